@@ -1,0 +1,1 @@
+//! Guildhall's gRPC services and stored messages.

@@ -1,0 +1,1 @@
+//! Chat platform connections, delivery and the HTTP API.

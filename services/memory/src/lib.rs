@@ -1,0 +1,1 @@
+//! Workspaces, prompt files and search, kept apart by audience.

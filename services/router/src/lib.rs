@@ -1,0 +1,1 @@
+//! Decides who answers each message, and keeps the reason.

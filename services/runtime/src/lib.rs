@@ -1,0 +1,1 @@
+//! The durable agent loop and its model providers.

@@ -1,0 +1,1 @@
+//! Pure judgement on what it is handed.

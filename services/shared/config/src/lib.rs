@@ -1,0 +1,1 @@
+//! The config schema, its loading, and the layout of a home.

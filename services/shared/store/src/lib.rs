@@ -1,0 +1,1 @@
+//! What services share in Redis: queues, leases, turns and config versions.

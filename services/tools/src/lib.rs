@@ -1,0 +1,1 @@
+//! Runs agents' tool calls under their policy, and keeps receipts.

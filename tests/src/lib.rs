@@ -1,0 +1,1 @@
+//! Fakes of the chat platforms and models, and the scenarios that use them.
