@@ -1,1 +1,29 @@
-//! The config schema, its loading, and the layout of a home.
+//! The config file, the home that holds it, and the rules that follow from the two alone.
+//!
+//! [`Document::parse`] turns text into a checked [`Config`]; everything else here is a pure
+//! question about one: which model an agent uses, which tools it holds, which files it may see.
+
+mod access;
+mod audience;
+pub mod catalogue;
+mod document;
+mod env;
+mod error;
+mod home;
+mod lookup;
+mod nearest;
+pub mod schema;
+mod secret;
+mod variables;
+
+pub use access::{Access, Grant, Located, Mode, RULE_FILES, Refusal};
+pub use audience::{Audience, InvalidAudience};
+pub use catalogue::{ResolvedModel, UnknownModel};
+pub use document::{Document, MAX_CONFIG_BYTES, UnsetVariable, json_schema, read_text};
+pub use env::Env;
+pub use error::{ConfigError, ConfigErrors};
+pub use home::Home;
+pub use lookup::Budget;
+pub use nearest::nearest;
+pub use schema::*;
+pub use secret::{Secret, SecretError};

@@ -1,0 +1,66 @@
+use std::{fmt, str::FromStr};
+
+use sha2::{Digest, Sha256};
+
+const MAX_FOLDER_BYTES: usize = 96;
+
+/// Who can read what an agent says in a turn, and so which notes and files that turn may see.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Audience {
+    /// An owner, in private.
+    Owner,
+    /// Anyone else in private, such as `discord:42`.
+    Person(String),
+    /// A room and its threads, such as `discord:2001`.
+    Room(String),
+}
+
+impl Audience {
+    /// A folder name of at most 96 bytes that no other audience has, even on a file system that
+    /// ignores letter case: `room:discord:2001` is `room.discord.2001`.
+    pub fn folder(&self) -> String {
+        let id = self.to_string();
+        let mut name = String::new();
+        for byte in id.bytes() {
+            match byte {
+                b'a'..=b'z' | b'0'..=b'9' | b'-' => name.push(char::from(byte)),
+                b':' => name.push('.'),
+                _ => name.push_str(&format!("_{byte:02x}")),
+            }
+        }
+        if name.len() > MAX_FOLDER_BYTES {
+            let digest = hex::encode(&Sha256::digest(id.as_bytes())[..16]);
+            name.truncate(MAX_FOLDER_BYTES - digest.len() - 1);
+            name.extend(["~", &digest]);
+        }
+        name
+    }
+}
+
+impl fmt::Display for Audience {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Owner => f.write_str("owner"),
+            Self::Person(id) => write!(f, "person:{id}"),
+            Self::Room(id) => write!(f, "room:{id}"),
+        }
+    }
+}
+
+/// Text that names no audience.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0:?} is not an audience: write owner, person:<channel>:<id> or room:<channel>:<id>")]
+pub struct InvalidAudience(String);
+
+impl FromStr for Audience {
+    type Err = InvalidAudience;
+
+    fn from_str(text: &str) -> Result<Self, InvalidAudience> {
+        match text.split_once(':') {
+            None if text == "owner" => Ok(Self::Owner),
+            Some(("person", id)) if !id.is_empty() => Ok(Self::Person(id.to_owned())),
+            Some(("room", id)) if !id.is_empty() => Ok(Self::Room(id.to_owned())),
+            _ => Err(InvalidAudience(text.to_owned())),
+        }
+    }
+}

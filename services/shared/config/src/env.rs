@@ -1,0 +1,118 @@
+use std::{
+    collections::HashMap,
+    fmt,
+    sync::{Arc, PoisonError, RwLock},
+};
+
+use secrecy::SecretString;
+
+use crate::{ConfigError, Home, Secret, SecretError, document::read_text, secret, variables};
+
+type Variables = HashMap<String, String>;
+
+/// The process's variables over the home's `.env`. Clones share one view, so one
+/// [`reload`](Self::reload) serves them all.
+#[derive(Clone, Default)]
+pub struct Env(Arc<Sources>);
+
+#[derive(Default)]
+struct Sources {
+    home: Option<Home>,
+    process: Variables,
+    file: RwLock<Variables>,
+    /// Literals already found, by marker: they outlast an edit that takes them out of the file.
+    literals: RwLock<Variables>,
+}
+
+impl Env {
+    /// A home with no `.env` is fine.
+    pub fn load(home: &Home) -> Result<Self, ConfigError> {
+        let process = std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+            .collect();
+        let env =
+            Self(Arc::new(Sources { home: Some(home.clone()), process, ..Sources::default() }));
+        env.reload()?;
+        Ok(env)
+    }
+
+    /// These variables alone, with no home behind them.
+    pub fn from_pairs<K: Into<String>, V: Into<String>>(
+        pairs: impl IntoIterator<Item = (K, V)>,
+    ) -> Self {
+        let process = pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+        Self(Arc::new(Sources { process, ..Sources::default() }))
+    }
+
+    /// An empty value counts as unset.
+    pub fn get(&self, name: &str) -> Option<String> {
+        let file = self.0.file.read().unwrap_or_else(PoisonError::into_inner);
+        [self.0.process.get(name), file.get(name)]
+            .into_iter()
+            .flatten()
+            .find(|v| !v.is_empty())
+            .cloned()
+    }
+
+    /// Reads `.env` again. If it can't be read, the values stay as they were.
+    pub fn reload(&self) -> Result<(), ConfigError> {
+        let Some(path) = self.0.home.as_ref().map(Home::env_file) else { return Ok(()) };
+        let variables = if path.exists() { parse(&read_text(&path)?)? } else { Variables::new() };
+        *self.0.file.write().unwrap_or_else(PoisonError::into_inner) = variables;
+        Ok(())
+    }
+
+    /// The secret's value.
+    pub fn resolve(&self, secret: &Secret) -> Result<SecretString, SecretError> {
+        let env_file = || match &self.0.home {
+            Some(home) => home.env_file().display().to_string(),
+            None => ".env".to_owned(),
+        };
+        let written = if secret::is_marker(&secret.0) {
+            self.literal(&secret.0).ok_or_else(|| SecretError::Gone { env_file: env_file() })?
+        } else {
+            secret.0.clone()
+        };
+        let (value, unset) = variables::expand(&written, |name| self.get(name));
+        match unset.into_iter().next() {
+            Some(variable) => Err(SecretError::Unset { variable, env_file: env_file() }),
+            None if value.trim().is_empty() => Err(SecretError::Empty { env_file: env_file() }),
+            None => Ok(value.trim().into()),
+        }
+    }
+
+    pub(crate) fn literal(&self, marker: &str) -> Option<String> {
+        let mut literals = self.0.literals.write().unwrap_or_else(PoisonError::into_inner);
+        if !literals.contains_key(marker) {
+            let text = read_text(&self.0.home.as_ref()?.config_file()).ok()?;
+            literals.insert(marker.to_owned(), secret::find_literal(&text, marker)?);
+        }
+        literals.get(marker).cloned()
+    }
+}
+
+impl fmt::Debug for Env {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Env").field("home", &self.0.home).finish_non_exhaustive()
+    }
+}
+
+fn parse(text: &str) -> Result<Variables, ConfigError> {
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    dotenvy::from_read_iter(text.as_bytes()).collect::<Result<_, _>>().map_err(|error| {
+        // dotenvy's own message quotes the value, which is likely a secret.
+        let line = match &error {
+            dotenvy::Error::LineParse(bad, _) => {
+                let bad = bad.lines().next().unwrap_or_default();
+                text.lines().zip(1..).find(|(line, _)| line.contains(bad)).map(|(_, number)| number)
+            }
+            _ => None,
+        };
+        let place = line.map_or_else(|| "a line".to_owned(), |line| format!("line {line}"));
+        ConfigError::new(
+            "env-syntax",
+            format!("{place} of .env is not NAME=value"),
+            "write NAME=value, with the value in single quotes if it holds a space, a quote or $",
+        )
+    })
+}

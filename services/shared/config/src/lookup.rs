@@ -1,0 +1,89 @@
+//! Questions about a config whose answer takes a default into account.
+
+use jiff::tz::TimeZone;
+
+use crate::{Agent, Config, Edge, ModelChoice, SharedFolder};
+
+/// An agent's spending limits, with the defaults applied.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Budget {
+    pub usd_per_turn: f64,
+    pub usd_per_day: f64,
+    pub steps_per_turn: u32,
+}
+
+impl Config {
+    pub fn agent(&self, id: &str) -> Option<&Agent> {
+        self.agents.list.iter().find(|agent| agent.id == id)
+    }
+
+    /// The agent's config path, such as `agents.list[2]`.
+    pub fn agent_path(&self, id: &str) -> String {
+        match self.agents.list.iter().position(|agent| agent.id == id) {
+            Some(index) => format!("agents.list[{index}]"),
+            None => "agents.list".to_owned(),
+        }
+    }
+
+    /// The agent marked `default`, or the only one.
+    pub fn default_agent(&self) -> Option<&Agent> {
+        match self.agents.list.as_slice() {
+            [only] => Some(only),
+            agents => agents.iter().find(|agent| agent.default),
+        }
+    }
+
+    /// The models to try, in order; empty when none is set. An agent's own `model` replaces the
+    /// default one with its fallbacks.
+    pub fn model_chain<'a>(&'a self, agent: &'a Agent) -> Vec<&'a str> {
+        match agent.model.as_ref().or(self.agents.defaults.model.as_ref()) {
+            None => Vec::new(),
+            Some(ModelChoice::One(model)) => vec![model],
+            Some(ModelChoice::Chain(chain)) => std::iter::once(&chain.primary)
+                .chain(&chain.fallbacks)
+                .map(String::as_str)
+                .collect(),
+        }
+    }
+
+    pub fn budget(&self, agent: &Agent) -> Budget {
+        let (own, shared) = (&agent.budget, &self.agents.defaults.budget);
+        Budget {
+            usd_per_turn: own.usd_per_turn.or(shared.usd_per_turn).unwrap_or(2.0),
+            usd_per_day: own.usd_per_day.or(shared.usd_per_day).unwrap_or(20.0),
+            steps_per_turn: own.steps_per_turn.or(shared.steps_per_turn).unwrap_or(40),
+        }
+    }
+
+    /// Whether `person`, written as `channel:id`, is listed in `owners`.
+    pub fn is_owner(&self, person: &str) -> bool {
+        self.owners.iter().any(|owner| owner == person)
+    }
+
+    /// The team's time zone; UTC unless `agents.defaults.userTimezone` is set.
+    pub fn timezone(&self) -> TimeZone {
+        let name = self.agents.defaults.user_timezone.as_deref();
+        name.and_then(|name| TimeZone::get(name).ok()).unwrap_or(TimeZone::UTC)
+    }
+
+    /// The edge that lets `from` hand work to `to`.
+    pub fn edge(&self, from: &str, to: &str) -> Option<&Edge> {
+        self.tools.agent_to_agent.edges.iter().find(|edge| edge.from == from && edge.to == to)
+    }
+
+    /// The extra prompt files, the team's first, as paths for [`Access::resolve`](crate::Access::resolve).
+    pub fn rule_files<'a>(&'a self, agent: &'a Agent) -> Vec<&'a str> {
+        let files = self.agents.defaults.rule_files.iter().chain(&agent.rule_files);
+        files.map(String::as_str).collect::<indexmap::IndexSet<_>>().into_iter().collect()
+    }
+
+    /// The agent's shared folders by name; its own entry replaces a default of the same name.
+    pub fn shared_folders<'a>(&'a self, agent: &'a Agent) -> Vec<(&'a str, &'a SharedFolder)> {
+        let defaults = self.agents.defaults.shared_folders.iter();
+        defaults
+            .filter(|(name, _)| !agent.shared_folders.contains_key(*name))
+            .chain(&agent.shared_folders)
+            .map(|(name, folder)| (name.as_str(), folder))
+            .collect()
+    }
+}

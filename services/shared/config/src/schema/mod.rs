@@ -1,0 +1,55 @@
+//! Every key of `guildhall.json5`, one file for each section.
+//!
+//! These types are the only description of the file: the JSON Schema derived from them drives the
+//! checks for unknown keys and wrong types, and tells secrets from other strings. To add a key, add
+//! a field. Give a credential the type [`Secret`](crate::Secret).
+
+mod agents;
+mod bindings;
+mod channels;
+mod discord;
+mod memory;
+mod messages;
+mod models;
+mod route_tests;
+mod session;
+mod slack;
+mod telegram;
+mod tools;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+pub use self::{
+    agents::*, bindings::*, channels::*, discord::*, memory::*, messages::*, models::*,
+    route_tests::*, session::*, slack::*, telegram::*, tools::*,
+};
+
+/// A Guildhall team: its agents, where they listen, and what they may do.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Config {
+    /// Where an editor finds this file's JSON Schema.
+    #[serde(rename = "$schema")]
+    pub schema: Option<String>,
+    /// The people who run this team, each as `channel:id`, such as `discord:42` or `api:jay`.
+    pub owners: Vec<String>,
+    /// Model providers beyond, or in place of, the built-in ones.
+    pub models: Models,
+    /// The agents, and what they have in common.
+    pub agents: Agents,
+    /// Which agent answers where. The most specific match wins, then the earliest.
+    pub bindings: Vec<Binding>,
+    /// Bot accounts, and who may talk to them.
+    pub channels: Channels,
+    /// How messages are grouped into conversations.
+    pub session: Session,
+    /// Queueing and room history.
+    pub messages: Messages,
+    /// The tool policy for all agents.
+    pub tools: Tools,
+    /// Memory search.
+    pub memory: Memory,
+    /// Made-up messages and who must answer them. A config that fails one is refused.
+    pub route_tests: Vec<RouteTest>,
+}

@@ -1,0 +1,34 @@
+//! `${NAME}` inside a string. `$${NAME}` is the literal text, and `$NAME` is left alone.
+
+/// Replaces each reference that `lookup` knows, and returns the names of the others, which stay as
+/// written.
+pub(crate) fn expand(text: &str, lookup: impl Fn(&str) -> Option<String>) -> (String, Vec<String>) {
+    let (mut expanded, mut unset) = (String::new(), Vec::new());
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once("${") {
+        let length = after.bytes().take_while(|&b| b.is_ascii_alphanumeric() || b == b'_').count();
+        let (name, tail) = after.split_at(length);
+        let is_name = name.starts_with(|first: char| !first.is_ascii_digit());
+        let Some(tail) = tail.strip_prefix('}').filter(|_| is_name) else {
+            expanded.extend([before, "${"]);
+            rest = after;
+            continue;
+        };
+        if let Some(before) = before.strip_suffix('$') {
+            expanded.extend([before, "${", name, "}"]);
+        } else if let Some(value) = lookup(name) {
+            expanded.extend([before, &value]);
+        } else {
+            expanded.extend([before, "${", name, "}"]);
+            unset.push(name.to_owned());
+        }
+        rest = tail;
+    }
+    expanded.push_str(rest);
+    (expanded, unset)
+}
+
+/// The names that `text` refers to.
+pub(crate) fn names(text: &str) -> Vec<String> {
+    expand(text, |_| None).1
+}
