@@ -1,1 +1,30 @@
 //! Guildhall's gRPC services and stored messages.
+
+pub use prost_types::Timestamp;
+
+/// Every proto file, for gRPC reflection.
+pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
+
+macro_rules! packages {
+    ($($package:ident),*) => {$(
+        #[allow(clippy::large_enum_variant, reason = "generated code")]
+        pub mod $package {
+            pub mod v1 {
+                include!(concat!(env!("OUT_DIR"), "/guildhall.", stringify!($package), ".v1.rs"));
+            }
+            pub use v1::*;
+        }
+    )*};
+}
+
+packages!(common, gateway, memory, router, runtime, scorer, tools);
+
+/// The present time, as stored messages carry it.
+pub fn now() -> Timestamp {
+    std::time::SystemTime::now().into()
+}
+
+/// The id of the turn that a message gives an agent. A caller can work it out, and listen, before routing.
+pub fn turn_id(message_id: &str, agent_id: &str) -> String {
+    format!("{message_id}/{agent_id}")
+}

@@ -1,1 +1,9 @@
 //! Workspaces, prompt files and search, kept apart by audience.
+
+use guildhall_rpc::{Context, StartError};
+use tonic::service::Routes;
+
+/// Runs the service until it is told to stop.
+pub async fn run(context: Context) -> Result<(), StartError> {
+    context.server.serve(Routes::default()).await
+}

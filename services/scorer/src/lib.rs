@@ -1,1 +1,9 @@
 //! Pure judgement on what it is handed.
+
+use guildhall_rpc::{Context, StartError};
+use tonic::service::Routes;
+
+/// Runs the service until it is told to stop.
+pub async fn run(context: Context) -> Result<(), StartError> {
+    context.server.serve(Routes::default()).await
+}

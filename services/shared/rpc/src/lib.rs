@@ -1,1 +1,27 @@
 //! What every service shares at its gRPC edge: layers, auth, telemetry and shutdown.
+
+mod auth;
+mod client;
+mod context;
+mod error;
+mod layers;
+mod role;
+mod server;
+mod target;
+pub mod telemetry;
+
+pub use auth::{Authenticator, Caller, Credentials, require_operator, token_digest};
+pub use client::{Channel, Clients};
+pub use context::{Context, Launch};
+pub use error::{StartError, store_status};
+pub use role::{Addresses, Role, bind};
+pub use server::Server;
+
+/// The largest gRPC message that carries a file. Other calls keep tonic's limit of 4 MiB.
+pub const MAX_FILE_MESSAGE_BYTES: usize = 32 * 1024 * 1024;
+
+/// Chooses the TLS implementation for the process. Call it before any HTTP client is made.
+pub fn install_tls() {
+    // This fails only when it has been done already.
+    rustls::crypto::ring::default_provider().install_default().ok();
+}

@@ -1,1 +1,33 @@
 //! What services share in Redis: queues, leases, turns and config versions.
+//!
+//! Every write that must happen together with another goes through a [`Commit`]. A key that only one service
+//! touches is that service's own, and is named in that service.
+
+mod commit;
+mod config_feed;
+mod connection;
+mod error;
+mod outbox;
+mod presence;
+mod queue;
+mod tokens;
+pub mod trace;
+mod turn_watch;
+mod turns;
+
+pub use commit::Commit;
+pub use config_feed::{ConfigFeed, Snapshot};
+pub use connection::{Store, decode};
+pub use error::StoreError;
+pub use queue::{Job, LEASE_TIME, Lane, Queue, Worker};
+pub use redis;
+pub use turn_watch::{TurnListener, TurnWatch};
+pub use turns::{TurnRecord, session_id, session_lane};
+
+use std::time::Duration;
+
+/// How long the record of a finished message, turn or delivery is kept.
+pub const RETENTION: Duration = Duration::from_secs(14 * 24 * 60 * 60);
+
+/// How long a service that is told to stop waits for work in hand.
+pub const DRAIN_TIME: Duration = Duration::from_secs(20);

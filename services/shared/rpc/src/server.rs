@@ -1,0 +1,66 @@
+//! Serving a role's gRPC routes, with health and reflection, until it is told to stop.
+
+use std::time::Duration;
+
+use guildhall_store::DRAIN_TIME;
+use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
+use tonic::service::Routes;
+use tonic::transport::server::TcpIncoming;
+use tonic_health::ServingStatus;
+use tonic_reflection::server::Builder as Reflection;
+use tracing::warn;
+
+use crate::{Authenticator, Role, StartError, layers};
+
+/// A role's open port.
+pub struct Server {
+    pub(crate) role: Role,
+    pub(crate) listener: std::net::TcpListener,
+    pub(crate) authenticator: Authenticator,
+    pub(crate) shutdown: CancellationToken,
+    pub(crate) ready: oneshot::Sender<()>,
+}
+
+impl Server {
+    /// Serves until shutdown, then gives the calls in hand [`DRAIN_TIME`] to end. The role counts as started from here.
+    pub async fn serve(self, routes: Routes) -> Result<(), StartError> {
+        let (health, health_service) = tonic_health::server::health_reporter();
+        let name = self.role.service_name();
+        health.set_service_status(&name, ServingStatus::Serving).await;
+        let reflection = || {
+            Reflection::configure()
+                .register_encoded_file_descriptor_set(guildhall_proto::DESCRIPTORS)
+                .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+                .with_service_name(&name)
+                .with_service_name("grpc.health.v1.Health")
+        };
+        // Health and reflection are added outside the layers: they need no token and make no spans.
+        let routes = Routes::from(layers::wrap(routes.into_axum_router(), self.authenticator))
+            .add_service(health_service)
+            .add_service(reflection().build_v1().map_err(StartError::service)?)
+            .add_service(reflection().build_v1alpha().map_err(StartError::service)?);
+
+        let incoming = TcpIncoming::from(tokio::net::TcpListener::from_std(self.listener)?).with_nodelay(Some(true));
+        let stopping = async {
+            self.shutdown.cancelled().await;
+            health.set_service_status("", ServingStatus::NotServing).await;
+            health.set_service_status(&name, ServingStatus::NotServing).await;
+        };
+        let serving = tonic::transport::Server::builder()
+            .http2_keepalive_interval(Some(Duration::from_secs(30)))
+            .max_concurrent_streams(Some(10_000))
+            .add_routes(routes)
+            .serve_with_incoming_shutdown(incoming, stopping);
+        let overdue = async {
+            self.shutdown.cancelled().await;
+            tokio::time::sleep(DRAIN_TIME).await;
+        };
+        self.ready.send(()).ok();
+        tokio::select! {
+            served = serving => served?,
+            () = overdue => warn!("stopped with calls still open"),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,50 @@
+-- Checks every condition, then makes every write. ARGV is a run of steps, each as: name, argument count, arguments.
+-- Conditions come first, so a refusal writes nothing. Returns {} or {refusal, key}.
+local GROUP = 'workers'
+
+local function announce(stream, lane)
+  if redis.call('EXISTS', stream) == 0 then
+    redis.call('XGROUP', 'CREATE', stream, GROUP, '0', 'MKSTREAM')
+  end
+  redis.call('XADD', stream, '*', 'lane', lane)
+end
+
+local steps = {}
+
+function steps.lease(stream, id, fence)
+  local held = redis.pcall('XPENDING', stream, GROUP, id, id, 1)[1]
+  if not held or held[4] ~= tonumber(fence) then return {'stale', stream} end
+end
+
+function steps.expect(expected, command, key, ...)
+  if tostring(redis.call(command, key, ...) or '') ~= expected then return {'conflict', key} end
+end
+
+function steps.room(lane, limit)
+  if redis.call('LLEN', lane) >= tonumber(limit) then return {'full', lane} end
+end
+
+function steps.write(...)
+  redis.call(...)
+end
+
+-- A lane has one announcement for as long as it has entries, so it never has two workers.
+function steps.push(stream, lane, entry)
+  if redis.call('RPUSH', lane, entry) == 1 then announce(stream, lane) end
+end
+
+function steps.finish(stream, id, lane, count)
+  redis.call('LTRIM', lane, count, -1)
+  redis.call('XACK', stream, GROUP, id)
+  redis.call('XDEL', stream, id)
+  if redis.call('EXISTS', lane) == 1 then announce(stream, lane) end
+end
+
+local at = 1
+while at <= #ARGV do
+  local last = at + 1 + tonumber(ARGV[at + 1])
+  local refusal = steps[ARGV[at]](unpack(ARGV, at + 2, last))
+  if refusal then return refusal end
+  at = last + 1
+end
+return {}

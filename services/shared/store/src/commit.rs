@@ -1,0 +1,108 @@
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use guildhall_proto::common::{Envelope, Lease};
+use prost::Message;
+use redis::{Arg, Cmd, Script, ToRedisArgs};
+
+use crate::{Job, Lane, Store, StoreError, trace};
+
+static SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("commit.lua")));
+
+/// Writes that happen together or not at all, and only if every condition holds.
+///
+/// This is how work for later is queued in the same step as its cause, and how a worker that has lost its lease is
+/// kept from writing.
+#[derive(Default, Clone)]
+pub struct Commit {
+    conditions: Vec<Vec<u8>>,
+    writes: Vec<Vec<u8>>,
+}
+
+impl Commit {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A commit that fails with [`StoreError::StaleLease`] unless this lease is the current one.
+    pub fn under(lease: &Lease) -> Self {
+        let mut commit = Self::new();
+        add(&mut commit.conditions, "lease", (&lease.stream, &lease.entry_id, lease.fence).to_redis_args());
+        commit
+    }
+
+    /// Requires a read of one key, such as `GET`, `HGET` or `LLEN`, to give this value; nil reads as `""`.
+    /// Otherwise the commit fails with [`StoreError::Conflict`].
+    pub fn expect(&mut self, read: &Cmd, value: impl ToRedisArgs) -> &mut Self {
+        let mut arguments = value.to_redis_args();
+        arguments.extend(words(read));
+        add(&mut self.conditions, "expect", arguments);
+        self
+    }
+
+    pub fn expect_absent(&mut self, key: &str) -> &mut Self {
+        self.expect(&Cmd::exists(key), 0)
+    }
+
+    /// Requires the lane to hold fewer entries than this, or fails with [`StoreError::LaneFull`].
+    pub fn expect_room(&mut self, lane: &Lane, limit: usize) -> &mut Self {
+        add(&mut self.conditions, "room", (&lane.key, limit).to_redis_args());
+        self
+    }
+
+    pub fn write(&mut self, command: &Cmd) -> &mut Self {
+        add(&mut self.writes, "write", words(command).collect());
+        self
+    }
+
+    pub fn expire(&mut self, key: &str, after: Duration) -> &mut Self {
+        self.write(redis::cmd("EXPIRE").arg(key).arg(after.as_secs()))
+    }
+
+    /// Appends to a lane. Whoever works on the entry continues the present trace.
+    pub fn push(&mut self, lane: &Lane, entry: &impl Message) -> &mut Self {
+        let envelope = Envelope { traceparent: trace::traceparent(), payload: entry.encode_to_vec() };
+        add(&mut self.writes, "push", (&lane.stream, &lane.key, envelope.encode_to_vec()).to_redis_args());
+        self
+    }
+
+    /// Removes the job's entry and ends its lease. The lane's next entry goes to the back of the queue, so a busy
+    /// lane can't starve the others.
+    pub fn finish(&mut self, job: &Job) -> &mut Self {
+        self.finish_entries(job, 1)
+    }
+
+    /// Like [`Self::finish`], for a job that also dealt with the entries behind its own: `count` in all.
+    pub fn finish_entries(&mut self, job: &Job, count: usize) -> &mut Self {
+        let Lease { stream, entry_id, fence } = &job.lease;
+        add(&mut self.conditions, "lease", (stream, entry_id, fence).to_redis_args());
+        add(&mut self.writes, "finish", (stream, entry_id, &job.lane.key, count).to_redis_args());
+        self
+    }
+
+    pub async fn run(&self, store: &Store) -> Result<(), StoreError> {
+        let mut script = SCRIPT.prepare_invoke();
+        for word in self.conditions.iter().chain(&self.writes) {
+            script.arg(word);
+        }
+        let refusal: Vec<String> = script.invoke_async(&mut store.connection()).await?;
+        match refusal.as_slice() {
+            [kind, _] if kind == "stale" => Err(StoreError::StaleLease),
+            [kind, lane] if kind == "full" => Err(StoreError::LaneFull { lane: lane.clone() }),
+            [_, key] => Err(StoreError::Conflict { key: key.clone() }),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn add(steps: &mut Vec<Vec<u8>>, name: &str, arguments: Vec<Vec<u8>>) {
+    steps.extend((name, arguments.len()).to_redis_args());
+    steps.extend(arguments);
+}
+
+fn words(command: &Cmd) -> impl Iterator<Item = Vec<u8>> {
+    command.args_iter().filter_map(|argument| match argument {
+        Arg::Simple(bytes) => Some(bytes.to_vec()),
+        _ => None,
+    })
+}

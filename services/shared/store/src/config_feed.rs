@@ -1,0 +1,140 @@
+//! Numbered config versions: the router stores them, and every service follows the newest.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use guildhall_config::{Config, Document, Env};
+use guildhall_proto::common::ConfigVersion;
+use prost::Message;
+use redis::Cmd;
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep};
+use tracing::warn;
+
+use crate::{Commit, Store, StoreError};
+
+const CURRENT: &str = "config:current";
+const VERSIONS: &str = "config:versions";
+const VERSIONS_KEPT: u64 = 500;
+const POLL: Duration = Duration::from_millis(250);
+const FIRST_POLL: Duration = Duration::from_millis(20);
+const FIRST_WAIT: Duration = Duration::from_secs(60);
+
+impl Store {
+    /// The newest version's number: zero before the first.
+    pub async fn config_number(&self) -> Result<u64, StoreError> {
+        Ok(self.query::<Option<u64>>(&Cmd::get(CURRENT)).await?.unwrap_or(0))
+    }
+
+    pub async fn config_version(&self, number: u64) -> Result<Option<ConfigVersion>, StoreError> {
+        self.message(&Cmd::hget(VERSIONS, number)).await
+    }
+}
+
+impl Commit {
+    /// Stores the next version. It is a conflict unless the newest so far is the one before it.
+    pub fn add_config_version(&mut self, version: &ConfigVersion) -> &mut Self {
+        let previous = if version.number > 1 { (version.number - 1).to_string() } else { String::new() };
+        self.expect(&Cmd::get(CURRENT), previous)
+            .write(&Cmd::set(CURRENT, version.number))
+            .write(&Cmd::hset(VERSIONS, version.number, version.encode_to_vec()))
+            .write(&Cmd::hdel(VERSIONS, version.number.saturating_sub(VERSIONS_KEPT)))
+    }
+}
+
+/// One config version, parsed. `.env` is read again as each arrives.
+pub struct Snapshot {
+    pub version: u64,
+    pub document: Document,
+    pub env: Env,
+}
+
+impl Snapshot {
+    pub fn config(&self) -> &Config {
+        &self.document.config
+    }
+}
+
+/// The newest config, kept current in the background. Cheap to clone.
+#[derive(Clone)]
+pub struct ConfigFeed(Arc<Feed>);
+
+struct Feed {
+    store: Store,
+    newest: watch::Sender<Arc<Snapshot>>,
+}
+
+impl ConfigFeed {
+    /// Waits up to a minute for the router to store a first version.
+    pub async fn follow(store: Store, env: &Env) -> Result<Self, StoreError> {
+        let deadline = Instant::now() + FIRST_WAIT;
+        let first = loop {
+            match newer_than(0, &store, env).await? {
+                Some(first) => break first,
+                None if Instant::now() >= deadline => return Err(StoreError::NoConfig),
+                None => sleep(FIRST_POLL).await,
+            }
+        };
+        let feed = Arc::new(Feed { store, newest: watch::Sender::new(Arc::new(first)) });
+        tokio::spawn(keep_current(Arc::downgrade(&feed)));
+        Ok(Self(feed))
+    }
+
+    pub fn current(&self) -> Arc<Snapshot> {
+        self.0.newest.borrow().clone()
+    }
+
+    /// Wakes at each new version.
+    pub fn changes(&self) -> watch::Receiver<Arc<Snapshot>> {
+        self.0.newest.subscribe()
+    }
+
+    /// The newest config, fetched at once if this process has not seen `version` yet.
+    pub async fn at_least(&self, version: u64) -> Result<Arc<Snapshot>, StoreError> {
+        if self.current().version < version {
+            self.refresh().await?;
+        }
+        Ok(self.current())
+    }
+
+    /// Looks for a newer version now.
+    pub async fn refresh(&self) -> Result<(), StoreError> {
+        let known = self.current();
+        if let Some(newer) = newer_than(known.version, &self.0.store, &known.env).await? {
+            self.0.newest.send_if_modified(|newest| {
+                let is_newer = newer.version > newest.version;
+                if is_newer {
+                    *newest = Arc::new(newer);
+                }
+                is_newer
+            });
+        }
+        Ok(())
+    }
+}
+
+async fn newer_than(known: u64, store: &Store, env: &Env) -> Result<Option<Snapshot>, StoreError> {
+    let version = store.config_number().await?;
+    if version <= known {
+        return Ok(None);
+    }
+    let stored = store.config_version(version).await?.ok_or(StoreError::NoConfig)?;
+    if let Err(error) = env.reload() {
+        warn!("keeping the variables that were read before: {error}");
+    }
+    let document = Document::parse(&stored.text, env).map_err(|errors| StoreError::BadConfig { version, errors })?;
+    Ok(Some(Snapshot { version, document, env: env.clone() }))
+}
+
+async fn keep_current(feed: Weak<Feed>) {
+    let mut failing = false;
+    loop {
+        sleep(POLL).await;
+        let Some(feed) = feed.upgrade() else { return };
+        let refreshed = ConfigFeed(feed).refresh().await;
+        if let (Err(error), false) = (&refreshed, failing) {
+            warn!("can't follow the config, so the last version keeps serving: {error}");
+        }
+        failing = refreshed.is_err();
+    }
+}

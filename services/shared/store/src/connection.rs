@@ -1,0 +1,92 @@
+use std::time::Duration;
+
+use prost::Message;
+use redis::aio::{ConnectionManager, ConnectionManagerConfig};
+use redis::{Client, Cmd, FromRedisValue, InfoDict, Pipeline};
+
+use crate::StoreError;
+
+const FORMAT: u32 = 1;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
+/// Longer than any blocking read, and than a slow disk's sync.
+const RESPONSE_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// A shared connection to Redis that reconnects by itself. Cheap to clone.
+#[derive(Clone)]
+pub struct Store {
+    pub(crate) client: Client,
+    connection: ConnectionManager,
+}
+
+impl Store {
+    /// Connects, and refuses a store that a newer version wrote.
+    pub async fn connect(url: &str) -> Result<Self, StoreError> {
+        let client = Client::open(url).map_err(StoreError::BadUrl)?;
+        let address = client.get_connection_info().addr().to_string();
+        let unreachable = |cause| StoreError::Unreachable { address: address.clone(), cause };
+        let mut connection = open(&client).await.map_err(unreachable)?;
+        let (found,): (u32,) = redis::pipe()
+            .set_nx("format", FORMAT)
+            .ignore()
+            .get("format")
+            .query_async(&mut connection)
+            .await
+            .map_err(unreachable)?;
+        if found > FORMAT {
+            return Err(StoreError::NewerFormat { found, known: FORMAT });
+        }
+        Ok(Self { client, connection })
+    }
+
+    /// A store on a connection of its own, for reads that block.
+    pub async fn dedicated(&self) -> Result<Self, StoreError> {
+        Ok(Self { client: self.client.clone(), connection: open(&self.client).await? })
+    }
+
+    /// The connection, for a script or a typed command.
+    pub fn connection(&self) -> ConnectionManager {
+        self.connection.clone()
+    }
+
+    pub async fn query<T: FromRedisValue>(&self, command: &Cmd) -> Result<T, StoreError> {
+        Ok(command.query_async(&mut self.connection()).await?)
+    }
+
+    /// Sends several commands in one round trip.
+    pub async fn pipeline<T: FromRedisValue>(&self, commands: &Pipeline) -> Result<T, StoreError> {
+        Ok(commands.query_async(&mut self.connection()).await?)
+    }
+
+    /// Runs a command that returns one stored message, or nothing.
+    pub async fn message<M: Message + Default>(&self, command: &Cmd) -> Result<Option<M>, StoreError> {
+        self.query::<Option<Vec<u8>>>(command).await?.as_deref().map(decode).transpose()
+    }
+
+    /// Runs a command that returns a list of stored messages. Missing ones are left out.
+    pub async fn messages<M: Message + Default>(&self, command: &Cmd) -> Result<Vec<M>, StoreError> {
+        self.query::<Vec<Option<Vec<u8>>>>(command).await?.iter().flatten().map(|bytes| decode(bytes)).collect()
+    }
+
+    /// The share of Redis's memory limit that is in use: zero when it has no limit.
+    pub async fn fullness(&self) -> Result<f64, StoreError> {
+        let info: InfoDict = self.query(redis::cmd("INFO").arg("memory")).await?;
+        Ok(match (info.get::<f64>("used_memory"), info.get::<f64>("maxmemory")) {
+            (Some(used), Some(limit)) if limit > 0.0 => used / limit,
+            _ => 0.0,
+        })
+    }
+}
+
+/// Reads a stored message.
+pub fn decode<M: Message + Default>(bytes: &[u8]) -> Result<M, StoreError> {
+    Ok(M::decode(bytes)?)
+}
+
+async fn open(client: &Client) -> redis::RedisResult<ConnectionManager> {
+    let settings = ConnectionManagerConfig::new()
+        .set_connection_timeout(Some(CONNECT_TIMEOUT))
+        .set_response_timeout(Some(RESPONSE_TIMEOUT))
+        .set_number_of_retries(2)
+        .set_max_delay(Duration::from_millis(500));
+    ConnectionManager::new_with_config(client.clone(), settings).await
+}

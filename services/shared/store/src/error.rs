@@ -1,0 +1,27 @@
+use guildhall_config::ConfigErrors;
+
+/// Why the store could not do something.
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("GUILDHALL_REDIS_URL is not a Redis URL ({0}). Write it as redis://:PASSWORD@HOST:PORT.")]
+    BadUrl(redis::RedisError),
+    #[error("can't use Redis at {address}: {cause}. Start it, or correct GUILDHALL_REDIS_URL and its password.")]
+    Unreachable { address: String, cause: redis::RedisError },
+    #[error("Redis failed: {0}")]
+    Redis(#[from] redis::RedisError),
+    #[error("this Redis holds stored format {found}, and this version reads format {known}. Upgrade Guildhall.")]
+    NewerFormat { found: u32, known: u32 },
+    #[error("a stored value can't be read: {0}")]
+    Corrupt(#[from] prost::DecodeError),
+    #[error("the lease has passed to another worker")]
+    StaleLease,
+    /// A [`crate::Commit`]'s condition on this key did not hold, so nothing was written.
+    #[error("{key} is not as the write expected")]
+    Conflict { key: String },
+    #[error("too many entries already wait in {lane}; try again when some are done")]
+    LaneFull { lane: String },
+    #[error("no config is stored in Redis yet. Start the router, which stores it.")]
+    NoConfig,
+    #[error("stored config version {version} can't be read; run the same Guildhall version in every role.\n{errors}")]
+    BadConfig { version: u64, errors: ConfigErrors },
+}

@@ -1,0 +1,32 @@
+//! Posts that wait for the gateway, and the record of their delivery.
+
+use guildhall_proto::common::{Delivery, Outbound};
+use prost::Message;
+use redis::Cmd;
+
+use crate::{Commit, Queue, RETENTION, Store, StoreError};
+
+fn delivery_key(id: &str) -> String {
+    format!("delivery:{id}")
+}
+
+impl Commit {
+    /// Queues a post behind the others for its conversation, threads included.
+    pub fn queue_outbound(&mut self, outbound: &Outbound) -> &mut Self {
+        let address = outbound.address.clone().unwrap_or_default();
+        let account = format!("{}:{}", address.channel, address.account_id);
+        let conversation = if address.conversation_id.is_empty() { &address.user_id } else { &address.conversation_id };
+        self.push(&Queue::OUTBOX.lane(&account, conversation), outbound)
+    }
+
+    pub fn record_delivery(&mut self, delivery: &Delivery) -> &mut Self {
+        self.write(&Cmd::set_ex(delivery_key(&delivery.id), delivery.encode_to_vec(), RETENTION.as_secs()))
+    }
+}
+
+impl Store {
+    /// How far a delivery has come. Nothing until the gateway has begun it.
+    pub async fn delivery(&self, id: &str) -> Result<Option<Delivery>, StoreError> {
+        self.message(&Cmd::get(delivery_key(id))).await
+    }
+}

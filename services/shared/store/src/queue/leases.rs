@@ -1,0 +1,97 @@
+//! Taking, renewing and giving up leases in Redis.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use guildhall_proto::common::Lease;
+use redis::streams::{StreamReadOptions, StreamReadReply};
+use redis::{Cmd, Script};
+
+use super::{GROUP, Lane};
+use crate::{Store, StoreError};
+
+/// How long a lease outlives its worker's last sign of life.
+pub const LEASE_TIME: Duration = Duration::from_secs(5);
+/// How long one read waits, and so how soon a worker sees a new partition or a request to stop.
+const READ_WAIT_MS: usize = 250;
+
+static RENEW: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("renew.lua")));
+static TAKE_OVER: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("take_over.lua")));
+
+/// One worker's name in the consumer groups.
+pub(super) struct Consumer(String);
+
+impl Consumer {
+    pub fn new() -> Self {
+        Self(uuid::Uuid::new_v4().simple().to_string())
+    }
+
+    /// Waits briefly for lanes that no worker has had yet: up to `limit` from each stream.
+    pub async fn take_new(
+        &self,
+        blocking: &Store,
+        streams: &[String],
+        limit: usize,
+    ) -> Result<Vec<(Lane, Lease)>, StoreError> {
+        let options = StreamReadOptions::default().group(GROUP, &self.0).count(limit).block(READ_WAIT_MS);
+        let read = Cmd::xread_options(streams, &vec![">"; streams.len()], &options);
+        let reply: Option<StreamReadReply> = match blocking.query(&read).await {
+            Err(StoreError::Redis(error)) if error.code() == Some("NOGROUP") => {
+                create_groups(blocking, streams).await?;
+                None
+            }
+            reply => reply?,
+        };
+        let streams = reply.into_iter().flat_map(|reply| reply.keys);
+        let entries = streams.flat_map(|stream| stream.ids.into_iter().map(move |entry| (stream.key.clone(), entry)));
+        Ok(entries
+            .filter_map(|(stream, entry)| Some(held((stream, entry.id.clone(), 1, entry.get("lane")?))))
+            .collect())
+    }
+
+    /// Takes lanes whose worker has gone quiet. Each gets a higher fencing token.
+    pub async fn take_lapsed(
+        &self,
+        store: &Store,
+        streams: &[String],
+        limit: usize,
+    ) -> Result<Vec<(Lane, Lease)>, StoreError> {
+        let mut script = TAKE_OVER.prepare_invoke();
+        script.arg(&self.0).arg(LEASE_TIME.as_millis() as u64).arg(limit).arg(streams);
+        let taken: Vec<(String, String, u64, String)> = script.invoke_async(&mut store.connection()).await?;
+        Ok(taken.into_iter().map(held).collect())
+    }
+
+    /// Renews leases, and returns the positions of those that were already lost.
+    pub async fn renew(&self, store: &Store, leases: &[Lease]) -> Result<Vec<usize>, StoreError> {
+        self.set_idle(store, leases, Duration::ZERO).await
+    }
+
+    /// Lets leases lapse now, so that another worker need not wait for them.
+    pub async fn release(&self, store: &Store, leases: &[Lease]) -> Result<(), StoreError> {
+        self.set_idle(store, leases, LEASE_TIME).await.map(drop)
+    }
+
+    async fn set_idle(&self, store: &Store, leases: &[Lease], idle: Duration) -> Result<Vec<usize>, StoreError> {
+        let mut script = RENEW.prepare_invoke();
+        script.arg(&self.0).arg(idle.as_millis() as u64);
+        for lease in leases {
+            script.arg(&lease.stream).arg(&lease.entry_id).arg(lease.fence);
+        }
+        Ok(script.invoke_async(&mut store.connection()).await?)
+    }
+}
+
+fn held((stream, entry_id, fence, key): (String, String, u64, String)) -> (Lane, Lease) {
+    (Lane { stream: stream.clone(), key }, Lease { stream, entry_id, fence })
+}
+
+async fn create_groups(store: &Store, streams: &[String]) -> Result<(), StoreError> {
+    for stream in streams {
+        match store.query::<()>(&Cmd::xgroup_create_mkstream(stream, GROUP, "0")).await {
+            Err(StoreError::Redis(error)) if error.code() == Some("BUSYGROUP") => {}
+            created => created?,
+        }
+    }
+    Ok(())
+}

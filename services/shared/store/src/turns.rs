@@ -1,0 +1,86 @@
+//! Turn records and their journals.
+
+use guildhall_proto::common::{JournalEntry, Turn, TurnEvent, TurnResult, turn_event::News};
+use prost::Message;
+use redis::Cmd;
+
+use crate::turn_watch::CHANNEL;
+use crate::{Commit, Job, Lane, Queue, RETENTION, Store, StoreError, decode};
+
+/// A turn and all that has happened in it.
+#[derive(Debug, Clone)]
+pub struct TurnRecord {
+    pub turn: Turn,
+    pub journal: Vec<JournalEntry>,
+    pub result: Option<TurnResult>,
+}
+
+/// Names a transcript and its inbox. The audience is part of it, so that no session key merges two people.
+pub fn session_id(turn: &Turn) -> String {
+    // The length keeps the two parts apart whatever they hold.
+    format!("{}:{}|{}", turn.session_key.len(), turn.session_key, turn.audience)
+}
+
+/// The inbox that a turn waits in. Its entries are turn ids.
+pub fn session_lane(turn: &Turn) -> Lane {
+    Queue::SESSIONS.lane(&turn.agent_id, &session_id(turn))
+}
+
+fn turn_key(turn_id: &str) -> String {
+    format!("turn:{turn_id}")
+}
+
+fn journal_key(turn_id: &str) -> String {
+    format!("journal:{turn_id}")
+}
+
+impl Commit {
+    /// Stores a turn and appends it to its session's inbox. A turn of the same id is a conflict.
+    pub fn queue_turn(&mut self, turn: &Turn) -> &mut Self {
+        let key = turn_key(&turn.id);
+        self.expect_absent(&key)
+            .write(&Cmd::hset(&key, "turn", turn.encode_to_vec()))
+            .push(&session_lane(turn), &turn.id)
+    }
+
+    /// Adds a step to a journal, which must hold exactly `position` steps so far.
+    pub fn journal(&mut self, turn_id: &str, position: usize, entry: &JournalEntry) -> &mut Self {
+        let key = journal_key(turn_id);
+        self.expect(&Cmd::llen(&key), position).write(&Cmd::rpush(&key, entry.encode_to_vec()))
+    }
+
+    /// Stores a turn's result, tells whoever waits for it, and starts its retention. The job is finished separately.
+    pub fn end_turn(&mut self, job: &Job, turn_id: &str, result: &TurnResult) -> &mut Self {
+        let key = turn_key(turn_id);
+        let news = Some(News::Result(result.clone()));
+        let event = TurnEvent { turn_id: turn_id.to_owned(), fence: job.lease.fence, news };
+        self.write(&Cmd::hset(&key, "result", result.encode_to_vec()))
+            .expire(&key, RETENTION)
+            .expire(&journal_key(turn_id), RETENTION)
+            .write(&Cmd::publish(CHANNEL, event.encode_to_vec()))
+    }
+}
+
+impl Store {
+    pub async fn turn(&self, turn_id: &str) -> Result<Option<TurnRecord>, StoreError> {
+        let key = turn_key(turn_id);
+        let (turn, result, journal): (Option<Vec<u8>>, Option<Vec<u8>>, Vec<Vec<u8>>) = self
+            .pipeline(redis::pipe().hget(&key, "turn").hget(&key, "result").lrange(journal_key(turn_id), 0, -1))
+            .await?;
+        let Some(turn) = turn else { return Ok(None) };
+        Ok(Some(TurnRecord {
+            turn: decode(&turn)?,
+            journal: journal.iter().map(|entry| decode(entry)).collect::<Result<_, _>>()?,
+            result: result.as_deref().map(decode).transpose()?,
+        }))
+    }
+
+    pub async fn turn_result(&self, turn_id: &str) -> Result<Option<TurnResult>, StoreError> {
+        self.message(&Cmd::hget(turn_key(turn_id), "result")).await
+    }
+
+    /// Tells whoever watches a turn what is happening in it. Nothing is stored.
+    pub async fn publish_preview(&self, event: &TurnEvent) -> Result<(), StoreError> {
+        self.query(&Cmd::publish(CHANNEL, event.encode_to_vec())).await
+    }
+}
