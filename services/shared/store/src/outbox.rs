@@ -1,6 +1,6 @@
 //! Posts that wait for the gateway, and the record of their delivery.
 
-use guildhall_proto::common::{Delivery, Outbound};
+use guildhall_proto::common::{Delivery, Notice, Outbound};
 use prost::Message;
 use redis::Cmd;
 
@@ -17,6 +17,11 @@ impl Commit {
         let account = format!("{}:{}", address.channel, address.account_id);
         let conversation = if address.conversation_id.is_empty() { &address.user_id } else { &address.conversation_id };
         self.push(&Queue::OUTBOX.lane(&account, conversation), outbound)
+    }
+
+    /// Queues a notice, which the router sends to wherever the owners can be reached in private.
+    pub fn notify_owners(&mut self, notice: &Notice) -> &mut Self {
+        self.push(&Queue::NOTICES.lane(Queue::ALL, "owners"), notice)
     }
 
     pub fn record_delivery(&mut self, delivery: &Delivery) -> &mut Self {

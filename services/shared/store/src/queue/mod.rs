@@ -27,6 +27,15 @@ impl Queue {
     pub const SESSIONS: Self = Self("sessions");
     /// `Outbound`s: a partition for each `channel:account`, a lane for each conversation.
     pub const OUTBOX: Self = Self("outbox");
+    /// Ids of ended turns that may lead to others: one partition, a lane for each audience.
+    pub const ROUTER: Self = Self("router");
+    /// `Notice`s, which the router addresses: one partition, one lane.
+    pub const NOTICES: Self = Self("notices");
+    /// `OwnerCommand`s for the tool service: one partition, a lane for each owner.
+    pub const TOOLS: Self = Self("tools");
+
+    /// The partition of a queue that has only one.
+    pub const ALL: &str = "all";
 
     /// A queue that one service keeps for itself, or takes as its inbox.
     pub const fn named(name: &'static str) -> Self {
