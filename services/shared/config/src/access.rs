@@ -128,13 +128,10 @@ impl Access {
         if mode == Mode::Write && self.is_rule(&name) {
             return Err(Refusal::RuleFile(shown));
         }
-        let lent =
-            self.lent().find_map(|grant| Some((name.strip_prefix(&grant.name).ok()?, grant)));
+        let lent = self.lent().find_map(|grant| Some((name.strip_prefix(&grant.name).ok()?, grant)));
         match lent {
             None => Ok(Located::new(self.own_dir.clone(), &name)),
-            Some((_, grant)) if mode == Mode::Write && !grant.writable => {
-                Err(Refusal::ReadOnly(shown))
-            }
+            Some((_, grant)) if mode == Mode::Write && !grant.writable => Err(Refusal::ReadOnly(shown)),
             Some((rest, grant)) if rest.as_os_str().is_empty() && !name.starts_with(SHARED) => {
                 Ok(Located::new(self.workspace.clone(), &grant.name))
             }
@@ -188,8 +185,7 @@ impl Access {
         if !self.rules.iter().any(|rule| is_within(rule, &grant.name)) {
             return grants.push(grant);
         }
-        let mut entries: Vec<_> =
-            std::fs::read_dir(&grant.path).into_iter().flatten().flatten().collect();
+        let mut entries: Vec<_> = std::fs::read_dir(&grant.path).into_iter().flatten().flatten().collect();
         entries.sort_by_key(std::fs::DirEntry::file_name);
         for entry in entries {
             let name = grant.name.join(entry.file_name());

@@ -70,14 +70,8 @@ pub struct KnownModel {
 }
 
 /// Prices are input, output, cache read and cache write.
-const fn known(
-    name: &'static str,
-    context_window: u32,
-    max_tokens: u32,
-    usd: [f64; 4],
-) -> KnownModel {
-    let cost =
-        Cost { input: usd[0], output: usd[1], cache_read: Some(usd[2]), cache_write: Some(usd[3]) };
+const fn known(name: &'static str, context_window: u32, max_tokens: u32, usd: [f64; 4]) -> KnownModel {
+    let cost = Cost { input: usd[0], output: usd[1], cache_read: Some(usd[2]), cache_write: Some(usd[3]) };
     KnownModel { name, context_window, max_tokens, cost }
 }
 
@@ -167,21 +161,17 @@ impl Config {
         let providers = &self.models.providers;
         let declared = providers.get(provider_name).or_else(|| providers.get(builtin?.name));
         let entry = declared.and_then(|p| p.models.iter().find(|model| model.id == id));
-        let known = builtin.and_then(|builtin| {
-            MODELS.iter().find(|model| model.name.split_once('/') == Some((builtin.name, id)))
-        });
+        let known = builtin
+            .and_then(|builtin| MODELS.iter().find(|model| model.name.split_once('/') == Some((builtin.name, id))));
         let api = declared.and_then(|p| p.api).or(builtin.map(|p| p.api)).unwrap_or_default();
         let is_free = api == Api::Ollama || provider_name == "ollama";
         if entry.is_none() && known.is_none() && !is_free {
             return None;
         }
-        let base_url =
-            declared.and_then(|p| p.base_url.as_deref()).or(builtin.map(|p| p.base_url))?;
+        let base_url = declared.and_then(|p| p.base_url.as_deref()).or(builtin.map(|p| p.base_url))?;
         let builtin_key = || builtin?.key_variable.map(Secret::variable);
-        let context_window = entry
-            .and_then(|m| m.context_window)
-            .or(known.map(|m| m.context_window))
-            .unwrap_or(DEFAULT_CONTEXT_WINDOW);
+        let context_window =
+            entry.and_then(|m| m.context_window).or(known.map(|m| m.context_window)).unwrap_or(DEFAULT_CONTEXT_WINDOW);
         let max_tokens = entry.and_then(|m| m.max_tokens).or(known.map(|m| m.max_tokens));
         Some(ResolvedModel {
             provider: provider_name.to_owned(),
@@ -193,10 +183,7 @@ impl Config {
             timeout_seconds: declared.and_then(|p| p.timeout_seconds),
             context_window,
             max_tokens: max_tokens.unwrap_or(DEFAULT_MAX_TOKENS.min(context_window.div_ceil(4))),
-            cost: entry
-                .and_then(|m| m.cost)
-                .or(known.map(|m| m.cost))
-                .or(is_free.then(Cost::default)),
+            cost: entry.and_then(|m| m.cost).or(known.map(|m| m.cost)).or(is_free.then(Cost::default)),
         })
     }
 }

@@ -30,16 +30,13 @@ impl Env {
         let process = std::env::vars_os()
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
             .collect();
-        let env =
-            Self(Arc::new(Sources { home: Some(home.clone()), process, ..Sources::default() }));
+        let env = Self(Arc::new(Sources { home: Some(home.clone()), process, ..Sources::default() }));
         env.reload()?;
         Ok(env)
     }
 
     /// These variables alone, with no home behind them.
-    pub fn from_pairs<K: Into<String>, V: Into<String>>(
-        pairs: impl IntoIterator<Item = (K, V)>,
-    ) -> Self {
+    pub fn from_pairs<K: Into<String>, V: Into<String>>(pairs: impl IntoIterator<Item = (K, V)>) -> Self {
         let process = pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
         Self(Arc::new(Sources { process, ..Sources::default() }))
     }
@@ -47,11 +44,7 @@ impl Env {
     /// An empty value counts as unset.
     pub fn get(&self, name: &str) -> Option<String> {
         let file = self.0.file.read().unwrap_or_else(PoisonError::into_inner);
-        [self.0.process.get(name), file.get(name)]
-            .into_iter()
-            .flatten()
-            .find(|v| !v.is_empty())
-            .cloned()
+        [self.0.process.get(name), file.get(name)].into_iter().flatten().find(|v| !v.is_empty()).cloned()
     }
 
     /// Reads `.env` again. If it can't be read, the values stay as they were.

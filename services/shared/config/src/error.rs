@@ -22,13 +22,7 @@ pub struct ConfigError {
 impl ConfigError {
     /// An error about the file as a whole.
     pub fn new(code: &'static str, message: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self {
-            code,
-            message: message.into(),
-            config_path: String::new(),
-            line: None,
-            fix: fix.into(),
-        }
+        Self { code, message: message.into(), config_path: String::new(), line: None, fix: fix.into() }
     }
 
     /// The same error, about one key.
@@ -51,11 +45,7 @@ impl ConfigErrors {
     pub fn new(mut errors: Vec<ConfigError>, text: &str) -> Self {
         errors.sort_by_key(|error| error.line);
         let source = |error: &ConfigError| text.lines().nth(error.line?.checked_sub(1)? as usize);
-        let excerpts = errors
-            .iter()
-            .take(MAX_SHOWN_ERRORS)
-            .map(|error| source(error).and_then(excerpt))
-            .collect();
+        let excerpts = errors.iter().take(MAX_SHOWN_ERRORS).map(|error| source(error).and_then(excerpt)).collect();
         Self { errors, file: "guildhall.json5".to_owned(), excerpts }
     }
 }

@@ -40,8 +40,6 @@ impl Home {
 impl Agent {
     /// Absolute, or relative to the home.
     pub(crate) fn workspace_path(&self) -> PathBuf {
-        self.workspace
-            .as_ref()
-            .map_or_else(|| Path::new("workspaces").join(&self.id), PathBuf::from)
+        self.workspace.as_ref().map_or_else(|| Path::new("workspaces").join(&self.id), PathBuf::from)
     }
 }

@@ -39,10 +39,9 @@ impl Config {
         match agent.model.as_ref().or(self.agents.defaults.model.as_ref()) {
             None => Vec::new(),
             Some(ModelChoice::One(model)) => vec![model],
-            Some(ModelChoice::Chain(chain)) => std::iter::once(&chain.primary)
-                .chain(&chain.fallbacks)
-                .map(String::as_str)
-                .collect(),
+            Some(ModelChoice::Chain(chain)) => {
+                std::iter::once(&chain.primary).chain(&chain.fallbacks).map(String::as_str).collect()
+            }
         }
     }
 

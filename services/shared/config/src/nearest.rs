@@ -19,9 +19,5 @@ pub fn nearest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S
 fn likeness(name: &str, candidate: &str) -> f64 {
     let spelling = strsim::normalized_damerau_levenshtein(name, candidate);
     let contains = |whole: &str, part: &str| part.len() > 2 && whole.contains(part);
-    if contains(name, candidate) || contains(candidate, name) {
-        spelling.max(0.5 + spelling / 4.0)
-    } else {
-        spelling
-    }
+    if contains(name, candidate) || contains(candidate, name) { spelling.max(0.5 + spelling / 4.0) } else { spelling }
 }

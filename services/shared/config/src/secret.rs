@@ -58,9 +58,7 @@ impl JsonSchema for Secret {
 /// Why a secret has no value.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum SecretError {
-    #[error(
-        "{variable} is not set: add {variable}=... to {env_file}, or set it in the environment"
-    )]
+    #[error("{variable} is not set: add {variable}=... to {env_file}, or set it in the environment")]
     Unset { variable: String, env_file: String },
     #[error("the secret is empty: write \"${{NAME}}\" in the config and set NAME in {env_file}")]
     Empty { env_file: String },
@@ -91,9 +89,7 @@ pub(crate) fn find_literal(text: &str, marker: &str) -> Option<String> {
     text.lines().find_map(|line| {
         let mut scanner = Scanner::new(line, &ScannerOptions::default());
         std::iter::from_fn(|| scanner.scan().ok().flatten()).find_map(|token| match token {
-            Token::String(text) if !is_marker(&text) && mask(&text) == marker => {
-                Some(text.into_owned())
-            }
+            Token::String(text) if !is_marker(&text) && mask(&text) == marker => Some(text.into_owned()),
             _ => None,
         })
     })

@@ -19,10 +19,12 @@ pub enum Role {
     Tools,
     Memory,
     Scorer,
+    Workflow,
 }
 
 impl Role {
-    pub const ALL: &[Self] = &[Self::Gateway, Self::Router, Self::Runtime, Self::Tools, Self::Memory, Self::Scorer];
+    pub const ALL: &[Self] =
+        &[Self::Gateway, Self::Router, Self::Runtime, Self::Tools, Self::Memory, Self::Scorer, Self::Workflow];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -32,6 +34,7 @@ impl Role {
             Self::Tools => "tools",
             Self::Memory => "memory",
             Self::Scorer => "scorer",
+            Self::Workflow => "workflow",
         }
     }
 

@@ -29,9 +29,9 @@ fn platform<A: DeserializeOwned>(
     let has_token = tokens.iter().any(|(key, _)| base.contains_key(*key));
     let base_is_account = named.is_empty() || (has_token && !named.contains_key(DEFAULT_ACCOUNT));
     let implicit = base_is_account.then(|| (DEFAULT_ACCOUNT, base_path.clone(), &none));
-    let named = named.iter().map(|(id, own)| {
-        (id.as_str(), format!("{base_path}.accounts.{id}"), own.as_object().unwrap_or(&none))
-    });
+    let named = named
+        .iter()
+        .map(|(id, own)| (id.as_str(), format!("{base_path}.accounts.{id}"), own.as_object().unwrap_or(&none)));
     for (id, path, own) in implicit.into_iter().chain(named) {
         let (merged, inherited) = merge(base, own, id == DEFAULT_ACCOUNT, tokens);
         let settings = typed(&merged.into(), &path)?;

@@ -14,12 +14,8 @@ pub(super) fn check(config: &Config) -> Vec<ConfigError> {
                 Some(id) => format!("did you mean {id:?}?"),
                 None => "add it to agents.list".to_owned(),
             };
-            ConfigError::new(
-                "unknown-agent",
-                format!("there is no agent {:?}", binding.agent_id),
-                fix,
-            )
-            .at(format!("bindings[{index}].agentId"))
+            ConfigError::new("unknown-agent", format!("there is no agent {:?}", binding.agent_id), fix)
+                .at(format!("bindings[{index}].agentId"))
         })
         .collect()
 }

@@ -57,8 +57,7 @@ impl Document {
             return Err(refuse(reading.errors));
         }
         let mut config: Config = typed(&reading.value, "").map_err(|error| refuse(vec![error]))?;
-        accounts::resolve(&mut config.channels, &reading.value["channels"])
-            .map_err(|error| refuse(vec![error]))?;
+        accounts::resolve(&mut config.channels, &reading.value["channels"]).map_err(|error| refuse(vec![error]))?;
         let errors = checks::check(&config);
         if !errors.is_empty() {
             return Err(refuse(errors));
@@ -114,19 +113,11 @@ fn line_of(lines: &HashMap<String, u32>, mut path: &str) -> Option<u32> {
 }
 
 /// The reader has checked the value against the schema; this catches what a schema can't say.
-fn typed<T: serde::de::DeserializeOwned>(
-    value: &serde_json::Value,
-    at: &str,
-) -> Result<T, ConfigError> {
+fn typed<T: serde::de::DeserializeOwned>(value: &serde_json::Value, at: &str) -> Result<T, ConfigError> {
     serde_path_to_error::deserialize(value).map_err(|error| {
         let path = reader::child_path(at, &error.path().to_string());
         let message = format!("{path}: {}", error.inner());
-        ConfigError::new(
-            "invalid-value",
-            message,
-            "see `guildhall config schema` for what it takes",
-        )
-        .at(path)
+        ConfigError::new("invalid-value", message, "see `guildhall config schema` for what it takes").at(path)
     })
 }
 
@@ -149,11 +140,7 @@ pub fn read_text(path: &Path) -> Result<String, ConfigError> {
         )),
         Ok(size) if size > MAX_CONFIG_BYTES => Err(too_large(&path.to_string())),
         Ok(_) => String::from_utf8(bytes).map_err(|_| {
-            ConfigError::new(
-                "encoding",
-                format!("{path} is not UTF-8 text"),
-                "save it with the UTF-8 encoding",
-            )
+            ConfigError::new("encoding", format!("{path} is not UTF-8 text"), "save it with the UTF-8 encoding")
         }),
     }
 }

@@ -70,15 +70,9 @@ impl Reader<'_> {
 
     fn value(&mut self, node: &ast::Value, shape: &Shape, path: &str) -> Value {
         let read = match node {
-            ast::Value::Object(object) => {
-                shape.as_type("object").map(|s| self.object(object, &s, path))
-            }
-            ast::Value::Array(list) => {
-                shape.as_type("array").map(|s| self.list(list, &s.item(), path))
-            }
-            ast::Value::StringLit(text) => {
-                shape.as_type("string").map(|s| self.string(text, &s, path))
-            }
+            ast::Value::Object(object) => shape.as_type("object").map(|s| self.object(object, &s, path)),
+            ast::Value::Array(list) => shape.as_type("array").map(|s| self.list(list, &s.item(), path)),
+            ast::Value::StringLit(text) => shape.as_type("string").map(|s| self.string(text, &s, path)),
             ast::Value::NumberLit(number) => self.number(number, shape, path),
             ast::Value::BooleanLit(flag) => shape.as_type("boolean").map(|_| flag.value.into()),
             ast::Value::NullKeyword(_) => shape.as_type("null").map(|_| Value::Null),
@@ -97,8 +91,7 @@ impl Reader<'_> {
         for property in &object.properties {
             let key = property.name.as_str();
             if key.len() > MAX_KEY_BYTES {
-                let message =
-                    format!("a key in {} is over {MAX_KEY_BYTES} bytes long", subject(path));
+                let message = format!("a key in {} is over {MAX_KEY_BYTES} bytes long", subject(path));
                 self.refuse(property, path, ConfigError::new("unknown-key", message, "shorten it"));
                 continue;
             }
@@ -120,8 +113,7 @@ impl Reader<'_> {
         for key in shape.required().filter(|key| !has_unknown_key && !members.contains_key(*key)) {
             let expected = shape.member(key).map(|member| member.describe()).unwrap_or_default();
             let message = format!("{} has no `{key}`", subject(path));
-            let error =
-                ConfigError::new("missing-key", message, format!("add `{key}`: {expected}"));
+            let error = ConfigError::new("missing-key", message, format!("add `{key}`: {expected}"));
             self.refuse(object, path, error);
         }
         members.into()
@@ -140,11 +132,7 @@ impl Reader<'_> {
         let in_secret = shape.is_secret();
         let (text, unset) = variables::expand(&node.value, |name| self.env.get(name));
         let is_complete = unset.is_empty();
-        let noted = unset.into_iter().map(|name| UnsetVariable {
-            name,
-            config_path: path.to_owned(),
-            in_secret,
-        });
+        let noted = unset.into_iter().map(|name| UnsetVariable { name, config_path: path.to_owned(), in_secret });
         self.reading.unset_variables.extend(noted);
         if in_secret {
             let masked = secret::mask(&node.value);
@@ -175,20 +163,12 @@ impl Reader<'_> {
         let number = value.as_f64()?;
         let is_whole = number.fract() == 0.0;
         let is_exact = number.abs() <= MAX_EXACT_INTEGER;
-        let numeric =
-            shape.as_type("number").or_else(|| shape.as_type("integer").filter(|_| is_whole));
+        let numeric = shape.as_type("number").or_else(|| shape.as_type("integer").filter(|_| is_whole));
         let Some(numeric) = numeric else {
-            shape
-                .as_type("string")
-                .filter(|s| is_whole && !s.is_secret() && s.words().is_none())?;
+            shape.as_type("string").filter(|s| is_whole && !s.is_secret() && s.words().is_none())?;
             if !is_exact {
-                let message = format!(
-                    "{path} is a number too large for JSON, whose tools change its last digits"
-                );
-                let fix = format!(
-                    "write it in quotes, \"{}\", after checking it against the real id",
-                    node.value
-                );
+                let message = format!("{path} is a number too large for JSON, whose tools change its last digits");
+                let fix = format!("write it in quotes, \"{}\", after checking it against the real id", node.value);
                 self.refuse(node, path, ConfigError::new("number-too-large", message, fix));
             }
             return Some(node.value.into());
@@ -196,14 +176,9 @@ impl Reader<'_> {
         let bound = |name| numeric.keyword(name).and_then(Value::as_f64);
         let is_u32 = numeric.keyword("format").is_some_and(|format| format == "uint32");
         let least = bound("minimum").unwrap_or(-MAX_EXACT_INTEGER);
-        let most =
-            bound("maximum").unwrap_or(if is_u32 { u32::MAX.into() } else { MAX_EXACT_INTEGER });
+        let most = bound("maximum").unwrap_or(if is_u32 { u32::MAX.into() } else { MAX_EXACT_INTEGER });
         if !(least..=most).contains(&number) {
-            let fix = if number < least {
-                format!("write {least} or more")
-            } else {
-                format!("write {most} or less")
-            };
+            let fix = if number < least { format!("write {least} or more") } else { format!("write {most} or less") };
             let message = format!("{path} can't be {}", node.value);
             self.refuse(node, path, ConfigError::new("invalid-value", message, fix));
         }
@@ -217,11 +192,7 @@ fn unknown_key(key: &str, parent: &str, known: &[&str]) -> ConfigError {
         Some(right) => format!("did you mean `{right}`?"),
         None => format!("remove it, or use one of: {}", known.join(", ")),
     };
-    ConfigError::new(
-        "unknown-key",
-        format!("unknown key `{}` in {}", key.escape_debug(), subject(parent)),
-        fix,
-    )
+    ConfigError::new("unknown-key", format!("unknown key `{}` in {}", key.escape_debug(), subject(parent)), fix)
 }
 
 fn subject(path: &str) -> &str {

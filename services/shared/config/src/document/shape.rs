@@ -30,8 +30,7 @@ impl Shape {
 
     /// The forms that are of this JSON type; `None` if there is none.
     pub(super) fn as_type(&self, name: &str) -> Option<Self> {
-        let is_of_type =
-            |form: &&Value| form.get("type").is_none() || types(form).any(|t| t == name);
+        let is_of_type = |form: &&Value| form.get("type").is_none() || types(form).any(|t| t == name);
         let forms: Vec<_> = self.0.iter().copied().filter(is_of_type).collect();
         (!forms.is_empty()).then_some(Self(forms))
     }
@@ -66,8 +65,7 @@ impl Shape {
 
     /// The only strings allowed, if they are a fixed few.
     pub(super) fn words(&self) -> Option<Vec<&'static str>> {
-        let lists =
-            self.0.iter().map(|&form| Some(strings(form.get("enum").or(form.get("const"))?)));
+        let lists = self.0.iter().map(|&form| Some(strings(form.get("enum").or(form.get("const"))?)));
         Some(lists.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
@@ -113,9 +111,5 @@ fn types(form: &Value) -> impl Iterator<Item = &str> {
 
 /// A string, or those in a list.
 fn strings(value: &Value) -> impl Iterator<Item = &str> {
-    value
-        .as_array()
-        .map_or(std::slice::from_ref(value), Vec::as_slice)
-        .iter()
-        .filter_map(Value::as_str)
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().filter_map(Value::as_str)
 }

@@ -7,11 +7,7 @@ use crate::ConfigError;
 
 /// JSON5, less what is more likely a slip than a wish.
 pub(crate) fn options() -> ParseOptions {
-    ParseOptions {
-        allow_missing_commas: false,
-        allow_non_finite_numbers: false,
-        ..ParseOptions::default()
-    }
+    ParseOptions { allow_missing_commas: false, allow_non_finite_numbers: false, ..ParseOptions::default() }
 }
 
 /// Ranges in the result count from after any byte-order mark: see [`body`].
@@ -29,11 +25,7 @@ pub(crate) fn parse(text: &str) -> Result<ast::Value<'_>, ConfigError> {
         )
     })?;
     parsed.value.ok_or_else(|| {
-        ConfigError::new(
-            "empty",
-            "the config is empty",
-            "write a config, or let `guildhall init` write one",
-        )
+        ConfigError::new("empty", "the config is empty", "write a config, or let `guildhall init` write one")
     })
 }
 

@@ -21,8 +21,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use self::{
-    agents::*, bindings::*, channels::*, discord::*, memory::*, messages::*, models::*,
-    route_tests::*, session::*, slack::*, telegram::*, tools::*,
+    agents::*, bindings::*, channels::*, discord::*, memory::*, messages::*, models::*, route_tests::*, session::*,
+    slack::*, telegram::*, tools::*,
 };
 
 /// A Guildhall team: its agents, where they listen, and what they may do.

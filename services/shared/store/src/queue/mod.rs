@@ -33,6 +33,8 @@ impl Queue {
     pub const NOTICES: Self = Self("notices");
     /// `OwnerCommand`s for the tool service: one partition, a lane for each owner.
     pub const TOOLS: Self = Self("tools");
+    /// Ids of ended turns that a task, a run or a schedule waits for: one partition, a lane for each of those.
+    pub const WORKFLOW: Self = Self("workflow");
 
     /// The partition of a queue that has only one.
     pub const ALL: &str = "all";

@@ -1,0 +1,9 @@
+//! What outlives a turn: schedules, tasks, workflow runs and the guild's pipeline.
+
+use guildhall_rpc::{Context, StartError};
+use tonic::service::Routes;
+
+/// Runs the service until it is told to stop.
+pub async fn run(context: Context) -> Result<(), StartError> {
+    context.server.serve(Routes::default()).await
+}
