@@ -17,7 +17,7 @@ macro_rules! packages {
     )*};
 }
 
-packages!(common, gateway, memory, router, runtime, scorer, tools);
+packages!(common, gateway, memory, router, runtime, scorer, tools, workflow);
 
 /// The present time, as stored messages carry it.
 pub fn now() -> Timestamp {

@@ -8,21 +8,24 @@ mod agents;
 mod bindings;
 mod channels;
 mod discord;
+mod guild;
 mod memory;
 mod messages;
 mod models;
 mod route_tests;
 mod session;
+mod skills;
 mod slack;
 mod telegram;
 mod tools;
+mod work;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use self::{
-    agents::*, bindings::*, channels::*, discord::*, memory::*, messages::*, models::*, route_tests::*, session::*,
-    slack::*, telegram::*, tools::*,
+    agents::*, bindings::*, channels::*, discord::*, guild::*, memory::*, messages::*, models::*, route_tests::*, session::*,
+    skills::*, slack::*, telegram::*, tools::*, work::*,
 };
 
 /// A Guildhall team: its agents, where they listen, and what they may do.
@@ -50,6 +53,16 @@ pub struct Config {
     pub tools: Tools,
     /// Memory search.
     pub memory: Memory,
+    /// Where skills are found, and their settings.
+    pub skills: Skills,
+    /// How delegated work is checked.
+    pub tasks: Tasks,
+    /// Workflows, and the gate that they pass before they go live.
+    pub workflows: Workflows,
+    /// Schedules.
+    pub cron: Cron,
+    /// The creator guild. Without it there is none.
+    pub guild: Option<CreatorGuild>,
     /// Made-up messages and who must answer them. A config that fails one is refused.
     pub route_tests: Vec<RouteTest>,
 }
