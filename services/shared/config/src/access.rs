@@ -9,9 +9,12 @@ use crate::{Agent, Audience, Config, Home};
 /// The files that make an agent who it is, in prompt order. `USER.md` is for the owner alone.
 pub const RULE_FILES: [&str; 5] = ["SOUL.md", "AGENTS.md", "IDENTITY.md", "USER.md", "TOOLS.md"];
 
-const AUDIENCES: &str = "audiences";
+/// The folder of a workspace that holds a folder for each audience but the owner.
+pub const AUDIENCES: &str = "audiences";
 const SHARED: &str = "shared";
 const SKILLS: &str = "skills";
+/// What only the memory service writes: the logs are append-only, and sharing a note needs approval.
+const KEPT_BY_MEMORY: [&str; 2] = ["memory", "GROUP_MEMORY.md"];
 /// What every audience reads from the workspace root, beside the rule files.
 const FOR_ALL: [&str; 3] = ["GROUP_MEMORY.md", SKILLS, "public"];
 const MAX_PATH_BYTES: usize = 1024;
@@ -62,6 +65,8 @@ pub enum Refusal {
     OtherAudience(String),
     #[error("{0} is one of the agent's own rules or skills; only a person can change it")]
     RuleFile(String),
+    #[error("{0} can only be added to, with memory_write")]
+    AppendOnly(String),
     #[error("{0} is read-only in this conversation; write somewhere else")]
     ReadOnly(String),
     #[error("a path has at most {MAX_PATH_BYTES} bytes and no control characters")]
@@ -76,6 +81,8 @@ pub struct Access {
     /// Names of the rule files and `skills`.
     rules: Vec<PathBuf>,
     shared: Vec<Grant>,
+    /// The folders that hold skills, the workspace's first.
+    skill_dirs: Vec<Grant>,
 }
 
 impl Access {
@@ -87,6 +94,13 @@ impl Access {
         };
         let rules = RULE_FILES.into_iter().chain([SKILLS]).chain(config.rule_files(agent));
         let audience = audience.to_string();
+        let own_skills = Grant { path: workspace.join(SKILLS), name: SKILLS.into(), writable: false };
+        let extra_skills = config.skills.load.extra_dirs.iter().zip(1..).map(|(folder, number)| Grant {
+            path: home.root().join(folder),
+            name: Path::new(SHARED).join(format!("{SKILLS}-{number}")),
+            writable: false,
+        });
+        let skill_dirs = [own_skills].into_iter().chain(extra_skills.clone()).collect();
         let shared = config
             .shared_folders(agent)
             .into_iter()
@@ -95,10 +109,10 @@ impl Access {
                 path: home.root().join(&folder.path),
                 name: Path::new(SHARED).join(name),
                 writable: folder.writable,
-            })
-            .collect();
+            });
+        let shared = extra_skills.chain(shared).collect();
         let rules = rules.filter_map(|name| normalize(Path::new(name))).collect();
-        Self { workspace, own_dir, rules, shared }
+        Self { workspace, own_dir, rules, shared, skill_dirs }
     }
 
     /// The agent's workspace, which is the owner's own folder.
@@ -111,6 +125,21 @@ impl Access {
         &self.own_dir
     }
 
+    /// The folders that hold skills. Of two skills with one name, the earlier folder's is used.
+    pub fn skill_dirs(&self) -> &[Grant] {
+        &self.skill_dirs
+    }
+
+    /// A file's text as the model should read it: in a skill's SKILL.md, `{baseDir}` becomes that skill's folder.
+    pub fn fill_base_dir(&self, file: &Located, text: String) -> String {
+        let path = file.path();
+        let is_skill = |folder: &&Path| self.skill_dirs.iter().any(|skills| folder.parent() == Some(&skills.path));
+        match path.parent().filter(is_skill) {
+            Some(folder) if path.ends_with("SKILL.md") => text.replace("{baseDir}", &folder.to_string_lossy()),
+            _ => text,
+        }
+    }
+
     /// Where a path that the agent wrote leads. This looks at no file, so the caller must refuse
     /// links: one could lead from the owner's folder into `audiences/`, or to a rule file.
     pub fn resolve(&self, path: impl AsRef<Path>, mode: Mode) -> Result<Located, Refusal> {
@@ -119,7 +148,7 @@ impl Access {
         if shown.len() > MAX_PATH_BYTES || shown.contains(char::is_control) {
             return Err(Refusal::Malformed);
         }
-        let Some(name) = normalize(path.strip_prefix(&self.own_dir).unwrap_or(path)) else {
+        let Some(name) = normalize(&self.as_written(path)) else {
             return Err(Refusal::Outside(shown));
         };
         if is_within(&name, Path::new(AUDIENCES)) {
@@ -127,6 +156,9 @@ impl Access {
         }
         if mode == Mode::Write && self.is_rule(&name) {
             return Err(Refusal::RuleFile(shown));
+        }
+        if mode == Mode::Write && is_kept_by_memory(&name) {
+            return Err(Refusal::AppendOnly(shown));
         }
         let lent = self.lent().find_map(|grant| Some((name.strip_prefix(&grant.name).ok()?, grant)));
         match lent {
@@ -140,19 +172,29 @@ impl Access {
     }
 
     /// All that this audience may use, for a sandbox that can only grant. A folder that holds a rule
-    /// file or `audiences/` is given as the entries it has now, without links, and never whole.
+    /// file or the daily logs can be written only through the entries it has now, without links. The
+    /// workspace root, which holds `audiences/`, is never given whole, even to read.
     pub fn grants(&self) -> Vec<Grant> {
         let own = Grant { path: self.own_dir.clone(), name: PathBuf::new(), writable: true };
         let mut grants = Vec::new();
-        if self.is_owner() {
-            self.grant_around_rules(own, &mut grants);
-        } else {
-            grants.push(own);
+        if !self.is_owner() {
+            grants.push(Grant { writable: false, ..own.clone() });
         }
+        self.grant_around_rules(own, &mut grants);
         for grant in self.lent() {
             self.grant_around_rules(grant, &mut grants);
         }
         grants
+    }
+
+    /// An absolute path into one of this audience's places, as the agent would write it. Any other is unchanged.
+    fn as_written(&self, path: &Path) -> PathBuf {
+        if path.is_relative() {
+            return path.to_owned();
+        }
+        let own = path.strip_prefix(&self.own_dir).ok().map(Path::to_owned);
+        let lent = || self.lent().find_map(|grant| Some(grant.name.join(path.strip_prefix(&grant.path).ok()?)));
+        own.or_else(lent).unwrap_or_else(|| path.to_owned())
     }
 
     fn is_owner(&self) -> bool {
@@ -179,7 +221,7 @@ impl Access {
     }
 
     fn grant_around_rules(&self, grant: Grant, grants: &mut Vec<Grant>) {
-        if !grant.writable || self.is_rule(&grant.name) {
+        if !grant.writable || self.is_rule(&grant.name) || is_kept_by_memory(&grant.name) {
             return grants.push(Grant { writable: false, ..grant });
         }
         if !self.rules.iter().any(|rule| is_within(rule, &grant.name)) {
@@ -211,8 +253,15 @@ pub(crate) fn normalize(path: &Path) -> Option<PathBuf> {
     Some(names)
 }
 
+fn is_kept_by_memory(name: &Path) -> bool {
+    KEPT_BY_MEMORY.iter().any(|kept| is_within(name, Path::new(kept)))
+}
+
 /// Compares as the most lenient file system does: in any letter case and Unicode form.
 fn is_within(name: &Path, folder: &Path) -> bool {
-    let fold = |path: &Path| path.to_string_lossy().nfkd().collect::<String>().to_uppercase();
+    let fold = |path: &Path| match path.to_string_lossy() {
+        text if text.is_ascii() => text.to_ascii_uppercase(),
+        text => text.nfkd().collect::<String>().to_uppercase(),
+    };
     Path::new(&fold(name)).starts_with(fold(folder))
 }
