@@ -12,6 +12,8 @@ mod error;
 mod home;
 mod lookup;
 mod nearest;
+mod policy;
+mod room;
 pub mod schema;
 mod secret;
 mod variables;
@@ -19,11 +21,15 @@ mod variables;
 pub use access::{Access, Grant, Located, Mode, RULE_FILES, Refusal};
 pub use audience::{Audience, InvalidAudience};
 pub use catalogue::{ResolvedModel, UnknownModel};
-pub use document::{Document, MAX_CONFIG_BYTES, UnsetVariable, json_schema, read_text};
+pub use document::{Document, MAX_CONFIG_BYTES, UnsetVariable, json_schema, parse_json5, read_text};
 pub use env::Env;
 pub use error::{ConfigError, ConfigErrors};
 pub use home::Home;
 pub use lookup::Budget;
 pub use nearest::nearest;
+pub use policy::{
+    BUILTIN_TOOLS, DEFAULT_TOOLS, TOOL_GROUPS, ToolPolicy, ToolRule, ToolVerdict, canonical_tool, tool_matches,
+};
+pub use room::RoomSettings;
 pub use schema::*;
 pub use secret::{Secret, SecretError};

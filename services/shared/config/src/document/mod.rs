@@ -4,11 +4,13 @@ mod accounts;
 mod checks;
 mod reader;
 mod shape;
-pub(crate) mod syntax;
+mod syntax;
+#[cfg(test)]
+mod tests;
 
 use std::{collections::HashMap, io::Read, path::Path};
 
-pub use self::shape::json_schema;
+pub use self::{shape::json_schema, syntax::parse_json5};
 use crate::{Config, ConfigError, ConfigErrors, Env, Home};
 
 /// The largest config or `.env` that is read.

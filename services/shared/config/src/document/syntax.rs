@@ -1,12 +1,15 @@
 //! JSON5 text, before it means anything.
 
-use jsonc_parser::{CollectOptions, ParseOptions, ast, common::Range};
+use jsonc_parser::{
+    CollectOptions, ParseOptions, ast,
+    common::{Range, Ranged},
+};
 
 use super::{MAX_CONFIG_BYTES, too_large};
 use crate::ConfigError;
 
 /// JSON5, less what is more likely a slip than a wish.
-pub(crate) fn options() -> ParseOptions {
+fn options() -> ParseOptions {
     ParseOptions { allow_missing_commas: false, allow_non_finite_numbers: false, ..ParseOptions::default() }
 }
 
@@ -27,6 +30,31 @@ pub(crate) fn parse(text: &str) -> Result<ast::Value<'_>, ConfigError> {
     parsed.value.ok_or_else(|| {
         ConfigError::new("empty", "the config is empty", "write a config, or let `guildhall init` write one")
     })
+}
+
+/// Reads JSON5 that has no schema, such as a patch. Two keys with one name are an error.
+pub fn parse_json5(text: &str) -> Result<serde_json::Value, ConfigError> {
+    let root = parse(text)?;
+    let Some(repeat) = repeated_key(&root) else { return Ok(root.into()) };
+    let line = body(text)[..repeat.start()].matches('\n').count() + 1;
+    let message = format!("the key `{}` is written twice", repeat.name.as_str().escape_debug());
+    Err(ConfigError {
+        line: line.try_into().ok(),
+        ..ConfigError::new("duplicate-key", message, "merge the two into one")
+    })
+}
+
+fn repeated_key<'a>(value: &'a ast::Value<'a>) -> Option<&'a ast::ObjectProp<'a>> {
+    match value {
+        ast::Value::Array(list) => list.elements.iter().find_map(repeated_key),
+        ast::Value::Object(object) => {
+            let mut seen = std::collections::HashSet::new();
+            object.properties.iter().find_map(|property| {
+                if seen.insert(property.name.as_str()) { repeated_key(&property.value) } else { Some(property) }
+            })
+        }
+        _ => None,
+    }
 }
 
 /// The text after any byte-order mark.

@@ -44,7 +44,7 @@ pub struct PlatformSection<A> {
     #[serde(flatten)]
     pub base: A,
     /// Bot accounts by id. With none, the platform's own keys are the account `default`.
-    #[serde(default = "IndexMap::new")]
+    #[serde(default = "IndexMap::<String, A>::new")]
     pub accounts: IndexMap<String, A>,
     #[serde(skip, default = "Vec::new")]
     pub(crate) resolved: Vec<Account<A>>,

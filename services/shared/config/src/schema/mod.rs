@@ -24,8 +24,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use self::{
-    agents::*, bindings::*, channels::*, discord::*, guild::*, memory::*, messages::*, models::*, route_tests::*, session::*,
-    skills::*, slack::*, telegram::*, tools::*, work::*,
+    agents::*, bindings::*, channels::*, discord::*, guild::*, memory::*, messages::*, models::*, route_tests::*,
+    session::*, skills::*, slack::*, telegram::*, tools::*, work::*,
 };
 
 /// A Guildhall team: its agents, where they listen, and what they may do.
