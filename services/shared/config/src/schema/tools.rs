@@ -2,6 +2,11 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+mod reach;
+mod tiers;
+
+pub use self::{reach::*, tiers::*};
+
 /// The tool policy for all agents.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
@@ -16,6 +21,22 @@ pub struct Tools {
     pub deny: Vec<String>,
     /// The tier of a tool, by name, `group:` name or pattern.
     pub tiers: IndexMap<String, Tier>,
+    /// The tier of calls with certain arguments. Of the rules that match, the strictest wins.
+    pub rules: Vec<CallRule>,
+    /// Calls that are refused, whoever approves.
+    pub limits: Vec<HardLimit>,
+    /// Numbers in files that an agent may move only a little.
+    pub guarded_numbers: Vec<GuardedNumbers>,
+    /// How long yellow and red calls wait.
+    pub approvals: ApprovalTimes,
+    /// The sandbox of `exec`.
+    pub exec: ExecSettings,
+    /// `web_fetch` and `web_search`.
+    pub web: WebSettings,
+    /// Where `publish` may send text, by name.
+    pub publish: IndexMap<String, PublishTarget>,
+    /// MCP servers, by name. A server's tools are called `<name>__<tool>`.
+    pub mcp: IndexMap<String, McpServer>,
     /// Which agent may hand work to which.
     pub agent_to_agent: AgentToAgent,
 }
@@ -34,6 +55,14 @@ pub struct AgentTools {
     pub deny: Vec<String>,
     /// The tier of a tool, by name, `group:` name or pattern.
     pub tiers: IndexMap<String, Tier>,
+    /// Added to `tools.rules`.
+    pub rules: Vec<CallRule>,
+    /// Added to `tools.limits`.
+    pub limits: Vec<HardLimit>,
+    /// Added to `tools.guardedNumbers`.
+    pub guarded_numbers: Vec<GuardedNumbers>,
+    /// Replaces `tools.exec`, key by key.
+    pub exec: ExecSettings,
 }
 
 /// Narrows the tools of every agent in a room.

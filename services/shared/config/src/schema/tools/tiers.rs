@@ -1,0 +1,113 @@
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Tier;
+use crate::{Agent, Config, canonical_tool, tool_matches};
+
+/// Gives a tier to some of a tool's calls.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct CallRule {
+    /// A name, `group:` name or `*` pattern.
+    pub tool: String,
+    /// Which calls.
+    pub when: CallMatch,
+    /// Their tier.
+    pub tier: Tier,
+}
+
+/// Refuses some of a tool's calls. No approval lifts it.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct HardLimit {
+    /// A name, `group:` name or `*` pattern.
+    pub tool: String,
+    /// Which calls. Default: all.
+    #[serde(default)]
+    pub when: CallMatch,
+    /// Lets each agent make this many such calls a day. Default: none.
+    #[serde(default)]
+    pub per_day: u32,
+    /// What the agent is told.
+    pub reason: Option<String>,
+}
+
+/// Picks calls by their arguments. Every key that is set must match; in a list, any entry may.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct CallMatch {
+    /// `*` patterns for a file's path in the workspace, such as `drafts/*`.
+    pub path: Vec<String>,
+    /// `*` patterns for a URL's host.
+    pub host: Vec<String>,
+    /// `*` patterns for who is written to: `discord:2002`, `discord:user:42`, an agent, a `publish` target.
+    pub recipient: Vec<String>,
+    /// `*` patterns for a shell command, such as `git status*`.
+    pub command: Vec<String>,
+    /// Arguments that are over a threshold, such as `{ amount: 100 }`. Dots lead into objects.
+    pub over: IndexMap<String, f64>,
+}
+
+/// Numbers in a file that are compared with the last values that an owner approved or wrote.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct GuardedNumbers {
+    /// The file, as the agent writes its path: JSON, YAML, or text with `name: number` lines.
+    pub file: String,
+    /// `*` patterns for the numbers' names, such as `weights.*`. Default: all.
+    pub keys: Option<Vec<String>>,
+    /// A move of more than this share of the approved value is red. Default: 15.
+    #[schemars(range(min = 0))]
+    pub max_change_percent: Option<f64>,
+}
+
+/// How long yellow and red calls wait.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct ApprovalTimes {
+    /// Seconds that a yellow call waits for an objection. At 0 it tells the owners and runs. Default: 300.
+    #[schemars(range(max = 604_800))]
+    pub yellow_wait_seconds: u32,
+    /// Seconds after which an undecided red call is refused. Default: 86,400.
+    #[schemars(range(min = 1, max = 604_800))]
+    pub expire_seconds: u32,
+}
+
+impl Default for ApprovalTimes {
+    fn default() -> Self {
+        Self { yellow_wait_seconds: 300, expire_seconds: 86_400 }
+    }
+}
+
+impl Tier {
+    /// The tier of a tool that the config gives none. A tool of unknown effect is red.
+    pub fn default_for(tool: &str) -> Self {
+        match tool {
+            "read" | "write" | "edit" | "apply_patch" | "web_fetch" | "web_search" | "image" | "score" | "message"
+            | "memory_search" | "memory_get" | "memory_write" | "skill_propose" | "sessions_list"
+            | "sessions_history" | "sessions_send" | "sessions_spawn" | "task_report" | "guild_decide" | "gateway" => {
+                Self::Green
+            }
+            "publish" | "cron" => Self::Yellow,
+            _ => Self::Red,
+        }
+    }
+}
+
+impl Config {
+    /// A tool's tier, arguments aside, and the key that gives it. The agent's `tiers` come before the team's; in
+    /// each, the tool's own name comes before groups and patterns, of which the strictest wins.
+    pub fn tier_of(&self, agent: &Agent, tool: &str) -> (Tier, Option<String>) {
+        let tool = canonical_tool(tool);
+        let pick = |tiers: &IndexMap<String, Tier>| {
+            let entries = tiers.iter().filter(|(entry, _)| tool_matches(entry, &tool));
+            let (entry, tier) = entries.max_by_key(|(entry, tier)| (canonical_tool(entry) == tool, **tier))?;
+            Some((*tier, format!("tools.tiers.{entry}")))
+        };
+        pick(&agent.tools.tiers)
+            .map(|(tier, path)| (tier, format!("{}.{path}", self.agent_path(&agent.id))))
+            .or_else(|| pick(&self.tools.tiers))
+            .map_or_else(|| (Tier::default_for(&tool), None), |(tier, path)| (tier, Some(path)))
+    }
+}
