@@ -2,11 +2,15 @@
 
 use indexmap::IndexMap;
 
-use crate::{Api, Config, Cost, Secret, nearest};
+use crate::{Agent, Api, Config, Cost, Env, Secret, nearest};
 
 /// Assumed for a declared or local model that states none.
 const DEFAULT_CONTEXT_WINDOW: u32 = 32_768;
 const DEFAULT_MAX_TOKENS: u32 = 4_096;
+
+/// The small model that answers when no other is set up.
+pub const DEMO_MODEL: &str = "demo/smollm2-360m";
+const DEMO_URL: &str = "GUILDHALL_DEMO_MODEL_URL";
 
 /// A provider that works with nothing but its key.
 #[derive(Debug, Clone, Copy)]
@@ -111,6 +115,7 @@ pub struct ResolvedModel {
     pub api_key: Option<Secret>,
     pub headers: IndexMap<String, Secret>,
     pub timeout_seconds: Option<u32>,
+    pub requests_per_minute: Option<u32>,
     pub context_window: u32,
     pub max_tokens: u32,
     /// `None` for a model that was declared without a price.
@@ -155,6 +160,37 @@ impl Config {
         })
     }
 
+    /// The models that an agent tries, in order. With none in the config, it is the default model of the first
+    /// provider whose key is set, else `OLLAMA_MODEL`, else the demo model. Empty when there is none of these.
+    pub fn models_in(&self, agent: &Agent, env: &Env) -> Vec<String> {
+        let named = self.model_chain(agent);
+        if !named.is_empty() {
+            return named.into_iter().map(str::to_owned).collect();
+        }
+        let has_key = |builtin: &&BuiltinProvider| {
+            builtin
+                .key_variable
+                .is_some_and(|variable| env.get(variable).is_some() || agent.provider_keys.contains_key(builtin.name))
+        };
+        let keyed = PROVIDERS.iter().find(has_key).map(|builtin| builtin.default_model.to_owned());
+        let ollama = || env.get("OLLAMA_MODEL").map(|model| format!("ollama/{model}"));
+        let demo = || env.get(DEMO_URL).map(|_| DEMO_MODEL.to_owned());
+        keyed.or_else(ollama).or_else(demo).into_iter().collect()
+    }
+
+    /// Like [`Self::model`], with the addresses that the environment gives for Ollama and the demo model.
+    pub fn model_in(&self, name: &str, env: &Env) -> Result<ResolvedModel, UnknownModel> {
+        if let Some(url) = env.get(DEMO_URL).filter(|_| name == DEMO_MODEL) {
+            return Ok(demo_model(&url));
+        }
+        let mut model = self.model(name)?;
+        let has_address = self.models.providers.get("ollama").is_some_and(|declared| declared.base_url.is_some());
+        if let Some(host) = env.get("OLLAMA_HOST").filter(|_| model.provider == "ollama" && !has_address) {
+            model.base_url = ollama_url(&host);
+        }
+        Ok(model)
+    }
+
     fn find_model(&self, name: &str) -> Option<ResolvedModel> {
         let (provider_name, id) = name.split_once('/').filter(|(_, id)| !id.is_empty())?;
         let builtin = provider(provider_name);
@@ -181,9 +217,37 @@ impl Config {
             api_key: declared.and_then(|p| p.api_key.clone()).or_else(builtin_key),
             headers: declared.map(|p| p.headers.clone()).unwrap_or_default(),
             timeout_seconds: declared.and_then(|p| p.timeout_seconds),
+            requests_per_minute: declared.and_then(|p| p.requests_per_minute),
             context_window,
             max_tokens: max_tokens.unwrap_or(DEFAULT_MAX_TOKENS.min(context_window.div_ceil(4))),
             cost: entry.and_then(|m| m.cost).or(known.map(|m| m.cost)).or(is_free.then(Cost::default)),
         })
+    }
+}
+
+fn demo_model(url: &str) -> ResolvedModel {
+    ResolvedModel {
+        provider: "demo".to_owned(),
+        id: "smollm2-360m".to_owned(),
+        api: Api::OpenaiCompletions,
+        base_url: url.trim_end_matches('/').to_owned(),
+        api_key: None,
+        headers: IndexMap::new(),
+        timeout_seconds: None,
+        requests_per_minute: None,
+        context_window: 4_096,
+        max_tokens: 200,
+        cost: Some(Cost::default()),
+    }
+}
+
+/// Ollama's own tools take `OLLAMA_HOST` as a URL, as `host:port` or as a bare host.
+fn ollama_url(host: &str) -> String {
+    match host.trim_end_matches('/') {
+        url if url.contains("://") => url.to_owned(),
+        address if address.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok()) => {
+            format!("http://{address}")
+        }
+        host => format!("http://{host}:11434"),
     }
 }

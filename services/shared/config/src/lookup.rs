@@ -9,7 +9,12 @@ use crate::{Agent, Config, Edge, ModelChoice, SharedFolder};
 pub struct Budget {
     pub usd_per_turn: f64,
     pub usd_per_day: f64,
+    pub usd_per_sender_per_day: Option<f64>,
+    pub tokens_per_turn: Option<u64>,
+    pub tokens_per_day: Option<u64>,
+    pub tokens_per_sender_per_day: Option<u64>,
     pub steps_per_turn: u32,
+    pub idle_runs: u32,
 }
 
 impl Config {
@@ -36,13 +41,7 @@ impl Config {
     /// The models to try, in order; empty when none is set. An agent's own `model` replaces the
     /// default one with its fallbacks.
     pub fn model_chain<'a>(&'a self, agent: &'a Agent) -> Vec<&'a str> {
-        match agent.model.as_ref().or(self.agents.defaults.model.as_ref()) {
-            None => Vec::new(),
-            Some(ModelChoice::One(model)) => vec![model],
-            Some(ModelChoice::Chain(chain)) => {
-                std::iter::once(&chain.primary).chain(&chain.fallbacks).map(String::as_str).collect()
-            }
-        }
+        agent.model.as_ref().or(self.agents.defaults.model.as_ref()).map(ModelChoice::names).unwrap_or_default()
     }
 
     pub fn budget(&self, agent: &Agent) -> Budget {
@@ -50,7 +49,12 @@ impl Config {
         Budget {
             usd_per_turn: own.usd_per_turn.or(shared.usd_per_turn).unwrap_or(2.0),
             usd_per_day: own.usd_per_day.or(shared.usd_per_day).unwrap_or(20.0),
+            usd_per_sender_per_day: own.usd_per_sender_per_day.or(shared.usd_per_sender_per_day),
+            tokens_per_turn: own.tokens_per_turn.or(shared.tokens_per_turn),
+            tokens_per_day: own.tokens_per_day.or(shared.tokens_per_day),
+            tokens_per_sender_per_day: own.tokens_per_sender_per_day.or(shared.tokens_per_sender_per_day),
             steps_per_turn: own.steps_per_turn.or(shared.steps_per_turn).unwrap_or(40),
+            idle_runs: own.idle_runs.or(shared.idle_runs).unwrap_or(48),
         }
     }
 

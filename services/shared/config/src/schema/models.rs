@@ -25,9 +25,12 @@ pub struct Provider {
     pub api_key: Option<Secret>,
     /// Sent with every request. The values are treated as secrets.
     pub headers: IndexMap<String, Secret>,
-    /// The longest wait for one model call.
+    /// The longest wait for one model call. Default: 300.
     #[schemars(range(min = 1))]
     pub timeout_seconds: Option<u32>,
+    /// Requests in any one minute, from all runtimes together. Default: no limit.
+    #[schemars(range(min = 1))]
+    pub requests_per_minute: Option<u32>,
     /// Its models. One that is in the catalogue changes only the keys that it sets.
     pub models: Vec<ModelEntry>,
 }
