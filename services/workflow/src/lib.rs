@@ -1,5 +1,8 @@
 //! What outlives a turn: schedules, tasks, workflow runs and the guild's pipeline.
 
+pub mod clock;
+mod guild;
+
 use guildhall_rpc::{Context, StartError};
 use tonic::service::Routes;
 

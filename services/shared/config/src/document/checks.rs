@@ -42,6 +42,7 @@ fn agent_references(config: &Config) -> Vec<(String, &str)> {
         references.extend(spawnable(&format!("agents.list[{index}]"), &agent.subagents));
     }
     references.extend(room_agents(config));
+    references.extend(config.work_agents());
     references
 }
 

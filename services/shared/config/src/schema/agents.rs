@@ -36,6 +36,8 @@ pub struct AgentDefaults {
     pub suspicious_input: Option<SuspiciousInput>,
     /// Limits on sub-agents.
     pub subagents: Subagents,
+    /// Gives every agent a heartbeat.
+    pub heartbeat: Option<super::Heartbeat>,
     /// The skills that it may use, by name. An agent's list replaces the default one; unset is all.
     pub skills: Option<Vec<String>>,
     /// Files added to every agent's prompt, before its own `ruleFiles`.
@@ -93,6 +95,8 @@ pub struct Agent {
     pub tools: AgentTools,
     /// Limits on sub-agents.
     pub subagents: Subagents,
+    /// Its cycle. Each key is its own, else the default's.
+    pub heartbeat: Option<super::Heartbeat>,
     /// The skills that it may use, by name. An agent's list replaces the default one; unset is all.
     pub skills: Option<Vec<String>>,
     /// More files for its prompt, relative to the workspace or under `shared/<name>/`. The agent
