@@ -35,7 +35,7 @@ impl ConfigError {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ConfigErrors {
     pub errors: Vec<ConfigError>,
-    pub(crate) file: String,
+    file: String,
     /// The source line of each of the first errors.
     excerpts: Vec<Option<String>>,
 }
@@ -47,6 +47,11 @@ impl ConfigErrors {
         let source = |error: &ConfigError| text.lines().nth(error.line?.checked_sub(1)? as usize);
         let excerpts = errors.iter().take(MAX_SHOWN_ERRORS).map(|error| source(error).and_then(excerpt)).collect();
         Self { errors, file: "guildhall.json5".to_owned(), excerpts }
+    }
+
+    /// The same errors, shown under another file's name.
+    pub fn in_file(self, name: impl Into<String>) -> Self {
+        Self { file: name.into(), ..self }
     }
 }
 

@@ -21,7 +21,7 @@ mod variables;
 pub use access::{Access, Grant, Located, Mode, RULE_FILES, Refusal};
 pub use audience::{Audience, InvalidAudience};
 pub use catalogue::{ResolvedModel, UnknownModel};
-pub use document::{Document, MAX_CONFIG_BYTES, UnsetVariable, json_schema, parse_json5, read_text};
+pub use document::{Document, MAX_CONFIG_BYTES, Parsed, UnsetVariable, json_schema, parse_as, parse_json5, read_text};
 pub use env::Env;
 pub use error::{ConfigError, ConfigErrors};
 pub use home::Home;

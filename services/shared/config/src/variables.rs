@@ -32,3 +32,27 @@ pub(crate) fn expand(text: &str, lookup: impl Fn(&str) -> Option<String>) -> (St
 pub(crate) fn names(text: &str) -> Vec<String> {
     expand(text, |_| None).1
 }
+
+/// A shorter value is no secret, and turns up by chance in ordinary words.
+const MIN_CONCEALED_BYTES: usize = 6;
+
+/// The values that variables gave to a config, each with its reference, so that no message about it shows one.
+#[derive(Clone, Default)]
+pub(crate) struct Expansions(std::collections::BTreeMap<String, String>);
+
+impl Expansions {
+    pub(crate) fn note(&mut self, written: &str, lookup: impl Fn(&str) -> Option<String>) {
+        for name in names(written) {
+            if let Some(value) = lookup(&name).filter(|value| value.len() >= MIN_CONCEALED_BYTES) {
+                let quoted = format!("{value:?}");
+                self.0.insert(quoted[1..quoted.len() - 1].to_owned(), format!("${{{name}}}"));
+                self.0.insert(value, format!("${{{name}}}"));
+            }
+        }
+    }
+
+    pub(crate) fn conceal(&self, text: &str) -> String {
+        // Backwards, so that a value goes before any other that it begins with.
+        self.0.iter().rev().fold(text.to_owned(), |text, (value, reference)| text.replace(value, reference))
+    }
+}

@@ -10,8 +10,12 @@ mod tests;
 
 use std::{collections::HashMap, io::Read, path::Path};
 
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use self::reader::Reading;
 pub use self::{shape::json_schema, syntax::parse_json5};
-use crate::{Config, ConfigError, ConfigErrors, Env, Home};
+use crate::{Config, ConfigError, ConfigErrors, Env, Home, Secret, variables::Expansions};
 
 /// The largest config or `.env` that is read.
 pub const MAX_CONFIG_BYTES: usize = 1 << 20;
@@ -24,6 +28,8 @@ pub struct Document {
     masked_text: String,
     lines: HashMap<String, u32>,
     unset_variables: Vec<UnsetVariable>,
+    secrets: Vec<Secret>,
+    expansions: Expansions,
 }
 
 /// A `${VAR}` that had no value when the config was parsed.
@@ -39,26 +45,13 @@ impl Document {
     /// Reads and parses the home's config file.
     pub fn load(home: &Home, env: &Env) -> Result<Self, ConfigErrors> {
         let path = home.config_file();
-        Self::parse(&read_text(&path)?, env).map_err(|mut errors| {
-            errors.file = path.display().to_string();
-            errors
-        })
+        Self::parse(&read_text(&path)?, env).map_err(|errors| errors.in_file(path.display().to_string()))
     }
 
     /// Reports every error of shape at once; if there is none, every error of meaning.
     pub fn parse(text: &str, env: &Env) -> Result<Self, ConfigErrors> {
-        let root = syntax::parse(text).map_err(|error| ConfigErrors::new(vec![error], text))?;
-        let reading = reader::read(text, &root, env);
-        let refuse = |mut errors: Vec<ConfigError>| {
-            for error in &mut errors {
-                error.line = error.line.or_else(|| line_of(&reading.lines, &error.config_path));
-            }
-            ConfigErrors::new(errors, text)
-        };
-        if !reading.errors.is_empty() {
-            return Err(refuse(reading.errors));
-        }
-        let mut config: Config = typed(&reading.value, "").map_err(|error| refuse(vec![error]))?;
+        let (mut config, reading): (Config, _) = read(text, json_schema(), env)?;
+        let refuse = |errors| reading.refuse(errors, text);
         accounts::resolve(&mut config.channels, &reading.value["channels"]).map_err(|error| refuse(vec![error]))?;
         let errors = checks::check(&config);
         if !errors.is_empty() {
@@ -70,6 +63,8 @@ impl Document {
             masked_text: syntax::replace_strings(text, &reading.masks),
             lines: reading.lines,
             unset_variables: reading.unset_variables,
+            secrets: reading.secrets,
+            expansions: reading.expansions,
         })
     }
 
@@ -93,6 +88,21 @@ impl Document {
         &self.masked_text
     }
 
+    /// Text about this config, with `${VAR}` back in place of each value that came from a variable.
+    pub fn conceal(&self, text: &str) -> String {
+        self.expansions.conceal(text)
+    }
+
+    /// Every secret that the config writes, and the token variables that its default accounts fall back on.
+    pub fn secrets(&self) -> Vec<Secret> {
+        let channels = &self.config.channels;
+        let discord = channels.discord_accounts().iter().map(|account| &account.settings.token);
+        let telegram = channels.telegram_accounts().iter().map(|account| &account.settings.bot_token);
+        let slack = channels.slack_accounts().iter().flat_map(|it| [&it.settings.bot_token, &it.settings.app_token]);
+        let tokens = discord.chain(telegram).chain(slack).flatten();
+        self.secrets.iter().chain(tokens.filter(|token| !self.secrets.contains(token))).cloned().collect()
+    }
+
     /// In file order.
     pub fn unset_variables(&self) -> &[UnsetVariable] {
         &self.unset_variables
@@ -105,6 +115,35 @@ impl std::fmt::Debug for Document {
     }
 }
 
+/// A file other than the config, read by the same rules.
+#[derive(Debug, Clone)]
+pub struct Parsed<T> {
+    pub value: T,
+    lines: HashMap<String, u32>,
+}
+
+impl<T> Parsed<T> {
+    /// The line of a path such as `steps[0].agent`, else that of its nearest ancestor.
+    pub fn line_of(&self, path: &str) -> Option<u32> {
+        line_of(&self.lines, path)
+    }
+}
+
+/// Reads JSON5 strictly against `T`'s JSON Schema, with variables expanded.
+pub fn parse_as<T: DeserializeOwned>(text: &str, schema: &'static Value, env: &Env) -> Result<Parsed<T>, ConfigErrors> {
+    read(text, schema, env).map(|(value, reading)| Parsed { value, lines: reading.lines })
+}
+
+fn read<T: DeserializeOwned>(text: &str, schema: &'static Value, env: &Env) -> Result<(T, Reading), ConfigErrors> {
+    let root = syntax::parse(text).map_err(|error| ConfigErrors::new(vec![error], text))?;
+    let reading = reader::read(text, &root, schema, env);
+    if !reading.errors.is_empty() {
+        return Err(reading.refuse(reading.errors.clone(), text));
+    }
+    let value = typed(&reading.value, "").map_err(|error| reading.refuse(vec![error], text))?;
+    Ok((value, reading))
+}
+
 fn line_of(lines: &HashMap<String, u32>, mut path: &str) -> Option<u32> {
     loop {
         if let Some(&line) = lines.get(path) {
@@ -115,7 +154,7 @@ fn line_of(lines: &HashMap<String, u32>, mut path: &str) -> Option<u32> {
 }
 
 /// The reader has checked the value against the schema; this catches what a schema can't say.
-fn typed<T: serde::de::DeserializeOwned>(value: &serde_json::Value, at: &str) -> Result<T, ConfigError> {
+fn typed<T: DeserializeOwned>(value: &Value, at: &str) -> Result<T, ConfigError> {
     serde_path_to_error::deserialize(value).map_err(|error| {
         let path = reader::child_path(at, &error.path().to_string());
         let message = format!("{path}: {}", error.inner());

@@ -9,8 +9,8 @@ use jsonc_parser::{
 };
 use serde_json::{Map, Value};
 
-use super::{UnsetVariable, shape::Shape, syntax};
-use crate::{ConfigError, Env, nearest, secret, variables};
+use super::{UnsetVariable, line_of, shape::Shape, syntax};
+use crate::{ConfigError, ConfigErrors, Env, Secret, nearest, secret, variables};
 
 /// The largest integer that every JSON tool keeps exactly.
 const MAX_EXACT_INTEGER: f64 = 9_007_199_254_740_991.0;
@@ -34,14 +34,28 @@ pub(super) struct Reading {
     pub lines: HashMap<String, u32>,
     /// Each literal secret's place, and its marker.
     pub masks: Vec<(Range, String)>,
+    pub secrets: Vec<Secret>,
     pub unset_variables: Vec<UnsetVariable>,
+    pub expansions: variables::Expansions,
     pub errors: Vec<ConfigError>,
 }
 
-pub(super) fn read(text: &str, root: &ast::Value, env: &Env) -> Reading {
+impl Reading {
+    /// The errors, each with its line, and with no variable's value.
+    pub(super) fn refuse(&self, mut errors: Vec<ConfigError>, text: &str) -> ConfigErrors {
+        for error in &mut errors {
+            error.line = error.line.or_else(|| line_of(&self.lines, &error.config_path));
+            error.message = self.expansions.conceal(&error.message);
+            error.fix = self.expansions.conceal(&error.fix);
+        }
+        ConfigErrors::new(errors, text)
+    }
+}
+
+pub(super) fn read(text: &str, root: &ast::Value, schema: &'static Value, env: &Env) -> Reading {
     let line_ends = syntax::body(text).match_indices('\n').map(|(offset, _)| offset).collect();
     let mut reader = Reader { env, line_ends, reading: Reading::default() };
-    let value = reader.value(root, &Shape::root(), "");
+    let value = reader.value(root, &Shape::new(schema), "");
     Reading { value, ..reader.reading }
 }
 
@@ -135,12 +149,14 @@ impl Reader<'_> {
         let noted = unset.into_iter().map(|name| UnsetVariable { name, config_path: path.to_owned(), in_secret });
         self.reading.unset_variables.extend(noted);
         if in_secret {
+            self.reading.secrets.push(Secret(node.value.to_string()));
             let masked = secret::mask(&node.value);
             if masked != node.value {
                 self.reading.masks.push((node.range, masked.into_owned()));
             }
             return node.value.as_ref().into();
         }
+        self.reading.expansions.note(&node.value, |name| self.env.get(name));
         let is_url = shape.keyword("format").is_some_and(|format| format == "uri");
         let fix = match shape.words() {
             Some(words) if !words.contains(&text.as_str()) => match nearest(&text, words) {

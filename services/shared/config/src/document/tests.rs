@@ -113,6 +113,13 @@ fn an_error_never_shows_a_secret() {
     assert!(shown.contains("tokn") && !shown.contains("hunter2"), "{shown}");
 }
 
+#[test]
+fn an_error_never_shows_a_variables_value() {
+    let text = "{ bindings: [{ agentId: '${KEY}', match: { channel: 'slack' } }] }";
+    let errors = Document::parse(text, &Env::from_pairs([("KEY", "sk-\"hunter2")])).unwrap_err();
+    assert_eq!(errors[0].message, "there is no agent \"${KEY}\"");
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
