@@ -1,0 +1,213 @@
+//! Numbered config versions. The file is the source; each good state of it becomes the next version, and a bad one
+//! leaves the last good version serving.
+
+mod change;
+mod file;
+mod history;
+mod patch;
+mod paths;
+mod service;
+mod watch;
+
+use std::sync::Arc;
+
+use guildhall_config::{ConfigErrors, Document, Env};
+use guildhall_proto::common::ConfigVersion;
+use guildhall_proto::router::ConfigRefusal;
+use guildhall_proto::router::config_service_server::ConfigServiceServer;
+use guildhall_proto::tools::AuditEvent;
+use guildhall_rpc::{Context, StartError};
+use guildhall_store::redis::Cmd;
+use guildhall_store::{Commit, Queue, Store, StoreError};
+use prost::Message;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::sync::Mutex;
+use tracing::{error, info, warn};
+
+pub use self::change::patch_file;
+use self::file::{ConfigFile, Saved};
+pub use self::paths::read_key;
+use crate::lint::{self, Finding};
+
+/// The digest of the `.env` that the newest version was made with.
+const ENV_DIGEST: &str = "config:env";
+const REFUSAL: &str = "config:refusal";
+const MAX_LOGGED_WARNINGS: usize = 20;
+
+/// Why the config could not be read or changed.
+#[derive(Debug, thiserror::Error)]
+pub enum VersionError {
+    #[error(transparent)]
+    Invalid(#[from] ConfigErrors),
+    #[error("the change was made against version {base}, but version {newest} serves now; read it and try again")]
+    Stale { base: u64, newest: u64 },
+    #[error("the config file was saved by somebody else meanwhile; try again")]
+    Overtaken,
+    #[error("there is no version {0}; `guildhall config history` lists them")]
+    NoVersion(u64),
+    #[error("there is no earlier config to return to")]
+    NothingEarlier,
+    #[error("the config does not set `{path}`{hint}")]
+    NoKey { path: String, hint: String },
+    #[error("can't change {path}: {cause}. The router needs to write to that file's folder.")]
+    File { path: String, cause: std::io::Error },
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("the work was cut short: {0}")]
+    Interrupted(#[from] tokio::task::JoinError),
+}
+
+/// The keeper of the config's versions. Cheap to clone.
+#[derive(Clone)]
+pub struct Versions {
+    file: ConfigFile,
+    env: Env,
+    store: Store,
+    /// The save that was last accepted or refused. Changes in this process queue on it, so that at most one thread
+    /// waits for the file's lock.
+    taken: Arc<Mutex<Option<Saved>>>,
+    reload_signal: Arc<Mutex<Signal>>,
+}
+
+/// Stores the file as a version. A bad file stops the start only when no good version is stored.
+pub async fn start(context: &Context) -> Result<Versions, StartError> {
+    let versions = Versions {
+        file: ConfigFile::new(&context.home),
+        env: context.env.clone(),
+        store: context.store.clone(),
+        taken: Arc::default(),
+        reload_signal: Arc::new(Mutex::new(signal(SignalKind::user_defined1())?)),
+    };
+    match versions.reload("start").await {
+        Err(VersionError::Invalid(errors)) => {
+            let newest = versions.stored(0).await.ok();
+            if newest.is_none_or(|newest| Document::parse(&newest.text, &versions.env).is_err()) {
+                return Err(errors.into());
+            }
+            log_refusal(&errors);
+        }
+        other => other.map_err(StartError::service)?,
+    }
+    Ok(versions)
+}
+
+impl Versions {
+    pub fn service(&self) -> ConfigServiceServer<Self> {
+        ConfigServiceServer::new(self.clone())
+    }
+
+    /// Takes in the file as it is now.
+    async fn reload(&self, origin: &'static str) -> Result<(), VersionError> {
+        let mut taken = self.taken.lock().await;
+        let (_lock, saved) = self.lock_and_read().await?;
+        let outcome = self.take_in(&saved, origin).await;
+        if matches!(outcome, Ok(()) | Err(VersionError::Invalid(_))) {
+            *taken = Some(saved);
+        }
+        outcome
+    }
+
+    async fn lock_and_read(&self) -> Result<(std::fs::File, Saved), VersionError> {
+        let file = self.file.clone();
+        blocking(move || Ok((file.lock()?, file.read()))).await
+    }
+
+    /// Makes a version of what was saved, or records why not. The caller holds the file's lock.
+    async fn take_in(&self, saved: &Saved, origin: &'static str) -> Result<(), VersionError> {
+        let (text, env) = (saved.text.clone(), self.env.clone());
+        let vetted = blocking(move || {
+            env.reload().map_err(ConfigErrors::from)?;
+            Ok(lint::vet(&text.map_err(ConfigErrors::from)?, &env)?)
+        });
+        match vetted.await {
+            Ok((document, warnings)) => {
+                self.store_version(&document, &saved.env_digest, origin, "system").await?;
+                log_warnings(&warnings);
+                Ok(())
+            }
+            Err(VersionError::Invalid(errors)) => {
+                let refusal =
+                    ConfigRefusal { create_time: Some(guildhall_proto::now()), errors: change::told(&errors) };
+                self.store.query::<()>(&Cmd::set(REFUSAL, refusal.encode_to_vec())).await?;
+                Err(errors.into())
+            }
+            Err(other) => Err(other),
+        }
+    }
+
+    /// Returns the number of the version that now serves: a new one, unless the newest already says the same.
+    async fn store_version(
+        &self,
+        document: &Document,
+        env_digest: &str,
+        origin: &'static str,
+        actor: &str,
+    ) -> Result<u64, VersionError> {
+        let newest = self.store.config_version(self.store.config_number().await?).await?.unwrap_or_default();
+        let same_text = newest.text == document.masked_text();
+        let known_digest: Option<String> = self.store.query(&Cmd::get(ENV_DIGEST)).await?;
+        if same_text && known_digest.as_deref() == Some(env_digest) {
+            self.store.query::<()>(&Cmd::del(REFUSAL)).await?;
+            return Ok(newest.number);
+        }
+        let version = ConfigVersion {
+            number: newest.number + 1,
+            text: document.masked_text().to_owned(),
+            create_time: Some(guildhall_proto::now()),
+            origin: if same_text { "env" } else { origin }.to_owned(),
+        };
+        if let Err(error) = self.file.keep_secrets_of(document) {
+            warn!("a rollback to this version won't restore the secrets written in it: {error}");
+        }
+        let changed = paths::changed_in(&newest.text, &version.text);
+        let event = AuditEvent {
+            kind: "config".to_owned(),
+            actor: actor.to_owned(),
+            agent_id: actor.strip_prefix("agent:").unwrap_or_default().to_owned(),
+            action: version.origin.clone(),
+            outcome: "ok".to_owned(),
+            detail: serde_json::json!({"version": version.number, "changed": changed}).to_string(),
+            create_time: version.create_time,
+            ..AuditEvent::default()
+        };
+        Commit::new()
+            .add_config_version(&version)
+            .write(&Cmd::set(ENV_DIGEST, env_digest))
+            .write(&Cmd::del(REFUSAL))
+            .push(&Queue::named("audit").lane(Queue::ALL, "log"), &event)
+            .run(&self.store)
+            .await?;
+        info!(origin = version.origin, "config version {} serves", version.number);
+        Ok(version.number)
+    }
+
+    /// A stored version; zero is the newest.
+    async fn stored(&self, number: u64) -> Result<ConfigVersion, VersionError> {
+        let number = if number == 0 { self.store.config_number().await? } else { number };
+        self.store.config_version(number).await?.ok_or(VersionError::NoVersion(number))
+    }
+
+    async fn refusal(&self) -> Result<Option<ConfigRefusal>, StoreError> {
+        self.store.message(&Cmd::get(REFUSAL)).await
+    }
+}
+
+/// Runs file work or lint off the threads that route messages.
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, VersionError> + Send + 'static,
+) -> Result<T, VersionError> {
+    tokio::task::spawn_blocking(work).await?
+}
+
+fn log_refusal(errors: &ConfigErrors) {
+    error!("the config file is refused, and the last good version keeps serving:\n{errors}");
+}
+
+fn log_warnings(warnings: &[Finding]) {
+    for warning in warnings.iter().take(MAX_LOGGED_WARNINGS) {
+        warn!(code = warning.code, line = warning.line, "config: {}; fix: {}", warning.message, warning.fix);
+    }
+    if warnings.len() > MAX_LOGGED_WARNINGS {
+        warn!("config: `guildhall doctor --lint` lists all {} warnings", warnings.len());
+    }
+}
