@@ -1,1 +1,59 @@
-fn main() {}
+//! The `guildhall` command: every role, and the operator's commands.
+
+mod cli;
+mod commands;
+mod outcome;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::cli::Cli;
+use crate::outcome::{Exit, Failure, Outcome};
+
+/// Runs a team of AI agents in Discord, Telegram and Slack.
+///
+/// The home is GUILDHALL_HOME, by default ~/.guildhall. Exit 0 is fine, 1 a finding or refusal, 2 could not run.
+#[derive(Parser)]
+#[command(name = "guildhall", version)]
+struct Arguments {
+    /// Print JSON, for scripts
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+fn main() -> ExitCode {
+    match run(Arguments::parse()) {
+        Ok(Exit::Fine) => ExitCode::SUCCESS,
+        Ok(Exit::Finding) => ExitCode::from(1),
+        Err(failure) => {
+            output::note(format!("guildhall: {failure}"));
+            failure.exit_code()
+        }
+    }
+}
+
+fn run(arguments: Arguments) -> Outcome {
+    guildhall_rpc::install_tls();
+    // One thread is enough here: each role starts threads of its own.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(commands::run(arguments.command, &Cli::new(arguments.json)?));
+    // A read of standard input can't be cancelled, and must not hold up the exit.
+    runtime.shutdown_background();
+    outcome
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn no_two_commands_or_flags_clash() {
+        Arguments::command().debug_assert();
+    }
+}

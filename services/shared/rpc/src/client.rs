@@ -12,6 +12,7 @@ use guildhall_proto::router::router_service_client::RouterServiceClient;
 use guildhall_proto::runtime::runtime_service_client::RuntimeServiceClient;
 use guildhall_proto::scorer::scorer_service_client::ScorerServiceClient;
 use guildhall_proto::tools::tools_service_client::ToolsServiceClient;
+use guildhall_proto::workflow::workflow_service_client::WorkflowServiceClient;
 use guildhall_store::trace;
 use http::{HeaderValue, Request, Response};
 use tonic::Status;
@@ -74,6 +75,10 @@ impl Clients {
 
     pub fn scorer(&self) -> ScorerServiceClient<Channel> {
         ScorerServiceClient::new(self.channel(Role::Scorer))
+    }
+
+    pub fn workflow(&self) -> WorkflowServiceClient<Channel> {
+        WorkflowServiceClient::new(self.channel(Role::Workflow))
     }
 
     /// Asks a role's health service, with no span.

@@ -43,9 +43,10 @@ impl Role {
         format!("GUILDHALL_{}_ADDR", self.name().to_uppercase())
     }
 
-    /// Its gRPC service's full name.
-    pub fn service_name(self) -> String {
-        format!("guildhall.{self}.v1.{self:?}Service")
+    /// The full names of the gRPC services that it serves.
+    pub(crate) fn service_names(self) -> Vec<&'static str> {
+        let package = format!("guildhall.{self}.");
+        guildhall_proto::SERVICES.lines().filter(|name| name.starts_with(&package)).collect()
     }
 
     fn default_address(self) -> String {

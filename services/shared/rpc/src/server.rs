@@ -26,14 +26,16 @@ impl Server {
     /// Serves until shutdown, then gives the calls in hand [`DRAIN_TIME`] to end. The role counts as started from here.
     pub async fn serve(self, routes: Routes) -> Result<(), StartError> {
         let (health, health_service) = tonic_health::server::health_reporter();
-        let name = self.role.service_name();
-        health.set_service_status(&name, ServingStatus::Serving).await;
+        let names = self.role.service_names();
+        for name in &names {
+            health.set_service_status(name, ServingStatus::Serving).await;
+        }
         let reflection = || {
-            Reflection::configure()
+            let described = Reflection::configure()
                 .register_encoded_file_descriptor_set(guildhall_proto::DESCRIPTORS)
                 .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
-                .with_service_name(&name)
-                .with_service_name("grpc.health.v1.Health")
+                .with_service_name("grpc.health.v1.Health");
+            names.iter().fold(described, |described, &name| described.with_service_name(name))
         };
         // Health and reflection are added outside the layers: they need no token and make no spans.
         let routes = Routes::from(layers::wrap(routes.into_axum_router(), self.authenticator))
@@ -44,8 +46,9 @@ impl Server {
         let incoming = TcpIncoming::from(tokio::net::TcpListener::from_std(self.listener)?).with_nodelay(Some(true));
         let stopping = async {
             self.shutdown.cancelled().await;
-            health.set_service_status("", ServingStatus::NotServing).await;
-            health.set_service_status(&name, ServingStatus::NotServing).await;
+            for name in names.iter().chain(&[""]) {
+                health.set_service_status(name, ServingStatus::NotServing).await;
+            }
         };
         let serving = tonic::transport::Server::builder()
             .http2_keepalive_interval(Some(Duration::from_secs(30)))

@@ -5,6 +5,7 @@ local GROUP = 'workers'
 local function announce(stream, lane)
   if redis.call('EXISTS', stream) == 0 then
     redis.call('XGROUP', 'CREATE', stream, GROUP, '0', 'MKSTREAM')
+    redis.call('SADD', 'queues', stream)
   end
   redis.call('XADD', stream, '*', 'lane', lane)
 end

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use prost::Message;
 use redis::aio::{ConnectionManager, ConnectionManagerConfig};
-use redis::{Client, Cmd, FromRedisValue, InfoDict, Pipeline};
+use redis::{Client, Cmd, FromRedisValue, Pipeline};
 
 use crate::StoreError;
 
@@ -65,15 +65,6 @@ impl Store {
     /// Runs a command that returns a list of stored messages. Missing ones are left out.
     pub async fn messages<M: Message + Default>(&self, command: &Cmd) -> Result<Vec<M>, StoreError> {
         self.query::<Vec<Option<Vec<u8>>>>(command).await?.iter().flatten().map(|bytes| decode(bytes)).collect()
-    }
-
-    /// The share of Redis's memory limit that is in use: zero when it has no limit.
-    pub async fn fullness(&self) -> Result<f64, StoreError> {
-        let info: InfoDict = self.query(redis::cmd("INFO").arg("memory")).await?;
-        Ok(match (info.get::<f64>("used_memory"), info.get::<f64>("maxmemory")) {
-            (Some(used), Some(limit)) if limit > 0.0 => used / limit,
-            _ => 0.0,
-        })
     }
 }
 

@@ -6,6 +6,7 @@
 mod commit;
 mod config_feed;
 mod connection;
+mod durability;
 mod error;
 mod outbox;
 mod presence;
@@ -18,8 +19,9 @@ mod turns;
 pub use commit::Commit;
 pub use config_feed::{ConfigFeed, Snapshot};
 pub use connection::{Store, decode};
+pub use durability::{DURABLE_SETTINGS, RedisState};
 pub use error::StoreError;
-pub use queue::{Job, LEASE_TIME, Lane, Queue, Worker};
+pub use queue::{Backlog, Job, LEASE_TIME, Lane, Queue, Worker};
 pub use redis;
 pub use turn_watch::{TurnListener, TurnWatch};
 pub use turns::{TurnRecord, session_id, session_lane};

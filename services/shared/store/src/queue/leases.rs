@@ -7,7 +7,7 @@ use guildhall_proto::common::Lease;
 use redis::streams::{StreamReadOptions, StreamReadReply};
 use redis::{Cmd, Script};
 
-use super::{GROUP, Lane};
+use super::{GROUP, Lane, STREAMS};
 use crate::{Store, StoreError};
 
 /// How long a lease outlives its worker's last sign of life.
@@ -87,6 +87,7 @@ fn held((stream, entry_id, fence, key): (String, String, u64, String)) -> (Lane,
 }
 
 async fn create_groups(store: &Store, streams: &[String]) -> Result<(), StoreError> {
+    store.query::<()>(&Cmd::sadd(STREAMS, streams)).await?;
     for stream in streams {
         match store.query::<()>(&Cmd::xgroup_create_mkstream(stream, GROUP, "0")).await {
             Err(StoreError::Redis(error)) if error.code() == Some("BUSYGROUP") => {}

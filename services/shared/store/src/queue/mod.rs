@@ -4,6 +4,7 @@
 //! read as a consumer group. The group's record of a pending announcement is the lease: its idle time says when it
 //! lapses, and its delivery count is the fencing token. So taking work costs no write of its own.
 
+mod depth;
 mod leases;
 mod worker;
 
@@ -11,12 +12,15 @@ use guildhall_proto::common::{Envelope, Lease};
 use prost::Message;
 use redis::Cmd;
 
+pub use depth::Backlog;
 pub use leases::LEASE_TIME;
 pub use worker::Worker;
 
 use crate::{Store, StoreError, decode};
 
 const GROUP: &str = "workers";
+/// The set of every partition's stream. The commit script adds to it too.
+const STREAMS: &str = "queues";
 
 /// A kind of work.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,0 +1,47 @@
+//! What every command is handed.
+
+use guildhall_config::{Document, Env, Home};
+use guildhall_rpc::{Addresses, Clients, Credentials};
+use serde::Serialize;
+
+use crate::{Failure, output};
+
+pub struct Cli {
+    /// Whether to print for a script rather than a person.
+    pub json: bool,
+    home: Home,
+}
+
+impl Cli {
+    pub fn new(json: bool) -> Result<Self, Failure> {
+        let chosen = std::env::var_os("GUILDHALL_HOME").filter(|path| !path.is_empty()).map(Into::into);
+        let root = chosen.or_else(|| Some(std::env::home_dir()?.join(".guildhall")));
+        let root = root.ok_or_else(|| Failure::cannot("this user has no home folder; set GUILDHALL_HOME"))?;
+        Ok(Self { json, home: Home::new(root) })
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.home
+    }
+
+    /// The process's variables over the home's `.env`.
+    pub fn env(&self) -> Result<Env, Failure> {
+        Ok(Env::load(&self.home)?)
+    }
+
+    /// The home's config file, read from disk.
+    pub fn document(&self) -> Result<Document, Failure> {
+        Ok(Document::load(&self.home, &self.env()?)?)
+    }
+
+    /// The services, called with `GUILDHALL_TOKEN`.
+    pub fn clients(&self) -> Result<Clients, Failure> {
+        let env = self.env()?;
+        Ok(Clients::new(&Addresses::from_env(&env), &Credentials::from_env(&env)?.operator)?)
+    }
+
+    /// Prints a report: the value under `--json`, else the text.
+    pub fn show(&self, value: &impl Serialize, text: impl FnOnce() -> String) {
+        if self.json { output::json(value) } else { output::line(text()) }
+    }
+}

@@ -1,0 +1,59 @@
+//! The commands, a folder for each area.
+
+mod channels;
+mod config;
+mod guild;
+mod memory;
+mod operate;
+mod routing;
+mod run;
+mod safety;
+mod score;
+mod sessions;
+mod work;
+
+use clap::Subcommand;
+
+use crate::{Cli, Outcome};
+
+#[derive(Subcommand)]
+pub enum Command {
+    #[command(flatten)]
+    Run(run::Command),
+    #[command(flatten)]
+    Operate(operate::Command),
+    #[command(flatten)]
+    Config(config::Command),
+    #[command(flatten)]
+    Routing(routing::Command),
+    #[command(flatten)]
+    Channels(channels::Command),
+    #[command(flatten)]
+    Sessions(sessions::Command),
+    #[command(flatten)]
+    Safety(safety::Command),
+    #[command(flatten)]
+    Memory(memory::Command),
+    #[command(flatten)]
+    Work(work::Command),
+    #[command(flatten)]
+    Score(score::Command),
+    #[command(flatten)]
+    Guild(guild::Command),
+}
+
+pub async fn run(command: Command, cli: &Cli) -> Outcome {
+    match command {
+        Command::Run(command) => run::run(command, cli).await,
+        Command::Operate(command) => operate::run(command, cli).await,
+        Command::Config(command) => config::run(command, cli).await,
+        Command::Routing(command) => routing::run(command, cli).await,
+        Command::Channels(command) => channels::run(command, cli).await,
+        Command::Sessions(command) => sessions::run(command, cli).await,
+        Command::Safety(command) => safety::run(command, cli).await,
+        Command::Memory(command) => memory::run(command, cli).await,
+        Command::Work(command) => work::run(command, cli).await,
+        Command::Score(command) => score::run(command, cli).await,
+        Command::Guild(command) => guild::run(command, cli).await,
+    }
+}

@@ -1,0 +1,81 @@
+//! Printing. What people and models wrote stays text: it can't drive the terminal.
+//!
+//! A failed write is ignored, so that `guildhall logs | head` ends quietly.
+
+use std::fmt::Display;
+use std::io::{Write, stderr, stdout};
+
+use comfy_table::{Table, presets};
+use guildhall_proto::Timestamp;
+use serde::Serialize;
+
+/// Prints a line on standard output.
+pub fn line(text: impl Display) {
+    part(&format!("{text}\n"));
+}
+
+/// Prints part of a line at once.
+pub fn part(text: &str) {
+    raw(inert(text).as_bytes());
+}
+
+/// Prints bytes as they are, for a file's own content.
+pub fn raw(bytes: &[u8]) {
+    let mut out = stdout().lock();
+    out.write_all(bytes).and_then(|()| out.flush()).ok();
+}
+
+/// Prints a line on standard error.
+pub fn note(text: impl Display) {
+    writeln!(stderr(), "{}", inert(&text.to_string())).ok();
+}
+
+/// Prints a value as one line of JSON.
+pub fn json(value: &impl Serialize) {
+    match serde_json::to_string(value) {
+        Ok(text) => raw(format!("{text}\n").as_bytes()),
+        Err(error) => note(format!("guildhall: the result can't be written as JSON: {error}")),
+    }
+}
+
+/// Lays rows out in aligned columns. Wide characters count as two.
+pub fn table<Row>(header: &[&str], rows: impl IntoIterator<Item = Row>) -> String
+where
+    Row: IntoIterator<Item: Display>,
+{
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_header(header);
+    for row in rows {
+        table.add_row(row.into_iter().map(|cell| inert(&cell.to_string())));
+    }
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
+    table.trim_fmt()
+}
+
+/// A stored time as RFC 3339, to the second. Empty when it is not set.
+pub fn time(time: Option<Timestamp>) -> String {
+    time.and_then(|time| jiff::Timestamp::from_second(time.seconds).ok()).map_or_else(String::new, |time| time.to_string())
+}
+
+fn inert(text: &str) -> String {
+    let shown = |character: char| match character {
+        '\n' | '\t' => Some(character),
+        '\r' => None,
+        control if control.is_control() => Some(char::REPLACEMENT_CHARACTER),
+        plain => Some(plain),
+    };
+    text.chars().filter_map(shown).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_table_aligns_korean_and_defuses_escapes() {
+        let rows = [["한글", "a"], ["x\u{1b}[2J", "b"]];
+        assert_eq!(table(&["NAME", "N"], rows), "NAME   N\n한글   a\nx\u{fffd}[2J  b");
+    }
+}
