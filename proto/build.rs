@@ -10,9 +10,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo:rerun-if-changed=guildhall");
     let descriptors = protox::compile(proto_files(Path::new("guildhall"))?, ["."])?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let services = descriptors.file.iter().flat_map(|file| {
-        file.service.iter().map(|service| format!("{}.{}\n", file.package(), service.name()))
-    });
+    let services = descriptors
+        .file
+        .iter()
+        .flat_map(|file| file.service.iter().map(|service| format!("{}.{}\n", file.package(), service.name())));
     fs::write(out.join("services.txt"), services.collect::<String>())?;
     fs::write(out.join("descriptors.bin"), descriptors.encode_to_vec())?;
     tonic_prost_build::configure().compile_fds(descriptors)?;

@@ -1,1 +1,18 @@
-//! Fakes of the chat platforms and models, and the scenarios that use them.
+//! What the scenarios stand on: a running Guildhall, and fakes of the chat platforms and models.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a test fails by panicking")]
+
+pub mod model;
+pub mod platforms;
+mod stack;
+mod wait;
+
+pub use model::{FakeModel, Gate, ModelRequest, Reply};
+pub use serde_json::{Value, json};
+pub use stack::{Answer, Channel, Output, Process, ROLES, Redis, Site, Stack, StackBuilder, TOKEN, binary, http};
+pub use wait::{PATIENCE, eventually};
+
+/// The folder of outside files that the `shared_` tests read.
+pub fn shared() -> std::path::PathBuf {
+    std::env::var_os("GUILDHALL_SHARED").expect("set GUILDHALL_SHARED to the folder of outside files").into()
+}

@@ -56,7 +56,8 @@ where
 
 /// A stored time as RFC 3339, to the second. Empty when it is not set.
 pub fn time(time: Option<Timestamp>) -> String {
-    time.and_then(|time| jiff::Timestamp::from_second(time.seconds).ok()).map_or_else(String::new, |time| time.to_string())
+    time.and_then(|time| jiff::Timestamp::from_second(time.seconds).ok())
+        .map_or_else(String::new, |time| time.to_string())
 }
 
 fn inert(text: &str) -> String {

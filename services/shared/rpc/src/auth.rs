@@ -11,9 +11,10 @@ use tonic::{Request, Status};
 
 use crate::{StartError, store_status};
 
-/// What any token may call. Everything else is for the operator and the services.
-const OPEN_TO_EVERY_TOKEN: &[&str] =
-    &["/guildhall.gateway.v1.GatewayService/Send", "/guildhall.gateway.v1.GatewayService/Chat"];
+/// The gRPC services that any token may call, and those for members too. Each checks who calls it.
+/// Everything else is for the operator and the services.
+const FOR_EVERY_TOKEN: &[&str] = &["guildhall.gateway.v1.GatewayService"];
+const FOR_MEMBERS: &[&str] = &["guildhall.workflow.v1.GuildService", "guildhall.scorer.v1.ScorerService"];
 
 /// Who made a request. The auth layer puts one in each request's extensions.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -31,8 +32,10 @@ impl Caller {
         request.extensions().get().ok_or_else(|| Status::unauthenticated("the request has no token"))
     }
 
-    pub(crate) fn may_call(&self, method: &str) -> bool {
-        !matches!(self, Self::Holder { .. }) || OPEN_TO_EVERY_TOKEN.contains(&method)
+    pub(crate) fn may_call(&self, path: &str) -> bool {
+        let Self::Holder { role, .. } = self else { return true };
+        let service = path.split('/').nth(1).unwrap_or_default();
+        FOR_EVERY_TOKEN.contains(&service) || (*role == TokenRole::Member && FOR_MEMBERS.contains(&service))
     }
 }
 

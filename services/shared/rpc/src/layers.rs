@@ -48,7 +48,9 @@ async fn authenticate(State(authenticator): State<Authenticator>, mut request: R
             request.extensions_mut().insert(caller);
             next.run(request).await
         }
-        Ok(_) => Status::permission_denied("this token may only talk to agents; use the operator's").into_http(),
+        Ok(_) => {
+            Status::permission_denied("this token's role does not allow that call; use the operator's").into_http()
+        }
         Err(status) => status.into_http(),
     }
 }

@@ -21,6 +21,7 @@ pub use server::Server;
 pub const MAX_FILE_MESSAGE_BYTES: usize = 32 * 1024 * 1024;
 
 /// Chooses the TLS implementation for the process. Call it before any HTTP client is made.
+#[expect(deprecated, reason = "the post-quantum provider would add a long C build, and serenity needs ring anyway")]
 pub fn install_tls() {
     // This fails only when it has been done already.
     rustls::crypto::ring::default_provider().install_default().ok();

@@ -3,6 +3,7 @@
 //! Every write that must happen together with another goes through a [`Commit`]. A key that only one service
 //! touches is that service's own, and is named in that service.
 
+mod audit;
 mod commit;
 mod config_feed;
 mod connection;

@@ -7,6 +7,8 @@ use redis::Cmd;
 use crate::turn_watch::CHANNEL;
 use crate::{Commit, Job, Lane, Queue, RETENTION, Store, StoreError, decode};
 
+type Stored = Vec<u8>;
+
 /// A turn and all that has happened in it.
 #[derive(Debug, Clone)]
 pub struct TurnRecord {
@@ -59,12 +61,17 @@ impl Commit {
             .expire(&journal_key(turn_id), RETENTION)
             .write(&Cmd::publish(CHANNEL, event.encode_to_vec()))
     }
+
+    /// Removes a turn and its journal before their retention ends.
+    pub fn forget_turn(&mut self, turn_id: &str) -> &mut Self {
+        self.write(&Cmd::del(&[turn_key(turn_id), journal_key(turn_id)]))
+    }
 }
 
 impl Store {
     pub async fn turn(&self, turn_id: &str) -> Result<Option<TurnRecord>, StoreError> {
         let key = turn_key(turn_id);
-        let (turn, result, journal): (Option<Vec<u8>>, Option<Vec<u8>>, Vec<Vec<u8>>) = self
+        let (turn, result, journal): (Option<Stored>, Option<Stored>, Vec<Stored>) = self
             .pipeline(redis::pipe().hget(&key, "turn").hget(&key, "result").lrange(journal_key(turn_id), 0, -1))
             .await?;
         let Some(turn) = turn else { return Ok(None) };

@@ -47,6 +47,8 @@ pub async fn services(clients: &Clients, roles: &[Role]) -> Vec<Check> {
 }
 
 pub fn table(checks: &[Check]) -> String {
-    let rows = checks.iter().map(|check| [&check.name, if check.ok { "ok" } else { "FAILING" }, &check.detail]);
+    let rows = checks
+        .iter()
+        .map(|check| [check.name.as_str(), if check.ok { "ok" } else { "FAILING" }, check.detail.as_str()]);
     output::table(&["CHECK", "STATE", "DETAIL"], rows)
 }

@@ -37,8 +37,7 @@ pub async fn run(arguments: &Arguments, cli: &Cli) -> Outcome {
             page.lines.drain(..).filter(|line| arguments.role.is_none_or(|role| line.role == role.name())).collect();
         for line in &lines[lines.len().saturating_sub(limit)..] {
             let time = output::time(line.create_time);
-            let fields =
-                json!({ "time": time, "level": line.level, "role": line.role, "text": line.text, "traceId": line.trace_id });
+            let fields = json!({ "time": time, "level": line.level, "role": line.role, "text": line.text, "traceId": line.trace_id });
             cli.show(&fields, || format_line(line));
         }
         if !arguments.follow {

@@ -52,8 +52,10 @@ pub async fn run(arguments: Arguments, cli: &Cli) -> Outcome {
                 let role = token.role().as_str_name().trim_start_matches("TOKEN_ROLE_").to_lowercase();
                 [token.name.clone(), role, output::time(token.create_time)]
             });
-            let listed: Vec<_> =
-                rows.clone().map(|[name, role, created]| json!({ "name": name, "role": role, "created": created })).collect();
+            let listed: Vec<_> = rows
+                .clone()
+                .map(|[name, role, created]| json!({ "name": name, "role": role, "created": created }))
+                .collect();
             cli.show(&json!({ "tokens": listed }), || output::table(&["NAME", "ROLE", "CREATED"], rows));
         }
         Some(Action::Revoke { name }) => {

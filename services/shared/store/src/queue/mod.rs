@@ -39,6 +39,8 @@ impl Queue {
     pub const TOOLS: Self = Self("tools");
     /// Ids of ended turns that a task, a run or a schedule waits for: one partition, a lane for each of those.
     pub const WORKFLOW: Self = Self("workflow");
+    /// `AuditEvent`s, which the tool service chains: one partition, one lane.
+    pub const AUDIT: Self = Self("audit");
 
     /// The partition of a queue that has only one.
     pub const ALL: &str = "all";

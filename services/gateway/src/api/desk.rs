@@ -1,0 +1,88 @@
+//! Handing a caller's message to the router.
+
+use guildhall_proto::common::Event;
+use guildhall_proto::gateway::File;
+use guildhall_proto::memory::{SaveAttachmentRequest, Scope};
+use guildhall_proto::router::{Decision, ExplainRequest, Outcome, RouteRequest, explain_request::Subject};
+use guildhall_proto::turn_id;
+use guildhall_rpc::{Caller, Clients};
+use guildhall_store::TurnWatch;
+use tonic::Status;
+use tracing::{Instrument, info_span};
+
+use super::answer::{Answer, Source};
+use super::ask::Ask;
+
+/// Takes messages for the gRPC and HTTP APIs alike. Cheap to clone.
+#[derive(Clone)]
+pub struct Desk {
+    clients: Clients,
+    watch: TurnWatch,
+}
+
+impl Desk {
+    pub fn new(clients: Clients, watch: TurnWatch) -> Self {
+        Self { clients, watch }
+    }
+
+    /// Returns once the message is stored.
+    pub(super) async fn submit(&self, ask: Ask, caller: &Caller) -> Result<Answer, Status> {
+        let agent_id = ask.agent_id.clone();
+        let (event, files) = ask.into_event(caller)?;
+        let span = info_span!(
+            "receive",
+            otel.name = "receive api",
+            messaging.system = "api",
+            messaging.message.id = event.message_id
+        );
+        // In a task of its own, so that a caller who hangs up cancels nothing.
+        let routed = tokio::spawn(self.clone().route(event, agent_id, files).instrument(span));
+        routed.await.map_err(|error| Status::internal(error.to_string()))?
+    }
+
+    async fn route(self, mut event: Event, agent_id: String, files: Vec<File>) -> Result<Answer, Status> {
+        let message_id = event.message_id.clone();
+        if !files.is_empty() {
+            self.save(&mut event, files).await?;
+        }
+        let mut listener = self.watch.listen(&turn_id(&message_id, &agent_id));
+        let routed = self.clients.router().route(RouteRequest { event: Some(event) }).await?.into_inner();
+        let decision = routed.decision.unwrap_or_default();
+        if routed.duplicate {
+            listener.joined_late();
+        }
+        match decision.outcome() {
+            Outcome::Answer => Ok(Answer::new(message_id, Source::Turn(listener.into()))),
+            Outcome::Workflow => Ok(Answer::new(message_id, Source::Text(decision.reason))),
+            _ => Err(refusal(&decision, &message_id)),
+        }
+    }
+
+    /// Files go to the folder of the audience that the router is about to choose, before the turn can look for them.
+    async fn save(&self, event: &mut Event, files: Vec<File>) -> Result<(), Status> {
+        let question = ExplainRequest { subject: Some(Subject::Event(event.clone())) };
+        let decision = self.clients.router().explain(question).await?.into_inner().decision.unwrap_or_default();
+        let Some(assignment) = decision.assignments.first() else { return Ok(()) };
+        let scope = Scope { agent_id: assignment.agent_id.clone(), audience: assignment.audience.clone() };
+        for (file, attachment) in files.into_iter().zip(&mut event.attachments) {
+            let request = SaveAttachmentRequest {
+                scope: Some(scope.clone()),
+                message_id: event.message_id.clone(),
+                name: file.name,
+                content: file.content,
+            };
+            attachment.path = self.clients.memory().save_attachment(request).await?.into_inner().path;
+        }
+        Ok(())
+    }
+}
+
+fn refusal(decision: &Decision, message_id: &str) -> Status {
+    let deciding = decision.steps.iter().rfind(|step| !step.passed).map_or(&decision.reason, |step| &step.detail);
+    let message = format!("{deciding}; {} (message {message_id})", decision.fix);
+    match decision.reason.as_str() {
+        "unknown-agent" => Status::not_found(message),
+        "rate-limited" => Status::resource_exhausted(message),
+        _ => Status::permission_denied(message),
+    }
+}

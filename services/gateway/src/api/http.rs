@@ -1,0 +1,97 @@
+//! The HTTP server: its routes, its auth, and the probes.
+
+use std::net::TcpListener;
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::http::StatusCode;
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::Response;
+use axum::routing::{get, post};
+use axum::serve::ListenerExt;
+use axum::{Json, Router};
+use futures::future::try_join_all;
+use guildhall_rpc::{Authenticator, Clients, Context, Role, StartError, store_status};
+use guildhall_store::{ConfigFeed, DRAIN_TIME, Store};
+use serde_json::{Value, json};
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use super::http_error::HttpError;
+use super::{Desk, completions};
+
+/// Callers who may wait for an answer at once.
+const MAX_WAITING: usize = 20_000;
+/// What a turn can't do without.
+const NEEDED: [Role; 4] = [Role::Router, Role::Runtime, Role::Tools, Role::Memory];
+
+pub struct Http {
+    pub(super) desk: Desk,
+    pub(super) waiting: Arc<Semaphore>,
+    feed: ConfigFeed,
+    authenticator: Authenticator,
+    clients: Clients,
+    store: Store,
+}
+
+impl Http {
+    pub fn new(context: &Context, desk: Desk, feed: ConfigFeed) -> Self {
+        Self {
+            desk,
+            waiting: Arc::new(Semaphore::new(MAX_WAITING)),
+            feed,
+            authenticator: context.authenticator.clone(),
+            clients: context.clients.clone(),
+            store: context.store.clone(),
+        }
+    }
+
+    /// Serves until shutdown, then gives the callers who wait [`DRAIN_TIME`].
+    pub async fn serve(self, listener: Option<TcpListener>, shutdown: CancellationToken) -> Result<(), StartError> {
+        let Some(listener) = listener else { return Ok(()) };
+        let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|socket| drop(socket.set_nodelay(true)));
+        let serving = axum::serve(listener, self.routes()).with_graceful_shutdown(shutdown.clone().cancelled_owned());
+        let overdue = async {
+            shutdown.cancelled().await;
+            tokio::time::sleep(DRAIN_TIME).await;
+        };
+        tokio::select! {
+            served = serving => Ok(served?),
+            () = overdue => Ok(()),
+        }
+    }
+
+    fn routes(self) -> Router {
+        let http = Arc::new(self);
+        Router::new()
+            .route("/v1/models", get(models))
+            .route("/v1/chat/completions", post(completions::create))
+            .route_layer(from_fn_with_state(http.clone(), authenticate))
+            .route("/healthz", get(async || "ok\n"))
+            .route("/readyz", get(ready))
+            .fallback(async || {
+                HttpError::new(StatusCode::NOT_FOUND, "not_found", "the API has /v1/chat/completions and /v1/models")
+            })
+            .with_state(http)
+    }
+}
+
+async fn authenticate(State(http): State<Arc<Http>>, mut request: Request, next: Next) -> Result<Response, HttpError> {
+    let caller = http.authenticator.caller(request.headers()).await?;
+    request.extensions_mut().insert(caller);
+    Ok(next.run(request).await)
+}
+
+async fn ready(State(http): State<Arc<Http>>) -> Result<&'static str, HttpError> {
+    http.store.config_number().await.map_err(store_status)?;
+    try_join_all(NEEDED.map(|role| http.clients.check(role))).await?;
+    Ok("ready\n")
+}
+
+async fn models(State(http): State<Arc<Http>>) -> Json<Value> {
+    let snapshot = http.feed.current();
+    let agents = snapshot.config().agents.list.iter();
+    let models =
+        agents.map(|agent| json!({ "id": agent.id, "object": "model", "created": 0, "owned_by": "guildhall" }));
+    Json(json!({ "object": "list", "data": models.collect::<Value>() }))
+}

@@ -1,0 +1,14 @@
+//! Guildhall's behaviour, seen from outside: the real binary and real Redis, with fakes of the platforms and models.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a test fails by panicking")]
+
+mod channels;
+mod config;
+mod guild;
+mod memory;
+mod routing;
+mod runtime;
+mod score;
+mod spine;
+mod tools;
+mod work;

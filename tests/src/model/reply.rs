@@ -1,0 +1,112 @@
+//! What the model is to answer, and when.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+#[derive(Debug, Clone)]
+pub struct Reply {
+    pub(super) status: u16,
+    pub(super) text: String,
+    pub(super) calls: Vec<Call>,
+    pub(super) retry_after: Option<u64>,
+    pub(super) input_tokens: u64,
+    pub(super) output_tokens: u64,
+    /// Holds a stream after its first piece of text.
+    pub(super) stall: Option<Gate>,
+    delay: Duration,
+    gate: Option<Gate>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Call {
+    pub id: String,
+    pub name: String,
+    pub arguments: Value,
+}
+
+/// Holds replies back until the test opens it.
+#[derive(Debug, Clone, Default)]
+pub struct Gate(CancellationToken);
+
+impl Gate {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn open(&self) {
+        self.0.cancel();
+    }
+
+    pub async fn opened(&self) {
+        self.0.cancelled().await;
+    }
+}
+
+impl Reply {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self {
+            status: 200,
+            text: text.into(),
+            calls: Vec::new(),
+            retry_after: None,
+            input_tokens: 10,
+            output_tokens: 2,
+            stall: None,
+            delay: Duration::ZERO,
+            gate: None,
+        }
+    }
+
+    pub fn call(tool: &str, arguments: Value) -> Self {
+        Self::text("").and_call(tool, arguments)
+    }
+
+    pub fn and_call(mut self, tool: &str, arguments: Value) -> Self {
+        static CALLS: AtomicU64 = AtomicU64::new(1);
+        let id = format!("call_{}", CALLS.fetch_add(1, Ordering::Relaxed));
+        self.calls.push(Call { id, name: tool.to_owned(), arguments });
+        self
+    }
+
+    pub fn error(status: u16) -> Self {
+        Self { status, ..Self::text("a scripted failure") }
+    }
+
+    /// Text beside a call, or an error's message.
+    pub fn saying(self, text: &str) -> Self {
+        Self { text: text.to_owned(), ..self }
+    }
+
+    pub fn retry_after(self, seconds: u64) -> Self {
+        Self { retry_after: Some(seconds), ..self }
+    }
+
+    pub fn usage(self, input_tokens: u64, output_tokens: u64) -> Self {
+        Self { input_tokens, output_tokens, ..self }
+    }
+
+    pub fn after(self, delay: Duration) -> Self {
+        Self { delay, ..self }
+    }
+
+    pub fn held(self, gate: &Gate) -> Self {
+        Self { gate: Some(gate.clone()), ..self }
+    }
+
+    /// When streamed, holds back all but the first half of the text.
+    pub fn stalled(self, gate: &Gate) -> Self {
+        Self { stall: Some(gate.clone()), ..self }
+    }
+
+    pub(super) async fn wait(&self) {
+        if let Some(gate) = &self.gate {
+            gate.opened().await;
+        }
+        if !self.delay.is_zero() {
+            tokio::time::sleep(self.delay).await;
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! What the model was sent, in the same shape for every wire format.
+
+use axum::http::HeaderMap;
+use serde_json::Value;
+
+#[derive(Debug, Clone)]
+pub struct ModelRequest {
+    pub path: String,
+    pub headers: HeaderMap,
+    pub body: Value,
+    pub model: String,
+    /// The system prompt.
+    pub system: String,
+    /// The other messages.
+    pub messages: Vec<Message>,
+    /// The names of the tools on offer.
+    pub tools: Vec<String>,
+    pub stream: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Message {
+    /// `user`, `assistant` or `tool`.
+    pub role: String,
+    pub text: String,
+    /// The ids of the calls that an assistant's message makes, or that of the call a tool's message answers.
+    pub call_ids: Vec<String>,
+}
+
+impl ModelRequest {
+    pub fn last_user_text(&self) -> &str {
+        self.messages.iter().rfind(|message| message.role == "user").map_or("", |message| &message.text)
+    }
+
+    /// The results of the tools called since the last user's message.
+    pub fn tool_results(&self) -> Vec<&str> {
+        let start = self.messages.iter().rposition(|message| message.role == "user").unwrap_or(0);
+        let results = self.messages[start..].iter().filter(|message| message.role == "tool");
+        results.map(|message| message.text.as_str()).collect()
+    }
+
+    /// Whether the text is anywhere in the prompt or the messages.
+    pub fn contains(&self, text: &str) -> bool {
+        self.system.contains(text) || self.messages.iter().any(|message| message.text.contains(text))
+    }
+
+    /// Every call must be followed at once by its one result.
+    pub(super) fn unpaired(&self) -> Option<String> {
+        let mut open: Vec<&String> = Vec::new();
+        for message in &self.messages {
+            if message.role == "tool" {
+                match open.iter().position(|id| message.call_ids.contains(id)) {
+                    Some(position) => open.remove(position),
+                    None => return Some(format!("the result for {:?} answers no call", message.call_ids)),
+                };
+            } else if open.is_empty() {
+                open.extend(&message.call_ids);
+            } else {
+                break;
+            }
+        }
+        (!open.is_empty()).then(|| format!("the calls {open:?} have no result"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn unpaired(messages: &[&Value]) -> Option<String> {
+        crate::model::openai::read("", HeaderMap::new(), json!({ "messages": messages })).unpaired()
+    }
+
+    #[test]
+    fn a_call_and_its_result_must_stand_together() {
+        let user = json!({ "role": "user", "content": "hi" });
+        let call = json!({ "role": "assistant", "tool_calls": [{ "id": "a" }] });
+        let result = json!({ "role": "tool", "tool_call_id": "a", "content": "done" });
+        assert_eq!(unpaired(&[&user, &call, &result]), None);
+        for broken in [&[&user, &call][..], &[&user, &result], &[&call, &user, &result], &[&call, &result, &result]] {
+            assert!(unpaired(broken).is_some(), "{broken:?}");
+        }
+    }
+}
