@@ -13,9 +13,11 @@ const MAX_UNKNOWN_AGENTS: usize = 100;
 pub(super) fn check(config: &Config) -> Vec<ConfigError> {
     let mut errors = agent_ids(config);
     errors.extend(unknown_agents(config));
+    errors.extend(mention_patterns("messages", &config.messages.group_chat.mention_patterns));
     errors.extend(shared_folders("agents.defaults", &config.agents.defaults.shared_folders));
     for (index, agent) in config.agents.list.iter().enumerate() {
         errors.extend(shared_folders(&format!("agents.list[{index}]"), &agent.shared_folders));
+        errors.extend(mention_patterns(&format!("agents.list[{index}]"), &agent.group_chat.mention_patterns));
     }
     if let Some(zone) = config.agents.defaults.user_timezone.as_deref().filter(|zone| TimeZone::get(zone).is_err()) {
         let fix = "write an IANA name, such as \"Asia/Seoul\"";
@@ -123,6 +125,20 @@ fn agent_ids(config: &Config) -> Vec<ConfigError> {
         }
     }
     errors
+}
+
+fn mention_patterns(owner: &str, patterns: &Option<Vec<String>>) -> Vec<ConfigError> {
+    let check = |(path, pattern): (String, &str)| {
+        if pattern.contains('\u{8}') {
+            let message = "in a string, \\b is a backspace, so this pattern never matches".to_owned();
+            return Some(invalid(&path, message, "write \\\\b for the edge of a word"));
+        }
+        let error = regex_syntax::parse(pattern).err()?.to_string();
+        let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+        let fix = "write a regular expression without look-around, such as \"@ada\\\\b\"";
+        Some(invalid(&path, format!("{pattern:?} can't be a mention pattern: {cause}"), fix))
+    };
+    listed(&format!("{owner}.groupChat.mentionPatterns"), patterns).into_iter().filter_map(check).collect()
 }
 
 fn shared_folders(owner: &str, folders: &IndexMap<String, SharedFolder>) -> Vec<ConfigError> {

@@ -86,13 +86,16 @@ pub struct AccountCommon {
     /// Whether other bots are heard: false (the default), true or `"mentions"`.
     pub allow_bots: Option<AllowBots>,
     /// Recent room messages given as context; 0 is none. Default: 20 on Discord, else 50.
+    #[schemars(range(max = 1000))]
     pub history_limit: Option<u32>,
     /// The longest single message sent, within the platform's own limit.
     #[schemars(range(min = 100))]
     pub text_chunk_limit: Option<u32>,
     /// Which parts of an answer are sent as replies to the question.
     pub reply_to_mode: Option<ReplyToMode>,
-    /// How often one sender may start a turn.
+    /// An emoji added to each message that an agent is about to answer, such as "👀". Default: none.
+    pub ack_reaction: Option<String>,
+    /// How often one sender may start a turn. Default: no limit for people, 20 a minute for bots.
     pub rate_limit: Option<RateLimit>,
     /// The largest attachment that is saved, in bytes.
     pub max_attachment_bytes: Option<u64>,
@@ -130,7 +133,7 @@ pub enum GroupPolicy {
     /// Only those listed.
     #[default]
     Allowlist,
-    /// Any, unless some are listed.
+    /// Any. On Discord and Telegram, listing some still shuts out the rest.
     Open,
     /// None.
     Disabled,

@@ -17,7 +17,7 @@ pub struct Messages {
 pub struct Queue {
     /// Default: `followup`.
     pub mode: QueueMode,
-    /// Messages that may wait in one session.
+    /// Messages that may wait in one session; one more is refused, and its sender told. Default: 100.
     #[schemars(range(min = 1))]
     pub cap: Option<u32>,
 }
@@ -44,6 +44,7 @@ pub struct GroupChat {
     /// For agents that have no `groupChat.mentionPatterns` of their own.
     pub mention_patterns: Option<Vec<String>>,
     /// For accounts that have no `historyLimit` of their own.
+    #[schemars(range(max = 1000))]
     pub history_limit: Option<u32>,
 }
 

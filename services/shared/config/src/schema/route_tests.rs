@@ -14,7 +14,7 @@ pub struct RouteTest {
 }
 
 /// A made-up message, as `explain --events` and `routeTests` take it.
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct EventSpec {
     /// `discord`, `telegram`, `slack` or `api`.
@@ -47,6 +47,11 @@ pub struct EventSpec {
     pub mentions: Vec<String>,
     /// Our bot account that it replies to.
     pub reply_to: Option<String>,
+    /// Our bot accounts that are known not to be in the room.
+    #[serde(default)]
+    pub absent: Vec<String>,
+    /// The agent that an `api` call names. Default: the default agent.
+    pub agent_id: Option<String>,
 }
 
 fn default_account() -> String {

@@ -57,13 +57,13 @@ pub enum ResetMode {
 pub struct HandOffLimits {
     /// Exchanges between two agents beyond a hand-off and its result. Default: 0.
     pub max_ping_pong_turns: u32,
-    /// Turns that one message may cause by hand-offs. Default: 12.
-    #[schemars(range(min = 1))]
+    /// Hand-offs that may follow from one turn, and outside bots' messages answered in a row. Default: 8.
+    #[schemars(range(min = 1, max = 100))]
     pub max_hops: u32,
 }
 
 impl Default for HandOffLimits {
     fn default() -> Self {
-        Self { max_ping_pong_turns: 0, max_hops: 12 }
+        Self { max_ping_pong_turns: 0, max_hops: 8 }
     }
 }
