@@ -125,6 +125,11 @@ impl Access {
         &self.own_dir
     }
 
+    /// A path as the agent would write it at its plainest, or `None` if it leads outside.
+    pub fn name_of(&self, path: impl AsRef<Path>) -> Option<PathBuf> {
+        normalize(&self.as_written(path.as_ref()))
+    }
+
     /// The folders that hold skills. Of two skills with one name, the earlier folder's is used.
     pub fn skill_dirs(&self) -> &[Grant] {
         &self.skill_dirs
@@ -148,7 +153,7 @@ impl Access {
         if shown.len() > MAX_PATH_BYTES || shown.contains(char::is_control) {
             return Err(Refusal::Malformed);
         }
-        let Some(name) = normalize(&self.as_written(path)) else {
+        let Some(name) = self.name_of(path) else {
             return Err(Refusal::Outside(shown));
         };
         if is_within(&name, Path::new(AUDIENCES)) {
