@@ -1,9 +1,49 @@
 //! Decides who answers each message, and keeps the reason.
 
+mod decide;
+mod explain;
+mod guild;
+mod inbound;
+mod links;
+pub mod lint;
+mod notices;
+mod paging;
+mod pairing;
+mod records;
+mod router;
+mod service;
+mod team;
+mod text;
+pub mod versions;
+
+pub use decide::{Facts, Rules, answering, decide, likely_guild, made_up, routes};
+use guildhall_proto::router::pairing_service_server::PairingServiceServer;
+use guildhall_proto::router::router_service_server::RouterServiceServer;
 use guildhall_rpc::{Context, StartError};
 use tonic::service::Routes;
 
+use crate::pairing::Pairings;
+use crate::router::Router;
+
 /// Runs the service until it is told to stop.
 pub async fn run(context: Context) -> Result<(), StartError> {
-    context.server.serve(Routes::default()).await
+    let versions = versions::start(&context).await?;
+    let router = Router::new(context.store.clone(), context.clients.clone(), context.config().await?);
+    let routes = Routes::new(RouterServiceServer::new(router.clone()))
+        .add_service(PairingServiceServer::new(Pairings::new(router.clone(), versions.clone())))
+        .add_service(versions.service());
+    let stop = context.shutdown.child_token();
+    let serving = async {
+        let _stop_the_rest = stop.clone().drop_guard();
+        context.server.serve(routes).await
+    };
+    let (served, ..) = tokio::join!(
+        serving,
+        versions.run(stop.clone()),
+        team::follow_ups(router.clone()).run(stop.clone()),
+        notices::worker(router.clone()).run(stop.clone()),
+        stop.run_until_cancelled(router.watch_memory()),
+        stop.run_until_cancelled(records::lists::sweep(&router.store)),
+    );
+    served
 }

@@ -53,7 +53,7 @@ impl Desk {
         }
         match decision.outcome() {
             Outcome::Answer => Ok(Answer::new(message_id, Source::Turn(listener.into()))),
-            Outcome::Workflow => Ok(Answer::new(message_id, Source::Text(decision.reason))),
+            Outcome::Workflow => Ok(Answer::new(message_id, Source::Text(decision.reply))),
             _ => Err(refusal(&decision, &message_id)),
         }
     }
@@ -82,7 +82,7 @@ fn refusal(decision: &Decision, message_id: &str) -> Status {
     let message = format!("{deciding}; {} (message {message_id})", decision.fix);
     match decision.reason.as_str() {
         "unknown-agent" => Status::not_found(message),
-        "rate-limited" => Status::resource_exhausted(message),
+        "inbox-full" => Status::resource_exhausted(message),
         _ => Status::permission_denied(message),
     }
 }

@@ -1,0 +1,54 @@
+//! Chat commands.
+
+use guildhall_proto::common::Event;
+
+use super::event::EventExt;
+
+/// Who carries a command out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Handler {
+    /// The runtime, in the session of the agent addressed.
+    Session,
+    /// The tool service, for an owner.
+    Approvals,
+    Why,
+    WhoAmI,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct ChatCommand {
+    pub name: &'static str,
+    pub handler: Handler,
+    pub arguments: String,
+}
+
+impl ChatCommand {
+    /// A person's message that is a known command, after any `@names`. Any other slash is text for the agent.
+    pub fn of(event: &Event) -> Option<Self> {
+        if event.is_from_bot() || event.api.as_ref().is_some_and(|api| api.stateless) {
+            return None;
+        }
+        let mut text = event.text.trim_start();
+        while text.starts_with('@') {
+            text = text.split_once(char::is_whitespace)?.1.trim_start();
+        }
+        let text = text.strip_prefix('/')?;
+        let (word, arguments) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+        let (name, handler) = match word.to_ascii_lowercase().as_str() {
+            "new" | "reset" => ("new", Handler::Session),
+            "stop" => ("stop", Handler::Session),
+            "status" => ("status", Handler::Session),
+            "compact" => ("compact", Handler::Session),
+            "approve" => ("approve", Handler::Approvals),
+            "deny" => ("deny", Handler::Approvals),
+            "why" => ("why", Handler::Why),
+            "whoami" => ("whoami", Handler::WhoAmI),
+            _ => return None,
+        };
+        Some(Self { name, handler, arguments: arguments.trim().to_owned() })
+    }
+
+    pub fn is_for_owners(&self) -> bool {
+        matches!(self.handler, Handler::Approvals | Handler::Why)
+    }
+}

@@ -1,0 +1,291 @@
+//! What happens to a message. One pure function serves routing, `explain`, lint and the route tests.
+
+mod admission;
+mod bindings;
+mod bots;
+mod commands;
+mod event;
+mod limits;
+mod mentions;
+mod rooms;
+mod rules;
+mod sessions;
+mod speakers;
+mod steps;
+mod table;
+#[cfg(test)]
+pub(crate) mod tests;
+
+use guildhall_config::nearest;
+use guildhall_proto::common::{Event, Peer};
+use guildhall_proto::router::{Assignment, Decision, Outcome};
+
+pub(crate) use self::{
+    bots::Bot,
+    commands::{ChatCommand, Handler},
+    event::{API, EventExt, PLATFORMS, is_from_owner, through_account},
+    limits::inbox_cap,
+    mentions::Folded,
+    sessions::room_key,
+    speakers::{seat_of, seats},
+    steps::step,
+};
+pub use self::{
+    event::made_up,
+    rules::Rules,
+    table::{likely_guild, routes},
+};
+use self::{
+    rooms::Room,
+    steps::{Refused, Steps},
+};
+use crate::guild;
+
+/// What a decision needs beyond the config and the message. The default is for a made-up message.
+#[derive(Debug, Clone, Default)]
+pub struct Facts {
+    /// Whether the gateway has said which bots are absent. Then a bot that does not list the room can still be named.
+    pub live: bool,
+    /// Whether the sender's pairing code was approved for this account.
+    pub paired: bool,
+    /// Whether the guild knows the sender, as a member or a member's bot.
+    pub vouched: bool,
+    /// The sender's messages in the present rate window.
+    pub recent_messages: u32,
+    /// Outside bots' messages answered here since a person last spoke.
+    pub bot_streak: u32,
+    /// Whether a session that would answer has no room.
+    pub inbox_full: bool,
+}
+
+/// What the router does to carry a decision out.
+pub(crate) enum Action {
+    /// Nothing. Another account's copy may still be admitted.
+    Drop,
+    OfferPairing,
+    Remember,
+    /// Admitted, and stopped by a limit or a command's own rule.
+    Refuse,
+    Answer(Option<ChatCommand>),
+    Command(ChatCommand),
+    Guild(guild::Claim),
+}
+
+pub(crate) struct Plan {
+    pub decision: Decision,
+    pub action: Action,
+    /// The accounts whose agents may have the message as room history.
+    pub heard_by: Vec<String>,
+    /// The thread that is opened for the answer.
+    pub new_thread: Option<Peer>,
+    /// The length of the rate window that the message counts in.
+    pub rate_window_seconds: Option<u32>,
+}
+
+pub fn decide(rules: &Rules, event: &Event, facts: &Facts) -> Decision {
+    plan(rules, event, facts).decision
+}
+
+/// The agents that get a turn.
+pub fn answering(decision: &Decision) -> impl Iterator<Item = &str> {
+    let assignments = decision.assignments.iter().filter(|_| decision.outcome() == Outcome::Answer);
+    assignments.map(|assignment| assignment.agent_id.as_str())
+}
+
+pub(crate) fn plan(rules: &Rules, event: &Event, facts: &Facts) -> Plan {
+    let mut planner = Planner {
+        rules,
+        event,
+        facts,
+        command: ChatCommand::of(event),
+        steps: Steps::recording(rules.document()),
+        assignments: Vec::new(),
+        heard_by: Vec::new(),
+        new_thread: None,
+        rate_window_seconds: None,
+    };
+    let planned = if event.channel == API { planner.api_call() } else { planner.platform_message() };
+    let Planner { steps, mut assignments, heard_by, mut new_thread, rate_window_seconds, .. } = planner;
+    let (action, reason) = planned.unwrap_or_else(|Refused(reason)| {
+        assignments.clear();
+        new_thread = None;
+        let action = match reason {
+            "pairing" => Action::OfferPairing,
+            "no-mention" if !heard_by.is_empty() => Action::Remember,
+            // An API caller is told at once, and may try again under the same id.
+            "inbox-full" if event.channel == API => Action::Drop,
+            "rate-limit" | "bot-loop" | "inbox-full" | "not-owner" => Action::Refuse,
+            _ => Action::Drop,
+        };
+        (action, reason)
+    });
+    let outcome = match action {
+        Action::Drop | Action::OfferPairing | Action::Refuse => Outcome::Drop,
+        Action::Remember => Outcome::Context,
+        Action::Answer(_) => Outcome::Answer,
+        Action::Command(_) | Action::Guild(_) => Outcome::Workflow,
+    };
+    let decision = Decision {
+        outcome: outcome.into(),
+        assignments,
+        reason: reason.to_owned(),
+        steps: steps.list,
+        fix: steps.fix,
+        config_version: rules.version,
+        reply: String::new(),
+    };
+    Plan { decision, action, heard_by, new_thread, rate_window_seconds }
+}
+
+type Planned = Result<(Action, &'static str), Refused>;
+
+struct Planner<'a> {
+    rules: &'a Rules,
+    event: &'a Event,
+    facts: &'a Facts,
+    command: Option<ChatCommand>,
+    steps: Steps<'a>,
+    assignments: Vec<Assignment>,
+    heard_by: Vec<String>,
+    new_thread: Option<Peer>,
+    rate_window_seconds: Option<u32>,
+}
+
+impl Planner<'_> {
+    fn api_call(&mut self) -> Planned {
+        let config = self.rules.config();
+        let name = self.event.api.as_ref().map_or("", |api| &api.agent_id);
+        let Some(agent) = (if name.is_empty() { config.default_agent() } else { config.agent(name) }) else {
+            return Err(self.steps.refuse("binding", "unknown-agent", || {
+                let ids: Vec<&str> = config.agents.list.iter().map(|agent| agent.id.as_str()).collect();
+                let hint = nearest(name, &ids).map(|id| format!("did you mean {id:?}? ")).unwrap_or_default();
+                let fix = match ids.is_empty() {
+                    true => "add an agent to agents.list".to_owned(),
+                    false => format!("{hint}The agents are: {}", ids.join(", ")),
+                };
+                ("agents.list".to_owned(), format!("there is no agent {name:?}"), fix)
+            }));
+        };
+        if let Some(command) = self.command.take_if(|command| command.handler != Handler::Session) {
+            return self.command_for_code(command);
+        }
+        self.steps.pass("binding", || (config.agent_path(&agent.id), "the caller named this agent".to_owned()));
+        self.assign(&agent.id, None);
+        self.answer(None, "api")
+    }
+
+    fn platform_message(&mut self) -> Planned {
+        let (rules, event) = (self.rules, self.event);
+        let config = rules.config();
+        let bot = admission::receiver(config, event, &mut self.steps)?;
+        let for_code = self.command.take_if(|command| command.handler != Handler::Session);
+        // An owner's command is heard anywhere: `/why` is needed most where nothing else is.
+        if let Some(command) = for_code.clone().filter(|_| is_from_owner(config, event) && self.claim().is_none()) {
+            return self.command_for_code(command);
+        }
+        let room = admission::admit(config, bot, event, self.facts, &mut self.steps)?;
+        if let Some(claim) = self.claim() {
+            self.check_rate(bot)?;
+            self.steps.pass("guild-pipeline", || (claim.config_path.clone(), claim.detail.clone()));
+            if let Some(guild) = &config.guild {
+                self.assign(&guild.herald, Some(&room));
+            }
+            let reason = claim.reason;
+            return Ok((Action::Guild(claim), reason));
+        }
+        if let Some(command) = for_code {
+            self.check_rate(bot)?;
+            return self.command_for_code(command);
+        }
+        if !event.is_direct() {
+            return self.room_message(&room);
+        }
+        let bound = rules.bind(bot, event, &mut self.steps)?;
+        self.assign(bound.agent_id, Some(&room));
+        self.answer(Some(bot), "direct")
+    }
+
+    /// The first admitted copy decides for every account.
+    fn room_message(&mut self, room: &Room) -> Planned {
+        let (rules, event) = (self.rules, self.event);
+        let seats = speakers::admitting(rules, event, self.facts);
+        let bots = seats.iter().map(|seat| seat.room.bot);
+        self.heard_by =
+            bots.filter(|bot| bot.history_limit(rules.config()) > 0).map(|bot| bot.id().to_owned()).collect();
+        let speakers = speakers::choose(rules, event, &seats, self.command.is_some());
+        let Some(first) = speakers.first() else {
+            return Err(speakers::explain_silence(rules, room, event, &mut self.steps));
+        };
+        if first.seat.room.opens_threads() && event.parent_id().is_none() && self.command.is_none() {
+            self.new_thread = thread_on(event);
+        }
+        for speaker in &speakers {
+            let bot = speaker.seat.room.bot;
+            if bot.id() != event.account_id {
+                admission::admit(rules.config(), bot, event, self.facts, &mut self.steps)?;
+            }
+            speaker.explain(rules, event, &mut self.steps);
+            self.assign(speaker.agent_id, Some(&speaker.seat.room));
+        }
+        self.answer(Some(first.seat.room.bot), first.reason())
+    }
+
+    fn answer(&mut self, bot: Option<Bot>, reason: &'static str) -> Planned {
+        let config = self.rules.config();
+        let is_stop = self.command.as_ref().is_some_and(|command| command.name == "stop");
+        if let Some(bot) = bot.filter(|_| !is_stop) {
+            self.check_rate(bot)?;
+        }
+        limits::check_bot_loop(config, self.event, self.facts, &mut self.steps)?;
+        limits::check_inbox(config, self.facts, &mut self.steps)?;
+        for assignment in self.assignments.iter_mut().filter(|_| !self.event.message_id.is_empty()) {
+            assignment.turn_id = guildhall_proto::turn_id(&self.event.message_id, &assignment.agent_id);
+        }
+        let reason = if self.command.is_some() { "command" } else { reason };
+        Ok((Action::Answer(self.command.take()), reason))
+    }
+
+    fn command_for_code(&mut self, command: ChatCommand) -> Planned {
+        let name = command.name;
+        if command.is_for_owners() && !is_from_owner(self.rules.config(), self.event) {
+            let (detail, fix) =
+                (format!("only an owner can use /{name}"), format!("add {:?} to owners", self.event.person()));
+            return Err(self.steps.refuse("command", "not-owner", || ("owners".to_owned(), detail, fix)));
+        }
+        let path = if command.is_for_owners() { "owners" } else { "" };
+        self.steps.pass("command", || (path.to_owned(), format!("/{name} needs no agent")));
+        Ok((Action::Command(command), "command"))
+    }
+
+    fn claim(&self) -> Option<guild::Claim> {
+        guild::claim(self.rules.config(), self.event)
+    }
+
+    fn check_rate(&mut self, bot: Bot) -> Result<(), Refused> {
+        self.rate_window_seconds = limits::check_rate(bot, self.event, self.facts, &mut self.steps)?;
+        Ok(())
+    }
+
+    fn assign(&mut self, agent_id: &str, room: Option<&Room>) {
+        let (config, event) = (self.rules.config(), self.event);
+        let session_key = match self.new_thread.as_ref().or(event.peer.as_ref()) {
+            Some(conversation) if !event.is_direct() => room_key(agent_id, &event.channel, conversation),
+            _ => sessions::private_key(config, agent_id, event),
+        };
+        self.assignments.push(Assignment {
+            agent_id: agent_id.to_owned(),
+            session_key,
+            audience: sessions::audience(config, event).to_string(),
+            account_id: room.map(|room| room.bot.id().to_owned()).unwrap_or_default(),
+            turn_id: String::new(),
+            room_config_path: room.map(Room::config_path).unwrap_or_default(),
+        });
+    }
+}
+
+/// Discord gives a thread the id of the message that it is opened on, so the answer's session is known beforehand.
+fn thread_on(event: &Event) -> Option<Peer> {
+    let is_posted = event.reply_address.as_ref().is_some_and(|address| !address.reply_to_id.is_empty());
+    let id = event.message_id.strip_prefix("discord:").filter(|_| is_posted)?;
+    Some(Peer { id: id.to_owned(), ..event.peer.clone()? })
+}

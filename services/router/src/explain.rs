@@ -1,0 +1,49 @@
+//! A stored message's decision, and all that followed from it.
+
+use futures::future::try_join_all;
+use guildhall_proto::router::{ExplainResponse, TurnReport};
+use guildhall_store::{Store, StoreError};
+
+use crate::records::messages::{self, Stored};
+use crate::team;
+
+pub(crate) async fn stored(store: &Store, message_id: &str) -> Result<Option<ExplainResponse>, StoreError> {
+    let Stored { record, mut copies, .. } = Stored::from_fields(&store.query(&Stored::read(message_id)).await?)?;
+    let Some(record) = record else { return Ok(None) };
+    let message = messages::summary(&record);
+    copies.retain(|copy| copy.account_id != message.account_id);
+
+    let assignments = record.decision.iter().flat_map(|decision| &decision.assignments);
+    let (mut turn_ids, mut hand_offs) = (Vec::new(), Vec::new());
+    for first in assignments.map(|assignment| &assignment.turn_id).filter(|id| !id.is_empty()) {
+        let chain = team::read_chain(store, first).await?;
+        turn_ids.extend([first.clone()].into_iter().chain(chain.turn_ids));
+        hand_offs.extend(chain.hand_offs);
+    }
+    let turns = try_join_all(turn_ids.iter().map(|id| report(store, id))).await?;
+    Ok(Some(ExplainResponse {
+        decision: record.decision,
+        create_time: record.create_time,
+        trace_id: record.trace_id,
+        turns: turns.into_iter().flatten().collect(),
+        message: Some(message),
+        copies,
+        hand_offs,
+    }))
+}
+
+async fn report(store: &Store, turn_id: &str) -> Result<Option<TurnReport>, StoreError> {
+    let Some(record) = store.turn(turn_id).await? else { return Ok(None) };
+    let delivery = match record.result.as_ref().filter(|result| !result.delivery_id.is_empty()) {
+        Some(result) => store.delivery(&result.delivery_id).await?,
+        None => None,
+    };
+    Ok(Some(TurnReport {
+        turn_id: record.turn.id,
+        agent_id: record.turn.agent_id,
+        journal: record.journal,
+        result: record.result,
+        delivery,
+        cause: record.turn.cause,
+    }))
+}

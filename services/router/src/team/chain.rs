@@ -1,0 +1,267 @@
+//! A chain of hand-offs, as a pure state machine.
+//!
+//! An errand is one agent's work for a caller. It ends when its turns have ended and all that it handed out has come
+//! back, so results return up the chain once, and those handed out together return together.
+
+use guildhall_proto::common::{Address, ApiRequest, Cause, CauseKind, ToolLimit, Turn, TurnResult, TurnStatus};
+use guildhall_proto::router::{Chain, Errand, ErrandResult, HandOff, Step};
+
+use super::calls::{Venue, called, post_of};
+use super::first_turn_id;
+use super::gate::{Stop, Way};
+use crate::Rules;
+use crate::text::cut;
+
+const MAX_RESULT_CHARS: usize = 32_000;
+/// Past these, stops and others' turns go unlisted. The hand-offs themselves have a limit in the config.
+const MAX_LISTED_STOPS: usize = 50;
+const MAX_LISTED_TURNS: usize = 300;
+
+/// Where an agent takes a turn.
+pub(super) struct Post {
+    pub session_key: String,
+    pub reply_address: Option<Address>,
+    pub room_config_path: String,
+}
+
+/// A hand-off that has passed the gate.
+pub(super) struct Pass {
+    pub post: Post,
+    pub text: String,
+    pub step: Step,
+}
+
+/// A turn to queue.
+pub(super) struct Next {
+    pub turn: Turn,
+    /// The turns whose replies its text holds.
+    pub quotes: Vec<String>,
+}
+
+/// One change to a chain.
+pub(super) struct Change<'a> {
+    rules: &'a Rules,
+    pub chain: Chain,
+    pub next: Vec<Next>,
+}
+
+impl<'a> Change<'a> {
+    pub fn new(rules: &'a Rules, chain: &Chain) -> Self {
+        Self { rules, chain: chain.clone(), next: Vec::new() }
+    }
+
+    /// Hands off to those whom the reply calls on, or else returns it to whoever waits for it.
+    pub fn end(&mut self, turn: &Turn, result: &TurnResult, venue: Option<&Venue>) {
+        let is_listed = first_turn_id(turn) == turn.id || self.chain.turn_ids.contains(&turn.id);
+        if !is_listed && self.chain.turn_ids.len() < MAX_LISTED_TURNS {
+            self.chain.turn_ids.push(turn.id.clone());
+        }
+        if is_said_in_room(turn, result) {
+            // Naming one's caller is only a way of answering them.
+            let callers = self.callers(turn);
+            for to in called(self.rules, &turn.agent_id, &result.text) {
+                if !callers.iter().any(|caller| caller == to) {
+                    let passed = self.mention(turn, to, &result.text, venue);
+                    self.hand_off(turn, to, "", passed).ok();
+                }
+            }
+        }
+        if let Some(position) = self.errand_of(turn) {
+            let errand = &mut self.chain.errands[position];
+            errand.open_turn_ids.retain(|id| *id != turn.id);
+            errand.outcome = outcome(turn, result).or(errand.outcome.take());
+            errand.done = false;
+            self.settle(position);
+        }
+    }
+
+    /// Records a hand-off or its stop, and gives the id of the turn that it starts. A mention has no `request_id`.
+    pub fn hand_off(
+        &mut self,
+        asking: &Turn,
+        to: &str,
+        request_id: &str,
+        passed: Result<Pass, Box<Stop>>,
+    ) -> Result<String, Box<Stop>> {
+        let record = HandOff {
+            from_agent_id: asking.agent_id.clone(),
+            to_agent_id: to.to_owned(),
+            from_turn_id: asking.id.clone(),
+            request_id: request_id.to_owned(),
+            ..HandOff::default()
+        };
+        let Pass { post, text, step } = passed.inspect_err(|stop| self.record_stop(record.clone(), stop))?;
+        let caller = self.open_errand(asking);
+        let kind = if request_id.is_empty() { CauseKind::HandOff } else { CauseKind::Send };
+        let Post { session_key, reply_address, room_config_path } = post;
+        let (agent_id, model) = (to.to_owned(), String::new());
+        let pattern = Turn { agent_id, session_key, reply_address, room_config_path, model, ..pattern_of(asking) };
+        let turn = self.queue(&pattern, kind, (&asking.agent_id, &asking.id), text, vec![asking.id.clone()]);
+        let errand = Errand { caller: Some(caller as u32), open_turn_ids: vec![turn.clone()], ..Errand::default() };
+        self.chain.errands.push(Errand { turn: Some(pattern), ..errand });
+        self.chain.hand_offs.push(HandOff { turn_id: turn.clone(), step: Some(step), ..record });
+        Ok(turn)
+    }
+
+    fn mention(&self, asking: &Turn, to: &str, reply: &str, venue: Option<&Venue>) -> Result<Pass, Box<Stop>> {
+        let way = Way::find(self.rules, &asking.agent_id, to)?;
+        way.check_free_text(self.rules)?;
+        let post = post_of(self.rules, venue, asking, to)?;
+        Ok(Pass { post, text: reply.to_owned(), step: way.check_limits(self.rules, &self.chain, asking)? })
+    }
+
+    fn record_stop(&mut self, record: HandOff, stop: &Stop) {
+        let record = HandOff { step: Some(stop.step.clone()), fix: stop.fix.clone(), ..record };
+        let hand_offs = &mut self.chain.hand_offs;
+        let stops = hand_offs.iter().filter(|hand_off| hand_off.turn_id.is_empty()).count();
+        if stops < MAX_LISTED_STOPS && !hand_offs.contains(&record) {
+            hand_offs.push(record);
+        }
+    }
+
+    /// A turn that an approval or a sub-agent's result started belongs to the errand of the session that it continues.
+    fn errand_of(&self, turn: &Turn) -> Option<usize> {
+        let errands = || self.chain.errands.iter();
+        let is_continued =
+            |errand: &Errand| errand.turn.as_ref().is_some_and(|own| own.session_key == turn.session_key);
+        errands()
+            .position(|errand| errand.open_turn_ids.contains(&turn.id))
+            .or_else(|| errands().rposition(is_continued))
+    }
+
+    fn open_errand(&mut self, turn: &Turn) -> usize {
+        let position = self.errand_of(turn).unwrap_or_else(|| {
+            self.chain.errands.push(Errand { turn: Some(pattern_of(turn)), ..Errand::default() });
+            self.chain.errands.len() - 1
+        });
+        let errand = &mut self.chain.errands[position];
+        errand.done = false;
+        if !errand.open_turn_ids.contains(&turn.id) {
+            errand.open_turn_ids.push(turn.id.clone());
+        }
+        position
+    }
+
+    fn callers(&self, turn: &Turn) -> Vec<String> {
+        let caller_of = |position: &usize| self.chain.errands[*position].caller.map(|caller| caller as usize);
+        let upwards = std::iter::successors(self.errand_of(turn), caller_of).skip(1);
+        upwards.filter_map(|position| Some(self.chain.errands[position].turn.as_ref()?.agent_id.clone())).collect()
+    }
+
+    /// Passes results up for as long as nothing more is waited for. A caller always comes before its errands.
+    fn settle(&mut self, position: usize) {
+        let is_waited_for = |errand: &Errand| errand.caller == Some(position as u32) && !errand.done;
+        if self.chain.errands.iter().any(is_waited_for) {
+            return;
+        }
+        let errand = &mut self.chain.errands[position];
+        if !errand.results.is_empty() {
+            return self.bring_back(position);
+        }
+        if errand.done || !errand.open_turn_ids.is_empty() {
+            return;
+        }
+        errand.done = true;
+        let (outcome, Some(caller)) = (errand.outcome.take(), errand.caller) else { return };
+        let caller = caller as usize;
+        if let Some(outcome) = outcome.filter(|outcome| self.may_return(outcome, caller)) {
+            self.chain.errands[caller].results.push(outcome);
+        }
+        self.settle(caller);
+    }
+
+    /// An agent that may only send its caller forms can't answer it in free text either.
+    fn may_return(&mut self, outcome: &ErrandResult, caller: usize) -> bool {
+        let to = self.chain.errands[caller].turn.as_ref().map(|turn| turn.agent_id.clone()).unwrap_or_default();
+        let way_back = Way::find(self.rules, &outcome.agent_id, &to).ok();
+        let Some(stop) = way_back.and_then(|way| way.check_free_text(self.rules).err()) else { return true };
+        let (from_agent_id, from_turn_id) = (outcome.agent_id.clone(), outcome.turn_id.clone());
+        self.record_stop(HandOff { from_agent_id, to_agent_id: to, from_turn_id, ..HandOff::default() }, &stop);
+        false
+    }
+
+    fn bring_back(&mut self, position: usize) {
+        let errand = &mut self.chain.errands[position];
+        let (results, pattern) = (std::mem::take(&mut errand.results), errand.turn.clone().unwrap_or_default());
+        let last = results.last().cloned().unwrap_or_default();
+        let words = |result: &ErrandResult| match result.failed {
+            true => format!("(This was not finished.) {}", result.text),
+            false => result.text.clone(),
+        };
+        let under_heading = |result: &ErrandResult| {
+            let name =
+                self.rules.config().agent(&result.agent_id).map_or(&*result.agent_id, |agent| agent.display_name());
+            format!("## {name} (@{})\n\n{}", result.agent_id, words(result))
+        };
+        let text = match results.as_slice() {
+            [only] => words(only),
+            several => several.iter().map(under_heading).collect::<Vec<_>>().join("\n\n"),
+        };
+        let quotes = results.into_iter().map(|result| result.turn_id).collect();
+        let turn = self.queue(&pattern, CauseKind::Return, (&last.agent_id, &last.turn_id), text, quotes);
+        let errand = &mut self.chain.errands[position];
+        errand.open_turn_ids.push(turn);
+        errand.done = false;
+    }
+
+    fn queue(
+        &mut self,
+        pattern: &Turn,
+        kind: CauseKind,
+        from: (&str, &str),
+        text: String,
+        quotes: Vec<String>,
+    ) -> String {
+        let hops = self.chain.turn_ids.len() as u32 + 1;
+        let id = format!("{}/{hops}-{}", first_turn_id(pattern), pattern.agent_id);
+        let (from_agent_id, from_turn_id) = (from.0.to_owned(), from.1.to_owned());
+        let cause =
+            Cause { kind: kind.into(), from_agent_id, from_turn_id, hops, ..pattern.cause.clone().unwrap_or_default() };
+        let turn =
+            Turn { id: id.clone(), text, cause: Some(cause), config_version: self.rules.version, ..pattern.clone() };
+        self.chain.turn_ids.push(id.clone());
+        self.next.push(Next { turn, quotes });
+        id
+    }
+}
+
+/// Whether a model's own words were posted in a room.
+pub(super) fn is_said_in_room(turn: &Turn, result: &TurnResult) -> bool {
+    let is_by_code = !turn.command.is_empty() && result.model.is_empty();
+    turn.audience.starts_with("room:")
+        && turn.reply_address.is_some()
+        && result.status() == TurnStatus::Answered
+        && !is_by_code
+}
+
+/// What later turns keep of this one: its audience, sender, budget and any narrowing of its tools.
+fn pattern_of(turn: &Turn) -> Turn {
+    let spawn_depth = turn.cause.as_ref().map_or(0, |cause| cause.spawn_depth);
+    let stateless = turn.api.as_ref().filter(|api| api.stateless);
+    Turn {
+        message_id: turn.message_id.clone(),
+        agent_id: turn.agent_id.clone(),
+        session_key: turn.session_key.clone(),
+        audience: turn.audience.clone(),
+        channel: turn.channel.clone(),
+        sender: turn.sender.clone(),
+        sender_is_owner: turn.sender_is_owner,
+        reply_address: turn.reply_address.clone(),
+        api: stateless.map(|_| ApiRequest { stateless: true, ..ApiRequest::default() }),
+        room_config_path: turn.room_config_path.clone(),
+        cause: Some(Cause { budget_turn_id: first_turn_id(turn).to_owned(), spawn_depth, ..Cause::default() }),
+        model: turn.model.clone(),
+        tool_limit: turn.tool_limit.clone().map(|limit| ToolLimit { grant: Vec::new(), ..limit }),
+        ..Turn::default()
+    }
+}
+
+/// Silence is no result.
+fn outcome(turn: &Turn, result: &TurnResult) -> Option<ErrandResult> {
+    (result.status() != TurnStatus::Silent).then(|| ErrandResult {
+        agent_id: turn.agent_id.clone(),
+        turn_id: turn.id.clone(),
+        text: cut(&result.text, MAX_RESULT_CHARS),
+        failed: result.status() != TurnStatus::Answered,
+    })
+}
