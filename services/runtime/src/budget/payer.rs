@@ -1,0 +1,159 @@
+//! Which limits a model call counts against.
+
+use std::time::Duration;
+
+use guildhall_config::{Agent, Config};
+use guildhall_proto::common::{Turn, Usage};
+use guildhall_store::{RETENTION, Store, StoreError};
+use jiff::civil::Date;
+
+use super::dollars;
+
+const DAY_KEPT: Duration = Duration::from_secs(2 * 24 * 60 * 60);
+
+/// Who pays for a model call.
+pub struct Payer {
+    pub(super) agent_id: String,
+    /// A room's audience, `owner` or `private`.
+    pub(super) place: String,
+    pub(super) day: Date,
+    pub(super) limits: Vec<Limit>,
+}
+
+pub(super) struct Limit {
+    pub key: String,
+    pub unit: Unit,
+    pub most: u64,
+    pub kept: Duration,
+    scope: Scope,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Unit {
+    MicroUsd,
+    Tokens,
+}
+
+/// Each but the team's names the agent whose config sets the limit.
+#[derive(Debug, Clone)]
+enum Scope {
+    Turn { agent: String },
+    Day { agent: String },
+    Sender { agent: String, sender: String },
+    Team,
+}
+
+impl Payer {
+    /// A turn spends the budget of the first turn of its chain, and that turn's sender's.
+    pub async fn of_turn(store: &Store, config: &Config, agent: &Agent, turn: &Turn) -> Result<Self, StoreError> {
+        let root_id = turn.cause.as_ref().map(|cause| &cause.budget_turn_id).filter(|id| !id.is_empty());
+        let root = match root_id.filter(|id| **id != turn.id) {
+            Some(id) => store.turn(id).await?,
+            None => None,
+        };
+        let root = root.as_ref().map_or(turn, |record| &record.turn);
+        let root_agent = config.agent(&root.agent_id).unwrap_or(agent);
+        let budget = config.budget(root_agent);
+
+        let mut payer = Self::of_agent(config, agent);
+        if turn.audience.starts_with("room:") {
+            payer.place.clone_from(&turn.audience);
+        } else if turn.audience != "owner" {
+            "private".clone_into(&mut payer.place);
+        }
+        let key = format!("spend:turn:{}", root_id.unwrap_or(&turn.id));
+        payer.add(key, Scope::Turn { agent: root_agent.id.clone() }, Some(budget.usd_per_turn), budget.tokens_per_turn);
+        if root_agent.id != agent.id && turn.cause.as_ref().is_some_and(|cause| cause.spawn_depth > 0) {
+            payer.add_day(config, root_agent);
+        }
+        if let Some(sender) = root.sender.as_ref().filter(|_| !root.sender_is_owner) {
+            let (agent, sender) = (root_agent.id.clone(), format!("{}:{}", root.channel, sender.id));
+            let key = format!("spend:{}:sender:{agent}:{sender}", payer.day);
+            payer.add(
+                key,
+                Scope::Sender { agent, sender },
+                budget.usd_per_sender_per_day,
+                budget.tokens_per_sender_per_day,
+            );
+        }
+        Ok(payer)
+    }
+
+    /// For a call outside any turn.
+    pub fn of_agent(config: &Config, agent: &Agent) -> Self {
+        let day = jiff::Timestamp::now().to_zoned_datetime(config.timezone()).date();
+        let mut payer = Self { agent_id: agent.id.clone(), place: "owner".to_owned(), day, limits: Vec::new() };
+        payer.add_day(config, agent);
+        let team = &config.agents.team_budget;
+        payer.add(format!("spend:{day}:team"), Scope::Team, team.usd_per_day, team.tokens_per_day);
+        payer
+    }
+
+    fn add_day(&mut self, config: &Config, agent: &Agent) {
+        let (budget, key) = (config.budget(agent), format!("spend:{}:agent:{}", self.day, agent.id));
+        self.add(key, Scope::Day { agent: agent.id.clone() }, Some(budget.usd_per_day), budget.tokens_per_day);
+    }
+
+    fn add(&mut self, key: String, scope: Scope, usd: Option<f64>, tokens: Option<u64>) {
+        // A chain can go on days later, when an approval comes.
+        let kept = if matches!(scope, Scope::Turn { .. }) { RETENTION } else { DAY_KEPT };
+        let limits = [(Unit::MicroUsd, usd.map(|usd| (usd * 1e6).round() as u64)), (Unit::Tokens, tokens)];
+        let limit = |(unit, most): (Unit, Option<u64>)| {
+            Some(Limit { key: key.clone(), unit, most: most?, kept, scope: scope.clone() })
+        };
+        self.limits.extend(limits.into_iter().filter_map(limit));
+    }
+}
+
+impl Limit {
+    pub fn refusal(&self) -> String {
+        let most = self.amount();
+        match &self.scope {
+            Scope::Turn { .. } => format!("I stopped: going on could exceed this turn's budget of {most}."),
+            Scope::Day { agent } => format!("I stopped: {agent}'s budget of {most} a day is used up until midnight."),
+            Scope::Sender { .. } => format!("I stopped: your budget of {most} a day is used up until midnight."),
+            Scope::Team => format!("I stopped: the team's budget of {most} a day is used up until midnight."),
+        }
+    }
+
+    /// An id that holds for the day, and what the owners are told.
+    pub fn notice(&self, payer: &Payer) -> (String, String) {
+        let (who, period) = match &self.scope {
+            Scope::Turn { agent } => (format!("A turn of {agent}"), "Turn"),
+            Scope::Day { agent } => (format!("Agent {agent}"), "Day"),
+            Scope::Sender { agent, sender } => (format!("`{sender}`, talking to {agent},"), "SenderPerDay"),
+            Scope::Team => ("The team".to_owned(), "Day"),
+        };
+        let section = if matches!(self.scope, Scope::Team) { "agents.teamBudget" } else { "budget" };
+        let setting = format!("{section}.{}Per{period}", self.unit.field());
+        let text = format!("{who} has reached its budget of {}. To allow more, raise `{setting}`.", self.amount());
+        (format!("budget:{}:{who}:{setting}:{}", payer.day, self.most), text)
+    }
+
+    fn amount(&self) -> String {
+        match self.unit {
+            Unit::MicroUsd => dollars(self.most),
+            Unit::Tokens => format!("{} tokens", self.most),
+        }
+    }
+}
+
+impl Unit {
+    pub fn field(self) -> &'static str {
+        match self {
+            Self::MicroUsd => "usd",
+            Self::Tokens => "tokens",
+        }
+    }
+
+    pub fn held_field(self) -> String {
+        format!("{}:held", self.field())
+    }
+
+    pub fn of(self, usage: &Usage) -> u64 {
+        match self {
+            Self::MicroUsd => usage.micro_usd,
+            Self::Tokens => usage.input_tokens + usage.output_tokens,
+        }
+    }
+}

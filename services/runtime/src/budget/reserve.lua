@@ -1,0 +1,43 @@
+-- Holds a model call's upper bound against every limit, or against none.
+-- ARGV: the longest and the shortest answer in tokens, whether the caller can wait, the provider's pace key and its
+-- requests a minute (0 is no cap); then for each limit: key, field, most, seconds to keep, base, rate for each token.
+-- A field counts what is spent or held; `<field>:held` counts what is held.
+-- Returns {'held', answer tokens}, {'over', which limit}, {'busy', 0} or {'paced', milliseconds}.
+local tokens, shortest, can_wait = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3] == '1'
+local pace, per_minute = ARGV[4], tonumber(ARGV[5])
+local MINUTE = 60000
+
+local limits = {}
+for at = 6, #ARGV, 6 do
+  local limit = {key = ARGV[at], field = ARGV[at + 1], kept = ARGV[at + 3]}
+  limit.base, limit.rate = tonumber(ARGV[at + 4]), tonumber(ARGV[at + 5])
+  local taken = redis.call('HMGET', limit.key, limit.field, limit.field .. ':held')
+  limit.free = tonumber(ARGV[at + 2]) - tonumber(taken[1] or 0)
+  local left = limit.free - limit.base + (can_wait and tonumber(taken[2] or 0) or 0)
+  if limit.rate > 0 then tokens = math.min(tokens, math.floor(left / limit.rate)) end
+  if left < 0 or tokens < shortest then return {'over', #limits} end
+  limits[#limits + 1] = limit
+end
+
+for index, limit in ipairs(limits) do
+  limit.amount = limit.base + math.ceil(limit.rate * tokens)
+  if limit.amount > limit.free then return can_wait and {'busy', 0} or {'over', index - 1} end
+end
+
+if per_minute > 0 then
+  local clock = redis.call('TIME')
+  local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+  local oldest = redis.call('LINDEX', pace, per_minute - 1)
+  if oldest and now - oldest < MINUTE then return {'paced', MINUTE - (now - oldest)} end
+  redis.call('LPUSH', pace, string.format('%.0f', now))
+  redis.call('LTRIM', pace, 0, per_minute - 1)
+  redis.call('PEXPIRE', pace, MINUTE)
+end
+
+for _, limit in ipairs(limits) do
+  local amount = string.format('%.0f', limit.amount)
+  redis.call('HINCRBY', limit.key, limit.field, amount)
+  redis.call('HINCRBY', limit.key, limit.field .. ':held', amount)
+  redis.call('EXPIRE', limit.key, limit.kept)
+end
+return {'held', tokens}

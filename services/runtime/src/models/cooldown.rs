@@ -1,0 +1,48 @@
+//! What this replica remembers of models that failed.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use crate::lock;
+
+/// How long a model that failed stays at the back of its chains.
+const AILING_FOR: Duration = Duration::from_secs(30);
+const LONGEST_COOL_DOWN: Duration = Duration::from_secs(60 * 60);
+
+/// By model and key, never by provider: one model's rate limit says nothing of its siblings'.
+#[derive(Default)]
+pub struct Cooldowns(Mutex<HashMap<String, Cooldown>>);
+
+struct Cooldown {
+    /// The provider asked for no request before this.
+    closed_until: Instant,
+    ailing_until: Instant,
+}
+
+impl Cooldowns {
+    pub fn failed(&self, account: &str, retry_after: Option<Duration>) {
+        let now = Instant::now();
+        let mut models = lock(&self.0);
+        let model = models.entry(account.to_owned()).or_insert(Cooldown { closed_until: now, ailing_until: now });
+        model.closed_until = model.closed_until.max(now + retry_after.unwrap_or_default().min(LONGEST_COOL_DOWN));
+        model.ailing_until =
+            if retry_after.is_some() { model.closed_until } else { model.closed_until.max(now + AILING_FOR) };
+    }
+
+    pub fn recovered(&self, account: &str) {
+        if let Some(model) = lock(&self.0).get_mut(account) {
+            model.ailing_until = model.closed_until;
+        }
+    }
+
+    pub fn remaining(&self, account: &str) -> Duration {
+        lock(&self.0).get(account).map(|model| model.closed_until.duration_since(Instant::now())).unwrap_or_default()
+    }
+
+    pub fn is_ailing(&self, account: &str) -> bool {
+        lock(&self.0).get(account).is_some_and(|model| model.ailing_until > Instant::now())
+    }
+}

@@ -1,0 +1,101 @@
+//! The gRPC edge.
+
+mod completions;
+mod context;
+mod run_turn;
+mod transcripts;
+mod usage;
+
+use std::sync::Arc;
+
+use guildhall_config::{Agent, Config};
+use guildhall_proto::runtime::runtime_service_server::RuntimeService;
+use guildhall_proto::runtime::*;
+use guildhall_rpc::require_operator;
+use guildhall_store::TurnWatch;
+use tonic::{Request, Response, Status};
+
+use crate::Runtime;
+use crate::models::Chain;
+
+type Reply<T> = Result<Response<T>, Status>;
+
+pub struct Service {
+    runtime: Arc<Runtime>,
+    watch: TurnWatch,
+}
+
+impl Service {
+    pub fn new(runtime: Arc<Runtime>, watch: TurnWatch) -> Self {
+        Self { runtime, watch }
+    }
+}
+
+#[tonic::async_trait]
+impl RuntimeService for Service {
+    async fn run_turn(&self, request: Request<RunTurnRequest>) -> Reply<RunTurnResponse> {
+        require_operator(&request)?;
+        run_turn::run(&self.runtime, &self.watch, request.into_inner()).await.map(Response::new)
+    }
+
+    async fn list_sessions(&self, request: Request<ListSessionsRequest>) -> Reply<ListSessionsResponse> {
+        transcripts::list(&self.runtime, request.get_ref()).await.map(Response::new)
+    }
+
+    async fn get_transcript(&self, request: Request<GetTranscriptRequest>) -> Reply<GetTranscriptResponse> {
+        transcripts::get(&self.runtime, request.into_inner()).await.map(Response::new)
+    }
+
+    async fn get_context(&self, request: Request<GetContextRequest>) -> Reply<GetContextResponse> {
+        context::report(&self.runtime, request.into_inner().session).await.map(Response::new)
+    }
+
+    async fn reset_session(&self, request: Request<ResetSessionRequest>) -> Reply<ResetSessionResponse> {
+        require_operator(&request)?;
+        transcripts::reset(&self.runtime, request.into_inner().session).await.map(Response::new)
+    }
+
+    async fn forget_person(&self, request: Request<ForgetPersonRequest>) -> Reply<ForgetPersonResponse> {
+        transcripts::forget(&self.runtime, request.get_ref()).await.map(Response::new)
+    }
+
+    async fn get_usage(&self, request: Request<GetUsageRequest>) -> Reply<GetUsageResponse> {
+        usage::report(&self.runtime, request.get_ref()).await.map(Response::new)
+    }
+
+    async fn check_models(&self, request: Request<CheckModelsRequest>) -> Reply<CheckModelsResponse> {
+        let snapshot = self.runtime.feed.current();
+        let agent = agent(snapshot.config(), &request.get_ref().agent_id)?;
+        Ok(Response::new(CheckModelsResponse { models: Chain::new(&snapshot, agent, "").checks() }))
+    }
+
+    async fn complete(&self, request: Request<CompleteRequest>) -> Reply<CompleteResponse> {
+        completions::complete(&self.runtime, request.into_inner()).await.map(Response::new)
+    }
+
+    async fn embed(&self, request: Request<EmbedRequest>) -> Reply<EmbedResponse> {
+        completions::embed(&self.runtime, request.get_ref()).await.map(Response::new)
+    }
+}
+
+fn agent<'a>(config: &'a Config, id: &str) -> Result<&'a Agent, Status> {
+    config.agent(id).ok_or_else(|| {
+        let known: Vec<&str> = config.agents.list.iter().map(|agent| agent.id.as_str()).collect();
+        Status::not_found(format!("there is no agent {id:?}; choose from: {}", known.join(", ")))
+    })
+}
+
+/// A page's size, and the position that its token holds.
+fn page(size: u32, token: &str, default: usize, most: usize) -> Result<(usize, Option<usize>), Status> {
+    let size = if size == 0 { default } else { most.min(size as usize) };
+    if token.is_empty() {
+        return Ok((size, None));
+    }
+    let position =
+        token.parse::<u32>().map_err(|_| Status::invalid_argument("page_token is not one that this call gave"))?;
+    Ok((size, Some(position as usize)))
+}
+
+fn token(position: Option<usize>) -> String {
+    position.map(|position| position.to_string()).unwrap_or_default()
+}

@@ -1,0 +1,242 @@
+//! The loop: ask the model, journal its calls, run them, ask again.
+//!
+//! Each round is decided from the journal alone, so a replica that takes over goes on where the last one stopped.
+
+use std::sync::Arc;
+
+use guildhall_config::QueueMode;
+use guildhall_proto::common::journal_entry::Step;
+use guildhall_proto::common::{JournalEntry, ModelReply, Receipt, ToolResult, ToolStatus, Turn, TurnStatus};
+use guildhall_proto::runtime::Input;
+use guildhall_proto::tools::RunCallRequest;
+use tonic::Code;
+
+use super::ending::Ending;
+use super::{Run, Setback};
+use crate::budget::{Payer, add_usage};
+use crate::guard::{steps, suspicion};
+use crate::models::Chat;
+use crate::notices::tell_owners;
+use crate::peers::is_outage;
+use crate::prompt::system::{Sources, SystemPrompt};
+use crate::prompt::{Prompt, Toolset, input};
+use crate::text::paragraphs;
+
+const SKIPPED: &str = "Not run: a new message arrived first. Read it, and call again if this is still wanted.";
+
+/// What stays the same through a turn's steps.
+pub(super) struct Setting {
+    pub system: SystemPrompt,
+    pub tools: Arc<Toolset>,
+    pub payer: Payer,
+    pub max_steps: u32,
+}
+
+impl Run<'_> {
+    /// Answers a message.
+    pub(super) async fn answer(&mut self) -> Result<Ending, Setback> {
+        let warning = match self.screen().await? {
+            Some((warning, true)) => return Ok(Ending::by_code(TurnStatus::Refused, warning)),
+            screened => screened.map(|(warning, _)| warning).unwrap_or_default(),
+        };
+        let collected = if self.inbox.mode == QueueMode::Collect { self.joiners().await? } else { Vec::new() };
+        let said = paragraphs(std::iter::once(self.turn).chain(&collected).map(|turn| turn.text.as_str()));
+        let setting = match self.setting(&said).await? {
+            Ok(setting) => setting,
+            Err(ending) => return Ok(ending),
+        };
+        self.hear(self.turn, setting.tools.has("cron"));
+        self.join(collected, 0);
+        if self.greeting().is_some() || self.is_gated() {
+            self.preview.close();
+        }
+        let ending = self.converse(&setting).await?;
+        Ok(Ending { fixed_bytes: Some(setting.system.bytes() + setting.tools.bytes()), ..ending.remarking(&warning) })
+    }
+
+    pub(super) async fn converse(&mut self, setting: &Setting) -> Result<Ending, Setback> {
+        // The last worker may have begun the next call, so that one is never skipped.
+        if steps::task_report(&self.exchange.steps).is_none() {
+            self.run_next_call(false).await?;
+        }
+        loop {
+            if let Some((summary, model)) = steps::task_report(&self.exchange.steps) {
+                return Ok(Ending::replied(&summary, model.to_owned(), None));
+            }
+            if !self.exchange.steps.is_empty()
+                && let Some(why) = self.inbox.overruled().await?
+            {
+                return Ok(Ending::overruled(why));
+            }
+            if steps::next_call(&self.exchange.steps).is_some() {
+                let is_steered = self.inbox.mode == QueueMode::Steer && !self.joiners().await?.is_empty();
+                self.run_next_call(is_steered).await?;
+                continue;
+            }
+            if let Some(why) = steps::reason_to_stop(&self.exchange.steps, setting.max_steps) {
+                return self.stop_at_limit(why).await;
+            }
+            if self.inbox.mode == QueueMode::Steer {
+                let joiners = self.joiners().await?;
+                self.join(joiners, self.exchange.steps.len());
+            }
+            if let Some(ending) = self.ask_model(setting).await? {
+                return Ok(ending);
+            }
+        }
+    }
+
+    /// One model call. It ends the turn, or else leaves tool calls in the journal.
+    async fn ask_model(&mut self, setting: &Setting) -> Result<Option<Ending>, Setback> {
+        let mut chat = Chat::new(Prompt {
+            tools: &setting.tools,
+            summary: &self.transcript.summary,
+            past: &self.transcript.exchanges,
+            ..Prompt::question(&setting.system, &self.exchange)
+        })
+        .shown_in(&mut self.preview);
+        chat.squeezed_to = self.squeezed_to;
+        let answer = tokio::select! {
+            answer = self.runtime.models.ask(&self.chain, &setting.payer, &mut chat) => answer,
+            why = self.inbox.until_overruled() => return Ok(Some(Ending::overruled(why))),
+        };
+        self.squeezed_to = chat.squeezed_to;
+        let answer = match answer {
+            Ok(answer) => answer,
+            Err(no_answer) => return Ok(Some(Ending::unanswered(no_answer, self.turn)?)),
+        };
+        let (model, usage) = (answer.model.clone(), answer.usage);
+        add_usage(&mut self.usage, &usage);
+        let reply = answer.pay(&mut self.commit, &setting.payer);
+
+        if let Some(what) = self.leaks.found_in(&reply.text, &reply.calls) {
+            return self.withhold(what).await.map(Some);
+        }
+        if reply.calls.is_empty() {
+            let ending = Ending::replied(&reply.text, model.clone(), reply.cut_at_tokens);
+            if !self.turn.report_to.is_empty() {
+                // The workflow service judges the model's own words, without any that code adds.
+                let last = ModelReply { text: ending.reply.clone(), tool_calls: Vec::new(), model, usage: Some(usage) };
+                let entry = JournalEntry { step: Some(Step::ModelReply(last)) };
+                self.commit.journal(&self.turn.id, self.exchange.steps.len(), &entry);
+            }
+            return Ok(Some(ending));
+        }
+        self.preview.withdraw().await;
+        if self.exchange.steps.is_empty() && self.is_gated() {
+            self.runtime.peers.watch_turn(&self.turn.id).await?;
+        }
+        let reply = ModelReply { text: reply.text, tool_calls: reply.calls, model, usage: Some(usage) };
+        self.journal(Step::ModelReply(reply)).await?;
+        Ok(None)
+    }
+
+    async fn run_next_call(&mut self, skip: bool) -> Result<(), Setback> {
+        let Some((position, index, call)) = steps::next_call(&self.exchange.steps) else { return Ok(()) };
+        let stand_in = |status: ToolStatus, content: &str, receipt| ToolResult {
+            call_id: call.id.clone(),
+            tool: call.name.clone(),
+            status: status.into(),
+            content: content.to_owned(),
+            receipt,
+        };
+        let result = if skip {
+            stand_in(ToolStatus::Refused, SKIPPED, Some(Receipt::default()))
+        } else {
+            self.preview.tool_started(&call.name).await;
+            let (turn_id, lease) = (self.turn.id.clone(), Some(self.job.lease.clone()));
+            let request = RunCallRequest { turn_id, position: position as u32, call_index: index as u32, lease };
+            match self.runtime.peers.run_call(request).await {
+                Ok(result) => result,
+                Err(status) if is_outage(&status) || status.code() == Code::Aborted => return Err(status.into()),
+                Err(status) => stand_in(ToolStatus::Failed, status.message(), None),
+            }
+        };
+        self.journal(Step::ToolResult(result)).await
+    }
+
+    async fn journal(&mut self, step: Step) -> Result<(), Setback> {
+        let entry = JournalEntry { step: Some(step) };
+        self.commit.journal(&self.turn.id, self.exchange.steps.len(), &entry);
+        self.flush().await?;
+        self.exchange.steps.push(entry);
+        Ok(())
+    }
+
+    /// The inner error ends the turn: a service has refused, and would again.
+    pub(super) async fn setting(&self, said: &str) -> Result<Result<Setting, Ending>, Setback> {
+        let (Self { runtime, agent, turn, now, .. }, config) = (self, self.snapshot.config());
+        let payer = Payer::of_turn(&runtime.store, config, agent, turn).await?;
+        let max_steps = config.budget(agent).steps_per_turn;
+        if self.chain.is_demo() {
+            return Ok(Ok(Setting { system: SystemPrompt::brief(agent), tools: Arc::default(), payer, max_steps }));
+        }
+        let peers = &runtime.peers;
+        match tokio::try_join!(peers.prompt_files(turn, said, false), peers.toolset(turn, self.snapshot.version)) {
+            Ok((files, tools)) => {
+                let sources =
+                    Sources { config, agent, turn, files: &files.sections, canary: &runtime.leaks.canary, now };
+                Ok(Ok(Setting { system: SystemPrompt::new(&sources), tools, payer, max_steps }))
+            }
+            Err(status) if is_outage(&status) => Err(status.into()),
+            Err(status) => Ok(Err(Ending::by_code(TurnStatus::Failed, format!("I can't start: {}", status.message())))),
+        }
+    }
+
+    /// Adds a turn's words to what the model is told. A schedule's turn, or an agent that sets them, needs the time.
+    pub(super) fn hear(&mut self, turn: &Turn, needs_clock: bool) {
+        let clock = (needs_clock || crate::guard::idle::is_scheduled(turn)).then_some(&self.now);
+        self.exchange.inputs.push(input::from_turn(self.snapshot.config(), turn, clock));
+    }
+
+    fn join(&mut self, turns: Vec<Turn>, after_steps: usize) {
+        for turn in turns {
+            let heard = input::from_turn(self.snapshot.config(), &turn, None);
+            self.exchange.inputs.push(Input { after_steps: after_steps as u32, ..heard });
+            self.exchange.turn_ids.push(turn.id.clone());
+            self.joined.push(turn);
+        }
+    }
+
+    /// The waiting turns that this one can answer too. A suspicious one keeps its own turn, to be screened in.
+    async fn joiners(&self) -> Result<Vec<Turn>, Setback> {
+        let mut turns = self.inbox.joiners(self.joined.len()).await?;
+        turns.truncate(turns.iter().position(|turn| self.suspect(turn).is_some()).unwrap_or(turns.len()));
+        Ok(turns)
+    }
+
+    /// What is suspicious about a turn, and whether the config refuses it for that.
+    fn suspect(&self, turn: &Turn) -> Option<(String, bool)> {
+        let defaults = &self.snapshot.config().agents.defaults;
+        let watch = self.agent.suspicious_input.as_ref().or(defaults.suspicious_input.as_ref())?;
+        let sign = suspicion::judge(watch, turn, &self.transcript.exchanges, self.now.timestamp().as_second())?;
+        Some((sign.describe(watch), watch.refuse))
+    }
+
+    /// Escalates a suspicious message, and returns its sender's notice. The owners get none of its words.
+    async fn screen(&self) -> Result<Option<(String, bool)>, Setback> {
+        let Some((sign, refuse)) = self.suspect(self.turn) else { return Ok(None) };
+        let (agent, sender, message) = (&self.agent.id, input::speaker_id(self.turn), &self.turn.message_id);
+        let text = format!("A message from `{sender}` to {agent} {sign}. See `guildhall explain {message}`.");
+        let id = format!("suspicion:{}:{agent}:{sender}:{sign}", self.now.date());
+        tell_owners(&self.runtime.store, id, text).await?;
+        let outcome = if refuse { "it was not read, and " } else { "" };
+        Ok(Some((format!("Notice: your message {sign}, so {outcome}the owner has been told."), refuse)))
+    }
+
+    async fn withhold(&self, what: &str) -> Result<Ending, Setback> {
+        let text = format!("A reply of {} was withheld: it held {what}. Turn: `{}`.", self.agent.id, self.turn.id);
+        tell_owners(&self.runtime.store, format!("leak:{}", self.turn.id), text).await?;
+        let text = "My reply was withheld, because it held something confidential. The owner has been told.";
+        Ok(Ending::by_code(TurnStatus::Refused, text.to_owned()).kept())
+    }
+
+    async fn stop_at_limit(&self, why: String) -> Result<Ending, Setback> {
+        if self.turn.command != super::compaction::COMMAND {
+            let text = format!("Turn `{}` of {} ended at a limit. {why}", self.turn.id, self.agent.id);
+            tell_owners(&self.runtime.store, format!("steps:{}:{}:{why}", self.now.date(), self.agent.id), text)
+                .await?;
+        }
+        Ok(Ending::by_code(TurnStatus::Refused, why).kept())
+    }
+}

@@ -1,0 +1,121 @@
+//! What waits behind a running turn, and what that means for it.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+
+use futures::future::try_join_all;
+use guildhall_config::{Agent, Config, QueueMode};
+use guildhall_proto::common::Turn;
+use guildhall_store::{Job, Lane, StoreError};
+
+use super::is_stateless;
+use crate::Runtime;
+
+pub const STOPPED: &str = "Stopped by /stop.";
+const INTERRUPTED: &str = "Interrupted by a newer message.";
+
+/// How many of the newest entries are searched for a reason to stop.
+const LATEST: isize = 8;
+const MAX_JOINED: usize = 32;
+const WATCH_INTERVAL: Duration = Duration::from_millis(200);
+/// The interval grows by this for each watching turn, so that all together make under 2,000 reads a second.
+const WATCH_SHARE: Duration = Duration::from_micros(500);
+
+pub struct Inbox<'a> {
+    runtime: &'a Runtime,
+    lane: &'a Lane,
+    turn: &'a Turn,
+    pub mode: QueueMode,
+    /// Whether senders have budgets of their own, so that one's turn must not answer another.
+    senders_pay: bool,
+}
+
+impl<'a> Inbox<'a> {
+    pub fn new(runtime: &'a Runtime, job: &'a Job, config: &Config, agent: &Agent, turn: &'a Turn) -> Self {
+        let budget = config.budget(agent);
+        Self {
+            runtime,
+            lane: &job.lane,
+            turn,
+            mode: if is_plain(turn) { config.messages.queue.mode } else { QueueMode::Followup },
+            senders_pay: budget.usd_per_sender_per_day.is_some() || budget.tokens_per_sender_per_day.is_some(),
+        }
+    }
+
+    /// Why the turn must give way to something that came after it.
+    pub async fn overruled(&self) -> Result<Option<&'static str>, StoreError> {
+        if !matches!(self.turn.command.as_str(), "" | super::compaction::COMMAND) {
+            return Ok(None);
+        }
+        let later: Vec<Turn> = self.turns(-LATEST, LATEST).await?.into_iter().flatten().collect();
+        if later.iter().any(|turn| turn.command == "stop") {
+            return Ok(Some(STOPPED));
+        }
+        let interrupts = self.mode == QueueMode::Interrupt && later.iter().any(|turn| self.belongs_with(turn));
+        Ok(interrupts.then_some(INTERRUPTED))
+    }
+
+    pub async fn until_overruled(&self) -> &'static str {
+        let watcher = Watcher::new(&self.runtime.watchers);
+        loop {
+            tokio::time::sleep(WATCH_INTERVAL.max(WATCH_SHARE * watcher.0.load(Ordering::Relaxed))).await;
+            if let Ok(Some(why)) = self.overruled().await {
+                return why;
+            }
+        }
+    }
+
+    /// The turns right behind this one and those that have joined it, as far as they can share its reply.
+    pub async fn joiners(&self, joined: usize) -> Result<Vec<Turn>, StoreError> {
+        if joined >= MAX_JOINED {
+            return Ok(Vec::new());
+        }
+        let waiting = self.turns(1 + joined as isize, (MAX_JOINED - joined) as isize).await?;
+        Ok(waiting.into_iter().map_while(|turn| turn.filter(|turn| self.belongs_with(turn))).collect())
+    }
+
+    /// Whether a later message asks in the same place with the same rights.
+    fn belongs_with(&self, later: &Turn) -> bool {
+        let place = |turn: &Turn| {
+            let address = turn.reply_address.clone();
+            address.map(|it| (it.channel, it.account_id, it.conversation_id, it.thread_id, it.new_thread_name))
+        };
+        let sender = |turn: &Turn| turn.sender.clone().map(|sender| sender.id).filter(|_| self.senders_pay);
+        is_plain(later)
+            && place(later) == place(self.turn)
+            && later.sender_is_owner == self.turn.sender_is_owner
+            && sender(later) == sender(self.turn)
+    }
+
+    /// The running turn itself, and one whose record is gone, are `None`.
+    async fn turns(&self, from: isize, limit: isize) -> Result<Vec<Option<Turn>>, StoreError> {
+        let store = &self.runtime.store;
+        let read = |id: String| async move {
+            if id == self.turn.id { Ok(None) } else { Ok(store.turn(&id).await?.map(|record| record.turn)) }
+        };
+        try_join_all(store.lane_entries::<String>(self.lane, from, limit).await?.into_iter().map(read)).await
+    }
+}
+
+/// A person's message with nothing of its own attached. Whatever else is in an inbox always gets its own turn.
+fn is_plain(turn: &Turn) -> bool {
+    turn.cause.is_none()
+        && turn.tool_limit.is_none()
+        && [&turn.command, &turn.report_to, &turn.briefing, &turn.model].iter().all(|field| field.is_empty())
+        && !is_stateless(turn)
+}
+
+struct Watcher<'a>(&'a AtomicU32);
+
+impl<'a> Watcher<'a> {
+    fn new(watchers: &'a AtomicU32) -> Self {
+        watchers.fetch_add(1, Ordering::Relaxed);
+        Self(watchers)
+    }
+}
+
+impl Drop for Watcher<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::Relaxed);
+    }
+}

@@ -1,0 +1,181 @@
+//! One turn, from the head of its session's inbox to the commit that ends it.
+
+mod agent_loop;
+mod commands;
+pub mod compaction;
+mod ending;
+mod inbox;
+mod preview;
+
+use std::sync::Arc;
+
+use guildhall_config::Agent;
+use guildhall_proto::common::{Turn, TurnStatus, Usage};
+use guildhall_proto::runtime::Exchange;
+use guildhall_store::{Commit, Job, Snapshot, StoreError, TurnRecord, session_id};
+use jiff::ZonedDateTime;
+use tonic::Status;
+use tracing::field::Empty;
+use tracing::{Instrument, Span, info_span};
+
+use self::ending::Ending;
+use self::inbox::Inbox;
+pub use self::preview::Preview;
+use crate::Runtime;
+use crate::budget::add_usage;
+use crate::guard::leaks::Leaks;
+use crate::guard::{idle, steps};
+use crate::models::Chain;
+use crate::prompt::input::callers_history;
+use crate::sessions::{self, Transcript};
+
+/// A turn that this many workers have begun will not end well with the next either.
+const MAX_TRIES: u64 = 12;
+
+/// Why a turn could not go on just now. It stays in the inbox, and is taken up again from its journal.
+#[derive(Debug, thiserror::Error)]
+pub enum Setback {
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("{}", .0.message())]
+    Peer(#[from] Status),
+}
+
+/// A turn in progress.
+struct Run<'a> {
+    runtime: &'a Runtime,
+    job: &'a Job,
+    snapshot: &'a Snapshot,
+    agent: &'a Agent,
+    turn: &'a Turn,
+    now: ZonedDateTime,
+    chain: Chain,
+    leaks: Arc<Leaks>,
+    inbox: Inbox<'a>,
+    preview: Preview,
+    transcript: Transcript,
+    /// This turn's part of the transcript. Its steps are the journal.
+    exchange: Exchange,
+    /// Waiting turns that this one answers too.
+    joined: Vec<Turn>,
+    usage: Usage,
+    /// What a conversation may take, once a provider has said that ours was too long.
+    squeezed_to: Option<usize>,
+    /// Writes that go with the next step, under the lease.
+    commit: Commit,
+}
+
+pub async fn take(runtime: Arc<Runtime>, job: Job) -> Result<(), Setback> {
+    let record = runtime.store.turn(&job.entry::<String>()?).await?;
+    let Some(record) = record.filter(|record| record.result.is_none()) else {
+        return Ok(Commit::new().finish(&job).run(&runtime.store).await?);
+    };
+    let span = agent_span(&record.turn);
+    // Boxed, so that a job that only waits for its slot takes little memory.
+    Box::pin(run(&runtime, &job, record).instrument(span)).await
+}
+
+async fn run(runtime: &Runtime, job: &Job, record: TurnRecord) -> Result<(), Setback> {
+    let TurnRecord { turn, journal, .. } = record;
+    let snapshot = runtime.feed.at_least(turn.config_version).await?;
+    let config = snapshot.config();
+    let departed = Agent { id: turn.agent_id.clone(), ..Agent::default() };
+    let agent = config.agent(&turn.agent_id).unwrap_or(&departed);
+    let inbox = Inbox::new(runtime, job, config, agent, &turn);
+    let (transcript, overruled) = tokio::try_join!(transcript_of(runtime, &turn), inbox.overruled())?;
+
+    let leaks = runtime.leaks.leaks(&snapshot);
+    let mut usage = Usage::default();
+    steps::replies(&journal).flat_map(|reply| &reply.usage).for_each(|step| add_usage(&mut usage, step));
+    let mut run = Run {
+        runtime,
+        job,
+        snapshot: &snapshot,
+        agent,
+        turn: &turn,
+        now: jiff::Timestamp::now().to_zoned_datetime(config.timezone()),
+        chain: Chain::new(&snapshot, agent, &turn.model),
+        preview: Preview::new(&runtime.store, &turn, job, leaks.clone()),
+        leaks,
+        inbox,
+        transcript,
+        exchange: Exchange { turn_ids: vec![turn.id.clone()], steps: journal, ..Exchange::default() },
+        joined: Vec::new(),
+        usage,
+        squeezed_to: None,
+        commit: Commit::under(&job.lease),
+    };
+    run.reset_if_due().await?;
+    let ending = match run.obstacle(overruled).await? {
+        Some(ending) => ending,
+        None if turn.command.is_empty() => run.answer().await?,
+        None => Box::pin(run.obey()).await?,
+    };
+    run.end(ending).await
+}
+
+async fn transcript_of(runtime: &Runtime, turn: &Turn) -> Result<Transcript, StoreError> {
+    if is_stateless(turn) {
+        return Ok(Transcript { exchanges: callers_history(turn), ..Transcript::default() });
+    }
+    runtime.sessions.load(session_id(turn)).await
+}
+
+fn is_stateless(turn: &Turn) -> bool {
+    turn.api.as_ref().is_some_and(|api| api.stateless)
+}
+
+impl Run<'_> {
+    /// What ends the turn before it begins.
+    async fn obstacle(&mut self, overruled: Option<&'static str>) -> Result<Option<Ending>, Setback> {
+        let config = self.snapshot.config();
+        if config.agent(&self.agent.id).is_none() {
+            let text = format!("Agent {} is no longer in the config, so it can't answer.", self.agent.id);
+            return Ok(Some(Ending::by_code(TurnStatus::Refused, text)));
+        }
+        if self.job.lease.fence > MAX_TRIES {
+            let text = "I could not finish this, in many tries. A service may be down: `guildhall status` shows which.";
+            return Ok(Some(Ending::by_code(TurnStatus::Failed, text.to_owned())));
+        }
+        if let Some(text) = idle::pause(&self.runtime.store, self.turn, config.budget(self.agent).idle_runs).await? {
+            idle::count(&mut self.commit, self.turn, true);
+            return Ok(Some(Ending::by_code(TurnStatus::Refused, text).unposted()));
+        }
+        // After a takeover a call may be under way, and its result belongs in the journal.
+        let Some(why) = overruled.filter(|_| self.exchange.steps.is_empty()) else { return Ok(None) };
+        self.hear(self.turn, false);
+        Ok(Some(Ending::overruled(why)))
+    }
+
+    async fn reset_if_due(&mut self) -> Result<(), StoreError> {
+        let last = self.transcript.info.as_ref().and_then(|info| info.update_time);
+        let last = last.and_then(|last| jiff::Timestamp::from_second(last.seconds).ok());
+        let reset = &self.snapshot.config().session.reset;
+        if !self.transcript.is_empty() && last.is_some_and(|last| sessions::reset::is_due(reset, last, &self.now)) {
+            self.transcript.reset(&mut self.commit, sessions::retention(self.snapshot.config()));
+            self.flush().await?;
+        }
+        Ok(())
+    }
+
+    /// Runs the writes gathered so far.
+    async fn flush(&mut self) -> Result<(), StoreError> {
+        std::mem::replace(&mut self.commit, Commit::under(&self.job.lease)).run(&self.runtime.store).await
+    }
+}
+
+fn agent_span(turn: &Turn) -> Span {
+    info_span!(
+        "turn",
+        otel.name = format!("invoke_agent {}", turn.agent_id),
+        otel.status_code = Empty,
+        gen_ai.operation.name = "invoke_agent",
+        gen_ai.agent.id = turn.agent_id,
+        gen_ai.agent.name = turn.agent_id,
+        gen_ai.conversation.id = turn.session_key,
+        gen_ai.input.messages = Empty,
+        gen_ai.output.messages = Empty,
+        messaging.message.id = turn.message_id,
+        guildhall.turn.status = Empty,
+    )
+}

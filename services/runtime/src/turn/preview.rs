@@ -1,0 +1,79 @@
+//! The reply as it is being written, for a caller who watches. It is never stored, and never ahead of the guards.
+
+use std::sync::Arc;
+
+use guildhall_proto::common::{Turn, TurnEvent, turn_event::News};
+use guildhall_store::{Job, Store};
+
+use crate::guard::leaks::Leaks;
+use crate::guard::reply;
+use crate::text::{identifier, plain};
+
+/// `None` when nobody watches.
+pub struct Preview(Option<Watched>);
+
+struct Watched {
+    store: Store,
+    turn_id: String,
+    fence: u64,
+    leaks: Arc<Leaks>,
+    shown: String,
+}
+
+impl Preview {
+    pub fn new(store: &Store, turn: &Turn, job: &Job, leaks: Arc<Leaks>) -> Self {
+        let is_watched = turn.api.as_ref().is_some_and(|api| api.stream);
+        let (turn_id, fence) = (&turn.id, job.lease.fence);
+        Self(is_watched.then(|| Watched {
+            store: store.clone(),
+            turn_id: turn_id.clone(),
+            fence,
+            leaks,
+            shown: String::new(),
+        }))
+    }
+
+    /// Shows what is new and safe in all that the model has written so far.
+    pub async fn show(&mut self, written: &str) {
+        let Some(watched) = &mut self.0 else { return };
+        let Some(new) = reply::settled(written).strip_prefix(watched.shown.as_str()) else { return };
+        let safe = watched.leaks.safe_start(new);
+        if !safe.is_empty() {
+            watched.shown.push_str(safe);
+            watched.publish(News::TextDelta(plain(safe))).await;
+        }
+    }
+
+    /// Says that what was shown is not the reply.
+    pub async fn withdraw(&mut self) {
+        if let Some(watched) = self.0.as_mut().filter(|watched| !watched.shown.is_empty()) {
+            watched.shown.clear();
+            watched.publish(News::PreviewVoid(true)).await;
+        }
+    }
+
+    pub async fn withdraw_unless_start_of(&mut self, text: &str) {
+        if self.0.as_ref().is_some_and(|watched| !text.starts_with(&plain(&watched.shown))) {
+            self.withdraw().await;
+        }
+    }
+
+    pub async fn tool_started(&self, name: &str) {
+        if let Some(watched) = &self.0 {
+            watched.publish(News::ToolStarted(identifier(name))).await;
+        }
+    }
+
+    /// Shows nothing more. The caller gets the whole reply with the result.
+    pub fn close(&mut self) {
+        self.0 = None;
+    }
+}
+
+impl Watched {
+    async fn publish(&self, news: News) {
+        let event = TurnEvent { turn_id: self.turn_id.clone(), fence: self.fence, news: Some(news) };
+        // Listeners fall back on the stored result when Redis drops them, so a lost preview loses nothing.
+        self.store.publish_preview(&event).await.ok();
+    }
+}
