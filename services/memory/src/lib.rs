@@ -1,9 +1,43 @@
-//! Workspaces, prompt files and search, kept apart by audience.
+//! Workspaces, prompt files, skills and search, kept apart by audience.
+//!
+//! Markdown files are the truth. Every read and write goes through a [`View`]: one agent's files as one audience may
+//! see them. The indexes under `data/memory/` are caches of those files, one for each audience that has searched.
 
-use guildhall_rpc::{Context, StartError};
+mod check;
+mod embed;
+mod error;
+mod files;
+mod notes;
+mod prompt;
+pub mod search;
+mod service;
+mod skills;
+#[cfg(test)]
+mod testing;
+mod upkeep;
+mod view;
+
+use guildhall_proto::memory::memory_service_server::MemoryServiceServer;
+use guildhall_proto::memory::skill_service_server::SkillServiceServer;
+use guildhall_proto::memory::workspace_service_server::WorkspaceServiceServer;
+use guildhall_rpc::{Context, MAX_FILE_MESSAGE_BYTES, StartError};
 use tonic::service::Routes;
+
+pub use check::{Problem, check_files};
+pub use error::Error;
+pub use view::View;
+
+use service::Service;
 
 /// Runs the service until it is told to stop.
 pub async fn run(context: Context) -> Result<(), StartError> {
-    context.server.serve(Routes::default()).await
+    let service = Service::new(&context, context.config().await?);
+    let memory = MemoryServiceServer::new(service.clone()).max_decoding_message_size(MAX_FILE_MESSAGE_BYTES);
+    let routes = Routes::new(memory)
+        .add_service(WorkspaceServiceServer::new(service.clone()))
+        .add_service(SkillServiceServer::new(service.clone()));
+    let upkeep = tokio::spawn(upkeep::run(service));
+    let served = context.server.serve(routes).await;
+    upkeep.abort();
+    served
 }

@@ -18,7 +18,7 @@ pub mod schema;
 mod secret;
 mod variables;
 
-pub use access::{Access, Grant, Located, Mode, RULE_FILES, Refusal};
+pub use access::{AUDIENCES, Access, Grant, Located, Mode, RULE_FILES, Refusal};
 pub use audience::{Audience, InvalidAudience};
 pub use catalogue::{ResolvedModel, UnknownModel};
 pub use document::{Document, MAX_CONFIG_BYTES, Parsed, UnsetVariable, json_schema, parse_as, parse_json5, read_text};

@@ -1,0 +1,67 @@
+use std::path::{Path, PathBuf};
+
+use guildhall_config::{InvalidAudience, Refusal};
+use guildhall_store::StoreError;
+use tantivy::TantivyError;
+use tonic::Status;
+
+use crate::files::Unusable;
+
+/// Why a call failed, in words for the model or person that made it.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Audience(#[from] InvalidAudience),
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error("{} {why}", path.display())]
+    File { path: PathBuf, why: Unusable },
+    /// The request itself is wrong.
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    NotFound(String),
+    /// The request is right, but not as things stand.
+    #[error("{0}")]
+    Unfit(String),
+    #[error("the search index can't be used: {0}. Make sure that data/memory in the home can be written.")]
+    Index(#[from] TantivyError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("the work was cut short: {0}")]
+    Interrupted(#[from] tokio::task::JoinError),
+}
+
+impl Error {
+    /// For `map_err`: names the file that is unusable.
+    pub(crate) fn at<E: Into<Unusable>>(path: impl AsRef<Path>) -> impl FnOnce(E) -> Self {
+        move |why| Self::File { path: path.as_ref().to_owned(), why: why.into() }
+    }
+
+    pub(crate) fn is_missing(&self) -> bool {
+        matches!(self, Self::File { why: Unusable::Missing, .. })
+    }
+
+    /// The message, for a list that names the file itself.
+    pub(crate) fn reason(&self) -> String {
+        match self {
+            Self::File { why, .. } => why.to_string(),
+            other => other.to_string(),
+        }
+    }
+}
+
+impl From<Error> for Status {
+    fn from(error: Error) -> Self {
+        let message = error.to_string();
+        match error {
+            Error::Audience(_) | Error::Invalid(_) => Self::invalid_argument(message),
+            Error::Refused(_) => Self::permission_denied(message),
+            Error::NotFound(_) | Error::File { why: Unusable::Missing, .. } => Self::not_found(message),
+            Error::Unfit(_) | Error::File { .. } => Self::failed_precondition(message),
+            Error::Index(TantivyError::LockFailure(..)) => Self::unavailable(message),
+            Error::Index(_) | Error::Interrupted(_) => Self::internal(message),
+            Error::Store(error) => guildhall_rpc::store_status(error),
+        }
+    }
+}

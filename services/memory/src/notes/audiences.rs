@@ -1,0 +1,110 @@
+//! The folders of the audiences other than the owner.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use guildhall_config::{AUDIENCES, Audience, Config, Home};
+use guildhall_proto::memory::AudienceFolder;
+use guildhall_store::Snapshot;
+
+use crate::files::{Folder, Unusable};
+use crate::{Error, View};
+
+/// Sorted by path.
+pub fn list(view: &View) -> Result<Vec<AudienceFolder>, Error> {
+    let names = match view.workspace().and_then(|workspace| workspace.folder(Path::new(AUDIENCES))?.names()) {
+        Err(Unusable::Missing) => Vec::new(),
+        names => names.map_err(Error::at(AUDIENCES))?,
+    };
+    let folder = |name: String| AudienceFolder {
+        audience: of_folder(&name).map(|audience| audience.to_string()).unwrap_or_default(),
+        path: format!("{AUDIENCES}/{name}"),
+    };
+    Ok(names.into_iter().filter(|name| !name.starts_with('.')).map(folder).collect())
+}
+
+/// Undoes [`Audience::folder`], unless that had to shorten the name.
+fn of_folder(name: &str) -> Option<Audience> {
+    let name_with_colons = name.replace('.', ":");
+    let mut parts = name_with_colons.split('_');
+    let mut id = parts.next()?.as_bytes().to_vec();
+    for part in parts {
+        let (escaped, plain) = part.split_at_checked(2)?;
+        id.push(u8::from_str_radix(escaped, 16).ok()?);
+        id.extend(plain.as_bytes());
+    }
+    String::from_utf8(id).ok()?.parse().ok().filter(|audience: &Audience| audience.folder() == name)
+}
+
+/// Every audience that may hold what this person said: with `identityLinks`, their linked name and each of its ids.
+pub fn of_person(config: &Config, audience: &str) -> Result<BTreeSet<Audience>, Error> {
+    let Some((who, (channel, id))) = audience.strip_prefix("person:").and_then(|who| Some((who, who.split_once(':')?)))
+    else {
+        return Err(Error::Invalid(format!(
+            "{audience:?} names no person; write their channel and id, as in discord:42"
+        )));
+    };
+    if config.is_owner(who) {
+        return Err(Error::Unfit(format!("{who} is an owner, whose notes are the workspaces' own; edit those files")));
+    }
+    // As the router has it: a platform's id may be bare or in another case, and an API caller's name may not.
+    let names_them = |entry: &String| {
+        entry == who || (channel != "api" && (entry.eq_ignore_ascii_case(who) || entry.eq_ignore_ascii_case(id)))
+    };
+    let mut links = config.session.identity_links.iter();
+    let link = links.find(|(name, ids)| if channel == "linked" { *name == id } else { ids.iter().any(names_them) });
+    let linked = link.into_iter().flat_map(|(name, ids)| ids.iter().cloned().chain([format!("linked:{name}")]));
+    Ok(linked.chain([who.to_owned()]).filter(|id| id.contains(':')).map(Audience::Person).collect())
+}
+
+/// Removes the audience's folder from every workspace, those of agents that the config no longer names included.
+/// Returns the agents that had one.
+pub fn remove(home: &Home, snapshot: &Arc<Snapshot>, audience: &Audience) -> Result<Vec<String>, Error> {
+    let usual = home.root().join("workspaces");
+    let on_disk = Folder::open(&usual).and_then(|folder| folder.names()).unwrap_or_default();
+    let on_disk = on_disk.into_iter().map(|name| (usual.join(&name), name));
+    let named = snapshot.config().agents.list.iter().map(|agent| (home.workspace(agent), agent.id.clone()));
+    let mut agents = Vec::new();
+    for (workspace, agent) in on_disk.chain(named).collect::<BTreeMap<PathBuf, String>>() {
+        if remove_tree(&workspace.join(AUDIENCES).join(audience.folder()))? {
+            agents.push(agent);
+        }
+    }
+    Ok(agents)
+}
+
+/// Says whether there was anything to remove.
+pub fn remove_tree(path: &Path) -> Result<bool, Error> {
+    use std::io::ErrorKind::{NotADirectory, NotFound};
+    match std::fs::remove_dir_all(path) {
+        Ok(()) => Ok(true),
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(false),
+        Err(error) => Err(Error::at(path)(error)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_linked_person_is_all_of_their_ids() {
+        let team = crate::testing::Team::new("session: { identityLinks: { mina: ['discord:7', 'telegram:8'] } }");
+        let ids = |person| {
+            of_person(team.snapshot.config(), person).unwrap().iter().map(Audience::folder).collect::<Vec<_>>()
+        };
+        assert_eq!(ids("person:telegram:8"), ["person.discord.7", "person.linked.mina", "person.telegram.8"]);
+        assert_eq!(ids("person:linked:mina"), ids("person:discord:7"));
+        assert_eq!(ids("person:api:mina"), ["person.api.mina"]);
+    }
+
+    #[test]
+    fn a_folders_name_gives_its_audience_back() {
+        for id in ["room:telegram:-100", "person:api:Jay_김.x"] {
+            let audience: Audience = id.parse().unwrap();
+            assert_eq!(of_folder(&audience.folder()), Some(audience));
+        }
+        assert_eq!(of_folder(&Audience::Person("x".repeat(200)).folder()), None);
+    }
+}

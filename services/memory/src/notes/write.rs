@@ -1,0 +1,131 @@
+//! Adding to a layer of memory.
+
+use std::io::Write;
+use std::path::Path;
+
+use guildhall_proto::memory::{Layer, WriteNoteResponse};
+use jiff::Timestamp;
+
+use super::{GROUP_MEMORY, LOGS, LONG_TERM, STATE};
+use crate::files::{self, Folder, MAX_FILE_BYTES, Unusable, sha256};
+use crate::{Error, View};
+
+const MAX_NOTE_BYTES: usize = 32 << 10;
+
+/// The hashes of a file before and after.
+type Change = (String, String);
+
+pub fn write(view: &View, layer: Layer, text: &str, now: Timestamp) -> Result<WriteNoteResponse, Error> {
+    if text.len() > MAX_NOTE_BYTES {
+        return Err(Error::Invalid(format!("a note has at most {MAX_NOTE_BYTES} bytes; keep long output in a file")));
+    }
+    // One NUL would make the whole file binary, and so hide every other note in it.
+    let text = files::tidy(&text.replace('\0', ""));
+    let text = text.trim();
+    if text.is_empty() {
+        return Err(Error::Invalid("the note is empty".to_owned()));
+    }
+    let now = view.config().timezone().to_datetime(now);
+    let (path, lines) = match layer {
+        Layer::Unspecified | Layer::Daily => {
+            (format!("{LOGS}/{}.md", now.date()), list_item(&now.strftime("%H:%M ").to_string(), text))
+        }
+        Layer::LongTerm => (LONG_TERM.to_owned(), list_item("", text)),
+        Layer::Group => (GROUP_MEMORY.to_owned(), list_item("", text)),
+        Layer::State => (STATE.to_owned(), format!("{text}\n")),
+    };
+    if view.config().rule_files(view.agent()).iter().any(|rule| rule.eq_ignore_ascii_case(&path)) {
+        return Err(guildhall_config::Refusal::RuleFile(path).into());
+    }
+    let folder = if layer == Layer::Group { view.make_workspace() } else { view.make_own_folder() };
+    let change = if layer == Layer::State { replace } else { append };
+    let (sha256_before, sha256_after) =
+        folder.and_then(|folder| change(&folder, Path::new(&path), &lines)).map_err(Error::at(&path))?;
+    Ok(WriteNoteResponse { path, sha256_before, sha256_after })
+}
+
+/// Later lines are indented, so that a note can't pose as another entry.
+fn list_item(prefix: &str, text: &str) -> String {
+    format!("- {prefix}{}\n", text.strip_prefix("- ").unwrap_or(text).replace('\n', "\n  "))
+}
+
+fn append(folder: &Folder, path: &Path, lines: &str) -> Result<Change, Unusable> {
+    let mut file = folder.append(path)?;
+    // Appends lose nothing without the lock; it makes the two hashes those of this note alone.
+    file.lock()?;
+    let mut content = files::read_bytes(&file)?;
+    files::decode(&content)?;
+    let (start, before) = (content.len(), if content.is_empty() { String::new() } else { sha256(&content) });
+    if content.last().is_some_and(|&last| last != b'\n') {
+        content.push(b'\n');
+    }
+    content.extend(lines.as_bytes());
+    if content.len() > MAX_FILE_BYTES {
+        return Err(Unusable::TooLarge);
+    }
+    file.write_all(&content[start..])?;
+    file.sync_data()?;
+    Ok((before, sha256(content)))
+}
+
+fn replace(folder: &Folder, path: &Path, text: &str) -> Result<Change, Unusable> {
+    let before = match folder.file(path) {
+        Err(Unusable::Missing) => String::new(),
+        file => sha256(files::read_bytes(&file?)?),
+    };
+    folder.replace(path, text.as_bytes())?;
+    Ok((before, sha256(text)))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+    use crate::testing::Team;
+
+    #[test]
+    fn the_log_is_dated_in_the_teams_time_zone_and_kept_for_its_audience() {
+        let team = Team::with_defaults("userTimezone: 'Asia/Seoul'", "");
+        let now = "2026-03-01T16:30:00Z".parse().unwrap();
+        let written = write(&team.view("person:api:kim"), Layer::Daily, "first\n- 09:00 second", now).unwrap();
+        assert_eq!(written.path, "memory/2026-03-02.md");
+        assert_eq!(team.read("audiences/person.api.kim/memory/2026-03-02.md"), "- 01:30 first\n  - 09:00 second\n");
+    }
+
+    #[test]
+    fn notes_add_to_what_a_person_wrote_and_state_is_replaced() {
+        let team = Team::new("");
+        team.write(LONG_TERM, "no final line feed");
+        for layer in [Layer::LongTerm, Layer::State] {
+            for text in ["one", "two"] {
+                write(&team.view("owner"), layer, text, Timestamp::now()).unwrap();
+            }
+        }
+        assert_eq!(team.read(LONG_TERM), "no final line feed\n- one\n- two\n");
+        assert_eq!(team.read(STATE), "two\n");
+    }
+
+    #[test]
+    fn a_file_in_another_encoding_is_left_as_it_is() {
+        let team = Team::new("");
+        team.write(LONG_TERM, b"\xb1\xd4\xc4\xa2");
+        let refusal = write(&team.view("owner"), Layer::LongTerm, "메모", Timestamp::now()).unwrap_err();
+        assert!(refusal.to_string().contains("UTF-8"));
+        assert_eq!(std::fs::read(team.path(LONG_TERM)).unwrap(), b"\xb1\xd4\xc4\xa2");
+    }
+
+    #[test]
+    fn concurrent_writes_lose_no_line_and_their_hashes_chain() {
+        let team = Team::new("");
+        let note = |n: usize| write(&team.view("owner"), Layer::LongTerm, &format!("note {n}"), Timestamp::now());
+        let receipts: Vec<_> = std::thread::scope(|scope| {
+            let writers: Vec<_> = (0..32).map(|n| scope.spawn(move || note(n).unwrap())).collect();
+            writers.into_iter().map(|writer| writer.join().unwrap()).collect()
+        });
+        let lines: HashSet<_> = team.read(LONG_TERM).lines().map(str::to_owned).collect();
+        assert_eq!(lines, (0..32).map(|n| format!("- note {n}")).collect());
+        let afters: HashSet<_> = receipts.iter().map(|receipt| &receipt.sha256_after).collect();
+        assert_eq!(receipts.iter().filter(|receipt| afters.contains(&receipt.sha256_before)).count(), 31);
+    }
+}

@@ -1,0 +1,233 @@
+//! The workspace's part of a prompt. The files are read at every turn, so there is no cache to go stale.
+
+use guildhall_config::{Audience, RULE_FILES};
+use guildhall_proto::memory::{GetPromptRequest, GetPromptResponse, PromptSection, SkillState, Withheld};
+
+use crate::notes::{GROUP_MEMORY, LOGS, LONG_TERM, STATE};
+use crate::skills::Found;
+use crate::{Error, View};
+
+const FILE_CHARS: u32 = 20_000;
+const TOTAL_CHARS: u32 = 60_000;
+/// Less of a file than this says nothing.
+const LEAST_CHARS: usize = 200;
+const SKILL_LIST_CHARS: usize = 18_000;
+const MAX_TRIGGERED: usize = 3;
+
+const SKILL_LIST: &str = "Skills";
+const SKILL_ADVICE: &str = "When a task matches one of these skills, first read its SKILL.md, then follow it.";
+
+/// `skills` are those of the view's agent.
+pub fn build(view: &View, skills: &[Found], request: &GetPromptRequest) -> GetPromptResponse {
+    let defaults = &view.config().agents.defaults;
+    let mut prompt = Prompt {
+        response: GetPromptResponse::default(),
+        file_chars: defaults.bootstrap_max_chars.unwrap_or(FILE_CHARS) as usize,
+        chars_left: defaults.bootstrap_total_max_chars.unwrap_or(TOTAL_CHARS) as usize,
+    };
+    let declared = view.config().rule_files(view.agent());
+    let notes = [GROUP_MEMORY, LONG_TERM, STATE];
+    let further = declared.iter().copied().filter(|name| !RULE_FILES.contains(name) && !notes.contains(name));
+    for name in RULE_FILES.into_iter().chain(further) {
+        prompt.add_file(view, name, declared.contains(&name));
+    }
+    let usable = prompt.usable_skills(skills, request);
+    prompt.list_skills(&usable);
+    for name in notes {
+        prompt.add_file(view, name, false);
+    }
+    prompt.trigger_skills(&usable, &request.message_text);
+    if request.explain {
+        prompt.explain(view);
+    } else {
+        prompt.response.withheld.clear();
+    }
+    prompt.response
+}
+
+/// The prompt files that an audience's turns can't use, or can use only in part.
+pub fn faults(view: &View) -> Vec<Withheld> {
+    let explained = build(view, &[], &GetPromptRequest { explain: true, ..GetPromptRequest::default() });
+    let cut = explained.sections.into_iter().filter(|section| section.source_chars > section.budget_chars).map(|it| {
+        let reason = format!(
+            "has {} characters, and the prompt takes {}; shorten it, or raise agents.defaults.bootstrapMaxChars",
+            it.source_chars, it.budget_chars
+        );
+        Withheld { name: it.name, reason }
+    });
+    explained.withheld.into_iter().filter(|it| ![PRIVATE, SEARCHED].contains(&it.reason.as_str())).chain(cut).collect()
+}
+
+const PRIVATE: &str = "is the owner's, and this conversation is not the owner's private one";
+const SEARCHED: &str = "holds the daily logs, which are searched and never put into the prompt";
+
+struct Prompt {
+    response: GetPromptResponse,
+    file_chars: usize,
+    chars_left: usize,
+}
+
+impl Prompt {
+    fn add_file(&mut self, view: &View, name: &str, is_declared: bool) {
+        let text = match view.read_text(name) {
+            Ok(text) => text,
+            Err(error) if error.is_missing() && !is_declared => return,
+            Err(error @ Error::File { .. }) if !error.is_missing() => {
+                // An agent that has lost its rules should be able to say so.
+                self.add(name, &format!("[Left out: this file {}.]", error.reason()), LEAST_CHARS);
+                return self.withhold(name, error.reason());
+            }
+            Err(error) => return self.withhold(name, error.reason()),
+        };
+        let (text, budget) = (text.trim(), self.file_chars.min(self.chars_left));
+        if text.is_empty() {
+            return;
+        }
+        if budget < LEAST_CHARS && text.chars().count() > budget {
+            return self.withhold(name, "finds the prompt full; raise agents.defaults.bootstrapTotalMaxChars");
+        }
+        self.chars_left -= self.add(name, text, budget);
+    }
+
+    fn usable_skills<'a>(&mut self, skills: &'a [Found], request: &GetPromptRequest) -> Vec<&'a Found> {
+        let mut usable = Vec::new();
+        for skill in skills {
+            if skill.state != SkillState::Ready {
+                self.withhold(&skill.path, &skill.problem);
+            } else if request.only_skills.as_ref().is_some_and(|only| !only.names.contains(&skill.manifest.name)) {
+                self.withhold(&skill.path, "is not among this room's skills");
+            } else {
+                usable.push(skill);
+            }
+        }
+        usable
+    }
+
+    fn list_skills(&mut self, skills: &[&Found]) {
+        let mut list = SKILL_ADVICE.to_owned();
+        let mut chars = list.len();
+        for skill in skills {
+            let line = format!("\n- {} ({}/SKILL.md): {}", skill.manifest.name, skill.path, skill.manifest.description);
+            let line_chars = line.chars().count();
+            if !skill.manifest.model_invocable {
+                self.withhold(&skill.path, "sets disable-model-invocation, so only a person's words load it");
+            } else if chars + line_chars > SKILL_LIST_CHARS {
+                self.withhold(&skill.path, "finds the list of skills full; narrow the agent's `skills`");
+            } else {
+                chars += line_chars;
+                list.push_str(&line);
+            }
+        }
+        if list != SKILL_ADVICE {
+            self.add(SKILL_LIST, &list, SKILL_LIST_CHARS);
+        }
+    }
+
+    fn trigger_skills(&mut self, skills: &[&Found], message: &str) {
+        let steady = self.response.sections.len();
+        for skill in crate::skills::triggered(skills, message).into_iter().take(MAX_TRIGGERED) {
+            self.add(&format!("{}/SKILL.md", skill.path), &skill.instructions(), self.file_chars);
+        }
+        self.response.sections[steady..].iter_mut().for_each(|section| section.triggered = true);
+    }
+
+    fn explain(&mut self, view: &View) {
+        if view.audience != Audience::Owner {
+            for name in ["USER.md", LONG_TERM, STATE] {
+                let at_root = view.access.workspace().join(name);
+                if at_root.exists() && view.locate(name).is_ok_and(|seen| seen != at_root) {
+                    self.withhold(name, PRIVATE);
+                }
+            }
+        }
+        if view.entry(LOGS).is_ok() {
+            self.withhold(&format!("{LOGS}/"), SEARCHED);
+        }
+    }
+
+    /// Returns the characters taken.
+    fn add(&mut self, name: &str, text: &str, budget: usize) -> usize {
+        let chars = text.chars().count();
+        self.response.sections.push(PromptSection {
+            name: name.to_owned(),
+            text: if chars <= budget { text.to_owned() } else { cut(text, chars, budget) },
+            source_chars: chars as u32,
+            budget_chars: budget as u32,
+            triggered: false,
+        });
+        chars.min(budget)
+    }
+
+    fn withhold(&mut self, name: &str, reason: impl Into<String>) {
+        self.response.withheld.push(Withheld { name: name.to_owned(), reason: reason.into() });
+    }
+}
+
+/// Keeps the start, where the rules are, and the end, where the newest notes are.
+fn cut(text: &str, chars: usize, budget: usize) -> String {
+    let marker = format!("\n[The middle is cut: the file has {chars} characters. Read it for the rest.]\n");
+    let room = budget.saturating_sub(marker.len());
+    let head = room * 7 / 10;
+    text.chars().take(head).chain(marker.chars()).chain(text.chars().skip(chars - (room - head))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::Team;
+
+    fn explained(view: &View) -> GetPromptResponse {
+        build(view, &[], &GetPromptRequest { explain: true, ..GetPromptRequest::default() })
+    }
+
+    fn sections(view: &View) -> Vec<(String, String)> {
+        explained(view).sections.into_iter().map(|section| (section.name, section.text)).collect()
+    }
+
+    #[test]
+    fn a_missing_workspace_gives_an_empty_prompt_and_stays_missing() {
+        let team = Team::new("");
+        assert_eq!(explained(&team.view("person:api:kim")), GetPromptResponse::default());
+        assert!(!team.path("").exists());
+    }
+
+    #[test]
+    fn a_room_gets_the_rules_and_is_told_nothing_of_the_owner() {
+        let team = Team::new("");
+        for name in ["SOUL.md", "USER.md", "MEMORY.md", "GROUP_MEMORY.md", "state.md", "memory/2026-01-01.md"] {
+            team.write(name, format!("in {name}"));
+        }
+        let names = |audience| sections(&team.view(audience)).into_iter().map(|it| it.0).collect::<Vec<_>>();
+        assert_eq!(names("owner"), ["SOUL.md", "USER.md", "GROUP_MEMORY.md", "MEMORY.md", "state.md"]);
+        assert_eq!(names("room:discord:1"), ["SOUL.md", "GROUP_MEMORY.md"]);
+        let withheld = explained(&team.view("room:discord:1")).withheld;
+        assert_eq!(withheld.iter().map(|it| &it.name).collect::<Vec<_>>(), ["USER.md", "MEMORY.md", "state.md"]);
+    }
+
+    #[test]
+    fn a_file_reads_the_same_however_it_was_saved() {
+        let team = Team::new("");
+        team.write("SOUL.md", "\u{feff}\u{1112}\u{1161}\u{11ab}\r\ntwo\r\n");
+        assert_eq!(sections(&team.view("owner")), [("SOUL.md".to_owned(), "한\ntwo".to_owned())]);
+    }
+
+    #[test]
+    fn a_long_file_keeps_its_ends_within_its_budget_and_the_total_holds() {
+        let team = Team::with_defaults("bootstrapMaxChars: 400, bootstrapTotalMaxChars: 700", "");
+        for name in ["SOUL.md", "AGENTS.md", "MEMORY.md"] {
+            team.write(name, format!("처음{}끝", "가".repeat(1000)));
+        }
+        let prompt = explained(&team.view("owner"));
+        assert_eq!(prompt.sections.iter().map(|it| it.text.chars().count()).collect::<Vec<_>>(), [400, 300]);
+        assert!(prompt.sections.iter().all(|it| it.text.starts_with("처음") && it.text.ends_with('끝')));
+        assert!(prompt.withheld[0].name == "MEMORY.md" && prompt.withheld[0].reason.contains("full"));
+        assert_eq!(faults(&team.view("owner")).len(), 3);
+    }
+
+    #[test]
+    fn rules_in_another_encoding_are_named_and_not_dropped_in_silence() {
+        let team = Team::new("");
+        team.write("SOUL.md", b"\xb1\xd4\xc4\xa2");
+        assert!(sections(&team.view("owner"))[0].1.contains("save it as UTF-8"));
+    }
+}

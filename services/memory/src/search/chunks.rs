@@ -1,0 +1,144 @@
+//! Cutting a note into passages that fit the local model's window of 128 tokens.
+//!
+//! Keywords must work before that model is there, so tokens are estimated from characters. A passage ends at a
+//! heading, and at a paragraph or list item once it has some length: an edit then changes only the passages near it.
+
+use std::ops::Range;
+
+use unicode_segmentation::UnicodeSegmentation;
+
+/// Costs are in hundredths of a token.
+const MOST: usize = 9_000;
+const ENOUGH: usize = 3_000;
+const MAX_HEADING_CHARS: usize = 40;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Chunk<'a> {
+    pub text: &'a str,
+    /// The heading above it, unless it starts with its own.
+    pub heading: &'a str,
+    /// From 1.
+    pub first_line: u32,
+    pub last_line: u32,
+}
+
+pub fn split(note: &str) -> Vec<Chunk<'_>> {
+    let mut packer = Packer { note, ..Packer::default() };
+    let (mut offset, mut in_fence, mut after_blank) = (0, false, false);
+    for (line, number) in note.split_inclusive('\n').zip(1..) {
+        let start = offset;
+        offset += line.len();
+        if line.trim().is_empty() {
+            after_blank = true;
+            continue;
+        }
+        in_fence ^= line.trim_start().starts_with("```");
+        let heading = heading(line).filter(|_| !in_fence);
+        let starts_block = std::mem::take(&mut after_blank) || line.starts_with("- ") || line.starts_with("* ");
+        if heading.is_some() || (starts_block && packer.cost >= ENOUGH) {
+            packer.close();
+        }
+        if let Some(heading) = heading {
+            (packer.section, packer.heading) = (heading, "");
+        }
+        pieces(line).into_iter().fold(start, |at, piece| packer.add(at..at + piece.len(), number));
+    }
+    packer.close();
+    packer.chunks
+}
+
+#[derive(Default)]
+struct Packer<'a> {
+    note: &'a str,
+    chunks: Vec<Chunk<'a>>,
+    section: &'a str,
+    /// The open passage: its bytes and lines, its heading and its cost.
+    open: Option<(Range<usize>, u32, u32)>,
+    heading: &'a str,
+    cost: usize,
+}
+
+impl Packer<'_> {
+    /// Returns where the piece ends.
+    fn add(&mut self, piece: Range<usize>, line: u32) -> usize {
+        let added = cost(&self.note[piece.clone()]);
+        if self.cost + added > MOST {
+            self.close();
+        }
+        let (bytes, _, last_line) = self.open.get_or_insert((piece.clone(), line, line));
+        (bytes.end, *last_line) = (piece.end, line);
+        self.cost += added;
+        piece.end
+    }
+
+    fn close(&mut self) {
+        let Some((bytes, first_line, last_line)) = self.open.take() else { return };
+        let text = self.note[bytes].trim();
+        if text.contains(char::is_alphanumeric) {
+            self.chunks.push(Chunk { text, heading: self.heading, first_line, last_line });
+        }
+        (self.heading, self.cost) = (self.section, 0);
+    }
+}
+
+fn heading(line: &str) -> Option<&str> {
+    let title = line.strip_prefix('#')?.trim_start_matches('#').strip_prefix(' ')?.trim();
+    Some(title.char_indices().nth(MAX_HEADING_CHARS).map_or(title, |(end, _)| &title[..end]))
+}
+
+/// A line whole if it fits, else as sentences, words or characters.
+fn pieces(line: &str) -> Vec<&str> {
+    fn finer<'a, I: Iterator<Item = &'a str>>(pieces: Vec<&'a str>, split: impl Fn(&'a str) -> I) -> Vec<&'a str> {
+        pieces
+            .into_iter()
+            .flat_map(|piece| if cost(piece) <= MOST { vec![piece] } else { split(piece).collect() })
+            .collect()
+    }
+    let sentences = finer(vec![line], str::split_sentence_bounds);
+    finer(finer(sentences, str::split_word_bounds), |word| word.split_inclusive(|_: char| true))
+}
+
+fn cost(text: &str) -> usize {
+    let of = |c: char| match c {
+        _ if c.is_whitespace() => 5,
+        'a'..='z' => 27,
+        'A'..='Z' | '0'..='9' => 50,
+        '\u{80}'..='\u{7ff}' => 35,
+        '\u{ac00}'..='\u{d7a3}' => 65,
+        _ => 85,
+    };
+    text.chars().map(of).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn a_passage_ends_at_a_heading_and_later_ones_carry_it() {
+        let note = format!("intro\n# Budget\n{}\n\nsecond part\n```\n# not a heading\n```\n", "word ".repeat(40));
+        let chunks = split(&note);
+        let shape: Vec<_> = chunks.iter().map(|chunk| (chunk.first_line, chunk.last_line, chunk.heading)).collect();
+        assert_eq!(shape, [(1, 1, ""), (2, 3, ""), (5, 8, "Budget")]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(7), ..ProptestConfig::default() })]
+
+        #[test]
+        fn every_letter_is_in_one_passage_that_fits_and_knows_its_lines(
+            note in "([a-z가-힣]{1,12}|[ .\n]|\n\n|\n# |\n- |x{400}|語{200}){0,80}",
+        ) {
+            let (chunks, lines) = (split(&note), note.lines().collect::<Vec<_>>());
+            let letters = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).collect::<String>();
+            prop_assert_eq!(chunks.iter().map(|chunk| letters(chunk.text)).collect::<String>(), letters(&note));
+            for chunk in chunks {
+                prop_assert!(lines[chunk.first_line as usize - 1..chunk.last_line as usize].join("\n").contains(chunk.text));
+                prop_assert!(cost(&chunk.text.replace(char::is_whitespace, "")) <= MOST);
+            }
+        }
+    }
+}

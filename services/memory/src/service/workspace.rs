@@ -1,0 +1,75 @@
+use guildhall_proto::memory::workspace_service_server::WorkspaceService;
+use guildhall_proto::memory::{
+    ForgetRequest, ForgetResponse, GetStatusRequest, GetStatusResponse, ListAudiencesRequest, ListAudiencesResponse,
+    ListFilesRequest, ListFilesResponse, ReadFileRequest, ReadFileResponse, ReindexRequest, ReindexResponse,
+};
+use guildhall_proto::runtime::ForgetPersonRequest;
+use guildhall_rpc::require_operator;
+use tonic::{Request, Response};
+
+use super::page::page;
+use super::{Reply, Service};
+use crate::notes::{audiences, browse};
+use crate::prompt;
+
+#[tonic::async_trait]
+impl WorkspaceService for Service {
+    async fn get_status(&self, request: Request<GetStatusRequest>) -> Reply<GetStatusResponse> {
+        let view = self.view(request.get_ref().scope.as_ref()).await?;
+        let mut status = self.finder.status(&view).await?;
+        for fault in self.blocking(move || Ok(prompt::faults(&view))).await? {
+            if !status.skipped.contains(&fault) {
+                status.skipped.push(fault);
+            }
+        }
+        Ok(Response::new(status))
+    }
+
+    async fn reindex(&self, request: Request<ReindexRequest>) -> Reply<ReindexResponse> {
+        require_operator(&request)?;
+        let ReindexRequest { scope, force } = request.into_inner();
+        self.finder.reindex(&self.view(scope.as_ref()).await?, force).await?;
+        Ok(Response::new(ReindexResponse {}))
+    }
+
+    async fn forget(&self, request: Request<ForgetRequest>) -> Reply<ForgetResponse> {
+        require_operator(&request)?;
+        let mut forgotten = ForgetResponse::default();
+        // Each step can be repeated, so a failure is mended by asking again.
+        for audience in audiences::of_person(self.config.current().config(), &request.get_ref().audience)? {
+            let id = audience.to_string();
+            let transcripts = ForgetPersonRequest { audience: id.clone(), ..ForgetPersonRequest::default() };
+            forgotten.transcripts += self.clients.runtime().forget_person(transcripts).await?.into_inner().sessions;
+            let (home, snapshot, person) = (self.home.clone(), self.config.current(), audience.clone());
+            forgotten.agent_ids.extend(self.blocking(move || audiences::remove(&home, &snapshot, &person)).await?);
+            self.finder.forget(&self.home, &audience).await?;
+            forgotten.proposals +=
+                self.workshop.remove(|it| it.scope.as_ref().is_some_and(|it| it.audience == id)).await?;
+        }
+        forgotten.agent_ids.sort();
+        forgotten.agent_ids.dedup();
+        Ok(Response::new(forgotten))
+    }
+
+    async fn list_audiences(&self, request: Request<ListAudiencesRequest>) -> Reply<ListAudiencesResponse> {
+        let ListAudiencesRequest { agent_id, page_size, page_token } = request.into_inner();
+        let view = self.owner_view(&agent_id).await?;
+        let all = self.blocking(move || audiences::list(&view)).await?;
+        let (audiences, next_page_token) = page(all, page_size, &page_token, |folder| folder.path.clone());
+        Ok(Response::new(ListAudiencesResponse { audiences, next_page_token }))
+    }
+
+    async fn list_files(&self, request: Request<ListFilesRequest>) -> Reply<ListFilesResponse> {
+        let ListFilesRequest { scope, path, page_size, page_token } = request.into_inner();
+        let view = self.view(scope.as_ref()).await?;
+        let all = self.blocking(move || browse::list(&view, &path)).await?;
+        let (entries, next_page_token) = page(all, page_size, &page_token, |entry| entry.path.clone());
+        Ok(Response::new(ListFilesResponse { entries, next_page_token }))
+    }
+
+    async fn read_file(&self, request: Request<ReadFileRequest>) -> Reply<ReadFileResponse> {
+        let ReadFileRequest { scope, path } = request.into_inner();
+        let view = self.view(scope.as_ref()).await?;
+        Ok(Response::new(ReadFileResponse { text: self.blocking(move || view.read_text(path)).await? }))
+    }
+}

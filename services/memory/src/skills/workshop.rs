@@ -1,0 +1,201 @@
+//! Proposals: an agent files a SKILL.md, and only a person writes it to the skill.
+
+use std::path::Path;
+use std::time::SystemTime;
+
+use guildhall_proto::memory::{Proposal, ProposalState, ProposeSkillRequest, Scope};
+use guildhall_store::redis::Cmd;
+use guildhall_store::{Commit, RETENTION, Store};
+use prost::Message;
+use tokio::sync::Mutex;
+
+use super::{MANIFEST, manifest, trust, version};
+use crate::files::{sha256, tidy};
+use crate::{Error, View};
+
+/// A hash from id to proposal. One stays until it is decided, and then for [`RETENTION`].
+const PROPOSALS: &str = "skills:proposals";
+const MAX_CONTENT_BYTES: usize = 40_000;
+const MAX_REASON_BYTES: usize = 2000;
+const MAX_WAITING: usize = 50;
+/// So that one stranger can't take every place.
+const MAX_WAITING_OF_AUDIENCE: usize = 10;
+
+pub struct Workshop {
+    store: Store,
+    /// Two proposals for one skill must not both find it unchanged.
+    changing: Mutex<()>,
+}
+
+impl Workshop {
+    pub fn new(store: Store) -> Self {
+        Self { store, changing: Mutex::default() }
+    }
+
+    pub async fn propose(&self, view: &View, request: &ProposeSkillRequest) -> Result<Proposal, Error> {
+        let (owned_view, request) = (view.clone(), request.clone());
+        let proposal = tokio::task::spawn_blocking(move || draft(&owned_view, &request)).await??;
+        let _changing = self.changing.lock().await;
+        let all = self.all().await?;
+        if let Some(first) = all.iter().find(|it| it.id == proposal.id) {
+            return Ok(first.clone());
+        }
+        let waiting = all.iter().filter(|it| it.decide_time.is_none()).filter_map(|it| it.scope.as_ref());
+        let waiting: Vec<_> = waiting.filter(|scope| scope.agent_id == view.agent().id).collect();
+        let of_audience = waiting.iter().filter(|scope| Some(**scope) == proposal.scope.as_ref()).count();
+        if waiting.len() >= MAX_WAITING || of_audience >= MAX_WAITING_OF_AUDIENCE {
+            return Err(Error::Unfit("too many proposals are waiting; an owner must decide some first".to_owned()));
+        }
+        Commit::new().write(&save(&proposal)).run(&self.store).await?;
+        Ok(proposal)
+    }
+
+    /// Newest first.
+    pub async fn all(&self) -> Result<Vec<Proposal>, Error> {
+        let mut all: Vec<Proposal> = self.store.messages(&Cmd::hvals(PROPOSALS)).await?;
+        all.sort_by_cached_key(order);
+        Ok(all)
+    }
+
+    pub async fn get(&self, id: &str) -> Result<Proposal, Error> {
+        let missing = || Error::NotFound(format!("there is no proposal {id:?}; see `guildhall skills workshop list`"));
+        self.store.message(&Cmd::hget(PROPOSALS, id.trim().to_ascii_lowercase())).await?.ok_or_else(missing)
+    }
+
+    /// `view` is the owner's, of the proposal's agent. Returns the skill's folder.
+    pub async fn apply(&self, view: &View, id: &str) -> Result<String, Error> {
+        let _changing = self.changing.lock().await;
+        let mut proposal = self.undecided(id).await?;
+        let (owned_view, to_write) = (view.clone(), proposal.clone());
+        let (path, version) = tokio::task::spawn_blocking(move || write(&owned_view, &to_write)).await??;
+        let base = &proposal.base_version;
+        let mut commit = Commit::new();
+        // The person has read this SKILL.md, not scripts beside it that changed since they were trusted.
+        if base.is_empty() || trust::installed(&self.store, view, &path, base).await? == *base {
+            commit.write(&trust::command(view, &path, &version)?);
+        }
+        commit.write(&decide(&mut proposal, ProposalState::Applied)).run(&self.store).await?;
+        Ok(path)
+    }
+
+    pub async fn reject(&self, id: &str) -> Result<(), Error> {
+        let _changing = self.changing.lock().await;
+        let mut proposal = self.undecided(id).await?;
+        Ok(Commit::new().write(&decide(&mut proposal, ProposalState::Rejected)).run(&self.store).await?)
+    }
+
+    /// Removes the proposals that are `unwanted`, and says how many.
+    pub async fn remove(&self, unwanted: impl Fn(&Proposal) -> bool) -> Result<u32, Error> {
+        let ids: Vec<String> = self.all().await?.into_iter().filter(unwanted).map(|proposal| proposal.id).collect();
+        if ids.is_empty() { Ok(0) } else { Ok(self.store.query(&Cmd::hdel(PROPOSALS, ids)).await?) }
+    }
+
+    async fn undecided(&self, id: &str) -> Result<Proposal, Error> {
+        let proposal = self.get(id).await?;
+        match proposal.state() {
+            ProposalState::Applied => Err(Error::Unfit(format!("proposal {id} has been applied already"))),
+            ProposalState::Rejected => Err(Error::Unfit(format!("proposal {id} has been rejected already"))),
+            _ => Ok(proposal),
+        }
+    }
+}
+
+/// Sorts as text, the newest first.
+pub fn order(proposal: &Proposal) -> String {
+    let time = proposal.create_time.unwrap_or_default();
+    format!("{:020}.{:09}.{}", i64::MAX - time.seconds, 999_999_999 - time.nanos, proposal.id)
+}
+
+pub fn is_expired(proposal: &Proposal) -> bool {
+    let decided = proposal.decide_time.and_then(|time| SystemTime::try_from(time).ok());
+    decided.is_some_and(|time| time.elapsed().is_ok_and(|age| age > RETENTION))
+}
+
+/// Staleness is never stored: a skill that is put back makes its proposals good again.
+pub fn is_stale(view: &View, proposal: &Proposal) -> bool {
+    !target(view, &proposal.name).is_ok_and(|(_, version)| version == proposal.base_version)
+}
+
+pub fn diff(proposal: &Proposal) -> String {
+    let diff = similar::TextDiff::from_lines(proposal.base_content.as_str(), proposal.content.as_str());
+    diff.unified_diff().header(MANIFEST, &format!("{MANIFEST} (proposed)")).to_string()
+}
+
+fn draft(view: &View, request: &ProposeSkillRequest) -> Result<Proposal, Error> {
+    let invalid = |message: String| Err(Error::Invalid(message));
+    if request.content.len() > MAX_CONTENT_BYTES || request.reason.len() > MAX_REASON_BYTES {
+        return invalid(format!("a proposal has at most {MAX_CONTENT_BYTES} bytes, and its reason {MAX_REASON_BYTES}"));
+    }
+    let (name, content, reason) = (request.name.clone(), tidy(&request.content), tidy(request.reason.trim()));
+    if name.is_empty() || name.len() > 64 || name.contains(|c| !matches!(c, 'a'..='z' | '0'..='9' | '-' | '_')) {
+        return invalid("a skill's name is up to 64 lower-case letters, digits and hyphens".to_owned());
+    }
+    if content.contains(is_hidden) || reason.contains(is_hidden) {
+        return invalid(
+            "a proposal can't hold control or invisible characters, which its reviewer would not see".to_owned(),
+        );
+    }
+    let manifest = manifest::parse(&content, &name).map_err(|broken| Error::Invalid(broken.to_string()))?;
+    if manifest.name != name {
+        return invalid(format!("the frontmatter names the skill {:?}, not {name:?}", manifest.name));
+    }
+    let (path, base_version) = target(view, &name)?;
+    let scope = Scope { agent_id: view.agent().id.clone(), audience: view.audience.to_string() };
+    let digest = sha256([scope.agent_id.as_str(), &scope.audience, &name, &base_version, &content].join("\0"));
+    Ok(Proposal {
+        id: digest[..10].to_owned(),
+        scope: Some(scope),
+        base_content: view.read_text(format!("{path}/{MANIFEST}")).unwrap_or_default(),
+        state: ProposalState::Pending.into(),
+        create_time: Some(guildhall_proto::now()),
+        decide_time: None,
+        name,
+        reason,
+        content,
+        base_version,
+    })
+}
+
+/// Controls, the marks that reorder text, and the tag characters that a model reads and no screen shows.
+fn is_hidden(c: char) -> bool {
+    (c.is_control() && !matches!(c, '\n' | '\t'))
+        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
+}
+
+/// The folder that a proposal would change, and its version: empty if there is no such folder.
+fn target(view: &View, name: &str) -> Result<(String, String), Error> {
+    let found = super::all(view).into_iter().find(|skill| skill.manifest.name == name);
+    let path = found.map_or_else(|| format!("skills/{name}"), |skill| skill.path);
+    if !path.starts_with("skills/") {
+        return Err(Error::Unfit(format!("{name} is the whole team's, in {path}; ask an owner to edit it")));
+    }
+    match version::of(view, &path) {
+        Err(missing) if missing.is_missing() => Ok((path, String::new())),
+        version => Ok((path, version?)),
+    }
+}
+
+/// Returns the skill's folder and new version.
+fn write(view: &View, proposal: &Proposal) -> Result<(String, String), Error> {
+    let (path, version) = target(view, &proposal.name)?;
+    if version != proposal.base_version {
+        return Err(Error::Unfit(format!(
+            "proposal {} is stale: {path} has changed since it was filed. Reject it, and have the agent propose again.",
+            proposal.id
+        )));
+    }
+    let file = Path::new(&path).join(MANIFEST);
+    let written = view.make_workspace().and_then(|workspace| workspace.replace(&file, proposal.content.as_bytes()));
+    written.map_err(Error::at(&file))?;
+    let version = version::of(view, &path)?;
+    Ok((path, version))
+}
+
+fn decide(proposal: &mut Proposal, state: ProposalState) -> Cmd {
+    (proposal.state, proposal.decide_time) = (state.into(), Some(guildhall_proto::now()));
+    save(proposal)
+}
+
+fn save(proposal: &Proposal) -> Cmd {
+    Cmd::hset(PROPOSALS, &proposal.id, proposal.encode_to_vec())
+}
