@@ -89,7 +89,14 @@ impl Launch {
         let clients = Clients::new(&self.addresses, &credentials.service)?;
         let store = Store::connect(&self.redis_url).await?;
         let authenticator = Authenticator::new(credentials, store.clone());
-        let server = Server { role, listener, authenticator: authenticator.clone(), shutdown: shutdown.clone(), ready };
+        let server = Server {
+            role,
+            listener,
+            authenticator: authenticator.clone(),
+            store: store.clone(),
+            shutdown: shutdown.clone(),
+            ready,
+        };
         let feed = Arc::default();
         let name = format!("{role}-{:08x}", uuid::Uuid::new_v4().as_fields().0);
         let replica =

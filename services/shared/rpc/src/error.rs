@@ -41,6 +41,7 @@ pub fn store_status(error: StoreError) -> Status {
         StoreError::StaleLease | StoreError::Conflict { .. } => Status::aborted(message),
         StoreError::LaneFull { .. } => Status::resource_exhausted(message),
         StoreError::Corrupt(_) => Status::data_loss(message),
+        StoreError::SlowDump | StoreError::Dump(_) => Status::internal(message),
         StoreError::BadUrl(_) | StoreError::NewerFormat { .. } | StoreError::BadConfig { .. } => {
             Status::failed_precondition(message)
         }

@@ -1,15 +1,15 @@
 //! The tower layers around every service's calls. Each has one concern.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::extract::{Request, State};
 use axum::middleware::{Next, from_fn, from_fn_with_state};
 use axum::response::Response;
-use guildhall_store::trace;
+use guildhall_store::{metrics, trace};
 use tokio::sync::Semaphore;
-use tonic::Status;
+use tonic::{Code, Status};
 use tower::ServiceBuilder;
 use tracing::Instrument;
 
@@ -29,6 +29,7 @@ pub(crate) fn wrap(routes: Router, authenticator: Authenticator) -> Router {
             .layer(from_fn_with_state(Arc::new(Semaphore::new(MAX_CALLS)), shed_load))
             .layer(from_fn_with_state(authenticator, authenticate))
             .layer(from_fn(trace_call))
+            .layer(from_fn(measure))
             .layer(from_fn(limit_time)),
     )
 }
@@ -65,6 +66,16 @@ async fn trace_call(request: Request, next: Next) -> Response {
     response
 }
 
+async fn measure(request: Request, next: Next) -> Response {
+    let (uri, start) = (request.uri().clone(), Instant::now());
+    let response = next.run(request).await;
+    let code = Status::from_header_map(response.headers()).map_or(Code::Ok, |status| status.code());
+    // A caller must not be able to make up label values.
+    let method = if code == Code::Unimplemented { "unknown" } else { uri.path().trim_start_matches('/') };
+    metrics::RPC_SECONDS.with([method, &format!("{code:?}")]).observe(start.elapsed().as_secs_f64());
+    response
+}
+
 async fn limit_time(request: Request, next: Next) -> Response {
     let late = |_| Status::deadline_exceeded("the call ran past the limit of 15 minutes").into_http();
     tokio::time::timeout(MAX_CALL_TIME, next.run(request)).await.unwrap_or_else(late)
@@ -74,7 +85,6 @@ async fn limit_time(request: Request, next: Next) -> Response {
 mod tests {
     use axum::body::Body;
     use axum::routing::any;
-    use tonic::Code;
     use tower::ServiceExt;
 
     use super::*;

@@ -6,6 +6,7 @@ mod context;
 mod error;
 mod layers;
 mod role;
+mod scrape;
 mod server;
 mod target;
 pub mod telemetry;

@@ -1,8 +1,8 @@
-//! Serving a role's gRPC routes, with health and reflection, until it is told to stop.
+//! Serving a role's gRPC routes, with health, reflection and metrics, until it is told to stop.
 
 use std::time::Duration;
 
-use guildhall_store::DRAIN_TIME;
+use guildhall_store::{DRAIN_TIME, Store};
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
@@ -11,13 +11,14 @@ use tonic_health::ServingStatus;
 use tonic_reflection::server::Builder as Reflection;
 use tracing::warn;
 
-use crate::{Authenticator, Role, StartError, layers};
+use crate::{Authenticator, Role, StartError, layers, scrape};
 
 /// A role's open port.
 pub struct Server {
     pub(crate) role: Role,
     pub(crate) listener: std::net::TcpListener,
     pub(crate) authenticator: Authenticator,
+    pub(crate) store: Store,
     pub(crate) shutdown: CancellationToken,
     pub(crate) ready: oneshot::Sender<()>,
 }
@@ -38,7 +39,8 @@ impl Server {
             names.iter().fold(described, |described, &name| described.with_service_name(name))
         };
         // Health and reflection are added outside the layers: they need no token and make no spans.
-        let routes = Routes::from(layers::wrap(routes.into_axum_router(), self.authenticator))
+        let routes = layers::wrap(routes.into_axum_router(), self.authenticator.clone());
+        let routes = Routes::from(routes.route("/metrics", scrape::route(self.authenticator, self.store)))
             .add_service(health_service)
             .add_service(reflection().build_v1().map_err(StartError::service)?)
             .add_service(reflection().build_v1alpha().map_err(StartError::service)?);
@@ -51,6 +53,7 @@ impl Server {
             }
         };
         let serving = tonic::transport::Server::builder()
+            .accept_http1(true)
             .http2_keepalive_interval(Some(Duration::from_secs(30)))
             .max_concurrent_streams(Some(10_000))
             .add_routes(routes)

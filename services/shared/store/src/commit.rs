@@ -2,9 +2,11 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use guildhall_proto::common::{Envelope, Lease};
+use prometheus_client::metrics::counter::Counter;
 use prost::Message;
 use redis::{Arg, Cmd, Script, ToRedisArgs};
 
+use crate::metrics::Count;
 use crate::{Job, Lane, Store, StoreError, trace};
 
 static SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("commit.lua")));
@@ -17,6 +19,7 @@ static SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("com
 pub struct Commit {
     conditions: Vec<Vec<u8>>,
     writes: Vec<Vec<u8>>,
+    counts: Vec<(Counter, u64)>,
 }
 
 impl Commit {
@@ -80,6 +83,12 @@ impl Commit {
         self
     }
 
+    /// Adds to a metric, if the commit is made.
+    pub fn count<const N: usize>(&mut self, count: &Count<N>, labels: [&str; N], amount: u64) -> &mut Self {
+        self.counts.push((count.with(labels), amount));
+        self
+    }
+
     pub async fn run(&self, store: &Store) -> Result<(), StoreError> {
         let mut script = SCRIPT.prepare_invoke();
         for word in self.conditions.iter().chain(&self.writes) {
@@ -90,7 +99,12 @@ impl Commit {
             [kind, _] if kind == "stale" => Err(StoreError::StaleLease),
             [kind, lane] if kind == "full" => Err(StoreError::LaneFull { lane: lane.clone() }),
             [_, key] => Err(StoreError::Conflict { key: key.clone() }),
-            _ => Ok(()),
+            _ => {
+                for (counter, amount) in &self.counts {
+                    counter.inc_by(*amount);
+                }
+                Ok(())
+            }
         }
     }
 }

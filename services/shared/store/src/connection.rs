@@ -6,7 +6,9 @@ use redis::{Client, Cmd, FromRedisValue, Pipeline};
 
 use crate::StoreError;
 
-const FORMAT: u32 = 1;
+/// The version of what is stored. A change that an older reader would misread raises it, and brings a migration.
+pub const FORMAT: u32 = 1;
+pub(crate) const FORMAT_KEY: &str = "format";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 /// Longer than any blocking read, and than a slow disk's sync.
 const RESPONSE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -26,9 +28,9 @@ impl Store {
         let unreachable = |cause| StoreError::Unreachable { address: address.clone(), cause };
         let mut connection = open(&client).await.map_err(unreachable)?;
         let (found,): (u32,) = redis::pipe()
-            .set_nx("format", FORMAT)
+            .set_nx(FORMAT_KEY, FORMAT)
             .ignore()
-            .get("format")
+            .get(FORMAT_KEY)
             .query_async(&mut connection)
             .await
             .map_err(unreachable)?;

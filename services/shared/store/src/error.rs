@@ -13,6 +13,10 @@ pub enum StoreError {
     NewerFormat { found: u32, known: u32 },
     #[error("a stored value can't be read: {0}")]
     Corrupt(#[from] prost::DecodeError),
+    #[error("the store took over a minute to copy, so the copy may be torn. Stop the services, and try again.")]
+    SlowDump,
+    #[error("the copy of the store can't be read or written: {0}")]
+    Dump(#[from] std::io::Error),
     #[error("the lease has passed to another worker")]
     StaleLease,
     /// A [`crate::Commit`]'s condition on this key did not hold, so nothing was written.

@@ -1,10 +1,10 @@
 //! Posts that wait for the gateway, and the record of their delivery.
 
-use guildhall_proto::common::{Delivery, Notice, Outbound};
+use guildhall_proto::common::{Delivery, DeliveryStatus, Notice, Outbound};
 use prost::Message;
 use redis::Cmd;
 
-use crate::{Commit, Queue, RETENTION, Store, StoreError};
+use crate::{Commit, Queue, RETENTION, Store, StoreError, metrics};
 
 fn delivery_key(id: &str) -> String {
     format!("delivery:{id}")
@@ -25,6 +25,9 @@ impl Commit {
     }
 
     pub fn record_delivery(&mut self, delivery: &Delivery) -> &mut Self {
+        if delivery.status() != DeliveryStatus::Sending {
+            self.count(&metrics::DELIVERIES, [&metrics::label(delivery.status().as_str_name())], 1);
+        }
         self.write(&Cmd::set_ex(delivery_key(&delivery.id), delivery.encode_to_vec(), RETENTION.as_secs()))
     }
 }

@@ -35,6 +35,11 @@ impl Store {
         self.pipeline(redis::pipe().del(&key).zrem(REPLICAS, &key)).await
     }
 
+    /// The processes that a backup saw are not running on what is restored from it.
+    pub(crate) async fn forget_replicas(&self) -> Result<(), StoreError> {
+        self.query(&Cmd::del(REPLICAS)).await
+    }
+
     pub async fn replicas(&self) -> Result<Vec<Replica>, StoreError> {
         let keys: Vec<String> = self.query(&Cmd::zrange(REPLICAS, 0, -1)).await?;
         if keys.is_empty() { Ok(Vec::new()) } else { self.messages(redis::cmd("MGET").arg(keys)).await }

@@ -5,7 +5,7 @@ use prost::Message;
 use redis::Cmd;
 
 use crate::turn_watch::CHANNEL;
-use crate::{Commit, Job, Lane, Queue, RETENTION, Store, StoreError, decode};
+use crate::{Commit, Job, Lane, Queue, RETENTION, Store, StoreError, decode, metrics};
 
 type Stored = Vec<u8>;
 
@@ -56,7 +56,12 @@ impl Commit {
         let key = turn_key(turn_id);
         let news = Some(News::Result(result.clone()));
         let event = TurnEvent { turn_id: turn_id.to_owned(), fence: job.lease.fence, news };
-        self.write(&Cmd::hset(&key, "result", result.encode_to_vec()))
+        let spent = result.usage.unwrap_or_default();
+        self.count(&metrics::TURNS, [&metrics::label(result.status().as_str_name())], 1)
+            .count(&metrics::TOKENS, ["input"], spent.input_tokens)
+            .count(&metrics::TOKENS, ["output"], spent.output_tokens)
+            .count(&metrics::SPEND, [], spent.micro_usd)
+            .write(&Cmd::hset(&key, "result", result.encode_to_vec()))
             .expire(&key, RETENTION)
             .expire(&journal_key(turn_id), RETENTION)
             .write(&Cmd::publish(CHANNEL, event.encode_to_vec()))

@@ -1,54 +1,120 @@
-//! `guildhall health`.
+//! `guildhall health`: whatever keeps messages from being answered.
 
 use clap::Args;
 use futures::future::join_all;
+use guildhall_proto::gateway::channels_service_client::ChannelsServiceClient;
+use guildhall_proto::gateway::{AccountState, AccountStatus, ListAccountsRequest};
+use guildhall_proto::router::config_service_client::ConfigServiceClient;
+use guildhall_proto::router::{ConfigFinding, GetConfigStatusRequest};
 use guildhall_rpc::{Addresses, Clients, Role};
 use serde::Serialize;
 use serde_json::json;
+use tonic::Status;
 
 use crate::{Cli, Exit, Outcome, output};
 
+const MAX_ACCOUNTS: u32 = 1000;
+
 #[derive(Args)]
 pub struct Arguments {
-    /// Check this role alone, which needs no token
+    /// Check only that this role answers, which needs no token
     role: Option<Role>,
     /// Check the replica at this address
     #[arg(long, requires = "role", value_name = "HOST:PORT")]
     at: Option<String>,
 }
 
-/// One thing that was checked.
 #[derive(Serialize)]
 pub struct Check {
     pub name: String,
-    pub ok: bool,
+    pub state: State,
     pub detail: String,
 }
 
-pub async fn run(arguments: Arguments, cli: &Cli) -> Outcome {
-    let mut addresses = Addresses::from_env(&cli.env()?);
-    if let (Some(role), Some(address)) = (arguments.role, arguments.at) {
-        addresses.set(role, address);
-    }
-    let roles = arguments.role.as_ref().map_or(Role::ALL, std::slice::from_ref);
-    let checks = services(&Clients::new(&addresses, "")?, roles).await;
-    let ok = checks.iter().all(|check| check.ok);
-    cli.show(&json!({ "ok": ok, "checks": checks }), || table(&checks));
-    Ok(Exit::fine_if(ok))
+#[derive(Serialize, Clone, Copy, PartialEq, Eq, Debug)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Ok,
+    Warning,
+    Failing,
 }
 
-pub async fn services(clients: &Clients, roles: &[Role]) -> Vec<Check> {
-    let check = async |&role: &Role| {
-        let failure = clients.check(role).await.err();
-        let detail = failure.as_ref().map_or("", |status| status.message()).to_owned();
-        Check { name: role.to_string(), ok: failure.is_none(), detail }
+impl Check {
+    pub fn new(name: impl ToString, state: State, detail: impl ToString) -> Self {
+        Self { name: name.to_string(), state, detail: detail.to_string() }
+    }
+}
+
+pub async fn run(arguments: Arguments, cli: &Cli) -> Outcome {
+    let checks = match arguments.role {
+        Some(role) => {
+            let mut addresses = Addresses::from_env(&cli.env()?);
+            addresses.set(role, arguments.at.unwrap_or_else(|| addresses.of(role)));
+            vec![service(&Clients::new(&addresses, "")?, role).await]
+        }
+        None => everything(&cli.clients()?).await,
     };
-    join_all(roles.iter().map(check)).await
+    cli.show(&json!({ "ok": passes(&checks), "checks": checks }), || table(&checks));
+    Ok(Exit::fine_if(passes(&checks)))
+}
+
+pub fn passes(checks: &[Check]) -> bool {
+    checks.iter().all(|check| check.state != State::Failing)
 }
 
 pub fn table(checks: &[Check]) -> String {
-    let rows = checks
-        .iter()
-        .map(|check| [check.name.as_str(), if check.ok { "ok" } else { "FAILING" }, check.detail.as_str()]);
-    output::table(&["CHECK", "STATE", "DETAIL"], rows)
+    let state = |check: &Check| format!("{:?}", check.state).to_lowercase();
+    output::table(
+        &["CHECK", "STATE", "DETAIL"],
+        checks.iter().map(|check| [check.name.clone(), state(check), check.detail.clone()]),
+    )
+}
+
+pub async fn everything(clients: &Clients) -> Vec<Check> {
+    let (mut checks, config, accounts) = tokio::join!(
+        join_all(Role::ALL.iter().map(|&role| service(clients, role))),
+        config(clients),
+        accounts(clients)
+    );
+    for (name, found) in [("config", config), ("accounts", accounts)] {
+        checks.extend(found.unwrap_or_else(|status| vec![Check::new(name, State::Failing, status.message())]));
+    }
+    checks
+}
+
+async fn service(clients: &Clients, role: Role) -> Check {
+    match clients.check(role).await {
+        Ok(()) => Check::new(role, State::Ok, ""),
+        Err(status) => Check::new(role, State::Failing, status.message()),
+    }
+}
+
+async fn config(clients: &Clients) -> Result<Vec<Check>, Status> {
+    let mut service = ConfigServiceClient::new(clients.channel(Role::Router));
+    let status = service.get_config_status(GetConfigStatusRequest::default()).await?.into_inner();
+    let told = |finding: &ConfigFinding| match finding.line {
+        0 => format!("{}; {}", finding.message, finding.fix),
+        line => format!("line {line}: {}; {}", finding.message, finding.fix),
+    };
+    let serving = Check::new("config", State::Ok, format!("version {} serves", status.version));
+    let errors = status.refusal.iter().flat_map(|refusal| &refusal.errors);
+    let refused =
+        errors.map(|error| Check::new("config", State::Failing, format!("an edit was refused: {}", told(error))));
+    let warnings = status.warnings.iter().map(|warning| Check::new(&warning.code, State::Warning, told(warning)));
+    Ok([serving].into_iter().chain(refused).chain(warnings).collect())
+}
+
+async fn accounts(clients: &Clients) -> Result<Vec<Check>, Status> {
+    let request = ListAccountsRequest { page_size: MAX_ACCOUNTS, ..ListAccountsRequest::default() };
+    let listed = ChannelsServiceClient::new(clients.channel(Role::Gateway)).list_accounts(request).await?.into_inner();
+    let check = |account: &AccountStatus| {
+        let (state, detail) = match account.state() {
+            AccountState::Connected => (State::Ok, format!("connected as {}", account.bot_name)),
+            AccountState::Disabled => (State::Ok, "disabled".to_owned()),
+            AccountState::Failing => (State::Failing, account.problem.clone()),
+            AccountState::Connecting | AccountState::Unspecified => (State::Warning, "connecting".to_owned()),
+        };
+        Check::new(format!("{}:{}", account.channel, account.account_id), state, detail)
+    };
+    Ok(listed.accounts.iter().map(check).collect())
 }

@@ -1,19 +1,70 @@
 //! `guildhall status`.
 
 use clap::Args;
-use guildhall_proto::gateway::GetStatusRequest;
-use serde_json::json;
+use guildhall_proto::gateway::{GetStatusRequest, GetStatusResponse};
+use serde_json::{Value, json};
 
 use super::admin;
-use crate::{Cli, Exit, Outcome};
+use super::health::{self, Check, State};
+use crate::{Cli, Exit, Outcome, output};
+
+const MEBIBYTE: u64 = 1024 * 1024;
 
 #[derive(Args)]
 pub struct Arguments {}
 
 pub async fn run(_arguments: &Arguments, cli: &Cli) -> Outcome {
     let status = admin(cli)?.get_status(GetStatusRequest {}).await?.into_inner();
-    cli.show(&json!({ "configVersion": status.config_version }), || {
-        format!("Config version {}", status.config_version)
+    let mut checks = health::everything(&cli.clients()?).await;
+    let risks = status.redis.iter().flat_map(|redis| &redis.risks);
+    checks.extend(risks.map(|risk| Check::new("redis", State::Warning, risk)));
+    cli.show(&fields(&status, &checks), || text(&status, &checks));
+    Ok(Exit::fine_if(health::passes(&checks)))
+}
+
+fn fields(status: &GetStatusResponse, checks: &[Check]) -> Value {
+    let replicas = status.replicas.iter().map(|replica| {
+        let started = output::time(replica.start_time);
+        json!({ "role": replica.role, "name": replica.name, "configVersion": replica.config_version, "started": started })
     });
-    Ok(Exit::Fine)
+    let queues = status.queues.iter().map(|queue| {
+        let oldest = queue.oldest_age_seconds;
+        json!({ "queue": queue.queue, "partition": queue.partition, "depth": queue.depth, "oldestSeconds": oldest })
+    });
+    let redis = status.redis.clone().unwrap_or_default();
+    json!({
+        "ok": health::passes(checks),
+        "configVersion": status.config_version,
+        "replicas": replicas.collect::<Value>(),
+        "queues": queues.collect::<Value>(),
+        "redis": { "version": redis.version, "usedBytes": redis.used_bytes, "maxBytes": redis.max_bytes },
+        "checks": checks,
+    })
+}
+
+fn text(status: &GetStatusResponse, checks: &[Check]) -> String {
+    let redis = status.redis.clone().unwrap_or_default();
+    let limit = match redis.max_bytes {
+        0 => "no limit".to_owned(),
+        bytes => format!("{} MiB", bytes / MEBIBYTE),
+    };
+    let replicas = status
+        .replicas
+        .iter()
+        .map(|replica| [replica.name.clone(), replica.config_version.to_string(), output::time(replica.start_time)]);
+    let queues = status.queues.iter().map(|queue| {
+        let oldest = format!("{:.1} s", queue.oldest_age_seconds);
+        [format!("{} {}", queue.queue, queue.partition), queue.depth.to_string(), oldest]
+    });
+    [
+        health::table(checks),
+        output::table(&["REPLICA", "CONFIG", "STARTED"], replicas),
+        if status.queues.is_empty() {
+            "No work waits.".to_owned()
+        } else {
+            output::table(&["QUEUE", "WAITING", "OLDEST"], queues)
+        },
+        format!("Redis {} uses {} MiB, of {limit}.", redis.version, redis.used_bytes.div_ceil(MEBIBYTE)),
+    ]
+    .join("\n\n")
 }

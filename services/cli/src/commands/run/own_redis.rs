@@ -1,7 +1,9 @@
 //! The Redis that `guildhall up` starts for itself: on a private socket, with its data in the home.
 
 use std::fs::{self, File, OpenOptions, TryLockError};
-use std::path::Path;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -12,13 +14,14 @@ use tokio::process::{Child, ChildStdin, Command};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::init::new_secret;
+use super::roles::redis_url;
 use crate::Failure;
 
 /// Stops Redis when standard input closes, which it does however this process ends.
 const SUPERVISOR: &str = r#"exec 3<&0
-redis-server "$1/redis.conf" --maxmemory "$2" & redis=$!
+redis-server "$1/redis.conf" & redis=$!
 { read -r _ <&3; kill "$redis"; } >/dev/null 2>&1 &
-wait "$redis"; status=$?; rm -rf "$1"; exit "$status""#;
+wait "$redis"; status=$?; rm -rf "$1" 2>/dev/null; exit "$status""#;
 const COMMAND_NOT_FOUND: i32 = 127;
 const DEFAULT_MAX_MEMORY: &str = "2gb";
 /// Long enough for the Redis of an `up` that was killed to end.
@@ -27,6 +30,37 @@ const LOCK_WAIT: Duration = Duration::from_secs(5);
 const START_WAIT: Duration = Duration::from_secs(120);
 const STOP_WAIT: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(5);
+
+/// The lines of `redis.conf` that Guildhall ships, here and under compose.
+pub fn settings(env: &Env, password: &str) -> Result<String, Failure> {
+    let limit = env.get("GUILDHALL_REDIS_MAXMEMORY").unwrap_or_else(|| DEFAULT_MAX_MEMORY.to_owned());
+    let plain = |value: &str| !value.is_empty() && value.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    if !plain(password) || !plain(&limit) {
+        return Err(Failure::cannot(
+            "GUILDHALL_REDIS_PASSWORD and GUILDHALL_REDIS_MAXMEMORY (such as 2gb) take only letters and digits.",
+        ));
+    }
+    let durable: String = DURABLE_SETTINGS.iter().map(|(name, value)| format!("{name} {value}\n")).collect();
+    Ok(format!("requirepass {password}\nmaxmemory {limit}\nsave \"\"\n{durable}"))
+}
+
+/// The home's store, wherever it is. If no Redis serves it, one is started, which ends when it is dropped.
+pub async fn open_store(home: &Home, env: &Env) -> Result<(Store, Option<OwnRedis>), Failure> {
+    if let Some(url) = redis_url(env) {
+        return Ok((Store::connect(&url).await?, None));
+    }
+    if let Ok(url) = fs::read_to_string(url_file(home))
+        && let Ok(store) = Store::connect(&url).await
+    {
+        return Ok((store, None));
+    }
+    let redis = OwnRedis::start(home, env).await?;
+    Ok((Store::connect(&redis.url).await?, Some(redis)))
+}
+
+fn url_file(home: &Home) -> PathBuf {
+    home.data().join("redis/url")
+}
 
 pub struct OwnRedis {
     pub url: String,
@@ -45,13 +79,11 @@ impl OwnRedis {
         // A socket's path has at most 108 bytes, which a home's may exceed.
         let folder = tempfile::Builder::new().prefix("guildhall-").tempdir()?;
         let (socket, password) = (folder.path().join("redis.sock"), new_secret());
-        let durable: String = DURABLE_SETTINGS.iter().map(|(name, value)| format!("{name} {value}\n")).collect();
-        let settings = format!("port 0\nunixsocket {socket:?}\nrequirepass {password}\nsave \"\"\n{durable}");
+        let settings = format!("port 0\nunixsocket {socket:?}\n{}", settings(env, &password)?);
         fs::write(folder.path().join("redis.conf"), settings)?;
-        let mut supervisor = Command::new("sh")
+        let mut supervisor = Command::new("/bin/sh")
             .args(["-c", SUPERVISOR, "redis"])
             .arg(folder.path())
-            .arg(env.get("GUILDHALL_REDIS_MAXMEMORY").as_deref().unwrap_or(DEFAULT_MAX_MEMORY))
             .current_dir(&data)
             .stdin(Stdio::piped())
             .stdout(log.try_clone()?)
@@ -62,6 +94,8 @@ impl OwnRedis {
         let url = format!("redis+unix://{}?pass={password}", socket.display());
         let mut redis = Self { url, lifeline: supervisor.stdin.take(), supervisor, _socket_folder: folder };
         redis.until_ready(&socket, &log_path).await?;
+        let mut note = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(url_file(home))?;
+        note.write_all(redis.url.as_bytes())?;
         Ok(redis)
     }
 

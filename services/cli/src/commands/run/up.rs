@@ -1,15 +1,13 @@
 //! `guildhall up`: every role in one process, still over gRPC.
 
-use std::net::SocketAddr;
-
 use futures::future::{OptionFuture, try_join_all};
 use guildhall_rpc::{Addresses, Role, StartError};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use super::init;
 use super::own_redis::OwnRedis;
 use super::roles::{Host, Ports, StopSignals, redis_url};
+use super::{init, welcome};
 use crate::{Cli, Exit, Failure, Outcome, output};
 
 pub async fn run(cli: &Cli) -> Outcome {
@@ -35,7 +33,7 @@ pub async fn run(cli: &Cli) -> Outcome {
     let host = Host { home, env, addresses, redis_url, agents: Vec::new() };
     let mut services = Services::default();
     let mut ended = tokio::select! {
-        ended = services.run(&host, ports, || greet(cli, api)) => ended.map_err(Failure::from),
+        ended = services.run(&host, ports, welcome::in_process(api, cli)) => ended.map_err(Failure::from),
         Some(()) = OptionFuture::from(own_redis.as_mut().map(OwnRedis::ended)) => {
             return Err(Failure::cannot("redis-server has stopped; data/redis/redis.log in the home says why."));
         }
@@ -47,13 +45,6 @@ pub async fn run(cli: &Cli) -> Outcome {
     }
     OptionFuture::from(own_redis.map(OwnRedis::stop)).await;
     ended.map(|()| Exit::Fine)
-}
-
-fn greet(cli: &Cli, api: Option<SocketAddr>) {
-    let (Some(api), Ok(document)) = (api, cli.document()) else { return };
-    let config = &document.config;
-    let agent = config.default_agent().or(config.agents.list.first()).map_or("AGENT", |agent| &agent.id);
-    output::line(format!("Guildhall is up.\n  API   http://{api}/v1\n  Try   guildhall chat {agent} \"Hello\""));
 }
 
 #[derive(Default)]
@@ -71,11 +62,16 @@ struct Group {
 
 impl Services {
     /// Starts the roles, and ends when any of them does.
-    async fn run(&mut self, host: &Host, ports: Vec<Ports>, on_ready: impl FnOnce()) -> Result<(), StartError> {
+    async fn run(
+        &mut self,
+        host: &Host,
+        ports: Vec<Ports>,
+        on_ready: impl Future<Output = ()>,
+    ) -> Result<(), StartError> {
         // The router goes first: it stores the config that the others follow.
         let (router, rest): (Vec<_>, Vec<_>) = ports.into_iter().partition(|ports| ports.role == Role::Router);
         if self.start(host, router).await && self.start(host, rest).await {
-            on_ready();
+            on_ready.await;
         }
         let first = tokio::select! {
             Some(ended) = self.callers.tasks.join_next() => ended,

@@ -15,7 +15,7 @@ use tracing::{Instrument, info_span, warn};
 
 use super::leases::Consumer;
 use super::{Job, Lane, Queue};
-use crate::{DRAIN_TIME, Store, StoreError, trace};
+use crate::{DRAIN_TIME, Store, StoreError, metrics, trace};
 
 const TICK: Duration = Duration::from_secs(1);
 const BATCH: usize = 256;
@@ -196,8 +196,15 @@ impl Worker {
         );
         trace::continue_from(&span, &envelope.traceparent);
         let job = Job { lane, lease, payload: envelope.payload };
+        if job.is_takeover() {
+            metrics::TAKEOVERS.with([queue]).inc();
+        }
         let handle = async {
-            if let Err(error) = (self.handler)(job).await {
+            let start = Instant::now();
+            let handled = (self.handler)(job).await;
+            let outcome = if handled.is_ok() { "done" } else { "stopped" };
+            metrics::JOB_SECONDS.with([queue, outcome]).observe(start.elapsed().as_secs_f64());
+            if let Err(error) = handled {
                 warn!(queue, "a job stopped, and will be tried again: {error}");
             }
         };

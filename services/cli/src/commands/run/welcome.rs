@@ -1,0 +1,46 @@
+//! What a person is told once everything runs.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use guildhall_rpc::Role;
+use tokio::time::{Instant, sleep};
+
+use crate::{Cli, Exit, Failure, Outcome, output};
+
+const START_WAIT: Duration = Duration::from_secs(120);
+const POLL: Duration = Duration::from_millis(250);
+
+pub async fn in_process(api: Option<SocketAddr>, cli: &Cli) {
+    if let Some(api) = api {
+        output::line(greeting(&format!("http://{api}"), "guildhall", cli).await);
+    }
+}
+
+pub async fn under_compose(host: &str, cli: &Cli) -> Outcome {
+    // A config that can't load is the likeliest reason for the router not to start.
+    cli.document()?;
+    let (clients, deadline) = (cli.clients()?, Instant::now() + START_WAIT);
+    for &role in Role::ALL {
+        while clients.check(role).await.is_err() {
+            if Instant::now() > deadline {
+                return Err(Failure::cannot(format!("{role} did not start; `docker compose logs {role}` says why")));
+            }
+            sleep(POLL).await;
+        }
+    }
+    output::line(greeting(&format!("http://{host}:7700"), "./guildhall", cli).await);
+    output::line(format!("  Jaeger   http://{host}:16686"));
+    Ok(Exit::Fine)
+}
+
+async fn greeting(base: &str, command: &str, cli: &Cli) -> String {
+    let config = cli.document().map(|document| document.config).unwrap_or_default();
+    let agent = config.default_agent().or(config.agents.list.first()).map_or("AGENT", |agent| &agent.id);
+    [
+        "Guildhall is up.".to_owned(),
+        format!("  Try      {command} chat {agent} \"Hello\""),
+        format!("  API      {base}/v1, with the key that `{command} token` prints"),
+    ]
+    .join("\n")
+}
