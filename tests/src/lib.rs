@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a test fails by panicking")]
 
+pub mod collector;
 pub mod model;
 pub mod platforms;
 mod stack;
@@ -15,4 +16,9 @@ pub use wait::{PATIENCE, eventually};
 /// The folder of outside files that the `shared_` tests read.
 pub fn shared() -> std::path::PathBuf {
     std::env::var_os("GUILDHALL_SHARED").expect("set GUILDHALL_SHARED to the folder of outside files").into()
+}
+
+/// A file of the project.
+pub fn project(path: &str) -> std::path::PathBuf {
+    std::path::Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().join(path)
 }

@@ -1,0 +1,49 @@
+use guildhall_tests::{Gate, Reply, Site, Stack, eventually, json};
+
+use super::lifecycle::up;
+
+#[tokio::test]
+async fn a_backup_of_a_busy_stack_restores_sessions_files_tokens_and_the_turn_in_hand() {
+    let old = Stack::with(json!({})).file("workspaces/ada/메모/할 일.md", "ship it").start().await;
+    old.say("ada", "my cat is Nabi").await;
+    old.cli(&["token", "create", "mina"]).await.ok();
+    old.model.script([Reply::text("never").held(&Gate::new())]);
+    let body = json!({ "model": "ada", "user": "jay", "messages": [{ "role": "user", "content": "unfinished" }] });
+    let _waiting = tokio::spawn(old.completion(&body).send());
+    old.model.wait_requests(2).await;
+    let file = old.path("../all.tar").display().to_string();
+    old.cli(&["backup", &file]).await.ok();
+    assert_eq!(old.cli(&["backup", &file]).await.code, 1);
+    assert!(old.cli(&["restore", &file, "--replace"]).await.stderr.contains("services are running"));
+    old.kill("up");
+
+    // Onto an empty home, with a Redis of the same version.
+    let redis = guildhall_tests::Redis::start().await;
+    let new = Site::new().env("GUILDHALL_REDIS_URL", &redis.url());
+    new.cli(&["restore", &file]).await.ok();
+    assert_eq!(new.read("workspaces/ada/메모/할 일.md"), "ship it");
+    let _up = up(&new).await;
+    assert_eq!(old.model.wait_requests(3).await[2].last_user_text(), "unfinished");
+    new.cli(&["chat", "ada", "and?"]).await.ok();
+    assert!(old.model.last_request().contains("Nabi"));
+    assert!(new.cli(&["token", "list"]).await.stdout.contains("mina"));
+    eventually("the audit log to verify", async || new.cli(&["audit", "verify"]).await.code == 0).await;
+}
+
+#[tokio::test]
+async fn restore_replaces_nothing_unasked_and_keeps_what_it_replaces() {
+    let site = Stack::with(json!({})).file("workspaces/ada/SOUL.md", "first").offline();
+    site.cli(&["backup", "first.tar"]).await.ok();
+    site.write("workspaces/ada/SOUL.md", "second");
+    site.write("workspaces/ada/later.md", "later");
+    let whole = std::fs::read(site.path("../first.tar")).unwrap();
+    site.write("../cut.tar", &whole[..whole.len() - 2048]);
+    assert_eq!(site.cli(&["restore", "cut.tar", "--replace"]).await.code, 2);
+    assert_eq!(site.cli(&["restore", "first.tar"]).await.code, 1);
+    assert_eq!(site.read("workspaces/ada/SOUL.md"), "second");
+
+    let restored = site.cli(&["restore", "first.tar", "--replace", "--json"]).await.ok().json();
+    assert!(site.read("workspaces/ada/SOUL.md") == "first" && !site.path("workspaces/ada/later.md").exists());
+    site.cli(&["restore", restored["replaced"].as_str().unwrap(), "--replace"]).await.ok();
+    assert_eq!(site.read("workspaces/ada/later.md"), "later");
+}
