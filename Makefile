@@ -1,0 +1,30 @@
+.PHONY: help up down demo test test-shared test-model lint bench
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
+
+up: ## Build the images and start everything; RUNTIMES=3 scales the runtime
+	scripts/images guildhall redis jaeger model
+	scripts/compose up --detach --no-build --scale runtime=$(or $(RUNTIMES),1)
+	@scripts/compose run --rm --no-deps -T welcome
+
+down: ## Stop everything; the home and Redis's data stay
+	scripts/compose down
+
+demo: ## Send an article from a fake Discord through the running stack
+	cargo run --locked --quiet --bin drill -- demo $(ARTICLE)
+
+test: ## Set up what the tests lack, and run them
+	scripts/test all
+
+test-shared: ## Run the checks on the outside files in GUILDHALL_SHARED
+	scripts/test shared
+
+test-model: ## Run the tests that need real models
+	scripts/test model
+
+lint: ## Run rustfmt, clippy, buf, shellcheck, ruff and mypy
+	scripts/lint
+
+bench: ## Measure a release build; ONLY="speed crowds" picks parts
+	scripts/bench $(ONLY)

@@ -1,0 +1,3 @@
+FROM guildhall-base
+LABEL guildhall=""
+COPY guildhall /out/bin/guildhall

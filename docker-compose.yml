@@ -1,0 +1,170 @@
+# Guildhall's seven roles, with Redis, Jaeger and a demo model. docs/running.md explains it.
+
+x-environment: &environment
+  # The service fills in the password, which does not exist until `init` has run.
+  GUILDHALL_REDIS_URL: redis://:$${GUILDHALL_REDIS_PASSWORD}@redis:6379
+  GUILDHALL_HTTP_ADDR: 0.0.0.0:7700
+  GUILDHALL_GATEWAY_ADDR: gateway:7701
+  GUILDHALL_ROUTER_ADDR: router:7702
+  GUILDHALL_RUNTIME_ADDR: runtime:7703
+  GUILDHALL_TOOLS_ADDR: tools:7704
+  GUILDHALL_MEMORY_ADDR: memory:7705
+  GUILDHALL_SCORER_ADDR: scorer:7706
+  GUILDHALL_WORKFLOW_ADDR: workflow:7707
+  GUILDHALL_DEMO_MODEL_URL: http://model:8080/v1
+  OTEL_EXPORTER_OTLP_ENDPOINT: http://jaeger:4317
+
+x-home: &home ${GUILDHALL_HOME:-./home}:/guildhall
+x-home-read-only: &home-read-only ${GUILDHALL_HOME:-./home}:/guildhall:ro
+# Only memory and tools see the workspaces.
+x-no-workspaces: &no-workspaces
+  type: tmpfs
+  target: /guildhall/workspaces
+
+x-container: &container
+  image: ${GUILDHALL_IMAGE:-guildhall}
+  # Root only until deploy/entrypoint has changed to the home's owner.
+  user: "0"
+  init: true
+  cap_drop: [ALL]
+  cap_add: [SETUID, SETGID, KILL]
+  security_opt: ["no-new-privileges:true"]
+  environment: *environment
+
+x-role: &role
+  <<: *container
+  restart: unless-stopped
+  stop_grace_period: 30s
+  extra_hosts: ["host.docker.internal:host-gateway"]
+  volumes: [*home-read-only, *no-workspaces]
+  depends_on:
+    redis: { condition: service_healthy }
+  logging: &logging
+    driver: json-file
+    options: { max-size: 10m, max-file: "3" }
+
+x-maker: &maker
+  <<: *container
+  cap_add: [SETUID, SETGID, KILL, CHOWN, DAC_OVERRIDE]
+
+services:
+  # Makes the home and its secrets, if they are missing, and Redis's settings.
+  init:
+    <<: *maker
+    build:
+      context: .
+      dockerfile: deploy/Dockerfile
+      args: { EXTRA_PACKAGES: "${EXTRA_PACKAGES:-}" }
+    entrypoint: [sh, -c, "entrypoint guildhall init && entrypoint guildhall redis-config >/redis/redis.conf"]
+    volumes: [*home, "./docker-compose.yml:/checkout:ro", "redis-config:/redis"]
+
+  gateway:
+    <<: *role
+    command: [serve, gateway, --listen, "0.0.0.0:7701"]
+    healthcheck: { test: [CMD, entrypoint, guildhall, health, gateway, --at, "127.0.0.1:7701"], interval: 10s }
+    ports: ["${GUILDHALL_BIND:-127.0.0.1}:7700:7700", "${GUILDHALL_BIND:-127.0.0.1}:7701:7701"]
+
+  router:
+    <<: *role
+    command: [serve, router, --listen, "0.0.0.0:7702"]
+    healthcheck: { test: [CMD, entrypoint, guildhall, health, router, --at, "127.0.0.1:7702"], interval: 10s }
+    ports: ["${GUILDHALL_BIND:-127.0.0.1}:7702:7702"]
+    volumes: [*home, *no-workspaces]
+
+  runtime:
+    <<: *role
+    command: [serve, runtime, --listen, "0.0.0.0:7703"]
+    healthcheck: { test: [CMD, entrypoint, guildhall, health, runtime, --at, "127.0.0.1:7703"], interval: 10s }
+    # These come from the shell or from .env beside this file. When they are empty, the home's .env is read.
+    environment:
+      <<: *environment
+      ANTHROPIC_API_KEY: ${ANTHROPIC_API_KEY:-}
+      OPENAI_API_KEY: ${OPENAI_API_KEY:-}
+      GEMINI_API_KEY: ${GEMINI_API_KEY:-}
+      OPENROUTER_API_KEY: ${OPENROUTER_API_KEY:-}
+
+  # Replicas can't share a published port, so this one passes it on to them.
+  runtime-port:
+    image: ${GUILDHALL_IMAGE:-guildhall}
+    entrypoint: [socat, "TCP-LISTEN:7703,fork,reuseaddr,nodelay", "TCP:runtime:7703,nodelay"]
+    init: true
+    cap_drop: [ALL]
+    restart: unless-stopped
+    depends_on: [runtime]
+    ports: ["${GUILDHALL_BIND:-127.0.0.1}:7703:7703"]
+
+  tools:
+    <<: *role
+    command: [serve, tools, --listen, "0.0.0.0:7704"]
+    healthcheck: { test: [CMD, entrypoint, guildhall, health, tools, --at, "127.0.0.1:7704"], interval: 10s }
+    ports: ["${GUILDHALL_BIND:-127.0.0.1}:7704:7704"]
+    volumes: [*home]
+    pids_limit: 2048
+
+  memory:
+    <<: *role
+    command: [serve, memory, --listen, "0.0.0.0:7705"]
+    healthcheck: { test: [CMD, entrypoint, guildhall, health, memory, --at, "127.0.0.1:7705"], interval: 10s }
+    ports: ["${GUILDHALL_BIND:-127.0.0.1}:7705:7705"]
+    volumes: [*home]
+
+  scorer:
+    <<: *role
+    command: [serve, scorer, --listen, "0.0.0.0:7706"]
+    healthcheck: { test: [CMD, entrypoint, guildhall, health, scorer, --at, "127.0.0.1:7706"], interval: 10s }
+    ports: ["${GUILDHALL_BIND:-127.0.0.1}:7706:7706"]
+
+  workflow:
+    <<: *role
+    command: [serve, workflow, --listen, "0.0.0.0:7707"]
+    healthcheck: { test: [CMD, entrypoint, guildhall, health, workflow, --at, "127.0.0.1:7707"], interval: 10s }
+    ports: ["${GUILDHALL_BIND:-127.0.0.1}:7707:7707"]
+    volumes: [*home, *no-workspaces]
+
+  redis:
+    image: guildhall-redis
+    build: { context: deploy/images, dockerfile: redis.Dockerfile }
+    command: [redis-server, /redis/redis.conf]
+    restart: unless-stopped
+    depends_on:
+      init: { condition: service_completed_successfully }
+    volumes: ["redis-data:/data", "redis-config:/redis:ro"]
+    healthcheck:
+      test: ["CMD-SHELL", "REDISCLI_AUTH=$$(sed -n 's/^requirepass //p' /redis/redis.conf) redis-cli ping | grep -q PONG"]
+      interval: 3s
+      retries: 40
+    logging: *logging
+
+  jaeger:
+    image: guildhall-jaeger
+    build: { context: deploy/images, dockerfile: jaeger.Dockerfile }
+    restart: unless-stopped
+    # It keeps traces in memory.
+    mem_limit: 2g
+    ports: ["${GUILDHALL_BIND:-127.0.0.1}:16686:16686"]
+    logging: *logging
+
+  model:
+    image: guildhall-model
+    build: { context: deploy/images, dockerfile: model.Dockerfile }
+    command: [--model, /model.gguf, --host, 0.0.0.0, --port, "8080", --ctx-size, "4096", --parallel, "1"]
+    restart: unless-stopped
+    logging: *logging
+
+  # Waits until a message can be answered, and says how to send one.
+  welcome:
+    <<: *container
+    command: [welcome, --host, "${GUILDHALL_BIND:-127.0.0.1}"]
+    volumes: [*home-read-only]
+    depends_on: [gateway]
+
+  # What ./guildhall runs.
+  cli:
+    <<: *maker
+    profiles: [cli]
+    extra_hosts: ["host.docker.internal:host-gateway"]
+    volumes: [*home, "./docker-compose.yml:/checkout:ro"]
+
+volumes:
+  redis-config:
+  redis-data:
