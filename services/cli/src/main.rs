@@ -26,6 +26,10 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
+    // The sandbox is this binary run again. It must confine itself before any thread starts.
+    if let Some(code) = guildhall_tools::sandbox::run_if_asked() {
+        return code;
+    }
     match run(Arguments::parse()) {
         Ok(Exit::Fine) => ExitCode::SUCCESS,
         Ok(Exit::Finding) => ExitCode::from(1),

@@ -1,9 +1,60 @@
-//! Runs agents' tool calls under their policy, and keeps receipts.
+//! Runs agents' tool calls under their policy, and keeps receipts, approvals and the audit log.
+//!
+//! Every call takes one way, which `pipeline` lays out. A tool is one file in `builtin`.
 
+mod approvals;
+mod arguments;
+pub mod audit;
+mod builtin;
+mod call;
+mod catalogue;
+mod clock;
+mod files;
+mod guarded;
+mod mcp;
+pub mod net;
+mod once;
+mod pipeline;
+mod redact;
+pub mod sandbox;
+mod service;
+mod text;
+mod tiers;
+mod tool;
+mod toolbox;
+
+use guildhall_proto::tools::approval_service_server::ApprovalServiceServer;
+use guildhall_proto::tools::audit_service_server::AuditServiceServer;
+use guildhall_proto::tools::tools_service_server::ToolsServiceServer;
 use guildhall_rpc::{Context, StartError};
+use guildhall_store::DRAIN_TIME;
 use tonic::service::Routes;
+
+pub use crate::approvals::visible;
+use crate::toolbox::Toolbox;
 
 /// Runs the service until it is told to stop.
 pub async fn run(context: Context) -> Result<(), StartError> {
-    context.server.serve(Routes::default()).await
+    let toolbox = Toolbox::new(&context, context.config().await?);
+    let routes = Routes::new(ToolsServiceServer::new(service::Tools(toolbox.clone())))
+        .add_service(ApprovalServiceServer::new(approvals::Approvals(toolbox.clone())))
+        .add_service(AuditServiceServer::new(audit::Audit(toolbox.clone())));
+    let stop = context.shutdown.clone();
+    let serve = async {
+        let _stop_the_rest = stop.clone().drop_guard();
+        context.server.serve(routes).await
+    };
+    let drain = async {
+        stop.cancelled().await;
+        toolbox.calls.close();
+        tokio::time::timeout(DRAIN_TIME, toolbox.calls.wait()).await.ok();
+    };
+    let (served, ..) = tokio::join!(
+        serve,
+        drain,
+        approvals::run(&toolbox, &stop),
+        audit::keep_chaining(&toolbox, &stop),
+        stop.run_until_cancelled(mcp::follow_config(&toolbox)),
+    );
+    served
 }

@@ -1,0 +1,86 @@
+//! `/approve` and `/deny`, from someone whom the router has found to be an owner.
+
+use std::sync::Arc;
+
+use guildhall_proto::common::{Outbound, OwnerCommand};
+use guildhall_proto::tools::{Coverage, DecideApprovalRequest};
+use guildhall_rpc::store_status;
+use guildhall_store::{Commit, Job, StoreError};
+use tonic::{Code, Status};
+
+use super::{decide, wording};
+use crate::toolbox::Toolbox;
+
+const USAGE: &str = "Write `/approve ID`, `/approve ID task`, `/approve ID always [PATTERN]` or `/deny ID [REASON]`.";
+
+pub async fn obey(toolbox: Arc<Toolbox>, job: Job) -> Result<(), Status> {
+    let command: OwnerCommand = job.entry().map_err(store_status)?;
+    match answer(&toolbox, &job, &command).await? {
+        // Another decision came first. The second try says so.
+        Err(StoreError::Conflict { .. }) => answer(&toolbox, &job, &command).await?,
+        stored => stored,
+    }
+    .map_err(store_status)
+}
+
+async fn answer(toolbox: &Toolbox, job: &Job, command: &OwnerCommand) -> Result<Result<(), StoreError>, Status> {
+    let mut commit = Commit::new();
+    let text = match parse(&command.command, &command.arguments) {
+        None => USAGE.to_owned(),
+        Some(decision) => match decide::decide(&toolbox.store, &mut commit, &command.owner, &decision).await {
+            Ok(approval) => wording::decided(&approval, decision.coverage()),
+            Err(refusal) if matches!(refusal.code(), Code::NotFound | Code::FailedPrecondition) => {
+                format!("Nothing was done: {}.", refusal.message())
+            }
+            Err(trouble) => return Err(trouble),
+        },
+    };
+    if let Some(address) = command.reply_address.clone() {
+        let id = format!("{}/decision", command.message_id);
+        commit.queue_outbound(&Outbound { id, address: Some(address), text, ..Outbound::default() });
+    }
+    Ok(commit.finish(job).run(&toolbox.store).await)
+}
+
+/// OpenClaw's `allow-once`, `allow-always` and `deny` are understood too.
+fn parse(command: &str, arguments: &str) -> Option<DecideApprovalRequest> {
+    let (id, rest) = first_word(arguments);
+    let (word, tail) = first_word(rest);
+    let denial = DecideApprovalRequest { id: Some(id).filter(|id| !id.is_empty())?.to_owned(), ..Default::default() };
+    let coverage = match (command, word.to_lowercase().as_str(), tail) {
+        ("deny", ..) => return Some(DecideApprovalRequest { comment: rest.to_owned(), ..denial }),
+        ("approve", "deny", _) => return Some(DecideApprovalRequest { comment: tail.to_owned(), ..denial }),
+        ("approve", "" | "once" | "allow-once", "") => Coverage::Unspecified,
+        ("approve", "task", "") => Coverage::Task,
+        ("approve", "always" | "allow-always", _) => Coverage::Pattern,
+        _ => return None,
+    };
+    let pattern = tail.trim_matches('`').to_owned();
+    Some(DecideApprovalRequest { approve: true, coverage: coverage.into(), pattern, ..denial })
+}
+
+fn first_word(text: &str) -> (&str, &str) {
+    let (word, rest) = text.trim().split_once(char::is_whitespace).unwrap_or((text.trim(), ""));
+    (word, rest.trim())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_approves_only_when_it_plainly_says_so() {
+        let read = |command, arguments| {
+            parse(command, arguments).map(|it| (it.approve, it.coverage(), it.pattern + &it.comment))
+        };
+        assert_eq!(read("approve", " 4f7k "), Some((true, Coverage::Unspecified, String::new())));
+        assert_eq!(read("approve", "4F7K Task"), Some((true, Coverage::Task, String::new())));
+        assert_eq!(read("approve", "4F7K always `git log *`"), Some((true, Coverage::Pattern, "git log *".into())));
+        assert_eq!(read("approve", "4F7K deny"), Some((false, Coverage::Unspecified, String::new())));
+        assert_eq!(read("deny", "4F7K not today"), Some((false, Coverage::Unspecified, "not today".into())));
+        assert_eq!(
+            [read("approve", ""), read("approve", "4F7K no"), read("approve", "4F7K task 2")],
+            [None, None, None]
+        );
+    }
+}

@@ -1,0 +1,127 @@
+//! Standing approvals. One for a pattern is kept until it is revoked; one for a task, for two weeks.
+
+use guildhall_proto::tools::{Approval, AuditEvent, Coverage, DecideApprovalRequest, Grant};
+use guildhall_rpc::store_status;
+use guildhall_store::redis::Cmd;
+use guildhall_store::{Commit, RETENTION, Store, StoreError};
+use prost::Message;
+use serde_json::{Value, json};
+use tonic::Status;
+use wildmatch::WildMatch;
+
+use crate::call::Call;
+use crate::pipeline::Vetted;
+use crate::tiers::{Plan, Reading, Weight};
+use crate::{audit, clock, text};
+
+const GRANTS: &str = "approvals:standing";
+const MAX_GRANTS: usize = 1000;
+const MAX_PATTERN_BYTES: usize = 2000;
+
+/// What a standing approval is matched against. For a tool that names nothing, its arguments.
+pub fn subjects(plan: &Plan, args: &Value) -> Vec<String> {
+    match plan.subjects.as_slice() {
+        [] => vec![args.to_string()],
+        subjects => subjects.iter().map(|subject| subject.text().to_owned()).collect(),
+    }
+}
+
+/// Those in force, oldest first, and those that have lapsed.
+async fn all(store: &Store) -> Result<(Vec<Grant>, Vec<Grant>), StoreError> {
+    let mut grants: Vec<Grant> = store.messages(&Cmd::hvals(GRANTS)).await?;
+    let (made, oldest) =
+        (|it: &Grant| it.create_time.map_or(0, clock::milliseconds), clock::now() - RETENTION.as_millis() as i64);
+    grants.sort_by_key(made);
+    Ok(grants.into_iter().partition(|grant| grant.task_id.is_empty() || made(grant) > oldest))
+}
+
+pub async fn list(store: &Store) -> Result<Vec<Grant>, StoreError> {
+    Ok(all(store).await?.0)
+}
+
+/// The id of a standing approval that covers this call.
+pub async fn covering(call: &Call, Vetted { entry, args, plan, .. }: &Vetted) -> Result<Option<String>, StoreError> {
+    if matches!(plan.weight, Weight::Grave(_)) {
+        return Ok(None);
+    }
+    let is_its =
+        |it: &Grant| it.agent_id == call.turn.agent_id && it.audience == call.turn.audience && it.tool == entry.name;
+    let mut grants = list(call.store()).await?.into_iter().filter(is_its);
+    Ok(grants.find(|grant| covers(grant, call.task_id(), plan, args)).map(|grant| grant.id))
+}
+
+fn covers(grant: &Grant, task_id: &str, plan: &Plan, args: &Value) -> bool {
+    match (grant.task_id.as_str(), grant.pattern.as_str()) {
+        ("", "") => subjects(plan, args).iter().all(|subject| grant.subjects.contains(subject)),
+        ("", pattern) if plan.subjects.is_empty() => WildMatch::new(pattern).matches(&args.to_string()),
+        ("", pattern) => plan.subjects.iter().all(|subject| subject.fits(pattern, Reading::Narrow)),
+        (task, _) => task == task_id,
+    }
+}
+
+/// Adds the standing approval that a decision asks for, if it asks for one.
+pub async fn give(
+    store: &Store,
+    commit: &mut Commit,
+    approval: &Approval,
+    decision: &DecideApprovalRequest,
+) -> Result<(), Status> {
+    let mut grant = Grant {
+        id: approval.id.clone(),
+        agent_id: approval.agent_id.clone(),
+        audience: approval.audience.clone(),
+        tool: approval.tool.clone(),
+        granted_by: approval.decided_by.clone(),
+        create_time: Some(guildhall_proto::now()),
+        ..Grant::default()
+    };
+    let refuse = |why: &str| Err(Status::failed_precondition(format!("{why}; approve {} by itself", approval.id)));
+    match (decision.coverage(), decision.pattern.trim()) {
+        (Coverage::Unspecified, _) => return Ok(()),
+        _ if approval.once_only => return refuse("a call like this is asked about each time"),
+        (Coverage::Task, _) if approval.task_id.is_empty() => return refuse("this call is part of no task"),
+        (Coverage::Task, _) => grant.task_id = approval.task_id.clone(),
+        (Coverage::Pattern, "") => grant.subjects = approval.subjects.clone(),
+        (Coverage::Pattern, pattern) => grant.pattern = pattern.to_owned(),
+    }
+    let (standing, lapsed) = all(store).await.map_err(store_status)?;
+    if standing.len() >= MAX_GRANTS {
+        return refuse("there are 1,000 standing approvals already");
+    }
+    if grant.pattern.len() + grant.subjects.concat().len() > MAX_PATTERN_BYTES {
+        return refuse("a standing approval covers at most 2,000 bytes of pattern");
+    }
+    for old in lapsed {
+        commit.write(&Cmd::hdel(GRANTS, old.id));
+    }
+    commit.write(&Cmd::hset(GRANTS, &grant.id, grant.encode_to_vec()));
+    audit::add(commit, event(&grant, &approval.decided_by, "granted"));
+    Ok(())
+}
+
+pub async fn revoke(store: &Store, owner: &str, id: &str) -> Result<(), Status> {
+    let id = text::head(id.trim(), 32).to_uppercase();
+    let Some(grant) = store.message::<Grant>(&Cmd::hget(GRANTS, &id)).await.map_err(store_status)? else {
+        return Err(Status::not_found(format!(
+            "there is no standing approval {id:?}; see `guildhall approvals standing`"
+        )));
+    };
+    let mut commit = Commit::new();
+    audit::add(&mut commit, event(&grant, owner, "revoked"));
+    commit.write(&Cmd::hdel(GRANTS, id)).run(store).await.map_err(store_status)
+}
+
+fn event(grant: &Grant, owner: &str, outcome: &str) -> AuditEvent {
+    let detail =
+        json!({"approval": grant.id, "task": grant.task_id, "pattern": grant.pattern, "exactly": grant.subjects});
+    AuditEvent {
+        kind: "approval".to_owned(),
+        actor: owner.to_owned(),
+        agent_id: grant.agent_id.clone(),
+        audience: grant.audience.clone(),
+        action: grant.tool.clone(),
+        outcome: outcome.to_owned(),
+        detail: detail.to_string(),
+        ..AuditEvent::default()
+    }
+}

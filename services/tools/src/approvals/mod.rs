@@ -1,0 +1,126 @@
+//! Yellow and red calls. A call is stored and its turn ends; a decision, or time, then runs it once or refuses it.
+//!
+//! Only two things decide: the operator's token, and a chat command that the router found to be an owner's.
+
+mod commands;
+mod decide;
+mod grants;
+mod records;
+mod resume;
+mod service;
+mod wording;
+
+use std::sync::Arc;
+
+use guildhall_config::Tier;
+use guildhall_proto::tools::{Approval, ApprovalState};
+use guildhall_store::{Commit, Queue, StoreError, Worker};
+use tokio_util::sync::CancellationToken;
+
+pub use self::records::load;
+pub use self::service::Approvals;
+pub use self::wording::visible;
+use crate::call::Call;
+use crate::clock;
+use crate::pipeline::Vetted;
+use crate::tiers::{self, Weight};
+use crate::tool::{Output, ToolError};
+use crate::toolbox::Toolbox;
+
+/// Ids of approvals that have been decided: a lane for each.
+const DECIDED: Queue = Queue::named("decided");
+/// For one agent and audience, so that a stranger can't bury the owners in requests.
+const MAX_PENDING: usize = 20;
+/// More than an owner could read, and a page of them must fit in one message.
+const MAX_ARGUMENT_BYTES: usize = 256 * 1024;
+/// Turns in one chain, after which no call may start another.
+const MAX_HOPS: u32 = 64;
+const JOBS_AT_ONCE: usize = 64;
+
+pub enum Leave {
+    /// The call may run now. For a yellow or red one, this says what let it.
+    Given(String),
+    /// It waits for this approval or, with no id, is refused.
+    Withheld { approval_id: String, output: Output },
+}
+
+/// Adds to `commit` whatever the owners must be told or asked.
+pub async fn seek_leave(call: &Call, vetted: &Vetted, commit: &mut Commit) -> Result<Leave, StoreError> {
+    let tier = vetted.ruling.tier;
+    if tier <= call.cleared && (call.shown_as_grave || !matches!(vetted.plan.weight, Weight::Grave(_))) {
+        return Ok(Leave::Given(if call.cleared == Tier::Green { String::new() } else { call.id.clone() }));
+    }
+    if let Some(grant) = grants::covering(call, vetted).await? {
+        return Ok(Leave::Given(format!("standing approval {grant}")));
+    }
+    let refuse = |why: String| {
+        Ok(Leave::Withheld { approval_id: String::new(), output: ToolError::Refused(why).into_output(false) })
+    };
+    if call.cleared > Tier::Green {
+        return refuse(format!(
+            "while it waited it came to need more ({}); call it again to ask",
+            vetted.ruling.reason
+        ));
+    }
+    let approval = draft(call, vetted);
+    if approval.due_time == approval.create_time {
+        commit.notify_owners(&wording::running_now(&approval));
+        return Ok(Leave::Given("the owners were told".to_owned()));
+    }
+    let pending = records::pending_beside(call.store(), &approval).await?;
+    let approval = match pending.get(&records::sameness(&approval)) {
+        Some(id) => Approval { id: id.clone(), ..approval },
+        None if pending.len() >= MAX_PENDING => {
+            return refuse(format!("{MAX_PENDING} calls already wait for an owner"));
+        }
+        None if approval.arguments_json.len() > MAX_ARGUMENT_BYTES => {
+            return refuse("it needs an owner's leave, and is over the limit of 256 KiB for that".to_owned());
+        }
+        None if call.turn.cause.as_ref().is_some_and(|cause| cause.hops >= MAX_HOPS) => {
+            return refuse(format!("this work has gone on for {MAX_HOPS} turns, and may not wait again"));
+        }
+        None => {
+            records::open(commit, &approval, pending.len());
+            commit.notify_owners(&wording::request(&approval));
+            approval
+        }
+    };
+    Ok(Leave::Withheld { output: Output::pending(wording::pending(&approval)), approval_id: approval.id })
+}
+
+fn draft(call: &Call, Vetted { entry, args, plan, ruling, .. }: &Vetted) -> Approval {
+    let (now, times) = (clock::now(), &call.config().tools.approvals);
+    let seconds = if ruling.tier == Tier::Yellow { times.yellow_wait_seconds } else { times.expire_seconds };
+    Approval {
+        id: records::new_id(),
+        agent_id: call.turn.agent_id.clone(),
+        audience: call.turn.audience.clone(),
+        turn_id: call.turn.id.clone(),
+        tool: entry.name.clone(),
+        arguments_json: args.to_string(),
+        tier: tiers::to_proto(ruling.tier).into(),
+        reason: ruling.reason.clone(),
+        state: ApprovalState::Pending.into(),
+        create_time: Some(clock::timestamp(now)),
+        due_time: Some(clock::timestamp(now + i64::from(seconds) * 1000)),
+        subjects: grants::subjects(plan, args),
+        once_only: matches!(plan.weight, Weight::Grave(_)),
+        task_id: call.task_id().to_owned(),
+        resumes_turn: call.resumes_turn,
+        files_agent_id: call.host().map(|host| host.id.clone()).unwrap_or_default(),
+        ..Approval::default()
+    }
+}
+
+/// Takes owners' commands, ends the waits that are due, and carries out decisions.
+pub async fn run(toolbox: &Arc<Toolbox>, stop: &CancellationToken) {
+    let (store, all) = (&toolbox.store, || vec![Queue::ALL.to_owned()]);
+    let (for_commands, for_decisions) = (toolbox.clone(), toolbox.clone());
+    let obey = move |job| commands::obey(for_commands.clone(), job);
+    let carry_out = move |job| resume::carry_out(for_decisions.clone(), job);
+    tokio::join!(
+        Worker::new(store.clone(), Queue::TOOLS, JOBS_AT_ONCE, all, obey).run(stop.clone()),
+        Worker::new(store.clone(), DECIDED, JOBS_AT_ONCE, all, carry_out).run(stop.clone()),
+        stop.run_until_cancelled(decide::keep_time(store)),
+    );
+}

@@ -1,0 +1,104 @@
+//! Carrying out a decision: the stored call runs once, and its result starts a new turn.
+
+use std::sync::Arc;
+
+use guildhall_config::Tier;
+use guildhall_proto::common::{ApiRequest, Cause, CauseKind, PriorMessage, Receipt, ToolCall, ToolResult, Turn};
+use guildhall_proto::tools::{self, Approval, ApprovalState};
+use guildhall_rpc::store_status;
+use guildhall_store::{Commit, Job, TurnRecord};
+use tonic::Status;
+
+use super::{records, wording};
+use crate::call::Call;
+use crate::tool::ToolError;
+use crate::toolbox::Toolbox;
+use crate::{catalogue, pipeline, service};
+
+pub async fn carry_out(toolbox: Arc<Toolbox>, job: Job) -> Result<(), Status> {
+    let store = &toolbox.store;
+    let mut approval = records::load(store, &job.entry::<String>().map_err(store_status)?).await?;
+    let asker = store.turn(&approval.turn_id).await.map_err(store_status)?;
+    // The call is judged again, by the config as it is now.
+    toolbox.feed.refresh().await.map_err(store_status)?;
+    let result = match stored_call(&toolbox, &approval, asker.as_ref()) {
+        Ok(call) => pipeline::execute(call, None).await?.result.unwrap_or_default(),
+        Err(why) => refusal(&approval, why),
+    };
+    let mut commit = Commit::new();
+    if let Some(asker) = asker.filter(|_| approval.resumes_turn) {
+        let text = wording::outcome(&approval, &result);
+        commit.queue_turn(&continuation(asker, &approval, text, toolbox.feed.current().version));
+    }
+    approval.result = Some(result);
+    records::save(&mut commit, &approval);
+    commit.finish(&job).run(store).await.map_err(store_status)
+}
+
+fn stored_call(toolbox: &Arc<Toolbox>, approval: &Approval, asker: Option<&TurnRecord>) -> Result<Call, String> {
+    if !matches!(approval.state(), ApprovalState::Approved | ApprovalState::Unopposed) {
+        return Err(wording::why_not_run(approval));
+    }
+    let (agent_id, audience) = (approval.agent_id.clone(), approval.audience.clone());
+    let turn = match asker {
+        Some(asker) => Turn { agent_id, audience, ..asker.turn.clone() },
+        None if approval.turn_id.is_empty() => service::standing_in(agent_id, audience),
+        None => return Err("the turn that asked for it has been removed".to_owned()),
+    };
+    let request = ToolCall {
+        name: approval.tool.clone(),
+        arguments_json: approval.arguments_json.clone(),
+        ..ToolCall::default()
+    };
+    let mut call = Call::new(toolbox, format!("approval:{}", approval.id), turn, request)
+        .and_then(|call| call.on_files_of(&approval.files_agent_id))
+        .map_err(|status| status.message().to_owned())?;
+    call.cleared = if approval.tier() == tools::Tier::Red { Tier::Red } else { Tier::Yellow };
+    call.shown_as_grave = approval.once_only;
+    Ok(call)
+}
+
+fn refusal(approval: &Approval, why: String) -> ToolResult {
+    let output = ToolError::Refused(why).into_output(false);
+    ToolResult {
+        call_id: String::new(),
+        tool: approval.tool.clone(),
+        status: output.status.into(),
+        content: output.content,
+        receipt: Some(Receipt { is_effect: catalogue::is_effect(&approval.tool), ..Receipt::default() }),
+    }
+}
+
+/// The asking turn again, with its session, audience, reply address, limits and budget.
+fn continuation(asker: TurnRecord, approval: &Approval, text: String, config_version: u64) -> Turn {
+    let TurnRecord { turn, result, .. } = asker;
+    let before = turn.cause.clone().unwrap_or_default();
+    let cause = Cause {
+        kind: CauseKind::Approval.into(),
+        from_turn_id: turn.id.clone(),
+        budget_turn_id: approval.task_id.clone(),
+        hops: before.hops + 1,
+        spawn_depth: before.spawn_depth,
+        ..Cause::default()
+    };
+    let api = turn.api.clone().map(|mut api| {
+        if api.stateless {
+            let said = [("user", turn.text.clone()), ("assistant", result.unwrap_or_default().text)];
+            let said = said.into_iter().filter(|(_, text)| !text.is_empty());
+            api.history.extend(said.map(|(role, text)| PriorMessage { role: role.to_owned(), text }));
+        }
+        ApiRequest { stream: false, ..api }
+    });
+    Turn {
+        id: guildhall_proto::turn_id(&format!("approval:{}", approval.id), &turn.agent_id),
+        text,
+        api,
+        cause: Some(cause),
+        config_version,
+        create_time: Some(guildhall_proto::now()),
+        attachments: Vec::new(),
+        room_history: Vec::new(),
+        command: String::new(),
+        ..turn
+    }
+}

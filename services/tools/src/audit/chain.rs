@@ -1,0 +1,167 @@
+//! The hash chain, and its check. An export can be checked by the same code, or by anyone's.
+
+use guildhall_proto::tools::{AuditEntry, AuditEvent, VerifyAuditResponse};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::text;
+
+/// An entry as it is exported and hashed.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Line {
+    pub sequence: u64,
+    /// RFC 3339, in UTC, to the millisecond.
+    pub time: String,
+    pub kind: String,
+    pub actor: String,
+    pub agent: String,
+    pub audience: String,
+    pub turn: String,
+    pub action: String,
+    pub outcome: String,
+    pub detail: String,
+    pub previous_hash: String,
+    pub hash: String,
+}
+
+impl From<AuditEntry> for Line {
+    fn from(entry: AuditEntry) -> Self {
+        let time = jiff::Timestamp::from_millisecond(milliseconds(&entry)).unwrap_or_default();
+        let AuditEntry { sequence, event, previous_hash, hash } = entry;
+        let AuditEvent { kind, actor, agent_id, audience, turn_id, action, outcome, detail, .. } =
+            event.unwrap_or_default();
+        let (time, agent, turn) = (format!("{time:.3}"), agent_id, turn_id);
+        Self { sequence, time, kind, actor, agent, audience, turn, action, outcome, detail, previous_hash, hash }
+    }
+}
+
+impl Line {
+    /// The SHA-256 of a compact JSON array of every field before `hash`.
+    fn digest(&self) -> String {
+        let Self { sequence, time, kind, actor, agent, audience, turn, action, outcome, detail, previous_hash, .. } =
+            self;
+        let fields =
+            json!([sequence, time, kind, actor, agent, audience, turn, action, outcome, detail, previous_hash]);
+        text::sha256(fields.to_string())
+    }
+}
+
+pub(super) fn milliseconds(entry: &AuditEntry) -> i64 {
+    entry.event.as_ref().and_then(|event| event.create_time).map_or(0, crate::clock::milliseconds)
+}
+
+/// The entry after `last`. Times never go back, whatever the services' clocks say.
+pub(super) fn append(last: &AuditEntry, event: AuditEvent) -> AuditEntry {
+    let now = crate::clock::now();
+    let time = event.create_time.map_or(now, crate::clock::milliseconds).min(now).max(milliseconds(last));
+    let event = Some(AuditEvent { create_time: Some(crate::clock::timestamp(time)), ..event });
+    let entry =
+        AuditEntry { sequence: last.sequence + 1, event, previous_hash: last.hash.clone(), hash: String::new() };
+    AuditEntry { hash: Line::from(entry.clone()).digest(), ..entry }
+}
+
+/// Follows a chain from its first entry, up to the first fault.
+#[derive(Debug, Default)]
+pub struct Verifier {
+    sequence: u64,
+    hash: String,
+    /// Entries that the chain must hold, by sequence and hash.
+    heads: Vec<(u64, String)>,
+    fault: Option<(u64, &'static str)>,
+}
+
+impl Verifier {
+    /// Requires the chain to hold a head that was saved earlier. An empty one requires nothing.
+    pub fn expect(&mut self, head: &str) -> Result<(), String> {
+        let head = head.trim();
+        match head.split_once(':').and_then(|(sequence, hash)| Some((sequence.parse().ok()?, hash.to_owned()))) {
+            Some(parsed) => self.heads.push(parsed),
+            None if head.is_empty() => {}
+            None => {
+                return Err(format!("{head:?} is not a head: give the `<sequence>:<hash>` that `audit verify` printed"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes the next entry, or `None` for one that can't be read. Returns whether the chain is still whole.
+    pub fn take(&mut self, line: Option<&Line>) -> bool {
+        let next = self.sequence + 1;
+        let fault = match line {
+            _ if self.fault.is_some() => return false,
+            None => (next, "it can't be read"),
+            Some(line) if line.digest() != line.hash => (next, "it was changed"),
+            Some(line) if line.sequence != next => (next, "it is missing"),
+            Some(line) if line.previous_hash != self.hash => (self.sequence.max(1), "it was replaced"),
+            Some(line) if self.heads.iter().any(|(at, hash)| *at == next && *hash != line.hash) => {
+                (next, "it is not the saved head: it, or an entry before it, was rewritten")
+            }
+            Some(line) => {
+                (self.sequence, self.hash) = (next, line.hash.clone());
+                return true;
+            }
+        };
+        self.fault = Some(fault);
+        false
+    }
+
+    pub fn finish(self) -> VerifyAuditResponse {
+        let is_cut = self.heads.iter().any(|(sequence, _)| *sequence > self.sequence);
+        let cut = is_cut.then_some((self.sequence + 1, "it is missing: the end of the log was cut"));
+        let (broken_sequence, problem) = self.fault.or(cut).unwrap_or_default();
+        let is_sound = broken_sequence == 0 || broken_sequence > self.sequence;
+        VerifyAuditResponse {
+            sound_entries: if is_sound { self.sequence } else { broken_sequence - 1 },
+            head: if is_sound { format!("{}:{}", self.sequence, self.hash) } else { String::new() },
+            broken_sequence,
+            problem: problem.to_owned(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn chain(details: &[&str]) -> Vec<Line> {
+        let mut last = AuditEntry::default();
+        let lines = details.iter().map(|detail| {
+            let create_time = Some(crate::clock::timestamp(1000));
+            last = append(&last, AuditEvent { detail: (*detail).to_owned(), create_time, ..AuditEvent::default() });
+            Line::from(last.clone())
+        });
+        lines.collect()
+    }
+
+    fn first_fault(lines: &[Line], head: &str) -> u64 {
+        let mut verifier = Verifier::default();
+        verifier.expect(head).unwrap();
+        lines.iter().for_each(|line| _ = verifier.take(Some(line)));
+        verifier.finish().broken_sequence
+    }
+
+    #[test]
+    fn the_first_changed_or_missing_entry_is_named() {
+        let whole = chain(&["a", "b", "c", "d"]);
+        let with = |change: fn(&mut Vec<Line>)| {
+            let mut lines = whole.clone();
+            change(&mut lines);
+            first_fault(&lines, "")
+        };
+        assert_eq!(with(|_| {}), 0);
+        assert_eq!(with(|lines| lines[1].outcome.push('x')), 2);
+        assert_eq!(with(|lines| drop(lines.remove(0))), 1);
+        assert_eq!(with(|lines| lines.swap(2, 3)), 3);
+        assert_eq!(with(|lines| lines[1] = chain(&["a", "forged"]).remove(1)), 2);
+    }
+
+    #[test]
+    fn a_saved_head_shows_a_cut_or_rewritten_tail() {
+        let whole = chain(&["a", "b", "c"]);
+        let head = format!("3:{}", whole[2].hash);
+        assert_eq!(first_fault(&chain(&["a", "b", "c", "d"]), &head), 0);
+        assert_eq!((first_fault(&whole[..1], ""), first_fault(&whole[..1], &head)), (0, 2));
+        assert_eq!(first_fault(&chain(&["a", "forged", "c"]), &head), 3);
+    }
+}

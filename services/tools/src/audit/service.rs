@@ -1,0 +1,118 @@
+//! Reading and checking the audit log.
+
+use std::sync::Arc;
+
+use guildhall_proto::tools::audit_service_server::AuditService;
+use guildhall_proto::tools::{
+    AuditEntry, ListAuditRequest, ListAuditResponse, VerifyAuditRequest, VerifyAuditResponse,
+};
+use guildhall_rpc::store_status;
+use guildhall_store::redis::Cmd;
+use guildhall_store::redis::streams::StreamRangeReply;
+use guildhall_store::{Queue, decode};
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use tonic::{Request, Response, Status};
+
+use super::{GATHER, HEAD, LOG, Line, Verifier};
+use crate::service::page_size;
+use crate::toolbox::Toolbox;
+
+/// Entries read at a time.
+const SCAN: usize = 500;
+/// How many times a reader waits for events that are queued and not yet chained.
+const CATCH_UP_ROUNDS: u32 = 40;
+
+pub(crate) struct Audit(pub Arc<Toolbox>);
+
+#[tonic::async_trait]
+impl AuditService for Audit {
+    async fn list_audit(&self, request: Request<ListAuditRequest>) -> Result<Response<ListAuditResponse>, Status> {
+        let (request, zone) = (request.into_inner(), self.0.settings().config().timezone());
+        let (mut first, mut last) = bounds(&request.day, &zone)?;
+        match request.page_token.as_str() {
+            "" => self.catch_up().await?,
+            token if !token.split('-').map(str::parse::<u64>).map(|part| part.is_ok()).eq([true; 2]) => {
+                return Err(Status::invalid_argument("the page token is not one that ListAudit gave"));
+            }
+            token if request.newest_first => last = format!("({token}"),
+            token => first = format!("({token}"),
+        }
+        let read = match request.newest_first {
+            true => Cmd::xrevrange_count(LOG, last, first, SCAN),
+            false => Cmd::xrange_count(LOG, first, last, SCAN),
+        };
+        let is_wanted = |entry: &AuditEntry| {
+            let fits = |wanted: &str, found: &str| wanted.is_empty() || wanted == found;
+            entry
+                .event
+                .as_ref()
+                .is_some_and(|it| fits(&request.agent_id, &it.agent_id) && fits(&request.kind, &it.kind))
+        };
+        let scanned = self.scan(&read).await?;
+        let mut page =
+            ListAuditResponse { time_zone: zone.iana_name().unwrap_or("UTC").to_owned(), ..Default::default() };
+        for (at, (id, entry)) in scanned.into_iter().enumerate() {
+            page.entries.extend(entry.filter(is_wanted));
+            if page.entries.len() == page_size(request.page_size) || at + 1 == SCAN {
+                page.next_page_token = id;
+                break;
+            }
+        }
+        Ok(Response::new(page))
+    }
+
+    async fn verify_audit(
+        &self,
+        request: Request<VerifyAuditRequest>,
+    ) -> Result<Response<VerifyAuditResponse>, Status> {
+        let mut verifier = Verifier::default();
+        verifier.expect(&request.get_ref().head).map_err(Status::invalid_argument)?;
+        self.catch_up().await?;
+        if let Some(head) = self.0.store.message::<AuditEntry>(&Cmd::get(HEAD)).await.map_err(store_status)? {
+            verifier.expect(&format!("{}:{}", head.sequence, head.hash)).map_err(Status::internal)?;
+        }
+        let mut from = "-".to_owned();
+        loop {
+            let scanned = self.scan(&Cmd::xrange_count(LOG, &from, "+", SCAN)).await?;
+            let next = scanned.get(SCAN - 1).map(|(id, _)| format!("({id}"));
+            let is_whole = scanned.into_iter().all(|(_, entry)| verifier.take(entry.map(Line::from).as_ref()));
+            match next.filter(|_| is_whole) {
+                Some(next) => from = next,
+                None => return Ok(Response::new(verifier.finish())),
+            }
+        }
+    }
+}
+
+impl Audit {
+    /// Each entry's id, with the entry if it can be read.
+    async fn scan(&self, read: &Cmd) -> Result<Vec<(String, Option<AuditEntry>)>, Status> {
+        let reply: StreamRangeReply = self.0.store.query(read).await.map_err(store_status)?;
+        let entry = |bytes: Option<Vec<u8>>| decode(&bytes?).ok();
+        Ok(reply.ids.into_iter().map(|stored| (stored.id.clone(), entry(stored.get("entry")))).collect())
+    }
+
+    /// Lets a reader see what was done just before it asked.
+    async fn catch_up(&self) -> Result<(), Status> {
+        for _ in 0..CATCH_UP_ROUNDS {
+            if self.0.store.queue_depth(Queue::AUDIT, Queue::ALL).await.map_err(store_status)? == 0 {
+                break;
+            }
+            tokio::time::sleep(2 * GATHER).await;
+        }
+        Ok(())
+    }
+}
+
+/// The first and last stream ids of a day.
+fn bounds(day: &str, zone: &TimeZone) -> Result<(String, String), Status> {
+    let bad = |_| Status::invalid_argument(format!("{day:?} is not a day: write YYYY-MM-DD or `today`"));
+    let date: Date = match day {
+        "" => return Ok(("-".to_owned(), "+".to_owned())),
+        "today" => jiff::Timestamp::now().to_zoned_datetime(zone.clone()).date(),
+        _ => day.parse().map_err(bad)?,
+    };
+    let start = |date: Date| date.to_zoned_datetime(zone.clone()).map(|time| time.timestamp().as_millisecond().max(1));
+    Ok((start(date).map_err(bad)?.to_string(), (date.tomorrow().and_then(start).map_err(bad)? - 1).to_string()))
+}

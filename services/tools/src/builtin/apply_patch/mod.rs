@@ -1,0 +1,67 @@
+//! `apply_patch`. Every file's new text is worked out before any is written, so a patch that does not fit changes nothing.
+
+mod patch;
+
+use guildhall_config::Mode;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use self::patch::Step;
+use crate::call::Call;
+use crate::files::Files;
+use crate::files::changes::{self, Change};
+use crate::tool::{Output, Plan, Tool, ToolError};
+
+pub struct ApplyPatch;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Args {
+    input: String,
+}
+
+impl Args {
+    fn changes(&self, files: &Files) -> Result<Vec<Change>, ToolError> {
+        let mut changes: Vec<Change> = Vec::new();
+        let fresh = |path: &str, text: String| match files.bytes(&files.name(path, Mode::Write)?)? {
+            None => Change::new(files, path, Some(text)),
+            Some(_) => Err(ToolError::failed(format!("{path} exists already; update it instead"))),
+        };
+        for (path, step) in patch::parse(&self.input).map_err(ToolError::Failed)? {
+            let removal = Change::new(files, path, None)?;
+            match step {
+                Step::Add(text) => changes.push(fresh(path, text)?),
+                Step::Delete => changes.push(files.existing(path).map(|_| removal)?),
+                Step::Update { move_to, hunks } => {
+                    let text = patch::apply(&files.text(path)?, &hunks);
+                    let text = text.map_err(|why| ToolError::failed(format!("{path}: {why}")))?;
+                    match move_to {
+                        Some(new_path) => changes.extend([fresh(new_path, text)?, removal]),
+                        None => changes.push(Change::new(files, path, Some(text))?),
+                    }
+                }
+            }
+        }
+        match changes.iter().enumerate().find(|(at, change)| changes[..*at].iter().any(|it| it.path == change.path)) {
+            Some((_, twice)) => Err(ToolError::failed(format!("{} is in the patch twice; join its parts", twice.path))),
+            None => Ok(changes),
+        }
+    }
+}
+
+impl Tool for ApplyPatch {
+    type Args = Args;
+    const NAME: &str = "apply_patch";
+    const DESCRIPTION: &str = "Change several files at once. Between the lines `*** Begin Patch` and `*** End Patch`: \
+        `*** Add File: PATH` and its +lines; `*** Delete File: PATH`; or `*** Update File: PATH`, an optional \
+        `*** Move to: PATH`, and hunks that open with `@@` and hold context, -old and +new lines.";
+    const IS_EFFECT: bool = true;
+    const ALIASES: &[(&str, &str)] = &[("patch", "input")];
+
+    async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {
+        changes::plan(call, |files| args.changes(files)).await
+    }
+
+    async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {
+        changes::apply(call, |files| args.changes(files)).await
+    }
+}

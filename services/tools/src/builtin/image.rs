@@ -1,0 +1,99 @@
+//! `image`. The runtime asks the model, under the turn's budget.
+
+use std::time::Duration;
+
+use guildhall_proto::runtime::{CompleteRequest, Image};
+use guildhall_rpc::MAX_FILE_MESSAGE_BYTES;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio::task::block_in_place;
+
+use super::web_fetch;
+use crate::call::Call;
+use crate::tool::{Output, Plan, Tool, ToolError};
+use crate::{net, text};
+
+const MAX_BYTES: usize = 24 << 20;
+
+pub struct Look;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Args {
+    /// A path or URL
+    image: Option<String>,
+    #[schemars(length(max = 7))]
+    images: Option<Vec<String>>,
+    /// What to find out
+    prompt: Option<String>,
+}
+
+impl Args {
+    /// Each image, and whether it is on the web.
+    fn sources(&self) -> impl Iterator<Item = (&String, bool)> {
+        self.image.iter().chain(self.images.iter().flatten()).map(|source| (source, source.contains("://")))
+    }
+}
+
+impl Tool for Look {
+    type Args = Args;
+    const NAME: &str = "image";
+    const DESCRIPTION: &str = "Look at PNG, JPEG, GIF or WebP images, and answer a question about them.";
+    const IS_EFFECT: bool = false;
+    const ALIASES: &[(&str, &str)] = &[("path", "image"), ("paths", "images")];
+    const IGNORED: &[&str] = &["model", "maxBytesMb", "maxImages"];
+
+    async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {
+        let mut plan = Plan::default();
+        for (source, is_url) in args.sources() {
+            if is_url {
+                // Otherwise this would be a way to the web for an agent that has none.
+                call.holdings().check("web_fetch")?;
+                plan.subjects.extend(web_fetch::plan(&net::parse(source)?).subjects);
+            } else {
+                plan.subjects.push(call.files().subject(source)?);
+            }
+        }
+        if plan.subjects.is_empty() { Err(ToolError::refused("give image or images")) } else { Ok(plan) }
+    }
+
+    async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {
+        let (mut images, mut room) = (Vec::new(), MAX_BYTES);
+        for (source, is_url) in args.sources() {
+            let content = match is_url {
+                true => match web_fetch::fetch(call, Self::NAME, source).await? {
+                    cut if cut.truncated => {
+                        return Err(ToolError::refused(format!("{source} is over tools.web.fetch.maxBytes")));
+                    }
+                    whole => whole.body,
+                },
+                false => block_in_place(|| call.files().existing(source))?,
+            };
+            room = room
+                .checked_sub(content.len())
+                .ok_or_else(|| ToolError::refused("the images are over 24 MiB in all"))?;
+            let kind = media_type(&content)
+                .ok_or_else(|| ToolError::failed(format!("{source} is no PNG, JPEG, GIF or WebP")))?;
+            images.push(Image { media_type: kind.to_owned(), content });
+        }
+        let mut request = tonic::Request::new(CompleteRequest {
+            agent_id: call.turn.agent_id.clone(),
+            turn_id: call.turn.id.clone(),
+            prompt: args.prompt.unwrap_or_else(|| "Describe the image, with any text in it.".to_owned()),
+            images,
+            ..CompleteRequest::default()
+        });
+        request.set_timeout(Duration::from_secs(300));
+        let seen = call.clients().runtime().max_encoding_message_size(MAX_FILE_MESSAGE_BYTES).complete(request).await?;
+        Ok(Output::text(text::as_data("an image", &seen.into_inner().text)))
+    }
+}
+
+fn media_type(content: &[u8]) -> Option<&'static str> {
+    match content {
+        [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
+        [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
+        [b'G', b'I', b'F', b'8', ..] => Some("image/gif"),
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
+        _ => None,
+    }
+}

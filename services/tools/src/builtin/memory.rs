@@ -1,0 +1,161 @@
+//! The tools that the memory service carries out. It sees the audience of the call, and no other.
+
+use guildhall_config::Mode;
+use guildhall_proto::common::{FileChange, Receipt};
+use guildhall_proto::memory::skill_service_client::SkillServiceClient;
+use guildhall_proto::memory::{self, GetNoteRequest, ProposeSkillRequest, SearchRequest, WriteNoteRequest};
+use guildhall_rpc::Role;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio::task::block_in_place;
+
+use crate::call::Call;
+use crate::files::changes::Change;
+use crate::guarded::{self, Review};
+use crate::tool::{Output, Plan, Tool, ToolError};
+
+pub struct Search;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SearchArgs {
+    query: String,
+    max_results: Option<u32>,
+    min_score: Option<f32>,
+}
+
+impl Tool for Search {
+    type Args = SearchArgs;
+    const NAME: &str = "memory_search";
+    const DESCRIPTION: &str = "Search your notes. Do so before answering about past work, people or decisions.";
+    const IS_EFFECT: bool = false;
+
+    async fn run(call: &Call, SearchArgs { query, max_results, min_score }: SearchArgs) -> Result<Output, ToolError> {
+        let (max_results, min_score) = (max_results.unwrap_or(0), min_score.unwrap_or(0.0));
+        let request = SearchRequest { scope: call.scope(), query, max_results, min_score };
+        let found = call.clients().memory().search(request).await?.into_inner();
+        let hits = found.hits.iter().map(|hit| {
+            format!("{} lines {}-{} (score {:.2})\n{}", hit.path, hit.start_line, hit.end_line, hit.score, hit.snippet)
+        });
+        let mut parts: Vec<String> = hits.collect();
+        parts.extend(parts.is_empty().then(|| "No note matches.".to_owned()));
+        parts.extend((!found.notice.is_empty()).then(|| format!("[{}]", found.notice)));
+        Ok(Output::text(parts.join("\n\n")))
+    }
+}
+
+pub struct Get;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct GetArgs {
+    path: String,
+    from: Option<u32>,
+    lines: Option<u32>,
+}
+
+impl Tool for Get {
+    type Args = GetArgs;
+    const NAME: &str = "memory_get";
+    const DESCRIPTION: &str = "Read lines of a note.";
+    const IS_EFFECT: bool = false;
+
+    async fn plan(call: &Call, args: &GetArgs) -> Result<Plan, ToolError> {
+        Ok(Plan::on(call.files().subject(&args.path)?))
+    }
+
+    async fn run(call: &Call, GetArgs { path, from, lines }: GetArgs) -> Result<Output, ToolError> {
+        let (from_line, line_count) = (from.unwrap_or(0), lines.unwrap_or(0));
+        let request = GetNoteRequest { scope: call.scope(), path, from_line, line_count };
+        Ok(Output::text(call.clients().memory().get_note(request).await?.into_inner().text))
+    }
+}
+
+pub struct Write;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct WriteArgs {
+    text: String,
+    layer: Option<Layer>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum Layer {
+    Daily,
+    LongTerm,
+    Group,
+    State,
+}
+
+impl WriteArgs {
+    /// A note can move guarded numbers as well as any other write.
+    async fn review(&self, call: &Call) -> Result<Review, ToolError> {
+        let files = call.files();
+        let (path, kept) = match self.layer {
+            _ if guarded::guards(call, &files).is_empty() => return Ok(Review::default()),
+            Some(Layer::State) => ("state.md", Vec::new()),
+            Some(Layer::LongTerm) => ("MEMORY.md", block_in_place(|| files.bytes("MEMORY.md"))?.unwrap_or_default()),
+            _ => return Ok(Review::default()),
+        };
+        let content = Some(format!("{}\n{}", String::from_utf8_lossy(&kept), self.text));
+        guarded::review(call, &files, &[Change { path: files.name(path, Mode::Read)?, content }]).await
+    }
+}
+
+impl Tool for Write {
+    type Args = WriteArgs;
+    const NAME: &str = "memory_write";
+    const DESCRIPTION: &str = "Save a note: to today's log by default. group is read by everyone and needs approval; state replaces state.md.";
+    const IS_EFFECT: bool = true;
+
+    async fn plan(call: &Call, args: &WriteArgs) -> Result<Plan, ToolError> {
+        if args.layer == Some(Layer::Group) {
+            return Ok(Plan::default().red("GROUP_MEMORY.md is read in every conversation"));
+        }
+        Ok(args.review(call).await?.weigh(Plan::default()))
+    }
+
+    async fn run(call: &Call, args: WriteArgs) -> Result<Output, ToolError> {
+        args.review(call).await?.admit(call).await?;
+        let layer = match args.layer {
+            None | Some(Layer::Daily) => memory::Layer::Daily,
+            Some(Layer::LongTerm) => memory::Layer::LongTerm,
+            Some(Layer::Group) => memory::Layer::Group,
+            Some(Layer::State) => memory::Layer::State,
+        };
+        let request = WriteNoteRequest {
+            scope: call.scope(),
+            text: args.text,
+            layer: layer.into(),
+            owner_approved: call.shown_as_grave,
+        };
+        let note = call.clients().memory().write_note(request).await?.into_inner();
+        let saved = Output::text(format!("Saved to {}.", note.path));
+        let file = FileChange { path: note.path, sha256_before: note.sha256_before, sha256_after: note.sha256_after };
+        Ok(Output { receipt: Receipt { files: vec![file], ..Receipt::default() }, ..saved })
+    }
+}
+
+pub struct ProposeSkill;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct ProposeArgs {
+    name: String,
+    /// The whole SKILL.md, with its frontmatter
+    content: String,
+    reason: Option<String>,
+}
+
+impl Tool for ProposeSkill {
+    type Args = ProposeArgs;
+    const NAME: &str = "skill_propose";
+    const DESCRIPTION: &str = "Propose a new or changed skill. Nothing changes until a person applies it.";
+    const IS_EFFECT: bool = true;
+
+    async fn run(call: &Call, ProposeArgs { name, content, reason }: ProposeArgs) -> Result<Output, ToolError> {
+        let request = ProposeSkillRequest { scope: call.scope(), name, content, reason: reason.unwrap_or_default() };
+        let mut skills = SkillServiceClient::new(call.clients().channel(Role::Memory));
+        let id = skills.propose_skill(request).await?.into_inner().proposal.unwrap_or_default().id;
+        Ok(Output::text(format!("Filed as proposal {id}. The skill is unchanged until a person applies it.")))
+    }
+}

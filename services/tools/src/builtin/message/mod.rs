@@ -1,0 +1,139 @@
+//! `message`.
+
+mod place;
+
+use std::time::Duration;
+
+use guildhall_proto::common::{Delivery, DeliveryStatus, Outbound, OutboundFile, Receipt};
+use guildhall_store::Commit;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio::task::block_in_place;
+
+use crate::call::Call;
+use crate::tiers::Weight;
+use crate::tool::{Output, Plan, Subject, Tool, ToolError};
+
+/// The wait for the gateway, after which the model is told that the post is queued.
+const POLL: Duration = Duration::from_millis(25);
+const POLLS: u32 = 600;
+
+pub struct Message;
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Args {
+    action: Option<Action>,
+    #[schemars(length(max = 40_000))]
+    message: Option<String>,
+    /// channel:ID, user:ID or CHAT:topic:N. Default: here
+    target: Option<String>,
+    /// discord, telegram or slack. Default: this one
+    channel: Option<String>,
+    thread_id: Option<String>,
+    thread_name: Option<String>,
+    /// The message to reply to, react to or open a thread on
+    message_id: Option<String>,
+    emoji: Option<String>,
+    /// A workspace file to attach
+    media: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum Action {
+    Send,
+    ThreadCreate,
+    ThreadReply,
+    React,
+}
+
+impl Args {
+    fn check(&self) -> Result<(), ToolError> {
+        let has = |text: &Option<String>| text.as_ref().is_some_and(|text| !text.trim().is_empty());
+        match self.action {
+            Some(Action::React) if !has(&self.emoji) => Err(ToolError::refused("react needs emoji")),
+            Some(Action::ThreadCreate) if !has(&self.thread_name) => {
+                Err(ToolError::refused("thread-create needs threadName"))
+            }
+            Some(Action::React | Action::ThreadCreate) => Ok(()),
+            _ if has(&self.message) || has(&self.media) => Ok(()),
+            _ => Err(ToolError::refused("give message or media")),
+        }
+    }
+}
+
+impl Tool for Message {
+    type Args = Args;
+    const NAME: &str = "message";
+    const DESCRIPTION: &str = "Post in a room or thread now, open a thread, or react. Your reply is posted without this. \
+        Writing outside this room needs an owner's approval.";
+    const IS_EFFECT: bool = true;
+    const ALIASES: &[(&str, &str)] = &[
+        ("to", "target"),
+        ("channelId", "target"),
+        ("replyTo", "messageId"),
+        ("text", "message"),
+        ("content", "message"),
+    ];
+    const IGNORED: &[&str] = &["accountId", "autoArchiveMin"];
+
+    async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {
+        args.check()?;
+        let place = place::find(call.config(), &call.turn, args)?;
+        let weight = match place.is_here {
+            true => Weight::Usual,
+            false => {
+                Weight::Unlisted(format!("{} is outside this conversation, and no rule lists it", place.recipient))
+            }
+        };
+        let attached = args.media.as_ref().map(|path| call.files().subject(path)).transpose()?;
+        Ok(Plan { subjects: [Subject::Recipient(place.recipient)].into_iter().chain(attached).collect(), weight })
+    }
+
+    async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {
+        let address = Some(place::find(call.config(), &call.turn, &args)?.address);
+        let (id, agent_id, turn_id) = (call.id.clone(), call.turn.agent_id.clone(), call.turn.id.clone());
+        let mut outbound = Outbound { id, address, agent_id, turn_id, ..Outbound::default() };
+        if args.action == Some(Action::React) {
+            outbound.reaction = args.emoji.unwrap_or_default();
+        } else {
+            outbound.as_reply = args.message_id.is_some() && args.action != Some(Action::ThreadCreate);
+            outbound.text =
+                args.message.filter(|text| !text.trim().is_empty()).or(args.thread_name).unwrap_or_default();
+            if let Some(path) = args.media {
+                let name = path.rsplit('/').next().unwrap_or(&path).to_owned();
+                outbound.files.push(OutboundFile { name, content: block_in_place(|| call.files().existing(&path))? });
+            }
+        }
+        Commit::new()
+            .queue_outbound(&outbound)
+            .run(call.store())
+            .await
+            .map_err(|error| ToolError::Unknown(error.to_string()))?;
+        let output = match delivered(call).await {
+            None => Output::text("Queued. It is not posted yet, and will be; do not send it again."),
+            Some(dead) if dead.status() == DeliveryStatus::Dead => ToolError::Failed(dead.detail).into_output(true),
+            Some(Delivery { posted_ids, thread_id, .. }) => {
+                let facts =
+                    [("messageId", posted_ids.first()), ("threadId", Some(&thread_id).filter(|id| !id.is_empty()))];
+                let facts: String =
+                    facts.iter().filter_map(|(name, id)| Some(format!(" {name}: {}", (*id)?))).collect();
+                Output::text(format!("Sent.{facts}"))
+            }
+        };
+        Ok(Output { receipt: Receipt { delivery_id: outbound.id, ..Receipt::default() }, ..output })
+    }
+}
+
+async fn delivered(call: &Call) -> Option<Delivery> {
+    for _ in 0..POLLS {
+        tokio::time::sleep(POLL).await;
+        if let Some(ended) =
+            call.store().delivery(&call.id).await.ok()?.filter(|it| it.status() != DeliveryStatus::Sending)
+        {
+            return Some(ended);
+        }
+    }
+    None
+}

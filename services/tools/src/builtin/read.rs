@@ -1,0 +1,106 @@
+//! `read`.
+
+use cap_std::fs::Dir;
+use guildhall_config::Mode;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio::task::block_in_place;
+
+use crate::call::Call;
+use crate::files::{Files, Found};
+use crate::text;
+use crate::tool::{Output, Plan, Tool, ToolError};
+
+const MAX_LINES: usize = 2000;
+
+pub struct Read;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Args {
+    path: String,
+    /// First line, from 1
+    offset: Option<usize>,
+    /// Lines
+    limit: Option<usize>,
+}
+
+impl Tool for Read {
+    type Args = Args;
+    const NAME: &str = "read";
+    const DESCRIPTION: &str = "Read a text file, or list a folder, of your workspace.";
+    const IS_EFFECT: bool = false;
+    const ALIASES: &[(&str, &str)] = &[("file_path", "path")];
+
+    async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {
+        Ok(Plan::on(call.files().subject(&args.path)?))
+    }
+
+    async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {
+        let files = call.files();
+        let name = files.name(&args.path, Mode::Read)?;
+        let whole = block_in_place(|| match files.open(&name)? {
+            Found::Folder(folder) => Ok(listing(&files, &name, Some(&folder))),
+            Found::Nothing if matches!(name.as_str(), "" | "shared") => Ok(listing(&files, &name, None)),
+            _ => Ok::<_, ToolError>(
+                files.access.fill_base_dir(&files.access.resolve(&name, Mode::Read)?, files.text(&name)?),
+            ),
+        })?;
+        let (shown, note) =
+            excerpt(whole.trim_start_matches('\u{feff}'), args.offset.unwrap_or(1), args.limit.unwrap_or(0))?;
+        let is_attachment = name.to_lowercase().starts_with("attachments/");
+        Ok(Output::text(if is_attachment { text::as_data(&name, &shown) } else { shown } + &note))
+    }
+}
+
+/// What this audience can see in a folder, with what it is lent there.
+fn listing(files: &Files, name: &str, folder: Option<&Dir>) -> String {
+    let entries = folder.and_then(|folder| folder.entries().ok()).into_iter().flatten().flatten();
+    let own = entries.map(|entry| (entry.file_name(), entry.file_type().is_ok_and(|kind| kind.is_dir())));
+    let grants = files.access.grants();
+    let lent = grants.iter().filter(|grant| grant.path.exists()).filter_map(|grant| {
+        let mut below = grant.name.strip_prefix(name).ok()?.iter();
+        Some((below.next()?.to_owned(), below.next().is_some() || grant.path.is_dir()))
+    });
+    let visible = own
+        .chain(lent)
+        .filter(|(entry, _)| files.access.resolve(std::path::Path::new(name).join(entry), Mode::Read).is_ok());
+    let lines =
+        visible.map(|(entry, is_folder)| format!("{}{}\n", entry.to_string_lossy(), if is_folder { "/" } else { "" }));
+    lines.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+}
+
+/// The lines that were asked for, as many as fit, and a note on where to go on.
+fn excerpt(whole: &str, offset: usize, limit: usize) -> Result<(String, String), ToolError> {
+    let (first, total) = (offset.max(1), whole.lines().count());
+    if total == 0 {
+        return Ok((String::new(), "[empty]".to_owned()));
+    }
+    if first > total {
+        return Err(ToolError::failed(format!("offset {first} is past the end; there are {total} lines")));
+    }
+    let (mut shown, mut next) = (String::new(), first);
+    for line in whole.split_inclusive('\n').skip(first - 1).take(if limit == 0 { MAX_LINES } else { limit }) {
+        if shown.len() + line.len() > text::MAX_PAGE_BYTES && next > first {
+            break;
+        }
+        shown += &text::fit(line.replace("\r\n", "\n"), text::MAX_PAGE_BYTES);
+        next += 1;
+    }
+    let note = format!("\n[lines {first} to {} of {total}; go on with offset {next}]", next - 1);
+    Ok((shown, if next > total { String::new() } else { note }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_part_of_a_file_says_where_to_go_on() {
+        let text = "하나\r\n둘\r\n셋";
+        assert_eq!(excerpt(text, 0, 0).unwrap(), ("하나\n둘\n셋".into(), String::new()));
+        assert_eq!(excerpt(text, 2, 1).unwrap(), ("둘\n".into(), "\n[lines 2 to 2 of 3; go on with offset 3]".into()));
+        assert!(excerpt(text, 4, 0).is_err());
+        let long = format!("{}\n", "x".repeat(30_000)).repeat(3);
+        assert!(excerpt(&long, 1, 0).unwrap().1.contains("lines 1 to 1 of 3"));
+    }
+}

@@ -1,0 +1,74 @@
+//! `web_fetch`.
+
+use guildhall_proto::tools::FetchResponse;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+use url::Url;
+
+use crate::call::Call;
+use crate::tiers::Rulebook;
+use crate::tool::{Output, Plan, Subject, Tool, ToolError};
+use crate::{net, text};
+
+pub struct WebFetch;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Args {
+    url: String,
+    max_chars: Option<u32>,
+}
+
+pub(super) fn plan(url: &Url) -> Plan {
+    Plan::on(Subject::Host(net::host_of(url)))
+}
+
+/// Fetches for a tool. A redirect may not lead to a host that the tool's rules treat more strictly.
+pub(super) async fn fetch(call: &Call, tool: &str, url: &str) -> Result<FetchResponse, ToolError> {
+    let rulebook = Rulebook::new(call.config(), call.agent(), tool);
+    let standing = |url: &Url| {
+        let limits: Vec<String> =
+            rulebook.limits_on(&plan(url), &Value::Null).into_iter().map(|(path, _)| path).collect();
+        (rulebook.rule(&plan(url), &Value::Null).tier, limits)
+    };
+    let asked = net::parse(url)?;
+    let (_, limits) = standing(&asked);
+    let admit = |next: &Url| match standing(next) {
+        _ if next.host() == asked.host() => Ok(()),
+        (tier, met) if tier <= call.cleared && met.iter().all(|limit| limits.contains(limit)) => Ok(()),
+        _ => Err(format!("it redirects to {next}, for which other rules hold; ask for that URL itself")),
+    };
+    let response = call.settings.fetcher()?.fetch_where(url, false, admit).await?;
+    match response.status {
+        200..300 => Ok(response),
+        status => Err(ToolError::failed(format!("{} answered with HTTP {status}", response.url))),
+    }
+}
+
+impl Tool for WebFetch {
+    type Args = Args;
+    const NAME: &str = "web_fetch";
+    const DESCRIPTION: &str = "Fetch a web page as Markdown. It runs no JavaScript.";
+    const IS_EFFECT: bool = false;
+    const IGNORED: &[&str] = &["extractMode"];
+
+    async fn plan(_: &Call, args: &Args) -> Result<Plan, ToolError> {
+        Ok(plan(&net::parse(&args.url)?))
+    }
+
+    async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {
+        let response = fetch(call, Self::NAME, &args.url).await?;
+        let page = net::page_text_apart(&response).await;
+        let page = page.map_err(|why| ToolError::failed(format!("{} can't be read: {why}", response.url)))?;
+        let most =
+            call.config().tools.web.fetch.max_chars.min(args.max_chars.filter(|most| *most > 0).unwrap_or(u32::MAX));
+        let shown: String = page.chars().take(most as usize).collect();
+        let note = match (shown.len() < page.len(), response.truncated) {
+            (true, _) => format!("\n[cut: these are the first {most} of {} characters]", page.chars().count()),
+            (false, true) => format!("\n[cut: only the first {} bytes were downloaded]", response.body.len()),
+            (false, false) => String::new(),
+        };
+        Ok(Output::text(text::as_data(&response.url, &shown) + &note))
+    }
+}

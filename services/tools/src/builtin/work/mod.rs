@@ -1,0 +1,5 @@
+use crate::tool::Entry;
+
+pub fn tools() -> Vec<Entry> {
+    Vec::new()
+}

@@ -1,0 +1,141 @@
+//! Which tools there are, and which of them a turn holds.
+
+use std::sync::{Arc, LazyLock};
+
+use guildhall_config::{Agent, Config, ToolPolicy, canonical_tool, nearest};
+use guildhall_proto::common::ToolLimit;
+use guildhall_proto::tools::{ExplainToolsResponse, ListToolsResponse, Source, Tool, ToolStanding};
+use tonic::Status;
+
+use crate::call::Call;
+use crate::tool::{Entry, ToolError};
+use crate::toolbox::{Settings, Toolbox};
+use crate::{builtin, sandbox, tiers};
+
+/// They would let a sub-agent act beyond its task, or after it.
+const NOT_FOR_SUB_AGENTS: [&str; 3] = ["gateway", "cron", "sessions_send"];
+
+static BUILTIN: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| builtin::tools().into_iter().map(Arc::new).collect());
+
+pub fn agent_index(config: &Config, id: &str) -> Result<usize, Status> {
+    let ids = || config.agents.list.iter().map(|agent| agent.id.as_str());
+    ids().position(|known| known == id).ok_or_else(|| {
+        Status::not_found(format!("there is no agent {id:?}; agents.list has {}", ids().collect::<Vec<_>>().join(", ")))
+    })
+}
+
+/// The tools that one turn may call.
+pub struct Holdings {
+    policy: ToolPolicy,
+    sub_agent: bool,
+}
+
+impl Holdings {
+    pub fn new(config: &Config, agent: &Agent, room: &str, limit: Option<&ToolLimit>, sub_agent: bool) -> Self {
+        let mut policy = ToolPolicy::new(config, agent).in_room(config, room);
+        if let Some(limit) = limit {
+            policy = policy.granting(&limit.grant);
+            if limit.narrowed {
+                policy = policy.limited_to(&limit.allow);
+            }
+        }
+        Self { policy, sub_agent }
+    }
+
+    pub fn check(&self, tool: &str) -> Result<(), ToolError> {
+        match self.policy.verdict(tool) {
+            verdict if !verdict.allowed => Err(ToolError::refused(format!("you may not use {tool}: {verdict}"))),
+            _ if self.sub_agent && NOT_FOR_SUB_AGENTS.contains(&tool) => {
+                Err(ToolError::refused(format!("a sub-agent may not use {tool}")))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Whether a call of this name would have changed something. A tool of unknown effect is taken to.
+pub fn is_effect(name: &str) -> bool {
+    let name = canonical_tool(name);
+    BUILTIN.iter().find(|entry| entry.name == name).is_none_or(|entry| entry.is_effect)
+}
+
+/// The tool that a call names, if its turn holds it.
+pub async fn find(call: &Call) -> Result<Arc<Entry>, ToolError> {
+    let (name, holdings) = (canonical_tool(&call.request.name), call.holdings());
+    if let Some(entry) = BUILTIN.iter().find(|entry| entry.name == name) {
+        return if call.trusted.is_some() { Ok(()) } else { holdings.check(&name) }.map(|()| entry.clone());
+    }
+    if name.contains("__") {
+        holdings.check(&name)?;
+        return call.toolbox.mcp.find(&call.toolbox.home, &call.settings, &name).await;
+    }
+    let held = BUILTIN.iter().map(|entry| entry.name.as_str()).filter(|tool| holdings.check(tool).is_ok());
+    let hint = nearest(&name, held).map(|tool| format!("; did you mean {tool}?")).unwrap_or_default();
+    Err(ToolError::refused(format!("there is no tool {name:?}{hint}")))
+}
+
+pub async fn list(
+    toolbox: &Toolbox,
+    settings: &Arc<Settings>,
+    agent: &Agent,
+    holdings: &Holdings,
+) -> ListToolsResponse {
+    let offer = toolbox.mcp.offer(&toolbox.home, settings).await;
+    let held = BUILTIN.iter().chain(&offer.tools).filter(|entry| holdings.check(&entry.name).is_ok());
+    let tools = held.map(|entry| Tool {
+        name: entry.name.clone(),
+        description: entry.description.clone() + &entry.handler.note(settings.config(), agent),
+        schema_json: entry.signature.schema().to_string(),
+    });
+    let partial = !offer.problems.is_empty();
+    ListToolsResponse { tools: tools.collect(), config_version: settings.snapshot.version, partial }
+}
+
+pub async fn explain(toolbox: &Toolbox, settings: &Arc<Settings>, agent: &Agent, room: &str) -> ExplainToolsResponse {
+    let config = settings.config();
+    let policy = ToolPolicy::new(config, agent).in_room(config, room);
+    let source = |config_path: String| Source {
+        line: settings.snapshot.document.line_of(&config_path).unwrap_or(0),
+        config_path,
+    };
+    let mut offer = toolbox.mcp.offer(&toolbox.home, settings).await;
+    let tools = BUILTIN.iter().chain(&offer.tools).map(|entry| {
+        let (verdict, (tier, tier_path)) = (policy.verdict(&entry.name), config.tier_of(agent, &entry.name));
+        let is_written = settings.snapshot.document.has(&verdict.config_path);
+        ToolStanding {
+            name: entry.name.clone(),
+            allowed: verdict.allowed,
+            allowed_by: Some(if is_written { source(verdict.config_path) } else { Source::default() }),
+            tier: tiers::to_proto(tier).into(),
+            tier_by: Some(tier_path.map(source).unwrap_or_default()),
+            conditions: tiers::Rulebook::new(config, agent, &entry.name).paths().map(source).collect(),
+        }
+    });
+    let tools = tools.collect();
+    offer
+        .problems
+        .extend(sandbox::available().err().filter(|_| policy.allows("exec")).map(|why| format!("exec: {why}")));
+    ExplainToolsResponse { tools, problems: offer.problems }
+}
+
+#[cfg(test)]
+mod tests {
+    use guildhall_config::{BUILTIN_TOOLS, DEFAULT_TOOLS};
+
+    use super::*;
+
+    #[test]
+    fn the_config_knows_every_tool_by_name() {
+        for entry in BUILTIN.iter() {
+            assert!(BUILTIN_TOOLS.contains(&entry.name.as_str()), "{}", entry.name);
+            assert!(jsonschema::validator_for(entry.signature.schema()).is_ok(), "{}", entry.name);
+        }
+    }
+
+    #[test]
+    fn the_default_tools_take_little_of_a_request() {
+        let default = BUILTIN.iter().filter(|entry| DEFAULT_TOOLS.contains(&entry.name.as_str()));
+        let bytes: usize = default.map(|tool| tool.description.len() + tool.signature.schema().to_string().len()).sum();
+        assert!(bytes < 1200, "{bytes}");
+    }
+}

@@ -1,0 +1,150 @@
+//! Tools that MCP servers offer. They take the same way as any other, and are red until the config says otherwise.
+
+mod connect;
+mod remote;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use guildhall_config::{Home, McpServer};
+use tracing::warn;
+
+use self::connect::Connection;
+use crate::tool::{Entry, ToolError};
+use crate::toolbox::{Settings, Toolbox};
+
+/// How long a server that failed is left alone.
+const RETRY: Duration = Duration::from_secs(10);
+/// How long a turn waits for a server that is starting.
+const START_WAIT: Duration = Duration::from_secs(20);
+
+#[derive(Default)]
+pub struct Servers(Mutex<HashMap<String, Arc<Server>>>);
+
+/// The tools of the servers that answer, and what is wrong with the others.
+#[derive(Default)]
+pub struct Offer {
+    pub tools: Vec<Arc<Entry>>,
+    pub problems: Vec<String>,
+}
+
+struct Server {
+    /// All that it was started from. When that changes, it is started again.
+    recipe: String,
+    state: Mutex<State>,
+}
+
+#[derive(Clone)]
+enum State {
+    Starting(Instant),
+    Up(Arc<Connection>),
+    /// `None` while another try is under way, for which no turn waits.
+    Down {
+        why: String,
+        since: Option<Instant>,
+    },
+}
+
+/// A server's name as its tools bear it.
+fn prefix(server: &str) -> String {
+    format!("{}__", remote::plain_name(server))
+}
+
+impl Servers {
+    pub async fn offer(&self, home: &Home, settings: &Arc<Settings>) -> Offer {
+        let mut offer = Offer::default();
+        for (name, written) in &settings.config().tools.mcp {
+            match self.connection(home, settings, name, written).await {
+                Ok(connection) => offer.tools.extend(connection.tools.iter().cloned()),
+                Err(why) => offer.problems.push(why),
+            }
+        }
+        offer
+    }
+
+    pub async fn find(&self, home: &Home, settings: &Arc<Settings>, tool: &str) -> Result<Arc<Entry>, ToolError> {
+        for (name, written) in settings.config().tools.mcp.iter().filter(|(name, _)| tool.starts_with(&prefix(name))) {
+            let connection = self.connection(home, settings, name, written).await.map_err(ToolError::Failed)?;
+            if let Some(entry) = connection.tools.iter().find(|entry| entry.name == tool) {
+                return Ok(entry.clone());
+            }
+        }
+        Err(ToolError::refused(format!("there is no tool {tool:?}")))
+    }
+
+    async fn connection(
+        &self,
+        home: &Home,
+        settings: &Arc<Settings>,
+        name: &str,
+        written: &McpServer,
+    ) -> Result<Arc<Connection>, String> {
+        let server = self.ensure(home, settings, name, written);
+        loop {
+            let why = match server.state() {
+                State::Up(connection) => return Ok(connection),
+                State::Starting(since) if since.elapsed() < START_WAIT => None,
+                State::Starting(_) => Some("it is still starting".to_owned()),
+                State::Down { why, .. } => Some(why),
+            };
+            match why {
+                Some(why) => return Err(format!("the MCP server {name} (tools.mcp.{name}) does not answer: {why}")),
+                None => tokio::time::sleep(Duration::from_millis(20)).await,
+            }
+        }
+    }
+
+    /// Starts a server that is new, has changed, has ended, or failed a while ago.
+    fn ensure(&self, home: &Home, settings: &Arc<Settings>, name: &str, written: &McpServer) -> Arc<Server> {
+        let recipe = connect::recipe(home, settings, written);
+        let mut servers = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = servers.get(name).filter(|server| server.recipe == recipe);
+        let state = match known.map(|server| (server, server.state())) {
+            None => State::Starting(Instant::now()),
+            Some((_, State::Up(connection))) if connection.has_ended() => State::Starting(Instant::now()),
+            Some((_, State::Down { why, since: Some(since) })) if since.elapsed() >= RETRY => {
+                State::Down { why, since: None }
+            }
+            Some((server, _)) => return server.clone(),
+        };
+        let server = Arc::new(Server { recipe, state: Mutex::new(state) });
+        servers.insert(name.to_owned(), server.clone());
+        let (started, home, settings, name, written) =
+            (server.clone(), home.clone(), settings.clone(), name.to_owned(), written.clone());
+        tokio::spawn(async move {
+            let state = match connect::open(&home, &settings, &name, &written).await {
+                Ok(connection) => State::Up(Arc::new(connection)),
+                Err(why) => {
+                    let why = settings.redactor.mask_known(why.to_string());
+                    warn!("the MCP server {name} does not answer: {why}");
+                    State::Down { why, since: Some(Instant::now()) }
+                }
+            };
+            *started.state.lock().unwrap_or_else(PoisonError::into_inner) = state;
+        });
+        server
+    }
+}
+
+impl Server {
+    fn state(&self) -> State {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+/// Starts each server as soon as the config names it, and ends those that it no longer does.
+pub async fn follow_config(toolbox: &Toolbox) {
+    let mut changes = toolbox.feed.changes();
+    loop {
+        let settings = toolbox.settings();
+        let named = &settings.config().tools.mcp;
+        toolbox.mcp.0.lock().unwrap_or_else(PoisonError::into_inner).retain(|name, _| named.contains_key(name));
+        for (name, written) in named {
+            toolbox.mcp.ensure(&toolbox.home, &settings, name, written);
+        }
+        if changes.changed().await.is_err() {
+            return;
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! One tool of an MCP server.
+
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+use guildhall_config::{Agent, Config};
+use guildhall_proto::common::ToolStatus;
+use rmcp::model::{CallToolRequestParams, CallToolResult};
+use rmcp::{Peer, RoleClient, ServiceError};
+use serde_json::Value;
+
+use crate::arguments::Signature;
+use crate::call::Call;
+use crate::tool::{Entry, Handler, Output, Plan, Subject, ToolError};
+use crate::{net, text};
+
+/// The longest name that every provider takes.
+const MAX_NAME_BYTES: usize = 64;
+const MAX_DESCRIPTION_BYTES: usize = 2000;
+
+struct Remote {
+    server: String,
+    /// Its name as the server spells it.
+    name: String,
+    peer: Peer<RoleClient>,
+    patience: Duration,
+}
+
+pub fn plain_name(name: &str) -> String {
+    name.to_ascii_lowercase().replace(|character: char| !character.is_ascii_alphanumeric() && character != '-', "_")
+}
+
+pub fn entry(server: &str, tool: rmcp::model::Tool, peer: Peer<RoleClient>, patience: Duration) -> Entry {
+    Entry {
+        name: text::head(&(super::prefix(server) + &plain_name(&tool.name)), MAX_NAME_BYTES).to_owned(),
+        description: text::head(tool.description.as_deref().unwrap_or_default(), MAX_DESCRIPTION_BYTES).to_owned(),
+        signature: Signature::given(Value::Object((*tool.input_schema).clone())),
+        // A server's own word that a tool only reads is not taken.
+        is_effect: true,
+        handler: Box::new(Remote { server: server.to_owned(), name: tool.name.into_owned(), peer, patience }),
+    }
+}
+
+impl Handler for Remote {
+    fn note(&self, _: &Config, _: &Agent) -> String {
+        String::new()
+    }
+
+    /// Rules can pick a call by the arguments that servers commonly name alike.
+    fn plan<'a>(&'a self, _: &'a Call, args: &'a Value) -> BoxFuture<'a, Result<Plan, ToolError>> {
+        let named = |name: &str| args[name].as_str().map(str::to_owned);
+        let subjects = [
+            named("url").map(|url| Subject::Host(net::parse(&url).map_or(url, |url| net::host_of(&url)))),
+            named("path").map(Subject::Path),
+            named("command").map(Subject::Command),
+            named("to").map(Subject::Recipient),
+            named("recipient").map(Subject::Recipient),
+        ];
+        Box::pin(async { Ok(Plan { subjects: subjects.into_iter().flatten().collect(), ..Plan::default() }) })
+    }
+
+    fn run<'a>(&'a self, _: &'a Call, args: &'a Value) -> BoxFuture<'a, Result<Output, ToolError>> {
+        Box::pin(async move {
+            let mut request = CallToolRequestParams::new(self.name.clone());
+            request.arguments = args.as_object().cloned();
+            let source = format!("the MCP server {}", self.server);
+            let (failed, said) = match tokio::time::timeout(self.patience, self.peer.call_tool(request)).await {
+                Ok(Ok(result)) => (result.is_error == Some(true), words(result)),
+                Ok(Err(ServiceError::McpError(error))) => (true, error.message.into_owned()),
+                Ok(Err(error)) => return Err(ToolError::Unknown(format!("{source} did not answer: {error}"))),
+                Err(_) => return Err(ToolError::Unknown(format!("{source} took over {} s", self.patience.as_secs()))),
+            };
+            let said = text::as_data(&source, &text::fit(said, text::MAX_PAGE_BYTES));
+            Ok(if failed {
+                Output { status: ToolStatus::Failed, ..Output::text(format!("Failed: {said}")) }
+            } else {
+                Output::text(said)
+            })
+        })
+    }
+}
+
+fn words(result: CallToolResult) -> String {
+    if let Some(structured) = result.structured_content.filter(|_| result.content.is_empty()) {
+        return structured.to_string();
+    }
+    let parts = result.content.iter().map(|part| {
+        let embedded =
+            || serde_json::to_value(part.as_resource()?).ok()?["resource"]["text"].as_str().map(str::to_owned);
+        let plain = part.as_text().map(|part| part.text.clone());
+        plain.or_else(embedded).unwrap_or_else(|| "[a part that is not text]".to_owned())
+    });
+    parts.collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,93 @@
+//! Keeping secrets out of results and the audit log.
+
+use std::sync::LazyLock;
+
+use guildhall_config::catalogue::PROVIDERS;
+use guildhall_store::Snapshot;
+use regex::Regex;
+use secrecy::ExposeSecret;
+use serde_json::Value;
+
+const MASK: &str = "[redacted]";
+/// A shorter value would match ordinary words.
+const MIN_SECRET_BYTES: usize = 8;
+const OWN_VARIABLES: [&str; 3] = ["GUILDHALL_TOKEN", "GUILDHALL_SERVICE_TOKEN", "BRAVE_API_KEY"];
+
+/// Credentials that the config does not know: well-known prefixes, and values that are labelled as such.
+static LOOKS_SECRET: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let prefixed = r"\b(?:sk-|xox[a-z]-|xapp-|gh[pousr]_|github_pat_|AKIA|AIza)[\w-]{12,}";
+    let labelled =
+        r#"(?i:(bearer |(?:password|passwd|secret|token|api[_-]?key)\\?"?[=:] ?\\?"?))[\w.~+/=!@#$%^*-]{6,}"#;
+    Regex::new(&format!("(?-u:{prefixed}|{labelled})")).ok()
+});
+
+/// The values of the secrets that this process can see.
+#[derive(Clone, Default)]
+pub struct Redactor(Vec<String>);
+
+impl Redactor {
+    pub fn of(snapshot: &Snapshot) -> Self {
+        let (secrets, env) = (snapshot.document.secrets(), &snapshot.env);
+        let whole = secrets.iter().filter_map(|secret| Some(env.resolve(secret).ok()?.expose_secret().to_owned()));
+        // In `Bearer ${KEY}` the key alone is the secret.
+        let parts = secrets.iter().flat_map(|secret| secret.variables());
+        let implied = PROVIDERS.iter().filter_map(|provider| provider.key_variable).chain(OWN_VARIABLES);
+        let values = parts.chain(implied.map(String::from)).filter_map(|name| env.get(&name));
+        let redis =
+            env.get("GUILDHALL_REDIS_URL").and_then(|url| Some(url::Url::parse(&url).ok()?.password()?.to_owned()));
+        Self::new(whole.chain(values).chain(redis))
+    }
+
+    pub fn new(values: impl IntoIterator<Item = String>) -> Self {
+        let mut values: Vec<String> = values.into_iter().filter(|value| value.len() >= MIN_SECRET_BYTES).collect();
+        values.sort_by(|a, b| b.len().cmp(&a.len()).then_with(|| a.cmp(b)));
+        values.dedup();
+        Self(values)
+    }
+
+    pub fn is_in(&self, value: &Value) -> bool {
+        match value {
+            Value::String(text) => self.0.iter().any(|secret| text.contains(secret)),
+            Value::Array(items) => items.iter().any(|item| self.is_in(item)),
+            Value::Object(members) => members.values().any(|member| self.is_in(member)),
+            _ => false,
+        }
+    }
+
+    pub fn mask_known(&self, text: String) -> String {
+        self.0.iter().fold(text, |text, secret| if text.contains(secret) { text.replace(secret, MASK) } else { text })
+    }
+
+    /// Also masks whatever looks like a credential. That can hit a harmless word, so it is for logs only.
+    pub fn mask_likely(&self, text: String) -> String {
+        let text = self.mask_known(text);
+        match LOOKS_SECRET.as_ref() {
+            Some(pattern) => pattern.replace_all(&text, format!("${{1}}{MASK}")).into_owned(),
+            None => text,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn known_and_likely_secrets_are_masked() {
+        let redactor = Redactor::new(["open-sesame".to_owned(), "the".to_owned()]);
+        for (text, masked) in [
+            ("the key is open-sesame.", "the key is [redacted]."),
+            ("키는 sk-abcdefghijklmnop입니다", "키는 [redacted]입니다"),
+            ("curl -H 'Authorization: Bearer abc.def.ghi'", "curl -H 'Authorization: Bearer [redacted]'"),
+            (r#"{"password":"hunter22","a":1}"#, r#"{"password":"[redacted]","a":1}"#),
+            ("https://x.test/?api_key=abcdef12&q=1", "https://x.test/?api_key=[redacted]&q=1"),
+            ("a task-force-of-many-people", "a task-force-of-many-people"),
+        ] {
+            assert_eq!(redactor.mask_likely(text.to_owned()), masked);
+        }
+        assert!(redactor.is_in(&json!({"a": [{"b": "?k=open-sesame"}]})));
+        assert!(!redactor.is_in(&json!({"a": "the"})));
+    }
+}

@@ -1,0 +1,79 @@
+//! Watches a command from outside its sandbox. The command can't leave its process group, so one signal ends it all.
+
+use std::error::Error;
+use std::io::{self, Read};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process_group, set_child_subreaper, wait};
+
+use crate::sandbox::{CONFINE, End, Limits, SUBCOMMAND};
+
+const LOOK: Duration = Duration::from_millis(5);
+const LOOKS_PER_CENSUS: u32 = 10;
+
+/// The command prints to this process's standard output; how it ended goes to standard error.
+pub fn supervise() -> Result<(), Box<dyn Error>> {
+    let limits = super::spec()?.limits.ok_or("a supervised command needs limits")?;
+    set_child_subreaper(Some(getpid()))?;
+    let mut stage = Command::new("/proc/self/exe");
+    let mut child =
+        stage.args([SUBCOMMAND, CONFINE]).stdin(Stdio::null()).stderr(Stdio::piped()).process_group(0).spawn()?;
+    let group = Pid::from_child(&child);
+    let end = watch(group, limits);
+    kill_process_group(group, Signal::KILL).ok();
+    while wait(WaitOptions::empty()).is_ok() {}
+
+    // The stage closes this pipe as it becomes the program, so only its own failure is ever written there.
+    let mut failure = String::new();
+    child.stderr.take().map(|mut pipe| pipe.read_to_string(&mut failure)).transpose()?;
+    let end = if failure.is_empty() { end } else { End::NotRun(failure.trim().to_owned()) };
+    Ok(serde_json::to_writer(io::stderr(), &end)?)
+}
+
+fn watch(group: Pid, limits: Limits) -> End {
+    // The service holds the other end of standard input, so this ends when it is done, or dead.
+    let service = thread::spawn(|| io::copy(&mut io::stdin(), &mut io::sink()));
+    let deadline = Instant::now() + Duration::from_secs(limits.seconds.into());
+    for look in 1_u32.. {
+        while let Ok(Some((ended, status))) = wait(WaitOptions::NOHANG) {
+            if ended == group {
+                let signal =
+                    || End::Stopped(format!("it got signal {}", status.terminating_signal().unwrap_or_default()));
+                return status.exit_status().map_or_else(signal, End::Exited);
+            }
+        }
+        if service.is_finished() || Instant::now() >= deadline {
+            break;
+        }
+        if let Some(excess) = (look % LOOKS_PER_CENSUS == 0).then(|| excess(group, limits)).flatten() {
+            return End::Stopped(excess);
+        }
+        thread::sleep(LOOK);
+    }
+    End::Stopped(format!("it ran past its limit of {} s", limits.seconds))
+}
+
+/// The kernel's own cap on processes is for a user, not a command, and root has none. So they are counted here.
+fn excess(group: Pid, limits: Limits) -> Option<String> {
+    let in_group = |entry: fs::DirEntry| {
+        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
+        (rustix::process::getpgid(Some(pid)).ok()? == group).then(|| entry.path())
+    };
+    let members: Vec<_> = fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(in_group).collect();
+    if members.len() > limits.processes as usize {
+        return Some(format!("it had more than {} processes at once", limits.processes));
+    }
+    let statuses = members.iter().filter_map(|member| fs::read(member.join("status")).ok());
+    let used_kib: u64 = statuses.map(|status| own_memory_kib(&String::from_utf8_lossy(&status))).sum();
+    (used_kib > u64::from(limits.memory_mb) << 10)
+        .then(|| format!("it used more than {} MiB of memory", limits.memory_mb))
+}
+
+/// What a process holds in memory, leaving out the files that it has mapped.
+fn own_memory_kib(status: &str) -> u64 {
+    let held = status.lines().filter_map(|line| line.strip_prefix("RssAnon:").or(line.strip_prefix("RssShmem:")));
+    held.filter_map(|amount| amount.split_whitespace().next()?.parse::<u64>().ok()).sum()
+}

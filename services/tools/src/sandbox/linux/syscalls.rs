@@ -1,0 +1,128 @@
+//! The system calls that a command may not make: those that would reach round Landlock or out of its process group.
+
+use std::collections::BTreeMap;
+
+use libc::*;
+use seccompiler::SeccompCmpOp::{Eq, MaskedEq, Ne};
+use seccompiler::{
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+    SeccompRule,
+};
+
+/// Each call with the cases in which it matches. With no case, it always does.
+type Rules = BTreeMap<i64, Vec<SeccompRule>>;
+
+/// Later calls, and those of another ABI, are answered as an older kernel would answer them.
+const LAST_KNOWN: i64 = SYS_set_mempolicy_home_node;
+/// The same answer makes a C library fall back on `clone`, whose flags a filter can read.
+const UNREADABLE: [i64; 1] = [SYS_clone3];
+
+const REFUSED: &[i64] = &[
+    // Leaving the process group.
+    SYS_setsid,
+    SYS_setpgid,
+    // Other processes.
+    SYS_ptrace,
+    SYS_process_vm_readv,
+    SYS_process_vm_writev,
+    SYS_pidfd_getfd,
+    SYS_perf_event_open,
+    // Namespaces and mounts.
+    SYS_unshare,
+    SYS_setns,
+    SYS_mount,
+    SYS_umount2,
+    SYS_pivot_root,
+    SYS_chroot,
+    SYS_open_by_handle_at,
+    // Ways into the kernel that would pass this filter by.
+    SYS_io_uring_setup,
+    SYS_bpf,
+    SYS_userfaultfd,
+    // State that the user's other processes share, or that outlives the command.
+    SYS_add_key,
+    SYS_keyctl,
+    SYS_request_key,
+    SYS_shmget,
+    SYS_shmat,
+    SYS_shmctl,
+    SYS_msgget,
+    SYS_msgsnd,
+    SYS_msgrcv,
+    SYS_msgctl,
+    SYS_semget,
+    SYS_semop,
+    SYS_semtimedop,
+    SYS_semctl,
+    SYS_mq_open,
+    SYS_mq_unlink,
+    SYS_syslog,
+    // What Landlock does not see of a file.
+    SYS_setxattr,
+    SYS_lsetxattr,
+    SYS_fsetxattr,
+    SYS_removexattr,
+    SYS_lremovexattr,
+    SYS_fremovexattr,
+    SYS_inotify_add_watch,
+    SYS_fanotify_init,
+];
+
+/// Each call that sets a file's mode, and which argument is the mode.
+const CHMODS: &[(i64, u8)] = &[
+    #[cfg(target_arch = "x86_64")]
+    (SYS_chmod, 1),
+    (SYS_fchmod, 1),
+    (SYS_fchmodat, 2),
+];
+
+pub fn restrict(network: bool, signals_are_scoped: bool) -> Result<(), seccompiler::Error> {
+    let machine = std::env::consts::ARCH.try_into()?;
+    let known = (0..=LAST_KNOWN).filter(|call| !UNREADABLE.contains(call)).map(|call| (call, Vec::new())).collect();
+    let filters = [
+        SeccompFilter::new(known, SeccompAction::Errno(ENOSYS as u32), SeccompAction::Allow, machine)?,
+        SeccompFilter::new(
+            refused(network, signals_are_scoped)?,
+            SeccompAction::Allow,
+            SeccompAction::Errno(EPERM as u32),
+            machine,
+        )?,
+    ];
+    filters.into_iter().try_for_each(|filter| seccompiler::apply_filter(&BpfProgram::try_from(filter)?))
+}
+
+fn refused(network: bool, signals_are_scoped: bool) -> Result<Rules, BackendError> {
+    const SOCKET_KIND: u64 = 0xf;
+    let mut rules: Rules = REFUSED.iter().map(|call| (*call, Vec::new())).collect();
+    let has = |argument, bit: c_int| case(&[(argument, MaskedEq(bit as u64), bit)]);
+    rules.insert(SYS_clone, vec![has(0, CLONE_NEWUSER)?]);
+    rules.insert(SYS_prlimit64, vec![case(&[(0, Ne, 0)])?]);
+    // Never a Unix socket: one could lead to Docker or an SSH agent. A pair of datagram sockets could be sent anywhere.
+    let not_internet = if network { vec![case(&[(0, Ne, AF_INET), (0, Ne, AF_INET6)])?] } else { Vec::new() };
+    rules.insert(SYS_socket, not_internet);
+    let datagram = |kind| case(&[(1, MaskedEq(SOCKET_KIND), kind)]);
+    rules.insert(SYS_socketpair, vec![case(&[(0, Ne, AF_UNIX)])?, datagram(SOCK_DGRAM)?, datagram(SOCK_RAW)?]);
+    // Landlock leaves modes alone, so no file may be hidden from its owner, opened to all, or made set-id.
+    for (call, mode) in CHMODS {
+        let unreadable = case(&[(*mode, MaskedEq(0o400), 0)])?;
+        rules.insert(*call, vec![unreadable, has(*mode, 0o002)?, has(*mode, 0o2000)?, has(*mode, 0o4000)?]);
+    }
+    if !signals_are_scoped {
+        let own = std::process::id() as c_int;
+        rules.insert(SYS_kill, vec![case(&[(0, Ne, 0), (0, Ne, own), (0, Ne, -own)])?]);
+        rules.insert(SYS_fcntl, vec![case(&[(1, Eq, F_SETOWN)])?, case(&[(1, Eq, F_SETOWN_EX)])?]);
+        let others = [SYS_tkill, SYS_tgkill, SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo, SYS_pidfd_send_signal];
+        rules.extend(others.map(|call| (call, Vec::new())));
+    }
+    Ok(rules)
+}
+
+/// The `libc` crate does not have it for every C library.
+const F_SETOWN_EX: c_int = 15;
+
+fn case(conditions: &[(u8, SeccompCmpOp, c_int)]) -> Result<SeccompRule, BackendError> {
+    let condition = |(argument, test, value): &(u8, SeccompCmpOp, c_int)| {
+        SeccompCondition::new(*argument, SeccompCmpArgLen::Dword, test.clone(), u64::from(*value as u32))
+    };
+    SeccompRule::new(conditions.iter().map(condition).collect::<Result<_, _>>()?)
+}

@@ -1,0 +1,218 @@
+//! A command's working folder.
+//!
+//! Landlock can't give a folder without all that is in it, and the top of a workspace holds rule files and other
+//! audiences. So a command works in a stand-in: folders and read-only files are links to the real ones, writable files
+//! are copies, and what it leaves there is then taken back by the rules of the file tools.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use guildhall_config::{AUDIENCES, Grant, Mode};
+use guildhall_proto::common::FileChange;
+use tempfile::TempDir;
+use tokio::task::block_in_place;
+
+use crate::call::Call;
+use crate::files::changes::Change;
+use crate::files::{Files, MAX_FILE_BYTES, digest};
+use crate::guarded;
+use crate::tool::ToolError;
+
+const MAX_COPIED_BYTES: u64 = 64 << 20;
+const MAX_TAKEN_BACK: usize = 1000;
+/// Longer than any command runs: a stand-in this old was left by a crash.
+const ABANDONED: Duration = Duration::from_secs(60 * 60);
+
+pub struct Stage {
+    folder: TempDir,
+    pub read: Vec<PathBuf>,
+    pub write: Vec<PathBuf>,
+    /// The real paths of guarded files and rule files. No folder that holds one is granted or taken back whole.
+    protected: Vec<PathBuf>,
+    /// Each copy's name, with its hash and mode.
+    copies: BTreeMap<PathBuf, (String, u32)>,
+    links: BTreeSet<PathBuf>,
+    room: u64,
+}
+
+/// What was taken back, and what was not.
+#[derive(Default)]
+pub struct Takings {
+    pub files: Vec<FileChange>,
+    pub notes: Vec<String>,
+}
+
+impl Stage {
+    pub fn build(call: &Call, files: &Files) -> io::Result<Self> {
+        // On the workspace's own file system, where no audience can name it.
+        let stages = files.access.workspace().join(AUDIENCES).join(".exec");
+        fs::create_dir_all(&stages)?;
+        sweep(&stages);
+        let rules = call.config().rule_files(call.files_agent());
+        let rules = rules.iter().filter_map(|rule| Some(files.access.resolve(rule, Mode::Read).ok()?.path()));
+        let mut stage = Self {
+            folder: TempDir::new_in(stages)?,
+            read: Vec::new(),
+            write: Vec::new(),
+            protected: guarded::guards(call, files).into_iter().map(|(path, _)| path).chain(rules).collect(),
+            copies: BTreeMap::new(),
+            links: BTreeSet::new(),
+            room: MAX_COPIED_BYTES,
+        };
+        for folder in [stage.work(), stage.scratch()] {
+            fs::create_dir(&folder)?;
+            stage.write.push(folder);
+        }
+        for grant in files.access.grants().into_iter().filter(|grant| !grant.name.as_os_str().is_empty()) {
+            stage.place(files, grant)?;
+        }
+        Ok(stage)
+    }
+
+    pub fn work(&self) -> PathBuf {
+        self.folder.path().join("work")
+    }
+
+    /// The command's `HOME` and `TMPDIR`.
+    pub fn scratch(&self) -> PathBuf {
+        self.folder.path().join("tmp")
+    }
+
+    fn holds_protected(&self, path: &Path) -> bool {
+        let fold = |path: &Path| PathBuf::from(path.to_string_lossy().to_lowercase());
+        self.protected.iter().any(|protected| fold(protected).starts_with(fold(path)))
+    }
+
+    fn place(&mut self, files: &Files, Grant { path, name, writable }: Grant) -> io::Result<()> {
+        // Only the root of a shared folder, which the config names, may be a link.
+        let is_declared = name.starts_with("shared") && name.iter().count() == 2;
+        let Ok(found) = (if is_declared { fs::metadata(&path) } else { fs::symlink_metadata(&path) }) else {
+            return Ok(());
+        };
+        let (staged, is_protected) = (self.work().join(&name), self.holds_protected(&path));
+        let is_placed = self.copies.contains_key(&name) || name.ancestors().any(|above| self.links.contains(above));
+        if is_placed || !(found.is_dir() || found.is_file()) {
+            return Ok(());
+        }
+        fs::create_dir_all(staged.parent().unwrap_or(&staged))?;
+        let writable = writable && files.access.resolve(&name, Mode::Write).is_ok();
+        if writable && found.is_dir() && is_protected {
+            fs::create_dir_all(&staged)?;
+            return fs::read_dir(&path)?.try_for_each(|entry| {
+                let entry = entry?;
+                self.place(files, Grant { path: entry.path(), name: name.join(entry.file_name()), writable })
+            });
+        }
+        if writable && found.is_file() && found.len() <= MAX_FILE_BYTES.min(self.room) {
+            self.room -= found.len();
+            fs::copy(&path, &staged)?;
+            self.copies.insert(name, state(&staged)?);
+            return Ok(());
+        }
+        if !staged.exists() {
+            symlink(&path, staged)?;
+            self.links.insert(name);
+        }
+        if writable && !is_protected { &mut self.write } else { &mut self.read }.push(path);
+        Ok(())
+    }
+
+    /// Call it once every process of the command has ended.
+    pub async fn take_back(self, call: &Call, files: &Files) -> Takings {
+        let (mut takings, work) = (Takings::default(), self.work());
+        let _alone = call.toolbox.writing.lock().await;
+        let is_gone = |name: &&PathBuf| fs::symlink_metadata(work.join(name)).is_err();
+        let mut left: Vec<PathBuf> = self.copies.keys().filter(is_gone).cloned().collect();
+        for name in self.links.iter().filter(is_gone) {
+            takings.notes.push(format!("{} is still there: a command can't remove or rename it", name.display()));
+        }
+        // Removals come last, and only once all else is safe: one may be half of a move.
+        let removals = left.len();
+        left.extend(entries(&work, Path::new("")));
+        let mut is_all_kept = true;
+        for taken in 0.. {
+            let Some(name) = left.pop() else { break };
+            if taken == MAX_TAKEN_BACK {
+                takings.notes.push(format!("only {MAX_TAKEN_BACK} entries at the top were kept; work in a folder"));
+                break;
+            }
+            if left.len() < removals && !is_all_kept {
+                takings.notes.push(format!("{} was not removed, since something else was not kept", name.display()));
+                continue;
+            }
+            match self.take(call, files, &name, &mut left).await {
+                Ok(change) => takings.files.extend(change),
+                Err(why) => {
+                    takings.notes.push(format!("{} was not kept: {why}", name.display()));
+                    is_all_kept = false;
+                }
+            }
+        }
+        block_in_place(|| drop(self));
+        takings
+    }
+
+    async fn take(
+        &self,
+        call: &Call,
+        files: &Files,
+        name: &Path,
+        left: &mut Vec<PathBuf>,
+    ) -> Result<Option<FileChange>, ToolError> {
+        let staged = self.work().join(name);
+        let path = name.to_str().ok_or_else(|| ToolError::refused("its name is not UTF-8"))?;
+        let after = match fs::symlink_metadata(&staged).map(|found| found.file_type()) {
+            Ok(kind) if kind.is_symlink() && self.links.contains(name) => return Ok(None),
+            Ok(kind) if kind.is_dir() => {
+                let is_ours = self.links.iter().chain(self.copies.keys()).any(|placed| placed.starts_with(name));
+                let is_whole = !is_ours && !self.holds_protected(&files.access.resolve(name, Mode::Write)?.path());
+                if !is_whole || files.adopt(path, &staged).is_err() {
+                    left.extend(entries(&staged, name));
+                }
+                return Ok(None);
+            }
+            Ok(kind) if kind.is_file() => Some(block_in_place(|| state(&staged)).map_err(ToolError::failed)?),
+            Ok(_) => return Err(ToolError::refused("only files and folders are")),
+            Err(_) => None,
+        };
+        if self.copies.get(name) == after.as_ref() {
+            return Ok(None);
+        }
+        if self.holds_protected(&files.access.resolve(name, Mode::Write)?.path()) {
+            let content = after.as_ref().map(|_| read_guarded(&staged)).transpose().map_err(ToolError::failed)?;
+            guarded::review(call, files, &[Change::new(files, path, content)?]).await?.admit(call).await?;
+        }
+        block_in_place(|| {
+            let sha256_before = files.sha256(path)?;
+            match &after {
+                Some((_, mode)) => files.write(path, File::open(&staged).map_err(ToolError::failed)?, Some(*mode))?,
+                None => files.remove(path)?,
+            }
+            Ok(Some(FileChange { path: path.to_owned(), sha256_before, sha256_after: after.unwrap_or_default().0 }))
+        })
+    }
+}
+
+fn state(file: &Path) -> io::Result<(String, u32)> {
+    let file = File::open(file)?;
+    Ok((digest(&file)?, file.metadata()?.permissions().mode()))
+}
+
+fn read_guarded(file: &Path) -> io::Result<String> {
+    io::read_to_string(io::Read::take(File::open(file)?, MAX_FILE_BYTES + 1))
+}
+
+fn entries(folder: &Path, name: &Path) -> Vec<PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| name.join(entry.file_name())).collect()
+}
+
+fn sweep(stages: &Path) {
+    let age = |entry: &fs::DirEntry| entry.metadata().ok()?.modified().ok()?.elapsed().ok();
+    for left in fs::read_dir(stages).into_iter().flatten().flatten().filter(|entry| age(entry) > Some(ABANDONED)) {
+        fs::remove_dir_all(left.path()).ok();
+    }
+}

@@ -1,0 +1,130 @@
+//! The gRPC edge of the tools.
+
+use std::sync::Arc;
+
+use guildhall_proto::common::journal_entry::Step;
+use guildhall_proto::common::{ToolCall, Turn};
+use guildhall_proto::tools::tools_service_server::ToolsService;
+use guildhall_proto::tools::*;
+use guildhall_rpc::{require_operator, store_status};
+use guildhall_store::Commit;
+use serde_json::json;
+use tokio::task::block_in_place;
+use tonic::{Request, Response, Status};
+
+use crate::call::Call;
+use crate::catalogue::{self, Holdings};
+use crate::toolbox::Toolbox;
+use crate::{approvals, pipeline, text};
+
+const MAX_INSPECTED_PATHS: usize = 1000;
+
+pub type Reply<T> = Result<Response<T>, Status>;
+
+pub struct Tools(pub Arc<Toolbox>);
+
+#[tonic::async_trait]
+impl ToolsService for Tools {
+    async fn list_tools(&self, request: Request<ListToolsRequest>) -> Reply<ListToolsResponse> {
+        let ListToolsRequest { agent_id, room_config_path, tool_limit, sub_agent } = request.into_inner();
+        // The runtime keeps a list for a config version, which may be newer than the last that was seen here.
+        self.0.feed.refresh().await.map_err(store_status)?;
+        let settings = self.0.settings();
+        let config = settings.config();
+        let agent = &config.agents.list[catalogue::agent_index(config, &agent_id)?];
+        let holdings = Holdings::new(config, agent, &room_config_path, tool_limit.as_ref(), sub_agent);
+        Ok(Response::new(catalogue::list(&self.0, &settings, agent, &holdings).await))
+    }
+
+    async fn explain_tools(&self, request: Request<ExplainToolsRequest>) -> Reply<ExplainToolsResponse> {
+        let (request, settings) = (request.into_inner(), self.0.settings());
+        let agent = &settings.config().agents.list[catalogue::agent_index(settings.config(), &request.agent_id)?];
+        Ok(Response::new(catalogue::explain(&self.0, &settings, agent, &request.room_config_path).await))
+    }
+
+    async fn run_call(&self, request: Request<RunCallRequest>) -> Reply<RunCallResponse> {
+        let RunCallRequest { turn_id, position, call_index, lease } = request.into_inner();
+        let lease = lease.ok_or_else(|| Status::invalid_argument("a call needs its turn's lease"))?;
+        let (store, fence) = (&self.0.store, Commit::under(&lease));
+        let (record, ()) = tokio::try_join!(store.turn(&turn_id), fence.run(store)).map_err(store_status)?;
+        let record = record.ok_or_else(|| Status::not_found(format!("there is no turn {turn_id}")))?;
+        if record.result.is_some() {
+            return Err(Status::aborted(format!("the turn {turn_id} has ended")));
+        }
+        let asked = match record.journal.into_iter().nth(position as usize).and_then(|entry| entry.step) {
+            Some(Step::ModelReply(reply)) => reply.tool_calls.into_iter().nth(call_index as usize),
+            _ => None,
+        };
+        let asked = asked.ok_or_else(|| Status::not_found("the turn's journal has no call at that place"))?;
+        self.0.feed.at_least(record.turn.config_version).await.map_err(store_status)?;
+        let mut call = Call::new(&self.0, format!("{turn_id}#{position}.{call_index}"), record.turn, asked)?;
+        call.resumes_turn = true;
+        Ok(Response::new(RunCallResponse { result: pipeline::execute(call, Some(lease)).await?.result }))
+    }
+
+    async fn invoke(&self, request: Request<InvokeRequest>) -> Reply<InvokeResponse> {
+        require_operator(&request)?;
+        let InvokeRequest { agent_id, tool, arguments_json, audience, request_id } = request.into_inner();
+        let asked = ToolCall { name: tool, arguments_json, ..ToolCall::default() };
+        let call = self.outside_a_turn(standing_in(agent_id, audience), asked, &request_id)?;
+        let CallRecord { result, approval_id } = self.latest(call).await?;
+        Ok(Response::new(InvokeResponse { result, approval_id }))
+    }
+
+    async fn run_command(&self, request: Request<RunCommandRequest>) -> Reply<RunCommandResponse> {
+        let request = request.into_inner();
+        let mut turn = standing_in(request.agent_id, request.audience);
+        if let Some(record) = self.0.store.turn(&request.turn_id).await.map_err(store_status)? {
+            turn = Turn { agent_id: turn.agent_id, audience: turn.audience, ..record.turn };
+        }
+        let (workdir, timeout) = (Some(request.workdir).filter(|it| !it.is_empty()), request.timeout_seconds);
+        let args = json!({"command": request.command, "workdir": workdir, "timeout": (timeout > 0).then_some(timeout)});
+        let asked = ToolCall { name: "exec".to_owned(), arguments_json: args.to_string(), ..ToolCall::default() };
+        let mut call = self.outside_a_turn(turn, asked, &request.request_id)?.on_files_of(&request.files_agent_id)?;
+        call.trusted = request.trusted;
+        let CallRecord { result, approval_id } = self.latest(call).await?;
+        Ok(Response::new(RunCommandResponse { result, approval_id }))
+    }
+
+    async fn inspect_files(&self, request: Request<InspectFilesRequest>) -> Reply<InspectFilesResponse> {
+        let InspectFilesRequest { agent_id, audience, paths, with_content } = request.into_inner();
+        if paths.len() > MAX_INSPECTED_PATHS {
+            return Err(Status::invalid_argument(format!("ask for at most {MAX_INSPECTED_PATHS} paths at a time")));
+        }
+        let files = self.outside_a_turn(standing_in(agent_id, audience), ToolCall::default(), "")?.files();
+        Ok(Response::new(InspectFilesResponse { files: block_in_place(|| files.inspect(&paths, with_content)) }))
+    }
+
+    async fn fetch(&self, request: Request<FetchRequest>) -> Reply<FetchResponse> {
+        Ok(Response::new(self.0.settings().fetcher()?.fetch(request.get_ref()).await?))
+    }
+}
+
+impl Tools {
+    fn outside_a_turn(&self, turn: Turn, asked: ToolCall, request_id: &str) -> Result<Call, Status> {
+        let id = match request_id {
+            "" => uuid::Uuid::new_v4().simple().to_string(),
+            given => text::sha256(json!([turn.agent_id, turn.audience, given]).to_string()),
+        };
+        Call::new(&self.0, format!("request:{id}"), turn, asked)
+    }
+
+    /// A call's result or, if it waited for an approval that has ended, that one's.
+    async fn latest(&self, call: Call) -> Result<CallRecord, Status> {
+        let mut record = pipeline::execute(call, None).await?;
+        if !record.approval_id.is_empty() {
+            record.result = approvals::load(&self.0.store, &record.approval_id).await?.result.or(record.result);
+        }
+        Ok(record)
+    }
+}
+
+/// Takes the place of a turn for a call that has none.
+pub fn standing_in(agent_id: String, audience: String) -> Turn {
+    let audience = if audience.is_empty() { "owner".to_owned() } else { audience };
+    Turn { agent_id, sender_is_owner: audience == "owner", audience, ..Turn::default() }
+}
+
+pub fn page_size(asked: u32) -> usize {
+    if asked == 0 { 50 } else { asked.min(200) as usize }
+}

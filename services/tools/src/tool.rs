@@ -1,0 +1,167 @@
+//! What a tool is. Policy, tiers, once-only effects and the audit log are none of its business.
+
+use std::fmt::Display;
+use std::marker::PhantomData;
+
+use futures::future::BoxFuture;
+use guildhall_config::{Agent, Config, Refusal};
+use guildhall_proto::common::{Receipt, ToolStatus};
+use guildhall_store::StoreError;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tonic::{Code, Status};
+
+use crate::arguments::Signature;
+use crate::call::Call;
+pub use crate::tiers::{Plan, Subject};
+
+pub trait Tool: 'static {
+    /// The doc comments of its fields are shown to the model.
+    type Args: DeserializeOwned + JsonSchema + Send + Sync;
+    const NAME: &str;
+    const DESCRIPTION: &str;
+    /// Whether it changes anything. An effect runs at most once; a read may run again.
+    const IS_EFFECT: bool;
+    /// Other spellings of its arguments, each with the right one.
+    const ALIASES: &[(&str, &str)] = &[];
+    /// Arguments that prompts written for OpenClaw may pass, and that change nothing here.
+    const IGNORED: &[&str] = &[];
+
+    /// What the config adds to its description.
+    fn note(_config: &Config, _agent: &Agent) -> String {
+        String::new()
+    }
+
+    /// What a call would act on, for its tier. It changes nothing.
+    fn plan(_call: &Call, _args: &Self::Args) -> impl Future<Output = Result<Plan, ToolError>> + Send {
+        async { Ok(Plan::default()) }
+    }
+
+    fn run(call: &Call, args: Self::Args) -> impl Future<Output = Result<Output, ToolError>> + Send;
+}
+
+/// What a tool that ran has to say.
+#[derive(Debug)]
+pub struct Output {
+    pub status: ToolStatus,
+    pub content: String,
+    pub receipt: Receipt,
+}
+
+impl Output {
+    pub fn text(content: impl Into<String>) -> Self {
+        Self { status: ToolStatus::Ok, content: content.into(), receipt: Receipt::default() }
+    }
+
+    /// The work goes on elsewhere, and its result starts a new turn.
+    pub fn pending(content: impl Into<String>) -> Self {
+        Self { status: ToolStatus::Pending, ..Self::text(content) }
+    }
+}
+
+/// Why a call did not succeed, in words that the model can act on.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ToolError {
+    /// A rule stopped it, and nothing was done.
+    #[error("{0}")]
+    Refused(String),
+    #[error("{0}")]
+    Failed(String),
+    /// It may or may not have taken effect.
+    #[error("{0}")]
+    Unknown(String),
+}
+
+impl ToolError {
+    pub fn refused(why: impl Display) -> Self {
+        Self::Refused(why.to_string())
+    }
+
+    pub fn failed(why: impl Display) -> Self {
+        Self::Failed(why.to_string())
+    }
+
+    pub fn into_output(self, is_effect: bool) -> Output {
+        let (status, content) = match self {
+            Self::Refused(why) => (ToolStatus::Refused, format!("Refused: {why}")),
+            Self::Unknown(why) if is_effect => {
+                (ToolStatus::Unknown, format!("Outcome unknown: {why}. Check what happened before trying again."))
+            }
+            Self::Failed(why) | Self::Unknown(why) => (ToolStatus::Failed, format!("Failed: {why}")),
+        };
+        Output { status, ..Output::text(content) }
+    }
+}
+
+impl From<Status> for ToolError {
+    fn from(status: Status) -> Self {
+        let why = status.message().to_owned();
+        match status.code() {
+            Code::PermissionDenied | Code::ResourceExhausted => Self::Refused(why),
+            Code::DeadlineExceeded => Self::Unknown(why),
+            _ => Self::Failed(why),
+        }
+    }
+}
+
+impl From<Refusal> for ToolError {
+    fn from(refusal: Refusal) -> Self {
+        Self::refused(refusal)
+    }
+}
+
+impl From<StoreError> for ToolError {
+    fn from(error: StoreError) -> Self {
+        Self::failed(error)
+    }
+}
+
+/// A tool of any type, built in or from an MCP server.
+pub struct Entry {
+    pub name: String,
+    pub description: String,
+    pub signature: Signature,
+    pub is_effect: bool,
+    pub handler: Box<dyn Handler>,
+}
+
+impl Entry {
+    pub fn of<T: Tool>(_tool: T) -> Self {
+        Self {
+            name: T::NAME.to_owned(),
+            description: T::DESCRIPTION.to_owned(),
+            signature: Signature::of::<T::Args>(T::ALIASES, T::IGNORED),
+            is_effect: T::IS_EFFECT,
+            handler: Box::new(Typed::<T>(PhantomData)),
+        }
+    }
+}
+
+/// [`Tool`], over arguments that have passed its schema.
+pub trait Handler: Send + Sync {
+    fn note(&self, config: &Config, agent: &Agent) -> String;
+    fn plan<'a>(&'a self, call: &'a Call, args: &'a Value) -> BoxFuture<'a, Result<Plan, ToolError>>;
+    fn run<'a>(&'a self, call: &'a Call, args: &'a Value) -> BoxFuture<'a, Result<Output, ToolError>>;
+}
+
+struct Typed<T>(PhantomData<fn(T)>);
+
+impl<T: Tool> Handler for Typed<T> {
+    fn note(&self, config: &Config, agent: &Agent) -> String {
+        T::note(config, agent)
+    }
+
+    fn plan<'a>(&'a self, call: &'a Call, args: &'a Value) -> BoxFuture<'a, Result<Plan, ToolError>> {
+        Box::pin(async { T::plan(call, &typed::<T>(args)?).await })
+    }
+
+    fn run<'a>(&'a self, call: &'a Call, args: &'a Value) -> BoxFuture<'a, Result<Output, ToolError>> {
+        Box::pin(async { T::run(call, typed::<T>(args)?).await })
+    }
+}
+
+fn typed<T: Tool>(args: &Value) -> Result<T::Args, ToolError> {
+    T::Args::deserialize(args).map_err(|error| ToolError::refused(format!("bad arguments: {error}")))
+}
