@@ -18,7 +18,7 @@ pub(crate) struct Entry<'a> {
     inner_key: Option<&'a str>,
     enabled: Option<bool>,
     group_policy: Option<GroupPolicy>,
-    require_mention: Option<bool>,
+    pub require_mention: Option<bool>,
     auto_thread: Option<bool>,
     agents: Option<&'a [String]>,
     pub users: Option<&'a [String]>,

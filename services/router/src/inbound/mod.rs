@@ -7,7 +7,7 @@ mod replies;
 use guildhall_proto::common::{Event, PeerKind};
 use guildhall_proto::router::{Decision, MessageCopy, MessageRecord, Outcome, RouteResponse};
 use guildhall_rpc::store_status;
-use guildhall_store::{Commit, StoreError, trace};
+use guildhall_store::{Commit, StoreError, metrics, trace};
 use tonic::Status;
 use tracing::{debug, info};
 
@@ -40,6 +40,8 @@ impl Router {
             }
             let effects = Effects { router: self, rules: &rules, event, known: &known, commit: Commit::new() };
             let mut commit = effects.of(&mut plan).await.map_err(store_status)?;
+            let outcome = metrics::label(plan.decision.outcome().as_str_name());
+            commit.count(&metrics::MESSAGES, [&outcome, &plan.decision.reason], 1);
             let record = record_of(event, plan, known.stored.record.as_ref());
             known.stored.replace(&mut commit, &event.message_id, &record, standing);
             match commit.run(&self.store).await {
