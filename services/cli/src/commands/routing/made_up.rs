@@ -1,0 +1,126 @@
+//! Messages that were never sent: from flags, or from a file.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use clap::Args;
+use guildhall_config::{Config, DEFAULT_ACCOUNT, EventSpec, Peer, PeerKind};
+use guildhall_router::likely_guild;
+
+use crate::Failure;
+
+const MAX_EVENTS_BYTES: u64 = 32 << 20;
+
+#[derive(Args)]
+#[command(next_help_heading = "A made-up message (needs no server)")]
+pub struct Flags {
+    /// Its platform
+    #[arg(long, value_parser = ["discord", "telegram", "slack"])]
+    channel: Option<String>,
+    /// The bot account that receives it [default: the platform's first]
+    #[arg(long, requires = "channel")]
+    account: Option<String>,
+    /// The id of its channel or group. Without one it is a private message
+    #[arg(long, requires = "channel", allow_hyphen_values = true)]
+    room: Option<String>,
+    /// Its Discord thread's id, Telegram topic's number or Slack thread's ts
+    #[arg(long, requires = "room")]
+    thread: Option<String>,
+    /// Its Discord server [default: the one that lists the room, else the account's first]
+    #[arg(long, requires = "room")]
+    guild: Option<String>,
+    /// Its Slack workspace
+    #[arg(long, requires = "channel")]
+    team: Option<String>,
+    /// The sender's id
+    #[arg(long, requires = "channel", default_value = "SENDER_ID", hide_default_value = true)]
+    sender: String,
+    /// A Discord role that the sender holds; may be repeated
+    #[arg(long, requires = "room")]
+    role: Vec<String>,
+    /// The sender is a bot
+    #[arg(long, requires = "channel")]
+    bot: bool,
+    /// What it says
+    #[arg(long, requires = "channel", allow_hyphen_values = true)]
+    text: Option<String>,
+    /// One of our bot accounts that it mentions; may be repeated
+    #[arg(long, requires = "room", value_name = "ACCOUNT")]
+    mention: Vec<String>,
+    /// Our bot account that it replies to
+    #[arg(long, requires = "room", value_name = "ACCOUNT")]
+    reply_to: Option<String>,
+}
+
+impl Flags {
+    pub fn event(self, config: &Config) -> Result<EventSpec, Failure> {
+        let (channel, channels) = (self.channel.unwrap_or_default(), &config.channels);
+        let accounts: Vec<&String> = match channel.as_str() {
+            "discord" => channels.discord_accounts().iter().map(|account| &account.id).collect(),
+            "telegram" => channels.telegram_accounts().iter().map(|account| &account.id).collect(),
+            _ => channels.slack_accounts().iter().map(|account| &account.id).collect(),
+        };
+        if let Some(unknown) = self.mention.iter().chain(&self.reply_to).find(|name| !accounts.contains(name)) {
+            return Err(Failure::cannot(format!(
+                "{unknown:?} is not one of the {channel} accounts, which are {accounts:?}"
+            )));
+        }
+        let account_id = self.account.unwrap_or_else(|| accounts.first().map_or(DEFAULT_ACCOUNT, |id| id).to_owned());
+        let kind = if channel == "telegram" { PeerKind::Group } else { PeerKind::Channel };
+        let thread = self.thread.zip(self.room.as_ref()).map(|(thread, room)| match channel.as_str() {
+            "telegram" => format!("{room}:topic:{thread}"),
+            "slack" => format!("{room}:thread:{thread}"),
+            _ => thread,
+        });
+        let listed_guild = || likely_guild(config, &account_id, self.room.as_ref()?).map(str::to_owned);
+        let guild_id = self.guild.or_else(listed_guild).filter(|_| channel == "discord");
+        let (peer, parent_peer) = match (self.room, thread) {
+            (None, _) => (Peer { kind: PeerKind::Direct, id: self.sender.clone() }, None),
+            (Some(id), None) => (Peer { kind, id }, None),
+            (Some(room), Some(id)) => (Peer { kind, id }, Some(Peer { kind, id: room })),
+        };
+        Ok(EventSpec {
+            channel,
+            account_id,
+            peer,
+            parent_peer,
+            guild_id,
+            roles: self.role,
+            team_id: self.team,
+            sender_id: self.sender,
+            sender_is_bot: self.bot,
+            text: self.text.unwrap_or_default(),
+            mentions: self.mention,
+            reply_to: self.reply_to,
+            ..EventSpec::default()
+        })
+    }
+}
+
+/// All of a file's events, or the first line that is not one.
+pub fn read_events(path: &Path) -> Result<Vec<EventSpec>, Failure> {
+    let name = if path == Path::new("-") { "standard input".to_owned() } else { path.display().to_string() };
+    let bytes = read(path).map_err(|error| Failure::cannot(format!("can't read {name}: {error}")))?;
+    if bytes.len() as u64 > MAX_EVENTS_BYTES {
+        return Err(Failure::cannot(format!("{name} is larger than the limit of 32 MiB; split it")));
+    }
+    let text = String::from_utf8(bytes)
+        .map_err(|_| Failure::cannot(format!("{name} is not UTF-8 text; save it with the UTF-8 encoding")))?;
+    let event = |(line, number): (&str, usize)| {
+        serde_json::from_str(line).map_err(|error| {
+            let cause = error.to_string().replace(" at line 1 column ", " at column ");
+            Failure::cannot(format!("{name}:{number}: {cause}. Write one JSON object a line, with ids in quotes."))
+        })
+    };
+    let lines = text.trim_start_matches('\u{feff}').lines().zip(1..);
+    lines.filter(|(line, _)| !line.trim().is_empty()).map(event).collect()
+}
+
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let source: Box<dyn Read> =
+        if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    let mut bytes = Vec::new();
+    source.take(MAX_EVENTS_BYTES + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
