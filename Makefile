@@ -1,4 +1,4 @@
-.PHONY: help up down demo test test-shared test-model lint bench
+.PHONY: help up down demo test test-shared test-model lint bench dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
@@ -23,8 +23,11 @@ test-shared: ## Run the checks on the outside files in GUILDHALL_SHARED
 test-model: ## Run the tests that need real models
 	scripts/test model
 
-lint: ## Run rustfmt, clippy, buf, shellcheck, ruff and mypy
+lint: ## Run every formatter and linter, and check the licences and manifests
 	scripts/lint
 
 bench: ## Measure a release build; ONLY="speed crowds" picks parts
 	scripts/bench $(ONLY)
+
+dist: ## Pack a release archive into dist/
+	scripts/dist

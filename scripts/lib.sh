@@ -6,7 +6,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # Outside the checkout, so that every clone shares it.
 CACHE=${GUILDHALL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/guildhall}
 VENV=$CACHE/venv
-PATH=$PATH:$CACHE/tools/bin:$VENV/bin
+PATH=$PATH:$CACHE/tools/bin:$CACHE/debian/usr/bin:$VENV/bin
 
 fail() {
   echo "$*" >&2
@@ -17,14 +17,27 @@ has() { command -v "$1" >/dev/null; }
 has_docker() { docker info >/dev/null 2>&1; }
 has_image() { docker image inspect "$1" >/dev/null 2>&1; }
 
+as_root() { if [[ $EUID = 0 ]]; then "$@"; else sudo "$@"; fi; }
+
+# read_debian_lists PROGRAM PACKAGE
+read_debian_lists() {
+  has apt-get || fail "$1 is not installed. Install the package $2, and run this again."
+  as_root apt-get update -qq || echo "Some package lists could not be read; trying the others." >&2
+}
+
 # from_debian PROGRAM PACKAGE
 from_debian() {
   has "$1" && return
-  has apt-get || fail "$1 is not installed. Install the package $2, and run this again."
-  local as_root=(env DEBIAN_FRONTEND=noninteractive)
-  [[ $EUID = 0 ]] || as_root=(sudo "${as_root[@]}")
-  "${as_root[@]}" apt-get update -qq || echo "Some package lists could not be read; trying the others." >&2
-  "${as_root[@]}" apt-get install -qq --no-install-recommends "$2" >/dev/null
+  read_debian_lists "$@"
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$2" >/dev/null
+}
+
+# out_of_debian PROGRAM PACKAGE: takes one program from a package whose installation would start a server.
+out_of_debian() {
+  has "$1" && return
+  read_debian_lists "$@"
+  mkdir -p "$CACHE/debian"
+  (cd "$CACHE/debian" && apt-get download -qq "$2" && dpkg --extract "$2"_*.deb . && rm "$2"_*.deb)
 }
 
 # conda_into FOLDER PACKAGE...
