@@ -25,8 +25,9 @@ async fn traced_turn(capture: &str) -> (String, Vec<Span>) {
 async fn one_message_is_one_whole_trace_without_its_text_and_nothing_else_makes_spans() {
     let (message_id, spans) = traced_turn("").await;
     let found = spans.iter().find(|span| span.attributes.get("messaging.message.id") == Some(&message_id)).unwrap();
-    let strays: Vec<_> = spans.iter().filter(|span| span.trace_id != found.trace_id).collect();
-    assert!(strays.is_empty(), "{strays:#?}");
+    let (spans, others): (Vec<_>, Vec<_>) = spans.iter().partition(|span| span.trace_id == found.trace_id);
+    // The first config version is audited.
+    assert_eq!(others.iter().map(|span| span.name.as_str()).collect::<Vec<_>>(), ["process audit"]);
     let orphans = spans.iter().filter(|span| !spans.iter().any(|parent| parent.id == span.parent_id));
     assert_eq!(orphans.map(|span| span.name.as_str()).collect::<Vec<_>>(), ["POST /v1/chat/completions"]);
 
