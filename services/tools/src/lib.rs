@@ -38,7 +38,8 @@ pub async fn run(context: Context) -> Result<(), StartError> {
     let toolbox = Toolbox::new(&context, context.config().await?);
     let routes = Routes::new(ToolsServiceServer::new(service::Tools(toolbox.clone())))
         .add_service(ApprovalServiceServer::new(approvals::Approvals(toolbox.clone())))
-        .add_service(AuditServiceServer::new(audit::Audit(toolbox.clone())));
+        .add_service(AuditServiceServer::new(audit::Audit(toolbox.clone())))
+        .add_service(builtin::work::service(toolbox.clone()));
     let stop = context.shutdown.clone();
     let serve = async {
         let _stop_the_rest = stop.clone().drop_guard();

@@ -1,12 +1,74 @@
 //! What outlives a turn: schedules, tasks, workflow runs and the guild's pipeline.
+//!
+//! Each is a state machine whose record is in Redis. A step reads the record, decides, and commits the new record
+//! together with the work that follows from it, so a replica may die between any two steps.
 
 pub mod clock;
+mod destination;
+mod engine;
 mod guild;
+mod inbox;
+mod journal;
+mod lint;
+mod paging;
+mod schedules;
+mod tasks;
+#[cfg(test)]
+mod testing;
+mod text;
+mod timers;
+mod workflows;
 
+use guildhall_proto::workflow::schedule_service_server::ScheduleServiceServer;
+use guildhall_proto::workflow::task_service_server::TaskServiceServer;
+use guildhall_proto::workflow::workflow_service_server::WorkflowServiceServer;
 use guildhall_rpc::{Context, StartError};
+use guildhall_store::{Queue, Worker};
 use tonic::service::Routes;
+
+pub use lint::{Fault, lint, working_agents};
+pub use schedules::{BadTiming, Timing, parse_time};
+
+use crate::clock::Clock;
+use crate::engine::Engine;
+
+/// Jobs of one queue that a replica works on at once. Most of their time is spent waiting for another service.
+const JOBS_AT_ONCE: usize = 1000;
 
 /// Runs the service until it is told to stop.
 pub async fn run(context: Context) -> Result<(), StartError> {
-    context.server.serve(Routes::default()).await
+    let engine = Engine {
+        home: context.home.clone(),
+        store: context.store.clone(),
+        clients: context.clients.clone(),
+        feed: context.config().await?,
+        clock: Clock::new(context.store.clone(), &context.env).await?,
+    };
+    let routes = Routes::new(WorkflowServiceServer::new(workflows::Workflows(engine.clone())))
+        .add_service(TaskServiceServer::new(tasks::Tasks(engine.clone())))
+        .add_service(ScheduleServiceServer::new(schedules::Schedules(engine.clone())));
+    // Whoever calls a service that has started finds the config's schedules.
+    schedules::follow_config(&engine, &engine.snapshot()).await.map_err(StartError::service)?;
+
+    let stop = context.shutdown.clone();
+    let serve = async {
+        let served = context.server.serve(routes).await;
+        stop.cancel();
+        served
+    };
+    let (served, ..) = tokio::join!(
+        serve,
+        worker(&engine, Queue::WORKFLOW, inbox::handle).run(stop.clone()),
+        worker(&engine, schedules::FIRINGS, schedules::handle_firing).run(stop.clone()),
+        stop.run_until_cancelled(timers::run(&engine)),
+    );
+    served
+}
+
+fn worker<Work>(engine: &Engine, queue: Queue, handle: fn(Engine, guildhall_store::Job) -> Work) -> Worker
+where
+    Work: Future<Output = engine::Result<()>> + Send + 'static,
+{
+    let (store, engine) = (engine.store.clone(), engine.clone());
+    Worker::new(store, queue, JOBS_AT_ONCE, || vec![Queue::ALL.to_owned()], move |job| handle(engine.clone(), job))
 }

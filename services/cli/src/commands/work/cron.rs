@@ -1,0 +1,229 @@
+//! `guildhall cron`.
+
+use clap::{ArgGroup, Args, Subcommand, ValueEnum};
+use guildhall_proto::workflow::schedule_service_client::ScheduleServiceClient;
+use guildhall_proto::workflow::*;
+use guildhall_rpc::Role;
+use guildhall_workflow::{Timing, parse_time};
+use serde_json::{Value, json};
+
+use super::{PAGE, brief, paged, time, usd, word};
+use crate::{Cli, Exit, Failure, Outcome, output};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Add a job
+    Add(Box<Add>),
+    /// List the schedules, with each one's next instant
+    List,
+    /// Show a schedule's latest runs
+    Runs {
+        id: String,
+        #[arg(long, default_value_t = 20)]
+        limit: usize,
+    },
+    /// Remove a job
+    Remove { id: String },
+    /// Run a job now, beside its schedule
+    Run { id: String },
+    /// Stop a schedule until it is resumed
+    Pause { id: String },
+    /// Start a paused schedule again
+    Resume { id: String },
+    /// Print a cron expression's next instants, in UTC. Needs no server
+    Next(Next),
+}
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("when").required(true).args(["cron", "every", "at"])))]
+pub struct Add {
+    /// The job's name
+    id: String,
+    /// A cron expression, such as "0 9 * * 1-5"
+    #[arg(long)]
+    cron: Option<String>,
+    /// An interval, such as 30m
+    #[arg(long)]
+    every: Option<String>,
+    /// One time, such as 2027-03-01T09:00
+    #[arg(long)]
+    at: Option<String>,
+    /// An IANA time zone [default: the team's]
+    #[arg(long)]
+    tz: Option<String>,
+    /// What the agent is told
+    #[arg(long)]
+    message: String,
+    /// The agent that does it [default: the default agent]
+    #[arg(long)]
+    agent: Option<String>,
+    /// Whether each run has a session of its own
+    #[arg(long, value_enum, default_value_t = Session::Isolated)]
+    session: Session,
+    /// Where the reply goes: owner, none, a name in cron.targets, or a place such as slack:channel:C123
+    #[arg(long, default_value = "owner")]
+    deliver: String,
+    /// Whose files it sees [default: those of whoever gets the reply]
+    #[arg(long)]
+    audience: Option<String>,
+    /// A provider/model to use in place of the agent's own
+    #[arg(long)]
+    model: Option<String>,
+    /// Leave out instants that pass while nothing runs, rather than make them up once
+    #[arg(long)]
+    skip_missed: bool,
+    /// Replace a job of this name
+    #[arg(long)]
+    replace: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Session {
+    Main,
+    Isolated,
+}
+
+#[derive(Args)]
+pub struct Next {
+    /// Five fields, or six with seconds first
+    expression: String,
+    /// An IANA time zone
+    #[arg(long, default_value = "UTC")]
+    tz: String,
+    /// Print the instants after this time; with no offset, it is the zone's [default: now]
+    #[arg(long)]
+    from: Option<String>,
+    /// How many to print
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(..=100_000))]
+    count: u32,
+}
+
+pub async fn run(command: Command, cli: &Cli) -> Outcome {
+    let client = || Ok::<_, Failure>(ScheduleServiceClient::new(cli.clients()?.channel(Role::Workflow)));
+    let paused = async |id, paused| {
+        let schedule = client()?.pause_schedule(PauseScheduleRequest { id, paused }).await?.into_inner().schedule;
+        show_one(cli, &schedule.unwrap_or_default());
+        Ok::<_, Failure>(())
+    };
+    match command {
+        Command::Next(next) => print_next(cli, next)?,
+        Command::Add(add) => {
+            let request = PutScheduleRequest { replace: add.replace, job: Some(job(*add)) };
+            show_one(cli, &client()?.put_schedule(request).await?.into_inner().schedule.unwrap_or_default());
+        }
+        Command::List => {
+            let mut client = client()?;
+            let page = async |page_token| {
+                let request = ListSchedulesRequest { page_size: PAGE, page_token, prefix: String::new() };
+                let page = client.list_schedules(request).await?.into_inner();
+                Ok((page.schedules, page.next_page_token))
+            };
+            let schedules = paged(usize::MAX, page).await?;
+            cli.show(&json!({"schedules": schedules.iter().map(described).collect::<Value>()}), || table(&schedules));
+        }
+        Command::Runs { id, limit } => {
+            let mut client = client()?;
+            let page = async |page_token| {
+                let request = ListScheduleRunsRequest { id: id.clone(), page_size: PAGE, page_token };
+                let page = client.list_schedule_runs(request).await?.into_inner();
+                Ok((page.runs, page.next_page_token))
+            };
+            let runs = paged(limit, page).await?;
+            cli.show(&json!({"runs": runs.iter().map(ran).collect::<Value>()}), || runs_table(&runs));
+        }
+        Command::Remove { id } => {
+            client()?.remove_schedule(RemoveScheduleRequest { id: id.clone() }).await?;
+            cli.show(&json!({"removed": id}), || format!("Removed {id}."));
+        }
+        Command::Run { id } => {
+            let run = client()?.fire_schedule(FireScheduleRequest { id }).await?.into_inner().run.unwrap_or_default();
+            cli.show(&ran(&run), || runs_table(std::slice::from_ref(&run)));
+            return Ok(Exit::fine_if(run.state() == ScheduleRunState::Running));
+        }
+        Command::Pause { id } => paused(id, true).await?,
+        Command::Resume { id } => paused(id, false).await?,
+    }
+    Ok(Exit::Fine)
+}
+
+fn print_next(cli: &Cli, Next { expression, tz, from, count }: Next) -> Result<(), Failure> {
+    let from = from.map_or(Ok(jiff::Timestamp::now()), |from| parse_time(&from, &tz)).map_err(Failure::cannot)?;
+    let timing = Timing::parse(&When { cron: expression, tz, ..When::default() }).map_err(Failure::cannot)?;
+    let instants = std::iter::successors(timing.next_after(from), |last| timing.next_after(*last)).take(count as usize);
+    if cli.json {
+        output::json(&json!({"instants": instants.collect::<Vec<_>>()}));
+    } else {
+        instants.for_each(output::line);
+    }
+    Ok(())
+}
+
+fn job(add: Add) -> Job {
+    let [cron, every, at, tz] = [add.cron, add.every, add.at, add.tz].map(Option::unwrap_or_default);
+    Job {
+        id: add.id,
+        agent_id: add.agent.unwrap_or_default(),
+        when: Some(When { cron, every, at, tz, skip_missed: add.skip_missed }),
+        message: add.message,
+        main_session: add.session == Session::Main,
+        model: add.model.unwrap_or_default(),
+        deliver: add.deliver,
+        audience: add.audience.unwrap_or_default(),
+        ..Job::default()
+    }
+}
+
+fn target(job: &Job) -> String {
+    job.address
+        .as_ref()
+        .map_or_else(|| job.deliver.clone(), |to| format!("{}:{}{}", to.channel, to.conversation_id, to.user_id))
+}
+
+fn described(schedule: &Schedule) -> Value {
+    let job = schedule.job.clone().unwrap_or_default();
+    let (when, set) = (job.when.clone().unwrap_or_default(), |text: &str| (!text.is_empty()).then(|| text.to_owned()));
+    json!({
+        "id": job.id, "agent": set(&job.agent_id), "workflow": set(&job.workflow),
+        "cron": set(&when.cron), "every": set(&when.every), "at": set(&when.at), "tz": when.tz,
+        "session": if job.main_session { "main" } else { "isolated" }, "message": job.message, "deliver": set(&target(&job)),
+        "declared": job.declared, "next": time(schedule.next_time), "paused": set(&schedule.paused), "failures": schedule.failures,
+    })
+}
+
+fn show_one(cli: &Cli, schedule: &Schedule) {
+    cli.show(&described(schedule), || table(std::slice::from_ref(schedule)));
+}
+
+fn table(schedules: &[Schedule]) -> String {
+    if schedules.is_empty() {
+        return "No schedules. `guildhall cron add --help` shows how to add one.".to_owned();
+    }
+    let row = |schedule: &Schedule| {
+        let job = schedule.job.clone().unwrap_or_default();
+        let When { cron, every, at, tz, .. } = job.when.clone().unwrap_or_default();
+        let when = if every.is_empty() { format!("{cron}{at} {tz}") } else { format!("every {every}") };
+        let next = time(schedule.next_time).unwrap_or_else(|| match schedule.paused.as_str() {
+            "" => "no more".to_owned(),
+            why => format!("paused: {why}"),
+        });
+        [job.id.clone(), job.agent_id.clone(), when, target(&job), next]
+    };
+    output::table(&["ID", "AGENT", "WHEN", "TO", "NEXT"], schedules.iter().map(row))
+}
+
+fn ran(run: &ScheduleRun) -> Value {
+    json!({
+        "id": run.id, "due": time(run.due_time), "started": time(run.start_time), "ended": time(run.end_time),
+        "state": word(run.state().as_str_name()), "detail": run.detail, "missed": run.missed, "usd": usd(run.micro_usd),
+    })
+}
+
+fn runs_table(runs: &[ScheduleRun]) -> String {
+    if runs.is_empty() {
+        return "It has not run yet.".to_owned();
+    }
+    let row = |run: &ScheduleRun| {
+        [output::time(run.due_time), word(run.state().as_str_name()), run.missed.to_string(), brief(&run.detail)]
+    };
+    output::table(&["DUE", "STATE", "MISSED BEFORE", "DETAIL"], runs.iter().map(row))
+}

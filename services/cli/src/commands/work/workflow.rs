@@ -1,0 +1,175 @@
+//! `guildhall workflow`.
+
+use std::path::PathBuf;
+
+use clap::Subcommand;
+use guildhall_proto::workflow::workflow_service_client::WorkflowServiceClient;
+use guildhall_proto::workflow::*;
+use guildhall_rpc::{Channel, Role};
+use serde_json::{Value, json};
+
+use super::{brief, runs, usd, word};
+use crate::{Cli, Exit, Outcome, output};
+
+pub type Client = WorkflowServiceClient<Channel>;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the workflows, with their live and shadow versions. Exits 1 if a file is refused
+    List,
+    /// Run a workflow now, and wait for it: the live version, or the shadow one if none is live
+    Run {
+        name: String,
+        /// Run the shadow version, which delivers only to the owner
+        #[arg(long)]
+        shadow: bool,
+    },
+    /// Run the file as it is now and print the result. Nothing is delivered, and it does not count toward the gate
+    Test {
+        name: String,
+        /// Use a JSON file in place of the step that makes an artifact
+        #[arg(long, value_name = "NAME=FILE")]
+        artifact: Vec<String>,
+    },
+    /// Show a workflow's measures beside its gate
+    Report { name: String },
+    /// List a workflow's runs, newest first
+    Runs {
+        name: String,
+        #[arg(long, default_value_t = 20)]
+        limit: usize,
+    },
+    /// Show a run's steps and trace, or one of its artifacts
+    Show {
+        run: String,
+        /// Print this artifact
+        #[arg(long, conflicts_with = "output")]
+        artifact: Option<String>,
+        /// Print the validated output, as `correct` takes it
+        #[arg(long)]
+        output: bool,
+    },
+    /// Record what a run's output should have been
+    Correct {
+        run: String,
+        /// The whole output, corrected. `workflow show RUN --output` prints one to edit
+        #[arg(required_unless_present = "reject")]
+        file: Option<PathBuf>,
+        /// Count the run as not accepted
+        #[arg(long)]
+        reject: bool,
+        /// Why
+        #[arg(long, default_value = "", hide_default_value = true)]
+        note: String,
+    },
+    /// Make the shadow version live
+    Promote {
+        name: String,
+        /// Promote it although its gate is not passed. The reason goes in the audit log
+        #[arg(long = "override", value_name = "REASON")]
+        reason: Option<String>,
+    },
+    /// Make the version before the live one live again
+    Rollback { name: String },
+}
+
+pub async fn run(command: Command, cli: &Cli) -> Outcome {
+    let mut client = Client::new(cli.clients()?.channel(Role::Workflow));
+    let workflows = match command {
+        Command::Run { name, shadow } => {
+            return runs::start(cli, client, name, if shadow { RunMode::Shadow } else { RunMode::Unspecified }, &[])
+                .await;
+        }
+        Command::Test { name, artifact } => return runs::start(cli, client, name, RunMode::Test, &artifact).await,
+        Command::Runs { name, limit } => return runs::list(cli, client, name, limit).await,
+        Command::Show { run, artifact, output } => return runs::show(cli, client, run, artifact, output).await,
+        Command::Correct { run, file, reject, note } => {
+            return runs::correct(cli, client, run, file, reject, note).await;
+        }
+        Command::Report { name } => {
+            let report = client.report_workflow(ReportWorkflowRequest { name }).await?.into_inner();
+            let workflow = report.workflow.unwrap_or_default();
+            let mut whole = described(&workflow);
+            whole["versions"] = report.versions.iter().map(measured).collect();
+            cli.show(&whole, || report_text(&workflow, &report.versions));
+            return Ok(Exit::fine_if(workflow.problem.is_empty()));
+        }
+        Command::List => {
+            let workflows = client.list_workflows(ListWorkflowsRequest {}).await?.into_inner().workflows;
+            cli.show(&json!({"workflows": workflows.iter().map(described).collect::<Value>()}), || table(&workflows));
+            return Ok(Exit::fine_if(workflows.iter().all(|workflow| workflow.problem.is_empty())));
+        }
+        Command::Promote { name, reason } => {
+            let request = PromoteWorkflowRequest { name, override_reason: reason.unwrap_or_default() };
+            [client.promote_workflow(request).await?.into_inner().workflow.unwrap_or_default()]
+        }
+        Command::Rollback { name } => [client
+            .roll_back_workflow(RollBackWorkflowRequest { name })
+            .await?
+            .into_inner()
+            .workflow
+            .unwrap_or_default()],
+    };
+    cli.show(&described(&workflows[0]), || table(&workflows));
+    Ok(Exit::Fine)
+}
+
+fn described(workflow: &Workflow) -> Value {
+    let set = |text: &str| (!text.is_empty()).then(|| text.to_owned());
+    json!({
+        "name": workflow.name, "description": workflow.description, "live": set(&workflow.live_version),
+        "shadow": set(&workflow.shadow_version), "retired": workflow.retired, "problem": set(&workflow.problem),
+    })
+}
+
+fn table(workflows: &[Workflow]) -> String {
+    if workflows.is_empty() {
+        return "No workflows: the home has no workflows/*.json5.".to_owned();
+    }
+    let version = |id: &str| if id.is_empty() { "-".to_owned() } else { id.to_owned() };
+    let row = |it: &Workflow| {
+        let about = if it.retired { "(its file is gone)".to_owned() } else { brief(&it.description) };
+        [it.name.clone(), version(&it.live_version), version(&it.shadow_version), about]
+    };
+    let problems = workflows.iter().filter(|it| !it.problem.is_empty()).map(|it| format!("\n\n{}", it.problem));
+    output::table(&["NAME", "LIVE", "SHADOW", "ABOUT"], workflows.iter().map(row)) + &problems.collect::<String>()
+}
+
+fn measured(report: &VersionReport) -> Value {
+    let line =
+        |it: &GateLine| json!({"name": it.name, "needed": it.needed, "measured": it.measured, "passed": it.passed});
+    json!({
+        "version": report.version, "mode": word(report.mode().as_str_name()), "passed": report.passed,
+        "gate": report.gate.iter().map(line).collect::<Value>(), "runs": report.runs, "accepted": report.accepted_runs,
+        "retries": report.retries, "evidenceCoverage": report.evidence_coverage,
+        "usdPerAccepted": report.micro_usd_per_accepted.map(usd), "medianLatencyMs": report.median_latency_millis,
+    })
+}
+
+fn report_text(workflow: &Workflow, versions: &[VersionReport]) -> String {
+    let version = |report: &VersionReport| {
+        let standing = match (report.mode(), report.passed, workflow.gate.is_some_and(|gate| gate.manual)) {
+            (RunMode::Live, ..) => "is live",
+            (_, false, _) => "is in shadow, and has not passed its gate",
+            (_, true, false) => "has passed its gate, and goes live as its next run starts",
+            (_, true, true) => "has passed its gate, and waits for `workflow promote`",
+        };
+        let line = |it: &GateLine| {
+            [it.name.clone(), it.needed.clone(), it.measured.clone(), if it.passed { "yes" } else { "NO" }.into()]
+        };
+        let measures = [
+            ("accepted runs", Some(format!("{} of {}", report.accepted_runs, report.runs))),
+            ("retries", Some(report.retries.to_string())),
+            ("evidence coverage", report.evidence_coverage.map(|share| format!("{}%", (share * 100.0).floor()))),
+            ("cost per accepted", report.micro_usd_per_accepted.map(|cost| format!("${:.4}", usd(cost)))),
+            ("median latency", report.median_latency_millis.map(|millis| format!("{:.1} s", millis as f64 / 1000.0))),
+        ];
+        let measures =
+            measures.map(|(name, value)| [name.into(), String::new(), value.unwrap_or("-".into()), String::new()]);
+        let table =
+            output::table(&["MEASURE", "GATE", "MEASURED", "MET"], report.gate.iter().map(line).chain(measures));
+        format!("{} {} {standing}.\n{table}", workflow.name, report.version)
+    };
+    let parts = versions.iter().map(version).chain([workflow.problem.clone()]).filter(|part| !part.is_empty());
+    parts.collect::<Vec<_>>().join("\n\n")
+}

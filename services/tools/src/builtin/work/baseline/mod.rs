@@ -1,0 +1,135 @@
+//! What really changed in an agent's files, whatever changed it: git's view in a repository, and hashes elsewhere.
+//!
+//! A baseline is kept until it is dropped, or for 14 days.
+
+mod git;
+mod loose;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use guildhall_proto::common::{FileChange, ToolCall};
+use guildhall_proto::tools::baseline_service_server::{BaselineService, BaselineServiceServer};
+use guildhall_proto::tools::*;
+use guildhall_rpc::store_status;
+use guildhall_store::RETENTION;
+use guildhall_store::redis::{self, Cmd};
+use prost::Message;
+use tokio::task::block_in_place;
+use tonic::{Request, Response, Status};
+
+use self::loose::Walk;
+use crate::call::Call;
+use crate::service::standing_in;
+use crate::text;
+use crate::toolbox::Toolbox;
+
+const MAX_CHANGED_FILES: usize = 5000;
+const MAX_DIFF_BYTES: usize = 1 << 20;
+const MAX_FILE_DIFF_BYTES: usize = 20_000;
+
+pub struct Baselines(Arc<Toolbox>);
+
+pub fn service(toolbox: Arc<Toolbox>) -> BaselineServiceServer<Baselines> {
+    BaselineServiceServer::new(Baselines(toolbox))
+}
+
+fn key(id: &str) -> String {
+    format!("baseline:{id}")
+}
+
+#[tonic::async_trait]
+impl BaselineService for Baselines {
+    async fn take_baseline(
+        &self,
+        request: Request<TakeBaselineRequest>,
+    ) -> Result<Response<TakeBaselineResponse>, Status> {
+        let (request, store) = (request.into_inner(), &self.0.store);
+        let key = key(&request.id);
+        if !store.query::<bool>(&Cmd::exists(&key)).await.map_err(store_status)? {
+            let baseline = take(&self.call(&request)?, request).await?;
+            let mut set = redis::cmd("SET");
+            set.arg(&key).arg(baseline.encode_to_vec()).arg("NX").arg("EX").arg(RETENTION.as_secs());
+            store.query::<()>(&set).await.map_err(store_status)?;
+        }
+        Ok(Response::new(TakeBaselineResponse {}))
+    }
+
+    async fn compare_files(
+        &self,
+        request: Request<CompareFilesRequest>,
+    ) -> Result<Response<CompareFilesResponse>, Status> {
+        let CompareFilesRequest { id, written } = request.into_inner();
+        let baseline: Option<Baseline> = self.0.store.message(&Cmd::get(key(&id))).await.map_err(store_status)?;
+        let baseline = baseline.ok_or_else(|| Status::not_found("the files were not noted before the work began"))?;
+        let call = self.call(&baseline.request.clone().unwrap_or_default())?;
+        Ok(Response::new(CompareFilesResponse { files: compare(&call, baseline, written).await? }))
+    }
+
+    async fn drop_baseline(
+        &self,
+        request: Request<DropBaselineRequest>,
+    ) -> Result<Response<DropBaselineResponse>, Status> {
+        self.0.store.query::<()>(&Cmd::del(key(&request.get_ref().id))).await.map_err(store_status)?;
+        Ok(Response::new(DropBaselineResponse {}))
+    }
+}
+
+impl Baselines {
+    fn call(&self, request: &TakeBaselineRequest) -> Result<Call, Status> {
+        Call::new(
+            &self.0,
+            String::new(),
+            standing_in(request.agent_id.clone(), request.audience.clone()),
+            ToolCall::default(),
+        )
+    }
+}
+
+async fn take(call: &Call, request: TakeBaselineRequest) -> Result<Baseline, Status> {
+    let files = call.files();
+    let mut walk = Walk::new(&files, None);
+    block_in_place(|| walk.everything(&request.paths))?;
+    let mut repositories = Vec::new();
+    while let Some(path) = walk.repositories.pop_first() {
+        match git::tree(call, &path).await? {
+            Ok(tree) => repositories.push(BaselineRepository { path, tree }),
+            // Without the sandbox or git, a repository is still a folder of files.
+            Err(_) => block_in_place(|| walk.as_plain_folder(path))?,
+        }
+    }
+    Ok(Baseline { request: Some(request), files: walk.files.into_values().collect(), repositories })
+}
+
+async fn compare(call: &Call, baseline: Baseline, written: Vec<FileChange>) -> Result<Vec<ChangedFile>, Status> {
+    let mut changed: BTreeMap<String, ChangedFile> = BTreeMap::new();
+    let mut add = |file: ChangedFile| {
+        changed.entry(file.change.as_ref().map(|change| change.path.clone()).unwrap_or_default()).or_insert(file);
+    };
+    for repository in &baseline.repositories {
+        let unreadable = |why| Status::failed_precondition(format!("git can't compare {}: {why}", repository.path));
+        git::changes(call, repository).await?.map_err(unreadable)?.into_iter().for_each(&mut add);
+    }
+    let files = call.files();
+    let mut walk = Walk::new(&files, Some(&baseline));
+    block_in_place(|| {
+        walk.everything(&baseline.request.clone().unwrap_or_default().paths)?;
+        walk.changes(&baseline.files, written).into_iter().for_each(&mut add);
+        Ok::<_, Status>(())
+    })?;
+    if changed.len() > MAX_CHANGED_FILES {
+        return Err(Status::failed_precondition(format!("over {MAX_CHANGED_FILES} files changed")));
+    }
+    let mut room = MAX_DIFF_BYTES;
+    let fitted = changed.into_iter().map(|(path, file)| {
+        let diff = text::fit(call.settings.redactor.mask_known(file.diff), MAX_FILE_DIFF_BYTES);
+        let diff = if diff.is_empty() || diff.len() > room {
+            format!("{path} differs; its lines are not shown")
+        } else {
+            diff
+        };
+        room = room.saturating_sub(diff.len());
+        ChangedFile { diff: format!("{}\n", diff.trim_end_matches('\n')), ..file }
+    });
+    Ok(fitted.collect())
+}

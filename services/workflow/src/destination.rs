@@ -1,0 +1,159 @@
+//! Where scheduled work is delivered, and so whose files it may see.
+
+use guildhall_config::{Account, Audience, Config, DEFAULT_ACCOUNT, DeliveryPlace, DeliveryTarget, nearest};
+use guildhall_proto::common::{Address, Notice, Outbound};
+use guildhall_store::Commit;
+
+pub const OWNER: &str = "owner";
+pub const NOBODY: &str = "none";
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Destination {
+    Nobody,
+    Owners,
+    Place(Box<Address>),
+}
+
+/// Why a target leads nowhere.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{message}; {fix}")]
+pub struct BadTarget {
+    pub message: String,
+    pub fix: String,
+}
+
+impl Destination {
+    pub fn of(config: &Config, agent_id: &str, target: &DeliveryTarget) -> Result<Self, BadTarget> {
+        match target {
+            DeliveryTarget::Named(name) => Self::named(config, agent_id, name),
+            DeliveryTarget::Place(place) => Self::place(config, agent_id, place),
+        }
+    }
+
+    /// `owner`, `none`, a name in `cron.targets`, or a place such as `slack:channel:C123`.
+    pub fn named(config: &Config, agent_id: &str, name: &str) -> Result<Self, BadTarget> {
+        match (name, config.cron.targets.get(name), name.split_once(':')) {
+            (OWNER, ..) => Ok(Self::Owners),
+            (NOBODY, ..) => Ok(Self::Nobody),
+            (_, Some(place), _) => Self::place(config, agent_id, place),
+            (_, None, Some((channel, to))) => {
+                let place = DeliveryPlace { channel: channel.into(), account_id: None, to: to.into(), thread_id: None };
+                Self::place(config, agent_id, &place)
+            }
+            (_, None, None) => {
+                let known = config.cron.targets.keys().map(String::as_str).chain([OWNER, NOBODY]);
+                let fix = match nearest(name, known) {
+                    Some(known) => format!("did you mean {known:?}?"),
+                    None => "add it to cron.targets, or write owner, none or a place such as slack:channel:C123".into(),
+                };
+                Err(BadTarget { message: format!("there is no delivery target {name:?}"), fix })
+            }
+        }
+    }
+
+    fn place(config: &Config, agent_id: &str, place: &DeliveryPlace) -> Result<Self, BadTarget> {
+        let account_id = account(config, agent_id, place)?;
+        let mut address = Address { channel: place.channel.clone(), account_id, ..Address::default() };
+        let to = place.to.strip_prefix("channel:").or(place.to.strip_prefix("group:")).unwrap_or(&place.to);
+        let (to, topic) = to.split_once(":topic:").map_or((to, None), |(chat, topic)| (chat, Some(topic)));
+        // A Telegram group's id is negative, and a person's is also that of their chat.
+        let is_telegram_person = place.channel == "telegram" && to.parse::<u64>().is_ok();
+        let (id, field) = match to.strip_prefix("user:") {
+            Some(person) => (person, &mut address.user_id),
+            None if is_telegram_person => (to, &mut address.user_id),
+            None => (to, &mut address.conversation_id),
+        };
+        if id.is_empty() || !id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
+            let fix = "write channel:ID or user:ID, with the platform's id and not a name".to_owned();
+            return Err(BadTarget { message: format!("{:?} is not a room or a person", place.to), fix });
+        }
+        *field = id.to_owned();
+        address.thread_id = place.thread_id.as_deref().or(topic).unwrap_or_default().to_owned();
+        Ok(Self::Place(Box::new(address)))
+    }
+
+    /// The audience of work that declares none: whoever will read it.
+    pub fn audience(&self, config: &Config) -> Audience {
+        let Self::Place(address) = self else { return Audience::Owner };
+        if address.user_id.is_empty() {
+            return Audience::Room(format!("{}:{}", address.channel, address.conversation_id));
+        }
+        let person = format!("{}:{}", address.channel, address.user_id);
+        if config.is_owner(&person) { Audience::Owner } else { Audience::Person(person) }
+    }
+
+    /// Queues a post as the delivery `id`, and says whether there was anyone to post to.
+    pub fn post(&self, commit: &mut Commit, id: &str, agent_id: &str, text: &str) -> bool {
+        match self {
+            Self::Nobody => return false,
+            Self::Owners => tell_owners(commit, id, text),
+            Self::Place(address) => {
+                let address = Some(Address::clone(address));
+                let (id, text, agent_id) = (id.to_owned(), text.to_owned(), agent_id.to_owned());
+                commit.queue_outbound(&Outbound { id, address, text, agent_id, ..Outbound::default() });
+            }
+        }
+        true
+    }
+}
+
+pub fn tell_owners(commit: &mut Commit, id: &str, text: &str) {
+    commit.notify_owners(&Notice { id: id.to_owned(), text: text.to_owned(), ..Notice::default() });
+}
+
+fn account(config: &Config, agent_id: &str, place: &DeliveryPlace) -> Result<String, BadTarget> {
+    fn ids<A>(accounts: &[Account<A>]) -> Vec<&str> {
+        accounts.iter().map(|account| account.id.as_str()).collect()
+    }
+    let channel = &place.channel;
+    let accounts = match channel.as_str() {
+        "discord" => ids(config.channels.discord_accounts()),
+        "telegram" => ids(config.channels.telegram_accounts()),
+        "slack" => ids(config.channels.slack_accounts()),
+        _ => {
+            let fix = "write discord, telegram or slack".to_owned();
+            return Err(BadTarget { message: format!("there is no channel {channel:?}"), fix });
+        }
+    };
+    let find = |id: &str| accounts.iter().copied().find(|account| *account == id);
+    let chosen = match (&place.account_id, accounts.as_slice()) {
+        (Some(id), _) => find(id),
+        (None, [only]) => Some(*only),
+        (None, _) => find(agent_id).or_else(|| find(DEFAULT_ACCOUNT)),
+    };
+    chosen.map(str::to_owned).ok_or_else(|| BadTarget {
+        message: format!("no {channel} account can post to {}", place.to),
+        fix: match accounts.as_slice() {
+            [] => format!("add one under channels.{channel}"),
+            accounts => format!("set the target's accountId to one of: {}", accounts.join(", ")),
+        },
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::config;
+
+    #[test]
+    fn work_sees_the_files_of_whoever_will_read_it() {
+        let config = config(
+            "{owners: ['telegram:7'], channels: {telegram: {}, slack: {}},
+              cron: {targets: {ops: {channel: 'slack', to: 'channel:C1'}}}}",
+        );
+        let audience = |name| Destination::named(&config, "ada", name).unwrap().audience(&config).to_string();
+        assert_eq!(audience("ops"), "room:slack:C1");
+        assert_eq!(audience("telegram:-100:topic:5"), "room:telegram:-100");
+        assert_eq!(audience("telegram:8"), "person:telegram:8");
+        assert_eq!(audience("telegram:user:7"), "owner");
+    }
+
+    #[test]
+    fn a_target_that_leads_nowhere_says_why() {
+        let config = config("{channels: {slack: {}}, cron: {targets: {news: {channel: 'slack', to: '#news'}}}}");
+        let refusal = |name| Destination::named(&config, "ada", name).unwrap_err().to_string();
+        assert!(refusal("newz").contains("did you mean \"news\""));
+        assert!(refusal("news").contains("not a name"));
+        assert!(refusal("discord:channel:1").contains("add one under channels.discord"));
+    }
+}

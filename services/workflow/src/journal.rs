@@ -1,0 +1,80 @@
+//! What a turn's journal shows that it did.
+
+use guildhall_proto::common::journal_entry::Step;
+use guildhall_proto::common::{FileChange, ToolCall, ToolResult, ToolStatus, TurnStatus};
+use guildhall_store::TurnRecord;
+
+/// Tools that change no file, or whose receipts name every file that they change.
+const ACCOUNTED_FOR: [&str; 7] = ["write", "edit", "apply_patch", "memory_write", "message", "cron", "task_report"];
+
+pub fn results(record: &TurnRecord) -> impl DoubleEndedIterator<Item = &ToolResult> {
+    record.journal.iter().filter_map(|entry| match &entry.step {
+        Some(Step::ToolResult(result)) => Some(result),
+        _ => None,
+    })
+}
+
+pub fn count(record: &TurnRecord, status: ToolStatus) -> u32 {
+    results(record).filter(|result| result.status() == status).count().try_into().unwrap_or(u32::MAX)
+}
+
+pub fn written(record: &TurnRecord) -> impl Iterator<Item = &FileChange> {
+    results(record).flat_map(|result| &result.receipt).flat_map(|receipt| &receipt.files)
+}
+
+/// Whether it ran something that can change a file and leave no receipt for it.
+pub fn ran_commands(record: &TurnRecord) -> bool {
+    results(record).any(|result| {
+        let is_effect = result.receipt.as_ref().is_none_or(|receipt| receipt.is_effect);
+        match result.status() {
+            ToolStatus::Refused => false,
+            // These end outside the turn, so their receipts are not in its journal.
+            ToolStatus::Pending | ToolStatus::Unknown => is_effect,
+            _ => is_effect && !ACCOUNTED_FOR.contains(&result.tool.as_str()),
+        }
+    })
+}
+
+/// The effects that did not happen, or are not known to have.
+pub fn unfinished_effects(record: &TurnRecord) -> Vec<String> {
+    let effects = results(record).filter(|result| result.receipt.as_ref().is_none_or(|receipt| receipt.is_effect));
+    let described = effects.filter_map(|result| {
+        let how = match result.status() {
+            ToolStatus::Failed => "failed",
+            ToolStatus::Refused => "was refused",
+            ToolStatus::Unknown => "has an unknown outcome",
+            ToolStatus::Pending => "is waiting",
+            ToolStatus::Ok | ToolStatus::Unspecified => return None,
+        };
+        Some(format!("{} {how}", result.tool))
+    });
+    described.collect()
+}
+
+/// The last call of this tool that ran. Results follow their reply in the order of its calls.
+pub fn last_call<'a>(record: &'a TurnRecord, tool: &str) -> Option<&'a ToolCall> {
+    let (mut calls, mut last) = ([].iter(), None);
+    for step in record.journal.iter().flat_map(|entry| &entry.step) {
+        match step {
+            Step::ModelReply(reply) => calls = reply.tool_calls.iter(),
+            Step::ToolResult(result) => {
+                let call = calls.next().filter(|_| result.tool == tool && result.status() == ToolStatus::Ok);
+                last = call.or(last);
+            }
+        }
+    }
+    last
+}
+
+pub fn micro_usd(record: &TurnRecord) -> u64 {
+    record.result.as_ref().and_then(|result| result.usage.as_ref()).map_or(0, |usage| usage.micro_usd)
+}
+
+/// The turn's reply, or why it has none.
+pub fn reply(record: &TurnRecord) -> Result<&str, &str> {
+    match &record.result {
+        Some(result) if matches!(result.status(), TurnStatus::Answered | TurnStatus::Silent) => Ok(&result.text),
+        Some(result) if !result.text.is_empty() => Err(&result.text),
+        _ => Err("the turn was stopped"),
+    }
+}

@@ -1,0 +1,42 @@
+//! What is wrong with the schedules and the workflow files. It needs no server and writes nothing.
+
+use std::collections::BTreeSet;
+
+use guildhall_config::{ConfigError, Document, Env, Home};
+
+use crate::{schedules, workflows};
+
+/// One fault, in one file.
+#[derive(Debug, Clone)]
+pub struct Fault {
+    /// `guildhall.json5`, or a path such as `workflows/brief.json5`.
+    pub file: String,
+    pub error: ConfigError,
+}
+
+pub fn lint(home: &Home, document: &Document, env: &Env) -> Vec<Fault> {
+    let in_config = schedules::declared_jobs(&document.config).into_iter().filter_map(|declared| declared.fault);
+    let mut faults: Vec<Fault> = in_config
+        .map(|error| ConfigError { line: document.line_of(&error.config_path), ..error })
+        .map(|error| Fault { file: "guildhall.json5".to_owned(), error })
+        .collect();
+    match workflows::read_folder(home) {
+        Err(error) => faults.push(Fault { file: workflows::FOLDER.to_owned(), error }),
+        Ok(sources) => {
+            for source in sources {
+                let errors = source.checked(&document.config, env).err().into_iter().flatten();
+                faults.extend(errors.map(|error| Fault { file: workflows::file_name(&source.name), error }));
+            }
+        }
+    }
+    faults
+}
+
+/// The agents that sound workflow files give a step to, or deliver as.
+pub fn working_agents(home: &Home, document: &Document, env: &Env) -> Vec<String> {
+    let sources = workflows::read_folder(home).unwrap_or_default();
+    let files = sources.iter().filter_map(|source| Some(source.checked(&document.config, env).ok()?.value));
+    let agents =
+        files.flat_map(|file| file.steps.into_iter().filter_map(|step| step.agent).chain([file.delivery.agent]));
+    agents.filter(|id| !id.is_empty()).collect::<BTreeSet<_>>().into_iter().collect()
+}

@@ -1,0 +1,21 @@
+//! Work that comes due: cron jobs, heartbeats, health checks and workflows' schedules.
+//!
+//! A schedule's next instant is part of its record. Claiming an instant is one commit that moves the record on and
+//! queues the work, on condition that the record is as it was read. So an instant runs once, whatever the number of
+//! replicas and however long the work takes.
+
+mod declared;
+mod firing;
+mod health;
+mod job;
+mod records;
+mod service;
+mod timing;
+mod turns;
+
+pub use declared::{declare, declared_jobs, follow_config};
+pub use firing::{FIRINGS, fire_due, handle_firing};
+pub use job::when;
+pub use service::Schedules;
+pub use timing::{BadTiming, Timing, parse_time};
+pub use turns::turn_ended;

@@ -1,0 +1,221 @@
+//! The gRPC face of schedules.
+
+use guildhall_proto::workflow::schedule_service_server::ScheduleService;
+use guildhall_proto::workflow::*;
+use guildhall_rpc::require_operator;
+use guildhall_store::Commit;
+use jiff::{SignedDuration, Timestamp};
+use tonic::{Request, Response, Status};
+
+use super::records::{self, Stored};
+use super::timing::Timing;
+use super::{declared, firing, job};
+use crate::clock::{instant, stamp};
+use crate::engine::{Engine, Error, Result, until_settled};
+use crate::paging::page_size;
+use crate::text::{NAME_RULE, is_name};
+
+const MAX_SCHEDULES: usize = 100_000;
+const MAX_JOBS_OF_AN_AGENT: usize = 100;
+const SHORTEST_INTERVAL_OF_AN_AGENT: SignedDuration = SignedDuration::from_mins(1);
+
+pub struct Schedules(pub Engine);
+
+#[tonic::async_trait]
+impl ScheduleService for Schedules {
+    async fn put_schedule(
+        &self,
+        request: Request<PutScheduleRequest>,
+    ) -> Result<Response<PutScheduleResponse>, Status> {
+        // A check runs with no approval, so only a person may write one.
+        if request.get_ref().job.as_ref().is_none_or(|job| job.maker.is_none() || job.check.is_some()) {
+            require_operator(&request)?;
+        }
+        let PutScheduleRequest { job, replace } = request.into_inner();
+        self.0.feed.refresh().await.map_err(Error::from)?;
+        let job = self.completed(job.unwrap_or_default())?;
+        let schedule = until_settled(|| self.put(&job, replace)).await?;
+        Ok(Response::new(PutScheduleResponse { schedule: Some(schedule) }))
+    }
+
+    async fn get_schedule(
+        &self,
+        request: Request<GetScheduleRequest>,
+    ) -> Result<Response<GetScheduleResponse>, Status> {
+        let schedule = Stored::read(&self.0.store, &request.get_ref().id).await?.existing()?;
+        Ok(Response::new(GetScheduleResponse { schedule: Some(schedule) }))
+    }
+
+    async fn list_schedules(
+        &self,
+        request: Request<ListSchedulesRequest>,
+    ) -> Result<Response<ListSchedulesResponse>, Status> {
+        let (request, store) = (request.into_inner(), &self.0.store);
+        let size = page_size(request.page_size);
+        let ids = records::ids(store, &request.prefix, &request.page_token, size).await?;
+        let next_page_token = ids.get(size - 1).cloned().unwrap_or_default();
+        let schedules = Stored::read_all(store, ids).await?.into_iter().filter_map(|stored| stored.schedule).collect();
+        Ok(Response::new(ListSchedulesResponse { schedules, next_page_token }))
+    }
+
+    async fn remove_schedule(
+        &self,
+        request: Request<RemoveScheduleRequest>,
+    ) -> Result<Response<RemoveScheduleResponse>, Status> {
+        let id = request.into_inner().id;
+        until_settled(|| async {
+            let (stored, mut commit) = (Stored::read(&self.0.store, &id).await?, Commit::new());
+            refuse_declared(&stored.existing()?)?;
+            stored.remove(&mut commit);
+            Ok(commit.run(&self.0.store).await?)
+        })
+        .await?;
+        Ok(Response::new(RemoveScheduleResponse {}))
+    }
+
+    async fn pause_schedule(
+        &self,
+        request: Request<PauseScheduleRequest>,
+    ) -> Result<Response<PauseScheduleResponse>, Status> {
+        let PauseScheduleRequest { id, paused } = request.into_inner();
+        let schedule = until_settled(|| self.pause(&id, paused)).await?;
+        Ok(Response::new(PauseScheduleResponse { schedule: Some(schedule) }))
+    }
+
+    async fn fire_schedule(
+        &self,
+        request: Request<FireScheduleRequest>,
+    ) -> Result<Response<FireScheduleResponse>, Status> {
+        let id = request.into_inner().id;
+        let run = until_settled(|| async {
+            let (stored, mut commit) = (Stored::read(&self.0.store, &id).await?, Commit::new());
+            let (mut schedule, now) = (stored.existing()?, self.0.clock.now());
+            let mut run = firing::new_run(&schedule.job.clone().unwrap_or_default(), now, now);
+            firing::start(&self.0, &mut commit, &mut schedule, &mut run).await?;
+            stored.replace(&mut commit, &schedule);
+            commit.run(&self.0.store).await?;
+            Ok(run)
+        })
+        .await?;
+        Ok(Response::new(FireScheduleResponse { run: Some(run) }))
+    }
+
+    async fn list_schedule_runs(
+        &self,
+        request: Request<ListScheduleRunsRequest>,
+    ) -> Result<Response<ListScheduleRunsResponse>, Status> {
+        let (request, store) = (request.into_inner(), &self.0.store);
+        let (runs, next_page_token) =
+            records::runs(store, &request.id, page_size(request.page_size), &request.page_token).await?;
+        if runs.is_empty() {
+            Stored::read(store, &request.id).await?.existing()?;
+        }
+        Ok(Response::new(ListScheduleRunsResponse { runs, next_page_token }))
+    }
+
+    async fn set_clock(&self, request: Request<SetClockRequest>) -> Result<Response<SetClockResponse>, Status> {
+        require_operator(&request)?;
+        self.0.clock.set(instant(request.get_ref().time)).await?;
+        Ok(Response::new(SetClockResponse {}))
+    }
+}
+
+impl Schedules {
+    /// The job with its defaults filled in, if it is sound. An agent's own jobs are named `<agent>/<name>`.
+    fn completed(&self, job: Job) -> Result<Job> {
+        let (snapshot, now) = (self.0.snapshot(), self.0.clock.now());
+        let config = snapshot.config();
+        let mut job = Job { declared: false, disabled: false, heartbeat: None, workflow: String::new(), ..job };
+        if job.agent_id.is_empty() {
+            let none = || Error::invalid("no agent is marked default; name the one that does the job");
+            job.agent_id = config.default_agent().ok_or_else(none)?.id.clone();
+        }
+        let when = job.when.get_or_insert_default();
+        if when.tz.is_empty() {
+            when.tz = job::when(config, [&None; 4], false).tz;
+        }
+        let name = if job.maker.is_some() { job.id.strip_prefix(&prefix(&job)) } else { Some(job.id.as_str()) };
+        if !name.is_some_and(is_name) {
+            return Err(Error::invalid(format!("{:?} can't be a job's name; {NAME_RULE}", job.id)));
+        }
+        let timing = job::check(config, &job).map_err(|fault| Error::invalid(fault.to_string()))?;
+        if timing.next_after(now).is_none() {
+            return Err(Error::invalid(format!("that time has passed: it is now {now:.0}")));
+        }
+        if job.maker.is_some() && is_too_frequent(&timing, now) {
+            return Err(Error::invalid("an agent's job runs at most once a minute"));
+        }
+        Ok(job)
+    }
+
+    async fn put(&self, job: &Job, replace: bool) -> Result<Schedule> {
+        let (store, snapshot) = (&self.0.store, self.0.snapshot());
+        let stored = Stored::read(store, &job.id).await?;
+        let Some(schedule) = declared::changed(snapshot.config(), &stored, job.clone(), None, self.0.clock.now())
+        else {
+            return stored.existing();
+        };
+        let (prefix, limit) =
+            if job.maker.is_some() { (prefix(job), MAX_JOBS_OF_AN_AGENT) } else { (String::new(), MAX_SCHEDULES) };
+        match &stored.schedule {
+            Some(existing) if replace => refuse_declared(existing)?,
+            Some(_) => {
+                return Err(Status::already_exists(format!(
+                    "there is a job {:?} already; choose another name",
+                    job.id
+                ))
+                .into());
+            }
+            None if records::count(store, &prefix).await? >= limit => {
+                return Err(Status::resource_exhausted(format!("there are {limit} jobs already; remove one")).into());
+            }
+            None => {}
+        }
+        let mut commit = Commit::new();
+        stored.replace(&mut commit, &schedule);
+        commit.run(store).await?;
+        Ok(schedule)
+    }
+
+    async fn pause(&self, id: &str, paused: bool) -> Result<Schedule> {
+        let (stored, mut commit) = (Stored::read(&self.0.store, id).await?, Commit::new());
+        let mut schedule = stored.existing()?;
+        let job = schedule.job.clone().unwrap_or_default();
+        if paused != schedule.paused.is_empty() {
+            return Ok(schedule);
+        }
+        if paused {
+            (schedule.paused, schedule.next_time) = ("by request".to_owned(), None);
+        } else if job.disabled || schedule.paused.starts_with(declared::FAULTY) {
+            return Err(Error::not_now(format!("{id} is paused ({}); edit the config", schedule.paused)));
+        } else {
+            let timing = job::check(self.0.snapshot().config(), &job).map_err(|it| Error::not_now(it.to_string()))?;
+            let next_time = timing.next_after(self.0.clock.now()).map(stamp);
+            schedule = Schedule { paused: String::new(), next_time, failures: 0, ..schedule };
+        }
+        stored.replace(&mut commit, &schedule);
+        commit.run(&self.0.store).await?;
+        Ok(schedule)
+    }
+}
+
+fn prefix(job: &Job) -> String {
+    format!("{}/", job.agent_id)
+}
+
+fn is_too_frequent(timing: &Timing, now: Timestamp) -> bool {
+    let instants: Vec<_> =
+        std::iter::successors(timing.next_after(now), |last| timing.next_after(*last)).take(3).collect();
+    instants.windows(2).any(|pair| pair[1].duration_since(pair[0]) < SHORTEST_INTERVAL_OF_AN_AGENT)
+}
+
+fn refuse_declared(schedule: &Schedule) -> Result<()> {
+    match schedule.job.as_ref().filter(|job| job.declared) {
+        None => Ok(()),
+        Some(Job { id, workflow, .. }) => {
+            let file =
+                if workflow.is_empty() { "guildhall.json5".into() } else { format!("workflows/{workflow}.json5") };
+            Err(Error::not_now(format!("{id} is declared in {file}; edit it there, or use `cron pause`")))
+        }
+    }
+}

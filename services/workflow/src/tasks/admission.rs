@@ -1,0 +1,175 @@
+//! Who may delegate what, and how much.
+
+use guildhall_config::{Config, StopGate, ToolPolicy, nearest};
+use guildhall_proto::common::Turn;
+use guildhall_proto::workflow::{GateClass, HandOff, Task, TaskState};
+use guildhall_store::Commit;
+use guildhall_store::redis::Cmd;
+use jiff::{SignedDuration, Timestamp};
+use tonic::Status;
+
+use super::records;
+use crate::clock::{later, stamp};
+use crate::engine::{Engine, Error, Result, until_settled};
+use crate::text::digest;
+
+const MAX_TEXT_BYTES: usize = 32 * 1024;
+pub const MAX_PATHS: usize = 200;
+pub const MAX_CHECKS: usize = 10;
+/// Delegating, hearing back and delegating again must end, even with a model that costs nothing.
+const MAX_HOPS: u32 = 24;
+
+pub async fn spawn(engine: &Engine, request_id: &str, parent: &Turn, hand_off: HandOff) -> Result<Task> {
+    let snapshot = engine.feed.at_least(parent.config_version).await?;
+    let id = digest([request_id]);
+    until_settled(|| async {
+        if let Some(first) = records::load(&engine.store, &id).await? {
+            return Ok(first);
+        }
+        let (admitted, max_children) = admit(snapshot.config(), parent, hand_off.clone())?;
+        let task = new_task(snapshot.config(), &id, parent, admitted, engine.clock.now())?;
+        let children = Cmd::scard(records::children_key(&task).unwrap_or_default());
+        let open: u32 = engine.store.query(&children).await?;
+        if open >= max_children {
+            let refusal = format!("this session has {open} open tasks, and subagents.maxChildrenPerAgent is {max_children}; wait for one to end");
+            return Err(Status::resource_exhausted(refusal).into());
+        }
+        let mut commit = Commit::new();
+        records::add(commit.expect(&children, open), &task);
+        commit.run(&engine.store).await?;
+        Ok(task)
+    })
+    .await
+}
+
+/// The hand-off with its doer filled in, and how many tasks the session may have open.
+fn admit(config: &Config, parent: &Turn, mut hand_off: HandOff) -> Result<(HandOff, u32)> {
+    let denied = |message: String| Error::from(Status::permission_denied(message));
+    let agent =
+        config.agent(&parent.agent_id).ok_or_else(|| denied(format!("there is no agent {:?}", parent.agent_id)))?;
+    let (own, shared, path) = (&agent.subagents, &config.agents.defaults.subagents, config.agent_path(&agent.id));
+    if hand_off.agent_id.is_empty() {
+        hand_off.agent_id.clone_from(&agent.id);
+    }
+    let doer = &hand_off.agent_id;
+    let allowed = own.allow_agents.as_ref().or(shared.allow_agents.as_ref());
+    if *doer != agent.id && !allowed.into_iter().flatten().any(|id| id == "*" || id == doer) {
+        return Err(denied(format!("{} may not spawn {doer:?}: it is not in {path}.subagents.allowAgents", agent.id)));
+    }
+    let cause = parent.cause.clone().unwrap_or_default();
+    let max_depth = own.max_spawn_depth.or(shared.max_spawn_depth).unwrap_or(1);
+    if cause.spawn_depth >= max_depth {
+        return Err(denied(format!("sub-agents nest {max_depth} deep (subagents.maxSpawnDepth); do this yourself")));
+    }
+    if cause.hops >= MAX_HOPS {
+        return Err(denied(format!("this chain is {MAX_HOPS} turns long; tell the person where the work stands")));
+    }
+    let mut policy = ToolPolicy::new(config, agent).in_room(config, &parent.room_config_path);
+    if let Some(limit) = parent.tool_limit.as_ref().filter(|limit| limit.narrowed) {
+        policy = policy.limited_to(&limit.allow);
+    }
+    if !hand_off.checks.is_empty() && !policy.allows("exec") {
+        return Err(denied("a check is your own exec call, and you may not call exec here; leave out `checks`".into()));
+    }
+    Ok((hand_off, own.max_children_per_agent.or(shared.max_children_per_agent).unwrap_or(5)))
+}
+
+/// A task that has not begun. Its gate is the highest that the delegator or the config names.
+pub fn new_task(config: &Config, id: &str, parent: &Turn, mut hand_off: HandOff, now: Timestamp) -> Result<Task> {
+    check(config, &hand_off)?;
+    let for_doer = config.tasks.agents.get(&hand_off.agent_id).and_then(|rules| rules.gate);
+    hand_off.set_gate(hand_off.gate().max(gate_class(config.tasks.gate.max(for_doer))));
+    let longest = i64::from(config.tasks.timeout_minutes.unwrap_or(120)) * 60;
+    let seconds = Some(i64::from(hand_off.timeout_seconds)).filter(|asked| (1..longest).contains(asked));
+    let (text, attachments, room_history, api) = Default::default();
+    Ok(Task {
+        id: id.to_owned(),
+        hand_off: Some(hand_off),
+        state: TaskState::Queued.into(),
+        parent: Some(Turn { text, attachments, room_history, api, command: String::new(), ..parent.clone() }),
+        create_time: Some(stamp(now)),
+        update_time: Some(stamp(now)),
+        expire_time: Some(stamp(later(now, SignedDuration::from_secs(seconds.unwrap_or(longest))))),
+        ..Task::default()
+    })
+}
+
+pub fn gate_class(gate: Option<StopGate>) -> GateClass {
+    match gate {
+        None => GateClass::Unspecified,
+        Some(StopGate::Simple) => GateClass::Simple,
+        Some(StopGate::Standard) => GateClass::Standard,
+        Some(StopGate::Major) => GateClass::Major,
+    }
+}
+
+fn check(config: &Config, hand_off: &HandOff) -> Result<()> {
+    let HandOff { goal, context, agent_id, harness, must_change, must_not_touch, checks, cwd, label, .. } = hand_off;
+    if config.agent(agent_id).is_none() {
+        let near = nearest(agent_id, config.agents.list.iter().map(|agent| &agent.id));
+        let hint = near.map(|id| format!("; did you mean {id:?}?")).unwrap_or_default();
+        return Err(Error::invalid(format!("there is no agent {agent_id:?}{hint}")));
+    }
+    if goal.trim().is_empty() {
+        return Err(Error::invalid("the task has no goal; say what is to be done"));
+    }
+    let texts = [goal, context, cwd, label].into_iter().chain(must_change).chain(must_not_touch).chain(checks);
+    if texts.map(String::len).sum::<usize>() > MAX_TEXT_BYTES {
+        return Err(Error::invalid(format!("a hand-off has at most {MAX_TEXT_BYTES} bytes; put the rest in a file")));
+    }
+    if must_change.len() + must_not_touch.len() > MAX_PATHS || checks.len() > MAX_CHECKS {
+        return Err(Error::invalid(format!("a hand-off has at most {MAX_PATHS} paths and {MAX_CHECKS} checks")));
+    }
+    let is_outside = |path: &&String| path.starts_with('/') || path.split('/').any(|name| name == "..");
+    if let Some(path) = must_change.iter().chain(must_not_touch).chain([cwd]).find(is_outside) {
+        return Err(Error::invalid(format!("{path:?} must be relative to the doer's workspace, with no `..`")));
+    }
+    if !harness.is_empty() && !config.tasks.harnesses.get(harness).is_some_and(|it| it.agents.contains(agent_id)) {
+        let refusal = format!("{agent_id} is not in tasks.harnesses.{harness}.agents");
+        return Err(Status::permission_denied(refusal).into());
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use guildhall_proto::common::Cause;
+
+    use super::*;
+    use crate::testing::config;
+
+    const TEAM: &str =
+        "{agents: {list: [{id: 'lead', subagents: {allowAgents: ['coder']}}, {id: 'coder'}, {id: 'qa'}]},
+                         tasks: {agents: {coder: {gate: 'standard'}}}}";
+
+    fn ask(doer: &str) -> HandOff {
+        HandOff { goal: "mend it".into(), agent_id: doer.into(), ..HandOff::default() }
+    }
+
+    fn lead(spawn_depth: u32, hops: u32) -> Turn {
+        Turn {
+            agent_id: "lead".into(),
+            cause: Some(Cause { spawn_depth, hops, ..Cause::default() }),
+            ..Turn::default()
+        }
+    }
+
+    #[test]
+    fn a_refusal_names_the_limit() {
+        let refusal = |parent, hand_off| admit(&config(TEAM), &parent, hand_off).unwrap_err().to_string();
+        assert!(refusal(lead(0, 0), ask("qa")).contains("agents.list[0].subagents.allowAgents"));
+        assert!(refusal(lead(1, 0), ask("coder")).contains("maxSpawnDepth"));
+        assert!(refusal(lead(0, MAX_HOPS), ask("coder")).contains("turns long"));
+        assert!(refusal(lead(0, 0), HandOff { checks: vec!["make".into()], ..ask("coder") }).contains("exec"));
+    }
+
+    #[test]
+    fn a_delegator_can_raise_the_configs_gate_but_not_lower_it() {
+        let gate = |asked: GateClass| {
+            let hand_off = HandOff { gate: asked.into(), ..ask("coder") };
+            let task = new_task(&config(TEAM), "1", &lead(0, 0), hand_off, Timestamp::UNIX_EPOCH).unwrap();
+            task.hand_off.unwrap().gate()
+        };
+        assert_eq!([gate(GateClass::Simple), gate(GateClass::Major)], [GateClass::Standard, GateClass::Major]);
+    }
+}

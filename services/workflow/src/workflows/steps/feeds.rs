@@ -1,0 +1,129 @@
+//! Reading the workflow's approved RSS and Atom feeds.
+
+use feed_rs::model::Entry;
+use futures::future::join_all;
+use guildhall_proto::tools::FetchRequest;
+use guildhall_proto::workflow::SourceGap;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde_json::{Value, json};
+
+use super::{Outcome, times};
+use crate::engine::{Engine, Error, Result};
+use crate::text::{head, one_line};
+use crate::workflows::file::{FeedSource, File, SourceDown, Step};
+
+/// The newest are kept.
+const MAX_ENTRIES: usize = 500;
+const MAX_SUMMARY_CHARS: usize = 400;
+
+/// A source that is down is tried again with the step, and becomes a gap only at the last try.
+pub async fn read(engine: &Engine, file: &File, step: &Step, earlier_attempts: u32) -> Result<Outcome> {
+    let is_named = |source: &&FeedSource| step.sources.as_ref().is_none_or(|names| names.contains(&source.name));
+    let sources: Vec<&FeedSource> = file.sources.iter().filter(is_named).collect();
+    let (mut items, mut gaps) = (Vec::new(), Vec::new());
+    for (source, read) in sources.iter().zip(join_all(sources.iter().map(|source| fetch(engine, source))).await) {
+        match read? {
+            Ok(entries) => items.extend(entries),
+            Err(reason) => gaps.push(SourceGap { source: source.name.clone(), reason: head(&reason, 200) }),
+        }
+    }
+    let down = gaps.iter().map(|gap| format!("{}: {}", gap.source, gap.reason)).collect::<Vec<_>>().join("; ");
+    if !gaps.is_empty() && (earlier_attempts < file.failure.retries || file.failure.source_down == SourceDown::Fail) {
+        return Ok(Outcome::Failed(down));
+    }
+    let note =
+        format!("{} entries from {} of {} sources. {down}", items.len(), sources.len() - gaps.len(), sources.len());
+    Ok(Outcome::Made { artifact: items.into(), gaps, note: note.trim_end().to_owned() })
+}
+
+/// The source's entries, or why it is down. A gap is posted, so its reason never holds the address, which may hold a key.
+async fn fetch(engine: &Engine, source: &FeedSource) -> Result<Result<Vec<Value>, String>> {
+    let request = FetchRequest { url: source.url.clone(), ..FetchRequest::default() };
+    let answer = match engine.clients.tools().fetch(request).await {
+        Ok(answer) => answer.into_inner(),
+        Err(status) if status.code() == tonic::Code::PermissionDenied => {
+            return Ok(Err("its address is refused; see tools.web.fetch.allowHosts".to_owned()));
+        }
+        Err(status) if status.code() == tonic::Code::DeadlineExceeded => {
+            return Ok(Err("it did not answer".to_owned()));
+        }
+        Err(status) => {
+            let error = Error::from(status);
+            return if error.is_lasting() { Ok(Err("it could not be reached".to_owned())) } else { Err(error) };
+        }
+    };
+    if !(200..300).contains(&answer.status) {
+        return Ok(Err(format!("it answered with HTTP {}", answer.status)));
+    }
+    if answer.truncated {
+        return Ok(Err("it is larger than tools.web.fetch.maxBytes".to_owned()));
+    }
+    let source = source.clone();
+    let parsed = tokio::task::spawn_blocking(move || entries(&source, &answer.url, &answer.body)).await;
+    Ok(parsed.ok().flatten().ok_or_else(|| "it is not an RSS or Atom feed".to_owned()))
+}
+
+fn entries(source: &FeedSource, url: &str, body: &[u8]) -> Option<Vec<Value>> {
+    let zone = source.tz.as_deref().and_then(|tz| TimeZone::get(tz).ok());
+    // The library's own parser makes up an hour for a bare date, and UTC for a zone that it does not know.
+    let parser = feed_rs::parser::Builder::new()
+        .base_uri(Some(url))
+        .timestamp_parser(move |text| times::parse(text, zone.as_ref())?.to_string().parse().ok())
+        .build();
+    let mut entries = parser.parse(body).ok()?.entries;
+    entries.sort_by_key(|entry| std::cmp::Reverse(entry.published.or(entry.updated)));
+    Some(entries.iter().take(MAX_ENTRIES).map(|entry| item(&source.name, entry)).collect())
+}
+
+fn item(source: &str, entry: &Entry) -> Value {
+    let is_article = |link: &&feed_rs::model::Link| {
+        link.target.is_none() && link.rel.as_deref().is_none_or(|rel| rel == "alternate")
+    };
+    let time = entry.published.or(entry.updated).and_then(|time| Timestamp::from_second(time.timestamp()).ok());
+    let html =
+        entry.summary.as_ref().map(|text| &text.content).or(entry.content.as_ref().and_then(|it| it.body.as_ref()));
+    let converter = htmd::HtmlToMarkdown::builder().skip_tags(vec!["img", "script", "style"]).build();
+    let summary = html.and_then(|html| converter.convert(head(html, 5 * MAX_SUMMARY_CHARS)).ok()).unwrap_or_default();
+    json!({
+        "source": source,
+        "title": head(&one_line(entry.title.as_ref().map_or("", |title| &title.content)), MAX_SUMMARY_CHARS),
+        "url": entry.links.iter().find(is_article).map(|link| &link.href),
+        "published_at": time.map(|time| time.to_string()),
+        "summary": head(&one_line(&summary), MAX_SUMMARY_CHARS),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(body: &[u8]) -> Option<Vec<Value>> {
+        let source = FeedSource { name: "wire".into(), url: String::new(), tz: Some("Asia/Seoul".into()) };
+        entries(&source, "https://news.example/feed", body)
+    }
+
+    #[test]
+    fn rss_and_atom_give_the_same_item() {
+        let rss = r#"<rss version="2.0"><channel><item><title>실적 발표</title><link>https://news.example/1</link>
+            <description>&lt;p&gt;Up 5%&lt;/p&gt;</description><pubDate>2027-01-04 09:00:00</pubDate></item></channel></rss>"#;
+        let atom = r#"<feed xmlns="http://www.w3.org/2005/Atom"><entry><title>실적 발표</title><link rel="self" href="/x"/>
+            <link href="/1"/><summary>Up 5%</summary><updated>2027-01-04T00:00:00Z</updated></entry></feed>"#;
+        let item = json!({"source": "wire", "title": "실적 발표", "url": "https://news.example/1",
+                          "published_at": "2027-01-04T00:00:00Z", "summary": "Up 5%"});
+        assert_eq!(read(format!("\u{feff}{rss}").as_bytes()), Some(vec![item.clone()]));
+        assert_eq!(read(atom.as_bytes()), Some(vec![item]));
+    }
+
+    #[test]
+    fn a_feed_in_euc_kr_is_read() {
+        let start = r#"<?xml version="1.0" encoding="EUC-KR"?><rss version="2.0"><channel><item><title>"#;
+        let body = [start.as_bytes(), b"\xb4\xba\xbd\xba", b"</title></item></channel></rss>"].concat();
+        assert_eq!(read(&body).unwrap()[0]["title"], "뉴스");
+    }
+
+    #[test]
+    fn an_error_page_is_not_an_empty_feed() {
+        assert_eq!(read(b"<html><body>Back soon</body></html>"), None);
+    }
+}

@@ -1,0 +1,74 @@
+//! Publication times. One that does not name an instant is unknown, and is never guessed.
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::fmt::rfc2822::DateTimeParser;
+use jiff::tz::TimeZone;
+
+/// The zone names that mail defines. The parser reads any other as UTC.
+const MAIL_ZONES: [&str; 11] = ["UT", "GMT", "Z", "EST", "EDT", "CST", "CDT", "MST", "MDT", "PST", "PDT"];
+const LOCAL_FORMATS: [&str; 5] =
+    ["%Y.%m.%d %H:%M:%S", "%Y.%m.%d %H:%M", "%Y/%m/%d %H:%M:%S", "%d %b %Y %H:%M:%S", "%d %b %Y %H:%M"];
+
+/// `zone` is that of a time with no offset.
+pub fn parse(text: &str, zone: Option<&TimeZone>) -> Option<Timestamp> {
+    let text = text.trim();
+    // A weekday adds nothing, and is often wrong or in another language.
+    let text = text.split_once(", ").map_or(text, |(_, rest)| rest);
+    let (rest, last_word) = text.rsplit_once(' ').unwrap_or((text, ""));
+    let is_name = !last_word.is_empty() && last_word.chars().all(char::is_alphabetic);
+    let local = match last_word {
+        "UTC" => return parse(&format!("{rest} +0000"), None),
+        "KST" | "JST" => return parse(&format!("{rest} +0900"), None),
+        name if is_name && !MAIL_ZONES.contains(&name) => rest,
+        _ => {
+            let as_mail =
+                || DateTimeParser::new().parse_timestamp(format!("{rest} {}", last_word.replace(':', ""))).ok();
+            let joined = || format!("{rest}{last_word}").parse().ok();
+            if let Some(time) = text.parse().ok().or_else(as_mail).or_else(joined) {
+                return Some(time);
+            }
+            text
+        }
+    };
+    let in_iso = local.parse::<DateTime>().ok().filter(|_| local.contains(':'));
+    zone?.to_timestamp(in_iso.or_else(|| LOCAL_FORMATS.iter().find_map(|it| DateTime::strptime(it, local).ok()))?).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::at;
+
+    #[test]
+    fn the_forms_that_feeds_use_name_one_instant() {
+        let seoul = TimeZone::get("Asia/Seoul").unwrap();
+        let with_offset = [
+            "2027-01-04T09:00:00+09:00",
+            "2027-01-04 09:00:00 +0900",
+            "Mon, 04 Jan 2027 00:00:00 GMT",
+            "Tue, 4 Jan 2027 00:00:00 UTC",
+            "월, 04 Jan 2027 09:00:00 KST",
+            "Mon, 04 Jan 2027 09:00:00 +09:00",
+            "Sun, 03 Jan 2027 19:00:00 EST",
+        ];
+        for text in with_offset {
+            assert_eq!(parse(text, None), Some(at("2027-01-04T00:00:00Z")), "{text}");
+        }
+        for text in ["2027-01-04 09:00:00", "2027.01.04 09:00", "Mon, 04 Jan 2027 09:00:00"] {
+            assert_eq!(
+                (parse(text, Some(&seoul)), parse(text, None)),
+                (Some(at("2027-01-04T00:00:00Z")), None),
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_bare_date_or_an_unknown_zone_is_unknown() {
+        for text in ["2027-01-04", "yesterday", "", "3시간 전"] {
+            assert_eq!(parse(text, Some(&TimeZone::UTC)), None, "{text}");
+        }
+        assert_eq!(parse("Mon, 04 Jan 2027 09:00:00 IST", None), None);
+    }
+}
