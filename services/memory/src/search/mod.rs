@@ -4,6 +4,7 @@
 
 mod chunks;
 mod finder;
+mod hits;
 mod index;
 mod keywords;
 mod library;

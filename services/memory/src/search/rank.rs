@@ -8,21 +8,20 @@ use tantivy::collector::TopDocs;
 use tantivy::query::{Bm25StatisticsProvider, BooleanQuery};
 use tantivy::schema::Field;
 
-use super::keywords::{self, Keywords, Stored};
+use super::hits::{self, Candidate};
+use super::keywords::{self, Keywords};
 use super::{Index, words};
 use crate::Error;
 
 const KEYWORD_CANDIDATES: usize = 100;
-/// How much a query term that no note has counts against those that match.
-const UNKNOWN_TERM_WEIGHT: f32 = 0.5;
 /// How fast the keyword score nears 1 as more of the query matches.
-const KEYWORD_GAIN: f32 = 1.2;
+const KEYWORD_GAIN: f32 = 0.8;
 /// Unrelated texts have a cosine of up to about this.
 const UNRELATED: f32 = 0.15;
 const ARCHIVE_WEIGHT: f32 = 0.8;
 /// Below this, a passage is no hit whatever the caller asks for.
-const LEAST_SCORE: f32 = 0.02;
-/// Passages looked at for each hit, since those of one long line make one hit.
+const LEAST_SCORE: f32 = 0.01;
+/// Passages looked at for each hit, since neighbours make one hit.
 const PASSAGES_PER_HIT: usize = 4;
 
 /// What to find. Either of `words` and `meaning` may be left out.
@@ -45,31 +44,19 @@ pub fn rank(indexes: &mut [impl DerefMut<Target = Index>], query: Query) -> Resu
 
     let least = query.min_score.max(LEAST_SCORE);
     let mut best = Vec::new();
-    for (shelf, (keywords, scores)) in shelves.0.iter().zip(&scores).enumerate() {
-        let weighed = keywords
-            .passages
-            .iter()
-            .zip(scores)
-            .map(|(it, &score)| if it.archived { score * ARCHIVE_WEIGHT } else { score });
-        best.extend(weighed.enumerate().filter(|(_, score)| *score >= least).map(|(at, score)| (score, shelf, at)));
+    for (shelf, (keywords, scores)) in shelves.0.iter().zip(&mut scores).enumerate() {
+        for (at, (passage, score)) in keywords.passages.iter().zip(scores).enumerate() {
+            *score *= if passage.archived { ARCHIVE_WEIGHT } else { 1.0 };
+            best.extend((*score >= least).then_some((*score, shelf, at)));
+        }
     }
-    let order =
-        |a: &(f32, usize, usize), b: &(f32, usize, usize)| b.0.total_cmp(&a.0).then((b.1, b.2).cmp(&(a.1, a.2)));
     let wanted = query.max_results * PASSAGES_PER_HIT;
     if best.len() > wanted {
-        best.select_nth_unstable_by(wanted, order);
+        best.select_nth_unstable_by(wanted, |a, b| b.0.total_cmp(&a.0));
         best.truncate(wanted);
     }
-    best.sort_unstable_by(order);
-
-    let mut hits = Vec::new();
-    for (score, shelf, at) in best {
-        if hits.len() == query.max_results {
-            break;
-        }
-        add_hit(&mut hits, shelves.0[shelf].stored(at)?, score);
-    }
-    Ok(hits)
+    let candidates = best.into_iter().map(|(_, shelf, at)| Candidate::new(shelves.0[shelf], &scores[shelf], shelf, at));
+    Ok(hits::best(candidates.collect::<tantivy::Result<_>>()?, query.max_results))
 }
 
 /// A score from 0 to 1 for each passage.
@@ -81,17 +68,6 @@ fn by_meaning(index: &mut Index, query: Query) -> Vec<f32> {
     rows.iter()
         .map(|row| row.map_or(0.0, |row| ((cosine(row) - UNRELATED) / (1.0 - UNRELATED)).clamp(0.0, 1.0)))
         .collect()
-}
-
-fn add_hit(hits: &mut Vec<Hit>, passage: Stored, score: f32) {
-    let Stored { path, text, first_line, last_line, .. } = passage;
-    match hits.iter_mut().find(|hit| hit.path == path && hit.start_line <= last_line && first_line <= hit.end_line) {
-        Some(hit) => {
-            (hit.start_line, hit.end_line) = (hit.start_line.min(first_line), hit.end_line.max(last_line));
-            hit.snippet.extend([" … ", &text]);
-        }
-        None => hits.push(Hit { path, start_line: first_line, end_line: last_line, score, snippet: text }),
-    }
 }
 
 /// Several indexes scored as one, so that a word is as rare in one of them as in the next.
@@ -107,7 +83,7 @@ impl Shelves<'_> {
         for term in words::query_terms(words).iter().map(|word| keywords::term(word)) {
             let matches = self.doc_freq(&term)? as f32;
             let idf = (1.0 + (passages - matches.max(1.0) + 0.5) / (matches.max(1.0) + 0.5)).ln();
-            full_score += if matches > 0.0 { idf } else { idf * UNKNOWN_TERM_WEIGHT };
+            full_score += idf;
             terms.extend((matches > 0.0).then_some(term));
         }
         if terms.is_empty() {

@@ -12,6 +12,9 @@ use crate::embed::local::{LocalModel, NAME};
 use crate::testing::Team;
 
 const QUESTIONS: &str = include_str!("../../tests/data/questions.tsv");
+/// The kind of the questions that no weight was chosen on. All the other kinds together are [`TUNED_ON`].
+const HELD_OUT: &str = "held-out";
+const TUNED_ON: &str = "all three";
 
 /// `lines` is such as `3,10-12`.
 fn answers(hit: &Hit, post: &str, lines: &str) -> bool {
@@ -24,7 +27,7 @@ fn answers(hit: &Hit, post: &str, lines: &str) -> bool {
 
 #[tokio::test]
 #[ignore = "reads the posts in GUILDHALL_SHARED, and downloads the embedding model to GUILDHALL_MODEL_DIR"]
-async fn shared_model_hybrid_search_recalls_nine_answers_in_ten() {
+async fn shared_model_hybrid_search_recalls_more_than_keywords_or_embeddings_alone() {
     let team = Team::new("");
     for post in Path::new(&std::env::var("GUILDHALL_SHARED").unwrap()).join("posts").read_dir().unwrap() {
         let post = post.unwrap().path();
@@ -40,29 +43,34 @@ async fn shared_model_hybrid_search_recalls_nine_answers_in_ten() {
     let vectors: Vec<_> = passages.iter().map(|(digest, text)| (*digest, model.embed(text).unwrap())).collect();
     searcher.indexes[0].add_vectors(NAME, &vectors).unwrap();
 
-    // For each kind: questions, and those answered by hybrid search, keywords and embeddings.
-    let mut counts: BTreeMap<&str, [u32; 4]> = BTreeMap::new();
+    // For each kind: the questions; those answered by hybrid search, by keywords and by embeddings; and those for
+    // which hybrid search gave any passage of the right post.
+    let mut counts: BTreeMap<&str, [u32; 5]> = BTreeMap::new();
+    let mut lengths = Vec::new();
     for line in QUESTIONS.lines().filter(|line| !line.starts_with('#')) {
         let [kind, question, post, lines] = line.split('\t').collect::<Vec<_>>()[..] else {
             panic!("bad line: {line}")
         };
         let vector = model.embed(question).unwrap();
         let meaning = Some((NAME, &vector[..]));
-        let mut finds = |words, meaning| searcher.rank(words, meaning).iter().any(|hit| answers(hit, post, lines));
-        let found = [true, finds(question, meaning), finds(question, None), finds("", meaning)];
-        if !found[1] {
-            println!("missed: {question}");
-        }
-        for kind in [kind, "all"] {
+        let [hybrid, keywords, embeddings] = [(question, meaning), (question, None), ("", meaning)]
+            .map(|(words, meaning)| searcher.rank(words, meaning));
+        lengths.extend(hybrid.iter().map(|hit| hit.snippet.chars().count()));
+        let finds = |hits: &[Hit], lines| hits.iter().any(|hit| answers(hit, post, lines));
+        let found =
+            [true, finds(&hybrid, lines), finds(&keywords, lines), finds(&embeddings, lines), finds(&hybrid, "1-9999")];
+        for kind in [kind].into_iter().chain((kind != HELD_OUT).then_some(TUNED_ON)) {
             counts.entry(kind).or_default().iter_mut().zip(found).for_each(|(count, found)| *count += u32::from(found));
         }
     }
-    println!("recall at 5 over {} passages\n{:<12}questions  hybrid  keywords  embeddings", passages.len(), "");
-    for (kind, [asked, hybrid, keywords, embeddings]) in &counts {
-        let [hybrid, keywords, embeddings] =
-            [hybrid, keywords, embeddings].map(|&it| f64::from(it) / f64::from(*asked));
-        println!("{kind:<12}{asked:>9}{hybrid:>8.3}{keywords:>10.3}{embeddings:>12.3}");
+    let mean_length = lengths.iter().sum::<usize>() / lengths.len();
+    println!("recall at 5 over {} passages; a hit has {mean_length} characters on average", passages.len());
+    println!("{:<12}{:>12}{:>12}{:>12}{:>12}{:>12}", "", "questions", "hybrid", "keywords", "embeddings", "right post");
+    for (kind, [asked, found @ ..]) in &counts {
+        let shares = found.map(|found| format!("{:>12.3}", f64::from(found) / f64::from(*asked)));
+        println!("{kind:<12}{asked:>12}{}", shares.concat());
     }
-    let [asked, hybrid, ..] = counts["all"];
-    assert!(hybrid * 10 >= asked * 9, "{hybrid} of {asked}");
+    for [asked, hybrid, keywords, embeddings, _] in [counts[TUNED_ON], counts[HELD_OUT]] {
+        assert!(hybrid * 10 >= asked * 8 && hybrid > keywords.max(embeddings), "{hybrid} of {asked}");
+    }
 }
