@@ -27,7 +27,7 @@ pub(crate) use self::{
     limits::inbox_cap,
     mentions::Folded,
     sessions::room_key,
-    speakers::{seat_of, seats},
+    speakers::{Seat, seat_of, seats},
     steps::step,
 };
 pub use self::{

@@ -29,7 +29,8 @@ pub fn patch_file(home: &Home, env: &Env, patch: &str, options: &ChangeOptions) 
     let _lock = file.lock()?;
     let saved = file.read();
     let present = saved.text.as_ref().ok().and_then(|text| Document::parse(text, env).ok());
-    let Plan { change, to_write } = plan(present.as_ref(), patched(&saved, patch), env, options);
+    let Plan { change, to_write } =
+        plan(present.as_ref(), patched(&saved, patch), env, &file.workflow_agents(), options);
     if let Some(document) = to_write {
         file.replace(&saved, document.text())?;
     }
@@ -45,10 +46,11 @@ pub(super) fn plan(
     present: Option<&Document>,
     proposed: Result<String, ConfigErrors>,
     env: &Env,
+    in_workflows: &[String],
     options: &ChangeOptions,
 ) -> Plan {
     let mut change = ConfigChange::default();
-    let (document, warnings) = match proposed.and_then(|text| lint::vet(&text, env)) {
+    let (document, warnings) = match proposed.and_then(|text| lint::vet(&text, env, in_workflows)) {
         Ok(vetted) => vetted,
         Err(errors) => {
             change.set_outcome(ChangeOutcome::Invalid);
@@ -56,7 +58,7 @@ pub(super) fn plan(
             return Plan { change, to_write: None };
         }
     };
-    let old_warnings = present.map(lint::lint).unwrap_or_default();
+    let old_warnings = present.map(|present| lint::lint(present, in_workflows)).unwrap_or_default();
     let known: HashSet<_> = old_warnings.iter().map(Finding::identity).collect();
     let new_warnings = warnings.iter().filter(|warning| !known.contains(&warning.identity()));
     change.new_warnings = new_warnings.map(ConfigFinding::from).collect();

@@ -38,6 +38,10 @@ impl ConfigFile {
         Saved { text: read_text(&self.home.config_file()), env_digest: digest(&env) }
     }
 
+    pub fn workflow_agents(&self) -> Vec<String> {
+        crate::lint::workflow_agents(&self.home)
+    }
+
     /// Keeps other routers and commands out until the result is dropped. The lock is on the folder, since each
     /// save replaces the file.
     pub fn lock(&self) -> Result<File, VersionError> {

@@ -68,7 +68,7 @@ impl Versions {
         let (file, env, read) = (self.file.clone(), self.env.clone(), saved.clone());
         let Plan { change, to_write } = blocking(move || {
             let present = Document::parse(&newest.text, &env).ok();
-            let plan = change::plan(present.as_ref(), proposed, &env, &options);
+            let plan = change::plan(present.as_ref(), proposed, &env, &file.workflow_agents(), &options);
             if let Some(document) = plan.to_write.as_ref().filter(|it| read.text.as_deref() != Ok(it.text())) {
                 if is_refused {
                     file.keep_refused()?;

@@ -114,10 +114,10 @@ impl Versions {
 
     /// Makes a version of what was saved, or records why not. The caller holds the file's lock.
     async fn take_in(&self, saved: &Saved, origin: &'static str) -> Result<(), VersionError> {
-        let (text, env) = (saved.text.clone(), self.env.clone());
+        let (text, env, file) = (saved.text.clone(), self.env.clone(), self.file.clone());
         let vetted = blocking(move || {
             env.reload().map_err(ConfigErrors::from)?;
-            Ok(lint::vet(&text.map_err(ConfigErrors::from)?, &env)?)
+            Ok(lint::vet(&text.map_err(ConfigErrors::from)?, &env, &file.workflow_agents())?)
         });
         match vetted.await {
             Ok((document, warnings)) => {

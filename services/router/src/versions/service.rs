@@ -51,8 +51,12 @@ impl ConfigService for Versions {
     }
 
     async fn get_config_status(&self, _: Request<GetConfigStatusRequest>) -> Answer<GetConfigStatusResponse> {
-        let (newest, env) = (self.stored(0).await?, self.env.clone());
-        let lint = move || Ok(Document::parse(&newest.text, &env).map(|it| lint::lint(&it)).unwrap_or_default());
+        let (newest, env, file) = (self.stored(0).await?, self.env.clone(), self.file.clone());
+        let lint = move || {
+            Ok(Document::parse(&newest.text, &env)
+                .map(|it| lint::lint(&it, &file.workflow_agents()))
+                .unwrap_or_default())
+        };
         Ok(Response::new(GetConfigStatusResponse {
             version: newest.number,
             create_time: newest.create_time,

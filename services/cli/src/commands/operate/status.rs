@@ -6,18 +6,33 @@ use serde_json::{Value, json};
 
 use super::admin;
 use super::health::{self, Check, State};
+use crate::commands::config::live;
 use crate::{Cli, Exit, Outcome, output};
 
 const MEBIBYTE: u64 = 1024 * 1024;
+/// The findings of `doctor` that a plain status shows too.
+const ALREADY_CHECKED: [&str; 3] = ["service-down", "redis-durability", "config-not-serving"];
 
 #[derive(Args)]
-pub struct Arguments {}
+pub struct Arguments {
+    /// Also ask the platforms about each bot, and check model keys and folders
+    #[arg(long)]
+    deep: bool,
+}
 
-pub async fn run(_arguments: &Arguments, cli: &Cli) -> Outcome {
+pub async fn run(arguments: &Arguments, cli: &Cli) -> Outcome {
     let status = admin(cli)?.get_status(GetStatusRequest {}).await?.into_inner();
     let mut checks = health::everything(&cli.clients()?).await;
     let risks = status.redis.iter().flat_map(|redis| &redis.risks);
     checks.extend(risks.map(|risk| Check::new("redis", State::Warning, risk)));
+    if arguments.deep {
+        let found = live::check(cli, cli.document().ok().as_ref()).await.findings.into_iter();
+        let new = found.filter(|finding| !ALREADY_CHECKED.contains(&finding.code));
+        checks.extend(new.map(|finding| {
+            let detail = format!("{}; {}", finding.message, finding.fix);
+            Check::new(finding.code, State::Failing, detail.trim_end_matches("; "))
+        }));
+    }
     cli.show(&fields(&status, &checks), || text(&status, &checks));
     Ok(Exit::fine_if(health::passes(&checks)))
 }

@@ -1,0 +1,142 @@
+//! From OpenClaw's config to ours. Where a restriction has no twin here, a stricter one takes its place.
+
+mod agents;
+mod bindings;
+mod channels;
+mod mend;
+mod models;
+mod permissions;
+mod rooms;
+mod schedules;
+mod secrets;
+mod section;
+mod settings;
+#[cfg(test)]
+mod tests;
+mod tools;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use guildhall_config::{Config, Document, Env};
+use serde_json::{Value, json};
+
+use self::secrets::Secrets;
+pub use self::section::Note;
+use self::section::{Notes, Section, put};
+use super::json5;
+use super::source::Source;
+use crate::Failure;
+
+const HEADER: &str =
+    "// Imported from OpenClaw. Saving this file applies it; `guildhall doctor` says what it will do.\n";
+const PATCH_HEADER: &str =
+    "// Each edge lets one agent hand work to another. Delete those that the team does not need.\n";
+
+/// All that the new home holds, and the report on it.
+pub struct Team {
+    pub config_text: String,
+    /// For `.env`; `None` where the source has no value.
+    pub variables: BTreeMap<String, Option<String>>,
+    pub folders: Vec<Folder>,
+    pub hand_off_patch: Option<String>,
+    pub not_carried: Vec<Note>,
+    pub changes: Vec<Note>,
+}
+
+/// A folder to copy.
+pub struct Folder {
+    pub from: PathBuf,
+    /// Relative to the home.
+    pub to: PathBuf,
+}
+
+/// What the parts of a conversion share.
+struct Conversion<'a> {
+    source: &'a Source,
+    notes: &'a Notes,
+    secrets: Secrets<'a>,
+    folders: Vec<Folder>,
+    /// Whether it has the February shape, whose defaults differ from the latest.
+    is_february: bool,
+}
+
+pub fn convert(source: &Source) -> Result<Team, Failure> {
+    let notes = Notes::default();
+    let mut root = Section::new(String::new(), source.config.clone().into(), &notes);
+    root.take("$schema");
+    let is_february = root.peek("agents")["entries"].is_null();
+    let secrets = Secrets::new(source, &mut root);
+    let mut it = Conversion { source, notes: &notes, secrets, folders: Vec::new(), is_february };
+
+    let mut config = json!({});
+    put(&mut config, "owners", settings::owners(&mut root));
+    put(&mut config, "models", models::providers(&mut it, &mut root));
+    let (tools, mut limits) = tools::global(&mut it, &mut root);
+    config["agents"] = agents::roster(&mut it, &mut root, &mut limits);
+    let platforms = channels::platforms(&mut it, &mut root, &mut limits);
+    let bindings = bindings::convert(&mut root, &config["agents"], &platforms);
+    put(&mut config, "bindings", (!bindings.is_empty()).then_some(bindings));
+    put(&mut config, "channels", platforms.config);
+    put(&mut config, "tools", tools);
+    settings::carry(&mut it, &mut root, &mut config);
+    schedules::jobs(&it, &mut root, &mut config);
+    drop(root);
+
+    let env = Env::from_pairs(it.secrets.known().clone());
+    let draft = mend::until_valid(&mut config, &env, &notes)?;
+    models::declare_dated(&mut config, &draft.config, &notes);
+    permissions::narrow(&mut config, &draft.config, &limits, &notes);
+    let config_text = format!("{HEADER}{}\n", json5::write(&config));
+    let document = Document::parse(&config_text, &env)?;
+    note_defaults(&document.config, &notes);
+    let edges = permissions::hand_offs(&document.config, &limits, &notes);
+    let patch = json!({"tools": {"agentToAgent": {"edges": edges}}});
+    Ok(Team {
+        variables: it.secrets.needed_by(&config_text, &document),
+        config_text,
+        folders: it.folders,
+        hand_off_patch: (!edges.is_empty()).then(|| format!("{PATCH_HEADER}{}\n", json5::write(&patch))),
+        not_carried: notes.not_carried.take(),
+        changes: notes.changes.take(),
+    })
+}
+
+/// The differences that no key of the source brings up.
+fn note_defaults(config: &Config, notes: &Notes) {
+    let channels = &config.channels;
+    let counts =
+        [channels.discord_accounts().len(), channels.telegram_accounts().len(), channels.slack_accounts().len()];
+    for (platform, _) in channels::PLATFORMS.iter().zip(counts).filter(|(_, count)| *count > 1) {
+        notes.change(
+            format!("channels.{platform}.accounts"),
+            "bots that hear the same message no longer all answer: those mentioned do, else the one replied to, else the first listener",
+        );
+    }
+    if counts.iter().any(|count| *count > 0) {
+        notes.change("dmPolicy", "pairing approvals are not carried over: those people pair once more");
+    }
+    let unowned =
+        if config.owners.is_empty() { "; `owners` is empty, so add your own id, such as \"discord:42\"" } else { "" };
+    notes.change(
+        "owners",
+        format!(
+            "MEMORY.md, USER.md, daily logs and other workspace files are seen only by an owner in private{unowned}"
+        ),
+    );
+    notes.change("agents.defaults.budget", "spending stops at $2 a turn and $20 an agent a day");
+}
+
+/// An id as OpenClaw reads it.
+fn agent_id(written: &str) -> String {
+    let safe = |letter: char| if letter.is_ascii_alphanumeric() || letter == '_' { letter } else { '-' };
+    let id: String = written.trim().to_lowercase().chars().map(safe).collect();
+    match id.trim_matches('-') {
+        "" => "main".to_owned(),
+        id => id.chars().take(64).collect(),
+    }
+}
+
+fn members(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}

@@ -1,0 +1,217 @@
+//! Compares what each agent could do with what it can, and takes away whatever it would gain.
+
+use guildhall_config::{Agent, BUILTIN_TOOLS, Config, Profile, ToolPolicy, tool_matches};
+use serde_json::{Value, json};
+
+use super::members;
+use super::section::Notes;
+
+/// Tools that OpenClaw does not have, so that nobody misses them.
+const OUR_TOOLS: [&str; 6] = ["memory_write", "score", "task_report", "skill_propose", "publish", "guild_decide"];
+/// No sub-agent holds these, there or here.
+const NEVER_FOR_SUBAGENTS: [&str; 3] = ["gateway", "cron", "sessions_send"];
+const OWNER_ONLY: [&str; 2] = ["cron", "gateway"];
+const MCP_TOOLS: &str = "group:plugins";
+
+/// One of OpenClaw's policy layers that has no twin here.
+#[derive(Default)]
+pub(super) struct Layer {
+    profile: Option<Profile>,
+    allow: Vec<String>,
+    deny: Vec<String>,
+}
+
+impl Layer {
+    pub fn of(written: &Value) -> Self {
+        let names = |key| members(&written[key]).iter().filter_map(Value::as_str).map(str::to_owned).collect();
+        Self {
+            profile: serde_json::from_value(written["profile"].clone()).ok(),
+            allow: names("allow"),
+            deny: names("deny"),
+        }
+    }
+
+    /// The entries of a deny list that takes away at least as much.
+    pub fn withheld(&self) -> Vec<String> {
+        let passes = |tool: &str| {
+            self.profile.is_none_or(|profile| profile.entries().iter().any(|entry| tool_matches(entry, tool)))
+                && (self.allow.is_empty() || self.allow.iter().any(|entry| tool_matches(entry, tool)))
+                && !self.deny.iter().any(|entry| tool_matches(entry, tool))
+        };
+        let builtin = BUILTIN_TOOLS.iter().copied().filter(|tool| !passes(tool));
+        let single_mcp = self.deny.iter().map(String::as_str).filter(|entry| entry.contains("__"));
+        builtin.chain(single_mcp).chain((!passes("any__tool")).then_some(MCP_TOOLS)).map(str::to_owned).collect()
+    }
+}
+
+/// Tools that some key of the source withheld.
+struct Restriction {
+    /// `None` is every agent.
+    agent_id: Option<String>,
+    /// Only while this provider or model is used.
+    provider: Option<String>,
+    only_in_sandbox: bool,
+    path: String,
+    tools: Vec<String>,
+}
+
+/// What the source restricts by other means than `profile`, `allow` and `deny`.
+#[derive(Default)]
+pub(super) struct Limits {
+    restrictions: Vec<Restriction>,
+    sandboxed: Vec<String>,
+    /// Patterns for the agents that could message each other; empty is all. `None` when that was off.
+    pub hand_offs: Option<Vec<String>>,
+}
+
+impl Limits {
+    pub fn deny(&mut self, agent_id: Option<&str>, path: &str, tools: &[&str]) {
+        let deny = tools.iter().map(|tool| (*tool).to_owned()).collect();
+        self.layer(agent_id, path.to_owned(), None, Layer { deny, ..Layer::default() });
+    }
+
+    pub fn layer(&mut self, agent_id: Option<&str>, path: String, provider: Option<&str>, layer: Layer) {
+        let (agent_id, provider) = (agent_id.map(str::to_owned), provider.map(str::to_owned));
+        self.restrictions.push(Restriction {
+            agent_id,
+            provider,
+            only_in_sandbox: false,
+            path,
+            tools: layer.withheld(),
+        });
+    }
+
+    pub fn sandbox_tools(&mut self, agent_id: Option<&str>, path: String, layer: Layer) {
+        let agent_id = agent_id.map(str::to_owned);
+        self.restrictions.push(Restriction {
+            agent_id,
+            provider: None,
+            only_in_sandbox: true,
+            path,
+            tools: layer.withheld(),
+        });
+    }
+
+    /// Here a sub-agent has its agent's tools, so where it had fewer, nobody may spawn one.
+    pub fn subagents(&mut self, layer: Layer) {
+        if layer.withheld().iter().any(|tool| !NEVER_FOR_SUBAGENTS.contains(&tool.as_str())) {
+            self.deny(None, "tools.subagents.tools", &["sessions_spawn"]);
+        }
+    }
+
+    /// Under `non-main` the sandbox held rooms and strangers, whom audiences keep from the workspace here.
+    pub fn sandbox(&mut self, agent_id: &str, agent_path: &str, own: &Value, shared: &Value) {
+        let setting = |key: &str, unset| own[key].as_str().or(shared[key].as_str()).unwrap_or(unset).to_owned();
+        let (mode, access) = (setting("mode", "off"), setting("workspaceAccess", "none"));
+        if mode != "off" {
+            self.sandboxed.push(agent_id.to_owned());
+        }
+        let tools: &[&str] = match (mode.as_str(), access.as_str()) {
+            ("all", "ro") => &["write", "edit", "apply_patch", "exec"],
+            ("all", "none") => &["group:fs", "exec"],
+            _ => return,
+        };
+        self.deny(Some(agent_id), &format!("{agent_path}.sandbox.workspaceAccess"), tools);
+    }
+
+    fn on<'a>(&'a self, config: &'a Config, agent: &'a Agent) -> impl Iterator<Item = &'a Restriction> {
+        let models = config.model_chain(agent);
+        // With no model named, or one that a variable names, any provider may be the one.
+        let may_use = move |provider: &String| {
+            models.is_empty()
+                || models.iter().any(|model| {
+                    model.contains("${") || model == provider || model.starts_with(&format!("{provider}/"))
+                })
+        };
+        self.restrictions.iter().filter(move |it| {
+            it.agent_id.as_ref().is_none_or(|id| *id == agent.id)
+                && it.provider.as_ref().is_none_or(&may_use)
+                && (!it.only_in_sandbox || self.sandboxed.contains(&agent.id))
+        })
+    }
+}
+
+pub(super) fn narrow(config: &mut Value, draft: &Config, limits: &Limits, notes: &Notes) {
+    // Our words mean what OpenClaw's do, except that it starts from every tool.
+    let mut as_openclaw = draft.clone();
+    as_openclaw.tools.profile.get_or_insert(Profile::Full);
+    let mut held_by_any = Vec::new();
+    for (index, agent) in draft.agents.list.iter().enumerate() {
+        let (before, now) = (ToolPolicy::new(&as_openclaw, agent), ToolPolicy::new(draft, agent));
+        let (mut had, mut held) = (before.builtin_tools(), now.builtin_tools());
+        let mut denials: Vec<&str> = Vec::new();
+        for restriction in limits.on(draft, agent) {
+            let is_taken = |tool: &&str| {
+                if tool.contains("__") || *tool == MCP_TOOLS {
+                    !draft.tools.mcp.is_empty()
+                } else {
+                    held.contains(tool)
+                }
+            };
+            let taken: Vec<&str> = restriction.tools.iter().map(String::as_str).filter(is_taken).collect();
+            if !taken.is_empty() {
+                notes.change(
+                    &restriction.path,
+                    format!("in its place, {} is always denied: {}", agent.id, taken.join(", ")),
+                );
+            }
+            had.retain(|tool| !restriction.tools.iter().any(|withheld| withheld == tool));
+            held.retain(|tool| !taken.contains(tool));
+            denials.extend(taken);
+        }
+        // These two come with groups and profiles that OpenClaw's did not hold them in.
+        let could_write = had.contains(&"write") || had.contains(&"edit");
+        let gains = [("memory_write", !could_write), ("task_report", !had.contains(&"score"))];
+        denials.extend(gains.iter().filter(|(tool, is_gain)| *is_gain && held.contains(tool)).map(|(tool, _)| *tool));
+        for tool in denials {
+            match &mut config["agents"]["list"][index]["tools"]["deny"] {
+                Value::Array(deny) => deny.push(tool.into()),
+                unset => *unset = json!([tool]),
+            }
+        }
+        had.retain(|tool| !held.contains(tool) && !OUR_TOOLS.contains(tool));
+        if !had.is_empty() {
+            let path = format!("agents.list[{index}].tools");
+            notes.change(
+                path,
+                format!("{} no longer holds {}; add what it needs to alsoAllow", agent.id, had.join(", ")),
+            );
+        }
+        held_by_any.extend(held);
+    }
+    if held_by_any.contains(&"exec") {
+        notes.change(
+            "tools.tiers.exec",
+            "exec runs in a sandbox with no network, and each call waits for an owner's approval",
+        );
+    }
+    for tool in OWNER_ONLY.into_iter().filter(|tool| held_by_any.contains(tool)) {
+        config["tools"]["tiers"][tool] = "red".into();
+        notes.change(
+            format!("tools.tiers.{tool}"),
+            format!("{tool} was for owners only; each call waits for an owner's approval"),
+        );
+    }
+}
+
+/// An edge for each pair that could message each other, and each agent that could spawn another.
+pub(super) fn hand_offs(config: &Config, limits: &Limits, notes: &Notes) -> Vec<Value> {
+    let could_message = |agent: &Agent| {
+        let is_listed = |pattern: &String| wildmatch::WildMatch::new_case_insensitive(pattern).matches(&agent.id);
+        limits.hand_offs.as_ref().is_some_and(|allow| allow.is_empty() || allow.iter().any(is_listed))
+    };
+    let mut edges = Vec::new();
+    for from in &config.agents.list {
+        let spawnable = from.subagents.allow_agents.as_ref().or(config.agents.defaults.subagents.allow_agents.as_ref());
+        for to in config.agents.list.iter().filter(|to| to.id != from.id) {
+            let could_spawn = spawnable.into_iter().flatten().any(|name| name == "*" || *name == to.id);
+            if could_spawn || (could_message(from) && could_message(to)) {
+                edges.push(json!({ "from": from.id, "to": to.id }));
+            }
+        }
+    }
+    if !edges.is_empty() {
+        notes.change("tools.agentToAgent", "agents can't reach each other until `edges` names each direction");
+    }
+    edges
+}

@@ -1,0 +1,129 @@
+//! Guilds, groups, topics and channels.
+
+use guildhall_router::lint::is_platform_id;
+use serde_json::{Map, Value, json};
+
+use super::section::{Section, put};
+use super::{agent_id, tools};
+
+const PREFIXES: [&str; 6] = ["discord:", "telegram:", "tg:", "slack:", "user:", "role:"];
+
+/// The peer id of each topic that names an agent, and that agent.
+pub(super) type TopicAgents = Vec<(String, String)>;
+
+/// A list of senders as bare ids. OpenClaw's empty list restricts nothing, and is left out.
+pub(super) fn senders(written: &mut Section, key: &str) -> Option<Vec<String>> {
+    let entries = written.texts(key).filter(|entries| !entries.is_empty())?;
+    let (groups, people): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.starts_with("accessGroup:"));
+    for group in groups {
+        written.notes.skip(written.path_of(key), format!("{group}: list its members' ids"));
+    }
+    let bare = |entry: &String| {
+        let id = PREFIXES.iter().fold(entry.trim(), |id, prefix| id.strip_prefix(prefix).unwrap_or(id));
+        id.trim_start_matches("<@").trim_start_matches(['!', '&']).trim_end_matches('>').to_owned()
+    };
+    Some(people.into_iter().map(bare).collect())
+}
+
+/// The keys that every kind of room has.
+fn room(written: &mut Section, keys: &[&str], lists: &[&str]) -> Value {
+    let mut room = written.carry(keys);
+    let switches: Vec<Value> = ["enabled", "allow", "allowed"].iter().filter_map(|key| written.take(key)).collect();
+    if !switches.is_empty() {
+        room["enabled"] = switches.iter().all(|switch| *switch == true).into();
+    }
+    lists.iter().for_each(|key| put(&mut room, key, senders(written, key)));
+    put(&mut room, "tools", tools::room_policy(written));
+    room
+}
+
+/// Converts a map of rooms. Returns it, and whether it had to be closed to rooms that it does not list.
+///
+/// Rooms are known by id alone here, so an entry under a name matches nothing. If such an entry restricted its room,
+/// that room must not fall through to `"*"`.
+fn rooms(
+    written: &mut Section,
+    platform: &str,
+    key: &str,
+    mut convert: impl FnMut(&str, &mut Section) -> Value,
+) -> (Option<Map<String, Value>>, bool) {
+    let is_set = !written.peek(key).is_null();
+    let (mut rooms, mut closes) = (Map::new(), false);
+    for (id, mut entry) in written.entries(key) {
+        let room = convert(&id, &mut entry);
+        if id != "*" && !is_platform_id(platform, &id) {
+            written.notes.change(&entry.path, "rooms are known by id, not by name; put its id here");
+            closes |= room.as_object().into_iter().flatten().any(|(key, value)| match key.as_str() {
+                "enabled" => *value == false,
+                "requireMention" => *value == true,
+                other => !matches!(other, "systemPrompt" | "autoThread" | "replyToMode"),
+            });
+        }
+        rooms.insert(id, room);
+    }
+    if let Some(any) = closes.then(|| rooms.shift_remove("*")).flatten() {
+        written
+            .notes
+            .skip(written.path_of(&format!("{key}.*")), "a room that is restricted by name would fall through to it");
+        for room in rooms.values_mut().filter(|_| platform == "slack").filter_map(Value::as_object_mut) {
+            for (key, value) in any.as_object().into_iter().flatten() {
+                room.entry(key).or_insert(value.clone());
+            }
+        }
+    }
+    (is_set.then_some(rooms), closes)
+}
+
+pub(super) fn discord(written: &mut Section, account: &mut Value) {
+    let channel =
+        |_: &str, it: &mut Section| room(it, &["requireMention", "systemPrompt", "autoThread"], &["users", "roles"]);
+    let (guilds, _) = rooms(written, "discord", "guilds", |_, written| {
+        let mut guild = room(written, &["requireMention"], &["users", "roles"]);
+        put(&mut guild, "channels", rooms(written, "discord", "channels", channel).0);
+        // A guild has no switch here.
+        if guild.as_object_mut().and_then(|keys| keys.shift_remove("enabled")).is_some_and(|enabled| enabled == false) {
+            guild["channels"] = json!({ "*": { "enabled": false } });
+        }
+        guild
+    });
+    set(account, "guilds", guilds);
+}
+
+pub(super) fn telegram(written: &mut Section, account: &mut Value) -> TopicAgents {
+    const KEYS: [&str; 3] = ["requireMention", "systemPrompt", "groupPolicy"];
+    let mut agents = Vec::new();
+    let (groups, _) = rooms(written, "telegram", "groups", |chat, written| {
+        let mut group = room(written, &KEYS, &["allowFrom"]);
+        for (number, mut topic) in written.entries("topics") {
+            if chat != "*" && number != "*" {
+                agents.extend(topic.text("agentId").map(|agent| (format!("{chat}:topic:{number}"), agent_id(&agent))));
+            }
+            group["topics"][number] = room(&mut topic, &KEYS, &["allowFrom"]);
+        }
+        group
+    });
+    set(account, "groups", groups);
+    agents
+}
+
+pub(super) fn slack(written: &mut Section, account: &mut Value) {
+    let (channels, closes) = rooms(written, "slack", "channels", |_, written| {
+        let mut channel = room(written, &["requireMention", "systemPrompt", "replyToMode"], &["users"]);
+        // OpenClaw heard only the bots in `users`; without that list, we would hear them all.
+        if !channel["users"].is_null() {
+            put(&mut channel, "allowBots", written.take("allowBots"));
+        }
+        channel
+    });
+    if closes && account["groupPolicy"] != "disabled" {
+        account["groupPolicy"] = "allowlist".into();
+    }
+    set(account, "channels", channels);
+}
+
+/// An empty map stays, since an account's hides its base's.
+fn set(account: &mut Value, key: &str, rooms: Option<Map<String, Value>>) {
+    if let Some(rooms) = rooms {
+        account[key] = rooms.into();
+    }
+}

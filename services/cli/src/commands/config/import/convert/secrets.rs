@@ -1,0 +1,151 @@
+//! Moves every secret out of the config, into a variable.
+
+use std::collections::BTreeMap;
+
+use guildhall_config::catalogue::PROVIDERS;
+use guildhall_config::{Document, read_text};
+use serde_json::Value;
+
+use super::section::{Section, as_text};
+use crate::commands::config::import::source::{Source, json_file};
+
+/// Read by the services without being named in the config.
+const IMPLIED: [&str; 3] = ["BRAVE_API_KEY", "OLLAMA_HOST", "OLLAMA_MODEL"];
+
+pub struct Secrets<'a> {
+    source: &'a Source,
+    /// Every variable that the source defines, and those made for its secrets.
+    known: BTreeMap<String, String>,
+    /// The source's `secrets.providers`.
+    providers: Value,
+}
+
+impl<'a> Secrets<'a> {
+    pub fn new(source: &'a Source, root: &mut Section) -> Self {
+        let mut known = BTreeMap::new();
+        let mut env = root.section("env");
+        for mut section in [env.section("vars"), env] {
+            known.extend(section.names().into_iter().filter_map(|name| Some((name.clone(), section.text(&name)?))));
+        }
+        known.extend(source.variables.clone());
+        let providers = root.section("secrets").take("providers").unwrap_or_default();
+        Self { source, known, providers }
+    }
+
+    pub fn locate(&self, written: &str) -> std::path::PathBuf {
+        self.source.locate(written, |name| self.known.get(name).cloned())
+    }
+
+    /// Takes a credential, and returns the `${VAR}` to write for it. A new variable is named after `words`.
+    pub fn take(&mut self, section: &mut Section, key: &str, words: &[&str]) -> Option<String> {
+        let written = section.take(key)?;
+        let value = match (as_text(&written), written["source"].as_str(), written["id"].as_str()) {
+            (Some(text), _, _) if text.is_empty() => return None,
+            (Some(text), _, _) if is_reference(&text) => return Some(text),
+            (Some(text), _, _) if text.ends_with("_API_KEY") && is_name(&text) => return Some(reference(&text)),
+            (Some(text), _, _) if text.contains("${") => return Some(self.split(&text, words)),
+            (Some(text), _, _) => Some(text),
+            (None, Some("env"), Some(name)) if is_name(name) => return Some(reference(name)),
+            (None, Some("file"), Some(id)) => self.in_file(written["provider"].as_str().unwrap_or("default"), id),
+            _ => None,
+        };
+        let missing = value.is_none();
+        let reference = self.keep(value, words);
+        if missing {
+            section
+                .notes
+                .skip(section.path_of(key), format!("its secret can't be read from here; it is now {reference}"));
+        }
+        Some(reference)
+    }
+
+    /// Takes a map of credentials, such as headers.
+    pub fn take_all(&mut self, section: &mut Section, key: &str, owner: &str) -> Value {
+        let mut map = section.section(key);
+        map.names()
+            .into_iter()
+            .filter_map(|name| Some((name.clone(), self.take(&mut map, &name, &[owner, &name])?)))
+            .collect()
+    }
+
+    /// Takes a `tokenFile`.
+    pub fn take_file(&mut self, section: &mut Section, key: &str, words: &[&str]) -> Option<String> {
+        let text = read_text(&self.locate(&section.text(key)?)).ok();
+        Some(self.keep(text.map(|text| text.trim().to_owned()), words))
+    }
+
+    /// Keeps the API keys that OpenClaw stored for an agent, under the names that our providers look for.
+    pub fn add_profiles(&mut self, agent_id: &str) {
+        let file = self.source.folder.join("agents").join(agent_id).join("agent/auth-profiles.json");
+        let stored = json_file(&file).unwrap_or_default();
+        for profile in stored["profiles"].as_object().into_iter().flat_map(|profiles| profiles.values()) {
+            let variable = PROVIDERS.iter().find(|it| profile["provider"] == it.name).and_then(|it| it.key_variable);
+            if let (Some(variable), Some(key)) = (variable, profile["key"].as_str()) {
+                self.known.entry(variable.to_owned()).or_insert_with(|| key.to_owned());
+            }
+        }
+    }
+
+    pub fn known(&self) -> &BTreeMap<String, String> {
+        &self.known
+    }
+
+    /// What `.env` is to hold: each variable that the config needs, and its value if the source has one.
+    pub fn needed_by(&self, text: &str, document: &Document) -> BTreeMap<String, Option<String>> {
+        let mut names: Vec<String> = document.secrets().iter().flat_map(|secret| secret.variables()).collect();
+        names.extend(document.unset_variables().iter().map(|variable| variable.name.clone()));
+        let implied = PROVIDERS.iter().filter_map(|provider| provider.key_variable).chain(IMPLIED);
+        let is_used = |name: &&String| text.contains(&reference(name)) || implied.clone().any(|it| it == *name);
+        names.extend(self.known.keys().filter(is_used).cloned());
+        let models = document.config.agents.list.iter().flat_map(|agent| document.config.model_chain(agent));
+        let keys = models.filter_map(|name| document.config.model(name).ok()?.api_key);
+        names.extend(keys.flat_map(|key| key.variables()));
+        names.into_iter().map(|name| (name.clone(), self.known.get(&name).cloned())).collect()
+    }
+
+    /// Text around a variable, as in `Bearer ${KEY}`, stays; a long run of it may be a secret, and moves.
+    fn split(&mut self, text: &str, words: &[&str]) -> String {
+        const LONGEST_PLAIN_WORD: usize = 12;
+        let parts = text.split(' ').map(|part| match part {
+            part if part.contains("${") || part.len() <= LONGEST_PLAIN_WORD => part.to_owned(),
+            secret => self.keep(Some(secret.to_owned()), words),
+        });
+        parts.collect::<Vec<_>>().join(" ")
+    }
+
+    fn in_file(&self, provider: &str, id: &str) -> Option<String> {
+        let provider = &self.providers[provider];
+        let path = self.locate(provider["path"].as_str()?);
+        if provider["mode"] == "singleValue" {
+            return Some(read_text(&path).ok()?.trim().to_owned());
+        }
+        as_text(json_file(&path).ok()?.pointer(id)?)
+    }
+
+    fn keep(&mut self, value: Option<String>, words: &[&str]) -> String {
+        let shout = |letter: char| if letter.is_ascii_alphanumeric() { letter.to_ascii_uppercase() } else { '_' };
+        let stem: String = words.join("_").chars().map(shout).collect();
+        // Our own settings have this prefix, and a name can't start with a digit.
+        let stem = if is_name(&stem) && !stem.starts_with("GUILDHALL_") { stem } else { format!("KEY_{stem}") };
+        let numbered = (2..=self.known.len() + 2).map(|number| format!("{stem}_{number}"));
+        let mut names = std::iter::once(stem.clone()).chain(numbered);
+        let name = names
+            .find(|name| self.known.get(name).is_none_or(|taken| Some(taken) == value.as_ref()))
+            .unwrap_or(stem.clone());
+        self.known.extend(value.map(|value| (name.clone(), value)));
+        reference(&name)
+    }
+}
+
+fn reference(name: &str) -> String {
+    format!("${{{name}}}")
+}
+
+fn is_reference(text: &str) -> bool {
+    text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')).is_some_and(is_name)
+}
+
+fn is_name(text: &str) -> bool {
+    text.starts_with(|first: char| !first.is_ascii_digit())
+        && text.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_')
+}

@@ -1,0 +1,179 @@
+//! What a change of config does: which messages go elsewhere, and who may do more or less.
+
+use guildhall_config::{AllowBots, BUILTIN_TOOLS, Config, DmPolicy, Document, GroupPolicy, Tier, tool_matches};
+use guildhall_proto::router::{ConfigDifference, PermissionMove, RouteMove};
+use indexmap::{IndexMap, IndexSet};
+
+use super::places::{self, Place};
+use super::probe::{Probe, Sender};
+use super::safety::held_tools;
+use super::tools::room_policies;
+use crate::Rules;
+use crate::decide::{Bot, seats};
+
+const MAX_ROUTES: usize = 200;
+/// Of the senders that a change adds to a list or takes off it, how many are tried.
+const MAX_SENDERS: usize = 10;
+
+/// The difference in effect; its `diff` is left empty.
+pub fn effects(before: &Document, after: &Document) -> ConfigDifference {
+    let (old, new) = (Rules::new(before), Rules::new(after));
+    let mut difference =
+        ConfigDifference { permissions: permission_moves(before, after), ..ConfigDifference::default() };
+    for place in &places::all(&[&before.config, &after.config]).list {
+        let event = Probe::new(place, "").event();
+        let (was, is) = (hearing(&old, place, &event), hearing(&new, place, &event));
+        let accounts: IndexSet<&str> = was.keys().chain(is.keys()).copied().collect();
+        let mut changed: Vec<&str> = accounts.iter().copied().filter(|id| was.get(id) != is.get(id)).collect();
+        // The order of the accounts decides which listener answers.
+        if changed.is_empty() && !place.is_direct && !was.keys().eq(is.keys()) {
+            changed.extend(accounts.first());
+        }
+        for account_id in changed {
+            if difference.routes.len() < MAX_ROUTES {
+                difference.routes.extend(route_moves(&old, &new, place, account_id));
+            } else {
+                difference.more_routes += 1;
+            }
+        }
+    }
+    difference.more_routes += difference.routes.len().saturating_sub(MAX_ROUTES) as u32;
+    difference.routes.truncate(MAX_ROUTES);
+    for route in &mut difference.routes {
+        route.message = after.conceal(&before.conceal(&route.message));
+    }
+    difference
+}
+
+/// All that an account's treatment of one place depends on. Where this is the same, no message need be tried.
+#[derive(PartialEq)]
+struct Hearing<'a> {
+    agent_id: Option<&'a str>,
+    other_agents: &'a [String],
+    requires_mention: bool,
+    policies: (Option<DmPolicy>, Option<GroupPolicy>),
+    allow_bots: Option<AllowBots>,
+    senders: [Option<&'a [String]>; 4],
+}
+
+fn hearing<'a>(
+    rules: &'a Rules,
+    place: &Place,
+    event: &'a guildhall_proto::common::Event,
+) -> IndexMap<&'a str, Hearing<'a>> {
+    let config = rules.config();
+    if place.is_direct {
+        let bots = Bot::all(config, place.channel).filter(|bot| bot.common().is_enabled());
+        let hearing = |bot: Bot<'a>| Hearing {
+            agent_id: rules.bound(bot, event).map(|bound| bound.agent_id),
+            other_agents: &[],
+            requires_mention: false,
+            policies: (Some(bot.common().dm_policy), None),
+            allow_bots: bot.common().allow_bots,
+            senders: [Some(bot.allow_from(config).0), Some(&config.owners), None, None],
+        };
+        return bots.map(|bot| (bot.id(), hearing(bot))).collect();
+    }
+    let hearings = seats(rules, event, true).map(|seat| {
+        let (room, bot) = (&seat.room, seat.room.bot);
+        let (in_groups, anywhere) = match bot {
+            Bot::Telegram(account) => (account.settings.group_allow_from.as_deref(), Some(bot.allow_from(config).0)),
+            _ => (None, None),
+        };
+        let hearing = Hearing {
+            agent_id: seat.agent_id,
+            other_agents: room.agents(),
+            requires_mention: room.requires_mention(),
+            policies: (None, Some(room.policy())),
+            allow_bots: room.get(|entry| entry.allow_bots).or(bot.common().allow_bots),
+            senders: [room.get(|entry| entry.users), room.get(|entry| entry.roles), in_groups, anywhere],
+        };
+        (bot.id(), hearing)
+    });
+    hearings.collect()
+}
+
+fn route_moves(old: &Rules, new: &Rules, place: &Place, account_id: &str) -> Vec<RouteMove> {
+    let stranger = Probe::new(place, account_id);
+    let (was, is) = (stranger.listed_senders(old), stranger.listed_senders(new));
+    let (moved, stayed): (IndexSet<&Sender>, IndexSet<&Sender>) =
+        was.iter().chain(&is).partition(|it| was.contains(it) != is.contains(it));
+    let mut senders = vec![(String::new(), stranger.clone())];
+    // In one person's DMs, nobody else writes.
+    for sender in stayed
+        .into_iter()
+        .take(1)
+        .chain(moved.into_iter().take(MAX_SENDERS))
+        .filter(|_| !place.is_direct || !place.is_listed())
+    {
+        let words = match sender {
+            Sender::User(id) => format!(" from {id}"),
+            Sender::Role(id) => format!(" from role {id}"),
+        };
+        senders.push((words, stranger.clone().by(sender)));
+    }
+    let mut probes = Vec::new();
+    for (from, probe) in senders {
+        probes.push((format!("a message{from}"), probe.clone()));
+        probes.extend((!place.is_direct).then(|| (format!("a mention{from}"), probe.mentioning())));
+    }
+    probes.push(("a mention from a bot".to_owned(), stranger.mentioning().by_bot()));
+    let moves = probes.into_iter().filter_map(|(what, probe)| {
+        let (before, after) = (probe.decide(old), probe.decide(new));
+        let is_moved = before.in_words() != after.in_words() && (before.is_heard() || after.is_heard());
+        let message = format!("{place}, bot {account_id}: {what}");
+        is_moved.then(|| RouteMove { message, before: before.in_words(), after: after.in_words() })
+    });
+    moves.collect()
+}
+
+fn permission_moves(before: &Document, after: &Document) -> Vec<PermissionMove> {
+    let (was, is) = (permissions(&before.config), permissions(&after.config));
+    // A room with no policy of its own takes nothing away.
+    let unrestricted: IndexSet<String> = BUILTIN_TOOLS.iter().map(|tool| (*tool).to_owned()).collect();
+    let nothing = IndexSet::new();
+    let subjects: IndexSet<&String> = was.keys().chain(is.keys()).collect();
+    let moves = subjects.into_iter().filter_map(|subject| {
+        let unset = if subject.starts_with("channels.") { &unrestricted } else { &nothing };
+        let (was, is) = (was.get(subject).unwrap_or(unset), is.get(subject).unwrap_or(unset));
+        let gained = is.difference(was).map(|it| after.conceal(it)).collect();
+        let lost = was.difference(is).map(|it| before.conceal(it)).collect();
+        (was != is).then(|| PermissionMove { subject: subject.clone(), gained, lost })
+    });
+    moves.collect()
+}
+
+/// What each agent, each room and the owners may do, in words.
+fn permissions(config: &Config) -> IndexMap<String, IndexSet<String>> {
+    let mut all = IndexMap::from([("owners".to_owned(), config.owners.iter().cloned().collect())]);
+    for agent in &config.agents.list {
+        let held = held_tools(config, agent);
+        let tiered = held.iter().map(|tool| match config.tier_of(agent, tool).0 {
+            Tier::Green => tool.clone(),
+            Tier::Yellow => format!("{tool} (yellow)"),
+            Tier::Red => format!("{tool} (red)"),
+        });
+        let mut may: IndexSet<String> = tiered.collect();
+        let edges = config.tools.agent_to_agent.edges.iter().filter(|edge| edge.from == agent.id);
+        may.extend(
+            edges.map(|edge| format!("hand-offs to {}{}", edge.to, if edge.forms.is_some() { " by form" } else { "" })),
+        );
+        let spawnable =
+            agent.subagents.allow_agents.as_ref().or(config.agents.defaults.subagents.allow_agents.as_ref());
+        may.extend(spawnable.into_iter().flatten().map(|id| format!("spawning {id}")));
+        let folders = config.shared_folders(agent).into_iter().map(|(_, folder)| folder);
+        may.extend(folders.map(|it| format!("{} {}", if it.writable { "writing" } else { "reading" }, it.path)));
+        let has_network = agent.tools.exec.network.or(config.tools.exec.network) == Some(true);
+        may.extend((has_network && held.iter().any(|tool| tool == "exec")).then(|| "the network in exec".to_owned()));
+        let budget = config.budget(agent);
+        may.extend([format!("${} a turn", budget.usd_per_turn), format!("${} a day", budget.usd_per_day)]);
+        all.insert(format!("agent {}", agent.id), may);
+    }
+    for (path, tools) in room_policies(config) {
+        let covers = |entries: &[String], tool: &str| entries.iter().any(|entry| tool_matches(entry, tool));
+        let passes =
+            |tool: &&&str| tools.allow.as_ref().is_none_or(|allow| covers(allow, tool)) && !covers(&tools.deny, tool);
+        all.insert(path, BUILTIN_TOOLS.iter().filter(passes).map(|tool| (*tool).to_owned()).collect());
+    }
+    all
+}

@@ -1,0 +1,109 @@
+//! Conversations that people would share, and approvals that nobody would give.
+
+use std::collections::HashMap;
+
+use guildhall_config::{Agent, Config, DmScope, Tier, ToolPolicy, tool_matches};
+
+use super::Finding;
+use super::agents::{has_chat, unattended_work};
+use crate::decide::{API, Bot};
+
+pub(super) fn check(config: &Config, in_workflows: &[String]) -> Vec<Finding> {
+    let mut findings = shared_conversations(config);
+    let mut first_to_wait = None;
+    for agent in &config.agents.list {
+        let tiers = tool_tiers(config, agent);
+        first_to_wait = first_to_wait
+            .or(tiers.iter().find(|(_, tier)| *tier != Tier::Green).map(|(tool, _)| (agent, tool.clone())));
+        let red: Vec<&str> =
+            tiers.iter().filter(|(_, tier)| *tier == Tier::Red).map(|(tool, _)| tool.as_str()).collect();
+        if let Some(work) = unattended_work(config, agent, in_workflows).filter(|_| !red.is_empty()) {
+            let path = format!("{}.tools", config.agent_path(&agent.id));
+            let message = format!(
+                "{} works unattended in {work}, and stops for an owner at each call of: {}",
+                agent.id,
+                red.join(", ")
+            );
+            let fix = format!(
+                "deny them in {path}.deny, or give the calls that it needs a lower tier in {path}.tiers or .rules"
+            );
+            findings.push(Finding::warning("unattended-red-tool", path, message, fix));
+        }
+    }
+    if let Some((agent, tool)) = first_to_wait.filter(|_| !can_reach_owner(config)) {
+        let message = format!("a call of {tool} by {} waits for an owner, and no owner can be told", agent.id);
+        let fix = "add yourself to owners on a platform that has a bot, such as \"discord:42\"; until then, watch `guildhall approvals list`";
+        findings.push(Finding::warning("no-owner", "owners", message, fix));
+    }
+    findings
+}
+
+/// The tools that an agent holds, each with its tier. A tool that a rule lets through for some calls has been thought
+/// about, and is not counted as red.
+fn tool_tiers(config: &Config, agent: &Agent) -> Vec<(String, Tier)> {
+    let rules = || config.tools.rules.iter().chain(&agent.tools.rules);
+    let tiers = held_tools(config, agent).into_iter().map(|tool| {
+        let lowest_rule = rules().filter(|rule| tool_matches(&rule.tool, &tool)).map(|rule| rule.tier).min();
+        let tier = config.tier_of(agent, &tool).0;
+        (tool, lowest_rule.map_or(tier, |rule| rule.max(Tier::Yellow).min(tier)))
+    });
+    tiers.collect()
+}
+
+/// The built-in tools that an agent holds, and `<server>__*` for each MCP server that it holds whole.
+pub(super) fn held_tools(config: &Config, agent: &Agent) -> Vec<String> {
+    let policy = ToolPolicy::new(config, agent);
+    let servers = config.tools.mcp.keys().map(|server| format!("{server}__*"));
+    let lists = [&config.tools.allow, &config.tools.also_allow, &agent.tools.allow, &agent.tools.also_allow];
+    let single =
+        lists.into_iter().flatten().flatten().filter(|entry| entry.contains("__") && !entry.ends_with("__*")).cloned();
+    let mcp = servers.chain(single).filter(|tool| policy.allows(tool));
+    policy.builtin_tools().into_iter().map(str::to_owned).chain(mcp).collect()
+}
+
+/// A team with no bot is run from the terminal, where its owner sees what is pending.
+fn can_reach_owner(config: &Config) -> bool {
+    let mut channels = config.owners.iter().filter_map(|owner| Some(owner.split_once(':')?.0));
+    channels.any(|channel| {
+        (channel == API && !has_chat(config)) || Bot::all(config, channel).any(|bot| bot.common().is_enabled())
+    })
+}
+
+fn shared_conversations(config: &Config) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    if config.session.dm_scope == DmScope::Main {
+        let message = "dmScope \"main\" gives everybody's DMs one session key; only their transcripts keep them apart";
+        findings.push(Finding::warning(
+            "shared-dms",
+            "session.dmScope",
+            message,
+            "remove it, or write \"per-peer\" to join one person's channels",
+        ));
+    }
+    let mut linked_as = HashMap::new();
+    for (name, ids) in &config.session.identity_links {
+        let mut on_channel = HashMap::new();
+        for (index, id) in ids.iter().enumerate() {
+            let twin =
+                id.split_once(':').and_then(|(channel, _)| on_channel.insert(channel, id)).filter(|twin| *twin != id);
+            let message = match (linked_as.insert(id, name).filter(|other| *other != name), twin) {
+                (Some(other), _) => format!("{id} is linked as both {other} and {name}"),
+                (None, Some(twin)) => {
+                    format!("{twin} and {id} are two accounts on one platform, and share {name}'s private conversation")
+                }
+                (None, None) if !id.contains(':') => format!(
+                    "{id} names no platform, so whoever has that id on any of them shares {name}'s private conversation"
+                ),
+                (None, None) => continue,
+            };
+            let path = format!("session.identityLinks.{name}[{index}]");
+            findings.push(Finding::warning(
+                "shared-dms",
+                path,
+                message,
+                "under each name, list one person's ids, each as channel:id",
+            ));
+        }
+    }
+    findings
+}
