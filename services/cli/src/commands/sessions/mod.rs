@@ -1,10 +1,97 @@
-use clap::Subcommand;
+//! `guildhall sessions`.
 
-use crate::{Cli, Outcome};
+mod context;
+mod list;
+mod transcript;
+pub mod usage;
+
+use clap::{Args, Subcommand};
+use guildhall_proto::common::Usage;
+use guildhall_proto::runtime::{ResetSessionRequest, SessionName};
+use serde_json::{Value, json};
+
+use self::usage::Group;
+use crate::{Cli, Exit, Outcome};
 
 #[derive(Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// List, show, reset and export conversations
+    Sessions {
+        #[command(subcommand)]
+        action: Option<Action>,
+    },
+}
 
-pub async fn run(command: Command, _cli: &Cli) -> Outcome {
-    match command {}
+#[derive(Subcommand)]
+pub enum Action {
+    /// List sessions, the latest first
+    List(list::Filter),
+    /// Show the end of a session's transcript
+    Show {
+        #[command(flatten)]
+        name: Name,
+        /// How many turns
+        #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..=200))]
+        last: u32,
+        /// Show what fills the model's context instead, and what is withheld
+        #[arg(long, conflicts_with = "last")]
+        context: bool,
+    },
+    /// Start a session afresh; `export` still has what was said
+    Reset(Name),
+    /// Print a whole transcript, archive included: Markdown, or with --json a turn a line
+    Export(Name),
+    /// Show tokens and cost by agent, model or room
+    Usage {
+        /// What a row stands for
+        #[arg(long, value_enum, default_value_t = Group::Agent)]
+        by: Group,
+        /// How many days, ending today
+        #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=366))]
+        days: u32,
+        /// Only this agent's
+        #[arg(long)]
+        agent: Option<String>,
+    },
+}
+
+#[derive(Args)]
+pub struct Name {
+    /// The session's key, as `sessions list` shows it
+    key: String,
+    /// Its audience, when several have that key
+    #[arg(long)]
+    audience: Option<String>,
+}
+
+impl From<Name> for SessionName {
+    fn from(name: Name) -> Self {
+        Self { session_key: name.key, audience: name.audience.unwrap_or_default() }
+    }
+}
+
+pub async fn run(command: Command, cli: &Cli) -> Outcome {
+    let Command::Sessions { action } = command;
+    match action.unwrap_or_else(|| Action::List(list::Filter::default())) {
+        Action::List(filter) => list::show(cli, filter).await?,
+        Action::Show { name, context: true, .. } => context::show(cli, name.into()).await?,
+        Action::Show { name, last, .. } => transcript::show(cli, name.into(), last).await?,
+        Action::Export(name) => transcript::export(cli, name.into()).await?,
+        Action::Usage { by, days, agent } => usage::show(cli, by, days, agent.unwrap_or_default()).await?,
+        Action::Reset(name) => {
+            let request = ResetSessionRequest { session: Some(name.into()) };
+            let turns = cli.clients()?.runtime().reset_session(request).await?.into_inner().archived_exchanges;
+            cli.show(&json!({ "archivedTurns": turns }), || format!("Started afresh. Turns archived: {turns}."));
+        }
+    }
+    Ok(Exit::Fine)
+}
+
+fn usage_json(usage: Option<Usage>) -> Value {
+    let Usage { input_tokens, output_tokens, cached_tokens, micro_usd } = usage.unwrap_or_default();
+    json!({ "inputTokens": input_tokens, "outputTokens": output_tokens, "cachedTokens": cached_tokens, "usd": micro_usd as f64 / 1e6 })
+}
+
+fn dollars(usage: Option<Usage>) -> String {
+    format!("${:.4}", usage.unwrap_or_default().micro_usd as f64 / 1e6)
 }

@@ -1,0 +1,42 @@
+//! `sessions show --context`.
+
+use guildhall_proto::runtime::{ContextPart, GetContextRequest, GetContextResponse, SessionName};
+use serde_json::{Value, json};
+
+use crate::{Cli, Failure, output};
+
+pub async fn show(cli: &Cli, name: SessionName) -> Result<(), Failure> {
+    let context = cli.clients()?.runtime().get_context(GetContextRequest { session: Some(name) }).await?.into_inner();
+    let part = |part: &ContextPart| json!({ "name": part.name, "bytes": part.size_bytes, "tokens": part.tokens, "note": part.note });
+    let withheld: Vec<Value> =
+        context.withheld.iter().map(|it| json!({ "name": it.name, "reason": it.reason })).collect();
+    let report = json!({
+        "model": context.model,
+        "contextWindow": context.context_window,
+        "compactAtTokens": context.compact_at_tokens,
+        "parts": context.parts.iter().map(part).collect::<Vec<_>>(),
+        "withheld": withheld,
+    });
+    cli.show(&report, || text(&context));
+    Ok(())
+}
+
+fn text(context: &GetContextResponse) -> String {
+    let GetContextResponse { model, context_window, compact_at_tokens, parts, withheld } = context;
+    let total: u64 = parts.iter().map(|part| part.tokens).sum();
+    let rows = parts
+        .iter()
+        .map(|part| [part.name.clone(), part.size_bytes.to_string(), part.tokens.to_string(), part.note.clone()]);
+    let mut blocks = vec![output::table(&["SENT", "BYTES", "TOKENS", "NOTE"], rows)];
+    blocks.push(if model.is_empty() {
+        format!("About {total} tokens. No model can be used: `guildhall doctor` says why.")
+    } else {
+        format!(
+            "About {total} of {model}'s {context_window} tokens. The transcript is compacted at {compact_at_tokens}."
+        )
+    });
+    if !withheld.is_empty() {
+        blocks.push(output::table(&["WITHHELD", "WHY"], withheld.iter().map(|part| [&part.name, &part.reason])));
+    }
+    blocks.join("\n\n")
+}

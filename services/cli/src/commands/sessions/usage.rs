@@ -1,0 +1,55 @@
+//! `sessions usage`.
+
+use clap::ValueEnum;
+use guildhall_proto::runtime::{GetUsageRequest, UsageDay, UsageGroup, UsageRow};
+use serde_json::{Value, json};
+
+use super::{dollars, usage_json};
+use crate::{Cli, Failure, output};
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Group {
+    Agent,
+    Model,
+    Room,
+}
+
+pub async fn show(cli: &Cli, by: Group, days: u32, agent_id: String) -> Result<(), Failure> {
+    let (report, table) = usage_table(cli, by, days, agent_id).await?;
+    cli.show(&report, || table);
+    Ok(())
+}
+
+/// The report for a script, and as a table. An empty `agent_id` is every agent.
+pub async fn usage_table(cli: &Cli, by: Group, days: u32, agent_id: String) -> Result<(Value, String), Failure> {
+    let (heading, group) = match by {
+        Group::Agent => ("AGENT", UsageGroup::Agent),
+        Group::Model => ("MODEL", UsageGroup::Model),
+        Group::Room => ("ROOM", UsageGroup::Room),
+    };
+    let mut request =
+        GetUsageRequest { group_by: group.into(), days, agent_id, page_size: 100, page_token: String::new() };
+    let (mut runtime, mut rows) = (cli.clients()?.runtime(), Vec::new());
+    let total = loop {
+        let page = runtime.get_usage(request.clone()).await?.into_inner();
+        rows.extend(page.rows);
+        request.page_token = page.next_page_token;
+        if request.page_token.is_empty() {
+            break page.total.unwrap_or_default();
+        }
+    };
+    let report = json!({ "rows": rows.iter().map(row_json).collect::<Vec<_>>(), "total": row_json(&total) });
+    let cells = |row: &UsageRow| {
+        let usage = row.usage.unwrap_or_default();
+        let counts = [row.calls, usage.input_tokens, usage.cached_tokens, usage.output_tokens].map(|n| n.to_string());
+        [row.name.clone()].into_iter().chain(counts).chain([dollars(row.usage)])
+    };
+    let header = [heading, "CALLS", "TOKENS IN", "CACHED", "TOKENS OUT", "COST"];
+    Ok((report, output::table(&header, rows.iter().chain([&total]).map(cells))))
+}
+
+fn row_json(row: &UsageRow) -> Value {
+    let day = |day: &UsageDay| json!({ "date": day.date, "calls": day.calls, "usage": usage_json(day.usage) });
+    let days: Vec<Value> = row.days.iter().map(day).collect();
+    json!({ "name": row.name, "calls": row.calls, "usage": usage_json(row.usage), "days": days })
+}
