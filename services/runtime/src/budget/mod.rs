@@ -150,6 +150,8 @@ impl Drop for Hold {
             commit.write(&Cmd::hincr(key, unit.held_field(), -held));
         }
         // If this is lost, the amount still counts; others only wait longer before they are refused.
-        tokio::spawn(async move { commit.run(&store).await.ok() });
+        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+            runtime.spawn(async move { commit.run(&store).await.ok() });
+        }
     }
 }

@@ -35,7 +35,7 @@ pub struct Target {
     pub(super) headers: Vec<(String, SecretString)>,
     /// The model and whose key calls it: what a rate limit applies to.
     pub(super) account: String,
-    /// The largest request whose upper bound is half of a turn's budget.
+    /// The largest request whose upper bound is a third of a turn's budget: a call that dies must leave enough to ask again.
     affordable_bytes: usize,
 }
 
@@ -107,7 +107,7 @@ impl Target {
         let budget = config.budget(agent);
         // A byte is at most one token, and a free model divides to infinity.
         let by_price = (budget.usd_per_turn * 1e6).max(1.0) / input_ceiling(&cost);
-        let affordable = budget.tokens_per_turn.map_or(by_price, |tokens| by_price.min(tokens as f64)) / 2.0;
+        let affordable = budget.tokens_per_turn.map_or(by_price, |tokens| by_price.min(tokens as f64)) / 3.0;
         Ok(Self {
             name: name.to_owned(),
             account: if own_key.is_some() { format!("{name} of {}", agent.id) } else { name.to_owned() },

@@ -72,8 +72,8 @@ impl<'a> Chat<'a> {
             if let Some(preview) = &mut self.preview {
                 preview.show(&text).await;
             }
-            // These two protocols have no last event, so genai reports an end when their stream breaks off.
-            let may_have_broken = matches!(target.model.api, Api::GoogleGenerativeAi | Api::Ollama);
+            // For the other protocols genai reports an end even when the stream breaks off, but gives no reason.
+            let may_have_broken = !matches!(target.model.api, Api::OpenaiCompletions | Api::AnthropicMessages);
             match end {
                 Some(end) if may_have_broken && end.captured_stop_reason.is_none() => break,
                 Some(end) => return Ok((text, end)),
