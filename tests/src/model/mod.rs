@@ -1,16 +1,21 @@
 //! A scripted model that speaks the providers' real wire formats, and refuses what they would refuse.
 
+mod anthropic;
+mod gemini;
+mod ollama;
 mod openai;
 mod reply;
 mod request;
+mod responses;
+mod wire;
 
 use std::collections::VecDeque;
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 
 use axum::extract::{DefaultBodyLimit, State};
-use axum::http::{HeaderMap, Uri};
-use axum::response::Response;
+use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
 use axum::{Json, Router};
 use serde_json::Value;
@@ -18,6 +23,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 pub use self::reply::{Gate, Reply};
 pub use self::request::{Message, ModelRequest};
+use self::wire::Wire;
 use crate::eventually;
 
 const MAX_RECORDED: usize = 50_000;
@@ -29,6 +35,7 @@ struct Mind {
     script: VecDeque<Reply>,
     responder: Option<Arc<Responder>>,
     requests: Vec<ModelRequest>,
+    embedded: Vec<String>,
     violations: Vec<String>,
 }
 
@@ -59,7 +66,17 @@ impl FakeModel {
 
     /// The base URL of the OpenAI wire.
     pub fn url(&self) -> String {
-        format!("http://{}/v1", self.address)
+        format!("{}/v1", self.origin())
+    }
+
+    /// The base URL of Ollama's wire and Anthropic's. Gemini's is this and `/v1beta`.
+    pub fn origin(&self) -> String {
+        format!("http://{}", self.address)
+    }
+
+    /// The texts that were sent to `/v1/embeddings`, which takes nothing from the script.
+    pub fn embedded(&self) -> Vec<String> {
+        self.mind.lock().unwrap().embedded.clone()
     }
 
     /// Adds to the script.
@@ -98,18 +115,25 @@ async fn answer(
     headers: HeaderMap,
     Json(body): Json<Value>,
 ) -> Response {
-    let request = openai::read(uri.path(), headers, body);
-    let reply = decide(&mind, &request);
+    if uri.path() == "/v1/embeddings" {
+        let texts = openai::texts_to_embed(&body);
+        let embeddings = openai::embeddings(&body["model"], &texts);
+        mind.lock().unwrap().embedded.extend(texts);
+        return Json(embeddings).into_response();
+    }
+    let Some(wire) = Wire::of(uri.path()) else { return StatusCode::NOT_FOUND.into_response() };
+    let (request, complaint) = ModelRequest::read(&wire, uri.path(), headers, body);
+    let reply = decide(&mind, &request, complaint);
     reply.wait().await;
-    openai::write(&request, &reply)
+    wire.respond(&request, &reply)
 }
 
-fn decide(mind: &Mutex<Mind>, request: &ModelRequest) -> Reply {
+fn decide(mind: &Mutex<Mind>, request: &ModelRequest, complaint: Option<String>) -> Reply {
     let mut mind = mind.lock().unwrap();
     if mind.requests.len() < MAX_RECORDED {
         mind.requests.push(request.clone());
     }
-    if let Some(violation) = request.unpaired() {
+    if let Some(violation) = complaint.or_else(|| (!request.stream).then(|| "this model only streams".to_owned())) {
         mind.violations.push(violation.clone());
         return Reply::error(400).saying(&violation);
     }

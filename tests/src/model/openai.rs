@@ -1,25 +1,17 @@
-//! The chat-completions wire.
+//! The chat-completions wire, and embeddings beside it.
 
-use std::convert::Infallible;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
-use axum::Json;
-use axum::http::{HeaderMap, StatusCode};
-use axum::response::sse::{Event, Sse};
-use axum::response::{IntoResponse, Response};
-use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
+use super::wire::{EVENT_STREAM, Frames, Wire, data, error_object, halves, list, require, string};
 use super::{Message, ModelRequest, Reply};
 
-fn list(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
-}
+pub const WIRE: Wire = Wire { read, write, error: error_object, content_type: EVENT_STREAM };
+const DIMENSIONS: usize = 64;
 
-fn string(value: &Value) -> String {
-    value.as_str().map_or_else(|| list(value).filter_map(|part| part["text"].as_str()).collect(), str::to_owned)
-}
-
-pub fn read(path: &str, headers: HeaderMap, body: Value) -> ModelRequest {
+fn read(request: &mut ModelRequest) -> Result<(), String> {
+    let body = &request.body;
     let message = |message: &Value| {
         let ids = list(&message["tool_calls"]).map(|call| &call["id"]).chain(message.get("tool_call_id"));
         Message {
@@ -28,59 +20,65 @@ pub fn read(path: &str, headers: HeaderMap, body: Value) -> ModelRequest {
             call_ids: ids.map(string).collect(),
         }
     };
-    let (system, messages): (Vec<_>, _) =
-        list(&body["messages"]).map(message).partition(|message| matches!(&*message.role, "system" | "developer"));
-    ModelRequest {
-        path: path.to_owned(),
-        headers,
-        model: string(&body["model"]),
-        system: system.into_iter().map(|message| message.text).collect::<Vec<_>>().join("\n"),
-        messages,
-        tools: list(&body["tools"]).map(|tool| string(&tool["function"]["name"])).collect(),
-        stream: body["stream"] == true,
-        body,
-    }
+    request.messages = list(&body["messages"]).map(message).collect();
+    request.tools = list(&body["tools"]).map(|tool| string(&tool["function"]["name"])).collect();
+    request.max_tokens = body["max_tokens"].as_u64().or(body["max_completion_tokens"].as_u64());
+    require(body["tools"] != json!([]), "tools must not be empty")
 }
 
-pub fn write(request: &ModelRequest, reply: &Reply) -> Response {
-    if reply.status != 200 {
-        let retry_after = reply.retry_after.map(|seconds| [("retry-after", seconds.to_string())]);
-        let body = json!({ "error": { "message": reply.text, "type": "api_error" } });
-        return (StatusCode::from_u16(reply.status).unwrap(), retry_after, Json(body)).into_response();
-    }
-    let calls = reply.calls.iter().enumerate().map(|(index, call)| {
-        let function = json!({ "name": call.name, "arguments": call.arguments.to_string() });
-        json!({ "index": index, "id": call.id, "type": "function", "function": function })
-    });
-    let finish = if reply.calls.is_empty() { "stop" } else { "tool_calls" };
-    let (input, output) = (reply.input_tokens, reply.output_tokens);
-    let usage = json!({ "prompt_tokens": input, "completion_tokens": output, "total_tokens": input + output });
-    let object = |kind: &str, choices: Value, usage: Value| json!({ "id": "chatcmpl-1", "object": kind, "created": 1, "model": request.model, "choices": choices, "usage": usage });
-    if !request.stream {
-        let mut message = json!({ "role": "assistant", "content": (!reply.text.is_empty()).then_some(&reply.text) });
-        if !reply.calls.is_empty() {
-            message["tool_calls"] = calls.collect();
-        }
-        let choices = json!([{ "index": 0, "message": message, "finish_reason": finish }]);
-        return Json(object("chat.completion", choices, usage)).into_response();
-    }
-    let chunk = |delta: Value, finish: Option<&str>| {
-        let choices = json!([{ "index": 0, "delta": delta, "finish_reason": finish }]);
-        object("chat.completion.chunk", choices, Value::Null).to_string()
+fn write(request: &ModelRequest, reply: &Reply) -> Frames {
+    let object = |choices: Value, usage: Value| {
+        let (kind, model) = ("chat.completion.chunk", &request.model);
+        data(
+            json!({ "id": "chatcmpl-1", "object": kind, "created": 1, "model": model, "choices": choices, "usage": usage }),
+        )
     };
-    let (first, second) = reply.text.split_at(reply.text.floor_char_boundary(reply.text.len() / 2));
-    let opening = chunk(json!({ "role": "assistant", "content": first }), None);
+    let chunk = |delta: Value, finish: Option<&str>| {
+        object(json!([{ "index": 0, "delta": delta, "finish_reason": finish }]), Value::Null)
+    };
+    let (first, second) = halves(&reply.text);
     let mut rest = vec![chunk(json!({ "content": second }), None)];
-    rest.extend(calls.map(|call| chunk(json!({ "tool_calls": [call] }), None)));
-    rest.push(chunk(json!({}), Some(finish)));
-    rest.extend([object("chat.completion.chunk", json!([]), usage).to_string(), "[DONE]".to_owned()]);
-    let stall = reply.stall.clone();
-    let rest = stream::once(async move {
-        if let Some(gate) = stall {
-            gate.opened().await;
-        }
-        stream::iter(rest)
+    for (index, call) in reply.calls.iter().enumerate() {
+        let (start, end) = halves(&call.arguments);
+        let function = json!({ "name": call.name, "arguments": start });
+        let pieces = [
+            json!({ "index": index, "id": call.id, "type": "function", "function": function }),
+            json!({ "index": index, "function": { "arguments": end } }),
+        ];
+        rest.extend(pieces.map(|piece| chunk(json!({ "tool_calls": [piece] }), None)));
+    }
+    let usage = json!({
+        "prompt_tokens": reply.input_tokens,
+        "completion_tokens": reply.output_tokens,
+        "total_tokens": reply.input_tokens + reply.output_tokens,
+        "prompt_tokens_details": { "cached_tokens": reply.cached_tokens },
     });
-    let events = stream::iter([opening]).chain(rest.flatten());
-    Sse::new(events.map(|data| Ok::<_, Infallible>(Event::default().data(data)))).into_response()
+    rest.extend([
+        chunk(json!({}), Some(reply.finish("stop", "tool_calls", "length"))),
+        object(json!([]), usage),
+        data("[DONE]"),
+    ]);
+    Frames { opening: vec![chunk(json!({ "role": "assistant", "content": first }), None)], rest }
+}
+
+pub fn texts_to_embed(body: &Value) -> Vec<String> {
+    body["input"].as_str().map_or_else(|| list(&body["input"]).map(string).collect(), |text| vec![text.to_owned()])
+}
+
+/// Each word adds to one dimension, so texts that share words are near each other. A word is a token.
+pub fn embeddings(model: &Value, texts: &[String]) -> Value {
+    let embedding = |(index, text): (usize, &String)| {
+        let mut vector = vec![0_f32; DIMENSIONS];
+        for word in
+            text.to_lowercase().split(|character: char| !character.is_alphanumeric()).filter(|it| !it.is_empty())
+        {
+            let mut hasher = DefaultHasher::new();
+            word.hash(&mut hasher);
+            vector[hasher.finish() as usize % DIMENSIONS] += 1.0;
+        }
+        json!({ "object": "embedding", "index": index, "embedding": vector })
+    };
+    let tokens: usize = texts.iter().map(|text| text.split_whitespace().count()).sum();
+    let data: Vec<Value> = texts.iter().enumerate().map(embedding).collect();
+    json!({ "object": "list", "model": model, "data": data, "usage": { "prompt_tokens": tokens, "total_tokens": tokens } })
 }

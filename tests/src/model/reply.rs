@@ -14,6 +14,9 @@ pub struct Reply {
     pub(super) retry_after: Option<u64>,
     pub(super) input_tokens: u64,
     pub(super) output_tokens: u64,
+    pub(super) cached_tokens: u64,
+    pub(super) is_cut: bool,
+    pub(super) breaks_off: bool,
     /// Holds a stream after its first piece of text.
     pub(super) stall: Option<Gate>,
     delay: Duration,
@@ -24,7 +27,13 @@ pub struct Reply {
 pub(super) struct Call {
     pub id: String,
     pub name: String,
-    pub arguments: Value,
+    pub arguments: String,
+}
+
+impl Call {
+    pub fn parsed_arguments(&self) -> Value {
+        serde_json::from_str(&self.arguments).expect("this wire can't carry malformed arguments")
+    }
 }
 
 /// Holds replies back until the test opens it.
@@ -54,6 +63,9 @@ impl Reply {
             retry_after: None,
             input_tokens: 10,
             output_tokens: 2,
+            cached_tokens: 0,
+            is_cut: false,
+            breaks_off: false,
             stall: None,
             delay: Duration::ZERO,
             gate: None,
@@ -64,7 +76,12 @@ impl Reply {
         Self::text("").and_call(tool, arguments)
     }
 
-    pub fn and_call(mut self, tool: &str, arguments: Value) -> Self {
+    pub fn and_call(self, tool: &str, arguments: Value) -> Self {
+        self.and_raw_call(tool, arguments.to_string())
+    }
+
+    /// A call whose arguments need not be JSON.
+    pub fn and_raw_call(mut self, tool: &str, arguments: String) -> Self {
         static CALLS: AtomicU64 = AtomicU64::new(1);
         let id = format!("call_{}", CALLS.fetch_add(1, Ordering::Relaxed));
         self.calls.push(Call { id, name: tool.to_owned(), arguments });
@@ -88,6 +105,21 @@ impl Reply {
         Self { input_tokens, output_tokens, ..self }
     }
 
+    /// How many of the input tokens came from the provider's cache.
+    pub fn cached(self, cached_tokens: u64) -> Self {
+        Self { cached_tokens, ..self }
+    }
+
+    /// Ends at the limit of its length.
+    pub fn cut(self) -> Self {
+        Self { is_cut: true, ..self }
+    }
+
+    /// The stream ends after the first half of the text.
+    pub fn broken(self) -> Self {
+        Self { breaks_off: true, ..self }
+    }
+
     pub fn after(self, delay: Duration) -> Self {
         Self { delay, ..self }
     }
@@ -99,6 +131,15 @@ impl Reply {
     /// When streamed, holds back all but the first half of the text.
     pub fn stalled(self, gate: &Gate) -> Self {
         Self { stall: Some(gate.clone()), ..self }
+    }
+
+    /// A wire's word for how it ended.
+    pub(super) fn finish<'a>(&self, with_text: &'a str, with_calls: &'a str, when_cut: &'a str) -> &'a str {
+        match (self.is_cut, self.calls.is_empty()) {
+            (true, _) => when_cut,
+            (_, true) => with_text,
+            (_, false) => with_calls,
+        }
     }
 
     pub(super) async fn wait(&self) {

@@ -3,7 +3,9 @@
 use axum::http::HeaderMap;
 use serde_json::Value;
 
-#[derive(Debug, Clone)]
+use super::wire::{Wire, string};
+
+#[derive(Debug, Clone, Default)]
 pub struct ModelRequest {
     pub path: String,
     pub headers: HeaderMap,
@@ -16,6 +18,7 @@ pub struct ModelRequest {
     /// The names of the tools on offer.
     pub tools: Vec<String>,
     pub stream: bool,
+    pub max_tokens: Option<u64>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -27,7 +30,29 @@ pub struct Message {
     pub call_ids: Vec<String>,
 }
 
+impl Message {
+    pub(super) fn new(role: &str, text: String, call_ids: Vec<String>) -> Self {
+        Self { role: role.to_owned(), text, call_ids }
+    }
+}
+
 impl ModelRequest {
+    /// The request, and what the provider would refuse it for.
+    pub(super) fn read(wire: &Wire, path: &str, headers: HeaderMap, body: Value) -> (Self, Option<String>) {
+        let (model, stream) = (string(&body["model"]), body["stream"] == true);
+        let mut request = Self { path: path.to_owned(), headers, body, model, stream, ..Self::default() };
+        let complaint = (wire.read)(&mut request).err();
+        let system = request.messages.extract_if(.., |message| matches!(&*message.role, "system" | "developer"));
+        request.system = system.map(|message| message.text).collect::<Vec<_>>().join("\n");
+        let complaint = complaint.or_else(|| request.unpaired());
+        (request, complaint)
+    }
+
+    /// The texts of the messages, in order.
+    pub fn texts(&self) -> Vec<&str> {
+        self.messages.iter().map(|message| message.text.as_str()).collect()
+    }
+
     pub fn last_user_text(&self) -> &str {
         self.messages.iter().rfind(|message| message.role == "user").map_or("", |message| &message.text)
     }
@@ -45,7 +70,7 @@ impl ModelRequest {
     }
 
     /// Every call must be followed at once by its one result.
-    pub(super) fn unpaired(&self) -> Option<String> {
+    fn unpaired(&self) -> Option<String> {
         let mut open: Vec<&String> = Vec::new();
         for message in &self.messages {
             if message.role == "tool" {
@@ -70,7 +95,7 @@ mod tests {
     use super::*;
 
     fn unpaired(messages: &[&Value]) -> Option<String> {
-        crate::model::openai::read("", HeaderMap::new(), json!({ "messages": messages })).unpaired()
+        ModelRequest::read(&crate::model::openai::WIRE, "", HeaderMap::new(), json!({ "messages": messages })).1
     }
 
     #[test]

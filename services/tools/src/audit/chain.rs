@@ -79,7 +79,9 @@ impl Verifier {
             Some(parsed) => self.heads.push(parsed),
             None if head.is_empty() => {}
             None => {
-                return Err(format!("{head:?} is not a head: give the `<sequence>:<hash>` that `audit verify` printed"));
+                return Err(format!(
+                    "{head:?} is not a head: give the `<sequence>:<hash>` that `audit verify` printed"
+                ));
             }
         }
         Ok(())

@@ -33,7 +33,10 @@ pub fn parse(input: &str) -> Result<Vec<(&str, Step<'_>)>, String> {
             Some(step) => steps.push(step),
             None if steps.last_mut().is_some_and(|(_, step)| step.take(line)) || line.trim().is_empty() => {}
             None => {
-                return Err(format!("line {number} of the patch has no place there: {:?}", crate::text::head(line, 80)));
+                return Err(format!(
+                    "line {number} of the patch has no place there: {:?}",
+                    crate::text::head(line, 80)
+                ));
             }
         }
     }

@@ -1,0 +1,102 @@
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use guildhall_tests::{Gate, Reply, Stack, Value, json};
+
+use super::defaults;
+
+/// Ada tries `p/m1`, `p/m2`, then `q/m3`. `p_keys` are more keys of the provider `p`.
+fn chain(mut p_keys: Value) -> Value {
+    let model = |id| json!({ "id": id, "cost": { "input": 1, "output": 1 } });
+    p_keys["baseUrl"] = "${FAKE_MODEL_URL}".into();
+    p_keys["models"] = json!([model("m1"), model("m2")]);
+    let q = json!({ "baseUrl": "${FAKE_MODEL_URL}", "apiKey": "sk-secret-of-q", "models": [model("m3")] });
+    let mut config = defaults(json!({ "model": { "primary": "p/m1", "fallbacks": ["p/m2", "q/m3"] } }));
+    config["models"] = json!({ "providers": { "p": p_keys, "q": q } });
+    config
+}
+
+fn models_asked(stack: &Stack) -> Vec<String> {
+    stack.model.requests().into_iter().map(|request| request.model).collect()
+}
+
+#[tokio::test]
+async fn a_rate_limited_model_cools_down_alone_and_its_sibling_answers() {
+    let stack = Stack::with(chain(json!({}))).start().await;
+    stack.model.respond(|request| match request.model.as_str() {
+        "m1" => Reply::error(429).retry_after(600),
+        other => Reply::text(other),
+    });
+    assert_eq!(stack.say("ada", "one").await.text, "m2");
+    assert_eq!(stack.say("ada", "two").await.text, "m2");
+    assert_eq!(models_asked(&stack), ["m1", "m2", "m2"]);
+}
+
+#[tokio::test]
+async fn a_short_retry_after_is_waited_out_on_the_same_model() {
+    let stack = Stack::with(chain(json!({}))).start().await;
+    let asked_at = Arc::new(Mutex::new(Vec::new()));
+    let record = asked_at.clone();
+    stack.model.respond(move |_| {
+        let mut times = record.lock().unwrap();
+        times.push(Instant::now());
+        if times.len() == 1 { Reply::error(429).retry_after(2) } else { Reply::text("now") }
+    });
+    assert_eq!(stack.say("ada", "hi").await.text, "now");
+    assert_eq!(models_asked(&stack), ["m1", "m1"]);
+    let times = asked_at.lock().unwrap();
+    assert!(times[1] - times[0] >= Duration::from_secs(2));
+}
+
+#[tokio::test]
+async fn when_the_whole_chain_fails_the_person_is_told_why_and_the_next_message_works() {
+    let stack = Stack::with(chain(json!({}))).start().await;
+    stack.model.respond(|request| match request.model.as_str() {
+        "m1" => Reply::error(503),
+        "m2" => Reply::error(401),
+        _ => Reply::error(404).saying("no model m3 for key sk-secret-of-q"),
+    });
+    let answer = stack.say("ada", "hi").await;
+    assert_eq!(answer.status, 502);
+    for reason in ["`p/m1`: the provider is failing", "`p/m2`: the provider refused the key", "no model m3 for key [key]"] {
+        assert!(answer.text.contains(reason), "{}", answer.text);
+    }
+    assert_eq!(models_asked(&stack), ["m1", "m1", "m1", "m2", "m3"]);
+    assert!(!stack.logs().contains("sk-secret-of-q"));
+
+    stack.model.respond(|request| Reply::text(request.texts()[0]));
+    assert_eq!(stack.say("ada", "try again").await.text, "hi");
+}
+
+#[tokio::test]
+async fn a_model_that_hangs_or_cannot_be_reached_gives_way_to_the_next() {
+    let builder = Stack::with(json!({}));
+    let mut config = chain(json!({ "timeoutSeconds": 1 }));
+    config["models"]["providers"]["gone"] = config["models"]["providers"]["q"].clone();
+    config["models"]["providers"]["gone"]["baseUrl"] = format!("http://{}/v1", builder.site.spare_address()).into();
+    config["agents"]["defaults"]["model"]["fallbacks"] = json!(["gone/m3", "q/m3"]);
+    let stack = Stack::with(config).start().await;
+    let never = Gate::new();
+    stack.model.respond(move |request| if request.model == "m1" { Reply::text("late").held(&never) } else { Reply::text("q") });
+    assert_eq!(stack.say("ada", "hi").await.text, "q");
+    assert!(stack.logs().contains("did not finish in") && stack.logs().contains("can't be reached"));
+}
+
+#[tokio::test]
+async fn a_message_that_the_provider_rejects_does_not_spoil_the_session() {
+    let stack = Stack::with(json!({})).start().await;
+    stack.model.respond(|request| if request.contains("poison") { Reply::error(400) } else { Reply::text("fine") });
+    assert_eq!(stack.say("ada", "poison").await.status, 502);
+    assert_eq!(stack.say("ada", "hi").await.text, "fine");
+}
+
+#[tokio::test]
+async fn a_providers_requests_a_minute_are_capped_across_replicas() {
+    let stack = Stack::with(chain(json!({ "requestsPerMinute": 3 }))).split().start().await;
+    stack.replica("runtime", &[]).await;
+    let users: Vec<String> = (0..12).map(|number| format!("user{number}")).collect();
+    futures::future::join_all(users.iter().map(|user| stack.say_as(user, "ada", "hi"))).await;
+    let mut asked = models_asked(&stack);
+    asked.sort();
+    assert_eq!(asked, [vec!["m1"; 3], vec!["m3"; 9]].concat());
+}
