@@ -1,0 +1,47 @@
+//! Times the score of a 3,000-word article, and of ten times that text, in each language.
+//!
+//! `cargo run --release -p guildhall-scorer --example bench_score`
+
+use std::hint::black_box;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use guildhall_scorer::geo::{Rubric, score};
+
+const RUNS: usize = 200;
+const WORDS: usize = 3000;
+const ARTICLES: [(&str, &str); 2] = [
+    ("English", include_str!("../../../tests/data/article.en.md")),
+    ("Korean", include_str!("../../../tests/data/article.ko.md")),
+];
+
+fn main() -> ExitCode {
+    println!(
+        "Median of {RUNS} runs on one thread, from text to score and advice. The sample article's body is repeated."
+    );
+    let mut holds = true;
+    for (language, article) in ARTICLES {
+        let (head, body) = article.split_at(article.find("\n# ").unwrap_or(0));
+        let words = body.split_whitespace().filter(|word| word.contains(char::is_alphanumeric)).count();
+        let copies = WORDS.div_ceil(words);
+        let [once, tenfold] = [copies, copies * 10].map(|copies| median_ms(&format!("{head}{}", body.repeat(copies))));
+        let (words, ratio) = (words * copies, tenfold / once);
+        println!(
+            "{language}: {words} words {once:.3} ms (limit 2); ten times that {tenfold:.3} ms, {ratio:.1}x (limit 12)"
+        );
+        holds &= once <= 2.0 && ratio <= 12.0;
+    }
+    ExitCode::from(u8::from(!holds))
+}
+
+fn median_ms(text: &str) -> f64 {
+    let (rubric, today) = (Rubric::default(), jiff::civil::date(2026, 12, 31));
+    let time = |_| {
+        let start = Instant::now();
+        black_box(score(black_box(text), &rubric, today)).ok();
+        start.elapsed()
+    };
+    let mut times: Vec<_> = (0..RUNS).map(time).collect();
+    times.sort_unstable();
+    times[RUNS / 2].as_secs_f64() * 1000.0
+}

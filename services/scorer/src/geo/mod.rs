@@ -1,0 +1,28 @@
+//! The GEO score: an article measured against a rubric, with advice on how to gain points.
+//!
+//! Everything here is a pure function of the text, the rubric and the day.
+
+mod article;
+mod categories;
+mod date;
+mod fix;
+mod frontmatter;
+mod language;
+mod notice;
+mod outline;
+mod page;
+mod report;
+mod rubric;
+mod score;
+mod text;
+
+#[cfg(test)]
+mod tests;
+
+pub use fix::{Fixed, Repair, fix};
+pub use language::Language;
+pub(crate) use language::say;
+pub use outline::{CitedLink, Outline, outline};
+pub use rubric::{Rubric, RubricError};
+pub use score::{Advice, Category, CategoryScore, MAX_ARTICLE_BYTES, Score, TooLarge, Verdict, score};
+pub(crate) use text::{excerpt, normalise, terms};

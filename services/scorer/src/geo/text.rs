@@ -1,0 +1,70 @@
+//! Characters, lines and words.
+
+use std::borrow::Cow;
+
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
+
+pub const BYTE_ORDER_MARK: char = '\u{feff}';
+
+/// Removes what differs between editors: the byte-order mark, line endings and decomposed letters.
+pub fn normalise(text: &str) -> Cow<'_, str> {
+    let mut text = Cow::Borrowed(text.trim_start_matches(BYTE_ORDER_MARK));
+    if text.contains('\r') {
+        text = Cow::Owned(text.replace("\r\n", "\n").replace('\r', "\n"));
+    }
+    // ASCII and whole syllables are always composed, and they are nearly all of an article.
+    let others = text.chars().filter(|&c| !c.is_ascii() && !is_hangul(c));
+    if is_nfc_quick(others) != IsNormalized::Yes {
+        text = Cow::Owned(text.nfc().collect());
+    }
+    text
+}
+
+/// Each line with its byte offset, without its ending, whichever of the three endings it has.
+pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let start = next;
+        let rest = text.get(start..).filter(|rest| !rest.is_empty())?;
+        let length = rest.bytes().position(|b| matches!(b, b'\n' | b'\r')).unwrap_or(rest.len());
+        next += length + if rest[length..].starts_with("\r\n") { 2 } else { 1 };
+        Some((start, &rest[..length]))
+    })
+}
+
+pub fn is_hangul(c: char) -> bool {
+    matches!(c, '가'..='힣')
+}
+
+/// A letter or digit of any script. Hangul is tested first to spare it the table look-up.
+pub fn is_letter(c: char) -> bool {
+    is_hangul(c) || c.is_alphanumeric()
+}
+
+/// Characters that draw nothing. Unicode classes the Hangul fillers among them as letters.
+pub fn is_invisible(c: char) -> bool {
+    matches!(c,
+        '\u{ad}' | '\u{34f}' | '\u{115f}' | '\u{1160}' | '\u{180e}' | '\u{200b}'..='\u{200f}'
+        | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{3164}' | '\u{feff}' | '\u{ffa0}'
+        | '\u{e0000}'..='\u{e01ef}')
+}
+
+/// The runs of letters and digits.
+pub fn terms(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    text.split(|c| !is_letter(c)).filter(|term| !term.is_empty())
+}
+
+/// The letters and digits in lower case: what stays the same when a text is repeated in disguise.
+pub fn fingerprint(text: &str) -> String {
+    terms(text).flat_map(str::chars).flat_map(char::to_lowercase).collect()
+}
+
+/// A writer's text, made safe to show inside one line of a report.
+pub fn excerpt(text: &str, max_chars: usize) -> String {
+    let mut chars = text.chars().filter(|&c| !c.is_control() && !is_invisible(c));
+    let mut shown: String = chars.by_ref().take(max_chars).collect();
+    if chars.next().is_some() {
+        shown.push('…');
+    }
+    shown
+}
