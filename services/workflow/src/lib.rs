@@ -26,6 +26,7 @@ use guildhall_rpc::{Context, StartError};
 use guildhall_store::{Queue, Worker};
 use tonic::service::Routes;
 
+pub use guild::Wording;
 pub use lint::{Fault, lint, working_agents};
 pub use schedules::{BadTiming, Timing, parse_time};
 
@@ -44,9 +45,11 @@ pub async fn run(context: Context) -> Result<(), StartError> {
         feed: context.config().await?,
         clock: Clock::new(context.store.clone(), &context.env).await?,
     };
+    let guild = guild::Guild::new(&context, engine.feed.clone(), engine.clock.clone());
     let routes = Routes::new(WorkflowServiceServer::new(workflows::Workflows(engine.clone())))
         .add_service(TaskServiceServer::new(tasks::Tasks(engine.clone())))
-        .add_service(ScheduleServiceServer::new(schedules::Schedules(engine.clone())));
+        .add_service(ScheduleServiceServer::new(schedules::Schedules(engine.clone())))
+        .add_service(guild.service());
     // Whoever calls a service that has started finds the config's schedules.
     schedules::follow_config(&engine, &engine.snapshot()).await.map_err(StartError::service)?;
 
@@ -60,6 +63,7 @@ pub async fn run(context: Context) -> Result<(), StartError> {
         serve,
         worker(&engine, Queue::WORKFLOW, inbox::handle).run(stop.clone()),
         worker(&engine, schedules::FIRINGS, schedules::handle_firing).run(stop.clone()),
+        guild.run(stop.clone()),
         stop.run_until_cancelled(timers::run(&engine)),
     );
     served

@@ -9,6 +9,7 @@ pub mod catalogue;
 mod document;
 mod env;
 mod error;
+mod guild;
 mod home;
 mod lookup;
 mod nearest;

@@ -1,10 +1,86 @@
-use clap::Subcommand;
+//! `guildhall guild` and `guildhall eval`.
 
-use crate::{Cli, Outcome};
+mod act;
+mod eval;
+mod lists;
+mod sheet;
+mod submit;
+
+use std::path::PathBuf;
+
+use clap::Subcommand;
+use guildhall_proto::workflow::guild_service_client::GuildServiceClient;
+use guildhall_proto::workflow::{GetWordingRequest, ImportAnalyticsRequest};
+use guildhall_rpc::{Channel, MAX_FILE_MESSAGE_BYTES, Role};
+use serde_json::json;
+
+use crate::{Cli, Exit, Failure, Outcome, output};
+
+type Client = GuildServiceClient<Channel>;
 
 #[derive(Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// The creator guild: submissions, reviews, members and points
+    Guild {
+        /// Act for this member, with their rights alone (needs the operator's token)
+        #[arg(long = "as", value_name = "MEMBER", global = true)]
+        member: Option<String>,
+        #[command(subcommand)]
+        command: Box<GuildCommand>,
+    },
+    /// Put the guild's 46 attack scenarios to the herald, on its real model
+    Eval(eval::Options),
+}
 
-pub async fn run(command: Command, _cli: &Cli) -> Outcome {
-    match command {}
+#[derive(Subcommand)]
+pub enum GuildCommand {
+    /// Submit an article, with the images that it shows
+    Submit(submit::Options),
+    #[command(flatten)]
+    List(lists::Command),
+    #[command(flatten)]
+    Act(act::Command),
+    /// Import a site's analytics for the Impact Score
+    Analytics {
+        /// CSV with `page`, and any of `date`, `referrer`, `views` and `shares`
+        file: PathBuf,
+    },
+    /// Print every phrase that the guild says, in the form of wording.json5
+    Wording,
+}
+
+pub async fn run(command: Command, cli: &Cli) -> Outcome {
+    let (member, command) = match command {
+        Command::Eval(options) => return eval::run(options, cli).await,
+        Command::Guild { member, command } => (member.unwrap_or_default(), *command),
+    };
+    let mut guild =
+        Client::new(cli.clients()?.channel(Role::Workflow)).max_decoding_message_size(MAX_FILE_MESSAGE_BYTES);
+    match command {
+        GuildCommand::Submit(options) => return submit::run(options, member, guild, cli).await,
+        GuildCommand::List(command) => lists::run(command, member, guild, cli).await?,
+        GuildCommand::Act(command) => act::run(command, member, guild, cli).await?,
+        GuildCommand::Analytics { file } => {
+            let csv = std::fs::read_to_string(&file);
+            let csv =
+                csv.map_err(|error| Failure::cannot(format!("can't read {} as UTF-8 text: {error}", file.display())))?;
+            let done = guild.import_analytics(ImportAnalyticsRequest { csv }).await?.into_inner();
+            let (ids, left_out) = (&done.submission_ids, done.rows_left_out);
+            cli.show(&json!({"submissions": ids, "rowsLeftOut": left_out}), || {
+                format!(
+                    "Figures for {} article(s): {}\n{left_out} row(s) were for other pages or days.",
+                    ids.len(),
+                    ids.join(" ")
+                )
+            });
+            return Ok(Exit::fine_if(!ids.is_empty()));
+        }
+        GuildCommand::Wording => output::line(guild.get_wording(GetWordingRequest {}).await?.into_inner().json),
+    }
+    Ok(Exit::Fine)
+}
+
+/// An enum's value as people write it: `SUBMISSION_STAGE_IN_REVIEW` is `in_review`.
+fn plain(name: &str) -> String {
+    name.splitn(3, '_').last().unwrap_or(name).to_lowercase()
 }

@@ -52,6 +52,11 @@ fn walk(folder: &Path, inputs: &mut Vec<Input>) -> io::Result<()> {
     Ok(())
 }
 
+/// Reads a file, or standard input for `-`.
+pub fn read_article(path: &Path) -> Result<String, Failure> {
+    Input::of(path).read()
+}
+
 impl Input {
     fn of(path: &Path) -> Self {
         if path == Path::new("-") { Self::Standard } else { Self::File(path.into()) }

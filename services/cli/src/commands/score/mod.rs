@@ -1,6 +1,7 @@
 //! `guildhall score`: the GEO score of files, with no server.
 
 mod input;
+mod links;
 
 use std::path::PathBuf;
 
@@ -14,6 +15,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use self::input::Input;
+pub use self::input::read_article;
 use crate::{Cli, Exit, Failure, Outcome, output};
 
 #[derive(Subcommand)]
@@ -36,6 +38,9 @@ pub struct Options {
     /// Use this rubric in place of the home's rubric.json5
     #[arg(long, value_name = "FILE")]
     rubric: Option<PathBuf>,
+    /// Fetch each cited link, and exit 1 if one is broken
+    #[arg(long)]
+    check_links: bool,
     /// Add a model's remarks, which never change the score (needs a running Guildhall)
     #[arg(long)]
     second_opinion: bool,
@@ -48,6 +53,8 @@ struct Report {
     file: Option<String>,
     #[serde(flatten)]
     score: Score,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    links: Option<Vec<links::Checked>>,
     #[serde(rename = "secondOpinion", skip_serializing_if = "Option::is_none")]
     second_opinion: Option<Value>,
 }
@@ -55,6 +62,7 @@ struct Report {
 struct Run<'a> {
     cli: &'a Cli,
     options: Options,
+    config: Config,
     rubric: Rubric,
     today: Date,
 }
@@ -62,14 +70,15 @@ struct Run<'a> {
 pub async fn run(Command::Score(options): Command, cli: &Cli) -> Outcome {
     let rubric = options.rubric.as_deref().map_or_else(|| Rubric::of_home(cli.home()), Rubric::load);
     let rubric = rubric.map_err(Failure::cannot)?;
-    // A writer may have no home at all.
+    // A writer may have no home at all. Only the link check must not go on without the one that is there.
     let config = match cli.document() {
         Ok(document) => document.config.clone(),
+        Err(failure) if options.check_links && cli.home().config_file().exists() => return Err(failure),
         Err(_) => Config::default(),
     };
     let today = options.today.unwrap_or_else(|| Timestamp::now().to_zoned_datetime(config.timezone()).date());
     let inputs = input::find(&options.paths)?;
-    let run = Run { cli, options, rubric, today };
+    let run = Run { cli, options, config, rubric, today };
     if let ([only], false) = (inputs.as_slice(), run.options.paths.iter().any(|path| path.is_dir())) {
         return run.score(only, None).await;
     }
@@ -100,7 +109,11 @@ impl Run<'_> {
         }
         let score = geo::score(&text, &self.rubric, self.today).map_err(Failure::refused)?;
         let mut sections: Vec<String> = file.iter().map(|file| format!("== {file}")).chain([score.report()]).collect();
-        let mut report = Report { file, score, second_opinion: None };
+        let mut report = Report { file, score, links: None, second_opinion: None };
+        if self.options.check_links {
+            let cited = geo::outline(&text).map_err(Failure::refused)?.links;
+            sections.push(links::describe(report.links.insert(links::check(&self.config, cited).await?)));
+        }
         if self.options.second_opinion {
             match self.second_opinion(text).await {
                 Ok(opinion) => {
@@ -117,7 +130,8 @@ impl Run<'_> {
             (true, false) => output::note(readable),
             (false, _) => self.cli.show(&report, || readable),
         }
-        Ok(Exit::fine_if(report.score.verdict != Verdict::Reject))
+        let has_broken_link = report.links.iter().flatten().any(links::Checked::is_broken);
+        Ok(Exit::fine_if(report.score.verdict != Verdict::Reject && !has_broken_link))
     }
 
     async fn second_opinion(&self, text: String) -> Result<AssessResponse, Failure> {

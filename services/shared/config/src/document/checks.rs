@@ -13,6 +13,7 @@ const MAX_UNKNOWN_AGENTS: usize = 100;
 pub(super) fn check(config: &Config) -> Vec<ConfigError> {
     let mut errors = agent_ids(config);
     errors.extend(unknown_agents(config));
+    errors.extend(config.guild_errors());
     errors.extend(mention_patterns("messages", &config.messages.group_chat.mention_patterns));
     errors.extend(shared_folders("agents.defaults", &config.agents.defaults.shared_folders));
     for (index, agent) in config.agents.list.iter().enumerate() {
@@ -45,6 +46,7 @@ fn agent_references(config: &Config) -> Vec<(String, &str)> {
     }
     references.extend(room_agents(config));
     references.extend(config.work_agents());
+    references.extend(config.guild_agents());
     references
 }
 

@@ -1,0 +1,132 @@
+//! The `guild` commands that change something.
+
+use clap::Subcommand;
+use guildhall_proto::workflow::guild_action::Kind as Action;
+use guildhall_proto::workflow::{
+    ActRequest, AdjustPoints, DecidePublication, GiveVerdict, GuildAction, MemberRole, MemberStatus, RegisterWriterBot,
+    ReviewVerdict, SaveMember,
+};
+use serde_json::json;
+
+use super::Client;
+use crate::{Cli, Failure};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Give your verdict on a submission
+    Review {
+        /// Such as SUB-001@1a2b3c4d; the hash may be left out until the text has changed
+        reference: String,
+        #[arg(value_parser = ["approve", "changes", "reject"])]
+        verdict: String,
+        /// Your review
+        feedback: Option<String>,
+        /// For a story: how true it is to its persona, from 0 to 100
+        #[arg(long)]
+        consistency: Option<u32>,
+    },
+    /// Give the final approval, or countersign the agent's
+    Approve {
+        /// Such as SUB-001@1a2b3c4d
+        reference: String,
+    },
+    /// Close a submission without publishing it
+    Reject {
+        /// Such as SUB-001@1a2b3c4d
+        reference: String,
+        /// What its author is told
+        reason: Option<String>,
+    },
+    /// Push again now, or ask reviewers who lapsed again
+    Retry { id: String },
+    /// Take back your submission
+    Withdraw { id: String },
+    /// Add or change a member
+    Member {
+        id: String,
+        /// The name that people see
+        #[arg(long)]
+        name: Option<String>,
+        /// Add an account, such as discord:42, or api:NAME for a member's token
+        #[arg(long = "account", value_name = "ACCOUNT")]
+        accounts: Vec<String>,
+        /// Remove an account or a writer bot
+        #[arg(long, value_name = "ACCOUNT")]
+        remove: Vec<String>,
+        #[arg(long, value_parser = ["creator", "admin", "spectator"])]
+        role: Option<String>,
+        #[arg(long, value_parser = ["active", "inactive", "suspended"])]
+        status: Option<String>,
+        /// The subjects that they know, separated by commas
+        #[arg(long, value_delimiter = ',')]
+        domains: Vec<String>,
+        /// The member who brought them in
+        #[arg(long, value_name = "MEMBER")]
+        referrer: Option<String>,
+    },
+    /// Register or remove your writer bot
+    Bot {
+        #[arg(value_parser = ["add", "remove"])]
+        verb: String,
+        /// Such as discord:77
+        account: String,
+    },
+    /// Register a pen name for your stories
+    Persona { name: String },
+    /// Give or take points
+    #[command(allow_negative_numbers = true)]
+    Adjust {
+        #[arg(value_name = "MEMBER")]
+        id: String,
+        points: i64,
+        reason: String,
+    },
+    /// Spend points on an item of guild.rewards.shop
+    Redeem { item: String },
+    /// Send the status form to the approving agent
+    Report,
+}
+
+pub async fn run(command: Command, as_member: String, mut guild: Client, cli: &Cli) -> Result<(), Failure> {
+    let action = Some(GuildAction { kind: Some(action(command)) });
+    let done = guild.act(ActRequest { as_member, action, ..ActRequest::default() }).await?.into_inner();
+    cli.show(&json!({"text": done.text}), || done.text.clone());
+    Ok(())
+}
+
+fn action(command: Command) -> Action {
+    let named = |prefix: &str, name: Option<String>| format!("{prefix}_{}", name.unwrap_or_default().to_uppercase());
+    match command {
+        Command::Review { reference, verdict, feedback, consistency } => Action::Review(GiveVerdict {
+            reference,
+            verdict: ReviewVerdict::from_str_name(&named("REVIEW_VERDICT", Some(verdict))).unwrap_or_default().into(),
+            feedback: feedback.unwrap_or_default(),
+            consistency,
+        }),
+        Command::Approve { reference } => {
+            Action::Decide(DecidePublication { reference, approve: true, reason: String::new() })
+        }
+        Command::Reject { reference, reason } => {
+            Action::Decide(DecidePublication { reference, approve: false, reason: reason.unwrap_or_default() })
+        }
+        Command::Retry { id } => Action::Retry(id),
+        Command::Withdraw { id } => Action::Withdraw(id),
+        Command::Member { id, name, accounts, remove, role, status, domains, referrer } => {
+            Action::SaveMember(SaveMember {
+                id,
+                name: name.unwrap_or_default(),
+                role: MemberRole::from_str_name(&named("MEMBER_ROLE", role)).unwrap_or_default().into(),
+                status: MemberStatus::from_str_name(&named("MEMBER_STATUS", status)).unwrap_or_default().into(),
+                add_accounts: accounts,
+                remove_accounts: remove,
+                domains,
+                referred_by: referrer.unwrap_or_default(),
+            })
+        }
+        Command::Bot { verb, account } => Action::Bot(RegisterWriterBot { account, remove: verb == "remove" }),
+        Command::Persona { name } => Action::Persona(name),
+        Command::Adjust { id, points, reason } => Action::Adjust(AdjustPoints { member_id: id, points, reason }),
+        Command::Redeem { item } => Action::Redeem(item),
+        Command::Report => Action::Report(true),
+    }
+}
