@@ -1,0 +1,98 @@
+//! Discord's REST API, within the rate limits that its answers announce.
+
+use std::collections::HashMap;
+use std::num::NonZeroU64;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use reqwest::header::AUTHORIZATION;
+use reqwest::{Client, Method, RequestBuilder, StatusCode};
+use secrecy::{ExposeSecret, SecretString};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use serenity::http::{RatelimitingBucket, Route};
+use tokio::time::Instant;
+
+use crate::channels::fault::{Fault, repeatable};
+use crate::channels::http::{self, Answer};
+
+const DISCORD: &str = "https://discord.com";
+
+type Bucket = (Method, RatelimitingBucket);
+
+pub struct Rest {
+    pub client: Client,
+    pub base_url: String,
+    /// With its `Bot ` prefix.
+    pub token: SecretString,
+    /// Buckets that are used up, and when each refills.
+    spent: Mutex<HashMap<Bucket, Instant>>,
+}
+
+impl Rest {
+    pub fn new(client: Client, api_url: Option<String>, token: &SecretString) -> Self {
+        let token = format!("Bot {}", token.expose_secret().trim_start_matches("Bot ")).into();
+        Self { client, base_url: api_url.unwrap_or_else(|| DISCORD.to_owned()), token, spent: Mutex::default() }
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, route: Route<'_>, query: &[(&str, String)]) -> Result<T, Fault> {
+        repeatable(|| self.send(Method::GET, route, |request| request.query(query))).await
+    }
+
+    /// A call with no body, either way.
+    pub async fn trigger(&self, method: Method, route: Route<'_>) -> Result<(), Fault> {
+        self.send::<Value>(method, route, |request| request.header("content-length", 0)).await.map(drop)
+    }
+
+    pub async fn send<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        route: Route<'_>,
+        fill: impl FnOnce(RequestBuilder) -> RequestBuilder,
+    ) -> Result<T, Fault> {
+        let bucket = (method.clone(), route.ratelimiting_bucket());
+        if let Some(refill) = self.spent().get(&bucket) {
+            return Err(Fault::Throttled(refill.saturating_duration_since(Instant::now())));
+        }
+        let url = format!("{}{}", self.base_url, route.path().trim_start_matches(DISCORD));
+        let request = self.client.request(method, url).header(AUTHORIZATION, self.token.expose_secret());
+        let answer = http::exchange(fill(request)).await;
+        let wait = match &answer {
+            Err(Fault::Throttled(wait)) => Some(*wait),
+            Ok(Answer { headers, .. }) if headers.get("x-ratelimit-remaining").is_some_and(|left| left == "0") => {
+                http::seconds(headers, "x-ratelimit-reset-after")
+            }
+            _ => None,
+        };
+        if let Some(refill) = wait.and_then(|wait| Instant::now().checked_add(wait)).filter(|_| !bucket.1.is_none()) {
+            self.spent().insert(bucket, refill);
+        }
+        match answer? {
+            answer if answer.status.is_success() => http::parse(answer.body),
+            answer => Err(refusal(&answer)),
+        }
+    }
+
+    fn spent(&self) -> MutexGuard<'_, HashMap<Bucket, Instant>> {
+        let mut spent = self.spent.lock().unwrap_or_else(PoisonError::into_inner);
+        spent.retain(|_, refill| *refill > Instant::now());
+        spent
+    }
+}
+
+fn refusal(Answer { status, body, .. }: &Answer) -> Fault {
+    let code = body["code"].as_u64().unwrap_or(0);
+    let remedy = match code {
+        _ if *status == StatusCode::UNAUTHORIZED => ": reset the token in the Developer Portal, and put it in .env",
+        50001 => ": give the bot View Channel there",
+        50007 => ": that person must share a server with the bot, and allow direct messages from it",
+        50013 => ": give the bot's role the permission that it lacks there",
+        _ => "",
+    };
+    let message = body["message"].as_str().unwrap_or("no reason");
+    Fault::Refused { code: code.to_string(), detail: format!("Discord answered {status} ({message}){remedy}") }
+}
+
+/// Reads a snowflake. Only a number may become part of a route.
+pub fn id<T: From<NonZeroU64>>(text: &str) -> Result<T, Fault> {
+    text.parse::<NonZeroU64>().map(T::from).map_err(|_| Fault::refused(format!("`{text}` is not a Discord id")))
+}

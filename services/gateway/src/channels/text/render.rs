@@ -1,0 +1,209 @@
+//! One block in one platform's markup. Tags are written in pairs and text is escaped, so neither can break out.
+
+use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TextMergeStream};
+
+use super::blocks::Block;
+
+/// A zero-width space.
+const GAP: char = '\u{200b}';
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    Discord,
+    TelegramHtml,
+    Slack,
+    Plain,
+}
+
+pub fn render(block: &Block, dialect: Dialect) -> String {
+    match (&block.language, dialect) {
+        (Some(language), _) => code(&block.text, language, dialect),
+        // A lone run of backticks would pair with the fence of the next block.
+        (None, Dialect::Discord) if block.text.matches("```").count() % 2 == 1 => disarm(&block.text),
+        (None, Dialect::Discord) => block.text.clone(),
+        (None, _) => prose(&block.text, dialect),
+    }
+}
+
+fn code(text: &str, language: &str, dialect: Dialect) -> String {
+    match dialect {
+        Dialect::Discord => format!("```{language}\n{}\n```", disarm(text)),
+        Dialect::Slack => format!("```\n{}\n```", disarm(&escape(text, dialect))),
+        Dialect::TelegramHtml if language.is_empty() => format!("<pre>{}</pre>", escape(text, dialect)),
+        Dialect::TelegramHtml => format!("<pre><code class=\"language-{language}\">{}</code></pre>", escape(text, dialect)),
+        Dialect::Plain => text.to_owned(),
+    }
+}
+
+/// Discord and Slack end a block at any three backticks, whatever CommonMark says.
+fn disarm(text: &str) -> String {
+    let mut run = 0;
+    let mut out = String::with_capacity(text.len());
+    for c in text.chars() {
+        run = if c == '`' { run + 1 } else { 0 };
+        if run == 3 {
+            out.push(GAP);
+            run = 1;
+        }
+        out.push(c);
+    }
+    out
+}
+
+fn escape(text: &str, dialect: Dialect) -> String {
+    match dialect {
+        Dialect::TelegramHtml | Dialect::Slack => text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"),
+        Dialect::Discord | Dialect::Plain => text.to_owned(),
+    }
+}
+
+/// Escapes text, but for `<@id>`, which names one person on every platform.
+fn words(text: &str, dialect: Dialect) -> String {
+    let mut pieces = text.split("<@");
+    let mut out = escape(pieces.next().unwrap_or_default(), dialect);
+    for piece in pieces {
+        let mention = piece.split_once('>').filter(|(id, _)| !id.is_empty());
+        match (mention, dialect) {
+            (Some((id, rest)), Dialect::Slack) if id.bytes().all(|b| b.is_ascii_uppercase() || b.is_ascii_digit()) => {
+                out.extend(["<@", id, ">", &escape(rest, dialect)]);
+            }
+            (Some((id, rest)), Dialect::TelegramHtml) if id.bytes().all(|b| b.is_ascii_digit()) => {
+                out.extend(["<a href=\"tg://user?id=", id, "\">@", id, "</a>", &escape(rest, dialect)]);
+            }
+            _ => out.push_str(&escape(&format!("<@{piece}"), dialect)),
+        }
+    }
+    out
+}
+
+fn prose(markdown: &str, dialect: Dialect) -> String {
+    let markdown = show_definitions(markdown);
+    let mut writer = Writer { dialect, out: String::new(), open: Vec::new(), after_mark: false };
+    for event in TextMergeStream::new(Parser::new_ext(&markdown, Options::ENABLE_STRIKETHROUGH)) {
+        match event {
+            Event::Start(tag) => writer.start(tag),
+            Event::End(_) => writer.end(),
+            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => writer.push(&words(&text, dialect)),
+            Event::Code(text) => writer.styled(&escape(&text, dialect), "code", '`'),
+            Event::SoftBreak | Event::HardBreak => writer.push("\n"),
+            Event::Rule => writer.push("———\n\n"),
+            _ => {}
+        }
+    }
+    writer.out.trim_end().to_owned()
+}
+
+/// A parser swallows `[1]: https://…`. Its link may be in another part, so it is shown as it was written.
+fn show_definitions(markdown: &str) -> String {
+    let parser = Parser::new(markdown);
+    let mut starts: Vec<usize> = parser.reference_definitions().iter().map(|(_, it)| it.span.start).collect();
+    starts.sort_unstable();
+    let mut shown = markdown.to_owned();
+    for start in starts.into_iter().rev().filter(|start| markdown.get(*start..).is_some_and(|it| it.starts_with('['))) {
+        shown.insert(start, '\\');
+    }
+    shown
+}
+
+struct Writer<'a> {
+    dialect: Dialect,
+    /// The inside of the innermost open tag.
+    out: String,
+    /// Each open tag, with what was written before it.
+    open: Vec<(Tag<'a>, String)>,
+    after_mark: bool,
+}
+
+impl<'a> Writer<'a> {
+    fn start(&mut self, tag: Tag<'a>) {
+        self.open.push((tag, std::mem::take(&mut self.out)));
+    }
+
+    fn push(&mut self, text: &str) {
+        // Slack sees a mark only beside a word's end, and Korean joins a particle straight on.
+        if std::mem::take(&mut self.after_mark) && text.starts_with(char::is_alphanumeric) {
+            self.out.push(GAP);
+        }
+        self.out.push_str(text);
+    }
+
+    fn styled(&mut self, inner: &str, html: &str, mark: char) {
+        match self.dialect {
+            Dialect::TelegramHtml => self.out.extend(["<", html, ">", inner, "</", html, ">"]),
+            Dialect::Slack => {
+                if self.out.ends_with(char::is_alphanumeric) {
+                    self.out.push(GAP);
+                }
+                self.out.push_str(&format!("{mark}{inner}{mark}"));
+                self.after_mark = true;
+            }
+            Dialect::Discord | Dialect::Plain => self.out.push_str(inner),
+        }
+    }
+
+    fn block(&mut self, text: &str, gap: &str) {
+        if !self.out.is_empty() && !self.out.ends_with('\n') {
+            self.out.push('\n');
+        }
+        self.out.extend([text.trim_end(), gap]);
+        self.after_mark = false;
+    }
+
+    fn is_inside(&self, is_it: impl Fn(&Tag) -> bool) -> bool {
+        self.open.iter().any(|(tag, _)| is_it(tag))
+    }
+
+    fn end(&mut self) {
+        let Some((tag, before)) = self.open.pop() else { return };
+        let inner = std::mem::replace(&mut self.out, before);
+        match tag {
+            Tag::Strong if self.is_inside(|tag| matches!(tag, Tag::Heading { .. })) => self.out.push_str(&inner),
+            Tag::Strong => self.styled(&inner, "b", '*'),
+            Tag::Emphasis => self.styled(&inner, "i", '_'),
+            Tag::Strikethrough => self.styled(&inner, "s", '~'),
+            Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. } => {
+                let link = self.link(link_type, &dest_url, &inner);
+                self.out.push_str(&link);
+            }
+            Tag::Heading { .. } if !inner.is_empty() => {
+                self.styled(&inner, "b", '*');
+                self.push("\n\n");
+            }
+            Tag::Item => self.item(&inner),
+            Tag::List(_) if self.is_inside(|tag| matches!(tag, Tag::Item)) => self.block(&inner, "\n"),
+            // Telegram refuses a quote inside another.
+            Tag::BlockQuote(_) if !self.is_inside(|tag| matches!(tag, Tag::BlockQuote(_))) => {
+                let quote = match self.dialect {
+                    Dialect::TelegramHtml => format!("<blockquote>{}</blockquote>", inner.trim_end()),
+                    _ => format!("> {}", inner.trim_end().replace('\n', "\n> ")),
+                };
+                self.block(&quote, "\n\n");
+            }
+            _ => self.block(&inner, "\n\n"),
+        }
+    }
+
+    fn item(&mut self, inner: &str) {
+        let marker = match self.open.last_mut() {
+            Some((Tag::List(Some(number)), _)) => format!("{}.", std::mem::replace(number, *number + 1)),
+            _ => "•".to_owned(),
+        };
+        self.block(&format!("{marker} {}", inner.trim_end().replace('\n', "\n   ")), "\n");
+    }
+
+    fn link(&self, kind: LinkType, url: &str, label: &str) -> String {
+        // On Slack, any other target could be `!channel`.
+        let is_web = ["https://", "http://"].iter().any(|scheme| url.starts_with(scheme));
+        let target = escape(url, self.dialect);
+        let label = if label.is_empty() { &target } else { label };
+        match self.dialect {
+            _ if kind == LinkType::Email || (kind == LinkType::Autolink && !is_web) => {
+                escape(&format!("<{url}>"), self.dialect)
+            }
+            _ if label == target => target.clone(),
+            Dialect::TelegramHtml if is_web => format!("<a href=\"{}\">{label}</a>", target.replace('"', "&quot;")),
+            Dialect::Slack if is_web && !label.contains('<') => format!("<{}|{label}>", target.replace('|', "%7C")),
+            _ => format!("{label} ({target})"),
+        }
+    }
+}
