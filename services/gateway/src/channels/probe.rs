@@ -31,7 +31,8 @@ async fn ask(account: &Account, settings: &Settings<'_>, checks: &mut Vec<ProbeC
     checks.push(check("token", true, format!("it belongs to {} ({})", bot.name, bot.user_id), ""));
     checks.extend(adapter.probe(&settings.listed).await?);
     for room in settings.listed.rooms.iter().filter(|room| *room != "*") {
-        let absent = format!("{} can't see {room}: add the bot to it, or correct the id in {}", bot.name, settings.path);
+        let absent =
+            format!("{} can't see {room}: add the bot to it, or correct the id in {}", bot.name, settings.path);
         checks.push(check("room", adapter.is_in_room(&bot, room).await?, format!("it is in {room}"), absent));
     }
     Ok(())

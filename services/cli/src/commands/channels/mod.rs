@@ -1,10 +1,48 @@
-use clap::Subcommand;
+//! `guildhall channels`.
 
-use crate::{Cli, Outcome};
+mod dead_letters;
+mod status;
+
+use clap::Subcommand;
+use guildhall_proto::gateway::channels_service_client::ChannelsServiceClient;
+use guildhall_rpc::{Channel, Role};
+
+use crate::{Cli, Failure, Outcome};
 
 #[derive(Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// See how the bot accounts stand, and what could not be delivered
+    #[command(subcommand)]
+    Channels(Action),
+}
 
-pub async fn run(command: Command, _cli: &Cli) -> Outcome {
-    match command {}
+#[derive(Subcommand)]
+pub enum Action {
+    /// Show each bot account's connection. Exits 1 if one is not connected
+    Status {
+        /// Also ask the platform about each account's token, intents, scopes, privacy mode and rooms
+        #[arg(long)]
+        probe: bool,
+    },
+    /// List the posts that could not be delivered
+    DeadLetters,
+    /// Send dead letters again, from the part at which each stopped
+    Retry(dead_letters::Chosen),
+    /// Give up dead letters for good
+    Discard(dead_letters::Chosen),
+}
+
+pub async fn run(Command::Channels(action): Command, cli: &Cli) -> Outcome {
+    match action {
+        Action::Status { probe } => status::run(probe, cli).await,
+        Action::DeadLetters => dead_letters::list(cli).await,
+        Action::Retry(chosen) => dead_letters::retry(chosen, cli).await,
+        Action::Discard(chosen) => dead_letters::discard(chosen, cli).await,
+    }
+}
+
+type Client = ChannelsServiceClient<Channel>;
+
+fn client(cli: &Cli) -> Result<Client, Failure> {
+    Ok(ChannelsServiceClient::new(cli.clients()?.channel(Role::Gateway)))
 }

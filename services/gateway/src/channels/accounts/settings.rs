@@ -111,14 +111,12 @@ impl<'a> Settings<'a> {
             Some(secret) => env.resolve(secret).map_err(|error| format!("{}.{key}: {error}", self.path)),
             None => Err(format!("{}.{key} is not set: write \"${{NAME}}\" there, and set NAME in .env", self.path)),
         };
-        let mut guild_rooms = self.config.guild.iter().flat_map(|guild| guild.rooms.iter());
+        let guild_rooms = self.config.guild.as_ref().and_then(|guild| guild.rooms.on(self.platform.name()));
         Ok(Connection {
             platform: self.platform,
             tokens: self.tokens.iter().map(resolve).collect::<Result<_, _>>()?,
             api_url: self.common.api_url.as_ref().map(|url| url.trim_end_matches('/').to_owned()),
-            menu: commands::menu(
-                guild_rooms.any(|room| room.channel == self.platform.name() && room.account_id == self.id),
-            ),
+            menu: commands::menu(guild_rooms.is_some_and(|rooms| rooms.account_id == self.id)),
         })
     }
 }

@@ -98,7 +98,8 @@ impl Discord {
                 cursors.set(&field, newest).await?;
             }
         }
-        let direct = known.iter().filter_map(|(field, cursor)| Some((*cursor, id(field.strip_prefix("direct:")?).ok()?)));
+        let direct =
+            known.iter().filter_map(|(field, cursor)| Some((*cursor, id(field.strip_prefix("direct:")?).ok()?)));
         let mut direct: Vec<(u64, ChannelId)> = direct.collect();
         direct.sort_unstable();
         for (cursor, channel_id) in direct.into_iter().rev().take(MAX_DIRECT_CHANNELS) {

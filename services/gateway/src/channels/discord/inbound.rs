@@ -87,7 +87,8 @@ impl Discord {
             // Discord offers a bot's own role beside the bot, under the same name.
             let user_id = self.bot_of_role(message.guild_id, role).await?.map(|id| id.to_string());
             let ours = team.members().find(|(_, bot)| Some(&bot.user_id) == user_id.as_ref());
-            mentions.extend(ours.map(|(account, bot)| (format!("<@&{role}>"), bot.name.clone(), Some(account.to_owned()))));
+            mentions
+                .extend(ours.map(|(account, bot)| (format!("<@&{role}>"), bot.name.clone(), Some(account.to_owned()))));
         }
         mentions.retain(|(written, ..)| message.content.contains(written));
         mentions.sort_by_key(|(written, ..)| message.content.find(written));
@@ -95,7 +96,9 @@ impl Discord {
         let ours: Vec<String> = mentions.iter().filter(|it| it.2.is_some()).map(|it| it.0.clone()).collect();
         event.text = match commands::after_mentions(&message.content, &ours) {
             Some(command) => command.to_owned(),
-            None => mentions.iter().fold(full_text(message), |text, (written, name, _)| text.replace(written, &format!("@{name}"))),
+            None => mentions
+                .iter()
+                .fold(full_text(message), |text, (written, name, _)| text.replace(written, &format!("@{name}"))),
         };
         event.mentions = mentions.into_iter().filter_map(|(.., account)| account).collect();
         event.own_account_id = team.account_of(message.author.id).unwrap_or_default();

@@ -83,7 +83,13 @@ impl Discord {
     }
 
     /// Routes a command, and returns what to tell its user if nothing came of it.
-    async fn as_typed(&self, intake: &Intake, origin: &Origin<'_>, text: &str, files: Vec<RemoteFile>) -> Option<String> {
+    async fn as_typed(
+        &self,
+        intake: &Intake,
+        origin: &Origin<'_>,
+        text: &str,
+        files: Vec<RemoteFile>,
+    ) -> Option<String> {
         let route = async {
             let mut event = self.event(intake, origin).await?;
             event.text = text.to_owned();
@@ -101,6 +107,9 @@ fn standing(member: Option<&Member>) -> (Option<&str>, &[serenity::all::RoleId])
 fn slash_command(command: &Command) -> CreateCommand {
     let text = (!command.argument.is_empty())
         .then(|| CreateCommandOption::new(CommandOptionType::String, "text", command.argument));
-    let file = command.takes_file.then(|| CreateCommandOption::new(CommandOptionType::Attachment, "file", "A Markdown file"));
-    CreateCommand::new(command.name).description(command.description).set_options(text.into_iter().chain(file).collect())
+    let file =
+        command.takes_file.then(|| CreateCommandOption::new(CommandOptionType::Attachment, "file", "A Markdown file"));
+    CreateCommand::new(command.name)
+        .description(command.description)
+        .set_options(text.into_iter().chain(file).collect())
 }

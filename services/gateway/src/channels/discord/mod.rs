@@ -145,7 +145,7 @@ impl Adapter for Discord {
     async fn probe(&self, listed: &Listed) -> Result<Vec<ProbeCheck>, Fault> {
         let application: Value = self.rest.get(Route::Oauth2ApplicationCurrent, &[]).await?;
         let content = ApplicationFlags::GATEWAY_MESSAGE_CONTENT | ApplicationFlags::GATEWAY_MESSAGE_CONTENT_LIMITED;
-        let has_intent = application["flags"].as_u64().unwrap_or(0) & u64::from(content.bits()) != 0;
+        let has_intent = application["flags"].as_u64().unwrap_or(0) & content.bits() != 0;
         let mut checks = vec![check("intent", has_intent, "the Message Content intent is on", INTENT_REMEDY)];
         let by_webhook = application["interactions_endpoint_url"].as_str().is_some_and(|url| !url.is_empty());
         checks.push(check(

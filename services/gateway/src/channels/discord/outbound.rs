@@ -63,7 +63,9 @@ impl Discord {
                     address.thread_id = thread.to_string();
                     address.reply_to_id.clear();
                 }
-                Err(fault) if fault.is_refusal() => warn!("posting in {}, as no thread can be opened: {fault}", room.id),
+                Err(fault) if fault.is_refusal() => {
+                    warn!("posting in {}, as no thread can be opened: {fault}", room.id)
+                }
                 Err(fault) => return Err(fault),
             }
         }

@@ -35,7 +35,8 @@ pub(super) async fn save(intake: &Intake, event: &Event, files: &[RemoteFile]) -
                 // Pasted images all have one name.
                 let is_namesake = files[..position].iter().any(|earlier| earlier.name == file.name);
                 let name = if is_namesake { format!("{}-{}", position + 1, file.name) } else { file.name.clone() };
-                let request = SaveAttachmentRequest { scope: None, message_id: event.message_id.clone(), name, content };
+                let request =
+                    SaveAttachmentRequest { scope: None, message_id: event.message_id.clone(), name, content };
                 store(intake, &readers, &request, attachment).await?;
             }
             Err(fault) => attachment.refusal = fault.to_string(),

@@ -73,7 +73,8 @@ impl Courier<'_> {
     async fn begin(&mut self, mut address: Address, parts: Vec<PostPart>) -> Result<(Address, Vec<PostPart>), Stop> {
         let plan_key = format!("channel:plan:{}", self.outbound.id);
         let is_resumed = self.delivery.status() != DeliveryStatus::Unspecified;
-        let stored: Option<PostPlan> = if is_resumed { self.hub.store.message(&Cmd::get(&plan_key)).await? } else { None };
+        let stored: Option<PostPlan> =
+            if is_resumed { self.hub.store.message(&Cmd::get(&plan_key)).await? } else { None };
         let plan = stored.unwrap_or(PostPlan { parts });
         let count = plan.parts.len() + self.outbound.files.len();
         if count == 0 {

@@ -52,8 +52,10 @@ impl Slack {
         let (Some(channel), Some(user), true) = (&origin.channel, user, is_speech) else { return Ok(()) };
         let thread = origin.thread_ts.as_ref().filter(|thread| **thread != origin.ts).map(|thread| thread.0.as_str());
         let team_id = payload["team_id"].as_str().unwrap_or_default();
-        let mut event = self.event(&Origin { team: team_id, channel: &channel.0, thread, user, id: &origin.ts.0 }).await;
-        let (text, files) = content.map(|it| (it.text.unwrap_or_default(), it.files.unwrap_or_default())).unwrap_or_default();
+        let mut event =
+            self.event(&Origin { team: team_id, channel: &channel.0, thread, user, id: &origin.ts.0 }).await;
+        let (text, files) =
+            content.map(|it| (it.text.unwrap_or_default(), it.files.unwrap_or_default())).unwrap_or_default();
 
         let team = intake.team().await;
         event.mentions = markup::mentioned(&text).filter_map(|id| team.account_of(id)).collect();
@@ -71,7 +73,8 @@ impl Slack {
         };
         event.sender.get_or_insert_default().is_bot = sender.bot_id.is_some();
         event.own_account_id = team.account_of(user).unwrap_or_default();
-        event.reply_to = payload["event"]["parent_user_id"].as_str().and_then(|id| team.account_of(id)).unwrap_or_default();
+        event.reply_to =
+            payload["event"]["parent_user_id"].as_str().and_then(|id| team.account_of(id)).unwrap_or_default();
         event.reply_address.get_or_insert_default().reply_to_id.clone_from(&origin.ts.0);
         let files = files.into_iter().map(remote_file).collect();
         intake.receive(Inbound { event, files, replied_id: thread.map(str::to_owned) }).await.map(drop)

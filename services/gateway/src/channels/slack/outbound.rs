@@ -46,7 +46,13 @@ impl Slack {
         }))
     }
 
-    async fn send_text(&self, address: &Address, key: &str, part: &PostPart, buttons: &[Button]) -> Result<String, Fault> {
+    async fn send_text(
+        &self,
+        address: &Address,
+        key: &str,
+        part: &PostPart,
+        buttons: &[Button],
+    ) -> Result<String, Fault> {
         let event_payload = Some(HashMap::from([("key".to_owned(), key.to_owned())]));
         let content = SlackMessageContent::new()
             .with_text(part.markup.clone())
@@ -62,7 +68,8 @@ impl Slack {
     async fn send_file(&self, address: &Address, file: &OutboundFile) -> Result<String, Fault> {
         let stage = async {
             let length = file.content.len().to_string();
-            let slot = self.api.read("files.getUploadURLExternal", &[("filename", &file.name), ("length", &length)]).await?;
+            let slot =
+                self.api.read("files.getUploadURLExternal", &[("filename", &file.name), ("length", &length)]).await?;
             self.api.upload(&parse::<String>(slot.body["upload_url"].clone())?, file.content.clone()).await?;
             parse::<String>(slot.body["file_id"].clone())
         };
@@ -71,7 +78,8 @@ impl Slack {
             Fault::Unconfirmed(cause) => Fault::Unavailable(cause),
             fault => fault,
         })?;
-        let mut params = json!({ "files": [{ "id": file_id, "title": file.name }], "channel_id": address.conversation_id });
+        let mut params =
+            json!({ "files": [{ "id": file_id, "title": file.name }], "channel_id": address.conversation_id });
         if !address.thread_id.is_empty() {
             params["thread_ts"] = json!(address.thread_id);
         }
@@ -85,8 +93,11 @@ impl Slack {
         let in_thread = !address.thread_id.is_empty();
         let mut cursor = String::new();
         for _ in 0..MAX_HISTORY_PAGES {
-            let mut query = vec![("channel", address.conversation_id.as_str()), ("include_all_metadata", "true"), ("limit", "200")];
-            query.extend([("ts", address.thread_id.as_str()), ("cursor", &cursor)].into_iter().filter(|it| !it.1.is_empty()));
+            let mut query =
+                vec![("channel", address.conversation_id.as_str()), ("include_all_metadata", "true"), ("limit", "200")];
+            query.extend(
+                [("ts", address.thread_id.as_str()), ("cursor", &cursor)].into_iter().filter(|it| !it.1.is_empty()),
+            );
             let method = if in_thread { "conversations.replies" } else { "conversations.history" };
             let page = self.api.read(method, &query).await?.body;
             let mut messages = page["messages"].as_array().into_iter().flatten();

@@ -56,7 +56,8 @@ impl Telegram {
     }
 
     async fn register_commands(&self) {
-        let menu: Vec<Value> = self.menu.iter().map(|it| json!({ "command": it.name, "description": it.description })).collect();
+        let menu: Vec<Value> =
+            self.menu.iter().map(|it| json!({ "command": it.name, "description": it.description })).collect();
         if let Err(fault) = self.api.call::<Value>("setMyCommands", &json!({ "commands": menu })).await {
             warn!("the command menu was not set: {fault}");
         }
@@ -147,7 +148,8 @@ fn words(message: &Message) -> Option<String> {
 /// The text, with a command freed of the bot's name, and the accounts that it mentions.
 fn mentions(message: &Message, text: &str, team: &Team) -> (String, Vec<String>) {
     let units: Vec<u16> = text.encode_utf16().collect();
-    let by_name = |name: &str| team.members().find(|(_, bot)| bot.name.eq_ignore_ascii_case(name)).map(|it| it.0.to_owned());
+    let by_name =
+        |name: &str| team.members().find(|(_, bot)| bot.name.eq_ignore_ascii_case(name)).map(|it| it.0.to_owned());
     let (mut text, mut accounts, mut written) = (text.to_owned(), Vec::new(), Vec::new());
     for entity in message.entities.iter().chain(&message.caption_entities).flatten() {
         let start = usize::from(entity.offset);

@@ -6,7 +6,8 @@ mod outbound;
 
 use std::time::Duration;
 
-use frankenstein::types::{File, User, WebhookInfo};
+use frankenstein::types::{File, User};
+use frankenstein::updates::WebhookInfo;
 use guildhall_proto::common::Address;
 use guildhall_proto::gateway::ProbeCheck;
 use reqwest::Client;
@@ -105,7 +106,8 @@ impl Adapter for Telegram {
                 deaf_in.push(group.as_str());
             }
         }
-        let remedy = "send /setprivacy to BotFather, choose Disable, then remove the bot from each group and add it again";
+        let remedy =
+            "send /setprivacy to BotFather, choose Disable, then remove the bot from each group and add it again";
         let deaf = format!("privacy mode hides most messages in {}: {remedy}", deaf_in.join(", "));
         checks.push(check("privacy", deaf_in.is_empty(), "privacy mode hides nothing in its groups", deaf));
         Ok(checks)

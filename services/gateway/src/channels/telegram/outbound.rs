@@ -60,8 +60,10 @@ impl Telegram {
             topic => Some(topic.parse().map_err(|_| Fault::refused(format!("`{topic}` is not a topic's number")))?),
         };
         let question = self.question(address).filter(|_| post.as_reply || !address.new_thread_name.is_empty());
-        let reply = question.map(|id| ReplyParameters::builder().message_id(id).allow_sending_without_reply(true).build());
-        let place = Place { chat: &address.conversation_id, topic: topic.filter(|topic| *topic != GENERAL_TOPIC), reply };
+        let reply =
+            question.map(|id| ReplyParameters::builder().message_id(id).allow_sending_without_reply(true).build());
+        let place =
+            Place { chat: &address.conversation_id, topic: topic.filter(|topic| *topic != GENERAL_TOPIC), reply };
         let sent = match post.body {
             Body::Text(part, buttons) => self.send_text(place, part, buttons).await?,
             Body::File(file) => self.send_file(&place, file).await?,
@@ -94,7 +96,8 @@ impl Telegram {
     async fn send_file(&self, place: &Place<'_>, file: &OutboundFile) -> Result<Sent, Fault> {
         let upload = |method: &str, field: &'static str| {
             let content = Part::bytes(file.content.clone()).file_name(file.name.clone());
-            let mut form = Form::new().percent_encode_noop().text("chat_id", place.chat.to_owned()).part(field, content);
+            let mut form =
+                Form::new().percent_encode_noop().text("chat_id", place.chat.to_owned()).part(field, content);
             if let Some(topic) = place.topic {
                 form = form.text("message_thread_id", topic.to_string());
             }

@@ -71,7 +71,8 @@ fn code<'a>(kind: &CodeBlockKind, events: impl Iterator<Item = Event<'a>>) -> Bl
         CodeBlockKind::Fenced(info) => info.split_whitespace().next().unwrap_or_default(),
         CodeBlockKind::Indented => "",
     };
-    let is_name = info.len() <= MAX_LANGUAGE_BYTES && info.chars().all(|c| c.is_ascii_alphanumeric() || "+-#._".contains(c));
+    let is_name =
+        info.len() <= MAX_LANGUAGE_BYTES && info.chars().all(|c| c.is_ascii_alphanumeric() || "+-#._".contains(c));
     let lines = events.map_while(|event| if let Event::Text(text) = event { Some(text.into_string()) } else { None });
     let text = lines.collect::<String>().trim_end_matches('\n').to_owned();
     Block { text, language: Some(if is_name { info } else { "" }.to_owned()) }
@@ -92,7 +93,10 @@ fn table<'a>(events: impl Iterator<Item = Event<'a>>) -> Block {
     let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.width()).max();
     let widths: Vec<usize> = (0..).map_while(width).map(|width| width.min(WIDEST_COLUMN)).collect();
     let line = |row: &Vec<String>| {
-        let cells = row.iter().zip(&widths).map(|(cell, width)| format!("{cell}{}", " ".repeat(width.saturating_sub(cell.width()))));
+        let cells = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| format!("{cell}{}", " ".repeat(width.saturating_sub(cell.width()))));
         cells.collect::<Vec<_>>().join(" | ").trim_end().to_owned()
     };
     let mut lines: Vec<String> = rows.iter().map(line).collect();

@@ -29,7 +29,8 @@ pub fn parts(markdown: &str, speaker: Option<&str>, platform: Platform, limit: u
         Platform::Telegram => render(block, Dialect::Plain).encode_utf16().count(),
         Platform::Slack => render(block, dialect).encode_utf16().count(),
     };
-    let write = |part: &[Block], dialect| part.iter().map(|block| render(block, dialect)).collect::<Vec<_>>().join("\n");
+    let write =
+        |part: &[Block], dialect| part.iter().map(|block| render(block, dialect)).collect::<Vec<_>>().join("\n");
     let parts = split::split(blocks, limit, length).into_iter();
     let parts = parts.map(|part| PostPart { markup: write(&part, dialect), plain: write(&part, Dialect::Plain) });
     parts.filter(|part| !part.markup.trim().is_empty()).collect()

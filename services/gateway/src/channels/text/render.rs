@@ -30,7 +30,9 @@ fn code(text: &str, language: &str, dialect: Dialect) -> String {
         Dialect::Discord => format!("```{language}\n{}\n```", disarm(text)),
         Dialect::Slack => format!("```\n{}\n```", disarm(&escape(text, dialect))),
         Dialect::TelegramHtml if language.is_empty() => format!("<pre>{}</pre>", escape(text, dialect)),
-        Dialect::TelegramHtml => format!("<pre><code class=\"language-{language}\">{}</code></pre>", escape(text, dialect)),
+        Dialect::TelegramHtml => {
+            format!("<pre><code class=\"language-{language}\">{}</code></pre>", escape(text, dialect))
+        }
         Dialect::Plain => text.to_owned(),
     }
 }

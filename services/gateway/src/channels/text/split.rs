@@ -14,7 +14,8 @@ const LEAST_LIMIT: usize = 100;
 pub fn split(blocks: Vec<Block>, limit: usize, length: impl Fn(&Block) -> usize) -> Vec<Vec<Block>> {
     let limit = limit.max(LEAST_LIMIT);
     // A long text is not rendered whole at every cut, only to learn that it is long.
-    let length_within = |block: &Block, room| Some(block).filter(|it| it.text.len() <= 8 * limit).map(&length).filter(|it| *it <= room);
+    let length_within =
+        |block: &Block, room| Some(block).filter(|it| it.text.len() <= 8 * limit).map(&length).filter(|it| *it <= room);
     let (mut parts, mut part, mut room) = (Vec::new(), Vec::new(), limit);
     for mut block in blocks {
         while !block.is_blank() {
@@ -35,7 +36,9 @@ pub fn split(blocks: Vec<Block>, limit: usize, length: impl Fn(&Block) -> usize)
                     block = tail;
                 }
                 // Not even one character fits an empty message. The platform's refusal is better than a loop.
-                None if part.is_empty() => part.push(std::mem::replace(&mut block, Block { text: String::new(), language: None })),
+                None if part.is_empty() => {
+                    part.push(std::mem::replace(&mut block, Block { text: String::new(), language: None }))
+                }
                 None => {}
             }
             parts.push(std::mem::take(&mut part));

@@ -41,7 +41,10 @@ fn code_that_fits_a_message_is_not_cut() {
 fn telegram_gets_escaped_balanced_html() {
     let html = |markdown| one(markdown, Platform::Telegram);
     assert_eq!(html("Kim <kim@example.com> & <b>x"), "Kim &lt;kim@example.com&gt; &amp; &lt;b&gt;x");
-    assert_eq!(html("# Plan\n\n**a *b***, `x<y`, ~~no~~"), "<b>Plan</b>\n\n<b>a <i>b</i></b>, <code>x&lt;y</code>, <s>no</s>");
+    assert_eq!(
+        html("# Plan\n\n**a *b***, `x<y`, ~~no~~"),
+        "<b>Plan</b>\n\n<b>a <i>b</i></b>, <code>x&lt;y</code>, <s>no</s>"
+    );
     assert_eq!(html("[a](https://e.com/?a=1&b=\"2\")"), "<a href=\"https://e.com/?a=1&amp;b=&quot;2&quot;\">a</a>");
     assert_eq!(html("3. a\n   - b\n4. c\n\n> q\n> > r"), "3. a\n   • b\n4. c\n\n<blockquote>q\n\nr</blockquote>");
     assert_eq!(html("```py\na<b\n```"), "<pre><code class=\"language-py\">a&lt;b</code></pre>");
@@ -56,7 +59,9 @@ fn slack_gets_mrkdwn_that_works_beside_korean_particles() {
 
 #[test]
 fn slack_text_can_name_a_person_but_never_a_crowd() {
-    for crowd in ["<!channel>", "<!here|x>", "a <!subteam^S1>", "[x](!everyone)", "`<!here>`", "&lt;!here&gt;", "<@!here>"] {
+    for crowd in
+        ["<!channel>", "<!here|x>", "a <!subteam^S1>", "[x](!everyone)", "`<!here>`", "&lt;!here&gt;", "<@!here>"]
+    {
         assert!(!one(crowd, Platform::Slack).contains('<'), "{crowd}");
     }
     assert_eq!(one("<@U42> see this", Platform::Slack), "<@U42> see this");

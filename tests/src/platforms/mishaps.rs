@@ -1,0 +1,118 @@
+//! What can go wrong on a platform, at a test's bidding.
+
+use std::collections::HashMap;
+use std::time::Instant;
+
+use super::{FakeChat, Said};
+
+/// What happens to one attempt to post.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fault {
+    /// 429, with a wait of two seconds. Coming back sooner fails the test.
+    RateLimit,
+    /// 503, and nothing is posted.
+    Outage,
+    /// The bot may not post there.
+    Refuse,
+    /// Telegram can't parse the markup.
+    BadMarkup,
+    /// It is posted, and the connection breaks.
+    LoseAnswer,
+    /// It is not posted, and the connection breaks.
+    LoseRequest,
+    /// It is posted, and no answer ever comes.
+    Hang,
+}
+
+#[derive(Default)]
+pub struct Mishaps {
+    /// How many posts have been attempted.
+    pub attempts: usize,
+    /// By attempt.
+    pub faults: HashMap<usize, Fault>,
+    /// The bot that was told to wait, and until when.
+    pub throttled: Option<(usize, Instant)>,
+    /// These rise to cut, or to stall, the connections that were made before.
+    pub cuts: u64,
+    pub stalls: u64,
+    pub rival_poller: bool,
+    pub logins: usize,
+    pub resumes: usize,
+    pub poll_conflicts: usize,
+}
+
+impl FakeChat {
+    /// Spoils the `nth` attempt to post from now on, counted from 1.
+    pub fn fail_post(&self, nth: usize, fault: Fault) {
+        let mishaps = &mut self.world.lock().mishaps;
+        mishaps.faults.insert(mishaps.attempts + nth, fault);
+    }
+
+    pub fn post_attempts(&self) -> usize {
+        self.world.lock().mishaps.attempts
+    }
+
+    pub fn remove_bot(&self, bot: &str, room: &str) {
+        let mut world = self.world.lock();
+        let (bot, room) = (world.bot_named(bot), world.room_id(room));
+        world.bots[bot].absent_from.insert(room);
+    }
+
+    pub fn add_bot(&self, bot: &str, room: &str) {
+        let mut world = self.world.lock();
+        let (bot, room) = (world.bot_named(bot), world.room_id(room));
+        world.bots[bot].absent_from.remove(&room);
+    }
+
+    /// Turns off Discord's Message Content intent, turns on Telegram's privacy mode, or takes Slack's `channels:history`.
+    pub fn restrict(&self, bot: &str) {
+        let mut world = self.world.lock();
+        let bot = world.bot_named(bot);
+        world.bots[bot].restricted = true;
+    }
+
+    /// Sends a message's event again, as after a lost acknowledgement.
+    pub fn redeliver(&self, said: &Said) {
+        self.world.change(|world| world.announce(&world.message(&said.native_id).unwrap().clone()));
+    }
+
+    pub fn delete(&self, said: &Said) {
+        let mut world = self.world.lock();
+        world.messages.iter_mut().filter(|message| message.id == said.native_id).for_each(|it| it.deleted = true);
+    }
+
+    /// Ends every open connection, with no goodbye.
+    pub fn cut_connections(&self) {
+        self.world.change(|world| world.mishaps.cuts += 1);
+    }
+
+    /// Every open connection stays open, and never answers again.
+    pub fn stall_connections(&self) {
+        self.world.change(|world| world.mishaps.stalls += 1);
+    }
+
+    /// Whether another program polls Telegram with the bots' tokens.
+    pub fn rival_poller(&self, is_polling: bool) {
+        self.world.change(|world| world.mishaps.rival_poller = is_polling);
+    }
+
+    /// How many Discord logins or Slack connections there have been.
+    pub fn logins(&self) -> usize {
+        self.world.lock().mishaps.logins
+    }
+
+    /// How many times a Discord session has been resumed.
+    pub fn resumes(&self) -> usize {
+        self.world.lock().mishaps.resumes
+    }
+
+    /// How many Telegram polls were ended by another for the same bot.
+    pub fn poll_conflicts(&self) -> usize {
+        self.world.lock().mishaps.poll_conflicts
+    }
+
+    /// How many events Telegram or Slack would send again.
+    pub fn unacknowledged(&self) -> usize {
+        self.world.lock().bots.iter().map(|bot| bot.inbox.len()).sum()
+    }
+}
