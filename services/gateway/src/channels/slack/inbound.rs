@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use guildhall_proto::common::{Address, Event, Peer, PeerKind, Sender};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 use slack_morphism::SlackFile;
 use slack_morphism::events::{
     SlackCommandEvent, SlackInteractionBlockActionsEvent, SlackMessageEvent, SlackMessageEventType,
@@ -34,7 +35,6 @@ impl Slack {
     pub(super) async fn take(&self, intake: &Intake, mut envelope: Value) -> Result<Option<Value>, Fault> {
         let payload = envelope["payload"].take();
         match (envelope["type"].as_str(), payload["event"]["type"].as_str()) {
-            // A mention comes as both. They make the same event, and the router takes it once.
             (Some("events_api"), Some("message" | "app_mention")) => self.take_message(intake, &payload).await?,
             (Some("interactive"), _) if payload["type"] == "block_actions" => self.take_press(intake, payload).await?,
             (Some("slash_commands"), _) => return self.take_command(intake, payload).await,
@@ -76,8 +76,20 @@ impl Slack {
         event.reply_to =
             payload["event"]["parent_user_id"].as_str().and_then(|id| team.account_of(id)).unwrap_or_default();
         event.reply_address.get_or_insert_default().reply_to_id.clone_from(&origin.ts.0);
-        let files = files.into_iter().map(remote_file).collect();
-        intake.receive(Inbound { event, files, replied_id: thread.map(str::to_owned) }).await.map(drop)
+        let files: Vec<RemoteFile> = files.into_iter().map(remote_file).collect();
+
+        // A mention comes as `message` and as `app_mention`. The router would take it once, but its files would be
+        // fetched twice, and it would have two traces.
+        let digest = Sha256::digest(format!("{event:?} {files:?}")).to_vec();
+        let (kind, is_mention) = (&payload["event"]["type"], !event.mentions.is_empty());
+        if self.mentions.get(&digest).is_some_and(|stored_as| stored_as != *kind) {
+            return Ok(());
+        }
+        intake.receive(Inbound { event, files, replied_id: thread.map(str::to_owned) }).await?;
+        if is_mention {
+            self.mentions.put(digest, kind.clone());
+        }
+        Ok(())
     }
 
     async fn take_press(&self, intake: &Intake, mut payload: Value) -> Result<(), Fault> {

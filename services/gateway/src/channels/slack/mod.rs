@@ -12,7 +12,7 @@ use guildhall_proto::common::Address;
 use guildhall_proto::gateway::ProbeCheck;
 use reqwest::Client;
 use secrecy::SecretString;
-use serde_json::json;
+use serde_json::{Value, json};
 use slack_morphism::api::SlackApiAuthTestResponse;
 
 use self::api::Api;
@@ -45,11 +45,14 @@ pub struct Slack {
     api: Api,
     /// People's names, by id.
     names: Cache<String, String>,
+    /// Mentions that were stored, by a digest of their event, with the type of event that each came as.
+    mentions: Cache<Vec<u8>, Value>,
 }
 
 impl Slack {
     pub fn new(client: Client, api_url: Option<String>, bot_token: SecretString, app_token: SecretString) -> Self {
-        Self { api: Api::new(client, api_url, bot_token, app_token), names: Cache::new(CACHE_LIFETIME) }
+        let api = Api::new(client, api_url, bot_token, app_token);
+        Self { api, names: Cache::new(CACHE_LIFETIME), mentions: Cache::new(CACHE_LIFETIME) }
     }
 }
 

@@ -1,0 +1,63 @@
+//! What only Slack has.
+
+use guildhall_proto::common::{Address, Outbound};
+use guildhall_tests::platforms::{FakeChat, Fault, Platform, ROOM};
+use guildhall_tests::{Stack, eventually, json};
+
+use super::Scene;
+
+#[tokio::test]
+async fn a_mention_that_comes_as_two_events_gets_one_turn_in_either_order() {
+    let scene = Scene::pair(Platform::Slack, json!({}), &[(ROOM, json!({}))]).await;
+    for words in ["first", "second"] {
+        scene.chat.say("jay", words).mention("ada").send();
+        scene.answer_to(words).await;
+    }
+    eventually("every copy to be stored", async || scene.chat.unacknowledged() == 0).await;
+    scene.chat.say("jay", "last").mention("ada").send();
+    scene.answer_to("last").await;
+    assert_eq!((scene.chat.posts().len(), scene.stack.model.requests().len()), (3, 3));
+}
+
+#[tokio::test]
+async fn a_message_that_is_first_seen_as_a_retry_is_answered() {
+    let chat = FakeChat::start(Platform::Slack, &["ada"]).await;
+    chat.say("jay", "before any connection").mention("ada").send();
+    assert_eq!(chat.traffic()[0].response["retry_attempt"], 1);
+    let config = json!({ "channels": chat.channels(json!({})) });
+    Scene::run(chat, Stack::with(config)).await.answer_to("before any connection").await;
+}
+
+#[tokio::test]
+async fn a_channels_reply_mode_threads_the_answer_and_the_thread_needs_no_further_mention() {
+    let rooms = [(ROOM, json!({})), ("flat", json!({ "replyToMode": "off" })), ("*", json!({ "replyToMode": "all" }))];
+    let scene = Scene::pair(Platform::Slack, json!({}), &rooms).await;
+    let question = scene.chat.say("jay", "threaded").mention("bob").send();
+    scene.chat.say("jay", "flat").room("flat").mention("bob").send();
+    assert_eq!(scene.answer_to("threaded").await.thread, Some(question.native_id.clone()));
+    assert_eq!(scene.answer_to("flat").await.thread, None);
+    scene.chat.say("jay", "and then?").thread_of(&question).send();
+    assert_eq!(scene.answer_to("and then?").await.bot, "bob");
+}
+
+#[tokio::test]
+async fn an_unconfirmed_post_is_found_on_a_threads_later_page() {
+    let scene = Scene::start(Platform::Slack).await;
+    let root = scene.chat.say("jay", "root").room("unheard").send();
+    for _ in 0..7 {
+        scene.chat.say("jay", "earlier").thread_of(&root).send();
+    }
+    scene.chat.fail_post(1, Fault::LoseAnswer);
+    let address = Some(Address { thread_id: root.native_id, ..scene.address("unheard") });
+    let delivery = scene.deliver(&Outbound { address, ..scene.outbound("deep", "hello") }).await;
+    assert_eq!((delivery.posted_ids, scene.chat.post_attempts()), (vec![scene.chat.posts()[0].id.clone()], 1));
+}
+
+#[tokio::test]
+async fn a_dropped_socket_is_replaced_and_what_it_missed_is_answered() {
+    let scene = Scene::start(Platform::Slack).await;
+    scene.chat.cut_connections();
+    scene.chat.say("jay", "in the gap").send();
+    scene.answer_to("in the gap").await;
+    assert_eq!(scene.chat.logins(), 2);
+}
