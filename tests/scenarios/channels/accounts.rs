@@ -53,7 +53,9 @@ async fn the_probe_names_what_an_account_lacks(platform: Platform) {
 async fn a_token_that_is_missing_wrong_or_shared_is_named_and_stops_no_other_account(platform: Platform) {
     let chat = FakeChat::start(platform, &["ada", "bob"]).await;
     let mut channels = chat.channels(json!({ "requireMention": false }));
-    let with_token = |token: &str| -> Value { chat.tokens("ada").as_object().unwrap().keys().map(|key| (key.clone(), json!(token))).collect() };
+    let with_token = |token: &str| -> Value {
+        chat.tokens("ada").as_object().unwrap().keys().map(|key| (key.clone(), json!(token))).collect()
+    };
     let accounts = &mut channels[platform.name()]["accounts"];
     accounts["unset"] = with_token("${NO_SUCH_TOKEN}");
     accounts["wrong"] = with_token("77:not-a-real-secret");

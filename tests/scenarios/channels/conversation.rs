@@ -186,12 +186,16 @@ async fn a_message_is_one_trace_from_its_receipt_to_its_answer(platform: Platfor
     scene.answer_to("a-private-remark").await;
     scene.stack.process("up").stop().await;
 
-    let spans = collector.spans();
+    let mut spans = collector.spans();
+    // The first config version is audited, in a trace of its own.
+    spans.retain(|span| span.name != "process audit");
     let roots: Vec<_> = spans.iter().filter(|span| !spans.iter().any(|parent| parent.id == span.parent_id)).collect();
     assert_eq!(roots.len(), 1, "{roots:#?}");
     assert_eq!(roots[0].name, format!("receive {}", platform.name()));
     assert_eq!(roots[0].attributes["messaging.message.id"], said.id);
-    for name in [&format!("send {}", platform.name()), "invoke_agent ada", "guildhall.memory.v1.MemoryService/SaveAttachment"] {
+    for name in
+        [&format!("send {}", platform.name()), "invoke_agent ada", "guildhall.memory.v1.MemoryService/SaveAttachment"]
+    {
         assert!(spans.iter().any(|span| span.name == name), "no {name} in {spans:#?}");
     }
     assert!(!format!("{spans:?}").contains("a-private-remark"));

@@ -84,7 +84,10 @@ async fn what_is_refused_is_listed_and_can_be_retried_from_where_it_stopped(plat
 
     let listed = scene.stack.cli(&["channels", "dead-letters", "--json"]).await.ok().json();
     let letter = &listed["deadLetters"][0];
-    assert_eq!([&letter["id"], &letter["partsPosted"], &letter["reason"]], [&json!("poison"), &json!(1), &json!(dead.detail)]);
+    assert_eq!(
+        [&letter["id"], &letter["partsPosted"], &letter["reason"]],
+        [&json!("poison"), &json!(1), &json!(dead.detail)]
+    );
     scene.stack.cli(&["channels", "retry", "poison"]).await.ok();
     assert_eq!(scene.ended("poison").await.status(), DeliveryStatus::Sent);
     let in_room = scene.chat.posts().into_iter().filter(|post| post.dm_with.is_none()).map(|post| post.text);
@@ -96,7 +99,8 @@ async fn what_is_refused_is_listed_and_can_be_retried_from_where_it_stopped(plat
 
 async fn files_follow_the_text_and_a_person_can_be_written_to_by_id(platform: Platform) {
     let scene = Scene::start(platform).await;
-    let files = [("보고서 1.md", b"# ok".to_vec()), ("chart.png", b"\x89PNG\r\n\r\n".to_vec())].map(|(name, bytes)| (name.to_owned(), bytes));
+    let files = [("보고서 1.md", b"# ok".to_vec()), ("chart.png", b"\x89PNG\r\n\r\n".to_vec())]
+        .map(|(name, bytes)| (name.to_owned(), bytes));
     let address = Address { conversation_id: String::new(), user_id: scene.chat.user_id("jay"), ..scene.address(ROOM) };
     let attached = files.iter().cloned().map(|(name, content)| OutboundFile { name, content }).collect();
     scene.deliver(&Outbound { address: Some(address), files: attached, ..scene.outbound("files", "Here.") }).await;
@@ -110,7 +114,8 @@ async fn files_follow_the_text_and_a_person_can_be_written_to_by_id(platform: Pl
 async fn a_named_thread_is_opened_once(platform: Platform) {
     let (scene, parts) = (short_parts(platform).await, paragraphs(2));
     let question = scene.chat.say("jay", "an article").room("unheard").send().native_id;
-    let on_message = Address { reply_to_id: question.clone(), new_thread_name: "Review".to_owned(), ..scene.address("unheard") };
+    let on_message =
+        Address { reply_to_id: question.clone(), new_thread_name: "Review".to_owned(), ..scene.address("unheard") };
     for id in ["report", "verdict"] {
         scene.deliver(&Outbound { address: Some(on_message.clone()), ..scene.outbound(id, id) }).await;
     }
@@ -120,7 +125,8 @@ async fn a_named_thread_is_opened_once(platform: Platform) {
 
     let free = Address { new_thread_name: "긴 제목 ".repeat(40), ..scene.address("forum") };
     scene.chat.fail_post(2, Fault::Outage);
-    let delivery = scene.deliver(&Outbound { address: Some(free), ..scene.outbound("topic", &parts.join("\n\n")) }).await;
+    let delivery =
+        scene.deliver(&Outbound { address: Some(free), ..scene.outbound("topic", &parts.join("\n\n")) }).await;
     let in_thread = scene.chat.posts().into_iter().filter(|post| post.thread.as_ref() == Some(&delivery.thread_id));
     assert_eq!(in_thread.map(|post| post.text).collect::<Vec<_>>(), parts);
     assert_eq!(scene.chat.threads().iter().filter(|thread| thread.room == scene.chat.room_id("forum")).count(), 1);
@@ -137,7 +143,10 @@ async fn a_reply_to_a_deleted_message_is_still_posted(platform: Platform) {
     let posts = scene.chat.posts();
     let links: Vec<_> = posts.iter().map(|post| post.reply_to.as_ref().or(post.thread.as_ref())).collect();
     let (kept, deleted) = (Some(&kept.native_id), Some(&deleted.native_id));
-    assert_eq!(links, if platform == Platform::Slack { [kept, kept, deleted, deleted] } else { [kept, None, None, None] });
+    assert_eq!(
+        links,
+        if platform == Platform::Slack { [kept, kept, deleted, deleted] } else { [kept, None, None, None] }
+    );
 }
 
 #[tokio::test]
@@ -149,7 +158,8 @@ async fn dead_letters_are_paged_newest_first_and_can_be_discarded() {
     }
     assert!(scene.ended("24").await.detail.contains("/invite"));
     let listed = scene.stack.cli(&["channels", "dead-letters", "--json"]).await.json();
-    let ids = listed["deadLetters"].as_array().unwrap().iter().map(|letter| letter["id"].as_str().unwrap().parse().unwrap());
+    let ids =
+        listed["deadLetters"].as_array().unwrap().iter().map(|letter| letter["id"].as_str().unwrap().parse().unwrap());
     assert_eq!(ids.collect::<Vec<u32>>(), (0..25).rev().collect::<Vec<_>>());
 
     scene.stack.cli(&["channels", "discard", "0"]).await.ok();

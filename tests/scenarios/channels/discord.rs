@@ -21,7 +21,8 @@ async fn a_dropped_connection_is_resumed_and_misses_nothing() {
 async fn what_was_posted_while_no_gateway_ran_is_answered_once_and_older_talk_is_not() {
     let chat = FakeChat::start(Platform::Discord, &["ada"]).await;
     let open = json!({ "requireMention": false });
-    let rooms = [(ROOM, open.clone()), ("staff", json!({ "requireMention": false, "roles": ["7"] })), ("busy", json!({}))];
+    let rooms =
+        [(ROOM, open.clone()), ("staff", json!({ "requireMention": false, "roles": ["7"] })), ("busy", json!({}))];
     let config = json!({ "channels": chat.channels_with(json!({ "rateLimit": { "messages": 999, "windowSeconds": 1 } }), &rooms) });
     chat.say("jay", "before the bot came").send();
     let scene = Scene::run(chat, Stack::with(config).split()).await;

@@ -62,12 +62,15 @@ impl Scene {
     async fn pair(platform: Platform, keys: Value, rooms: &[(&str, Value)]) -> Self {
         let chat = FakeChat::start(platform, &["ada", "bob"]).await;
         let agents = json!({ "list": [{ "id": "ada" }, { "id": "bob" }] });
-        let config = json!({ "agents": agents, "bindings": chat.bindings(), "channels": chat.channels_with(keys, rooms) });
+        let config =
+            json!({ "agents": agents, "bindings": chat.bindings(), "channels": chat.channels_with(keys, rooms) });
         Self::run(chat, Stack::with(config)).await
     }
 
     async fn run(chat: FakeChat, stack: StackBuilder) -> Self {
-        stack.model.respond(|request| Reply::text(format!("re: {}", request.last_user_text().lines().last().unwrap_or(""))));
+        stack
+            .model
+            .respond(|request| Reply::text(format!("re: {}", request.last_user_text().lines().last().unwrap_or(""))));
         let stack = stack.start().await;
         chat.connected().await;
         Self { chat, stack }

@@ -36,9 +36,22 @@ async fn traffic(platform: Platform) -> Vec<Exchange> {
         let buttons = vec![Button { label: "Approve".to_owned(), command: "/approve X".to_owned() }];
         let files = ["a.md", "b.png"].map(|name| OutboundFile { name: name.to_owned(), content: vec![1] }).into();
         chat.fail_post(1, if number == 1 { Fault::RateLimit } else { Fault::LoseAnswer });
-        scene.deliver(&Outbound { address: Some(address), buttons, files, ..scene.outbound(&number.to_string(), "**hi**") }).await;
+        scene
+            .deliver(&Outbound {
+                address: Some(address),
+                buttons,
+                files,
+                ..scene.outbound(&number.to_string(), "**hi**")
+            })
+            .await;
     }
-    scene.explain(&chat.press("eve", &chat.wait_post(|post| !post.buttons.is_empty() && post.dm_with.is_none()).await, "Approve")).await;
+    scene
+        .explain(&chat.press(
+            "eve",
+            &chat.wait_post(|post| !post.buttons.is_empty() && post.dm_with.is_none()).await,
+            "Approve",
+        ))
+        .await;
     scene.stack.cli(&["channels", "status", "--probe"]).await;
 
     scene.stack.process("up").stop().await;
@@ -64,7 +77,10 @@ async fn shared_discord_traffic_fits_its_openapi_description() {
         let Some(path) = path.strip_prefix("/api/v10") else { continue };
         let fits = |template: &str| {
             template.split('/').count() == path.split('/').count()
-                && template.split('/').zip(path.split('/')).all(|(wanted, found)| wanted == found || wanted.starts_with('{'))
+                && template
+                    .split('/')
+                    .zip(path.split('/'))
+                    .all(|(wanted, found)| wanted == found || wanted.starts_with('{'))
         };
         let paths = spec["paths"].as_object().unwrap().iter().filter(|(template, _)| fits(template));
         let (template, methods) = paths.min_by_key(|(template, _)| template.matches('{').count()).expect(path);
@@ -75,7 +91,9 @@ async fn shared_discord_traffic_fits_its_openapi_description() {
         let answer = answer["$ref"].as_str().map_or(answer, |pointer| spec.pointer(&pointer[1..]).unwrap());
         for (described, value) in [(&operation["requestBody"], &request), (answer, &response)] {
             if let Some(schema) = described.pointer("/content/application~1json/schema") {
-                faults.extend(violations(&spec, "components", schema, value).iter().map(|it| format!("{method} {template} {it}")));
+                faults.extend(
+                    violations(&spec, "components", schema, value).iter().map(|it| format!("{method} {template} {it}")),
+                );
             }
         }
     }
@@ -122,7 +140,10 @@ async fn shared_telegram_traffic_fits_the_bot_api() {
         let Some((_, name)) = path.strip_prefix("/bot").and_then(|rest| rest.split_once('/')) else { continue };
         let method = &spec["methods"][name];
         assert!(method.is_object() && fits_fields(&spec, method, &request), "{name} {request}");
-        assert!(response["ok"] != true || fits_any(&spec, &method["returns"], &response["result"]), "{name} {response}");
+        assert!(
+            response["ok"] != true || fits_any(&spec, &method["returns"], &response["result"]),
+            "{name} {response}"
+        );
         methods.insert(name.to_owned());
     }
     assert!(methods.len() >= 13, "{methods:?}");
@@ -134,8 +155,13 @@ async fn shared_telegram_traffic_fits_the_bot_api() {
 #[tokio::test]
 #[ignore = "reads Slack's descriptions from GUILDHALL_SHARED"]
 async fn shared_slack_traffic_fits_its_descriptions() {
-    const NEWER: [&str; 5] =
-        ["apps.connections.open", "files.getUploadURLExternal", "files.completeUploadExternal", "metadata", "include_all_metadata"];
+    const NEWER: [&str; 5] = [
+        "apps.connections.open",
+        "files.getUploadURLExternal",
+        "files.completeUploadExternal",
+        "metadata",
+        "include_all_metadata",
+    ];
     let (spec, wrapper) = (spec("slack-web-openapi-v2.json"), spec("slack-event-wrapper.schema.json"));
     let mut methods = BTreeSet::new();
     for Exchange { method, path, request, response, .. } in traffic(Platform::Slack).await {

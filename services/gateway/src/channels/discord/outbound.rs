@@ -6,8 +6,8 @@ use reqwest::{Method, RequestBuilder};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use serenity::all::{
-    ChannelId, ChannelType, CreateActionRow, CreateAllowedMentions, CreateAttachment, CreateButton, CreateForumPost,
-    CreateMessage, CreateThread, MessageId, MessageReference, Nonce,
+    ChannelId, ChannelType, CreateActionRow, CreateAllowedMentions, CreateButton, CreateForumPost, CreateMessage,
+    CreateThread, MessageId, MessageReference, Nonce,
 };
 use serenity::http::Route;
 use tracing::warn;
@@ -91,10 +91,12 @@ impl Discord {
         let message = CreateMessage::new().allowed_mentions(CreateAllowedMentions::new().all_users(true));
         let (mut message, file) = match post.body {
             Body::Text(part, buttons) => (message.content(&part.markup).components(rows(buttons)), None),
-            Body::File(file) => (message.add_file(CreateAttachment::bytes([], &file.name)), Some(file)),
+            Body::File(file) => (message, Some(file)),
         };
+        let attachments: Value = file.iter().map(|file| json!({ "id": "0", "filename": file.name })).collect();
         if starts_forum_post(post.address) {
-            let body = json!(CreateForumPost::new(&post.address.new_thread_name, message));
+            let mut body = json!(CreateForumPost::new(&post.address.new_thread_name, message));
+            body["message"]["attachments"] = attachments;
             let route = Route::ChannelForumPosts { channel_id };
             let Created { id } = self.rest.send(Method::POST, route, |request| fill(request, &body, file)).await?;
             return Ok(Posted { id: id.to_string(), opened_thread: Some(id.to_string()) });
@@ -104,7 +106,8 @@ impl Discord {
             reference.fail_if_not_exists = Some(false);
             message = message.reference_message(reference);
         }
-        let body = json!(message.nonce(Nonce::String(post.key.clone())).enforce_nonce(true));
+        let mut body = json!(message.nonce(Nonce::String(post.key.clone())).enforce_nonce(true));
+        body["attachments"] = attachments;
         let route = Route::ChannelMessages { channel_id };
         let Created { id } = self.rest.send(Method::POST, route, |request| fill(request, &body, file)).await?;
         Ok(Posted::message(id))

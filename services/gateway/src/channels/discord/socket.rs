@@ -3,18 +3,21 @@
 //! Serenity spawns a task for each event. On one thread those run in order, and ending the thread ends them all, so
 //! that nothing outlives the account's lease. Its `Client` is not used: that dials the real Discord if `apiUrl` fails.
 
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::Duration;
 
-use futures::StreamExt;
 use secrecy::ExposeSecret;
+use serenity::Error;
 use serenity::all::{
-    BotGateway, ConnectionStage, Context, Event, GatewayError, GatewayIntents, HttpBuilder, Interaction,
-    RawEventHandler, ShardManager, ShardManagerOptions,
+    BotGateway, Context, Event, GatewayError, GatewayIntents, HttpBuilder, Interaction, RawEventHandler, Shard,
+    ShardId, ShardInfo, ShardManager, ShardManagerOptions, ShardRunner, ShardRunnerOptions,
 };
 use serenity::http::{Http, Route};
 use tokio::sync::{mpsc, oneshot};
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tracing::error;
 
@@ -23,9 +26,7 @@ use super::rest::Rest;
 use crate::channels::fault::Fault;
 
 const WAITING_EVENTS: usize = 2048;
-const WATCH_INTERVAL: Duration = Duration::from_millis(500);
-/// How long a login or a resume may take.
-const HANDSHAKE_TIME: Duration = Duration::from_secs(30);
+const DIAL_TIME: Duration = Duration::from_secs(30);
 
 /// A connection. It closes when `ended` is dropped.
 pub struct Socket {
@@ -69,52 +70,67 @@ fn no_thread(error: std::io::Error) -> Fault {
     Fault::Unavailable(format!("can't start the connection's thread: {error}"))
 }
 
+/// Serenity resumes a dropped connection by itself. This ends at anything else, so that it is reported.
 async fn run(url: String, http: Http, forward: Forward) -> Fault {
-    let full = forward.full.clone();
-    let (manager, mut refusals) = ShardManager::new(ShardManagerOptions {
+    let (full, http) = (forward.full.clone(), Arc::new(http));
+    let intents = GatewayIntents::GUILDS
+        | GatewayIntents::GUILD_MESSAGES
+        | GatewayIntents::DIRECT_MESSAGES
+        | GatewayIntents::MESSAGE_CONTENT;
+    let info = ShardInfo { id: ShardId(0), total: 1 };
+    let shard = match timeout(DIAL_TIME, Shard::new(Arc::new(url.into()), http.token(), info, intents, None)).await {
+        Ok(Ok(shard)) => shard,
+        Ok(Err(cause)) => return Fault::Unavailable(format!("can't reach Discord's gateway: {cause}")),
+        Err(_) => return no_answer(),
+    };
+    // A runner must have a manager. This one has no address, so it can't log in again behind our back.
+    let (manager, _refusals) = ShardManager::new(ShardManagerOptions {
+        data: Arc::default(),
+        event_handlers: Vec::new(),
+        raw_event_handlers: Vec::new(),
+        shard_index: 0,
+        shard_init: 0,
+        shard_total: 1,
+        ws_url: Arc::default(),
+        http: http.clone(),
+        intents,
+        presence: None,
+    });
+    let mut runner = ShardRunner::new(ShardRunnerOptions {
         data: Arc::default(),
         event_handlers: Vec::new(),
         raw_event_handlers: vec![Arc::new(forward)],
-        shard_index: 0,
-        shard_init: 1,
-        shard_total: 1,
-        ws_url: Arc::new(url.into()),
-        http: Arc::new(http),
-        intents: GatewayIntents::GUILDS
-            | GatewayIntents::GUILD_MESSAGES
-            | GatewayIntents::DIRECT_MESSAGES
-            | GatewayIntents::MESSAGE_CONTENT,
-        presence: None,
+        manager,
+        shard,
+        http,
     });
-    manager.initialize().ok();
-    tokio::select! {
-        Some(Err(refusal)) = refusals.next() => match refusal {
-            GatewayError::DisallowedGatewayIntents => Fault::refused(INTENT_REMEDY),
-            refusal => Fault::refused(format!("Discord closed the connection: {refusal}")),
-        },
-        fault = watch(&manager) => fault,
-        () = full.cancelled() => Fault::Unavailable("messages came faster than they were stored".to_owned()),
+    let ended = tokio::select! {
+        ended = unless_stuck(Box::pin(runner.run())) => ended,
+        () = full.cancelled() => return Fault::Unavailable("messages came faster than they were stored".to_owned()),
+    };
+    match ended {
+        None => no_answer(),
+        Some(Ok(())) => Fault::Unavailable("Discord stopped answering heartbeats, or ended the session".to_owned()),
+        Some(Err(Error::Gateway(GatewayError::DisallowedGatewayIntents))) => Fault::refused(INTENT_REMEDY),
+        Some(Err(refusal)) => Fault::refused(format!("Discord closed the connection: {refusal}")),
     }
 }
 
-/// Serenity resumes a dropped connection by itself. Whatever else it would retry in silence is reported here.
-async fn watch(manager: &ShardManager) -> Fault {
-    let mut connected_at = None;
-    let began = Instant::now();
-    loop {
-        sleep(WATCH_INTERVAL).await;
-        let stage = manager.runners.lock().await.values().next().map(|runner| runner.stage);
-        match stage {
-            Some(ConnectionStage::Connected) => connected_at = Some(Instant::now()),
-            None if connected_at.is_some() => {
-                return Fault::Unavailable("Discord stopped answering heartbeats, or ended the session".to_owned());
-            }
-            _ if connected_at.unwrap_or(began).elapsed() > HANDSHAKE_TIME => {
-                return Fault::Unavailable("Discord's gateway can't be reached, or does not answer".to_owned());
-            }
-            _ => {}
+fn no_answer() -> Fault {
+    Fault::Unavailable("Discord's gateway does not answer".to_owned())
+}
+
+/// A runner wakes twice a second, except while it dials to resume, for which it has no deadline.
+async fn unless_stuck<T>(mut runner: impl Future<Output = T> + Unpin) -> Option<T> {
+    let mut stuck = pin!(sleep(DIAL_TIME));
+    poll_fn(|context| {
+        if stuck.as_mut().poll(context).is_ready() {
+            return Poll::Ready(None);
         }
-    }
+        stuck.as_mut().reset(Instant::now() + DIAL_TIME);
+        Pin::new(&mut runner).poll(context).map(Some)
+    })
+    .await
 }
 
 struct Forward {
