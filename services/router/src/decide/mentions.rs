@@ -16,7 +16,7 @@ pub(crate) struct Folded(String);
 
 impl Folded {
     pub fn new(text: &str) -> Self {
-        Self(text.nfc().collect::<String>().to_lowercase())
+        Self(composed(text).collect::<String>().to_lowercase())
     }
 
     /// Whether a name stands here as a word of its own, after an `@` if `needs_at`.
@@ -34,6 +34,11 @@ impl Folded {
             starts && !hyphenated && (!after.starts_with(|c| joins(last, c)) || only_particles(after, MAX_PARTICLES))
         })
     }
+}
+
+/// macOS decomposes Hangul, and East Asian keyboards type a wide `＠`.
+fn composed(text: &str) -> impl Iterator<Item = char> {
+    text.nfc().map(|c| if c == '＠' { '@' } else { c })
 }
 
 fn is_hangul(c: char) -> bool {
@@ -75,7 +80,7 @@ impl Patterns {
 /// Lets `\b` stand before a Korean particle, and between ASCII and another script as it does in JavaScript.
 fn with_lenient_edges(pattern: &str) -> String {
     let mut widened = String::new();
-    let mut characters = pattern.nfc().peekable();
+    let mut characters = composed(pattern).peekable();
     while let Some(character) = characters.next() {
         let escaped = if character == '\\' { characters.next() } else { None };
         if escaped == Some('b') && characters.peek() != Some(&'{') {
@@ -184,7 +189,7 @@ mod tests {
     fn a_patterns_word_edge_allows_a_particle_and_nothing_else() {
         assert!(matched(r"\b엔지니어\b", "엔지니어한테도 물어봐"));
         assert!(matched(r"@engineer\b", "@Engineer가"));
-        assert!(matched(r"@engineer\b", "@engineerさん"));
+        assert!(matched(r"@engineer\b", "＠engineerさん"));
         assert!(!matched(r"\b엔지니어\b", "엔지니어링"));
         assert!(!matched(r"@engineer\b", "@engineering"));
         assert!(matched(r"a\\b", r"a\b"));

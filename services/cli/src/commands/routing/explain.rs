@@ -56,6 +56,9 @@ pub async fn run(arguments: Arguments, cli: &Cli) -> Outcome {
         Some(file) => read_events(file)?,
         None => vec![arguments.flags.event(&document.config)?],
     };
+    if events.is_empty() {
+        output::note("guildhall: the file holds no event");
+    }
     imagined(&document, &events, cli);
     Ok(Exit::Fine)
 }
