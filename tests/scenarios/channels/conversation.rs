@@ -141,9 +141,12 @@ async fn a_slash_command_or_a_button_is_the_typed_command(platform: Platform) {
     let scene = Scene::pair(platform, json!({}), &[(ROOM, json!({}))]).await;
     let chat = &scene.chat;
     chat.say("jay", "/whoami").slash("bob").send();
-    assert_eq!(chat.wait_post(|post| post.text.contains(&chat.person("jay"))).await.bot, "bob");
-    chat.say("lee", "/whoami").mention("bob").send();
-    assert_eq!(chat.wait_post(|post| post.text.contains(&chat.person("lee"))).await.bot, "bob");
+    chat.wait_post(|post| post.text.contains(&chat.person("jay"))).await;
+    for said in [chat.say("lee", "/status").mention("bob").send(), chat.say("lee", "/new").slash("bob").send()] {
+        assert_eq!(scene.explain(&said).await.decision.unwrap().assignments[0].agent_id, "bob");
+    }
+    assert_eq!(chat.wait_posts(3).await[2].bot, "bob");
+    assert!(scene.stack.model.requests().is_empty(), "a command was taken for talk");
     assert!(platform == Platform::Slack || chat.menu("bob").contains(&"why".to_owned()));
     assert!(!chat.menu("bob").contains(&"submit".to_owned()));
 
