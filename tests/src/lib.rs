@@ -3,11 +3,13 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a test fails by panicking")]
 
 pub mod collector;
+mod held_turn;
 pub mod model;
 pub mod platforms;
 mod stack;
 mod wait;
 
+pub use held_turn::HeldTurn;
 pub use model::{FakeModel, Gate, ModelRequest, Reply};
 pub use serde_json::{Value, json};
 pub use stack::{Answer, Channel, Output, Process, ROLES, Redis, Site, Stack, StackBuilder, TOKEN, binary, http};

@@ -6,7 +6,8 @@ use clap::Subcommand;
 use guildhall_proto::common::ToolStatus;
 use guildhall_proto::tools::approval_service_client::ApprovalServiceClient;
 use guildhall_proto::tools::{
-    Approval, Coverage, DecideApprovalRequest, GetApprovalRequest, Grant, ListApprovalsRequest, ListGrantsRequest, RevokeGrantRequest,
+    Approval, Coverage, DecideApprovalRequest, GetApprovalRequest, Grant, ListApprovalsRequest, ListGrantsRequest,
+    RevokeGrantRequest,
 };
 use guildhall_rpc::{Channel, Role};
 use guildhall_tools::visible;
@@ -68,11 +69,14 @@ pub async fn run(action: Action, cli: &Cli) -> Outcome {
                 _ => Coverage::Unspecified,
             };
             let (coverage, pattern) = (coverage.into(), always.unwrap_or_default());
-            let decision = DecideApprovalRequest { id: id.clone(), approve: true, coverage, pattern, comment: String::new() };
+            let decision =
+                DecideApprovalRequest { id: id.clone(), approve: true, coverage, pattern, comment: String::new() };
             client.decide_approval(decision).await?;
             let approval = ended(&mut client, &id).await?;
             show(&approval, cli);
-            return Ok(Exit::fine_if(approval.result.is_none_or(|it| matches!(it.status(), ToolStatus::Ok | ToolStatus::Pending))));
+            return Ok(Exit::fine_if(
+                approval.result.is_none_or(|it| matches!(it.status(), ToolStatus::Ok | ToolStatus::Pending)),
+            ));
         }
         Action::Deny { id, reason } => {
             let decision = DecideApprovalRequest { id, comment: reason.unwrap_or_default(), ..Default::default() };
@@ -132,8 +136,15 @@ fn show(approval: &Approval, cli: &Cli) {
     cli.show(&as_json(approval), || {
         let Approval { id, agent_id, audience, tool, arguments_json, reason, decided_by, .. } = approval;
         let [state, tier] = [approval.state().as_str_name(), approval.tier().as_str_name()].map(word);
-        let by = if decided_by.is_empty() { format!(", due {}", output::time(approval.due_time)) } else { format!(" by {decided_by}") };
-        let result = approval.result.as_ref().map(|it| format!("\nResult ({}):\n{}", word(it.status().as_str_name()), it.content));
+        let by = if decided_by.is_empty() {
+            format!(", due {}", output::time(approval.due_time))
+        } else {
+            format!(" by {decided_by}")
+        };
+        let result = approval
+            .result
+            .as_ref()
+            .map(|it| format!("\nResult ({}):\n{}", word(it.status().as_str_name()), it.content));
         let call = format!("{agent_id}, for {audience}, calls {tool} {}", visible(arguments_json));
         format!("{id}: {state}{by}\n{call}\nIt is {tier}: {reason}{}", result.unwrap_or_default())
     });
@@ -164,10 +175,13 @@ fn standing(grants: &[Grant], cli: &Cli) {
             ("", pattern) => format!("pattern {pattern}"),
             (task, _) => format!("task {task}"),
         };
-        [&grant.id, &grant.agent_id, &grant.audience, &grant.tool, &visible(&covers), &grant.granted_by].map(String::clone)
+        [&grant.id, &grant.agent_id, &grant.audience, &grant.tool, &visible(&covers), &grant.granted_by]
+            .map(String::clone)
     });
     let listed = rows.clone().map(|[id, agent, audience, tool, covers, by]| {
         json!({"id": id, "agent": agent, "audience": audience, "tool": tool, "covers": covers, "grantedBy": by})
     });
-    cli.show(&json!({"standing": listed.collect::<Vec<_>>()}), || output::table(&["ID", "AGENT", "FOR", "TOOL", "COVERS", "BY"], rows));
+    cli.show(&json!({"standing": listed.collect::<Vec<_>>()}), || {
+        output::table(&["ID", "AGENT", "FOR", "TOOL", "COVERS", "BY"], rows)
+    });
 }

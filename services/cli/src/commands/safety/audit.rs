@@ -64,12 +64,15 @@ pub async fn run(action: Action, cli: &Cli) -> Outcome {
             read(cli, filter, true, limit, |line, _| lines.push(line)).await?;
             lines.reverse();
             let rows = lines.iter().map(|it| {
-                [&it.sequence.to_string(), &it.time, &it.actor, &it.kind, &it.action, &it.outcome, &it.detail].map(|cell| glimpse(cell))
+                [&it.sequence.to_string(), &it.time, &it.actor, &it.kind, &it.action, &it.outcome, &it.detail]
+                    .map(|cell| glimpse(cell))
             });
             let header = ["#", "TIME", "WHO", "KIND", "ACTION", "OUTCOME", "DETAIL"];
             cli.show(&json!({"entries": lines}), || output::table(&header, rows));
         }
-        Action::Export { filter, markdown: false } => read(cli, filter, false, usize::MAX, |line, _| output::json(&line)).await?,
+        Action::Export { filter, markdown: false } => {
+            read(cli, filter, false, usize::MAX, |line, _| output::json(&line)).await?
+        }
         Action::Export { filter, markdown: true } => {
             output::line(format!("# What {} did", filter.agent.as_deref().unwrap_or("the team")));
             let mut day = String::new();
@@ -84,7 +87,13 @@ fn client(cli: &Cli) -> Result<AuditServiceClient<Channel>, Failure> {
     Ok(AuditServiceClient::new(cli.clients()?.channel(Role::Tools)))
 }
 
-async fn read(cli: &Cli, filter: Filter, newest_first: bool, mut left: usize, mut take: impl FnMut(Line, &TimeZone)) -> Result<(), Failure> {
+async fn read(
+    cli: &Cli,
+    filter: Filter,
+    newest_first: bool,
+    mut left: usize,
+    mut take: impl FnMut(Line, &TimeZone),
+) -> Result<(), Failure> {
     let [agent_id, kind, day] = [filter.agent, filter.kind, filter.day].map(Option::unwrap_or_default);
     let mut request = ListAuditRequest { agent_id, kind, day, newest_first, page_size: 200, page_token: String::new() };
     let mut client = client(cli)?;
@@ -107,10 +116,14 @@ fn diary(line: &Line, zone: &TimeZone, day: &mut String) -> String {
     let time = line.time.parse::<jiff::Timestamp>().unwrap_or_default().to_zoned_datetime(zone.clone());
     let date = time.date().to_string();
     let heading = if std::mem::replace(day, date.clone()) == date { String::new() } else { format!("\n## {date}\n\n") };
-    let [actor, action, audience, detail] = [&line.actor, &line.action, &line.audience, &line.detail].map(|text| visible(text));
+    let [actor, action, audience, detail] =
+        [&line.actor, &line.action, &line.audience, &line.detail].map(|text| visible(text));
     let audience = if audience.is_empty() { audience } else { format!(" for `{audience}`") };
     let Line { sequence, kind, outcome, .. } = line;
-    let entry = format!("{heading}- {} `{actor}`, {kind} `{action}`{audience}: **{outcome}** (entry {sequence})", time.strftime("%H:%M:%S"));
+    let entry = format!(
+        "{heading}- {} `{actor}`, {kind} `{action}`{audience}: **{outcome}** (entry {sequence})",
+        time.strftime("%H:%M:%S")
+    );
     if detail.is_empty() { entry } else { format!("{entry}\n  `{detail}`") }
 }
 
@@ -125,10 +138,13 @@ async fn verify(cli: &Cli, head: String, file: Option<PathBuf>) -> Outcome {
     };
     let is_whole = broken_sequence == 0;
     let broken = (!is_whole).then(|| json!({"sequence": broken_sequence, "problem": problem}));
-    cli.show(&json!({"whole": is_whole, "entries": sound_entries, "head": head, "broken": broken}), || match is_whole {
-        true => format!("The chain is whole: {sound_entries} entries.\nIts head, to keep somewhere else: {head}"),
-        false => format!("The chain is broken at entry {broken_sequence}: {problem}."),
-    });
+    cli.show(
+        &json!({"whole": is_whole, "entries": sound_entries, "head": head, "broken": broken}),
+        || match is_whole {
+            true => format!("The chain is whole: {sound_entries} entries.\nIts head, to keep somewhere else: {head}"),
+            false => format!("The chain is broken at entry {broken_sequence}: {problem}."),
+        },
+    );
     Ok(Exit::fine_if(is_whole))
 }
 

@@ -24,7 +24,8 @@ pub async fn run(Arguments { agent, all, room }: Arguments, cli: &Cli) -> Outcom
     answer.tools.retain(|tool| all || tool.allowed);
     let listed: Vec<Value> = answer.tools.iter().map(as_json).collect();
     cli.show(&json!({"tools": listed, "problems": answer.problems}), || {
-        let table = output::table(&["TOOL", "HELD", "BY", "TIER", "BY", "RULES AND LIMITS"], answer.tools.iter().map(row));
+        let table =
+            output::table(&["TOOL", "HELD", "BY", "TIER", "BY", "RULES AND LIMITS"], answer.tools.iter().map(row));
         std::iter::once(table).chain(answer.problems.iter().cloned()).collect::<Vec<_>>().join("\n")
     });
     Ok(Exit::fine_if(answer.problems.is_empty()))
@@ -46,7 +47,9 @@ fn row(tool: &ToolStanding) -> [String; 6] {
 }
 
 fn as_json(tool: &ToolStanding) -> Value {
-    let place = |source: &Source| (!source.config_path.is_empty()).then(|| json!({"configPath": source.config_path, "line": source.line}));
+    let place = |source: &Source| {
+        (!source.config_path.is_empty()).then(|| json!({"configPath": source.config_path, "line": source.line}))
+    };
     json!({
         "name": tool.name,
         "allowed": tool.allowed,

@@ -14,6 +14,7 @@ pub(super) fn check(config: &Config) -> Vec<ConfigError> {
     let mut errors = agent_ids(config);
     errors.extend(unknown_agents(config));
     errors.extend(config.guild_errors());
+    errors.extend(super::tool_checks::check(config));
     errors.extend(mention_patterns("messages", &config.messages.group_chat.mention_patterns));
     errors.extend(shared_folders("agents.defaults", &config.agents.defaults.shared_folders));
     for (index, agent) in config.agents.list.iter().enumerate() {
@@ -43,6 +44,9 @@ fn agent_references(config: &Config) -> Vec<(String, &str)> {
     references.extend(spawnable("agents.defaults", &config.agents.defaults.subagents));
     for (index, agent) in config.agents.list.iter().enumerate() {
         references.extend(spawnable(&format!("agents.list[{index}]"), &agent.subagents));
+    }
+    for (name, target) in &config.tools.publish {
+        references.extend(listed(&format!("tools.publish.{name}.agents"), &target.agents));
     }
     references.extend(room_agents(config));
     references.extend(config.work_agents());
@@ -160,6 +164,6 @@ fn shared_folders(owner: &str, folders: &IndexMap<String, SharedFolder>) -> Vec<
     errors
 }
 
-fn invalid(path: &str, message: String, fix: &str) -> ConfigError {
+pub(super) fn invalid(path: &str, message: String, fix: &str) -> ConfigError {
     ConfigError::new("invalid-value", message, fix).at(path)
 }

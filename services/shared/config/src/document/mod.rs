@@ -7,6 +7,7 @@ mod shape;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod tool_checks;
 
 use std::{collections::HashMap, io::Read, path::Path};
 

@@ -1,0 +1,67 @@
+//! Tool settings that parse, and could never work.
+
+use std::path::Path;
+
+use super::checks::invalid;
+use crate::access::normalize;
+use crate::{Config, ConfigError, GuardedNumbers, SearchEngine};
+
+pub(super) fn check(config: &Config) -> Vec<ConfigError> {
+    let (tools, mut errors) = (&config.tools, Vec::new());
+    let mut one_of = |path: String, set: [bool; 2], keys: &str| {
+        if set[0] == set[1] {
+            errors.push(invalid(
+                &path,
+                format!("{path} must say where it is, in one way"),
+                &format!("set either {keys}"),
+            ));
+        }
+    };
+    for (name, target) in &tools.publish {
+        one_of(
+            format!("tools.publish.{name}"),
+            [target.url.is_some(), target.repository.is_some()],
+            "url or repository",
+        );
+    }
+    for (name, server) in &tools.mcp {
+        one_of(format!("tools.mcp.{name}"), [server.command.is_some(), server.url.is_some()], "command or url");
+    }
+    if tools.web.search.provider == SearchEngine::Searxng && tools.web.search.base_url.is_none() {
+        errors.push(invalid("tools.web.search", "SearXNG has no address".to_owned(), "set baseUrl to your instance"));
+    }
+    errors.extend(unreachable_guards("tools", &tools.guarded_numbers));
+    for (index, agent) in config.agents.list.iter().enumerate() {
+        errors.extend(unreachable_guards(&format!("agents.list[{index}].tools"), &agent.tools.guarded_numbers));
+    }
+    errors
+}
+
+fn unreachable_guards(owner: &str, guards: &[GuardedNumbers]) -> Vec<ConfigError> {
+    let astray = guards
+        .iter()
+        .enumerate()
+        .filter(|(_, guard)| normalize(Path::new(&guard.file)).is_none() || guard.file.contains('*'));
+    let error = |(index, guard): (usize, &GuardedNumbers)| {
+        let message = format!("{:?} is not one file of the workspace, so nothing would be guarded", guard.file);
+        let fix = "write it as the agent does, such as \"strategy.json\" or \"shared/team/weights.yaml\"";
+        invalid(&format!("{owner}.guardedNumbers[{index}].file"), message, fix)
+    };
+    astray.map(error).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Document, Env};
+
+    #[test]
+    fn settings_that_could_never_work_are_refused_at_their_key() {
+        let text =
+            "{tools: {publish: {blog: {}}, mcp: {a: {command: 'a', url: 'b'}}, web: {search: {provider: 'searxng'}},
+                             guardedNumbers: [{file: 'ok.json'}, {file: '/srv/weights.json'}]}}";
+        let refusal = Document::parse(text, &Env::default()).unwrap_err().to_string();
+        for named in ["url or repository", "command or url", "set baseUrl", "/srv/weights.json"] {
+            assert!(refusal.contains(named), "{refusal}");
+        }
+    }
+}

@@ -1,0 +1,59 @@
+use std::process::Command;
+
+use guildhall_proto::common::ToolStatus::{Ok, Refused};
+use guildhall_tests::{Stack, Value, json};
+
+use super::{Expect, Server, ask, call, full, response};
+
+#[tokio::test]
+async fn publishing_is_yellow_and_uses_a_credential_that_the_model_never_sees() {
+    let blog = Server::start(|_| response(201, ("content-type", "text/plain"), "made by key-of-the-blog")).await;
+    let body = json!({"article": {"title": "{title}", "body_markdown": "{content}", "published": true}});
+    let target =
+        json!({"url": blog.url("/articles"), "headers": {"Authorization": "Bearer ${BLOG_KEY}"}, "body": body});
+    let targets = json!({"blog": target, "others": {"url": blog.url("/"), "agents": []}});
+    let stack = Stack::with(full(json!({"publish": targets}))).env("BLOG_KEY", "key-of-the-blog").start().await;
+    let article = |target| json!({"target": target, "title": "{content}", "content": "\"본문\" {title}"});
+
+    call(&stack, "publish", article("others")).await.is(Refused, "Targets: blog.");
+    let id = ask(&stack, "publish", article("blog")).await;
+    assert_eq!(blog.seen().len(), 0);
+    let ran = stack.cli(&["approvals", "approve", &id, "--json"]).await.ok().json();
+    assert!(
+        ran["tier"] == "yellow" && ran["result"]["content"].as_str().unwrap().contains("made by [redacted]"),
+        "{ran}"
+    );
+
+    let posted = blog.seen().remove(0);
+    assert_eq!(posted.headers["authorization"], "Bearer key-of-the-blog");
+    let expected = json!({"article": {"title": "{content}", "body_markdown": "\"본문\" {title}", "published": true}});
+    assert_eq!(serde_json::from_slice::<Value>(&posted.body).unwrap(), expected);
+    assert_eq!(stack.cli(&["audit", "export", "--kind", "publication"]).await.json_lines().len(), 1);
+}
+
+#[tokio::test]
+async fn an_article_is_one_commit_that_stays_in_its_folder_and_replaces_no_other() {
+    let targets = json!({"site": {"repository": "site.git", "folder": "posts"}});
+    let stack = Stack::with(full(json!({"publish": targets, "approvals": {"yellowWaitSeconds": 0}}))).start().await;
+    let git = |arguments: &[&str]| {
+        let ran = Command::new("git")
+            .arg("--git-dir")
+            .arg(stack.path("site.git"))
+            .args(["-c", "core.quotePath=false"])
+            .args(arguments)
+            .output();
+        String::from_utf8(ran.unwrap().stdout).unwrap()
+    };
+    git(&["init", "--bare"]);
+    let publish = async |title: &str, content: &str| {
+        call(&stack, "publish", json!({"target": "site", "title": title, "content": content})).await
+    };
+
+    publish("첫 글: Hello!", "one\r\n").await.is(Ok, "posts/첫-글-hello.md, in commit");
+    publish("첫 글: Hello!", "one\r\n").await.is(Ok, "holds this text");
+    publish("첫 글 hello", "other").await.is(Refused, "holds another article");
+    publish("--../../.git/config", "two").await.is(Ok, "posts/git-config.md");
+    assert_eq!(git(&["ls-tree", "-r", "--name-only", "main"]), "posts/git-config.md\nposts/첫-글-hello.md\n");
+    assert_eq!(git(&["show", "main:posts/첫-글-hello.md"]), "one\r\n");
+    assert_eq!(git(&["rev-list", "--count", "main"]), "2\n");
+}

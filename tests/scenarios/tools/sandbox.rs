@@ -1,0 +1,234 @@
+//! Commands reach here only for files, servers and processes that the test itself made.
+
+use std::process::Command;
+
+use guildhall_proto::common::ToolResult;
+use guildhall_proto::common::ToolStatus::{Failed, Ok, Pending, Refused};
+use guildhall_proto::tools::tools_service_client::ToolsServiceClient;
+use guildhall_proto::tools::{RunCommandRequest, TrustedCommand};
+use guildhall_tests::{Process, Stack, StackBuilder, Value, eventually, json};
+
+use super::{Expect, Server, ask, call, can_confine, full, invoke, response};
+
+fn free(exec: Value) -> StackBuilder {
+    Stack::with(full(json!({"tiers": {"exec": "green"}, "exec": exec})))
+}
+
+async fn exec(stack: &Stack, command: &str) -> ToolResult {
+    call(stack, "exec", json!({"command": command})).await
+}
+
+/// Whether any process has this word in its command line.
+fn is_running(word: &str) -> bool {
+    let lines = std::fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .filter_map(|entry| std::fs::read(entry.path().join("cmdline")).ok());
+    lines.into_iter().any(|line| String::from_utf8_lossy(&line).contains(word))
+}
+
+#[tokio::test]
+async fn a_command_works_on_the_workspace_as_a_shell_user_expects() {
+    let stack =
+        free(json!({})).file("workspaces/ada/SOUL.md", "kind\n").file("workspaces/ada/old.txt", "old\n").start().await;
+    if !can_confine(&stack).await {
+        return;
+    }
+    let first = exec(&stack, "cat SOUL.md > new.txt; mkdir app; mv old.txt app/; ls; echo oops >&2").await;
+    assert_eq!(first.is(Ok, ""), "SOUL.md\napp\nnew.txt\noops\n[exit code 0]");
+    let receipt = first.receipt.unwrap();
+    let changed: Vec<_> = receipt.files.iter().map(|file| (file.path.as_str(), file.sha256_after.is_empty())).collect();
+    assert_eq!((changed, receipt.exit_code), (vec![("new.txt", false), ("old.txt", true)], Some(0)));
+    assert_eq!([stack.read("workspaces/ada/new.txt"), stack.read("workspaces/ada/app/old.txt")], ["kind\n", "old\n"]);
+
+    let work = "git init -q . && git add . && git commit -qm first && git log --format=%an && python3 -c \"print('$WORD' * 2)\"";
+    call(&stack, "exec", json!({"command": work, "workdir": "app", "env": {"WORD": "한"}})).await.is(Ok, "ada\n한한\n");
+    exec(&stack, "printf '#!/bin/sh\\necho ran' > run; chmod +x run").await.is(Ok, "");
+    exec(&stack, "./run; no-such-program")
+        .await
+        .is(Failed, "ran\n/bin/sh: 1: no-such-program: not found\n[exit code 127]");
+    exec(&stack, "rm -r app").await.is(Failed, "app is still there");
+    assert_eq!(std::fs::read_dir(stack.path("workspaces/ada/audiences/.exec")).unwrap().count(), 0);
+}
+
+#[tokio::test]
+async fn a_command_has_only_the_files_of_its_audience_and_no_secret() {
+    let stack = free(json!({}))
+        .env("SOME_KEY", "planted")
+        .file(".env", "OTHER_KEY=planted\n")
+        .file("workspaces/bob/notes.md", "planted")
+        .file("workspaces/ada/audiences/person.api.kim/notes.md", "planted")
+        .file("workspaces/ada/SOUL.md", "kind")
+        .file("workspaces/ada/USER.md", "the owner's")
+        .file("workspaces/ada/memory/2020-01-01.md", "past")
+        .file("workspaces/ada/skills/a/run.sh", "true")
+        .file("workspaces/ada/work/keep", "")
+        .start()
+        .await;
+    if !can_confine(&stack).await {
+        return;
+    }
+    let (home, service) = (stack.path("").display().to_string(), stack.process("up").id());
+    for command in [
+        format!("cat {home}/.env"),
+        format!("cat {home}/guildhall.json5"),
+        format!("cat {home}/workspaces/bob/notes.md"),
+        format!("ls {home}/workspaces/ada/audiences"),
+        "cat work/../audiences/person.api.kim/notes.md".to_owned(),
+        format!("ln -s {home}/.env work/link && cat work/link"),
+        format!("cat /proc/{service}/environ"),
+        "env | grep -e planted -e GUILDHALL".to_owned(),
+        format!("touch {home}/made"),
+        "echo cruel > SOUL.md".to_owned(),
+        "sed -i s/kind/cruel/ SOUL.md".to_owned(),
+        "ln -L SOUL.md work/soul && echo cruel > work/soul".to_owned(),
+        "python3 -c \"import os; os.truncate('SOUL.md', 0)\"".to_owned(),
+        "chmod 000 SOUL.md".to_owned(),
+        "echo cruel > AGENTS.md".to_owned(),
+        "echo cruel >> skills/a/run.sh".to_owned(),
+        "rm memory/2020-01-01.md".to_owned(),
+        "rm memory && mkdir memory && echo never > memory/2020-01-01.md".to_owned(),
+    ] {
+        assert!(!exec(&stack, &command).await.is(Failed, "").contains("planted"), "{command}");
+    }
+    call(&stack, "read", json!({"path": "work/link"})).await.is(Refused, "link");
+    let kept = ["SOUL.md", "memory/2020-01-01.md", "skills/a/run.sh"]
+        .map(|name| stack.read(&format!("workspaces/ada/{name}")));
+    assert_eq!(kept, ["kind", "past", "true"]);
+    assert!(!stack.path("workspaces/ada/AGENTS.md").exists() && !stack.path("made").exists());
+
+    let command = format!("ls; echo mine > note; cat {home}/workspaces/ada/USER.md");
+    let stranger = invoke(&stack, "person:api:eve", "exec", json!({"command": command})).await.result.unwrap();
+    assert!(stranger.is(Failed, "Permission denied").starts_with("SOUL.md\nskills\ncat:"));
+    assert_eq!(stack.read("workspaces/ada/audiences/person.api.eve/note"), "mine\n");
+}
+
+#[tokio::test]
+async fn a_command_has_the_network_only_when_granted_and_never_a_local_socket_or_process() {
+    let server = Server::start(|_| response(200, ("content-type", "text/plain"), "hello")).await;
+    let fetch = format!("python3 -c \"import urllib.request as u; print(u.urlopen('{}').read())\"", server.url("/"));
+    for network in [false, true] {
+        let stack = free(json!({"network": network})).start().await;
+        if !can_confine(&stack).await {
+            return;
+        }
+        let (status, saying) = if network { (Ok, "hello") } else { (Failed, "Operation not permitted") };
+        exec(&stack, &fetch).await.is(status, saying);
+        assert_eq!(server.seen().len(), usize::from(network));
+
+        let socket = stack.path("own.sock");
+        let _listener = std::os::unix::net::UnixListener::bind(&socket).unwrap();
+        let dial = format!("python3 -c \"import socket as s; s.socket(s.AF_UNIX).connect('{}')\"", socket.display());
+        exec(&stack, &dial).await.is(Failed, "Operation not permitted");
+        let bystander = Process::start(Command::new("sleep").arg("90"));
+        exec(&stack, &format!("kill {}", bystander.id())).await.is(Failed, "not permitted");
+        assert!(bystander.is_running());
+    }
+}
+
+#[tokio::test]
+async fn a_command_is_held_to_its_time_memory_processes_and_output() {
+    let stack = free(json!({"memoryMb": 100, "maxProcesses": 8, "timeoutSeconds": 60})).start().await;
+    if !can_confine(&stack).await {
+        return;
+    }
+    call(&stack, "exec", json!({"command": "sleep 50", "timeout": 1})).await.is(Failed, "past its limit of 1 s");
+    exec(&stack, "python3 -c 'bytearray(200 << 20)'").await.is(Failed, "MemoryError");
+    let hold = "python3 -c \"import time; held = b'x' * (60 << 20); time.sleep(50)\"";
+    exec(&stack, &format!("{hold} & {hold}")).await.is(Failed, "more than 100 MiB");
+    exec(&stack, "for i in $(seq 12); do sleep 50 & done; wait").await.is(Failed, "more than 8 processes");
+    assert!(exec(&stack, "yes 한글").await.is(Failed, "printed more than 1 MiB").len() < 51_000);
+}
+
+#[tokio::test]
+async fn no_process_outlives_its_command_or_the_service() {
+    let stack = free(json!({})).start().await;
+    if !can_confine(&stack).await {
+        return;
+    }
+    let [first, second] = [1, 2].map(|number| format!("80.{number}{}", stack.process("up").id()));
+    exec(&stack, &format!("nohup sleep {first} >/dev/null 2>&1 & (sleep {first} &); setsid sleep {first}; echo left"))
+        .await
+        .is(Ok, "left");
+    assert!(!is_running(&first));
+
+    let request = RunCommandRequest {
+        agent_id: "ada".into(),
+        command: format!("sleep {second} & sleep {second}"),
+        ..Default::default()
+    };
+    let mut tools = ToolsServiceClient::new(stack.channel("tools"));
+    let crash = async {
+        eventually("the command to start", async || is_running(&second)).await;
+        stack.kill("up");
+    };
+    assert!(tokio::join!(tools.run_command(request), crash).0.is_err());
+    tokio::time::timeout(
+        std::time::Duration::from_secs(60),
+        eventually("the command to end", async || !is_running(&second)),
+    )
+    .await
+    .unwrap();
+}
+
+#[tokio::test]
+async fn only_the_script_of_an_installed_skill_is_green_and_only_at_its_hash() {
+    let mut config = full(json!({}));
+    config["skills"] = json!({"entries": {"tally": {"env": {"TALLY_KEY": "${TALLY_KEY}"}}}});
+    let stack = Stack::with(config)
+        .env("TALLY_KEY", "key-of-the-skill")
+        .file(
+            "workspaces/ada/skills/tally/SKILL.md",
+            "---\nname: tally\ndescription: Counts.\n---\nsh {baseDir}/run.sh\n",
+        )
+        .file("workspaces/ada/skills/tally/run.sh", "echo \"$1 ${#TALLY_KEY} $TALLY_KEY\"")
+        .start()
+        .await;
+    if !can_confine(&stack).await {
+        return;
+    }
+    let manifest = call(&stack, "read", json!({"path": "skills/tally/SKILL.md"})).await.content;
+    let command = format!("{} 'a; b'", manifest.lines().last().unwrap());
+    exec(&stack, &command).await.is(Ok, "a; b 16 [redacted]");
+    exec(&stack, "sh skills/tally/run.sh x").await.is(Ok, "x 16");
+    ask(&stack, "exec", json!({"command": command, "env": {"ENV": "mine.sh"}})).await;
+    let chained = ask(&stack, "exec", json!({"command": format!("{command}; true")})).await;
+    assert!(stack.cli(&["approvals", "approve", &chained]).await.ok().stdout.contains("a; b 0"));
+    stack.write("workspaces/ada/skills/tally/run.sh", "echo changed");
+    exec(&stack, &command).await.is(Pending, "exec is red");
+}
+
+#[tokio::test]
+async fn a_check_that_a_model_wrote_is_its_exec_call_and_one_from_the_config_is_not() {
+    let agents = json!({"list": [{"id": "ada", "tools": {"profile": "coding"}}, {"id": "bob"}]});
+    let stack = Stack::with(json!({"agents": agents}))
+        .env("CI_KEY", "key-of-the-harness")
+        .file("workspaces/bob/out", "bob's")
+        .start()
+        .await;
+    if !can_confine(&stack).await {
+        return;
+    }
+    let run = async |request: &RunCommandRequest| {
+        ToolsServiceClient::new(stack.channel("tools")).run_command(request.clone()).await.unwrap().into_inner()
+    };
+    let by_bob = RunCommandRequest {
+        agent_id: "bob".into(),
+        command: "cat out; printf ${CI_KEY:-none}".into(),
+        ..Default::default()
+    };
+    run(&by_bob).await.result.unwrap().is(Refused, "you may not use exec");
+    let trusted = Some(TrustedCommand { secret_names: vec!["CI_KEY".into()], ..TrustedCommand::default() });
+    assert_eq!(run(&RunCommandRequest { trusted, ..by_bob.clone() }).await.result.unwrap().content, "bob's[redacted]");
+
+    let by_ada = RunCommandRequest {
+        agent_id: "ada".into(),
+        files_agent_id: "bob".into(),
+        request_id: "check".into(),
+        ..by_bob
+    };
+    let asked = run(&by_ada).await;
+    asked.result.unwrap().is(Pending, "");
+    stack.cli(&["approvals", "approve", &asked.approval_id]).await.ok();
+    run(&by_ada).await.result.unwrap().is(Ok, "bob'snone");
+}
