@@ -182,7 +182,7 @@ fn concerns(input: &Input) -> (Vec<String>, Option<&Manuscript>) {
         Input::Act(_, Action::Review(verdict)) => &verdict.reference,
         Input::Act(_, Action::Decide(choice)) => &choice.reference,
         Input::Act(_, Action::Withdraw(id) | Action::Retry(id)) => id,
-        Input::Act(..) | Input::Suspected(_) => return (Vec::new(), None),
+        Input::Act(..) => return (Vec::new(), None),
     };
     (vec![id_in(named)], None)
 }

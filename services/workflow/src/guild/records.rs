@@ -1,7 +1,6 @@
 //! The guild's keys in Redis. They are records that users keep, so none expires unless it says so here.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use guildhall_proto::common::Address;
 use guildhall_proto::workflow::{ActResponse, LedgerRow, Manuscript, Member, Submission, SubmissionStage as Stage};
@@ -180,12 +179,4 @@ impl Receipt {
             commit.expect_absent(key).write(&Cmd::set_ex(key, answer.encode_to_vec(), RETENTION.as_secs()));
         }
     }
-}
-
-/// Counts one more of something, and forgets the count once `window` has passed since the first.
-pub async fn tally(store: &Store, name: &str, window: Duration) -> Result<u64, StoreError> {
-    let key = format!("guild:tally:{name}");
-    let mut steps = redis::pipe();
-    steps.atomic().cmd("SET").arg(&key).arg(0).arg("NX").arg("EX").arg(window.as_secs()).ignore().incr(&key, 1);
-    Ok(store.pipeline::<(u64,)>(&steps).await?.0)
 }

@@ -7,16 +7,18 @@ use serde_json::{Map, Value, json};
 use super::rules::Refusal;
 use super::rules::submission::{Tracked, stage_name, verdict_name};
 use super::wording::{Phrase, Say, Wording, inert};
+use crate::text::head;
 
 /// In UTF-16 units, which no platform counts more than.
 const PART_LIMIT: usize = 1500;
 const FENCE: &str = "```";
 /// Even with each character escaped, a line of this much text fits a part.
 const LINE_TEXT_CHARS: usize = 550;
+const EVIDENCE_CHARS: usize = 70;
 
 pub fn readable(subject: &Submission, wording: &Wording, language: GuildLanguage) -> String {
     let (text, say) = (subject.text(), |phrase: Phrase| wording.render(language, phrase));
-    let head = match &text.score {
+    let heading = match &text.score {
         Some(score) => {
             let breakdown =
                 score.report.lines().skip(2).map(|line| inert(line.trim_start())).collect::<Vec<_>>().join("\n");
@@ -24,7 +26,7 @@ pub fn readable(subject: &Submission, wording: &Wording, language: GuildLanguage
         }
         None => Say::StoryReceived.with("persona", subject.outline().fields.get("persona").map_or("", String::as_str)),
     };
-    let mut sections = vec![say(head.with("reference", subject.reference()).with("title", &subject.outline().title))];
+    let mut sections = vec![say(heading.with("reference", subject.reference()).with("title", &subject.outline().title))];
     if !text.problems.is_empty() {
         sections.push(format!("{}\n- {}", say(Say::Problems.into()), text.problems.join("\n- ")));
     }
@@ -53,10 +55,10 @@ pub fn impact(subject: &Submission, wording: &Wording, language: GuildLanguage) 
 }
 
 /// Code blocks of whole lines. `GUILD_RESULT` comes last, so a reader that has it has them all.
-pub fn parseable(subject: &Submission, with_advice: bool) -> Vec<String> {
+pub fn parseable(subject: &Submission, is_new_text: bool) -> Vec<String> {
     let (text, id) = (subject.text(), &subject.id);
     let score = text.score.as_ref();
-    let advice = score.iter().filter(|_| with_advice).flat_map(|score| &score.advice).map(|it| {
+    let advice = score.iter().filter(|_| is_new_text).flat_map(|score| &score.advice).map(|it| {
         line(
             "ADVICE",
             json!({"id": id, "category": it.category, "gain": it.gain, "line": it.line, "text": brief(&it.text)}),
@@ -70,8 +72,10 @@ pub fn parseable(subject: &Submission, with_advice: bool) -> Vec<String> {
                 json!({"id": id, "verdict": verdict_name(review.verdict()), "text": brief(&review.feedback)}),
             )
         });
-    let categories =
-        score.iter().flat_map(|score| &score.categories).map(|it| (it.name.clone(), json!([it.score, it.max])));
+    let categories = score.iter().filter(|_| is_new_text).flat_map(|score| &score.categories).map(|it| {
+        let evidence = head(&inert(&it.evidence), EVIDENCE_CHARS);
+        (it.name.clone(), json!({"score": it.score, "max": it.max, "evidence": evidence}))
+    });
     let result = json!({
         "id": id,
         "reference": subject.reference(),
@@ -94,7 +98,7 @@ fn line(kind: &str, value: Value) -> String {
 }
 
 fn brief(text: &str) -> String {
-    inert(text).chars().take(LINE_TEXT_CHARS).collect()
+    head(&inert(text), LINE_TEXT_CHARS)
 }
 
 fn fenced(lines: &str) -> String {

@@ -69,10 +69,11 @@ fn word(text: &str) -> (&str, &str) {
     text.split_once(char::is_whitespace).map_or((text, ""), |(first, rest)| (first, rest.trim_start()))
 }
 
-/// The submission that the first word names, else the thread's, and what follows.
+/// The submission that the first word names, else the thread's, and what follows. In a thread, a bare number is
+/// the start of a sentence.
 fn subject<'a>(text: &'a str, here: Option<&str>) -> Option<(String, &'a str)> {
     let (first, rest) = word(text);
-    let names_one = first.to_uppercase().starts_with("SUB-") || first.parse::<u64>().is_ok();
+    let names_one = first.to_uppercase().starts_with("SUB-") || here.is_none() && first.parse::<u64>().is_ok();
     if names_one { Some((first.into(), rest)) } else { Some((here?.into(), text.trim())) }
 }
 

@@ -56,7 +56,6 @@ pub enum Input {
     Pushed(GuildChore, Pushed),
     Tested(GuildChore, Vec<CitationTrial>),
     Measured(BTreeMap<String, Figures>),
-    Suspected(Escalation),
 }
 
 /// What must follow from a change. A `String` is a submission's id.
@@ -108,7 +107,6 @@ pub fn apply(state: &State, input: Input, rules: &CreatorGuild, now: &ZonedDateT
         Input::Assessed(chore, opinion) => machine.finish(&chore, |it, subject| it.assessed(subject, opinion))?,
         Input::Pushed(chore, pushed) => machine.finish(&chore, |it, subject| it.pushed(subject, pushed))?,
         Input::Tested(chore, trials) => machine.finish(&chore, |it, subject| it.tested(subject, chore.day, trials))?,
-        Input::Suspected(escalation) => machine.effects.push(Effect::Escalate(escalation)),
         Input::Measured(all) => {
             for (id, figures) in all {
                 machine.change(&id, |it, subject| it.measured(subject, figures))?;
