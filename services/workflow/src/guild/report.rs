@@ -26,7 +26,8 @@ pub fn readable(subject: &Submission, wording: &Wording, language: GuildLanguage
         }
         None => Say::StoryReceived.with("persona", subject.outline().fields.get("persona").map_or("", String::as_str)),
     };
-    let mut sections = vec![say(heading.with("reference", subject.reference()).with("title", &subject.outline().title))];
+    let mut sections =
+        vec![say(heading.with("reference", subject.reference()).with("title", &subject.outline().title))];
     if !text.problems.is_empty() {
         sections.push(format!("{}\n- {}", say(Say::Problems.into()), text.problems.join("\n- ")));
     }
