@@ -1,1 +1,46 @@
+//! Prompt files, notes, search and skills.
 
+mod embeddings;
+mod hub;
+mod notes;
+mod privacy;
+mod skills;
+
+use guildhall_proto::memory::memory_service_client::MemoryServiceClient;
+use guildhall_proto::memory::{GetPromptRequest, Layer, Scope, WriteNoteRequest};
+use guildhall_tests::{Channel, Reply, Stack, Value};
+
+fn scope(audience: &str) -> Option<Scope> {
+    Some(Scope { agent_id: "ada".to_owned(), audience: audience.to_owned() })
+}
+
+fn memory(stack: &Stack) -> MemoryServiceClient<Channel> {
+    MemoryServiceClient::new(stack.channel("memory"))
+}
+
+async fn write_note(stack: &Stack, audience: &str, layer: Layer, text: &str) -> String {
+    let (scope, text) = (scope(audience), text.to_owned());
+    let request = WriteNoteRequest { scope, text, layer: layer.into(), owner_approved: false };
+    memory(stack).write_note(request).await.unwrap().into_inner().path
+}
+
+/// The text of every section of the prompt.
+async fn prompt(stack: &Stack, audience: &str, message: &str) -> String {
+    let request = GetPromptRequest { scope: scope(audience), message_text: message.to_owned(), ..Default::default() };
+    let sections = memory(stack).get_prompt(request).await.unwrap().into_inner().sections;
+    sections.into_iter().map(|section| section.text).collect::<Vec<_>>().join("\n")
+}
+
+async fn search(stack: &Stack, audience: &str, query: &str) -> Value {
+    stack.cli(&["memory", "search", query, "--audience", audience, "--json"]).await.ok().json()
+}
+
+/// Has the model call a tool in a turn of `api:<user>`, or of the owner, and returns what it was told.
+async fn call(stack: &Stack, user: Option<&str>, tool: &str, arguments: Value) -> String {
+    stack.model.script([Reply::call(tool, arguments), Reply::text("done")]);
+    match user {
+        Some(user) => stack.say_as(user, "ada", "go on").await,
+        None => stack.say("ada", "go on").await,
+    };
+    stack.model.last_request().tool_results().concat()
+}

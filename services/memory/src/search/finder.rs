@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use guildhall_config::{Audience, Home};
 use guildhall_proto::memory::{GetStatusResponse, SearchRequest, SearchResponse};
+use guildhall_store::ConfigFeed;
 use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 use tracing::warn;
@@ -29,12 +30,18 @@ const MAX_EMBEDDING_TASKS: usize = 16;
 pub struct Finder {
     library: Arc<Library>,
     embedder: Embedder,
+    config: ConfigFeed,
     embedding_tasks: Arc<Semaphore>,
 }
 
 impl Finder {
-    pub fn new(embedder: Embedder) -> Self {
-        Self { library: Arc::default(), embedder, embedding_tasks: Arc::new(Semaphore::new(MAX_EMBEDDING_TASKS)) }
+    pub fn new(embedder: Embedder, config: ConfigFeed) -> Self {
+        Self {
+            library: Arc::default(),
+            embedder,
+            config,
+            embedding_tasks: Arc::new(Semaphore::new(MAX_EMBEDDING_TASKS)),
+        }
     }
 
     pub async fn search(&self, view: &View, request: &SearchRequest) -> Result<SearchResponse, Error> {
@@ -150,7 +157,12 @@ impl Finder {
 
     async fn embed_all(&self, view: &View, open: &Arc<Open>) {
         let Some(model) = self.embedder.when_ready(view).await else { return };
-        loop {
+        // Every batch embeds a passage, so this is only a bound: on a model whose vectors keep changing their length.
+        for _ in 0..self.library.with(open, |index| Ok(index.passages())).await.unwrap_or(0) {
+            // No more notes may go to a provider that the config has stopped naming.
+            if self.config.current().config().memory.embeddings() != view.config().memory.embeddings() {
+                return;
+            }
             match self.embed_batch(&model, open).await {
                 Ok(true) => {}
                 Ok(false) => return,

@@ -32,14 +32,15 @@ impl Shelf {
     /// All that the view's audience may search, ordered by `index_dir`.
     pub fn all(view: &View) -> Vec<Self> {
         let mut sources: BTreeMap<String, Vec<String>> = BTreeMap::new();
-        for source in notes::sources(view).map(|source| source.trim_start_matches("./").trim_end_matches('/')) {
-            let Ok(path) = view.locate(source) else { continue };
+        for source in notes::sources(view).filter_map(|source| view.access.name_of(source)) {
+            let Ok(path) = view.locate(&source) else { continue };
+            let source = source.to_string_lossy().into_owned();
             let name = if path.starts_with(view.access.own_dir()) {
                 view.audience.folder()
             } else {
                 format!("lent.{}", &sha256(format!("{source}\n{}", path.display()))[..16])
             };
-            sources.entry(name).or_default().push(source.to_owned());
+            sources.entry(name).or_default().push(source);
         }
         let agent_dir = indexes_dir(&view.home).join(&view.agent().id);
         sources.into_iter().map(|(name, sources)| Self { index_dir: agent_dir.join(name), sources }).collect()
@@ -68,7 +69,7 @@ fn walk(view: &View, path: String, entry: Entry, depth: usize, found: &mut BTree
         }
         if let Some(entries) = view.folder(&path).ok().and_then(|folder| folder.entries().ok()) {
             for (name, entry) in entries.into_iter().filter(|(name, _)| !name.starts_with('.')) {
-                let inner = if path == "." { name } else { format!("{path}/{name}") };
+                let inner = if path.is_empty() { name } else { format!("{path}/{name}") };
                 walk(view, inner, entry, depth - 1, found);
             }
             return;

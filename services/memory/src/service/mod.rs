@@ -43,11 +43,11 @@ impl Service {
     pub fn new(context: &Context, config: ConfigFeed) -> Self {
         Self {
             home: context.home.clone(),
-            config,
+            config: config.clone(),
             store: context.store.clone(),
             workshop: Arc::new(Workshop::new(context.store.clone())),
             clients: context.clients.clone(),
-            finder: Finder::new(Embedder::new(context.clients.clone())),
+            finder: Finder::new(Embedder::new(context.clients.clone()), config),
             catalogue: Arc::default(),
             blocking_calls: Arc::new(Semaphore::new(MAX_BLOCKING_CALLS)),
         }

@@ -1,10 +1,129 @@
-use clap::Subcommand;
+//! `memory` and `skills`.
 
-use crate::{Cli, Outcome};
+mod indexes;
+mod notes;
+mod skills;
+mod workshop;
+
+use clap::{Args, Subcommand};
+use guildhall_proto::memory::Scope;
+use guildhall_proto::memory::skill_service_client::SkillServiceClient;
+use guildhall_proto::memory::workspace_service_client::WorkspaceServiceClient;
+use guildhall_rpc::{Channel, Role};
+
+use crate::{Cli, Failure, Outcome};
 
 #[derive(Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Search and look after the agents' notes
+    #[command(subcommand)]
+    Memory(Memory),
+    /// List the agents' skills, and decide the changes that they propose
+    #[command(subcommand)]
+    Skills(skills::Command),
+}
 
-pub async fn run(command: Command, _cli: &Cli) -> Outcome {
-    match command {}
+#[derive(Subcommand)]
+pub enum Memory {
+    /// Find notes, as an agent's memory_search would
+    Search {
+        /// Words, or a question
+        #[arg(required = true)]
+        query: Vec<String>,
+        #[command(flatten)]
+        whose: Whose,
+        /// How many hits at most
+        #[arg(long, default_value_t = 6, value_parser = clap::value_parser!(u32).range(1..=50))]
+        max_results: u32,
+    },
+    /// Show what is indexed and embedded. Exits 1 if a file is skipped or the model has failed
+    Status(Whose),
+    /// Rebuild the index, fetch the embedding model if need be, and wait until every note is embedded
+    Reindex {
+        #[command(flatten)]
+        whose: Whose,
+        /// Embed every note again, changed or not
+        #[arg(long)]
+        force: bool,
+    },
+    /// List the people and rooms that have notes or files of their own
+    Audiences(WhichAgent),
+    /// Remove one person's notes, files and transcripts from every agent, for good
+    Forget {
+        /// Their channel and id, such as discord:42 or api:kim
+        person: String,
+    },
+}
+
+#[derive(Args)]
+pub struct WhichAgent {
+    /// The agent. Lists cover every agent without it; other commands take the default agent
+    #[arg(long)]
+    agent: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Whose {
+    #[command(flatten)]
+    agent: WhichAgent,
+    /// Whose notes: owner, person:<channel>:<id> or room:<channel>:<id>
+    #[arg(long, default_value = "owner")]
+    audience: String,
+}
+
+pub async fn run(command: Command, cli: &Cli) -> Outcome {
+    match command {
+        Command::Memory(Memory::Search { query, whose, max_results }) => {
+            notes::search(cli, whose.scope(whose.agent.one(cli)?), query.join(" "), max_results).await
+        }
+        Command::Memory(Memory::Status(whose)) => indexes::status(cli, whose.scopes(cli)?).await,
+        Command::Memory(Memory::Reindex { whose, force }) => indexes::reindex(cli, whose.scopes(cli)?, force).await,
+        Command::Memory(Memory::Audiences(agent)) => notes::audiences(cli, agent.all(cli)?).await,
+        Command::Memory(Memory::Forget { person }) => notes::forget(cli, &person).await,
+        Command::Skills(command) => skills::run(command, cli).await,
+    }
+}
+
+impl WhichAgent {
+    fn all(&self, cli: &Cli) -> Result<Vec<String>, Failure> {
+        match &self.agent {
+            Some(agent) => Ok(vec![agent.clone()]),
+            None => Ok(cli.document()?.config.agents.list.into_iter().map(|agent| agent.id).collect()),
+        }
+    }
+
+    fn one(&self, cli: &Cli) -> Result<String, Failure> {
+        if let Some(agent) = &self.agent {
+            return Ok(agent.clone());
+        }
+        match cli.document()?.config.default_agent() {
+            Some(agent) => Ok(agent.id.clone()),
+            None => {
+                Err(Failure::cannot(format!("no agent is the default; give --agent: {}", self.all(cli)?.join(", "))))
+            }
+        }
+    }
+}
+
+impl Whose {
+    fn scope(&self, agent_id: String) -> Scope {
+        Scope { agent_id, audience: self.audience.clone() }
+    }
+
+    fn scopes(&self, cli: &Cli) -> Result<Vec<Scope>, Failure> {
+        Ok(self.agent.all(cli)?.into_iter().map(|agent| self.scope(agent)).collect())
+    }
+}
+
+fn workspace_client(cli: &Cli) -> Result<WorkspaceServiceClient<Channel>, Failure> {
+    Ok(WorkspaceServiceClient::new(cli.clients()?.channel(Role::Memory)))
+}
+
+fn skill_client(cli: &Cli) -> Result<SkillServiceClient<Channel>, Failure> {
+    Ok(SkillServiceClient::new(cli.clients()?.channel(Role::Memory)))
+}
+
+/// `SKILL_STATE_READY` as `ready`.
+fn state_word(proto_name: &str) -> String {
+    proto_name.rsplit('_').next().unwrap_or_default().to_lowercase()
 }

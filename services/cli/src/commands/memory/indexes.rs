@@ -1,0 +1,132 @@
+//! `memory status` and `memory reindex`.
+
+use std::io::{IsTerminal, Write, stderr};
+use std::time::{Duration, Instant};
+
+use guildhall_proto::memory::{GetStatusRequest, GetStatusResponse, ModelState, ModelStatus, ReindexRequest, Scope};
+use serde_json::{Value, json};
+use tonic::Request;
+
+use super::{state_word, workspace_client};
+use crate::{Cli, Exit, Failure, Outcome, output};
+
+/// The first index of a very large workspace outlasts the usual deadline.
+const INDEXING_DEADLINE: Duration = Duration::from_secs(600);
+const POLL: Duration = Duration::from_millis(300);
+const STALLED_AFTER: Duration = Duration::from_secs(300);
+const BAR_WIDTH: u64 = 24;
+
+pub async fn status(cli: &Cli, scopes: Vec<Scope>) -> Outcome {
+    let mut statuses = Vec::new();
+    for scope in &scopes {
+        statuses.push(get(cli, scope).await?);
+    }
+    Ok(report(cli, &scopes, &statuses))
+}
+
+pub async fn reindex(cli: &Cli, scopes: Vec<Scope>, force: bool) -> Outcome {
+    let mut statuses = Vec::new();
+    for scope in &scopes {
+        workspace_client(cli)?.reindex(patient(ReindexRequest { scope: Some(scope.clone()), force })).await?;
+        statuses.push(follow(cli, scope).await?);
+    }
+    Ok(report(cli, &scopes, &statuses))
+}
+
+async fn get(cli: &Cli, scope: &Scope) -> Result<GetStatusResponse, Failure> {
+    Ok(workspace_client(cli)?.get_status(patient(GetStatusRequest { scope: Some(scope.clone()) })).await?.into_inner())
+}
+
+fn patient<T>(message: T) -> Request<T> {
+    let mut request = Request::new(message);
+    request.set_timeout(INDEXING_DEADLINE);
+    request
+}
+
+/// Waits for the embedding to end, with a progress bar on a terminal.
+async fn follow(cli: &Cli, scope: &Scope) -> Result<GetStatusResponse, Failure> {
+    let draw = |text: &str| stderr().is_terminal().then(|| write!(stderr(), "\r\x1b[K{text}"));
+    let (mut shown, mut moved, mut wanted) = (String::new(), Instant::now(), u32::MAX);
+    loop {
+        let status = get(cli, scope).await?;
+        let model = status.model.clone().unwrap_or_default();
+        // What agents note meanwhile is not waited for.
+        wanted = wanted.min(status.chunks);
+        if status.embedded_chunks >= wanted || matches!(model.state(), ModelState::Off | ModelState::Failed) {
+            draw("");
+            return Ok(status);
+        }
+        let progress = match model.state() {
+            ModelState::Ready => {
+                let (done, all) = (status.embedded_chunks, status.chunks);
+                format!("embedding {} {done} of {all} passages", bar(done.into(), all.into()))
+            }
+            _ => format!("the model is {}", describe(&model)),
+        };
+        if progress != shown {
+            draw(&format!("{}: {progress}", scope.agent_id));
+            (shown, moved) = (progress, Instant::now());
+        } else if moved.elapsed() > STALLED_AFTER {
+            draw("");
+            return Err(Failure::cannot(format!("nothing has moved for five minutes: {shown}. See `guildhall logs`.")));
+        }
+        tokio::time::sleep(POLL).await;
+    }
+}
+
+fn report(cli: &Cli, scopes: &[Scope], statuses: &[GetStatusResponse]) -> Exit {
+    let indexes = || scopes.iter().zip(statuses);
+    let models = statuses.iter().filter_map(|status| status.model.as_ref());
+    let model = models.max_by_key(|model| model.state() == ModelState::Failed).cloned().unwrap_or_default();
+    let embeddings = json!({
+        "model": Some(&model.name).filter(|name| !name.is_empty()),
+        "state": state_word(model.state().as_str_name()),
+        "fetchedBytes": model.fetched_bytes,
+        "totalBytes": model.total_bytes,
+        "error": Some(&model.error).filter(|error| !error.is_empty()),
+    });
+    cli.show(&json!({ "embeddings": embeddings, "indexes": indexes().map(as_json).collect::<Vec<_>>() }), || {
+        let rows = indexes().map(|(scope, status)| {
+            let counts = [status.files, status.chunks, status.embedded_chunks].map(|count| count.to_string());
+            [scope.agent_id.clone(), scope.audience.clone()].into_iter().chain(counts)
+        });
+        let mut lines =
+            vec![output::table(&["AGENT", "AUDIENCE", "NOTES", "PASSAGES", "EMBEDDED"], rows), String::new()];
+        let name = if model.name.is_empty() { String::new() } else { format!("{}, ", model.name) };
+        lines.push(format!("Embeddings: {name}{}", describe(&model)));
+        for (scope, status) in indexes() {
+            lines.extend(status.skipped.iter().map(|it| format!("{}: {} {}", scope.agent_id, it.name, it.reason)));
+        }
+        lines.join("\n")
+    });
+    Exit::fine_if(model.state() != ModelState::Failed && statuses.iter().all(|status| status.skipped.is_empty()))
+}
+
+fn as_json((scope, status): (&Scope, &GetStatusResponse)) -> Value {
+    json!({
+        "agent": scope.agent_id,
+        "audience": scope.audience,
+        "files": status.files,
+        "chunks": status.chunks,
+        "embedded": status.embedded_chunks,
+        "skipped": status.skipped.iter().map(|it| json!({ "path": it.name, "reason": it.reason })).collect::<Vec<_>>(),
+    })
+}
+
+fn describe(model: &ModelStatus) -> String {
+    let (fetched, total) = (model.fetched_bytes, model.total_bytes);
+    match model.state() {
+        ModelState::Unspecified | ModelState::Off => "off, so search is by keywords".to_owned(),
+        ModelState::Idle => "not loaded until a search or `guildhall memory reindex` needs it".to_owned(),
+        ModelState::Fetching if total == 0 => format!("downloading, {} MiB so far", fetched >> 20),
+        ModelState::Fetching => format!("downloading {} {} of {} MiB", bar(fetched, total), fetched >> 20, total >> 20),
+        ModelState::Loading => "loading".to_owned(),
+        ModelState::Ready => "ready".to_owned(),
+        ModelState::Failed => format!("failed: {}", model.error),
+    }
+}
+
+fn bar(done: u64, all: u64) -> String {
+    let filled = (done * BAR_WIDTH / all.max(1)).min(BAR_WIDTH) as usize;
+    format!("[{}{}]", "#".repeat(filled), "-".repeat(BAR_WIDTH as usize - filled))
+}

@@ -1,0 +1,131 @@
+//! `skills list`, `skills show` and `skills trust`.
+
+use clap::Subcommand;
+use guildhall_proto::memory::{GetSkillRequest, ListSkillsRequest, Skill, SkillState, TrustSkillRequest};
+use serde_json::{Value, json};
+
+use super::{WhichAgent, skill_client, state_word, workshop};
+use crate::{Cli, Exit, Outcome, output};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List skills, and why any is not loaded. Exits 1 if one is broken
+    List(WhichAgent),
+    /// Show a skill as the agent reads it
+    Show {
+        /// The skill's name
+        name: String,
+        #[command(flatten)]
+        agent: WhichAgent,
+    },
+    /// Let the scripts of a skill that has changed run without approval again
+    Trust {
+        /// The skill's name
+        name: String,
+        #[command(flatten)]
+        agent: WhichAgent,
+    },
+    /// Decide the skills that agents propose
+    #[command(subcommand)]
+    Workshop(workshop::Command),
+}
+
+pub async fn run(command: Command, cli: &Cli) -> Outcome {
+    match command {
+        Command::List(agent) => list(cli, agent.all(cli)?).await,
+        Command::Show { name, agent } => show(cli, agent.one(cli)?, name).await,
+        Command::Trust { name, agent } => {
+            let agent_id = agent.one(cli)?;
+            let trusted =
+                skill_client(cli)?.trust_skill(TrustSkillRequest { agent_id: agent_id.clone(), name }).await?;
+            let skill = trusted.into_inner().skill.unwrap_or_default();
+            cli.show(&as_json(&agent_id, &skill), || {
+                format!("{} is trusted at {}.", skill.name, short_version(&skill))
+            });
+            Ok(Exit::Fine)
+        }
+        Command::Workshop(command) => workshop::run(command, cli).await,
+    }
+}
+
+async fn list(cli: &Cli, agents: Vec<String>) -> Outcome {
+    let (mut client, mut skills) = (skill_client(cli)?, Vec::new());
+    for agent_id in &agents {
+        let mut request = ListSkillsRequest { agent_id: agent_id.clone(), ..ListSkillsRequest::default() };
+        loop {
+            let page = client.list_skills(request.clone()).await?.into_inner();
+            skills.extend(page.skills.into_iter().map(|skill| (agent_id.as_str(), skill)));
+            request.page_token = page.next_page_token;
+            if request.page_token.is_empty() {
+                break;
+            }
+        }
+    }
+    cli.show(
+        &json!({ "skills": skills.iter().map(|(agent, skill)| as_json(agent, skill)).collect::<Vec<_>>() }),
+        || {
+            if skills.is_empty() {
+                return "No skills. A skill is a folder with a SKILL.md, in a workspace's skills/ folder.".to_owned();
+            }
+            let rows = skills.iter().map(|(agent, skill)| {
+                let about =
+                    if skill.problem.is_empty() { shortened(&skill.description) } else { skill.problem.clone() };
+                [
+                    (*agent).to_owned(),
+                    skill.name.clone(),
+                    state_word(skill.state().as_str_name()),
+                    short_version(skill),
+                    about,
+                ]
+            });
+            output::table(&["AGENT", "SKILL", "STATE", "VERSION", "ABOUT"], rows)
+        },
+    );
+    Ok(Exit::fine_if(skills.iter().all(|(_, skill)| skill.state() != SkillState::Broken)))
+}
+
+async fn show(cli: &Cli, agent_id: String, name: String) -> Outcome {
+    let found = skill_client(cli)?.get_skill(GetSkillRequest { agent_id: agent_id.clone(), name }).await?.into_inner();
+    let skill = found.skill.unwrap_or_default();
+    let mut report = as_json(&agent_id, &skill);
+    report["instructions"] = found.instructions.as_str().into();
+    cli.show(&report, || {
+        let facts = [
+            ("Name", skill.name.as_str()),
+            ("About", &skill.description),
+            ("Folder", &skill.base_dir),
+            ("Version", &skill.version),
+            ("State", &state_word(skill.state().as_str_name())),
+            ("Problem", &skill.problem),
+            ("Triggers", &skill.triggers.join(", ")),
+        ];
+        let facts =
+            facts.iter().filter(|(_, fact)| !fact.is_empty()).map(|(label, fact)| format!("{label:<10}{fact}\n"));
+        format!("{}\n{}", facts.collect::<String>(), found.instructions)
+    });
+    Ok(Exit::fine_if(skill.state() != SkillState::Broken))
+}
+
+pub fn as_json(agent: &str, skill: &Skill) -> Value {
+    json!({
+        "agent": agent,
+        "name": skill.name,
+        "description": skill.description,
+        "path": skill.path,
+        "version": skill.version,
+        "state": state_word(skill.state().as_str_name()),
+        "problem": Some(&skill.problem).filter(|problem| !problem.is_empty()),
+        "triggers": skill.triggers,
+        "trusted": skill.trusted,
+    })
+}
+
+pub fn short_version(skill: &Skill) -> String {
+    skill.version.chars().take(12).collect()
+}
+
+/// For a table's last column.
+pub fn shortened(text: &str) -> String {
+    let line = text.replace('\n', " ");
+    line.char_indices().nth(70).map_or_else(|| line.clone(), |(end, _)| format!("{}…", &line[..end]))
+}
