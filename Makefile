@@ -1,4 +1,4 @@
-.PHONY: help up down demo test test-shared test-model lint bench dist
+.PHONY: help up down demo test test-shared test-model lint bench chaos dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
@@ -28,6 +28,10 @@ lint: ## Run every formatter and linter, and check the licences and manifests
 
 bench: ## Measure a release build; ONLY="speed crowds" picks parts
 	scripts/bench $(ONLY)
+
+chaos: ## Strike a compose stack with faults; SEED=2, MESSAGES=500, BREAK=fencing or BREAK=deduplication
+	scripts/images guildhall redis
+	cargo run --locked --quiet --bin drill -- chaos $(or $(SEED),1) $(or $(MESSAGES),10000) $(BREAK)
 
 dist: ## Pack a release archive into dist/
 	scripts/dist

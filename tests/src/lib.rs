@@ -2,17 +2,21 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a test fails by panicking")]
 
+pub mod chaos;
 pub mod collector;
+pub mod compose;
 mod held_turn;
+mod http_api;
 pub mod model;
 pub mod platforms;
 mod stack;
 mod wait;
 
 pub use held_turn::HeldTurn;
+pub use http_api::{Answer, http, stream_events, streamed_text};
 pub use model::{FakeModel, Gate, ModelRequest, Reply};
 pub use serde_json::{Value, json};
-pub use stack::{Answer, Channel, Output, Process, ROLES, Redis, Site, Stack, StackBuilder, TOKEN, binary, http};
+pub use stack::{Channel, Output, Process, ROLES, Redis, Site, Stack, StackBuilder, TOKEN, binary};
 pub use wait::{PATIENCE, eventually};
 
 /// The folder of outside files that the `shared_` tests read.

@@ -1,19 +1,9 @@
-use guildhall_tests::{Answer, Gate, Reply, Stack, TOKEN, Value, eventually, http, json};
+use guildhall_tests::{Answer, Gate, Reply, Stack, TOKEN, Value, eventually, http, json, stream_events, streamed_text};
 
 fn hello(more: Value) -> Value {
     let mut body = json!({ "model": "ada", "messages": [{ "role": "user", "content": "hello" }] });
     body.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
     body
-}
-
-fn events(stream: &str) -> Vec<Value> {
-    let data: Vec<_> = stream.lines().filter_map(|line| line.strip_prefix("data: ")).collect();
-    assert_eq!(data.last(), Some(&"[DONE]"));
-    data[..data.len() - 1].iter().map(|data| serde_json::from_str(data).unwrap()).collect()
-}
-
-fn streamed_text(events: &[Value]) -> String {
-    events.iter().filter_map(|event| event["choices"][0]["delta"]["content"].as_str()).collect()
 }
 
 #[tokio::test]
@@ -47,7 +37,7 @@ async fn a_stream_adds_up_to_the_reply_and_ends_with_usage() {
     let reply = "안녕하세요 👋 ".repeat(40) + "끝";
     stack.model.script([Reply::text(&reply)]);
     let request = stack.completion(&hello(json!({ "stream": true, "stream_options": { "include_usage": true } })));
-    let events = events(&request.send().await.unwrap().text().await.unwrap());
+    let events = stream_events(&request.send().await.unwrap().text().await.unwrap());
     assert_eq!(streamed_text(&events), reply);
     assert_eq!(events[events.len() - 2]["choices"][0]["finish_reason"], "stop");
     assert_eq!(events[events.len() - 1]["usage"]["total_tokens"], 12);
@@ -66,7 +56,7 @@ async fn a_stream_that_a_takeover_cuts_ends_in_an_error_and_its_retry_gets_the_a
     stack.kill("runtime");
     stack.spawn("runtime").await;
     received.extend(response.bytes().await.unwrap());
-    let events = events(&String::from_utf8(received).unwrap());
+    let events = stream_events(&String::from_utf8(received).unwrap());
     assert_eq!(events.last().unwrap()["error"]["code"], "interrupted");
     assert!(!streamed_text(&events).contains("second"));
     assert_eq!(Answer::read(request(false).send().await.unwrap()).await.text, "second try");

@@ -2,6 +2,7 @@
 
 mod backup;
 mod clients;
+mod compose;
 mod http_api;
 mod lifecycle;
 mod telemetry;

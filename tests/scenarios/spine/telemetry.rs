@@ -69,6 +69,8 @@ async fn metrics_count_turns_and_show_waiting_work_to_a_token_holder() {
     eventually("the turn to be counted", async || metrics("runtime").await.contains(answered)).await;
     assert!(metrics("router").await.contains("RouterService/Route\",code=\"Ok\"} 1\n"));
 
+    assert!(stack.cli(&["status", "--usage", "model"]).await.ok().stdout.contains("fake/scripted"));
+
     stack.kill("runtime");
     let body = json!({ "model": "ada", "messages": [{ "role": "user", "content": "hi" }] });
     let _waiting = tokio::spawn(stack.completion(&body).send());

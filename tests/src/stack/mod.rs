@@ -18,7 +18,7 @@ pub use self::builder::StackBuilder;
 pub use self::process::{Output, Process, binary};
 pub use self::redis::Redis;
 pub use self::site::Site;
-use crate::{FakeModel, PATIENCE, eventually};
+use crate::{Answer, FakeModel, PATIENCE, eventually, http};
 
 /// In starting order.
 pub const ROLES: [&str; 7] = ["router", "memory", "scorer", "tools", "runtime", "workflow", "gateway"];
@@ -35,33 +35,6 @@ impl Interceptor for Bearer {
     fn call(&mut self, mut request: tonic::Request<()>) -> Result<tonic::Request<()>, tonic::Status> {
         request.metadata_mut().insert("authorization", format!("Bearer {}", self.0).parse().unwrap());
         Ok(request)
-    }
-}
-
-/// An HTTP client for loopback.
-#[expect(deprecated, reason = "the provider that the product uses")]
-pub fn http() -> reqwest::Client {
-    rustls::crypto::ring::default_provider().install_default().ok();
-    reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build().unwrap()
-}
-
-/// What the HTTP API answered.
-#[derive(Debug, Clone)]
-pub struct Answer {
-    pub status: u16,
-    /// The message id.
-    pub id: String,
-    /// The reply, or the error's message.
-    pub text: String,
-    pub body: Value,
-}
-
-impl Answer {
-    pub async fn read(response: reqwest::Response) -> Self {
-        let status = response.status().as_u16();
-        let body: Value = response.json().await.unwrap();
-        let text = body["choices"][0]["message"]["content"].as_str().or(body["error"]["message"].as_str());
-        Self { status, id: body["id"].as_str().unwrap_or_default().to_owned(), text: text.unwrap().to_owned(), body }
     }
 }
 

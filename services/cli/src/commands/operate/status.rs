@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::admin;
 use super::health::{self, Check, State};
 use crate::commands::config::live;
+use crate::commands::sessions::usage::{Group, usage_table};
 use crate::{Cli, Exit, Outcome, output};
 
 const MEBIBYTE: u64 = 1024 * 1024;
@@ -18,6 +19,12 @@ pub struct Arguments {
     /// Also ask the platforms about each bot, and check model keys and folders
     #[arg(long)]
     deep: bool,
+    /// Also show tokens and cost, by agent unless you name another
+    #[arg(long, value_enum, value_name = "BY", num_args = 0..=1, default_missing_value = "agent")]
+    usage: Option<Group>,
+    /// How many days of usage, today included
+    #[arg(long, default_value_t = 7, requires = "usage")]
+    days: u32,
 }
 
 pub async fn run(arguments: &Arguments, cli: &Cli) -> Outcome {
@@ -33,7 +40,12 @@ pub async fn run(arguments: &Arguments, cli: &Cli) -> Outcome {
             Check::new(finding.code, State::Failing, detail.trim_end_matches("; "))
         }));
     }
-    cli.show(&fields(&status, &checks), || text(&status, &checks));
+    let (mut fields, mut text) = (fields(&status, &checks), text(&status, &checks));
+    if let Some(group) = arguments.usage {
+        let (usage, table) = usage_table(cli, group, arguments.days, String::new()).await?;
+        (fields["usage"], text) = (usage, format!("{text}\n\n{table}"));
+    }
+    cli.show(&fields, || text);
     Ok(Exit::fine_if(health::passes(&checks)))
 }
 

@@ -1,0 +1,28 @@
+//! What the services' processes use, as Linux counts it.
+
+use guildhall_tests::{ROLES, Stack};
+
+/// The sum over the roles, in MiB, of a field of `/proc/PID/<file>`.
+pub fn memory(stack: &Stack, file: &str, field: &str) -> u64 {
+    let kibibytes = ROLES.iter().map(|role| {
+        let text = std::fs::read_to_string(format!("/proc/{}/{file}", stack.process(role).id())).unwrap();
+        let line = text.lines().find_map(|line| line.strip_prefix(field)).unwrap();
+        line.split_whitespace().next().unwrap().parse::<u64>().unwrap()
+    });
+    kibibytes.sum::<u64>() / 1024
+}
+
+/// Milliseconds of CPU so far, for each role, Redis, and the driver with its fakes.
+pub async fn cpu(stack: &Stack) -> Vec<(&'static str, f64)> {
+    let info: redis::InfoDict = redis::cmd("INFO").query_async(&mut stack.redis.connection().await).await.unwrap();
+    let redis = ["used_cpu_sys", "used_cpu_user"].iter().map(|field| info.get::<f64>(field).unwrap() * 1000.0).sum();
+    let roles = ROLES.into_iter().map(|role| (role, process_cpu(stack.process(role).id())));
+    roles.chain([("redis", redis), ("driver and fake", process_cpu(std::process::id()))]).collect()
+}
+
+fn process_cpu(id: u32) -> f64 {
+    const TICK_MS: f64 = 10.0;
+    let stat = std::fs::read_to_string(format!("/proc/{id}/stat")).unwrap();
+    let user_and_system = stat.rsplit(')').next().unwrap().split_whitespace().skip(11).take(2);
+    user_and_system.map(|ticks| ticks.parse::<f64>().unwrap() * TICK_MS).sum()
+}
