@@ -49,14 +49,15 @@ pub async fn reserve(store: &Store, payer: &Payer, bound: &Bound<'_>) -> Result<
     let meters: Vec<Meter> = payer.limits.iter().filter_map(|limit| Meter::new(limit, bound)).collect();
     let (deadline, mut pause) = (Instant::now() + SETTLE_WAIT, FIRST_PAUSE);
     loop {
-        let (outcome, number) = try_reserve(store, &meters, bound, Instant::now() < deadline).await?;
+        let may_wait = Instant::now() < deadline;
+        let (outcome, number) = try_reserve(store, &meters, bound, may_wait).await?;
         match (outcome.as_str(), meters.get(number as usize)) {
             ("busy", _) => sleep(pause.mul_f64(rand::random_range(0.5..1.5))).await,
             ("paced", _) => return Ok(Reservation::Paced(Duration::from_millis(number.into()))),
             ("over", Some(Meter { limit, .. })) => {
-                let (id, text) = limit.notice(payer);
+                let (id, text) = limit.notice(payer, !may_wait);
                 tell_owners(store, id, text).await?;
-                return Ok(Reservation::OverBudget(limit.refusal()));
+                return Ok(Reservation::OverBudget(limit.refusal(!may_wait)));
             }
             _ => {
                 let held = meters.iter().map(|meter| (meter.limit.key.clone(), meter.limit.unit, meter.amount(number)));

@@ -10,6 +10,7 @@ use jiff::civil::Date;
 use super::dollars;
 
 const DAY_KEPT: Duration = Duration::from_secs(2 * 24 * 60 * 60);
+const UNTIL_MIDNIGHT: &str = " It starts again at midnight.";
 
 /// Who pays for a model call.
 pub struct Payer {
@@ -106,18 +107,24 @@ impl Payer {
 }
 
 impl Limit {
-    pub fn refusal(&self) -> String {
+    /// What the person is told. `is_held` says that there would be enough, but for calls that have not settled.
+    pub fn refusal(&self, is_held: bool) -> String {
         let most = self.amount();
-        match &self.scope {
-            Scope::Turn { .. } => format!("I stopped: going on could exceed this turn's budget of {most}."),
-            Scope::Day { agent } => format!("I stopped: {agent}'s budget of {most} a day is used up until midnight."),
-            Scope::Sender { .. } => format!("I stopped: your budget of {most} a day is used up until midnight."),
-            Scope::Team => format!("I stopped: the team's budget of {most} a day is used up until midnight."),
+        let (budget, renewal) = match &self.scope {
+            Scope::Turn { .. } => (format!("this turn's budget of {most}"), ""),
+            Scope::Day { agent } => (format!("{agent}'s budget of {most} a day"), UNTIL_MIDNIGHT),
+            Scope::Sender { .. } => (format!("your budget of {most} a day"), UNTIL_MIDNIGHT),
+            Scope::Team => (format!("the team's budget of {most} a day"), UNTIL_MIDNIGHT),
+        };
+        if is_held {
+            format!("I stopped: other calls hold what is left of {budget}. Try again in a moment.")
+        } else {
+            format!("I stopped: too little is left of {budget}.{renewal}")
         }
     }
 
     /// An id that holds for the day, and what the owners are told.
-    pub fn notice(&self, payer: &Payer) -> (String, String) {
+    pub fn notice(&self, payer: &Payer, is_held: bool) -> (String, String) {
         let (who, period) = match &self.scope {
             Scope::Turn { agent } => (format!("A turn of {agent}"), "Turn"),
             Scope::Day { agent } => (format!("Agent {agent}"), "Day"),
@@ -126,8 +133,10 @@ impl Limit {
         };
         let section = if matches!(self.scope, Scope::Team) { "agents.teamBudget" } else { "budget" };
         let setting = format!("{section}.{}Per{period}", self.unit.field());
-        let text = format!("{who} has reached its budget of {}. To allow more, raise `{setting}`.", self.amount());
-        (format!("budget:{}:{who}:{setting}:{}", payer.day, self.most), text)
+        let held = if is_held { ", counting calls in progress" } else { "" };
+        let text =
+            format!("{who} has reached its budget of {}{held}. To allow more, raise `{setting}`.", self.amount());
+        (format!("budget:{}:{who}:{setting}:{}{held}", payer.day, self.most), text)
     }
 
     fn amount(&self) -> String {

@@ -53,7 +53,7 @@ impl<'a> Chat<'a> {
 
     /// The whole text and the stream's last event.
     async fn read(&mut self, target: &Target, stream: genai::chat::ChatStream) -> Result<(String, StreamEnd), Failure> {
-        let (mut text, mut begun) = (String::new(), false);
+        let (mut text, mut begun, mut calls_tools) = (String::new(), false, false);
         let mut batches = stream.ready_chunks(BATCH);
         while let Some(events) = batches.next().await {
             let mut end = None;
@@ -61,6 +61,7 @@ impl<'a> Chat<'a> {
                 match event.map_err(|error| Failure::of(target, &error).billed_if(begun))? {
                     ChatStreamEvent::Start | ChatStreamEvent::Heartbeat => continue,
                     ChatStreamEvent::Chunk(chunk) => text.push_str(&chunk.content),
+                    ChatStreamEvent::ToolCallChunk(_) => calls_tools = true,
                     ChatStreamEvent::End(last) => end = Some(last),
                     _ => {}
                 }
@@ -69,7 +70,7 @@ impl<'a> Chat<'a> {
             if text.len() > MAX_REPLY_BYTES {
                 return Err(Failure::unusable_reply("its reply was longer than 1 MiB"));
             }
-            if let Some(preview) = &mut self.preview {
+            if let Some(preview) = self.preview.as_mut().filter(|_| !calls_tools) {
                 preview.show(&text).await;
             }
             // For the other protocols genai reports an end even when the stream breaks off, but gives no reason.
