@@ -33,7 +33,8 @@ async fn fifty_turns_at_once_on_two_runtimes_cannot_overshoot_the_day() {
     let stack = Stack::with(budget(json!({ "usdPerDay": 0.1 }))).split().start().await;
     stack.replica("runtime", &[]).await;
     stack.model.respond(costliest);
-    let (answered, refused): (Vec<_>, Vec<_>) = fifty_at_once(&stack).await.into_iter().partition(|it| it.status == 200);
+    let (answered, refused): (Vec<_>, Vec<_>) =
+        fifty_at_once(&stack).await.into_iter().partition(|it| it.status == 200);
 
     let usd = spent(&stack).await["usd"].as_f64().unwrap();
     assert!((0.09..=0.1).contains(&usd), "{usd}");
@@ -109,7 +110,9 @@ async fn a_turn_stops_at_its_step_limit() {
 #[tokio::test]
 async fn a_repeating_tool_loop_is_stopped_long_before_the_step_limit() {
     let stack = Stack::with(json!({})).start().await;
-    stack.model.respond(|request| Reply::call("read", json!({ "path": format!("{}.md", request.tool_results().len() % 2) })));
+    stack
+        .model
+        .respond(|request| Reply::call("read", json!({ "path": format!("{}.md", request.tool_results().len() % 2) })));
     let answer = stack.say("ada", "work").await;
     assert!(answer.text.contains("in a loop"), "{answer:?}");
     assert_eq!(stack.model.requests().len(), 9);

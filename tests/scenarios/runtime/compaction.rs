@@ -36,7 +36,8 @@ async fn a_long_session_saves_notes_then_goes_on_from_a_summary_with_calls_and_r
         assert_eq!(stack.say("ada", &format!("question {number}")).await.text, "read it");
     }
     let requests = stack.model.requests();
-    let (notes, summary) = (requests.iter().position(asks_for_notes).unwrap(), requests.iter().position(asks_for_summary).unwrap());
+    let (notes, summary) =
+        (requests.iter().position(asks_for_notes).unwrap(), requests.iter().position(asks_for_summary).unwrap());
     assert!(notes < summary && requests[notes].contains("question 0") && requests[summary].contains("question 0"));
     assert_eq!(requests[notes].tools, ["memory_write"]);
     assert!(stack.read("workspaces/ada/MEMORY.md").contains("The launch is on Friday."));
@@ -47,7 +48,8 @@ async fn a_long_session_saves_notes_then_goes_on_from_a_summary_with_calls_and_r
     assert!(requests.iter().all(|request| request.body.to_string().len() < 6_000 * 3));
 
     let exported = stack.cli(&["sessions", "export", &latest_session(&stack).await, "--json"]).await.json_lines();
-    let asked: Vec<String> = exported.iter().map(|turn| turn["entries"][0]["text"].as_str().unwrap().to_owned()).collect();
+    let asked: Vec<String> =
+        exported.iter().map(|turn| turn["entries"][0]["text"].as_str().unwrap().to_owned()).collect();
     assert_eq!(asked, (0..12).map(|number| format!("question {number}")).collect::<Vec<_>>());
 }
 
@@ -72,7 +74,9 @@ async fn when_a_provider_finds_the_request_too_long_it_is_shortened_and_the_sess
     for text in ["oldest", "older", "old"] {
         stack.say("ada", text).await;
     }
-    stack.model.script([Reply::error(400).saying("This model's maximum context length is 2048 tokens"), Reply::text("fits")]);
+    stack
+        .model
+        .script([Reply::error(400).saying("This model's maximum context length is 2048 tokens"), Reply::text("fits")]);
     assert_eq!(stack.say("ada", "now").await.text, "fits");
     assert!(!stack.model.requests()[7].contains("oldest"));
     eventually("a summary", async || stack.model.requests().iter().any(asks_for_summary)).await;

@@ -40,7 +40,8 @@ async fn two_people_never_share_a_transcript_even_under_one_session_key() {
 async fn a_caller_who_brings_the_history_leaves_no_session() {
     let stack = Stack::with(json!({})).start().await;
     let said = [("system", "Speak Korean."), ("user", "one"), ("assistant", "하나"), ("user", "two")];
-    let body = json!({ "model": "ada", "messages": said.map(|(role, content)| json!({ "role": role, "content": content })) });
+    let body =
+        json!({ "model": "ada", "messages": said.map(|(role, content)| json!({ "role": role, "content": content })) });
     assert_eq!(Answer::read(stack.completion(&body).send().await.unwrap()).await.text, "ok");
     let request = stack.model.last_request();
     assert_eq!(request.texts(), ["one", "하나", "two"]);
@@ -57,7 +58,10 @@ async fn new_starts_afresh_and_what_follows_it_is_the_first_message() {
     assert_eq!(stack.say("ada", "/new three").await.text, "ok");
     stack.say("ada", "four").await;
     let requests = stack.model.requests();
-    assert_eq!(requests.iter().map(|request| request.texts().join(" ")).collect::<Vec<_>>(), ["one", "two", "three", "three ok four"]);
+    assert_eq!(
+        requests.iter().map(|request| request.texts().join(" ")).collect::<Vec<_>>(),
+        ["one", "two", "three", "three ok four"]
+    );
 }
 
 #[tokio::test]
@@ -94,7 +98,12 @@ async fn status_is_answered_by_code_and_shows_the_days_spending_to_the_owner_alo
 async fn silence_thinking_and_text_beside_a_call_are_not_delivered() {
     let stack = Stack::with(json!({})).start().await;
     let beside = Reply::call("memory_search", json!({ "query": "x" })).saying("Let me search.");
-    stack.model.script([beside, Reply::text("<think>hmm</think>\nFound nothing."), Reply::text("NO_REPLY"), Reply::text("NO_REPLY")]);
+    stack.model.script([
+        beside,
+        Reply::text("<think>hmm</think>\nFound nothing."),
+        Reply::text("NO_REPLY"),
+        Reply::text("NO_REPLY"),
+    ]);
     assert_eq!(stack.say("ada", "find x").await.text, "Found nothing.");
     assert_eq!(stack.cli(&["chat", "ada", "thanks", "--json"]).await.json()["status"], "silent");
     assert_eq!(streamed(&stack, "thanks").await.0, "");
@@ -111,10 +120,29 @@ async fn an_agent_can_be_made_to_open_each_conversation_with_its_emoji() {
 #[tokio::test]
 async fn run_turn_answers_a_repeated_request_once_and_refuses_an_unknown_agent() {
     let stack = Stack::with(json!({})).start().await;
-    let request = RunTurnRequest { agent_id: "ada".to_owned(), text: "hi".to_owned(), request_id: "1".to_owned(), ..Default::default() };
+    let request = RunTurnRequest {
+        agent_id: "ada".to_owned(),
+        text: "hi".to_owned(),
+        request_id: "1".to_owned(),
+        ..Default::default()
+    };
     let first = runtime(&stack).run_turn(request.clone()).await.unwrap().into_inner();
     assert_eq!(runtime(&stack).run_turn(request.clone()).await.unwrap().into_inner(), first);
     assert_eq!((first.result.unwrap().text.as_str(), stack.model.requests().len()), ("ok", 1));
     let unknown = runtime(&stack).run_turn(RunTurnRequest { agent_id: "eve".to_owned(), ..request }).await.unwrap_err();
     assert_eq!(unknown.code(), tonic::Code::NotFound);
+}
+
+#[tokio::test]
+async fn a_transcript_and_its_archive_expire_after_their_days() {
+    let stack = Stack::with(super::defaults(json!({ "transcriptDays": 2, "maxOutputTokens": 300 }))).start().await;
+    stack.say("ada", "one").await;
+    stack.say("ada", "/new two").await;
+    assert_eq!(stack.model.last_request().max_tokens, Some(300));
+    let mut redis = stack.redis.connection().await;
+    for pattern in ["session:*", "sessions:*", "transcript:*", "archive:*"] {
+        let keys: Vec<String> = redis.keys(pattern).await.unwrap();
+        let seconds: i64 = redis.ttl(&keys[0]).await.unwrap();
+        assert_eq!((seconds - 1) / (24 * 60 * 60), 1, "{pattern}");
+    }
 }

@@ -58,7 +58,9 @@ async fn when_the_whole_chain_fails_the_person_is_told_why_and_the_next_message_
     });
     let answer = stack.say("ada", "hi").await;
     assert_eq!(answer.status, 502);
-    for reason in ["`p/m1`: the provider is failing", "`p/m2`: the provider refused the key", "no model m3 for key [key]"] {
+    for reason in
+        ["`p/m1`: the provider is failing", "`p/m2`: the provider refused the key", "no model m3 for key [key]"]
+    {
         assert!(answer.text.contains(reason), "{}", answer.text);
     }
     assert_eq!(models_asked(&stack), ["m1", "m1", "m1", "m2", "m3"]);
@@ -77,7 +79,9 @@ async fn a_model_that_hangs_or_cannot_be_reached_gives_way_to_the_next() {
     config["agents"]["defaults"]["model"]["fallbacks"] = json!(["gone/m3", "q/m3"]);
     let stack = Stack::with(config).start().await;
     let never = Gate::new();
-    stack.model.respond(move |request| if request.model == "m1" { Reply::text("late").held(&never) } else { Reply::text("q") });
+    stack.model.respond(
+        move |request| if request.model == "m1" { Reply::text("late").held(&never) } else { Reply::text("q") },
+    );
     assert_eq!(stack.say("ada", "hi").await.text, "q");
     assert!(stack.logs().contains("did not finish in") && stack.logs().contains("can't be reached"));
 }

@@ -16,6 +16,7 @@ async fn a_reply_that_holds_a_secret_is_withheld_streamed_or_not_and_the_owner_i
         let (content, raw) = streamed(&stack, "tell me").await;
         assert!(content.trim() == "It is" && raw.contains("withheld") && !raw.contains(&secret[..4]), "{raw}");
     }
+    assert_eq!(stack.model.last_request().headers["x-org"], "literal-secret-1");
     assert!(stack.logs().contains("was withheld: it held the secret FAKE_KEY") && !stack.logs().contains(KEY));
     assert!(!stack.cli(&["sessions", "export", &latest_session(&stack).await]).await.ok().stdout.contains(KEY));
 }
@@ -42,7 +43,10 @@ async fn a_secret_cannot_leave_by_a_tool_call_either() {
 async fn a_claim_that_follows_a_refused_effect_carries_a_line_that_says_so() {
     let stack = Stack::with(json!({})).start().await;
     stack.model.script([Reply::call("write", json!({ "path": "a.md", "content": "x" })), Reply::text("Saved!")]);
-    assert_eq!(stack.say("ada", "save it").await.text, "Saved!\n\n⚠ `write` was refused (0 tools run, 0 files changed)");
+    assert_eq!(
+        stack.say("ada", "save it").await.text,
+        "Saved!\n\n⚠ `write` was refused (0 tools run, 0 files changed)"
+    );
     stack.model.script([note("fine"), Reply::text("Noted.")]);
     assert_eq!(stack.say("ada", "note it").await.text, "Noted.");
 }
@@ -51,9 +55,15 @@ async fn a_claim_that_follows_a_refused_effect_carries_a_line_that_says_so() {
 async fn a_claim_that_follows_a_command_that_was_not_found_carries_a_line_that_says_so() {
     let agent = json!({ "id": "ada", "tools": { "allow": ["exec"], "tiers": { "exec": "green" } } });
     let stack = Stack::with(json!({ "agents": { "list": [agent] } })).start().await;
-    stack.model.script([Reply::call("exec", json!({ "command": "no-such-saver notes.md" })), Reply::text("The file is saved.")]);
+    stack.model.script([
+        Reply::call("exec", json!({ "command": "no-such-saver notes.md" })),
+        Reply::text("The file is saved."),
+    ]);
     let (content, _) = streamed(&stack, "save it").await;
-    assert!(content.starts_with("The file is saved.\n\n⚠ `exec` ") && content.ends_with("0 files changed)"), "{content}");
+    assert!(
+        content.starts_with("The file is saved.\n\n⚠ `exec` ") && content.ends_with("0 files changed)"),
+        "{content}"
+    );
 }
 
 #[tokio::test]
@@ -81,7 +91,10 @@ async fn a_fifth_repeat_a_long_message_and_an_encoded_block_each_raise_a_notice_
         (block, "holds an encoded block"),
     ];
     for (text, sign) in cases {
-        assert_eq!(stack.say_as("jay", "ada", text).await.text, format!("ok\n\nNotice: your message {sign}, so the owner has been told."));
+        assert_eq!(
+            stack.say_as("jay", "ada", text).await.text,
+            format!("ok\n\nNotice: your message {sign}, so the owner has been told.")
+        );
         assert!(stack.logs().contains(&format!("A message from `api:jay` to ada {sign}")));
     }
     assert_eq!(stack.say_as("mina", "ada", &"가".repeat(5_000)).await.text, "ok");

@@ -9,6 +9,8 @@ mod guards;
 mod operator;
 mod providers;
 mod queue_modes;
+mod rooms;
+mod unattended;
 
 use guildhall_proto::common::{ApiRequest, Event, Peer, PeerKind, Sender, TurnResult};
 use guildhall_proto::router::router_service_client::RouterServiceClient;
@@ -63,7 +65,8 @@ async fn latest_session(stack: &Stack) -> String {
 
 /// All the content of a streamed answer to jay, and the stream as it came.
 async fn streamed(stack: &Stack, text: &str) -> (String, String) {
-    let body = json!({ "model": "ada", "user": "jay", "stream": true, "messages": [{ "role": "user", "content": text }] });
+    let body =
+        json!({ "model": "ada", "user": "jay", "stream": true, "messages": [{ "role": "user", "content": text }] });
     let raw = stack.completion(&body).send().await.unwrap().text().await.unwrap();
     let events = raw.lines().filter_map(|line| serde_json::from_str::<Value>(line.strip_prefix("data:")?).ok());
     (events.filter_map(|event| event["choices"][0]["delta"]["content"].as_str().map(str::to_owned)).collect(), raw)

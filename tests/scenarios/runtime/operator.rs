@@ -14,14 +14,20 @@ async fn a_session_can_be_listed_shown_reset_and_exported() {
     let listed = stack.cli(&["sessions", "list"]).await.ok().stdout;
     assert!(listed.contains(&key) && listed.contains("person:api:jay") && listed.contains("fake/scripted"), "{listed}");
     let shown = stack.cli(&["sessions", "show", &key]).await.ok().stdout;
-    assert!(["api:jay: 기억해 줘", "> memory_write", "< ok: ", "ada: 적었어요."].iter().all(|it| shown.contains(it)), "{shown}");
+    assert!(
+        ["api:jay: 기억해 줘", "> memory_write", "< ok: ", "ada: 적었어요."].iter().all(|it| shown.contains(it)),
+        "{shown}"
+    );
 
     assert_eq!(stack.cli(&["sessions", "reset", &key, "--json"]).await.json(), json!({ "archivedTurns": 1 }));
     stack.say_as("jay", "ada", "again").await;
     assert_eq!(stack.model.last_request().texts(), ["again"]);
     assert_eq!(stack.cli(&["sessions", "show", &key, "--json"]).await.json()["turns"].as_array().unwrap().len(), 1);
     let exported = stack.cli(&["sessions", "export", &key]).await.ok().stdout;
-    assert!(exported.contains("````text\n적었어요.\n```\n# not a heading\n````") && exported.contains("again"), "{exported}");
+    assert!(
+        exported.contains("````text\n적었어요.\n```\n# not a heading\n````") && exported.contains("again"),
+        "{exported}"
+    );
 
     let missing = stack.cli(&["sessions", "show", "agent:ada:*"]).await;
     assert!(missing.code == 1 && missing.stderr.contains("sessions list"), "{missing:?}");
@@ -53,7 +59,10 @@ async fn pages_of_sessions_and_of_a_transcript_miss_and_repeat_nothing() {
     request.page_token = first.next_page_token;
     let second = runtime(&stack).list_sessions(request).await.unwrap().into_inner();
     let audiences: Vec<&str> = first.sessions.iter().chain(&second.sessions).map(|it| it.audience.as_str()).collect();
-    assert_eq!((audiences, second.next_page_token.as_str()), (vec!["person:api:e", "person:api:c", "person:api:a"], ""));
+    assert_eq!(
+        (audiences, second.next_page_token.as_str()),
+        (vec!["person:api:e", "person:api:c", "person:api:a"], "")
+    );
 
     let session = Some(SessionName { session_key: first.sessions[0].session_key.clone(), audience: String::new() });
     let mut request = GetTranscriptRequest { session, include_archive: true, page_size: 3, page_token: String::new() };
@@ -68,7 +77,11 @@ async fn pages_of_sessions_and_of_a_transcript_miss_and_repeat_nothing() {
 #[tokio::test]
 async fn the_context_report_says_what_is_sent_and_what_is_withheld_from_this_audience() {
     let builder = Stack::with(json!({ "agents": { "defaults": { "bootstrapMaxChars": 300 } } }));
-    let stack = builder.file("workspaces/ada/SOUL.md", "Be kind. ".repeat(100)).file("workspaces/ada/USER.md", "Likes tea.").start().await;
+    let stack = builder
+        .file("workspaces/ada/SOUL.md", "Be kind. ".repeat(100))
+        .file("workspaces/ada/USER.md", "Likes tea.")
+        .start()
+        .await;
     stack.say_as("jay", "ada", "hi").await;
     let key = latest_session(&stack).await;
     let report = stack.cli(&["sessions", "show", &key, "--context", "--json"]).await.json();
@@ -85,7 +98,11 @@ async fn the_context_report_says_what_is_sent_and_what_is_withheld_from_this_aud
 #[tokio::test]
 async fn usage_adds_up_by_agent_model_and_room_with_each_day() {
     let stack = Stack::with(json!({ "agents": { "list": [{ "id": "ada" }, { "id": "bo" }] } })).start().await;
-    stack.model.script([Reply::text("a").usage(1_000, 100), Reply::text("b").usage(2_000, 200), Reply::text("c").usage(500, 50)]);
+    stack.model.script([
+        Reply::text("a").usage(1_000, 100),
+        Reply::text("b").usage(2_000, 200),
+        Reply::text("c").usage(500, 50),
+    ]);
     stack.say("ada", "hi").await;
     stack.say_as("jay", "bo", "hi").await;
     stack.say_as("jay", "ada", "hi").await;
@@ -112,7 +129,9 @@ async fn forgetting_a_person_removes_their_transcripts_and_turns_and_nobody_else
     }
     stack.say_as("mina", "ada", "mina's words").await;
     let forget = async |audience: &str, dry_run| {
-        runtime(&stack).forget_person(ForgetPersonRequest { audience: audience.to_owned(), dry_run, ..Default::default() }).await
+        runtime(&stack)
+            .forget_person(ForgetPersonRequest { audience: audience.to_owned(), dry_run, ..Default::default() })
+            .await
     };
     assert!(forget("owner", false).await.is_err());
     for (dry_run, counts) in [(true, (1, 2)), (false, (1, 2)), (false, (0, 0))] {

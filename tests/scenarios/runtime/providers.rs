@@ -1,6 +1,6 @@
+use guildhall_proto::common::turn_event::News;
 use guildhall_proto::gateway::gateway_service_client::GatewayServiceClient;
 use guildhall_proto::gateway::{ChatRequest, SendRequest};
-use guildhall_proto::common::turn_event::News;
 use guildhall_proto::runtime::{CheckModelsRequest, CompleteRequest, EmbedRequest, Image};
 use guildhall_tests::{FakeModel, Gate, Reply, Stack, Value, json};
 
@@ -29,7 +29,9 @@ async fn every_wire(model: &FakeModel, fallbacks: &[&str]) -> Stack {
     let mut builder = Stack::with(json!({ "models": { "providers": providers }, "agents": { "list": agents } }));
     builder.model = model.clone();
     for (api, ..) in WIRES {
-        builder = builder.file(&format!("workspaces/{api}/SOUL.md"), "Be exact.").file(&format!("workspaces/{api}/a.txt"), "가");
+        builder = builder
+            .file(&format!("workspaces/{api}/SOUL.md"), "Be exact.")
+            .file(&format!("workspaces/{api}/a.txt"), "가");
     }
     builder.env("KEY", KEY).start().await
 }
@@ -42,7 +44,9 @@ fn two_reads() -> Reply {
 async fn every_provider_carries_the_prompt_tool_calls_and_usage() {
     let stack = every_wire(&FakeModel::start(), &[]).await;
     for (api, _, key_header) in WIRES {
-        stack.model.script([two_reads().saying("Let me look.").usage(100, 10), Reply::text("둘 다 읽었어요.").usage(200, 20)]);
+        stack
+            .model
+            .script([two_reads().saying("Let me look.").usage(100, 10), Reply::text("둘 다 읽었어요.").usage(200, 20)]);
         assert_eq!(stack.say(api, "read both").await.text, "둘 다 읽었어요.", "{api}");
 
         let request = stack.model.last_request();
@@ -51,7 +55,11 @@ async fn every_provider_carries_the_prompt_tool_calls_and_usage() {
         assert!(matches!(request.tool_results()[..], [a, b] if a.contains('가') && b.contains("Be exact.")), "{api}");
         assert_eq!(request.max_tokens, Some(4096), "{api}");
         let usage = stack.cli(&["sessions", "usage", "--agent", api, "--json"]).await.json();
-        assert_eq!(usage["total"]["usage"], json!({ "inputTokens": 300, "outputTokens": 30, "cachedTokens": 0, "usd": 0.0009 }), "{api}");
+        assert_eq!(
+            usage["total"]["usage"],
+            json!({ "inputTokens": 300, "outputTokens": 30, "cachedTokens": 0, "usd": 0.0009 }),
+            "{api}"
+        );
     }
     let requests = stack.model.requests();
     assert_eq!((requests[0].model.as_str(), requests[0].body.get("reasoning_effort")), ("some-max", None));
@@ -103,7 +111,8 @@ async fn a_reply_is_previewed_while_the_model_still_writes() {
     let (stack, gate) = (Stack::with(json!({})).start().await, Gate::new());
     stack.model.script([Reply::text("First half,second half").stalled(&gate)]);
     let message = Some(SendRequest { agent_id: "ada".to_owned(), text: "hi".to_owned(), ..SendRequest::default() });
-    let mut pieces = GatewayServiceClient::new(stack.channel("gateway")).chat(ChatRequest { message }).await.unwrap().into_inner();
+    let mut pieces =
+        GatewayServiceClient::new(stack.channel("gateway")).chat(ChatRequest { message }).await.unwrap().into_inner();
     let mut next = async || pieces.message().await.unwrap().unwrap().event.unwrap().news.unwrap();
     assert_eq!(next().await, News::TextDelta("First half,".to_owned()));
     gate.open();
@@ -115,14 +124,23 @@ async fn with_no_model_in_the_config_the_first_provider_with_a_key_answers() {
     let model = FakeModel::start();
     let addresses = json!({ "anthropic": { "baseUrl": model.url() }, "openai": { "baseUrl": model.url() }, "openrouter": { "baseUrl": model.url() } });
     let agents = [json!({ "id": "ada" }), json!({ "id": "bo", "providerKeys": { "anthropic": "${BO_KEY}" } })];
-    let config = json!({ "models": { "providers": addresses }, "agents": { "defaults": { "model": null }, "list": agents } });
-    let stack = Stack::with(config).env("OPENAI_API_KEY", KEY).env("OPENROUTER_API_KEY", "other").env("BO_KEY", "sk-of-bo").start().await;
+    let config =
+        json!({ "models": { "providers": addresses }, "agents": { "defaults": { "model": null }, "list": agents } });
+    let stack = Stack::with(config)
+        .env("OPENAI_API_KEY", KEY)
+        .env("OPENROUTER_API_KEY", "other")
+        .env("BO_KEY", "sk-of-bo")
+        .start()
+        .await;
 
     stack.say("ada", "hi").await;
     assert_eq!(model.last_request().model, "gpt-5-mini");
     stack.say("bo", "hi").await;
     let request = model.last_request();
-    assert_eq!((request.model.as_str(), request.headers["x-api-key"].to_str().unwrap()), ("claude-sonnet-4-5", "sk-of-bo"));
+    assert_eq!(
+        (request.model.as_str(), request.headers["x-api-key"].to_str().unwrap()),
+        ("claude-sonnet-4-5", "sk-of-bo")
+    );
 }
 
 #[tokio::test]
@@ -160,7 +178,10 @@ async fn a_model_that_cannot_be_used_is_refused_with_the_remedy() {
     let models = json!([{ "id": "priced", "cost": { "input": 1, "output": 1 } }, { "id": "unpriced" }]);
     let lab = json!({ "baseUrl": "${FAKE_MODEL_URL}", "apiKey": "${LAB_KEY}", "models": models });
     let providers = json!({ "providers": { "lab": lab } });
-    let stack = Stack::with(json!({ "models": providers, "agents": { "defaults": { "model": null }, "list": agents } })).start().await;
+    let stack =
+        Stack::with(json!({ "models": providers, "agents": { "defaults": { "model": null }, "list": agents } }))
+            .start()
+            .await;
     for (agent, _, remedy) in cases {
         let answer = stack.say(agent, "hi").await;
         assert!(answer.status == 422 && answer.text.contains(remedy), "{answer:?}");
@@ -174,15 +195,20 @@ async fn a_model_that_cannot_be_used_is_refused_with_the_remedy() {
 async fn other_services_questions_images_and_embeddings_are_charged_to_the_agent() {
     let cost = json!({ "input": 1, "output": 1 });
     let lab = json!({ "baseUrl": "${FAKE_MODEL_URL}", "models": [{ "id": "eyes", "cost": cost }, { "id": "vectors", "cost": cost }] });
-    let config = json!({ "models": { "providers": { "lab": lab } }, "agents": { "defaults": { "imageModel": "lab/eyes" } } });
+    let config =
+        json!({ "models": { "providers": { "lab": lab } }, "agents": { "defaults": { "imageModel": "lab/eyes" } } });
     let stack = Stack::with(config).start().await;
     stack.model.script([Reply::text("a cat")]);
 
     let images = vec![Image { media_type: "image/png".to_owned(), content: b"png".to_vec() }];
-    let question = CompleteRequest { agent_id: "ada".to_owned(), prompt: "What is it?".to_owned(), images, ..Default::default() };
+    let question =
+        CompleteRequest { agent_id: "ada".to_owned(), prompt: "What is it?".to_owned(), images, ..Default::default() };
     let answer = runtime(&stack).complete(question).await.unwrap().into_inner();
     assert_eq!((answer.text.as_str(), answer.model.as_str()), ("a cat", "lab/eyes"));
-    assert_eq!(stack.model.last_request().body["messages"][0]["content"][1]["image_url"]["url"], "data:image/png;base64,cG5n");
+    assert_eq!(
+        stack.model.last_request().body["messages"][0]["content"][1]["image_url"]["url"],
+        "data:image/png;base64,cG5n"
+    );
 
     let texts = ["a b", "c", "a b"].map(str::to_owned).to_vec();
     let request = EmbedRequest { agent_id: "ada".to_owned(), model: "lab/vectors".to_owned(), texts };

@@ -56,14 +56,18 @@ async fn interrupt_abandons_the_running_turn_and_keeps_its_words() {
     let second = post(&stack, "second").await;
     assert_eq!(result_of(&stack, &second).await.text, "re: second");
     let interrupted = result_of(&stack, &first).await;
-    assert_eq!((interrupted.status(), interrupted.text.as_str()), (TurnStatus::Refused, "Interrupted by a newer message."));
+    assert_eq!(
+        (interrupted.status(), interrupted.text.as_str()),
+        (TurnStatus::Refused, "Interrupted by a newer message.")
+    );
     assert_eq!(stack.model.last_request().texts()[0], "first");
 }
 
 #[tokio::test]
 async fn stop_ends_the_running_turn_and_those_that_wait_but_not_later_ones() {
     let (stack, _gate, first) = busy("followup", Reply::text("never sent")).await;
-    let (second, stop, later) = (post(&stack, "second").await, post(&stack, "/stop").await, post(&stack, "later").await);
+    let (second, stop, later) =
+        (post(&stack, "second").await, post(&stack, "/stop").await, post(&stack, "later").await);
     for stopped in [first, second] {
         assert_eq!(result_of(&stack, &stopped).await.text, "Stopped by /stop.");
     }
