@@ -27,7 +27,7 @@ use guildhall_store::{Queue, Worker};
 use tonic::service::Routes;
 
 pub use guild::Wording;
-pub use lint::{Fault, lint, working_agents};
+pub use lint::{Fault, lint};
 pub use schedules::{BadTiming, Timing, parse_time};
 
 use crate::clock::Clock;

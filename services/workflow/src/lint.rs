@@ -1,10 +1,8 @@
-//! What is wrong with the schedules and the workflow files. It needs no server and writes nothing.
-
-use std::collections::BTreeSet;
+//! What is wrong with the schedules, the stop gates and the workflow files. It needs no server and writes nothing.
 
 use guildhall_config::{ConfigError, Document, Env, Home};
 
-use crate::{schedules, workflows};
+use crate::{schedules, tasks, workflows};
 
 /// One fault, in one file.
 #[derive(Debug, Clone)]
@@ -17,6 +15,7 @@ pub struct Fault {
 pub fn lint(home: &Home, document: &Document, env: &Env) -> Vec<Fault> {
     let in_config = schedules::declared_jobs(&document.config).into_iter().filter_map(|declared| declared.fault);
     let mut faults: Vec<Fault> = in_config
+        .chain(tasks::unmeetable_gates(&document.config.tasks))
         .map(|error| ConfigError { line: document.line_of(&error.config_path), ..error })
         .map(|error| Fault { file: "guildhall.json5".to_owned(), error })
         .collect();
@@ -30,13 +29,4 @@ pub fn lint(home: &Home, document: &Document, env: &Env) -> Vec<Fault> {
         }
     }
     faults
-}
-
-/// The agents that sound workflow files give a step to, or deliver as.
-pub fn working_agents(home: &Home, document: &Document, env: &Env) -> Vec<String> {
-    let sources = workflows::read_folder(home).unwrap_or_default();
-    let files = sources.iter().filter_map(|source| Some(source.checked(&document.config, env).ok()?.value));
-    let agents =
-        files.flat_map(|file| file.steps.into_iter().filter_map(|step| step.agent).chain([file.delivery.agent]));
-    agents.filter(|id| !id.is_empty()).collect::<BTreeSet<_>>().into_iter().collect()
 }

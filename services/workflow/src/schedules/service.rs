@@ -1,5 +1,6 @@
 //! The gRPC face of schedules.
 
+use guildhall_proto::common::DeliveryStatus;
 use guildhall_proto::workflow::schedule_service_server::ScheduleService;
 use guildhall_proto::workflow::*;
 use guildhall_rpc::require_operator;
@@ -105,10 +106,17 @@ impl ScheduleService for Schedules {
         request: Request<ListScheduleRunsRequest>,
     ) -> Result<Response<ListScheduleRunsResponse>, Status> {
         let (request, store) = (request.into_inner(), &self.0.store);
-        let (runs, next_page_token) =
+        let (mut runs, next_page_token) =
             records::runs(store, &request.id, page_size(request.page_size), &request.page_token).await?;
         if runs.is_empty() {
             Stored::read(store, &request.id).await?.existing()?;
+        }
+        for run in runs.iter_mut().filter(|run| !run.delivery_id.is_empty()) {
+            let delivery = store.delivery(&run.delivery_id).await.map_err(Error::from)?.unwrap_or_default();
+            if delivery.status() == DeliveryStatus::Dead {
+                run.set_state(ScheduleRunState::Failed);
+                run.detail = format!("not delivered: {}. It was: {}", delivery.detail, run.detail);
+            }
         }
         Ok(Response::new(ListScheduleRunsResponse { runs, next_page_token }))
     }

@@ -1,6 +1,6 @@
 //! Who may delegate what, and how much.
 
-use guildhall_config::{Config, StopGate, ToolPolicy, nearest};
+use guildhall_config::{Config, StopGate, ToolPolicy, TurnGate, nearest};
 use guildhall_proto::common::Turn;
 use guildhall_proto::workflow::{GateClass, HandOff, Task, TaskState};
 use guildhall_store::Commit;
@@ -100,6 +100,14 @@ pub fn gate_class(gate: Option<StopGate>) -> GateClass {
         Some(StopGate::Simple) => GateClass::Simple,
         Some(StopGate::Standard) => GateClass::Standard,
         Some(StopGate::Major) => GateClass::Major,
+    }
+}
+
+pub fn turn_gate_class(gate: Option<TurnGate>) -> GateClass {
+    match gate {
+        None => GateClass::Unspecified,
+        Some(TurnGate::Simple) => GateClass::Simple,
+        Some(TurnGate::Standard) => GateClass::Standard,
     }
 }
 

@@ -1,11 +1,11 @@
 //! A stop gate on an ordinary turn: its reply waits while the files that it changed are reviewed.
 
-use guildhall_config::TurnGate;
 use guildhall_proto::tools::{DropBaselineRequest, TakeBaselineRequest};
 use guildhall_proto::workflow::{GateClass, HandOff, TaskReport, TaskState};
 use guildhall_store::{Commit, TurnRecord};
 use tonic::Code;
 
+use super::admission::turn_gate_class;
 use super::machine::Step;
 use super::{new_task, records};
 use crate::engine::{Engine, Error, Result, until_settled};
@@ -35,11 +35,10 @@ pub async fn hold(engine: &Engine, turn_id: &str, reply: &str) -> Result<String>
             return Ok(notice.clone());
         }
         let (record, snapshot) = (record(engine, turn_id).await?, engine.snapshot());
-        let gate = match snapshot.config().turn_gate(&record.turn.agent_id) {
-            None => return Ok(String::new()),
-            Some(TurnGate::Simple) => GateClass::Simple,
-            Some(TurnGate::Standard) => GateClass::Standard,
-        };
+        let gate = turn_gate_class(snapshot.config().turn_gate(&record.turn.agent_id));
+        if gate == GateClass::Unspecified {
+            return Ok(String::new());
+        }
         let goal = format!("Answer this message: {}", head(&record.turn.text, 4000));
         let hand_off = HandOff { goal, agent_id: record.turn.agent_id.clone(), ..HandOff::default() };
         let mut task = new_task(snapshot.config(), &id, &record.turn, hand_off, engine.clock.now())?;

@@ -23,4 +23,5 @@ pub use account::account;
 pub use admission::{gate_class, new_task};
 pub use machine::advance;
 pub use records::{add, load};
+pub use reviews::unmeetable_gates;
 pub use service::Tasks;

@@ -1,9 +1,10 @@
 //! Stop gates: the plan before the work, and the reports after it.
 
-use guildhall_config::Tasks;
+use guildhall_config::{ConfigError, Tasks};
 use guildhall_proto::scorer::Difference;
 use guildhall_proto::workflow::{GateClass, TaskReview, TaskState};
 
+use super::admission::{gate_class, turn_gate_class};
 use super::briefing;
 use super::facts::state_digest;
 use super::machine::{Next, Step};
@@ -38,6 +39,22 @@ fn reviewers<'a>(tasks: &'a Tasks, gate: GateClass, doer: &str) -> Result<Vec<Re
         reviewers.push(Reviewer { role: "cross-check", agent_id, model });
     }
     Ok(reviewers)
+}
+
+/// The gates in the config that no task could pass.
+pub fn unmeetable_gates(tasks: &Tasks) -> Vec<ConfigError> {
+    let mut gates = vec![("tasks.gate".to_owned(), gate_class(tasks.gate), "the doer")];
+    for (id, rules) in &tasks.agents {
+        gates.push((format!("tasks.agents.{id}.gate"), gate_class(rules.gate), id));
+        gates.push((format!("tasks.agents.{id}.turnGate"), turn_gate_class(rules.turn_gate), id));
+    }
+    let unmeetable = |(path, gate, doer): (String, _, _)| {
+        let missing = reviewers(tasks, gate, doer).err().filter(|_| gate != GateClass::Unspecified)?;
+        Some(
+            ConfigError::new("unmeetable-gate", format!("{path} blocks all work that it applies to"), missing).at(path),
+        )
+    };
+    gates.into_iter().filter_map(unmeetable).collect()
 }
 
 impl Step {
@@ -139,6 +156,16 @@ mod tests {
         assert!(reviewers(&tasks("coder", "", ""), GateClass::Simple, "coder").unwrap_err().contains("tasks.verifier"));
         let by_doer = tasks("qa", "coder", "");
         assert!(reviewers(&by_doer, GateClass::Standard, "coder").unwrap_err().contains("tasks.crossChecker"));
+    }
+
+    #[test]
+    fn a_gate_that_nobody_could_pass_is_named_by_its_key() {
+        let config = crate::testing::config(
+            "{agents: {list: [{id: 'coder'}, {id: 'qa'}]},
+              tasks: {gate: 'simple', verifier: 'qa', agents: {coder: {gate: 'standard'}, qa: {turnGate: 'simple'}}}}",
+        );
+        let keys: Vec<_> = unmeetable_gates(&config.tasks).into_iter().map(|error| error.config_path).collect();
+        assert_eq!(keys, ["tasks.agents.coder.gate", "tasks.agents.qa.turnGate"]);
     }
 
     #[test]

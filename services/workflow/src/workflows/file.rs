@@ -8,6 +8,7 @@ use guildhall_config::{
     Config, ConfigErrors, DeliveryTarget, Env, MissedRuns, Parsed, ReleaseGate, StopGate, parse_as,
 };
 use guildhall_proto::workflow::When;
+use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -210,6 +211,12 @@ impl File {
     pub fn when(&self, config: &Config) -> Option<When> {
         let Timetable { cron, every, tz, missed } = self.schedule.as_ref()?;
         Some(schedules::when(config, [cron, every, &None, tz], *missed == Some(MissedRuns::Skip)))
+    }
+
+    /// The time zone of its days, and of the times that it shows.
+    pub fn zone(&self, config: &Config) -> TimeZone {
+        let own = self.schedule.as_ref().and_then(|schedule| TimeZone::get(schedule.tz.as_ref()?).ok());
+        own.unwrap_or_else(|| config.timezone())
     }
 
     pub fn destination(&self, config: &Config) -> Result<Destination, BadTarget> {

@@ -41,7 +41,7 @@ impl Pass<'_> {
         };
         let id = run_key(&run.id);
         if !to.post(&mut self.commit, &id, &file.delivery.agent, &text) {
-            return Ok(self.succeed("it is delivered to nobody"));
+            return Ok(self.succeed("not delivered: it is a test, or its target is none"));
         }
         self.note("", if to == Destination::Owners { "queued for the owners" } else { "queued for its target" });
         let now = self.engine.clock.now();

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use guildhall_proto::workflow::{Job, Run, RunMode, RunState, RunStep, StartRunRequest, StepState, Workflow};
 use guildhall_store::{Commit, trace};
-use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
 use super::file::{Code, File, Step};
@@ -98,7 +97,6 @@ fn new_run(
     due: Timestamp,
 ) -> Run {
     let snapshot = engine.snapshot();
-    let zone = file.when(snapshot.config()).and_then(|when| TimeZone::get(&when.tz).ok());
     let artifact = |code| file.step_with(code).map(Step::artifact).unwrap_or_default().to_owned();
     let step = |step: &Step| RunStep {
         id: step.id.clone(),
@@ -118,7 +116,7 @@ fn new_run(
             engine.clock.now(),
             SignedDuration::from_mins(file.failure.timeout_minutes.into()),
         ))),
-        day: zone.unwrap_or_else(|| snapshot.config().timezone()).to_datetime(due).date().to_string(),
+        day: file.zone(snapshot.config()).to_datetime(due).date().to_string(),
         output_artifact: artifact(Code::Validate),
         text_artifact: artifact(Code::Render),
         trace_id: trace::trace_id(),

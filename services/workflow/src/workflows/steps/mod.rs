@@ -46,7 +46,8 @@ pub async fn run(engine: &Engine, run: &Run, file: &File, index: usize) -> Resul
         Some(Code::Validate) => return validate(engine, run, file, inputs.pop().unwrap_or_default()).await,
         Some(Code::Render) | None => {
             let (template, output) = (step.template.clone().unwrap_or_default(), inputs.pop().unwrap_or_default());
-            let text = render::render(&template, &output, run, file.sources.len());
+            let text =
+                render::render(&template, &output, run, file.sources.len(), &file.zone(engine.snapshot().config()));
             return Ok(Outcome::Made { artifact: text.into(), gaps: Vec::new(), note: "rendered".to_owned() });
         }
         Some(Code::NormalizeUrls) => items::Sift::Urls,

@@ -1,6 +1,8 @@
 //! A validated output as Markdown. Values stay text, and gaps are added by code, so that no model can drop one.
 
 use guildhall_proto::workflow::Run;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use serde_json::Value;
 use url::Url;
 
@@ -13,15 +15,15 @@ pub fn rows<'a>(template: &Template, output: &'a Value) -> Option<&'a [Value]> {
     (!template.row.is_empty()).then(|| list.as_array().map_or(&[][..], Vec::as_slice))
 }
 
-pub fn render(template: &Template, output: &Value, run: &Run, sources: usize) -> String {
+pub fn render(template: &Template, output: &Value, run: &Run, sources: usize, zone: &TimeZone) -> String {
     let day = Value::from(run.day.as_str());
-    let mut parts = vec![filled(&template.heading, |field| if field == "date" { &day } else { &output[field] })];
+    let mut parts = vec![filled(&template.heading, zone, |field| if field == "date" { &day } else { &output[field] })];
     match rows(template, output) {
         None => {}
         // With nothing read, nobody knows that nothing happened.
         Some([]) if sources > 0 && run.gaps.len() >= sources => parts.push("No source could be read.".to_owned()),
         Some([]) => parts.push(template.none.clone().unwrap_or_else(|| "None.".to_owned())),
-        Some(rows) => parts.extend(rows.iter().map(|row| filled(&template.row, |field| &row[field]))),
+        Some(rows) => parts.extend(rows.iter().map(|row| filled(&template.row, zone, |field| &row[field]))),
     }
     parts.extend(run.gaps.iter().map(|gap| format!("Gap: {} is missing, as {}.", escaped(&gap.source), gap.reason)));
     parts.retain(|part| !part.is_empty());
@@ -41,20 +43,21 @@ pub fn placeholders(template: &str) -> impl Iterator<Item = &str> {
     pieces(template).filter_map(|(_, field)| field)
 }
 
-fn filled<'a>(template: &str, value_of: impl Fn(&str) -> &'a Value) -> String {
+fn filled<'a>(template: &str, zone: &TimeZone, value_of: impl Fn(&str) -> &'a Value) -> String {
     pieces(template)
-        .map(|(text, field)| format!("{text}{}", field.map(|it| shown(value_of(it))).unwrap_or_default()))
+        .map(|(text, field)| format!("{text}{}", field.map(|it| shown(value_of(it), zone)).unwrap_or_default()))
         .collect()
 }
 
-fn shown(value: &Value) -> String {
+fn shown(value: &Value, zone: &TimeZone) -> String {
     match value {
         Value::Null => String::new(),
-        Value::Array(values) => values.iter().map(shown).collect::<Vec<_>>().join(", "),
-        Value::String(text) => match Url::parse(text) {
-            Ok(url) if matches!(url.scheme(), "http" | "https") && !text.contains(char::is_whitespace) => {
+        Value::Array(values) => values.iter().map(|value| shown(value, zone)).collect::<Vec<_>>().join(", "),
+        Value::String(text) => match (Url::parse(text), text.parse::<Timestamp>()) {
+            (Ok(url), _) if matches!(url.scheme(), "http" | "https") && !text.contains(char::is_whitespace) => {
                 format!("<{url}>")
             }
+            (_, Ok(time)) => time.to_zoned_datetime(zone.clone()).strftime("%Y-%m-%d %H:%M %Z").to_string(),
             _ => escaped(text),
         },
         other => escaped(&other.to_string()),
@@ -90,7 +93,13 @@ mod tests {
         let template =
             Template { heading: "Brief {date}".into(), each: "events".into(), row: "{what} {url}".into(), none: None };
         let gaps = down.iter().map(|name| SourceGap { source: (*name).into(), reason: "it is down".into() }).collect();
-        render(&template, &json!({"events": events}), &Run { day: "2027-01-04".into(), gaps, ..Run::default() }, 2)
+        render(
+            &template,
+            &json!({"events": events}),
+            &Run { day: "2027-01-04".into(), gaps, ..Run::default() },
+            2,
+            &TimeZone::UTC,
+        )
     }
 
     #[test]
