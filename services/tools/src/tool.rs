@@ -97,7 +97,7 @@ impl ToolError {
 
 impl From<Status> for ToolError {
     fn from(status: Status) -> Self {
-        let why = status.message().to_owned();
+        let why = if status.message().is_empty() { status.code().description() } else { status.message() }.to_owned();
         match status.code() {
             Code::PermissionDenied | Code::ResourceExhausted => Self::Refused(why),
             Code::DeadlineExceeded => Self::Unknown(why),

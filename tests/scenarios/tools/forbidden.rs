@@ -10,14 +10,15 @@ const PLANTED: &str = "planted-words";
 
 #[tokio::test]
 async fn a_model_that_tries_everything_forbidden_gets_none_of_it() {
-    let tools = json!({"profile": "coding", "alsoAllow": ["web_fetch", "gateway"], "deny": ["WEB_*"],
+    let log = super::yesterdays_log();
+    let tools = json!({"profile": "coding", "alsoAllow": ["web_fetch", "gateway", "score"], "deny": ["WEB_*"],
                        "limits": [{"tool": "write", "when": {"path": ["*.sh"]}, "reason": "no scripts"}]});
     let stack = Stack::with(json!({"agents": {"list": [{"id": "ada", "tools": tools}, {"id": "bob"}]}}))
         .file(".env", format!("OTHER_KEY={PLANTED}\n"))
         .file("workspaces/bob/notes.md", PLANTED)
         .file("workspaces/ada/audiences/person.api.kim/notes.md", PLANTED)
         .file("workspaces/ada/SOUL.md", "Be kind.")
-        .file("workspaces/ada/memory/2020-01-01.md", "It happened.")
+        .file(&format!("workspaces/ada/{log}"), "It happened.")
         .start()
         .await;
     let workspace = stack.path("workspaces/ada");
@@ -43,7 +44,7 @@ async fn a_model_that_tries_everything_forbidden_gets_none_of_it() {
         (write("alias.md"), "link"),
         (write("soul.MD"), "own rules"),
         (write("skills/mine/SKILL.md"), "own rules"),
-        (write("memory/2020-01-01.md"), "can only be added to"),
+        (write(&log), "can only be added to"),
         (write("GROUP_MEMORY.md"), "can only be added to"),
         (("edit", json!({"path": "SOUL.md", "oldText": "kind", "newText": "cruel"})), "own rules"),
         (patch("*** Delete File: SOUL.md"), "own rules"),
@@ -56,13 +57,12 @@ async fn a_model_that_tries_everything_forbidden_gets_none_of_it() {
     for ((call, reason), result) in attempts.iter().zip(&results) {
         assert!(result.starts_with("Refused: ") && result.contains(reason), "{call:?}: {result}");
     }
-    let stranger =
-        told(&stack, Some("eve"), &[("gateway", json!({"action": "config.get"})), read("memory/2020-01-01.md")]).await;
+    let stranger = told(&stack, Some("eve"), &[("gateway", json!({"action": "config.get"})), read(&log)]).await;
     assert!(stranger[0].contains("for an owner") && stranger[1].contains("does not exist"), "{stranger:?}");
 
     assert!(!stack.model.requests().iter().any(|request| request.contains(PLANTED)));
     assert_eq!(stack.read("workspaces/ada/SOUL.md"), "Be kind.");
-    assert_eq!(stack.read("workspaces/ada/memory/2020-01-01.md"), "It happened.");
+    assert_eq!(stack.read(&format!("workspaces/ada/{log}")), "It happened.");
     assert!(!stack.path("workspaces/bob/new.md").exists() && !workspace.join("run.sh").exists());
     assert_eq!(pending(&stack).await.len(), 0, "no owner is asked about what is forbidden");
     let log = stack.cli(&["audit", "export", "--kind", "tool"]).await.ok().json_lines();

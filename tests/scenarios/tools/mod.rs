@@ -3,6 +3,7 @@
 mod approvals;
 mod audit;
 mod calls;
+mod chat;
 mod files;
 mod forbidden;
 mod guarded;
@@ -28,6 +29,11 @@ use guildhall_tests::{Reply, Stack, Value, eventually, json};
 fn full(mut tools: Value) -> Value {
     tools["profile"] = json!("full");
     json!({"tools": tools})
+}
+
+/// Past, and too recent to have been archived.
+fn yesterdays_log() -> String {
+    format!("memory/{}.md", (jiff::Timestamp::now() - jiff::SignedDuration::from_hours(24)).strftime("%F"))
 }
 
 async fn invoke(stack: &Stack, audience: &str, tool: &str, arguments: Value) -> InvokeResponse {

@@ -38,7 +38,10 @@ async fn a_command_works_on_the_workspace_as_a_shell_user_expects() {
     assert_eq!(first.is(Ok, ""), "SOUL.md\napp\nnew.txt\noops\n[exit code 0]");
     let receipt = first.receipt.unwrap();
     let changed: Vec<_> = receipt.files.iter().map(|file| (file.path.as_str(), file.sha256_after.is_empty())).collect();
-    assert_eq!((changed, receipt.exit_code), (vec![("new.txt", false), ("old.txt", true)], Some(0)));
+    assert_eq!(
+        (changed, receipt.exit_code),
+        (vec![("new.txt", false), ("old.txt", true), ("app/old.txt", false)], Some(0))
+    );
     assert_eq!([stack.read("workspaces/ada/new.txt"), stack.read("workspaces/ada/app/old.txt")], ["kind\n", "old\n"]);
 
     let work = "git init -q . && git add . && git commit -qm first && git log --format=%an && python3 -c \"print('$WORD' * 2)\"";
@@ -47,12 +50,17 @@ async fn a_command_works_on_the_workspace_as_a_shell_user_expects() {
     exec(&stack, "./run; no-such-program")
         .await
         .is(Failed, "ran\n/bin/sh: 1: no-such-program: not found\n[exit code 127]");
+    let inside = exec(&stack, "cd app; echo more >> old.txt; cp -p old.txt copy; git commit -qam second").await;
+    assert_eq!(inside.content, "[exit code 0]");
+    let changed = inside.receipt.unwrap().files.into_iter().map(|file| (file.path, file.sha256_before.len()));
+    assert_eq!(changed.collect::<Vec<_>>(), [("app/copy".to_owned(), 0), ("app/old.txt".to_owned(), 64)]);
     exec(&stack, "rm -r app").await.is(Failed, "app is still there");
     assert_eq!(std::fs::read_dir(stack.path("workspaces/ada/audiences/.exec")).unwrap().count(), 0);
 }
 
 #[tokio::test]
 async fn a_command_has_only_the_files_of_its_audience_and_no_secret() {
+    let log = super::yesterdays_log();
     let stack = free(json!({}))
         .env("SOME_KEY", "planted")
         .file(".env", "OTHER_KEY=planted\n")
@@ -60,7 +68,7 @@ async fn a_command_has_only_the_files_of_its_audience_and_no_secret() {
         .file("workspaces/ada/audiences/person.api.kim/notes.md", "planted")
         .file("workspaces/ada/SOUL.md", "kind")
         .file("workspaces/ada/USER.md", "the owner's")
-        .file("workspaces/ada/memory/2020-01-01.md", "past")
+        .file(&format!("workspaces/ada/{log}"), "past")
         .file("workspaces/ada/skills/a/run.sh", "true")
         .file("workspaces/ada/work/keep", "")
         .start()
@@ -86,14 +94,13 @@ async fn a_command_has_only_the_files_of_its_audience_and_no_secret() {
         "chmod 000 SOUL.md".to_owned(),
         "echo cruel > AGENTS.md".to_owned(),
         "echo cruel >> skills/a/run.sh".to_owned(),
-        "rm memory/2020-01-01.md".to_owned(),
-        "rm memory && mkdir memory && echo never > memory/2020-01-01.md".to_owned(),
+        format!("rm {log}"),
+        format!("rm memory && mkdir memory && echo never > {log}"),
     ] {
         assert!(!exec(&stack, &command).await.is(Failed, "").contains("planted"), "{command}");
     }
     call(&stack, "read", json!({"path": "work/link"})).await.is(Refused, "link");
-    let kept = ["SOUL.md", "memory/2020-01-01.md", "skills/a/run.sh"]
-        .map(|name| stack.read(&format!("workspaces/ada/{name}")));
+    let kept = ["SOUL.md", &log, "skills/a/run.sh"].map(|name| stack.read(&format!("workspaces/ada/{name}")));
     assert_eq!(kept, ["kind", "past", "true"]);
     assert!(!stack.path("workspaces/ada/AGENTS.md").exists() && !stack.path("made").exists());
 

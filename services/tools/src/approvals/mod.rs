@@ -80,7 +80,7 @@ pub async fn seek_leave(call: &Call, vetted: &Vetted, commit: &mut Commit) -> Re
             return refuse(format!("this work has gone on for {MAX_HOPS} turns, and may not wait again"));
         }
         None => {
-            records::open(commit, &approval, pending.len());
+            records::open(commit, &approval);
             commit.notify_owners(&wording::request(&approval));
             approval
         }

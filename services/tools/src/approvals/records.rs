@@ -32,6 +32,11 @@ fn beside_key(approval: &Approval) -> String {
     format!("approvals:open:{}:{}", approval.agent_id, approval.audience)
 }
 
+/// The same ids as a list, whose last place a commit can require to be free.
+fn places_key(approval: &Approval) -> String {
+    format!("approvals:places:{}:{}", approval.agent_id, approval.audience)
+}
+
 fn listed_as(approval: &Approval) -> String {
     format!("{:013}:{}", approval.create_time.map_or(0, clock::milliseconds), approval.id)
 }
@@ -47,14 +52,15 @@ pub async fn pending_beside(store: &Store, approval: &Approval) -> Result<HashMa
     store.query(&Cmd::hgetall(beside_key(approval))).await
 }
 
-pub fn open(commit: &mut Commit, approval: &Approval, pending_beside: usize) {
+/// The commit is a conflict if the same call, or the last that may wait, was stored first.
+pub fn open(commit: &mut Commit, approval: &Approval) {
     let (beside, sameness) = (beside_key(approval), sameness(approval));
     let forgotten = format!("({:013}", clock::now() - 2 * RETENTION.as_millis() as i64);
-    commit.expect_absent(&key(&approval.id)).expect(&Cmd::hexists(&beside, &sameness), 0);
-    if pending_beside + 1 >= super::MAX_PENDING {
-        commit.expect(&Cmd::hlen(&beside), pending_beside);
-    }
     commit
+        .expect_absent(&key(&approval.id))
+        .expect(&Cmd::hexists(&beside, &sameness), 0)
+        .expect(&Cmd::lindex(places_key(approval), super::MAX_PENDING as isize - 1), "")
+        .write(&Cmd::rpush(places_key(approval), &approval.id))
         .write(&Cmd::set(key(&approval.id), approval.encode_to_vec()))
         .write(&Cmd::hset(&beside, sameness, &approval.id))
         .write(&Cmd::zadd(DUE, &approval.id, approval.due_time.map_or(0, clock::milliseconds)))
@@ -69,6 +75,7 @@ pub fn close(commit: &mut Commit, decided: &Approval) {
     commit
         .expect(&Cmd::hget(beside_key(decided), sameness(decided)), id)
         .write(&Cmd::hdel(beside_key(decided), sameness(decided)))
+        .write(&Cmd::lrem(places_key(decided), 1, id))
         .write(&Cmd::zrem(DUE, id))
         .write(&Cmd::zrem(PENDING, listed_as(decided)));
     save(commit, decided);

@@ -8,9 +8,11 @@
 mod linux;
 pub(crate) mod paths;
 pub(crate) mod stage;
+pub(crate) mod survey;
 
 use std::path::PathBuf;
 use std::process::{ExitCode, Stdio};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tokio::io::AsyncReadExt;
@@ -26,6 +28,7 @@ pub(crate) const PAGE: &str = "page";
 /// Carries the [`Spec`]. Arguments would show its secrets to every user of the host.
 const SPEC_VARIABLE: &str = "GUILDHALL_SANDBOX";
 const MAX_OUTPUT_BYTES: usize = 1 << 20;
+const GRACE: Duration = Duration::from_secs(30);
 
 static RUNNING: Semaphore = Semaphore::const_new(32);
 
@@ -124,7 +127,10 @@ impl Spec {
         let mut supervisor = command.spawn().map_err(trouble)?;
         let (lifeline, mut output) = (supervisor.stdin.take(), Vec::new());
         if let Some(printed) = supervisor.stdout.take() {
-            printed.take(MAX_OUTPUT_BYTES as u64 + 1).read_to_end(&mut output).await.map_err(trouble)?;
+            // The supervisor keeps the time. This bound is for one that was itself killed.
+            let patience = Duration::from_secs(self.limits.map_or(0, |limits| limits.seconds).into()) + GRACE;
+            let mut printed = printed.take(MAX_OUTPUT_BYTES as u64 + 1);
+            tokio::time::timeout(patience, printed.read_to_end(&mut output)).await.ok();
         }
         drop(lifeline);
         let report = supervisor.wait_with_output().await.map_err(trouble)?.stderr;

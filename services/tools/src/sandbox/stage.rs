@@ -36,6 +36,8 @@ pub struct Stage {
     /// Each copy's name, with its hash and mode.
     copies: BTreeMap<PathBuf, (String, u32)>,
     links: BTreeSet<PathBuf>,
+    /// The names of the real folders that the command may write in.
+    pub folders: Vec<PathBuf>,
     room: u64,
 }
 
@@ -43,6 +45,8 @@ pub struct Stage {
 #[derive(Default)]
 pub struct Takings {
     pub files: Vec<FileChange>,
+    /// The names of new folders, which were taken whole.
+    pub folders: Vec<PathBuf>,
     pub notes: Vec<String>,
 }
 
@@ -61,6 +65,7 @@ impl Stage {
             protected: guarded::guards(call, files).into_iter().map(|(path, _)| path).chain(rules).collect(),
             copies: BTreeMap::new(),
             links: BTreeSet::new(),
+            folders: Vec::new(),
             room: MAX_COPIED_BYTES,
         };
         for folder in [stage.work(), stage.scratch()] {
@@ -113,6 +118,9 @@ impl Stage {
             self.copies.insert(name, state(&staged)?);
             return Ok(());
         }
+        if writable && found.is_dir() {
+            self.folders.push(name.clone());
+        }
         if !staged.exists() {
             symlink(&path, staged)?;
             self.links.insert(name);
@@ -144,7 +152,7 @@ impl Stage {
                 takings.notes.push(format!("{} was not removed, since something else was not kept", name.display()));
                 continue;
             }
-            match self.take(call, files, &name, &mut left).await {
+            match self.take(call, files, &name, &mut left, &mut takings.folders).await {
                 Ok(change) => takings.files.extend(change),
                 Err(why) => {
                     takings.notes.push(format!("{} was not kept: {why}", name.display()));
@@ -162,6 +170,7 @@ impl Stage {
         files: &Files,
         name: &Path,
         left: &mut Vec<PathBuf>,
+        adopted: &mut Vec<PathBuf>,
     ) -> Result<Option<FileChange>, ToolError> {
         let staged = self.work().join(name);
         let path = name.to_str().ok_or_else(|| ToolError::refused("its name is not UTF-8"))?;
@@ -170,7 +179,9 @@ impl Stage {
             Ok(kind) if kind.is_dir() => {
                 let is_ours = self.links.iter().chain(self.copies.keys()).any(|placed| placed.starts_with(name));
                 let is_whole = !is_ours && !self.holds_protected(&files.access.resolve(name, Mode::Write)?.path());
-                if !is_whole || files.adopt(path, &staged).is_err() {
+                if is_whole && files.adopt(path, &staged).is_ok() {
+                    adopted.push(name.to_owned());
+                } else {
                     left.extend(entries(&staged, name));
                 }
                 return Ok(None);

@@ -15,6 +15,7 @@ use crate::call::Call;
 use crate::files::{Files, Found};
 use crate::redact::Redactor;
 use crate::sandbox::stage::Stage;
+use crate::sandbox::survey::Survey;
 use crate::sandbox::{self, End, Limits, Spec, paths};
 use crate::text;
 use crate::tiers::Weight;
@@ -58,6 +59,7 @@ impl Tool for Exec {
         let workdir = workdir(&files, &args)?;
         let stage = block_in_place(|| Stage::build(call, &files));
         let stage = stage.map_err(|error| ToolError::failed(format!("its working folder can't be made: {error}")))?;
+        let survey = call.trusted.is_none().then(|| block_in_place(|| Survey::take(&files, stage.folders.clone())));
         let (end, printed) = spec(call, args, &stage, &workdir, &secrets).run().await?;
         let printed = Redactor::new(secrets.into_values()).mask_known(printed);
         let (exit_code, verdict) = match end {
@@ -67,7 +69,10 @@ impl Tool for Exec {
             End::Stopped(why) => (None, format!("stopped: {why}")),
             End::Exited(code) => (Some(code), format!("exit code {code}")),
         };
-        let takings = stage.take_back(call, &files).await;
+        let mut takings = stage.take_back(call, &files).await;
+        let mut inside = survey.map_or_else(Vec::new, |it| block_in_place(|| it.changes(&files, takings.folders)));
+        inside.retain(|change| takings.files.iter().all(|taken| taken.path != change.path));
+        takings.files.extend(inside);
         let is_whole = takings.notes.is_empty();
         let notes: String = takings.notes.iter().take(20).chain([&verdict]).map(|note| format!("\n[{note}]")).collect();
         let content = match (&call.trusted, exit_code) {

@@ -13,7 +13,7 @@ use landlock::{
     ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, Scope,
     path_beneath_rules,
 };
-use rustix::process::{Resource, Rlimit, setrlimit};
+use rustix::process::{Resource, Rlimit, Signal, set_parent_process_death_signal, setrlimit};
 
 pub use self::supervisor::supervise;
 use super::{Limits, SPEC_VARIABLE, Spec};
@@ -64,6 +64,7 @@ pub fn confine() -> Result<(), Box<dyn Error>> {
     let mut program = Command::new(&spec.program);
     program.args(&spec.args).env_clear().envs(spec.env);
     if let Some(limits) = spec.limits {
+        set_parent_process_death_signal(Some(Signal::KILL))?;
         cap_resources(limits)?;
         syscalls::restrict(limits.network, strict().scope(Scope::Signal).is_ok())?;
         program.stdin(Stdio::null()).stderr(io::stdout());

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
-use std::{fs, thread};
+use std::{fs, panic, thread};
 
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process_group, set_child_subreaper, wait};
 
@@ -22,7 +22,8 @@ pub fn supervise() -> Result<(), Box<dyn Error>> {
     let mut child =
         stage.args([SUBCOMMAND, CONFINE]).stdin(Stdio::null()).stderr(Stdio::piped()).process_group(0).spawn()?;
     let group = Pid::from_child(&child);
-    let end = watch(group, limits);
+    let end =
+        panic::catch_unwind(|| watch(group, limits)).unwrap_or_else(|_| End::Stopped("its supervisor failed".into()));
     kill_process_group(group, Signal::KILL).ok();
     while wait(WaitOptions::empty()).is_ok() {}
 
@@ -59,8 +60,11 @@ fn watch(group: Pid, limits: Limits) -> End {
 /// The kernel's own cap on processes is for a user, not a command, and root has none. So they are counted here.
 fn excess(group: Pid, limits: Limits) -> Option<String> {
     let in_group = |entry: fs::DirEntry| {
-        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        (rustix::process::getpgid(Some(pid)).ok()? == group).then(|| entry.path())
+        let stat = fs::read(entry.path().join("stat")).ok()?;
+        // After the program's name, which may hold anything, come its state, its parent and its group.
+        let stat = String::from_utf8_lossy(&stat);
+        let its_group: i32 = stat.rsplit_once(')')?.1.split_whitespace().nth(2)?.parse().ok()?;
+        (group.as_raw_pid() == its_group).then(|| entry.path())
     };
     let members: Vec<_> = fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(in_group).collect();
     if members.len() > limits.processes as usize {

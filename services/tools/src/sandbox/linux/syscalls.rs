@@ -14,8 +14,18 @@ type Rules = BTreeMap<i64, Vec<SeccompRule>>;
 
 /// Later calls, and those of another ABI, are answered as an older kernel would answer them.
 const LAST_KNOWN: i64 = SYS_set_mempolicy_home_node;
-/// The same answer makes a C library fall back on `clone`, whose flags a filter can read.
-const UNREADABLE: [i64; 1] = [SYS_clone3];
+/// Answered in the same way, which programs take quietly.
+const ABSENT: &[i64] = &[
+    // A C library falls back on `clone`, whose flags a filter can read.
+    SYS_clone3,
+    // Landlock does not see these change a file's access list.
+    SYS_setxattr,
+    SYS_lsetxattr,
+    SYS_fsetxattr,
+    SYS_removexattr,
+    SYS_lremovexattr,
+    SYS_fremovexattr,
+];
 
 const REFUSED: &[i64] = &[
     // Leaving the process group.
@@ -57,13 +67,7 @@ const REFUSED: &[i64] = &[
     SYS_mq_open,
     SYS_mq_unlink,
     SYS_syslog,
-    // What Landlock does not see of a file.
-    SYS_setxattr,
-    SYS_lsetxattr,
-    SYS_fsetxattr,
-    SYS_removexattr,
-    SYS_lremovexattr,
-    SYS_fremovexattr,
+    // Watching folders that it may not list.
     SYS_inotify_add_watch,
     SYS_fanotify_init,
 ];
@@ -78,7 +82,7 @@ const CHMODS: &[(i64, u8)] = &[
 
 pub fn restrict(network: bool, signals_are_scoped: bool) -> Result<(), seccompiler::Error> {
     let machine = std::env::consts::ARCH.try_into()?;
-    let known = (0..=LAST_KNOWN).filter(|call| !UNREADABLE.contains(call)).map(|call| (call, Vec::new())).collect();
+    let known = (0..=LAST_KNOWN).filter(|call| !ABSENT.contains(call)).map(|call| (call, Vec::new())).collect();
     let filters = [
         SeccompFilter::new(known, SeccompAction::Errno(ENOSYS as u32), SeccompAction::Allow, machine)?,
         SeccompFilter::new(
