@@ -8,6 +8,7 @@ use guildhall_proto::tools::{ExplainToolsResponse, ListToolsResponse, Source, To
 use tonic::Status;
 
 use crate::call::Call;
+use crate::mcp::Offer;
 use crate::tool::{Entry, ToolError};
 use crate::toolbox::{Settings, Toolbox};
 use crate::{builtin, sandbox, tiers};
@@ -80,7 +81,10 @@ pub async fn list(
     agent: &Agent,
     holdings: &Holdings,
 ) -> ListToolsResponse {
-    let offer = toolbox.mcp.offer(&toolbox.home, settings).await;
+    let offer = match may_hold_mcp_tools(settings.config(), agent, holdings) {
+        true => toolbox.mcp.offer(&toolbox.home, settings).await,
+        false => Offer::default(),
+    };
     let held = BUILTIN.iter().chain(&offer.tools).filter(|entry| holdings.check(&entry.name).is_ok());
     let tools = held.map(|entry| Tool {
         name: entry.name.clone(),
@@ -89,6 +93,13 @@ pub async fn list(
     });
     let partial = !offer.problems.is_empty();
     ListToolsResponse { tools: tools.collect(), config_version: settings.snapshot.version, partial }
+}
+
+/// An agent that can hold none does not wait for a server to start.
+fn may_hold_mcp_tools(config: &Config, agent: &Agent, holdings: &Holdings) -> bool {
+    let lists = [&config.tools.allow, &config.tools.also_allow, &agent.tools.allow, &agent.tools.also_allow];
+    let mut entries = lists.into_iter().flatten().flatten();
+    holdings.policy.allows("any__tool") || entries.any(|entry| entry.contains('*') || entry.contains("__"))
 }
 
 pub async fn explain(toolbox: &Toolbox, settings: &Arc<Settings>, agent: &Agent, room: &str) -> ExplainToolsResponse {

@@ -72,6 +72,8 @@ async fn a_local_address_is_refused_however_it_is_written_and_after_a_redirect()
     let request = |url| FetchRequest { url, ..FetchRequest::default() };
     assert_eq!(tools.fetch(request(inner.url("/page"))).await.unwrap_err().code(), tonic::Code::PermissionDenied);
     assert_eq!(tools.fetch(request(allowed.url("/gone"))).await.unwrap().into_inner().status, 404);
+    let elsewhere = FetchRequest { only_hosts: vec!["feeds.test".into()], ..request(allowed.url("/page")) };
+    assert_eq!(tools.fetch(elsewhere).await.unwrap_err().code(), tonic::Code::PermissionDenied);
     assert_eq!(inner.seen().len(), 0);
 }
 

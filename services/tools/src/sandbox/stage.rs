@@ -22,6 +22,7 @@ use crate::files::{Files, MAX_FILE_BYTES, digest};
 use crate::guarded;
 use crate::tool::ToolError;
 
+const SHARED: &str = "shared";
 const MAX_COPIED_BYTES: u64 = 64 << 20;
 const MAX_TAKEN_BACK: usize = 1000;
 /// Longer than any command runs: a stand-in this old was left by a crash.
@@ -94,7 +95,7 @@ impl Stage {
 
     fn place(&mut self, files: &Files, Grant { path, name, writable }: Grant) -> io::Result<()> {
         // Only the root of a shared folder, which the config names, may be a link.
-        let is_declared = name.starts_with("shared") && name.iter().count() == 2;
+        let is_declared = name.parent() == Some(Path::new(SHARED)) && !path.starts_with(files.access.own_dir());
         let Ok(found) = (if is_declared { fs::metadata(&path) } else { fs::symlink_metadata(&path) }) else {
             return Ok(());
         };
@@ -105,7 +106,7 @@ impl Stage {
         }
         fs::create_dir_all(staged.parent().unwrap_or(&staged))?;
         let writable = writable && files.access.resolve(&name, Mode::Write).is_ok();
-        if writable && found.is_dir() && is_protected {
+        if writable && found.is_dir() && (is_protected || name == Path::new(SHARED)) {
             fs::create_dir_all(&staged)?;
             return fs::read_dir(&path)?.try_for_each(|entry| {
                 let entry = entry?;

@@ -42,7 +42,7 @@ fn ruleset() -> Result<Ruleset, RulesetError> {
 pub fn available() -> Result<(), String> {
     ruleset().and_then(Ruleset::create).map(drop).map_err(|_| {
         "this kernel has no Landlock, or an old one. It needs Linux 6.2 or later with Landlock switched on, \
-         and Docker 23 or later in a container"
+         and a container must allow its system calls"
             .to_owned()
     })
 }
