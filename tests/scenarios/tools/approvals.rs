@@ -57,7 +57,7 @@ async fn an_approval_survives_a_restart_runs_its_call_once_and_resumes_the_conve
 #[tokio::test]
 async fn an_approval_that_expires_is_a_refusal_and_says_so() {
     let stack = careful(json!({"approvals": {"expireSeconds": 1}}), "red").start().await;
-    stack.model.respond(|request| match request.last_user_text() == "go" && request.tool_results().is_empty() {
+    stack.model.respond(|request| match super::said(request) == "go" && request.tool_results().is_empty() {
         true => Reply::call("edit", count()),
         false => Reply::text("ok"),
     });
@@ -136,9 +136,9 @@ async fn a_pattern_is_approved_for_one_audience_until_it_is_revoked() {
 #[tokio::test]
 async fn approving_a_task_covers_the_rest_of_it_and_no_other() {
     let stack = careful(json!({}), "red").start().await;
-    stack.model.respond(|request| match (request.last_user_text(), request.tool_results().is_empty()) {
+    stack.model.respond(|request| match (super::said(request), request.tool_results().is_empty()) {
         (_, false) => Reply::text("ok"),
-        (said @ ("first" | "other"), _) => Reply::call("write", write(said)),
+        (name @ ("first" | "other"), _) => Reply::call("write", write(name)),
         _ => Reply::call("write", write("second")),
     });
     stack.say("ada", "first").await;

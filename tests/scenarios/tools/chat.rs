@@ -92,3 +92,16 @@ async fn another_rooms_id_is_not_taken_for_a_thread_of_this_one() {
     chat.wait_post(|post| post.text.starts_with("done")).await;
     assert!(chat.posts().iter().all(|post| post.text != "smuggled"));
 }
+
+#[tokio::test]
+async fn the_room_hears_from_code_that_a_call_was_denied_whatever_the_model_says() {
+    let (chat, stack) = start(Platform::Slack, |_| json!({"tiers": {"write": "yellow"}})).await;
+    let call = Reply::call("write", json!({"path": "a.md", "content": "a"}));
+    stack.model.script([call, Reply::text("Soon."), Reply::text("It is written.")]);
+    chat.say("kim", "write it").send();
+    let request = chat.wait_post(|post| post.text.contains("It runs in 5m unless you object")).await;
+    chat.press("jay", &request, "Deny");
+    chat.wait_post(|post| post.text == "It is written.").await;
+    let line = chat.wait_post(|post| post.text.ends_with("which was pending, was refused")).await;
+    assert_eq!(line.room, chat.room_id("general"));
+}

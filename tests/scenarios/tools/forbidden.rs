@@ -81,7 +81,7 @@ async fn a_spawned_agent_is_held_to_its_own_policy() {
             (true, true) => {
                 Reply::call("web_fetch", json!({"url": url})).and_call("gateway", json!({"action": "config.get"}))
             }
-            (false, true) if request.last_user_text() == "go" => {
+            (false, true) if super::said(request) == "go" => {
                 Reply::call("sessions_spawn", json!({"agentId": "bob", "task": "look"}))
             }
             _ => Reply::text("done"),

@@ -23,7 +23,7 @@ use axum::response::Response;
 use guildhall_proto::common::{ToolResult, ToolStatus};
 use guildhall_proto::tools::tools_service_client::ToolsServiceClient;
 use guildhall_proto::tools::{InvokeRequest, InvokeResponse};
-use guildhall_tests::{Reply, Stack, Value, eventually, json};
+use guildhall_tests::{ModelRequest, Reply, Stack, Value, eventually, json};
 
 /// A config in which `ada` holds every tool, with these keys of `tools` besides.
 fn full(mut tools: Value) -> Value {
@@ -65,6 +65,11 @@ async fn told(stack: &Stack, user: Option<&str>, calls: &[(&str, Value)]) -> Vec
     };
     assert!(answer.text.starts_with("done"), "{answer:?}");
     stack.model.last_request().tool_results().into_iter().map(String::from).collect()
+}
+
+/// A one-line message, without the lines that code puts before it.
+fn said(request: &ModelRequest) -> &str {
+    request.last_user_text().lines().last().unwrap_or_default()
 }
 
 async fn pending(stack: &Stack) -> Vec<Value> {

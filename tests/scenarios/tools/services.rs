@@ -80,7 +80,7 @@ async fn a_message_to_another_agent_follows_an_edge_and_its_answer_comes_back() 
     config["agents"] = json!({"list": [{"id": "ada"}, {"id": "bob"}, {"id": "cy"}]});
     let stack = Stack::with(config).file("workspaces/bob/SOUL.md", "I am Bob.").start().await;
     let send = |agent: &str| json!({"agentId": agent, "message": "How far is it?", "timeoutSeconds": 30});
-    stack.model.respond(move |request| match (request.system.contains("I am Bob."), request.last_user_text()) {
+    stack.model.respond(move |request| match (request.system.contains("I am Bob."), super::said(request)) {
         (true, _) => Reply::text("Twelve miles."),
         (_, "go") if request.tool_results().is_empty() => {
             Reply::call("sessions_send", send("cy")).and_call("sessions_send", send("bob"))

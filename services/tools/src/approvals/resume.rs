@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use guildhall_config::Tier;
-use guildhall_proto::common::{ApiRequest, Cause, CauseKind, PriorMessage, Receipt, ToolCall, ToolResult, Turn};
+use guildhall_proto::common::{
+    ApiRequest, Cause, CauseKind, Outbound, PriorMessage, Receipt, ToolCall, ToolResult, Turn,
+};
 use guildhall_proto::tools::{self, Approval, ApprovalState};
 use guildhall_rpc::store_status;
 use guildhall_store::{Commit, Job, TurnRecord};
@@ -27,6 +29,12 @@ pub async fn carry_out(toolbox: Arc<Toolbox>, job: Job) -> Result<(), Status> {
     };
     let mut commit = Commit::new();
     if let Some(asker) = asker.filter(|_| approval.resumes_turn) {
+        // Work that reports to the workflow service is judged there.
+        let address = asker.turn.reply_address.clone().filter(|_| asker.turn.report_to.is_empty());
+        if let (Some(text), Some(_)) = (wording::trouble(&approval, &result), &address) {
+            let id = format!("approval-trouble:{}", approval.id);
+            commit.queue_outbound(&Outbound { id, address, text, ..Outbound::default() });
+        }
         let text = wording::outcome(&approval, &result);
         commit.queue_turn(&continuation(asker, &approval, text, toolbox.feed.current().version));
     }

@@ -1,6 +1,6 @@
 //! What owners and agents are told about an approval.
 
-use guildhall_proto::common::{Button, Notice, ToolResult};
+use guildhall_proto::common::{Button, Notice, ToolResult, ToolStatus};
 use guildhall_proto::tools::{Approval, ApprovalState, Coverage, Tier};
 
 use crate::{clock, text};
@@ -24,7 +24,11 @@ pub fn request(approval: &Approval) -> Notice {
         Tier::Yellow => format!("It runs in {wait} unless you object: `/deny {id}`."),
         _ => format!("It waits for `/approve {id}` or `/deny {id}`, and is refused after {wait}."),
     };
-    Notice { id: format!("approval:{id}"), text: format!("{}\n{terms}", the_call(approval, "wants to call")), buttons }
+    Notice {
+        id: format!("approval-request:{id}"),
+        text: format!("{}\n{terms}", the_call(approval, "wants to call")),
+        buttons,
+    }
 }
 
 pub fn running_now(approval: &Approval) -> Notice {
@@ -32,7 +36,11 @@ pub fn running_now(approval: &Approval) -> Notice {
         arguments_json: text::fit(approval.arguments_json.clone(), MAX_SHOWN_BYTES / 2),
         ..approval.clone()
     };
-    Notice { id: format!("approval:{}", approval.id), text: the_call(&shown, "is calling"), buttons: Vec::new() }
+    Notice {
+        id: format!("approval-request:{}", approval.id),
+        text: the_call(&shown, "is calling"),
+        buttons: Vec::new(),
+    }
 }
 
 fn the_call(approval: &Approval, verb: &str) -> String {
@@ -110,6 +118,17 @@ pub fn why_not_run(approval: &Approval) -> String {
         (_, "") => "an owner denied it".to_owned(),
         (_, comment) => format!("an owner denied it, and said: {comment}"),
     }
+}
+
+/// The line that code posts, ahead of the agent's own account, when a call that waited did not succeed.
+pub fn trouble(approval: &Approval, result: &ToolResult) -> Option<String> {
+    let what = match result.status() {
+        ToolStatus::Ok | ToolStatus::Pending => return None,
+        ToolStatus::Refused => "was refused",
+        ToolStatus::Failed => "failed",
+        ToolStatus::Unknown | ToolStatus::Unspecified => "was cut off, and its outcome is unknown",
+    };
+    Some(format!("⚠ `{}`, which was pending, {what}", approval.tool))
 }
 
 /// The text of the turn that hears how a call ended.

@@ -142,6 +142,8 @@ fn spec(call: &Call, args: Args, stage: &Stage, workdir: &str, secrets: &BTreeMa
         ("HOME", &scratch),
         ("TMPDIR", &scratch),
         ("LANG", &"C.UTF-8".to_owned()),
+        // Git would otherwise try to leave a process behind for its upkeep.
+        ("GIT_CONFIG_PARAMETERS", &"'maintenance.auto=false'".to_owned()),
         ("GIT_AUTHOR_NAME", agent),
         ("GIT_COMMITTER_NAME", agent),
         ("GIT_AUTHOR_EMAIL", &address),
