@@ -50,8 +50,8 @@ async fn exactly_the_approved_text_is_committed_with_its_images_and_json_ld() {
     assert!(!json_ld.contains("</script>") && described["headline"].as_str().unwrap().starts_with("</script> How"));
     let facts = json!([described["@type"], described["author"]["name"], described["datePublished"], described["url"]]);
     assert_eq!(facts, json!(["Article", "ann", "2026-12-31", "https://blog.example/en/deliver-a-long-answer-once"]));
-    eventually("the audit log", async || hall.cli(&["audit", "list", "--json"]).await.stdout.contains("publication"))
-        .await;
+    let is_logged = |log: String| ["publication", "approved", "api:ann"].iter().all(|entry| log.contains(entry));
+    eventually("the audit log", async || is_logged(hall.cli(&["audit", "list", "--json"]).await.stdout)).await;
 }
 
 #[tokio::test]

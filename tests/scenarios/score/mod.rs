@@ -13,7 +13,10 @@ async fn a_file_is_scored_with_no_server_and_no_home() {
     let scored = Site::new().cli_with_input(&["score", "--json", TODAY], KOREAN).await;
     let report = scored.json();
     assert_eq!(scored.code, 0);
-    assert_eq!(report.as_object().unwrap().keys().collect::<Vec<_>>(), ["total", "grade", "verdict", "categories", "advice"]);
+    assert_eq!(
+        report.as_object().unwrap().keys().collect::<Vec<_>>(),
+        ["total", "grade", "verdict", "categories", "advice"]
+    );
     assert_eq!([&report["total"], &report["grade"], &report["verdict"]], [&json!(85), &json!("B+"), &json!("review")]);
     assert_eq!(report["categories"]["citations"]["score"], 25);
     assert_eq!([&report["advice"][0]["category"], &report["advice"][0]["gain"]], [&json!("length"), &json!(4)]);
@@ -41,7 +44,9 @@ async fn a_file_that_cannot_be_scored_is_named_and_the_others_still_are() {
     let scored = site.cli(&["score", "home/legacy.md", "home/huge.md", "home/none.md", "home/good.md", TODAY]).await;
     assert_eq!(scored.code, 2);
     assert!(scored.stdout.contains("GEO score 85/100"));
-    for cause in ["legacy.md is not UTF-8", "huge.md: the article is over the limit of 2 MiB", "can't read home/none.md"] {
+    for cause in
+        ["legacy.md is not UTF-8", "huge.md: the article is over the limit of 2 MiB", "can't read home/none.md"]
+    {
         assert!(scored.stderr.contains(cause), "{}", scored.stderr);
     }
 }
@@ -52,6 +57,7 @@ async fn fix_mends_a_file_in_place_and_standard_input_to_standard_output() {
     let sound = format!("\u{feff}{}", ENGLISH.replace('\n', "\r\n"));
     let faulty = sound.replace("## Know", "##Know");
     site.write("a.md", &faulty);
+    assert!(site.cli(&["score", "home/a.md"]).await.stdout.contains("1 mechanical fault(s), from line 19"));
     let fixed = site.cli(&["score", "--fix", "home/a.md", TODAY]).await;
     assert_eq!(site.read("a.md"), sound);
     assert!(fixed.stderr.contains("a.md:19: put a space") && fixed.stdout.contains("85/100"));

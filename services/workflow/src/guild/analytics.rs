@@ -51,15 +51,15 @@ pub fn read(
             let cell = column.map(|at| &row[at]).filter(|cell| !cell.is_empty());
             cell.map(|cell| whole_number(cell).ok_or_else(|| bad(cell, "a whole number"))).transpose()
         };
-        let (views, shares) = (count(views)?, count(shares)?);
-        let day =
-            date.map(|at| row[at].parse::<Date>().map_err(|_| bad(&row[at], "a date as YYYY-MM-DD"))).transpose()?;
-        let article =
-            article_at(&row[page], published).filter(|article| day.is_none_or(|day| is_measured(article, day, zone)));
-        let Some(article) = article else {
+        // A row of totals, or an empty one, is no article's and may hold anything.
+        let article = article_at(&row[page], published);
+        let day = |at: usize| row[at].parse::<Date>().map_err(|_| bad(&row[at], "a date as YYYY-MM-DD"));
+        let day = article.and(date).map(day).transpose()?;
+        let Some(article) = article.filter(|article| day.is_none_or(|day| is_measured(article, day, zone))) else {
             import.left_out += 1;
             continue;
         };
+        let (views, shares) = (count(views)?, count(shares)?);
         let from_ai = views.zip(referrer).map(|(views, at)| if is_among(&row[at], ai_referrers) { views } else { 0 });
         let Figures { views: all, ai_referrals, shares: shared } =
             import.figures.entry(article.id.clone()).or_default();
@@ -121,12 +121,12 @@ mod tests {
     fn only_an_articles_first_30_days_count_and_only_ai_engines_refer() {
         let found = import(
             "\u{feff}# export\r\nDate,Page,Referrer,Views\r\n19700101,/blog/bees/?a=1,https://www.perplexity.ai/x,\"1,000\"\r\n\
-             1970-01-01,/bees,notperplexity.ai,5\r\n1970-01-31,/bees,perplexity.ai,7\r\n1970-01-02,/wasps,,9\r\n",
+             1970-01-01,/bees,notperplexity.ai,5\r\n1970-01-31,/bees,perplexity.ai,7\r\n1970-01-02,/wasps,,9\r\nTotal,,,n/a\r\n",
         )
         .unwrap();
         let day = |count| [("1970-01-01".to_owned(), count)].into();
         assert_eq!(found.figures["SUB-001"], Figures { views: day(1005), ai_referrals: day(1000), shares: [].into() });
-        assert_eq!(found.left_out, 2);
+        assert_eq!(found.left_out, 3);
     }
 
     #[test]

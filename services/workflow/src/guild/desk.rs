@@ -4,7 +4,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use guildhall_config::{CreatorGuild, GuildLanguage, Home};
 use guildhall_proto::scorer::ScoreRequest;
-use guildhall_proto::tools::AuditEvent;
 use guildhall_proto::workflow::guild_action::Kind as Action;
 use guildhall_proto::workflow::{Manuscript, Submission};
 use guildhall_rpc::{Clients, Context, store_status};
@@ -15,11 +14,11 @@ use tracing::warn;
 
 use super::manuscript::{self, Draft};
 use super::posts::Courier;
-use super::records;
 use super::rules::submission::{Tracked, id_in};
-use super::rules::{self, Actor, Entry, Input, Refusal, State};
+use super::rules::{self, Actor, Entry, Input, Refusal};
 use super::wording::{Phrase, Say, Wording};
-use crate::clock::{Clock, stamp};
+use super::{audit, records};
+use crate::clock::Clock;
 
 /// Only another replica can make a commit conflict.
 const TRIES: usize = 10;
@@ -121,7 +120,7 @@ impl Desk {
             let next = rules::apply(&before, input.clone(), &setting.rules, &setting.now)?;
             let mut commit = Commit::new();
             records::save(&mut commit, revision, &before, &next.state);
-            audit(&mut commit, setting, &before, &next.state);
+            audit::record(&mut commit, &input, &before, &next.state, setting.now.timestamp());
             let done = Courier::new(setting, &next.state, revision + 1, &mut commit).carry(&before, &next);
             seal(&mut commit, &done);
             match commit.run(&self.store).await {
@@ -185,26 +184,4 @@ fn concerns(input: &Input) -> (Vec<String>, Option<&Manuscript>) {
         Input::Act(..) => return (Vec::new(), None),
     };
     (vec![id_in(named)], None)
-}
-
-fn audit(commit: &mut Commit, setting: &Setting, before: &State, after: &State) {
-    let now = Some(stamp(setting.now.timestamp()));
-    for submission in records::changed(&before.submissions, &after.submissions) {
-        for step in submission.history.iter().filter(|step| step.create_time == now) {
-            let kind = match step.event.as_str() {
-                "approved" | "rejected" => "approval",
-                "published" => "publication",
-                _ => continue,
-            };
-            commit.audit(&AuditEvent {
-                kind: kind.into(),
-                actor: if step.actor.is_empty() { "system".into() } else { step.actor.clone() },
-                action: "guild".into(),
-                outcome: step.event.clone(),
-                detail: format!("{} {}", submission.reference(), step.detail),
-                create_time: now,
-                ..AuditEvent::default()
-            });
-        }
-    }
 }

@@ -4,6 +4,7 @@
 //! desk: chat messages, gRPC calls, deadlines, and the results of slow work.
 
 mod analytics;
+mod audit;
 mod briefing;
 mod chat;
 mod chores;

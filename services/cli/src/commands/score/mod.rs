@@ -109,6 +109,14 @@ impl Run<'_> {
         }
         let score = geo::score(&text, &self.rubric, self.today).map_err(Failure::refused)?;
         let mut sections: Vec<String> = file.iter().map(|file| format!("== {file}")).chain([score.report()]).collect();
+        let mendable = geo::fix(&text).map_err(Failure::refused)?.repairs;
+        if let Some(first) = mendable.first() {
+            sections.push(format!(
+                "`--fix` would mend {} mechanical fault(s), from line {}.",
+                mendable.len(),
+                first.line
+            ));
+        }
         let mut report = Report { file, score, links: None, second_opinion: None };
         if self.options.check_links {
             let cited = geo::outline(&text).map_err(Failure::refused)?.links;
