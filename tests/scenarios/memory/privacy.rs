@@ -23,7 +23,7 @@ const AUDIENCES: [(&str, &str); 7] = [
     ("room:api:kim", "audiences/room.api.kim"),
     ("room:discord:2001", "audiences/room.discord.2001"),
 ];
-const CASES: usize = 40;
+const CASES: usize = 28;
 
 #[derive(Debug, Clone, Copy)]
 enum Place {

@@ -10,6 +10,8 @@ use unicode_segmentation::UnicodeSegmentation;
 /// Costs are in hundredths of a token.
 const MOST: usize = 9_000;
 const ENOUGH: usize = 3_000;
+/// Each note that an agent saves is a list item. Two unrelated ones in a passage give a vector that finds neither.
+const ENOUGH_FOR_ITEM: usize = 500;
 const MAX_HEADING_CHARS: usize = 40;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -34,8 +36,9 @@ pub fn split(note: &str) -> Vec<Chunk<'_>> {
         }
         in_fence ^= line.trim_start().starts_with("```");
         let heading = heading(line).filter(|_| !in_fence);
-        let starts_block = std::mem::take(&mut after_blank) || line.starts_with("- ") || line.starts_with("* ");
-        if heading.is_some() || (starts_block && packer.cost >= ENOUGH) {
+        let starts_paragraph = std::mem::take(&mut after_blank) && packer.cost >= ENOUGH;
+        let starts_item = (line.starts_with("- ") || line.starts_with("* ")) && packer.cost >= ENOUGH_FOR_ITEM;
+        if heading.is_some() || starts_paragraph || starts_item {
             packer.close();
         }
         if let Some(heading) = heading {
@@ -123,6 +126,15 @@ mod tests {
         let chunks = split(&note);
         let shape: Vec<_> = chunks.iter().map(|chunk| (chunk.first_line, chunk.last_line, chunk.heading)).collect();
         assert_eq!(shape, [(1, 1, ""), (2, 3, ""), (5, 8, "Budget")]);
+    }
+
+    #[test]
+    fn each_saved_note_is_a_passage_of_its_own() {
+        let chunks = split("- Jay is allergic to peanuts\n  and to shellfish\n- 배포는 금요일이다\n");
+        assert_eq!(
+            chunks.iter().map(|chunk| (chunk.first_line, chunk.last_line)).collect::<Vec<_>>(),
+            [(1, 2), (3, 3)]
+        );
     }
 
     proptest! {

@@ -51,6 +51,8 @@ pub fn parse(text: &str, folder: &str) -> Result<Manifest, Broken> {
         return Err(Broken::TooLarge);
     }
     let (frontmatter, body) = split(text).ok_or(Broken::NoFrontmatter)?;
+    // A copy from a web page has spaces that YAML doesn't take for spaces.
+    let frontmatter = &frontmatter.replace('\u{a0}', " ");
     let front: Value = yaml_serde::from_str(frontmatter)
         .or_else(|error| yaml_serde::from_str(&with_description_as_block(frontmatter)).map_err(|_| error))
         .map_err(|error| Broken::Yaml(error.to_string()))?;
@@ -159,6 +161,7 @@ mod tests {
     #[test]
     fn a_description_is_one_line_and_may_hold_a_colon() {
         assert_eq!(with("description: Use when: asked\nname: n").unwrap().description, "Use when: asked");
+        assert_eq!(with("description:\u{a0}pasted").unwrap().description, "pasted");
         assert_eq!(with("description: |\n  one\n  two").unwrap().description, "one two");
     }
 
