@@ -11,7 +11,7 @@ RUN [ -x /out/bin/guildhall ] || cargo install --locked --path services/cli --ro
 FROM ${RUNTIME_BASE}
 # More Debian packages for the agents' `exec`, such as "nodejs jq".
 ARG EXTRA_PACKAGES=""
-RUN packages="ca-certificates git openssh-client python3 socat ${EXTRA_PACKAGES}"; \
+RUN packages="ca-certificates git openssh-client python3 socat tzdata ${EXTRA_PACKAGES}"; \
     dpkg -s $packages >/dev/null 2>&1 \
     || { apt-get update && apt-get install -y --no-install-recommends $packages && rm -rf /var/lib/apt/lists/*; }
 RUN useradd --uid 10001 --user-group --home-dir /tmp guildhall && install -d -o guildhall -g guildhall /guildhall
