@@ -48,6 +48,10 @@ impl ChatCommand {
         Some(Self { name, handler, arguments: arguments.trim().to_owned() })
     }
 
+    pub fn is_stop(&self) -> bool {
+        self.name == "stop"
+    }
+
     pub fn is_for_owners(&self) -> bool {
         matches!(self.handler, Handler::Approvals | Handler::Why)
     }

@@ -56,6 +56,8 @@ pub struct Facts {
     pub bot_streak: u32,
     /// Whether a session that would answer has no room.
     pub inbox_full: bool,
+    /// The agents that have a turn in this room or thread. Only `/stop` needs it.
+    pub busy_agents: Vec<String>,
 }
 
 /// What the router does to carry a decision out.
@@ -212,7 +214,7 @@ impl Planner<'_> {
         let bots = seats.iter().map(|seat| seat.room.bot);
         self.heard_by =
             bots.filter(|bot| bot.history_limit(rules.config()) > 0).map(|bot| bot.id().to_owned()).collect();
-        let speakers = speakers::choose(rules, event, &seats, self.command.is_some());
+        let speakers = speakers::choose(rules, event, self.facts, &seats, self.command.is_some());
         let Some(first) = speakers.first() else {
             return Err(speakers::explain_silence(rules, room, event, &mut self.steps));
         };
@@ -232,7 +234,7 @@ impl Planner<'_> {
 
     fn answer(&mut self, bot: Option<Bot>, reason: &'static str) -> Planned {
         let config = self.rules.config();
-        let is_stop = self.command.as_ref().is_some_and(|command| command.name == "stop");
+        let is_stop = self.command.as_ref().is_some_and(ChatCommand::is_stop);
         if let Some(bot) = bot.filter(|_| !is_stop) {
             self.check_rate(bot)?;
         }

@@ -43,6 +43,7 @@ enum Call {
     Thread,
     Listener { others: usize },
     Command,
+    Busy,
 }
 
 /// The accounts that hear a room, whoever speaks, in the config's order. `guess` adds those that give no sign of
@@ -75,11 +76,24 @@ pub(crate) fn seat_of<'a>(seats: &'a [Seat<'a>], agent_id: &str) -> Option<&'a S
     seats.min_by_key(|seat| (!own(seat), !seat.is_mentioned, !seat.is_present))
 }
 
-pub(super) fn choose<'a>(rules: &Rules, event: &'a Event, seats: &'a [Seat<'a>], is_command: bool) -> Vec<Speaker<'a>> {
+pub(super) fn choose<'a>(
+    rules: &Rules,
+    event: &'a Event,
+    facts: &'a Facts,
+    seats: &'a [Seat<'a>],
+    is_command: bool,
+) -> Vec<Speaker<'a>> {
     let text = Folded::new(&event.text);
     let mentioned = mentioned(rules, &text, seats);
     if !mentioned.is_empty() {
         return mentioned;
+    }
+    let busy = facts.busy_agents.iter().filter(|_| event.reply_to.is_empty());
+    let busy: Vec<Speaker> = busy
+        .filter_map(|agent_id| Some(Speaker { agent_id, seat: seat_of(seats, agent_id)?, call: Call::Busy }))
+        .collect();
+    if !busy.is_empty() {
+        return busy;
     }
     let present = || seats.iter().filter(|seat| seat.is_present);
     let bound = |seat: &'a Seat<'a>, call| Some(Speaker { agent_id: seat.agent_id?, seat, call });
@@ -147,7 +161,7 @@ impl Speaker<'_> {
             Call::Reply => "replied-to",
             Call::Thread => "thread",
             Call::Listener { .. } => "listener",
-            Call::Command => "command",
+            Call::Command | Call::Busy => "command",
         }
     }
 
@@ -170,6 +184,7 @@ impl Speaker<'_> {
             Call::Reply => (room.mention_path(), format!("it replies to {agent}")),
             Call::Thread => (room.mention_path(), format!("it is in a thread of bot {account:?}")),
             Call::Command => (room.mention_path(), "a command needs no mention".into()),
+            Call::Busy => (String::new(), format!("/stop names nobody, and {agent} is at work here")),
             Call::Listener { others: 0 } => (room.mention_path(), format!("{agent} needs no mention here")),
             Call::Listener { others } => {
                 (room.mention_path(), format!("{agent} is the first of {} that need no mention here", others + 1))

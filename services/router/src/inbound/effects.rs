@@ -9,7 +9,9 @@ use guildhall_store::{Commit, Queue, StoreError, session_lane};
 
 use super::known::{Known, rate_key, streak_key, told_key};
 use super::replies;
-use crate::decide::{API, Action, ChatCommand, EventExt, Handler, Plan, inbox_cap, is_from_owner, through_account};
+use crate::decide::{
+    API, Action, ChatCommand, EventExt, Handler, Plan, inbox_cap, is_from_owner, seats, through_account,
+};
 use crate::records::history::{History, Reader, said};
 use crate::records::messages::{self, Standing};
 use crate::router::Router;
@@ -78,7 +80,7 @@ impl Effects<'_> {
                 turn.room_history = unseen;
                 guild::brief(config, event, &self.router.clients, &mut turn).await;
             }
-            if command.is_none_or(|command| command.name != "stop") {
+            if command.is_none_or(|command| !command.is_stop()) {
                 self.commit.expect_room(&session_lane(&turn), inbox_cap(config));
             }
             self.commit.queue_turn(&turn);
@@ -145,7 +147,7 @@ impl Effects<'_> {
                     owner: event.person(),
                     command: command.name.to_owned(),
                     arguments: command.arguments.clone(),
-                    reply_address: event.reply_address.clone(),
+                    reply_address: self.reply_address(),
                 };
                 self.commit.push(&Queue::TOOLS.lane(Queue::ALL, &command.owner), &command);
                 // In a chat, the tool service gives the real answer.
@@ -192,9 +194,18 @@ impl Effects<'_> {
     }
 
     fn post(&mut self, text: &str) {
-        if self.event.reply_address.is_some() {
-            let (id, address) = (format!("{}/reply", self.event.message_id), self.event.reply_address.clone());
+        if let address @ Some(_) = self.reply_address() {
+            let id = format!("{}/reply", self.event.message_id);
             self.commit.queue_outbound(&Outbound { id, address, text: text.to_owned(), ..Outbound::default() });
         }
+    }
+
+    /// Code answers through the bot that was mentioned, whichever bot's copy came first.
+    fn reply_address(&self) -> Option<Address> {
+        let (event, address) = (self.event, self.event.reply_address.as_ref()?);
+        let mut accounts = seats(self.rules, event, false).map(|seat| seat.room.bot.id());
+        let mentioned =
+            accounts.find(|account| !event.is_direct() && event.mentions.iter().any(|named| named == account));
+        Some(through_account(address, mentioned.unwrap_or(&address.account_id)))
     }
 }

@@ -1,11 +1,12 @@
 //! What Redis knows that bears on a message, read in one round trip.
 
-use guildhall_proto::common::Event;
+use guildhall_config::Audience;
+use guildhall_proto::common::{Event, Turn};
 use guildhall_rpc::store_status;
-use guildhall_store::redis;
+use guildhall_store::{Store, StoreError, redis, session_lane};
 use tonic::Status;
 
-use crate::decide::EventExt;
+use crate::decide::{ChatCommand, EventExt, room_key};
 use crate::records::messages::{Fields, Stored};
 use crate::router::Router;
 use crate::{Facts, Rules, guild, pairing};
@@ -32,9 +33,29 @@ impl Known {
             recent_messages: recent.unwrap_or(0),
             bot_streak: streak.unwrap_or(0),
             inbox_full: false,
+            busy_agents: busy_agents(&router.store, rules, event).await.map_err(store_status)?,
         };
         Ok(Self { facts, stored: Stored::from_fields(&fields).map_err(store_status)?, was_told })
     }
+}
+
+/// A bare `/stop` in a room is for whoever is at work there, which after a hand-off is not the listener.
+async fn busy_agents(store: &Store, rules: &Rules, event: &Event) -> Result<Vec<String>, StoreError> {
+    let is_stop = !event.is_direct() && ChatCommand::of(event).is_some_and(|command| command.is_stop());
+    let Some(conversation) = event.peer.as_ref().filter(|_| is_stop) else { return Ok(Vec::new()) };
+    let mut busy = Vec::new();
+    for agent in &rules.config().agents.list {
+        let session = Turn {
+            agent_id: agent.id.clone(),
+            session_key: room_key(&agent.id, &event.channel, conversation),
+            audience: Audience::Room(event.room_name()).to_string(),
+            ..Turn::default()
+        };
+        if !store.lane_entries::<String>(&session_lane(&session), 0, 1).await?.is_empty() {
+            busy.push(session.agent_id);
+        }
+    }
+    Ok(busy)
 }
 
 pub(super) fn rate_key(event: &Event) -> String {

@@ -256,9 +256,11 @@ fn pattern_of(turn: &Turn) -> Turn {
     }
 }
 
-/// Silence is no result.
+/// Silence is no result. Nor is a turn in a room that a person stopped, which ends refused and posts nothing.
 fn outcome(turn: &Turn, result: &TurnResult) -> Option<ErrandResult> {
-    (result.status() != TurnStatus::Silent).then(|| ErrandResult {
+    let was_stopped =
+        result.status() == TurnStatus::Refused && turn.reply_address.is_some() && result.delivery_id.is_empty();
+    (result.status() != TurnStatus::Silent && !was_stopped).then(|| ErrandResult {
         agent_id: turn.agent_id.clone(),
         turn_id: turn.id.clone(),
         text: cut(&result.text, MAX_RESULT_CHARS),
