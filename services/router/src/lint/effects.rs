@@ -37,7 +37,7 @@ pub fn effects(before: &Document, after: &Document) -> ConfigDifference {
             }
         }
     }
-    difference.more_routes += difference.routes.len().saturating_sub(MAX_ROUTES) as u32;
+    difference.more_routes += u32::from(difference.routes.len() > MAX_ROUTES);
     difference.routes.truncate(MAX_ROUTES);
     for route in &mut difference.routes {
         route.message = after.conceal(&before.conceal(&route.message));

@@ -9,7 +9,7 @@ use guildhall_config::{ConfigError, Document, Home, read_text};
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
-use super::VersionError;
+use super::{VersionError, masks};
 
 const LOCK_WAIT: Duration = Duration::from_secs(25);
 const LOCK_POLL: Duration = Duration::from_millis(10);
@@ -82,7 +82,8 @@ impl ConfigFile {
 
     /// A stored version's text as it was written.
     pub fn with_secrets(&self, masked_text: &str) -> String {
-        read_text(&self.copy_path(masked_text)).unwrap_or_else(|_| masked_text.to_owned())
+        read_text(&self.copy_path(masked_text))
+            .unwrap_or_else(|_| masks::restore(masked_text.to_owned(), &self.read().text.unwrap_or_default()))
     }
 
     /// Sets aside an edit that never became a version, before a rollback overwrites it.

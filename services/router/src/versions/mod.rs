@@ -4,6 +4,7 @@
 mod change;
 mod file;
 mod history;
+mod masks;
 mod patch;
 mod paths;
 mod service;

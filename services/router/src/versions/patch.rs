@@ -6,6 +6,7 @@ use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode
 use serde_json::{Map, Value};
 use similar::{Algorithm, DiffTag};
 
+use super::masks;
 use super::paths::position_in;
 
 /// Objects merge, lists replace, and `null` deletes. An object merged into a list names its entries by `id` or
@@ -25,7 +26,12 @@ pub(super) fn apply(text: &str, patch: &str) -> Result<String, ConfigError> {
     if !root.value().is_some_and(|node| edit(&node, &before, &after)) {
         root.set_value(input(&after));
     }
-    Ok(format!("{}{root}", &text[..text.len() - body.len()]))
+    let patched = masks::restore(format!("{}{root}", &text[..text.len() - body.len()]), text);
+    if masks::count(&patched) > masks::count(text) {
+        let message = "the patch holds the mask of a secret that is not in the file".to_owned();
+        return Err(bad_patch(message, "write \"${NAME}\" in its place, and set NAME in .env"));
+    }
+    Ok(patched)
 }
 
 /// The error's line is the patch's, and must not be taken for the file's.
@@ -194,6 +200,14 @@ mod tests {
     #[test]
     fn deleting_what_is_not_there_changes_nothing() {
         assert_eq!(apply(TEAM, "{channels: {discord: {token: null}}}").unwrap(), TEAM);
+    }
+
+    #[test]
+    fn a_masked_secret_that_is_sent_back_stays_the_secret() {
+        let text = r#"{channels: {discord: {token: "hunter2"}}}"#;
+        let document = guildhall_config::Document::parse(text, &Default::default()).unwrap();
+        assert_eq!(apply(text, document.masked_text()).unwrap(), text);
+        assert_eq!(apply("{}", document.masked_text()).unwrap_err().code, "bad-patch");
     }
 
     #[test]

@@ -64,7 +64,7 @@ pub fn difference_text(difference: &ConfigDifference) -> String {
         parts.push(format!("Routes that move:\n{}", output::table(&["MESSAGE", "BEFORE", "AFTER"], rows)));
     }
     if difference.more_routes > 0 {
-        parts.push(format!("and {} more", difference.more_routes));
+        parts.push(format!("and those of {} more places", difference.more_routes));
     }
     if !difference.permissions.is_empty() {
         let rows =
