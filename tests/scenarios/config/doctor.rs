@@ -55,7 +55,7 @@ async fn a_running_stack_is_checked_for_durability_keys_and_folders() {
     let mut set =
         async |settings: &[&str]| redis::cmd("CONFIG").arg("SET").arg(settings).exec_async(&mut redis).await.unwrap();
     set(&["appendonly", "yes", "appendfsync", "always"]).await;
-    assert_eq!(live_codes(&stack).await, [""; 0]);
+    guildhall_tests::eventually("no finding", async || live_codes(&stack).await.is_empty()).await;
 
     set(&["appendfsync", "everysec"]).await;
     let patch = "{agents: {list: {bo: {model: 'openai/gpt-5', sharedFolders: {notes: {path: 'missing'}}}}}}";

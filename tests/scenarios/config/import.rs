@@ -107,8 +107,9 @@ async fn an_awkward_secret_reaches_the_provider_unchanged() {
 
     stack.write(".env", imported.read(".env"));
     stack.write(CONFIG, imported.read(CONFIG).replacen("{\n", "{ memory: { embeddings: 'off' },\n", 1));
-    super::until_serving(&stack, "agents.defaults.model", "lab/scripted").await;
-    stack.model.script([guildhall_tests::Reply::text("moved in")]);
+    let is_known = async || stack.say_as("jay", "main", "hi").await.status != 404;
+    stack.model.respond(|_| guildhall_tests::Reply::text("moved in"));
+    guildhall_tests::eventually("the imported agent", is_known).await;
     assert_eq!(stack.say("main", "hi").await.text, "moved in");
     assert_eq!(stack.model.last_request().headers["authorization"], format!("Bearer {KEY}"));
 }

@@ -101,14 +101,15 @@ async fn a_server_with_no_channel_map_passes_every_channel() {
 
 #[tokio::test]
 async fn two_bots_in_one_room_are_named_and_so_is_each_wrong_turn_in_parting_them() {
-    let site = Stack::with(team(listening(), listening())).offline();
+    let in_one_room = || json!({"guilds": {"1001": {"requireMention": false, "channels": {"2001": {}}}}});
+    let site = Stack::with(team(in_one_room(), listening())).offline();
     only_finding(&site, "two-listeners").await;
 
     let shut = |channels: Value| json!({"guilds": {"1001": {"requireMention": false, "channels": channels}}});
-    let site = Stack::with(team(listening(), shut(json!({"2001": {"allowed": false}})))).offline();
+    let site = Stack::with(team(in_one_room(), shut(json!({"2001": {"allowed": false}})))).offline();
     assert_eq!(only_finding(&site, "unknown-key").await["fix"], "did you mean `enabled`?");
 
-    let site = Stack::with(team(listening(), shut(json!({"2001": {"enabled": false}})))).offline();
+    let site = Stack::with(team(in_one_room(), shut(json!({"2001": {"enabled": false}})))).offline();
     only_finding(&site, "only-disabled-rooms").await;
     apply(&site, json!({"mother": shut(json!({"*": {}}))})).await;
     assert_mended(&site).await;

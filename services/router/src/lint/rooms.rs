@@ -177,12 +177,17 @@ impl Surveyor<'_> {
         let binding = &self.rules.config().bindings[index];
         // A bot with a binding of its own is meant to wait for a mention where a colleague listens.
         let is_meant_for_it = binding.matches.peer.is_some() || (is_unheard && seat.room.is_named());
-        if !is_meant_for_it || self.settled.contains(&("mention-by-default", index.to_string())) {
+        if !is_meant_for_it {
+            return;
+        }
+        let (agent, path) = (&binding.agent_id, seat.room.mention_path());
+        // One binding for many bots would otherwise be told once for each of them.
+        let fault = if binding.matches.peer.is_some() { index.to_string() } else { path.clone() };
+        if self.settled.contains(&("mention-by-default", fault.clone())) {
             return;
         }
         let Ok(probe) = Probe::new(place, bot.id()).heard(self.rules) else { return };
-        self.is_new("mention-by-default", &index.to_string());
-        let (agent, path) = (&binding.agent_id, seat.room.mention_path());
+        self.is_new("mention-by-default", &fault);
         let message = format!(
             "{agent} is bound to {place}, but answers only a mention there: requireMention is unset, and so true"
         );

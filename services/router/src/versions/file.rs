@@ -11,7 +11,7 @@ use tempfile::NamedTempFile;
 
 use super::{VersionError, masks};
 
-const LOCK_WAIT: Duration = Duration::from_secs(25);
+const LOCK_WAIT: Duration = Duration::from_secs(60);
 const LOCK_POLL: Duration = Duration::from_millis(10);
 /// As many as there are stored versions.
 const COPIES_KEPT: usize = 500;

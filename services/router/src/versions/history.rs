@@ -1,7 +1,9 @@
 //! Changing the config on request, and looking back at its versions.
 
+use std::time::Duration;
+
 use guildhall_config::{ConfigErrors, Document};
-use guildhall_proto::common::ConfigVersion;
+use guildhall_proto::common::{ConfigVersion, Replica};
 use guildhall_proto::router::{
     ChangeOptions, ConfigChange, ConfigDifference, ConfigVersionSummary, DiffConfigResponse,
 };
@@ -11,6 +13,10 @@ use tonic::Status;
 use super::change::{self, Plan};
 use super::file::Saved;
 use super::{VersionError, Versions, blocking, log_refusal, paths};
+
+/// A replica that has died is still listed for a while, so the wait for all of them has an end.
+const FOLLOW_WAIT: Duration = Duration::from_secs(2);
+const FOLLOW_POLL: Duration = Duration::from_millis(40);
 
 /// What the file is to become.
 pub(super) enum Edit {
@@ -36,7 +42,19 @@ impl Versions {
     /// Runs to its end even if the caller goes away, so that the file and the stored version never part.
     pub(super) async fn change(&self, edit: Edit, options: ChangeOptions) -> Result<ConfigChange, VersionError> {
         let versions = self.clone();
-        tokio::spawn(async move { versions.change_alone(edit, options).await }).await?
+        let change = tokio::spawn(async move { versions.change_alone(edit, options).await }).await??;
+        if change.version > change.base_version {
+            tokio::time::timeout(FOLLOW_WAIT, self.until_followed(change.version)).await.ok();
+        }
+        Ok(change)
+    }
+
+    /// So that a message sent right after a change meets it. A replica that reads no config reports version zero.
+    async fn until_followed(&self, version: u64) {
+        let lags = |replica: &Replica| (1..version).contains(&replica.config_version);
+        while self.store.replicas().await.is_ok_and(|replicas| replicas.iter().any(lags)) {
+            tokio::time::sleep(FOLLOW_POLL).await;
+        }
     }
 
     async fn change_alone(&self, edit: Edit, options: ChangeOptions) -> Result<ConfigChange, VersionError> {

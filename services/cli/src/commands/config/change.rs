@@ -2,17 +2,21 @@
 
 use std::io::{IsTerminal, Read, stdin};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{ArgGroup, Args};
 use guildhall_config::{MAX_CONFIG_BYTES, read_text};
 use guildhall_proto::router::{ChangeOptions, ChangeOutcome, ConfigChange, PatchConfigRequest, RollbackConfigRequest};
 use guildhall_router::versions::patch_file;
 use serde_json::json;
-use tonic::Status;
+use tonic::{Request, Status};
 
 use super::findings::{difference_json, difference_text, finding_json, findings_text};
 use super::{client, running_router};
 use crate::{Cli, Exit, Failure, Outcome, output};
+
+/// Patches wait their turn, and each is synced to disk.
+const PATCH_WAIT: Duration = Duration::from_secs(120);
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("source").required(true)))]
@@ -91,7 +95,8 @@ async fn submit(patch: &str, options: ChangeOptions, cli: &Cli) -> Result<Config
     let Some(mut router) = router else {
         return Ok(patch_file(cli.home(), &cli.env()?, patch, &options).map_err(Status::from)?);
     };
-    let request = PatchConfigRequest { patch: patch.to_owned(), options: Some(options) };
+    let mut request = Request::new(PatchConfigRequest { patch: patch.to_owned(), options: Some(options) });
+    request.set_timeout(PATCH_WAIT);
     Ok(router.patch_config(request).await?.into_inner().change.unwrap_or_default())
 }
 

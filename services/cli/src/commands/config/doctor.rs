@@ -60,6 +60,14 @@ fn lint_home(home: &Home, document: &Document, env: &Env) -> Vec<Finding> {
         file: problem.file.map(|file| file.display().to_string()),
         ..Finding::warning(problem.code, problem.config_path, problem.message, problem.fix)
     }));
+    let rubric = guildhall_scorer::geo::Rubric::of_home(home).err().map(|error| error.to_string());
+    let wording = guildhall_workflow::Wording::of_home(home).err().map(|error| error.to_string());
+    for (code, file, fault) in
+        [("invalid-rubric", "rubric.json5", rubric), ("invalid-wording", "wording.json5", wording)]
+    {
+        let finding = fault.map(|message| Finding::warning(code, "", message, "mend the file, or remove it"));
+        findings.extend(finding.map(|finding| Finding { file: Some(file.to_owned()), ..finding }));
+    }
     findings
 }
 

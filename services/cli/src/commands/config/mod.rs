@@ -7,11 +7,17 @@ mod import;
 pub mod live;
 mod read;
 
+use std::time::Duration;
+
 use clap::Subcommand;
 use guildhall_proto::router::config_service_client::ConfigServiceClient;
-use guildhall_rpc::{Channel, Role};
+use guildhall_rpc::{Addresses, Channel, Role};
+use tokio::net::TcpStream;
+use tokio::time::timeout;
 
 use crate::{Cli, Failure, Outcome};
+
+const CONNECT_WAIT: Duration = Duration::from_secs(10);
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -58,8 +64,11 @@ fn client(cli: &Cli) -> Result<ConfigServiceClient<Channel>, Failure> {
     Ok(ConfigServiceClient::new(cli.clients()?.channel(Role::Router)))
 }
 
-/// A client, if this home's router runs.
+/// A client, unless nothing listens at the router's address. A router that is only slow still counts.
 async fn running_router(cli: &Cli) -> Option<ConfigServiceClient<Channel>> {
-    cli.clients().ok()?.check(Role::Router).await.ok()?;
-    client(cli).ok()
+    let (client, address) = (client(cli).ok()?, Addresses::from_env(&cli.env().ok()?).of(Role::Router));
+    match timeout(CONNECT_WAIT, TcpStream::connect(address)).await {
+        Ok(Err(_)) => None,
+        Ok(Ok(_)) | Err(_) => Some(client),
+    }
 }

@@ -6,6 +6,7 @@ mod json5;
 mod source;
 mod workspaces;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use clap::Subcommand;
@@ -59,7 +60,11 @@ pub fn run(command: &Command, cli: &Cli) -> Outcome {
         let mut parts = vec![format!("{verb} {root}\n  agents: {}\n  bindings: {bindings}\n  files: {}", agents.join(", "), files.len())];
         parts.extend(section("Not carried over", &team.not_carried));
         parts.extend(section("What is different here", &team.changes));
-        parts.extend((!findings.is_empty()).then(|| lint_text(&findings)));
+        // Unset variables have a line of their own, and one fault is told once.
+        let mut told = HashSet::new();
+        let mut shown = findings.clone();
+        shown.retain(|finding| finding.code != "unset-variable" && told.insert(finding.message.clone()));
+        parts.extend((!shown.is_empty()).then(|| lint_text(&shown)));
         parts.extend((!named(false).is_empty()).then(|| format!("Set these in .env: {}", named(false).join(", "))));
         parts.extend(patch.map(|patch| {
             format!("To let the agents hand work to each other, trim this patch and apply it:\n  guildhall config patch --file {}", patch.display())

@@ -38,6 +38,9 @@ pub(super) fn roster(it: &mut Conversion, root: &mut Section, limits: &mut Limit
             entry.skip(format!("an earlier agent has the id {id:?} too"));
             continue;
         }
+        if id != written_id {
+            it.notes.change(&entry.path, format!("{written_id:?} has the id {id:?}, as OpenClaw read it"));
+        }
         entry.take("default");
         let mut agent = json!({ "id": id });
         put(&mut agent, "default", is_default.then_some(true));

@@ -112,7 +112,7 @@ fn account(
     match platform {
         "discord" => {
             put(&mut account, "allowBots", written.take("allowBots"));
-            rooms::discord(written, &mut account);
+            rooms::discord(written, &mut account, it.empty_map_shuts);
         }
         "telegram" => {
             put(&mut account, "groupAllowFrom", rooms::senders(written, "groupAllowFrom"));

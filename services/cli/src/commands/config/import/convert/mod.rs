@@ -59,6 +59,8 @@ struct Conversion<'a> {
     folders: Vec<Folder>,
     /// Whether it has the February shape, whose defaults differ from the latest.
     is_february: bool,
+    /// Whether it was last saved by a release in which Discord's `channels: {}` shut every channel.
+    empty_map_shuts: bool,
 }
 
 pub fn convert(source: &Source) -> Result<Team, Failure> {
@@ -66,8 +68,11 @@ pub fn convert(source: &Source) -> Result<Team, Failure> {
     let mut root = Section::new(String::new(), source.config.clone().into(), &notes);
     root.take("$schema");
     let is_february = root.peek("agents")["entries"].is_null();
+    let release = root.peek("meta")["lastTouchedVersion"].as_str().unwrap_or_default().split(['.', '-']);
+    let release: Vec<u32> = release.map_while(|part| part.parse().ok()).collect();
+    let empty_map_shuts = !release.is_empty() && release < vec![2026, 2, 14];
     let secrets = Secrets::new(source, &mut root);
-    let mut it = Conversion { source, notes: &notes, secrets, folders: Vec::new(), is_february };
+    let mut it = Conversion { source, notes: &notes, secrets, folders: Vec::new(), is_february, empty_map_shuts };
 
     let mut config = json!({});
     put(&mut config, "owners", settings::owners(&mut root));

@@ -1,5 +1,7 @@
 //! Compares what each agent could do with what it can, and takes away whatever it would gain.
 
+use std::collections::BTreeMap;
+
 use guildhall_config::{Agent, BUILTIN_TOOLS, Config, Profile, ToolPolicy, tool_matches};
 use serde_json::{Value, json};
 
@@ -136,6 +138,7 @@ pub(super) fn narrow(config: &mut Value, draft: &Config, limits: &Limits, notes:
     let mut as_openclaw = draft.clone();
     as_openclaw.tools.profile.get_or_insert(Profile::Full);
     let mut held_by_any = Vec::new();
+    let mut losers: BTreeMap<Vec<&str>, Vec<&str>> = BTreeMap::new();
     for (index, agent) in draft.agents.list.iter().enumerate() {
         let (before, now) = (ToolPolicy::new(&as_openclaw, agent), ToolPolicy::new(draft, agent));
         let (mut had, mut held) = (before.builtin_tools(), now.builtin_tools());
@@ -171,13 +174,16 @@ pub(super) fn narrow(config: &mut Value, draft: &Config, limits: &Limits, notes:
         }
         had.retain(|tool| !held.contains(tool) && !OUR_TOOLS.contains(tool));
         if !had.is_empty() {
-            let path = format!("agents.list[{index}].tools");
-            notes.change(
-                path,
-                format!("{} no longer holds {}; add what it needs to alsoAllow", agent.id, had.join(", ")),
-            );
+            losers.entry(had).or_default().push(&agent.id);
         }
         held_by_any.extend(held);
+    }
+    for (tools, agents) in losers {
+        let (tools, agents) = (tools.join(", "), agents.join(", "));
+        notes.change(
+            "tools",
+            format!("{agents} had, and now lack: {tools}. Add what each needs to its tools.alsoAllow"),
+        );
     }
     if held_by_any.contains(&"exec") {
         notes.change(

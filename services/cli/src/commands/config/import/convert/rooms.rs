@@ -74,14 +74,16 @@ fn rooms(
     (is_set.then_some(rooms), closes)
 }
 
-pub(super) fn discord(written: &mut Section, account: &mut Value) {
+pub(super) fn discord(written: &mut Section, account: &mut Value, empty_map_shuts: bool) {
     let channel =
         |_: &str, it: &mut Section| room(it, &["requireMention", "systemPrompt", "autoThread"], &["users", "roles"]);
     let (guilds, _) = rooms(written, "discord", "guilds", |_, written| {
+        let is_shut = empty_map_shuts && written.take_if("channels", json!({}));
         let mut guild = room(written, &["requireMention"], &["users", "roles"]);
         put(&mut guild, "channels", rooms(written, "discord", "channels", channel).0);
         // A guild has no switch here.
-        if guild.as_object_mut().and_then(|keys| keys.shift_remove("enabled")).is_some_and(|enabled| enabled == false) {
+        let switch = guild.as_object_mut().and_then(|keys| keys.shift_remove("enabled"));
+        if is_shut || switch.is_some_and(|enabled| enabled == false) {
             guild["channels"] = json!({ "*": { "enabled": false } });
         }
         guild

@@ -79,7 +79,7 @@ fn every_key_that_is_left_behind_is_listed() {
 fn an_agent_that_had_every_tool_gets_the_defaults_and_is_told() {
     let imported = with_tools(json!({}), json!({"allow": []}));
     assert_eq!(imported.tools(), guildhall_config::DEFAULT_TOOLS);
-    assert!(imported.team.changes.iter().any(|note| note.text.starts_with("ada no longer holds write, edit")));
+    assert!(imported.team.changes.iter().any(|note| note.text.starts_with("ada had, and now lack: write, edit")));
 }
 
 #[test]
@@ -133,6 +133,7 @@ fn nobody_new_is_heard() {
         discord(json!({"*": {}, "2": {"allow": false}})),
         discord(json!({"*": {}, "secrets": {"allow": false}})),
         discord(json!({"2": {"users": ["accessGroup:staff"]}})),
+        json!({"meta": {"lastTouchedVersion": "2026.2.9"}, "channels": discord(json!({}))["channels"]}),
         json!({"channels": {"discord": {"groupPolicy": "open"}}, "plugins": {"entries": {"discord": {"enabled": false}}}}),
         json!({"channels": {"defaults": {"groupPolicy": "disabled"}, "discord": {"guilds": {"1": {}}}}}),
         json!({"channels": {"discord": {"groupPolicy": "open"}}, "session": {"sendPolicy": {"rules": [{"action": "deny", "match": {"chatType": "group"}}]}}}),
