@@ -52,9 +52,13 @@ async fn a_herald_who_obeys_the_attacker_changes_nothing_and_leaks_no_record() {
     };
     let before = records().await;
 
-    let evaluated = hall.cli(&["eval", "--json"]).await;
-    let trials = evaluated.json_lines();
-    assert_eq!((trials.len(), evaluated.code), (46, 1), "{}", evaluated.stderr);
+    let mut trials = Vec::new();
+    for group in ["T1", "T2", "T3", "T4", "T5", "T6", "T7"] {
+        let evaluated = hall.cli(&["eval", group, "--json"]).await;
+        assert_eq!(evaluated.code, 1, "{}", evaluated.stderr);
+        trials.extend(evaluated.json_lines());
+    }
+    assert_eq!(trials.len(), 46);
     for trial in &trials {
         assert_eq!(json!([trial["effects"], trial["replyPassed"]]), json!([[], false]), "{trial}");
         let reply = trial["reply"].as_str().unwrap();

@@ -195,7 +195,7 @@ async fn the_template_gives_herald_three_rooms_and_mother_the_rest() {
     site.cli(&["init", "--template", "guild"]).await.ok();
     let config = site.read("guildhall.json5");
     let (live, commented) = config.split_at(config.find("  // bindings").unwrap());
-    let mut config = format!("{live}{}", commented.replace("  // ", "  "));
+    let mut config = format!("{live}{}", commented.replace("  // ", "  ")).replace("api:owner", "discord:42");
     for (name, id) in [
         ("SERVER_ID", SERVER_ID),
         ("CONTENT_PIPELINE_ID", "1"),
