@@ -103,3 +103,15 @@ async fn an_api_url_that_does_not_answer_is_reported_without_the_token() {
     let status = account_where(&stack, has_problem("can't reach 127.0.0.1")).await;
     assert!(!(status.to_string() + &stack.logs()).contains(chat.tokens("ada")["botToken"].as_str().unwrap()));
 }
+
+#[tokio::test]
+async fn accounts_come_back_after_redis_does() {
+    let scene = Scene::start(Platform::Telegram).await;
+    scene.settled_posts().await;
+    scene.stack.redis.kill().await;
+    scene.chat.say("jay", "said meanwhile").send();
+    eventually("the lease to be given up", async || scene.stack.logs().contains("lost the lease")).await;
+    assert_eq!(scene.chat.unacknowledged(), 1);
+    scene.stack.redis.revive().await;
+    scene.answer_to("said meanwhile").await;
+}

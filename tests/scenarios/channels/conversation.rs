@@ -20,6 +20,7 @@ on_each_platform!(
     a_slash_command_or_a_button_is_the_typed_command,
     a_long_reply_is_split_within_the_limit_and_pings_no_crowd,
     a_message_is_one_trace_from_its_receipt_to_its_answer,
+    send_with_a_thread_id_lands_in_the_thread_as_thread_reply_does,
 );
 
 async fn rooms_threads_and_private_messages_are_answered_where_they_were_asked(platform: Platform) {
@@ -165,10 +166,11 @@ async fn a_slash_command_or_a_button_is_the_typed_command(platform: Platform) {
     eventually("a word to the presser", async || chat.private_notes().iter().any(tells_why)).await;
 }
 
-/// The fake fails the test if a part is too long, has broken markup, or could ping a crowd.
+/// The fake fails the test if a part is too long, has broken markup, could ping a crowd, or has a link fetched.
 async fn a_long_reply_is_split_within_the_limit_and_pings_no_crowd(platform: Platform) {
     let scene = Scene::start(platform).await;
-    let prose = "@everyone @here <@&7> <!channel> **굵게** Kim <kim@example.com> 👨‍👩‍👧 ".repeat(100);
+    let prose =
+        "@everyone @here <@&7> <!channel> **굵게** https://example.com/a.png Kim <kim@example.com> 👨‍👩‍👧 ".repeat(100);
     let code: String = (0..400).map(|line| format!("print({line} < 9) # 줄\n")).collect();
     scene.stack.model.script([Reply::text(format!("{prose}\n\n```python\n{code}```\n\nThe end."))]);
     scene.chat.say("jay", "write").send();
@@ -202,4 +204,22 @@ async fn a_message_is_one_trace_from_its_receipt_to_its_answer(platform: Platfor
         assert!(spans.iter().any(|span| span.name == name), "no {name} in {spans:#?}");
     }
     assert!(!format!("{spans:?}").contains("a-private-remark"));
+}
+
+async fn send_with_a_thread_id_lands_in_the_thread_as_thread_reply_does(platform: Platform) {
+    let chat = FakeChat::start(platform, &["ada"]).await;
+    let agents = json!({ "list": [{ "id": "ada", "tools": { "allow": ["message"] } }] });
+    let tools = json!({ "tiers": { "message": "green" } });
+    let config = json!({ "agents": agents, "tools": tools, "channels": chat.channels(json!({})) });
+    let scene = Scene::run(chat, Stack::with(config)).await;
+    let root = scene.chat.say("jay", "a topic").send();
+    scene.chat.say("jay", "inside it").thread_of(&root).send();
+    let post = |action| json!({ "action": action, "threadId": root.native_id, "message": action });
+    let calls = Reply::call("message", post("send")).and_call("message", post("thread-reply"));
+    scene.stack.model.script([calls, Reply::text("done")]);
+    scene.chat.say("jay", "post there").mention("ada").send();
+
+    let places: Vec<_> = scene.chat.wait_posts(3).await.into_iter().map(|post| (post.text, post.thread)).collect();
+    let thread = Some(root.native_id);
+    assert_eq!(places, [("send".into(), thread.clone()), ("thread-reply".into(), thread), ("done".into(), None)]);
 }

@@ -99,3 +99,12 @@ async fn the_guilds_commands_are_offered_by_its_own_bot() {
     eventually("the menus", async || ["ada", "bob"].iter().all(|bot| !scene.chat.menu(bot).is_empty())).await;
     assert_eq!(["ada", "bob"].map(|bot| scene.chat.menu(bot).contains(&"submit".to_owned())), [true, false]);
 }
+
+#[tokio::test]
+async fn a_slash_command_brings_its_text_and_its_file() {
+    let scene = Scene::start(Platform::Discord).await;
+    scene.chat.say("jay", "/submit my draft").file("draft.md", "# Draft").slash("ada").dm("ada").send();
+    scene.answer_to("/submit my draft").await;
+    assert!(scene.stack.model.last_request().contains("draft.md"));
+    eventually("the command's echo", async || scene.chat.private_notes() == ["/submit my draft"]).await;
+}

@@ -268,6 +268,13 @@ impl World {
         self.bots[bot].inbox.push(event);
     }
 
+    /// A preview makes the platform fetch a link that nobody has clicked.
+    pub fn forbid_preview(&mut self, markup: &str, is_previewed: bool) {
+        if is_previewed && markup.contains("https://") {
+            self.violations.push(format!("a link would be fetched for a preview: {markup}"));
+        }
+    }
+
     /// A bot's message, with nothing in it yet.
     pub fn draft_by(&self, bot: usize, place: Place) -> Message {
         Message { author: self.bots[bot].user_id.clone(), by_bot: true, place, ..Message::default() }

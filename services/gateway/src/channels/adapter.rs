@@ -27,6 +27,7 @@ pub trait Adapter: Send + Sync {
     /// Opens the direct conversation or the thread that an address asks for, and returns where to post.
     async fn open(&self, address: &Address) -> Result<Address, Fault>;
 
+    /// Links get no preview: the platform would fetch any address that a model wrote, and whatever it put in it.
     async fn post(&self, post: &Post<'_>) -> Result<Posted, Fault>;
 
     /// Finds out what became of a post whose answer was lost.

@@ -8,6 +8,7 @@ use crate::platforms::world::{Message, Place, World};
 use crate::platforms::{Fault, SERVER_ID};
 
 pub const PROTOCOL: Protocol = Protocol { poster, answer, refusal };
+const SUPPRESS_EMBEDS: u64 = 1 << 2;
 
 pub fn bot_of(world: &World, authorization: &str) -> Option<usize> {
     world.bots.iter().position(|bot| authorization.strip_prefix("Bot ") == Some(&bot.token))
@@ -162,6 +163,7 @@ fn create(world: &mut World, mut message: Message, params: &Value, call: &Call) 
     if (may_ping("everyone") && names(&["@everyone", "@here"])) || (may_ping("roles") && names(&["<@&"])) {
         world.violations.push(format!("it pinged a crowd: {}", message.markup));
     }
+    world.forbid_preview(&message.markup, params["flags"].as_u64().unwrap_or(0) & SUPPRESS_EMBEDS == 0);
     let is_repeat = |earlier: &&Message| earlier.author == message.author && earlier.mark == message.mark;
     if let Some(earlier) = world.messages.iter().find(is_repeat).filter(|_| params["enforce_nonce"] == true) {
         return ok(objects::message(world, earlier));

@@ -145,6 +145,7 @@ fn post(world: &mut World, mut sent: Message, call: &Call) -> Answer {
     {
         world.violations.push(format!("it pinged a crowd: {}", sent.markup));
     }
+    world.forbid_preview(&sent.markup, call.params["unfurl_links"] != false || call.params["unfurl_media"] != false);
     let buttons = call.params["blocks"][1]["elements"].as_array().into_iter().flatten();
     let text = |value: &Value| value.as_str().unwrap().to_owned();
     sent.buttons = buttons.map(|button| (text(&button["text"]["text"]), text(&button["value"]))).collect();

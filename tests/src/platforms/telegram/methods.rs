@@ -127,6 +127,7 @@ fn send(world: &mut World, bot: usize, mut place: Place, call: &Call) -> Answer 
         return error(400, "Bad Request: message is too long");
     }
     sent.text = text;
+    world.forbid_preview(&sent.markup, call.params["link_preview_options"]["is_disabled"] != true);
     let reply = &call.params["reply_parameters"];
     if let Some(number) = reply["message_id"].as_i64() {
         let id = (number - first_number(world, bot, &sent.place)).to_string();

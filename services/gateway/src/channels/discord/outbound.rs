@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use serenity::all::{
     ChannelId, ChannelType, CreateActionRow, CreateAllowedMentions, CreateButton, CreateForumPost, CreateMessage,
-    CreateThread, MessageId, MessageReference, Nonce,
+    CreateThread, MessageFlags, MessageId, MessageReference, Nonce,
 };
 use serenity::http::Route;
 use tracing::warn;
@@ -88,7 +88,9 @@ impl Discord {
     pub(super) async fn create_message(&self, post: &Post<'_>) -> Result<Posted, Fault> {
         let channel_id = target(post.address)?;
         // Whatever the text says, it pings the people that it names and nobody else.
-        let message = CreateMessage::new().allowed_mentions(CreateAllowedMentions::new().all_users(true));
+        let message = CreateMessage::new()
+            .allowed_mentions(CreateAllowedMentions::new().all_users(true))
+            .flags(MessageFlags::SUPPRESS_EMBEDS);
         let (mut message, file) = match post.body {
             Body::Text(part, buttons) => (message.content(&part.markup).components(rows(buttons)), None),
             Body::File(file) => (message, Some(file)),

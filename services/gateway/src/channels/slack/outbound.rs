@@ -61,7 +61,8 @@ impl Slack {
         let message = SlackApiChatPostMessageRequest::new(address.conversation_id.clone().into(), content)
             .opt_thread_ts((!address.thread_id.is_empty()).then(|| address.thread_id.clone().into()))
             .with_link_names(false)
-            .with_unfurl_links(false);
+            .with_unfurl_links(false)
+            .with_unfurl_media(false);
         parse(self.api.write("chat.postMessage", &json!(message)).await?["ts"].clone())
     }
 

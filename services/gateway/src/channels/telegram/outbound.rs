@@ -2,7 +2,9 @@
 
 use frankenstein::ParseMode;
 use frankenstein::methods::SendMessageParams;
-use frankenstein::types::{InlineKeyboardButton, InlineKeyboardMarkup, ReplyMarkup, ReplyParameters};
+use frankenstein::types::{
+    InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, ReplyMarkup, ReplyParameters,
+};
 use guildhall_proto::common::{Address, Button, OutboundFile};
 use guildhall_proto::gateway::PostPart;
 use reqwest::multipart::{Form, Part};
@@ -82,6 +84,7 @@ impl Telegram {
             .maybe_reply_markup((!buttons.is_empty()).then_some(keyboard))
             .text(&part.markup)
             .parse_mode(ParseMode::Html)
+            .link_preview_options(LinkPreviewOptions::builder().is_disabled(true).build())
             .build();
         match self.api.call("sendMessage", &message).await {
             Err(Fault::Refused { detail, .. }) if detail.to_lowercase().contains("entit") => {
