@@ -64,7 +64,7 @@ impl FakeChat {
         world.bots[bot].absent_from.remove(&room);
     }
 
-    /// Turns off Discord's Message Content intent, turns on Telegram's privacy mode, or takes Slack's `channels:history`.
+    /// Takes Discord's Message Content intent or Slack's `channels:history`, or turns on Telegram's privacy mode.
     pub fn restrict(&self, bot: &str) {
         let mut world = self.world.lock();
         let bot = world.bot_named(bot);

@@ -35,7 +35,7 @@ struct Place<'a> {
 }
 
 impl Telegram {
-    /// A thread with no message to hang on is a new topic. Any other is a chain of replies, and keeps its name as a sign.
+    /// A thread with no message to hang on is a new topic. Any other is a chain of replies.
     pub(super) async fn open_place(&self, mut address: Address) -> Result<Address, Fault> {
         if address.conversation_id.is_empty() {
             address.conversation_id.clone_from(&address.user_id);

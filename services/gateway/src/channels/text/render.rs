@@ -85,7 +85,8 @@ fn prose(markdown: &str, dialect: Dialect) -> String {
         match event {
             Event::Start(tag) => writer.start(tag),
             Event::End(_) => writer.end(),
-            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => writer.push(&words(&text, dialect)),
+            Event::Text(text) => writer.text(&text),
+            Event::Html(text) | Event::InlineHtml(text) => writer.push(&words(&text, dialect)),
             Event::Code(text) => writer.styled(&escape(&text, dialect), "code", '`'),
             Event::SoftBreak | Event::HardBreak => writer.push("\n"),
             Event::Rule => writer.push("———\n\n"),
@@ -127,6 +128,22 @@ impl<'a> Writer<'a> {
             self.out.push(GAP);
         }
         self.out.push_str(text);
+    }
+
+    /// CommonMark does not close bold between punctuation and a letter, which is how Korean writes `**배포(CD)**는`.
+    fn text(&mut self, mut text: &str) {
+        let is_particle = |c: char| c.is_alphabetic() && !c.is_ascii();
+        while let Some((before, (inner, after))) =
+            text.split_once("**").and_then(|(a, b)| Some((a, b.split_once("**")?)))
+            && !inner.is_empty()
+            && inner.trim() == inner
+            && after.starts_with(is_particle)
+        {
+            self.push(&words(before, self.dialect));
+            self.styled(&words(inner, self.dialect), "b", '*');
+            text = after;
+        }
+        self.push(&words(text, self.dialect));
     }
 
     fn styled(&mut self, inner: &str, html: &str, mark: char) {

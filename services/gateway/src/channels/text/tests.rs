@@ -58,6 +58,12 @@ fn slack_gets_mrkdwn_that_works_beside_korean_particles() {
 }
 
 #[test]
+fn korean_prose_keeps_its_bold_and_its_ranges() {
+    let text = one("**배포(CD)**는 3~5일, **\"검토\"**는 7~9일~ 좋아요~ f(**a, **b)", Platform::Telegram);
+    assert_eq!(text, "<b>배포(CD)</b>는 3~5일, <b>\"검토\"</b>는 7~9일~ 좋아요~ f(**a, **b)");
+}
+
+#[test]
 fn slack_text_can_name_a_person_but_never_a_crowd() {
     for crowd in
         ["<!channel>", "<!here|x>", "a <!subteam^S1>", "[x](!everyone)", "`<!here>`", "&lt;!here&gt;", "<@!here>"]
