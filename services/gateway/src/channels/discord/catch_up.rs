@@ -13,12 +13,14 @@ use tracing::{error, warn};
 
 use super::rest::id;
 use super::{Channel, Discord};
+use crate::channels::cache::Cache;
 use crate::channels::fault::{Fault, unless_refused};
 use crate::channels::inbound::Intake;
 
 /// An older question is better left than answered.
 const OLDEST: Duration = Duration::from_secs(24 * 3600);
 const CURSOR_RETENTION: Duration = Duration::from_secs(30 * 24 * 3600);
+const MEMBER_LIFETIME: Duration = Duration::from_secs(60);
 const PAGE: usize = 100;
 const MAX_PAGES: usize = 10;
 const MAX_DIRECT_CHANNELS: usize = 100;
@@ -129,6 +131,7 @@ impl Discord {
         cursor: u64,
     ) -> Result<(), Fault> {
         let mut after = cursor.max(snowflake_ago(OLDEST));
+        let members = Cache::new(MEMBER_LIFETIME);
         for _ in 0..MAX_PAGES {
             let query = [("after", after.to_string()), ("limit", PAGE.to_string())];
             let page = unless_refused(self.rest.get(Route::ChannelMessages { channel_id }, &query).await)?;
@@ -141,7 +144,8 @@ impl Discord {
                 message.guild_id = guild_id;
                 if let Some(guild_id) = guild_id {
                     let route = Route::GuildMember { guild_id, user_id: message.author.id };
-                    message.member = unless_refused(self.rest.get::<PartialMember>(route, &[]).await)?.map(Box::new);
+                    let fetch = async { unless_refused(self.rest.get::<PartialMember>(route, &[]).await) };
+                    message.member = members.or_fetch(message.author.id, fetch).await?.map(Box::new);
                 }
                 self.take(intake, cursors, &message).await?;
             }
