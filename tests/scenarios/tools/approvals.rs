@@ -9,7 +9,7 @@ use super::{Expect, ask, call, ended, full, invoke, pending, told};
 const COUNT: &str = "workspaces/ada/count.txt";
 
 fn careful(mut tools: Value, tier: &str) -> StackBuilder {
-    tools["tiers"] = json!({"write": tier, "edit": tier});
+    tools["tiers"] = json!({"write": tier});
     Stack::with(full(tools)).file(COUNT, ".")
 }
 

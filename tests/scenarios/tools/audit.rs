@@ -29,6 +29,8 @@ async fn verify_names_the_first_changed_or_missing_entry_and_a_cut_tail() {
     );
     assert_eq!(broken(&stack, &["--file", &as_file(export.replace("file-3", "file-9"))]).await, 3);
 
+    assert_eq!(stack.cli(&["audit", "verify", "--file", &as_file(String::new())]).await.code, 1);
+
     let mut redis = stack.redis.connection().await;
     let stored: StreamRangeReply = redis.xrange_all("audit:log").await.unwrap();
     let () = redis.xdel("audit:log", &[&stored.ids[5].id]).await.unwrap();

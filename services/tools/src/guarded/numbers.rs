@@ -21,7 +21,7 @@ pub fn read(path: &str, text: &str) -> Result<Numbers, String> {
         _ if text.trim().is_empty() => {}
         Some("json" | "json5") => gather("", &parse_json5(&text).map_err(|error| error.message)?, &mut numbers),
         Some("yaml" | "yml") => gather("", &yaml_serde::from_str(&text).map_err(|e| e.to_string())?, &mut numbers),
-        _ => text.lines().filter_map(named_number).for_each(|(name, value)| add(name, value, &mut numbers)),
+        _ => text.split(['\n', '\r']).filter_map(named_number).for_each(|(name, value)| add(name, value, &mut numbers)),
     }
     Ok(numbers)
 }

@@ -159,5 +159,9 @@ fn verify_export(file: &Path, head: &str) -> Result<VerifyAuditResponse, Failure
             break;
         }
     }
-    Ok(verifier.finish())
+    let report = verifier.finish();
+    if report.sound_entries == 0 && report.broken_sequence == 0 {
+        return Err(Failure::refused(format!("{} holds no entry; export the log again", file.display())));
+    }
+    Ok(report)
 }
