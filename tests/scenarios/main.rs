@@ -4,6 +4,7 @@
 
 mod channels;
 mod config;
+mod console;
 mod guild;
 mod memory;
 mod routing;

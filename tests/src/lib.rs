@@ -12,6 +12,8 @@ pub mod platforms;
 mod stack;
 mod wait;
 
+pub mod browser;
+
 pub use held_turn::HeldTurn;
 pub use http_api::{Answer, http, stream_events, streamed_text};
 pub use model::{FakeModel, Gate, ModelRequest, Reply};

@@ -1,4 +1,4 @@
-//! The way in and out: chat platform connections, delivery, and the gRPC and HTTP APIs.
+//! The way in and out: chat platform connections, delivery, the gRPC and HTTP APIs, and the console.
 
 mod api;
 mod channels;
@@ -15,6 +15,7 @@ pub async fn run(mut context: Context) -> Result<(), StartError> {
     let feed = context.config().await?;
     let desk = Desk::new(context.clients.clone(), TurnWatch::start(context.store.clone()).await?);
     let channels = Channels::new(&context, feed.clone());
+    let console = guildhall_console::routes(&context, feed.clone())?;
     let http = Http::new(&context, desk.clone(), feed);
     let listener = context.http_listener.take();
     let routes =
@@ -24,6 +25,6 @@ pub async fn run(mut context: Context) -> Result<(), StartError> {
         channels.run(shutdown).await;
         Ok(())
     };
-    tokio::try_join!(context.server.serve(routes), http.serve(listener, context.shutdown.clone()), chat)?;
+    tokio::try_join!(context.server.serve(routes), http.serve(listener, console, context.shutdown.clone()), chat)?;
     Ok(())
 }

@@ -47,10 +47,16 @@ impl Http {
     }
 
     /// Serves until shutdown, then gives the callers who wait [`DRAIN_TIME`].
-    pub async fn serve(self, listener: Option<TcpListener>, shutdown: CancellationToken) -> Result<(), StartError> {
+    pub async fn serve(
+        self,
+        listener: Option<TcpListener>,
+        console: Router,
+        shutdown: CancellationToken,
+    ) -> Result<(), StartError> {
         let Some(listener) = listener else { return Ok(()) };
         let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|socket| drop(socket.set_nodelay(true)));
-        let serving = axum::serve(listener, self.routes()).with_graceful_shutdown(shutdown.clone().cancelled_owned());
+        let serving = axum::serve(listener, self.routes().merge(console))
+            .with_graceful_shutdown(shutdown.clone().cancelled_owned());
         let overdue = async {
             shutdown.cancelled().await;
             tokio::time::sleep(DRAIN_TIME).await;

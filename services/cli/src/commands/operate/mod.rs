@@ -1,6 +1,7 @@
 //! Talking to a running installation, and watching it.
 
 mod chat;
+mod console;
 mod health;
 mod logs;
 mod status;
@@ -16,6 +17,8 @@ use crate::{Cli, Exit, Failure, Outcome, output};
 pub enum Command {
     /// Talk to an agent
     Chat(chat::Arguments),
+    /// Print a one-time link that signs you in to the web console
+    Console(console::Arguments),
     /// Print the operator's token; make and revoke others
     Token(token::Arguments),
     /// Show what runs, what waits and what is wrong
@@ -31,6 +34,7 @@ pub enum Command {
 pub async fn run(command: Command, cli: &Cli) -> Outcome {
     match command {
         Command::Chat(arguments) => chat::run(arguments, cli).await,
+        Command::Console(arguments) => console::run(arguments, cli),
         Command::Token(arguments) => token::run(arguments, cli).await,
         Command::Status(arguments) => status::run(&arguments, cli).await,
         Command::Health(arguments) => health::run(arguments, cli).await,

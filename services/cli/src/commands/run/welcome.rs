@@ -3,7 +3,8 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use guildhall_rpc::Role;
+use guildhall_console::{LINK_MINUTES, sign_in_link};
+use guildhall_rpc::{Credentials, Role};
 use tokio::time::{Instant, sleep};
 
 use crate::{Cli, Exit, Failure, Outcome, output};
@@ -37,8 +38,11 @@ pub async fn under_compose(host: &str, cli: &Cli) -> Outcome {
 async fn greeting(base: &str, command: &str, cli: &Cli) -> String {
     let config = cli.document().map(|document| document.config).unwrap_or_default();
     let agent = config.default_agent().or(config.agents.list.first()).map_or("AGENT", |agent| &agent.id);
+    let token = cli.env().ok().and_then(|env| Credentials::from_env(&env).ok()).map(|it| it.operator);
     [
         "Guildhall is up.".to_owned(),
+        format!("  Console  {}", token.map_or_else(|| base.to_owned(), |token| sign_in_link(base, &token))),
+        format!("           It works once, for {LINK_MINUTES} minutes; `{command} console` prints another"),
         format!("  Try      {command} chat {agent} \"Hello\""),
         format!("  API      {base}/v1, with the key that `{command} token` prints"),
     ]

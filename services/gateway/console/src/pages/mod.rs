@@ -1,0 +1,74 @@
+//! The pages. Each asks the services, and lays out what they answer.
+
+mod agents;
+mod approvals;
+mod audit;
+mod chat;
+mod guild;
+mod inbox;
+mod messages;
+mod overview;
+mod routes;
+mod runs;
+mod score;
+mod tasks;
+mod turns;
+mod versions;
+mod workflows;
+mod workspace;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::DefaultBodyLimit;
+use axum::middleware::from_fn;
+use axum::response::Redirect;
+use axum::routing::{get, post};
+
+use crate::ui::Problem;
+use crate::{Console, guard};
+
+/// An article of 2 MiB, in which a form spells each byte with three.
+const MAX_FORM_BYTES: usize = 7 << 20;
+/// Files of 20 MiB, in Base64, and a message.
+const MAX_CHAT_BYTES: usize = 28 << 20;
+
+/// Where to go once a change is made.
+type Done = Result<Redirect, Problem>;
+
+pub fn routes() -> Router<Arc<Console>> {
+    Router::new()
+        .route("/inbox", get(inbox::page))
+        .route("/inbox/approval", get(approvals::page).post(approvals::decide))
+        .route("/inbox/grant", post(approvals::revoke))
+        .route("/inbox/pairing", post(inbox::pair))
+        .route("/inbox/proposal", get(inbox::proposal).post(inbox::decide_proposal))
+        .route("/inbox/letter", post(inbox::decide_letter))
+        .route("/messages", get(messages::page))
+        .route("/messages/why", get(messages::why))
+        .route("/routes", get(routes::page))
+        .route("/routes/try", get(routes::trial))
+        .route("/routes/history", get(versions::page))
+        .route("/routes/version", get(versions::version).post(versions::roll_back))
+        .route("/agents", get(agents::page))
+        .route("/agents/tools", get(agents::tools))
+        .route("/agents/sessions", get(agents::sessions))
+        .route("/agents/session", get(agents::session))
+        .route("/agents/files", get(workspace::files))
+        .route("/agents/file", get(workspace::file))
+        .route("/agents/memory", get(workspace::memory))
+        .route("/work", get(tasks::page))
+        .route("/work/task", get(tasks::task))
+        .route("/work/workflow", get(workflows::page).post(workflows::act))
+        .route("/work/run", get(runs::page).post(runs::correct))
+        .route("/work/artifact", get(runs::artifact))
+        .route("/audit", get(audit::page))
+        .route("/audit/chain", get(audit::chain))
+        .route_layer(from_fn(guard::require_operator))
+        .route("/", get(overview::page))
+        .route("/guild", get(guild::page))
+        .route("/guild/submission", get(guild::submission).post(guild::act))
+        .route("/guild/score", get(score::page).post(score::draft))
+        .route_layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
+        .route("/chat", get(chat::page).post(chat::send).layer(DefaultBodyLimit::max(MAX_CHAT_BYTES)))
+}

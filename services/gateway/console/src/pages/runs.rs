@@ -1,0 +1,95 @@
+//! One run of a workflow: its steps, its artifacts, and its correction.
+
+use axum::Form;
+use axum::response::Redirect;
+use guildhall_proto::workflow::{CorrectRunRequest, GetArtifactRequest, GetRunRequest, Run, RunCorrection};
+use serde_json::Value;
+use tonic::Status;
+
+use super::{Done, turns};
+use crate::reader::t;
+use crate::ui::*;
+use crate::visit::{Fields, Visit, ask};
+
+pub async fn page(visit: Visit, query: Fields) -> Shown {
+    let found = ask(visit.clients.workflow().get_run(GetRunRequest { id: query.get("id") })).await?;
+    let run = found.run.unwrap_or_default();
+    let correct = correction_form(&visit, &run, &found.artifacts).await;
+    let artifacts =
+        found.artifacts.iter().map(|name| link(&href("/work/artifact", &[("run", &run.id), ("name", name)]), name));
+    let about = facts([
+        ("Workflow", link(&href("/work/workflow", &[("name", &run.workflow)]), &run.workflow)),
+        ("Version", code(&run.version)),
+        ("Cost", run.measures.as_ref().map(|measures| html![dollars(measures.micro_usd)]).into()),
+        ("Time", time(run.due_time)),
+        ("Trace", turns::trace(&visit, &run.trace_id)),
+        ("Artifacts", group("links", artifacts.collect::<Html>())),
+    ]);
+    let gaps: Html = run.gaps.iter().map(|gap| notice("warn", html![strong(&gap.source), " ", &gap.reason])).collect();
+    let steps = run.steps.iter().map(|step| {
+        row![
+            html![strong(&step.id), aside(list(step.errors.iter().map(Html::from)))],
+            state(step.state()),
+            count(step.attempts)
+        ]
+    });
+    let events =
+        run.events.iter().map(|event| html![strong(&event.step_id), " ", &event.text, aside(time(event.create_time))]);
+    let body = html![
+        titled(
+            html![code(&run.id), state(run.state()), state(run.mode())],
+            html![notice("bad", ticked(&run.failure)), gaps, about]
+        ),
+        columns(html![
+            card("Steps", group("compact", table(["Step", "State", "Attempts"], steps))),
+            card("History", list(events))
+        ]),
+        card("Correction", html![run.correction.as_ref().map(correction), correct]),
+    ];
+    Ok(Page::new("Run", body).live())
+}
+
+async fn value(visit: &Visit, run_id: String, name: String) -> Result<Value, Status> {
+    let text = ask(visit.clients.workflow().get_artifact(GetArtifactRequest { run_id, name })).await?.json;
+    Ok(serde_json::from_str(&text).unwrap_or(Value::String(text)))
+}
+
+pub async fn artifact(visit: Visit, query: Fields) -> Shown {
+    let text = match value(&visit, query.get("run"), query.get("name")).await? {
+        Value::String(text) => text,
+        other => format!("{other:#}"),
+    };
+    let run = link(&href("/work/run", &[("id", &query.get("run"))]), html![t("Run"), " ", query.get("run")]);
+    Ok(Page::named(&query.get("name"), titled(run, group("whole", exact(&text)).or(empty("This file is empty.")))))
+}
+
+fn correction(correction: &RunCorrection) -> Html {
+    let fields =
+        correction.fields.iter().map(|field| row![code(&field.pointer), &field.before_json, &field.after_json]);
+    let verdict = badge(if correction.rejected { "rejected" } else { "corrected" });
+    html![group("", html![verdict, " ", &correction.note]), table(["Field", "Before", "After"], fields)]
+}
+
+async fn correction_form(visit: &Visit, run: &Run, artifacts: &[String]) -> Part {
+    if run.end_time.is_none() || !artifacts.contains(&run.output_artifact) {
+        return Ok(Html::default());
+    }
+    let output = value(visit, run.id.clone(), run.output_artifact.clone()).await?;
+    Ok(form("/work/run")
+        .hidden("id", &run.id)
+        .area("output", "The output, as it should have been", &format!("{output:#}"))
+        .text("note", "Reason", "")
+        .check("rejected", "Reject the whole output", false)
+        .submit("Save the correction"))
+}
+
+pub async fn correct(visit: Visit, Form(fields): Form<Fields>) -> Done {
+    let request = CorrectRunRequest {
+        run_id: fields.get("id"),
+        output_json: fields.get("output"),
+        rejected: fields.has("rejected"),
+        note: fields.get("note"),
+    };
+    ask(visit.clients.workflow().correct_run(request)).await?;
+    Ok(Redirect::to(&href("/work/run", &[("id", &fields.get("id"))])))
+}

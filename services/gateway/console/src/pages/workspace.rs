@@ -1,0 +1,101 @@
+//! An agent's files and memory, as one audience sees them.
+
+use guildhall_proto::memory::workspace_service_client::WorkspaceServiceClient;
+use guildhall_proto::memory::{ListAudiencesRequest, ListFilesRequest, ReadFileRequest, Scope, SearchRequest};
+use guildhall_rpc::{Channel, Role};
+use tonic::Status;
+
+use super::agents::frame;
+use crate::reader::t;
+use crate::ui::*;
+use crate::visit::{Fields, Visit, ask};
+
+fn client(visit: &Visit) -> WorkspaceServiceClient<Channel> {
+    WorkspaceServiceClient::new(visit.clients.channel(Role::Memory))
+}
+
+fn scope(query: &Fields) -> Option<Scope> {
+    Some(Scope { agent_id: query.get("agent"), audience: query.get("audience") })
+}
+
+fn address(page: &str, query: &Fields, path: &str) -> String {
+    href(page, &[("agent", &query.get("agent")), ("audience", &query.get("audience")), ("path", path)])
+}
+
+/// A form that chooses whose view a page shows.
+async fn chooser(visit: &Visit, query: &Fields, page: &'static str) -> Result<FormView, Status> {
+    let request = ListAudiencesRequest { agent_id: query.get("agent"), page_size: 1000, page_token: String::new() };
+    let folders = ask(client(visit).list_audiences(request)).await?.audiences;
+    let others = folders.iter().map(|folder| folder.audience.as_str()).filter(|audience| !audience.is_empty());
+    let options: Vec<_> = [("", t("Owner"))].into_iter().chain(others.map(|audience| (audience, audience))).collect();
+    Ok(search(page).hidden("agent", &query.get("agent")).select(
+        "audience",
+        "Audience",
+        &options,
+        &query.get("audience"),
+    ))
+}
+
+/// Links to each folder above a path.
+fn crumbs(query: &Fields) -> Html {
+    let path = query.exact("path");
+    let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
+    let name = |path: &str| path.rsplit('/').next().unwrap_or_default().to_owned();
+    let above: Html =
+        folders.map(|folder| html![link(&address("/agents/files", query, folder), name(folder)), " / "]).collect();
+    element("span", "", html![link(&address("/agents/files", query, ""), t("Workspace")), " / ", above, name(&path)])
+}
+
+pub async fn files(visit: Visit, query: Fields) -> Shown {
+    let chooser = chooser(&visit, &query, "/agents/files").await?.buttons(&[("Show", "", "")]);
+    let request = ListFilesRequest {
+        scope: scope(&query),
+        path: query.exact("path"),
+        page_size: 0,
+        page_token: query.get("page"),
+    };
+    let page = ask(client(&visit).list_files(request)).await?;
+    let rows = page.entries.iter().map(|entry| {
+        let (page, mark) = if entry.is_folder { ("/agents/files", "/") } else { ("/agents/file", "") };
+        let size = (!entry.is_folder).then(|| count(entry.size_bytes));
+        row![
+            link_as("subject", &address(page, &query, &entry.path), html![&entry.path, mark]),
+            size,
+            time(entry.update_time)
+        ]
+    });
+    let files = table(["Name", "Bytes", "Time"], rows).or(empty("This folder is empty."));
+    let body = html![
+        group("toolbar", chooser),
+        titled(crumbs(&query), html![files, pager(&query, "page", &page.next_page_token)])
+    ];
+    Ok(frame(&query.get("agent"), "/agents/files", body))
+}
+
+pub async fn file(visit: Visit, query: Fields) -> Shown {
+    let text =
+        ask(client(&visit).read_file(ReadFileRequest { scope: scope(&query), path: query.exact("path") })).await?.text;
+    let text = group("whole", exact(text.trim_start_matches('\u{feff}'))).or(empty("This file is empty."));
+    Ok(frame(&query.get("agent"), "/agents/files", titled(crumbs(&query), text)))
+}
+
+pub async fn memory(visit: Visit, query: Fields) -> Shown {
+    let words =
+        chooser(&visit, &query, "/agents/memory").await?.text("words", "Words or a question", &query.get("words"));
+    let found =
+        if query.has("words") { hits(&visit, &query).await } else { Ok(empty("Search the notes as the agent would.")) };
+    Ok(frame(&query.get("agent"), "/agents/memory", html![group("toolbar", words.submit("Search")), panel(found)]))
+}
+
+async fn hits(visit: &Visit, query: &Fields) -> Part {
+    let request = SearchRequest { scope: scope(query), query: query.get("words"), max_results: 20, min_score: 0.0 };
+    let found = ask(visit.clients.memory().search(request)).await?;
+    let hits = found.hits.iter().map(|hit| {
+        let place = link(&address("/agents/file", query, &hit.path), format!("{}:{}", hit.path, hit.start_line));
+        item(html![place, aside(format!("{:.2}", hit.score))], exact(&hit.snippet))
+    });
+    Ok(html![
+        notice("warn", ticked(&found.notice)),
+        hits.collect::<Html>().or(empty("No note matches. Try other words, or another audience."))
+    ])
+}

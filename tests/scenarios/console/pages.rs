@@ -1,0 +1,117 @@
+//! What the pages show, and what their forms do.
+
+use guildhall_tests::platforms::ROOM;
+use guildhall_tests::{Stack, json};
+
+use super::team::{ARTICLE, Team};
+use super::{Visitor, field, link, links, new_token};
+
+#[tokio::test]
+async fn every_link_opens_and_each_form_does_what_it_says() {
+    let team = Team::start().await;
+    team.work().await;
+    let (pages, Team { stack, chat, operator, .. }) = (team.pages().await, &team);
+    let shown = |start: &str, text: &str| pages.iter().any(|(at, page)| at.starts_with(start) && page.contains(text));
+    let expected = [
+        ("/routes", "private messages"),
+        ("/agents/tools", "tools.tiers.write"),
+        ("/agents/file?", "The launch is on Friday."),
+        ("/agents/session?", "<strong>passed that on</strong>"),
+        ("/messages/why", "Open in Jaeger"),
+        ("/work/task", "claimed-not-changed"),
+        ("/work/artifact", "Rates hold"),
+        ("/guild/submission", "Pass mark"),
+        ("/audit/chain", ">whole<"),
+    ];
+    let missing: Vec<_> = expected.into_iter().filter(|(start, text)| !shown(start, text)).collect();
+    assert_eq!(missing, []);
+    assert!(!shown("/", "<img src=x") && shown("/inbox", "&#60;img src=x"));
+    assert!(operator.page("/agents/memory?agent=ada&words=launch").await.contains("memory/plans.md:1"));
+    let tried = format!("/routes/try?bot=discord:ada&text=hi&room={}", chat.room_id(ROOM));
+    assert!(operator.page(&tried).await.contains("<code>no-mention</code>"));
+    assert!(operator.page(&format!("{tried}&mention=on")).await.contains("<code>mentioned</code>"));
+
+    let inbox = &pages["/inbox"];
+    let denial = [("id", &*field(inbox, "/inbox/approval", "id")), ("choice", "deny"), ("comment", "Not yet.")];
+    let denied = operator.page(&operator.change("/inbox/approval", &denial).await).await;
+    assert!(
+        denied.contains(">denied<") && denied.contains("Not yet.") && !stack.path("workspaces/ada/launch.md").exists()
+    );
+    assert_eq!(operator.post("/inbox/approval", &denial).await.status(), 422);
+
+    operator.change("/inbox/letter", &[("id", &field(inbox, "/inbox/letter", "id")), ("choice", "retry")]).await;
+    chat.wait_post(|post| post.dm_with.is_none() && post.text.contains("passed that on")).await;
+    operator.change("/inbox/pairing", &[("code", &field(inbox, "/inbox/pairing", "code"))]).await;
+    chat.say("lee", "hello again").dm("ada").send();
+    operator.page_with("/messages?outcome=answer", "hello again").await;
+    let proposal = field(&pages[&link(inbox, "/inbox/proposal")], "/inbox/proposal", "id");
+    operator.change("/inbox/proposal", &[("id", &proposal), ("choice", "apply")]).await;
+    assert!(stack.read("workspaces/ada/skills/greeting/SKILL.md").contains("Say hello by name."));
+
+    let run = field(&pages[&link(&pages["/work/workflow?name=brief"], "/work/run")], "/work/run", "id");
+    let corrected = operator.change("/work/run", &[("id", &run), ("output", r#"[{"title": "Rates rise"}]"#)]).await;
+    assert!(operator.page(&corrected).await.contains("<code>/0/title</code>"));
+
+    assert!(pages["/routes/version?number=1"].contains("What a rollback would change"));
+    assert_eq!(operator.post("/routes/version", &[("number", "1"), ("base", "1")]).await.status(), 422);
+    operator.change("/routes/version", &[("number", "1"), ("base", "2")]).await;
+    assert!(!stack.read("guildhall.json5").contains("\"edit\""));
+}
+
+#[tokio::test]
+async fn a_member_scores_a_draft_and_reviews_the_text_that_they_read() {
+    let team = Team::start().await;
+    team.submit(ARTICLE).await;
+    let status = team.stack.cli(&["guild", "status", "SUB-001", "--json"]).await.ok().json();
+    let reviewer = status["reviews"][0]["reviewer"].as_str().unwrap_or_else(|| panic!("{status}"));
+    let member = Visitor::holding(&team.stack, &new_token(&team.stack, reviewer, "member").await).await;
+    let scored = member.post("/guild/score", &[("text", ARTICLE)]).await.text().await.unwrap();
+    assert!(scored.contains("Pass mark") && scored.contains("citations"), "{scored}");
+
+    let page = member.page(&link(&member.page("/guild").await, "/guild/submission")).await;
+    let reference = field(&page, "/guild/submission", "reference");
+    let words = "The second table needs a source, and the opening should say who this is for. ".repeat(4);
+    assert_eq!(
+        member.post("/guild/submission", &[("reference", &reference), ("choice", "publish")]).await.status(),
+        422
+    );
+    let review = [("reference", &*reference), ("choice", "changes"), ("words", &words)];
+    let reviewed = member.page(&member.change("/guild/submission", &review).await).await;
+    assert!(reviewed.contains("The second table needs a source"), "{reviewed}");
+}
+
+#[tokio::test]
+async fn messages_are_paged_and_filtered_and_pages_follow_the_readers_language() {
+    let stack = Stack::with(json!({ "agents": { "list": [{ "id": "ada" }, { "id": "bo" }] } })).start().await;
+    let operator = Visitor::operator(&stack).await;
+    assert!(operator.page("/messages").await.contains("No message has come yet."));
+    stack.say("bo", "the first").await;
+    let people: Vec<String> = (0..52).map(|number| format!("person{number}")).collect();
+    futures::future::join_all(people.iter().map(|person| stack.say_as(person, "ada", "hi"))).await;
+
+    let listed = |page: &str| links(page).iter().filter(|address| address.starts_with("/messages/why")).count();
+    let first = operator.page("/messages?agent=ada").await;
+    let second = operator.page(&format!("/messages{}", link(&first, "?agent=ada&page="))).await;
+    assert_eq!((listed(&first), listed(&second), listed(&operator.page("/messages?agent=bo").await)), (50, 2, 1));
+
+    let korean = operator.request("/").header("accept-language", "ko-KR,en").send().await.unwrap();
+    assert!(korean.text().await.unwrap().contains("<h1>개요</h1>"));
+    let chosen = Visitor { cookie: format!("{}; guildhall_language=ko", operator.cookie), ..operator };
+    assert!(chosen.page("/messages").await.contains("<html lang=\"ko\">"));
+}
+
+#[tokio::test]
+async fn a_service_that_is_down_shows_as_such_and_the_rest_works() {
+    let stack = Stack::with(json!({})).split().start().await;
+    let operator = Visitor::operator(&stack).await;
+    stack.say("ada", "before the fault").await;
+    assert!(!operator.page_with("/", "Services").await.contains(">down<"));
+    stack.kill("tools");
+    assert!(operator.page_with("/", ">down<").await.contains(">up<"));
+    let inbox = operator.page_with("/inbox", "the tools service does not answer").await;
+    assert!(inbox.contains("Nobody waits."));
+    assert_eq!(operator.status("/audit/chain").await, 503);
+    assert!(operator.page("/messages").await.contains("before the fault"));
+    stack.spawn("tools").await;
+    operator.page_with("/inbox", "No call waits.").await;
+}
