@@ -59,8 +59,8 @@ python_tools() {
   cp scripts/requirements.txt "$VENV"
 }
 
-# built PROFILE: builds the workspace and prints the binary's path.
+# built PROFILE [OPTION...]: builds the workspace and prints the binary's path.
 built() {
-  cargo build --locked --workspace --profile "$1" >&2
+  cargo build --locked --workspace --profile "$@" >&2 || exit
   echo "${CARGO_TARGET_DIR:-$PWD/target}/${1/dev/debug}/guildhall"
 }

@@ -29,7 +29,9 @@ pub async fn run(stack: &Compose, article: &[u8]) -> Demo {
     let agent =
         json!({ "id": NAME, "model": "demo-script/scripted", "tools": { "allow": ["memory_search", "score"] } });
     // All on the account, so that no other bot of the config is touched.
-    let mut account = chat.channels_with(json!({}), &[(ROOM, json!({ "autoThread": true }))])["discord"].take();
+    let mut account =
+        chat.channels_with(json!({}), &[(ROOM, json!({ "autoThread": true, "requireMention": true }))])["discord"]
+            .take();
     let tokens = account.as_object_mut().unwrap().shift_remove("accounts").unwrap();
     account["token"] = tokens[NAME]["token"].clone();
     let patch = json!({

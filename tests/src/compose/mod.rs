@@ -123,9 +123,11 @@ async fn run(command: Command) -> Output {
 
 /// A free port that containers reach on this host: on Docker's bridge, or on loopback where Docker runs in a VM.
 pub async fn host_port() -> SocketAddr {
-    let bridge =
-        docker(&["network", "inspect", "bridge", "--format", "{{range .IPAM.Config}}{{.Gateway}}{{end}}"]).await;
-    let candidates = bridge.stdout.trim().parse().into_iter().chain([IpAddr::from(Ipv4Addr::LOCALHOST)]);
+    let (image, alias) = (Compose::running().image.clone(), format!("{HOST}:host-gateway"));
+    let hosts =
+        docker(&["run", "--rm", "--add-host", &alias, "--entrypoint", "getent", &image, "ahostsv4", HOST]).await;
+    let bridge = hosts.stdout.split_whitespace().next().and_then(|ip| ip.parse().ok());
+    let candidates = bridge.into_iter().chain([IpAddr::from(Ipv4Addr::LOCALHOST)]);
     candidates.filter_map(|ip| std::net::TcpListener::bind((ip, 0)).ok()?.local_addr().ok()).next().unwrap()
 }
 
