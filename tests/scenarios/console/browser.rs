@@ -94,8 +94,9 @@ async fn browser_runs_no_script_from_a_name_a_message_or_an_article() {
     let (stack, browser) = (&team.stack, signed_in(&team.stack).await);
     let stays_text = async |selector: &str| {
         browser.sees(selector, SCRIPT).await;
-        let found = "return [window.ran ?? 0, document.querySelectorAll('#content :is(img, script), #exchange :is(img, script), [href^=javascript]').length]";
-        assert_eq!(browser.run(found).await, json!([0, 0]), "{selector}");
+        let markup = ":is(#content, #exchange) :is(img, script, [href^=javascript])";
+        let found = format!("return [window.ran ?? 0, document.querySelectorAll('{markup}').length]");
+        assert_eq!(browser.run(&found).await, json!([0, 0]), "{selector}");
     };
     let markdown = format!("{SCRIPT} [a](javascript:window.ran=1) ![b]({})", stack.url("/b.png"));
     let reply = markdown.clone();

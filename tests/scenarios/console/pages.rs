@@ -52,7 +52,6 @@ async fn every_link_opens_and_each_form_does_what_it_says() {
     let corrected = operator.change("/work/run", &[("id", &run), ("output", r#"[{"title": "Rates rise"}]"#)]).await;
     assert!(operator.page(&corrected).await.contains("<code>/0/title</code>"));
 
-    assert!(pages["/routes/version?number=1"].contains("What a rollback would change"));
     assert_eq!(operator.post("/routes/version", &[("number", "1"), ("base", "1")]).await.status(), 422);
     operator.change("/routes/version", &[("number", "1"), ("base", "2")]).await;
     assert!(!stack.read("guildhall.json5").contains("\"edit\""));

@@ -100,7 +100,7 @@ impl Team {
         operator.page_with(&run, "Save the correction").await;
         self.submit(ARTICLE).await;
         stack.write("guildhall.json5", stack.read("guildhall.json5").replace("\"red\"", "\"red\", \"edit\": \"red\""));
-        operator.page_with("/routes/history", "number=2").await;
+        operator.page_with("/routes/version?number=1", "What a rollback would change").await;
         operator.page_with("/inbox", "/inbox/pairing").await;
     }
 

@@ -122,9 +122,9 @@ content.addEventListener("keydown", (event) => {
   }
 });
 document.addEventListener("visibilitychange", follow);
+addEventListener("pageshow", (event) => event.persisted && location.reload());
 setInterval(() => held && show(held), 1000);
 follow();
-document.querySelector(".sections [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
 
 for (const link of content.querySelectorAll("a.deferred")) {
   fetch(link.href).then(async (response) => link.replaceWith(...blocksOf(parse(await response.text()))));

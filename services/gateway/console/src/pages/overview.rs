@@ -39,14 +39,13 @@ pub async fn page(visit: Visit) -> Response {
         card("Errors and warnings, by hour", errors),
         card("Spend, by day", usage.clone().map(|usage| spend(&usage)))
     ];
-    let left = html![
-        card("Services", status.clone().map(|status| services(&status, &up))),
-        card("Queues", status.map(|status| queues(&status)))
+    let services = card("Services", status.clone().map(|status| services(&status, &up)));
+    let beside = html![
+        card("Bots", bots),
+        card("Spend against today's budget", usage.map(|usage| budgets(&visit, &usage))),
+        card("Queues", status.map(|status| queues(&status))),
     ];
-    let right =
-        html![card("Bots", bots), card("Spend against today's budget", usage.map(|usage| budgets(&visit, &usage)))];
-    let body =
-        html![waiting, group("columns thirds", charts), columns(html![group("stack", left), group("stack", right)])];
+    let body = html![waiting, group("columns thirds", charts), columns(html![services, group("stack", beside)])];
     Page::new("Overview", body).lead("What waits for you, and how the team is doing.").live().into_response()
 }
 

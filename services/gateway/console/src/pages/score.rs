@@ -36,7 +36,7 @@ pub fn view(score: &ScoreResponse) -> Html {
     let categories = score.categories.iter().map(|category| {
         let points =
             meter(category.score.into(), category.max.into(), format!("{} / {}", category.score, category.max));
-        html![group("spread", html![strong(t(&category.name)), points]), aside(&category.evidence)]
+        html![group("spread", html![strong(t(&category.name)), points]), aside(ticked(&category.evidence))]
     });
     let advice = score.advice.iter().map(|advice| {
         let gain = (advice.gain > 0).then(|| element("span", "badge good", format!("+{}", advice.gain)));

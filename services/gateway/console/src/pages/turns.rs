@@ -90,14 +90,16 @@ pub fn transcript(transcript: &GetTranscriptResponse) -> Html {
 
 fn exchange(exchange: &Exchange) -> Html {
     let inputs = exchange.inputs.iter().map(|input| {
-        let said = group(if input.speaker.is_empty() { "said by-code" } else { "said" }, &input.text);
+        let is_person = !input.speaker.is_empty() && !input.speaker.starts_with("agent:");
+        let speaker = (input.speaker != "api:operator").then(|| aside(&input.speaker));
+        let said = group(if is_person { "said" } else { "said relayed" }, html![speaker, &input.text]);
         html![said, group("context", folded(t("Context and files"), exact(input.preamble.trim())))]
     });
     let explain = exchange.turn_ids.first().map(|id| message_link(id));
     let reply = html![
         steps(&exchange.steps, false),
         markdown(&exchange.reply),
-        notice("", &exchange.remark),
+        notice("", ticked(&exchange.remark)),
         aside(html![time(exchange.end_time), " ", explain]),
     ];
     html![inputs.collect::<Html>(), group("reply", reply)]

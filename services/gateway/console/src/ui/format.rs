@@ -25,8 +25,11 @@ pub fn time(time: Option<Timestamp>) -> Html {
 }
 
 pub fn dollars(micro_usd: u64) -> String {
-    let places = if (1..100_000).contains(&micro_usd) { 4 } else { 2 };
-    format!("${:.places$}", micro_usd as f64 / 1e6)
+    match micro_usd {
+        1..100 => "<$0.0001".to_owned(),
+        100..100_000 => format!("${:.4}", micro_usd as f64 / 1e6),
+        _ => format!("${:.2}", micro_usd as f64 / 1e6),
+    }
 }
 
 pub fn count(number: impl Display) -> Html {
