@@ -1,4 +1,4 @@
-use guildhall_tests::{Gate, Reply, Site, Stack, eventually, json};
+use guildhall_tests::{FakeModel, Gate, Redis, Reply, Site, Stack, eventually, json, project};
 
 use super::lifecycle::up;
 
@@ -18,7 +18,7 @@ async fn a_backup_of_a_busy_stack_restores_sessions_files_tokens_and_the_turn_in
     old.kill("up");
 
     // Onto an empty home, with a Redis of the same version.
-    let redis = guildhall_tests::Redis::start().await;
+    let redis = Redis::start().await;
     let new = Site::new().env("GUILDHALL_REDIS_URL", &redis.url());
     new.cli(&["restore", &file]).await.ok();
     assert_eq!(new.read("workspaces/ada/메모/할 일.md"), "ship it");
@@ -46,4 +46,29 @@ async fn restore_replaces_nothing_unasked_and_keeps_what_it_replaces() {
     assert!(site.read("workspaces/ada/SOUL.md") == "first" && !site.path("workspaces/ada/later.md").exists());
     site.cli(&["restore", restored["replaced"].as_str().unwrap(), "--replace"]).await.ok();
     assert_eq!(site.read("workspaces/ada/later.md"), "later");
+}
+
+#[tokio::test]
+async fn what_the_first_version_stored_opens_whole() {
+    let (model, redis) = (FakeModel::start(), Redis::start().await);
+    let site = Site::new().env("GUILDHALL_REDIS_URL", &redis.url()).env("FAKE_MODEL_URL", &model.url());
+    site.cli(&["restore", project("tests/data/format-1.tar").to_str().unwrap()]).await.ok();
+    let _up = up(&site).await;
+    let head = "6:21084683b30a2b6b8f06e434881af362cffb5bda482ba5255d8a38088c800f50";
+    let records: [(&[&str], &str); 8] = [
+        (&["explain", "api:ab20e8d421144ec980b688330c987446"], "ada"),
+        (&["sessions", "show", "agent:ada:api:default:direct:operator"], "my cat is 나비"),
+        (&["memory", "search", "배포"], "배포는 금요일이다"),
+        (&["approvals", "show", "JR4TWZ"], "Wrote plan.md"),
+        (&["audit", "verify", "--head", head, "--json"], "\"whole\":true"),
+        (&["token", "list"], "mina"),
+        (&["cron", "list"], "2099-01-01T00:00:00Z"),
+        (&["config", "diff", "1", "2"], "api:jay"),
+    ];
+    for (command, kept) in records {
+        let shown = site.cli(command).await;
+        assert!(shown.code == 0 && shown.stdout.contains(kept), "{command:?} gave {shown:?}");
+    }
+    site.cli(&["chat", "ada", "and?"]).await.ok();
+    assert!(model.last_request().contains("나비"));
 }
