@@ -31,7 +31,7 @@ pub fn build(view: &View, skills: &[Found], request: &GetPromptRequest) -> GetPr
     for name in RULE_FILES.into_iter().chain(further) {
         prompt.add_file(view, name, declared.contains(&name));
     }
-    let usable = prompt.usable_skills(skills, request);
+    let usable = prompt.usable_skills(skills);
     prompt.list_skills(&usable);
     for name in notes {
         prompt.add_file(view, name, false);
@@ -89,13 +89,11 @@ impl Prompt {
         self.chars_left -= self.add(name, text, budget);
     }
 
-    fn usable_skills<'a>(&mut self, skills: &'a [Found], request: &GetPromptRequest) -> Vec<&'a Found> {
+    fn usable_skills<'a>(&mut self, skills: &'a [Found]) -> Vec<&'a Found> {
         let mut usable = Vec::new();
         for skill in skills {
             if skill.state != SkillState::Ready {
                 self.withhold(&skill.path, &skill.problem);
-            } else if request.only_skills.as_ref().is_some_and(|only| !only.names.contains(&skill.manifest.name)) {
-                self.withhold(&skill.path, "is not among this room's skills");
             } else {
                 usable.push(skill);
             }

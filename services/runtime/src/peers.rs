@@ -41,7 +41,7 @@ impl Peers {
     /// The workspace's part of the prompt, as it is on disk now.
     pub async fn prompt_files(&self, turn: &Turn, text: &str, explain: bool) -> Result<GetPromptResponse, Status> {
         let scope = Some(Scope { agent_id: turn.agent_id.clone(), audience: turn.audience.clone() });
-        let request = GetPromptRequest { scope, message_text: text.to_owned(), explain, only_skills: None };
+        let request = GetPromptRequest { scope, message_text: text.to_owned(), explain };
         patiently(|| async { self.clients.memory().get_prompt(request.clone()).await }).await
     }
 

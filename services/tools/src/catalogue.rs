@@ -111,7 +111,7 @@ pub async fn explain(toolbox: &Toolbox, settings: &Arc<Settings>, agent: &Agent,
     };
     let mut offer = toolbox.mcp.offer(&toolbox.home, settings).await;
     let tools = BUILTIN.iter().chain(&offer.tools).map(|entry| {
-        let (verdict, (tier, tier_path)) = (policy.verdict(&entry.name), tiers::usual(config, agent, &entry.name));
+        let (verdict, (tier, tier_path)) = (policy.verdict(&entry.name), config.tier_of(agent, &entry.name));
         let is_written = settings.snapshot.document.has(&verdict.config_path);
         ToolStanding {
             name: entry.name.clone(),

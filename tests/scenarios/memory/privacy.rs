@@ -5,7 +5,7 @@ use guildhall_proto::memory::workspace_service_client::WorkspaceServiceClient;
 use guildhall_proto::memory::{
     GetNoteRequest, Layer, ListFilesRequest, ReadFileRequest, SaveAttachmentRequest, SearchRequest,
 };
-use guildhall_tests::{Stack, json};
+use guildhall_tests::{Gate, Reply, Stack, json};
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::strategy::ValueTree;
@@ -192,4 +192,26 @@ async fn forgetting_a_person_removes_their_notes_index_and_transcripts_and_no_on
     assert!(!stack.model.last_request().contains("has asthma"));
     stack.say_as("mina", "ada", "hi").await;
     assert!(stack.model.last_request().contains("mina has asthma"));
+}
+
+#[tokio::test]
+async fn two_private_turns_that_overlap_each_write_and_find_only_their_own_note() {
+    let stack = Stack::with(json!({})).start().await;
+    let both_begun = Gate::new();
+    let gate = both_begun.clone();
+    stack.model.respond(move |request| match request.tool_results()[..] {
+        [] => Reply::call("memory_write", json!({ "text": request.last_user_text() })).held(&gate),
+        [_] => Reply::call("memory_search", json!({ "query": "password" })),
+        [.., found] => Reply::text(found),
+    });
+    let (mina, theo, ()) = tokio::join!(
+        stack.say_as("mina", "ada", "password walnut"),
+        stack.say_as("theo", "ada", "password quince"),
+        async {
+            stack.model.wait_requests(2).await;
+            both_begun.open();
+        }
+    );
+    assert!(mina.text.contains("walnut") && !mina.text.contains("quince"), "{mina:?}");
+    assert!(theo.text.contains("quince") && !theo.text.contains("walnut"), "{theo:?}");
 }

@@ -67,7 +67,7 @@ pub struct Rulebook<'a> {
 
 impl<'a> Rulebook<'a> {
     pub fn new(config: &'a Config, agent: &'a Agent, tool: &str) -> Self {
-        let (tier, path) = usual(config, agent, tool);
+        let (tier, path) = config.tier_of(agent, tool);
         let reason = match path {
             Some(path) => format!("{path} makes {tool} {}", name(tier)),
             None => format!("{tool} is {} by default", name(tier)),
@@ -130,14 +130,6 @@ impl<'a> Rulebook<'a> {
             }
         };
         plan.each_subject().map(judge).max_by_key(|ruling| ruling.tier).unwrap_or_else(|| self.usual.clone())
-    }
-}
-
-/// A tool's tier, arguments aside, and the key that gives it. An edit or a patch that has none takes that of `write`.
-pub fn usual(config: &Config, agent: &Agent, tool: &str) -> (Tier, Option<String>) {
-    match config.tier_of(agent, tool) {
-        (_, None) if matches!(tool, "edit" | "apply_patch") => config.tier_of(agent, "write"),
-        given => given,
     }
 }
 

@@ -97,7 +97,8 @@ impl Tier {
 
 impl Config {
     /// A tool's tier, arguments aside, and the key that gives it. The agent's `tiers` come before the team's; in
-    /// each, the tool's own name comes before groups and patterns, of which the strictest wins.
+    /// each, the tool's own name comes before groups and patterns, of which the strictest wins. An edit or a patch
+    /// that has none takes that of `write`.
     pub fn tier_of(&self, agent: &Agent, tool: &str) -> (Tier, Option<String>) {
         let tool = canonical_tool(tool);
         let pick = |tiers: &IndexMap<String, Tier>| {
@@ -108,6 +109,10 @@ impl Config {
         pick(&agent.tools.tiers)
             .map(|(tier, path)| (tier, format!("{}.{path}", self.agent_path(&agent.id))))
             .or_else(|| pick(&self.tools.tiers))
-            .map_or_else(|| (Tier::default_for(&tool), None), |(tier, path)| (tier, Some(path)))
+            .map(|(tier, path)| (tier, Some(path)))
+            .unwrap_or_else(|| match &*tool {
+                "edit" | "apply_patch" => self.tier_of(agent, "write"),
+                _ => (Tier::default_for(&tool), None),
+            })
     }
 }
