@@ -1,5 +1,6 @@
 //! The whole system's benchmark: a process for each role, and Redis with the durability that is shipped.
 
+mod console;
 mod load;
 mod usage;
 
@@ -10,6 +11,7 @@ use guildhall_tests::platforms::{FakeChat, Platform};
 use guildhall_tests::{ROLES, Reply, Stack, StackBuilder, Value, http, json};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
+use self::console::console;
 use self::load::{Measured, Target, marker_of, new_marker};
 
 const WARM_UP: usize = 256;
@@ -25,7 +27,7 @@ pub async fn run(only: &[String]) {
     macro_rules! parts {
         ($($part:ident),*) => {$( if wanted(stringify!($part)) { $part().await; } )*};
     }
-    parts!(speed, crowds, footprint, tool, discord, tracing, session, scaling);
+    parts!(speed, crowds, footprint, tool, discord, tracing, session, scaling, console);
 }
 
 fn row(measure: &str, guildhall: impl std::fmt::Display, direct: impl std::fmt::Display) {
