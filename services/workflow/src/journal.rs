@@ -18,8 +18,12 @@ pub fn count(record: &TurnRecord, status: ToolStatus) -> u32 {
     results(record).filter(|result| result.status() == status).count().try_into().unwrap_or(u32::MAX)
 }
 
+/// The files that it is known to have written. A command's receipt is no proof: it lists all that changed while it ran.
 pub fn written(record: &TurnRecord) -> impl Iterator<Item = &FileChange> {
-    results(record).flat_map(|result| &result.receipt).flat_map(|receipt| &receipt.files)
+    results(record)
+        .filter(|result| result.tool != "exec")
+        .flat_map(|result| &result.receipt)
+        .flat_map(|receipt| &receipt.files)
 }
 
 /// Whether it ran something that can change a file and leave no receipt for it.
