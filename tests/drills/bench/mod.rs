@@ -1,7 +1,9 @@
 //! The whole system's benchmark: a process for each role, and Redis with the durability that is shipped.
 
+mod call;
 mod console;
 mod load;
+mod schedules;
 mod usage;
 
 use std::time::{Duration, Instant};
@@ -28,6 +30,14 @@ pub async fn run(only: &[String]) {
         ($($part:ident),*) => {$( if wanted(stringify!($part)) { $part().await; } )*};
     }
     parts!(speed, crowds, footprint, tool, discord, tracing, session, scaling, console);
+    if wanted("call") {
+        println!("\n## call");
+        call::run().await.unwrap();
+    }
+    if wanted("schedules") {
+        println!("\n## schedules");
+        schedules::run().await.unwrap();
+    }
 }
 
 fn row(measure: &str, guildhall: impl std::fmt::Display, direct: impl std::fmt::Display) {

@@ -17,8 +17,7 @@ const SCHEDULES: usize = 10_000;
 /// Time to add a round's jobs before the first is due.
 const LEAD: SignedDuration = SignedDuration::from_secs(5);
 
-#[tokio::main]
-async fn main() -> Result<(), Box<dyn Error>> {
+pub async fn run() -> Result<(), Box<dyn Error>> {
     let stack = Stack::with(json!({})).start().await;
     let delays = Arc::new(Mutex::new(Vec::new()));
     let noted = delays.clone();

@@ -17,8 +17,7 @@ const CALLS: usize = 1000;
 /// As many calls as a turn of the default 40 steps can make one after another.
 const CALLS_A_TURN: usize = 40;
 
-#[tokio::main(flavor = "current_thread")]
-async fn main() -> Result<(), Box<dyn Error>> {
+pub async fn run() -> Result<(), Box<dyn Error>> {
     let note = "A line of a note.\n".repeat(50);
     let rules = json!([{"tool": "group:fs", "when": {"path": ["private/*"]}, "tier": "red"}]);
     let limits = json!([{"tool": "*", "when": {"path": ["*.key"]}}]);
