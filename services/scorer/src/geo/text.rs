@@ -56,7 +56,11 @@ pub fn terms(text: &str) -> impl DoubleEndedIterator<Item = &str> {
 
 /// The letters and digits in lower case: what stays the same when a text is repeated in disguise.
 pub fn fingerprint(text: &str) -> String {
-    terms(text).flat_map(str::chars).flat_map(char::to_lowercase).collect()
+    let mut letters = String::with_capacity(text.len());
+    for c in text.chars().filter(|&c| is_letter(c)) {
+        if is_hangul(c) { letters.push(c) } else { letters.extend(c.to_lowercase()) }
+    }
+    letters
 }
 
 /// A writer's text, made safe to show inside one line of a report.

@@ -63,7 +63,9 @@ static STOP_STEMS: LazyLock<HashSet<Cow<'static, str>>> = LazyLock::new(|| STOP_
 /// the same stem alone as with a particle after it.
 pub fn stem(mut word: &str) -> Cow<'_, str> {
     while word.ends_with(is_hangul) {
-        let shorter = PARTICLES.iter().find_map(|particle| word.strip_suffix(particle));
+        // One byte rules out nearly every particle, far faster than a comparison of strings.
+        let mut likely = PARTICLES.iter().filter(|particle| particle.as_bytes().last() == word.as_bytes().last());
+        let shorter = likely.find_map(|particle| word.strip_suffix(particle));
         match shorter {
             Some(rest) if !rest.is_empty() => word = rest,
             _ => break,
