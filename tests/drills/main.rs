@@ -5,6 +5,7 @@
 mod bench;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use guildhall_tests::chaos::{self, Plan, Sabotage};
 use guildhall_tests::compose::{Compose, demo};
@@ -16,6 +17,9 @@ async fn main() -> ExitCode {
     match arguments.split_first().map(|(drill, rest)| (drill.as_str(), rest)) {
         Some(("demo", rest)) => show_demo(rest.first()).await,
         Some(("bench", only)) => bench::run(only).await,
+        Some(("model", [address, seconds])) => {
+            bench::serve_model(address, Duration::from_secs(seconds.parse().unwrap())).await
+        }
         Some(("chaos", [seed, messages, sabotage @ ..])) => {
             return show_chaos(seed.parse().unwrap(), messages.parse().unwrap(), sabotage.first()).await;
         }

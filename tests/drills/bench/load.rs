@@ -34,8 +34,8 @@ impl Target {
     }
 
     /// The same load, with Guildhall left out.
-    pub fn model(stack: &Stack) -> Self {
-        Self { client: http(), url: format!("{}/chat/completions", stack.model.url()), stream: true, user: None }
+    pub fn model(base_url: &str) -> Self {
+        Self { client: http(), url: format!("{base_url}/chat/completions"), stream: true, user: None }
     }
 
     pub async fn turn(&self) -> Duration {

@@ -6,11 +6,12 @@ mod load;
 mod schedules;
 mod usage;
 
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use guildhall_tests::collector::Collector;
 use guildhall_tests::platforms::{FakeChat, Platform};
-use guildhall_tests::{ROLES, Reply, Stack, StackBuilder, Value, http, json};
+use guildhall_tests::{FakeModel, Process, ROLES, Reply, Site, Stack, StackBuilder, Value, eventually, http, json};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use self::console::console;
@@ -65,7 +66,7 @@ fn config(mut config: Value) -> StackBuilder {
 async fn speed() {
     const TURNS: usize = 19_200;
     let stack = start(config(json!({})), Duration::ZERO).await;
-    let (gateway, model) = (Target::gateway(&stack), Target::model(&stack));
+    let (gateway, model) = (Target::gateway(&stack), Target::model(&stack.model.url()));
     row("One turn, median and p99", gateway.run(2000, 1).await.latency(), model.run(2000, 1).await.latency());
     let before = usage::cpu(&stack).await;
     let measured = gateway.run(TURNS, AT_ONCE).await;
@@ -75,14 +76,28 @@ async fn speed() {
     row("CPU for each of them, in ms", spent.collect::<Vec<_>>().join(", "), NONE);
 }
 
+/// The model fake has a process of its own here: with the callers' sockets, one would pass a limit of 20,000 files.
 async fn crowds() {
     for (people, seconds) in [(200, 2), (10_000, 10)] {
-        let stack = start(config(json!({})), Duration::from_secs(seconds)).await;
+        let ports = Site::new();
+        let (address, mut command) = (ports.spare_address(), Command::new(std::env::current_exe().unwrap()));
+        let _model = Process::start(command.args(["model", &address, &seconds.to_string()]));
+        eventually("the model fake", async || std::net::TcpStream::connect(&address).is_ok()).await;
+        let url = format!("http://{address}/v1");
+        let stack = config(json!({ "models": { "providers": { "fake": { "baseUrl": url } } } })).split().start().await;
         let took = Target::gateway(&stack).run(people, people).await.seconds();
         let measured = format!("{took}, peak {} MiB", usage::memory(&stack, "status", "VmHWM:"));
-        let direct = Target::model(&stack).run(people, people).await.seconds();
+        drop(stack);
+        let direct = Target::model(&url).run(people, people).await.seconds();
         row(&format!("{people} conversations at once, {seconds} s model"), measured, direct);
     }
+}
+
+/// Serves the crowd's model, for ten minutes at most.
+pub async fn serve_model(address: &str, delay: Duration) {
+    let model = FakeModel::start_at(address.parse().unwrap());
+    model.respond(move |request| Reply::text(marker_of(request)).after(delay));
+    tokio::time::sleep(Duration::from_secs(600)).await;
 }
 
 async fn footprint() {
