@@ -13,9 +13,13 @@ pub fn new_marker() -> String {
     format!("marker-{}", MARKERS.fetch_add(1, Ordering::Relaxed))
 }
 
-/// What the model answers, and so what the driver expects.
+/// What the model answers, and so what the driver expects. The calls that compact a long session have no marker.
 pub fn marker_of(request: &ModelRequest) -> &str {
-    request.last_user_text().split_whitespace().rfind(|word| word.starts_with("marker-")).unwrap()
+    request
+        .last_user_text()
+        .split_whitespace()
+        .rfind(|word| word.starts_with("marker-"))
+        .unwrap_or("Only greetings so far.")
 }
 
 #[derive(Clone)]
