@@ -27,9 +27,9 @@ fn main() -> ExitCode {
         let [once, tenfold] = [copies, copies * 10].map(|copies| median_ms(&format!("{head}{}", body.repeat(copies))));
         let (words, ratio) = (words * copies, tenfold / once);
         println!(
-            "{language}: {words} words {once:.3} ms (limit 2); ten times that {tenfold:.3} ms, {ratio:.1}x (limit 12)"
+            "{language}: {words} words {once:.3} ms (limit 2 for {WORDS}); ten times that {tenfold:.3} ms, {ratio:.1}x (limit 12)"
         );
-        holds &= once <= 2.0 && ratio <= 12.0;
+        holds &= once * WORDS as f64 / words as f64 <= 2.0 && ratio <= 12.0;
     }
     ExitCode::from(u8::from(!holds))
 }
