@@ -149,6 +149,11 @@ services:
     build: { context: deploy/images, dockerfile: model.Dockerfile }
     command: [--model, /model.gguf, --host, 0.0.0.0, --port, "8080", --ctx-size, "4096", --parallel, "1"]
     restart: unless-stopped
+    # It listens before it has loaded the model. bash is the one client that both of its images have.
+    healthcheck:
+      test: [CMD, bash, -c, 'exec 3<>/dev/tcp/127.0.0.1/8080 && printf "GET /health HTTP/1.0\r\n\r\n" >&3 && head -n 1 <&3 | grep -q 200']
+      interval: 5s
+      start_period: 5m
     logging: *logging
 
   # Waits until a message can be answered, and says how to send one.
@@ -156,7 +161,9 @@ services:
     <<: *container
     command: [welcome, --host, "${GUILDHALL_BIND:-127.0.0.1}"]
     volumes: [*home-read-only]
-    depends_on: [gateway]
+    depends_on:
+      gateway: { condition: service_started }
+      model: { condition: service_healthy }
 
   # What ./guildhall runs.
   cli:

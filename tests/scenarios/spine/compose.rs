@@ -63,7 +63,7 @@ async fn shared_compose_scores_the_guilds_post() {
 #[tokio::test]
 #[ignore = "needs Docker and the demo model's image"]
 async fn model_with_no_key_the_real_demo_model_answers_chat_and_the_openai_client() {
-    let (stack, _) = started(1, &["model"]).await;
+    let (stack, _) = started(1, &["welcome"]).await;
     let question = "What is the capital of France? Answer in one word.";
     let is_answer = |text: &str| text.contains("Paris") && text.to_lowercase().contains("demo");
     let chat = stack.cli(&["chat", "assistant", question]).await.ok();
