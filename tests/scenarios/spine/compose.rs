@@ -27,6 +27,20 @@ async fn is_scored_in_a_thread_in_one_trace(stack: &Compose, article: &std::path
     assert!(stack.cli(&["explain", &demo.message_id]).await.ok().stdout.contains(&demo.trace.id));
 }
 
+async fn files_are_reached_however_their_paths_are_written(stack: &Compose) {
+    let outside = tempfile::tempdir().unwrap();
+    let link = outside.path().join("link.md").display().to_string();
+    std::os::unix::fs::symlink(project("tests/data/article.ko.md"), &link).unwrap();
+    let roundabout = project("docs/../tests/data/article.ko.md");
+    let scored = stack.cli(&["score", &link, roundabout.to_str().unwrap(), "--json"]).await;
+    assert_eq!(scored.stdout.lines().filter(|line| line.contains("total")).count(), 2, "{scored:?}");
+
+    let elsewhere = tempfile::tempdir().unwrap();
+    let backup = elsewhere.path().join("new.tar");
+    stack.cli(&["backup", backup.to_str().unwrap()]).await.ok();
+    assert!(backup.exists());
+}
+
 #[tokio::test]
 #[ignore = "needs Docker and the images"]
 async fn compose_carries_a_discord_article_through_six_services_in_one_trace() {
@@ -49,6 +63,7 @@ async fn compose_carries_a_discord_article_through_six_services_in_one_trace() {
         let health = async || docker(&["inspect", "--format", "{{.State.Health.Status}}", &container]).await.stdout;
         eventually("a passing health check", async || health().await.trim() == "healthy").await;
     }
+    files_are_reached_however_their_paths_are_written(&stack).await;
     stack.compose(&["down", "--volumes"]).await.ok();
     assert!(stack.home().join("workspaces/assistant/SOUL.md").exists());
 }
