@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use guildhall_config::{Document, Env, Home};
 use guildhall_memory::View;
-use guildhall_memory::search::{Index, Query, Shelf, rank};
+use guildhall_memory::search::{Index, Meaning, Query, Shelf, rank};
 use guildhall_proto::memory::Scope;
 use guildhall_store::Snapshot;
 use rand::rngs::StdRng;
@@ -73,10 +73,12 @@ fn measure(passages: usize) -> Result<(), Box<dyn Error>> {
 
     let mut times = Vec::new();
     for _ in 0..QUERIES {
-        let (words, vector) = (sentence(&words, WORDS_PER_QUERY, &mut random), vector(&mut random));
+        let words = sentence(&words, WORDS_PER_QUERY, &mut random);
+        // Half of the passages then have a score, as with a real model.
+        let meaning = Meaning { model: MODEL.to_owned(), vector: vector(&mut random), unrelated: 0.0 };
         let started = Instant::now();
         index.refresh(&view, &shelf)?;
-        let query = Query { words: &words, meaning: Some((MODEL, &vector)), max_results: 6, min_score: 0.0 };
+        let query = Query { words: &words, meaning: Some(&meaning), max_results: 6, min_score: 0.0 };
         let hits = rank(&mut [&mut index], query)?;
         times.push(started.elapsed());
         if hits.is_empty() {

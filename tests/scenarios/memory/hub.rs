@@ -1,4 +1,5 @@
-//! A model hub on loopback that serves a BERT of no layers, to which `dog` and `강아지` mean the same.
+//! A model hub on loopback that serves an encoder of no layers. It reads only a text's first word, and `dog` and `강아지`
+//! mean the same to it.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -6,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use axum::extract::Path;
 use guildhall_tests::{Gate, json};
 
-const ROUTE: &str = "/sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2/resolve/main/{file}";
+const ROUTE: &str = "/ibm-granite/granite-embedding-107m-multilingual/resolve/main/{file}";
 const WORDS: [(&str, [f32; 4]); 4] = [
     ("[UNK]", [0.0; 4]),
     ("dog", [1.0, -1.0, 0.0, 0.0]),
@@ -49,7 +50,7 @@ pub fn file(name: &str) -> Vec<u8> {
         WORDS.iter().zip(0..).map(|((word, _), id)| ((*word).to_owned(), json!(id))).collect();
     let json = match name {
         "config.json" => {
-            json!({ "hidden_size": 4, "num_attention_heads": 1, "num_hidden_layers": 0, "layer_norm_eps": 1e-12 })
+            json!({ "hidden_size": 4, "num_attention_heads": 1, "num_hidden_layers": 0, "layer_norm_eps": 1e-12, "pad_token_id": 1 })
         }
         "tokenizer.json" => json!({
             "pre_tokenizer": { "type": "Whitespace" },
@@ -64,15 +65,16 @@ fn weights() -> Vec<u8> {
     let (mut header, mut data) = (json!({}), Vec::new());
     for (name, shape, values) in [
         ("word_embeddings.weight", vec![WORDS.len(), 4], WORDS.iter().flat_map(|(_, vector)| *vector).collect()),
-        ("position_embeddings.weight", vec![128, 4], vec![0.0; 512]),
+        ("position_embeddings.weight", vec![514, 4], vec![0.0; 514 * 4]),
         ("token_type_embeddings.weight", vec![1, 4], vec![0.0; 4]),
         ("LayerNorm.weight", vec![4], vec![1.0; 4]),
         ("LayerNorm.bias", vec![4], vec![0.0; 4]),
     ] {
         let start = data.len();
-        data.extend(values.into_iter().flat_map(f32::to_le_bytes));
+        // A BF16 is the upper half of an F32.
+        data.extend(values.into_iter().flat_map(|value: f32| ((value.to_bits() >> 16) as u16).to_le_bytes()));
         header[format!("embeddings.{name}")] =
-            json!({ "dtype": "F32", "shape": shape, "data_offsets": [start, data.len()] });
+            json!({ "dtype": "BF16", "shape": shape, "data_offsets": [start, data.len()] });
     }
     let header = header.to_string();
     [&(header.len() as u64).to_le_bytes(), header.as_bytes(), &data].concat()

@@ -1,4 +1,4 @@
-//! A BERT encoder on candle, for one sequence at a time.
+//! An XLM-RoBERTa encoder on candle, for one sequence at a time.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -18,10 +18,11 @@ pub struct Shape {
     num_attention_heads: usize,
     num_hidden_layers: usize,
     layer_norm_eps: f64,
+    pad_token_id: usize,
 }
 
 pub struct Bert {
-    /// The table of words is four fifths of the weights and a text needs a few of its rows, so it stays on disk.
+    /// The table of words is nine tenths of the weights and a text needs a few of its rows, so it stays on disk.
     weights: Weights,
     shape: Shape,
     positions: Tensor,
@@ -68,14 +69,16 @@ impl Bert {
         Ok(Self { weights, shape, positions, norm, layers })
     }
 
-    /// The sum of the tokens' last states. Cosines don't tell it from their mean.
+    /// The last state of the first token, which the model was trained to make stand for the text.
     pub fn encode(&self, tokens: &[u32]) -> Result<Tensor> {
         let words = self.weights.rows(WORDS, tokens, self.shape.hidden_size)?;
-        let mut states = self.norm.forward(&(words + self.positions.narrow(0, 0, tokens.len())?)?)?;
+        // RoBERTa counts positions from after its padding token's.
+        let positions = self.positions.narrow(0, self.shape.pad_token_id + 1, tokens.len())?;
+        let mut states = self.norm.forward(&(words + positions)?)?;
         for layer in &self.layers {
             states = layer.forward(&states, self.shape.num_attention_heads)?;
         }
-        states.sum(0)
+        states.get(0)
     }
 }
 
@@ -125,8 +128,8 @@ impl Weights {
 
     fn place(&self, name: &str) -> Result<&Place> {
         match self.places.get(name) {
-            Some(place) if place.dtype == "F32" && place.data_offsets.0 <= place.data_offsets.1 => Ok(place),
-            _ => bail!("model.safetensors has no F32 tensor {name}"),
+            Some(place) if place.dtype == "BF16" && place.data_offsets.0 <= place.data_offsets.1 => Ok(place),
+            _ => bail!("model.safetensors has no BF16 tensor {name}"),
         }
     }
 
@@ -134,15 +137,21 @@ impl Weights {
         let Place { shape, data_offsets: (start, end), .. } = self.place(name)?;
         let mut bytes = vec![0; (end - start) as usize];
         self.file.read_exact_at(&mut bytes, self.data_start + start)?;
-        Tensor::from_raw_buffer(&bytes, DType::F32, shape, &Device::Cpu)
+        widened(&bytes, shape)
     }
 
     fn rows(&self, name: &str, rows: &[u32], width: usize) -> Result<Tensor> {
-        let (start, row_bytes) = (self.data_start + self.place(name)?.data_offsets.0, width * size_of::<f32>());
+        let (start, row_bytes) =
+            (self.data_start + self.place(name)?.data_offsets.0, width * DType::BF16.size_in_bytes());
         let mut bytes = vec![0; rows.len() * row_bytes];
         for (&row, bytes) in rows.iter().zip(bytes.chunks_mut(row_bytes)) {
             self.file.read_exact_at(bytes, start + u64::from(row) * row_bytes as u64)?;
         }
-        Tensor::from_raw_buffer(&bytes, DType::F32, &[rows.len(), width], &Device::Cpu)
+        widened(&bytes, &[rows.len(), width])
     }
+}
+
+/// candle multiplies no BF16 matrices on a CPU.
+fn widened(bytes: &[u8], shape: &[usize]) -> Result<Tensor> {
+    Tensor::from_raw_buffer(bytes, DType::BF16, shape, &Device::Cpu)?.to_dtype(DType::F32)
 }

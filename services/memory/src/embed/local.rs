@@ -6,10 +6,12 @@ use tokenizers::{Result, Tokenizer, TruncationParams};
 
 use super::bert::Bert;
 
-pub const NAME: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
+pub const NAME: &str = "ibm-granite/granite-embedding-107m-multilingual";
 pub const FILES: [&str; 3] = ["config.json", "tokenizer.json", "model.safetensors"];
-/// The length that the model was trained on.
-const WINDOW: usize = 128;
+/// The median cosine of a question and a passage taken at random, in the recall test.
+pub const UNRELATED: f32 = 0.58;
+/// The most tokens that the model reads. Every passage fits; a longer query loses its end.
+const WINDOW: usize = 512;
 
 pub struct LocalModel {
     tokenizer: Tokenizer,
@@ -27,13 +29,7 @@ impl LocalModel {
         Ok(Self { tokenizer, bert })
     }
 
-    /// A text that overruns the window is read in several, so that its end counts too.
     pub fn embed(&self, text: &str) -> Result<Vec<f32>> {
-        let encoding = self.tokenizer.encode(text, true)?;
-        let mut sum = self.bert.encode(encoding.get_ids())?;
-        for rest in encoding.get_overflowing() {
-            sum = (sum + self.bert.encode(rest.get_ids())?)?;
-        }
-        Ok(sum.to_vec1()?)
+        Ok(self.bert.encode(self.tokenizer.encode(text, true)?.get_ids())?.to_vec1()?)
     }
 }

@@ -17,12 +17,15 @@ use tokio::sync::Semaphore;
 use tonic::Request;
 
 use crate::View;
+use crate::search::Meaning;
 use loader::{Loader, Stage};
 use local::LocalModel;
 
 /// A search must answer well inside its caller's deadline, by keywords if need be.
 const QUERY_TIMEOUT: Duration = Duration::from_secs(8);
 const BATCH_TIMEOUT: Duration = Duration::from_secs(120);
+/// Models differ in the cosine that they give unrelated texts. A low guess hides no match.
+const UNRELATED_FOR_PROVIDERS: f32 = 0.15;
 
 /// Cheap to clone.
 #[derive(Clone)]
@@ -119,8 +122,10 @@ impl Model {
         if self.local.is_some() { 8 } else { 64 }
     }
 
-    pub async fn embed_query(&self, text: &str) -> Result<Vec<f32>, String> {
-        Ok(self.embed(vec![text.to_owned()], &self.shared.queries, QUERY_TIMEOUT).await?.concat())
+    pub async fn embed_query(&self, text: &str) -> Result<Meaning, String> {
+        let vector = self.embed(vec![text.to_owned()], &self.shared.queries, QUERY_TIMEOUT).await?.concat();
+        let unrelated = if self.local.is_some() { local::UNRELATED } else { UNRELATED_FOR_PROVIDERS };
+        Ok(Meaning { model: self.name.clone(), vector, unrelated })
     }
 
     pub async fn embed_passages(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>, String> {

@@ -1,6 +1,6 @@
-//! Cutting a note into passages that fit the local model's window of 128 tokens.
+//! Cutting a note into passages of up to about 90 tokens: one thought each, and cheap to put in a prompt.
 //!
-//! Keywords must work before that model is there, so tokens are estimated from characters. A passage ends at a
+//! Keywords must work before a model is there, so tokens are estimated from characters. A passage ends at a
 //! heading, and at a paragraph or list item once it has some length: an edit then changes only the passages near it.
 
 use std::ops::Range;
@@ -116,7 +116,6 @@ fn cost(text: &str) -> usize {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -138,7 +137,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(7), ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig::with_cases(64))]
 
         #[test]
         fn every_letter_is_in_one_passage_that_fits_and_knows_its_lines(

@@ -12,7 +12,7 @@ use tracing::warn;
 
 use super::library::{Library, Open};
 use super::shelf::indexes_dir;
-use super::{Query, Shelf, rank};
+use super::{Meaning, Query, Shelf, rank};
 use crate::embed::{Embedder, Model};
 use crate::files::{Folder, tidy};
 use crate::{Error, View};
@@ -60,9 +60,10 @@ impl Finder {
         let max_results = if request.max_results == 0 { DEFAULT_RESULTS } else { request.max_results.min(MAX_RESULTS) };
         let min_score = request.min_score;
         let ranked = self.library.with_all(&indexes, move |indexes| {
-            let meaning = meaning.as_ref().map(|(model, vector)| (model.as_str(), vector.as_slice()));
+            let meaning = meaning.as_ref();
             let hits = rank(indexes, Query { words: &words, meaning, max_results: max_results as usize, min_score })?;
-            let notice = match meaning.map_or(0, |(model, _)| indexes.iter_mut().map(|it| it.lacking(model)).sum()) {
+            let lacking = |meaning: &Meaning| indexes.iter_mut().map(|it| it.lacking(&meaning.model)).sum();
+            let notice = match meaning.map_or(0, lacking) {
                 0 => notice,
                 lacking => format!("{lacking} passages are not embedded yet, and were searched by keywords alone."),
             };
@@ -126,22 +127,16 @@ impl Finder {
         Ok(indexes)
     }
 
-    /// The model's name and its vector for the query; `None` when embeddings are off, and else why there is none.
-    async fn meaning(
-        &self,
-        view: &View,
-        indexes: &[Arc<Open>],
-        words: &str,
-    ) -> Result<Option<(String, Vec<f32>)>, String> {
+    /// `None` when embeddings are off; the error says why else there is none.
+    async fn meaning(&self, view: &View, indexes: &[Arc<Open>], words: &str) -> Result<Option<Meaning>, String> {
         let Some(model) = self.embedder.model(view).transpose() else { return Ok(None) };
         let tasks: Vec<_> = indexes.iter().filter_map(|open| self.start_embedding(view, open)).collect();
-        let model = model?;
-        let vector = model.embed_query(words).await?;
+        let meaning = model?.embed_query(words).await?;
         let deadline = tokio::time::Instant::now() + EMBEDDING_WAIT;
         for task in tasks {
             tokio::time::timeout_at(deadline, task).await.ok();
         }
-        Ok(Some((model.name, vector)))
+        Ok(Some(meaning))
     }
 
     /// `None` if it is under way already, or too much else is.

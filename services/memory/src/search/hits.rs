@@ -1,7 +1,7 @@
 //! From the best passages to hits.
 //!
-//! A passage is as short as the model's window makes it, and an answer often runs on into the next. So a neighbour that
-//! matches too raises a passage's score, and becomes part of its hit.
+//! A passage is short, and an answer often runs on into the next. So a neighbour that matches too
+//! raises a passage's score, and becomes part of its hit.
 
 use std::collections::HashSet;
 

@@ -19,5 +19,5 @@ pub(crate) mod words;
 
 pub(crate) use finder::Finder;
 pub use index::Index;
-pub use rank::{Query, rank};
+pub use rank::{Meaning, Query, rank};
 pub use shelf::Shelf;

@@ -15,21 +15,27 @@ use crate::Error;
 
 const KEYWORD_CANDIDATES: usize = 100;
 /// How fast the keyword score nears 1 as more of the query matches.
-const KEYWORD_GAIN: f32 = 0.8;
-/// Unrelated texts have a cosine of up to about this.
-const UNRELATED: f32 = 0.15;
+const KEYWORD_GAIN: f32 = 0.6;
 const ARCHIVE_WEIGHT: f32 = 0.8;
 /// Below this, a passage is no hit whatever the caller asks for.
 const LEAST_SCORE: f32 = 0.01;
 /// Passages looked at for each hit, since neighbours make one hit.
 const PASSAGES_PER_HIT: usize = 4;
 
+/// A query as a model has read it.
+#[derive(Debug, Clone)]
+pub struct Meaning {
+    pub model: String,
+    pub vector: Vec<f32>,
+    /// The cosine that this model gives texts which have nothing to do with each other.
+    pub unrelated: f32,
+}
+
 /// What to find. Either of `words` and `meaning` may be left out.
 #[derive(Debug, Clone, Copy)]
 pub struct Query<'a> {
     pub words: &'a str,
-    /// A model's name, and its vector for the query.
-    pub meaning: Option<(&'a str, &'a [f32])>,
+    pub meaning: Option<&'a Meaning>,
     pub max_results: usize,
     pub min_score: f32,
 }
@@ -62,12 +68,12 @@ pub fn rank(indexes: &mut [impl DerefMut<Target = Index>], query: Query) -> Resu
 /// A score from 0 to 1 for each passage.
 fn by_meaning(index: &mut Index, query: Query) -> Vec<f32> {
     let passages = index.passages();
-    let Some((model, vector)) = query.meaning else { return vec![0.0; passages] };
+    let Some(Meaning { model, vector, unrelated }) = query.meaning else { return vec![0.0; passages] };
     let Some((_, vectors, rows)) = index.with_vectors(model, Some(vector.len())) else { return Vec::new() };
-    let cosine = vectors.compare(vector);
-    rows.iter()
-        .map(|row| row.map_or(0.0, |row| ((cosine(row) - UNRELATED) / (1.0 - UNRELATED)).clamp(0.0, 1.0)))
-        .collect()
+    let cosines = vectors.cosines(vector);
+    // Squared, since an answer is never nearly the same text as its question.
+    let score = |cosine: f32| 1.0 - ((1.0 - cosine) / (1.0 - unrelated)).clamp(0.0, 1.0).powi(2);
+    rows.iter().map(|row| row.map_or(0.0, |row| score(cosines[row]))).collect()
 }
 
 /// Several indexes scored as one, so that a word is as rare in one of them as in the next.

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use guildhall_config::Env;
 use guildhall_proto::memory::Hit;
 
+use super::Meaning;
 use super::tests::Searcher;
 use crate::embed::fetch::fetch;
-use crate::embed::local::{LocalModel, NAME};
+use crate::embed::local::{LocalModel, NAME, UNRELATED};
 use crate::testing::Team;
 
 const QUESTIONS: &str = include_str!("../../tests/data/questions.tsv");
@@ -27,14 +28,13 @@ fn answers(hit: &Hit, post: &str, lines: &str) -> bool {
 
 #[tokio::test]
 #[ignore = "reads the posts in GUILDHALL_SHARED, and downloads the embedding model to GUILDHALL_MODEL_DIR"]
-async fn shared_model_hybrid_search_recalls_more_than_keywords_or_embeddings_alone() {
+async fn shared_model_nine_questions_in_ten_are_answered_by_the_first_five_hits() {
     let team = Team::new("");
     for post in Path::new(&std::env::var("GUILDHALL_SHARED").unwrap()).join("posts").read_dir().unwrap() {
         let post = post.unwrap().path();
         team.write(&format!("memory/{}.md", post.file_stem().unwrap().display()), std::fs::read(&post).unwrap());
     }
-    let dir =
-        std::env::var_os("GUILDHALL_MODEL_DIR").map_or(std::env::temp_dir().join("guildhall-model"), PathBuf::from);
+    let dir = std::env::var_os("GUILDHALL_MODEL_DIR").map_or(std::env::temp_dir().join(NAME), PathBuf::from);
     fetch(&dir, &Env::load(&team.home).unwrap(), |_, _| ()).await.unwrap();
     let model = LocalModel::load(&dir).unwrap();
 
@@ -51,8 +51,8 @@ async fn shared_model_hybrid_search_recalls_more_than_keywords_or_embeddings_alo
         let [kind, question, post, lines] = line.split('\t').collect::<Vec<_>>()[..] else {
             panic!("bad line: {line}")
         };
-        let vector = model.embed(question).unwrap();
-        let meaning = Some((NAME, &vector[..]));
+        let meaning = Meaning { model: NAME.to_owned(), vector: model.embed(question).unwrap(), unrelated: UNRELATED };
+        let meaning = Some(&meaning);
         let [hybrid, keywords, embeddings] = [(question, meaning), (question, None), ("", meaning)]
             .map(|(words, meaning)| searcher.rank(words, meaning));
         lengths.extend(hybrid.iter().map(|hit| hit.snippet.chars().count()));
@@ -70,7 +70,7 @@ async fn shared_model_hybrid_search_recalls_more_than_keywords_or_embeddings_alo
         let shares = found.map(|found| format!("{:>12.3}", f64::from(found) / f64::from(*asked)));
         println!("{kind:<12}{asked:>12}{}", shares.concat());
     }
-    for [asked, hybrid, keywords, embeddings, _] in [counts[TUNED_ON], counts[HELD_OUT]] {
-        assert!(hybrid * 10 >= asked * 8 && hybrid > keywords.max(embeddings), "{hybrid} of {asked}");
+    for [asked, hybrid, ..] in [counts[TUNED_ON], counts[HELD_OUT]] {
+        assert!(hybrid * 10 >= asked * 9, "{hybrid} of {asked}");
     }
 }

@@ -3,7 +3,7 @@ use std::fs;
 use guildhall_proto::memory::{GetStatusResponse, Hit};
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Index, Query, Shelf, rank};
+use super::{Index, Meaning, Query, Shelf, rank};
 use crate::View;
 use crate::testing::Team;
 
@@ -27,7 +27,7 @@ impl Searcher {
         }
     }
 
-    pub fn rank(&mut self, words: &str, meaning: Option<(&str, &[f32])>) -> Vec<Hit> {
+    pub fn rank(&mut self, words: &str, meaning: Option<&Meaning>) -> Vec<Hit> {
         self.refresh();
         let query = Query { words, meaning, max_results: 5, min_score: 0.0 };
         rank(&mut self.indexes.iter_mut().collect::<Vec<_>>(), query).unwrap()
@@ -167,7 +167,8 @@ fn only_changed_passages_are_embedded_again_even_after_a_restart() {
     let mut searcher = Searcher::new(team.view("owner"));
     let texts: Vec<_> = searcher.indexes[0].unembedded("m", 10).unwrap().into_iter().map(|it| it.1).collect();
     assert_eq!(texts, ["# Zero\nnew"]);
-    let hits = searcher.rank("nothing alike", Some(("m", &[0.1, 0.9])));
+    let meaning = Meaning { model: "m".to_owned(), vector: vec![0.1, 0.9], unrelated: 0.15 };
+    let hits = searcher.rank("nothing alike", Some(&meaning));
     assert_eq!(hits.iter().map(|hit| (hit.start_line, hit.end_line)).collect::<Vec<_>>(), [(5, 6)]);
     assert_eq!(searcher.indexes[0].lacking("another model"), 3);
 }

@@ -107,11 +107,21 @@ impl Vectors {
         changed
     }
 
-    /// Gives the cosine of `query` and a row.
-    pub fn compare(&self, query: &[f32]) -> impl Fn(usize) -> f32 {
+    /// The cosine of `query` and each row.
+    pub fn cosines(&self, query: &[f32]) -> Vec<f32> {
         let query = quantize(query);
         let (query_scale, query) = (scale(&query), query.into_iter().map(i16::from).collect::<Vec<_>>());
-        move |row| dot(&query, self.values(row)) as f32 * self.scales[row] * query_scale
+        let mut cosines = self.scales.clone();
+        // What is inlined here is compiled for the widest vector instructions that the CPU turns out to have.
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || {
+                for (cosine, row) in cosines.iter_mut().zip(self.values.chunks_exact(self.dimensions.max(1))) {
+                    *cosine *= dot(&query, row) as f32 * query_scale;
+                }
+            },
+        );
+        cosines
     }
 
     fn values(&self, row: usize) -> &[i8] {
@@ -154,12 +164,13 @@ fn scale(values: &[i8]) -> f32 {
     1.0 / (square.max(1) as f32).sqrt()
 }
 
-/// Sixteen at a time, which compiles to multiply-and-add vector instructions with no CPU feature asked for.
+#[inline(always)]
 fn dot(query: &[i16], row: &[i8]) -> i32 {
-    let product = |(&a, &b): (&i16, &i8)| i32::from(a) * i32::from(b);
-    let ((query_blocks, query_rest), (row_blocks, row_rest)) = (query.as_chunks::<16>(), row.as_chunks::<16>());
-    let blocks = query_blocks.iter().zip(row_blocks).map(|(a, b)| a.iter().zip(b).map(product).sum::<i32>());
-    blocks.sum::<i32>() + query_rest.iter().zip(row_rest).map(product).sum::<i32>()
+    let mut sum = 0;
+    for (&a, &b) in query.iter().zip(row) {
+        sum += i32::from(a) * i32::from(b);
+    }
+    sum
 }
 
 #[cfg(test)]
@@ -180,7 +191,7 @@ mod tests {
 
         let vectors = Vectors::load(&file, "one");
         assert_eq!((vectors.row(1), vectors.row(2)), (Some(0), None));
-        assert!((vectors.compare(&[1.0, 0.0])(0) - 0.6).abs() < 0.01);
+        assert!((vectors.cosines(&[1.0, 0.0])[0] - 0.6).abs() < 0.01);
         assert_eq!(Vectors::load(&file, "two").row(1), None);
     }
 }

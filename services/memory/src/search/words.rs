@@ -116,3 +116,21 @@ pub fn query_terms(query: &str) -> Vec<String> {
     });
     terms
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn a_word_finds_itself_under_any_ending_in_either_normal_form(
+            word in "[가-힣]{2,4}|[一-龥]{1,3}", ending in "(을|에서는|입니다)?", before in "(\\PC{0,4} )?",
+        ) {
+            let note = Splitter::Note.terms(&format!("{before}{word}{ending}").nfd().collect::<String>());
+            let query = Splitter::Query.terms(&word);
+            prop_assert!(!query.is_empty() && query.iter().all(|term| note.contains(term)));
+        }
+    }
+}
