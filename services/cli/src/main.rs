@@ -12,6 +12,9 @@ use clap::Parser;
 use crate::cli::Cli;
 use crate::outcome::{Exit, Failure, Outcome};
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Runs a team of AI agents in Discord, Telegram and Slack.
 ///
 /// The home is GUILDHALL_HOME, by default ~/.guildhall. Exit 0 is fine, 1 a finding or refusal, 2 could not run.

@@ -18,7 +18,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use guildhall_config::Config;
 use guildhall_proto::runtime::runtime_service_server::RuntimeServiceServer;
 use guildhall_rpc::{Context, MAX_FILE_MESSAGE_BYTES, StartError};
-use guildhall_store::{ConfigFeed, Queue, Store, TurnWatch, Worker};
+use guildhall_store::{ConfigFeed, Queue, Store, Worker};
 use tonic::service::Routes;
 
 use crate::guard::leaks::LeakWatch;
@@ -57,7 +57,7 @@ pub async fn run(context: Context) -> Result<(), StartError> {
         feed: feed.clone(),
     });
 
-    let service = Service::new(runtime.clone(), TurnWatch::start(store.clone()).await?);
+    let service = Service::new(runtime.clone());
     let routes = Routes::new(RuntimeServiceServer::new(service).max_decoding_message_size(MAX_FILE_MESSAGE_BYTES));
     let take = move |job| turn::take(runtime.clone(), job);
     let worker = Worker::new(store, Queue::SESSIONS, capacity as usize, agents_served(context.agents, feed), take);

@@ -3,7 +3,9 @@
 mod backup;
 mod clients;
 mod compose;
+mod crowding;
 mod http_api;
 mod lifecycle;
+mod redis_tls;
 mod telemetry;
 mod tokens;

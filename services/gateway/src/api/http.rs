@@ -55,7 +55,8 @@ impl Http {
     ) -> Result<(), StartError> {
         let Some(listener) = listener else { return Ok(()) };
         let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|socket| drop(socket.set_nodelay(true)));
-        let serving = axum::serve(listener, self.routes().merge(console))
+        // Given the router itself, axum would copy every route for each connection.
+        let serving = axum::serve(listener, self.routes().merge(console).into_make_service())
             .with_graceful_shutdown(shutdown.clone().cancelled_owned());
         let overdue = async {
             shutdown.cancelled().await;

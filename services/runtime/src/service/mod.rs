@@ -11,8 +11,9 @@ use std::sync::Arc;
 use guildhall_config::{Agent, Config};
 use guildhall_proto::runtime::runtime_service_server::RuntimeService;
 use guildhall_proto::runtime::*;
-use guildhall_rpc::require_operator;
+use guildhall_rpc::{require_operator, store_status};
 use guildhall_store::TurnWatch;
+use tokio::sync::OnceCell;
 use tonic::{Request, Response, Status};
 
 use crate::Runtime;
@@ -22,12 +23,13 @@ type Reply<T> = Result<Response<T>, Status>;
 
 pub struct Service {
     runtime: Arc<Runtime>,
-    watch: TurnWatch,
+    /// Started at first need: it is sent the news of every runtime's turns.
+    watch: OnceCell<TurnWatch>,
 }
 
 impl Service {
-    pub fn new(runtime: Arc<Runtime>, watch: TurnWatch) -> Self {
-        Self { runtime, watch }
+    pub fn new(runtime: Arc<Runtime>) -> Self {
+        Self { runtime, watch: OnceCell::new() }
     }
 }
 
@@ -35,7 +37,8 @@ impl Service {
 impl RuntimeService for Service {
     async fn run_turn(&self, request: Request<RunTurnRequest>) -> Reply<RunTurnResponse> {
         require_operator(&request)?;
-        run_turn::run(&self.runtime, &self.watch, request.into_inner()).await.map(Response::new)
+        let watch = self.watch.get_or_try_init(|| TurnWatch::start(self.runtime.store.clone())).await;
+        run_turn::run(&self.runtime, watch.map_err(store_status)?, request.into_inner()).await.map(Response::new)
     }
 
     async fn list_sessions(&self, request: Request<ListSessionsRequest>) -> Reply<ListSessionsResponse> {

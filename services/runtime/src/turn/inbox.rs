@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures::future::try_join_all;
 use guildhall_config::{Agent, Config, QueueMode};
 use guildhall_proto::common::Turn;
-use guildhall_store::{Job, Lane, StoreError};
+use guildhall_store::{Job, Lane, Store, StoreError};
 
 use super::is_stateless;
 use crate::Runtime;
@@ -44,10 +44,14 @@ impl<'a> Inbox<'a> {
 
     /// Why the turn must give way to something that came after it.
     pub async fn overruled(&self) -> Result<Option<&'static str>, StoreError> {
+        self.overruled_by(latest_ids(&self.runtime.store, self.lane).await?).await
+    }
+
+    pub async fn overruled_by(&self, latest_ids: Vec<String>) -> Result<Option<&'static str>, StoreError> {
         if !matches!(self.turn.command.as_str(), "" | super::compaction::COMMAND) {
             return Ok(None);
         }
-        let later: Vec<Turn> = self.turns(-LATEST, LATEST).await?.into_iter().flatten().collect();
+        let later: Vec<Turn> = self.turns(latest_ids).await?.into_iter().flatten().collect();
         if later.iter().any(|turn| turn.command == "stop") {
             return Ok(Some(STOPPED));
         }
@@ -70,7 +74,8 @@ impl<'a> Inbox<'a> {
         if joined >= MAX_JOINED {
             return Ok(Vec::new());
         }
-        let waiting = self.turns(1 + joined as isize, (MAX_JOINED - joined) as isize).await?;
+        let ids = self.runtime.store.lane_entries(self.lane, 1 + joined as isize, (MAX_JOINED - joined) as isize);
+        let waiting = self.turns(ids.await?).await?;
         Ok(waiting.into_iter().map_while(|turn| turn.filter(|turn| self.belongs_with(turn))).collect())
     }
 
@@ -88,13 +93,18 @@ impl<'a> Inbox<'a> {
     }
 
     /// The running turn itself, and one whose record is gone, are `None`.
-    async fn turns(&self, from: isize, limit: isize) -> Result<Vec<Option<Turn>>, StoreError> {
+    async fn turns(&self, ids: Vec<String>) -> Result<Vec<Option<Turn>>, StoreError> {
         let store = &self.runtime.store;
         let read = |id: String| async move {
             if id == self.turn.id { Ok(None) } else { Ok(store.turn(&id).await?.map(|record| record.turn)) }
         };
-        try_join_all(store.lane_entries::<String>(self.lane, from, limit).await?.into_iter().map(read)).await
+        try_join_all(ids.into_iter().map(read)).await
     }
+}
+
+/// The newest turns of an inbox, among which a reason to stop would be.
+pub async fn latest_ids(store: &Store, lane: &Lane) -> Result<Vec<String>, StoreError> {
+    store.lane_entries(lane, -LATEST, LATEST).await
 }
 
 /// A person's message with nothing of its own attached. Whatever else is in an inbox always gets its own turn.

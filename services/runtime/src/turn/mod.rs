@@ -12,7 +12,7 @@ use std::sync::Arc;
 use guildhall_config::Agent;
 use guildhall_proto::common::{Turn, TurnStatus, Usage};
 use guildhall_proto::runtime::Exchange;
-use guildhall_store::{Commit, Job, Snapshot, StoreError, TurnRecord, session_id};
+use guildhall_store::{Commit, Job, Snapshot, StoreError, TurnRecord};
 use jiff::ZonedDateTime;
 use tonic::Status;
 use tracing::field::Empty;
@@ -66,23 +66,39 @@ struct Run<'a> {
 }
 
 pub async fn take(runtime: Arc<Runtime>, job: Job) -> Result<(), Setback> {
-    let record = runtime.store.turn(&job.entry::<String>()?).await?;
+    let (store, turn_id) = (&runtime.store, job.entry::<String>()?);
+    // A session's lane is named after it, so these go to Redis together.
+    let (record, stored, latest_ids) = tokio::try_join!(
+        store.turn(&turn_id),
+        runtime.sessions.load(job.lane.name().to_owned()),
+        inbox::latest_ids(store, &job.lane)
+    )?;
     let Some(record) = record.filter(|record| record.result.is_none()) else {
         return Ok(Commit::new().finish(&job).run(&runtime.store).await?);
     };
     let span = agent_span(&record.turn);
     // Boxed, so that a job that only waits for its slot takes little memory.
-    Box::pin(run(&runtime, &job, record).instrument(span)).await
+    Box::pin(run(&runtime, &job, record, stored, latest_ids).instrument(span)).await
 }
 
-async fn run(runtime: &Runtime, job: &Job, record: TurnRecord) -> Result<(), Setback> {
+async fn run(
+    runtime: &Runtime,
+    job: &Job,
+    record: TurnRecord,
+    stored: Transcript,
+    latest_ids: Vec<String>,
+) -> Result<(), Setback> {
     let TurnRecord { turn, journal, .. } = record;
     let snapshot = runtime.feed.at_least(turn.config_version).await?;
     let config = snapshot.config();
     let departed = Agent { id: turn.agent_id.clone(), ..Agent::default() };
     let agent = config.agent(&turn.agent_id).unwrap_or(&departed);
     let inbox = Inbox::new(runtime, job, config, agent, &turn);
-    let (transcript, overruled) = tokio::try_join!(transcript_of(runtime, &turn), inbox.overruled())?;
+    let overruled = inbox.overruled_by(latest_ids).await?;
+    let transcript = match is_stateless(&turn) {
+        true => Transcript { exchanges: callers_history(&turn), ..Transcript::default() },
+        false => stored,
+    };
 
     let leaks = runtime.leaks.leaks(&snapshot);
     let mut usage = Usage::default();
@@ -112,13 +128,6 @@ async fn run(runtime: &Runtime, job: &Job, record: TurnRecord) -> Result<(), Set
         None => Box::pin(run.obey()).await?,
     };
     run.end(ending).await
-}
-
-async fn transcript_of(runtime: &Runtime, turn: &Turn) -> Result<Transcript, StoreError> {
-    if is_stateless(turn) {
-        return Ok(Transcript { exchanges: callers_history(turn), ..Transcript::default() });
-    }
-    runtime.sessions.load(session_id(turn)).await
 }
 
 fn is_stateless(turn: &Turn) -> bool {

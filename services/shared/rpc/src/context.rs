@@ -8,6 +8,7 @@ use futures::future::LocalBoxFuture;
 use guildhall_config::{Env, Home};
 use guildhall_proto::common::{LogLine, Replica};
 use guildhall_store::{ConfigFeed, Store};
+use tokio::runtime::Builder;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
@@ -16,6 +17,7 @@ use crate::{Addresses, Authenticator, Clients, Credentials, Role, Server, StartE
 
 const REPORT_INTERVAL: Duration = Duration::from_millis(250);
 const REPORTS_PER_HEARTBEAT: u64 = 12;
+const SMALL_MACHINE_CORES: usize = 3;
 
 /// What a service's `run` is handed.
 pub struct Context {
@@ -67,11 +69,11 @@ impl Launch {
     /// Roles that share a process thus behave as they do apart, each with its own name in logs and traces.
     pub async fn run(self, service: Run) -> Result<(), StartError> {
         let (telemetry, logs) = Telemetry::new(self.role, &self.env)?;
-        let dispatch = telemetry.dispatch();
+        let (name, dispatch) = (self.role.name(), telemetry.dispatch());
         let host = move || {
             let _default = tracing::dispatcher::set_default(&dispatch);
-            let runtime = tokio::runtime::Builder::new_multi_thread()
-                .thread_name(self.role.name())
+            let runtime = scheduler(self.role)
+                .thread_name(name)
                 .on_thread_start(move || std::mem::forget(tracing::dispatcher::set_default(&dispatch)))
                 .enable_all()
                 .build()?;
@@ -80,7 +82,9 @@ impl Launch {
             telemetry.flush();
             ended
         };
-        tokio::task::spawn_blocking(host).await.map_err(StartError::service)?
+        let (ended, outcome) = oneshot::channel();
+        std::thread::Builder::new().name(name.to_owned()).spawn(move || ended.send(host()).ok())?;
+        outcome.await.map_err(|_| StartError::service(format!("the {name} service panicked")))?
     }
 
     async fn serve(self, service: Run, logs: mpsc::Receiver<LogLine>) -> Result<(), StartError> {
@@ -120,6 +124,14 @@ impl Launch {
         tokio::time::timeout(REPORT_INTERVAL, store.depart(&replica)).await.ok();
         ended
     }
+}
+
+/// A message passes through several roles, which share the cores. On a small machine, a second thread for a role that
+/// never blocks would add only the cost of waking it.
+fn scheduler(role: Role) -> Builder {
+    let may_block = matches!(role, Role::Tools | Role::Scorer | Role::Workflow);
+    let is_small = std::thread::available_parallelism().is_ok_and(|cores| cores.get() <= SMALL_MACHINE_CORES);
+    if is_small && !may_block { Builder::new_current_thread() } else { Builder::new_multi_thread() }
 }
 
 /// Copies the log to Redis and says that this replica is alive, for `status` and `logs`.

@@ -21,6 +21,11 @@ pub use server::Server;
 /// The largest gRPC message that carries a file. Other calls keep tonic's limit of 4 MiB.
 pub const MAX_FILE_MESSAGE_BYTES: usize = 32 * 1024 * 1024;
 
+/// How many entries a page of a list has, unless its RPC says otherwise.
+pub fn page_size(asked: u32) -> usize {
+    if asked == 0 { 50 } else { asked.min(200) as usize }
+}
+
 /// Chooses the TLS implementation for the process. Call it before any HTTP client is made.
 #[expect(deprecated, reason = "the post-quantum provider would add a long C build, and serenity needs ring anyway")]
 pub fn install_tls() {

@@ -2,12 +2,13 @@
 -- Conditions come first, so a refusal writes nothing. Returns {} or {refusal, key}.
 local GROUP = 'workers'
 
-local function announce(stream, lane)
+-- A short head rides in the announcement, which saves its worker a read.
+local function announce(stream, lane, head)
   if redis.call('EXISTS', stream) == 0 then
     redis.call('XGROUP', 'CREATE', stream, GROUP, '0', 'MKSTREAM')
     redis.call('SADD', 'queues', stream)
   end
-  redis.call('XADD', stream, '*', 'lane', lane)
+  redis.call('XADD', stream, '*', 'lane', lane, 'head', #head <= 512 and head or '')
 end
 
 local steps = {}
@@ -31,14 +32,15 @@ end
 
 -- A lane has one announcement for as long as it has entries, so it never has two workers.
 function steps.push(stream, lane, entry)
-  if redis.call('RPUSH', lane, entry) == 1 then announce(stream, lane) end
+  if redis.call('RPUSH', lane, entry) == 1 then announce(stream, lane, entry) end
 end
 
 function steps.finish(stream, id, lane, count)
   redis.call('LTRIM', lane, count, -1)
   redis.call('XACK', stream, GROUP, id)
   redis.call('XDEL', stream, id)
-  if redis.call('EXISTS', lane) == 1 then announce(stream, lane) end
+  local head = redis.call('LINDEX', lane, 0)
+  if head then announce(stream, lane, head) end
 end
 
 local at = 1

@@ -16,7 +16,7 @@ use tokio::sync::mpsc;
 use tonic::{Code, Status};
 use tracing::field::Empty;
 use tracing::{Dispatch, Span, info_span};
-use tracing_subscriber::filter::{EnvFilter, FilterExt, filter_fn};
+use tracing_subscriber::filter::{EnvFilter, FilterExt, LevelFilter, filter_fn};
 use tracing_subscriber::layer::{Layer, SubscriberExt};
 
 pub use log::format_line;
@@ -32,6 +32,11 @@ pub fn captures_content(env: &Env) -> bool {
         .is_some_and(|value| value.eq_ignore_ascii_case("true"))
 }
 
+/// Where a person's browser finds Jaeger.
+pub fn jaeger_url(env: &Env) -> String {
+    env.get("GUILDHALL_JAEGER_URL").as_deref().unwrap_or("http://127.0.0.1:16686").trim_end_matches('/').to_owned()
+}
+
 /// One role's subscriber and exporter.
 pub(crate) struct Telemetry {
     dispatch: Dispatch,
@@ -44,19 +49,27 @@ impl Telemetry {
         let disabled = env.get("OTEL_SDK_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true"));
         let endpoint = env.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT").or_else(|| env.get("OTEL_EXPORTER_OTLP_ENDPOINT"));
         let provider = endpoint.filter(|_| !disabled).map(|endpoint| provider(role, endpoint)).transpose()?;
-        let spans = provider.as_ref().map(|provider| {
-            tracing_opentelemetry::layer()
-                .with_tracer(provider.tracer("guildhall"))
-                .with_location(false)
-                .with_threads(false)
-                .with_target(false)
-                .with_tracked_inactivity(false)
-                .with_filter(filter_fn(|span| span.is_span() && span.target().starts_with("guildhall")))
-        });
         let (lines, copies) = log::Lines::new(role);
         let levels = EnvFilter::new(env.get("GUILDHALL_LOG").as_deref().unwrap_or(DEFAULT_LOG_FILTER));
-        let lines = lines.with_filter(filter_fn(|event| event.is_event()).and(levels));
-        Ok((Self { dispatch: Dispatch::new(tracing_subscriber::registry().with(spans).with(lines)), provider }, copies))
+        let (registry, events) = (tracing_subscriber::registry(), filter_fn(|made| made.is_event()));
+        let Some(tracer) = provider.as_ref().map(|provider| provider.tracer("guildhall")) else {
+            // These filter the whole subscriber. Under a layer's own filter, each span would still be stored.
+            return Ok((
+                Self { dispatch: Dispatch::new(registry.with(lines).with(events).with(levels)), provider },
+                copies,
+            ));
+        };
+        // Without the hints, each of the libraries' many trace calls would be put to every filter.
+        let ours = filter_fn(|made| made.is_span() && made.target().starts_with("guildhall"));
+        let lines = lines.with_filter(events.with_max_level_hint(LevelFilter::TRACE).and(levels));
+        let spans = tracing_opentelemetry::layer()
+            .with_tracer(tracer)
+            .with_location(false)
+            .with_threads(false)
+            .with_target(false)
+            .with_tracked_inactivity(false)
+            .with_filter(ours.with_max_level_hint(LevelFilter::INFO));
+        Ok((Self { dispatch: Dispatch::new(registry.with(spans).with(lines)), provider }, copies))
     }
 
     pub fn dispatch(&self) -> Dispatch {

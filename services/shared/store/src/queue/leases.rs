@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use guildhall_proto::common::Lease;
-use redis::streams::{StreamReadOptions, StreamReadReply};
+use redis::streams::{StreamId, StreamReadOptions, StreamReadReply};
 use redis::{Cmd, Script};
 
 use super::{GROUP, Lane, STREAMS};
@@ -18,6 +18,14 @@ const READ_WAIT_MS: usize = 250;
 static RENEW: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("renew.lua")));
 static TAKE_OVER: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("take_over.lua")));
 
+/// A lane that a worker has been given.
+pub(super) struct Taken {
+    pub lane: Lane,
+    pub lease: Lease,
+    /// Its first entry, or nothing if that must be read from the lane.
+    pub head: Vec<u8>,
+}
+
 /// One worker's name in the consumer groups.
 pub(super) struct Consumer(String);
 
@@ -26,14 +34,19 @@ impl Consumer {
         Self(uuid::Uuid::new_v4().simple().to_string())
     }
 
-    /// Waits briefly for lanes that no worker has had yet: up to `limit` from each stream.
+    /// Takes lanes that no worker has had yet: up to `limit` from each stream. If there are none, it may wait briefly.
     pub async fn take_new(
         &self,
         blocking: &Store,
         streams: &[String],
         limit: usize,
-    ) -> Result<Vec<(Lane, Lease)>, StoreError> {
-        let options = StreamReadOptions::default().group(GROUP, &self.0).count(limit).block(READ_WAIT_MS);
+        waits: bool,
+    ) -> Result<Vec<Taken>, StoreError> {
+        if streams.is_empty() {
+            return Ok(Vec::new());
+        }
+        let options = StreamReadOptions::default().group(GROUP, &self.0).count(limit);
+        let options = if waits { options.block(READ_WAIT_MS) } else { options };
         let read = Cmd::xread_options(streams, &vec![">"; streams.len()], &options);
         let reply: Option<StreamReadReply> = match blocking.query(&read).await {
             Err(StoreError::Redis(error)) if error.code() == Some("NOGROUP") => {
@@ -44,18 +57,15 @@ impl Consumer {
         };
         let streams = reply.into_iter().flat_map(|reply| reply.keys);
         let entries = streams.flat_map(|stream| stream.ids.into_iter().map(move |entry| (stream.key.clone(), entry)));
-        Ok(entries
-            .filter_map(|(stream, entry)| Some(held((stream, entry.id.clone(), 1, entry.get("lane")?))))
-            .collect())
+        let taken = |(stream, entry): (String, StreamId)| {
+            let (key, head) = (entry.get("lane")?, entry.get("head").unwrap_or_default());
+            Some(Taken { head, ..held((stream, entry.id, 1, key)) })
+        };
+        Ok(entries.filter_map(taken).collect())
     }
 
     /// Takes lanes whose worker has gone quiet. Each gets a higher fencing token.
-    pub async fn take_lapsed(
-        &self,
-        store: &Store,
-        streams: &[String],
-        limit: usize,
-    ) -> Result<Vec<(Lane, Lease)>, StoreError> {
+    pub async fn take_lapsed(&self, store: &Store, streams: &[String], limit: usize) -> Result<Vec<Taken>, StoreError> {
         let mut script = TAKE_OVER.prepare_invoke();
         script.arg(&self.0).arg(LEASE_TIME.as_millis() as u64).arg(limit).arg(streams);
         let taken: Vec<(String, String, u64, String)> = script.invoke_async(&mut store.connection()).await?;
@@ -82,8 +92,8 @@ impl Consumer {
     }
 }
 
-fn held((stream, entry_id, fence, key): (String, String, u64, String)) -> (Lane, Lease) {
-    (Lane { stream: stream.clone(), key }, Lease { stream, entry_id, fence })
+fn held((stream, entry_id, fence, key): (String, String, u64, String)) -> Taken {
+    Taken { lane: Lane { stream: stream.clone(), key }, lease: Lease { stream, entry_id, fence }, head: Vec::new() }
 }
 
 async fn create_groups(store: &Store, streams: &[String]) -> Result<(), StoreError> {

@@ -6,6 +6,7 @@
 
 mod depth;
 mod leases;
+mod shares;
 mod worker;
 
 use guildhall_proto::common::{Envelope, Lease};
@@ -70,6 +71,14 @@ pub struct Lane {
     pub(crate) key: String,
 }
 
+impl Lane {
+    /// The name that [`Queue::lane`] was given.
+    pub fn name(&self) -> &str {
+        let start = "lane:".len() + self.stream.len() - "ready:".len() + ":".len();
+        self.key.get(start..).unwrap_or_default()
+    }
+}
+
 /// The head of a lane, under a lease. It ends with a commit that has [`crate::Commit::finish`].
 #[derive(Debug, Clone)]
 pub struct Job {
@@ -102,5 +111,15 @@ impl Store {
     /// How many of a partition's lanes wait or are being worked on.
     pub async fn queue_depth(&self, queue: Queue, partition: &str) -> Result<u64, StoreError> {
         self.query(&Cmd::xlen(queue.stream(partition))).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lane_knows_its_name_whatever_colons_its_parts_hold() {
+        assert_eq!(Queue::OUTBOX.lane("slack:ada", "방:1").name(), "방:1");
     }
 }

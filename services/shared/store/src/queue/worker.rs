@@ -7,18 +7,20 @@ use std::time::Duration;
 use futures::future::BoxFuture;
 use guildhall_proto::common::{Envelope, Lease};
 use redis::Cmd;
-use tokio::sync::Semaphore;
+use tokio::sync::{Notify, Semaphore};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::{Instrument, info_span, warn};
 
-use super::leases::Consumer;
-use super::{Job, Lane, Queue};
-use crate::{DRAIN_TIME, Store, StoreError, metrics, trace};
+use super::leases::{Consumer, Taken};
+use super::shares::{self, BATCH};
+use super::{Job, Queue};
+use crate::{DRAIN_TIME, Store, StoreError, decode, metrics, trace};
 
 const TICK: Duration = Duration::from_secs(1);
-const BATCH: usize = 256;
+/// How often a worker that is nearly full looks for work of the partitions that it keeps slots for.
+const CROWDED_POLL: Duration = Duration::from_millis(100);
 
 type Partitions = dyn Fn() -> Vec<String> + Send + Sync;
 type Handler = dyn Fn(Job) -> BoxFuture<'static, Result<(), String>> + Send + Sync;
@@ -29,7 +31,12 @@ pub struct Worker {
     queue: Queue,
     partitions: Box<Partitions>,
     handler: Box<Handler>,
+    capacity: usize,
+    /// One read may take a job from each partition, and so more than there is room for.
     slots: Semaphore,
+    /// How many jobs of each stream are in hand.
+    in_hand: Mutex<HashMap<String, usize>>,
+    job_ended: Notify,
     consumer: Consumer,
     held: Mutex<HashMap<Lease, Held>>,
     tasks: TaskTracker,
@@ -66,7 +73,10 @@ impl Worker {
             queue,
             partitions: Box::new(partitions),
             handler,
+            capacity,
             slots: Semaphore::new(capacity),
+            in_hand: Mutex::default(),
+            job_ended: Notify::new(),
             consumer: Consumer::new(),
             held: Mutex::default(),
             tasks: TaskTracker::new(),
@@ -95,17 +105,17 @@ impl Worker {
 
     async fn take_new(self: &Arc<Self>, stop: &CancellationToken) -> Result<(), StoreError> {
         let blocking = self.store.dedicated().await?;
-        while let Some(slot) = stop.run_until_cancelled(self.slots.acquire()).await {
-            drop(slot);
-            let streams = self.streams();
-            if streams.is_empty() {
-                stop.run_until_cancelled(sleep(TICK)).await;
-                continue;
+        while !stop.is_cancelled() {
+            let all = self.streams();
+            let share = shares::next(self.capacity, &self.jobs_of(&all));
+            let streams: Vec<String> = share.partitions.iter().map(|&at| all[at].clone()).collect();
+            // A read that waited on some streams would be deaf to a slot that comes free for the others.
+            let waits = !all.is_empty() && streams.len() == all.len();
+            let taken = self.consumer.take_new(&blocking, &streams, share.each, waits).await?;
+            if taken.is_empty() && !waits {
+                timeout(CROWDED_POLL, self.job_ended.notified()).await.ok();
             }
-            let each = (self.free_slots() / streams.len()).max(1);
-            self.start(self.consumer.take_new(&blocking, &streams, each).await?);
-            // Lets the new jobs take their slots before the free ones are counted again.
-            tokio::task::yield_now().await;
+            self.start(taken);
         }
         Ok(())
     }
@@ -164,22 +174,28 @@ impl Worker {
         }
     }
 
-    fn start(self: &Arc<Self>, taken: Vec<(Lane, Lease)>) {
-        for (lane, lease) in taken {
-            let lost = CancellationToken::new();
+    fn start(self: &Arc<Self>, taken: Vec<Taken>) {
+        for taken in taken {
+            let (lease, lost) = (taken.lease.clone(), CancellationToken::new());
             self.held().insert(lease.clone(), Held { since: Instant::now(), lost: lost.clone() });
+            *lock(&self.in_hand).entry(lease.stream.clone()).or_default() += 1;
             let holding = Holding { worker: self.clone(), lease };
             self.tasks.spawn(async move {
-                lost.run_until_cancelled(holding.worker.work(lane, holding.lease.clone())).await;
+                lost.run_until_cancelled(holding.worker.work(taken)).await;
                 drop(holding);
             });
         }
     }
 
-    async fn work(&self, lane: Lane, lease: Lease) {
+    async fn work(&self, Taken { lane, lease, head }: Taken) {
         let _slot = self.slots.acquire().await;
         let queue = self.queue.name();
-        let envelope: Envelope = match self.store.message(&Cmd::lindex(&lane.key, 0)).await {
+        let read = if head.is_empty() {
+            self.store.message(&Cmd::lindex(&lane.key, 0)).await
+        } else {
+            decode(&head).map(Some)
+        };
+        let envelope: Envelope = match read {
             Ok(Some(envelope)) => envelope,
             Ok(None) => return,
             Err(error) => return warn!(queue, "can't read a job; it will be tried again: {error}"),
@@ -215,13 +231,22 @@ impl Worker {
         (self.partitions)().iter().map(|partition| self.queue.stream(partition)).collect()
     }
 
+    fn jobs_of(&self, streams: &[String]) -> Vec<usize> {
+        let in_hand = lock(&self.in_hand);
+        streams.iter().map(|stream| in_hand.get(stream).copied().unwrap_or(0)).collect()
+    }
+
     fn free_slots(&self) -> usize {
         self.slots.available_permits().min(BATCH)
     }
 
     fn held(&self) -> MutexGuard<'_, HashMap<Lease, Held>> {
-        self.held.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.held)
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Stops a lease being renewed when its task ends, even by a panic.
@@ -233,5 +258,9 @@ struct Holding {
 impl Drop for Holding {
     fn drop(&mut self) {
         self.worker.held().remove(&self.lease);
+        if let Some(count) = lock(&self.worker.in_hand).get_mut(&self.lease.stream) {
+            *count -= 1;
+        }
+        self.worker.job_ended.notify_one();
     }
 }

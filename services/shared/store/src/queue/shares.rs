@@ -1,0 +1,46 @@
+//! How a worker's slots are shared among its partitions, so that a slow or flooded one can't hold them all.
+
+/// The most that one read takes.
+pub(super) const BATCH: usize = 256;
+
+/// What to take next.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Share {
+    /// The positions of the partitions that may start a job.
+    pub partitions: Vec<usize>,
+    /// How many each may start.
+    pub each: usize,
+}
+
+/// `in_hand` counts each partition's jobs. A slot is kept back for each that has none, up to a quarter of all.
+pub(super) fn next(capacity: usize, in_hand: &[usize]) -> Share {
+    let free = capacity.saturating_sub(in_hand.iter().sum());
+    let idle: Vec<usize> = (0..in_hand.len()).filter(|&at| in_hand[at] == 0).collect();
+    match free.saturating_sub(idle.len().min(capacity / 4)) {
+        _ if free == 0 => Share { partitions: Vec::new(), each: 0 },
+        0 => Share { partitions: idle, each: 1 },
+        open => {
+            Share { partitions: (0..in_hand.len()).collect(), each: (open.min(BATCH) / in_hand.len().max(1)).max(1) }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_slots_are_for_partitions_that_have_none() {
+        assert_eq!(next(8, &[5, 0, 0]), Share { partitions: vec![0, 1, 2], each: 1 });
+        assert_eq!(next(8, &[6, 0, 0]), Share { partitions: vec![1, 2], each: 1 });
+        assert_eq!(next(8, &[6, 1, 0]), Share { partitions: vec![2], each: 1 });
+        assert_eq!(next(8, &[6, 1, 1]).partitions, [0; 0]);
+    }
+
+    #[test]
+    fn a_lone_partition_or_a_small_worker_keeps_nothing_back() {
+        assert_eq!(next(8, &[7]), Share { partitions: vec![0], each: 1 });
+        assert_eq!(next(3, &[2, 0]), Share { partitions: vec![0, 1], each: 1 });
+        assert_eq!(next(10_000, &[0, 0]), Share { partitions: vec![0, 1], each: BATCH / 2 });
+    }
+}
