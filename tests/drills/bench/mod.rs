@@ -4,6 +4,7 @@ mod call;
 mod console;
 mod load;
 mod schedules;
+mod soak;
 mod usage;
 
 use std::process::Command;
@@ -11,15 +12,19 @@ use std::time::{Duration, Instant};
 
 use guildhall_tests::collector::Collector;
 use guildhall_tests::platforms::{FakeChat, Platform};
-use guildhall_tests::{FakeModel, Process, ROLES, Reply, Site, Stack, StackBuilder, Value, eventually, http, json};
+use guildhall_tests::{
+    FakeModel, ModelRequest, Process, ROLES, Reply, Site, Stack, StackBuilder, Value, eventually, http, json,
+};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use self::console::console;
 use self::load::{Measured, Target, marker_of, new_marker};
+use self::soak::soak;
 
 const WARM_UP: usize = 256;
 const AT_ONCE: usize = 64;
 const NONE: &str = "";
+const NOTE: &str = "workspaces/ada/public/note.md";
 
 /// Runs the parts that are named, or all.
 pub async fn run(only: &[String]) {
@@ -30,7 +35,7 @@ pub async fn run(only: &[String]) {
     macro_rules! parts {
         ($($part:ident),*) => {$( if wanted(stringify!($part)) { $part().await; } )*};
     }
-    parts!(speed, crowds, footprint, tool, discord, tracing, session, scaling, console);
+    parts!(speed, crowds, footprint, tool, discord, tracing, session, scaling, console, soak);
     if wanted("call") {
         println!("\n## call");
         call::run().await.unwrap();
@@ -125,13 +130,17 @@ async fn footprint() {
     row("Start of seven roles to first answer", format!("{:.2} s", start.elapsed().as_secs_f64()), NONE);
 }
 
-async fn tool() {
-    let stack = start(config(json!({})).file("workspaces/ada/public/note.md", "a note"), Duration::ZERO).await;
-    stack.model.respond(|request| match request.tool_results()[..] {
+fn read_note_then_answer(request: &ModelRequest) -> Reply {
+    match request.tool_results()[..] {
         [] => Reply::call("read", json!({ "path": "public/note.md" })),
         [result] if result.contains("a note") => Reply::text(marker_of(request)),
         ref results => Reply::text(format!("{results:?}")),
-    });
+    }
+}
+
+async fn tool() {
+    let stack = start(config(json!({})).file(NOTE, "a note"), Duration::ZERO).await;
+    stack.model.respond(read_note_then_answer);
     row("A turn with a tool call, median and p99", Target::gateway(&stack).run(1000, 1).await.latency(), NONE);
 }
 

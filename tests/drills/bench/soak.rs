@@ -1,0 +1,95 @@
+//! A long load, and what is left of it once every retention has passed.
+
+use std::collections::BTreeSet;
+use std::process::Command;
+use std::time::Duration;
+
+use guildhall_tests::platforms::{FakeChat, Platform};
+use guildhall_tests::{ROLES, Stack, eventually, json};
+use redis::aio::MultiplexedConnection;
+use redis::{AsyncCommands, Cmd};
+
+use super::load::{Target, new_marker};
+use super::{AT_ONCE, NONE, NOTE, config, read_note_then_answer, row, start, usage};
+
+const ROUNDS: usize = 6;
+const TURNS: usize = 9_600;
+const POSTS: usize = 200;
+/// Past the longest retention, which is that of usage figures.
+const DAYS_LATER: u64 = 401;
+/// The keys that are kept for good, by how their names begin. None is made for each message.
+const KEPT: [&str; 10] = [
+    "audit:",
+    "canary",
+    "channel:accounts",
+    "config:",
+    "format",
+    "logs",
+    "queues",
+    "ready:",
+    "replica",
+    "schedules:config",
+];
+
+pub async fn soak() {
+    let chat = FakeChat::start(Platform::Discord, &["ada"]).await;
+    let builder = config(json!({ "channels": chat.channels(json!({})) })).file(NOTE, "a note");
+    let stack = start(builder, Duration::ZERO).await;
+    let mut redis = stack.redis.connection().await;
+    chat.connected().await;
+    stack.model.respond(read_note_then_answer);
+    let mut heaps = Vec::new();
+    for round in 1..=ROUNDS {
+        Target::gateway(&stack).run(TURNS, AT_ONCE).await;
+        for person in 0..POSTS {
+            chat.say(&format!("person{person}"), &new_marker()).dm("ada").send();
+        }
+        eventually("the replies", async || chat.posts().len() == round * POSTS).await;
+        heaps.push(usage::memory(&stack, "status", "RssAnon:").to_string());
+    }
+    row(
+        &format!("The roles' heaps after each {} turns with a tool call, in MiB", TURNS + POSTS),
+        heaps.join(", "),
+        NONE,
+    );
+    row("Redis then", size(&mut redis).await, NONE);
+
+    ROLES.into_iter().for_each(|role| stack.kill(role));
+    age(&mut redis).await;
+    let _later = ROLES.map(|role| stack.background(&mut in_the_future(&stack, role)));
+    let lists =
+        async || keys(&mut stack.redis.connection().await).await.iter().all(|key| !key.starts_with("messages:"));
+    eventually("the lists of messages to be swept", lists).await;
+    row(&format!("Redis {DAYS_LATER} days later"), size(&mut redis).await, NONE);
+    let left = keys(&mut redis).await;
+    let strays: Vec<_> = left.iter().filter(|key| !KEPT.iter().any(|start| key.starts_with(start))).take(20).collect();
+    assert!(strays.is_empty(), "these outlast every retention: {strays:?}");
+    let audit: u64 = Cmd::new().arg(&["MEMORY", "USAGE", "audit:log"]).query_async(&mut redis).await.unwrap();
+    row("Of that, the audit log", format!("{} MiB", audit >> 20), NONE);
+}
+
+/// Brings each key's expiry forward, which removes those that it has then passed.
+async fn age(redis: &mut MultiplexedConnection) {
+    const AGE: &str = "for _, key in ipairs(redis.call('KEYS', '*')) do
+        local left = redis.call('TTL', key)
+        if left >= 0 then redis.call('EXPIRE', key, left - ARGV[1]) end
+    end";
+    redis::Script::new(AGE).arg(DAYS_LATER * 24 * 60 * 60).invoke_async::<()>(redis).await.unwrap();
+}
+
+fn in_the_future(stack: &Stack, role: &str) -> Command {
+    let library = Command::new("faketime").args(["-m", "now", "printenv", "LD_PRELOAD"]).output().unwrap().stdout;
+    let mut command = stack.command(&["serve", role]);
+    command.env("LD_PRELOAD", String::from_utf8(library).unwrap().trim());
+    command.env("FAKETIME", format!("+{DAYS_LATER}d")).env("FAKETIME_DONT_FAKE_MONOTONIC", "1");
+    command
+}
+
+async fn keys(redis: &mut MultiplexedConnection) -> BTreeSet<String> {
+    redis.keys("*").await.unwrap()
+}
+
+async fn size(redis: &mut MultiplexedConnection) -> String {
+    let info: redis::InfoDict = Cmd::new().arg("INFO").arg("memory").query_async(redis).await.unwrap();
+    format!("{} keys, {} MiB", keys(redis).await.len(), info.get::<u64>("used_memory").unwrap() >> 20)
+}
