@@ -65,6 +65,8 @@ fn is_number(text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
@@ -95,6 +97,22 @@ mod tests {
             "https://t.me/our_guild",
         ] {
             assert_eq!(read(pasted), None, "{pasted}");
+        }
+    }
+
+    proptest! {
+        #[test]
+        fn a_link_names_its_message_however_it_is_wrapped(
+            room in 1..u64::MAX, message in 1_000_000..u64::MAX, query in "(/|\\?a=1|#b)?", wrap in "U| U\n|<U>|<U\\|여기>",
+        ) {
+            let (seconds, micros) = (message / 1_000_000, message % 1_000_000);
+            for (link, id) in [
+                (format!("https://discord.com/channels/1/{room}/{message}"), format!("discord:{message}")),
+                (format!("https://t.me/c/{room}/{message}"), format!("telegram:-100{room}:{message}")),
+                (format!("https://a.slack.com/archives/C{room}/p{message}"), format!("slack:C{room}:{seconds}.{micros:06}")),
+            ] {
+                prop_assert_eq!(read(&wrap.replace('U', &(link + &query))), Some(Reference::Id(id)));
+            }
         }
     }
 }

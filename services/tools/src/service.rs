@@ -124,7 +124,3 @@ pub fn standing_in(agent_id: String, audience: String) -> Turn {
     let audience = if audience.is_empty() { "owner".to_owned() } else { audience };
     Turn { agent_id, sender_is_owner: audience == "owner", audience, ..Turn::default() }
 }
-
-pub fn page_size(asked: u32) -> usize {
-    if asked == 0 { 50 } else { asked.min(200) as usize }
-}

@@ -4,10 +4,6 @@ use guildhall_store::{Store, redis};
 
 use crate::engine::{Error, Result};
 
-pub fn page_size(asked: u32) -> usize {
-    if asked == 0 { 50 } else { asked.min(200) as usize }
-}
-
 /// Members from the highest score down, and the token of the page after. A token is `score:count`: where the last
 /// page ended, and how many members of that score have been given, so that newer members don't shift a page.
 pub async fn newest_first(store: &Store, key: &str, size: usize, token: &str) -> Result<(Vec<Vec<u8>>, String)> {

@@ -23,7 +23,6 @@ use tokio_util::sync::CancellationToken;
 
 pub use crate::link::{LINK_MINUTES, sign_in_link};
 
-const JAEGER_URL: &str = "http://127.0.0.1:16686";
 const ASSETS: [(&str, &str, &str); 5] = [
     ("/assets/frame.css", "text/css; charset=utf-8", include_str!("../assets/frame.css")),
     ("/assets/parts.css", "text/css; charset=utf-8", include_str!("../assets/parts.css")),
@@ -46,14 +45,14 @@ struct Console {
 
 /// The console's routes, for the gateway to serve beside its API.
 pub fn routes(context: &Context, feed: ConfigFeed) -> Result<Router, StartError> {
-    let jaeger = context.env.get("GUILDHALL_JAEGER_URL").unwrap_or_else(|| JAEGER_URL.to_owned());
+    let jaeger = guildhall_rpc::telemetry::jaeger_url(&context.env);
     let console = Arc::new(Console {
         store: context.store.clone(),
         clients: context.clients.clone(),
         authenticator: context.authenticator.clone(),
         feed,
         operator_token: Credentials::from_env(&context.env)?.operator,
-        jaeger: jaeger.trim_end_matches('/').to_owned(),
+        jaeger,
         live_pages: Arc::new(Semaphore::new(live::MAX_PAGES)),
         shutdown: context.shutdown.clone(),
     });

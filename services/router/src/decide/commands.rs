@@ -56,3 +56,21 @@ impl ChatCommand {
         matches!(self.handler, Handler::Approvals | Handler::Why)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn a_command_counts_only_at_the_start_of_a_message(
+            names in " ?(@[a-z가]{1,4}[ \n]){0,2}", word in "(?i)/why", arguments in "([ \n]\\PC{0,10})?", lead in "[a-z가>`]{1,3} ?",
+        ) {
+            let of = |text| ChatCommand::of(&Event { text, ..Event::default() }).map(|it| (it.name, it.arguments));
+            prop_assert_eq!(of(format!("{names}{word}{arguments}")), Some(("why", arguments.trim().to_owned())));
+            prop_assert_eq!(of(format!("{names}{lead}{word}{arguments}")), None);
+        }
+    }
+}

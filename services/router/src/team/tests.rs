@@ -3,7 +3,6 @@ use std::collections::VecDeque;
 use guildhall_proto::common::{Address, Cause, CauseKind, Sender, ToolLimit, Turn, TurnResult, TurnStatus};
 use guildhall_proto::router::{Chain, RelayRequest};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::calls::Venue;
@@ -211,7 +210,7 @@ fn a_result_that_waited_for_approval_still_returns() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(7), ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig::with_cases(64))]
 
     #[test]
     fn whatever_agents_say_in_whatever_order_a_chain_ends_with_nothing_outstanding(

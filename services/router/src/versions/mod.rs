@@ -19,7 +19,7 @@ use guildhall_proto::router::config_service_server::ConfigServiceServer;
 use guildhall_proto::tools::AuditEvent;
 use guildhall_rpc::{Context, StartError};
 use guildhall_store::redis::Cmd;
-use guildhall_store::{Commit, Queue, Store, StoreError};
+use guildhall_store::{Commit, Store, StoreError};
 use prost::Message;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::Mutex;
@@ -175,7 +175,7 @@ impl Versions {
             .add_config_version(&version)
             .write(&Cmd::set(ENV_DIGEST, env_digest))
             .write(&Cmd::del(REFUSAL))
-            .push(&Queue::named("audit").lane(Queue::ALL, "log"), &event)
+            .audit(&event)
             .run(&self.store)
             .await?;
         info!(origin = version.origin, "config version {} serves", version.number);

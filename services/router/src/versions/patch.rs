@@ -154,7 +154,6 @@ fn input(value: &Value) -> CstInputValue {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
     use serde_json::json;
 
     use super::*;
@@ -229,8 +228,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
         #[test]
         fn the_edited_text_says_what_the_patch_asked(
             old in prop::collection::vec(values(), 0..5),

@@ -50,6 +50,8 @@ fn is_decoration(character: char) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     const CASES: [(&str, &str); 9] = [
@@ -79,5 +81,17 @@ mod tests {
             }
         }
         assert_eq!(settled("Hello the"), "Hello the");
+    }
+
+    proptest! {
+        #[test]
+        fn whatever_is_written_a_preview_is_the_start_of_the_reply(
+            written in "(NO_REPLY|NO|HEARTBEAT_OK|<think>|</think>|[\n *가a]){0,8}",
+        ) {
+            let shown = visible(&written);
+            for (end, _) in written.char_indices() {
+                prop_assert!(shown.starts_with(settled(&written[..end])), "{:?}", &written[..end]);
+            }
+        }
     }
 }

@@ -140,7 +140,6 @@ fn make_calls_portable(messages: &mut [Message]) {
 mod tests {
     use guildhall_proto::common::{JournalEntry, ModelReply, ToolResult};
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
     use crate::prompt::input::question;
@@ -190,7 +189,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(33), cases: 64, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig::with_cases(64))]
 
         #[test]
         fn wherever_the_cut_falls_each_call_has_its_own_id_and_its_own_result(

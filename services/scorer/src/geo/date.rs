@@ -60,3 +60,32 @@ fn runs(text: &str, of: fn(&char) -> bool) -> impl Iterator<Item = &str> {
 fn number<T: std::str::FromStr>(digits: &str) -> Result<T, DateFault> {
     digits.parse().map_err(|_| DateFault::NotADate)
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn a_day_reads_back_from_each_way_of_writing_it(year in 1990..2100_i16, month in 1..=12_i8, day in 1..=28_i8) {
+            let date = Date::new(year, month, day).unwrap();
+            for form in ["%F", "%Y%m%d", "%Y. %-m. %-d.", "%Y년 %-m월 %-d일", "%B %-d, %Y", "%a, %d %b %Y", "%FT09:30:00Z"] {
+                prop_assert_eq!(parse(&date.strftime(form).to_string()), Ok(date), "{}", form);
+            }
+            let expected = if day > 12 || day == month { Ok(date) } else { Err(DateFault::Ambiguous) };
+            for form in ["%d/%m/%Y", "%m/%d/%Y"] {
+                prop_assert_eq!(parse(&date.strftime(form).to_string()), expected);
+            }
+        }
+
+        #[test]
+        fn no_year_is_made_up(text in "([0-9]{1,9}|[-/ 월]|May){0,6}") {
+            if let Ok(date) = parse(&text) {
+                let year = format!("{:04}", date.year());
+                prop_assert!(text.contains(&year));
+            }
+        }
+    }
+}

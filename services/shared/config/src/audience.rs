@@ -64,3 +64,23 @@ impl FromStr for Audience {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn an_audience_reads_back_and_shares_its_folder_with_no_other(
+            ids in prop::array::uniform2("(x{90})?[aA.:_/~가]{1,3}"),
+            kinds in prop::array::uniform2(prop::sample::select(&[Audience::Person, Audience::Room] as &[fn(String) -> Audience])),
+        ) {
+            let [one, other] = [0, 1].map(|at| kinds[at](ids[at].clone()));
+            prop_assert_eq!(one.to_string().parse(), Ok(one.clone()));
+            prop_assert_eq!(one.folder().eq_ignore_ascii_case(&other.folder()), one == other);
+            prop_assert!(one.folder().len() <= MAX_FOLDER_BYTES && !one.folder().contains('/'));
+        }
+    }
+}

@@ -109,3 +109,24 @@ fn parse(text: &str) -> Result<Variables, ConfigError> {
         )
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn a_quoted_value_is_kept_however_the_file_was_saved(
+            value in "[a-z $#=\"가]{1,12}", start in "\u{feff}?(# keys\r?\n)?(export )?", end in "(\r?\n){0,2}",
+        ) {
+            prop_assert_eq!(&parse(&format!("{start}KEY='{value}'{end}")).unwrap()["KEY"], &value);
+        }
+
+        #[test]
+        fn a_refusal_never_quotes_the_file(text in "(hunter2|KEY|[= '\"$\\\\{가\n]){0,10}") {
+            prop_assert!(!parse(&text).is_err_and(|error| error.to_string().contains("hunter2")));
+        }
+    }
+}

@@ -56,3 +56,24 @@ impl Expansions {
         self.0.iter().rev().fold(text.to_owned(), |text, (value, reference)| text.replace(value, reference))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn only_references_change_and_a_value_is_not_expanded_again(
+            pieces in prop::collection::vec(prop::sample::select(&[
+                ("${A}", "${B}"), ("$${A}", "${A}"), ("${UNSET}", "${UNSET}"), ("$A", "$A"), ("${1}", "${1}"),
+                ("${ ", "${ "), ("${}", "${}"), ("}", "}"), ("한", "한"),
+            ]), 0..8),
+        ) {
+            let (written, meant): (String, String) = pieces.into_iter().unzip();
+            let (expanded, unset) = expand(&written, |name| (name != "UNSET").then(|| "${B}".to_owned()));
+            prop_assert_eq!((expanded, unset.len()), (meant, written.matches("UNSET").count()));
+        }
+    }
+}

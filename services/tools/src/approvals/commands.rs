@@ -66,6 +66,8 @@ fn first_word(text: &str) -> (&str, &str) {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
@@ -82,5 +84,15 @@ mod tests {
             [read("approve", ""), read("approve", "4F7K no"), read("approve", "4F7K task 2")],
             [None, None, None]
         );
+    }
+
+    proptest! {
+        #[test]
+        fn no_denial_and_no_unknown_word_approves(id in "[0-9A-Z]{4}", gap in "[ \t\n\u{3000}]{1,2}", rest in "\\PC{0,12}") {
+            prop_assert_eq!(parse("deny", &[&*id, &rest].join(&gap)).map(|it| (it.approve, it.id)), Some((false, id.clone())));
+            for word in ["deny", "no", "아니요"] {
+                prop_assert!(parse("approve", &[&*id, word, &rest].join(&gap)).is_none_or(|it| !it.approve));
+            }
+        }
     }
 }

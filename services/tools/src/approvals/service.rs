@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use guildhall_proto::tools::approval_service_server::ApprovalService;
 use guildhall_proto::tools::*;
-use guildhall_rpc::{require_operator, store_status};
+use guildhall_rpc::{page_size, require_operator, store_status};
 use tonic::{Request, Response};
 
 use super::{decide, grants, records};
-use crate::service::{Reply, page_size};
+use crate::service::Reply;
 use crate::toolbox::Toolbox;
 
 const OPERATOR: &str = "operator";

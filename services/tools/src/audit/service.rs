@@ -6,7 +6,7 @@ use guildhall_proto::tools::audit_service_server::AuditService;
 use guildhall_proto::tools::{
     AuditEntry, ListAuditRequest, ListAuditResponse, VerifyAuditRequest, VerifyAuditResponse,
 };
-use guildhall_rpc::store_status;
+use guildhall_rpc::{page_size, store_status};
 use guildhall_store::redis::Cmd;
 use guildhall_store::redis::streams::StreamRangeReply;
 use guildhall_store::{Queue, decode};
@@ -15,7 +15,6 @@ use jiff::tz::TimeZone;
 use tonic::{Request, Response, Status};
 
 use super::{GATHER, HEAD, LOG, Line, Verifier};
-use crate::service::page_size;
 use crate::toolbox::Toolbox;
 
 /// Entries read at a time.

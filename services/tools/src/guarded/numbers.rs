@@ -96,6 +96,8 @@ fn allowance(guard: &GuardedNumbers, name: &str) -> Option<f64> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     fn numbers(pairs: &[(&str, f64)]) -> Numbers {
@@ -141,5 +143,17 @@ mod tests {
             after_write: numbers(&[("a", 1.1), ("b", 1.1)]),
         };
         assert_eq!(approved(&record, &numbers(&[("a", 1.1), ("b", 5.0)])), numbers(&[("a", 1.0), ("b", 5.0)]));
+    }
+
+    proptest! {
+        #[test]
+        fn a_number_is_read_whatever_markup_surrounds_it(
+            name in "[a-z가-힣]{1,6}",
+            value in -1e6..1e6_f64,
+            form in prop::sample::select(&["N: V", "- **N** = V% of all", "| N | V |", "\"N\": `V`,"]),
+        ) {
+            let line = form.replace('N', &name).replace('V', &value.to_string());
+            prop_assert_eq!(read("a.md", &format!("# Plan\r\n{line}\r\n")).unwrap(), numbers(&[(&name, value)]));
+        }
     }
 }

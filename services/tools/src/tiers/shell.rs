@@ -34,3 +34,29 @@ pub(super) fn parts(line: &str) -> impl Iterator<Item = String> {
         (0..words.len().min(MAX_LEADING_WORDS)).map(from).collect::<Vec<_>>()
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn the_words_of_a_plain_command_are_those_that_sh_passes(line in "(a|가| |\t|'|\"|'[;$a \"]'|\"[;a ']\"|[;$#\\\\]){0,6}") {
+            if let Some(words) = words(&line) {
+                let printed = std::process::Command::new("sh").args(["-c", &format!("printf '[%s]' first {line}")]).output();
+                let expected: String = words.iter().flat_map(|word| ["[", word, "]"]).collect();
+                prop_assert_eq!(String::from_utf8(printed.unwrap().stdout).unwrap(), format!("[first]{expected}"));
+            }
+        }
+
+        #[test]
+        fn a_command_is_found_behind_any_chain_folder_or_quotes(
+            before in "(ls( -l)? ?(;|&&|\\||\n) ?|\\(|\\$\\(|`|sudo |A=1 ){0,4}(/bin/)?", program in "rm|'rm'|r\"m\"|\\\\rm",
+        ) {
+            let line = format!("{before}{program}  -r x");
+            prop_assert!(parts(&line).any(|part| part == "rm -r x"));
+        }
+    }
+}

@@ -107,6 +107,7 @@ fn is_among(referrer: &str, sites: &[String]) -> bool {
 #[cfg(test)]
 mod tests {
     use guildhall_proto::workflow::{Impact, Manuscript};
+    use proptest::prelude::*;
 
     use super::*;
 
@@ -137,5 +138,19 @@ mod tests {
     #[test]
     fn a_bad_cell_is_named_by_its_line() {
         assert!(import("page,views\nbees,3\nbees,\"1,5\"").unwrap_err().to_string().starts_with("line 3: `1,5`"));
+    }
+
+    proptest! {
+        #[test]
+        fn every_row_is_counted_once_or_left_out(
+            rows in prop::collection::vec(("(https://a.example)?/(bees|wasps)(/|\\.html|\\?a=1)?", 0..5000_u64), 1..8),
+            newline in "\r?\n",
+        ) {
+            let lines = rows.iter().map(|(page, views)| format!("{newline}{page}, {views}"));
+            let found = import(&lines.fold("Page,Views".to_owned(), |csv, line| csv + &line)).unwrap();
+            let (ours, others): (Vec<_>, Vec<_>) = rows.iter().partition(|(page, _)| page.contains("bees"));
+            let counted: u64 = found.figures.values().flat_map(|figures| figures.views.values()).sum();
+            prop_assert_eq!((counted, found.left_out as usize), (ours.iter().map(|row| row.1).sum(), others.len()));
+        }
     }
 }

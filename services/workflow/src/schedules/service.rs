@@ -3,7 +3,7 @@
 use guildhall_proto::common::DeliveryStatus;
 use guildhall_proto::workflow::schedule_service_server::ScheduleService;
 use guildhall_proto::workflow::*;
-use guildhall_rpc::require_operator;
+use guildhall_rpc::{page_size, require_operator};
 use guildhall_store::Commit;
 use jiff::{SignedDuration, Timestamp};
 use tonic::{Request, Response, Status};
@@ -13,7 +13,6 @@ use super::timing::Timing;
 use super::{declared, firing, job};
 use crate::clock::{instant, stamp};
 use crate::engine::{Engine, Error, Result, until_settled};
-use crate::paging::page_size;
 use crate::text::{NAME_RULE, is_name};
 
 const MAX_SCHEDULES: usize = 100_000;

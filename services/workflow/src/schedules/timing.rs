@@ -161,6 +161,8 @@ fn bad(key: &'static str, message: String, fix: &'static str) -> BadTiming {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
     use crate::testing::at;
 
@@ -224,5 +226,24 @@ mod tests {
         let within = |start, end, hour| Hours::parse(start, end).unwrap().contain(Time::constant(hour, 0, 0, 0));
         assert!(within("22:00", "06:00", 23) && within("22:00", "06:00", 5) && !within("22:00", "06:00", 6));
         assert!(within("08:00", "24:00", 23) && !within("08:00", "24:00", 0) && within("00:00", "24:00", 0));
+    }
+
+    proptest! {
+        #[test]
+        fn a_time_is_refused_or_only_ever_moves_forward(
+            cron in "((\\*|[0-9]{1,2}|\\*/[0-9]|[1-5]-[0-9]|L|월) ){4,6}",
+            every in "-?[0-9]{1,12}(s|m|h|d|w|분)",
+            tz in "|Asia/Seoul|America/New_York|Australia/Lord_Howe",
+            second in 1_700_000_000..1_900_000_000_i64,
+        ) {
+            let now = Timestamp::from_second(second).unwrap();
+            for when in [When { cron, tz, ..When::default() }, When { every, ..When::default() }] {
+                if let Ok(timing) = Timing::parse(&when) && let Some(next) = timing.next_after(now) {
+                    let due = timing.due(next, next);
+                    prop_assert!(next > now && (due.instant, due.missed) == (next, 0));
+                    prop_assert!(due.next.is_none_or(|later| later > next));
+                }
+            }
+        }
     }
 }

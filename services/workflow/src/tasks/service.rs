@@ -2,11 +2,11 @@
 
 use guildhall_proto::workflow::task_service_server::TaskService;
 use guildhall_proto::workflow::*;
+use guildhall_rpc::page_size;
 use tonic::{Request, Response, Status};
 
 use super::{account, admission, audit, hold, records};
 use crate::engine::Engine;
-use crate::paging::page_size;
 use crate::text::head;
 
 pub struct Tasks(pub Engine);

@@ -2,14 +2,13 @@
 
 use guildhall_proto::workflow::workflow_service_server::WorkflowService;
 use guildhall_proto::workflow::*;
-use guildhall_rpc::require_operator;
+use guildhall_rpc::{page_size, require_operator};
 use tonic::{Request, Response, Status};
 use tracing::warn;
 
 use super::records::{self, Stored};
 use super::{corrections, folder, gate, release, start};
 use crate::engine::Engine;
-use crate::paging::page_size;
 
 pub struct Workflows(pub Engine);
 

@@ -13,7 +13,6 @@ use super::made_up::{Flags, read_events};
 use super::report;
 use crate::{Cli, Exit, Outcome, output};
 
-const JAEGER_URL: &str = "http://127.0.0.1:16686";
 const EXAMPLES: &str = "\
 Examples:
   guildhall explain https://discord.com/channels/1001/2001/3001
@@ -81,9 +80,8 @@ async fn stored(message: String, cli: &Cli) -> Outcome {
     // The journals of a long chain can pass the default limit.
     let mut router = cli.clients()?.router().max_decoding_message_size(usize::MAX);
     let explained = router.explain(request).await?.into_inner();
-    let jaeger = cli.env()?.get("GUILDHALL_JAEGER_URL").unwrap_or_else(|| JAEGER_URL.to_owned());
-    let trace_url = (!explained.trace_id.is_empty())
-        .then(|| format!("{}/trace/{}", jaeger.trim_end_matches('/'), explained.trace_id));
+    let jaeger = guildhall_rpc::telemetry::jaeger_url(&cli.env()?);
+    let trace_url = (!explained.trace_id.is_empty()).then(|| format!("{jaeger}/trace/{}", explained.trace_id));
     cli.show(&report::stored_json(&explained, trace_url.as_deref()), || {
         report::stored(&explained, trace_url.as_deref())
     });

@@ -4,7 +4,7 @@ mod archive;
 mod backup;
 pub mod init;
 mod own_redis;
-mod roles;
+pub mod roles;
 mod serve;
 mod up;
 mod welcome;

@@ -12,7 +12,11 @@ use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 const HTTP_VARIABLE: &str = "GUILDHALL_HTTP_ADDR";
-const DEFAULT_HTTP_ADDRESS: &str = "127.0.0.1:7700";
+
+/// Where the gateway serves the HTTP API and the console.
+pub fn http_address(env: &Env) -> String {
+    env.get(HTTP_VARIABLE).unwrap_or_else(|| "127.0.0.1:7700".to_owned())
+}
 
 /// `GUILDHALL_REDIS_URL`. It may name the password that `init` made, which compose can't know beforehand.
 pub fn redis_url(env: &Env) -> Option<String> {
@@ -31,9 +35,7 @@ impl Ports {
     /// `setting` is where `address` came from.
     pub async fn open(role: Role, address: &str, setting: &str, env: &Env) -> Result<Self, StartError> {
         let http = match role {
-            Role::Gateway => {
-                Some(bind(env.get(HTTP_VARIABLE).as_deref().unwrap_or(DEFAULT_HTTP_ADDRESS), HTTP_VARIABLE).await?)
-            }
+            Role::Gateway => Some(bind(&http_address(env), HTTP_VARIABLE).await?),
             _ => None,
         };
         Ok(Self { role, grpc: bind(address, setting).await?, http })

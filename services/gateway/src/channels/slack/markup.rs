@@ -32,6 +32,8 @@ pub fn readable(text: &str, name_of: impl Fn(&str) -> Option<String>) -> String 
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
@@ -40,5 +42,13 @@ mod tests {
         let read = readable(text, |id| (id == "U1").then(|| "ada".to_owned()));
         assert_eq!(read, "@ada <@U2> #dev @here https://e.com/?a&b a.md [문서](https://e.com) &lt; 1<2");
         assert_eq!(mentioned(text).collect::<Vec<_>>(), ["U1", "U2"]);
+    }
+
+    proptest! {
+        #[test]
+        fn what_a_person_types_reads_back_and_mentions_nobody(typed in "(<@U1>|&lt;|&amp;|[<>&|@#!;가 ]){0,10}") {
+            let sent = typed.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+            prop_assert_eq!((readable(&sent, |_| Some("ada".to_owned())), mentioned(&sent).count()), (typed, 0));
+        }
     }
 }

@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::*;
@@ -118,7 +117,7 @@ fn document() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 64, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(ProptestConfig::with_cases(64))]
 
     #[test]
     fn parts_fit_lose_nothing_and_close_their_fences(markdown in document(), limit in 100_usize..600) {

@@ -1,7 +1,6 @@
 //! Following a piece of advice gains exactly what it promises.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::geo::Advice;
@@ -100,7 +99,7 @@ prop_compose! {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 40, rng_seed: RngSeed::Fixed(8), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig::with_cases(40))]
 
     #[test]
     fn following_advice_gains_what_it_says(draft in drafts()) {

@@ -1,7 +1,6 @@
 //! Files as people save them.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use unicode_normalization::UnicodeNormalization;
 
 use super::*;
@@ -121,7 +120,7 @@ const PIECES: [&str; 40] = [
 ];
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 1500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig::with_cases(1500))]
 
     #[test]
     fn any_text_gets_a_score_an_outline_and_a_fix(pieces in prop::collection::vec(prop::sample::select(&PIECES[..]), 0..40)) {

@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use secrecy::ExposeSecret;
 
 use super::*;
@@ -121,7 +120,7 @@ fn an_error_never_shows_a_variables_value() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig::with_cases(200))]
 
     #[test]
     fn any_slip_of_the_hand_parses_or_gets_a_fix(at in 0..TEAM.chars().count(), typed in "[{}\\[\\]:,'\"$a1한\n]?") {

@@ -120,7 +120,6 @@ pub fn apply(text: &str, hunks: &[Hunk]) -> Result<String, String> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -158,8 +157,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
-
         #[test]
         fn no_patch_panics(text in "[a가\n]{0,12}", hunks in "([ +-]|@@ )[a가]{0,2}(\n([ +-]|@@ |가)[a가]{0,2}){0,6}") {
             update(&text, &hunks).ok();

@@ -157,6 +157,8 @@ fn account(written: &str, channel: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
@@ -183,5 +185,27 @@ mod tests {
         let member = member("Mina account=<@42> name=Kim Mina role=admin", "discord").unwrap();
         assert_eq!((member.id.as_str(), member.name.as_str(), member.role()), ("mina", "Kim Mina", MemberRole::Admin));
         assert_eq!(member.add_accounts, ["discord:42"]);
+    }
+
+    proptest! {
+        #[test]
+        fn nothing_in_a_review_changes_its_verdict_or_its_subject(
+            feedback in "(approve|승인|SUB-009|consistency|[=@<> \n가]){0,8}", gap in "[ \n\u{3000}]{1,2}",
+        ) {
+            let (reference, verdict) = ("SUB-001".into(), ReviewVerdict::Reject.into());
+            let meant = GiveVerdict { reference, verdict, feedback: feedback.trim().into(), consistency: None };
+            match parse("review", &["SUB-001", "reject", &feedback].join(&gap), "slack", Some("SUB-002")) {
+                Ok(command) => prop_assert_eq!(command, Command::Act(Action::Review(meant))),
+                Err(refusal) => prop_assert!(refusal.say == Say::Usage && meant.feedback.starts_with("consistency=")),
+            }
+        }
+
+        #[test]
+        fn any_arguments_give_a_command_or_its_usage(
+            command in "status|review|redeem|withdraw|persona|bot|admin",
+            arguments in "(member |points |add |approve |role=|name=|SUB-|<@|[-1=>, 가İ]){0,8}",
+        ) {
+            prop_assert!(parse(&command, &arguments, "discord", None).err().is_none_or(|it| it.say == Say::Usage));
+        }
     }
 }

@@ -70,6 +70,8 @@ fn body(text: &str) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
@@ -97,5 +99,18 @@ mod tests {
     #[test]
     fn broken_json_is_named() {
         assert_eq!(open("{\"title\": }").unwrap_err().say, Say::BadHeader);
+    }
+
+    proptest! {
+        #[test]
+        fn an_article_comes_out_whole(
+            text in "# (가|a|\n|```|\\{|\\}|\"|SUB-1|---){0,12}\n", id in "(SUB-007[ \n])?", header in "(\\{\"a\": 1\\}\n)?",
+        ) {
+            for wrapped in [text.clone(), format!("```md\n{text}```")] {
+                let envelope = open(&format!("{id}{header}{wrapped}")).unwrap();
+                prop_assert_eq!(envelope.text.as_ref(), Some(&text));
+                prop_assert_eq!((envelope.id.is_none(), envelope.header.is_empty()), (id.is_empty(), header.is_empty()));
+            }
+        }
     }
 }

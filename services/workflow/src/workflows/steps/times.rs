@@ -37,6 +37,8 @@ pub fn parse(text: &str, zone: Option<&TimeZone>) -> Option<Timestamp> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
     use crate::testing::at;
 
@@ -70,5 +72,20 @@ mod tests {
             assert_eq!(parse(text, Some(&TimeZone::UTC)), None, "{text}");
         }
         assert_eq!(parse("Mon, 04 Jan 2027 09:00:00 IST", None), None);
+    }
+
+    proptest! {
+        #[test]
+        fn an_instant_reads_back_from_any_offset(second in 0..4_000_000_000_i64, quarters in -48..=56_i32) {
+            let instant = Timestamp::from_second(second).unwrap();
+            let zone = TimeZone::fixed(jiff::tz::Offset::from_seconds(quarters * 900).unwrap());
+            let written = |form| instant.to_zoned_datetime(zone.clone()).strftime(form).to_string();
+            for form in ["%FT%T%:z", "%F %T %z", "%a, %d %b %Y %T %z", "%d %b %Y %T %:z"] {
+                prop_assert_eq!(parse(&written(form), Some(&TimeZone::UTC)), Some(instant), "{}", form);
+            }
+            for form in ["%F %T", "%Y.%m.%d %T"] {
+                prop_assert_eq!((parse(&written(form), Some(&zone)), parse(&written(form), None)), (Some(instant), None));
+            }
+        }
     }
 }

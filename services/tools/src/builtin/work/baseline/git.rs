@@ -87,3 +87,26 @@ fn parse(prefix: &str, printed: &str) -> Option<Vec<ChangedFile>> {
     };
     fields.chunks(2).map(file).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn each_file_gets_its_own_patch_and_a_cut_list_is_no_list(names in prop::collection::btree_set("[a가 /]{1,4}", 1..5)) {
+            let records: String = names.iter().map(|name| format!(":000000 100644 000 1f2 A\0{name}\0")).collect();
+            let patch = |name: &String| format!("diff --git a/{name} b/{name}\n+diff --git a/a b/a\n");
+            let files = parse("", &format!("{records}\0{}", names.iter().map(patch).collect::<String>())).unwrap();
+            prop_assert_eq!(files.len(), names.len());
+            for (file, name) in files.into_iter().zip(&names) {
+                prop_assert_eq!(file.diff.trim_end().to_owned() + "\n", patch(name));
+                let change = FileChange { path: name.clone(), sha256_before: String::new(), sha256_after: "1f2".into() };
+                prop_assert_eq!(file.change, Some(change));
+            }
+            prop_assert_eq!(parse("", &records), None);
+        }
+    }
+}
