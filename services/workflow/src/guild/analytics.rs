@@ -143,7 +143,7 @@ mod tests {
     proptest! {
         #[test]
         fn every_row_is_counted_once_or_left_out(
-            rows in prop::collection::vec(("(https://a.example)?/(bees|wasps)(/|\\.html|\\?a=1)?", 0..5000_u64), 1..8),
+            rows in prop::collection::vec(("(https://site)?/(bees|wasps)(/|\\.html|\\?a=1)?", 0..5000_u64), 1..8),
             newline in "\r?\n",
         ) {
             let lines = rows.iter().map(|(page, views)| format!("{newline}{page}, {views}"));
