@@ -12,9 +12,10 @@ use redis::{AsyncCommands, Cmd};
 use super::load::{Target, new_marker};
 use super::{AT_ONCE, NONE, NOTE, config, read_note_then_answer, row, start, usage};
 
-const ROUNDS: usize = 6;
+const ROUNDS: usize = 12;
 const TURNS: usize = 9_600;
 const POSTS: usize = 200;
+const NO_EXPIRY: i64 = -1;
 /// Past the longest retention, which is that of usage figures.
 const DAYS_LATER: u64 = 401;
 /// The keys that are kept for good, by how their names begin. None is made for each message.
@@ -27,7 +28,7 @@ const KEPT: [&str; 10] = [
     "logs",
     "queues",
     "ready:",
-    "replica",
+    "replicas",
     "schedules:config",
 ];
 
@@ -61,9 +62,10 @@ pub async fn soak() {
         async || keys(&mut stack.redis.connection().await).await.iter().all(|key| !key.starts_with("messages:"));
     eventually("the lists of messages to be swept", lists).await;
     row(&format!("Redis {DAYS_LATER} days later"), size(&mut redis).await, NONE);
-    let left = keys(&mut redis).await;
-    let strays: Vec<_> = left.iter().filter(|key| !KEPT.iter().any(|start| key.starts_with(start))).take(20).collect();
-    assert!(strays.is_empty(), "these outlast every retention: {strays:?}");
+    for key in keys(&mut redis).await.iter().filter(|key| !KEPT.iter().any(|start| key.starts_with(start))) {
+        // The restarted roles have made some that expire.
+        assert_ne!(redis.ttl::<_, i64>(key).await.unwrap(), NO_EXPIRY, "{key} outlasts every retention");
+    }
     let audit: u64 = Cmd::new().arg(&["MEMORY", "USAGE", "audit:log"]).query_async(&mut redis).await.unwrap();
     row("Of that, the audit log", format!("{} MiB", audit >> 20), NONE);
 }
