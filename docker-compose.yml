@@ -3,6 +3,7 @@
 x-environment: &environment
   # The service fills in the password, which does not exist until `init` has run.
   GUILDHALL_REDIS_URL: redis://:$${GUILDHALL_REDIS_PASSWORD}@redis:6379
+  GUILDHALL_HOST_HOME: ${GUILDHALL_HOME:-./home}
   GUILDHALL_HTTP_ADDR: 0.0.0.0:7700
   GUILDHALL_GATEWAY_ADDR: gateway:7701
   GUILDHALL_ROUTER_ADDR: router:7702

@@ -1,5 +1,6 @@
 //! The `guildhall` command: every role, and the operator's commands.
 
+mod allocator;
 mod cli;
 mod commands;
 mod outcome;
@@ -11,9 +12,6 @@ use clap::Parser;
 
 use crate::cli::Cli;
 use crate::outcome::{Exit, Failure, Outcome};
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Runs a team of AI agents in Discord, Telegram and Slack.
 ///
@@ -47,6 +45,7 @@ fn run(arguments: Arguments) -> Outcome {
     guildhall_rpc::install_tls();
     // One thread is enough here: each role starts threads of its own.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    runtime.spawn(allocator::keep_trimming());
     let outcome = runtime.block_on(commands::run(arguments.command, &Cli::new(arguments.json)?));
     // A read of standard input can't be cancelled, and must not hold up the exit.
     runtime.shutdown_background();

@@ -46,9 +46,12 @@ pub fn run(arguments: &Arguments, cli: &Cli) -> Outcome {
         )));
     }
     let created = prepare(home, arguments.template.as_deref())?;
+    // Under compose, the container's path would mean nothing to the person who reads this.
+    let (root, start) =
+        cli.env()?.get("GUILDHALL_HOST_HOME").map_or((root.to_string(), "guildhall up"), |it| (it, "make up"));
     cli.show(&json!({ "home": home.root(), "created": created }), || {
         if created {
-            format!("Wrote a home in {root}.\nPut a provider's key in its .env, then run `guildhall up`.")
+            format!("Wrote a home in {root}.\nPut a provider's key in its .env, then run `{start}`.")
         } else {
             format!("{root} is ready.")
         }
