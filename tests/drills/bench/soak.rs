@@ -12,9 +12,10 @@ use redis::{AsyncCommands, Cmd};
 use super::load::{Target, new_marker};
 use super::{AT_ONCE, NONE, NOTE, config, read_note_then_answer, row, start, usage};
 
-const ROUNDS: usize = 12;
+const ROUNDS: usize = 8;
 const TURNS: usize = 9_600;
 const POSTS: usize = 200;
+const IDLE_THREADS_END: Duration = Duration::from_secs(15);
 const NO_EXPIRY: i64 = -1;
 /// Past the longest retention, which is that of usage figures.
 const DAYS_LATER: u64 = 401;
@@ -53,6 +54,8 @@ pub async fn soak() {
         heaps.join(", "),
         NONE,
     );
+    tokio::time::sleep(IDLE_THREADS_END).await;
+    row("Those heaps once idle", format!("{} MiB", usage::memory(&stack, "status", "RssAnon:")), NONE);
     row("Redis then", size(&mut redis).await, NONE);
 
     ROLES.into_iter().for_each(|role| stack.kill(role));
