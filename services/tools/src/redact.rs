@@ -54,6 +54,7 @@ impl Redactor {
         }
     }
 
+    /// Call it before a text is cut: a part of a secret is not known for one.
     pub fn mask_known(&self, text: String) -> String {
         self.0.iter().fold(text, |text, secret| if text.contains(secret) { text.replace(secret, MASK) } else { text })
     }

@@ -45,6 +45,7 @@ impl Tool for Read {
                 files.access.fill_base_dir(&files.access.resolve(&name, Mode::Read)?, files.text(&name)?),
             ),
         })?;
+        let whole = call.settings.redactor.mask_known(whole);
         let (shown, note) =
             excerpt(whole.trim_start_matches('\u{feff}'), args.offset.unwrap_or(1), args.limit.unwrap_or(0))?;
         let is_attachment = name.to_lowercase().starts_with("attachments/");

@@ -61,6 +61,7 @@ impl Tool for WebFetch {
         let response = fetch(call, Self::NAME, &args.url).await?;
         let page = net::page_text_apart(&response).await;
         let page = page.map_err(|why| ToolError::failed(format!("{} can't be read: {why}", response.url)))?;
+        let page = call.settings.redactor.mask_known(page);
         let most =
             call.config().tools.web.fetch.max_chars.min(args.max_chars.filter(|most| *most > 0).unwrap_or(u32::MAX));
         let shown: String = page.chars().take(most as usize).collect();

@@ -59,7 +59,7 @@ impl Handler for Remote {
         Box::pin(async { Ok(Plan { subjects: subjects.into_iter().flatten().collect(), ..Plan::default() }) })
     }
 
-    fn run<'a>(&'a self, _: &'a Call, args: &'a Value) -> BoxFuture<'a, Result<Output, ToolError>> {
+    fn run<'a>(&'a self, call: &'a Call, args: &'a Value) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(async move {
             let mut request = CallToolRequestParams::new(self.name.clone());
             request.arguments = args.as_object().cloned();
@@ -70,7 +70,8 @@ impl Handler for Remote {
                 Ok(Err(error)) => return Err(ToolError::Unknown(format!("{source} did not answer: {error}"))),
                 Err(_) => return Err(ToolError::Unknown(format!("{source} took over {} s", self.patience.as_secs()))),
             };
-            let said = text::as_data(&source, &text::fit(said, text::MAX_PAGE_BYTES));
+            let said =
+                text::as_data(&source, &text::fit(call.settings.redactor.mask_known(said), text::MAX_PAGE_BYTES));
             Ok(if failed {
                 Output { status: ToolStatus::Failed, ..Output::text(format!("Failed: {said}")) }
             } else {

@@ -15,7 +15,6 @@ use reqwest::{Client, ClientBuilder, Response, redirect};
 use tonic::Status;
 use url::{Host, Url};
 
-pub use self::page::page_text;
 pub(crate) use self::page::{page_text_apart, serve_page};
 use crate::tool::ToolError;
 

@@ -27,7 +27,7 @@ fn is_html(response: &FetchResponse) -> bool {
 }
 
 /// A page's main content as Markdown; any other text as it is.
-pub fn page_text(response: &FetchResponse) -> Result<String, String> {
+fn page_text(response: &FetchResponse) -> Result<String, String> {
     let kind = media_type(response);
     let form = kind.suffix().unwrap_or(kind.subtype());
     if kind.type_() != mime::TEXT && !matches!(form.as_str(), "json" | "xml" | "javascript" | "yaml") {

@@ -61,7 +61,7 @@ impl Tool for Exec {
         let stage = stage.map_err(|error| ToolError::failed(format!("its working folder can't be made: {error}")))?;
         let survey = call.trusted.is_none().then(|| block_in_place(|| Survey::take(&files, stage.folders.clone())));
         let (end, printed) = spec(call, args, &stage, &workdir, &secrets).run().await?;
-        let printed = Redactor::new(secrets.into_values()).mask_known(printed);
+        let printed = call.settings.redactor.mask_known(Redactor::new(secrets.into_values()).mask_known(printed));
         let (exit_code, verdict) = match end {
             End::NotRun(why) => {
                 return Err(ToolError::refused(format!("it could not be confined, so it was not run: {why}")));
