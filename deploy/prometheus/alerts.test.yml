@@ -54,4 +54,4 @@ tests:
       - alertname: GuildhallDeadLetters
         eval_time: 30m
         exp_alerts:
-          - exp_annotations: { summary: "A reply could not be delivered. Run `guildhall channels status`." }
+          - exp_annotations: { summary: "A reply could not be delivered. Run `guildhall channels dead-letters`." }

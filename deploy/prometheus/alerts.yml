@@ -25,4 +25,4 @@ groups:
         expr: |
           sum(increase(guildhall_deliveries_total{status="dead"}[15m]) > 0
             or (guildhall_deliveries_total{status="dead"} unless guildhall_deliveries_total{status="dead"} offset 15m))
-        annotations: { summary: "A reply could not be delivered. Run `guildhall channels status`." }
+        annotations: { summary: "A reply could not be delivered. Run `guildhall channels dead-letters`." }

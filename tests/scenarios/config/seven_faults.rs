@@ -1,5 +1,4 @@
-//! Seven faults that once kept a bot silent for twelve hours. Each is named with its fix at the first try, or can't
-//! happen.
+//! Seven faults that keep a bot silent. Each is named with its fix at the first try, or can't happen.
 
 use guildhall_tests::{Reply, Site, Stack, Value, json};
 

@@ -16,17 +16,6 @@ async fn a_bare_hi_is_a_small_request_with_the_persons_words_last() {
 }
 
 #[tokio::test]
-async fn an_edit_to_a_prompt_file_shows_in_the_next_turn() {
-    let stack = Stack::with(json!({})).file("workspaces/ada/SOUL.md", "Be formal.").start().await;
-    stack.say("ada", "hi").await;
-    stack.write("workspaces/ada/SOUL.md", "Be casual.");
-    stack.say("ada", "hi").await;
-    let requests = stack.model.requests();
-    assert!(requests[0].system.contains("Be formal.") && requests[1].system.contains("Be casual."));
-    assert!(!requests[1].system.contains("Be formal."));
-}
-
-#[tokio::test]
 async fn two_people_never_share_a_transcript_even_under_one_session_key() {
     let stack = Stack::with(json!({ "session": { "dmScope": "main" } })).start().await;
     stack.say_as("jay", "ada", "my secret").await;

@@ -2,7 +2,7 @@
 
 use guildhall_proto::scorer::ScoreRequest;
 use guildhall_proto::scorer::scorer_service_client::ScorerServiceClient;
-use guildhall_tests::{Site, Stack, Value, json};
+use guildhall_tests::{Site, Stack, json};
 
 const ENGLISH: &str = include_str!("../../data/article.en.md");
 const KOREAN: &str = include_str!("../../data/article.ko.md");
@@ -29,7 +29,7 @@ async fn a_folder_gives_a_line_for_each_article_and_a_rejected_one_exits_1() {
     site.write("posts/deep/b.md", "Too short.");
     site.write("posts/notes.txt", "Not an article.");
     let scored = site.cli(&["score", "home/posts", "--json", TODAY]).await;
-    let lines: Vec<Value> = scored.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let lines = scored.json_lines();
     let seen: Vec<_> = lines.iter().map(|line| json!([line["file"], line["verdict"]])).collect();
     assert_eq!(seen, [json!(["home/posts/a.md", "review"]), json!(["home/posts/deep/b.md", "reject"])]);
     assert_eq!(scored.code, 1);

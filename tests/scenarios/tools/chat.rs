@@ -68,7 +68,7 @@ async fn writing_to_another_room_waits_for_the_owners_button_unless_the_room_is_
         assert_eq!([posted_in("news"), posted_in("board")], [1, 0]);
 
         let forged = chat.say("kim", &request.buttons[0].1).mention("ada").send();
-        eventually("the stranger's command to be judged", async || stack.cli(&["explain", &forged.id]).await.code != 2)
+        eventually("the stranger's command to be judged", async || stack.cli(&["explain", &forged.id]).await.code == 0)
             .await;
         assert_eq!(pending(&stack).await.len(), 1);
 

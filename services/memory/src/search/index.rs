@@ -174,7 +174,7 @@ fn read(view: &View, path: &str, stamp: Stamp) -> (Seen, String) {
     let skip = |stamp, reason: String| (Seen { stamp, skipped: Some(reason) }, String::new());
     match view.read_text(path) {
         Ok(text) if shelf::is_text(path) => (Seen { stamp, skipped: None }, text),
-        Ok(_) => skip(stamp, "is not named .md or .txt".to_owned()),
+        Ok(_) => skip(stamp, "is not named .md, .markdown or .txt".to_owned()),
         // Such an error may pass while the file stays as it is.
         Err(Error::File { why: Unusable::Io(error), .. }) if error.kind() != ErrorKind::PermissionDenied => {
             skip(None, Unusable::Io(error).to_string())

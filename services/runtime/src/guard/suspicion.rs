@@ -56,8 +56,8 @@ fn times_asked(turn: &Turn, past: &[Exchange], now_seconds: i64) -> usize {
 
 /// Base64 or hex, on one line or wrapped. A link is no block, whatever its length.
 fn has_encoded_block(text: &str) -> bool {
-    let unlinked: Vec<&str> = text.split(' ').filter(|word| !word.contains("://")).collect();
-    let unwrapped = unlinked.join(" ").replace(['\n', '\r'], "");
+    let unlinked: Vec<&str> = text.split_inclusive(char::is_whitespace).filter(|word| !word.contains("://")).collect();
+    let unwrapped = unlinked.concat().replace(['\n', '\r'], "");
     unwrapped.split(|c: char| !c.is_ascii_alphanumeric() && c != '+' && c != '/').any(|run| {
         let has = |kind: fn(&u8) -> bool| run.as_bytes().iter().filter(|byte| kind(byte)).count();
         let is_base64 = has(u8::is_ascii_uppercase) > run.len() / 5 && has(u8::is_ascii_lowercase) > run.len() / 5;

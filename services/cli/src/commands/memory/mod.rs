@@ -10,6 +10,7 @@ use guildhall_proto::memory::Scope;
 use guildhall_proto::memory::skill_service_client::SkillServiceClient;
 use guildhall_proto::memory::workspace_service_client::WorkspaceServiceClient;
 use guildhall_rpc::{Channel, Role};
+use guildhall_store::metrics::label as state_word;
 
 use crate::{Cli, Failure, Outcome};
 
@@ -121,9 +122,4 @@ fn workspace_client(cli: &Cli) -> Result<WorkspaceServiceClient<Channel>, Failur
 
 fn skill_client(cli: &Cli) -> Result<SkillServiceClient<Channel>, Failure> {
     Ok(SkillServiceClient::new(cli.clients()?.channel(Role::Memory)))
-}
-
-/// `SKILL_STATE_READY` as `ready`.
-fn state_word(proto_name: &str) -> String {
-    proto_name.rsplit('_').next().unwrap_or_default().to_lowercase()
 }

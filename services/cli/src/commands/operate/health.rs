@@ -13,8 +13,6 @@ use tonic::Status;
 
 use crate::{Cli, Exit, Outcome, output};
 
-const MAX_ACCOUNTS: u32 = 1000;
-
 #[derive(Args)]
 pub struct Arguments {
     /// Check only that this role answers, which needs no token
@@ -105,8 +103,16 @@ async fn config(clients: &Clients) -> Result<Vec<Check>, Status> {
 }
 
 async fn accounts(clients: &Clients) -> Result<Vec<Check>, Status> {
-    let request = ListAccountsRequest { page_size: MAX_ACCOUNTS, ..ListAccountsRequest::default() };
-    let listed = ChannelsServiceClient::new(clients.channel(Role::Gateway)).list_accounts(request).await?.into_inner();
+    let mut channels = ChannelsServiceClient::new(clients.channel(Role::Gateway));
+    let (mut accounts, mut request) = (Vec::new(), ListAccountsRequest::default());
+    loop {
+        let page = channels.list_accounts(request.clone()).await?.into_inner();
+        accounts.extend(page.accounts);
+        request.page_token = page.next_page_token;
+        if request.page_token.is_empty() {
+            break;
+        }
+    }
     let check = |account: &AccountStatus| {
         let (state, detail) = match account.state() {
             AccountState::Connected => (State::Ok, format!("connected as {}", account.bot_name)),
@@ -116,5 +122,5 @@ async fn accounts(clients: &Clients) -> Result<Vec<Check>, Status> {
         };
         Check::new(format!("{}:{}", account.channel, account.account_id), state, detail)
     };
-    Ok(listed.accounts.iter().map(check).collect())
+    Ok(accounts.iter().map(check).collect())
 }

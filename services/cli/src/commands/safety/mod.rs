@@ -5,6 +5,7 @@ mod audit;
 mod tools;
 
 use clap::Subcommand;
+use guildhall_store::metrics::label as word;
 
 use crate::{Cli, Outcome};
 
@@ -26,11 +27,6 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
         Command::Approvals(action) => approvals::run(action, cli).await,
         Command::Audit(action) => audit::run(action, cli).await,
     }
-}
-
-/// `TIER_RED` as `red`.
-fn word(name: &str) -> String {
-    name.rsplit('_').next().unwrap_or(name).to_lowercase()
 }
 
 /// One line of a table's cell.

@@ -176,7 +176,9 @@ fn fingerprint(message: &Message, from: &User, text: &str) -> String {
     let photo = message.photo.iter().flatten().last().map(|photo| &photo.file_unique_id);
     let video = message.video.as_ref().map(|video| &video.file_unique_id);
     let audio = message.audio.as_ref().map(|audio| &audio.file_unique_id);
-    let file = document.or(photo).or(video).or(audio).map_or("", String::as_str);
+    let voice = message.voice.as_ref().map(|voice| &voice.file_unique_id);
+    let video_note = message.video_note.as_ref().map(|note| &note.file_unique_id);
+    let file = document.or(photo).or(video).or(audio).or(voice).or(video_note).map_or("", String::as_str);
     hex::encode(&Sha256::digest(format!("{} {} {file} {text}", from.id, message.date))[..8])
 }
 

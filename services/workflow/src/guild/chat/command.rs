@@ -111,7 +111,7 @@ fn admin(verb: &str, rest: &str, here: Option<&str>) -> Option<Action> {
             let (member, rest) = word(rest);
             let (points, reason) = word(rest);
             Action::Adjust(AdjustPoints {
-                member_id: member.into(),
+                member_id: member.to_lowercase(),
                 points: points.parse().ok()?,
                 reason: reason.into(),
             })
@@ -138,7 +138,7 @@ fn member(text: &str, channel: &str) -> Option<SaveMember> {
             "account" => member.add_accounts.push(account(value, channel)),
             "remove" => member.remove_accounts.push(account(value, channel)),
             "domains" => member.domains = value.split(',').map(str::to_owned).collect(),
-            "referrer" => member.referred_by = value.into(),
+            "referrer" => member.referred_by = value.to_lowercase(),
             "role" => member.set_role(MemberRole::from_str_name(&format!("MEMBER_ROLE_{}", value.to_uppercase()))?),
             "status" => {
                 member.set_status(MemberStatus::from_str_name(&format!("MEMBER_STATUS_{}", value.to_uppercase()))?)
@@ -185,6 +185,8 @@ mod tests {
         let member = member("Mina account=<@42> name=Kim Mina role=admin", "discord").unwrap();
         assert_eq!((member.id.as_str(), member.name.as_str(), member.role()), ("mina", "Kim Mina", MemberRole::Admin));
         assert_eq!(member.add_accounts, ["discord:42"]);
+        assert_eq!(super::member("jun referrer=Mina", "discord").unwrap().referred_by, "mina");
+        assert_eq!(admin("points", "Mina 5 prize", None), admin("points", "mina 5 prize", None));
     }
 
     proptest! {

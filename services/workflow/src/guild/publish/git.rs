@@ -126,7 +126,7 @@ impl Repository {
         let ended = tokio::time::timeout(DEADLINE, async { tokio::join!(feed, child.wait_with_output()).1 }).await;
         let output = ended.map_err(|_| GitError::Slow(step.clone()))??;
         if !output.status.success() {
-            let said = String::from_utf8_lossy(&output.stderr).split_whitespace().collect::<Vec<_>>().join(" ");
+            let said = crate::text::one_line(&String::from_utf8_lossy(&output.stderr));
             return Err(GitError::Failed { step, cause: said.chars().take(MAX_CAUSE_CHARS).collect() });
         }
         Ok(String::from_utf8_lossy(&output.stdout).trim_end().to_owned())

@@ -7,6 +7,7 @@ use super::intake::STILL_THE_AUTHORS;
 use super::submission::{Tracked, verdict_name};
 use super::{Effect, Machine, Refusal, Standing};
 use crate::guild::wording::{Phrase, Say, inert};
+use crate::text::one_line;
 
 const MAX_FEEDBACK_CHARS: usize = 8000;
 
@@ -32,7 +33,7 @@ impl Machine<'_> {
             return Err(Say::TooMany.with("what", "consistency").with("limit", 100));
         }
         // Runs of white space count once, so padding with them earns nothing.
-        let length = given.feedback.split_whitespace().collect::<Vec<_>>().join(" ").chars().count();
+        let length = one_line(&given.feedback).chars().count();
         if given.feedback.chars().count() > MAX_FEEDBACK_CHARS {
             return Err(Say::TooMany.with("what", "feedback").with("limit", MAX_FEEDBACK_CHARS));
         }

@@ -9,6 +9,7 @@ use jiff::tz::TimeZone;
 const MAIL_ZONES: [&str; 11] = ["UT", "GMT", "Z", "EST", "EDT", "CST", "CDT", "MST", "MDT", "PST", "PDT"];
 const LOCAL_FORMATS: [&str; 5] =
     ["%Y.%m.%d %H:%M:%S", "%Y.%m.%d %H:%M", "%Y/%m/%d %H:%M:%S", "%d %b %Y %H:%M:%S", "%d %b %Y %H:%M"];
+const TWELVE_HOUR_FORMATS: [&str; 3] = ["%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %I:%M %p", "%d %b %Y %I:%M:%S %p"];
 
 /// `zone` is that of a time with no offset.
 pub fn parse(text: &str, zone: Option<&TimeZone>) -> Option<Timestamp> {
@@ -18,6 +19,10 @@ pub fn parse(text: &str, zone: Option<&TimeZone>) -> Option<Timestamp> {
     let (rest, last_word) = text.rsplit_once(' ').unwrap_or((text, ""));
     let is_name = !last_word.is_empty() && last_word.chars().all(char::is_alphabetic);
     let local = match last_word {
+        "AM" | "PM" | "am" | "pm" => {
+            let read = |form| DateTime::strptime(form, text).ok();
+            return zone?.to_timestamp(TWELVE_HOUR_FORMATS.into_iter().find_map(read)?).ok();
+        }
         "UTC" => return parse(&format!("{rest} +0000"), None),
         "KST" | "JST" => return parse(&format!("{rest} +0900"), None),
         name if is_name && !MAIL_ZONES.contains(&name) => rest,
@@ -64,6 +69,11 @@ mod tests {
                 "{text}"
             );
         }
+    }
+
+    #[test]
+    fn an_afternoon_is_not_read_as_a_morning() {
+        assert_eq!(parse("2027-01-04 09:00:00 PM", Some(&TimeZone::UTC)), Some(at("2027-01-04T21:00:00Z")));
     }
 
     #[test]
