@@ -8,6 +8,7 @@ use guildhall_store::{RETENTION, Store, StoreError};
 use jiff::civil::Date;
 
 use super::dollars;
+use crate::prompt::system::is_room;
 
 const DAY_KEPT: Duration = Duration::from_secs(2 * 24 * 60 * 60);
 const UNTIL_MIDNIGHT: &str = " It starts again at midnight.";
@@ -57,7 +58,7 @@ impl Payer {
         let budget = config.budget(root_agent);
 
         let mut payer = Self::of_agent(config, agent);
-        if turn.audience.starts_with("room:") {
+        if is_room(turn) {
             payer.place.clone_from(&turn.audience);
         } else if turn.audience != "owner" {
             "private".clone_into(&mut payer.place);

@@ -9,7 +9,7 @@ const MAX_LINES: usize = 40;
 
 pub fn account(task: &Task) -> String {
     let hand_off = task.hand_off.clone().unwrap_or_default();
-    let state = task.state().as_str_name().trim_start_matches("TASK_STATE_").to_lowercase();
+    let state = state_name(task);
     let doer = if hand_off.harness.is_empty() { &hand_off.agent_id } else { &hand_off.harness };
     let name = head(&one_line(if hand_off.label.is_empty() { &hand_off.goal } else { &hand_off.label }), 80);
     let mut parts = vec![format!("Task {} ({name}), by {doer}: {state}.", task.id)];
@@ -97,4 +97,8 @@ pub fn bullets(items: impl Iterator<Item = String>) -> String {
         lines.push(format!("- and {more} more"));
     }
     lines.join("\n")
+}
+
+pub fn state_name(task: &Task) -> String {
+    task.state().as_str_name().trim_start_matches("TASK_STATE_").to_lowercase()
 }

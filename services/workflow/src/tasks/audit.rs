@@ -42,7 +42,7 @@ pub async fn trouble(engine: &Engine, task: &Task) -> Result<Option<TaskTrouble>
     if idle < STUCK_AFTER {
         return Ok(None);
     }
-    let state = task.state().as_str_name().trim_start_matches("TASK_STATE_").to_lowercase();
+    let state = super::account::state_name(task);
     let hint =
         unstarted.first().map(|agent| format!(", and no model has answered for {agent}: see `guildhall status`"));
     found("stuck", format!("it has been {state} for {} minutes{}", idle.as_mins(), hint.unwrap_or_default()))

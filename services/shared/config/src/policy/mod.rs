@@ -28,21 +28,6 @@ pub enum ToolRule {
     TurnGrant,
 }
 
-impl ToolRule {
-    /// A stable word, for records.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Default => "default",
-            Self::Profile => "profile",
-            Self::AlsoAllow => "also-allow",
-            Self::Allow => "allow",
-            Self::Deny => "deny",
-            Self::TurnLimit => "turn-limit",
-            Self::TurnGrant => "turn-grant",
-        }
-    }
-}
-
 /// Whether a tool is held, and why. Displays as the reason, such as "tools.deny[0] denies it".
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ToolVerdict {
