@@ -8,7 +8,7 @@ use futures::{StreamExt, stream};
 use guildhall_config::{Config, Document, Env, Home};
 use guildhall_proto::gateway::admin_service_client::AdminServiceClient;
 use guildhall_proto::gateway::channels_service_client::ChannelsServiceClient;
-use guildhall_proto::gateway::{AccountState, GetStatusRequest, ListAccountsRequest, ProbeAccountRequest};
+use guildhall_proto::gateway::{AccountState, GetStatusRequest, ProbeAccountRequest};
 use guildhall_proto::router::config_service_client::ConfigServiceClient;
 use guildhall_proto::router::{GetConfigRequest, GetConfigStatusRequest};
 use guildhall_proto::runtime::CheckModelsRequest;
@@ -21,7 +21,6 @@ use url::{Host, Url};
 use crate::Cli;
 
 const CONCURRENT_PROBES: usize = 8;
-const MAX_ACCOUNTS: u32 = 100;
 const LOW_DISK_BYTES: u64 = 100 << 20;
 const FULL_REDIS_SHARE: f64 = 0.8;
 /// Files and variables that only a container has.
@@ -131,16 +130,8 @@ impl Checked {
 
     async fn accounts(&mut self, clients: &Clients) -> Result<(), Status> {
         let channels = ChannelsServiceClient::new(clients.channel(Role::Gateway));
-        let (mut accounts, mut page_token) = (Vec::new(), String::new());
-        loop {
-            let request = ListAccountsRequest { page_size: MAX_ACCOUNTS, page_token };
-            let page = channels.clone().list_accounts(request).await?.into_inner();
-            accounts.extend(page.accounts.into_iter().filter(|account| account.state() != AccountState::Disabled));
-            page_token = page.next_page_token;
-            if page_token.is_empty() {
-                break;
-            }
-        }
+        let mut accounts = crate::commands::channels::accounts(clients).await?;
+        accounts.retain(|account| account.state() != AccountState::Disabled);
         let probes = stream::iter(&accounts).map(async |account| {
             let request =
                 ProbeAccountRequest { channel: account.channel.clone(), account_id: account.account_id.clone() };

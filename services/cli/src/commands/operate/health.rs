@@ -2,8 +2,7 @@
 
 use clap::Args;
 use futures::future::join_all;
-use guildhall_proto::gateway::channels_service_client::ChannelsServiceClient;
-use guildhall_proto::gateway::{AccountState, AccountStatus, ListAccountsRequest};
+use guildhall_proto::gateway::{AccountState, AccountStatus};
 use guildhall_proto::router::config_service_client::ConfigServiceClient;
 use guildhall_proto::router::{ConfigFinding, GetConfigStatusRequest};
 use guildhall_rpc::{Addresses, Clients, Role};
@@ -11,6 +10,7 @@ use serde::Serialize;
 use serde_json::json;
 use tonic::Status;
 
+use crate::commands::channels;
 use crate::{Cli, Exit, Outcome, output};
 
 #[derive(Args)]
@@ -103,16 +103,7 @@ async fn config(clients: &Clients) -> Result<Vec<Check>, Status> {
 }
 
 async fn accounts(clients: &Clients) -> Result<Vec<Check>, Status> {
-    let mut channels = ChannelsServiceClient::new(clients.channel(Role::Gateway));
-    let (mut accounts, mut request) = (Vec::new(), ListAccountsRequest::default());
-    loop {
-        let page = channels.list_accounts(request.clone()).await?.into_inner();
-        accounts.extend(page.accounts);
-        request.page_token = page.next_page_token;
-        if request.page_token.is_empty() {
-            break;
-        }
-    }
+    let accounts = channels::accounts(clients).await?;
     let check = |account: &AccountStatus| {
         let (state, detail) = match account.state() {
             AccountState::Connected => (State::Ok, format!("connected as {}", account.bot_name)),
