@@ -1,11 +1,12 @@
 //! What the router's calls and workers share.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use guildhall_rpc::Clients;
 use guildhall_store::{ConfigFeed, Store};
+use parking_lot::Mutex;
 use tonic::Status;
 use tracing::{info, warn};
 
@@ -37,7 +38,7 @@ impl Router {
 
     pub fn rules(&self) -> Arc<Rules> {
         let config = self.feed.current();
-        let mut rules = self.rules.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut rules = self.rules.lock();
         if rules.version < config.version {
             *rules = Arc::new(Rules::of_version(&config.document, config.version));
         }

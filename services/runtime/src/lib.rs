@@ -12,13 +12,14 @@ mod text;
 mod turn;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use guildhall_config::Config;
 use guildhall_proto::runtime::runtime_service_server::RuntimeServiceServer;
 use guildhall_rpc::{Context, MAX_FILE_MESSAGE_BYTES, StartError};
 use guildhall_store::{ConfigFeed, Queue, Store, Worker};
+use parking_lot::Mutex;
 use tonic::service::Routes;
 
 use crate::guard::leaks::LeakWatch;
@@ -80,13 +81,8 @@ fn agents_served(pool: Vec<String>, feed: ConfigFeed) -> impl Fn() -> Vec<String
         if !pool.is_empty() {
             return pool.clone();
         }
-        let mut seen = lock(&seen);
+        let mut seen = seen.lock();
         seen.extend(feed.current().config().agents.list.iter().map(|agent| agent.id.clone()));
         seen.iter().cloned().collect()
     }
-}
-
-/// Our locks guard caches, which stay sound whatever happened to an earlier holder.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

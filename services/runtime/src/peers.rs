@@ -1,7 +1,7 @@
 //! What a turn asks of the memory, tool and workflow services.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use guildhall_proto::common::{ToolResult, Turn};
@@ -10,10 +10,10 @@ use guildhall_proto::tools::{ListToolsRequest, RunCallRequest};
 use guildhall_proto::workflow::task_service_client::TaskServiceClient;
 use guildhall_proto::workflow::{HoldTurnRequest, WatchTurnRequest};
 use guildhall_rpc::{Channel, Clients, Role};
+use parking_lot::Mutex;
 use prost::Message;
 use tonic::{Code, Request, Response, Status};
 
-use crate::lock;
 use crate::prompt::Toolset;
 
 const CALL_TIME: Duration = Duration::from_secs(15 * 60);
@@ -53,13 +53,13 @@ impl Peers {
             sub_agent: turn.cause.as_ref().is_some_and(|cause| cause.spawn_depth > 0),
         };
         let key = (config_version, request.encode_to_vec());
-        if let Some(known) = lock(&self.toolsets).get(&key) {
+        if let Some(known) = self.toolsets.lock().get(&key) {
             return Ok(known.clone());
         }
         let listed = patiently(|| async { self.clients.tools().list_tools(request.clone()).await }).await?;
         let toolset = Arc::new(Toolset::new(&listed.tools));
         if listed.config_version == config_version && !listed.partial {
-            let mut toolsets = lock(&self.toolsets);
+            let mut toolsets = self.toolsets.lock();
             toolsets.retain(|(version, _), _| *version >= config_version);
             if toolsets.len() < TOOLSETS_KEPT {
                 toolsets.insert(key, toolset.clone());

@@ -1,6 +1,6 @@
 //! The gRPC edge of the score and the second opinion.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
@@ -15,6 +15,7 @@ use guildhall_rpc::{Caller, Clients};
 use guildhall_store::ConfigFeed;
 use jiff::Timestamp;
 use jiff::civil::Date;
+use parking_lot::Mutex;
 use tonic::{Request, Response, Status};
 use tracing::{info, warn};
 
@@ -41,7 +42,7 @@ impl Scorer {
     /// The file is read for each article, so an edit needs no restart.
     fn rubric(&self) -> Result<Rubric, Status> {
         let loaded = Rubric::of_home(&self.home);
-        let mut last_good = self.last_good_rubric.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last_good = self.last_good_rubric.lock();
         match (loaded, &*last_good) {
             (Ok(rubric), _) => Ok(last_good.insert(rubric).clone()),
             (Err(error), Some(rubric)) => {

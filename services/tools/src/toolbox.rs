@@ -1,10 +1,11 @@
 //! What every call shares.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use guildhall_config::{Config, Home, Secret};
 use guildhall_rpc::{Clients, Context};
 use guildhall_store::{ConfigFeed, Snapshot, Store};
+use parking_lot::Mutex;
 use secrecy::ExposeSecret;
 use tokio_util::task::TaskTracker;
 
@@ -43,7 +44,7 @@ impl Toolbox {
     /// The newest config.
     pub fn settings(&self) -> Arc<Settings> {
         let newest = self.feed.current();
-        let mut settings = self.settings.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut settings = self.settings.lock();
         if settings.snapshot.version < newest.version {
             *settings = Settings::new(newest);
         }

@@ -6,13 +6,14 @@ mod loader;
 pub(crate) mod local;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use guildhall_config::Embeddings;
 use guildhall_proto::memory::{ModelState, ModelStatus};
 use guildhall_proto::runtime::EmbedRequest;
 use guildhall_rpc::Clients;
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tonic::Request;
 
@@ -81,7 +82,7 @@ impl Embedder {
         let status = |state: ModelState| ModelStatus { state: state.into(), ..ModelStatus::default() };
         let loader = self.loader(view);
         let Some(name) = name(view) else { return status(ModelState::Off) };
-        let status = match lock(&self.0.failures).get(&(view.agent().id.clone(), name.clone())) {
+        let status = match self.0.failures.lock().get(&(view.agent().id.clone(), name.clone())) {
             Some(error) => ModelStatus { error: error.clone(), ..status(ModelState::Failed) },
             None => loader.map_or(status(ModelState::Ready), |loader| loader.stage().status()),
         };
@@ -89,8 +90,8 @@ impl Embedder {
     }
 
     pub fn forget_failures(&self) {
-        lock(&self.0.failures).clear();
-        lock(&self.0.loader).iter().for_each(Loader::forget_failure);
+        self.0.failures.lock().clear();
+        self.0.loader.lock().iter().for_each(Loader::forget_failure);
     }
 
     /// The local model's loader, if the config chooses that model. If it no longer does, the model is let go.
@@ -100,7 +101,7 @@ impl Embedder {
             Some(dir) => view.home.root().join(dir),
             None => view.home.data().join("models").join(local::NAME),
         });
-        let mut loader = lock(&self.0.loader);
+        let mut loader = self.0.loader.lock();
         if loader.as_ref().map(|loader| &loader.dir) != dir.as_ref() {
             *loader = dir.map(Loader::new);
         }
@@ -130,13 +131,13 @@ impl Model {
 
     pub async fn embed_passages(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>, String> {
         let vectors = self.embed(texts, &self.shared.batches, BATCH_TIMEOUT).await?;
-        lock(&self.shared.failures).remove(&(self.agent_id.clone(), self.name.clone()));
+        self.shared.failures.lock().remove(&(self.agent_id.clone(), self.name.clone()));
         Ok(vectors)
     }
 
     /// For the status to show until a batch succeeds.
     pub fn note_failure(&self, error: String) {
-        lock(&self.shared.failures).insert((self.agent_id.clone(), self.name.clone()), error);
+        self.shared.failures.lock().insert((self.agent_id.clone(), self.name.clone()), error);
     }
 
     async fn embed(&self, texts: Vec<String>, turn: &Semaphore, limit: Duration) -> Result<Vec<Vec<f32>>, String> {
@@ -163,8 +164,4 @@ impl Model {
         }
         Ok(vectors)
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Instant;
 
+use parking_lot::Mutex;
 use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard, Semaphore};
 
 use super::Index;
@@ -33,7 +34,7 @@ impl Default for Library {
 
 impl Library {
     pub fn get(&self, dir: &Path) -> Arc<Open> {
-        let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = self.open.lock();
         if open.len() >= MAX_OPEN && !open.contains_key(dir) {
             // One that is in use stays, or a second writer could be opened beside it.
             let is_idle = |it: &Arc<Open>| Arc::strong_count(it) == 1 && Arc::strong_count(&it.index) == 1;

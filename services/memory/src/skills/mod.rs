@@ -9,10 +9,11 @@ pub mod workshop;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use guildhall_proto::memory::SkillState;
+use parking_lot::Mutex;
 
 use crate::files::{Kind, Stamp};
 use crate::{Error, View};
@@ -90,7 +91,7 @@ impl Catalogue {
             Err(error) => return Some(broken(path, base_dir, format!("{MANIFEST} {}", error.reason()))),
         };
         let key = (stamp, view.snapshot.version);
-        let cache = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let cache = || self.0.lock();
         if let Some(cached) = cache().get(&base_dir).filter(|it| it.key == key && it.at.elapsed() < GATES_LAG) {
             return Some(Found { path, ..cached.found.clone() });
         }

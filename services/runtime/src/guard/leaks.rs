@@ -1,14 +1,13 @@
 //! Secrets and the prompt's canary, which no reply may hold.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use guildhall_config::catalogue::PROVIDERS;
 use guildhall_config::{Secret, canonical_tool};
 use guildhall_proto::common::ToolCall;
 use guildhall_store::{Snapshot, Store, StoreError, redis};
+use parking_lot::Mutex;
 use secrecy::ExposeSecret;
-
-use crate::lock;
 
 /// A shorter value, such as a local server's `none`, would be found in innocent replies.
 const SHORTEST_SECRET: usize = 8;
@@ -32,7 +31,7 @@ impl LeakWatch {
     }
 
     pub fn leaks(&self, snapshot: &Snapshot) -> Arc<Leaks> {
-        let mut newest = lock(&self.newest);
+        let mut newest = self.newest.lock();
         match &*newest {
             Some((version, leaks)) if *version >= snapshot.version => leaks.clone(),
             _ => newest.insert((snapshot.version, Arc::new(Leaks::new(snapshot, &self.canary)))).1.clone(),

@@ -1,12 +1,10 @@
 //! What this replica remembers of models that failed.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::time::Instant;
-
-use crate::lock;
 
 /// How long a model that failed stays at the back of its chains.
 const AILING_FOR: Duration = Duration::from_secs(30);
@@ -25,7 +23,7 @@ struct Cooldown {
 impl Cooldowns {
     pub fn failed(&self, account: &str, retry_after: Option<Duration>) {
         let now = Instant::now();
-        let mut models = lock(&self.0);
+        let mut models = self.0.lock();
         let model = models.entry(account.to_owned()).or_insert(Cooldown { closed_until: now, ailing_until: now });
         model.closed_until = model.closed_until.max(now + retry_after.unwrap_or_default().min(LONGEST_COOL_DOWN));
         model.ailing_until =
@@ -33,16 +31,16 @@ impl Cooldowns {
     }
 
     pub fn recovered(&self, account: &str) {
-        if let Some(model) = lock(&self.0).get_mut(account) {
+        if let Some(model) = self.0.lock().get_mut(account) {
             model.ailing_until = model.closed_until;
         }
     }
 
     pub fn remaining(&self, account: &str) -> Duration {
-        lock(&self.0).get(account).map(|model| model.closed_until.duration_since(Instant::now())).unwrap_or_default()
+        self.0.lock().get(account).map(|model| model.closed_until.duration_since(Instant::now())).unwrap_or_default()
     }
 
     pub fn is_ailing(&self, account: &str) -> bool {
-        lock(&self.0).get(account).is_some_and(|model| model.ailing_until > Instant::now())
+        self.0.lock().get(account).is_some_and(|model| model.ailing_until > Instant::now())
     }
 }

@@ -1,9 +1,8 @@
-use std::{
-    collections::HashMap,
-    fmt,
-    sync::{Arc, PoisonError, RwLock},
-};
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
 
+use parking_lot::RwLock;
 use secrecy::SecretString;
 
 use crate::{ConfigError, Home, Secret, SecretError, document::read_text, secret, variables};
@@ -43,7 +42,7 @@ impl Env {
 
     /// An empty value counts as unset.
     pub fn get(&self, name: &str) -> Option<String> {
-        let file = self.0.file.read().unwrap_or_else(PoisonError::into_inner);
+        let file = self.0.file.read();
         [self.0.process.get(name), file.get(name)].into_iter().flatten().find(|v| !v.is_empty()).cloned()
     }
 
@@ -51,7 +50,7 @@ impl Env {
     pub fn reload(&self) -> Result<(), ConfigError> {
         let Some(path) = self.0.home.as_ref().map(Home::env_file) else { return Ok(()) };
         let variables = if path.exists() { parse(&read_text(&path)?)? } else { Variables::new() };
-        *self.0.file.write().unwrap_or_else(PoisonError::into_inner) = variables;
+        *self.0.file.write() = variables;
         Ok(())
     }
 
@@ -75,7 +74,7 @@ impl Env {
     }
 
     pub(crate) fn literal(&self, marker: &str) -> Option<String> {
-        let mut literals = self.0.literals.write().unwrap_or_else(PoisonError::into_inner);
+        let mut literals = self.0.literals.write();
         if !literals.contains_key(marker) {
             let text = read_text(&self.0.home.as_ref()?.config_file()).ok()?;
             literals.insert(marker.to_owned(), secret::find_literal(&text, marker)?);

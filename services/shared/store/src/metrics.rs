@@ -1,7 +1,8 @@
 //! Every Prometheus metric that a process counts. Label values come from code, never from a message.
 
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::LazyLock;
 
+use parking_lot::Mutex;
 use prometheus_client::encoding::text::encode_registry;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -39,7 +40,7 @@ pub struct Metric<M, const N: usize> {
 impl<const N: usize> Count<N> {
     fn new(name: &str, help: &str, labels: [&'static str; N]) -> Self {
         let family = Family::default();
-        REGISTRY.lock().unwrap_or_else(PoisonError::into_inner).register(name, help, family.clone());
+        REGISTRY.lock().register(name, help, family.clone());
         Self { family, labels }
     }
 }
@@ -48,7 +49,7 @@ impl<const N: usize> Timing<N> {
     fn new(name: &str, help: &str, labels: [&'static str; N]) -> Self {
         // From a millisecond to about four minutes.
         let family = Family::<_, _>::new_with_constructor(|| Histogram::new(exponential_buckets(0.001, 4.0, 10)));
-        REGISTRY.lock().unwrap_or_else(PoisonError::into_inner).register(name, help, family.clone());
+        REGISTRY.lock().register(name, help, family.clone());
         Self { family, labels }
     }
 }
@@ -66,5 +67,5 @@ pub fn label(enum_name: &str) -> String {
 
 /// Appends this process's metrics in the OpenMetrics text format, without its end marker.
 pub fn write(text: &mut String) -> std::fmt::Result {
-    encode_registry(text, &REGISTRY.lock().unwrap_or_else(PoisonError::into_inner))
+    encode_registry(text, &REGISTRY.lock())
 }

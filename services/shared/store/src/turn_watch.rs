@@ -1,11 +1,12 @@
 //! Waiting for a turn, whichever runtime takes it.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures::StreamExt;
 use guildhall_proto::common::{TurnEvent, TurnResult, turn_event::News};
+use parking_lot::Mutex;
 use redis::aio::PubSubStream;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
@@ -19,14 +20,7 @@ const QUIET_POLL: Duration = Duration::from_secs(4);
 const DEAF_POLL: Duration = Duration::from_millis(200);
 const BACKLOG: usize = 4096;
 
-#[derive(Default)]
-struct Listeners(Mutex<HashMap<String, Vec<mpsc::Sender<Arc<TurnEvent>>>>>);
-
-impl Listeners {
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, Vec<mpsc::Sender<Arc<TurnEvent>>>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
+type Listeners = Mutex<HashMap<String, Vec<mpsc::Sender<Arc<TurnEvent>>>>>;
 
 /// One subscription for a process, shared out to those who wait. Cheap to clone.
 #[derive(Clone)]

@@ -4,10 +4,11 @@ mod connect;
 mod remote;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use guildhall_config::{Home, McpServer};
+use parking_lot::Mutex;
 use tracing::warn;
 
 use self::connect::Connection;
@@ -98,7 +99,7 @@ impl Servers {
     /// Starts a server that is new, has changed, has ended, or failed a while ago.
     fn ensure(&self, home: &Home, settings: &Arc<Settings>, name: &str, written: &McpServer) -> Arc<Server> {
         let recipe = connect::recipe(home, settings, written);
-        let mut servers = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut servers = self.0.lock();
         let known = servers.get(name).filter(|server| server.recipe == recipe);
         let state = match known.map(|server| (server, server.state())) {
             None => State::Starting(Instant::now()),
@@ -121,7 +122,7 @@ impl Servers {
                     State::Down { why, since: Some(Instant::now()) }
                 }
             };
-            *started.state.lock().unwrap_or_else(PoisonError::into_inner) = state;
+            *started.state.lock() = state;
         });
         server
     }
@@ -129,7 +130,7 @@ impl Servers {
 
 impl Server {
     fn state(&self) -> State {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.state.lock().clone()
     }
 }
 
@@ -139,7 +140,7 @@ pub async fn follow_config(toolbox: &Toolbox) {
     loop {
         let settings = toolbox.settings();
         let named = &settings.config().tools.mcp;
-        toolbox.mcp.0.lock().unwrap_or_else(PoisonError::into_inner).retain(|name, _| named.contains_key(name));
+        toolbox.mcp.0.lock().retain(|name, _| named.contains_key(name));
         for (name, written) in named {
             toolbox.mcp.ensure(&toolbox.home, &settings, name, written);
         }

@@ -1,6 +1,6 @@
 //! Where every change is made: read the state, apply the rules, and commit the result with all that follows from it.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use guildhall_config::{CreatorGuild, GuildLanguage, Home};
 use guildhall_proto::scorer::ScoreRequest;
@@ -9,6 +9,7 @@ use guildhall_proto::workflow::{Manuscript, Submission};
 use guildhall_rpc::{Clients, Context, store_status};
 use guildhall_store::{Commit, ConfigFeed, Snapshot, Store, StoreError};
 use jiff::ZonedDateTime;
+use parking_lot::Mutex;
 use tonic::Status;
 use tracing::warn;
 
@@ -103,7 +104,7 @@ impl Desk {
             Status::failed_precondition("this team has no guild: add a `guild` section to guildhall.json5")
         })?;
         let loaded = Wording::of_home(&self.home);
-        let mut wording = self.last_good_wording.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut wording = self.last_good_wording.lock();
         match loaded {
             Ok(loaded) => *wording = Arc::new(loaded),
             Err(error) => warn!("keeping the wording as it was before: {error}"),

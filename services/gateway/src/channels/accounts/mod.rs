@@ -5,12 +5,13 @@ mod lease;
 mod settings;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, PoisonError, RwLock};
 
 use guildhall_proto::gateway::{AccountState, AccountStatus};
 use guildhall_store::redis::{self, Cmd};
 use guildhall_store::{Snapshot, Store, StoreError};
+use parking_lot::RwLock;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
@@ -53,7 +54,7 @@ pub enum Identity {
 
 impl Accounts {
     pub fn enabled(&self) -> Vec<Arc<Account>> {
-        self.enabled.read().unwrap_or_else(PoisonError::into_inner).clone()
+        self.enabled.read().clone()
     }
 
     pub fn get(&self, channel: &str, id: &str) -> Option<Arc<Account>> {
@@ -63,7 +64,7 @@ impl Accounts {
     /// The outbox partitions that this gateway works on.
     pub fn partitions(&self) -> Vec<String> {
         let held = self.enabled().into_iter().filter(|account| account.held.load(Ordering::Relaxed));
-        let retired = self.retired.read().unwrap_or_else(PoisonError::into_inner).clone();
+        let retired = self.retired.read().clone();
         held.map(|account| account.name()).chain(retired).collect()
     }
 }
@@ -131,7 +132,7 @@ pub(super) async fn follow_config(hub: &Arc<Hub>, shutdown: &CancellationToken) 
     loop {
         let snapshot = changes.borrow_and_update().clone();
         let accounts = wanted(&hub.accounts, &snapshot);
-        *hub.accounts.enabled.write().unwrap_or_else(PoisonError::into_inner) = accounts.clone();
+        *hub.accounts.enabled.write() = accounts.clone();
         let is_wanted = |kept: &Kept| accounts.iter().any(|account| Arc::ptr_eq(account, &kept.account));
         end(kept.extract_if(.., |kept| !is_wanted(kept)).collect()).await;
         for account in accounts {
@@ -142,7 +143,7 @@ pub(super) async fn follow_config(hub: &Arc<Hub>, shutdown: &CancellationToken) 
             }
         }
         match retired(&hub.store, &snapshot).await {
-            Ok(retired) => *hub.accounts.retired.write().unwrap_or_else(PoisonError::into_inner) = retired,
+            Ok(retired) => *hub.accounts.retired.write() = retired,
             Err(error) => warn!("can't tell which accounts the config has dropped: {error}"),
         }
         if !matches!(shutdown.run_until_cancelled(changes.changed()).await, Some(Ok(()))) {

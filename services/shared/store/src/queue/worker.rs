@@ -1,11 +1,12 @@
 //! The loop that takes jobs, keeps their leases alive, and drains.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::BoxFuture;
 use guildhall_proto::common::{Envelope, Lease};
+use parking_lot::Mutex;
 use redis::Cmd;
 use tokio::sync::{Notify, Semaphore};
 use tokio::time::{Instant, sleep, timeout};
@@ -148,14 +149,15 @@ impl Worker {
 
     async fn renew(&self) -> Result<(), StoreError> {
         let due: Vec<Lease> = self
-            .held()
+            .held
+            .lock()
             .iter()
             .filter(|(_, held)| held.since.elapsed() >= TICK)
             .map(|(lease, _)| lease.clone())
             .collect();
         for batch in due.chunks(BATCH) {
             for position in self.consumer.renew(&self.store, batch).await? {
-                if let Some(held) = batch.get(position).and_then(|lease| self.held().remove(lease)) {
+                if let Some(held) = batch.get(position).and_then(|lease| self.held.lock().remove(lease)) {
                     held.lost.cancel();
                 }
             }
@@ -164,7 +166,7 @@ impl Worker {
     }
 
     async fn hand_over(&self) {
-        let (unfinished, jobs): (Vec<Lease>, Vec<Held>) = self.held().drain().unzip();
+        let (unfinished, jobs): (Vec<Lease>, Vec<Held>) = self.held.lock().drain().unzip();
         jobs.iter().for_each(|job| job.lost.cancel());
         for batch in unfinished.chunks(BATCH) {
             if let Err(error) = self.consumer.release(&self.store, batch).await {
@@ -177,8 +179,8 @@ impl Worker {
     fn start(self: &Arc<Self>, taken: Vec<Taken>) {
         for taken in taken {
             let (lease, lost) = (taken.lease.clone(), CancellationToken::new());
-            self.held().insert(lease.clone(), Held { since: Instant::now(), lost: lost.clone() });
-            *lock(&self.in_hand).entry(lease.stream.clone()).or_default() += 1;
+            self.held.lock().insert(lease.clone(), Held { since: Instant::now(), lost: lost.clone() });
+            *self.in_hand.lock().entry(lease.stream.clone()).or_default() += 1;
             let holding = Holding { worker: self.clone(), lease };
             self.tasks.spawn(async move {
                 lost.run_until_cancelled(holding.worker.work(taken)).await;
@@ -232,21 +234,13 @@ impl Worker {
     }
 
     fn jobs_of(&self, streams: &[String]) -> Vec<usize> {
-        let in_hand = lock(&self.in_hand);
+        let in_hand = self.in_hand.lock();
         streams.iter().map(|stream| in_hand.get(stream).copied().unwrap_or(0)).collect()
     }
 
     fn free_slots(&self) -> usize {
         self.slots.available_permits().min(BATCH)
     }
-
-    fn held(&self) -> MutexGuard<'_, HashMap<Lease, Held>> {
-        lock(&self.held)
-    }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Stops a lease being renewed when its task ends, even by a panic.
@@ -257,8 +251,8 @@ struct Holding {
 
 impl Drop for Holding {
     fn drop(&mut self) {
-        self.worker.held().remove(&self.lease);
-        if let Some(count) = lock(&self.worker.in_hand).get_mut(&self.lease.stream) {
+        self.worker.held.lock().remove(&self.lease);
+        if let Some(count) = self.worker.in_hand.lock().get_mut(&self.lease.stream) {
             *count -= 1;
         }
         self.worker.job_ended.notify_one();
