@@ -27,6 +27,7 @@ use crate::models::Models;
 use crate::peers::Peers;
 use crate::service::Service;
 use crate::sessions::Sessions;
+use crate::turn::PromptSizes;
 
 const DEFAULT_MAX_CONCURRENT: u32 = 10_000;
 
@@ -38,6 +39,7 @@ struct Runtime {
     models: Models,
     sessions: Sessions,
     leaks: LeakWatch,
+    prompt_sizes: PromptSizes,
     /// How many turns are watching their inbox for a reason to stop.
     watchers: AtomicU32,
 }
@@ -53,6 +55,7 @@ pub async fn run(context: Context) -> Result<(), StartError> {
         models: Models::new(store.clone()).map_err(StartError::service)?,
         sessions: Sessions::new(store.clone()),
         leaks: LeakWatch::start(&store).await?,
+        prompt_sizes: PromptSizes::default(),
         watchers: AtomicU32::new(0),
         store: store.clone(),
         feed: feed.clone(),

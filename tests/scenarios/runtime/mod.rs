@@ -6,6 +6,7 @@ mod conversations;
 mod durability;
 mod failures;
 mod guards;
+mod holds;
 mod operator;
 mod providers;
 mod queue_modes;

@@ -8,7 +8,7 @@ use guildhall_proto::runtime::ModelCheck;
 use guildhall_store::Snapshot;
 use secrecy::SecretString;
 
-use crate::budget::input_ceiling;
+use crate::budget::{Bound, input_ceiling};
 use crate::text::BYTES_PER_TOKEN;
 
 const DEFAULT_MAX_OUTPUT_TOKENS: u32 = 8_192;
@@ -134,7 +134,8 @@ impl Target {
         Duration::from_secs(self.model.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS).into())
     }
 
-    pub(super) fn pace(&self) -> Option<(&str, u32)> {
-        self.model.requests_per_minute.map(|per_minute| (self.model.provider.as_str(), per_minute))
+    pub(super) fn bound(&self, input_tokens: u64, output_tokens: u32) -> Bound<'_> {
+        let pace = self.model.requests_per_minute.map(|per_minute| (self.model.provider.as_str(), per_minute));
+        Bound { input_tokens, output_tokens, cost: &self.cost, pace }
     }
 }

@@ -8,7 +8,7 @@ use tracing::Span;
 
 use super::failure::Failure;
 use super::{Request, Target, wire};
-use crate::budget::Tokens;
+use crate::budget::{Advance, Tokens};
 use crate::prompt::{Prompt, history};
 use crate::text::estimate_tokens;
 use crate::turn::Preview;
@@ -28,6 +28,7 @@ pub struct Chat<'a> {
     max_tokens: u32,
     /// What a conversation may take, once a provider has said that ours was too long.
     pub squeezed_to: Option<usize>,
+    pub advance: Option<Advance>,
     conversation_bytes: usize,
 }
 
@@ -40,7 +41,7 @@ pub struct Reply {
 
 impl<'a> Chat<'a> {
     pub fn new(prompt: Prompt<'a>) -> Self {
-        Self { prompt, preview: None, max_tokens: u32::MAX, squeezed_to: None, conversation_bytes: 0 }
+        Self { prompt, preview: None, max_tokens: u32::MAX, squeezed_to: None, advance: None, conversation_bytes: 0 }
     }
 
     pub fn shown_in(self, preview: &'a mut Preview) -> Self {
@@ -95,11 +96,7 @@ impl Request for Chat<'_> {
         let conversation =
             history::fit(&self.prompt, target.room(fixed_bytes).min(self.squeezed_to.unwrap_or(usize::MAX)));
         self.conversation_bytes = history::total_bytes(&conversation);
-        // A token is at least a byte.
-        let most = (fixed_bytes + self.conversation_bytes) as u64
-            + PROVIDER_TOKENS
-            + self.prompt.images.len() as u64 * IMAGE_TOKENS;
-        let input_tokens = most.min(target.model.context_window.into());
+        let input_tokens = most_input_tokens(target, fixed_bytes + self.conversation_bytes, self.prompt.images.len());
         (
             wire::request(target.model.api, &self.prompt, conversation),
             input_tokens,
@@ -141,6 +138,10 @@ impl Request for Chat<'_> {
         Ok((Reply { text, calls, cut_at_tokens }, wire::tokens(&end.captured_usage.unwrap_or_default(), estimate)))
     }
 
+    fn take_advance(&mut self) -> Option<Advance> {
+        self.advance.take()
+    }
+
     fn shrink(&mut self) -> bool {
         let can_shrink = !self.prompt.past.is_empty() || !self.prompt.present.steps.is_empty();
         if can_shrink {
@@ -148,4 +149,9 @@ impl Request for Chat<'_> {
         }
         can_shrink
     }
+}
+
+/// A token is at least a byte.
+pub(super) fn most_input_tokens(target: &Target, bytes: usize, images: usize) -> u64 {
+    (bytes as u64 + PROVIDER_TOKENS + images as u64 * IMAGE_TOKENS).min(target.model.context_window.into())
 }

@@ -20,7 +20,7 @@ pub use self::chat::Chat;
 use self::cooldown::Cooldowns;
 pub use self::embed::Embed;
 use self::failure::{Failure, Kind};
-use crate::budget::{self, Bound, Hold, Payer, Reservation, Tokens};
+use crate::budget::{self, Advance, Hold, Payer, Reservation, Tokens};
 
 const ATTEMPTS: u32 = 3;
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);
@@ -47,6 +47,11 @@ pub trait Request {
         body: Self::Body,
         max_tokens: u32,
     ) -> Result<(Self::Output, Tokens), Failure>;
+
+    /// What was held for it ahead of time, once.
+    fn take_advance(&mut self) -> Option<Advance> {
+        None
+    }
 
     /// Makes the next request smaller, if it can be.
     fn shrink(&mut self) -> bool {
@@ -127,6 +132,22 @@ impl Models {
         Err(verdict(format!("No model could answer.\n- {}", reasons.join("\n- "))))
     }
 
+    /// Holds the budget for a chat of about this size, while it is still being put together.
+    pub async fn advance(
+        &self,
+        chain: &Chain,
+        payer: &Payer,
+        fixed_bytes: usize,
+        conversation_bytes: usize,
+    ) -> Result<Option<Advance>, StoreError> {
+        let Some(target) = chain.first().filter(|target| !self.cooldowns.is_ailing(&target.account)) else {
+            return Ok(None);
+        };
+        let bytes = fixed_bytes + conversation_bytes.min(target.room(fixed_bytes));
+        let guess = target.bound(chat::most_input_tokens(target, bytes, 0), target.max_output_tokens);
+        budget::advance(&self.store, payer, &guess).await
+    }
+
     /// The outer error ends the whole chain; the inner one moves on to the next model.
     async fn ask_one<R: Request>(
         &self,
@@ -142,8 +163,8 @@ impl Models {
                 return Ok(Err(Failure::cooling(cooling)));
             }
             let (body, input_tokens, output_tokens) = request.prepare(target);
-            let bound = Bound { input_tokens, output_tokens, cost: &target.cost, pace: target.pace() };
-            let hold = match budget::reserve(&self.store, payer, &bound).await? {
+            let bound = target.bound(input_tokens, output_tokens);
+            let hold = match budget::reserve(&self.store, payer, &bound, request.take_advance()).await? {
                 Reservation::Held(hold) => hold,
                 Reservation::OverBudget(refusal) => return Err(NoAnswer::OverBudget(refusal)),
                 Reservation::Paced(delay) if wait(delay, &mut patience).await => continue,

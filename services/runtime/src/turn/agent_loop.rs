@@ -2,8 +2,6 @@
 //!
 //! Each round is decided from the journal alone, so a replica that takes over goes on where the last one stopped.
 
-use std::sync::Arc;
-
 use guildhall_config::QueueMode;
 use guildhall_proto::common::journal_entry::Step;
 use guildhall_proto::common::{JournalEntry, ModelReply, Receipt, ToolResult, ToolStatus, Turn, TurnStatus};
@@ -12,25 +10,17 @@ use guildhall_proto::tools::RunCallRequest;
 use tonic::Code;
 
 use super::ending::Ending;
+use super::setting::Setting;
 use super::{Run, Setback};
-use crate::budget::{Payer, add_usage};
+use crate::budget::add_usage;
 use crate::guard::{steps, suspicion};
 use crate::models::Chat;
 use crate::notices::tell_owners;
 use crate::peers::is_outage;
-use crate::prompt::system::{Sources, SystemPrompt};
-use crate::prompt::{Prompt, Toolset, input};
+use crate::prompt::{Prompt, input};
 use crate::text::paragraphs;
 
 const SKIPPED: &str = "Not run: a new message arrived first. Read it, and call again if this is still wanted.";
-
-/// What stays the same through a turn's steps.
-pub(super) struct Setting {
-    pub system: SystemPrompt,
-    pub tools: Arc<Toolset>,
-    pub payer: Payer,
-    pub max_steps: u32,
-}
 
 impl Run<'_> {
     /// Answers a message.
@@ -51,7 +41,7 @@ impl Run<'_> {
             self.preview.close();
         }
         let ending = self.converse(&setting).await?;
-        Ok(Ending { fixed_bytes: Some(setting.system.bytes() + setting.tools.bytes()), ..ending.remarking(&warning) })
+        Ok(Ending { fixed_bytes: Some(setting.fixed_bytes()), ..ending.remarking(&warning) })
     }
 
     pub(super) async fn converse(&mut self, setting: &Setting) -> Result<Ending, Setback> {
@@ -95,7 +85,7 @@ impl Run<'_> {
             ..Prompt::question(&setting.system, &self.exchange)
         })
         .shown_in(&mut self.preview);
-        chat.squeezed_to = self.squeezed_to;
+        (chat.squeezed_to, chat.advance) = (self.squeezed_to, self.advance.take());
         let answer = tokio::select! {
             answer = self.runtime.models.ask(&self.chain, &setting.payer, &mut chat) => answer,
             why = self.inbox.until_overruled() => return Ok(Some(Ending::overruled(why))),
@@ -161,26 +151,6 @@ impl Run<'_> {
         self.flush().await?;
         self.exchange.steps.push(entry);
         Ok(())
-    }
-
-    /// The inner error ends the turn: a service has refused, and would again.
-    pub(super) async fn setting(&self, said: &str) -> Result<Result<Setting, Ending>, Setback> {
-        let (Self { runtime, agent, turn, now, .. }, config) = (self, self.snapshot.config());
-        let payer = Payer::of_turn(&runtime.store, config, agent, turn).await?;
-        let max_steps = config.budget(agent).steps_per_turn;
-        if self.chain.is_demo() {
-            return Ok(Ok(Setting { system: SystemPrompt::brief(agent), tools: Arc::default(), payer, max_steps }));
-        }
-        let peers = &runtime.peers;
-        match tokio::try_join!(peers.prompt_files(turn, said, false), peers.toolset(turn, self.snapshot.version)) {
-            Ok((files, tools)) => {
-                let sources =
-                    Sources { config, agent, turn, files: &files.sections, canary: &runtime.leaks.canary, now };
-                Ok(Ok(Setting { system: SystemPrompt::new(&sources), tools, payer, max_steps }))
-            }
-            Err(status) if is_outage(&status) => Err(status.into()),
-            Err(status) => Ok(Err(Ending::by_code(TurnStatus::Failed, format!("I can't start: {}", status.message())))),
-        }
     }
 
     /// Adds a turn's words to what the model is told. A schedule's turn, or an agent that sets them, needs the time.

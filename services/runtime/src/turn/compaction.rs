@@ -8,8 +8,8 @@ use std::sync::Arc;
 use guildhall_proto::common::{ToolLimit, Turn, TurnStatus};
 use guildhall_proto::runtime::Exchange;
 
-use super::agent_loop::Setting;
 use super::ending::Ending;
+use super::setting::Setting;
 use super::{Run, Setback};
 use crate::budget::add_usage;
 use crate::guard::reply::{NO_REPLY, visible};
@@ -81,7 +81,7 @@ impl Run<'_> {
             Ok(setting) => setting,
             Err(ending) => return Ok(ending),
         };
-        let room = self.chain.first().map_or(0, |target| target.room(setting.system.bytes() + setting.tools.bytes()));
+        let room = self.chain.first().map_or(0, |target| target.room(setting.fixed_bytes()));
         let setting = Setting { tools: Arc::new(setting.tools.only(NOTE_TOOL)), max_steps: NOTE_STEPS, ..setting };
         if setting.tools.has(NOTE_TOOL) {
             let request = format!(

@@ -6,6 +6,7 @@ pub mod compaction;
 mod ending;
 mod inbox;
 mod preview;
+mod setting;
 
 use std::sync::Arc;
 
@@ -21,8 +22,9 @@ use tracing::{Instrument, Span, info_span};
 use self::ending::Ending;
 use self::inbox::Inbox;
 pub use self::preview::Preview;
+pub use self::setting::PromptSizes;
 use crate::Runtime;
-use crate::budget::add_usage;
+use crate::budget::{Advance, add_usage};
 use crate::guard::leaks::Leaks;
 use crate::guard::{idle, steps};
 use crate::models::Chain;
@@ -61,6 +63,8 @@ struct Run<'a> {
     usage: Usage,
     /// What a conversation may take, once a provider has said that ours was too long.
     squeezed_to: Option<usize>,
+    /// What is held for the first model call.
+    advance: Option<Advance>,
     /// Writes that go with the next step, under the lease.
     commit: Commit,
 }
@@ -119,6 +123,7 @@ async fn run(
         joined: Vec::new(),
         usage,
         squeezed_to: None,
+        advance: None,
         commit: Commit::under(&job.lease),
     };
     run.reset_if_due().await?;
