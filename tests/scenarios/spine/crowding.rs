@@ -1,11 +1,16 @@
 //! Work that is slow, or that floods in, leaves room for the rest.
 
 use futures::future::join_all;
-use guildhall_tests::{Gate, Reply, Stack, eventually, json};
+use guildhall_tests::{Gate, Reply, Stack, Value, eventually, json};
 
 async fn queued(stack: &Stack, count: usize) {
     let listed = async || stack.cli(&["explain", "--recent", "--all", "--json"]).await.json()["messages"].take();
     eventually("the messages to be stored", async || listed().await.as_array().unwrap().len() == count).await;
+}
+
+fn two_agents_in_four_slots() -> Value {
+    let list = json!([{ "id": "ada", "default": true }, { "id": "bo" }]);
+    json!({ "agents": { "defaults": { "maxConcurrent": 4 }, "list": list } })
 }
 
 /// Messages that say "slow" wait for the gate.
@@ -21,9 +26,7 @@ fn hold_slow_messages(stack: &Stack) -> Gate {
 
 #[tokio::test]
 async fn a_stalled_agent_with_more_conversations_than_the_cap_leaves_a_turn_for_another() {
-    let agents =
-        json!({ "defaults": { "maxConcurrent": 4 }, "list": [{ "id": "ada", "default": true }, { "id": "bo" }] });
-    let stack = Stack::with(json!({ "agents": agents })).start().await;
+    let stack = Stack::with(two_agents_in_four_slots()).start().await;
     let gate = hold_slow_messages(&stack);
     let people = ["a", "b", "c", "d", "e", "f", "g", "h"];
     let crowd = join_all(people.map(|person| stack.say_as(person, "ada", "slow")));
@@ -32,6 +35,24 @@ async fn a_stalled_agent_with_more_conversations_than_the_cap_leaves_a_turn_for_
         stack.model.wait_requests(3).await;
         assert_eq!(stack.say_as("jay", "bo", "hi").await.text, "prompt");
         assert_eq!(stack.model.requests().len(), 4);
+        gate.open();
+    });
+    assert!(answers.iter().all(|answer| answer.text == "late"), "{answers:?}");
+}
+
+#[tokio::test]
+async fn the_turns_of_a_dead_runtime_do_not_take_the_slot_that_is_kept_back() {
+    let stack = Stack::with(two_agents_in_four_slots()).split().start().await;
+    stack.replica("runtime", &[]).await;
+    let gate = hold_slow_messages(&stack);
+    let crowd = join_all(["a", "b", "c", "d", "e", "f"].map(|person| stack.say_as(person, "ada", "slow")));
+    let (answers, ()) = tokio::join!(crowd, async {
+        stack.model.wait_requests(6).await;
+        stack.kill("runtime");
+        // Long enough for the leases to lapse, and for the other runtime to look at them.
+        tokio::time::sleep(std::time::Duration::from_secs(7)).await;
+        assert_eq!(stack.model.requests().len(), 6);
+        assert_eq!(stack.say_as("jay", "bo", "hi").await.text, "prompt");
         gate.open();
     });
     assert!(answers.iter().all(|answer| answer.text == "late"), "{answers:?}");

@@ -15,7 +15,7 @@ use tokio_util::task::TaskTracker;
 use tracing::{Instrument, info_span, warn};
 
 use super::leases::{Consumer, Taken};
-use super::shares::{self, BATCH};
+use super::shares::{self, BATCH, Share};
 use super::{Job, Queue};
 use crate::{DRAIN_TIME, Store, StoreError, decode, metrics, trace};
 
@@ -108,11 +108,10 @@ impl Worker {
         let blocking = self.store.dedicated().await?;
         while !stop.is_cancelled() {
             let all = self.streams();
-            let share = shares::next(self.capacity, &self.jobs_of(&all));
-            let streams: Vec<String> = share.partitions.iter().map(|&at| all[at].clone()).collect();
+            let (streams, share) = self.next_share(&all);
             // A read that waited on some streams would be deaf to a slot that comes free for the others.
             let waits = !all.is_empty() && streams.len() == all.len();
-            let taken = self.consumer.take_new(&blocking, &streams, share.each, waits).await?;
+            let taken = self.consumer.take_new(&blocking, &streams, share.each(), waits).await?;
             if taken.is_empty() && !waits {
                 timeout(CROWDED_POLL, self.job_ended.notified()).await.ok();
             }
@@ -137,8 +136,9 @@ impl Worker {
     async fn take_lapsed(self: &Arc<Self>) -> Result<(), StoreError> {
         // One big batch would hold Redis up, and too many small ones would delay the next renewal.
         for _ in 0..16 {
-            let taken = self.consumer.take_lapsed(&self.store, &self.streams(), self.free_slots()).await?;
-            let more = taken.len() == BATCH;
+            let (streams, share) = self.next_share(&self.streams());
+            let taken = self.consumer.take_lapsed(&self.store, &streams, share.jobs).await?;
+            let more = !taken.is_empty() && taken.len() == share.jobs;
             self.start(taken);
             if !more {
                 break;
@@ -233,13 +233,12 @@ impl Worker {
         (self.partitions)().iter().map(|partition| self.queue.stream(partition)).collect()
     }
 
-    fn jobs_of(&self, streams: &[String]) -> Vec<usize> {
+    /// Those of `streams` that may start jobs now, and how many.
+    fn next_share(&self, streams: &[String]) -> (Vec<String>, Share) {
         let in_hand = self.in_hand.lock();
-        streams.iter().map(|stream| in_hand.get(stream).copied().unwrap_or(0)).collect()
-    }
-
-    fn free_slots(&self) -> usize {
-        self.slots.available_permits().min(BATCH)
+        let counts: Vec<usize> = streams.iter().map(|stream| in_hand.get(stream).copied().unwrap_or(0)).collect();
+        let share = shares::next(self.capacity, &counts);
+        (share.partitions.iter().map(|&at| streams[at].clone()).collect(), share)
     }
 }
 
