@@ -35,6 +35,10 @@ async fn files_are_reached_however_their_paths_are_written(stack: &Compose) {
     let scored = stack.cli(&["score", &link, roundabout.to_str().unwrap(), "--json"]).await;
     assert_eq!(scored.stdout.lines().filter(|line| line.contains("total")).count(), 2, "{scored:?}");
 
+    let said = project("docs/../README.md is what I mean").display().to_string();
+    let refused = stack.cli(&["config", "get", &said]).await;
+    assert!(refused.stderr.contains("docs/../README"), "an argument was changed: {refused:?}");
+
     let elsewhere = tempfile::tempdir().unwrap();
     let backup = elsewhere.path().join("new.tar");
     stack.cli(&["backup", backup.to_str().unwrap()]).await.ok();
