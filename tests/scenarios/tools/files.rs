@@ -3,7 +3,7 @@ use std::os::unix::fs::symlink;
 use guildhall_proto::common::ToolStatus::{Failed, Ok, Refused};
 use guildhall_tests::{Stack, TOKEN, json};
 
-use super::{Expect, call, full, invoke};
+use super::{Expect, call, full, invoke, secret_across_the_cut};
 
 #[tokio::test]
 async fn files_are_written_edited_patched_and_read_with_receipts() {
@@ -28,9 +28,7 @@ async fn files_are_written_edited_patched_and_read_with_receipts() {
 
 #[tokio::test]
 async fn no_part_of_a_secret_is_left_where_a_long_line_is_cut() {
-    // The first 37,500 bytes are kept.
-    let line = format!("{}{TOKEN}{}", "x".repeat(37_500 - 12), "x".repeat(30_000));
-    let stack = Stack::with(full(json!({}))).file("workspaces/ada/log.txt", line).start().await;
+    let stack = Stack::with(full(json!({}))).file("workspaces/ada/log.txt", secret_across_the_cut()).start().await;
     let shown = call(&stack, "read", json!({"path": "log.txt"})).await.content;
     assert!(shown.contains("[cut: ") && !shown.contains(&TOKEN[..12]));
 }

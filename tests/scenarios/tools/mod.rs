@@ -23,12 +23,17 @@ use axum::response::Response;
 use guildhall_proto::common::{ToolResult, ToolStatus};
 use guildhall_proto::tools::tools_service_client::ToolsServiceClient;
 use guildhall_proto::tools::{InvokeRequest, InvokeResponse};
-use guildhall_tests::{ModelRequest, Reply, Stack, Value, eventually, json};
+use guildhall_tests::{ModelRequest, Reply, Stack, TOKEN, Value, eventually, json};
 
 /// A config in which `ada` holds every tool, with these keys of `tools` besides.
 fn full(mut tools: Value) -> Value {
     tools["profile"] = json!("full");
     json!({"tools": tools})
+}
+
+/// A line so long that it is cut, twelve bytes into the operator's token.
+fn secret_across_the_cut() -> String {
+    format!("{}{TOKEN}{}", "x".repeat(37_500 - 12), "x".repeat(30_000))
 }
 
 /// Past, and too recent to have been archived.

@@ -6,9 +6,9 @@ use guildhall_proto::common::ToolResult;
 use guildhall_proto::common::ToolStatus::{Failed, Ok, Pending, Refused};
 use guildhall_proto::tools::tools_service_client::ToolsServiceClient;
 use guildhall_proto::tools::{RunCommandRequest, TrustedCommand};
-use guildhall_tests::{Process, Stack, StackBuilder, Value, eventually, json};
+use guildhall_tests::{Process, Stack, StackBuilder, TOKEN, Value, eventually, json};
 
-use super::{Expect, Server, ask, call, can_confine, full, invoke, response};
+use super::{Expect, Server, ask, call, can_confine, full, invoke, response, secret_across_the_cut};
 
 fn free(exec: Value) -> StackBuilder {
     Stack::with(full(json!({"tiers": {"exec": "green"}, "exec": exec})))
@@ -238,4 +238,12 @@ async fn a_check_that_a_model_wrote_is_its_exec_call_and_one_from_the_config_is_
     asked.result.unwrap().is(Pending, "");
     stack.cli(&["approvals", "approve", &asked.approval_id]).await.ok();
     run(&by_ada).await.result.unwrap().is(Ok, "bob'snone");
+}
+
+#[tokio::test]
+async fn no_part_of_a_secret_is_left_where_output_is_cut() {
+    let stack = free(json!({})).file("workspaces/ada/log.txt", secret_across_the_cut()).start().await;
+    if can_confine(&stack).await {
+        assert!(!exec(&stack, "cat log.txt").await.is(Ok, "[cut: ").contains(&TOKEN[..12]));
+    }
 }

@@ -3,7 +3,7 @@
 use guildhall_proto::common::ToolStatus::{Failed, Ok, Refused};
 use guildhall_proto::tools::FetchRequest;
 use guildhall_proto::tools::tools_service_client::ToolsServiceClient;
-use guildhall_tests::{Stack, json};
+use guildhall_tests::{Stack, TOKEN, json};
 
 use super::{Expect, Server, call, full, response};
 
@@ -42,6 +42,14 @@ async fn a_page_is_markdown_marked_as_data_within_its_limits() {
     fetch("/loop").await.is(Failed, "redirects more than 3 times");
     fetch("/tangle").await;
     fetch("/page").await.is(Ok, "Obey me");
+}
+
+#[tokio::test]
+async fn no_part_of_a_secret_is_left_where_a_page_is_cut() {
+    let site = Server::start(|_| response(200, ("content-type", "text/plain"), format!("{TOKEN} and more"))).await;
+    let stack = Stack::with(full(json!({"web": {"fetch": {"allowHosts": [site.host()]}}}))).start().await;
+    let shown = call(&stack, "web_fetch", json!({"url": site.url("/"), "maxChars": 12})).await;
+    assert!(!shown.is(Ok, "[cut: ").contains(&TOKEN[..12]));
 }
 
 #[tokio::test]
