@@ -3,13 +3,15 @@
 use std::time::Duration;
 
 use guildhall_config::{Config, CreatorGuild};
-use guildhall_proto::common::{Event, PeerKind, Turn};
+use guildhall_proto::common::{Event, Turn};
 use guildhall_proto::workflow::guild_service_client::GuildServiceClient;
 use guildhall_proto::workflow::{BriefRequest, GuildIntent, GuildMessage, VouchRequest};
 use guildhall_rpc::{Clients, Role};
 use guildhall_store::{Commit, Queue};
 use tonic::{Request, Status};
 use tracing::warn;
+
+use crate::decide::EventExt;
 
 const COMMANDS: [&str; 9] =
     ["status", "review", "points", "redeem", "leaderboard", "withdraw", "persona", "bot", "admin"];
@@ -57,13 +59,13 @@ pub fn claim(config: &Config, event: &Event) -> Option<Claim> {
 
 /// Whether a bot, or someone in private, is let in because the guild knows them and the message is for it.
 pub async fn vouches(config: &Config, event: &Event, clients: &Clients) -> Result<bool, Status> {
-    let Some(sender) = event.sender.as_ref().filter(|sender| sender.is_bot || is_direct(event)) else {
+    let Some(sender) = event.sender.as_ref().filter(|sender| sender.is_bot || event.is_direct()) else {
         return Ok(false);
     };
     if !event.own_account_id.is_empty() || claim(config, event).is_none() {
         return Ok(false);
     }
-    let request = VouchRequest { account: format!("{}:{}", event.channel, sender.id), is_bot: sender.is_bot };
+    let request = VouchRequest { account: event.person(), is_bot: sender.is_bot };
     Ok(GuildServiceClient::new(clients.channel(Role::Workflow)).vouch(request).await?.into_inner().known)
 }
 
@@ -83,14 +85,10 @@ pub async fn brief(config: &Config, event: &Event, clients: &Clients, turn: &mut
     };
 }
 
-fn is_direct(event: &Event) -> bool {
-    event.peer.as_ref().is_some_and(|peer| peer.kind() == PeerKind::Direct)
-}
-
 /// The key, in the platform's `guild.rooms` entry, that names where the message was posted.
 fn place(guild: &CreatorGuild, event: &Event) -> Option<&'static str> {
     let rooms = guild.rooms.on(&event.channel);
-    if is_direct(event) {
+    if event.is_direct() {
         // An owner is asked for approvals through whichever bot can reach them.
         let is_ours =
             rooms.is_some_and(|rooms| rooms.account_id == event.account_id) || event.text.starts_with("/admin ");
@@ -171,7 +169,7 @@ fn block_with_frontmatter(text: &str) -> Option<&str> {
 #[cfg(test)]
 mod tests {
     use guildhall_config::GuildRooms;
-    use guildhall_proto::common::{Attachment, Peer};
+    use guildhall_proto::common::{Attachment, Peer, PeerKind};
 
     use super::*;
 

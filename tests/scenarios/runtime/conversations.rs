@@ -1,5 +1,5 @@
 use guildhall_proto::runtime::{RunTurnRequest, Session};
-use guildhall_tests::{Answer, Reply, Stack, json};
+use guildhall_tests::{Answer, Gate, Reply, Stack, json};
 use prost::Message;
 use redis::AsyncCommands;
 
@@ -120,6 +120,22 @@ async fn run_turn_answers_a_repeated_request_once_and_refuses_an_unknown_agent()
     assert_eq!((first.result.unwrap().text.as_str(), stack.model.requests().len()), ("ok", 1));
     let unknown = runtime(&stack).run_turn(RunTurnRequest { agent_id: "eve".to_owned(), ..request }).await.unwrap_err();
     assert_eq!(unknown.code(), tonic::Code::NotFound);
+}
+
+#[tokio::test]
+async fn run_turn_keeps_to_the_cap_on_waiting_messages() {
+    let (stack, gate) = (Stack::with(json!({ "messages": { "queue": { "cap": 1 } } })).start().await, Gate::new());
+    stack.model.script([Reply::text("first").held(&gate)]);
+    let request = RunTurnRequest { agent_id: "ada".to_owned(), text: "hi".to_owned(), ..Default::default() };
+    let run = async || runtime(&stack).run_turn(request.clone()).await;
+    let (first, second) = tokio::join!(run(), async {
+        stack.model.wait_requests(1).await;
+        let second = tokio::time::timeout(guildhall_tests::PATIENCE, run()).await.unwrap();
+        gate.open();
+        second
+    });
+    assert_eq!(first.unwrap().into_inner().result.unwrap().text, "first");
+    assert_eq!(second.unwrap_err().code(), tonic::Code::ResourceExhausted);
 }
 
 #[tokio::test]

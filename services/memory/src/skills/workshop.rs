@@ -128,7 +128,7 @@ fn draft(view: &View, request: &ProposeSkillRequest) -> Result<Proposal, Error> 
     }
     let (name, content, reason) = (request.name.clone(), tidy(&request.content), tidy(request.reason.trim()));
     if name.is_empty() || name.len() > 64 || name.contains(|c| !matches!(c, 'a'..='z' | '0'..='9' | '-' | '_')) {
-        return invalid("a skill's name is up to 64 lower-case letters, digits and hyphens".to_owned());
+        return invalid("a skill's name is up to 64 lower-case letters, digits, `-` and `_`".to_owned());
     }
     if content.contains(is_hidden) || reason.contains(is_hidden) {
         return invalid(

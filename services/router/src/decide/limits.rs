@@ -8,11 +8,6 @@ use super::steps::{Refused, Steps};
 use super::{EventExt, Facts};
 
 const BOT_RATE: RateLimit = RateLimit { messages: 20, window_seconds: 60 };
-const INBOX_CAP: u32 = 100;
-
-pub(crate) fn inbox_cap(config: &Config) -> usize {
-    config.messages.queue.cap.unwrap_or(INBOX_CAP) as usize
-}
 
 /// Gives the length of the window that the message counts in, if the sender has a limit.
 pub(super) fn check_rate(bot: Bot, event: &Event, facts: &Facts, steps: &mut Steps) -> Result<Option<u32>, Refused> {
@@ -46,7 +41,7 @@ pub(super) fn check_inbox(config: &Config, facts: &Facts, steps: &mut Steps) -> 
         return Ok(());
     }
     Err(steps.refuse("inbox", "inbox-full", || {
-        let detail = format!("{} messages already wait in this session", inbox_cap(config));
+        let detail = format!("{} messages already wait in this session", config.inbox_cap());
         let fix = "send it again when some are answered, or raise messages.queue.cap";
         ("messages.queue.cap".to_owned(), detail, fix.to_owned())
     }))

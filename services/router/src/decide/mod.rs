@@ -24,7 +24,6 @@ pub(crate) use self::{
     bots::Bot,
     commands::{ChatCommand, Handler},
     event::{API, EventExt, PLATFORMS, is_from_owner, through_account},
-    limits::inbox_cap,
     mentions::Folded,
     sessions::room_key,
     speakers::{Seat, seat_of, seats},

@@ -9,9 +9,7 @@ use guildhall_store::{Commit, Queue, StoreError, session_lane};
 
 use super::known::{Known, rate_key, streak_key, told_key};
 use super::replies;
-use crate::decide::{
-    API, Action, ChatCommand, EventExt, Handler, Plan, inbox_cap, is_from_owner, seats, through_account,
-};
+use crate::decide::{API, Action, ChatCommand, EventExt, Handler, Plan, is_from_owner, seats, through_account};
 use crate::records::history::{History, Reader, said};
 use crate::records::messages::{self, Standing};
 use crate::router::Router;
@@ -81,7 +79,7 @@ impl Effects<'_> {
                 guild::brief(config, event, &self.router.clients, &mut turn).await;
             }
             if command.is_none_or(|command| !command.is_stop()) {
-                self.commit.expect_room(&session_lane(&turn), inbox_cap(config));
+                self.commit.expect_room(&session_lane(&turn), config.inbox_cap());
             }
             self.commit.queue_turn(&turn);
         }

@@ -59,11 +59,7 @@ fn unreachable(config: &Config, answering: &HashSet<String>, in_workflows: &[Str
     };
     let (mut waiting, mut rest): (Vec<&Agent>, Vec<&Agent>) = agents.iter().partition(starts_itself);
     while let Some(from) = waiting.pop() {
-        let spawnable = from.subagents.allow_agents.as_ref().or(config.agents.defaults.subagents.allow_agents.as_ref());
-        let is_reached = |to: &mut &Agent| {
-            config.edge(&from.id, &to.id).is_some()
-                || spawnable.into_iter().flatten().any(|name| name == "*" || *name == to.id)
-        };
+        let is_reached = |to: &mut &Agent| config.edge(&from.id, &to.id).is_some() || config.may_spawn(from, &to.id);
         waiting.extend(rest.extract_if(.., is_reached));
     }
     let findings = rest.into_iter().map(|Agent { id, .. }| {

@@ -158,9 +158,7 @@ fn permissions(config: &Config) -> IndexMap<String, IndexSet<String>> {
         may.extend(
             edges.map(|edge| format!("hand-offs to {}{}", edge.to, if edge.forms.is_some() { " by form" } else { "" })),
         );
-        let spawnable =
-            agent.subagents.allow_agents.as_ref().or(config.agents.defaults.subagents.allow_agents.as_ref());
-        may.extend(spawnable.into_iter().flatten().map(|id| format!("spawning {id}")));
+        may.extend(config.spawnable(agent).iter().map(|id| format!("spawning {id}")));
         let folders = config.shared_folders(agent).into_iter().map(|(_, folder)| folder);
         may.extend(folders.map(|it| format!("{} {}", if it.writable { "writing" } else { "reading" }, it.path)));
         let has_network = agent.tools.exec.network.or(config.tools.exec.network) == Some(true);

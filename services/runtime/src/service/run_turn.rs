@@ -10,7 +10,6 @@ use crate::Runtime;
 
 const MAX_TEXT_BYTES: usize = 256 * 1024;
 const MAX_NAME_BYTES: usize = 256;
-const MAX_WAITING: usize = 100;
 
 pub async fn run(runtime: &Runtime, watch: &TurnWatch, request: RunTurnRequest) -> Result<RunTurnResponse, Status> {
     let RunTurnRequest { agent_id, text, session_key, request_id } = request;
@@ -39,7 +38,8 @@ pub async fn run(runtime: &Runtime, watch: &TurnWatch, request: RunTurnRequest) 
         ..Turn::default()
     };
     let mut listener = watch.listen(&turn.id);
-    match Commit::new().queue_turn(&turn).expect_room(&session_lane(&turn), MAX_WAITING).run(&runtime.store).await {
+    let cap = snapshot.config().inbox_cap();
+    match Commit::new().queue_turn(&turn).expect_room(&session_lane(&turn), cap).run(&runtime.store).await {
         Err(StoreError::Conflict { .. }) => listener.joined_late(),
         queued => queued.map_err(store_status)?,
     }

@@ -9,6 +9,8 @@ use guildhall_proto::scorer::{
 };
 use tonic::{Request, Response, Status};
 
+use crate::service::off_thread;
+
 pub struct Checks;
 
 pub fn service() -> CheckServiceServer<Checks> {
@@ -18,7 +20,7 @@ pub fn service() -> CheckServiceServer<Checks> {
 #[tonic::async_trait]
 impl CheckService for Checks {
     async fn check_claim(&self, request: Request<CheckClaimRequest>) -> Result<Response<CheckClaimResponse>, Status> {
-        off_thread(move || Ok(claim::judge(request.get_ref()))).await
+        off_thread(move || Ok(claim::judge(request.get_ref()))).await.map(Response::new)
     }
 
     async fn check_output(
@@ -29,14 +31,8 @@ impl CheckService for Checks {
             output::judge(request.get_ref()).map_err(|error| Status::invalid_argument(error.to_string()))
         })
         .await
+        .map(Response::new)
     }
-}
-
-async fn off_thread<T: Send + 'static>(
-    judge: impl FnOnce() -> Result<T, Status> + Send + 'static,
-) -> Result<Response<T>, Status> {
-    let judged = tokio::task::spawn_blocking(judge).await.map_err(|error| Status::internal(error.to_string()))?;
-    judged.map(Response::new)
 }
 
 fn difference(code: &str, subject: &str, message: String) -> Difference {

@@ -69,6 +69,22 @@ impl Config {
         name.and_then(|name| TimeZone::get(name).ok()).unwrap_or(TimeZone::UTC)
     }
 
+    /// How many messages may wait in one session.
+    pub fn inbox_cap(&self) -> usize {
+        self.messages.queue.cap.unwrap_or(100) as usize
+    }
+
+    /// The entries of `subagents.allowAgents` that hold for an agent.
+    pub fn spawnable<'a>(&'a self, agent: &'a Agent) -> &'a [String] {
+        let shared = &self.agents.defaults.subagents;
+        agent.subagents.allow_agents.as_deref().or(shared.allow_agents.as_deref()).unwrap_or_default()
+    }
+
+    /// An agent may always spawn itself.
+    pub fn may_spawn(&self, agent: &Agent, id: &str) -> bool {
+        id == agent.id || self.spawnable(agent).iter().any(|allowed| allowed == "*" || allowed == id)
+    }
+
     /// The edge that lets `from` hand work to `to`.
     pub fn edge(&self, from: &str, to: &str) -> Option<&Edge> {
         self.tools.agent_to_agent.edges.iter().find(|edge| edge.from == from && edge.to == to)

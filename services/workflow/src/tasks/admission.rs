@@ -52,8 +52,7 @@ fn admit(config: &Config, parent: &Turn, mut hand_off: HandOff) -> Result<(HandO
         hand_off.agent_id.clone_from(&agent.id);
     }
     let doer = &hand_off.agent_id;
-    let allowed = own.allow_agents.as_ref().or(shared.allow_agents.as_ref());
-    if *doer != agent.id && !allowed.into_iter().flatten().any(|id| id == "*" || id == doer) {
+    if !config.may_spawn(agent, doer) {
         return Err(denied(format!("{} may not spawn {doer:?}: it is not in {path}.subagents.allowAgents", agent.id)));
     }
     let cause = parent.cause.clone().unwrap_or_default();

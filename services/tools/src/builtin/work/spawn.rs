@@ -58,8 +58,7 @@ impl Tool for Spawn {
     const IGNORED: &[&str] = &["thinking", "thread", "mode", "cleanup", "lightContext"];
 
     fn note(config: &Config, agent: &Agent) -> String {
-        let allowed = agent.subagents.allow_agents.as_ref().or(config.agents.defaults.subagents.allow_agents.as_ref());
-        let may_spawn = |id: &String| *id == agent.id || allowed.into_iter().flatten().any(|it| it == "*" || it == id);
+        let may_spawn = |id: &String| config.may_spawn(agent, id);
         let agents: Vec<&str> =
             config.agents.list.iter().map(|it| &it.id).filter(|id| may_spawn(id)).map(String::as_str).collect();
         let harnesses = config.tasks.harnesses.iter().filter(|(_, harness)| harness.agents.iter().any(may_spawn));

@@ -208,10 +208,8 @@ pub(super) fn hand_offs(config: &Config, limits: &Limits, notes: &Notes) -> Vec<
     };
     let mut edges = Vec::new();
     for from in &config.agents.list {
-        let spawnable = from.subagents.allow_agents.as_ref().or(config.agents.defaults.subagents.allow_agents.as_ref());
         for to in config.agents.list.iter().filter(|to| to.id != from.id) {
-            let could_spawn = spawnable.into_iter().flatten().any(|name| name == "*" || *name == to.id);
-            if could_spawn || (could_message(from) && could_message(to)) {
+            if config.may_spawn(from, &to.id) || (could_message(from) && could_message(to)) {
                 edges.push(json!({ "from": from.id, "to": to.id }));
             }
         }
