@@ -1,7 +1,12 @@
 //! Work that is slow, or that floods in, leaves room for the rest.
 
+use std::time::Duration;
+
 use futures::future::join_all;
 use guildhall_tests::{Gate, Reply, Stack, Value, eventually, json};
+
+/// Long enough for a dead runtime's leases to lapse, and for another to look at them.
+const UNTIL_LAPSED: Duration = Duration::from_secs(8);
 
 async fn queued(stack: &Stack, count: usize) {
     let listed = async || stack.cli(&["explain", "--recent", "--all", "--json"]).await.json()["messages"].take();
@@ -49,13 +54,34 @@ async fn the_turns_of_a_dead_runtime_do_not_take_the_slot_that_is_kept_back() {
     let (answers, ()) = tokio::join!(crowd, async {
         stack.model.wait_requests(6).await;
         stack.kill("runtime");
-        // Long enough for the leases to lapse, and for the other runtime to look at them.
-        tokio::time::sleep(std::time::Duration::from_secs(7)).await;
+        tokio::time::sleep(UNTIL_LAPSED).await;
         assert_eq!(stack.model.requests().len(), 6);
         assert_eq!(stack.say_as("jay", "bo", "hi").await.text, "prompt");
         gate.open();
     });
     assert!(answers.iter().all(|answer| answer.text == "late"), "{answers:?}");
+}
+
+#[tokio::test]
+async fn the_turn_of_a_dead_runtime_is_taken_over_before_a_backlog() {
+    let stack = Stack::with(json!({ "agents": { "defaults": { "maxConcurrent": 1 } } })).split().start().await;
+    let gate = hold_slow_messages(&stack);
+    let (cut_off, ()) = tokio::join!(stack.say_as("jay", "ada", "slow, and cut off"), async {
+        stack.model.wait_requests(1).await;
+        stack.replica("runtime", &[]).await;
+        let backlog = join_all(["a", "b", "c", "d"].map(|person| stack.say_as(person, "ada", "slow")));
+        tokio::join!(backlog, async {
+            queued(&stack, 5).await;
+            stack.model.wait_requests(2).await;
+            stack.kill("runtime");
+            tokio::time::sleep(UNTIL_LAPSED).await;
+            gate.open();
+        });
+    });
+    assert_eq!(cut_off.text, "late");
+    // A worker that is renewing its leases just then may start one new turn first.
+    let again = stack.model.requests().iter().rposition(|request| request.last_user_text().contains("cut off"));
+    assert!(matches!(again, Some(2 | 3)), "{again:?}");
 }
 
 #[tokio::test]

@@ -1,6 +1,6 @@
 //! The loop that takes jobs, keeps their leases alive, and drains.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -37,6 +37,8 @@ pub struct Worker {
     slots: Semaphore,
     /// How many jobs of each stream are in hand.
     in_hand: Mutex<HashMap<String, usize>>,
+    /// The streams to search for lapsed leases, as soon as they may start a job.
+    unsearched: Mutex<HashSet<String>>,
     job_ended: Notify,
     consumer: Consumer,
     held: Mutex<HashMap<Lease, Held>>,
@@ -77,6 +79,7 @@ impl Worker {
             capacity,
             slots: Semaphore::new(capacity),
             in_hand: Mutex::default(),
+            unsearched: Mutex::default(),
             job_ended: Notify::new(),
             consumer: Consumer::new(),
             held: Mutex::default(),
@@ -89,7 +92,7 @@ impl Worker {
         let worker = Arc::new(self);
         let work = async {
             while !stop.is_cancelled() {
-                if let Err(error) = worker.take_new(&stop).await {
+                if let Err(error) = worker.take_jobs(&stop).await {
                     warn!(queue = worker.queue.name(), "can't take work: {error}");
                     stop.run_until_cancelled(sleep(TICK)).await;
                 }
@@ -99,16 +102,20 @@ impl Worker {
         };
         tokio::select! {
             () = work => {}
-            () = worker.tend_leases(&stop) => {}
+            () = worker.keep_leases() => {}
         }
         worker.hand_over().await;
     }
 
-    async fn take_new(self: &Arc<Self>, stop: &CancellationToken) -> Result<(), StoreError> {
+    async fn take_jobs(self: &Arc<Self>, stop: &CancellationToken) -> Result<(), StoreError> {
         let blocking = self.store.dedicated().await?;
         while !stop.is_cancelled() {
             let all = self.streams();
             let (streams, share) = self.next_share(&all);
+            // Lapsed jobs go first, or a steady backlog would take every slot that comes free.
+            if self.take_lapsed(&streams, share.jobs).await? {
+                continue;
+            }
             // A read that waited on some streams would be deaf to a slot that comes free for the others.
             let waits = !all.is_empty() && streams.len() == all.len();
             let taken = self.consumer.take_new(&blocking, &streams, share.each(), waits).await?;
@@ -120,31 +127,31 @@ impl Worker {
         Ok(())
     }
 
-    async fn tend_leases(self: &Arc<Self>, stop: &CancellationToken) {
+    /// Whether it took any.
+    async fn take_lapsed(self: &Arc<Self>, streams: &[String], limit: usize) -> Result<bool, StoreError> {
+        let due: Vec<String> = streams.iter().filter(|it| self.unsearched.lock().contains(*it)).cloned().collect();
+        if due.is_empty() {
+            return Ok(false);
+        }
+        let taken = self.consumer.take_lapsed(&self.store, &due, limit).await?;
+        if taken.len() < limit {
+            self.unsearched.lock().retain(|stream| !due.contains(stream));
+        }
+        let took_any = !taken.is_empty();
+        self.start(taken);
+        Ok(took_any)
+    }
+
+    /// A search is allowed only after a renewal, so that a worker back from an outage does not take over its own jobs.
+    async fn keep_leases(&self) {
         loop {
-            let mut tended = self.renew().await;
-            if tended.is_ok() && !stop.is_cancelled() {
-                tended = self.take_lapsed().await;
-            }
-            if let Err(error) = tended {
-                warn!(queue = self.queue.name(), "can't keep leases: {error}");
+            self.unsearched.lock().clear();
+            match self.renew().await {
+                Ok(()) => self.unsearched.lock().extend(self.streams()),
+                Err(error) => warn!(queue = self.queue.name(), "can't keep leases: {error}"),
             }
             sleep(TICK).await;
         }
-    }
-
-    async fn take_lapsed(self: &Arc<Self>) -> Result<(), StoreError> {
-        // One big batch would hold Redis up, and too many small ones would delay the next renewal.
-        for _ in 0..16 {
-            let (streams, share) = self.next_share(&self.streams());
-            let taken = self.consumer.take_lapsed(&self.store, &streams, share.jobs).await?;
-            let more = !taken.is_empty() && taken.len() == share.jobs;
-            self.start(taken);
-            if !more {
-                break;
-            }
-        }
-        Ok(())
     }
 
     async fn renew(&self) -> Result<(), StoreError> {
