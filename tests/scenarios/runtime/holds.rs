@@ -22,6 +22,20 @@ async fn settled(stack: &Stack) -> i64 {
     eventually("every hold to end", async || Some(books(stack).await).filter(|(_, held)| *held == 0)).await.0
 }
 
+/// What is held while the model writes this, its first reply of a turn.
+async fn held_during(stack: &Stack, user: &str, reply: Reply) -> i64 {
+    let (gate, asked) = (Gate::new(), stack.model.requests().len());
+    stack.model.script([reply.held(&gate)]);
+    let (answer, held) = tokio::join!(stack.say_as(user, "ada", "hi"), async {
+        stack.model.wait_requests(asked + 1).await;
+        let (_, held) = books(stack).await;
+        gate.open();
+        held
+    });
+    assert_eq!(answer.text, "ok");
+    held
+}
+
 #[tokio::test]
 async fn the_budget_is_held_while_the_prompt_is_fetched_and_settled_after() {
     let stack = Stack::with(json!({})).split().start().await;
@@ -36,40 +50,28 @@ async fn the_budget_is_held_while_the_prompt_is_fetched_and_settled_after() {
 
 #[tokio::test]
 async fn a_prompt_that_has_outgrown_the_guess_is_held_in_full() {
-    let (stack, gate) = (Stack::with(json!({})).start().await, Gate::new());
+    let stack = Stack::with(json!({})).start().await;
     stack.say_as("mina", "ada", "hi").await;
     stack.write("workspaces/ada/SOUL.md", "친절 ".repeat(6_000));
-    stack.model.script([Reply::text("ok").held(&gate)]);
-    let id = post(&stack, "hi").await;
-    let request = stack.model.wait_requests(2).await.remove(1);
-    assert!(request.system.len() > 40_000 && books(&stack).await.1 > request.system.len() as i64);
-    gate.open();
-    result_of(&stack, &id).await;
+    assert!(held_during(&stack, "jay", Reply::text("ok")).await > 42_000);
     assert_eq!(settled(&stack).await, 2 * ONE_REPLY);
 }
 
 #[tokio::test]
 async fn a_call_that_breaks_off_is_charged_its_own_bound_and_not_the_guess() {
     let stack = Stack::with(json!({})).start().await;
-    let mut spent = vec![0];
     // The first turn of a runtime has no guess, and the second has.
-    for user in ["kim", "lee"] {
-        stack.model.script([Reply::text("half of it").broken(), Reply::text("ok")]);
-        assert_eq!(stack.say_as(user, "ada", "hi").await.text, "ok");
-        spent.push(settled(&stack).await);
-    }
-    assert!(spent[1] > 100 * ONE_REPLY);
-    assert_eq!(spent[2], 2 * spent[1]);
+    let without_guess = (held_during(&stack, "kim", Reply::text("half of it").broken()).await, settled(&stack).await);
+    let with_guess = (held_during(&stack, "lee", Reply::text("half of it").broken()).await, settled(&stack).await);
+    assert!(with_guess.0 > without_guess.0);
+    assert_eq!([without_guess.1, with_guess.1], [1, 2].map(|turns| turns * (without_guess.0 + ONE_REPLY)));
 }
 
 #[tokio::test]
-async fn a_guess_that_does_not_fit_refuses_and_shortens_nothing() {
-    let stack = Stack::with(defaults(json!({ "budget": { "tokensPerSenderPerDay": 8_000 } })))
-        .file("workspaces/ada/MEMORY.md", "private ".repeat(2_000))
-        .start()
-        .await;
-    stack.say("ada", "hi").await;
-    assert_eq!(stack.say_as("jay", "ada", "hi").await.text, "ok");
+async fn near_a_limit_only_the_real_bound_is_held() {
+    let stack = Stack::with(defaults(json!({ "budget": { "usdPerTurn": 0.03 } }))).start().await;
+    let first = held_during(&stack, "kim", Reply::text("ok")).await;
+    assert_eq!(held_during(&stack, "lee", Reply::text("ok")).await, first);
     assert_eq!(stack.model.last_request().max_tokens, Some(4_096));
     assert!(!stack.logs().contains("has reached"));
 }

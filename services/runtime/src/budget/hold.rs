@@ -104,6 +104,10 @@ impl Advance {
         Self(hold)
     }
 
+    pub async fn release(self) -> Result<(), StoreError> {
+        self.0.release().await
+    }
+
     /// The call's hold, if this has enough of each limit.
     pub(super) fn spend_on(self, meters: &[Meter], output_tokens: u32) -> Option<Hold> {
         let Self(mut hold) = self;

@@ -27,6 +27,8 @@ const SHORTEST_ANSWER: u32 = 256;
 const SETTLE_WAIT: Duration = Duration::from_secs(60);
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+/// Near a limit a guess could keep other calls waiting, or leave too little for the retry if its runtime dies.
+const GUESS_HEADROOM: u32 = 4;
 
 /// The most that a call can take.
 pub struct Bound<'a> {
@@ -45,11 +47,11 @@ pub enum Reservation {
     Paced(Duration),
 }
 
-/// How far a call gives way when its bound does not fit.
 #[derive(Clone, Copy)]
 struct Terms {
-    shortest_answer: u32,
     may_wait: bool,
+    /// How many times the amount must be free.
+    headroom: u32,
 }
 
 /// Takes the bound from every limit of the payer, or from none. An advance that covers it spares the write.
@@ -67,8 +69,7 @@ pub async fn reserve(
     let (deadline, mut pause) = (Instant::now() + SETTLE_WAIT, FIRST_PAUSE);
     loop {
         let may_wait = Instant::now() < deadline;
-        let terms = Terms { shortest_answer: bound.output_tokens.min(SHORTEST_ANSWER), may_wait };
-        let (outcome, number) = try_reserve(store, &meters, bound, terms).await?;
+        let (outcome, number) = try_reserve(store, &meters, bound, Terms { may_wait, headroom: 1 }).await?;
         match (outcome.as_str(), meters.get(number as usize)) {
             ("busy", _) => sleep(pause.mul_f64(rand::random_range(0.5..1.5))).await,
             ("paced", _) => return Ok(Reservation::Paced(Duration::from_millis(number.into()))),
@@ -83,14 +84,14 @@ pub async fn reserve(
     }
 }
 
-/// Holds a guess at a call's bound, if all of it is free now. A guess never waits, refuses or shortens anything.
+/// Holds a guess at a call's bound, if every limit has plenty left. It never waits, and tells nobody of a limit.
 pub async fn advance(store: &Store, payer: &Payer, guess: &Bound<'_>) -> Result<Option<Advance>, StoreError> {
     // A place in a provider's minute could not be given back.
     if guess.pace.is_some() {
         return Ok(None);
     }
     let meters = Meter::all(payer, guess);
-    let terms = Terms { shortest_answer: guess.output_tokens, may_wait: false };
+    let terms = Terms { may_wait: false, headroom: GUESS_HEADROOM };
     let (outcome, output_tokens) = try_reserve(store, &meters, guess, terms).await?;
     Ok((outcome == "held").then(|| Advance::new(Hold::new(store, &meters, output_tokens))))
 }
@@ -106,7 +107,11 @@ async fn try_reserve(
     }
     let (provider, per_minute) = bound.pace.unwrap_or_default();
     let mut script = RESERVE.prepare_invoke();
-    script.arg(bound.output_tokens).arg(terms.shortest_answer).arg(terms.may_wait);
+    script
+        .arg(bound.output_tokens)
+        .arg(bound.output_tokens.min(SHORTEST_ANSWER))
+        .arg(terms.may_wait)
+        .arg(terms.headroom);
     script.arg(format!("pace:{provider}")).arg(per_minute);
     for Meter { limit, base, rate } in meters {
         script.arg(&limit.key).arg(limit.unit.field()).arg(limit.most).arg(limit.kept.as_secs()).arg(base).arg(rate);

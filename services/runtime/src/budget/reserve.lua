@@ -1,14 +1,15 @@
 -- Holds a model call's upper bound against every limit, or against none.
--- ARGV: the longest and the shortest answer in tokens, whether the caller can wait, the provider's pace key and its
--- requests a minute (0 is no cap); then for each limit: key, field, most, seconds to keep, base, rate for each token.
+-- ARGV: the longest and the shortest answer in tokens, whether the caller can wait, how many times the amount must be
+-- free, the provider's pace key and its requests a minute (0 is no cap); then for each limit: key, field, most, seconds
+-- to keep, base, rate for each token.
 -- A field counts what is spent or held; `<field>:held` counts what is held.
 -- Returns {'held', answer tokens}, {'over', which limit}, {'busy', 0} or {'paced', milliseconds}.
 local tokens, shortest, can_wait = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3] == '1'
-local pace, per_minute = ARGV[4], tonumber(ARGV[5])
+local headroom, pace, per_minute = tonumber(ARGV[4]), ARGV[5], tonumber(ARGV[6])
 local MINUTE = 60000
 
 local limits = {}
-for at = 6, #ARGV, 6 do
+for at = 7, #ARGV, 6 do
   local limit = {key = ARGV[at], field = ARGV[at + 1], kept = ARGV[at + 3]}
   limit.base, limit.rate = tonumber(ARGV[at + 4]), tonumber(ARGV[at + 5])
   local taken = redis.call('HMGET', limit.key, limit.field, limit.field .. ':held')
@@ -21,7 +22,7 @@ end
 
 for index, limit in ipairs(limits) do
   limit.amount = limit.base + math.ceil(limit.rate * tokens)
-  if limit.amount > limit.free then return can_wait and {'busy', 0} or {'over', index - 1} end
+  if limit.amount * headroom > limit.free then return can_wait and {'busy', 0} or {'over', index - 1} end
 end
 
 if per_minute > 0 then

@@ -43,7 +43,10 @@ impl Run<'_> {
         let payer = Payer::of_turn(&self.runtime.store, config, self.agent, self.turn).await?;
         // Redis syncs the budget's hold while the memory service reads the files.
         let (advance, prompt) = tokio::join!(self.hold_ahead(&payer, said), self.system_and_tools(said));
-        let advance = advance?;
+        self.advance = advance?;
+        if let Some(unneeded) = self.advance.take_if(|_| prompt.is_err()) {
+            unneeded.release().await?;
+        }
         let (system, tools) = match prompt {
             Ok(prompt) => prompt,
             Err(status) if is_outage(&status) => return Err(status.into()),
@@ -53,7 +56,6 @@ impl Run<'_> {
         };
         let setting = Setting { system, tools, payer, max_steps: config.budget(self.agent).steps_per_turn };
         self.runtime.prompt_sizes.0.lock().insert(self.agent.id.clone(), setting.fixed_bytes());
-        self.advance = advance;
         Ok(Ok(setting))
     }
 
