@@ -16,6 +16,8 @@ RUN packages="ca-certificates git openssh-client python3 socat tzdata ${EXTRA_PA
     || { apt-get update && apt-get install -y --no-install-recommends $packages && rm -rf /var/lib/apt/lists/*; }
 RUN useradd --uid 10001 --user-group --home-dir /tmp guildhall && install -d -o guildhall -g guildhall /guildhall
 COPY deploy/entrypoint /usr/local/bin/entrypoint
+# COPY keeps the checkout's mode, which a strict umask or a Windows drive may have changed.
+RUN chmod 755 /usr/local/bin/entrypoint
 COPY --from=build /out/bin/guildhall /usr/local/bin/guildhall
 ENV GUILDHALL_HOME=/guildhall HOME=/tmp
 USER 10001:10001
