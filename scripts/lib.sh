@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # What the scripts share. It changes to the project's root.
+# `make up` reads this on macOS too, so what it uses must suit bash 3.2 and BSD's tools.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
@@ -16,6 +17,17 @@ fail() {
 has() { command -v "$1" >/dev/null; }
 has_docker() { docker info >/dev/null 2>&1; }
 has_image() { docker image inspect "$1" >/dev/null 2>&1; }
+
+# recipe IMAGE: prints a checksum of the files that an image is made from. The image keeps it as a label.
+recipe() {
+  local files=("deploy/no-registry/$1.Dockerfile")
+  case $1 in
+    redis) files+=(deploy/images/redis.Dockerfile) ;;
+    jaeger) files+=(deploy/images/jaeger.Dockerfile deploy/no-registry/{build,otlp_bridge.py}) ;;
+    model) files+=(deploy/images/{model.Dockerfile,model-requirements.txt,convert_model.py} deploy/no-registry/build) ;;
+  esac
+  cat "${files[@]}" | cksum | cut -d ' ' -f 1
+}
 
 as_root() { if [[ $EUID = 0 ]]; then "$@"; else sudo "$@"; fi; }
 
@@ -51,12 +63,23 @@ conda_into() {
 # from_conda PROGRAM [PACKAGE]
 from_conda() { has "$1" || conda_into "$CACHE/tools" "${2:-$1}"; }
 
+# python_into FOLDER REQUIREMENTS
+python_into() {
+  cmp -s "$2" "$1/requirements.txt" && return
+  python3 -m venv "$1"
+  "$1/bin/pip" install --quiet --requirement "$2"
+  cp "$2" "$1/requirements.txt"
+}
+
 # The Python packages that tests and linters use.
-python_tools() {
-  cmp --silent scripts/requirements.txt "$VENV/requirements.txt" && return
-  python3 -m venv "$VENV"
-  "$VENV/bin/pip" install --quiet --requirement scripts/requirements.txt
-  cp scripts/requirements.txt "$VENV"
+python_tools() { python_into "$VENV" scripts/requirements.txt; }
+
+# Puts Compose v2 or later first on the PATH, unless scripts/compose finds one already.
+current_compose() {
+  local version
+  version=$(scripts/compose version --short 2>/dev/null) && [[ $version != 1.* ]] && return
+  [[ -x $CACHE/compose/bin/docker-compose ]] || conda_into "$CACHE/compose" 'docker-compose>=2'
+  PATH=$CACHE/compose/bin:$PATH
 }
 
 # built PROFILE [OPTION...]: builds the workspace and prints the binary's path.

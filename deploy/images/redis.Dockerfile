@@ -1,1 +1,1 @@
-FROM redis:8-alpine
+FROM redis:8.12.0-alpine
