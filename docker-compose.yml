@@ -148,7 +148,8 @@ services:
   model:
     image: guildhall-model
     build: { context: deploy/images, dockerfile: model.Dockerfile }
-    command: [--model, /model.gguf, --host, 0.0.0.0, --port, "8080", --ctx-size, "4096", --parallel, "1"]
+    # With --jinja, the model's own template lays out the prompt, which tool calls need.
+    command: [--model, /model.gguf, --host, 0.0.0.0, --port, "8080", --jinja, --ctx-size, "8192", --parallel, "1"]
     restart: unless-stopped
     # It listens before it has loaded the model. bash is the one client that both of its images have.
     healthcheck:
@@ -160,7 +161,11 @@ services:
   # Waits until a message can be answered, and says how to send one.
   welcome:
     <<: *container
-    command: [welcome, --host, "${GUILDHALL_BIND:-127.0.0.1}"]
+    entrypoint: [entrypoint, sh, -c, 'guildhall welcome --host "$$0" && exec "$$@"', "${GUILDHALL_BIND:-127.0.0.1}"]
+    # It stays afterwards, because `up --wait` takes a container that has ended for a failure. `run welcome true` ends.
+    # /dev/shm is empty at every start, so the mark can't be left from an earlier one.
+    command: [sh, -c, "touch /dev/shm/welcomed && exec sleep infinity"]
+    healthcheck: { test: [CMD, test, -e, /dev/shm/welcomed], interval: 5s, start_period: 3m }
     volumes: [*home-read-only]
     depends_on:
       gateway: { condition: service_started }

@@ -54,7 +54,7 @@ impl Compose {
         let scale = format!("runtime={runtimes}");
         let up = ["up", "--detach", "--no-build", "--scale", &scale, "runtime-port"];
         self.compose(&[&up, &ROLES[..], more].concat()).await.ok();
-        self.compose(&["run", "--rm", "--no-deps", "-T", "welcome"]).await.ok().stdout
+        self.compose(&["run", "--rm", "--no-deps", "-T", "welcome", "true"]).await.ok().stdout
     }
 
     pub async fn compose(&self, arguments: &[&str]) -> Output {
