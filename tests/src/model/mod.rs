@@ -1,32 +1,43 @@
 //! A scripted model that speaks the providers' real wire formats, and refuses what they would refuse.
+//!
+//! The generic paths are as lenient as a plain compatible server. Under [`FakeModel::url_of`] it is one provider,
+//! with that provider's rules, stream and errors.
 
 mod anthropic;
+mod dialect;
+mod embeddings;
+mod errors;
+mod family;
 mod gemini;
+mod ledger;
+mod listing;
 mod ollama;
 mod openai;
+mod provider;
 mod reply;
 mod request;
 mod responses;
+mod rules;
+mod seal;
+mod server;
+#[cfg(test)]
+mod tests;
 mod wire;
 
 use std::collections::VecDeque;
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 
-use axum::extract::{DefaultBodyLimit, State};
-use axum::http::{HeaderMap, StatusCode, Uri};
-use axum::response::{IntoResponse, Response};
+use axum::Router;
+use axum::extract::DefaultBodyLimit;
 use axum::serve::ListenerExt;
-use axum::{Json, Router};
-use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
+use self::ledger::Ledger;
 pub use self::reply::{Gate, Reply};
 pub use self::request::{Message, ModelRequest};
-use self::wire::Wire;
+use self::server::answer;
 use crate::eventually;
-
-const MAX_RECORDED: usize = 50_000;
 
 type Responder = dyn Fn(&ModelRequest) -> Reply + Send + Sync;
 
@@ -37,6 +48,8 @@ struct Mind {
     requests: Vec<ModelRequest>,
     embedded: Vec<String>,
     violations: Vec<String>,
+    served: Option<Vec<String>>,
+    ledger: Ledger,
 }
 
 /// Answers from its script while that lasts, then by its responder, else with "ok".
@@ -74,7 +87,23 @@ impl FakeModel {
         format!("http://{}", self.address)
     }
 
-    /// The texts that were sent to `/v1/embeddings`, which takes nothing from the script.
+    /// The base URL under which it behaves as this provider.
+    pub fn url_of(&self, provider: &str) -> String {
+        assert!(provider::exists(provider), "there is no fake of {provider}");
+        let version = match provider {
+            "google" => "/v1beta",
+            "ollama" => "",
+            _ => "/v1",
+        };
+        format!("{}/{provider}{version}", self.origin())
+    }
+
+    /// Sets what the listings of models show. Until then the list is empty, and any model asked for by id exists.
+    pub fn serve_only(&self, ids: &[&str]) {
+        self.mind.lock().unwrap().served = Some(ids.iter().map(|id| (*id).to_owned()).collect());
+    }
+
+    /// The texts that were sent to be embedded, which takes nothing from the script.
     pub fn embedded(&self) -> Vec<String> {
         self.mind.lock().unwrap().embedded.clone()
     }
@@ -103,41 +132,8 @@ impl FakeModel {
         self.requests()
     }
 
-    /// Why requests were refused. A stack asserts that there are none.
+    /// Why requests were refused, or would have gone wrong in silence. A stack asserts that there are none.
     pub fn violations(&self) -> Vec<String> {
         self.mind.lock().unwrap().violations.clone()
     }
-}
-
-async fn answer(
-    State(mind): State<Arc<Mutex<Mind>>>,
-    uri: Uri,
-    headers: HeaderMap,
-    Json(body): Json<Value>,
-) -> Response {
-    if uri.path() == "/v1/embeddings" {
-        let texts = openai::texts_to_embed(&body);
-        let embeddings = openai::embeddings(&body["model"], &texts);
-        mind.lock().unwrap().embedded.extend(texts);
-        return Json(embeddings).into_response();
-    }
-    let Some(wire) = Wire::of(uri.path()) else { return StatusCode::NOT_FOUND.into_response() };
-    let (request, complaint) = ModelRequest::read(&wire, uri.path(), headers, body);
-    let reply = decide(&mind, &request, complaint);
-    reply.wait().await;
-    wire.respond(&request, &reply)
-}
-
-fn decide(mind: &Mutex<Mind>, request: &ModelRequest, complaint: Option<String>) -> Reply {
-    let mut mind = mind.lock().unwrap();
-    if mind.requests.len() < MAX_RECORDED {
-        mind.requests.push(request.clone());
-    }
-    if let Some(violation) = complaint.or_else(|| (!request.stream).then(|| "this model only streams".to_owned())) {
-        mind.violations.push(violation.clone());
-        return Reply::error(400).saying(&violation);
-    }
-    let (scripted, responder) = (mind.script.pop_front(), mind.responder.clone());
-    drop(mind);
-    scripted.or_else(|| Some(responder?(request))).unwrap_or_else(|| Reply::text("ok"))
 }

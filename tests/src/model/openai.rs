@@ -1,16 +1,11 @@
-//! The chat-completions wire, and embeddings beside it.
-
-use std::hash::{DefaultHasher, Hash, Hasher};
+//! The chat-completions wire. What differs between its providers is in `dialect`.
 
 use serde_json::{Value, json};
 
-use super::wire::{EVENT_STREAM, Frames, Wire, data, error_object, halves, list, require, string};
-use super::{Message, ModelRequest, Reply};
+use super::wire::{Frames, Wire, data, halves, list, require, string, with};
+use super::{Message, ModelRequest, Reply, dialect, errors, family, gemini};
 
-pub const WIRE: Wire = Wire { read, write, error: error_object, content_type: EVENT_STREAM };
-const DIMENSIONS: usize = 64;
-
-fn read(request: &mut ModelRequest) -> Result<(), String> {
+pub fn read(request: &mut ModelRequest) -> Result<(), String> {
     let body = &request.body;
     let message = |message: &Value| {
         let ids = list(&message["tool_calls"]).map(|call| &call["id"]).chain(message.get("tool_call_id"));
@@ -18,6 +13,7 @@ fn read(request: &mut ModelRequest) -> Result<(), String> {
             role: string(&message["role"]),
             text: string(&message["content"]),
             call_ids: ids.map(string).collect(),
+            state: dialect::returned(&request.provider, message),
         }
     };
     request.messages = list(&body["messages"]).map(message).collect();
@@ -26,59 +22,69 @@ fn read(request: &mut ModelRequest) -> Result<(), String> {
     require(body["tools"] != json!([]), "tools must not be empty")
 }
 
-fn write(request: &ModelRequest, reply: &Reply) -> Frames {
-    let object = |choices: Value, usage: Value| {
+pub fn write(request: &ModelRequest, reply: &Reply) -> Frames {
+    let provider = request.provider.as_str();
+    let object = |choices: Value| {
         let (kind, model) = ("chat.completion.chunk", &request.model);
-        data(
-            json!({ "id": "chatcmpl-1", "object": kind, "created": 1, "model": model, "choices": choices, "usage": usage }),
-        )
+        json!({ "id": "chatcmpl-1", "object": kind, "created": 1, "model": model, "choices": choices })
     };
-    let chunk = |delta: Value, finish: Option<&str>| {
-        object(json!([{ "index": 0, "delta": delta, "finish_reason": finish }]), Value::Null)
-    };
+    let choice =
+        |delta: Value, end: Option<&str>| object(json!([{ "index": 0, "delta": delta, "finish_reason": end }]));
+    let chunk = |delta: Value| data(choice(delta, None));
     let (first, second) = halves(&reply.text);
-    let mut rest = vec![chunk(json!({ "content": second }), None)];
-    for (index, call) in reply.calls.iter().enumerate() {
-        let (start, end) = halves(&call.arguments);
-        let function = json!({ "name": call.name, "arguments": start });
-        let pieces = [
-            json!({ "index": index, "id": call.id, "type": "function", "function": function }),
-            json!({ "index": index, "function": { "arguments": end } }),
-        ];
-        rest.extend(pieces.map(|piece| chunk(json!({ "tool_calls": [piece] }), None)));
+    let (mut deltas, owed) = dialect::reasoning(request, reply);
+    // Mistral's first words still come in a list when they follow its thinking (docs.mistral.ai, "Reasoning").
+    let is_listed = provider == "mistral" && reply.thinking.is_some() && !first.is_empty();
+    deltas
+        .push(json!({ "content": if is_listed { json!([{ "type": "text", "text": first }]) } else { first.into() } }));
+    deltas[0]["role"] = "assistant".into();
+    let opening = dialect::preamble(provider).into_iter().chain(deltas.into_iter().map(chunk)).collect();
+    if let Some(message) = &reply.failure {
+        let error = match provider {
+            // The error rides on a chunk that also ends the choice (the OpenRouter SDK's `ChatStreamChunk`).
+            "openrouter" => with(
+                choice(json!({ "content": "" }), Some("error")),
+                json!({ "error": { "code": 502, "message": message } }),
+            ),
+            _ => errors::body("openai", Wire::Chat, 500, message, None),
+        };
+        return Frames::failing(opening, data(error));
     }
-    let usage = json!({
-        "prompt_tokens": reply.input_tokens,
-        "completion_tokens": reply.output_tokens,
-        "total_tokens": reply.input_tokens + reply.output_tokens,
-        "prompt_tokens_details": { "cached_tokens": reply.cached_tokens },
-    });
-    rest.extend([
-        chunk(json!({}), Some(reply.finish("stop", "tool_calls", "length"))),
-        object(json!([]), usage),
-        data("[DONE]"),
-    ]);
-    Frames { opening: vec![chunk(json!({ "role": "assistant", "content": first }), None)], rest }
-}
-
-pub fn texts_to_embed(body: &Value) -> Vec<String> {
-    body["input"].as_str().map_or_else(|| list(&body["input"]).map(string).collect(), |text| vec![text.to_owned()])
-}
-
-/// Each word adds to one dimension, so texts that share words are near each other. A word is a token.
-pub fn embeddings(model: &Value, texts: &[String]) -> Value {
-    let embedding = |(index, text): (usize, &String)| {
-        let mut vector = vec![0_f32; DIMENSIONS];
-        for word in
-            text.to_lowercase().split(|character: char| !character.is_alphanumeric()).filter(|it| !it.is_empty())
-        {
-            let mut hasher = DefaultHasher::new();
-            word.hash(&mut hasher);
-            vector[hasher.finish() as usize % DIMENSIONS] += 1.0;
+    let mut rest = vec![chunk(json!({ "content": second }))];
+    for (index, call) in reply.calls.iter().enumerate() {
+        let is_whole = matches!(provider, "mistral" | "groq" | "xai" | "zai" | "google");
+        let (start, end) = if is_whole { (call.arguments.as_str(), "") } else { halves(&call.arguments) };
+        let function = json!({ "name": call.name, "arguments": start });
+        let mut head = json!({ "index": index, "id": call.id, "type": "function", "function": function });
+        if provider == "google" && index == 0 && family::signs_calls(&request.model) {
+            head["extra_content"] = json!({ "google": { "thought_signature": gemini::signature_of(call) } });
         }
-        json!({ "object": "embedding", "index": index, "embedding": vector })
+        let tail = (!is_whole).then(|| json!({ "index": index, "function": { "arguments": end } }));
+        rest.extend([head].into_iter().chain(tail).map(|piece| chunk(json!({ "tool_calls": [piece] }))));
+    }
+    let mut last = choice(json!({}), Some(reply.finish("stop", "tool_calls", "length")));
+    let usage = dialect::usage(provider, reply);
+    let is_asked = request.body["stream_options"]["include_usage"] == true;
+    // Most providers send usage only when asked, in a chunk with no choices. The others put it on the last choice
+    // (api-docs.deepseek.com, "Chat Completions API"; the chunk types of the Mistral and Groq SDKs).
+    let comes_apart = match provider {
+        "" | "openrouter" => true,
+        "deepseek" | "mistral" | "zai" => {
+            last["usage"] = usage.clone();
+            false
+        }
+        "moonshot" => {
+            last["choices"][0]["usage"] = usage.clone();
+            is_asked
+        }
+        "groq" => {
+            last["x_groq"] = json!({ "id": "req_1", "usage": usage });
+            is_asked
+        }
+        _ => is_asked,
     };
-    let tokens: usize = texts.iter().map(|text| text.split_whitespace().count()).sum();
-    let data: Vec<Value> = texts.iter().enumerate().map(embedding).collect();
-    json!({ "object": "list", "model": model, "data": data, "usage": { "prompt_tokens": tokens, "total_tokens": tokens } })
+    rest.push(data(last));
+    rest.extend(comes_apart.then(|| data(with(object(json!([])), json!({ "usage": usage })))));
+    rest.push(data("[DONE]"));
+    Frames { opening, rest, owed }
 }

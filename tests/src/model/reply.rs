@@ -11,6 +11,13 @@ pub struct Reply {
     pub(super) status: u16,
     pub(super) text: String,
     pub(super) calls: Vec<Call>,
+    pub(super) thinking: Option<String>,
+    pub(super) usd: Option<f64>,
+    /// The message of an error that ends the stream.
+    pub(super) failure: Option<String>,
+    /// An error's whole body, in place of the provider's usual one.
+    pub(super) body: Option<Value>,
+    stop_word: Option<String>,
     pub(super) retry_after: Option<u64>,
     pub(super) input_tokens: u64,
     pub(super) output_tokens: u64,
@@ -60,6 +67,11 @@ impl Reply {
             status: 200,
             text: text.into(),
             calls: Vec::new(),
+            thinking: None,
+            usd: None,
+            failure: None,
+            body: None,
+            stop_word: None,
             retry_after: None,
             input_tokens: 10,
             output_tokens: 2,
@@ -90,6 +102,32 @@ impl Reply {
 
     pub fn error(status: u16) -> Self {
         Self { status, ..Self::text("a scripted failure") }
+    }
+
+    /// An error with exactly this body.
+    pub fn error_body(status: u16, body: Value) -> Self {
+        Self { body: Some(body), ..Self::error(status) }
+    }
+
+    /// Reasons first, in the provider's own form. Recent Claude, GPT and Gemini models show the words only when
+    /// the request asks for a summary. Otherwise they give their opaque state alone.
+    pub fn thinking(self, text: &str) -> Self {
+        Self { thinking: Some(text.to_owned()), ..self }
+    }
+
+    /// Ends with this word in place of the wire's own. On Responses it is the reason for being incomplete.
+    pub fn stopping(self, reason: &str) -> Self {
+        Self { stop_word: Some(reason.to_owned()), ..self }
+    }
+
+    /// The status is 200, and a server's error follows the first half of the text.
+    pub fn failing_in_stream(self, message: &str) -> Self {
+        Self { failure: Some(message.to_owned()), ..self }
+    }
+
+    /// The cost in the usage, for the providers that report one.
+    pub fn costing(self, usd: f64) -> Self {
+        Self { usd: Some(usd), ..self }
     }
 
     /// Text beside a call, or an error's message.
@@ -134,12 +172,37 @@ impl Reply {
     }
 
     /// A wire's word for how it ended.
-    pub(super) fn finish<'a>(&self, with_text: &'a str, with_calls: &'a str, when_cut: &'a str) -> &'a str {
-        match (self.is_cut, self.calls.is_empty()) {
-            (true, _) => when_cut,
-            (_, true) => with_text,
-            (_, false) => with_calls,
+    pub(super) fn finish<'a>(&'a self, with_text: &'a str, with_calls: &'a str, when_cut: &'a str) -> &'a str {
+        match (&self.stop_word, self.is_cut, self.calls.is_empty()) {
+            (Some(word), ..) => word,
+            (_, true, _) => when_cut,
+            (.., true) => with_text,
+            (.., false) => with_calls,
         }
+    }
+
+    /// Half of the output is reasoning, so that a client which misses a separate count of it comes out short.
+    pub(super) fn reasoning_tokens(&self) -> u64 {
+        if self.thinking.is_some() { self.output_tokens / 2 } else { 0 }
+    }
+
+    /// xAI counts ten billion ticks to the dollar (docs.x.ai, "Cost Tracking").
+    pub(super) fn ticks(&self) -> Option<u64> {
+        self.usd.map(|usd| (usd * 1e10).round() as u64)
+    }
+
+    /// Gives the calls ids in the provider's own style, which another provider may not take.
+    pub(super) fn in_style_of(mut self, provider: &str) -> Self {
+        for call in &mut self.calls {
+            let number = call.id.trim_start_matches("call_");
+            call.id = match provider {
+                "anthropic" => format!("toolu_{number}"),
+                "mistral" => format!("c{number:0>8}"),
+                "moonshot" => format!("functions.{}:{number}", call.name),
+                _ => continue,
+            };
+        }
+        self
     }
 
     pub(super) async fn wait(&self) {

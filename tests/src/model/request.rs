@@ -3,10 +3,13 @@
 use axum::http::HeaderMap;
 use serde_json::Value;
 
+use super::provider;
 use super::wire::{Wire, string};
 
 #[derive(Debug, Clone, Default)]
 pub struct ModelRequest {
+    /// The provider whose address was called. It is empty on the generic paths.
+    pub provider: String,
     pub path: String,
     pub headers: HeaderMap,
     pub body: Value,
@@ -28,24 +31,38 @@ pub struct Message {
     pub text: String,
     /// The ids of the calls that an assistant's message makes, or that of the call a tool's message answers.
     pub call_ids: Vec<String>,
+    /// The reasoning and signatures that came back with an assistant's message, each from its documented place.
+    pub(super) state: Vec<String>,
 }
 
 impl Message {
     pub(super) fn new(role: &str, text: String, call_ids: Vec<String>) -> Self {
-        Self { role: role.to_owned(), text, call_ids }
+        Self { role: role.to_owned(), text, call_ids, state: Vec::new() }
     }
 }
 
 impl ModelRequest {
     /// The request, and what the provider would refuse it for.
-    pub(super) fn read(wire: &Wire, path: &str, headers: HeaderMap, body: Value) -> (Self, Option<String>) {
+    pub(super) fn read(
+        wire: Wire,
+        provider: &str,
+        path: &str,
+        headers: HeaderMap,
+        body: Value,
+    ) -> (Self, Option<String>) {
         let (model, stream) = (string(&body["model"]), body["stream"] == true);
-        let mut request = Self { path: path.to_owned(), headers, body, model, stream, ..Self::default() };
-        let complaint = (wire.read)(&mut request).err();
+        let (provider, path) = (provider.to_owned(), path.to_owned());
+        let mut request = Self { provider, path, headers, body, model, stream, ..Self::default() };
+        let complaint = wire.read(&mut request).err();
         let system = request.messages.extract_if(.., |message| matches!(&*message.role, "system" | "developer"));
         request.system = system.map(|message| message.text).collect::<Vec<_>>().join("\n");
         let complaint = complaint.or_else(|| request.unpaired());
         (request, complaint)
+    }
+
+    /// The key that it was sent, from whichever header. It is empty if there was none.
+    pub fn key(&self) -> &str {
+        provider::KEY_HEADERS.iter().find_map(|name| provider::key_in(&self.headers, name)).unwrap_or_default()
     }
 
     /// The texts of the messages, in order.
@@ -95,7 +112,7 @@ mod tests {
     use super::*;
 
     fn unpaired(messages: &[&Value]) -> Option<String> {
-        ModelRequest::read(&crate::model::openai::WIRE, "", HeaderMap::new(), json!({ "messages": messages })).1
+        ModelRequest::read(Wire::Chat, "", "", HeaderMap::new(), json!({ "messages": messages })).1
     }
 
     #[test]
