@@ -149,7 +149,7 @@ services:
     image: guildhall-model
     build: { context: deploy/images, dockerfile: model.Dockerfile }
     # With --jinja, the model's own template lays out the prompt, which tool calls need.
-    command: [--model, /model.gguf, --host, 0.0.0.0, --port, "8080", --jinja, --ctx-size, "8192", --parallel, "1"]
+    command: [--model, /model.gguf, --host, 0.0.0.0, --port, "8080", --jinja, --temp, "0", --ctx-size, "8192", --parallel, "1"]
     restart: unless-stopped
     # It listens before it has loaded the model. bash is the one client that both of its images have.
     healthcheck:

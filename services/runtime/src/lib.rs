@@ -24,6 +24,7 @@ use tonic::service::Routes;
 
 use crate::guard::leaks::LeakWatch;
 use crate::models::Models;
+pub use crate::models::probe::{check_models, test_model_alone};
 use crate::peers::Peers;
 use crate::service::Service;
 use crate::sessions::Sessions;
@@ -61,12 +62,14 @@ pub async fn run(context: Context) -> Result<(), StartError> {
         feed: feed.clone(),
     });
 
+    let sweeping = tokio::spawn(budget::abandoned::sweep(store.clone()));
     let service = Service::new(runtime.clone());
     let routes = Routes::new(RuntimeServiceServer::new(service).max_decoding_message_size(MAX_FILE_MESSAGE_BYTES));
     let take = move |job| turn::take(runtime.clone(), job);
     let worker = Worker::new(store, Queue::SESSIONS, capacity as usize, agents_served(context.agents, feed), take);
     let working = tokio::spawn(worker.run(context.shutdown.clone()));
     context.server.serve(routes).await?;
+    sweeping.abort();
     working.await.map_err(StartError::service)
 }
 

@@ -57,7 +57,7 @@ impl Peers {
             return Ok(known.clone());
         }
         let listed = patiently(|| async { self.clients.tools().list_tools(request.clone()).await }).await?;
-        let toolset = Arc::new(Toolset::new(&listed.tools));
+        let toolset = Arc::new(Toolset::listed(&listed.tools));
         if listed.config_version == config_version && !listed.partial {
             let mut toolsets = self.toolsets.lock();
             toolsets.retain(|(version, _), _| *version >= config_version);

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use guildhall_config::catalogue::PROVIDERS;
+use guildhall_config::catalogue::key_variables;
 use guildhall_store::Snapshot;
 use regex::Regex;
 use secrecy::ExposeSecret;
@@ -31,8 +31,8 @@ impl Redactor {
         let whole = secrets.iter().filter_map(|secret| Some(env.resolve(secret).ok()?.expose_secret().to_owned()));
         // In `Bearer ${KEY}` the key alone is the secret.
         let parts = secrets.iter().flat_map(|secret| secret.variables());
-        let implied = PROVIDERS.iter().filter_map(|provider| provider.key_variable).chain(OWN_VARIABLES);
-        let values = parts.chain(implied.map(String::from)).filter_map(|name| env.get(&name));
+        let implied = key_variables().chain(OWN_VARIABLES.map(String::from));
+        let values = parts.chain(implied).filter_map(|name| env.get(&name));
         let redis =
             env.get("GUILDHALL_REDIS_URL").and_then(|url| Some(url::Url::parse(&url).ok()?.password()?.to_owned()));
         Self::new(whole.chain(values).chain(redis))

@@ -11,6 +11,7 @@ mod operator;
 mod providers;
 mod queue_modes;
 mod rooms;
+mod sdk_types;
 mod unattended;
 
 use guildhall_proto::common::{ApiRequest, Event, Peer, PeerKind, Sender, TurnResult};

@@ -185,7 +185,10 @@ async fn a_model_that_cannot_be_used_is_refused_with_the_remedy() {
     for (agent, _, remedy) in cases {
         let answer = stack.say(agent, "hi").await;
         assert!(answer.status == 422 && answer.text.contains(remedy), "{answer:?}");
-        let checked = runtime(&stack).check_models(CheckModelsRequest { agent_id: agent.to_owned() }).await.unwrap();
+        let checked = runtime(&stack)
+            .check_models(CheckModelsRequest { agent_id: agent.to_owned(), ask_providers: false })
+            .await
+            .unwrap();
         assert!(checked.get_ref().models[0].problem.contains(remedy));
     }
     assert!(stack.model.requests().is_empty());

@@ -67,6 +67,7 @@ async fn compose_carries_a_discord_article_through_six_services_in_one_trace() {
         let health = async || docker(&["inspect", "--format", "{{.State.Health.Status}}", &container]).await.stdout;
         eventually("a passing health check", async || health().await.trim() == "healthy").await;
     }
+    stack.compose(&["up", "--detach", "--no-build", "--no-deps", "--wait", "welcome"]).await.ok();
     files_are_reached_however_their_paths_are_written(&stack).await;
     stack.compose(&["down", "--volumes"]).await.ok();
     assert!(stack.home().join("workspaces/assistant/SOUL.md").exists());

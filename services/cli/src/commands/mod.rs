@@ -4,6 +4,7 @@ mod channels;
 mod config;
 mod guild;
 mod memory;
+mod models;
 mod operate;
 mod routing;
 mod run;
@@ -24,6 +25,9 @@ pub enum Command {
     Operate(operate::Command),
     #[command(flatten)]
     Config(config::Command),
+    /// List models, try one, or update the catalogue
+    #[command(subcommand)]
+    Models(models::Command),
     #[command(flatten)]
     Routing(routing::Command),
     #[command(flatten)]
@@ -47,6 +51,7 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
         Command::Run(command) => run::run(command, cli).await,
         Command::Operate(command) => operate::run(command, cli).await,
         Command::Config(command) => config::run(command, cli).await,
+        Command::Models(command) => models::run(command, cli).await,
         Command::Routing(command) => routing::run(command, cli).await,
         Command::Channels(command) => channels::run(command, cli).await,
         Command::Sessions(command) => sessions::run(command, cli).await,

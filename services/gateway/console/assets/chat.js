@@ -36,6 +36,7 @@ async function listen(response, preview) {
     const follows = isAtEnd();
     if (news.text) preview.append(news.text);
     if (news.void) preview.replaceChildren();
+    if (news.notice) preview.before(make("p", "hint", news.notice));
     if (news.tool) preview.before(make("code", "", news.tool));
     // The server has made this from the Markdown, and escaped it.
     if ("reply" in news) preview.outerHTML = news.reply;

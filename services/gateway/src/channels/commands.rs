@@ -20,6 +20,7 @@ const CHAT: &[Command] = &[
     command("stop", "Stop the reply that is being written", ""),
     command("status", "Show how things stand", "A submission's id, in a guild"),
     command("compact", "Summarise the conversation so far", "What the summary must keep"),
+    command("continue", "Go on with a turn that stopped at a limit", "How many more dollars it may spend"),
     command("whoami", "Show your id and this room's", ""),
     command("why", "Explain what became of a message", "The message's link or id"),
     command("approve", "Approve a waiting request", "The request's code"),

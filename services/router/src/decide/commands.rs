@@ -39,6 +39,7 @@ impl ChatCommand {
             "stop" => ("stop", Handler::Session),
             "status" => ("status", Handler::Session),
             "compact" => ("compact", Handler::Session),
+            "continue" => ("continue", Handler::Session),
             "approve" => ("approve", Handler::Approvals),
             "deny" => ("deny", Handler::Approvals),
             "why" => ("why", Handler::Why),
@@ -52,8 +53,12 @@ impl ChatCommand {
         self.name == "stop"
     }
 
+    pub fn is_continue(&self) -> bool {
+        self.name == "continue"
+    }
+
     pub fn is_for_owners(&self) -> bool {
-        matches!(self.handler, Handler::Approvals | Handler::Why)
+        matches!(self.handler, Handler::Approvals | Handler::Why) || self.is_continue()
     }
 }
 

@@ -233,6 +233,9 @@ impl Planner<'_> {
 
     fn answer(&mut self, bot: Option<Bot>, reason: &'static str) -> Planned {
         let config = self.rules.config();
+        if let Some(command) = self.command.clone() {
+            self.check_owner(&command)?;
+        }
         let is_stop = self.command.as_ref().is_some_and(ChatCommand::is_stop);
         if let Some(bot) = bot.filter(|_| !is_stop) {
             self.check_rate(bot)?;
@@ -246,13 +249,19 @@ impl Planner<'_> {
         Ok((Action::Answer(self.command.take()), reason))
     }
 
-    fn command_for_code(&mut self, command: ChatCommand) -> Planned {
+    fn check_owner(&mut self, command: &ChatCommand) -> Result<(), Refused> {
         let name = command.name;
         if command.is_for_owners() && !is_from_owner(self.rules.config(), self.event) {
             let (detail, fix) =
                 (format!("only an owner can use /{name}"), format!("add {:?} to owners", self.event.person()));
             return Err(self.steps.refuse("command", "not-owner", || ("owners".to_owned(), detail, fix)));
         }
+        Ok(())
+    }
+
+    fn command_for_code(&mut self, command: ChatCommand) -> Planned {
+        self.check_owner(&command)?;
+        let name = command.name;
         let path = if command.is_for_owners() { "owners" } else { "" };
         self.steps.pass("command", || (path.to_owned(), format!("/{name} needs no agent")));
         Ok((Action::Command(command), "command"))

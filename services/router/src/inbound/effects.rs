@@ -5,10 +5,10 @@ use std::time::Duration;
 use guildhall_proto::common::{Address, Event, Outbound, OwnerCommand, Turn};
 use guildhall_proto::router::{Assignment, HistoryEntry};
 use guildhall_store::redis::{self, Cmd};
-use guildhall_store::{Commit, Queue, StoreError, session_lane};
+use guildhall_store::{Commit, Queue, StoreError, session_id, session_lane};
 
 use super::known::{Known, rate_key, streak_key, told_key};
-use super::replies;
+use super::{continuation, replies};
 use crate::decide::{API, Action, ChatCommand, EventExt, Handler, Plan, is_from_owner, seats, through_account};
 use crate::records::history::{History, Reader, said};
 use crate::records::messages::{self, Standing};
@@ -69,6 +69,7 @@ impl Effects<'_> {
         let reads_history = !event.is_direct() && command.is_none_or(|command| command.name == "new");
         let history = History::of(&event.channel, event.peer_id());
         let history = if reads_history { history.read(&self.router.store).await? } else { history };
+        let mut may_resume = command.is_some_and(ChatCommand::is_continue);
         for assignment in &plan.decision.assignments {
             let Assignment { agent_id, account_id, .. } = assignment;
             let reader = Reader { agent_id, account_id, in_text: std::slice::from_ref(&event.message_id) };
@@ -77,6 +78,14 @@ impl Effects<'_> {
             if command.is_none() {
                 turn.room_history = unseen;
                 guild::brief(config, event, &self.router.clients, &mut turn).await;
+            }
+            if may_resume
+                && let Some(resumed) = continuation::resume(&self.router.store, config, &mut self.commit, &turn).await?
+            {
+                if session_id(&resumed) != session_id(&turn) {
+                    self.post(&format!("{} goes on where it stopped.", resumed.agent_id));
+                }
+                (turn, may_resume) = (resumed, false);
             }
             if command.is_none_or(|command| !command.is_stop()) {
                 self.commit.expect_room(&session_lane(&turn), config.inbox_cap());

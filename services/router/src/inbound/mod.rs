@@ -1,5 +1,6 @@
 //! Taking a message in: decide, then store the decision and all that follows from it in one commit.
 
+mod continuation;
 mod effects;
 mod known;
 mod replies;
@@ -36,6 +37,7 @@ impl Router {
             let mut plan = plan(&rules, event, &known.facts);
             let standing = standing_of(&plan.action);
             if standing <= known.stored.standing {
+                self.retry_failed_turns(event, known.stored.record.as_ref(), rules.config().inbox_cap()).await?;
                 return self.note_copy(event, &plan, known.stored.record).await;
             }
             let effects = Effects { router: self, rules: &rules, event, known: &known, commit: Commit::new() };
@@ -55,6 +57,15 @@ impl Router {
             }
         }
         Err(too_contended())
+    }
+
+    /// An API caller who repeats a message wants its answer. A platform's repeat is only a second copy.
+    async fn retry_failed_turns(&self, event: &Event, first: Option<&MessageRecord>, cap: usize) -> Result<(), Status> {
+        let decision = first.filter(|_| event.channel == API).and_then(|record| record.decision.as_ref());
+        for assignment in decision.into_iter().flat_map(|decision| &decision.assignments) {
+            self.store.retry_if_failed(&assignment.turn_id, cap).await.map_err(store_status)?;
+        }
+        Ok(())
     }
 
     /// A copy that changes nothing is only recorded.

@@ -24,6 +24,7 @@ use serde_json::Value;
 
 pub use self::effects::effects;
 pub use self::finding::{Finding, Severity};
+pub use self::names::ending_models;
 pub use self::places::is_platform_id;
 pub use self::tools::is_foreign_tool;
 pub use self::workflows::workflow_agents;

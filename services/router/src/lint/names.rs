@@ -2,11 +2,14 @@
 
 use std::collections::HashSet;
 
-use guildhall_config::catalogue::DEMO_MODEL;
+use guildhall_config::catalogue::{DEMO_MODEL, Dialect, PriceSource};
 use guildhall_config::{Config, Document, Embeddings, ModelChoice};
+use jiff::civil::Date;
 
 use super::Finding;
 use crate::decide::{API, Bot, PLATFORMS};
+
+const ENDING_NOTICE_DAYS: i32 = 30;
 
 pub(super) fn check(document: &Document) -> Vec<Finding> {
     let config = &document.config;
@@ -45,26 +48,60 @@ fn variables(document: &Document) -> Vec<Finding> {
 }
 
 fn model(document: &Document, path: String, name: &str) -> Option<Finding> {
-    match document.config.model(name) {
-        _ if name.contains("${") || name == DEMO_MODEL => None,
-        // The usual fix spells the name out in parts, which could not be concealed.
-        Err(unknown) if document.conceal(name) != name => {
-            let hint = unknown.nearest.map(|it| format!("did you mean {it:?}? If not, ")).unwrap_or_default();
-            let fix = format!("{hint}declare that variable's model in models.providers, with its cost");
-            Some(Finding::warning("unknown-model", path, format!("there is no model {name:?}"), fix))
-        }
-        Err(unknown) => {
-            Some(Finding::warning("unknown-model", path, format!("there is no model {name:?}"), unknown.fix()))
-        }
-        Ok(model) if model.cost.is_none() => {
-            let fix = format!(
-                "add cost: {{ input: ..., output: ... }} to it in models.providers.{}.models; 0 is free",
-                model.provider
-            );
-            Some(Finding::warning("unpriced-model", path, format!("{name} has no price, so budgets refuse it"), fix))
-        }
-        Ok(_) => None,
+    if name.contains("${") || name == DEMO_MODEL {
+        return None;
     }
+    let config = &document.config;
+    // The usual fixes spell the name out in parts, which could not be concealed.
+    let is_concealed = document.conceal(name) != name;
+    let model = match config.model(name, document.env()) {
+        Ok(model) => model,
+        Err(unknown) => {
+            let fix = if is_concealed {
+                "write that variable as provider/model, with a known provider".to_owned()
+            } else {
+                unknown.fix()
+            };
+            return Some(Finding::warning("unknown-model", path, format!("there is no way to reach {name:?}"), fix));
+        }
+    };
+    let entry = if is_concealed {
+        "its provider's models".to_owned()
+    } else {
+        format!("models.providers.{}.models", model.provider)
+    };
+    let declare = format!("run `guildhall models update`, or declare it with its cost in {entry}");
+    if let Some(meant) = config.likely_meant(&model) {
+        let fix = format!("did you mean {meant:?}? If not, {declare}");
+        return Some(Finding::warning("unknown-model", path, format!("no model {name:?} is known"), fix));
+    }
+    // OpenRouter reports what each call cost.
+    let (input, output) = (model.cost.input, model.cost.output);
+    (model.price_source == PriceSource::Guessed && model.dialect != Dialect::OpenRouter).then(|| {
+        let message =
+            format!("{name} has no known price, so budgets count ${input} for a million tokens in and ${output} out");
+        Finding::warning("unpriced-model", path, message, declare)
+    })
+}
+
+/// The models in use that have ended, or soon will. It depends on the day, so it is no part of [`lint`](super::lint).
+pub fn ending_models(document: &Document, today: Date) -> Vec<Finding> {
+    let (config, env) = (&document.config, document.env());
+    let named = model_names(config).into_iter().map(|(path, name)| (path, name.to_owned()));
+    let unnamed = config.agents.list.iter().filter(|agent| config.model_chain(agent).is_empty());
+    let defaults = unnamed
+        .flat_map(|agent| config.models_in(agent, env, today))
+        .map(|name| ("agents.defaults.model".to_owned(), name));
+    let mut seen = HashSet::new();
+    let ending = |(path, name): (String, String)| {
+        let words = document.conceal(&config.ending_of(&config.model(&name, env).ok()?, today, ENDING_NOTICE_DAYS)?);
+        let (message, fix) = words.split_once(". Name ")?;
+        Some(Finding {
+            line: document.line_of(&path),
+            ..Finding::warning("model-ends", path, message, format!("name {fix}"))
+        })
+    };
+    named.chain(defaults).filter(|entry| seen.insert(entry.clone())).filter_map(ending).collect()
 }
 
 /// Every place that names a model: its config path, and the name.

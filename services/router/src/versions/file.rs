@@ -35,7 +35,10 @@ impl ConfigFile {
 
     pub fn read(&self) -> Saved {
         let env = read_text(&self.home.env_file()).unwrap_or_default();
-        Saved { text: read_text(&self.home.config_file()), env_digest: digest(&env) }
+        // The services read `.env` and the catalogue again at each version, so a change of either must make one.
+        let updated = fs::metadata(self.home.catalogue_file()).and_then(|about| about.modified());
+        let updated = updated.map(|time| format!("{time:?}")).unwrap_or_default();
+        Saved { text: read_text(&self.home.config_file()), env_digest: digest(&(env + &updated)) }
     }
 
     pub fn workflow_agents(&self) -> Vec<String> {

@@ -4,22 +4,37 @@ use std::time::Duration;
 
 use guildhall_config::{Agent, Config};
 use guildhall_proto::common::{Turn, Usage};
+use guildhall_proto::runtime::UsageAccount;
 use guildhall_store::{RETENTION, Store, StoreError};
 use jiff::civil::Date;
 
-use super::dollars;
+use super::{DAY_KEPT, dollars};
 use crate::prompt::system::is_room;
 
-const DAY_KEPT: Duration = Duration::from_secs(2 * 24 * 60 * 60);
 const UNTIL_MIDNIGHT: &str = " It starts again at midnight.";
 
 /// Who pays for a model call.
 pub struct Payer {
-    pub(super) agent_id: String,
+    agent_id: String,
+    /// The turn whose own steps the calls are, so that a takeover finds their holds. Empty for any other call.
+    pub turn_id: String,
     /// A room's audience, `owner` or `private`.
-    pub(super) place: String,
-    pub(super) day: Date,
+    place: String,
+    day: Date,
     pub(super) limits: Vec<Limit>,
+}
+
+/// A limit that has too little left for a call.
+#[derive(Debug, Clone)]
+pub struct Overrun {
+    /// The limit in words, such as "this turn's budget of $2.00".
+    pub budget: String,
+    /// What the person is told.
+    pub refusal: String,
+    /// An id that holds for the day, and what the owners are told.
+    pub notice: (String, String),
+    /// Set if more money would let the turn go on: the daily counter that must be raised, or empty for none.
+    pub day_budget_key: Option<String>,
 }
 
 pub(super) struct Limit {
@@ -64,7 +79,8 @@ impl Payer {
             "private".clone_into(&mut payer.place);
         }
         let key = format!("spend:turn:{}", root_id.unwrap_or(&turn.id));
-        payer.add(key, Scope::Turn { agent: root_agent.id.clone() }, Some(budget.usd_per_turn), budget.tokens_per_turn);
+        let usd = root.continuation.as_ref().map_or(budget.usd_per_turn, |it| it.micro_usd as f64 / 1e6);
+        payer.add(key, Scope::Turn { agent: root_agent.id.clone() }, Some(usd), budget.tokens_per_turn);
         if root_agent.id != agent.id && turn.cause.as_ref().is_some_and(|cause| cause.spawn_depth > 0) {
             payer.add_day(config, root_agent);
         }
@@ -84,11 +100,22 @@ impl Payer {
     /// For a call outside any turn.
     pub fn of_agent(config: &Config, agent: &Agent) -> Self {
         let day = jiff::Timestamp::now().to_zoned_datetime(config.timezone()).date();
-        let mut payer = Self { agent_id: agent.id.clone(), place: "owner".to_owned(), day, limits: Vec::new() };
+        let mut payer = Self {
+            agent_id: agent.id.clone(),
+            turn_id: String::new(),
+            place: "owner".to_owned(),
+            day,
+            limits: Vec::new(),
+        };
         payer.add_day(config, agent);
         let team = &config.agents.team_budget;
         payer.add(format!("spend:{day}:team"), Scope::Team, team.usd_per_day, team.tokens_per_day);
         payer
+    }
+
+    pub(super) fn account(&self, model: &str) -> UsageAccount {
+        let (agent_id, place) = (self.agent_id.clone(), self.place.clone());
+        UsageAccount { date: self.day.to_string(), agent_id, model: model.to_owned(), place }
     }
 
     fn add_day(&mut self, config: &Config, agent: &Agent) {
@@ -108,8 +135,8 @@ impl Payer {
 }
 
 impl Limit {
-    /// What the person is told. `is_held` says that there would be enough, but for calls that have not settled.
-    pub fn refusal(&self, is_held: bool) -> String {
+    /// `is_held` says that there would be enough, but for calls that have not settled.
+    pub fn overrun(&self, payer: &Payer, is_held: bool) -> Overrun {
         let most = self.amount();
         let (budget, renewal) = match &self.scope {
             Scope::Turn { .. } => (format!("this turn's budget of {most}"), ""),
@@ -117,15 +144,20 @@ impl Limit {
             Scope::Sender { .. } => (format!("your budget of {most} a day"), UNTIL_MIDNIGHT),
             Scope::Team => (format!("the team's budget of {most} a day"), UNTIL_MIDNIGHT),
         };
-        if is_held {
+        let refusal = if is_held {
             format!("I stopped: other calls hold what is left of {budget}. Try again in a moment.")
         } else {
             format!("I stopped: too little is left of {budget}.{renewal}")
-        }
+        };
+        let day_budget_key = match (&self.scope, self.unit) {
+            (Scope::Turn { .. }, _) => Some(String::new()),
+            (_, Unit::MicroUsd) => Some(self.key.clone()),
+            (_, Unit::Tokens) => None,
+        };
+        Overrun { budget, refusal, notice: self.notice(payer, is_held), day_budget_key }
     }
 
-    /// An id that holds for the day, and what the owners are told.
-    pub fn notice(&self, payer: &Payer, is_held: bool) -> (String, String) {
+    fn notice(&self, payer: &Payer, is_held: bool) -> (String, String) {
         let (who, period) = match &self.scope {
             Scope::Turn { agent } => (format!("A turn of {agent}"), "Turn"),
             Scope::Day { agent } => (format!("Agent {agent}"), "Day"),

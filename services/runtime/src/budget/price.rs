@@ -1,6 +1,7 @@
 //! What tokens cost. Dollars for a million tokens are also millionths of a dollar for one.
 
-use guildhall_config::Cost;
+use guildhall_config::catalogue::{Dialect, PriceSource};
+use guildhall_config::{Cost, ResolvedModel};
 use guildhall_proto::common::Usage;
 
 /// A call's tokens, as its provider counted them.
@@ -14,7 +15,7 @@ pub struct Tokens {
 }
 
 impl Tokens {
-    pub fn priced(self, cost: &Cost) -> Usage {
+    fn priced(self, cost: &Cost) -> Usage {
         let fresh = self.input.saturating_sub(self.cache_read + self.cache_write);
         let micro_usd = fresh as f64 * cost.input
             + self.cache_read as f64 * cost.cache_read.unwrap_or(cost.input)
@@ -25,7 +26,26 @@ impl Tokens {
             output_tokens: self.output,
             cached_tokens: self.cache_read,
             micro_usd: micro_usd.ceil() as u64,
+            guessed_micro_usd: 0,
         }
+    }
+}
+
+/// What a call costs. `counted` is what its provider said, and `estimate` stands in where it said nothing.
+pub fn price(model: &ResolvedModel, counted: Tokens, reported_usd: Option<f64>, estimate: Tokens) -> Usage {
+    let or_estimate = |count, estimate| if count > 0 { count } else { estimate };
+    let (input, output) = (or_estimate(counted.input, estimate.input), or_estimate(counted.output, estimate.output));
+    let usage = Tokens { input, output, ..counted }.priced(model.cost_at(input));
+    let takes_report = match model.price_source {
+        PriceSource::Declared => false,
+        PriceSource::Listed => matches!(model.dialect, Dialect::OpenRouter | Dialect::Xai),
+        PriceSource::Free | PriceSource::Guessed => true,
+    };
+    let is_guess = model.price_source == PriceSource::Guessed || (input, output) != (counted.input, counted.output);
+    match reported_usd.filter(|_| takes_report) {
+        Some(usd) => Usage { micro_usd: (usd * 1e6).round() as u64, ..usage },
+        None if is_guess => Usage { guessed_micro_usd: usage.micro_usd, ..usage },
+        None => usage,
     }
 }
 
@@ -39,6 +59,7 @@ pub fn add_usage(total: &mut Usage, more: &Usage) {
     total.output_tokens += more.output_tokens;
     total.cached_tokens += more.cached_tokens;
     total.micro_usd += more.micro_usd;
+    total.guessed_micro_usd += more.guessed_micro_usd;
 }
 
 /// `$2.00`, `$0.0042`.
@@ -57,5 +78,14 @@ mod tests {
         let tokens = Tokens { input: 1_300, cache_read: 1_000, cache_write: 200, output: 10 };
         assert_eq!(tokens.priced(&cost).micro_usd, 300 + 250 + 750 + 150);
         assert_eq!(input_ceiling(&cost), 3.75);
+    }
+
+    #[test]
+    fn a_long_request_is_priced_whole_at_its_tier() {
+        let cost = |input| Cost { input, ..Cost::default() };
+        let tiers = vec![guildhall_config::catalogue::PriceTier { above: 1_000, cost: cost(2.0) }];
+        let model = ResolvedModel { cost: cost(1.0), tiers, ..ResolvedModel::default() };
+        let of = |input| price(&model, Tokens { input, ..Tokens::default() }, None, Tokens::default()).micro_usd;
+        assert_eq!([of(1_000), of(1_001)], [1_000, 2_002]);
     }
 }

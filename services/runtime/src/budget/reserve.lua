@@ -1,22 +1,25 @@
 -- Holds a model call's upper bound against every limit, or against none.
--- ARGV: the longest and the shortest answer in tokens, whether the caller can wait, how many times the amount must be
--- free, the provider's pace key and its requests a minute (0 is no cap); then for each limit: key, field, most, seconds
--- to keep, base, rate for each token.
--- A field counts what is spent or held; `<field>:held` counts what is held.
--- Returns {'held', answer tokens}, {'over', which limit}, {'busy', 0} or {'paced', milliseconds}.
+-- ARGV: the longest and the shortest answer in tokens; whether the caller can wait; how many times the amount must be
+-- free; the tokens of a last step's answer that must stay affordable (0 is no last step); the provider's pace key and
+-- its requests a minute (0 is no cap); the hold's owner, id, record and lifetime in seconds; then for each limit: key,
+-- field, most, seconds to keep, base, rate for each token.
+-- A field counts what is spent or held, `<field>:held` what is held, and `<field>:extra` what owners added to the limit.
+-- Returns {'held', answer tokens}, {'over', which limit}, {'low', which limit}, {'busy', 0} or {'paced', milliseconds}.
 local tokens, shortest, can_wait = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3] == '1'
-local headroom, pace, per_minute = tonumber(ARGV[4]), ARGV[5], tonumber(ARGV[6])
+local headroom, last_step, pace, per_minute = tonumber(ARGV[4]), tonumber(ARGV[5]), ARGV[6], tonumber(ARGV[7])
+local owner, id, record, lifetime = ARGV[8], ARGV[9], ARGV[10], tonumber(ARGV[11])
 local MINUTE = 60000
 
 local limits = {}
-for at = 7, #ARGV, 6 do
+for at = 12, #ARGV, 6 do
   local limit = {key = ARGV[at], field = ARGV[at + 1], kept = ARGV[at + 3]}
   limit.base, limit.rate = tonumber(ARGV[at + 4]), tonumber(ARGV[at + 5])
-  local taken = redis.call('HMGET', limit.key, limit.field, limit.field .. ':held')
-  limit.free = tonumber(ARGV[at + 2]) - tonumber(taken[1] or 0)
+  local taken = redis.call('HMGET', limit.key, limit.field, limit.field .. ':held', limit.field .. ':extra')
+  limit.free = tonumber(ARGV[at + 2]) + tonumber(taken[3] or 0) - tonumber(taken[1] or 0)
   local left = limit.free - limit.base + (can_wait and tonumber(taken[2] or 0) or 0)
+  if last_step > 0 then left = left - limit.base - limit.rate * last_step end
   if limit.rate > 0 then tokens = math.min(tokens, math.floor(left / limit.rate)) end
-  if left < 0 or tokens < shortest then return {'over', #limits} end
+  if left < 0 or tokens < math.max(shortest, last_step) then return {last_step > 0 and 'low' or 'over', #limits} end
   limits[#limits + 1] = limit
 end
 
@@ -25,8 +28,8 @@ for index, limit in ipairs(limits) do
   if limit.amount * headroom > limit.free then return can_wait and {'busy', 0} or {'over', index - 1} end
 end
 
+local clock = redis.call('TIME')
 if per_minute > 0 then
-  local clock = redis.call('TIME')
   local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
   local oldest = redis.call('LINDEX', pace, per_minute - 1)
   if oldest and now - oldest < MINUTE then return {'paced', MINUTE - (now - oldest)} end
@@ -40,5 +43,9 @@ for _, limit in ipairs(limits) do
   redis.call('HINCRBY', limit.key, limit.field, amount)
   redis.call('HINCRBY', limit.key, limit.field .. ':held', amount)
   redis.call('EXPIRE', limit.key, limit.kept)
+end
+if #limits > 0 then
+  redis.call('HSET', 'holds:' .. owner, id, record, id .. ':tokens', tokens)
+  redis.call('ZADD', 'holds', clock[1] + lifetime, id .. ' ' .. owner)
 end
 return {'held', tokens}

@@ -4,27 +4,33 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use guildhall_proto::common::Usage;
-use guildhall_proto::runtime::{UsageDay, UsageGroup, UsageRow};
+use guildhall_proto::runtime::{UsageAccount, UsageDay, UsageGroup, UsageRow};
 use guildhall_store::redis::{self, Cmd};
 use guildhall_store::{Commit, Store, StoreError};
 use jiff::civil::Date;
 
-use super::{Payer, add_usage};
+use super::add_usage;
 
 const KEPT: Duration = Duration::from_secs(400 * 24 * 60 * 60);
 
 /// A hash of counters, each named by measure, agent, model and place, with tabs between them.
-fn key(day: Date) -> String {
+fn key(day: impl std::fmt::Display) -> String {
     format!("usage:{day}")
 }
 
-pub fn record(commit: &mut Commit, payer: &Payer, model: &str, usage: &Usage) {
-    let Usage { input_tokens, output_tokens, cached_tokens, micro_usd } = *usage;
-    let key = key(payer.day);
-    let amounts =
-        [("calls", 1), ("in", input_tokens), ("out", output_tokens), ("cached", cached_tokens), ("usd", micro_usd)];
+pub(super) fn record(commit: &mut Commit, account: &UsageAccount, usage: &Usage) {
+    let UsageAccount { date, agent_id, model, place } = account;
+    let key = key(date);
+    let amounts = [
+        ("calls", 1),
+        ("in", usage.input_tokens),
+        ("out", usage.output_tokens),
+        ("cached", usage.cached_tokens),
+        ("usd", usage.micro_usd),
+        ("guessed", usage.guessed_micro_usd),
+    ];
     for (measure, amount) in amounts.into_iter().filter(|(_, amount)| *amount > 0) {
-        commit.write(&Cmd::hincr(&key, format!("{measure}\t{}\t{model}\t{}", payer.agent_id, payer.place), amount));
+        commit.write(&Cmd::hincr(&key, format!("{measure}\t{agent_id}\t{model}\t{place}"), amount));
     }
     commit.expire(&key, KEPT);
 }
@@ -73,8 +79,13 @@ pub async fn report(
 
 fn add(row: &mut UsageRow, day: usize, measure: &str, amount: u64) {
     let of = |wanted| if measure == wanted { amount } else { 0 };
-    let usage =
-        Usage { input_tokens: of("in"), output_tokens: of("out"), cached_tokens: of("cached"), micro_usd: of("usd") };
+    let usage = Usage {
+        input_tokens: of("in"),
+        output_tokens: of("out"),
+        cached_tokens: of("cached"),
+        micro_usd: of("usd"),
+        guessed_micro_usd: of("guessed"),
+    };
     add_usage(row.usage.get_or_insert_default(), &usage);
     row.calls += of("calls");
     if let Some(day) = row.days.get_mut(day) {

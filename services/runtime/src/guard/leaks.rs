@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use guildhall_config::catalogue::PROVIDERS;
+use guildhall_config::catalogue::key_variables;
 use guildhall_config::{Secret, canonical_tool};
 use guildhall_proto::common::ToolCall;
 use guildhall_store::{Snapshot, Store, StoreError, redis};
@@ -44,9 +44,9 @@ pub struct Leaks(Vec<(String, String)>);
 
 impl Leaks {
     fn new(snapshot: &Snapshot, canary: &str) -> Self {
-        let variables = PROVIDERS.iter().filter_map(|provider| provider.key_variable).chain(OWN_TOKENS);
+        let variables = key_variables().chain(OWN_TOKENS.map(String::from));
         let mut known = vec![(canary.to_owned(), "the system prompt's marker".to_owned())];
-        for secret in snapshot.document.secrets().iter().cloned().chain(variables.map(Secret::variable)) {
+        for secret in snapshot.document.secrets().iter().cloned().chain(variables.map(|name| Secret::variable(&name))) {
             let names = secret.variables();
             if names.is_empty() {
                 let value = snapshot.env.resolve(&secret).map(|value| value.expose_secret().to_owned());

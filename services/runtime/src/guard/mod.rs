@@ -2,6 +2,7 @@
 
 pub mod idle;
 pub mod leaks;
+pub mod markup;
 pub mod receipts;
 pub mod reply;
 pub mod steps;

@@ -1,43 +1,84 @@
 //! The part of a model's text that a person may see.
 
+use super::markup;
 use crate::text::plain;
 
 /// A whole reply that means "say nothing".
 pub const NO_REPLY: &str = "NO_REPLY";
-const SILENCES: [&str; 2] = [NO_REPLY, "HEARTBEAT_OK"];
-const THINK: &str = "<think>";
+const HEARTBEAT_OK: &str = "HEARTBEAT_OK";
+const SILENCES: [&str; 2] = [NO_REPLY, HEARTBEAT_OK];
+/// The longest remark that still belongs to an all-clear. OpenClaw has the same limit, so prompts are written for it.
+const ALL_CLEAR_CHARS: usize = 300;
 
-/// The reply without the model's thinking or its marks of silence. Empty when it chose to say nothing.
+/// The reply without the model's reasoning or its control words. Empty when it chose to say nothing.
 pub fn visible(text: &str) -> String {
-    let mut text = after_thinking(text).trim_end();
-    if let Some((_, rest)) = text.split_once('\n').filter(|(first, _)| is_silence(first)) {
-        text = rest.trim_start();
+    let answer = markup::answer(text);
+    let mut text = answer.trim();
+    while let Some(rest) = after_control_word(text).or_else(|| before_control_word(text)) {
+        text = rest.trim();
     }
-    if let Some((rest, _)) = text.rsplit_once('\n').filter(|(_, last)| is_silence(last)) {
-        text = rest.trim_end();
-    }
-    if is_silence(text) { String::new() } else { plain(text) }
+    plain(text)
+}
+
+/// Whether a scheduled turn's reply only says that nothing needs attention.
+pub fn is_all_clear(text: &str) -> bool {
+    let shown = visible(text);
+    markup::answer(text).contains(HEARTBEAT_OK)
+        && !shown.contains(HEARTBEAT_OK)
+        && shown.chars().count() <= ALL_CLEAR_CHARS
 }
 
 /// The start of an unfinished text that [`visible`] will keep, however it goes on.
-pub fn settled(text: &str) -> &str {
-    let text = after_thinking(text).trim_end();
-    let first = text.lines().next().unwrap_or_default();
-    if THINK.starts_with(text) || is_silence(first) {
-        return "";
+pub fn settled(text: &str) -> String {
+    let answer = markup::answer_so_far(text);
+    let mut text = answer.trim();
+    let opening = text.trim_start_matches(is_decoration);
+    if SILENCES.iter().any(|silence| opening.get(..silence.len()).is_some_and(|it| it.eq_ignore_ascii_case(silence))) {
+        return String::new();
     }
-    let last_line = text.rfind('\n').map_or(0, |newline| newline + 1);
-    let word = text[last_line..].trim_start_matches(is_decoration);
-    let begins = |silence: &&str| silence.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
-    if is_silence(word) || SILENCES.iter().any(begins) { text[..last_line].trim_end() } else { text }
+    while !text.is_empty() {
+        let (before, word) = text.rsplit_once(char::is_whitespace).unwrap_or(("", text));
+        let word = word.trim_start_matches(is_decoration);
+        let begins = |silence: &&str| silence.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
+        if !is_silence(word) && !SILENCES.iter().any(begins) {
+            break;
+        }
+        text = before.trim_end();
+    }
+    text.to_owned()
 }
 
-/// Some open models write their thinking into the reply.
-fn after_thinking(text: &str) -> &str {
-    match text.trim_start().strip_prefix(THINK) {
-        Some(thinking) => thinking.split_once("</think>").map_or("", |(_, reply)| reply.trim_start()),
-        None => text.trim_start(),
+/// The reply without what the turn's tools have already posted in the same place.
+pub fn not_yet_posted<'a>(reply: &str, posted: impl Iterator<Item = &'a str>) -> String {
+    let gist = |text: &str| text.to_lowercase().replace(|it: char| it.is_whitespace() || "*_`.!".contains(it), "");
+    let posted: Vec<String> = posted.flat_map(|post| post.split("\n\n").chain([post])).map(gist).collect();
+    let is_new = |text: &&str| !posted.contains(&gist(text));
+    // Taking a paragraph out of a block of code would change the code.
+    match Some(reply).filter(is_new) {
+        Some(reply) if reply.contains("```") => reply.to_owned(),
+        new => new.into_iter().flat_map(|reply| reply.split("\n\n")).filter(is_new).collect::<Vec<_>>().join("\n\n"),
     }
+}
+
+/// What follows a control word that opens the text. A sentence about the word goes on in lower case.
+fn after_control_word(text: &str) -> Option<&str> {
+    let (line, rest) = text.split_once('\n').unwrap_or((text, ""));
+    if is_silence(line) {
+        return Some(rest);
+    }
+    let (word, rest) = text.split_once(char::is_whitespace)?;
+    let is_sentence = SILENCES.contains(&word) && rest.starts_with(|next: char| next.is_ascii_lowercase());
+    (is_bare(word) && !is_sentence).then(|| rest.trim_start_matches([' ', '-', '–', '—', ':']))
+}
+
+fn before_control_word(text: &str) -> Option<&str> {
+    let alone = text.rsplit_once('\n').filter(|(_, line)| is_silence(line));
+    alone.or_else(|| text.rsplit_once(char::is_whitespace).filter(|(_, word)| is_bare(word))).map(|(rest, _)| rest)
+}
+
+/// Among other words a control word counts only in capitals, and outside quotes.
+fn is_bare(word: &str) -> bool {
+    SILENCES.contains(&word.trim_matches(is_decoration)) && !word.contains(['`', '"', '\''])
 }
 
 fn is_silence(line: &str) -> bool {
@@ -54,15 +95,19 @@ mod tests {
 
     use super::*;
 
-    const CASES: [(&str, &str); 9] = [
+    const CASES: [(&str, &str); 13] = [
         ("NO_REPLY", ""),
         (" **no_reply**.\n", ""),
         ("HEARTBEAT_OK", ""),
         ("NO_REPLY\nOn second thought, yes.", "On second thought, yes."),
         ("배포했습니다.\n\nNO_REPLY", "배포했습니다."),
+        ("이상 없습니다 HEARTBEAT_OK", "이상 없습니다"),
+        ("HEARTBEAT_OK - all quiet.", "all quiet."),
         ("Reply with NO_REPLY to stay silent.", "Reply with NO_REPLY to stay silent."),
+        ("NO_REPLY is a word, as is `HEARTBEAT_OK`.", "NO_REPLY is a word, as is `HEARTBEAT_OK`."),
         ("No.\nNot today", "No.\nNot today"),
         ("<think>they want 4</think>\n4", "4"),
+        ("<think>hm <final>4</final>", "4"),
         ("<think>never finished", ""),
     ];
 
@@ -77,20 +122,36 @@ mod tests {
     fn a_preview_shows_nothing_that_the_reply_will_not() {
         for (written, shown) in CASES {
             for end in (0..=written.len()).filter(|&end| written.is_char_boundary(end)) {
-                assert!(shown.starts_with(settled(&written[..end])), "{:?}", &written[..end]);
+                assert!(shown.starts_with(&settled(&written[..end])), "{:?}", &written[..end]);
             }
         }
         assert_eq!(settled("Hello the"), "Hello the");
     }
 
+    #[test]
+    fn an_all_clear_may_have_a_short_remark_but_no_report() {
+        assert!(is_all_clear("Nothing needs attention. HEARTBEAT_OK") && is_all_clear("HEARTBEAT_OK - all quiet."));
+        assert!(!is_all_clear(&format!("{}HEARTBEAT_OK", "The disk is full. ".repeat(20))));
+        assert!(!is_all_clear("The disk is full.") && !is_all_clear("I can't say HEARTBEAT_OK: the disk is full."));
+    }
+
+    #[test]
+    fn what_a_tool_has_posted_is_not_posted_again() {
+        let rest = |reply| not_yet_posted(reply, ["**Done.**\n\nSee the log"].into_iter());
+        assert_eq!(
+            [rest("Done! See the log."), rest("Done.\n\nOne test failed."), rest("Not done.")],
+            ["", "One test failed.", "Not done."]
+        );
+    }
+
     proptest! {
         #[test]
         fn whatever_is_written_a_preview_is_the_start_of_the_reply(
-            written in "(NO_REPLY|NO|HEARTBEAT_OK|<think>|</think>|[\n *가a]){0,8}",
+            written in "(<think>[a\n]{0,2}(</think>)?)?(NO_REPLY|NO|HEARTBEAT_OK|\n<think>a</think>|[\n *가a]){0,8}",
         ) {
             let shown = visible(&written);
             for (end, _) in written.char_indices() {
-                prop_assert!(shown.starts_with(settled(&written[..end])), "{:?}", &written[..end]);
+                prop_assert!(shown.starts_with(&settled(&written[..end])), "{:?}", &written[..end]);
             }
         }
     }

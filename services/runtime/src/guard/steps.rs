@@ -39,19 +39,29 @@ pub fn task_report(steps: &[JournalEntry]) -> Option<(String, &str)> {
     Some((arguments["summary"].as_str().unwrap_or_default().to_owned(), &reply.model))
 }
 
-/// Why the model must not be asked again.
-pub fn reason_to_stop(steps: &[JournalEntry], most: u32) -> Option<String> {
+/// Says so if the model is going round in a loop.
+pub fn looping(steps: &[JournalEntry]) -> Option<String> {
     let calls = replies(steps).flat_map(|reply| &reply.tool_calls);
     let done: Vec<_> =
         calls.zip(results(steps)).map(|(call, result)| (&call.name, &call.arguments_json, &result.content)).collect();
     let latest = replies(steps).last().map_or(0, |reply| reply.tool_calls.len());
     let is_loop = |call: &&_| done.iter().filter(|other| other == call).count() >= REPEATS;
-    if let Some((tool, ..)) = done.iter().rev().take(latest).find(is_loop) {
-        let tool = identifier(tool);
-        return Some(format!(
-            "I stopped: I was in a loop, and had called `{tool}` {REPEATS} times with the same result."
-        ));
+    let tool = identifier(done.iter().rev().take(latest).find(is_loop)?.0);
+    Some(format!("I stopped: I was in a loop, and had called `{tool}` {REPEATS} times with the same result."))
+}
+
+/// The texts that the turn's tools have posted where its reply goes.
+pub fn posted_here(steps: &[JournalEntry]) -> impl Iterator<Item = &str> {
+    let receipts = results(steps).filter(|result| result.status() == ToolStatus::Ok).flat_map(|result| &result.receipt);
+    receipts.map(|receipt| receipt.posted_here.as_str()).filter(|text| !text.is_empty())
+}
+
+/// Takes the providers' states out of an exchange, once one has refused them.
+pub fn forget_states(exchange: &mut guildhall_proto::runtime::Exchange) {
+    exchange.reply_state = None;
+    for entry in &mut exchange.steps {
+        if let Some(Step::ModelReply(reply)) = &mut entry.step {
+            reply.state = None;
+        }
     }
-    (replies(steps).count() >= most as usize)
-        .then(|| format!("I stopped: this turn reached its budget of {most} steps (`budget.stepsPerTurn`)."))
 }

@@ -2,24 +2,29 @@
 
 use std::time::Duration;
 
-use guildhall_config::catalogue::DEMO_MODEL;
-use guildhall_config::{Agent, Cost, ResolvedModel};
+use guildhall_config::catalogue::{self, DEMO_MODEL};
+use guildhall_config::{Agent, Api, Config, Effort, Env, ResolvedModel};
 use guildhall_proto::runtime::ModelCheck;
 use guildhall_store::Snapshot;
 use secrecy::SecretString;
 
-use crate::budget::{Bound, input_ceiling};
+use crate::budget::{Bound, Tokens, input_ceiling, price};
+use crate::prompt::history::Room;
+use crate::prompt::messages::Reader;
 use crate::text::BYTES_PER_TOKEN;
 
 const DEFAULT_MAX_OUTPUT_TOKENS: u32 = 8_192;
-const DEFAULT_TIMEOUT_SECONDS: u32 = 300;
+/// Reasoning counts toward an answer's length.
+const REASONING_MAX_OUTPUT_TOKENS: u32 = 32_000;
+/// With no `timeoutSeconds`, a call may take this long, and be silent for a third of it.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(900);
 /// However small a turn's budget, it does not shorten a conversation below this.
 const LEAST_AFFORDABLE_BYTES: usize = 32 * 1024;
-/// About five seconds of the demo model's reading.
-const DEMO_ROOM_BYTES: usize = 1_200;
+/// About fifteen seconds of the demo model's reading.
+const DEMO_ROOM_BYTES: usize = 4_000;
 
-const NO_MODEL: &str = "no model is set up. Put ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, OPENROUTER_API_KEY \
-    or OLLAMA_MODEL in the home's .env and restart, or set agents.defaults.model in guildhall.json5";
+const NO_MODEL: &str = "no model is set up. Put a provider's key, such as ANTHROPIC_API_KEY, in the home's .env, or set \
+    agents.defaults.model in guildhall.json5. `guildhall models list` shows the providers";
 
 /// Models in the order that they are tried. One that can't be used stays in it, with the reason.
 pub struct Chain(Vec<Result<Target, ModelCheck>>);
@@ -29,33 +34,41 @@ pub struct Target {
     /// As `provider/model`.
     pub name: String,
     pub model: ResolvedModel,
-    pub cost: Cost,
     pub max_output_tokens: u32,
-    pub(super) key: Option<SecretString>,
+    /// One that the model takes.
+    pub(super) effort: Option<Effort>,
+    /// At least one, in the order that they are tried.
+    pub(super) keys: Vec<Key>,
     pub(super) headers: Vec<(String, SecretString)>,
-    /// The model and whose key calls it: what a rate limit applies to.
-    pub(super) account: String,
-    /// The largest request whose upper bound is a third of a turn's budget: a call that dies must leave enough to ask again.
+    /// The largest request whose upper bound is a third of a turn's budget, so that a turn has several steps.
     affordable_bytes: usize,
+    /// What to add to the reason for a failure, if its provider has retired it.
+    pub(super) retirement: Option<String>,
+}
+
+pub struct Key {
+    /// `None` for a provider that needs no key.
+    pub(super) secret: Option<SecretString>,
+    /// The model and which key calls it: what a rate limit applies to.
+    pub(super) account: String,
 }
 
 impl Chain {
     /// The model that was asked for, or else the agent's own.
     pub fn new(snapshot: &Snapshot, agent: &Agent, asked_for: &str) -> Self {
+        let (config, env) = (snapshot.config(), &snapshot.env);
         if asked_for.is_empty() {
-            Self::of(snapshot, agent, snapshot.config().models_in(agent, &snapshot.env).iter().map(String::as_str))
+            Self::of(config, env, agent, config.models_in(agent, env, catalogue::today()).iter().map(String::as_str))
         } else {
-            Self::of(snapshot, agent, [asked_for])
+            Self::of(config, env, agent, [asked_for])
         }
     }
 
-    pub fn of<'a>(snapshot: &Snapshot, agent: &Agent, names: impl IntoIterator<Item = &'a str>) -> Self {
-        let resolve = |name: &str| {
-            Target::new(snapshot, agent, name).map_err(|problem| ModelCheck { name: name.to_owned(), problem })
-        };
+    pub fn of<'a>(config: &Config, env: &Env, agent: &Agent, names: impl IntoIterator<Item = &'a str>) -> Self {
+        let resolve = |name: &str| Target::new(config, env, agent, name).map_err(|problem| check(name, problem));
         let mut models: Vec<_> = names.into_iter().map(resolve).collect();
         if models.is_empty() {
-            models.push(Err(ModelCheck { name: String::new(), problem: NO_MODEL.to_owned() }));
+            models.push(Err(check("", NO_MODEL.to_owned())));
         }
         Self(models)
     }
@@ -72,70 +85,125 @@ impl Chain {
         self.first().is_some_and(|target| target.name == DEMO_MODEL)
     }
 
-    pub fn checks(&self) -> Vec<ModelCheck> {
-        let fine = |target: &Target| ModelCheck { name: target.name.clone(), problem: String::new() };
-        self.0.iter().map(|model| model.as_ref().map_or_else(Clone::clone, fine)).collect()
+    pub(super) fn entries(&self) -> &[Result<Target, ModelCheck>] {
+        &self.0
     }
 
     pub(super) fn problems(&self) -> Vec<String> {
-        let describe = |ModelCheck { name, problem }: &ModelCheck| {
+        let describe = |ModelCheck { name, problem, .. }: &ModelCheck| {
             if name.is_empty() { problem.clone() } else { format!("`{name}`: {problem}") }
         };
         self.0.iter().filter_map(|model| model.as_ref().err()).map(describe).collect()
     }
 }
 
-impl Target {
-    fn new(snapshot: &Snapshot, agent: &Agent, name: &str) -> Result<Self, String> {
-        let (config, env) = (snapshot.config(), &snapshot.env);
-        let model = config.model_in(name, env).map_err(|unknown| format!("unknown model: {}", unknown.fix()))?;
-        let cost = model.cost.ok_or_else(|| {
-            format!(
-                "it has no price, so no budget could hold. Add cost: {{ input: ..., output: ... }} to its entry in \
-                 models.providers.{}.models, in US dollars for a million tokens (0 if it is free)",
-                model.provider
-            )
-        })?;
-        let resolve = |secret| env.resolve(secret).map_err(|error| error.to_string());
-        let own_key = agent.provider_keys.get(&model.provider);
-        let key = own_key.or(model.api_key.as_ref()).map(resolve).transpose()?;
-        let headers = model.headers.iter().map(|(name, value)| Ok((name.clone(), resolve(value)?)));
-        let headers = headers.collect::<Result<_, String>>()?;
+pub(super) fn check(name: &str, problem: String) -> ModelCheck {
+    ModelCheck { name: name.to_owned(), problem, is_served: false }
+}
 
+impl Target {
+    fn new(config: &Config, env: &Env, agent: &Agent, name: &str) -> Result<Self, String> {
+        let model = config.model(name, env).map_err(|unknown| format!("unknown model: {}", unknown.fix()))?;
+        let headers = model.headers.iter().map(|(name, value)| Ok((name.clone(), env.resolve(value)?)));
+        let headers =
+            headers.collect::<Result<_, guildhall_config::SecretError>>().map_err(|error| error.to_string())?;
+        let effort = agent.thinking_default.or(config.agents.defaults.thinking_default);
+        let effort = effort.and_then(|effort| nearest_effort(&model, effort));
+
+        let usual = if reasons(&model, effort) { REASONING_MAX_OUTPUT_TOKENS } else { DEFAULT_MAX_OUTPUT_TOKENS };
         let wanted = agent.max_output_tokens.or(config.agents.defaults.max_output_tokens);
-        let max_output_tokens = wanted.unwrap_or(DEFAULT_MAX_OUTPUT_TOKENS).min(model.max_tokens);
+        let wanted = wanted.unwrap_or(usual.min(model.context_window.div_ceil(4)));
         let budget = config.budget(agent);
         // A byte is at most one token, and a free model divides to infinity.
-        let by_price = (budget.usd_per_turn * 1e6).max(1.0) / input_ceiling(&cost);
+        let by_price = (budget.usd_per_turn * 1e6).max(1.0) / input_ceiling(&model.cost);
         let affordable = budget.tokens_per_turn.map_or(by_price, |tokens| by_price.min(tokens as f64)) / 3.0;
         Ok(Self {
             name: name.to_owned(),
-            account: if own_key.is_some() { format!("{name} of {}", agent.id) } else { name.to_owned() },
-            max_output_tokens: max_output_tokens.min(model.context_window.div_ceil(2)),
-            affordable_bytes: affordable as usize,
-            model,
-            cost,
-            key,
+            max_output_tokens: wanted.min(model.max_tokens.unwrap_or(u32::MAX)).min(model.context_window.div_ceil(2)),
+            effort,
+            keys: keys(&model, env, agent, name)?,
             headers,
+            affordable_bytes: affordable as usize,
+            retirement: config.ending_of(&model, catalogue::today(), 0),
+            model,
         })
     }
 
-    /// The bytes that a conversation may take beside the system prompt and the tools.
-    pub fn room(&self, fixed_bytes: usize) -> usize {
-        if self.name == DEMO_MODEL {
-            return DEMO_ROOM_BYTES;
-        }
+    pub fn room(&self, fixed_bytes: usize) -> Room {
         let window = (self.model.context_window - self.max_output_tokens) as usize * BYTES_PER_TOKEN;
-        let affordable = self.affordable_bytes.saturating_sub(fixed_bytes).max(LEAST_AFFORDABLE_BYTES);
-        window.saturating_sub(fixed_bytes).min(affordable)
+        let wanted = self.affordable_bytes.saturating_sub(fixed_bytes).max(LEAST_AFFORDABLE_BYTES);
+        let most = if self.name == DEMO_MODEL { DEMO_ROOM_BYTES } else { window.saturating_sub(fixed_bytes) };
+        Room { wanted: wanted.min(most), most }
+    }
+
+    pub fn reader(&self) -> Reader<'_> {
+        let api = match self.model.api {
+            Api::OpenaiCompletions => "completions",
+            Api::OpenaiResponses => "responses",
+            Api::AnthropicMessages => "anthropic",
+            Api::GoogleGenerativeAi => "gemini",
+            Api::Ollama => "ollama",
+        };
+        Reader { model: &self.name, api }
+    }
+
+    pub(super) fn reasons(&self) -> bool {
+        reasons(&self.model, self.effort)
     }
 
     pub(super) fn timeout(&self) -> Duration {
-        Duration::from_secs(self.model.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS).into())
+        self.model.timeout_seconds.map_or(DEFAULT_TIMEOUT, |seconds| Duration::from_secs(seconds.into()))
     }
 
-    pub(super) fn bound(&self, input_tokens: u64, output_tokens: u32) -> Bound<'_> {
-        let pace = self.model.requests_per_minute.map(|per_minute| (self.model.provider.as_str(), per_minute));
-        Bound { input_tokens, output_tokens, cost: &self.cost, pace }
+    pub(super) fn longest_silence(&self) -> Duration {
+        if self.model.timeout_seconds.is_some() { self.timeout() } else { DEFAULT_TIMEOUT / 3 }
     }
+
+    pub(super) fn bound(&self, size: &Size) -> Bound<'_> {
+        let estimate = Tokens { input: size.likely_input, ..Tokens::default() };
+        Bound {
+            model: &self.name,
+            input_tokens: size.most_input,
+            output_tokens: size.most_output,
+            cost: self.model.cost_at(size.most_input),
+            sent: price(&self.model, Tokens::default(), None, estimate),
+            timeout: self.timeout(),
+            pace: self.model.requests_per_minute.map(|per_minute| (self.model.provider.as_str(), per_minute)),
+            spares_last_step: false,
+        }
+    }
+}
+
+/// The size of a request, in tokens.
+#[derive(Clone, Copy)]
+pub struct Size {
+    pub most_input: u64,
+    pub likely_input: u64,
+    pub most_output: u32,
+}
+
+/// A key that is not set is skipped, unless none is.
+fn keys(model: &ResolvedModel, env: &Env, agent: &Agent, name: &str) -> Result<Vec<Key>, String> {
+    let own = agent.provider_keys.get(&model.provider);
+    let (written, whose) = own.map_or((model.api_keys.as_slice(), ""), |own| (std::slice::from_ref(own), &agent.id));
+    let key = |position, secret| Key { secret, account: format!("{name} {whose} {position}") };
+    let usable = written.iter().enumerate().filter_map(|(at, secret)| Some(key(at, Some(env.resolve(secret).ok()?))));
+    match (usable.collect::<Vec<_>>(), written.first().and_then(|first| env.resolve(first).err())) {
+        (keys, _) if !keys.is_empty() => Ok(keys),
+        (_, Some(error)) => Err(error.to_string()),
+        (_, None) => Ok(vec![key(0, None)]),
+    }
+}
+
+fn reasons(model: &ResolvedModel, effort: Option<Effort>) -> bool {
+    let by_itself = || model.listing.as_ref().is_some_and(|listing| !listing.efforts.is_empty());
+    effort.map_or_else(by_itself, |effort| effort != Effort::Off)
+}
+
+/// An unlisted model is taken to know the effort. Of two that are as near, the higher is chosen.
+fn nearest_effort(model: &ResolvedModel, wanted: Effort) -> Option<Effort> {
+    let Some(listing) = &model.listing else { return Some(wanted) };
+    let efforts =
+        listing.efforts.iter().rev().copied().filter(|&effort| effort != Effort::Off || wanted == Effort::Off);
+    efforts.min_by_key(|&effort| (effort as i8 - wanted as i8).abs())
 }

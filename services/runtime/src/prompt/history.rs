@@ -1,55 +1,39 @@
-//! Exchanges as a run of messages that fits a model's window and that every provider accepts.
+//! Fitting a conversation to the room that a model has.
+//!
+//! A request that begins as the last one did is read from the provider's cache, and keeps Claude's reasoning valid.
+//! So what is cut depends on where a message lies, and moves on in large strides.
 
-use std::collections::HashSet;
+use std::borrow::Cow;
 
-use guildhall_proto::common::{ToolCall, journal_entry::Step};
 use guildhall_proto::runtime::Exchange;
-use prost::Message as _;
+use serde_json::Value;
 
 use super::Prompt;
-use crate::guard::reply::NO_REPLY;
-use crate::text::{code_line, identifier, paragraphs};
+use super::messages::{self, Assistant, Call, Message, Reader, exchange_bytes, total_bytes};
+use crate::text::{code_line, cut};
 
-/// Allowed for what a provider wraps around each message or tool.
-pub const FRAMING_BYTES: usize = 32;
-const LONGEST_CALL_ID: usize = 40;
-const NOT_RUN: &str = "Not run: the turn ended first.";
-const REMOVED: &str = "This result was removed to make room. Call the tool again if you need it.";
+/// What is left of an old result, or of a long text in an old call's arguments.
+const STUB_BYTES: usize = 300;
+const SHORTENED: &str = "The rest of this old result was left out to make room. Call the tool again if you need it";
+/// However little room there is, a step's results may take this much.
+const LEAST_RESULT_BYTES: usize = 1_000;
 
-#[derive(Debug, Clone, PartialEq)]
-pub enum Message {
-    User(String),
-    Assistant(String),
-    /// A call and its result are one value, so no request can hold one without the other.
-    ToolUse {
-        text: String,
-        calls: Vec<(ToolCall, String)>,
-    },
+/// The bytes that a conversation may take beside the system prompt and the tools.
+#[derive(Debug, Clone, Copy)]
+pub struct Room {
+    /// What it should stay within, for the budget's sake.
+    pub wanted: usize,
+    /// What the model's window holds.
+    pub most: usize,
 }
 
-impl Message {
-    pub fn bytes(&self) -> usize {
-        let call = |(call, result): &(ToolCall, String)| call.encoded_len() + result.len() + 2 * FRAMING_BYTES;
-        FRAMING_BYTES
-            + match self {
-                Self::User(text) | Self::Assistant(text) => text.len(),
-                Self::ToolUse { text, calls } => text.len() + calls.iter().map(call).sum::<usize>(),
-            }
+impl Room {
+    pub fn within(self, bytes: usize) -> Self {
+        Self { wanted: self.wanted.min(bytes), most: self.most.min(bytes) }
     }
 }
 
-pub fn total_bytes(messages: &[Message]) -> usize {
-    messages.iter().map(Message::bytes).sum()
-}
-
-/// About what an exchange takes in a request, without building its messages.
-pub fn exchange_bytes(exchange: &Exchange) -> usize {
-    let inputs: usize = exchange.inputs.iter().map(|input| input.preamble.len() + input.text.len()).sum();
-    let steps: usize = exchange.steps.iter().map(|step| step.encoded_len() + FRAMING_BYTES).sum();
-    inputs + steps + exchange.reply.len() + exchange.remark.len() + 2 * FRAMING_BYTES
-}
-
-/// The latest exchanges that fit in `room` bytes together.
+/// The latest exchanges that fit whole in `room` bytes together.
 pub fn latest_within(exchanges: &[Exchange], room: usize) -> &[Exchange] {
     let mut used = 0;
     let too_many = exchanges.iter().rposition(|exchange| {
@@ -59,133 +43,212 @@ pub fn latest_within(exchanges: &[Exchange], room: usize) -> &[Exchange] {
     &exchanges[too_many.map_or(0, |index| index + 1)..]
 }
 
-/// The conversation in about `room` bytes. The oldest exchanges go first, then the present turn's oldest results.
-/// What was just said, and the latest results, are never cut.
-pub fn fit(prompt: &Prompt, room: usize) -> Vec<Message> {
-    let mut present = Vec::new();
-    push_turn(&mut present, prompt.present);
+/// A conversation as it is sent.
+pub struct Fitted<'a> {
+    pub messages: Vec<Message<'a>>,
+    /// How many of the oldest exchanges are left out.
+    pub dropped: usize,
+}
+
+/// Results are cut to the window, then old results are shortened, and only then are the oldest exchanges left out.
+pub fn fit<'a>(prompt: &Prompt<'a>, nudge: &str, reader: Reader, room: Room) -> Fitted<'a> {
     let mut messages = Vec::new();
     if !prompt.summary.is_empty() {
         let heading = code_line("Your summary of the earlier part of this conversation");
-        messages.push(Message::User(format!("{heading}\n{}", prompt.summary)));
-        messages.push(Message::Assistant("Understood.".to_owned()));
+        messages.extend([Message::User(format!("{heading}\n{}", prompt.summary)), Message::said("Understood.")]);
     }
-    let used = total_bytes(&messages) + total_bytes(&present);
-    remove_old_results(&mut present, used.saturating_sub(room));
-    for exchange in latest_within(prompt.past, room.saturating_sub(used)) {
-        push_turn(&mut messages, exchange);
-        let remark = if exchange.remark.is_empty() { String::new() } else { code_line(&exchange.remark) };
-        let reply = paragraphs([exchange.reply.as_str(), &remark]);
-        messages.push(Message::Assistant(if reply.is_empty() { NO_REPLY.to_owned() } else { reply }));
+    // Where each past exchange begins, and then where the present one does.
+    let (mut starts, mut remark) = (vec![messages.len()], "");
+    for exchange in prompt.past {
+        messages.extend(messages::of_past(exchange, remark, reader));
+        starts.push(messages.len());
+        remark = &exchange.remark;
     }
-    messages.append(&mut present);
-    make_calls_portable(&mut messages);
-    messages
+    let (past, present) = (starts[0], messages.len());
+    messages.extend(messages::of_turn(prompt.present, remark, nudge, reader));
+    for reply in messages.iter_mut().filter_map(Message::as_assistant_mut) {
+        cut_results(&mut reply.calls, (room.most / 3 * 2).max(LEAST_RESULT_BYTES));
+    }
+    shorten_old(&mut messages, present, room);
+
+    let sizes: Vec<usize> = starts.windows(2).map(|pair| total_bytes(&messages[pair[0]..pair[1]])).collect();
+    let dropped = exchanges_to_drop(&sizes, total_bytes(&messages[..past]) + total_bytes(&messages[present..]), room);
+    messages.drain(past..starts[dropped]);
+    messages::settle_call_ids(&mut messages);
+    Fitted { messages, dropped }
 }
 
-fn push_turn(messages: &mut Vec<Message>, exchange: &Exchange) {
-    let steps = &exchange.steps;
-    for position in 0..=steps.len() {
-        let inputs = exchange.inputs.iter().filter(|input| input.after_steps as usize == position);
-        let said: Vec<String> = inputs.map(|input| format!("{}\n{}", input.preamble, input.text)).collect();
-        match paragraphs(said.iter().map(|text| text.strip_prefix('\n').unwrap_or(text))) {
-            text if !text.trim().is_empty() => messages.push(Message::User(text)),
-            _ if position == 0 => messages.push(Message::User(code_line("The message has no text"))),
-            _ => {}
-        }
-        if let Some(Step::ModelReply(reply)) = steps.get(position).and_then(|entry| entry.step.as_ref()) {
-            let results = steps[position + 1..].iter().map_while(|entry| match &entry.step {
-                Some(Step::ToolResult(result)) if result.content.is_empty() => Some("(no output)"),
-                Some(Step::ToolResult(result)) => Some(result.content.as_str()),
-                _ => None,
-            });
-            let mut results = results.fuse();
-            let calls =
-                reply.tool_calls.iter().map(|call| (call.clone(), results.next().unwrap_or(NOT_RUN).to_owned()));
-            messages.push(Message::ToolUse { text: reply.text.trim().to_owned(), calls: calls.collect() });
+/// Shares `most` bytes among one step's results. A short result stays whole, and leaves the rest to the long ones.
+fn cut_results(calls: &mut [Call], most: usize) {
+    let mut by_size: Vec<&mut Call> = calls.iter_mut().collect();
+    by_size.sort_by_key(|call| std::cmp::Reverse(call.result.len()));
+    let mut left = most;
+    while let Some(call) = by_size.pop() {
+        let share = left / (by_size.len() + 1);
+        left -= share.min(call.result.len());
+        if call.result.len() > share.max(STUB_BYTES) {
+            call.result = without_middle(&call.result, share.max(STUB_BYTES)).into();
         }
     }
 }
 
-fn remove_old_results(messages: &mut [Message], mut excess: usize) {
-    let latest = messages.iter().rposition(|message| matches!(message, Message::ToolUse { .. })).unwrap_or(0);
-    for message in &mut messages[..latest] {
-        let Message::ToolUse { calls, .. } = message else { continue };
-        for (_, result) in calls {
-            if excess > 0 && result.len() > REMOVED.len() {
-                excess = excess.saturating_sub(result.len() - REMOVED.len());
-                *result = REMOVED.to_owned();
+/// The end stays too: it holds a command's last lines, and the fence around text from outside.
+fn without_middle(text: &str, bytes: usize) -> String {
+    let head = &text[..text.floor_char_boundary(bytes - bytes / 4)];
+    let tail = &text[text.ceil_char_boundary(text.len() - bytes / 4)..];
+    let missing = text.len() - head.len() - tail.len();
+    let note =
+        code_line(&format!("{missing} bytes are left out here, to fit your context window. Ask for a smaller part"));
+    format!("{head}\n{note}\n{tail}")
+}
+
+/// Shortens from the oldest message on, a third of the room at a time. The latest results are never shortened.
+fn shorten_old(messages: &mut [Message], present: usize, room: Room) {
+    let latest = messages.iter().rposition(|message| message.as_assistant().is_some()).unwrap_or(0).max(present);
+    let stride = (room.wanted / 3).max(1);
+    // Past this, each new step would move the cut, so it goes further only if the window is too small.
+    let steady_end = (total_bytes(&messages[..latest]) / stride * stride).max(total_bytes(&messages[..present]));
+    let (mut size, mut offset, mut strides) = (total_bytes(messages), 0, None);
+    // Takes the next piece, whose size is given, and says whether it is to be shortened.
+    let mut goes_on = |size: usize, bytes: usize| {
+        let begins_stride = strides.replace(offset / stride) != Some(offset / stride);
+        let is_enough = (begins_stride && size <= room.wanted) || (offset >= steady_end && size <= room.most);
+        offset += bytes;
+        !is_enough
+    };
+    for (position, message) in messages[..latest].iter_mut().enumerate() {
+        let is_past = position < present;
+        if !goes_on(size, message.as_assistant().map_or_else(|| message.bytes(), Assistant::own_bytes)) {
+            return;
+        }
+        let Message::Assistant(reply) = message else { continue };
+        size -= reply.state.take_if(|_| is_past).map_or(0, |state| state.json.len());
+        for call in &mut reply.calls {
+            let before = call.bytes();
+            if !goes_on(size, before) {
+                return;
             }
+            shorten(call, is_past);
+            size = size + call.bytes() - before;
         }
     }
 }
 
-/// One provider repeats ids that another refuses, and a name that a model made up must not spoil every later request.
-fn make_calls_portable(messages: &mut [Message]) {
-    let mut seen = HashSet::new();
-    for message in messages {
-        let Message::ToolUse { calls, .. } = message else { continue };
-        for (call, _) in calls {
-            call.name = identifier(&call.name);
-            let mut spare = seen.len();
-            while call.id.len() > LONGEST_CALL_ID || identifier(&call.id) != call.id || !seen.insert(call.id.clone()) {
-                call.id = format!("call_{spare}");
-                spare += 1;
-            }
-        }
+fn shorten(call: &mut Call, with_arguments: bool) {
+    if call.result.len() > 2 * STUB_BYTES {
+        // Text from outside stays inside its fence.
+        let fence = call.result.rsplit('\n').next().filter(|line| line.starts_with("<<<END ")).unwrap_or_default();
+        let stub = format!("{}\n{}\n{}", cut(&call.result, STUB_BYTES), code_line(SHORTENED), cut(fence, STUB_BYTES));
+        call.result = Cow::Owned(stub.trim_end().to_owned());
     }
+    if with_arguments && call.arguments.len() > 2 * STUB_BYTES {
+        let mut arguments = serde_json::from_str(&call.arguments).unwrap_or_default();
+        shorten_texts(&mut arguments);
+        call.arguments = arguments.to_string().into();
+    }
+}
+
+fn shorten_texts(value: &mut Value) {
+    match value {
+        Value::String(text) if text.len() > 2 * STUB_BYTES => {
+            *text = cut(text, STUB_BYTES) + &code_line("You wrote more, which is left out here to make room");
+        }
+        Value::Array(items) => items.iter_mut().for_each(shorten_texts),
+        Value::Object(members) => members.values_mut().for_each(shorten_texts),
+        _ => {}
+    }
+}
+
+/// A heavy turn does not push the whole past out: that keeps a quarter of the room, if the window allows.
+fn exchanges_to_drop(sizes: &[usize], other_bytes: usize, room: Room) -> usize {
+    let floor = (room.wanted / 4).min(room.most.saturating_sub(other_bytes));
+    let excess = sizes.iter().sum::<usize>().saturating_sub(room.wanted.saturating_sub(other_bytes).max(floor));
+    let covering = |bytes: usize| {
+        let offsets = sizes.iter().scan(0, |offset, size| {
+            *offset += size;
+            Some(*offset - size)
+        });
+        offsets.take_while(|&offset| offset < bytes).count()
+    };
+    let with_stride = covering(excess.next_multiple_of((room.wanted / 8).max(1)));
+    with_stride.min(sizes.len().saturating_sub(1)).max(covering(excess))
 }
 
 #[cfg(test)]
 mod tests {
-    use guildhall_proto::common::{JournalEntry, ModelReply, ToolResult};
+    use std::collections::HashSet;
+
+    use guildhall_proto::common::{JournalEntry, ModelReply, ToolCall, ToolResult, journal_entry::Step};
     use proptest::prelude::*;
 
     use super::*;
     use crate::prompt::input::question;
+    use crate::prompt::messages::NOT_RUN;
     use crate::prompt::system::SystemPrompt;
 
-    /// Each step is a number of calls, and how many of them were answered. A result repeats its call's arguments.
-    fn exchange(text: &str, steps: &[(usize, usize)]) -> Exchange {
-        let mut exchange = question(text.to_owned());
+    /// Each step is a number of calls, and how many of them were answered. A result begins with its call's arguments.
+    fn exchange(text: &str, steps: &[(usize, usize)], result_bytes: usize) -> Exchange {
+        let mut exchange = Exchange { reply: text.to_uppercase(), ..question(text.to_owned()) };
         for (step, &(calls, answered)) in steps.iter().enumerate() {
             let call = |index| ToolCall {
                 id: "call#read#0".to_owned(),
                 name: "read".to_owned(),
-                arguments_json: format!("{text} {step} {index} {}", "가".repeat(40)),
+                arguments_json: format!("{text} {step} {index} "),
                 ..ToolCall::default()
+            };
+            let result = |index| ToolResult {
+                content: call(index).arguments_json + &"가".repeat(result_bytes / 3),
+                ..ToolResult::default()
             };
             let reply = ModelReply { tool_calls: (0..calls).map(call).collect(), ..ModelReply::default() };
             exchange.steps.push(JournalEntry { step: Some(Step::ModelReply(reply)) });
-            exchange.steps.extend((0..answered.min(calls)).map(|index| JournalEntry {
-                step: Some(Step::ToolResult(ToolResult {
-                    content: call(index).arguments_json,
-                    ..ToolResult::default()
-                })),
-            }));
+            let results = (0..answered.min(calls)).map(|index| Step::ToolResult(result(index)));
+            exchange.steps.extend(results.map(|step| JournalEntry { step: Some(step) }));
         }
         exchange
     }
 
-    fn fitted(past: &[Exchange], present: &Exchange, room: usize) -> Vec<Message> {
-        let system = SystemPrompt::default();
-        fit(&Prompt { past, ..Prompt::question(&system, present) }, room)
+    fn fitted<'a>(past: &'a [Exchange], present: &'a Exchange, wanted: usize, most: usize) -> Vec<Message<'a>> {
+        static SYSTEM: SystemPrompt = SystemPrompt { steady: Vec::new(), passing: Vec::new() };
+        let reader = Reader { model: "another/model", api: "" };
+        fit(&Prompt { past, ..Prompt::question(&SYSTEM, present) }, "", reader, Room { wanted, most }).messages
+    }
+
+    fn results<'a>(messages: &'a [Message]) -> Vec<&'a str> {
+        messages.iter().filter_map(Message::as_assistant).flat_map(|it| &it.calls).map(|call| &*call.result).collect()
     }
 
     #[test]
     fn the_oldest_exchanges_are_left_out_first() {
-        let past = ["one", "two"].map(|text| Exchange { reply: text.to_uppercase(), ..question(text.to_owned()) });
-        let expected = [Message::User("two".into()), Message::Assistant("TWO".into()), Message::User("now".into())];
-        assert_eq!(fitted(&past, &question("now".to_owned()), 120), expected);
+        let (past, now) = (["one", "two"].map(|text| exchange(text, &[], 0)), question("now".to_owned()));
+        let expected = [Message::User("two".into()), Message::said("TWO"), Message::User("now".into())];
+        assert_eq!(fitted(&past, &now, 120, 120), expected);
     }
 
     #[test]
-    fn a_long_turn_loses_its_oldest_results_and_keeps_the_latest() {
-        let messages = fitted(&[], &exchange("go", &[(1, 1), (1, 1)]), 0);
-        let [_, Message::ToolUse { calls: old, .. }, Message::ToolUse { calls: new, .. }] = &messages[..] else {
-            panic!("{messages:?}")
-        };
-        assert_eq!((old[0].1.as_str(), &new[0].1), (REMOVED, &new[0].0.arguments_json));
+    fn old_results_are_shortened_before_any_exchange_is_dropped() {
+        let (past, now) = ([exchange("one", &[(4, 4)], 46_000)], exchange("now", &[(1, 1)], 9_000));
+        let messages = fitted(&past, &now, 170_000, 500_000);
+        assert!(messages.contains(&Message::User("one".into())) && messages.contains(&Message::said("ONE")));
+        let shortened: Vec<bool> = results(&messages).iter().map(|result| result.contains(SHORTENED)).collect();
+        assert_eq!(shortened, [true, true, false, false, false]);
+    }
+
+    #[test]
+    fn a_result_larger_than_the_window_is_cut_and_leaves_room_for_the_past() {
+        let (past, now) = ([exchange("one", &[], 0)], exchange("now", &[(1, 1)], 50_000));
+        let messages = fitted(&past, &now, 9_000, 9_000);
+        assert!(total_bytes(&messages) <= 9_000 && messages.contains(&Message::said("ONE")));
+        assert!(results(&messages)[0].contains("bytes are left out here"));
+    }
+
+    #[test]
+    fn in_a_long_turn_most_requests_begin_as_the_last_one_did() {
+        let past = [exchange("one", &[(1, 1); 10], 3_000)];
+        let turns: Vec<Exchange> = (1..=100).map(|steps| exchange("now", &vec![(1, 1); steps], 3_000)).collect();
+        let requests: Vec<_> = turns.iter().map(|turn| fitted(&past, turn, 100_000, 400_000)).collect();
+        let changes = requests.windows(2).filter(|pair| !pair[1].starts_with(&pair[0])).count();
+        assert!((1..=15).contains(&changes), "{changes} changes");
     }
 
     proptest! {
@@ -194,19 +257,18 @@ mod tests {
         #[test]
         fn wherever_the_cut_falls_each_call_has_its_own_id_and_its_own_result(
             turns in prop::collection::vec(prop::collection::vec((1..4_usize, 0..4_usize), 0..4), 1..6),
-            room in 0..8_000_usize,
+            room in 0..20_000_usize,
+            result_bytes in 0..3_000_usize,
         ) {
-            let mut past: Vec<_> = turns.iter().enumerate().map(|(n, steps)| exchange(&n.to_string(), steps)).collect();
+            let exchanges = turns.iter().enumerate().map(|(n, steps)| exchange(&n.to_string(), steps, result_bytes));
+            let mut past: Vec<_> = exchanges.collect();
             let present = past.pop().unwrap();
-            let messages = fitted(&past, &present, room);
+            let messages = fitted(&past, &present, room / 2, room);
             prop_assert!(matches!(messages[0], Message::User(_)));
             let mut ids = HashSet::new();
-            for message in &messages {
-                let Message::ToolUse { calls, .. } = message else { continue };
-                for (call, result) in calls {
-                    prop_assert!(!call.id.contains('#') && ids.insert(&call.id));
-                    prop_assert!([call.arguments_json.as_str(), NOT_RUN, REMOVED].contains(&result.as_str()));
-                }
+            for call in messages.iter().filter_map(Message::as_assistant).flat_map(|reply| &reply.calls) {
+                prop_assert!(!call.id.contains('#') && ids.insert(&call.id));
+                prop_assert!(call.result.starts_with(&*call.arguments) || call.result == NOT_RUN);
             }
         }
     }

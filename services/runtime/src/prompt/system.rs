@@ -68,9 +68,9 @@ impl SystemPrompt {
         Self { steady, passing }
     }
 
-    /// The demo model reads about 60 tokens a second, so it is told little more than its name.
-    pub fn brief(agent: &Agent) -> Self {
-        Self::of(format!("You are {}, a helpful assistant. Answer briefly.", agent.display_name()))
+    /// A prompt that was put together before, from its two halves.
+    pub fn restored(steady: String, passing: String) -> Self {
+        Self { passing: vec![Part::bare("System prompt", passing)], ..Self::of(steady) }
     }
 
     pub fn of(text: String) -> Self {

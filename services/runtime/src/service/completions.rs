@@ -1,7 +1,9 @@
 //! Model calls for the other services, under the same budgets as a turn's.
 
 use guildhall_proto::common::Usage;
-use guildhall_proto::runtime::{CompleteRequest, CompleteResponse, EmbedRequest, EmbedResponse, Embedding};
+use guildhall_proto::runtime::{
+    CompleteRequest, CompleteResponse, EmbedRequest, EmbedResponse, Embedding, TestModelRequest, TestModelResponse,
+};
 use guildhall_rpc::store_status;
 use guildhall_store::Commit;
 use tonic::Status;
@@ -9,9 +11,12 @@ use tonic::Status;
 use crate::Runtime;
 use crate::budget::Payer;
 use crate::guard::reply::visible;
-use crate::models::{Answer, Chain, Chat, Embed, NoAnswer};
+use crate::models::probe::{self, Asker};
+use crate::models::{Caller, Chain, Chat, Embed, NoAnswer, Reply, Request};
+use crate::notices::tell_owners;
 use crate::prompt::system::SystemPrompt;
 use crate::prompt::{Prompt, input};
+use crate::text::paragraphs;
 
 const MAX_IMAGES: usize = 8;
 const MAX_TEXTS: usize = 256;
@@ -32,16 +37,18 @@ pub async fn complete(runtime: &Runtime, request: CompleteRequest) -> Result<Com
         None => Payer::of_agent(config, agent),
     };
     let chain = match agent.image_model.as_ref().or(config.agents.defaults.image_model.as_ref()) {
-        Some(choice) if model.is_empty() && !images.is_empty() => Chain::of(&snapshot, agent, choice.names()),
+        Some(choice) if model.is_empty() && !images.is_empty() => {
+            Chain::of(config, &snapshot.env, agent, choice.names())
+        }
         _ => Chain::new(&snapshot, agent, &model),
     };
     let (system, question) = (SystemPrompt::of(system), input::question(prompt));
     let chat = Chat::new(Prompt { images: &images, ..Prompt::question(&system, &question) });
     let mut chat = if max_tokens == 0 { chat } else { chat.at_most(max_tokens) };
-    let answer = runtime.models.ask(&chain, &payer, &mut chat).await.map_err(status)?;
-    let model = answer.model.clone();
-    let (reply, usage) = pay(runtime, &payer, answer).await?;
-    Ok(CompleteResponse { text: visible(&reply.text), model, usage: Some(usage) })
+    let mut usage = Usage::default();
+    let (reply, model) = Budgeted { runtime, chain, payer }.call(&mut chat, &mut usage).await?;
+    let text = paragraphs([visible(&reply.text).as_str(), &reply.cut_off.unwrap_or_default()]);
+    Ok(CompleteResponse { text, model, usage: Some(usage) })
 }
 
 pub async fn embed(runtime: &Runtime, request: &EmbedRequest) -> Result<EmbedResponse, Status> {
@@ -51,27 +58,52 @@ pub async fn embed(runtime: &Runtime, request: &EmbedRequest) -> Result<EmbedRes
     let snapshot = runtime.feed.current();
     let agent = super::agent(snapshot.config(), &request.agent_id)?;
     let (chain, payer) = (Chain::new(&snapshot, agent, &request.model), Payer::of_agent(snapshot.config(), agent));
-    let answer = runtime.models.ask(&chain, &payer, &mut Embed(&request.texts)).await.map_err(status)?;
-    let (vectors, usage) = pay(runtime, &payer, answer).await?;
+    let mut usage = Usage::default();
+    let (vectors, _) = Budgeted { runtime, chain, payer }.call(&mut Embed(&request.texts), &mut usage).await?;
     Ok(EmbedResponse {
         embeddings: vectors.into_iter().map(|values| Embedding { values }).collect(),
         usage: Some(usage),
     })
 }
 
-async fn pay<T>(runtime: &Runtime, payer: &Payer, answer: Answer<T>) -> Result<(T, Usage), Status> {
-    let (usage, mut commit) = (answer.usage, Commit::new());
-    let output = answer.pay(&mut commit, payer);
-    commit.run(&runtime.store).await.map_err(store_status)?;
-    Ok((output, usage))
+pub async fn test_model(runtime: &Runtime, request: &TestModelRequest) -> Result<TestModelResponse, Status> {
+    let snapshot = runtime.feed.current();
+    let agent = super::agent(snapshot.config(), &request.agent_id)?;
+    let (chain, payer) = (Chain::new(&snapshot, agent, &request.model), Payer::of_agent(snapshot.config(), agent));
+    Ok(probe::test_model(&Budgeted { runtime, chain, payer }).await)
 }
 
-fn status(no_answer: NoAnswer) -> Status {
-    match no_answer {
-        NoAnswer::OverBudget(text) => Status::resource_exhausted(text),
-        NoAnswer::NotSetUp(text) => Status::failed_precondition(text),
-        NoAnswer::Rejected(text) => Status::invalid_argument(text),
-        NoAnswer::Unavailable(text) => Status::unavailable(text),
-        NoAnswer::Store(error) => store_status(error),
+/// Calls that are paid for at once, since no turn's commit follows them.
+struct Budgeted<'a> {
+    runtime: &'a Runtime,
+    chain: Chain,
+    payer: Payer,
+}
+
+impl Budgeted<'_> {
+    /// The answer, and the model that gave it.
+    async fn call<R: Request>(&self, request: &mut R, spent: &mut Usage) -> Result<(R::Output, String), Status> {
+        let (store, caller) = (&self.runtime.store, Caller { payer: &self.payer, spent, outage: None });
+        let answer = match self.runtime.models.ask(&self.chain, caller, request).await {
+            Ok(answer) => answer,
+            Err(NoAnswer::OverBudget(overrun) | NoAnswer::NearLimit(overrun)) => {
+                tell_owners(store, overrun.notice.0, overrun.notice.1).await.map_err(store_status)?;
+                return Err(Status::resource_exhausted(overrun.refusal));
+            }
+            Err(NoAnswer::NotSetUp(text)) => return Err(Status::failed_precondition(text)),
+            Err(NoAnswer::Rejected(text)) => return Err(Status::invalid_argument(text)),
+            Err(NoAnswer::Unavailable(text)) => return Err(Status::unavailable(text)),
+            Err(NoAnswer::Store(error)) => return Err(store_status(error)),
+        };
+        let (model, mut commit) = (answer.model.clone(), Commit::new());
+        let output = answer.pay(&mut commit);
+        commit.run(store).await.map_err(store_status)?;
+        Ok((output, model))
+    }
+}
+
+impl Asker for Budgeted<'_> {
+    async fn ask(&self, mut chat: Chat<'_>, spent: &mut Usage) -> Result<(Reply, String), String> {
+        self.call(&mut chat, spent).await.map_err(|status| status.message().to_owned())
     }
 }

@@ -2,14 +2,16 @@
 
 use guildhall_proto::common::Turn;
 use guildhall_proto::memory::PromptSection;
-use guildhall_proto::runtime::{ContextPart, GetContextResponse, SessionName, WithheldPart};
+use guildhall_proto::runtime::{ContextPart, Exchange, GetContextResponse, SessionName, WithheldPart};
 use guildhall_rpc::store_status;
 use tonic::Status;
 
 use crate::Runtime;
 use crate::models::Chain;
-use crate::prompt::history::{exchange_bytes, latest_within};
+use crate::prompt::history::{self, Room};
+use crate::prompt::messages::{Message, total_bytes};
 use crate::prompt::system::{Sources, SystemPrompt};
+use crate::prompt::{Prompt, demo};
 use crate::text::{count, estimate_tokens};
 use crate::turn::compaction;
 
@@ -37,13 +39,22 @@ pub async fn report(runtime: &Runtime, name: Option<SessionName>) -> Result<GetC
 
     let chain = Chain::new(&snapshot, agent, "");
     if chain.is_demo() {
-        (system, tools) = (SystemPrompt::brief(agent), Default::default());
-        withhold("The workspace and the tools".to_owned(), "the demo model is too small for them");
+        (system, tools) = (demo::system(agent), Default::default());
+        withhold(
+            "The workspace and the tools".to_owned(),
+            "the demo model is given only the one tool that a message calls for",
+        );
     }
-    let room = chain.first().map_or(usize::MAX, |target| target.room(system.bytes() + tools.bytes()));
-    let shown = latest_within(&transcript.exchanges, room.saturating_sub(transcript.summary.len()));
-    if shown.len() < transcript.exchanges.len() {
-        withhold(count(transcript.exchanges.len() - shown.len(), "older turn"), "no room, until the next compaction");
+    let target = chain.first();
+    let unbounded = Room { wanted: usize::MAX / 2, most: usize::MAX / 2 };
+    let room = target.map_or(unbounded, |target| target.room(system.bytes() + tools.bytes()));
+    let (next, summary) = (Exchange::default(), transcript.summary.len());
+    let prompt = Prompt { past: &transcript.exchanges, ..Prompt::question(&system, &next) };
+    let room_for_past = Room { wanted: room.wanted.saturating_sub(summary), most: room.most.saturating_sub(summary) };
+    let fitted = history::fit(&prompt, "", target.map(|target| target.reader()).unwrap_or_default(), room_for_past);
+    let past: &[Message] = fitted.messages.split_last().map_or(&[], |(_, past)| past);
+    if fitted.dropped > 0 {
+        withhold(count(fitted.dropped, "older turn"), "no room, until the next compaction");
     }
     let archived = runtime.sessions.archived_count(&transcript.id).await.map_err(store_status)?;
     if archived > 0 {
@@ -54,13 +65,12 @@ pub async fn report(runtime: &Runtime, name: Option<SessionName>) -> Result<GetC
         system.parts().map(|it| part(&it.name, it.text.len(), cut_note(&files.sections, &it.name))).collect();
     parts.push(part("Tools", tools.bytes(), tools.names().collect::<Vec<_>>().join(", ")));
     parts.push(part("Summary", transcript.summary.len(), String::new()));
-    parts.push(part("Transcript", shown.iter().map(exchange_bytes).sum(), count(shown.len(), "turn")));
+    parts.push(part("Transcript", total_bytes(past), count(transcript.exchanges.len() - fitted.dropped, "turn")));
     parts.retain(|part| part.size_bytes > 0);
-    let target = chain.first();
     Ok(GetContextResponse {
         model: target.map(|target| target.name.clone()).unwrap_or_default(),
         context_window: target.map_or(0, |target| target.model.context_window),
-        compact_at_tokens: target.map_or(0, |_| estimate_tokens(compaction::threshold(room))),
+        compact_at_tokens: target.map_or(0, |_| estimate_tokens(compaction::threshold(room.wanted))),
         parts,
         withheld,
     })

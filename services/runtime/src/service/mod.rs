@@ -17,7 +17,7 @@ use tokio::sync::OnceCell;
 use tonic::{Request, Response, Status};
 
 use crate::Runtime;
-use crate::models::Chain;
+use crate::models::probe;
 
 type Reply<T> = Result<Response<T>, Status>;
 
@@ -69,7 +69,13 @@ impl RuntimeService for Service {
     async fn check_models(&self, request: Request<CheckModelsRequest>) -> Reply<CheckModelsResponse> {
         let snapshot = self.runtime.feed.current();
         let agent = agent(snapshot.config(), &request.get_ref().agent_id)?;
-        Ok(Response::new(CheckModelsResponse { models: Chain::new(&snapshot, agent, "").checks() }))
+        let models = probe::check_models(snapshot.config(), &snapshot.env, agent, request.get_ref().ask_providers);
+        Ok(Response::new(CheckModelsResponse { models: models.await }))
+    }
+
+    async fn test_model(&self, request: Request<TestModelRequest>) -> Reply<TestModelResponse> {
+        require_operator(&request)?;
+        completions::test_model(&self.runtime, request.get_ref()).await.map(Response::new)
     }
 
     async fn complete(&self, request: Request<CompleteRequest>) -> Reply<CompleteResponse> {

@@ -40,7 +40,10 @@ pub async fn run(runtime: &Runtime, watch: &TurnWatch, request: RunTurnRequest) 
     let mut listener = watch.listen(&turn.id);
     let cap = snapshot.config().inbox_cap();
     match Commit::new().queue_turn(&turn).expect_room(&session_lane(&turn), cap).run(&runtime.store).await {
-        Err(StoreError::Conflict { .. }) => listener.joined_late(),
+        Err(StoreError::Conflict { .. }) => {
+            runtime.store.retry_if_failed(&turn.id, cap).await.map_err(store_status)?;
+            listener.joined_late();
+        }
         queued => queued.map_err(store_status)?,
     }
     Ok(RunTurnResponse { turn_id: turn.id, result: Some(listener.result().await) })

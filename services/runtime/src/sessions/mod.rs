@@ -12,7 +12,7 @@ use guildhall_store::{Commit, Store, StoreError, decode};
 use prost::Message;
 
 pub use self::index::note_unkept_turn;
-use crate::prompt::history::exchange_bytes;
+use crate::prompt::messages::exchange_bytes;
 
 const DEFAULT_TRANSCRIPT_DAYS: u32 = 90;
 /// Past this, as when compaction keeps failing, the oldest exchanges go to the archive with no summary.
@@ -66,6 +66,18 @@ impl Transcript {
         self.archive(commit, self.exchanges.len().saturating_sub(MAX_LIVE_EXCHANGES), kept);
         commit.expire(&session_key(&self.id), kept).expire(&live_key(&self.id), kept);
         index::touch(commit, &self.id, &info.audience, kept);
+    }
+
+    /// Takes out the last exchange if it is this turn's, which failed and is being tried again from its journal.
+    pub fn take_back(&mut self, commit: &mut Commit, turn_id: &str) -> bool {
+        let is_last = self.exchanges.last().is_some_and(|last| last.turn_ids == [turn_id]);
+        if is_last {
+            commit
+                .expect(&Cmd::llen(live_key(&self.id)), self.exchanges.len())
+                .write(&Cmd::rpop(live_key(&self.id), None));
+            self.exchanges.pop();
+        }
+        is_last
     }
 
     /// Starts the conversation afresh.

@@ -2,24 +2,31 @@
 //!
 //! Each round is decided from the journal alone, so a replica that takes over goes on where the last one stopped.
 
+use std::time::Duration;
+
 use guildhall_config::QueueMode;
 use guildhall_proto::common::journal_entry::Step;
 use guildhall_proto::common::{JournalEntry, ModelReply, Receipt, ToolResult, ToolStatus, Turn, TurnStatus};
 use guildhall_proto::runtime::Input;
 use guildhall_proto::tools::RunCallRequest;
 use tonic::Code;
+use tracing::info;
 
 use super::ending::Ending;
 use super::setting::Setting;
-use super::{Run, Setback};
-use crate::budget::add_usage;
-use crate::guard::{steps, suspicion};
-use crate::models::Chat;
+use super::{OutageNotice, Run, Setback};
+use crate::guard::{idle, reply, steps, suspicion};
+use crate::models::{Answer, Caller, Chat, NoAnswer, Reply};
 use crate::notices::tell_owners;
 use crate::peers::is_outage;
 use crate::prompt::{Prompt, input};
 use crate::text::paragraphs;
 
+const DEFAULT_OUTAGE_WAIT_SECONDS: u32 = 300;
+/// A model that is warned has one step to save its state, and one to answer.
+const WARNING_STEPS: usize = 2;
+/// How often a last step that the budget can't pay for is tried with half the conversation.
+const LAST_STEP_HALVINGS: usize = 3;
 const SKIPPED: &str = "Not run: a new message arrived first. Read it, and call again if this is still wanted.";
 
 impl Run<'_> {
@@ -35,7 +42,14 @@ impl Run<'_> {
             Ok(setting) => setting,
             Err(ending) => return Ok(ending),
         };
-        self.hear(self.turn, setting.tools.has("cron"));
+        match &self.turn.continuation {
+            None => self.hear(self.turn, setting.tools.has("cron")),
+            Some(continuation) if self.hear_continuation(continuation) => {}
+            Some(_) => {
+                let text = "That turn has since been reset or compacted, so it can't go on. Ask again.";
+                return Ok(Ending::by_code(TurnStatus::Refused, text.to_owned()));
+            }
+        }
         self.join(collected, 0);
         if self.greeting().is_some() || self.is_gated() {
             self.preview.close();
@@ -45,13 +59,14 @@ impl Run<'_> {
     }
 
     pub(super) async fn converse(&mut self, setting: &Setting) -> Result<Ending, Setback> {
+        self.exchange.inputs.extend(self.notices.clone());
         // The last worker may have begun the next call, so that one is never skipped.
         if steps::task_report(&self.exchange.steps).is_none() {
             self.run_next_call(false).await?;
         }
         loop {
             if let Some((summary, model)) = steps::task_report(&self.exchange.steps) {
-                return Ok(Ending::replied(&summary, model.to_owned(), None));
+                return Ok(Ending::replied(reply::visible(&summary), model.to_owned()));
             }
             if !self.exchange.steps.is_empty()
                 && let Some(why) = self.inbox.overruled().await?
@@ -63,12 +78,21 @@ impl Run<'_> {
                 self.run_next_call(is_steered).await?;
                 continue;
             }
-            if let Some(why) = steps::reason_to_stop(&self.exchange.steps, setting.max_steps) {
-                return self.stop_at_limit(why).await;
+            if let Some(why) = steps::looping(&self.exchange.steps) {
+                return self.stop_at_limit(why, false).await;
+            }
+            let most = setting.max_steps;
+            let steps_left = (most as usize).saturating_sub(steps::replies(&self.exchange.steps).count());
+            if steps_left == 0 {
+                let why = format!("I stopped: this turn reached its budget of {most} steps (`budget.stepsPerTurn`).");
+                return self.stop_at_limit(why, true).await;
             }
             if self.inbox.mode == QueueMode::Steer {
                 let joiners = self.joiners().await?;
                 self.join(joiners, self.exchange.steps.len());
+            }
+            if steps_left <= WARNING_STEPS && self.awaits_warning() {
+                self.warn(&format!("this turn's {most} steps are nearly used up"), Some(String::new()));
             }
             if let Some(ending) = self.ask_model(setting).await? {
                 return Ok(ending);
@@ -78,6 +102,61 @@ impl Run<'_> {
 
     /// One model call. It ends the turn, or else leaves tool calls in the journal.
     async fn ask_model(&mut self, setting: &Setting) -> Result<Option<Ending>, Setback> {
+        let answer = match self.get_answer(setting).await? {
+            Ok(answer) => answer,
+            Err(ending) => return Ok(Some(ending)),
+        };
+        let (model, usage) = (answer.model.clone(), Some(answer.usage));
+        let reply = answer.pay(&mut self.commit);
+        if let Some(what) = self.leaks.found_in(&reply.text, &reply.calls) {
+            return self.withhold(what).await.map(Some);
+        }
+        if reply.calls.is_empty() {
+            let ending = self.ending_with(reply, model.clone());
+            if !self.turn.report_to.is_empty() {
+                // The workflow service judges the model's own words, without any that code adds.
+                let last = ModelReply { text: ending.reply.clone(), model, usage, ..ModelReply::default() };
+                let entry = JournalEntry { step: Some(Step::ModelReply(last)) };
+                self.commit.journal(&self.turn.id, self.exchange.steps.len(), &entry);
+            }
+            return Ok(Some(self.after_warning(ending)));
+        }
+        self.preview.withdraw().await;
+        if self.exchange.steps.is_empty() && self.is_gated() {
+            self.runtime.peers.watch_turn(&self.turn.id).await?;
+        }
+        self.store_checkpoint(setting);
+        let reply = ModelReply { text: reply.text, tool_calls: reply.calls, model, usage, state: reply.state };
+        self.journal(Step::ModelReply(reply)).await?;
+        Ok(None)
+    }
+
+    /// Asks until a model answers. Near a limit the model is warned first, and its last step is made to fit.
+    async fn get_answer(&mut self, setting: &Setting) -> Result<Result<Answer<Reply>, Ending>, Setback> {
+        let mut halvings = 0;
+        loop {
+            let (answer, conversation_bytes) = match self.ask_chain(setting).await {
+                Ok(asked) => asked,
+                Err(why) => return Ok(Err(Ending::overruled(why))),
+            };
+            let is_last_step =
+                self.notices.last().is_some_and(|it| it.after_steps as usize == self.exchange.steps.len());
+            match answer {
+                Ok(answer) => return Ok(Ok(answer)),
+                Err(NoAnswer::NearLimit(overrun)) => {
+                    self.warn(&format!("{} is nearly spent", overrun.budget), overrun.day_budget_key);
+                }
+                Err(NoAnswer::OverBudget(_)) if is_last_step && halvings < LAST_STEP_HALVINGS => {
+                    (self.lessons.squeezed_to, halvings) = (Some(conversation_bytes / 2), halvings + 1);
+                }
+                Err(no_answer) => return Ok(Err(self.unanswered(no_answer).await?)),
+            }
+        }
+    }
+
+    /// The chain's answer and the size of the conversation that it was sent, or why the turn must give way.
+    async fn ask_chain(&mut self, setting: &Setting) -> Result<(Result<Answer<Reply>, NoAnswer>, usize), &'static str> {
+        let spares_last_step = self.awaits_warning();
         let mut chat = Chat::new(Prompt {
             tools: &setting.tools,
             summary: &self.transcript.summary,
@@ -85,40 +164,44 @@ impl Run<'_> {
             ..Prompt::question(&setting.system, &self.exchange)
         })
         .shown_in(&mut self.preview);
-        (chat.squeezed_to, chat.advance) = (self.squeezed_to, self.advance.take());
+        (chat.lessons, chat.advance) = (std::mem::take(&mut self.lessons), self.advance.take());
+        chat.spares_last_step = spares_last_step;
+        let (store, was_told) = (&self.runtime.store, &self.told_of_outage);
+        let notice = OutageNotice { store, job: self.job, turn: self.turn, leaks: &self.leaks, was_told };
+        let wait = self.snapshot.config().models.outage_wait_seconds.unwrap_or(DEFAULT_OUTAGE_WAIT_SECONDS);
+        let outage = Some((Duration::from_secs(wait.into()), &notice));
+        let caller = Caller { payer: &setting.payer, spent: &mut self.usage, outage };
         let answer = tokio::select! {
-            answer = self.runtime.models.ask(&self.chain, &setting.payer, &mut chat) => answer,
-            why = self.inbox.until_overruled() => return Ok(Some(Ending::overruled(why))),
+            answer = self.runtime.models.ask(&self.chain, caller, &mut chat) => answer,
+            why = self.inbox.until_overruled() => return Err(why),
         };
-        self.squeezed_to = chat.squeezed_to;
-        let answer = match answer {
-            Ok(answer) => answer,
-            Err(no_answer) => return Ok(Some(Ending::unanswered(no_answer, self.turn)?)),
-        };
-        let (model, usage) = (answer.model.clone(), answer.usage);
-        add_usage(&mut self.usage, &usage);
-        let reply = answer.pay(&mut self.commit, &setting.payer);
+        let Chat { lessons, nudge, drops_states, conversation_bytes, .. } = chat;
+        self.lessons = lessons;
+        if drops_states {
+            self.transcript.exchanges.iter_mut().chain([&mut self.exchange]).for_each(steps::forget_states);
+        }
+        // The next request must begin as this one did.
+        if answer.is_ok() && !nudge.is_empty() {
+            self.tell_model(nudge);
+        }
+        Ok((answer, conversation_bytes))
+    }
 
-        if let Some(what) = self.leaks.found_in(&reply.text, &reply.calls) {
-            return self.withhold(what).await.map(Some);
+    /// Adds a line by code to the conversation, after the steps so far.
+    pub(super) fn tell_model(&mut self, line: String) {
+        let notice = Input { text: line, after_steps: self.exchange.steps.len() as u32, ..Input::default() };
+        self.exchange.inputs.push(notice.clone());
+        self.notices.push(notice);
+    }
+
+    fn ending_with(&self, reply: Reply, model: String) -> Ending {
+        let mut shown = reply::visible(&reply.text);
+        if idle::is_scheduled(self.turn) && reply::is_all_clear(&reply.text) {
+            info!(turn = self.turn.id, "a scheduled turn gave its all-clear, which is not posted");
+            shown.clear();
         }
-        if reply.calls.is_empty() {
-            let ending = Ending::replied(&reply.text, model.clone(), reply.cut_at_tokens);
-            if !self.turn.report_to.is_empty() {
-                // The workflow service judges the model's own words, without any that code adds.
-                let last = ModelReply { text: ending.reply.clone(), tool_calls: Vec::new(), model, usage: Some(usage) };
-                let entry = JournalEntry { step: Some(Step::ModelReply(last)) };
-                self.commit.journal(&self.turn.id, self.exchange.steps.len(), &entry);
-            }
-            return Ok(Some(ending));
-        }
-        self.preview.withdraw().await;
-        if self.exchange.steps.is_empty() && self.is_gated() {
-            self.runtime.peers.watch_turn(&self.turn.id).await?;
-        }
-        let reply = ModelReply { text: reply.text, tool_calls: reply.calls, model, usage: Some(usage) };
-        self.journal(Step::ModelReply(reply)).await?;
-        Ok(None)
+        let ending = Ending::replied(shown, model).remarking(&reply.cut_off.unwrap_or_default());
+        Ending { state: reply.state, ..ending }
     }
 
     async fn run_next_call(&mut self, skip: bool) -> Result<(), Setback> {
@@ -177,6 +260,9 @@ impl Run<'_> {
 
     /// What is suspicious about a turn, and whether the config refuses it for that.
     fn suspect(&self, turn: &Turn) -> Option<(String, bool)> {
+        if turn.continuation.is_some() {
+            return None;
+        }
         let defaults = &self.snapshot.config().agents.defaults;
         let watch = self.agent.suspicious_input.as_ref().or(defaults.suspicious_input.as_ref())?;
         let sign = suspicion::judge(watch, turn, &self.transcript.exchanges, self.now.timestamp().as_second())?;
@@ -199,14 +285,5 @@ impl Run<'_> {
         tell_owners(&self.runtime.store, format!("leak:{}", self.turn.id), text).await?;
         let text = "My reply was withheld, because it held something confidential. The owner has been told.";
         Ok(Ending::by_code(TurnStatus::Refused, text.to_owned()).kept())
-    }
-
-    async fn stop_at_limit(&self, why: String) -> Result<Ending, Setback> {
-        if self.turn.command != super::compaction::COMMAND {
-            let text = format!("Turn `{}` of {} ended at a limit. {why}", self.turn.id, self.agent.id);
-            tell_owners(&self.runtime.store, format!("steps:{}:{}:{why}", self.now.date(), self.agent.id), text)
-                .await?;
-        }
-        Ok(Ending::by_code(TurnStatus::Refused, why).kept())
     }
 }

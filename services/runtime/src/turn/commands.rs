@@ -10,6 +10,9 @@ use crate::budget::{dollars, usage};
 use crate::sessions;
 use crate::text::{count, estimate_tokens};
 
+const NOTHING_TO_CONTINUE: &str = "There is nothing to continue. For a day after a turn has stopped at a limit, \
+    /continue lets it go on, and /continue 5 gives it $5.";
+
 impl Run<'_> {
     pub(super) async fn obey(&mut self) -> Result<Ending, Setback> {
         let text = match self.turn.command.as_str() {
@@ -22,6 +25,8 @@ impl Run<'_> {
             }
             "stop" if self.has_stopped_a_turn() => "Stopped.".to_owned(),
             "stop" => "Nothing was running.".to_owned(),
+            // The router has found no pause to lift.
+            "continue" => NOTHING_TO_CONTINUE.to_owned(),
             "status" => self.status().await?,
             compaction::COMMAND => return self.compact().await,
             other => return Ok(Ending::by_code(TurnStatus::Refused, format!("/{other} is not a command."))),

@@ -11,10 +11,9 @@ use guildhall_proto::runtime::Exchange;
 use super::ending::Ending;
 use super::setting::Setting;
 use super::{Run, Setback};
-use crate::budget::add_usage;
 use crate::guard::reply::{NO_REPLY, visible};
 use crate::guard::steps;
-use crate::models::Chat;
+use crate::models::{Caller, Chat};
 use crate::prompt::history::latest_within;
 use crate::prompt::system::SystemPrompt;
 use crate::prompt::{Prompt, input};
@@ -48,9 +47,9 @@ pub(super) fn is_automatic(turn: &Turn) -> bool {
 impl Run<'_> {
     pub(super) fn queue_compaction_if_due(&mut self, fixed_bytes: usize) {
         let (Some(target), transcript) = (self.chain.first(), &self.transcript) else { return };
-        let is_long = self.squeezed_to.is_some()
+        let is_long = self.lessons.squeezed_to.is_some()
             || transcript.exchanges.len() >= MAX_EXCHANGES
-            || transcript.bytes() > threshold(target.room(fixed_bytes));
+            || transcript.bytes() > threshold(target.room(fixed_bytes).wanted);
         if !is_long || transcript.is_compacting || transcript.exchanges.len() < 2 || self.chain.is_demo() {
             return;
         }
@@ -81,7 +80,7 @@ impl Run<'_> {
             Ok(setting) => setting,
             Err(ending) => return Ok(ending),
         };
-        let room = self.chain.first().map_or(0, |target| target.room(setting.fixed_bytes()));
+        let room = self.chain.first().map_or(0, |target| target.room(setting.fixed_bytes()).wanted);
         let setting = Setting { tools: Arc::new(setting.tools.only(NOTE_TOOL)), max_steps: NOTE_STEPS, ..setting };
         if setting.tools.has(NOTE_TOOL) {
             let request = format!(
@@ -104,17 +103,18 @@ impl Run<'_> {
         let (summarised, text) = digest(&self.transcript.summary, &exchanges[..exchanges.len() - kept], room);
         let focus = self.turn.text.trim();
         let focus = if focus.is_empty() { String::new() } else { code_line(&format!("Focus asked for: {focus}")) };
-        let (system, question) =
-            (SystemPrompt::of(SUMMARISE.to_owned()), input::question(paragraphs([text.as_str(), &focus])));
-        let mut chat = Chat::new(Prompt::question(&system, &question))
-            .at_most(SUMMARY_TOKENS.min(estimate_tokens(room / 4)) as u32);
+        let tokens = SUMMARY_TOKENS.min(estimate_tokens(room / 4)) as u32;
+        // A Korean word takes about three tokens.
+        let system = SystemPrompt::of(format!("{SUMMARISE} Use at most {} words.", tokens / 4));
+        let question = input::question(paragraphs([text.as_str(), &focus]));
+        let mut chat = Chat::new(Prompt::question(&system, &question)).at_most(tokens).whole();
 
-        let answer = match self.runtime.models.ask(&self.chain, &setting.payer, &mut chat).await {
+        let caller = Caller { payer: &setting.payer, spent: &mut self.usage, outage: None };
+        let answer = match self.runtime.models.ask(&self.chain, caller, &mut chat).await {
             Ok(answer) => answer,
-            Err(no_answer) => return Ok(Ending::unanswered(no_answer, self.turn)?),
+            Err(no_answer) => return self.unanswered(no_answer).await,
         };
-        add_usage(&mut self.usage, &answer.usage);
-        let summary = self.leaks.masked(visible(&answer.pay(&mut self.commit, &setting.payer).text));
+        let summary = self.leaks.masked(visible(&answer.pay(&mut self.commit).text));
         if summary.is_empty() {
             return Ok(Ending::by_code(
                 TurnStatus::Failed,

@@ -1,21 +1,21 @@
 //! The one commit that ends a turn: transcript, reply, result, and the inbox moving on.
 
 use guildhall_config::catalogue::DEMO_MODEL;
-use guildhall_proto::common::{Outbound, Turn, TurnResult, TurnStatus};
+use guildhall_proto::common::{Button, Outbound, ProviderState, Turn, TurnResult, TurnStatus};
 use guildhall_proto::runtime::{Exchange, Session};
-use guildhall_store::{Queue, StoreError};
+use guildhall_store::Queue;
 use serde_json::json;
 use tracing::{Span, info};
 
 use super::{Run, Setback, compaction, is_stateless};
 use crate::budget::add_usage;
-use crate::guard::{idle, receipts, reply};
+use crate::guard::{idle, receipts, reply, steps};
 use crate::models::NoAnswer;
 use crate::prompt::system::is_room;
 use crate::sessions;
 use crate::text::paragraphs;
 
-const DEMO_LABEL: &str = "(Demo: a tiny local model wrote this, with no tools or memory. Put a provider's key in .env \
+const DEMO_LABEL: &str = "(Demo: a tiny local model wrote this. Put a provider's key in .env \
     for real answers.)";
 
 /// How a turn ends.
@@ -26,6 +26,9 @@ pub(super) struct Ending {
     /// Code's words, after the model's or in their place.
     pub remark: String,
     pub model: String,
+    /// What the provider wants back with the reply.
+    pub state: Option<ProviderState>,
+    pub buttons: Vec<Button>,
     pub is_posted: bool,
     /// Whether the transcript gets it, so that the model sees it in later turns.
     pub is_kept: bool,
@@ -35,39 +38,19 @@ pub(super) struct Ending {
 
 impl Ending {
     pub fn by_code(status: TurnStatus, remark: String) -> Self {
-        let (reply, model) = Default::default();
-        Self { status, reply, remark, model, is_posted: true, is_kept: false, fixed_bytes: None }
+        let (reply, model, state, buttons) = Default::default();
+        Self { status, reply, remark, model, state, buttons, is_posted: true, is_kept: false, fixed_bytes: None }
     }
 
-    pub fn replied(text: &str, model: String, cut_at_tokens: Option<u32>) -> Self {
-        let reply = reply::visible(text);
-        let cut = |tokens| format!("(The reply was cut off at {tokens} tokens, by `maxOutputTokens` or the budget.)");
-        let status = match (reply.is_empty(), cut_at_tokens) {
-            (false, _) => TurnStatus::Answered,
-            (true, None) => TurnStatus::Silent,
-            (true, Some(_)) => TurnStatus::Failed,
-        };
-        Self { reply, model, ..Self::by_code(status, cut_at_tokens.map(cut).unwrap_or_default()).kept() }
+    /// `reply` is what a person may see. An empty one is chosen silence.
+    pub fn replied(reply: String, model: String) -> Self {
+        let status = if reply.is_empty() { TurnStatus::Silent } else { TurnStatus::Answered };
+        Self { reply, model, ..Self::by_code(status, String::new()).kept() }
     }
 
     /// What came after the turn speaks in its place.
     pub fn overruled(why: &str) -> Self {
         Self::by_code(TurnStatus::Refused, why.to_owned()).kept().unposted()
-    }
-
-    pub fn unanswered(why: NoAnswer, turn: &Turn) -> Result<Self, StoreError> {
-        Ok(match why {
-            // The owners have been told once. A schedule would tell its room at every run.
-            NoAnswer::OverBudget(text) if idle::is_scheduled(turn) => {
-                Self::by_code(TurnStatus::Refused, text).unposted()
-            }
-            NoAnswer::OverBudget(text) => Self::by_code(TurnStatus::Refused, text).kept(),
-            NoAnswer::NotSetUp(text) => Self::by_code(TurnStatus::Refused, text),
-            // Kept, it would be rejected again with every later message.
-            NoAnswer::Rejected(text) => Self::by_code(TurnStatus::Failed, text),
-            NoAnswer::Unavailable(text) => Self::by_code(TurnStatus::Failed, text).kept(),
-            NoAnswer::Store(error) => return Err(error),
-        })
     }
 
     pub fn kept(self) -> Self {
@@ -109,6 +92,10 @@ impl Run<'_> {
         }
         self.preview.withdraw_unless_start_of(&result.text).await;
         self.trace(&ending, &result);
+        let buttons = std::mem::take(&mut ending.buttons);
+        if self.notices_stored.is_some() || self.job.is_takeover() {
+            self.commit.checkpoint(&turn.id, None);
+        }
         self.remember(ending);
 
         if !result.delivery_id.is_empty() {
@@ -118,6 +105,7 @@ impl Run<'_> {
                 text: result.text.clone(),
                 agent_id: turn.agent_id.clone(),
                 turn_id: turn.id.clone(),
+                buttons,
                 ..Outbound::default()
             });
         }
@@ -130,6 +118,17 @@ impl Run<'_> {
         }
         self.commit.finish_entries(self.job, self.exchange.turn_ids.len());
         Ok(self.commit.run(&self.runtime.store).await?)
+    }
+
+    pub(super) async fn unanswered(&mut self, why: NoAnswer) -> Result<Ending, Setback> {
+        Ok(match why {
+            NoAnswer::OverBudget(overrun) | NoAnswer::NearLimit(overrun) => self.over_budget(*overrun).await?,
+            NoAnswer::NotSetUp(text) => Ending::by_code(TurnStatus::Refused, text),
+            // Kept, it would be rejected again with every later message.
+            NoAnswer::Rejected(text) => Ending::by_code(TurnStatus::Failed, text),
+            NoAnswer::Unavailable(text) => Ending::by_code(TurnStatus::Failed, text).kept(),
+            NoAnswer::Store(error) => return Err(error.into()),
+        })
     }
 
     /// Whether a stop gate may hold this turn's reply. Work that is reported has gates of its own.
@@ -159,12 +158,14 @@ impl Run<'_> {
     }
 
     fn result(&self, ending: &Ending, is_chat: bool) -> TurnResult {
-        let reply = match self
-            .greeting()
-            .filter(|emoji| is_chat && !ending.reply.is_empty() && !ending.reply.starts_with(emoji))
-        {
-            Some(emoji) => format!("{emoji} {}", ending.reply),
-            None => ending.reply.clone(),
+        // A caller who waits for the result has seen no post.
+        let new = match self.turn.reply_address.is_some() && steps::posted_here(&self.exchange.steps).next().is_some() {
+            true => reply::not_yet_posted(&ending.reply, steps::posted_here(&self.exchange.steps)),
+            false => ending.reply.clone(),
+        };
+        let reply = match self.greeting().filter(|emoji| is_chat && !new.is_empty() && !new.starts_with(emoji)) {
+            Some(emoji) => format!("{emoji} {new}"),
+            None => new,
         };
         let label = if ending.model == DEMO_MODEL && !reply.is_empty() { DEMO_LABEL } else { "" };
         TurnResult {
@@ -218,6 +219,7 @@ impl Run<'_> {
             steps: std::mem::take(&mut self.exchange.steps),
             reply: ending.reply,
             remark: ending.remark,
+            reply_state: ending.state,
         };
         self.transcript.append(&mut self.commit, exchange, &info, sessions::retention(self.snapshot.config()));
         if let Some(fixed_bytes) = ending.fixed_bytes.filter(|_| went_well) {

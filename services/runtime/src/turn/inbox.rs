@@ -111,6 +111,7 @@ pub async fn latest_ids(store: &Store, lane: &Lane) -> Result<Vec<String>, Store
 fn is_plain(turn: &Turn) -> bool {
     turn.cause.is_none()
         && turn.tool_limit.is_none()
+        && turn.continuation.is_none()
         && [&turn.command, &turn.report_to, &turn.briefing, &turn.model].iter().all(|field| field.is_empty())
         && !is_stateless(turn)
 }

@@ -5,14 +5,17 @@ mod commands;
 pub mod compaction;
 mod ending;
 mod inbox;
+mod limits;
+mod outage;
 mod preview;
 mod setting;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use guildhall_config::Agent;
 use guildhall_proto::common::{Turn, TurnStatus, Usage};
-use guildhall_proto::runtime::Exchange;
+use guildhall_proto::runtime::{Exchange, Input};
 use guildhall_store::{Commit, Job, Snapshot, StoreError, TurnRecord};
 use jiff::ZonedDateTime;
 use tonic::Status;
@@ -21,13 +24,14 @@ use tracing::{Instrument, Span, info_span};
 
 use self::ending::Ending;
 use self::inbox::Inbox;
+pub use self::outage::OutageNotice;
 pub use self::preview::Preview;
 pub use self::setting::PromptSizes;
 use crate::Runtime;
-use crate::budget::{Advance, add_usage};
+use crate::budget::{Hold, abandoned, add_usage};
 use crate::guard::leaks::Leaks;
 use crate::guard::{idle, steps};
-use crate::models::Chain;
+use crate::models::{Chain, Lessons};
 use crate::prompt::input::callers_history;
 use crate::sessions::{self, Transcript};
 
@@ -61,10 +65,16 @@ struct Run<'a> {
     /// Waiting turns that this one answers too.
     joined: Vec<Turn>,
     usage: Usage,
-    /// What a conversation may take, once a provider has said that ours was too long.
-    squeezed_to: Option<usize>,
+    lessons: Lessons,
+    /// What code has told the model during the turn. They are among the exchange's inputs too.
+    notices: Vec<Input>,
+    /// How many of the notices the stored checkpoint has. `None` while there is no checkpoint.
+    notices_stored: Option<usize>,
+    /// The limit that the model has been warned of, and the daily counter that continuing would raise.
+    near_limit: Option<(String, Option<String>)>,
+    told_of_outage: AtomicBool,
     /// What is held for the first model call.
-    advance: Option<Advance>,
+    advance: Option<Hold>,
     /// Writes that go with the next step, under the lease.
     commit: Commit,
 }
@@ -122,10 +132,20 @@ async fn run(
         exchange: Exchange { turn_ids: vec![turn.id.clone()], steps: journal, ..Exchange::default() },
         joined: Vec::new(),
         usage,
-        squeezed_to: None,
+        lessons: Lessons::default(),
+        notices: Vec::new(),
+        notices_stored: None,
+        near_limit: None,
+        told_of_outage: AtomicBool::new(false),
         advance: None,
         commit: Commit::under(&job.lease),
     };
+    if job.is_takeover() {
+        abandoned::settle_of_turn(&runtime.store, &turn.id).await?;
+    }
+    if run.transcript.take_back(&mut run.commit, &turn.id) {
+        run.flush().await?;
+    }
     run.reset_if_due().await?;
     let ending = match run.obstacle(overruled).await? {
         Some(ending) => ending,

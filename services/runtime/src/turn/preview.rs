@@ -36,7 +36,12 @@ impl Preview {
     /// Shows what is new and safe in all that the model has written so far.
     pub async fn show(&mut self, written: &str) {
         let Some(watched) = &mut self.0 else { return };
-        let Some(new) = reply::settled(written).strip_prefix(watched.shown.as_str()) else { return };
+        let settled = reply::settled(written);
+        // What was shown has turned out to be reasoning whose opening tag the chat template wrote.
+        if !watched.shown.starts_with(&settled) && !settled.starts_with(&watched.shown) {
+            watched.withdraw().await;
+        }
+        let Some(new) = settled.strip_prefix(watched.shown.as_str()) else { return };
         let safe = watched.leaks.safe_start(new);
         if !safe.is_empty() {
             watched.shown.push_str(safe);
@@ -47,8 +52,7 @@ impl Preview {
     /// Says that what was shown is not the reply.
     pub async fn withdraw(&mut self) {
         if let Some(watched) = self.0.as_mut().filter(|watched| !watched.shown.is_empty()) {
-            watched.shown.clear();
-            watched.publish(News::PreviewVoid(true)).await;
+            watched.withdraw().await;
         }
     }
 
@@ -71,6 +75,11 @@ impl Preview {
 }
 
 impl Watched {
+    async fn withdraw(&mut self) {
+        self.shown.clear();
+        self.publish(News::PreviewVoid(true)).await;
+    }
+
     async fn publish(&self, news: News) {
         let event = TurnEvent { turn_id: self.turn_id.clone(), fence: self.fence, news: Some(news) };
         // Listeners fall back on the stored result when Redis drops them, so a lost preview loses nothing.

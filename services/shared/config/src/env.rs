@@ -73,6 +73,10 @@ impl Env {
         }
     }
 
+    pub(crate) fn home(&self) -> Option<&Home> {
+        self.0.home.as_ref()
+    }
+
     pub(crate) fn literal(&self, marker: &str) -> Option<String> {
         let mut literals = self.0.literals.write();
         if !literals.contains_key(marker) {

@@ -31,6 +31,11 @@ impl Home {
         self.root.join("data")
     }
 
+    /// Where `models update` keeps the catalogue of models.
+    pub fn catalogue_file(&self) -> PathBuf {
+        self.data().join("models.json")
+    }
+
     /// The agent's own `workspace`, else `workspaces/<id>`.
     pub fn workspace(&self, agent: &Agent) -> PathBuf {
         self.root.join(agent.workspace_path())

@@ -17,6 +17,13 @@ pub struct Budget {
     pub idle_runs: u32,
 }
 
+impl Budget {
+    /// What `/continue` gives a turn when it names no amount: a turn's budget once more.
+    pub fn micro_usd_to_continue(&self) -> u64 {
+        (self.usd_per_turn * 1e6).round() as u64
+    }
+}
+
 impl Config {
     pub fn agent(&self, id: &str) -> Option<&Agent> {
         self.agents.list.iter().find(|agent| agent.id == id)

@@ -1,6 +1,7 @@
 //! Turn records and their journals.
 
-use guildhall_proto::common::{JournalEntry, Turn, TurnEvent, TurnResult, turn_event::News};
+use guildhall_proto::common::{JournalEntry, Turn, TurnEvent, TurnResult, TurnStatus, turn_event::News};
+use guildhall_proto::runtime::Checkpoint;
 use prost::Message;
 use redis::Cmd;
 
@@ -67,6 +68,14 @@ impl Commit {
             .write(&Cmd::publish(CHANNEL, event.encode_to_vec()))
     }
 
+    /// Keeps what a replica that takes the turn over needs beside the journal. `None` removes it.
+    pub fn checkpoint(&mut self, turn_id: &str, checkpoint: Option<&Checkpoint>) -> &mut Self {
+        self.write(&match checkpoint {
+            Some(checkpoint) => Cmd::hset(turn_key(turn_id), "checkpoint", checkpoint.encode_to_vec()),
+            None => Cmd::hdel(turn_key(turn_id), "checkpoint"),
+        })
+    }
+
     /// Removes a turn and its journal before their retention ends.
     pub fn forget_turn(&mut self, turn_id: &str) -> &mut Self {
         self.write(&Cmd::del(&[turn_key(turn_id), journal_key(turn_id)]))
@@ -89,6 +98,26 @@ impl Store {
 
     pub async fn turn_result(&self, turn_id: &str) -> Result<Option<TurnResult>, StoreError> {
         self.message(&Cmd::hget(turn_key(turn_id), "result")).await
+    }
+
+    pub async fn checkpoint(&self, turn_id: &str) -> Result<Option<Checkpoint>, StoreError> {
+        self.message(&Cmd::hget(turn_key(turn_id), "checkpoint")).await
+    }
+
+    /// Queues a turn again if it failed. It keeps its journal, so no finished step is repeated.
+    pub async fn retry_if_failed(&self, turn_id: &str, inbox_cap: usize) -> Result<(), StoreError> {
+        let Some(TurnRecord { turn, result: Some(result), .. }) = self.turn(turn_id).await? else { return Ok(()) };
+        if result.status() != TurnStatus::Failed {
+            return Ok(());
+        }
+        let (key, lane, mut commit) = (turn_key(turn_id), session_lane(&turn), Commit::new());
+        commit.expect(&Cmd::hget(&key, "result"), result.encode_to_vec()).expect_room(&lane, inbox_cap);
+        commit.write(&Cmd::hdel(&key, "result")).write(&Cmd::persist(&key)).write(&Cmd::persist(journal_key(turn_id)));
+        match commit.push(&lane, &turn.id).run(self).await {
+            // Another retry has just done the same.
+            Err(StoreError::Conflict { .. }) => Ok(()),
+            queued => queued,
+        }
     }
 
     /// Tells whoever watches a turn what is happening in it. Nothing is stored.

@@ -60,7 +60,12 @@ impl Tool for WebSearch {
             _ => Some("check tools.web.search"),
         };
         if let Some(remedy) = remedy {
-            return Err(ToolError::failed(format!("the search engine answered {}; {remedy}", response.status())));
+            let status = response.status();
+            let body = net::body(response, MAX_ANSWER_BYTES).await.map(|(body, _)| body).unwrap_or_default();
+            return Err(ToolError::failed(format!(
+                "the search engine answered {status}{}; {remedy}",
+                own_reason(&body)
+            )));
         }
         let answer: Value = serde_json::from_slice(&net::body(response, MAX_ANSWER_BYTES).await?.0).map_err(|_| {
             ToolError::failed("the search engine did not answer in JSON; check tools.web.search.baseUrl")
@@ -110,4 +115,13 @@ fn request(call: &Call, args: &Args, count: usize) -> Result<RequestBuilder, Too
             ("time_range", within(["day", "week", "month", "year"])),
         ]),
     })
+}
+
+/// Brave says in the body what is wrong, such as a bad key or an argument that it does not take.
+fn own_reason(body: &[u8]) -> String {
+    let body: Value = serde_json::from_slice(body).unwrap_or_default();
+    let (error, first) = (&body["error"], &body["error"]["meta"]["errors"][0]);
+    let words: Vec<&str> =
+        [&error["detail"], &first["loc"][1], &first["msg"]].into_iter().filter_map(Value::as_str).collect();
+    if words.is_empty() { String::new() } else { format!(" ({:?})", text::head(&words.join(" "), 400)) }
 }

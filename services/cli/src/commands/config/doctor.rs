@@ -50,6 +50,11 @@ pub async fn run(arguments: &Arguments, cli: &Cli) -> Outcome {
 /// Lints the config, and the files beside it.
 fn lint_home(home: &Home, document: &Document, env: &Env) -> Vec<Finding> {
     let mut findings = lint::lint(document, &lint::workflow_agents(home));
+    findings.extend(lint::ending_models(document, guildhall_config::catalogue::today()));
+    let catalogue = document.config.models.catalogue.problem();
+    findings.extend(
+        catalogue.map(|problem| Finding::warning("invalid-catalogue", "", problem, "run `guildhall models update`")),
+    );
     findings.extend(guildhall_workflow::lint(home, document, env).into_iter().map(|fault| match fault.file.as_str() {
         // A job that can't be scheduled does not keep the config from serving.
         CONFIG_FILE => Finding { severity: Severity::Warning, ..fault.error.into() },

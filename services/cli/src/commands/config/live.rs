@@ -5,7 +5,7 @@ use std::path::Path;
 
 use futures::future::join_all;
 use futures::{StreamExt, stream};
-use guildhall_config::{Config, Document, Env, Home};
+use guildhall_config::{Config, Document, Env, Home, catalogue};
 use guildhall_proto::gateway::admin_service_client::AdminServiceClient;
 use guildhall_proto::gateway::channels_service_client::ChannelsServiceClient;
 use guildhall_proto::gateway::{AccountState, GetStatusRequest, ProbeAccountRequest};
@@ -60,7 +60,10 @@ impl Checked {
         let answers = join_all(Role::ALL.iter().map(async |&role| (role, clients.check(role).await))).await;
         let up: Vec<Role> = answers.iter().filter(|(_, answer)| answer.is_ok()).map(|(role, _)| *role).collect();
         if up.is_empty() {
-            let message = "no service answers, so Redis, tokens and models were not checked";
+            if let Some(document) = document {
+                self.models(None, document).await.ok();
+            }
+            let message = "no service answers, so Redis and the bots' tokens were not checked";
             return self.fail("service-down", "", message, "start them with `guildhall up` or `docker compose up`");
         }
         self.passed.push(format!("{} answer", up.iter().map(|role| role.name()).collect::<Vec<_>>().join(", ")));
@@ -79,7 +82,7 @@ impl Checked {
                 asked.push(self.serving_config(clients, document).await);
             }
             if up.contains(&Role::Runtime) {
-                asked.push(self.models(clients, &document.config).await);
+                asked.push(self.models(Some(clients), document).await);
             }
         }
         match asked.into_iter().find_map(Result::err) {
@@ -159,20 +162,32 @@ impl Checked {
         Ok(())
     }
 
-    async fn models(&mut self, clients: &Clients, config: &Config) -> Result<(), Status> {
-        let mut seen = HashSet::new();
+    /// The runtime is asked where it runs, since it may have keys and a network that this process lacks.
+    async fn models(&mut self, clients: Option<&Clients>, document: &Document) -> Result<(), Status> {
+        let (config, mut asked, mut seen) = (&document.config, HashSet::new(), HashSet::new());
+        // Agents with the same models and no keys of their own would get the same answers.
         for agent in &config.agents.list {
-            let models = match clients.runtime().check_models(CheckModelsRequest { agent_id: agent.id.clone() }).await {
-                // The file is ahead of the serving version, which is a finding of its own.
-                Err(status) if status.code() == Code::NotFound => continue,
-                answer => answer?.into_inner().models,
+            if agent.provider_keys.is_empty() && !asked.insert(config.model_chain(agent)) {
+                continue;
+            }
+            let request = CheckModelsRequest { agent_id: agent.id.clone(), ask_providers: true };
+            let models = match clients {
+                None => guildhall_runtime::check_models(config, document.env(), agent, true).await,
+                Some(clients) => match clients.runtime().check_models(request).await {
+                    // The file is ahead of the serving version, which is a finding of its own.
+                    Err(status) if status.code() == Code::NotFound => continue,
+                    answer => answer?.into_inner().models,
+                },
             };
             for model in models.into_iter().filter(|model| seen.insert((model.name.clone(), model.problem.clone()))) {
+                let name = &model.name;
                 match model.problem.as_str() {
-                    "" => self.passed.push(format!("model {} is known, priced and has its key", model.name)),
+                    "" if model.is_served => self.passed.push(format!("model {name} is served by its provider")),
+                    "" => self.passed.push(format!("model {name} is set up; `guildhall models test` would try it")),
                     problem => {
                         let path = format!("{}.model", config.agent_path(&agent.id));
-                        self.fail("model", &path, format!("agent {}: {problem}", agent.id), "");
+                        let model = if name.is_empty() { String::new() } else { format!(", model {name}") };
+                        self.fail("model", &path, format!("agent {}{model}: {problem}", agent.id), "");
                     }
                 }
             }
@@ -227,8 +242,8 @@ impl Checked {
         if !in_container || !services_apart {
             return;
         }
-        let names = config.agents.list.iter().flat_map(|agent| config.models_in(agent, env));
-        let models = names.filter_map(|name| config.model_in(&name, env).ok());
+        let names = config.agents.list.iter().flat_map(|agent| config.models_in(agent, env, catalogue::today()));
+        let models = names.filter_map(|name| config.model(&name, env).ok());
         let mut addresses: Vec<_> =
             models.map(|it| (format!("models.providers.{}.baseUrl", it.provider), Some(it.base_url))).collect();
         addresses.extend(config.tools.mcp.iter().map(|(name, it)| (format!("tools.mcp.{name}.url"), it.url.clone())));

@@ -80,6 +80,10 @@ async fn exchange(clients: &Clients, message: SendRequest, cli: &Cli) -> Outcome
                 line.end();
                 output::note(format!("[{tool}]"));
             }
+            Some(News::Notice(text)) => {
+                line.end();
+                output::note(text);
+            }
             Some(News::PreviewVoid(_)) | None => line.end(),
         }
     }

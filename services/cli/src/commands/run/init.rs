@@ -25,6 +25,7 @@ const PROVIDER_KEYS: &str = "\
 #OPENAI_API_KEY=
 #GEMINI_API_KEY=
 #OPENROUTER_API_KEY=
+# `guildhall models list` shows the other providers, such as DeepSeek, Kimi and Upstage.
 # Or a model of your own. From a container, this computer is http://host.docker.internal:11434.
 #OLLAMA_HOST=http://127.0.0.1:11434
 #OLLAMA_MODEL=

@@ -87,11 +87,21 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
     Ok(Exit::Fine)
 }
 
-fn usage_json(usage: Option<Usage>) -> Value {
-    let Usage { input_tokens, output_tokens, cached_tokens, micro_usd } = usage.unwrap_or_default();
-    json!({ "inputTokens": input_tokens, "outputTokens": output_tokens, "cachedTokens": cached_tokens, "usd": micro_usd as f64 / 1e6 })
+pub(super) fn usage_json(usage: Option<Usage>) -> Value {
+    let Usage { input_tokens, output_tokens, cached_tokens, micro_usd, guessed_micro_usd } = usage.unwrap_or_default();
+    let mut json = json!({ "inputTokens": input_tokens, "outputTokens": output_tokens, "cachedTokens": cached_tokens, "usd": micro_usd as f64 / 1e6 });
+    if guessed_micro_usd > 0 {
+        json["guessedUsd"] = (guessed_micro_usd as f64 / 1e6).into();
+    }
+    json
 }
 
-fn dollars(usage: Option<Usage>) -> String {
-    format!("${:.4}", usage.unwrap_or_default().micro_usd as f64 / 1e6)
+pub(super) fn dollars(usage: Option<Usage>) -> String {
+    let Usage { micro_usd, guessed_micro_usd, .. } = usage.unwrap_or_default();
+    let of = |micro_usd| format!("${:.4}", micro_usd as f64 / 1e6);
+    match guessed_micro_usd {
+        0 => of(micro_usd),
+        all if all == micro_usd => format!("{} (a guess)", of(all)),
+        part => format!("{} ({} is a guess)", of(micro_usd), of(part)),
+    }
 }

@@ -107,6 +107,7 @@ fn news(piece: Result<ChatResponse, Status>) -> Value {
     let reply = match piece.map(|piece| piece.event.and_then(|event| event.news)) {
         Ok(Some(News::TextDelta(text))) => return json!({ "text": text }),
         Ok(Some(News::ToolStarted(tool))) => return json!({ "tool": tool }),
+        Ok(Some(News::Notice(text))) => return json!({ "notice": text }),
         Ok(Some(News::PreviewVoid(_))) => return json!({ "void": true }),
         Ok(None) => return json!({}),
         Ok(Some(News::Result(result))) => match result.status() {

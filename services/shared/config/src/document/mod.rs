@@ -16,6 +16,7 @@ use serde_json::Value;
 
 use self::reader::Reading;
 pub use self::{shape::json_schema, syntax::parse_json5};
+use crate::catalogue::Catalogue;
 use crate::{Config, ConfigError, ConfigErrors, Env, Home, Secret, variables::Expansions};
 
 /// The largest config or `.env` that is read.
@@ -31,6 +32,7 @@ pub struct Document {
     unset_variables: Vec<UnsetVariable>,
     secrets: Vec<Secret>,
     expansions: Expansions,
+    env: Env,
 }
 
 /// A `${VAR}` that had no value when the config was parsed.
@@ -54,6 +56,7 @@ impl Document {
         let (mut config, reading): (Config, _) = read(text, json_schema(), env)?;
         let refuse = |errors| reading.refuse(errors, text);
         accounts::resolve(&mut config.channels, &reading.value["channels"]).map_err(|error| refuse(vec![error]))?;
+        config.models.catalogue = Catalogue::of(env.home());
         let errors = checks::check(&config);
         if !errors.is_empty() {
             return Err(refuse(errors));
@@ -66,6 +69,7 @@ impl Document {
             unset_variables: reading.unset_variables,
             secrets: reading.secrets,
             expansions: reading.expansions,
+            env: env.clone(),
         })
     }
 
@@ -102,6 +106,11 @@ impl Document {
         let slack = channels.slack_accounts().iter().flat_map(|it| [&it.settings.bot_token, &it.settings.app_token]);
         let tokens = discord.chain(telegram).chain(slack).flatten();
         self.secrets.iter().chain(tokens.filter(|token| !self.secrets.contains(token))).cloned().collect()
+    }
+
+    /// The variables that it was read with.
+    pub fn env(&self) -> &Env {
+        &self.env
     }
 
     /// In file order.

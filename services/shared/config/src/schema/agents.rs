@@ -2,7 +2,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{AgentTools, GroupChatPatterns};
+use super::{AgentTools, Effort, GroupChatPatterns};
 use crate::Secret;
 
 /// The agents, and what they have in common.
@@ -25,7 +25,9 @@ pub struct AgentDefaults {
     pub model: Option<ModelChoice>,
     /// The model that the `image` tool asks. Default: `model`.
     pub image_model: Option<ModelChoice>,
-    /// The longest answer of one model call, in tokens. Default: 8192, or the model's own limit if lower.
+    /// How hard the model reasons. A model that lacks this level gets the nearest. Default: the provider's own.
+    pub thinking_default: Option<Effort>,
+    /// The longest answer of one model call, in tokens. Default: 8192, or 32000 for a model that reasons.
     #[schemars(range(min = 1))]
     pub max_output_tokens: Option<u32>,
     /// Spending limits.
@@ -78,7 +80,9 @@ pub struct Agent {
     pub model: Option<ModelChoice>,
     /// The model that the `image` tool asks. Default: `model`.
     pub image_model: Option<ModelChoice>,
-    /// The longest answer of one model call, in tokens. Default: 8192, or the model's own limit if lower.
+    /// How hard the model reasons. A model that lacks this level gets the nearest. Default: the provider's own.
+    pub thinking_default: Option<Effort>,
+    /// The longest answer of one model call, in tokens. Default: 8192, or 32000 for a model that reasons.
     #[schemars(range(min = 1))]
     pub max_output_tokens: Option<u32>,
     /// Spending limits.

@@ -4,7 +4,7 @@ mod place;
 
 use std::time::Duration;
 
-use guildhall_proto::common::{Delivery, DeliveryStatus, Outbound, OutboundFile, Receipt};
+use guildhall_proto::common::{Address, Delivery, DeliveryStatus, Outbound, OutboundFile, Receipt};
 use guildhall_store::Commit;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -93,6 +93,10 @@ impl Tool for Message {
 
     async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {
         let address = Some(place::find(call.config(), &call.turn, &args)?.address);
+        let spot = |it: &Address| {
+            (it.channel.clone(), it.conversation_id.clone(), it.thread_id.clone(), it.new_thread_name.clone())
+        };
+        let is_where_reply_goes = address.as_ref().map(spot) == call.turn.reply_address.as_ref().map(spot);
         let (id, agent_id, turn_id) = (call.id.clone(), call.turn.agent_id.clone(), call.turn.id.clone());
         let mut outbound = Outbound { id, address, agent_id, turn_id, ..Outbound::default() };
         if args.action == Some(Action::React) {
@@ -122,7 +126,8 @@ impl Tool for Message {
                 Output::text(format!("Sent.{facts}"))
             }
         };
-        Ok(Output { receipt: Receipt { delivery_id: outbound.id, ..Receipt::default() }, ..output })
+        let posted_here = if is_where_reply_goes { outbound.text } else { String::new() };
+        Ok(Output { receipt: Receipt { delivery_id: outbound.id, posted_here, ..Receipt::default() }, ..output })
     }
 }
 

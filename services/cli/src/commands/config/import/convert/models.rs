@@ -1,12 +1,12 @@
 //! Providers, and the names of models.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
-use guildhall_config::{Api, Config, catalogue};
+use guildhall_config::{Api, catalogue};
 use serde_json::{Value, json};
 
 use super::Conversion;
-use super::section::{Notes, Section, put};
+use super::section::{Section, put};
 
 pub(super) fn providers(it: &mut Conversion, root: &mut Section) -> Value {
     let mut models = root.section("models");
@@ -50,7 +50,7 @@ impl Aliases {
         match self.0.get(&written.to_lowercase()) {
             Some(model) => model.clone(),
             None if written.starts_with("claude-") => format!("anthropic/{written}"),
-            None => written,
+            None => listed_name(&written).unwrap_or(written),
         }
     }
 
@@ -66,25 +66,9 @@ impl Aliases {
     }
 }
 
-/// A model pinned to a date, such as `claude-sonnet-4-5-20250929`, is declared with its undated twin's limits and prices.
-pub(super) fn declare_dated(config: &mut Value, draft: &Config, notes: &Notes) {
-    let used: BTreeSet<&str> = draft.agents.list.iter().flat_map(|agent| draft.model_chain(agent)).collect();
-    for name in used.into_iter().filter(|name| draft.model(name).is_err()) {
-        let dated = name.rsplit_once('-').filter(|(_, date)| date.len() == 8 && date.parse::<u32>().is_ok());
-        let twin = dated.and_then(|(undated, _)| catalogue::MODELS.iter().find(|known| known.name == undated));
-        let (Some(twin), Some((provider, id))) = (twin, name.split_once('/')) else { continue };
-        let mut cost = json!({ "input": twin.cost.input, "output": twin.cost.output });
-        put(&mut cost, "cacheRead", twin.cost.cache_read);
-        put(&mut cost, "cacheWrite", twin.cost.cache_write);
-        let entry =
-            json!({ "id": id, "contextWindow": twin.context_window, "maxTokens": twin.max_tokens, "cost": cost });
-        match &mut config["models"]["providers"][provider]["models"] {
-            Value::Array(models) => models.push(entry),
-            unset => *unset = json!([entry]),
-        }
-        notes.change(
-            format!("models.providers.{provider}"),
-            format!("{name} is declared with the prices of {}", twin.name),
-        );
-    }
+/// OpenClaw takes a model with no provider.
+fn listed_name(id: &str) -> Option<String> {
+    let catalogue = catalogue::Catalogue::default();
+    let mut names = catalogue::PRESETS.iter().map(|preset| format!("{}/{id}", preset.name));
+    names.find(|name| !id.contains('/') && catalogue.table().models.contains_key(name))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use guildhall_config::catalogue::PROVIDERS;
+use guildhall_config::catalogue::{key_variables, preset};
 use guildhall_config::{Document, read_text};
 use serde_json::Value;
 
@@ -79,7 +79,7 @@ impl<'a> Secrets<'a> {
         let file = self.source.folder.join("agents").join(agent_id).join("agent/auth-profiles.json");
         let stored = json_file(&file).unwrap_or_default();
         for profile in stored["profiles"].as_object().into_iter().flat_map(|profiles| profiles.values()) {
-            let variable = PROVIDERS.iter().find(|it| profile["provider"] == it.name).and_then(|it| it.key_variable);
+            let variable = profile["provider"].as_str().and_then(preset).map(|it| it.key_variable);
             if let (Some(variable), Some(key)) = (variable, profile["key"].as_str()) {
                 self.known.entry(variable.to_owned()).or_insert_with(|| key.to_owned());
             }
@@ -94,11 +94,12 @@ impl<'a> Secrets<'a> {
     pub fn needed_by(&self, text: &str, document: &Document) -> BTreeMap<String, Option<String>> {
         let mut names: Vec<String> = document.secrets().iter().flat_map(|secret| secret.variables()).collect();
         names.extend(document.unset_variables().iter().map(|variable| variable.name.clone()));
-        let implied = PROVIDERS.iter().filter_map(|provider| provider.key_variable).chain(IMPLIED);
-        let is_used = |name: &&String| text.contains(&reference(name)) || implied.clone().any(|it| it == *name);
+        let implied: Vec<String> = key_variables().chain(IMPLIED.map(String::from)).collect();
+        let is_used = |name: &&String| text.contains(&reference(name)) || implied.contains(name);
         names.extend(self.known.keys().filter(is_used).cloned());
         let models = document.config.agents.list.iter().flat_map(|agent| document.config.model_chain(agent));
-        let keys = models.filter_map(|name| document.config.model(name).ok()?.api_key);
+        let keys =
+            models.filter_map(|name| document.config.model(name, document.env()).ok()).flat_map(|it| it.api_keys);
         names.extend(keys.flat_map(|key| key.variables()));
         names.into_iter().map(|name| (name.clone(), self.known.get(&name).cloned())).collect()
     }

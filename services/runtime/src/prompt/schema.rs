@@ -1,0 +1,138 @@
+//! Making a tool's JSON Schema one that every provider accepts.
+//!
+//! It may come out looser than it was. The tool service still checks each call against the original.
+
+use serde_json::{Map, Value, json};
+
+const COMBINATORS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
+/// Providers refuse these at the top of a schema too.
+const NOT_AT_TOP: [&str; 8] = ["$schema", "$id", "enum", "const", "not", "if", "then", "else"];
+/// How many combinators or references deep the arguments are looked for.
+const MAX_DEPTH: usize = 4;
+/// How many branches are read in all, since references can make a small schema unfold into a huge one.
+const MAX_BRANCHES: usize = 256;
+
+/// The schema as one plain object, and what must be said in words because the schema no longer says it.
+pub fn portable(schema_json: &str) -> (Value, String) {
+    let root: Value = serde_json::from_str(schema_json).unwrap_or_default();
+    let mut schema = root.as_object().cloned().unwrap_or_default();
+    let mut merged = Merged { root: &root, properties: Map::new(), notes: Vec::new(), branches: 0 };
+    let mut required = merged.add(&root, 0);
+    let Merged { properties, mut notes, .. } = merged;
+    let (properties, odd): (Map<_, _>, Map<_, _>) = properties.into_iter().partition(|(name, _)| is_plain(name));
+    if !odd.is_empty() {
+        notes.push(format!("It also takes these arguments: {}", Value::Object(odd)));
+    }
+    if !notes.is_empty() || COMBINATORS.iter().any(|keyword| schema.contains_key(*keyword)) {
+        schema.shift_remove("additionalProperties");
+    }
+    required.retain(|name| properties.contains_key(name));
+    schema.retain(|keyword, _| {
+        !COMBINATORS.iter().chain(&NOT_AT_TOP).chain(&["$ref", "required"]).any(|it| it == keyword)
+    });
+    schema.insert("type".to_owned(), "object".into());
+    schema.insert("properties".to_owned(), properties.into());
+    if !required.is_empty() {
+        schema.insert("required".to_owned(), required.into());
+    }
+    let mut schema = Value::Object(schema);
+    modernise(&mut schema);
+    (schema, notes.join(" "))
+}
+
+/// Anthropic refuses any other name for an argument.
+fn is_plain(name: &str) -> bool {
+    (1..=64).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
+}
+
+/// The arguments of all of a schema's branches together.
+struct Merged<'a> {
+    root: &'a Value,
+    properties: Map<String, Value>,
+    notes: Vec<String>,
+    branches: usize,
+}
+
+impl Merged<'_> {
+    /// Adds a branch's arguments, and returns those that it requires.
+    fn add(&mut self, branch: &Value, depth: usize) -> Vec<String> {
+        self.branches += 1;
+        if depth > MAX_DEPTH || self.branches > MAX_BRANCHES {
+            return Vec::new();
+        }
+        let list = |keyword: &str| branch[keyword].as_array().into_iter().flatten();
+        for (name, schema) in branch["properties"].as_object().into_iter().flatten() {
+            let known = self.properties.entry(name).or_insert_with(|| schema.clone());
+            if known != schema {
+                *known = json!({ "anyOf": [known.take(), schema] });
+            }
+        }
+        let mut required: Vec<String> = list("required").filter_map(|name| Some(name.as_str()?.to_owned())).collect();
+        let referred = branch["$ref"].as_str().and_then(|reference| self.root.pointer(reference.strip_prefix('#')?));
+        for part in list("allOf").chain(referred) {
+            required.extend(self.add(part, depth + 1));
+        }
+        let choices: Vec<Vec<String>> = list("anyOf").chain(list("oneOf")).map(|it| self.add(it, depth + 1)).collect();
+        let first = choices.first().into_iter().flatten();
+        required.extend(first.filter(|name| choices.iter().all(|choice| choice.contains(name))).cloned());
+        if choices.windows(2).any(|pair| pair[0] != pair[1]) {
+            let sets: Vec<String> = choices.iter().map(|names| format!("({})", names.join(", "))).collect();
+            self.notes.push(format!("Give one of these sets of arguments: {}.", sets.join(" or ")));
+        }
+        let mut seen = std::collections::HashSet::new();
+        required.retain(|name| seen.insert(name.clone()));
+        required
+    }
+}
+
+/// Rewrites the forms of older drafts, which providers refuse, and gives each array its `items`.
+fn modernise(schema: &mut Value) {
+    let Some(node) = schema.as_object_mut() else { return };
+    node.retain(|keyword, value| !(value.is_boolean() && (keyword == "required" || keyword.starts_with("exclusiveM"))));
+    let is_array = node
+        .get("type")
+        .is_some_and(|kind| kind == "array" || kind.as_array().is_some_and(|it| it.contains(&"array".into())));
+    match node.get_mut("items") {
+        Some(tuple @ Value::Array(_)) => *tuple = json!({ "anyOf": tuple.take() }),
+        None if is_array => drop(node.insert("items".to_owned(), json!({}))),
+        _ => {}
+    }
+    for (keyword, value) in node {
+        match (keyword.as_str(), value) {
+            ("properties" | "$defs" | "definitions", Value::Object(named)) => named.values_mut().for_each(modernise),
+            ("allOf" | "anyOf" | "oneOf" | "prefixItems", Value::Array(branches)) => {
+                branches.iter_mut().for_each(modernise)
+            }
+            ("items" | "additionalProperties", inner) => modernise(inner),
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_choice_at_the_top_becomes_one_object_and_a_sentence() {
+        let by = |name: &str| json!({ "properties": { "title": { "type": "string" }, name: { "type": "string" } }, "required": ["title", name] });
+        let schema = json!({ "$schema": "x", "oneOf": [by("page"), { "$ref": "#/$defs/base" }], "$defs": { "base": by("base") } });
+        let (schema, note) = portable(&schema.to_string());
+        assert_eq!(schema["properties"].as_object().unwrap().keys().collect::<Vec<_>>(), ["title", "page", "base"]);
+        assert_eq!(
+            (&schema["type"], &schema["required"], schema.get("oneOf")),
+            (&json!("object"), &json!(["title"]), None)
+        );
+        assert_eq!(note, "Give one of these sets of arguments: (title, page) or (title, base).");
+    }
+
+    #[test]
+    fn what_providers_refuse_is_rewritten_or_put_into_words() {
+        let properties = json!({ "ids": { "type": "array", "required": true }, "$filter": { "type": "string" } });
+        let (schema, note) = portable(&json!({ "properties": properties, "required": ["$filter"] }).to_string());
+        assert_eq!(schema, json!({ "type": "object", "properties": { "ids": { "type": "array", "items": {} } } }));
+        assert!(note.contains("$filter"));
+        let empty = json!({ "type": "object", "properties": {} });
+        assert_eq!([portable("true").0, portable(r##"{"$ref": "#"}"##).0], [empty.clone(), empty]);
+    }
+}

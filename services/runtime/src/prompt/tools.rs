@@ -1,0 +1,144 @@
+//! The tools that a model is offered, in a form that every provider accepts.
+
+use std::collections::HashSet;
+
+use guildhall_config::{Api, ResolvedModel};
+use guildhall_proto::common::ToolCall;
+use guildhall_proto::tools;
+use serde_json::{Value, json};
+
+use super::messages::{Call, FRAMING_BYTES};
+use super::schema;
+use crate::text::identifier;
+
+/// The most tools in one request, for every protocol but Anthropic's.
+const MAX_TOOLS: usize = 128;
+/// The tool through which those past that number are called.
+const MORE_TOOLS: &str = "call_tool";
+
+#[derive(Clone)]
+pub struct Tool {
+    /// As the model sees it.
+    pub name: String,
+    pub description: String,
+    pub schema: Value,
+    /// As the tool service knows it.
+    own_name: String,
+    bytes: usize,
+}
+
+#[derive(Default)]
+pub struct Toolset {
+    all: Vec<Tool>,
+    /// The same tools within [`MAX_TOOLS`]. Empty when they are within it already.
+    folded: Vec<Tool>,
+    /// Whether a turn's first reply must be a call.
+    pub is_required: bool,
+}
+
+impl Tool {
+    pub fn new(name: &str, description: &str, schema_json: &str) -> Self {
+        let (schema, note) = schema::portable(schema_json);
+        let description = if note.is_empty() { description.to_owned() } else { format!("{description} {note}") };
+        // Gemini and Kimi want a letter first.
+        let prefix = if name.starts_with(|first: char| first.is_ascii_alphabetic()) { "" } else { "t_" };
+        let bytes = name.len() + description.len() + schema.to_string().len() + FRAMING_BYTES;
+        Self { name: identifier(&format!("{prefix}{name}")), description, schema, own_name: name.to_owned(), bytes }
+    }
+}
+
+impl Toolset {
+    pub const NONE: &Self = &Self { all: Vec::new(), folded: Vec::new(), is_required: false };
+
+    pub fn listed(listed: &[tools::Tool]) -> Self {
+        Self::new(listed.iter().map(|tool| Tool::new(&tool.name, &tool.description, &tool.schema_json)))
+    }
+
+    pub fn new(tools: impl IntoIterator<Item = Tool>) -> Self {
+        let mut names = HashSet::new();
+        let all: Vec<Tool> = tools.into_iter().filter(|tool| names.insert(tool.name.clone())).collect();
+        let folded = if all.len() > MAX_TOOLS { fold(&all) } else { Vec::new() };
+        Self { all, folded, is_required: false }
+    }
+
+    pub fn required(self) -> Self {
+        Self { is_required: !self.all.is_empty(), ..self }
+    }
+
+    pub fn only(&self, wanted: &str) -> Self {
+        Self::new(self.all.iter().filter(|tool| tool.own_name == wanted).cloned())
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.all.iter().map(|tool| tool.own_name.as_str())
+    }
+
+    pub fn has(&self, wanted: &str) -> bool {
+        self.names().any(|name| name == wanted)
+    }
+
+    pub fn bytes(&self) -> usize {
+        let sum = |tools: &[Tool]| tools.iter().map(|tool| tool.bytes).sum::<usize>();
+        sum(&self.all).max(sum(&self.folded))
+    }
+
+    pub fn offered_to(&self, model: &ResolvedModel) -> &[Tool] {
+        if self.folded.is_empty() || model.api == Api::AnthropicMessages { &self.all } else { &self.folded }
+    }
+
+    /// Rewrites a call of the journal as this model would have written it.
+    pub fn to_model(&self, model: &ResolvedModel, call: &mut Call) {
+        let find = |tools: &[Tool]| tools.iter().find(|tool| tool.own_name == call.name).map(|tool| tool.name.clone());
+        call.name = match (find(self.offered_to(model)), find(&self.all)) {
+            (Some(name), _) => name,
+            (None, Some(name)) => {
+                let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
+                call.arguments = json!({ "name": name, "arguments": arguments }).to_string().into();
+                MORE_TOOLS.to_owned()
+            }
+            // A name that a model made up must not spoil every later request.
+            (None, None) => identifier(&call.name),
+        };
+    }
+
+    /// Rewrites a model's call as the tool service knows it.
+    pub fn to_journal(&self, call: &mut ToolCall) {
+        if call.name == MORE_TOOLS
+            && !self.folded.is_empty()
+            && let Ok(outer) = serde_json::from_str::<Value>(&call.arguments_json)
+            && let Some(name) = outer["name"].as_str()
+        {
+            call.name = name.to_owned();
+            call.arguments_json = arguments_json(&outer["arguments"]);
+        }
+        if let Some(tool) = self.all.iter().find(|tool| tool.name == call.name) {
+            call.name.clone_from(&tool.own_name);
+        }
+        if call.arguments_json.trim().is_empty() {
+            "{}".clone_into(&mut call.arguments_json);
+        }
+    }
+}
+
+/// Arguments that a model wrote inside other JSON, as an object or as the text of one.
+pub fn arguments_json(arguments: &Value) -> String {
+    match arguments {
+        Value::Null => "{}".to_owned(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+/// The first tools as they are, which include the built-in ones, and one more that stands for all the rest.
+fn fold(all: &[Tool]) -> Vec<Tool> {
+    let (direct, rest) = all.split_at(MAX_TOOLS - 1);
+    let entries = rest.iter().map(|tool| format!("{}: {} Arguments: {}", tool.name, tool.description, tool.schema));
+    let entries = entries.collect::<Vec<_>>().join("\n");
+    let properties = json!({
+        "name": { "type": "string", "description": format!("One of these tools:\n{entries}") },
+        "arguments": { "type": "object", "description": "That tool's arguments.", "additionalProperties": true },
+    });
+    let schema = json!({ "properties": properties, "required": ["name", "arguments"] }).to_string();
+    let more = Tool::new(MORE_TOOLS, "Call one of the further tools that are listed under `name`.", &schema);
+    direct.iter().cloned().chain([more]).collect()
+}
