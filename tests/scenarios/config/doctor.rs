@@ -58,7 +58,7 @@ async fn a_running_stack_is_checked_for_durability_keys_and_folders() {
     guildhall_tests::eventually("no finding", async || live_codes(&stack).await.is_empty()).await;
 
     set(&["appendfsync", "everysec"]).await;
-    let patch = "{agents: {list: {bo: {model: 'openai/gpt-5', sharedFolders: {notes: {path: 'missing'}}}}}}";
+    let patch = "{agents: {list: {bo: {model: 'openai/gpt-6.2-sol', sharedFolders: {notes: {path: 'missing'}}}}}}";
     stack.cli(&["config", "patch", patch]).await.ok();
     guildhall_tests::eventually("all three findings", async || {
         live_codes(&stack).await == ["volume", "redis-durability", "model"]
@@ -68,7 +68,8 @@ async fn a_running_stack_is_checked_for_durability_keys_and_folders() {
 
 #[tokio::test]
 async fn stopped_services_and_a_loopback_address_in_a_container_are_findings() {
-    assert_eq!(live_codes(&Stack::text(TEAM).offline()).await, ["service-down"]);
+    let team = Stack::text(TEAM);
+    assert_eq!(live_codes(&team.site).await, ["service-down"]);
 
     // The name stands for another container's; with no token, nothing is dialled.
     let in_container = Stack::text(TEAM).env("container", "podman").env("GUILDHALL_RUNTIME_ADDR", "runtime:7703");

@@ -61,7 +61,7 @@ async fn a_turn_stops_at_its_own_budget_and_the_next_turn_has_a_new_one() {
     });
     assert_refused(&stack.say("ada", "work").await, "this turn's budget of $0.0160");
     assert!(spent(&stack).await["usd"].as_f64().unwrap() <= 0.016);
-    assert!(stack.model.last_request().max_tokens < Some(4_096), "the last answer was allowed only what was left");
+    assert!(stack.model.last_request().max_tokens < Some(8_192), "the last answer was allowed only what was left");
     stack.model.script([Reply::text("fresh")]);
     assert_eq!(stack.say("ada", "hi").await.text, "fresh");
 }
@@ -92,10 +92,11 @@ async fn the_teams_budget_is_shared_by_its_agents_and_outlasts_a_restart() {
 
 #[tokio::test]
 async fn calls_that_a_provider_turns_away_cost_nothing() {
-    let stack = Stack::with(budget(json!({ "usdPerDay": 0.015 }))).start().await;
+    let stack = Stack::with(budget(json!({ "usdPerDay": 0.025 }))).start().await;
     stack.model.script([Reply::error(500), Reply::error(500), Reply::text("third time")]);
     assert_eq!(stack.say("ada", "hi").await.text, "third time");
-    assert_eq!(stack.model.last_request().max_tokens, Some(4_096));
+    assert_eq!(stack.model.last_request().max_tokens, Some(8_192));
+    assert_eq!(spent(&stack).await["usd"], 0.000014);
 }
 
 #[tokio::test]

@@ -78,6 +78,7 @@ async fn when_a_provider_finds_the_request_too_long_it_is_shortened_and_the_sess
         .model
         .script([Reply::error(400).saying("This model's maximum context length is 2048 tokens"), Reply::text("fits")]);
     assert_eq!(stack.say("ada", "now").await.text, "fits");
-    assert!(!stack.model.requests()[7].contains("oldest"));
+    let size = |at: usize| stack.model.requests()[at].texts().concat().len();
+    assert!(size(7) < size(6) / 2 && stack.model.requests()[7].contains("oldest"));
     eventually("a summary", async || stack.model.requests().iter().any(asks_for_summary)).await;
 }

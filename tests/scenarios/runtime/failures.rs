@@ -1,7 +1,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use guildhall_tests::{Gate, Reply, Stack, Value, json};
+use guildhall_tests::{Answer, Gate, Reply, Stack, Value, json};
 
 use super::defaults;
 
@@ -50,7 +50,9 @@ async fn a_short_retry_after_is_waited_out_on_the_same_model() {
 
 #[tokio::test]
 async fn when_the_whole_chain_fails_the_person_is_told_why_and_the_next_message_works() {
-    let stack = Stack::with(chain(json!({}))).start().await;
+    let mut config = chain(json!({}));
+    config["models"]["outageWaitSeconds"] = 0.into();
+    let stack = Stack::with(config).start().await;
     stack.model.respond(|request| match request.model.as_str() {
         "m1" => Reply::error(503),
         "m2" => Reply::error(401),
@@ -103,4 +105,63 @@ async fn a_providers_requests_a_minute_are_capped_across_replicas() {
     let mut asked = models_asked(&stack);
     asked.sort();
     assert_eq!(asked, [vec!["m1"; 3], vec!["m3"; 9]].concat());
+}
+
+#[tokio::test]
+async fn a_key_that_is_busy_or_out_of_credit_gives_way_to_the_next_key() {
+    let keys = json!({ "apiKey": "key-that-is-busy", "apiKeys": ["key-with-no-credit", "${UNSET}", "key-that-works"] });
+    let stack = Stack::with(chain(keys)).start().await;
+    stack.model.respond(|request| match request.key() {
+        "key-that-is-busy" => Reply::error(429),
+        "key-with-no-credit" => Reply::error(402),
+        _ => Reply::text(&request.model),
+    });
+    assert_eq!([stack.say("ada", "one").await.text, stack.say("ada", "two").await.text], ["m1", "m1"]);
+    let keys: Vec<String> = stack.model.requests().iter().map(|request| request.key().to_owned()).collect();
+    assert_eq!(keys, ["key-that-is-busy", "key-with-no-credit", "key-that-works", "key-that-works"]);
+}
+
+#[tokio::test]
+async fn an_outage_is_waited_out_with_one_notice() {
+    let (chat, stack) = super::in_chat(json!({})).await;
+    stack.model.respond(|_| Reply::error(529).saying("Overloaded"));
+    chat.say("jay", "hi").send();
+    let notice = chat.wait_posts(1).await.remove(0).text;
+    assert!(notice.contains("keep trying for up to 5 minutes") && notice.contains("Overloaded"), "{notice}");
+    stack.model.wait_requests(stack.model.requests().len() + 1).await;
+    stack.model.respond(|_| Reply::text("back"));
+    assert_eq!(chat.wait_posts(2).await[1].text, "back");
+}
+
+#[tokio::test]
+async fn a_retry_with_the_same_key_goes_on_from_the_journal_and_repeats_no_effect() {
+    let stack = Stack::with(json!({ "owners": ["api:jay"], "models": { "outageWaitSeconds": 0 } })).start().await;
+    stack.model.script([super::note("only once"), Reply::error(503), Reply::error(503), Reply::error(503)]);
+    let body = json!({ "model": "ada", "user": "jay", "messages": [{ "role": "user", "content": "save it" }] });
+    let send =
+        async || Answer::read(stack.completion(&body).header("idempotency-key", "k").send().await.unwrap()).await;
+    assert_eq!(send().await.status, 502);
+    assert_eq!([send().await.text, send().await.text], ["ok", "ok"]);
+    assert_eq!(stack.read("workspaces/ada/MEMORY.md").matches("only once").count(), 1);
+    let requests = stack.model.requests();
+    assert_eq!((requests.len(), requests[4].texts()), (5, requests[3].texts()));
+}
+
+#[tokio::test]
+async fn the_providers_own_reason_is_told_and_so_is_a_models_end() {
+    let builder = Stack::with(json!({}));
+    let providers = json!({ "anthropic": { "baseUrl": builder.model.url() } });
+    let agents = [("ada", "anthropic/claude-sonnet-4-5"), ("bo", "anthropic/claude-sonet-5-5")];
+    let agents = agents.map(|(id, model)| json!({ "id": id, "model": model }));
+    let mut config = Stack::with(json!({ "models": { "providers": providers }, "agents": { "list": agents } }));
+    config.model = builder.model;
+    let stack = config.start().await;
+    let raw = json!({ "error": { "message": "Provider returned error", "metadata": { "raw": "Not in your region" } } });
+    stack.model.script([Reply::error(404), Reply::error(404), Reply::error_body(403, raw)]);
+    assert!(
+        stack.say("ada", "hi").await.text.contains("ended on 2026-11-30. Name a current model, such as anthropic/")
+    );
+    assert!(stack.say("bo", "hi").await.text.contains("Did you mean `anthropic/claude-sonnet-5-5`?"));
+    let denied = stack.say("bo", "hi").await.text;
+    assert!(denied.contains("Not in your region") && !denied.contains("refused the key"), "{denied}");
 }

@@ -58,13 +58,61 @@ async fn a_prompt_that_has_outgrown_the_guess_is_held_in_full() {
 }
 
 #[tokio::test]
-async fn a_call_that_breaks_off_is_charged_its_own_bound_and_not_the_guess() {
+async fn a_call_that_breaks_off_is_charged_what_was_sent_and_received_whatever_was_held() {
     let stack = Stack::with(json!({})).start().await;
     // The first turn of a runtime has no guess, and the second has.
     let without_guess = (held_during(&stack, "kim", Reply::text("half of it").broken()).await, settled(&stack).await);
     let with_guess = (held_during(&stack, "lee", Reply::text("half of it").broken()).await, settled(&stack).await);
     assert!(with_guess.0 > without_guess.0);
-    assert_eq!([without_guess.1, with_guess.1], [1, 2].map(|turns| turns * (without_guess.0 + ONE_REPLY)));
+    assert_eq!(with_guess.1, 2 * without_guess.1);
+    assert!((ONE_REPLY + 100..without_guess.0 / 10).contains(&without_guess.1), "{without_guess:?}");
+    assert_eq!(reported(&stack).await, (with_guess.1, with_guess.1 - 2 * ONE_REPLY));
+}
+
+/// What the usage report shows, and how much of that it calls a guess.
+async fn reported(stack: &Stack) -> (i64, i64) {
+    let usage = &stack.cli(&["sessions", "usage", "--json"]).await.json()["total"]["usage"];
+    ["usd", "guessedUsd"].map(|field| (usage[field].as_f64().unwrap_or_default() * 1e6).round() as i64).into()
+}
+
+#[tokio::test]
+async fn a_call_whose_runtime_dies_or_whose_turn_is_stopped_shows_in_usage_as_in_the_budget() {
+    let stack = Stack::with(json!({})).split().start().await;
+    stack.model.script([Reply::text("never sent").held(&Gate::new()), Reply::text("half of it").stalled(&Gate::new())]);
+    let id = post(&stack, "hi").await;
+    stack.model.wait_requests(1).await;
+    let (_, held) = books(&stack).await;
+    stack.kill("runtime");
+    stack.spawn("runtime").await;
+    stack.model.wait_requests(2).await;
+    post(&stack, "/stop").await;
+    result_of(&stack, &id).await;
+
+    let spent = settled(&stack).await;
+    assert!((200..held / 5).contains(&spent), "{spent} of {held}");
+    assert_eq!(reported(&stack).await, (spent, spent));
+    assert_eq!(stack.redis.connection().await.keys::<_, Vec<String>>("holds*").await.unwrap(), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_hold_that_no_takeover_finds_is_settled_once_its_time_is_up() {
+    use guildhall_proto::runtime::CompleteRequest;
+    let stack = Stack::with(json!({})).split().start().await;
+    stack.model.script([Reply::text("never sent").held(&Gate::new())]);
+    let question = CompleteRequest { agent_id: "ada".to_owned(), prompt: "Why?".repeat(300), ..Default::default() };
+    let mut runtime = super::runtime(&stack);
+    let (answer, ()) = tokio::join!(runtime.complete(question), async {
+        stack.model.wait_requests(1).await;
+        stack.kill("runtime");
+    });
+    assert!(answer.is_err() && books(&stack).await.1 > 0);
+
+    let mut redis = stack.redis.connection().await;
+    let open: Vec<String> = redis.zrange("holds", 0, -1).await.unwrap();
+    redis.zadd::<_, _, _, ()>("holds", &open[0], 1).await.unwrap();
+    stack.spawn("runtime").await;
+    let spent = settled(&stack).await;
+    assert!(spent > 0 && reported(&stack).await == (spent, spent));
 }
 
 #[tokio::test]
@@ -72,6 +120,6 @@ async fn near_a_limit_only_the_real_bound_is_held() {
     let stack = Stack::with(defaults(json!({ "budget": { "usdPerTurn": 0.03 } }))).start().await;
     let first = held_during(&stack, "kim", Reply::text("ok")).await;
     assert_eq!(held_during(&stack, "lee", Reply::text("ok")).await, first);
-    assert_eq!(stack.model.last_request().max_tokens, Some(4_096));
+    assert_eq!(stack.model.last_request().max_tokens, Some(8_192));
     assert!(!stack.logs().contains("has reached"));
 }

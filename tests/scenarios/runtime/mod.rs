@@ -1,15 +1,19 @@
 //! The agent loop, its providers, sessions, budgets and guards.
 
 mod budgets;
+mod catalogue;
 mod compaction;
 mod conversations;
 mod durability;
 mod failures;
 mod guards;
 mod holds;
+mod limits;
 mod operator;
+mod presets;
 mod providers;
 mod queue_modes;
+mod replies;
 mod rooms;
 mod sdk_types;
 mod unattended;
@@ -18,6 +22,7 @@ use guildhall_proto::common::{ApiRequest, Event, Peer, PeerKind, Sender, TurnRes
 use guildhall_proto::router::router_service_client::RouterServiceClient;
 use guildhall_proto::router::{ExplainRequest, RouteRequest, explain_request::Subject};
 use guildhall_proto::runtime::runtime_service_client::RuntimeServiceClient;
+use guildhall_tests::platforms::{FakeChat, Platform, ROOM};
 use guildhall_tests::{Channel, Reply, Stack, Value, eventually, json};
 
 fn runtime(stack: &Stack) -> RuntimeServiceClient<Channel> {
@@ -27,6 +32,16 @@ fn runtime(stack: &Stack) -> RuntimeServiceClient<Channel> {
 /// A config with these keys in `agents.defaults`.
 fn defaults(keys: Value) -> Value {
     json!({ "agents": { "defaults": keys } })
+}
+
+/// A stack whose agent `ada` answers everything in a Telegram room. `jay` is the owner.
+async fn in_chat(mut config: Value) -> (FakeChat, Stack) {
+    let chat = FakeChat::start(Platform::Telegram, &["ada"]).await;
+    config["channels"] = chat.channels_with(json!({}), &[(ROOM, json!({ "requireMention": false }))]);
+    config["owners"] = json!([chat.person("jay")]);
+    let stack = Stack::with(config).start().await;
+    chat.connected().await;
+    (chat, stack)
 }
 
 /// A call whose effect shows if it is run twice: it appends to MEMORY.md.

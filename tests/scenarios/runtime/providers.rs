@@ -9,7 +9,7 @@ use super::{defaults, runtime};
 const KEY: &str = "sk-test-0123456789";
 
 /// An agent named after each protocol, with its path on the fake and the header that carries its key.
-const WIRES: [(&str, &str, &str); 5] = [
+pub const WIRES: [(&str, &str, &str); 5] = [
     ("openai-completions", "/v1", "authorization"),
     ("openai-responses", "/v1", "authorization"),
     ("anthropic-messages", "", "x-api-key"),
@@ -17,7 +17,7 @@ const WIRES: [(&str, &str, &str); 5] = [
     ("ollama", "", "authorization"),
 ];
 
-async fn every_wire(model: &FakeModel, fallbacks: &[&str]) -> Stack {
+pub async fn every_wire(model: &FakeModel, fallbacks: &[&str]) -> Stack {
     let (mut providers, mut agents) = (json!({}), Vec::new());
     for (api, path, _) in WIRES {
         let id = if api == "openai-completions" { "some-max" } else { "m" };
@@ -53,7 +53,7 @@ async fn every_provider_carries_the_prompt_tool_calls_and_usage() {
         assert!(request.headers[key_header].to_str().unwrap().ends_with(KEY), "{api}");
         assert!(request.system.contains("Be exact.") && request.tools.contains(&"read".to_owned()), "{api}");
         assert!(matches!(request.tool_results()[..], [a, b] if a.contains('가') && b.contains("Be exact.")), "{api}");
-        assert_eq!(request.max_tokens, Some(4096), "{api}");
+        assert_eq!(request.max_tokens, Some(8192), "{api}");
         let usage = stack.cli(&["sessions", "usage", "--agent", api, "--json"]).await.json();
         assert_eq!(
             usage["total"]["usage"],
@@ -72,7 +72,14 @@ async fn a_stream_that_breaks_off_is_asked_again_and_a_reply_at_its_limit_says_s
     for (api, ..) in WIRES {
         stack.model.script([Reply::text("half of this").broken(), Reply::text("whole"), Reply::text("and then").cut()]);
         assert_eq!(stack.say(api, "hi").await.text, "whole", "{api}");
-        assert!(stack.say(api, "more").await.text.starts_with("and then\n\n(The reply was cut off at 4096"), "{api}");
+        assert!(
+            stack
+                .say(api, "more")
+                .await
+                .text
+                .starts_with("and then\n\n(The reply was cut off at 8192 tokens, by `maxOutputTokens`"),
+            "{api}"
+        );
     }
 }
 
@@ -134,12 +141,12 @@ async fn with_no_model_in_the_config_the_first_provider_with_a_key_answers() {
         .await;
 
     stack.say("ada", "hi").await;
-    assert_eq!(model.last_request().model, "gpt-5-mini");
+    assert_eq!(model.last_request().model, "gpt-6.2-sol");
     stack.say("bo", "hi").await;
     let request = model.last_request();
     assert_eq!(
         (request.model.as_str(), request.headers["x-api-key"].to_str().unwrap()),
-        ("claude-sonnet-4-5", "sk-of-bo")
+        ("claude-sonnet-5-5", "sk-of-bo")
     );
 }
 
@@ -163,19 +170,24 @@ async fn the_demo_model_gets_a_tiny_prompt_and_its_replies_are_labelled() {
     let request = stack.model.last_request();
     assert!(request.tools.is_empty() && request.system.len() < 100, "{request:?}");
     assert_eq!(request.texts(), ["hi", "ok", "again"]);
+
+    stack.model.script([Reply::call("memory_write", json!({ "text": "My cat is Mochi." }))]);
+    stack.say("ada", "Remember that my cat is Mochi.").await;
+    let [.., asked, answered] = &stack.model.requests()[..] else { panic!() };
+    assert_eq!((&asked.tools[..], &asked.body["tool_choice"]), (&["memory_write".to_owned()][..], &json!("required")));
+    assert!(answered.body.get("tool_choice").is_none() && answered.tool_results()[0].contains("memory/"));
 }
 
 #[tokio::test]
 async fn a_model_that_cannot_be_used_is_refused_with_the_remedy() {
     let cases = [
         ("none", Value::Null, "ANTHROPIC_API_KEY"),
-        ("misspelt", json!("anthropic/claude-sonet-4-5"), "did you mean \"anthropic/claude-sonnet-4-5\""),
+        ("misspelt", json!("antropic/claude-sonnet-5-5"), "did you mean \"anthropic/claude-sonnet-5-5\""),
         ("keyless", json!("lab/priced"), "LAB_KEY is not set"),
-        ("unpriced", json!("lab/unpriced"), "has no price"),
     ];
     let mut agents: Vec<Value> = cases.iter().map(|(id, model, _)| json!({ "id": id, "model": model })).collect();
     agents[0] = json!({ "id": "none" });
-    let models = json!([{ "id": "priced", "cost": { "input": 1, "output": 1 } }, { "id": "unpriced" }]);
+    let models = json!([{ "id": "priced", "cost": { "input": 1, "output": 1 } }]);
     let lab = json!({ "baseUrl": "${FAKE_MODEL_URL}", "apiKey": "${LAB_KEY}", "models": models });
     let providers = json!({ "providers": { "lab": lab } });
     let stack =

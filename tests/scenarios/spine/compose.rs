@@ -80,10 +80,27 @@ async fn shared_compose_scores_the_guilds_post() {
     is_scored_in_a_thread_in_one_trace(&stack, &shared().join("posts/content-guild.txt")).await;
 }
 
+async fn saves_a_fact_and_finds_it_in_a_new_conversation(stack: &Compose) {
+    let say = async |text| stack.cli(&["chat", "assistant", text, "--json"]).await.ok().json();
+    let saved = say("Remember that my cat is called Mochi.").await;
+    say("/new").await;
+    let found = say("What is my cat called?").await;
+    assert!(found["text"].as_str().unwrap().contains("Mochi"), "{found}");
+    for (answer, tool) in [(saved, "execute_tool memory_write"), (found, "execute_tool memory_search")] {
+        eventually("one whole trace, with the tool and both model calls", async || {
+            let traces = stack.traces(answer["id"].as_str().unwrap()).await;
+            let [trace] = &traces[..] else { return false };
+            let count = |name: &str| trace.span_names.iter().filter(|span| *span == name).count();
+            trace.parentless.len() == 1 && count(tool) >= 1 && count("chat granite-4.0-350m") >= 2
+        })
+        .await;
+    }
+}
+
 #[tokio::test]
 #[ignore = "needs Docker and the demo model's image"]
-async fn model_with_no_key_the_real_demo_model_answers_chat_and_the_openai_client() {
-    let (stack, _) = started(1, &["welcome"]).await;
+async fn model_with_no_key_the_real_demo_model_answers_and_remembers() {
+    let (stack, _) = started(1, &["welcome", "jaeger"]).await;
     let question = "What is the capital of France? Answer in one word.";
     let is_answer = |text: &str| text.contains("Paris") && text.to_lowercase().contains("demo");
     let chat = stack.cli(&["chat", "assistant", question]).await.ok();
@@ -91,6 +108,7 @@ async fn model_with_no_key_the_real_demo_model_answers_chat_and_the_openai_clien
     let token = stack.cli(&["token"]).await.ok().stdout;
     let answers = openai_client(&stack.url(7700, "/v1"), token.trim(), "assistant", question).await;
     assert!(["whole", "streamed"].iter().all(|kind| is_answer(answers[kind].as_str().unwrap())), "{answers}");
+    saves_a_fact_and_finds_it_in_a_new_conversation(&stack).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -52,6 +52,9 @@ pub fn settled(text: &str) -> String {
 pub fn not_yet_posted<'a>(reply: &str, posted: impl Iterator<Item = &'a str>) -> String {
     let gist = |text: &str| text.to_lowercase().replace(|it: char| it.is_whitespace() || "*_`.!".contains(it), "");
     let posted: Vec<String> = posted.flat_map(|post| post.split("\n\n").chain([post])).map(gist).collect();
+    if posted.is_empty() {
+        return reply.to_owned();
+    }
     let is_new = |text: &&str| !posted.contains(&gist(text));
     // Taking a paragraph out of a block of code would change the code.
     match Some(reply).filter(is_new) {

@@ -43,9 +43,9 @@ impl<'a> Attempts<'a> {
     }
 
     pub fn reason(&self) -> Option<String> {
-        let (failure, Target { name, retirement, .. }) = (self.failure.as_ref()?, self.target);
-        let retirement = retirement.as_ref().map(|words| format!(". {words}")).unwrap_or_default();
-        Some(format!("`{name}`: {}{retirement}", failure.reason))
+        let (failure, Target { name, advice, .. }) = (self.failure.as_ref()?, self.target);
+        let advice = advice.as_ref().map(|words| format!(". {words}")).unwrap_or_default();
+        Some(format!("`{name}`: {}{advice}", failure.reason))
     }
 
     /// How long until its provider takes a request again.

@@ -42,8 +42,8 @@ pub struct Target {
     pub(super) headers: Vec<(String, SecretString)>,
     /// The largest request whose upper bound is a third of a turn's budget, so that a turn has several steps.
     affordable_bytes: usize,
-    /// What to add to the reason for a failure, if its provider has retired it.
-    pub(super) retirement: Option<String>,
+    /// What to add to the reason for a failure, if it has ended or its name looks like a slip.
+    pub(super) advice: Option<String>,
 }
 
 pub struct Key {
@@ -117,6 +117,7 @@ impl Target {
         // A byte is at most one token, and a free model divides to infinity.
         let by_price = (budget.usd_per_turn * 1e6).max(1.0) / input_ceiling(&model.cost);
         let affordable = budget.tokens_per_turn.map_or(by_price, |tokens| by_price.min(tokens as f64)) / 3.0;
+        let meant = || config.likely_meant(&model).map(|meant| format!("Did you mean `{meant}`?"));
         Ok(Self {
             name: name.to_owned(),
             max_output_tokens: wanted.min(model.max_tokens.unwrap_or(u32::MAX)).min(model.context_window.div_ceil(2)),
@@ -124,7 +125,7 @@ impl Target {
             keys: keys(&model, env, agent, name)?,
             headers,
             affordable_bytes: affordable as usize,
-            retirement: config.ending_of(&model, catalogue::today(), 0),
+            advice: config.ending_of(&model, catalogue::today(), 0).or_else(meant),
             model,
         })
     }

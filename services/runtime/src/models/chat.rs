@@ -2,21 +2,21 @@
 
 use std::time::Duration;
 
-use guildhall_config::Effort;
 use guildhall_config::catalogue::Dialect;
+use guildhall_config::{Api, Effort};
 use guildhall_proto::common::{ProviderState, ToolCall};
-use serde_json::Value;
-use tracing::{Span, warn};
+use tracing::Span;
 
 use super::chain::Size;
 use super::failure::{Failure, Flaw};
+use super::repairs::{Repairs, Sent};
 use super::wire::http::Endpoint;
 use super::wire::{self, Decoder, Events, Received, Stop};
 use super::{Request, Target, prefix, verdict};
 use crate::budget::{Hold, Tokens, price};
 use crate::prompt::messages::{Message, total_bytes};
 use crate::prompt::{Prompt, history};
-use crate::text::{code_line, estimate_tokens};
+use crate::text::estimate_tokens;
 use crate::turn::Preview;
 
 /// Allowed for what a provider adds by itself, such as its instructions on tool use.
@@ -25,27 +25,14 @@ const PROVIDER_TOKENS: u64 = 600;
 const IMAGE_TOKENS: (u64, u64) = (50_000, 1_500);
 /// Added to a caller's own limit, for a model that reasons before it answers.
 const REASONING_TOKENS: u32 = 8_192;
-/// What is asked of a model that refused our limit on its answer. Every current model can write this much.
-const SAFE_OUTPUT_TOKENS: u32 = 4_096;
 /// How long a response's end is waited for once its last event has come, so that its connection can be used again.
 const DRAIN_TIME: Duration = Duration::from_secs(1);
 
-const NUDGE_EMPTY: &str = "Your last reply was empty, so nobody has seen an answer. Write it now";
-const NUDGE_CALL: &str = "Your last tool call could not be read, and was not run. Make it through the tool \
-    interface, never as text. Markup that you only want to show goes in a code block";
-const NUDGE_CUT: &str = "Your last reply reached the limit of its length, and was thrown away. Think less and write \
-    less at once: split a long file into several calls";
-
-/// What a turn has learned of its models, and keeps from step to step.
-#[derive(Default, Clone)]
-pub struct Lessons {
-    /// What a conversation may take, once a provider has said that ours was too long.
-    pub squeezed_to: Option<usize>,
-    /// The models that refused the effort setting, and those that refused the limit on their answer.
-    without_effort: Vec<String>,
-    with_short_answers: Vec<String>,
-    /// The last answered request: its model, its size in bytes, and the tokens that its provider counted.
-    last_request: Option<(String, usize, u64)>,
+/// A turn's last answered request. What its provider has counted once needs no bound of a token for each byte.
+pub struct Counted {
+    model: String,
+    bytes: usize,
+    tokens: u64,
 }
 
 pub struct Chat<'a> {
@@ -55,14 +42,11 @@ pub struct Chat<'a> {
     max_tokens: Option<u32>,
     /// Whether an answer that is cut off is of no use.
     needs_whole: bool,
-    pub lessons: Lessons,
+    pub repairs: Repairs,
+    pub counted: Option<Counted>,
     /// What was held for it ahead of time.
     pub advance: Option<Hold>,
     pub spares_last_step: bool,
-    /// What code has added to the conversation, after a reply that was of no use.
-    pub nudge: String,
-    /// Whether a provider has refused the reasoning that we sent back, so that none is sent.
-    pub drops_states: bool,
     /// The size of the conversation, as it was last fitted.
     pub conversation_bytes: usize,
 }
@@ -89,11 +73,10 @@ impl<'a> Chat<'a> {
             preview: None,
             max_tokens: None,
             needs_whole: false,
-            lessons: Lessons::default(),
+            repairs: Repairs::default(),
+            counted: None,
             advance: None,
             spares_last_step: false,
-            nudge: String::new(),
-            drops_states: false,
             conversation_bytes: 0,
         }
     }
@@ -112,24 +95,21 @@ impl<'a> Chat<'a> {
 
     fn output_limit(&self, target: &Target) -> u32 {
         let reasoning = if target.reasons() { REASONING_TOKENS } else { 0 };
-        let safe = self.lessons.with_short_answers.contains(&target.name).then_some(SAFE_OUTPUT_TOKENS);
+        let safe = self.repairs.output_limits.get(&target.name).copied();
         let wanted = self.max_tokens.map(|tokens| tokens.saturating_add(reasoning));
         wanted.into_iter().chain(safe).fold(target.max_output_tokens, u32::min)
     }
 
     fn effort(&self, target: &Target) -> Option<Effort> {
-        target.effort.filter(|_| !self.lessons.without_effort.contains(&target.name))
+        target.effort.filter(|_| !self.repairs.without_effort.contains(&target.name))
     }
 
     fn size(&self, target: &Target) -> Size {
         let (bytes, images) = (self.prompt.fixed_bytes() + self.conversation_bytes, self.prompt.images.len() as u64);
         let mut size = size_of(target, bytes, self.output_limit(target));
-        // What the provider has counted once needs no bound of a token for each byte.
-        if let Some((_, sent, tokens)) =
-            self.lessons.last_request.as_ref().filter(|(model, sent, _)| *model == target.name && *sent <= bytes)
-        {
-            size.most_input = size.most_input.min(tokens + (bytes - sent) as u64 + PROVIDER_TOKENS);
-            size.likely_input = tokens + estimate_tokens(bytes - sent);
+        if let Some(last) = self.counted.as_ref().filter(|last| last.model == target.name && last.bytes <= bytes) {
+            size.most_input = size.most_input.min(last.tokens + (bytes - last.bytes) as u64 + PROVIDER_TOKENS);
+            size.likely_input = last.tokens + estimate_tokens(bytes - last.bytes);
         }
         size.most_input = (size.most_input + images * IMAGE_TOKENS.0).min(target.model.context_window.into());
         size.likely_input += images * IMAGE_TOKENS.1;
@@ -146,7 +126,7 @@ impl<'a> Chat<'a> {
         received: &mut Received,
     ) -> Result<(), Failure> {
         let model = &endpoint.target.model;
-        let mut events = Events::new(model.api == guildhall_config::Api::Ollama);
+        let mut events = Events::new(model.api == Api::Ollama);
         while !received.is_complete {
             let chunk = endpoint.patiently(response.chunk()).await?;
             let take = |data: &str| match received.is_complete {
@@ -205,10 +185,10 @@ impl<'a> Request for Chat<'a> {
 
     fn prepare(&mut self, target: &Target) -> (Prepared<'a>, Size) {
         let (prompt, model) = (self.prompt, &target.model);
-        let room = target.room(prompt.fixed_bytes()).within(self.lessons.squeezed_to.unwrap_or(usize::MAX));
-        let mut messages = history::fit(&prompt, &self.nudge, target.reader(), room).messages;
+        let room = target.room(prompt.fixed_bytes()).within(self.repairs.squeezed_to.unwrap_or(usize::MAX));
+        let mut messages = history::fit(&prompt, &self.repairs.nudge, target.reader(), room).messages;
         for reply in messages.iter_mut().filter_map(Message::as_assistant_mut) {
-            reply.state.take_if(|_| self.drops_states);
+            reply.state.take_if(|_| self.repairs.drops_states);
             reply.calls.iter_mut().for_each(|call| prompt.tools.to_model(model, call));
         }
         let prefix_digest = match model.is_claude() {
@@ -237,7 +217,7 @@ impl<'a> Request for Chat<'a> {
             max_tokens,
             effort,
         };
-        let (path, json, decoder): (_, Value, _) = wire::encode(&request);
+        let (path, json, decoder) = wire::encode(&request);
         let response = endpoint.send(&path, Some(json)).await?;
 
         let mut received = Received::default();
@@ -253,7 +233,7 @@ impl<'a> Request for Chat<'a> {
 
         if received.tokens.input > 0 && images.is_empty() {
             let bytes = self.prompt.fixed_bytes() + self.conversation_bytes;
-            self.lessons.last_request = Some((target.name.clone(), bytes, received.tokens.input));
+            self.counted = Some(Counted { model: target.name.clone(), bytes, tokens: received.tokens.input });
         }
         // A server that is known only by its protocol has no use for the reasoning behind a finished answer.
         let is_wanted = !received.calls.is_empty() || (model.dialect != Dialect::Plain && cut_off.is_none());
@@ -276,37 +256,14 @@ impl<'a> Request for Chat<'a> {
     }
 
     fn repair(&mut self, flaw: Flaw, target: &Target) -> bool {
-        let learn = |models: &mut Vec<String>| {
-            !models.contains(&target.name) && {
-                models.push(target.name.clone());
-                true
-            }
+        let can_shrink = !self.prompt.past.is_empty() || !self.prompt.present.steps.is_empty();
+        let sent = Sent {
+            model: &target.name,
+            has_effort: self.effort(target).is_some(),
+            output_limit: self.output_limit(target),
+            shrinkable_bytes: can_shrink.then_some(self.conversation_bytes),
         };
-        let nudge = match flaw {
-            Flaw::TooLong => {
-                let can_shrink = !self.prompt.past.is_empty() || !self.prompt.present.steps.is_empty();
-                self.lessons.squeezed_to =
-                    can_shrink.then_some(self.conversation_bytes / 2).or(self.lessons.squeezed_to);
-                return can_shrink;
-            }
-            Flaw::StaleState | Flaw::Effort
-                if self.effort(target).is_none() || flaw == Flaw::StaleState && !self.drops_states =>
-            {
-                return !std::mem::replace(&mut self.drops_states, true);
-            }
-            Flaw::StaleState | Flaw::Effort => {
-                warn!(model = target.name, "the model refused `thinkingDefault`, and is asked again without it");
-                return learn(&mut self.lessons.without_effort);
-            }
-            Flaw::OutputLimit => {
-                return self.output_limit(target) > SAFE_OUTPUT_TOKENS && learn(&mut self.lessons.with_short_answers);
-            }
-            Flaw::EmptyReply => NUDGE_EMPTY,
-            Flaw::BadCall => NUDGE_CALL,
-            Flaw::CutOff => NUDGE_CUT,
-        };
-        // An answer that filled its limit twice would do so again, at the highest price that a call can have.
-        std::mem::replace(&mut self.nudge, code_line(nudge)) != self.nudge || flaw != Flaw::CutOff
+        self.repairs.repair(flaw, &sent)
     }
 }
 

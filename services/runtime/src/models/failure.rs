@@ -28,7 +28,8 @@ const BAD_KEY: [&str; 3] = ["api_key_invalid", "incorrect api key", "invalid api
 const STALE_STATE: [&str; 6] =
     ["signature", "encrypted", "`thinking` block", "redacted_thinking", "'reasoning'", "reasoning_content"];
 const EFFORT: [&str; 3] = ["effort", "thinking", "reasoning"];
-const OUTPUT_LIMIT: [&str; 4] = ["max_tokens", "max_completion_tokens", "max_output_tokens", "maxoutputtokens"];
+const OUTPUT_LIMIT: [&str; 5] =
+    ["in the completion", "max_tokens", "max_completion_tokens", "max_output_tokens", "maxoutputtokens"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -171,6 +172,7 @@ impl Failure {
 /// `body` is in lower case. Providers differ in their statuses, so the words count too.
 fn diagnose(status: u16, body: &str) -> (Kind, &'static str) {
     const REJECTED: &str = "the provider rejected the request";
+    const TOO_LONG_FOR_IT: &str = "the message is too long for it. Send less, or start afresh with /new";
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| body.contains(phrase));
     match status {
         _ if status == 402 || says(&NO_CREDIT) => (Kind::BadKey, "the account has no credit left"),
@@ -180,9 +182,9 @@ fn diagnose(status: u16, body: &str) -> (Kind, &'static str) {
         403 => (Kind::Lasting, "the provider denied access"),
         429 => (Kind::RateLimited, "it is rate-limited"),
         300..=399 => (Kind::Lasting, "its address redirects. Correct `baseUrl`"),
-        _ if status == 413 || says(&TOO_LONG) => {
-            (Kind::Repairable(Flaw::TooLong), "the message is too long for it. Send less, or start afresh with /new")
-        }
+        // A server with a small window may have no room for the longest answer, however short the conversation is.
+        _ if says(&TOO_LONG) && says(&OUTPUT_LIMIT) => (Kind::Repairable(Flaw::OutputLimit), TOO_LONG_FOR_IT),
+        _ if status == 413 || says(&TOO_LONG) => (Kind::Repairable(Flaw::TooLong), TOO_LONG_FOR_IT),
         408 | 409 | 498 | 500.. => (Kind::Passing, "the provider is failing or overloaded"),
         _ if says(&STALE_STATE) => (Kind::Repairable(Flaw::StaleState), REJECTED),
         404 | 410 => (Kind::Lasting, "it was not found. Check the model's name and `baseUrl`"),

@@ -20,7 +20,7 @@ pub fn keep_valid_states(system: &SystemPrompt, tools: &[Tool], messages: &mut [
             Message::User(text) => add(&mut digest, ["user", text]),
             Message::Assistant(reply) => {
                 reply.state.take_if(|state| state.prefix_digest[..] != digest.clone().finalize()[..]);
-                add(&mut digest, ["assistant", reply.text, reply.state.map_or("", |state| &state.json)]);
+                add(&mut digest, ["assistant", &reply.text, reply.state.map_or("", |state| &state.json)]);
                 reply
                     .calls
                     .iter()

@@ -82,6 +82,7 @@ async fn is_served(client: &reqwest::Client, target: &Target) -> Result<bool, St
     };
     match names.any(is_it) {
         true => Ok(true),
+        false if listed.is_empty() && model.api != Api::Ollama => Ok(false),
         // A server with one model, as llama.cpp is, may answer to any name.
         false if listed.len() == 1 && model.dialect == Dialect::Plain && model.api != Api::Ollama => Ok(false),
         false => Err(not_served()),

@@ -58,14 +58,13 @@ pub fn fit<'a>(prompt: &Prompt<'a>, nudge: &str, reader: Reader, room: Room) -> 
         messages.extend([Message::User(format!("{heading}\n{}", prompt.summary)), Message::said("Understood.")]);
     }
     // Where each past exchange begins, and then where the present one does.
-    let (mut starts, mut remark) = (vec![messages.len()], "");
+    let mut starts = vec![messages.len()];
     for exchange in prompt.past {
-        messages.extend(messages::of_past(exchange, remark, reader));
+        messages.extend(messages::of_past(exchange, reader));
         starts.push(messages.len());
-        remark = &exchange.remark;
     }
     let (past, present) = (starts[0], messages.len());
-    messages.extend(messages::of_turn(prompt.present, remark, nudge, reader));
+    messages.extend(messages::of_turn(prompt.present, nudge, reader));
     for reply in messages.iter_mut().filter_map(Message::as_assistant_mut) {
         cut_results(&mut reply.calls, (room.most / 3 * 2).max(LEAST_RESULT_BYTES));
     }

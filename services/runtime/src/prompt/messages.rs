@@ -21,7 +21,7 @@ pub enum Message<'a> {
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Assistant<'a> {
-    pub text: &'a str,
+    pub text: Cow<'a, str>,
     pub calls: Vec<Call<'a>>,
     /// Set only when the model that is asked wrote this, and may be sent it.
     pub state: Option<&'a ProviderState>,
@@ -40,7 +40,7 @@ pub struct Call<'a> {
 
 impl<'a> Message<'a> {
     pub fn said(text: &'a str) -> Self {
-        Self::Assistant(Assistant { text, ..Assistant::default() })
+        Self::Assistant(Assistant { text: text.into(), ..Assistant::default() })
     }
 
     pub fn as_assistant(&self) -> Option<&Assistant<'a>> {
@@ -110,8 +110,8 @@ impl Reader<'_> {
     }
 }
 
-/// An exchange up to its reply. `remark` is what code said after the exchange before it, and `nudge` what it says now.
-pub fn of_turn<'a>(exchange: &'a Exchange, remark: &str, nudge: &str, reader: Reader) -> Vec<Message<'a>> {
+/// An exchange up to its reply. `nudge` is what code says after its last step.
+pub fn of_turn<'a>(exchange: &'a Exchange, nudge: &str, reader: Reader) -> Vec<Message<'a>> {
     let (steps, mut messages) = (&exchange.steps, Vec::new());
     let written = |input: &Input| format!("{}\n{}", input.preamble, input.text).trim_matches('\n').to_owned();
     for position in 0..=steps.len() {
@@ -119,9 +119,6 @@ pub fn of_turn<'a>(exchange: &'a Exchange, remark: &str, nudge: &str, reader: Re
         let mut said: Vec<String> = inputs.map(written).filter(|text| !text.trim().is_empty()).collect();
         if position == 0 && said.is_empty() {
             said.push(code_line("The message has no text"));
-        }
-        if position == 0 && !remark.is_empty() {
-            said.insert(0, code_line(&format!("Guildhall ended your last turn with this note: {remark}")));
         }
         let text = paragraphs(said.iter().map(String::as_str).chain((position == steps.len()).then_some(nudge)));
         messages.extend((!text.is_empty()).then_some(Message::User(text)));
@@ -138,24 +135,26 @@ pub fn of_turn<'a>(exchange: &'a Exchange, remark: &str, nudge: &str, reader: Re
             result: result.into(),
         });
         let (state, is_own) = (reader.own(&reply.state), reply.model == reader.model);
-        messages.push(Message::Assistant(Assistant { text: reply.text.trim(), calls: calls.collect(), state, is_own }));
+        messages.push(Message::Assistant(Assistant {
+            text: reply.text.trim().into(),
+            calls: calls.collect(),
+            state,
+            is_own,
+        }));
     }
     messages
 }
 
 /// A finished exchange, with its reply.
-pub fn of_past<'a>(exchange: &'a Exchange, remark: &str, reader: Reader) -> Vec<Message<'a>> {
-    let mut messages = of_turn(exchange, remark, "", reader);
-    let text = match (exchange.reply.as_str(), exchange.remark.as_str()) {
-        ("", "") => NO_REPLY,
-        ("", _) => "(I gave no reply.)",
-        (reply, _) => reply,
+pub fn of_past<'a>(exchange: &'a Exchange, reader: Reader) -> Vec<Message<'a>> {
+    let mut messages = of_turn(exchange, "", reader);
+    // A state holds the reply as the model wrote it, and would hide what code added.
+    let (text, state) = match (exchange.reply.as_str(), exchange.remark.as_str()) {
+        ("", "") => (NO_REPLY.into(), None),
+        (reply, "") => (reply.into(), reader.own(&exchange.reply_state)),
+        (reply, remark) => (paragraphs([reply, &code_line(remark)]).into(), None),
     };
-    messages.push(Message::Assistant(Assistant {
-        text,
-        state: reader.own(&exchange.reply_state),
-        ..Assistant::default()
-    }));
+    messages.push(Message::Assistant(Assistant { text, state, ..Assistant::default() }));
     messages
 }
 

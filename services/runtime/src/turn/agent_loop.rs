@@ -2,8 +2,6 @@
 //!
 //! Each round is decided from the journal alone, so a replica that takes over goes on where the last one stopped.
 
-use std::time::Duration;
-
 use guildhall_config::QueueMode;
 use guildhall_proto::common::journal_entry::Step;
 use guildhall_proto::common::{JournalEntry, ModelReply, Receipt, ToolResult, ToolStatus, Turn, TurnStatus};
@@ -14,19 +12,16 @@ use tracing::info;
 
 use super::ending::Ending;
 use super::setting::Setting;
-use super::{OutageNotice, Run, Setback};
+use super::{Run, Setback};
 use crate::guard::{idle, reply, steps, suspicion};
-use crate::models::{Answer, Caller, Chat, NoAnswer, Reply};
+use crate::models::Reply;
 use crate::notices::tell_owners;
 use crate::peers::is_outage;
-use crate::prompt::{Prompt, input};
+use crate::prompt::input;
 use crate::text::paragraphs;
 
-const DEFAULT_OUTAGE_WAIT_SECONDS: u32 = 300;
 /// A model that is warned has one step to save its state, and one to answer.
 const WARNING_STEPS: usize = 2;
-/// How often a last step that the budget can't pay for is tried with half the conversation.
-const LAST_STEP_HALVINGS: usize = 3;
 const SKIPPED: &str = "Not run: a new message arrived first. Read it, and call again if this is still wanted.";
 
 impl Run<'_> {
@@ -131,69 +126,6 @@ impl Run<'_> {
         Ok(None)
     }
 
-    /// Asks until a model answers. Near a limit the model is warned first, and its last step is made to fit.
-    async fn get_answer(&mut self, setting: &Setting) -> Result<Result<Answer<Reply>, Ending>, Setback> {
-        let mut halvings = 0;
-        loop {
-            let (answer, conversation_bytes) = match self.ask_chain(setting).await {
-                Ok(asked) => asked,
-                Err(why) => return Ok(Err(Ending::overruled(why))),
-            };
-            let is_last_step =
-                self.notices.last().is_some_and(|it| it.after_steps as usize == self.exchange.steps.len());
-            match answer {
-                Ok(answer) => return Ok(Ok(answer)),
-                Err(NoAnswer::NearLimit(overrun)) => {
-                    self.warn(&format!("{} is nearly spent", overrun.budget), overrun.day_budget_key);
-                }
-                Err(NoAnswer::OverBudget(_)) if is_last_step && halvings < LAST_STEP_HALVINGS => {
-                    (self.lessons.squeezed_to, halvings) = (Some(conversation_bytes / 2), halvings + 1);
-                }
-                Err(no_answer) => return Ok(Err(self.unanswered(no_answer).await?)),
-            }
-        }
-    }
-
-    /// The chain's answer and the size of the conversation that it was sent, or why the turn must give way.
-    async fn ask_chain(&mut self, setting: &Setting) -> Result<(Result<Answer<Reply>, NoAnswer>, usize), &'static str> {
-        let spares_last_step = self.awaits_warning();
-        let mut chat = Chat::new(Prompt {
-            tools: &setting.tools,
-            summary: &self.transcript.summary,
-            past: &self.transcript.exchanges,
-            ..Prompt::question(&setting.system, &self.exchange)
-        })
-        .shown_in(&mut self.preview);
-        (chat.lessons, chat.advance) = (std::mem::take(&mut self.lessons), self.advance.take());
-        chat.spares_last_step = spares_last_step;
-        let (store, was_told) = (&self.runtime.store, &self.told_of_outage);
-        let notice = OutageNotice { store, job: self.job, turn: self.turn, leaks: &self.leaks, was_told };
-        let wait = self.snapshot.config().models.outage_wait_seconds.unwrap_or(DEFAULT_OUTAGE_WAIT_SECONDS);
-        let outage = Some((Duration::from_secs(wait.into()), &notice));
-        let caller = Caller { payer: &setting.payer, spent: &mut self.usage, outage };
-        let answer = tokio::select! {
-            answer = self.runtime.models.ask(&self.chain, caller, &mut chat) => answer,
-            why = self.inbox.until_overruled() => return Err(why),
-        };
-        let Chat { lessons, nudge, drops_states, conversation_bytes, .. } = chat;
-        self.lessons = lessons;
-        if drops_states {
-            self.transcript.exchanges.iter_mut().chain([&mut self.exchange]).for_each(steps::forget_states);
-        }
-        // The next request must begin as this one did.
-        if answer.is_ok() && !nudge.is_empty() {
-            self.tell_model(nudge);
-        }
-        Ok((answer, conversation_bytes))
-    }
-
-    /// Adds a line by code to the conversation, after the steps so far.
-    pub(super) fn tell_model(&mut self, line: String) {
-        let notice = Input { text: line, after_steps: self.exchange.steps.len() as u32, ..Input::default() };
-        self.exchange.inputs.push(notice.clone());
-        self.notices.push(notice);
-    }
-
     fn ending_with(&self, reply: Reply, model: String) -> Ending {
         let mut shown = reply::visible(&reply.text);
         if idle::is_scheduled(self.turn) && reply::is_all_clear(&reply.text) {
@@ -201,7 +133,7 @@ impl Run<'_> {
             shown.clear();
         }
         let ending = Ending::replied(shown, model).remarking(&reply.cut_off.unwrap_or_default());
-        Ending { state: reply.state, ..ending }
+        Ending { state: reply.state.filter(|_| !ending.reply.is_empty()), ..ending }
     }
 
     async fn run_next_call(&mut self, skip: bool) -> Result<(), Setback> {

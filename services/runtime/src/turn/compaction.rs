@@ -47,7 +47,7 @@ pub(super) fn is_automatic(turn: &Turn) -> bool {
 impl Run<'_> {
     pub(super) fn queue_compaction_if_due(&mut self, fixed_bytes: usize) {
         let (Some(target), transcript) = (self.chain.first(), &self.transcript) else { return };
-        let is_long = self.lessons.squeezed_to.is_some()
+        let is_long = self.repairs.squeezed_to.is_some()
             || transcript.exchanges.len() >= MAX_EXCHANGES
             || transcript.bytes() > threshold(target.room(fixed_bytes).wanted);
         if !is_long || transcript.is_compacting || transcript.exchanges.len() < 2 || self.chain.is_demo() {

@@ -29,6 +29,8 @@ pub(super) struct Ending {
     /// What the provider wants back with the reply.
     pub state: Option<ProviderState>,
     pub buttons: Vec<Button>,
+    /// Whether an owner may continue the turn.
+    pub is_paused: bool,
     pub is_posted: bool,
     /// Whether the transcript gets it, so that the model sees it in later turns.
     pub is_kept: bool,
@@ -38,8 +40,19 @@ pub(super) struct Ending {
 
 impl Ending {
     pub fn by_code(status: TurnStatus, remark: String) -> Self {
-        let (reply, model, state, buttons) = Default::default();
-        Self { status, reply, remark, model, state, buttons, is_posted: true, is_kept: false, fixed_bytes: None }
+        let (reply, model, state, buttons, is_paused) = Default::default();
+        Self {
+            status,
+            reply,
+            remark,
+            model,
+            state,
+            buttons,
+            is_paused,
+            is_posted: true,
+            is_kept: false,
+            fixed_bytes: None,
+        }
     }
 
     /// `reply` is what a person may see. An empty one is chosen silence.
@@ -87,7 +100,9 @@ impl Run<'_> {
         if self.is_gated() && !self.exchange.inputs.is_empty() && !self.exchange.steps.is_empty() {
             self.pass_gate(&mut ending, &mut result).await?;
         }
-        if ending.is_posted && !result.text.is_empty() && turn.reply_address.is_some() {
+        // The result stays whole, since hand-offs and workflows read it.
+        let post = reply::not_yet_posted(&result.text, steps::posted_here(&self.exchange.steps));
+        if ending.is_posted && !post.is_empty() && turn.reply_address.is_some() {
             result.delivery_id = format!("{}/reply", turn.id);
         }
         self.preview.withdraw_unless_start_of(&result.text).await;
@@ -102,7 +117,7 @@ impl Run<'_> {
             self.commit.queue_outbound(&Outbound {
                 id: result.delivery_id.clone(),
                 address: turn.reply_address.clone(),
-                text: result.text.clone(),
+                text: post,
                 agent_id: turn.agent_id.clone(),
                 turn_id: turn.id.clone(),
                 buttons,
@@ -158,14 +173,12 @@ impl Run<'_> {
     }
 
     fn result(&self, ending: &Ending, is_chat: bool) -> TurnResult {
-        // A caller who waits for the result has seen no post.
-        let new = match self.turn.reply_address.is_some() && steps::posted_here(&self.exchange.steps).next().is_some() {
-            true => reply::not_yet_posted(&ending.reply, steps::posted_here(&self.exchange.steps)),
-            false => ending.reply.clone(),
-        };
-        let reply = match self.greeting().filter(|emoji| is_chat && !new.is_empty() && !new.starts_with(emoji)) {
-            Some(emoji) => format!("{emoji} {new}"),
-            None => new,
+        let reply = match self
+            .greeting()
+            .filter(|emoji| is_chat && !ending.reply.is_empty() && !ending.reply.starts_with(emoji))
+        {
+            Some(emoji) => format!("{emoji} {}", ending.reply),
+            None => ending.reply.clone(),
         };
         let label = if ending.model == DEMO_MODEL && !reply.is_empty() { DEMO_LABEL } else { "" };
         TurnResult {
@@ -222,7 +235,8 @@ impl Run<'_> {
             reply_state: ending.state,
         };
         self.transcript.append(&mut self.commit, exchange, &info, sessions::retention(self.snapshot.config()));
-        if let Some(fixed_bytes) = ending.fixed_bytes.filter(|_| went_well) {
+        // A summary would take the place of the steps that a paused turn goes on from.
+        if let Some(fixed_bytes) = ending.fixed_bytes.filter(|_| went_well && !ending.is_paused) {
             self.queue_compaction_if_due(fixed_bytes);
         }
     }

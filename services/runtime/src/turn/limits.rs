@@ -72,6 +72,7 @@ impl Run<'_> {
             return (ending, None);
         };
         self.commit.pause(turn, day_budget_key);
+        let ending = Ending { is_paused: true, ..ending };
         let more = dollars(self.snapshot.config().budget(self.agent).micro_usd_to_continue());
         let button =
             Button { label: format!("Continue for {more} more"), command: format!("/continue {}", pause_code(turn)) };

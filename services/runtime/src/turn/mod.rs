@@ -1,6 +1,7 @@
 //! One turn, from the head of its session's inbox to the commit that ends it.
 
 mod agent_loop;
+mod asking;
 mod commands;
 pub mod compaction;
 mod ending;
@@ -31,7 +32,7 @@ use crate::Runtime;
 use crate::budget::{Hold, abandoned, add_usage};
 use crate::guard::leaks::Leaks;
 use crate::guard::{idle, steps};
-use crate::models::{Chain, Lessons};
+use crate::models::{Chain, Counted, Repairs};
 use crate::prompt::input::callers_history;
 use crate::sessions::{self, Transcript};
 
@@ -65,7 +66,8 @@ struct Run<'a> {
     /// Waiting turns that this one answers too.
     joined: Vec<Turn>,
     usage: Usage,
-    lessons: Lessons,
+    repairs: Repairs,
+    counted: Option<Counted>,
     /// What code has told the model during the turn. They are among the exchange's inputs too.
     notices: Vec<Input>,
     /// How many of the notices the stored checkpoint has. `None` while there is no checkpoint.
@@ -132,7 +134,8 @@ async fn run(
         exchange: Exchange { turn_ids: vec![turn.id.clone()], steps: journal, ..Exchange::default() },
         joined: Vec::new(),
         usage,
-        lessons: Lessons::default(),
+        repairs: Repairs::default(),
+        counted: None,
         notices: Vec::new(),
         notices_stored: None,
         near_limit: None,

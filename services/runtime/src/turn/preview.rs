@@ -9,6 +9,9 @@ use crate::guard::leaks::Leaks;
 use crate::guard::reply;
 use crate::text::{identifier, plain};
 
+/// A text is looked at again once it has grown by one part in this many.
+const LOOK_AGAIN_AFTER: usize = 256;
+
 /// `None` when nobody watches.
 pub struct Preview(Option<Watched>);
 
@@ -18,6 +21,8 @@ struct Watched {
     fence: u64,
     leaks: Arc<Leaks>,
     shown: String,
+    /// The length of the text at the last look.
+    looked_at: usize,
 }
 
 impl Preview {
@@ -30,12 +35,18 @@ impl Preview {
             fence,
             leaks,
             shown: String::new(),
+            looked_at: 0,
         }))
     }
 
     /// Shows what is new and safe in all that the model has written so far.
     pub async fn show(&mut self, written: &str) {
         let Some(watched) = &mut self.0 else { return };
+        // Each look reads the whole text, so a long one is looked at less often.
+        if written.len().abs_diff(watched.looked_at) < written.len() / LOOK_AGAIN_AFTER {
+            return;
+        }
+        watched.looked_at = written.len();
         let settled = reply::settled(written);
         // What was shown has turned out to be reasoning whose opening tag the chat template wrote.
         if !watched.shown.starts_with(&settled) && !settled.starts_with(&watched.shown) {

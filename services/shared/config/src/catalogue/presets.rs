@@ -118,7 +118,7 @@ pub const PRESETS: [Preset; 19] = [
             &["qwen4-max", "qwen3.8-max", "qwen3.7-plus"])
     },
     hosted("minimax", Dialect::MiniMax, "https://api.minimax.io/v1", "MINIMAX_API_KEY",
-        &["MiniMax-M3", "MiniMax-M3.1-Flash"]),
+        &["MiniMax-M3", "MiniMax-M2.5"]),
     Preset {
         api: Api::OpenaiResponses,
         ..hosted("xai", Dialect::Xai, "https://api.x.ai/v1", "XAI_API_KEY", &["grok-4.7", "grok-4.6"])

@@ -1,5 +1,7 @@
 //! From a model's name to all that a call to it needs.
 
+use std::cmp::Reverse;
+
 use indexmap::IndexMap;
 use jiff::civil::Date;
 use url::{Host, Url};
@@ -18,6 +20,8 @@ const DEFAULT_CONTEXT_WINDOW: u32 = 32_768;
 const GUESSED_COST: Cost = Cost { input: 5.0, output: 25.0, cache_read: Some(1.25), cache_write: Some(6.25) };
 /// From this version on, GPT takes no tools on chat completions.
 const RESPONSES_ONLY_FROM: (u32, u32) = (5, 6);
+/// A model that is suggested in place of another has at least this long to go.
+const LASTING_DAYS: i32 = 180;
 /// A name that this many edits turn into a known one is likely a slip.
 const TYPO_EDITS: usize = 2;
 
@@ -162,24 +166,34 @@ impl Config {
     pub fn default_model(&self, preset: &Preset, today: Date) -> Option<String> {
         let listed = |id: &str| find_listing(self.table(), preset, id);
         let ranked = preset.ranked.iter().copied().find(|id| !listed(id).is_some_and(|it| it.has_ended(today)));
-        let nearest_in_price = || {
-            let price = listed(preset.ranked.first()?)?.cost.output;
-            let serving =
-                self.table().of_provider(preset.name).filter(|(_, it)| !it.has_ended(today) && !it.efforts.is_empty());
-            let distance = |listing: &Listing| (listing.cost.output - price).abs();
-            // Of equals this takes the last, which by name is the newest.
-            serving.max_by(|(_, a), (_, b)| distance(b).total_cmp(&distance(a))).map(|(id, _)| id)
-        };
-        Some(format!("{}/{}", preset.name, ranked.or_else(nearest_in_price).or(preset.ranked.last().copied())?))
+        let successor = || self.nearest_in_price(preset, listed(preset.ranked.first()?)?, today);
+        Some(format!("{}/{}", preset.name, ranked.or_else(successor).or(preset.ranked.last().copied())?))
+    }
+
+    /// What to use in place of a chat model that is gone by `day`: its provider's default, unless that is far dearer.
+    pub fn successor(&self, model: &ResolvedModel, day: Date) -> Option<String> {
+        let (preset, old) = (preset(&model.provider)?, model.listing.as_ref().filter(|it| it.max_tokens > 0)?);
+        let default = self.default_model(preset, day)?;
+        let listing = find_listing(self.table(), preset, default.split_once('/')?.1);
+        let is_dear = listing.is_some_and(|listing| listing.cost.output > 2.0 * old.cost.output);
+        let cheaper = is_dear.then(|| self.nearest_in_price(preset, old, day)).flatten();
+        Some(cheaper.map_or(default, |id| format!("{}/{id}", preset.name)))
+    }
+
+    /// Among a provider's reasoning models that are not near their end. Of equals, the shortest and then the last name
+    /// wins, which is the newest general one.
+    fn nearest_in_price(&self, preset: &Preset, to: &Listing, day: Date) -> Option<&str> {
+        let lasts = |listing: &Listing| listing.ends.is_none_or(|end| (end - day).get_days() > LASTING_DAYS);
+        let serving = self.table().of_provider(preset.name).filter(|(_, it)| lasts(it) && !it.efforts.is_empty());
+        let distance = |listing: &Listing| ((listing.cost.output - to.cost.output).abs() * 1e6) as u64;
+        serving.min_by_key(|&(id, listing)| (distance(listing), id.len(), Reverse(id))).map(|(id, _)| id)
     }
 
     /// Says that a model has ended, or will within so many days, and what to use in its place.
     pub fn ending_of(&self, model: &ResolvedModel, today: Date, within_days: i32) -> Option<String> {
         let end = model.listing.as_ref()?.ends.filter(|&end| (end - today).get_days() <= within_days)?;
         let when = if end <= today { "ended" } else { "ends" };
-        let successor = preset(&model.provider).filter(|_| model.max_tokens != Some(0));
-        let successor = successor.and_then(|preset| self.default_model(preset, end.max(today)));
-        let advice = successor.map(|name| format!(", such as {name}")).unwrap_or_default();
+        let advice = self.successor(model, end.max(today)).map(|name| format!(", such as {name}")).unwrap_or_default();
         Some(format!("{}/{} {when} on {end}. Name a current model{advice}", model.provider, model.id))
     }
 

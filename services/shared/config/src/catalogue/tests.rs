@@ -143,3 +143,13 @@ fn numbered_keys_choose_a_provider_and_are_all_used() {
     assert_eq!(names, ["groq/openai/gpt-oss-120b"]);
     assert_eq!(Config::default().model(&names[0], &env).unwrap().api_keys.len(), 2);
 }
+
+#[test]
+fn an_ended_model_is_succeeded_by_the_default_or_by_one_as_cheap_as_itself() {
+    let successor = |name| Config::default().successor(&model(json!({}), name), date(2027, 1, 1)).unwrap();
+    assert_eq!(
+        successor("anthropic/claude-sonnet-4-5"),
+        Config::default().default_model(&PRESETS[0], date(2027, 1, 1)).unwrap()
+    );
+    assert!(model(json!({}), &successor("openai/gpt-5-nano")).cost.output < 1.0);
+}

@@ -71,7 +71,13 @@ pub fn run(command: &Command, cli: &Cli) -> Outcome {
         }));
         parts.join("\n\n")
     });
-    Ok(Exit::Fine)
+    let config = &document.config;
+    let is_stranded = |agent| {
+        let chain = config.model_chain(agent);
+        !chain.is_empty() && chain.iter().all(|name| !name.contains("${") && config.model(name, &env).is_err())
+    };
+    // The findings say how to reach each model. Until then the agent can't answer, and the exit code must not hide that.
+    Ok(Exit::fine_if(!config.agents.list.iter().any(is_stranded)))
 }
 
 fn section(title: &str, notes: &[Note]) -> Option<String> {

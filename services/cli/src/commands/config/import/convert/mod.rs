@@ -90,6 +90,7 @@ pub fn convert(source: &Source) -> Result<Team, Failure> {
 
     let env = Env::from_pairs(it.secrets.known().clone());
     let draft = mend::until_valid(&mut config, &env, &notes)?;
+    models::replace_ended(&mut config, &draft, &notes);
     permissions::narrow(&mut config, &draft.config, &limits, &notes);
     let config_text = format!("{HEADER}{}\n", json5::write(&config));
     let document = Document::parse(&config_text, &env)?;

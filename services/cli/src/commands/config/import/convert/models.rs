@@ -1,12 +1,12 @@
 //! Providers, and the names of models.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use guildhall_config::{Api, catalogue};
+use guildhall_config::{Api, Document, catalogue};
 use serde_json::{Value, json};
 
 use super::Conversion;
-use super::section::{Section, put};
+use super::section::{Notes, Section, put};
 
 pub(super) fn providers(it: &mut Conversion, root: &mut Section) -> Value {
     let mut models = root.section("models");
@@ -71,4 +71,31 @@ fn listed_name(id: &str) -> Option<String> {
     let catalogue = catalogue::Catalogue::default();
     let mut names = catalogue::PRESETS.iter().map(|preset| format!("{}/{id}", preset.name));
     names.find(|name| !id.contains('/') && catalogue.table().models.contains_key(name))
+}
+
+/// A model that its provider has retired would refuse every message, so its successor takes its place.
+pub(super) fn replace_ended(written: &mut Value, draft: &Document, notes: &Notes) {
+    let (config, today) = (&draft.config, catalogue::today());
+    let (mut told, mut places) = (HashSet::new(), vec![(written, false)]);
+    while let Some((value, is_model)) = places.pop() {
+        match value {
+            Value::Array(items) => places.extend(items.iter_mut().map(|item| (item, is_model))),
+            Value::Object(members) => places.extend(
+                members.iter_mut().map(|(key, member)| (member, is_model || key == "model" || key == "imageModel")),
+            ),
+            Value::String(name) if is_model => {
+                let Ok(model) = config.model(name, draft.env()) else { continue };
+                // A proxy may serve a retired name with another model.
+                let is_proxied = config.models.providers.get(&model.provider).is_some_and(|it| it.base_url.is_some());
+                let end =
+                    model.listing.as_ref().and_then(|listing| listing.ends).filter(|&end| end <= today && !is_proxied);
+                let Some((end, successor)) = end.zip(config.successor(&model, today)) else { continue };
+                if told.insert(name.clone()) {
+                    notes.change(name.clone(), format!("it ended on {end}, so {successor} takes its place"));
+                }
+                *name = successor;
+            }
+            _ => {}
+        }
+    }
 }

@@ -62,7 +62,6 @@ fn every_key_that_is_left_behind_is_listed() {
         "messages": {"queue": {"mode": "steer-backlog", "cap": 5}},
     }));
     let expected = [
-        "agents.defaults.thinkingDefault",
         "agents.list[0].identity.avatar",
         "bindings[0]",
         "channels.discord.guilds.1.channels.2.skills",
