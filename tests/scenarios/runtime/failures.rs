@@ -165,3 +165,12 @@ async fn the_providers_own_reason_is_told_and_so_is_a_models_end() {
     let denied = stack.say("bo", "hi").await.text;
     assert!(denied.contains("Not in your region") && !denied.contains("refused the key"), "{denied}");
 }
+
+#[tokio::test]
+async fn a_stream_that_breaks_before_any_text_is_paid_for_and_not_sent_again_and_again() {
+    let stack = Stack::with(json!({})).start().await;
+    stack.model.respond(|_| Reply::text("").broken());
+    assert!(stack.say("ada", "hi").await.text.contains("broke off"));
+    let total = &stack.cli(&["sessions", "usage", "--json"]).await.json()["total"];
+    assert!(total["calls"] == 3 && total["usage"]["usd"].as_f64() > Some(0.0), "{total}");
+}

@@ -1,6 +1,6 @@
 //! Near a limit the model is warned, and after one an owner can let the turn go on.
 
-use guildhall_tests::{ModelRequest, Reply, Stack, eventually, json};
+use guildhall_tests::{Gate, ModelRequest, Reply, Stack, eventually, json};
 
 use super::{defaults, in_chat, note};
 
@@ -110,4 +110,56 @@ async fn each_templates_job_fits_its_budget_at_the_catalogues_prices() {
         });
         assert_eq!(stack.say(agent, "Do your job.").await.text, "Done.", "{template}");
     }
+}
+
+#[tokio::test]
+async fn the_offer_outlasts_a_takeover_and_ends_with_a_reset() {
+    let stack = Stack::with(defaults(json!({ "budget": { "stepsPerTurn": 3 } }))).split().start().await;
+    stack.model.script([
+        note("one"),
+        note("two"),
+        Reply::text("never sent").held(&Gate::new()),
+        Reply::text("Half done."),
+    ]);
+    let (answer, ()) = tokio::join!(stack.say("ada", "work"), async {
+        stack.model.wait_requests(3).await;
+        stack.kill("runtime");
+        stack.spawn("runtime").await;
+    });
+    assert!(answer.text.starts_with("Half done.") && answer.text.contains("/continue"), "{answer:?}");
+    stack.say("ada", "/new").await;
+    assert!(stack.say("ada", "/continue 500").await.text.starts_with("There is nothing to continue."));
+}
+
+#[tokio::test]
+async fn a_turn_stays_within_its_budget_when_shortening_makes_way_for_denser_text() {
+    let model = json!({ "id": "m", "contextWindow": 64_000, "cost": { "input": 3, "output": 15 } });
+    let mut config = defaults(json!({ "model": "lab/m", "budget": { "usdPerTurn": 0.2 } }));
+    config["models"] = json!({ "providers": { "lab": { "baseUrl": "${FAKE_MODEL_URL}", "models": [model] } } });
+    let files = Stack::with(config).file("workspaces/ada/0.txt", "some prose\n".repeat(4_000));
+    let stack = (1..4)
+        .fold(files, |files, n| files.file(&format!("workspaces/ada/{n}.txt"), "123456789\n".repeat(4_700)))
+        .start()
+        .await;
+    stack.model.respond(|request| {
+        let sent = request.texts().concat();
+        let digits = sent.bytes().filter(u8::is_ascii_digit).count();
+        let read = json!({ "path": format!("{}.txt", request.messages.iter().filter(|it| it.role == "tool").count()) });
+        Reply::call("read", read).usage((digits + (sent.len() - digits) / 4) as u64, 20)
+    });
+    assert_eq!(stack.say("ada", "Read them.").await.status, 422);
+    assert!(spent(&stack).await <= 0.2);
+}
+
+#[tokio::test]
+async fn what_a_proxy_on_this_machine_reports_counts_against_the_budget() {
+    let mut config = defaults(json!({ "model": "proxy/m", "budget": { "usdPerDay": 0.9 } }));
+    config["models"] = json!({ "providers": { "proxy": { "baseUrl": "${FAKE_MODEL_URL}" } } });
+    let stack = Stack::with(config).start().await;
+    stack.model.respond(|_| Reply::text("ok").costing(0.5));
+    let mut statuses = Vec::new();
+    for _ in 0..3 {
+        statuses.push(stack.say("ada", "hi").await.status);
+    }
+    assert_eq!(statuses, [200, 200, 422]);
 }

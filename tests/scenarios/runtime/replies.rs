@@ -126,6 +126,13 @@ async fn what_the_turn_has_posted_here_is_not_posted_again() {
     chat.say("jay", "undo it").send();
     let texts: Vec<String> = chat.wait_posts(3).await.into_iter().map(|post| post.text).collect();
     assert_eq!(texts, ["Deployed.", "Rolled back.", "See the log."]);
+
+    stack.model.script([post("All said."), Reply::text(""), Reply::text("Next.")]);
+    chat.say("jay", "report").send();
+    stack.model.wait_requests(6).await;
+    chat.say("jay", "and now?").send();
+    assert_eq!(chat.wait_posts(5).await[4].text, "Next.");
+    assert_eq!(stack.model.last_request().last_user_text().lines().last(), Some("and now?"));
 }
 
 #[tokio::test]

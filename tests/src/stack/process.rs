@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::sync::{LazyLock, Mutex};
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
 use serde_json::Value;
 
 use crate::eventually;
@@ -73,7 +73,12 @@ impl Process {
 
     pub fn signal(&self, signal: Signal) {
         assert!(self.is_running());
-        kill_process(Pid::from_child(&self.0.lock().unwrap()), signal).unwrap();
+        let pid = Pid::from_child(&self.0.lock().unwrap());
+        kill_process(pid, signal).unwrap();
+        // On a busy machine its threads go on for a while after the signal is sent.
+        if signal == Signal::STOP {
+            waitid(WaitId::Pid(pid), WaitIdOptions::STOPPED).unwrap();
+        }
     }
 
     /// `kill -9`.

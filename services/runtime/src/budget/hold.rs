@@ -28,7 +28,8 @@ pub(super) fn plan<'a>(payer: &'a Payer, bound: &Bound) -> (Vec<&'a Limit>, Hold
             Unit::Tokens => (1.0, 1.0),
         };
         let (counts_tokens, base) = (limit.unit == Unit::Tokens, (input * bound.input_tokens as f64).ceil() as u64);
-        (input + rate > 0.0).then(|| (limit, HoldShare { key: limit.key.clone(), counts_tokens, base, rate }))
+        (input + rate > 0.0 || bound.may_report_cost)
+            .then(|| (limit, HoldShare { key: limit.key.clone(), counts_tokens, base, rate }))
     };
     let (limits, shares) = payer.limits.iter().filter_map(share).unzip();
     (limits, HoldRecord { shares, account: Some(payer.account(bound.model)), sent: Some(bound.sent) })

@@ -46,6 +46,8 @@ pub struct Bound<'a> {
     pub input_tokens: u64,
     pub output_tokens: u32,
     pub cost: &'a Cost,
+    /// Whether its provider may report a cost, though it has no price.
+    pub may_report_cost: bool,
     /// What sending the request is thought to cost.
     pub sent: Usage,
     pub timeout: Duration,

@@ -9,12 +9,14 @@ use crate::prompt::tools::arguments_json;
 
 const THINKING: [(&str, &str); 6] = [
     ("<think>", "</think>"),
+    ("<seed:think>", "</seed:think>"),
+    ("[THINK]", "[/THINK]"),
     ("<thinking>", "</thinking>"),
     ("<thought>", "</thought>"),
     ("<reasoning>", "</reasoning>"),
-    ("<seed:think>", "</seed:think>"),
-    ("[THINK]", "[/THINK]"),
 ];
+/// So many of those are models' own tokens. The others are words that an answer's XML may have, and count only at its start.
+const OWN_TOKENS: usize = 3;
 const FINAL: (&str, &str) = ("<final>", "</final>");
 const CALL: (&str, &str) = ("<tool_call>", "</tool_call>");
 /// How the chat templates of open models begin a call.
@@ -56,26 +58,29 @@ pub fn answer_so_far(text: &str) -> String {
     answer[..call.unwrap_or(answer.len())].to_owned()
 }
 
-/// An opening tag counts at the start of a line, so that a sentence about such tags stays whole.
+/// A tag inside a sentence is something that the sentence speaks of, and stays.
 fn without_reasoning(mut text: &str, is_whole: bool) -> Cow<'_, str> {
     let (mut kept, mut skipped, mut has_mention) = (String::new(), 0, false);
     while let Some(at) = tags_outside_code(&text[skipped..]).next().map(|at| at + skipped) {
         let (before, rest) = text.split_at(at);
+        let is_first = kept.is_empty() && before.trim_end().is_empty();
         let starts_line = before.trim_end_matches([' ', '\t']).chars().next_back().is_none_or(|last| last == '\n');
-        let opened = THINKING.iter().find(|(open, _)| rest.starts_with(open));
-        let closed = THINKING.iter().find_map(|(_, close)| rest.strip_prefix(close)).filter(|_| !has_mention);
-        if let Some(answer) = rest.strip_prefix(FINAL.0).filter(|_| starts_line) {
-            (text, skipped) = (answer.rsplit_once(FINAL.1).map_or(answer, |(answer, _)| answer), 0);
-            kept.clear();
-        } else if let Some((_, close)) = opened.filter(|_| starts_line) {
-            let after =
-                rest.find(close).map(|end| end + close.len()).or_else(|| rest.find(FINAL.0).filter(|_| is_whole));
-            if after.is_none() && is_whole && !(kept.trim().is_empty() && before.trim().is_empty()) {
-                break;
-            }
-            kept.push_str(before);
-            (text, skipped) = (rest[after.unwrap_or(rest.len())..].trim_start(), 0);
-        } else if let Some(after) = closed {
+        let opened = THINKING.iter().position(|(open, _)| rest.starts_with(open));
+        let closed = THINKING[..OWN_TOKENS].iter().find_map(|(_, close)| rest.strip_prefix(close));
+        let ends_reasoning =
+            |after: &&str| !has_mention && (starts_line || !before.ends_with(' ') || after.starts_with(['\r', '\n']));
+        if let Some(answer) = rest.strip_prefix(FINAL.0).filter(|_| is_first) {
+            return answer.rsplit_once(FINAL.1).map_or(answer, |(answer, _)| answer).into();
+        } else if let Some(tag) = opened.filter(|&tag| is_first || (starts_line && tag < OWN_TOKENS)) {
+            let close = THINKING[tag].1;
+            let after = match rest.find(close) {
+                Some(end) => end + close.len(),
+                None if is_whole && !is_first => break,
+                None => rest.find(FINAL.0).filter(|_| is_whole).unwrap_or(rest.len()),
+            };
+            kept.push_str(if is_first { "" } else { before });
+            (text, skipped) = (rest[after..].trim_start(), 0);
+        } else if let Some(after) = closed.filter(ends_reasoning) {
             // The chat template wrote the opening tag.
             (text, skipped) = (after.trim_start(), 0);
             kept.clear();
@@ -156,9 +161,10 @@ mod tests {
             "<think>hm</think><final>Paris.</final>",
             "<think>hm <final>Paris.</final>",
             "hm\n</think>\n\nParis.",
+            "hm.</think>Paris.",
             "[THINK]hm[/THINK]<thought>more</thought> Paris.",
         ];
-        assert_eq!(wrapped.map(|text| answer(text).trim().to_owned()), ["Paris."; 6]);
+        assert_eq!(wrapped.map(|text| answer(text).trim().to_owned()), ["Paris."; 7]);
         assert_eq!(answer("One.\n<think>hm</think>\nTwo."), "One.\nTwo.");
         assert_eq!(answer("<think>never finished"), "");
     }
@@ -167,6 +173,9 @@ mod tests {
     fn an_answer_about_the_markup_stays_whole() {
         let answers = [
             "It writes <think> and then </think> around it.",
+            "Split the text on </think> and keep the second half.",
+            "The file:\n<exam>\n  <final>60</final>\n</exam>\nSave it.",
+            "Use this:\n\n<thinking>\nStep by step\n</thinking>\n<answer>",
             "Close it with `</think>`.",
             "```xml\n<think>hm</think>\n<tool_call>{}</tool_call>\n```",
             "The <tool_call> tag holds JSON, and <tool_call>는 태그입니다.",

@@ -7,6 +7,9 @@ use crate::text::plain;
 pub const NO_REPLY: &str = "NO_REPLY";
 const HEARTBEAT_OK: &str = "HEARTBEAT_OK";
 const SILENCES: [&str; 2] = [NO_REPLY, HEARTBEAT_OK];
+/// A Korean sentence often has no full stop.
+const SENTENCE_ENDS: [char; 9] = ['.', '!', '?', '。', ')', '다', '요', '음', '✅'];
+const PARTICLES: [&str; 7] = ["은", "는", "이", "가", "을", "를", "라는"];
 /// The longest remark that still belongs to an all-clear. OpenClaw has the same limit, so prompts are written for it.
 const ALL_CLEAR_CHARS: usize = 300;
 
@@ -48,35 +51,40 @@ pub fn settled(text: &str) -> String {
     text.to_owned()
 }
 
-/// The reply without what the turn's tools have already posted in the same place.
+/// The reply without any whole post that the turn's tools have already made in the same place.
 pub fn not_yet_posted<'a>(reply: &str, posted: impl Iterator<Item = &'a str>) -> String {
     let gist = |text: &str| text.to_lowercase().replace(|it: char| it.is_whitespace() || "*_`.!".contains(it), "");
-    let posted: Vec<String> = posted.flat_map(|post| post.split("\n\n").chain([post])).map(gist).collect();
-    if posted.is_empty() {
-        return reply.to_owned();
-    }
-    let is_new = |text: &&str| !posted.contains(&gist(text));
-    // Taking a paragraph out of a block of code would change the code.
-    match Some(reply).filter(is_new) {
-        Some(reply) if reply.contains("```") => reply.to_owned(),
-        new => new.into_iter().flat_map(|reply| reply.split("\n\n")).filter(is_new).collect::<Vec<_>>().join("\n\n"),
-    }
+    posted.fold(reply.to_owned(), |reply, post| {
+        let (mut paragraphs, length, post) =
+            (Vec::from_iter(reply.split("\n\n")), post.split("\n\n").count(), gist(post));
+        match paragraphs.windows(length).position(|run| gist(&run.concat()) == post) {
+            _ if gist(&reply) == post => paragraphs.clear(),
+            // Taking a paragraph out of a block of code would change the code.
+            Some(at) if !reply.contains("```") => drop(paragraphs.drain(at..at + length)),
+            _ => {}
+        }
+        paragraphs.join("\n\n")
+    })
 }
 
-/// What follows a control word that opens the text. A sentence about the word goes on in lower case.
+/// What follows a control word that opens the text, unless it is the subject of the first sentence.
 fn after_control_word(text: &str) -> Option<&str> {
     let (line, rest) = text.split_once('\n').unwrap_or((text, ""));
     if is_silence(line) {
         return Some(rest);
     }
     let (word, rest) = text.split_once(char::is_whitespace)?;
-    let is_sentence = SILENCES.contains(&word) && rest.starts_with(|next: char| next.is_ascii_lowercase());
-    (is_bare(word) && !is_sentence).then(|| rest.trim_start_matches([' ', '-', '–', '—', ':']))
+    let has_particle = rest.split_whitespace().next().is_some_and(|next| PARTICLES.contains(&next));
+    let goes_on = has_particle || rest.starts_with(|next: char| next.is_ascii_lowercase());
+    let is_subject = goes_on && !word.ends_with(['.', ':', '!']);
+    (is_bare(word) && !is_subject).then(|| rest.trim_start_matches([' ', '-', '–', '—', ':']))
 }
 
+/// What stands before a control word that is the text's last line or its last sentence.
 fn before_control_word(text: &str) -> Option<&str> {
     let alone = text.rsplit_once('\n').filter(|(_, line)| is_silence(line));
-    alone.or_else(|| text.rsplit_once(char::is_whitespace).filter(|(_, word)| is_bare(word))).map(|(rest, _)| rest)
+    let is_sentence = |(before, word): &(&str, &str)| is_bare(word) && before.trim_end().ends_with(SENTENCE_ENDS);
+    alone.or_else(|| text.rsplit_once(char::is_whitespace).filter(is_sentence)).map(|(rest, _)| rest)
 }
 
 /// Among other words a control word counts only in capitals, and outside quotes.
@@ -98,7 +106,7 @@ mod tests {
 
     use super::*;
 
-    const CASES: [(&str, &str); 13] = [
+    const CASES: [(&str, &str); 16] = [
         ("NO_REPLY", ""),
         (" **no_reply**.\n", ""),
         ("HEARTBEAT_OK", ""),
@@ -108,6 +116,9 @@ mod tests {
         ("HEARTBEAT_OK - all quiet.", "all quiet."),
         ("Reply with NO_REPLY to stay silent.", "Reply with NO_REPLY to stay silent."),
         ("NO_REPLY is a word, as is `HEARTBEAT_OK`.", "NO_REPLY is a word, as is `HEARTBEAT_OK`."),
+        ("To keep it quiet, have it answer NO_REPLY.", "To keep it quiet, have it answer NO_REPLY."),
+        ("NO_REPLY, in capitals, is silence.", "NO_REPLY, in capitals, is silence."),
+        ("NO_REPLY 는 침묵입니다.", "NO_REPLY 는 침묵입니다."),
         ("No.\nNot today", "No.\nNot today"),
         ("<think>they want 4</think>\n4", "4"),
         ("<think>hm <final>4</final>", "4"),
@@ -135,16 +146,14 @@ mod tests {
     fn an_all_clear_may_have_a_short_remark_but_no_report() {
         assert!(is_all_clear("Nothing needs attention. HEARTBEAT_OK") && is_all_clear("HEARTBEAT_OK - all quiet."));
         assert!(!is_all_clear(&format!("{}HEARTBEAT_OK", "The disk is full. ".repeat(20))));
-        assert!(!is_all_clear("The disk is full.") && !is_all_clear("I can't say HEARTBEAT_OK: the disk is full."));
+        assert!(!is_all_clear("The disk is full.") && !is_all_clear("The disk is full, so I can't say HEARTBEAT_OK."));
     }
 
     #[test]
     fn what_a_tool_has_posted_is_not_posted_again() {
-        let rest = |reply| not_yet_posted(reply, ["**Done.**\n\nSee the log"].into_iter());
-        assert_eq!(
-            [rest("Done! See the log."), rest("Done.\n\nOne test failed."), rest("Not done.")],
-            ["", "One test failed.", "Not done."]
-        );
+        let rest = |reply| not_yet_posted(reply, ["**Server A**\n\nDown."].into_iter());
+        assert_eq!([rest("Server A down!"), rest("Server A\n\nDown.\n\nSee the log.")], ["", "See the log."]);
+        assert_eq!(rest("Server B\n\nDown."), "Server B\n\nDown.");
     }
 
     proptest! {

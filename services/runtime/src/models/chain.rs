@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use guildhall_config::catalogue::{self, DEMO_MODEL};
+use guildhall_config::catalogue::{self, DEMO_MODEL, PriceSource};
 use guildhall_config::{Agent, Api, Config, Effort, Env, ResolvedModel};
 use guildhall_proto::runtime::ModelCheck;
 use guildhall_store::Snapshot;
@@ -167,6 +167,10 @@ impl Target {
             input_tokens: size.most_input,
             output_tokens: size.most_output,
             cost: self.model.cost_at(size.most_input),
+            // An unknown server on this machine may be a proxy for one that charges.
+            may_report_cost: self.model.price_source == PriceSource::Free
+                && self.name != DEMO_MODEL
+                && catalogue::preset(&self.model.provider).is_none(),
             sent: price(&self.model, Tokens::default(), None, estimate),
             timeout: self.timeout(),
             pace: self.model.requests_per_minute.map(|per_minute| (self.model.provider.as_str(), per_minute)),
@@ -185,7 +189,7 @@ pub struct Size {
 
 /// A key that is not set is skipped, unless none is.
 fn keys(model: &ResolvedModel, env: &Env, agent: &Agent, name: &str) -> Result<Vec<Key>, String> {
-    let own = agent.provider_keys.get(&model.provider);
+    let own = catalogue::by_provider(&agent.provider_keys, &model.provider);
     let (written, whose) = own.map_or((model.api_keys.as_slice(), ""), |own| (std::slice::from_ref(own), &agent.id));
     let key = |position, secret| Key { secret, account: format!("{name} {whose} {position}") };
     let usable = written.iter().enumerate().filter_map(|(at, secret)| Some(key(at, Some(env.resolve(secret).ok()?))));

@@ -10,10 +10,12 @@ use tracing::Span;
 use super::chain::Size;
 use super::failure::{Failure, Flaw};
 use super::repairs::{Repairs, Sent};
+use super::verdict::Needs;
 use super::wire::http::Endpoint;
 use super::wire::{self, Decoder, Events, Received, Stop};
 use super::{Request, Target, prefix, verdict};
 use crate::budget::{Hold, Tokens, price};
+use crate::guard::steps;
 use crate::prompt::messages::{Message, total_bytes};
 use crate::prompt::{Prompt, history};
 use crate::text::estimate_tokens;
@@ -31,6 +33,8 @@ const DRAIN_TIME: Duration = Duration::from_secs(1);
 /// A turn's last answered request. What its provider has counted once needs no bound of a token for each byte.
 pub struct Counted {
     model: String,
+    /// How many messages it had, and their size.
+    messages: usize,
     bytes: usize,
     tokens: u64,
 }
@@ -104,12 +108,15 @@ impl<'a> Chat<'a> {
         target.effort.filter(|_| !self.repairs.without_effort.contains(&target.name))
     }
 
-    fn size(&self, target: &Target) -> Size {
+    fn size(&self, target: &Target, messages: &[Message]) -> Size {
         let (bytes, images) = (self.prompt.fixed_bytes() + self.conversation_bytes, self.prompt.images.len() as u64);
         let mut size = size_of(target, bytes, self.output_limit(target));
-        if let Some(last) = self.counted.as_ref().filter(|last| last.model == target.name && last.bytes <= bytes) {
-            size.most_input = size.most_input.min(last.tokens + (bytes - last.bytes) as u64 + PROVIDER_TOKENS);
-            size.likely_input = last.tokens + estimate_tokens(bytes - last.bytes);
+        // Once anything in it has been shortened, the count says nothing of what is left.
+        let is_prefix = |last: &&Counted| messages.get(..last.messages).map(total_bytes) == Some(last.bytes);
+        if let Some(last) = self.counted.as_ref().filter(|last| last.model == target.name).filter(is_prefix) {
+            let added = self.conversation_bytes - last.bytes;
+            size.most_input = size.most_input.min(last.tokens + added as u64 + PROVIDER_TOKENS);
+            size.likely_input = last.tokens + estimate_tokens(added);
         }
         size.most_input = (size.most_input + images * IMAGE_TOKENS.0).min(target.model.context_window.into());
         size.likely_input += images * IMAGE_TOKENS.1;
@@ -128,7 +135,8 @@ impl<'a> Chat<'a> {
         let model = &endpoint.target.model;
         let mut events = Events::new(model.api == Api::Ollama);
         while !received.is_complete {
-            let chunk = endpoint.patiently(response.chunk()).await?;
+            let chunk =
+                endpoint.patiently(response.chunk()).await.map_err(|failure| failure.billed_if(events.has_begun))?;
             let take = |data: &str| match received.is_complete {
                 true => Ok(()),
                 false => decoder.event(data, received).and_then(|()| received.check_bounds()),
@@ -155,7 +163,10 @@ impl<'a> Chat<'a> {
         decoder.finish(received);
         match received.stop {
             Some(_) => Ok(()),
-            None if events.stray.is_empty() || received.written_bytes > 0 => Err(Failure::broke_off()),
+            // A model may have been reasoning unseen.
+            None if events.stray.is_empty() || events.has_begun => {
+                Err(Failure::broke_off().billed_if(events.has_begun))
+            }
             None => Err(Failure::unreadable(&events.stray)),
         }
     }
@@ -196,7 +207,7 @@ impl<'a> Request for Chat<'a> {
             false => Vec::new(),
         };
         self.conversation_bytes = total_bytes(&messages);
-        let size = self.size(target);
+        let size = self.size(target, &messages);
         (Prepared { messages, prefix_digest, size }, size)
     }
 
@@ -229,11 +240,13 @@ impl<'a> Request for Chat<'a> {
         })?;
         Span::current().record("gen_ai.response.finish_reasons", received.stop.as_ref().map(Stop::word));
         let cut_off = (received.stop == Some(Stop::Length)).then(|| self.cut_off(target, max_tokens));
-        verdict::judge(&mut received, tools, cut_off.as_deref(), self.needs_whole).map_err(Failure::billed)?;
+        let has_posted = steps::posted_here(&self.prompt.present.steps).next().is_some();
+        let needs = Needs { whole: self.needs_whole, words: !has_posted };
+        verdict::judge(&mut received, tools, cut_off.as_deref(), needs).map_err(Failure::billed)?;
 
         if received.tokens.input > 0 && images.is_empty() {
-            let bytes = self.prompt.fixed_bytes() + self.conversation_bytes;
-            self.counted = Some(Counted { model: target.name.clone(), bytes, tokens: received.tokens.input });
+            let (messages, bytes) = (body.messages.len(), self.conversation_bytes);
+            self.counted = Some(Counted { model: target.name.clone(), messages, bytes, tokens: received.tokens.input });
         }
         // A server that is known only by its protocol has no use for the reasoning behind a finished answer.
         let is_wanted = !received.calls.is_empty() || (model.dialect != Dialect::Plain && cut_off.is_none());

@@ -23,6 +23,8 @@ const TOO_LONG: [&str; 12] = [
     "exceeded model token limit",
     "prompt exceeds max length",
 ];
+/// Groq's and Ollama's words for a call of the model's that they could not read.
+const BAD_CALL: [&str; 2] = ["tool_use_failed", "error parsing tool call"];
 const NO_CREDIT: [&str; 4] = ["insufficient_quota", "credit balance", "insufficient balance", "arrearage"];
 const BAD_KEY: [&str; 3] = ["api_key_invalid", "incorrect api key", "invalid api key"];
 const STALE_STATE: [&str; 6] =
@@ -164,6 +166,10 @@ impl Failure {
         Self { retry_after: Some(left), ..Self::new(Kind::Passing, reason) }
     }
 
+    pub fn billed_if(self, is_billed: bool) -> Self {
+        Self { is_billed: self.is_billed || is_billed, ..self }
+    }
+
     pub fn billed(self) -> Self {
         Self { is_billed: true, ..self }
     }
@@ -175,6 +181,7 @@ fn diagnose(status: u16, body: &str) -> (Kind, &'static str) {
     const TOO_LONG_FOR_IT: &str = "the message is too long for it. Send less, or start afresh with /new";
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| body.contains(phrase));
     match status {
+        _ if says(&BAD_CALL) => (Kind::Repairable(Flaw::BadCall), "its tool call was malformed"),
         _ if status == 402 || says(&NO_CREDIT) => (Kind::BadKey, "the account has no credit left"),
         _ if status == 401 || says(&BAD_KEY) => {
             (Kind::BadKey, "the provider refused the key. Check it in the home's .env")
@@ -279,6 +286,7 @@ mod tests {
         assert_eq!(kind(400, "Your credit balance is too low"), Kind::BadKey);
         assert_eq!(kind(401, ""), Kind::BadKey);
         assert_eq!(kind(400, "prompt is too long: 210000 tokens > 200000 maximum"), Kind::Repairable(Flaw::TooLong));
+        assert_eq!(kind(400, r#"{"error": {"code": "tool_use_failed"}}"#), Kind::Repairable(Flaw::BadCall));
         assert_eq!(kind(400, "unknown field"), Kind::Rejected);
     }
 

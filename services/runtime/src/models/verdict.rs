@@ -5,8 +5,17 @@ use super::wire::{Received, Stop};
 use crate::guard::markup::{self, WrittenCalls};
 use crate::prompt::Toolset;
 
+/// What the caller needs of a reply.
+#[derive(Clone, Copy)]
+pub struct Needs {
+    /// That it is not cut off.
+    pub whole: bool,
+    /// That it is not empty. A turn whose tools have posted its answer may have nothing to add.
+    pub words: bool,
+}
+
 /// Leaves the reply's calls as the journal takes them. `cut_off` says which limit it reached, if it reached one.
-pub fn judge(reply: &mut Received, tools: &Toolset, cut_off: Option<&str>, needs_whole: bool) -> Result<(), Failure> {
+pub fn judge(reply: &mut Received, tools: &Toolset, cut_off: Option<&str>, needs: Needs) -> Result<(), Failure> {
     let flawed = |flaw, reason: String| Err(Failure::new(Kind::Repairable(flaw), reason));
     match &reply.stop {
         Some(Stop::Refused(words)) => {
@@ -30,7 +39,7 @@ pub fn judge(reply: &mut Received, tools: &Toolset, cut_off: Option<&str>, needs
         false => WrittenCalls::None,
     };
     let has_calls = !reply.calls.is_empty() || written != WrittenCalls::None;
-    if let Some(cause) = cut_off.filter(|_| has_calls || is_empty || needs_whole) {
+    if let Some(cause) = cut_off.filter(|_| has_calls || is_empty || needs.whole) {
         return flawed(Flaw::CutOff, format!("its reply was {cause}"));
     }
     match written {
@@ -39,7 +48,7 @@ pub fn judge(reply: &mut Received, tools: &Toolset, cut_off: Option<&str>, needs
             let reason = "it wrote a tool call as text. Check that its server has tool calling turned on";
             return flawed(Flaw::BadCall, reason.to_owned());
         }
-        WrittenCalls::None if is_empty && !has_calls => {
+        WrittenCalls::None if is_empty && !has_calls && needs.words => {
             return flawed(Flaw::EmptyReply, "its reply was empty".to_owned());
         }
         WrittenCalls::None => {}

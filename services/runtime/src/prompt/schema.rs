@@ -4,7 +4,10 @@
 
 use serde_json::{Map, Value, json};
 
+use crate::text::identifier;
+
 const COMBINATORS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
+const DEFINITIONS: [&str; 2] = ["$defs", "definitions"];
 /// Providers refuse these at the top of a schema too.
 const NOT_AT_TOP: [&str; 8] = ["$schema", "$id", "enum", "const", "not", "if", "then", "else"];
 /// How many combinators or references deep the arguments are looked for.
@@ -28,7 +31,7 @@ pub fn portable(schema_json: &str) -> (Value, String) {
     }
     required.retain(|name| properties.contains_key(name));
     schema.retain(|keyword, _| {
-        !COMBINATORS.iter().chain(&NOT_AT_TOP).chain(&["$ref", "required"]).any(|it| it == keyword)
+        !COMBINATORS.iter().chain(&NOT_AT_TOP).chain(&DEFINITIONS).chain(&["$ref", "required"]).any(|it| it == keyword)
     });
     schema.insert("type".to_owned(), "object".into());
     schema.insert("properties".to_owned(), properties.into());
@@ -36,8 +39,23 @@ pub fn portable(schema_json: &str) -> (Value, String) {
         schema.insert("required".to_owned(), required.into());
     }
     let mut schema = Value::Object(schema);
-    modernise(&mut schema);
+    let mut references = Vec::new();
+    modernise(&mut schema, &root, &mut references);
+    // What a reference leads to may refer to more.
+    let mut next = 0;
+    while let Some(mut target) = references.get(next).and_then(|pointer: &String| root.pointer(pointer)).cloned() {
+        if let Some(target) = target.as_object_mut() {
+            target.retain(|keyword, _| !DEFINITIONS.contains(&keyword.as_str()));
+        }
+        modernise(&mut target, &root, &mut references);
+        schema["$defs"][definition_name(&references[next], next)] = target;
+        next += 1;
+    }
     (schema, notes.join(" "))
+}
+
+fn definition_name(pointer: &str, position: usize) -> String {
+    format!("{}_{position}", identifier(pointer.rsplit('/').next().unwrap_or_default()))
 }
 
 /// Anthropic refuses any other name for an argument.
@@ -86,8 +104,20 @@ impl Merged<'_> {
 }
 
 /// Rewrites the forms of older drafts, which providers refuse, and gives each array its `items`.
-fn modernise(schema: &mut Value) {
+///
+/// Kimi follows a reference only into `$defs`, so each is pointed there, and its target is added to `references`.
+fn modernise(schema: &mut Value, root: &Value, references: &mut Vec<String>) {
     let Some(node) = schema.as_object_mut() else { return };
+    let reference = node.shift_remove("$ref");
+    let pointer =
+        reference.as_ref().and_then(|it| it.as_str()?.strip_prefix('#')).filter(|it| root.pointer(it).is_some());
+    if let Some(pointer) = pointer {
+        let position = references.iter().position(|known| known == pointer).unwrap_or(references.len());
+        if position < MAX_BRANCHES {
+            references.extend((position == references.len()).then(|| pointer.to_owned()));
+            node.insert("$ref".to_owned(), format!("#/$defs/{}", definition_name(pointer, position)).into());
+        }
+    }
     node.retain(|keyword, value| !(value.is_boolean() && (keyword == "required" || keyword.starts_with("exclusiveM"))));
     let is_array = node
         .get("type")
@@ -97,11 +127,12 @@ fn modernise(schema: &mut Value) {
         None if is_array => drop(node.insert("items".to_owned(), json!({}))),
         _ => {}
     }
+    let mut modernise = |inner: &mut Value| modernise(inner, root, references);
     for (keyword, value) in node {
         match (keyword.as_str(), value) {
-            ("properties" | "$defs" | "definitions", Value::Object(named)) => named.values_mut().for_each(modernise),
+            ("properties", Value::Object(named)) => named.values_mut().for_each(&mut modernise),
             ("allOf" | "anyOf" | "oneOf" | "prefixItems", Value::Array(branches)) => {
-                branches.iter_mut().for_each(modernise)
+                branches.iter_mut().for_each(&mut modernise)
             }
             ("items" | "additionalProperties", inner) => modernise(inner),
             _ => {}
@@ -124,6 +155,23 @@ mod tests {
             (&json!("object"), &json!(["title"]), None)
         );
         assert_eq!(note, "Give one of these sets of arguments: (title, page) or (title, base).");
+    }
+
+    #[test]
+    fn every_reference_leads_into_defs() {
+        let to = |pointer: &str| json!({ "$ref": pointer });
+        let properties = json!({ "id": { "type": "string" }, "other": to("#/anyOf/0/properties/id"), "tree": to("#/definitions/Node"), "far": to("x.json") });
+        let node = json!({ "type": "array", "items": to("#/definitions/Node") });
+        let (schema, _) = portable(
+            &json!({ "anyOf": [{ "properties": properties }], "definitions": { "Node": node, "Unused": {} } })
+                .to_string(),
+        );
+        let expected = json!({
+            "type": "object",
+            "properties": { "id": { "type": "string" }, "other": to("#/$defs/id_0"), "tree": to("#/$defs/Node_1"), "far": {} },
+            "$defs": { "id_0": { "type": "string" }, "Node_1": { "type": "array", "items": to("#/$defs/Node_1") } },
+        });
+        assert_eq!(schema, expected);
     }
 
     #[test]

@@ -84,7 +84,7 @@ impl Transcript {
     pub fn reset(&mut self, commit: &mut Commit, kept: Duration) {
         self.archive(commit, self.exchanges.len(), kept);
         self.summary.clear();
-        commit.write(&Cmd::hdel(session_key(&self.id), "summary"));
+        commit.write(&Cmd::hdel(session_key(&self.id), "summary")).end_pause(&self.id);
     }
 
     /// Puts a summary in place of the oldest exchanges, unless the session has been reset or forgotten meanwhile.

@@ -41,7 +41,7 @@ impl Run<'_> {
             None => self.hear(self.turn, setting.tools.has("cron")),
             Some(continuation) if self.hear_continuation(continuation) => {}
             Some(_) => {
-                let text = "That turn has since been reset or compacted, so it can't go on. Ask again.";
+                let text = "The conversation has been reset since that turn, so it can't go on. Ask again.";
                 return Ok(Ending::by_code(TurnStatus::Refused, text.to_owned()));
             }
         }

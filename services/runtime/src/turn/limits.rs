@@ -1,6 +1,7 @@
 //! A turn at its limits: the warning before one, and the offer to go on after it.
 
 use guildhall_proto::common::{Button, Continuation, TurnStatus};
+use guildhall_proto::runtime::NearLimit;
 use guildhall_store::pause_code;
 
 use super::ending::Ending;
@@ -18,25 +19,22 @@ const WARNING_ADVICE: &str = "Start nothing new. If the work is unfinished, use 
 const REQUEST_BYTES: usize = 300;
 
 impl Run<'_> {
-    /// Whether the model has been told that it must stop soon.
-    pub(super) fn is_warned(&self) -> bool {
-        self.notices.iter().any(|notice| notice.text.contains(WARNING))
-    }
-
     /// Only a turn that is at work has anything to save.
     pub(super) fn awaits_warning(&self) -> bool {
-        !self.exchange.steps.is_empty() && self.turn.command != compaction::COMMAND && !self.is_warned()
+        !self.exchange.steps.is_empty() && self.turn.command != compaction::COMMAND && self.near_limit.is_none()
     }
 
     /// `day_budget_key` is as in [`Overrun`].
     pub(super) fn warn(&mut self, what: &str, day_budget_key: Option<String>) {
         self.tell_model(code_line(&format!("{WARNING}: {what}. {WARNING_ADVICE}")));
-        self.near_limit = Some((what.to_owned(), day_budget_key));
+        self.near_limit = Some(NearLimit { description: what.to_owned(), day_budget_key });
     }
 
     /// Says under a reply that the model was told to wrap it up.
     pub(super) fn after_warning(&mut self, ending: Ending) -> Ending {
-        let Some((what, day_budget_key)) = self.near_limit.take().filter(|_| self.turn.report_to.is_empty()) else {
+        let Some(NearLimit { description: what, day_budget_key }) =
+            self.near_limit.take().filter(|_| self.turn.report_to.is_empty())
+        else {
             return ending;
         };
         self.offering(ending.remarking(&format!("(I had to wrap up: {what}.)")), day_budget_key).0
@@ -65,7 +63,10 @@ impl Run<'_> {
     /// Lets an owner continue the turn, and returns the button for it. Work that is reported is retried by its workflow.
     fn offering(&mut self, ending: Ending, day_budget_key: Option<String>) -> (Ending, Option<Button>) {
         let turn = self.turn;
-        let can_go_on = turn.report_to.is_empty() && !is_stateless(turn) && turn.command != compaction::COMMAND;
+        // With no place to post to, only an owner who asks again from the same session would get the answer.
+        let has_reader = turn.reply_address.is_some() || (turn.sender_is_owner && turn.cause.is_none());
+        let can_go_on =
+            has_reader && turn.report_to.is_empty() && !is_stateless(turn) && turn.command != compaction::COMMAND;
         let Some(day_budget_key) =
             day_budget_key.filter(|_| can_go_on && ending.is_kept && ending.status != TurnStatus::Silent)
         else {
@@ -85,14 +86,12 @@ impl Run<'_> {
         (Ending { remark, buttons: vec![button.clone()], ..ending }, Some(button))
     }
 
-    /// Tells the model to go on with the turn that stopped, all of whose steps it is shown. False if they are gone.
+    /// Tells the model to go on with the turn that stopped, whose steps or summary it is shown. False if both are gone.
     pub(super) fn hear_continuation(&mut self, continuation: &Continuation) -> bool {
         let mut earlier = self.transcript.exchanges.iter().rev();
-        let Some(since) = earlier.position(|exchange| exchange.turn_ids.contains(&continuation.turn_id)) else {
-            return false;
-        };
-        let which = match since {
-            0 => "your last turn".to_owned(),
+        let which = match earlier.position(|exchange| exchange.turn_ids.contains(&continuation.turn_id)) {
+            Some(0) => "your last turn".to_owned(),
+            None if self.transcript.summary.is_empty() => return false,
             _ => format!("the request {:?}", cut(&self.turn.text, REQUEST_BYTES)),
         };
         let more = dollars(continuation.micro_usd);

@@ -16,7 +16,7 @@ use std::sync::atomic::AtomicBool;
 
 use guildhall_config::Agent;
 use guildhall_proto::common::{Turn, TurnStatus, Usage};
-use guildhall_proto::runtime::{Exchange, Input};
+use guildhall_proto::runtime::{Exchange, Input, NearLimit};
 use guildhall_store::{Commit, Job, Snapshot, StoreError, TurnRecord};
 use jiff::ZonedDateTime;
 use tonic::Status;
@@ -72,8 +72,8 @@ struct Run<'a> {
     notices: Vec<Input>,
     /// How many of the notices the stored checkpoint has. `None` while there is no checkpoint.
     notices_stored: Option<usize>,
-    /// The limit that the model has been warned of, and the daily counter that continuing would raise.
-    near_limit: Option<(String, Option<String>)>,
+    /// The limit that the model has been warned of.
+    near_limit: Option<NearLimit>,
     told_of_outage: AtomicBool,
     /// What is held for the first model call.
     advance: Option<Hold>,
@@ -118,7 +118,10 @@ async fn run(
 
     let leaks = runtime.leaks.leaks(&snapshot);
     let mut usage = Usage::default();
-    steps::replies(&journal).flat_map(|reply| &reply.usage).for_each(|step| add_usage(&mut usage, step));
+    // A failed turn that is tried again has a journal too, but its first ending has counted those steps.
+    if job.is_takeover() {
+        steps::replies(&journal).flat_map(|reply| &reply.usage).for_each(|step| add_usage(&mut usage, step));
+    }
     let mut run = Run {
         runtime,
         job,

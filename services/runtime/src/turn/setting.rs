@@ -72,7 +72,7 @@ impl Run<'_> {
             self.now = start.to_zoned_datetime(self.snapshot.config().timezone());
         }
         self.notices_stored = Some(checkpoint.notices.len());
-        self.notices = checkpoint.notices;
+        (self.notices, self.near_limit) = (checkpoint.notices, checkpoint.near_limit);
         Ok(Some(SystemPrompt::restored(checkpoint.steady_prompt, checkpoint.passing_prompt)))
     }
 
@@ -84,6 +84,7 @@ impl Run<'_> {
                 passing_prompt: join(&setting.system.passing),
                 start_time: Some(guildhall_proto::Timestamp { seconds: self.now.timestamp().as_second(), nanos: 0 }),
                 notices: self.notices.clone(),
+                near_limit: self.near_limit.clone(),
             };
             self.commit.checkpoint(&self.turn.id, Some(&checkpoint));
         }

@@ -15,7 +15,11 @@ const KEPT: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Names the pause of a turn's session, from any chat. It begins with a letter, so it is never taken for an amount.
 pub fn pause_code(turn: &Turn) -> String {
-    format!("P{}", hex::encode_upper(&Sha256::digest(session_id(turn))[..5]))
+    code_of(&session_id(turn))
+}
+
+fn code_of(session_id: &str) -> String {
+    format!("P{}", hex::encode_upper(&Sha256::digest(session_id)[..5]))
 }
 
 fn key(code: &str) -> String {
@@ -33,6 +37,11 @@ impl Commit {
     pub fn pause(&mut self, turn: &Turn, day_budget_key: String) -> &mut Self {
         let pause = Pause { turn_id: turn.id.clone(), day_budget_key };
         self.write(&Cmd::set_ex(key(&pause_code(turn)), pause.encode_to_vec(), KEPT.as_secs()))
+    }
+
+    /// Withdraws the offer, for a session that starts afresh.
+    pub fn end_pause(&mut self, session_id: &str) -> &mut Self {
+        self.write(&Cmd::del(key(&code_of(session_id))))
     }
 
     /// Uses a pause up, and raises the daily budget that caused it. A second use is a conflict.

@@ -1,6 +1,6 @@
 //! `models list`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use clap::Args;
 use guildhall_config::catalogue::{self, Listing, PRESETS, Preset, PriceSource};
@@ -52,9 +52,11 @@ fn of_provider(config: &Config, name: &str, with_ended: bool, cli: &Cli) -> Resu
 }
 
 fn overview(config: &Config, env: &Env, cli: &Cli) {
-    let (today, mut users) = (catalogue::today(), BTreeMap::<String, Vec<&str>>::new());
+    let (today, mut users) = (catalogue::today(), BTreeMap::<String, BTreeSet<&str>>::new());
     for agent in &config.agents.list {
-        config.models_in(agent, env, today).into_iter().for_each(|name| users.entry(name).or_default().push(&agent.id));
+        for name in config.models_in(agent, env, today) {
+            users.entry(name).or_default().insert(&agent.id);
+        }
     }
     let in_use: Vec<_> = users.iter().map(|(name, agents)| (name, config.model(name, env), agents)).collect();
     let variable =
@@ -82,7 +84,10 @@ fn overview(config: &Config, env: &Env, cli: &Cli) {
             match model {
                 Ok(it) => {
                     let known = cells(name, it.context_window, it.max_tokens, &it.cost, it.listing.as_ref());
-                    rows.push([known, vec![price_source(it).to_owned(), agents.join(", ")]].concat());
+                    rows.push(
+                        [known, vec![price_source(it).to_owned(), Vec::from_iter(agents.iter().copied()).join(", ")]]
+                            .concat(),
+                    );
                 }
                 Err(unknown) => parts.push(unknown.to_string()),
             }

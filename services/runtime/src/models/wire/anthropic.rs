@@ -115,9 +115,8 @@ impl Decoder for Stream {
                         text(&block["name"]),
                         input.map(Value::to_string).unwrap_or_default(),
                     );
-                } else if block["type"] != "text" {
-                    received.written_bytes += data.len();
                 }
+                received.written_bytes += data.len();
                 keep_part(&mut self.blocks, block)?;
             }
             "content_block_delta" => self.delta(&event["delta"], received),

@@ -131,13 +131,10 @@ impl Stream {
         received.written_bytes += self.reasoning_bytes() - before;
         for detail in list(&delta.reasoning_details) {
             // The readable part of a detail is counted where it came as `reasoning`.
-            let fields =
-                detail.as_object().into_iter().flatten().filter(|(field, _)| *field != "type" && *field != "format");
-            let bytes: usize = fields.map(|(_, value)| text(value).len()).sum();
-            received.written_bytes += bytes.saturating_sub(text(&delta.reasoning).len());
-            self.detail(detail)?;
+            received.written_bytes += self.detail(detail)?.saturating_sub(text(&delta.reasoning).len());
         }
         if !delta.extra_content.is_null() {
+            received.written_bytes += delta.extra_content.to_string().len();
             self.extra_content = delta.extra_content;
         }
         for piece in list(&delta.tool_calls) {
@@ -152,7 +149,8 @@ impl Stream {
     }
 
     /// OpenRouter streams a block of reasoning in pieces, with its signature last, and wants it back whole.
-    fn detail(&mut self, piece: &Value) -> Result<(), Failure> {
+    /// Returns the bytes that are kept of this piece.
+    fn detail(&mut self, piece: &Value) -> Result<usize, Failure> {
         let field = match text(&piece["type"]) {
             "reasoning.text" => "text",
             "reasoning.summary" => "summary",
@@ -163,13 +161,15 @@ impl Stream {
             is_same && !field.is_empty() && text(&last["signature"]).is_empty()
         };
         let Some(last) = self.details.last_mut().filter(goes_on) else {
-            return keep_part(&mut self.details, piece.clone());
+            return keep_part(&mut self.details, piece.clone()).map(|()| piece.to_string().len());
         };
         append(last, field, text(&piece[field]));
+        let mut bytes = text(&piece[field]).len();
         for name in ["signature", "id", "format"].into_iter().filter(|name| !text(&piece[name]).is_empty()) {
+            bytes += if last[name] == piece[name] { 0 } else { text(&piece[name]).len() };
             last[name] = piece[name].clone();
         }
-        Ok(())
+        Ok(bytes)
     }
 
     /// Some servers give parallel calls one index or none, and some repeat a call's id and name in every piece.

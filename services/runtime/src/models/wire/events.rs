@@ -18,6 +18,8 @@ pub struct Events {
     /// The data of an event that is written on several lines.
     data: String,
     total_bytes: usize,
+    /// Whether any event has come.
+    pub has_begun: bool,
     /// What was not part of any event. A server that answers with no stream leaves its whole answer here.
     pub stray: String,
 }
@@ -54,9 +56,13 @@ impl Events {
     fn line(&mut self, line: &str, take: &mut impl FnMut(&str) -> Result<(), Failure>) -> Result<(), Failure> {
         // llama.cpp has put its errors in a field of their own.
         match line.strip_prefix("data:").or_else(|| line.strip_prefix("error:")) {
-            _ if self.is_json_lines && !line.is_empty() => take(line)?,
+            _ if self.is_json_lines && !line.is_empty() => {
+                self.has_begun = true;
+                take(line)?;
+            }
             Some(data) => self.data.push_str(data.trim_start()),
             None if line.is_empty() && !self.data.is_empty() => {
+                self.has_begun = true;
                 take(&self.data)?;
                 self.data.clear();
             }

@@ -149,9 +149,8 @@ impl Stream {
         if is_call(&item) {
             let arguments = item["arguments"].take();
             received.add_call(text(&item["call_id"]), text(&item["name"]), text(&arguments).to_owned());
-        } else {
-            received.written_bytes += item.to_string().len();
         }
+        received.written_bytes += item.to_string().len();
         received.check_bounds()?;
         keep_part(&mut self.items, item)
     }

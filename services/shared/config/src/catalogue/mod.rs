@@ -13,7 +13,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-pub use self::presets::{Dialect, PRESETS, Preset, key_variables, preset};
+pub use self::presets::{Dialect, PRESETS, Preset, by_provider, key_variables, preset};
 pub use self::resolve::{DEMO_MODEL, PriceSource, ResolvedModel, UnknownModel, gpt_version};
 use crate::{Cost, Effort, Home};
 

@@ -1,5 +1,7 @@
 //! The built-in providers.
 
+use indexmap::IndexMap;
+
 use crate::{Api, Env};
 
 /// How many numbered keys, such as `OPENAI_API_KEY_2`, are looked for.
@@ -152,6 +154,12 @@ pub const PRESETS: [Preset; 19] = [
 /// The built-in provider that has this name or alias.
 pub fn preset(name: &str) -> Option<&'static Preset> {
     PRESETS.iter().find(|preset| preset.name == name || preset.aliases.contains(&name))
+}
+
+/// A provider's entry in a map, under the name as written or under another of its names.
+pub fn by_provider<'a, T>(map: &'a IndexMap<String, T>, name: &str) -> Option<&'a T> {
+    let others = preset(name).into_iter().flat_map(|preset| preset.aliases.iter().copied().chain([preset.name]));
+    std::iter::once(name).chain(others.map(|other| -> &str { other })).find_map(|name| map.get(name))
 }
 
 /// Every variable that may hold a built-in provider's key.

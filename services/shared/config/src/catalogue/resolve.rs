@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use jiff::civil::Date;
 use url::{Host, Url};
 
-use super::{Dialect, Listing, PRESETS, Preset, PriceTier, Table, preset};
+use super::{Dialect, Listing, PRESETS, Preset, PriceTier, Table, by_provider, preset};
 use crate::{Agent, Api, Config, Cost, Env, Provider, Secret, nearest};
 
 /// The small model that answers when no other is set up.
@@ -140,8 +140,9 @@ impl Config {
         }
         let of_preset = |preset: &Preset| {
             let chosen = preset.model_variable.and_then(|variable| env.get(variable));
-            let is_open =
-                preset.is_self_hosted() || agent.provider_keys.contains_key(preset.name) || self.has_key(preset, env);
+            let is_open = preset.is_self_hosted()
+                || by_provider(&agent.provider_keys, preset.name).is_some()
+                || self.has_key(preset, env);
             is_open.then(|| {
                 chosen.map(|id| format!("{}/{id}", preset.name)).or_else(|| self.default_model(preset, today))
             })?
@@ -201,9 +202,8 @@ impl Config {
         self.models.catalogue.table()
     }
 
-    /// A provider's entry, under the name as written or under the built-in provider's own.
     fn declared(&self, provider: &str) -> Option<&Provider> {
-        self.models.providers.get(provider).or_else(|| self.models.providers.get(preset(provider)?.name))
+        by_provider(&self.models.providers, provider)
     }
 
     fn find_model(&self, name: &str, env: &Env) -> Option<ResolvedModel> {
@@ -218,7 +218,7 @@ impl Config {
         let preset = at_address.or(named);
         let is_proxied = declared.base_url.is_some() && at_address.is_none();
         let listing = preset.and_then(|preset| find_listing(self.table(), preset, id));
-        let api = api_of(declared, preset, id, is_proxied);
+        let api = api_of(declared, preset, named.map(|named| named.api), id, is_proxied);
         let base_url = declared.base_url.clone().or_else(|| named?.address(api, env))?;
 
         let is_hosted = preset.is_some_and(|preset| !preset.is_self_hosted());
@@ -273,12 +273,14 @@ pub fn gpt_version(id: &str) -> Option<(u32, u32)> {
     Some((major.parse().ok().filter(|&major| major != 35)?, minor.parse().ok()?))
 }
 
+/// `usual` is the protocol of a built-in provider that is named as such.
+///
 /// Proxies commonly speak chat completions alone, so the Responses API is used there only for a model that needs it.
-fn api_of(declared: &Provider, preset: Option<&Preset>, id: &str, is_proxied: bool) -> Api {
+fn api_of(declared: &Provider, preset: Option<&Preset>, usual: Option<Api>, id: &str, is_proxied: bool) -> Api {
     let dialect = preset.map(|preset| preset.dialect).unwrap_or_default();
     let is_gpt_host = matches!(dialect, Dialect::OpenAi | Dialect::Azure | Dialect::Bedrock);
     let needs_responses = is_gpt_host && gpt_version(id) >= Some(RESPONSES_ONLY_FROM);
-    match (declared.api, preset.map(|preset| preset.api)) {
+    match (declared.api, usual) {
         (Some(Api::OpenaiCompletions), _) if needs_responses && !is_proxied => Api::OpenaiResponses,
         (Some(api), _) => api,
         _ if needs_responses || (dialect == Dialect::Bedrock && gpt_version(id).is_some()) => Api::OpenaiResponses,

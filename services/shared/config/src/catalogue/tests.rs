@@ -106,6 +106,12 @@ fn a_proxy_gets_chat_completions_unless_the_model_needs_responses() {
     assert_eq!(model(json!({}), "openai/next").api, Api::OpenaiResponses);
     assert_eq!(model(proxy.clone(), "openai/gpt-5.2").api, Api::OpenaiCompletions);
     assert_eq!(model(proxy, "openai/gpt-6.2-sol").api, Api::OpenaiResponses);
+    let compatible = json!({ "g": { "baseUrl": "https://generativelanguage.googleapis.com/v1beta/openai" } });
+    assert_eq!(model(compatible, "g/gemini-3.8-flash").api, Api::OpenaiCompletions);
+    assert_eq!(
+        model(json!({ "kimi": { "baseUrl": "https://k.example" } }), "moonshot/k").base_url,
+        "https://k.example"
+    );
     assert_eq!(model(old_habit, "gpt/gpt-6.2-sol").api, Api::OpenaiResponses);
 }
 
