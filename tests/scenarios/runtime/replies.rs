@@ -11,9 +11,14 @@ async fn an_error_inside_a_stream_is_retried_and_an_overflow_there_is_shortened(
     for (api, ..) in WIRES {
         stack.model.script([Reply::text("half of this").failing_in_stream("Overloaded"), Reply::text("whole")]);
         assert_eq!(stack.say(api, &"a long question ".repeat(50)).await.text, "whole", "{api}");
-        stack.model.script([Reply::text("").failing_in_stream("over the maximum context length"), Reply::text("fits")]);
-        assert_eq!(stack.say(api, "more").await.text, "fits", "{api}");
-        assert_eq!(stack.model.last_request().texts(), ["more"], "{api}");
+    }
+    // An overflow brings a compaction, whose calls would take the next replies of a script.
+    stack.model.respond(|request| match request.texts()[..] {
+        [_, .., "more"] => Reply::text("").failing_in_stream("over the maximum context length"),
+        _ => Reply::text(request.texts().concat()),
+    });
+    for (api, ..) in WIRES {
+        assert_eq!(stack.say(api, "more").await.text, "more", "{api}");
     }
 }
 
