@@ -174,8 +174,8 @@ async fn the_demo_model_gets_a_tiny_prompt_and_its_replies_are_labelled() {
     stack.model.script([Reply::call("memory_write", json!({ "text": "My cat is Mochi." }))]);
     stack.say("ada", "Remember that my cat is Mochi.").await;
     let [.., asked, answered] = &stack.model.requests()[..] else { panic!() };
-    assert_eq!((&asked.tools[..], &asked.body["tool_choice"]), (&["memory_write".to_owned()][..], &json!("required")));
-    assert!(answered.body.get("tool_choice").is_none() && answered.tool_results()[0].contains("memory/"));
+    assert_eq!((&asked.tools[..], asked.messages.len()), (&["memory_write".to_owned()][..], 1));
+    assert!(answered.tools.is_empty() && answered.last_user_text().contains("Saved to memory/"));
 }
 
 #[tokio::test]

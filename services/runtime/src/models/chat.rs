@@ -217,12 +217,10 @@ impl<'a> Request for Chat<'a> {
         }
         let (target, Prompt { system, tools, images, .. }) = (endpoint.target, self.prompt);
         let (model, max_tokens, effort) = (&target.model, hold.output_tokens, self.effort(target));
-        let must_call = tools.is_required && self.prompt.present.steps.is_empty();
         let request = wire::Request {
             model,
             system,
             tools: tools.offered_to(model),
-            must_call,
             messages: &body.messages,
             images,
             max_tokens,

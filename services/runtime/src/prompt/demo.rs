@@ -1,14 +1,19 @@
 //! The prompt and tools of the demo model.
 //!
-//! Offered several tools, it calls one for "Hello" and saves facts that it has made up. Offered the one that a message
-//! calls for, it fills that in and uses the result well. So code chooses the tool by the message's words.
+//! Offered several tools, it calls one for "Hello" and saves facts that it has made up, and a tool's result in the usual
+//! form leads it astray. It does one plain thing well. So code chooses the tool by the message's words, asks for that
+//! call, and then puts the result to it as a question.
 
 use guildhall_config::Agent;
+use guildhall_proto::runtime::Exchange;
 use serde_json::json;
 
 use super::Toolset;
+use super::input::question;
 use super::system::SystemPrompt;
 use super::tools::Tool;
+use crate::guard::steps;
+use crate::text::cut;
 
 /// A tool's name and description, and the name and description of the one argument that the demo is shown.
 type DemoTool = [&'static str; 4];
@@ -17,6 +22,8 @@ const SAVE: DemoTool = ["memory_write", "Remember a fact.", "text", "The fact, a
 const SEARCH: DemoTool = ["memory_search", "Look up what the user told you earlier.", "query", "The user's question"];
 const READ: DemoTool = ["read", "Read a file.", "path", "The file's name"];
 
+const PAST_EXCHANGES: usize = 3;
+const RESULT_BYTES: usize = 2_000;
 const FILE_ENDINGS: [&str; 4] = [".md", ".txt", ".csv", ".json"];
 const QUESTION_WORDS: [&str; 6] = ["what", "what's", "where", "when", "who", "which"];
 const OWN_WORDS: [&str; 9] = ["my", "i", "our", "remember", "내", "제", "내가", "제가", "우리"];
@@ -32,7 +39,55 @@ pub fn tools(held: &Toolset, said: &str) -> Toolset {
         let properties = json!({ argument: { "type": "string", "description": meaning } });
         Tool::new(name, description, &json!({ "properties": properties, "required": [argument] }).to_string())
     });
-    Toolset::new(tool).required()
+    Toolset::new(tool)
+}
+
+/// The latest exchanges in which no tool was used, or none if one is used now.
+pub fn past<'a>(exchanges: &'a [Exchange], tools: &Toolset) -> &'a [Exchange] {
+    let plain = exchanges.iter().rev().take(PAST_EXCHANGES).take_while(|it| it.steps.is_empty());
+    &exchanges[exchanges.len() - if tools.names().next().is_some() { 0 } else { plain.count() }..]
+}
+
+/// What the demo is asked in place of a turn that has a tool: first for the call, and then for the answer.
+pub fn step(turn: &Exchange, tools: &Toolset) -> Option<Exchange> {
+    let (tool, said) = (tools.names().next()?, turn.inputs.first()?.text.as_str());
+    let result = steps::results(&turn.steps).next().map(|result| cut(&result.content, RESULT_BYTES));
+    Some(question(match (tool, result) {
+        ("memory_write", None) => format!("Save this sentence with memory_write: \"{}\"", fact(said)),
+        ("memory_search", None) => format!("Search with memory_search for: \"{said}\""),
+        (_, None) => format!("Call read for the file \"{}\"", file_name(said)?),
+        ("memory_write", Some(result)) => {
+            format!("I asked: {said}\nThe result: {result}\n\nTell me in a few words whether it is saved.")
+        }
+        ("memory_search", Some(result)) => {
+            // It takes a note's date and time for part of the answer.
+            let notes =
+                result.lines().filter(|line| !line.is_empty() && !line.contains(" (score ") && !line.starts_with('['));
+            format!("What I told you earlier:\n{}\n\n{said}", notes.map(without_time).collect::<Vec<_>>().join("\n"))
+        }
+        (_, Some(text)) => format!("{said}\n\nIt contains:\n\"\"\"\n{text}\n\"\"\"\n\nDescribe what it contains."),
+    }))
+}
+
+/// The message without its opening "remember that", or its closing "기억해 줘".
+fn fact(said: &str) -> &str {
+    let lower = said.to_ascii_lowercase();
+    let after = ["remember that ", "remember: "].iter().find_map(|cue| Some(&said[lower.find(cue)? + cue.len()..]));
+    let fact = after.or_else(|| Some(said.rsplit_once("기억해")?.0));
+    fact.map(str::trim).filter(|fact| fact.contains(' ')).unwrap_or(said)
+}
+
+/// A line of a daily log begins with the time, as in `- 09:06 `.
+fn without_time(line: &str) -> String {
+    let entry = line.strip_prefix("- ").and_then(|entry| entry.split_once(' '));
+    entry
+        .filter(|(time, _)| time.parse::<jiff::civil::Time>().is_ok() && time.contains(':'))
+        .map_or(line.to_owned(), |(_, text)| format!("- {text}"))
+}
+
+fn file_name(said: &str) -> Option<&str> {
+    let end = |word: &str| FILE_ENDINGS.iter().find_map(|ending| Some(word.find(ending)? + ending.len()));
+    said.split_whitespace().find_map(|word| Some(word[..end(word)?].trim_start_matches(['"', '\'', '`', '('])))
 }
 
 fn called_for(said: &str) -> Option<DemoTool> {
@@ -40,7 +95,7 @@ fn called_for(said: &str) -> Option<DemoTool> {
     let words: Vec<&str> =
         said.split_whitespace().map(|word| word.trim_matches(|it: char| it.is_ascii_punctuation())).collect();
     let is_question = said.contains('?') || words.first().is_some_and(|word| QUESTION_WORDS.contains(word));
-    if FILE_ENDINGS.iter().any(|ending| said.contains(ending)) {
+    if file_name(&said).is_some() {
         Some(READ)
     } else if is_question && !said.contains("remember that") {
         words.iter().any(|word| OWN_WORDS.contains(word)).then_some(SEARCH)

@@ -32,8 +32,6 @@ pub struct Toolset {
     all: Vec<Tool>,
     /// The same tools within [`MAX_TOOLS`]. Empty when they are within it already.
     folded: Vec<Tool>,
-    /// Whether a turn's first reply must be a call.
-    pub is_required: bool,
 }
 
 impl Tool {
@@ -48,7 +46,7 @@ impl Tool {
 }
 
 impl Toolset {
-    pub const NONE: &Self = &Self { all: Vec::new(), folded: Vec::new(), is_required: false };
+    pub const NONE: &Self = &Self { all: Vec::new(), folded: Vec::new() };
 
     pub fn listed(listed: &[tools::Tool]) -> Self {
         Self::new(listed.iter().map(|tool| Tool::new(&tool.name, &tool.description, &tool.schema_json)))
@@ -58,11 +56,7 @@ impl Toolset {
         let mut names = HashSet::new();
         let all: Vec<Tool> = tools.into_iter().filter(|tool| names.insert(tool.name.clone())).collect();
         let folded = if all.len() > MAX_TOOLS { fold(&all) } else { Vec::new() };
-        Self { all, folded, is_required: false }
-    }
-
-    pub fn required(self) -> Self {
-        Self { is_required: !self.all.is_empty(), ..self }
+        Self { all, folded }
     }
 
     pub fn only(&self, wanted: &str) -> Self {

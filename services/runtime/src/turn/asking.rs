@@ -9,7 +9,7 @@ use super::setting::Setting;
 use super::{OutageNotice, Run, Setback};
 use crate::guard::steps;
 use crate::models::{Answer, Caller, Chat, NoAnswer, Reply};
-use crate::prompt::Prompt;
+use crate::prompt::{Prompt, Toolset, demo};
 
 const DEFAULT_OUTAGE_WAIT_SECONDS: u32 = 300;
 /// How often a last step that the budget can't pay for is tried with half the conversation.
@@ -42,13 +42,19 @@ impl Run<'_> {
     /// The chain's answer and the size of the conversation that it was sent, or why the turn must give way.
     async fn ask_chain(&mut self, setting: &Setting) -> Result<(Result<Answer<Reply>, NoAnswer>, usize), &'static str> {
         let spares_last_step = self.awaits_warning();
-        let mut chat = Chat::new(Prompt {
+        let mut prompt = Prompt {
             tools: &setting.tools,
             summary: &self.transcript.summary,
             past: &self.transcript.exchanges,
             ..Prompt::question(&setting.system, &self.exchange)
-        })
-        .shown_in(&mut self.preview);
+        };
+        let demo_step = self.chain.is_demo().then(|| demo::step(&self.exchange, &setting.tools));
+        if let Some(step) = &demo_step {
+            (prompt.past, prompt.present) =
+                (demo::past(prompt.past, prompt.tools), step.as_ref().unwrap_or(prompt.present));
+            prompt.tools = if self.exchange.steps.is_empty() { prompt.tools } else { Toolset::NONE };
+        }
+        let mut chat = Chat::new(prompt).shown_in(&mut self.preview);
         (chat.repairs, chat.counted) = (std::mem::take(&mut self.repairs), self.counted.take());
         (chat.advance, chat.spares_last_step) = (self.advance.take(), spares_last_step);
         let (store, was_told) = (&self.runtime.store, &self.told_of_outage);

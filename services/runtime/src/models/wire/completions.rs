@@ -18,9 +18,6 @@ pub fn body(request: &Request) -> Value {
     let mut body = json!({ "model": model.id, "stream": true });
     body["messages"] = messages(request).into();
     put_list(&mut body, "tools", request.tools.iter().map(function_tool));
-    if request.must_call {
-        body["tool_choice"] = "required".into();
-    }
     let is_new_gpt = dialect == Dialect::Plain && gpt_version(&model.id) >= Some((5, 0));
     let has_new_name =
         is_new_gpt || matches!(dialect, Dialect::OpenAi | Dialect::Azure | Dialect::Groq | Dialect::Moonshot);

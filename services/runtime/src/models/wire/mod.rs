@@ -36,8 +36,6 @@ pub struct Request<'a> {
     pub model: &'a ResolvedModel,
     pub system: &'a SystemPrompt,
     pub tools: &'a [Tool],
-    /// Only the demo model is made to call a tool, so only its protocol reads this.
-    pub must_call: bool,
     pub messages: &'a [Message<'a>],
     /// They go with the last message.
     pub images: &'a [Image],
