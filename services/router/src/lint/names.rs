@@ -94,8 +94,8 @@ pub fn ending_models(document: &Document, today: Date) -> Vec<Finding> {
         .map(|name| ("agents.defaults.model".to_owned(), name));
     let mut seen = HashSet::new();
     let ending = |(path, name): (String, String)| {
-        let words = document.conceal(&config.ending_of(&config.model(&name, env).ok()?, today, ENDING_NOTICE_DAYS)?);
-        let (message, fix) = words.split_once(". Name ")?;
+        let ending = config.ending_of(&config.model(&name, env).ok()?, today, ENDING_NOTICE_DAYS)?;
+        let (message, fix) = (document.conceal(&ending.fact), document.conceal(&ending.replacement));
         Some(Finding {
             line: document.line_of(&path),
             ..Finding::warning("model-ends", path, message, format!("name {fix}"))

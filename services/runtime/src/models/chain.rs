@@ -117,6 +117,7 @@ impl Target {
         // A byte is at most one token, and a free model divides to infinity.
         let by_price = (budget.usd_per_turn * 1e6).max(1.0) / input_ceiling(&model.cost);
         let affordable = budget.tokens_per_turn.map_or(by_price, |tokens| by_price.min(tokens as f64)) / 3.0;
+        let ending = config.ending_of(&model, catalogue::today(), 0);
         let meant = || config.likely_meant(&model).map(|meant| format!("Did you mean `{meant}`?"));
         Ok(Self {
             name: name.to_owned(),
@@ -125,7 +126,7 @@ impl Target {
             keys: keys(&model, env, agent, name)?,
             headers,
             affordable_bytes: affordable as usize,
-            advice: config.ending_of(&model, catalogue::today(), 0).or_else(meant),
+            advice: ending.map(|ending| format!("{}. Name {}", ending.fact, ending.replacement)).or_else(meant),
             model,
         })
     }
@@ -193,10 +194,13 @@ fn keys(model: &ResolvedModel, env: &Env, agent: &Agent, name: &str) -> Result<V
     let (written, whose) = own.map_or((model.api_keys.as_slice(), ""), |own| (std::slice::from_ref(own), &agent.id));
     let key = |position, secret| Key { secret, account: format!("{name} {whose} {position}") };
     let usable = written.iter().enumerate().filter_map(|(at, secret)| Some(key(at, Some(env.resolve(secret).ok()?))));
-    match (usable.collect::<Vec<_>>(), written.first().and_then(|first| env.resolve(first).err())) {
-        (keys, _) if !keys.is_empty() => Ok(keys),
-        (_, Some(error)) => Err(error.to_string()),
-        (_, None) => Ok(vec![key(0, None)]),
+    let usable: Vec<Key> = usable.collect();
+    if !usable.is_empty() {
+        return Ok(usable);
+    }
+    match written.first().and_then(|first| env.resolve(first).err()) {
+        Some(error) => Err(error.to_string()),
+        None => Ok(vec![key(0, None)]),
     }
 }
 

@@ -16,7 +16,7 @@ use guildhall_router::lint::Finding;
 use guildhall_rpc::{Clients, Role};
 use rustix::fs::Access;
 use tonic::{Code, Status};
-use url::{Host, Url};
+use url::Url;
 
 use crate::Cli;
 
@@ -267,10 +267,5 @@ impl Checked {
 }
 
 fn is_loopback(url: &str) -> bool {
-    Url::parse(url).is_ok_and(|url| match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
-        Some(Host::Ipv6(address)) => address.is_loopback() || address.is_unspecified(),
-        None => false,
-    })
+    Url::parse(url).is_ok_and(|url| catalogue::is_loopback(&url))
 }

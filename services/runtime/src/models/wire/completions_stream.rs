@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::completions::{CALL_EXTRAS, THINKING_CHUNKS};
-use super::{Decoder, Received, Stop, append, count, keep_part, list, parse, reported_usd, text};
+use super::{Decoder, Received, Stop, append, count, is_json, keep_part, list, parse, reported_usd, text};
 use crate::budget::Tokens;
 use crate::models::failure::Failure;
 
@@ -185,10 +185,9 @@ impl Stream {
         let goes_on = |&at: &usize| {
             let call = &received.calls[at];
             let has_other_id = !id.is_empty() && !call.id.is_empty() && call.id != id;
-            let is_whole = || serde_json::from_str::<serde::de::IgnoredAny>(&call.arguments_json).is_ok();
             name.is_empty()
                 || call.name.is_empty()
-                || !(has_other_id || call.name != name || !arguments.is_empty() && is_whole())
+                || !(has_other_id || call.name != name || !arguments.is_empty() && is_json(&call.arguments_json))
         };
         let at = by_id.or_else(|| candidates.next()).filter(goes_on).unwrap_or_else(|| {
             self.indexes.push(index);

@@ -2,7 +2,8 @@
 //!
 //! The crates that read server-sent events buffer a line of any length, so this does it with a bound.
 
-use super::super::failure::Failure;
+use super::is_json;
+use crate::models::failure::Failure;
 
 /// The Responses API repeats a whole reply, with the request's tools, in its last event.
 const MAX_EVENT_BYTES: usize = 8 * 1024 * 1024;
@@ -49,7 +50,7 @@ impl Events {
 
     /// Hands on a last event that lacks its line break. One that was cut short is no event.
     pub fn end(&mut self, mut take: impl FnMut(&str) -> Result<(), Failure>) -> Result<(), Failure> {
-        let is_whole = |data: &str| data == "[DONE]" || serde_json::from_str::<serde::de::IgnoredAny>(data).is_ok();
+        let is_whole = |data: &str| data == "[DONE]" || is_json(data);
         self.feed(b"\n\n", |data| if is_whole(data) { take(data) } else { Ok(()) })
     }
 

@@ -154,6 +154,10 @@ fn parse(data: &str) -> Result<Value, Failure> {
     serde_json::from_str(data).map_err(|_| Failure::unreadable(data))
 }
 
+fn is_json(text: &str) -> bool {
+    serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
+}
+
 fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
@@ -209,8 +213,7 @@ fn arguments_object(call: &Call) -> Value {
 
 /// The same as text. Sound arguments go back byte for byte, so that a cache still matches.
 fn arguments_text<'a>(call: &'a Call) -> &'a str {
-    let is_sound = call.arguments.trim_start().starts_with('{')
-        && serde_json::from_str::<serde::de::IgnoredAny>(&call.arguments).is_ok();
+    let is_sound = call.arguments.trim_start().starts_with('{') && is_json(&call.arguments);
     if is_sound { &call.arguments } else { "{}" }
 }
 

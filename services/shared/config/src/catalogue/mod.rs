@@ -14,7 +14,7 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 pub use self::presets::{Dialect, PRESETS, Preset, by_provider, key_variables, preset};
-pub use self::resolve::{DEMO_MODEL, PriceSource, ResolvedModel, UnknownModel, gpt_version};
+pub use self::resolve::{DEMO_MODEL, Ending, PriceSource, ResolvedModel, UnknownModel, gpt_version, is_loopback};
 use crate::{Cost, Effort, Home};
 
 /// A test reads this file, so it can't fail to parse here.
@@ -81,6 +81,12 @@ impl Table {
         let lines = self.models.iter().map(line).collect::<serde_json::Result<Vec<_>>>()?.join(",\n");
         let (source, date) = (litellm::CREDIT, self.date);
         Ok(format!("{{\n\"source\": \"{source}\",\n\"date\": \"{date}\",\n\"models\": {{\n{lines}\n}}\n}}\n"))
+    }
+
+    /// The `provider/model` of a listed model that is named without its provider.
+    pub fn whole_name(&self, id: &str) -> Option<String> {
+        let mut names = PRESETS.iter().map(|preset| format!("{}/{id}", preset.name));
+        names.find(|name| !id.contains('/') && self.models.contains_key(name))
     }
 
     /// The models of one provider, by the provider's own names for them.

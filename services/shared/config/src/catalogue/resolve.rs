@@ -97,6 +97,14 @@ impl UnknownModel {
     }
 }
 
+/// A model's end, in words.
+pub struct Ending {
+    /// Which model ended or ends, and when.
+    pub fact: String,
+    /// What to name in its place.
+    pub replacement: String,
+}
+
 impl Config {
     /// Looks up `provider/model`. What the config declares goes over what the catalogue knows.
     pub fn model(&self, name: &str, env: &Env) -> Result<ResolvedModel, UnknownModel> {
@@ -108,10 +116,7 @@ impl Config {
             let nearest = match name.split_once('/') {
                 Some((provider, _)) if preset(provider).is_some() => None,
                 Some((provider, id)) => nearest(provider, providers).map(|provider| format!("{provider}/{id}")),
-                None => PRESETS
-                    .iter()
-                    .map(|it| format!("{}/{name}", it.name))
-                    .find(|it| self.table().models.contains_key(it)),
+                None => self.table().whole_name(name),
             };
             UnknownModel { name: name.to_owned(), nearest }
         })
@@ -191,11 +196,12 @@ impl Config {
     }
 
     /// Says that a model has ended, or will within so many days, and what to use in its place.
-    pub fn ending_of(&self, model: &ResolvedModel, today: Date, within_days: i32) -> Option<String> {
+    pub fn ending_of(&self, model: &ResolvedModel, today: Date, within_days: i32) -> Option<Ending> {
         let end = model.listing.as_ref()?.ends.filter(|&end| (end - today).get_days() <= within_days)?;
         let when = if end <= today { "ended" } else { "ends" };
         let advice = self.successor(model, end.max(today)).map(|name| format!(", such as {name}")).unwrap_or_default();
-        Some(format!("{}/{} {when} on {end}. Name a current model{advice}", model.provider, model.id))
+        let fact = format!("{}/{} {when} on {end}", model.provider, model.id);
+        Some(Ending { fact, replacement: format!("a current model{advice}") })
     }
 
     fn table(&self) -> &Table {
@@ -303,8 +309,13 @@ fn keys_of(declared: &Provider, preset: Option<&Preset>, env: &Env, needs_key: b
 }
 
 fn is_this_machine(url: &Url) -> bool {
+    is_loopback(url) || matches!(url.domain(), Some("host.docker.internal" | "host.containers.internal"))
+}
+
+/// Whether an address leads back to whoever dials it, which in a container is the container.
+pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
-        Some(Host::Domain(name)) => matches!(name, "localhost" | "host.docker.internal" | "host.containers.internal"),
+        Some(Host::Domain(name)) => name == "localhost",
         Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
         Some(Host::Ipv6(address)) => address.is_loopback() || address.is_unspecified(),
         None => false,

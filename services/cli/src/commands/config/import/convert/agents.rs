@@ -80,7 +80,7 @@ pub(super) fn roster(it: &mut Conversion, root: &mut Section, limits: &mut Limit
 fn carry_common(from: &mut Section, to: &mut Value, aliases: &Aliases) {
     put(to, "model", aliases.choice(from, "model"));
     put(to, "imageModel", aliases.choice(from, "imageModel"));
-    // `adaptive` leaves the effort to the provider, as no setting does here.
+    // OpenClaw's `adaptive` leaves the effort to the provider. Here, leaving the setting out does that.
     put(to, "thinkingDefault", from.text("thinkingDefault").filter(|effort| effort != "adaptive"));
     put(to, "skills", from.texts("skills"));
     let mut written = from.section("subagents");

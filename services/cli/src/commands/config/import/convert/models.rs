@@ -50,7 +50,8 @@ impl Aliases {
         match self.0.get(&written.to_lowercase()) {
             Some(model) => model.clone(),
             None if written.starts_with("claude-") => format!("anthropic/{written}"),
-            None => listed_name(&written).unwrap_or(written),
+            // OpenClaw takes a model with no provider.
+            None => catalogue::Catalogue::default().table().whole_name(&written).unwrap_or(written),
         }
     }
 
@@ -64,13 +65,6 @@ impl Aliases {
         let fallbacks: Vec<_> = chain.texts("fallbacks").into_iter().flatten().map(|name| self.name(name)).collect();
         Some(if fallbacks.is_empty() { primary.into() } else { json!({ "primary": primary, "fallbacks": fallbacks }) })
     }
-}
-
-/// OpenClaw takes a model with no provider.
-fn listed_name(id: &str) -> Option<String> {
-    let catalogue = catalogue::Catalogue::default();
-    let mut names = catalogue::PRESETS.iter().map(|preset| format!("{}/{id}", preset.name));
-    names.find(|name| !id.contains('/') && catalogue.table().models.contains_key(name))
 }
 
 /// A model that its provider has retired would refuse every message, so its successor takes its place.
