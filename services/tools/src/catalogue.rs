@@ -8,7 +8,6 @@ use guildhall_proto::tools::{ExplainToolsResponse, ListToolsResponse, Source, To
 use tonic::Status;
 
 use crate::call::Call;
-use crate::mcp::Offer;
 use crate::tool::{Entry, ToolError};
 use crate::toolbox::{Settings, Toolbox};
 use crate::{builtin, sandbox, tiers};
@@ -81,10 +80,7 @@ pub async fn list(
     agent: &Agent,
     holdings: &Holdings,
 ) -> ListToolsResponse {
-    let offer = match may_hold_mcp_tools(settings.config(), agent, holdings) {
-        true => toolbox.mcp.offer(&toolbox.home, settings).await,
-        false => Offer::default(),
-    };
+    let offer = toolbox.mcp.offer(&toolbox.home, settings, &holdings.policy).await;
     let held = BUILTIN.iter().chain(&offer.tools).filter(|entry| holdings.check(&entry.name).is_ok());
     let tools = held.map(|entry| Tool {
         name: entry.name.clone(),
@@ -95,13 +91,6 @@ pub async fn list(
     ListToolsResponse { tools: tools.collect(), config_version: settings.snapshot.version, partial }
 }
 
-/// An agent that can hold none does not wait for a server to start.
-fn may_hold_mcp_tools(config: &Config, agent: &Agent, holdings: &Holdings) -> bool {
-    let lists = [&config.tools.allow, &config.tools.also_allow, &agent.tools.allow, &agent.tools.also_allow];
-    let mut entries = lists.into_iter().flatten().flatten();
-    holdings.policy.allows("any__tool") || entries.any(|entry| entry.contains('*') || entry.contains("__"))
-}
-
 pub async fn explain(toolbox: &Toolbox, settings: &Arc<Settings>, agent: &Agent, room: &str) -> ExplainToolsResponse {
     let config = settings.config();
     let policy = ToolPolicy::new(config, agent).in_room(config, room);
@@ -109,7 +98,7 @@ pub async fn explain(toolbox: &Toolbox, settings: &Arc<Settings>, agent: &Agent,
         line: settings.snapshot.document.line_of(&config_path).unwrap_or(0),
         config_path,
     };
-    let mut offer = toolbox.mcp.offer(&toolbox.home, settings).await;
+    let mut offer = toolbox.mcp.survey(&toolbox.home, settings, &policy).await;
     let tools = BUILTIN.iter().chain(&offer.tools).map(|entry| {
         let (verdict, (tier, tier_path)) = (policy.verdict(&entry.name), config.tier_of(agent, &entry.name));
         let is_written = settings.snapshot.document.has(&verdict.config_path);

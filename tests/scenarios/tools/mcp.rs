@@ -1,11 +1,14 @@
 use std::process::Command;
 
 use guildhall_proto::common::ToolStatus::{Failed, Ok, Pending, Refused, Unknown};
+use guildhall_proto::tools::ListToolsRequest;
+use guildhall_proto::tools::tools_service_client::ToolsServiceClient;
 use guildhall_tests::{Process, Reply, Site, Stack, Value, eventually, json};
 
 use super::{Expect, ask, call, can_confine, full, told};
 
 const SHOP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios/tools/shop_server.py");
+const HANGING: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios/tools/hanging_server.py");
 
 fn program(name: &str) -> String {
     format!(
@@ -95,4 +98,44 @@ async fn a_tool_server_that_can_not_start_is_named_and_stops_no_turn() {
     call(&stack, "ghost__walk", json!({})).await.is(Failed, "tools.mcp.ghost");
     let listed = stack.cli(&["tools", "ada"]).await;
     assert!(listed.code == 1 && listed.stdout.contains("the MCP server ghost"), "{}", listed.stdout);
+}
+
+fn hanging(arguments: &[&str]) -> Value {
+    let args = [&[HANGING], arguments].concat();
+    json!({"command": program("python"), "args": args, "timeoutSeconds": 2, "confine": false})
+}
+
+async fn process_of_server(stack: &Stack) -> String {
+    let answer = call(stack, "s__pid", json!({})).await;
+    answer.is(Ok, "pid=").split(['=', ';']).find(|it| it.parse::<u32>().is_ok()).unwrap().to_owned()
+}
+
+#[tokio::test]
+#[ignore = "needs Python in GUILDHALL_TEST_VENV"]
+async fn a_hung_mcp_server_is_ended_and_started_again_but_one_slow_call_restarts_nothing() {
+    let stack = Stack::with(full(json!({"mcp": {"s": hanging(&[])}, "tiers": {"s__*": "green"}}))).start().await;
+    let first = process_of_server(&stack).await;
+    call(&stack, "s__ignore", json!({})).await.is(Unknown, "took over 2 s");
+    assert_eq!(process_of_server(&stack).await, first);
+
+    call(&stack, "s__freeze", json!({})).await.is(Unknown, "It has hung");
+    let second = process_of_server(&stack).await;
+    assert_ne!(second, first);
+    eventually("the hung process to end", async || !std::fs::exists(format!("/proc/{first}")).unwrap()).await;
+
+    for saying in ["took over", "took over", "It has hung"] {
+        call(&stack, "s__ignore", json!({})).await.is(Unknown, saying);
+    }
+    assert_ne!(process_of_server(&stack).await, second);
+}
+
+#[tokio::test]
+#[ignore = "needs Python in GUILDHALL_TEST_VENV"]
+async fn an_mcp_server_that_never_starts_is_nothing_to_an_agent_that_can_not_use_it() {
+    let tools = json!({"mcp": {"mute": hanging(&["mute"]), "s": hanging(&[])}, "alsoAllow": ["s__*", "memory_*"]});
+    let stack = Stack::with(json!({"tools": tools})).start().await;
+    let request = ListToolsRequest { agent_id: "ada".into(), ..ListToolsRequest::default() };
+    let listed = ToolsServiceClient::new(stack.channel("tools")).list_tools(request).await.unwrap().into_inner();
+    // A list that had waited for the mute server would be marked as lacking its tools.
+    assert!(!listed.partial && listed.tools.iter().any(|tool| tool.name == "s__pid"), "{listed:?}");
 }

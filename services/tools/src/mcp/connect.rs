@@ -11,7 +11,9 @@ use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig
 use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
 use rmcp::{RoleClient, ServiceExt};
 use tokio::process::Command;
+use tracing::warn;
 
+use super::link::Link;
 use super::remote;
 use crate::sandbox::{Spec, paths};
 use crate::tool::{Entry, ToolError};
@@ -25,12 +27,13 @@ const MAX_TOOLS: usize = 200;
 /// The server ends when this is dropped.
 pub struct Connection {
     service: RunningService<RoleClient, ()>,
+    link: Arc<Link>,
     pub tools: Vec<Arc<Entry>>,
 }
 
 impl Connection {
     pub fn has_ended(&self) -> bool {
-        self.service.is_closed() || self.service.is_transport_closed()
+        self.service.is_closed() || self.link.has_ended()
     }
 }
 
@@ -45,6 +48,7 @@ pub fn recipe(home: &Home, settings: &Settings, written: &McpServer) -> String {
 
 pub async fn open(home: &Home, settings: &Settings, name: &str, written: &McpServer) -> Result<Connection, ToolError> {
     let open = async {
+        let mut process = None;
         let service = match (&written.command, &written.url) {
             (Some(program), _) => {
                 let folder = home.data().join("mcp").join(remote::plain_name(name));
@@ -53,6 +57,7 @@ pub async fn open(home: &Home, settings: &Settings, name: &str, written: &McpSer
                 let errors = Stdio::from(std::fs::File::create(&log).map_err(ToolError::failed)?);
                 let (child, _) =
                     TokioChildProcess::builder(command).stderr(errors).spawn().map_err(ToolError::failed)?;
+                process = child.id();
                 ().serve(child).await.map_err(|error| ToolError::failed(format!("{error}; see {}", log.display())))?
             }
             (None, url) => {
@@ -66,14 +71,18 @@ pub async fn open(home: &Home, settings: &Settings, name: &str, written: &McpSer
         };
         let offered = service.list_all_tools().await.map_err(ToolError::failed)?;
         let patience = Duration::from_secs(written.timeout_seconds.unwrap_or(60).into());
+        let link = Arc::new(Link::new(name, service.peer().clone(), patience, process));
+        if offered.len() > MAX_TOOLS {
+            warn!("the MCP server {name} has {} tools, and only its first {MAX_TOOLS} are offered", offered.len());
+        }
         let mut tools: Vec<Arc<Entry>> = Vec::new();
         for tool in offered.into_iter().take(MAX_TOOLS) {
-            let entry = remote::entry(name, tool, service.peer().clone(), patience);
+            let entry = remote::entry(link.clone(), tool);
             if tools.iter().all(|known| known.name != entry.name) {
                 tools.push(Arc::new(entry));
             }
         }
-        Ok(Connection { service, tools })
+        Ok(Connection { service, link, tools })
     };
     tokio::time::timeout(START_TIME, open).await.map_err(|_| ToolError::failed("it did not start in two minutes"))?
 }

@@ -1,13 +1,15 @@
 //! Tools that MCP servers offer. They take the same way as any other, and are red until the config says otherwise.
 
 mod connect;
+mod link;
 mod remote;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use guildhall_config::{Home, McpServer};
+use futures::future::join_all;
+use guildhall_config::{Home, McpServer, ToolPolicy};
 use parking_lot::Mutex;
 use tracing::warn;
 
@@ -52,13 +54,35 @@ fn prefix(server: &str) -> String {
     format!("{}__", remote::plain_name(server))
 }
 
+fn silence(server: &str, why: &str) -> String {
+    format!("the MCP server {server} (tools.mcp.{server}) does not answer: {why}")
+}
+
 impl Servers {
-    pub async fn offer(&self, home: &Home, settings: &Arc<Settings>) -> Offer {
+    /// What the servers offer whose tools this policy could allow. The others are not waited for, and can't spoil it.
+    pub async fn offer(&self, home: &Home, settings: &Arc<Settings>, policy: &ToolPolicy) -> Offer {
+        let usable = settings.config().tools.mcp.iter().filter(|(name, _)| policy.may_allow_prefix(&prefix(name)));
         let mut offer = Offer::default();
-        for (name, written) in &settings.config().tools.mcp {
-            match self.connection(home, settings, name, written).await {
+        for connection in join_all(usable.map(|(name, written)| self.connection(home, settings, name, written))).await {
+            match connection {
                 Ok(connection) => offer.tools.extend(connection.tools.iter().cloned()),
                 Err(why) => offer.problems.push(why),
+            }
+        }
+        offer
+    }
+
+    /// The same, with the tools of the other servers that are up, so that an operator can see why they are not held.
+    pub async fn survey(&self, home: &Home, settings: &Arc<Settings>, policy: &ToolPolicy) -> Offer {
+        let mut offer = self.offer(home, settings, policy).await;
+        for (name, written) in &settings.config().tools.mcp {
+            if policy.may_allow_prefix(&prefix(name)) {
+                continue;
+            }
+            match self.ensure(home, settings, name, written).state() {
+                State::Up(connection) => offer.tools.extend(connection.tools.iter().cloned()),
+                State::Starting(_) => {}
+                State::Down { why, .. } => offer.problems.push(silence(name, &why)),
             }
         }
         offer
@@ -90,13 +114,13 @@ impl Servers {
                 State::Down { why, .. } => Some(why),
             };
             match why {
-                Some(why) => return Err(format!("the MCP server {name} (tools.mcp.{name}) does not answer: {why}")),
+                Some(why) => return Err(silence(name, &why)),
                 None => tokio::time::sleep(Duration::from_millis(20)).await,
             }
         }
     }
 
-    /// Starts a server that is new, has changed, has ended, or failed a while ago.
+    /// Starts a server that is new, has changed, has ended or hung, or failed a while ago.
     fn ensure(&self, home: &Home, settings: &Arc<Settings>, name: &str, written: &McpServer) -> Arc<Server> {
         let recipe = connect::recipe(home, settings, written);
         let mut servers = self.0.lock();

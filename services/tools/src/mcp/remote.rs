@@ -1,14 +1,14 @@
 //! One tool of an MCP server.
 
-use std::time::Duration;
+use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use guildhall_config::{Agent, Config};
 use guildhall_proto::common::ToolStatus;
 use rmcp::model::{CallToolRequestParams, CallToolResult};
-use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::Value;
 
+use super::link::{CallError, Link};
 use crate::arguments::Signature;
 use crate::call::Call;
 use crate::tool::{Entry, Handler, Output, Plan, Subject, ToolError};
@@ -19,25 +19,23 @@ const MAX_NAME_BYTES: usize = 64;
 const MAX_DESCRIPTION_BYTES: usize = 2000;
 
 struct Remote {
-    server: String,
+    link: Arc<Link>,
     /// Its name as the server spells it.
     name: String,
-    peer: Peer<RoleClient>,
-    patience: Duration,
 }
 
 pub fn plain_name(name: &str) -> String {
     name.to_ascii_lowercase().replace(|character: char| !character.is_ascii_alphanumeric() && character != '-', "_")
 }
 
-pub fn entry(server: &str, tool: rmcp::model::Tool, peer: Peer<RoleClient>, patience: Duration) -> Entry {
+pub fn entry(link: Arc<Link>, tool: rmcp::model::Tool) -> Entry {
     Entry {
-        name: text::head(&(super::prefix(server) + &plain_name(&tool.name)), MAX_NAME_BYTES).to_owned(),
+        name: text::head(&(super::prefix(link.server()) + &plain_name(&tool.name)), MAX_NAME_BYTES).to_owned(),
         description: text::head(tool.description.as_deref().unwrap_or_default(), MAX_DESCRIPTION_BYTES).to_owned(),
         signature: Signature::given(Value::Object((*tool.input_schema).clone())),
         // A server's own word that a tool only reads is not taken.
         is_effect: true,
-        handler: Box::new(Remote { server: server.to_owned(), name: tool.name.into_owned(), peer, patience }),
+        handler: Box::new(Remote { link, name: tool.name.into_owned() }),
     }
 }
 
@@ -63,12 +61,11 @@ impl Handler for Remote {
         Box::pin(async move {
             let mut request = CallToolRequestParams::new(self.name.clone());
             request.arguments = args.as_object().cloned();
-            let source = format!("the MCP server {}", self.server);
-            let (failed, said) = match tokio::time::timeout(self.patience, self.peer.call_tool(request)).await {
-                Ok(Ok(result)) => (result.is_error == Some(true), words(result)),
-                Ok(Err(ServiceError::McpError(error))) => (true, error.message.into_owned()),
-                Ok(Err(error)) => return Err(ToolError::Unknown(format!("{source} did not answer: {error}"))),
-                Err(_) => return Err(ToolError::Unknown(format!("{source} took over {} s", self.patience.as_secs()))),
+            let source = format!("the MCP server {}", self.link.server());
+            let (failed, said) = match self.link.call(request).await {
+                Ok(result) => (result.is_error == Some(true), words(result)),
+                Err(CallError::Answered(error)) => (true, error),
+                Err(CallError::Unanswered(why)) => return Err(ToolError::Unknown(why)),
             };
             let said =
                 text::as_data(&source, &text::fit(call.settings.redactor.mask_known(said), text::MAX_PAGE_BYTES));

@@ -9,8 +9,8 @@ mod tests;
 
 use std::fmt;
 
-use self::names::covers;
 pub use self::names::{BUILTIN_TOOLS, DEFAULT_TOOLS, TOOL_GROUPS, canonical_tool, tool_matches};
+use self::names::{covers, covers_all_with, covers_some_with};
 use crate::{Agent, Config};
 
 /// The rule that settled whether a tool is held.
@@ -159,6 +159,15 @@ impl ToolPolicy {
 
     pub fn allows(&self, tool: &str) -> bool {
         self.verdict(tool).allowed
+    }
+
+    /// Whether it could allow a tool whose name begins so, such as one of an MCP server that has not yet listed them.
+    pub fn may_allow_prefix(&self, prefix: &str) -> bool {
+        let reaches = |list: &List| list.entries.iter().any(|entry| covers_some_with(entry, prefix));
+        let is_denied = self.denials.iter().flat_map(|list| &list.entries).any(|entry| covers_all_with(entry, prefix));
+        let is_offered = std::iter::once(&self.start).chain(&self.additions).any(reaches);
+        self.grants.iter().any(|tool| tool.starts_with(prefix))
+            || (is_offered && !is_denied && self.filters.iter().all(reaches))
     }
 
     /// The built-in tools that it allows.

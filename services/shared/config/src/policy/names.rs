@@ -89,9 +89,26 @@ pub fn tool_matches(entry: &str, tool: &str) -> bool {
 
 /// Both are canonical.
 pub(super) fn covers(entry: &str, tool: &str) -> bool {
+    any_member(entry, &|entry| if entry.contains('*') { WildMatch::new(entry).matches(tool) } else { entry == tool })
+}
+
+/// Whether the entry covers at least one name that begins with this prefix.
+pub(super) fn covers_some_with(entry: &str, prefix: &str) -> bool {
+    any_member(entry, &|entry| match entry.split_once('*') {
+        Some((head, _)) => head.chars().zip(prefix.chars()).all(|(wanted, given)| wanted == given || wanted == '?'),
+        None => entry.starts_with(prefix),
+    })
+}
+
+/// Whether the entry covers every name that begins with this prefix.
+pub(super) fn covers_all_with(entry: &str, prefix: &str) -> bool {
+    any_member(entry, &|entry| entry.ends_with('*') && covers(entry, prefix))
+}
+
+/// Tests the names and patterns of a group, or else the entry itself.
+fn any_member(entry: &str, test: &dyn Fn(&str) -> bool) -> bool {
     match TOOL_GROUPS.iter().find(|(group, _)| *group == entry) {
-        Some((_, members)) => members.iter().any(|member| covers(member, tool)),
-        None if entry.contains('*') => WildMatch::new(entry).matches(tool),
-        None => entry == tool,
+        Some((_, members)) => members.iter().any(|member| any_member(member, test)),
+        None => test(entry),
     }
 }

@@ -96,3 +96,20 @@ fn a_room_narrows_with_its_own_policy_or_the_one_around_it() {
     assert_eq!(tools("channels.telegram.groups.-5.topics.7"), ["read"]);
     assert_eq!(tools("channels.slack.channels.C1"), ["read"]);
 }
+
+#[test]
+fn a_server_is_out_of_reach_unless_some_tool_of_its_could_be_held() {
+    for (own, is_in_reach) in [
+        (json!({}), false),
+        (json!({"profile": "full"}), true),
+        (json!({"alsoAllow": ["wiki__search"]}), true),
+        (json!({"alsoAllow": ["group:plugins"], "deny": ["wiki__edit"]}), true),
+        (json!({"allow": ["*_search"]}), true),
+        (json!({"allow": ["mail__*", "memory_*"]}), false),
+        (json!({"profile": "full", "deny": ["wiki__*"]}), false),
+        (json!({"profile": "full", "deny": ["group:plugins"]}), false),
+        (json!({"profile": "full", "allow": ["read"]}), false),
+    ] {
+        assert_eq!(policy(json!({}), own.clone()).may_allow_prefix("wiki__"), is_in_reach, "{own}");
+    }
+}

@@ -1,0 +1,94 @@
+//! Calls to one running server, and noticing that it has hung.
+
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::time::Duration;
+
+use rmcp::model::{CallToolRequestParams, CallToolResult, ClientRequest, PingRequest};
+use rmcp::{Peer, RoleClient, ServiceError};
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::time::timeout;
+use tracing::warn;
+
+/// How long a server that left a call unanswered has to show that it is alive.
+const PING_TIME: Duration = Duration::from_secs(5);
+/// A server can answer pings while its tools are stuck behind one lock.
+const MOST_UNANSWERED_IN_A_ROW: u32 = 3;
+
+pub struct Link {
+    server: String,
+    peer: Peer<RoleClient>,
+    patience: Duration,
+    /// The process group of a server that we started.
+    group: Option<Pid>,
+    unanswered_in_a_row: AtomicU32,
+    has_hung: AtomicBool,
+}
+
+pub enum CallError {
+    /// The server answered with an error.
+    Answered(String),
+    /// No answer came, so the call may have taken effect.
+    Unanswered(String),
+}
+
+impl Link {
+    pub fn new(server: &str, peer: Peer<RoleClient>, patience: Duration, process: Option<u32>) -> Self {
+        Self {
+            server: server.to_owned(),
+            peer,
+            patience,
+            group: process.and_then(|id| Pid::from_raw(id.try_into().ok()?)),
+            unanswered_in_a_row: AtomicU32::new(0),
+            has_hung: AtomicBool::new(false),
+        }
+    }
+
+    pub fn server(&self) -> &str {
+        &self.server
+    }
+
+    /// Whether its next user must start it, or dial it, again.
+    pub fn has_ended(&self) -> bool {
+        self.has_hung.load(Ordering::Relaxed) || self.peer.is_transport_closed()
+    }
+
+    pub async fn call(&self, request: CallToolRequestParams) -> Result<CallToolResult, CallError> {
+        let answer = match timeout(self.patience, self.peer.call_tool(request)).await {
+            Ok(Ok(result)) => Ok(result),
+            Ok(Err(ServiceError::McpError(error))) => Err(CallError::Answered(error.message.into_owned())),
+            Ok(Err(error)) => return Err(self.unanswered(format!("did not answer: {error}")).await),
+            Err(_) => return Err(self.unanswered(format!("took over {} s", self.patience.as_secs())).await),
+        };
+        self.unanswered_in_a_row.store(0, Ordering::Relaxed);
+        answer
+    }
+
+    /// The server is judged before the call returns, so that the agent's next call does not go to a hung one.
+    async fn unanswered(&self, why: String) -> CallError {
+        let in_a_row = self.unanswered_in_a_row.fetch_add(1, Ordering::Relaxed) + 1;
+        let why = format!("the MCP server {} {why}", self.server);
+        if self.has_ended() || (in_a_row < MOST_UNANSWERED_IN_A_ROW && self.answers_a_ping().await) {
+            return CallError::Unanswered(why);
+        }
+        self.end();
+        CallError::Unanswered(format!("{why}. It has hung, so the next call starts afresh, without what it had open"))
+    }
+
+    /// A server that does not know `ping` says so, which is an answer too.
+    async fn answers_a_ping(&self) -> bool {
+        let ping = self.peer.send_request(ClientRequest::PingRequest(PingRequest::default()));
+        matches!(timeout(PING_TIME.min(self.patience), ping).await, Ok(Ok(_) | Err(ServiceError::McpError(_))))
+    }
+
+    /// A polite shutdown begins by closing the server's input, which waits for ever on one that no longer reads it.
+    fn end(&self) {
+        // Until the transport closes the process has not been reaped, so its id is still its own.
+        let is_running = !self.peer.is_transport_closed();
+        if !self.has_hung.swap(true, Ordering::Relaxed) {
+            warn!("the MCP server {} has hung, and will be started again", self.server);
+            if let Some(group) = self.group.filter(|_| is_running) {
+                kill_process_group(group, Signal::KILL).ok();
+            }
+        }
+    }
+}
