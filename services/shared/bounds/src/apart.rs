@@ -1,0 +1,129 @@
+//! Running a parser in a process of its own, which ends itself when it has taken too much memory or time.
+//!
+//! A thread would not do: it can't be stopped, and one that overflows its stack ends the whole service.
+
+use std::io::{self, Read, Write};
+use std::process::{ExitCode, Stdio};
+use std::time::{Duration, Instant};
+
+use prost::Message;
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
+
+const SUBCOMMAND: &str = "read-apart";
+const MAX_MEMORY_MIB: u64 = 256;
+const MAX_TIME: Duration = Duration::from_secs(10);
+const MAX_OUTPUT_BYTES: usize = 16 << 20;
+/// How many processes one reader has at once. Each reader has its own, so slow pages delay no other kind of input.
+const AT_ONCE: usize = 4;
+/// The wait for a free process and the reading together.
+const MAX_WAIT: Duration = Duration::from_secs(90);
+const LOOK_INTERVAL: Duration = Duration::from_millis(2);
+/// The exit code with which standard output holds the parser's own reason.
+const REFUSED: u8 = 3;
+const TOO_COSTLY: u8 = 4;
+
+/// Why an input was not read.
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    /// The parser found a fault in it.
+    #[error("{0}")]
+    Refused(String),
+    #[error("it can't be read within {MAX_MEMORY_MIB} MiB of memory and {} s", MAX_TIME.as_secs())]
+    TooCostly,
+    /// The input is not at fault, and another try may go better.
+    #[error("its reader can't run just now: {0}")]
+    Unavailable(#[from] io::Error),
+}
+
+/// A parser, under a name that the binary knows it by. `main` must hand it to [`serve_if_asked`].
+pub struct Reader<Input, Output> {
+    name: &'static str,
+    parse: fn(Input) -> Result<Output, String>,
+    slots: Semaphore,
+}
+
+impl<Input: Message + Default, Output: Message + Default> Reader<Input, Output> {
+    pub const fn new(name: &'static str, parse: fn(Input) -> Result<Output, String>) -> Self {
+        Self { name, parse, slots: Semaphore::const_new(AT_ONCE) }
+    }
+
+    /// The process ends at once if this is dropped.
+    pub async fn read(&self, input: &Input) -> Result<Output, ReadError> {
+        let run = async {
+            let _slot = self.slots.acquire().await;
+            // On Linux that link is this very binary, even if its file has been replaced since it started.
+            let binary = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+            let mut command = Command::new(binary);
+            command.args([SUBCOMMAND, self.name]).env_clear().kill_on_drop(true);
+            let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+            if let Some(mut pipe) = child.stdin.take() {
+                pipe.write_all(&input.encode_to_vec()).await?;
+            }
+            child.wait_with_output().await
+        };
+        let ended = timeout(MAX_WAIT, run).await.map_err(|_| io::Error::other("too many are being read at once"))??;
+        match ended.status.code() {
+            Some(0) => Ok(Output::decode(ended.stdout.as_slice()).map_err(io::Error::other)?),
+            Some(code) if code == REFUSED.into() => {
+                Err(ReadError::Refused(String::from_utf8_lossy(&ended.stdout).into_owned()))
+            }
+            _ => Err(ReadError::TooCostly),
+        }
+    }
+}
+
+/// A [`Reader`] of any types, as its own process sees it.
+pub trait Serve: Sync {
+    fn name(&self) -> &'static str;
+    fn serve(&self, input: &[u8]) -> Result<Vec<u8>, String>;
+}
+
+impl<Input: Message + Default, Output: Message> Serve for Reader<Input, Output> {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn serve(&self, input: &[u8]) -> Result<Vec<u8>, String> {
+        let input = Input::decode(input).map_err(|error| error.to_string())?;
+        Ok((self.parse)(input)?.encode_to_vec())
+    }
+}
+
+/// Reads one input, if that is what this process was started for.
+pub fn serve_if_asked(readers: &[&dyn Serve]) -> Option<ExitCode> {
+    let mut arguments = std::env::args_os().skip(1);
+    arguments.next().filter(|first| first == SUBCOMMAND)?;
+    let name = arguments.next()?;
+    let mut input = Vec::new();
+    let served = io::stdin().read_to_end(&mut input).map_err(|error| error.to_string()).and_then(|_| {
+        let reader = readers.iter().find(|reader| name == reader.name());
+        std::thread::spawn(end_at_a_bound);
+        reader.ok_or_else(|| format!("this binary has no reader {name:?}"))?.serve(&input)
+    });
+    let (code, output) = match served {
+        Ok(output) => (0, output),
+        Err(why) => (REFUSED, why.into_bytes()),
+    };
+    let mut stdout = io::stdout();
+    let is_sent = output.len() <= MAX_OUTPUT_BYTES && stdout.write_all(&output).and_then(|()| stdout.flush()).is_ok();
+    Some(if is_sent { code } else { TOO_COSTLY }.into())
+}
+
+/// The process watches itself, so the bounds hold when its service has died. The kernel's limits would count the
+/// addresses that the allocator reserves, and not the memory that is used.
+fn end_at_a_bound() {
+    let start = Instant::now();
+    while start.elapsed() < MAX_TIME && own_memory_kib().is_none_or(|kib| kib < MAX_MEMORY_MIB << 10) {
+        std::thread::sleep(LOOK_INTERVAL);
+    }
+    std::process::exit(TOO_COSTLY.into());
+}
+
+/// Only Linux tells.
+fn own_memory_kib() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    status.split_once("RssAnon:")?.1.split_whitespace().next()?.parse().ok()
+}
