@@ -2,16 +2,10 @@
 
 use std::sync::LazyLock;
 
-use guildhall_config::catalogue::key_variables;
+use guildhall_config::{KnownSecrets, MASK};
 use guildhall_store::Snapshot;
 use regex::Regex;
-use secrecy::ExposeSecret;
 use serde_json::Value;
-
-const MASK: &str = "[redacted]";
-/// A shorter value would match ordinary words.
-const MIN_SECRET_BYTES: usize = 8;
-const OWN_VARIABLES: [&str; 3] = ["GUILDHALL_TOKEN", "GUILDHALL_SERVICE_TOKEN", "BRAVE_API_KEY"];
 
 /// Credentials that the config does not know: well-known prefixes, and values that are labelled as such.
 static LOOKS_SECRET: LazyLock<Option<Regex>> = LazyLock::new(|| {
@@ -23,40 +17,24 @@ static LOOKS_SECRET: LazyLock<Option<Regex>> = LazyLock::new(|| {
 
 /// The values of the secrets that this process can see.
 #[derive(Clone, Default)]
-pub struct Redactor(Vec<String>);
+pub struct Redactor(KnownSecrets);
 
 impl Redactor {
     pub fn of(snapshot: &Snapshot) -> Self {
-        let (secrets, env) = (snapshot.document.secrets(), &snapshot.env);
-        let whole = secrets.iter().filter_map(|secret| Some(env.resolve(secret).ok()?.expose_secret().to_owned()));
-        // In `Bearer ${KEY}` the key alone is the secret.
-        let parts = secrets.iter().flat_map(|secret| secret.variables());
-        let implied = key_variables().chain(OWN_VARIABLES.map(String::from));
-        let values = parts.chain(implied).filter_map(|name| env.get(&name));
-        let redis =
-            env.get("GUILDHALL_REDIS_URL").and_then(|url| Some(url::Url::parse(&url).ok()?.password()?.to_owned()));
-        Self::new(whole.chain(values).chain(redis))
+        Self(KnownSecrets::of(&snapshot.document))
     }
 
     pub fn new(values: impl IntoIterator<Item = String>) -> Self {
-        let mut values: Vec<String> = values.into_iter().filter(|value| value.len() >= MIN_SECRET_BYTES).collect();
-        values.sort_by(|a, b| b.len().cmp(&a.len()).then_with(|| a.cmp(b)));
-        values.dedup();
-        Self(values)
+        Self(KnownSecrets::default().with(values.into_iter().map(|value| (value, String::new()))))
     }
 
     pub fn is_in(&self, value: &Value) -> bool {
-        match value {
-            Value::String(text) => self.0.iter().any(|secret| text.contains(secret)),
-            Value::Array(items) => items.iter().any(|item| self.is_in(item)),
-            Value::Object(members) => members.values().any(|member| self.is_in(member)),
-            _ => false,
-        }
+        self.0.found_in_json(value).is_some()
     }
 
     /// Call it before a text is cut: a part of a secret is not known for one.
     pub fn mask_known(&self, text: String) -> String {
-        self.0.iter().fold(text, |text, secret| if text.contains(secret) { text.replace(secret, MASK) } else { text })
+        self.0.mask(text)
     }
 
     /// Also masks whatever looks like a credential. That can hit a harmless word, so it is for logs only.

@@ -10,8 +10,10 @@ mod guarded;
 mod mcp;
 mod publish;
 mod sandbox;
+mod secrets;
 mod services;
 mod web;
+mod writers;
 
 use std::sync::{Arc, Mutex};
 

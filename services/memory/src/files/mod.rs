@@ -54,8 +54,14 @@ pub fn read_text(file: &File) -> Result<String, Unusable> {
     decode(&read_bytes(file)?).map(tidy)
 }
 
+/// A last letter that is cut short, as a write that was broken off leaves it, is left out and costs nothing else.
 pub fn decode(bytes: &[u8]) -> Result<&str, Unusable> {
-    if bytes.contains(&0) { Err(Unusable::Binary) } else { str::from_utf8(bytes).map_err(|_| Unusable::NotUtf8) }
+    match str::from_utf8(bytes) {
+        _ if bytes.contains(&0) => Err(Unusable::Binary),
+        Ok(text) => Ok(text),
+        Err(cut) if cut.error_len().is_none() && cut.valid_up_to() > 0 => decode(&bytes[..cut.valid_up_to()]),
+        Err(_) => Err(Unusable::NotUtf8),
+    }
 }
 
 /// The same text whichever editor saved it: no byte-order mark, line feeds alone, composed characters.

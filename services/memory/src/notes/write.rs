@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
+use guildhall_config::WriteLock;
 use guildhall_proto::memory::{Layer, WriteNoteResponse};
 use jiff::Timestamp;
 
@@ -38,6 +39,9 @@ pub fn write(view: &View, layer: Layer, text: &str, now: Timestamp) -> Result<Wr
         return Err(guildhall_config::Refusal::RuleFile(path).into());
     }
     let folder = if layer == Layer::Group { view.make_workspace() } else { view.make_own_folder() };
+    let root = if layer == Layer::Group { view.access.workspace() } else { view.access.own_dir() };
+    // The file tools replace these files too, and would write over a note that came between their read and their write.
+    let _alone = WriteLock::on(&view.home, [root.join(&path)]).map_err(Error::at(&path))?;
     let change = if layer == Layer::State { replace } else { append };
     let (sha256_before, sha256_after) =
         folder.and_then(|folder| change(&folder, Path::new(&path), &lines)).map_err(Error::at(&path))?;
@@ -51,11 +55,13 @@ fn list_item(prefix: &str, text: &str) -> String {
 
 fn append(folder: &Folder, path: &Path, lines: &str) -> Result<Change, Unusable> {
     let mut file = folder.append(path)?;
-    // Appends lose nothing without the lock; it makes the two hashes those of this note alone.
-    file.lock()?;
     let mut content = files::read_bytes(&file)?;
-    files::decode(&content)?;
-    let (start, before) = (content.len(), if content.is_empty() { String::new() } else { sha256(&content) });
+    let before = if content.is_empty() { String::new() } else { sha256(&content) };
+    let start = files::decode(&content)?.len();
+    if start < content.len() {
+        content.truncate(start);
+        file.set_len(start as u64)?;
+    }
     if content.last().is_some_and(|&last| last != b'\n') {
         content.push(b'\n');
     }
@@ -63,8 +69,9 @@ fn append(folder: &Folder, path: &Path, lines: &str) -> Result<Change, Unusable>
     if content.len() > MAX_FILE_BYTES {
         return Err(Unusable::TooLarge);
     }
-    file.write_all(&content[start..])?;
-    file.sync_data()?;
+    // A full disk takes as much as fits, so that part is taken off again.
+    let written = file.write_all(&content[start..]).and_then(|()| file.sync_data());
+    written.inspect_err(|_| drop(file.set_len(start as u64)))?;
     Ok((before, sha256(content)))
 }
 
@@ -113,6 +120,15 @@ mod tests {
         let refusal = write(&team.view("owner"), Layer::LongTerm, "메모", Timestamp::now()).unwrap_err();
         assert!(refusal.to_string().contains("UTF-8"));
         assert_eq!(std::fs::read(team.path(LONG_TERM)).unwrap(), b"\xb1\xd4\xc4\xa2");
+    }
+
+    #[test]
+    fn a_file_that_was_cut_inside_a_letter_is_read_and_added_to() {
+        let team = Team::new("");
+        team.write(LONG_TERM, &"- kept\n- 회의".as_bytes()[..14]);
+        assert_eq!(team.view("owner").read_text(LONG_TERM).unwrap(), "- kept\n- 회");
+        write(&team.view("owner"), Layer::LongTerm, "new", Timestamp::now()).unwrap();
+        assert_eq!(team.read(LONG_TERM), "- kept\n- 회\n- new\n");
     }
 
     #[test]

@@ -68,6 +68,7 @@ pub fn lint(document: &Document, in_workflows: &[String]) -> Vec<Finding> {
         finding.example.iter_mut().for_each(|example| conceal_in(example, document));
     }
     findings.sort_by_key(|finding| (finding.severity, finding.line));
+    findings.extend(names::env_lines(document));
     findings
 }
 

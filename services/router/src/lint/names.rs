@@ -6,7 +6,7 @@ use guildhall_config::catalogue::{DEMO_MODEL, Dialect, PriceSource};
 use guildhall_config::{Config, Document, Embeddings, ModelChoice};
 use jiff::civil::Date;
 
-use super::Finding;
+use super::{Finding, Severity};
 use crate::decide::{API, Bot, PLATFORMS};
 
 const ENDING_NOTICE_DAYS: i32 = 30;
@@ -25,6 +25,16 @@ pub(super) fn check(document: &Document) -> Vec<Finding> {
         }
     }
     findings
+}
+
+/// The doubtful lines of `.env`. The other lines are in use, so these keep no config from serving.
+pub(super) fn env_lines(document: &Document) -> impl Iterator<Item = Finding> {
+    document.env().faults().into_iter().map(|fault| Finding {
+        message: format!("line {} of .env: {}", fault.line.unwrap_or_default(), fault.message),
+        severity: Severity::Warning,
+        file: Some(".env".to_owned()),
+        ..fault.into()
+    })
 }
 
 fn variables(document: &Document) -> Vec<Finding> {

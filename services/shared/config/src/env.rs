@@ -5,6 +5,7 @@ use std::sync::Arc;
 use parking_lot::RwLock;
 use secrecy::SecretString;
 
+use crate::env_file::{self, EnvFile};
 use crate::{ConfigError, Home, Secret, SecretError, document::read_text, secret, variables};
 
 type Variables = HashMap<String, String>;
@@ -18,7 +19,7 @@ pub struct Env(Arc<Sources>);
 struct Sources {
     home: Option<Home>,
     process: Variables,
-    file: RwLock<Variables>,
+    file: RwLock<EnvFile>,
     /// Literals already found, by marker: they outlast an edit that takes them out of the file.
     literals: RwLock<Variables>,
 }
@@ -43,15 +44,29 @@ impl Env {
     /// An empty value counts as unset.
     pub fn get(&self, name: &str) -> Option<String> {
         let file = self.0.file.read();
-        [self.0.process.get(name), file.get(name)].into_iter().flatten().find(|v| !v.is_empty()).cloned()
+        [self.0.process.get(name), file.variables.get(name)].into_iter().flatten().find(|v| !v.is_empty()).cloned()
     }
 
     /// Reads `.env` again. If it can't be read, the values stay as they were.
     pub fn reload(&self) -> Result<(), ConfigError> {
         let Some(path) = self.0.home.as_ref().map(Home::env_file) else { return Ok(()) };
-        let variables = if path.exists() { parse(&read_text(&path)?)? } else { Variables::new() };
-        *self.0.file.write() = variables;
+        let text = if path.exists() { read_text(&path)? } else { String::new() };
+        *self.0.file.write() = env_file::parse(&text, &self.0.process);
         Ok(())
+    }
+
+    /// The lines of `.env` that set nothing, or may not set what was meant.
+    pub fn faults(&self) -> Vec<ConfigError> {
+        self.0.file.read().faults.clone()
+    }
+
+    /// `GUILDHALL_REDIS_URL`. It may name the password that `init` made, which compose can't know beforehand.
+    pub fn redis_url(&self) -> Option<String> {
+        Some(variables::expand(&self.get("GUILDHALL_REDIS_URL")?, |name| self.get(name)).0)
+    }
+
+    pub(crate) fn names(&self) -> Vec<String> {
+        self.0.process.keys().chain(self.0.file.read().variables.keys()).cloned().collect()
     }
 
     /// The secret's value.
@@ -90,46 +105,5 @@ impl Env {
 impl fmt::Debug for Env {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Env").field("home", &self.0.home).finish_non_exhaustive()
-    }
-}
-
-fn parse(text: &str) -> Result<Variables, ConfigError> {
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    dotenvy::from_read_iter(text.as_bytes()).collect::<Result<_, _>>().map_err(|error| {
-        // dotenvy's own message quotes the value, which is likely a secret.
-        let line = match &error {
-            dotenvy::Error::LineParse(bad, _) => {
-                let bad = bad.lines().next().unwrap_or_default();
-                text.lines().zip(1..).find(|(line, _)| line.contains(bad)).map(|(_, number)| number)
-            }
-            _ => None,
-        };
-        let place = line.map_or_else(|| "a line".to_owned(), |line| format!("line {line}"));
-        ConfigError::new(
-            "env-syntax",
-            format!("{place} of .env is not NAME=value"),
-            "write NAME=value, with the value in single quotes if it holds a space, a quote or $",
-        )
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    proptest! {
-        #[test]
-        fn a_quoted_value_is_kept_however_the_file_was_saved(
-            value in "[a-z $#=\"가]{1,12}", start in "\u{feff}?(# keys\r?\n)?(export )?", end in "(\r?\n){0,2}",
-        ) {
-            prop_assert_eq!(&parse(&format!("{start}KEY='{value}'{end}")).unwrap()["KEY"], &value);
-        }
-
-        #[test]
-        fn a_refusal_never_quotes_the_file(text in "(hunter2|KEY|[= '\"$\\\\{가\n]){0,10}") {
-            prop_assert!(!parse(&text).is_err_and(|error| error.to_string().contains("hunter2")));
-        }
     }
 }

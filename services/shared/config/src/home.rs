@@ -31,6 +31,11 @@ impl Home {
         self.root.join("data")
     }
 
+    /// Where the services keep the files that they lock.
+    pub fn locks(&self) -> PathBuf {
+        self.data().join("locks")
+    }
+
     /// Where `models update` keeps the catalogue of models.
     pub fn catalogue_file(&self) -> PathBuf {
         self.data().join("models.json")

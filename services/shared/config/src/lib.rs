@@ -8,9 +8,11 @@ mod audience;
 pub mod catalogue;
 mod document;
 mod env;
+mod env_file;
 mod error;
 mod guild;
 mod home;
+mod known_secrets;
 mod lookup;
 mod nearest;
 mod policy;
@@ -18,6 +20,7 @@ mod room;
 pub mod schema;
 mod secret;
 mod variables;
+mod write_lock;
 
 pub use access::{AUDIENCES, Access, Grant, Located, Mode, RULE_FILES, Refusal};
 pub use audience::{Audience, InvalidAudience};
@@ -26,6 +29,7 @@ pub use document::{Document, MAX_CONFIG_BYTES, Parsed, UnsetVariable, json_schem
 pub use env::Env;
 pub use error::{ConfigError, ConfigErrors};
 pub use home::Home;
+pub use known_secrets::{KnownSecrets, MASK};
 pub use lookup::Budget;
 pub use nearest::nearest;
 pub use policy::{
@@ -34,3 +38,4 @@ pub use policy::{
 pub use room::RoomSettings;
 pub use schema::*;
 pub use secret::{Secret, SecretError};
+pub use write_lock::{WriteLock, real_path};

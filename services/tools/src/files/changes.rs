@@ -4,7 +4,7 @@ use guildhall_config::Mode;
 use guildhall_proto::common::{FileChange, Receipt};
 use tokio::task::block_in_place;
 
-use super::{Files, MAX_FILE_BYTES};
+use super::{Draft, Files, MAX_FILE_BYTES, trouble};
 use crate::call::Call;
 use crate::tool::{Output, Plan, Subject, ToolError};
 use crate::{guarded, text};
@@ -35,19 +35,24 @@ pub async fn plan(call: &Call, work_out: impl FnOnce(&Files) -> Changes) -> Resu
     Ok(guarded::review(call, &files, &changes).await?.weigh(Plan { subjects, ..Plan::default() }))
 }
 
-pub async fn apply(call: &Call, work_out: impl FnOnce(&Files) -> Changes) -> Result<Output, ToolError> {
+pub async fn apply(call: &Call, work_out: impl Fn(&Files) -> Changes) -> Result<Output, ToolError> {
     let files = call.files();
-    let _alone = call.toolbox.writing.lock().await;
-    let (changes, before) = block_in_place(|| {
-        let changes = work_out(&files)?;
-        let before: Vec<String> = changes.iter().map(|change| files.sha256(&change.path)).collect::<Result<_, _>>()?;
-        Ok::<_, ToolError>((changes, before))
+    // Calls queue here first, so that only one thread of this process waits for another process.
+    let _next = call.toolbox.writing.lock().await;
+    let (_alone, before, changes) = block_in_place(|| {
+        // Which files change follows from the arguments. What they become is worked out again under the lock.
+        let foreseen = work_out(&files)?;
+        let alone = files.lock(&call.toolbox.home, &foreseen.iter().map(|it| it.path.as_str()).collect::<Vec<_>>())?;
+        Ok::<_, ToolError>((alone, hashes(&files, &foreseen)?, work_out(&files)?))
     })?;
     guarded::review(call, &files, &changes).await?.admit(call).await?;
+    let drafts = block_in_place(|| drafts(&files, &changes, &before))?;
     let (mut receipt, mut lines) = (Receipt::default(), Vec::new());
-    for (Change { path, content }, sha256_before) in changes.into_iter().zip(before) {
-        let (stored, line) = block_in_place(|| match &content {
-            Some(text) => (files.write(&path, text.as_bytes(), None), format!("Wrote {path} ({} bytes).", text.len())),
+    for ((Change { path, content }, sha256_before), draft) in changes.into_iter().zip(before).zip(drafts) {
+        let (stored, line) = block_in_place(|| match draft.zip(content.as_ref()) {
+            Some((draft, text)) => {
+                (draft.place().map_err(trouble(&path)), format!("Wrote {path} ({} bytes).", text.len()))
+            }
             None => (files.remove(&path), format!("Removed {path}.")),
         });
         if let Err(error) = stored {
@@ -63,4 +68,19 @@ pub async fn apply(call: &Call, work_out: impl FnOnce(&Files) -> Changes) -> Res
         });
     }
     Ok(Output { receipt, ..Output::text(lines.join("\n")) })
+}
+
+fn hashes(files: &Files, changes: &[Change]) -> Result<Vec<String>, ToolError> {
+    changes.iter().map(|change| files.sha256(&change.path)).collect()
+}
+
+/// Every new text is on the disk before any file is replaced, so a full disk changes none of them.
+fn drafts(files: &Files, changes: &[Change], before: &[String]) -> Result<Vec<Option<Draft>>, ToolError> {
+    let draft = |Change { path, content }: &Change| content.as_ref().map(|it| files.draft(path, it.as_bytes(), None));
+    let drafts = changes.iter().map(|change| draft(change).transpose()).collect::<Result<_, _>>()?;
+    // A person's editor and a running command take no lock.
+    if hashes(files, changes)? != before {
+        return Err(ToolError::failed("someone else changed the file just now, so nothing was written; read it again"));
+    }
+    Ok(drafts)
 }

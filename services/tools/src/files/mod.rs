@@ -1,18 +1,19 @@
 //! An agent's files as one audience sees them. Every open is beneath a capability, and follows no link.
 
 pub mod changes;
+mod draft;
 mod inspect;
 
 use std::ffi::OsString;
 use std::io::{self, Read};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, OpenOptions};
-use guildhall_config::{Access, Mode, Refusal};
+use guildhall_config::{Access, Home, Mode, Refusal, WriteLock};
 
+pub use self::draft::Draft;
 pub use self::inspect::digest;
 use crate::tool::{Subject, ToolError};
 
@@ -87,21 +88,19 @@ impl Files {
     }
 
     /// Replaces a file whole or not at all. With no `mode`, it keeps the one that it had.
-    pub fn write(&self, path: &str, mut content: impl Read, mode: Option<u32>) -> Result<(), ToolError> {
+    pub fn write(&self, path: &str, content: impl Read, mode: Option<u32>) -> Result<(), ToolError> {
+        self.draft(path, content, mode)?.place().map_err(trouble(path))
+    }
+
+    fn draft(&self, path: &str, content: impl Read, mode: Option<u32>) -> Result<Draft, ToolError> {
         let (parent, name) = self.writable_parent(path)?;
-        let mode =
-            mode.or_else(|| Some(cap_std::fs::PermissionsExt::mode(&parent.metadata(&name).ok()?.permissions())));
-        let draft = format!(".{}.tmp", uuid::Uuid::new_v4().simple());
-        let mut replace = || {
-            let mut file = parent.open_with(&draft, OpenOptions::new().write(true).create_new(true))?.into_std();
-            io::copy(&mut content, &mut file)?;
-            if let Some(mode) = mode {
-                file.set_permissions(std::fs::Permissions::from_mode(mode & 0o777))?;
-            }
-            file.sync_all()?;
-            parent.rename(&draft, &parent, &name)
-        };
-        replace().inspect_err(|_| drop(parent.remove_file(&draft))).map_err(trouble(path))
+        Draft::new(parent, name, content, mode).map_err(trouble(path))
+    }
+
+    /// Blocks until no other replica, nor the memory service, is changing any of these files.
+    pub fn lock(&self, home: &Home, paths: &[&str]) -> Result<WriteLock, ToolError> {
+        let real = paths.iter().map(|path| Ok(self.access.resolve(path, Mode::Write)?.path()));
+        WriteLock::on(home, real.collect::<Result<Vec<_>, Refusal>>()?).map_err(trouble(&paths.join(", ")))
     }
 
     pub fn remove(&self, path: &str) -> Result<(), ToolError> {

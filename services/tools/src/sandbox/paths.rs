@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+pub use guildhall_config::real_path as real;
+
 /// Programs, libraries, and the few files of `/etc` that they need. `/proc` would show other processes.
 pub const SYSTEM: &[&str] = &[
     "/usr",
@@ -33,13 +35,6 @@ pub const SYSTEM: &[&str] = &[
 ];
 pub const DEVICES: &[&str] = &["/dev/null", "/dev/zero", "/dev/full"];
 pub const SEARCH_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
-
-/// Where a path really is, as far as it exists.
-pub fn real(path: &Path) -> PathBuf {
-    let existing =
-        path.ancestors().find_map(|above| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?)));
-    existing.map_or_else(|| path.to_owned(), |real| real.components().collect())
-}
 
 /// All that is in `folder` now but the `hidden` paths. Landlock only grants, so what holds one is given as its entries.
 pub fn all_but(folder: &Path, hidden: &[PathBuf]) -> Vec<PathBuf> {

@@ -4,10 +4,12 @@
 //! audiences. So a command works in a stand-in: folders and read-only files are links to the real ones, writable files
 //! are copies, and what it leaves there is then taken back by the rules of the file tools.
 
+mod copy;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -16,9 +18,10 @@ use guildhall_proto::common::FileChange;
 use tempfile::TempDir;
 use tokio::task::block_in_place;
 
+use self::copy::State;
 use crate::call::Call;
 use crate::files::changes::Change;
-use crate::files::{Files, MAX_FILE_BYTES, digest};
+use crate::files::{Files, MAX_FILE_BYTES};
 use crate::guarded;
 use crate::tool::ToolError;
 
@@ -30,12 +33,14 @@ const ABANDONED: Duration = Duration::from_secs(60 * 60);
 
 pub struct Stage {
     folder: TempDir,
+    /// A lock on the folder, which tells a sweep that it is in use whatever the clock says.
+    _in_use: File,
     pub read: Vec<PathBuf>,
     pub write: Vec<PathBuf>,
     /// The real paths of guarded files and rule files. No folder that holds one is granted or taken back whole.
     protected: Vec<PathBuf>,
-    /// Each copy's name, with its hash and mode.
-    copies: BTreeMap<PathBuf, (String, u32)>,
+    /// Each copy's name, with its state when it was made.
+    copies: BTreeMap<PathBuf, State>,
     links: BTreeSet<PathBuf>,
     /// The names of the real folders that the command may write in.
     pub folders: Vec<PathBuf>,
@@ -59,8 +64,12 @@ impl Stage {
         sweep(&stages);
         let rules = call.config().rule_files(call.files_agent());
         let rules = rules.iter().filter_map(|rule| Some(files.access.resolve(rule, Mode::Read).ok()?.path()));
+        let folder = TempDir::new_in(stages)?;
+        let in_use = File::open(folder.path())?;
+        in_use.try_lock_shared().ok();
         let mut stage = Self {
-            folder: TempDir::new_in(stages)?,
+            folder,
+            _in_use: in_use,
             read: Vec::new(),
             write: Vec::new(),
             protected: guarded::guards(call, files).into_iter().map(|(path, _)| path).chain(rules).collect(),
@@ -116,7 +125,7 @@ impl Stage {
         if writable && found.is_file() && found.len() <= MAX_FILE_BYTES.min(self.room) {
             self.room -= found.len();
             fs::copy(&path, &staged)?;
-            self.copies.insert(name, state(&staged)?);
+            self.copies.insert(name, State::of(&staged)?);
             return Ok(());
         }
         if writable && found.is_dir() {
@@ -133,7 +142,11 @@ impl Stage {
     /// Call it once every process of the command has ended.
     pub async fn take_back(self, call: &Call, files: &Files) -> Takings {
         let (mut takings, work) = (Takings::default(), self.work());
-        let _alone = call.toolbox.writing.lock().await;
+        if !work.is_dir() {
+            takings.notes.push("its working folder was removed, so nothing at the top was kept".to_owned());
+            return takings;
+        }
+        let _next = call.toolbox.writing.lock().await;
         let is_gone = |name: &&PathBuf| fs::symlink_metadata(work.join(name)).is_err();
         let mut left: Vec<PathBuf> = self.copies.keys().filter(is_gone).cloned().collect();
         for name in self.links.iter().filter(is_gone) {
@@ -187,31 +200,38 @@ impl Stage {
                 }
                 return Ok(None);
             }
-            Ok(kind) if kind.is_file() => Some(block_in_place(|| state(&staged)).map_err(ToolError::failed)?),
+            Ok(kind) if kind.is_file() => Some(block_in_place(|| State::of(&staged)).map_err(ToolError::failed)?),
             Ok(_) => return Err(ToolError::refused("only files and folders are")),
             Err(_) => None,
         };
         if self.copies.get(name) == after.as_ref() {
             return Ok(None);
         }
-        if self.holds_protected(&files.access.resolve(name, Mode::Write)?.path()) {
+        let is_protected = self.holds_protected(&files.access.resolve(name, Mode::Write)?.path());
+        let (_alone, sha256_before) =
+            block_in_place(|| Ok::<_, ToolError>((files.lock(&call.toolbox.home, &[path])?, files.sha256(path)?)))?;
+        let copied = self.copies.get(name);
+        let is_as = |state: Option<&State>| state.map_or("", |it| &it.sha256) == sha256_before;
+        if !is_as(copied) && !is_as(after.as_ref()) {
+            let after = after.ok_or_else(|| ToolError::failed("someone changed it meanwhile, so it is not removed"))?;
+            let added = copied.filter(|_| !is_protected).and_then(|it| block_in_place(|| it.added_to(&staged)));
+            let sha256_after = block_in_place(|| copy::reconcile(files, path, &staged, &after, added))?;
+            return Ok(Some(FileChange { path: path.to_owned(), sha256_before, sha256_after }));
+        }
+        if after.is_none() && sha256_before.is_empty() {
+            return Ok(None);
+        }
+        if is_protected {
             let content = after.as_ref().map(|_| read_guarded(&staged)).transpose().map_err(ToolError::failed)?;
             guarded::review(call, files, &[Change::new(files, path, content)?]).await?.admit(call).await?;
         }
-        block_in_place(|| {
-            let sha256_before = files.sha256(path)?;
-            match &after {
-                Some((_, mode)) => files.write(path, File::open(&staged).map_err(ToolError::failed)?, Some(*mode))?,
-                None => files.remove(path)?,
-            }
-            Ok(Some(FileChange { path: path.to_owned(), sha256_before, sha256_after: after.unwrap_or_default().0 }))
-        })
+        block_in_place(|| match &after {
+            Some(state) => files.write(path, File::open(&staged).map_err(ToolError::failed)?, Some(state.mode)),
+            None => files.remove(path),
+        })?;
+        let sha256_after = after.map(|state| state.sha256).unwrap_or_default();
+        Ok(Some(FileChange { path: path.to_owned(), sha256_before, sha256_after }))
     }
-}
-
-fn state(file: &Path) -> io::Result<(String, u32)> {
-    let file = File::open(file)?;
-    Ok((digest(&file)?, file.metadata()?.permissions().mode()))
 }
 
 fn read_guarded(file: &Path) -> io::Result<String> {
@@ -225,6 +245,8 @@ fn entries(folder: &Path, name: &Path) -> Vec<PathBuf> {
 fn sweep(stages: &Path) {
     let age = |entry: &fs::DirEntry| entry.metadata().ok()?.modified().ok()?.elapsed().ok();
     for left in fs::read_dir(stages).into_iter().flatten().flatten().filter(|entry| age(entry) > Some(ABANDONED)) {
-        fs::remove_dir_all(left.path()).ok();
+        if !File::open(left.path()).is_ok_and(|it| matches!(it.try_lock(), Err(fs::TryLockError::WouldBlock))) {
+            fs::remove_dir_all(left.path()).ok();
+        }
     }
 }

@@ -41,6 +41,7 @@ pub async fn run(arguments: &Arguments, cli: &Cli) -> Outcome {
         let mut draft = tempfile::NamedTempFile::new_in(folder)?;
         draft.write_all(new.to_json()?.as_bytes())?;
         draft.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
+        draft.as_file().sync_all()?;
         draft.persist(&path).map(drop).map_err(|error| error.error)
     };
     write().map_err(|cause| Failure::cannot(format!("can't write {}: {cause}", path.display())))?;

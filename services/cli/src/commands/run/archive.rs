@@ -10,8 +10,8 @@ use tempfile::NamedTempFile;
 pub const STORE: &str = "store";
 pub const HOME: &str = "home";
 const MANIFEST: &str = "manifest.json";
-/// Redis's own files, earlier backups, and what is fetched or indexed again at need.
-const LEFT_OUT: [&str; 4] = ["data/redis", "data/backups", "data/models", "data/memory"];
+/// Redis's own files, locks, earlier backups, and what is fetched or indexed again at need.
+const LEFT_OUT: [&str; 5] = ["data/redis", "data/locks", "data/backups", "data/models", "data/memory"];
 
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {

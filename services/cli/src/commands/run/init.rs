@@ -79,7 +79,7 @@ pub fn new_secret() -> String {
 }
 
 fn write(home: &Home, env: &Env, template: Option<&Dir<'_>>) -> io::Result<()> {
-    for folder in [home.data(), home.root().join("workspaces")] {
+    for folder in [home.locks(), home.root().join("workspaces")] {
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     }
     let missing = SECRETS.iter().filter(|name| env.get(name).is_none());
@@ -91,8 +91,11 @@ fn write(home: &Home, env: &Env, template: Option<&Dir<'_>>) -> io::Result<()> {
     if !lines.is_empty() {
         let mut file = OpenOptions::new().append(true).create(true).mode(0o600).open(home.env_file())?;
         // The file's last line may have no end.
-        let gap = if file.metadata()?.len() > 0 { "\n" } else { "" };
-        file.write_all(format!("{gap}{}\n", lines.trim()).as_bytes())?;
+        let length = file.metadata()?.len();
+        let gap = if length > 0 { "\n" } else { "" };
+        // On a full disk, the first few characters of a token must not stay and become the token.
+        let written = file.write_all(format!("{gap}{}\n", lines.trim()).as_bytes()).and_then(|()| file.sync_data());
+        written.inspect_err(|_| drop(file.set_len(length)))?;
     }
     template.map_or(Ok(()), |template| copy(template, home.root()))
 }
@@ -106,7 +109,11 @@ fn copy(folder: &Dir<'_>, to: &Path) -> io::Result<()> {
         match entry {
             DirEntry::Dir(inner) => std::fs::create_dir_all(&target).and_then(|()| copy(inner, &target))?,
             DirEntry::File(_) if target.exists() || target.ends_with(TEMPLATE_ENV) => {}
-            DirEntry::File(file) => File::create_new(target)?.write_all(file.contents())?,
+            DirEntry::File(file) => {
+                // Half a file would stay for good, since none is ever replaced.
+                let mut new = File::create_new(&target)?;
+                new.write_all(file.contents()).inspect_err(|_| drop(std::fs::remove_file(&target)))?;
+            }
         }
     }
     Ok(())

@@ -14,7 +14,6 @@ use tokio::process::{Child, ChildStdin, Command};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::init::new_secret;
-use super::roles::redis_url;
 use crate::Failure;
 
 /// Stops Redis when standard input closes, which it does however this process ends.
@@ -46,7 +45,7 @@ pub fn settings(env: &Env, password: &str) -> Result<String, Failure> {
 
 /// The home's store, wherever it is. If no Redis serves it, one is started, which ends when it is dropped.
 pub async fn open_store(home: &Home, env: &Env) -> Result<(Store, Option<OwnRedis>), Failure> {
-    if let Some(url) = redis_url(env) {
+    if let Some(url) = env.redis_url() {
         return Ok((Store::connect(&url).await?, None));
     }
     if let Ok(url) = fs::read_to_string(url_file(home))

@@ -18,12 +18,6 @@ pub fn http_address(env: &Env) -> String {
     env.get(HTTP_VARIABLE).unwrap_or_else(|| "127.0.0.1:7700".to_owned())
 }
 
-/// `GUILDHALL_REDIS_URL`. It may name the password that `init` made, which compose can't know beforehand.
-pub fn redis_url(env: &Env) -> Option<String> {
-    let password = env.get("GUILDHALL_REDIS_PASSWORD").unwrap_or_default();
-    Some(env.get("GUILDHALL_REDIS_URL")?.replace("${GUILDHALL_REDIS_PASSWORD}", &password))
-}
-
 /// A role whose ports are open.
 pub struct Ports {
     pub role: Role,

@@ -4,7 +4,7 @@ use clap::Args;
 use guildhall_rpc::{Addresses, Credentials, Role};
 use tokio_util::sync::CancellationToken;
 
-use super::roles::{Host, Ports, StopSignals, redis_url};
+use super::roles::{Host, Ports, StopSignals};
 use crate::{Cli, Exit, Failure, Outcome};
 
 #[derive(Args)]
@@ -26,7 +26,7 @@ pub async fn run(Arguments { role, listen, agents }: Arguments, cli: &Cli) -> Ou
     let mut signals = StopSignals::listen()?;
     let env = cli.env()?;
     Credentials::from_env(&env)?;
-    let redis_url = redis_url(&env).ok_or_else(|| {
+    let redis_url = env.redis_url().ok_or_else(|| {
         Failure::cannot(
             "GUILDHALL_REDIS_URL is not set. Set it to redis://:PASSWORD@HOST:PORT, or use `guildhall up`, which starts a Redis.",
         )

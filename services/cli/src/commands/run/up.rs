@@ -6,7 +6,7 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::own_redis::OwnRedis;
-use super::roles::{Host, Ports, StopSignals, redis_url};
+use super::roles::{Host, Ports, StopSignals};
 use super::{init, welcome};
 use crate::{Cli, Exit, Failure, Outcome, output};
 
@@ -25,7 +25,7 @@ pub async fn run(cli: &Cli) -> Outcome {
         api = api.or(open.http.as_ref().and_then(|http| http.local_addr().ok()));
         ports.push(open);
     }
-    let (redis_url, mut own_redis) = match redis_url(&env) {
+    let (redis_url, mut own_redis) = match env.redis_url() {
         Some(url) => (url, None),
         None => OwnRedis::start(&home, &env).await.map(|redis| (redis.url.clone(), Some(redis)))?,
     };
