@@ -100,7 +100,7 @@ impl From<Status> for ToolError {
         let why = if status.message().is_empty() { status.code().description() } else { status.message() }.to_owned();
         match status.code() {
             Code::PermissionDenied | Code::ResourceExhausted => Self::Refused(why),
-            Code::DeadlineExceeded => Self::Unknown(why),
+            _ if guildhall_rpc::may_have_acted(&status) => Self::Unknown(why),
             _ => Self::Failed(why),
         }
     }
@@ -114,7 +114,13 @@ impl From<Refusal> for ToolError {
 
 impl From<StoreError> for ToolError {
     fn from(error: StoreError) -> Self {
-        Self::failed(error)
+        match &error {
+            // Redis may have made the write whose answer did not come.
+            StoreError::Redis(cause) if cause.is_io_error() && !cause.is_connection_refusal() => {
+                Self::Unknown(error.to_string())
+            }
+            _ => Self::failed(error),
+        }
     }
 }
 

@@ -55,19 +55,37 @@ pub fn unfinished_effects(record: &TurnRecord) -> Vec<String> {
     described.collect()
 }
 
-/// The last call of this tool that ran. Results follow their reply in the order of its calls.
-pub fn last_call<'a>(record: &'a TurnRecord, tool: &str) -> Option<&'a ToolCall> {
-    let (mut calls, mut last) = ([].iter(), None);
-    for step in record.journal.iter().flat_map(|entry| &entry.step) {
-        match step {
-            Step::ModelReply(reply) => calls = reply.tool_calls.iter(),
-            Step::ToolResult(result) => {
-                let call = calls.next().filter(|_| result.tool == tool && result.status() == ToolStatus::Ok);
-                last = call.or(last);
-            }
+/// Each call with its result, beginning with the one whose approval started the turn.
+pub fn calls(record: &TurnRecord) -> impl Iterator<Item = (&ToolCall, &ToolResult)> {
+    let cause = record.turn.cause.as_ref();
+    let decided = cause.and_then(|cause| cause.decided_call.as_ref().zip(cause.decided_result.as_ref()));
+    // Results follow their reply in the order of its calls.
+    let mut asked = [].iter();
+    let own = record.journal.iter().flat_map(|entry| &entry.step).filter_map(move |step| match step {
+        Step::ModelReply(reply) => {
+            asked = reply.tool_calls.iter();
+            None
         }
-    }
-    last
+        Step::ToolResult(result) => Some((asked.next()?, result)),
+    });
+    decided.into_iter().chain(own)
+}
+
+/// What the model was told of a result. That of an approved call is in the turn's text.
+pub fn output<'a>(record: &'a TurnRecord, result: &'a ToolResult) -> &'a str {
+    let decided = record.turn.cause.as_ref().and_then(|cause| cause.decided_result.as_ref());
+    if decided == Some(result) { &record.turn.text } else { &result.content }
+}
+
+/// The last call of this tool that ran.
+pub fn last_call<'a>(record: &'a TurnRecord, tool: &str) -> Option<&'a ToolCall> {
+    let ran = calls(record).filter(|(_, result)| result.tool == tool && result.status() == ToolStatus::Ok);
+    ran.last().map(|(call, _)| call)
+}
+
+/// The verdicts that came with the turn, and that no person has been shown.
+pub fn verdicts(record: &TurnRecord) -> &[String] {
+    record.turn.cause.as_ref().map_or(&[], |cause| &cause.verdicts)
 }
 
 pub fn micro_usd(record: &TurnRecord) -> u64 {

@@ -1,12 +1,17 @@
-//! The way of a call from a turn's journal.
+//! The way of a call from a turn's journal, and its receipt, which says no more than is known.
 
-use guildhall_proto::common::ToolStatus::{Ok, Unknown};
+use std::os::unix::fs::PermissionsExt;
+use std::time::Duration;
+
+use guildhall_proto::common::ToolStatus::{Failed, Ok, Unknown};
 use guildhall_proto::tools::RunCallRequest;
 use guildhall_proto::tools::tools_service_client::ToolsServiceClient;
+use guildhall_tests::platforms::{FakeChat, Fault, Platform};
 use guildhall_tests::{HeldTurn, Reply, Stack, eventually, json};
+use rustix::process::Signal;
 use tonic::Code;
 
-use super::{Expect, Server, full};
+use super::{Expect, Server, call, full, response};
 
 #[tokio::test]
 async fn an_agent_with_no_policy_is_shown_four_tools_in_a_small_request() {
@@ -69,4 +74,88 @@ async fn the_tools_command_gives_the_line_behind_each_tool_and_tier() {
     assert_eq!((&of("write")["tier"], &of("write")["tierBy"]["line"]), (&json!("yellow"), &json!(5)));
     let unknown = stack.cli(&["tools", "bob"]).await;
     assert!(unknown.code == 1 && unknown.stderr.contains("agents.list has ada"), "{}", unknown.stderr);
+}
+
+#[tokio::test]
+async fn among_21_000_files_a_command_s_receipt_counts_every_one_that_changed() {
+    let mut config = full(json!({"tiers": {"exec": "green"}}));
+    config["agents"] = json!({"list": [{"id": "ada", "receipts": "always"}]});
+    let mut builder = Stack::with(config);
+    for number in 0..21_000 {
+        builder = builder.file(&format!("workspaces/ada/repo/node_modules/p{}/f{number}.js", number / 50), "");
+    }
+    for number in 0..50 {
+        builder = builder.file(&format!("workspaces/ada/repo/src/f{number}.js"), "code");
+    }
+    let stack = builder.start().await;
+    for (command, tally) in [("rm -r repo/src && echo new > repo/new.txt", 51), ("rm -r repo/node_modules", 21_000)] {
+        stack.model.script([Reply::call("exec", json!({"command": command})), Reply::text("Done.")]);
+        assert_eq!(stack.say("ada", "Go.").await.text, format!("Done.\n\n(1 tool run, {tally} files changed)"));
+    }
+}
+
+#[tokio::test]
+async fn a_call_that_reached_a_service_which_then_died_is_unknown_and_one_that_found_it_down_failed() {
+    let stack = Stack::with(full(json!({"tiers": {"*": "green"}}))).split().start().await;
+    let add = |name| json!({"action": "add", "job": {"name": name, "schedule": {"everyMs": 3_600_000}, "payload": {"message": "Hi."}}});
+    call(&stack, "cron", add("first")).await.is(Ok, "first");
+
+    stack.process("workflow").signal(Signal::STOP);
+    let dying = async {
+        let begun = async || {
+            let mut redis = stack.redis.connection().await;
+            redis::Cmd::keys("call:*").query_async::<Vec<String>>(&mut redis).await.unwrap().len() == 2
+        };
+        eventually("the call to begin", begun).await;
+        // Nothing shows that the request has left the tool service, which it does at once.
+        tokio::time::sleep(Duration::from_secs(2)).await;
+        stack.kill("workflow");
+    };
+    let (lost, ()) = tokio::join!(call(&stack, "cron", add("second")), dying);
+    lost.is(Unknown, "Check what happened");
+    call(&stack, "cron", add("third")).await.is(Failed, "does not answer");
+}
+
+#[tokio::test]
+async fn a_post_that_may_be_there_is_unknown_and_one_that_was_refused_failed() {
+    let chat = FakeChat::start(Platform::Telegram, &["ada"]).await;
+    let mut config = full(json!({"tiers": {"*": "green"}}));
+    (config["channels"], config["owners"]) = (chat.channels(json!({})), json!([chat.person("jay")]));
+    let stack = Stack::with(config).start().await;
+    chat.connected().await;
+    // The first post is tried twice. The owner is sent a notice of it, before or after the second post.
+    for (nth, fault) in [(1, Fault::LoseAnswer), (2, Fault::Refuse), (3, Fault::Refuse), (4, Fault::Refuse)] {
+        chat.fail_post(nth, fault);
+    }
+    let post = |text| Reply::call("message", json!({"message": text}));
+    stack.model.script([post("one"), post("two"), Reply::text("Sent.")]);
+    chat.say("jay", "Go.").dm("ada").send();
+    let reply = chat.wait_post(|post| post.text.starts_with("Sent.")).await.text;
+    assert!(reply.contains("outcome is unknown"), "{reply}");
+    let request = stack.model.requests().into_iter().find(|request| request.tool_results().len() == 2).unwrap();
+    let results = request.tool_results();
+    assert!(results[0].starts_with("Outcome unknown") && results[1].starts_with("Failed"), "{results:?}");
+}
+
+#[tokio::test]
+async fn a_publication_that_was_cut_off_is_unknown_and_one_that_was_turned_away_failed() {
+    let form = Server::start(|_| response(303, ("location", "/posts/1"), "")).await;
+    let targets = json!({"site": {"repository": "site.git"}, "form": {"url": form.url("/posts")}});
+    let stack = Stack::with(full(json!({"publish": targets, "tiers": {"publish": "green"}}))).start().await;
+    let made = std::process::Command::new("git").args(["init", "-q", "--bare"]).arg(stack.path("site.git")).status();
+    assert!(made.unwrap().success());
+    let hook = |script: &str| {
+        let path = stack.path("site.git/hooks/pre-receive");
+        std::fs::write(&path, format!("#!/bin/sh\n{script}\n")).unwrap();
+        std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755)).unwrap();
+    };
+    let publish =
+        async |target| call(&stack, "publish", json!({"target": target, "title": "One", "content": "one"})).await;
+
+    hook("exit 1");
+    publish("site").await.is(Failed, "rejected");
+    // The server goes away in the middle of the push, and can't be asked afterwards.
+    hook("mv \"$PWD\" \"$PWD.gone\"; kill $PPID");
+    publish("site").await.is(Unknown, "git push");
+    publish("form").await.is(Unknown, "303");
 }

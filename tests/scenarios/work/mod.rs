@@ -2,9 +2,11 @@
 
 mod autonomous;
 mod brief;
+mod commits;
 mod gates;
 mod harness;
 mod schedules;
 mod support;
 mod tasks;
+mod verdicts;
 mod workflows;

@@ -69,7 +69,11 @@ impl<'a> Change<'a> {
         if let Some(position) = self.errand_of(turn) {
             let errand = &mut self.chain.errands[position];
             errand.open_turn_ids.retain(|id| *id != turn.id);
-            errand.outcome = outcome(turn, result).or(errand.outcome.take());
+            let mut verdicts = errand.outcome.as_ref().map(|earlier| earlier.verdicts.clone()).unwrap_or_default();
+            // A turn that has somewhere to reply has posted its own.
+            let unposted = turn.cause.iter().filter(|_| turn.reply_address.is_none());
+            verdicts.extend(unposted.flat_map(|cause| cause.verdicts.clone()));
+            errand.outcome = outcome(turn, result).or(errand.outcome.take()).map(|it| ErrandResult { verdicts, ..it });
             errand.done = false;
             self.settle(position);
         }
@@ -182,7 +186,8 @@ impl<'a> Change<'a> {
 
     fn bring_back(&mut self, position: usize) {
         let errand = &mut self.chain.errands[position];
-        let (results, pattern) = (std::mem::take(&mut errand.results), errand.turn.clone().unwrap_or_default());
+        let (results, mut pattern) = (std::mem::take(&mut errand.results), errand.turn.clone().unwrap_or_default());
+        pattern.cause.get_or_insert_default().verdicts = results.iter().flat_map(|it| it.verdicts.clone()).collect();
         let last = results.last().cloned().unwrap_or_default();
         let words = |result: &ErrandResult| match result.failed {
             true => format!("(This was not finished.) {}", result.text),
@@ -265,5 +270,6 @@ fn outcome(turn: &Turn, result: &TurnResult) -> Option<ErrandResult> {
         turn_id: turn.id.clone(),
         text: cut(&result.text, MAX_RESULT_CHARS),
         failed: result.status() != TurnStatus::Answered,
+        verdicts: Vec::new(),
     })
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use guildhall_config::Receipts;
-use guildhall_proto::common::{JournalEntry, ToolResult, ToolStatus};
+use guildhall_proto::common::{JournalEntry, ToolCall, ToolResult, ToolStatus};
 
 use super::steps::results;
 use crate::text::{count, identifier};
@@ -11,19 +11,39 @@ use crate::text::{count, identifier};
 const TROUBLES_LISTED: usize = 5;
 /// These are pending whenever they work.
 const HANDS_OUT_WORK: [&str; 2] = ["sessions_send", "sessions_spawn"];
+const UNKNOWN: &str = "was cut off, and its outcome is unknown";
 
-/// Empty when every effect went well, unless the agent always carries the line.
-pub fn line(steps: &[JournalEntry], setting: Receipts) -> String {
+/// Empty when every effect went well, unless the agent always carries the line. `decided` is the call whose approval
+/// started the turn, and `cut_off` one that was begun and has no result.
+pub fn line(
+    steps: &[JournalEntry],
+    decided: Option<&ToolResult>,
+    cut_off: Option<&ToolCall>,
+    setting: Receipts,
+) -> String {
     let mut seen = HashSet::new();
     let mut troubles: Vec<String> = results(steps).filter_map(trouble).filter(|it| seen.insert(it.clone())).collect();
+    troubles.extend(cut_off.map(|call| format!("`{}` {UNKNOWN}", identifier(&call.name))));
     if troubles.is_empty() && setting == Receipts::Failures {
         return String::new();
     }
-    let ran = results(steps).filter(|result| !matches!(result.status(), ToolStatus::Refused | ToolStatus::Pending));
-    let files = results(steps).flat_map(|result| &result.receipt).flat_map(|receipt| &receipt.files);
-    let changed: HashSet<&str> =
-        files.filter(|file| file.sha256_before != file.sha256_after).map(|file| file.path.as_str()).collect();
-    let tally = format!("{} run, {} changed", count(ran.count(), "tool"), count(changed.len(), "file"));
+    let all = decided.into_iter().chain(results(steps));
+    let ran: Vec<_> = all.filter(|it| !matches!(it.status(), ToolStatus::Refused | ToolStatus::Pending)).collect();
+    let receipts = || ran.iter().flat_map(|result| &result.receipt);
+    let files = receipts().flat_map(|receipt| &receipt.files);
+    // Two hashes that were not taken are equal, and the file is listed because it changed.
+    let changed = files.filter(|file| file.sha256_before != file.sha256_after || file.sha256_after == "unknown");
+    let listed = changed.map(|file| file.path.as_str()).collect::<HashSet<_>>().len();
+    let changed = listed + receipts().map(|receipt| receipt.unlisted_files as usize).sum::<usize>();
+    let is_partial = cut_off.is_some()
+        || receipts().any(|receipt| receipt.is_partial)
+        || ran.iter().any(|result| result.status() == ToolStatus::Unknown);
+    let files = match (is_partial, changed) {
+        (false, _) => format!("{} changed", count(changed, "file")),
+        (true, 0) => "and it is not known whether files changed".to_owned(),
+        (true, _) => format!("at least {} changed; not all could be seen", count(changed, "file")),
+    };
+    let tally = format!("{} run, {files}", count(ran.len(), "tool"));
     if troubles.len() > TROUBLES_LISTED {
         let more = troubles.split_off(TROUBLES_LISTED).len();
         troubles.push(format!("and {more} more"));
@@ -43,7 +63,7 @@ fn trouble(result: &ToolResult) -> Option<String> {
         (ToolStatus::Pending, _) => "is pending, and has not run yet".to_owned(),
         (ToolStatus::Failed, None) => "failed".to_owned(),
         (ToolStatus::Refused, _) => "was refused".to_owned(),
-        (ToolStatus::Unknown | ToolStatus::Unspecified, _) => "was cut off, and its outcome is unknown".to_owned(),
+        (ToolStatus::Unknown | ToolStatus::Unspecified, _) => UNKNOWN.to_owned(),
     };
     Some(format!("`{}` {what}", identifier(&result.tool)))
 }
@@ -68,13 +88,23 @@ mod tests {
             step("write", ToolStatus::Ok, Receipt { is_effect: true, files: vec![file], ..Receipt::default() }),
         ];
         assert_eq!(
-            line(&steps, Receipts::Failures),
+            line(&steps, None, None, Receipts::Failures),
             "⚠ `exec` failed with exit code 127 (2 tools run, 1 file changed)"
         );
     }
 
     #[test]
     fn a_failed_read_needs_no_line() {
-        assert_eq!(line(&[step("read", ToolStatus::Failed, Receipt::default())], Receipts::Failures), "");
+        assert_eq!(line(&[step("read", ToolStatus::Failed, Receipt::default())], None, None, Receipts::Failures), "");
+    }
+
+    #[test]
+    fn what_could_not_be_seen_is_never_counted_as_unchanged() {
+        let tally = |status, receipt| line(&[step("exec", status, receipt)], None, None, Receipts::Always);
+        let partial = Receipt { is_effect: true, is_partial: true, ..Receipt::default() };
+        assert_eq!(tally(ToolStatus::Ok, partial.clone()), "(1 tool run, and it is not known whether files changed)");
+        let many = Receipt { unlisted_files: 7, ..partial };
+        assert_eq!(tally(ToolStatus::Ok, many), "(1 tool run, at least 7 files changed; not all could be seen)");
+        assert!(!tally(ToolStatus::Unknown, Receipt { is_effect: true, ..Receipt::default() }).contains("0 files"));
     }
 }

@@ -121,6 +121,9 @@ impl Sessions {
                 commit.forget_turn(turn_id).write(&Cmd::zrem(unkept_key(audience), &unkept));
             }
         }
+        for (agent, verdict) in self.store.untold_verdicts(audience).await?.iter().filter(|(it, _)| is_meant(it)) {
+            commit.drop_untold_verdict(agent, audience, verdict);
+        }
         if !dry_run {
             commit.run(&self.store).await?;
         }

@@ -12,7 +12,7 @@ use tracing::info;
 
 use super::ending::Ending;
 use super::setting::Setting;
-use super::{Run, Setback};
+use super::{Run, Setback, verdicts};
 use crate::guard::{idle, reply, steps, suspicion};
 use crate::models::Reply;
 use crate::notices::tell_owners;
@@ -33,7 +33,11 @@ impl Run<'_> {
         };
         let collected = if self.inbox.mode == QueueMode::Collect { self.joiners().await? } else { Vec::new() };
         let said = paragraphs(std::iter::once(self.turn).chain(&collected).map(|turn| turn.text.as_str()));
-        let setting = match self.setting(&said).await? {
+        // Read beside the prompt, so that it costs the turn no time.
+        let untold = verdicts::untold(&self.runtime.store, self.turn);
+        let (setting, untold) = tokio::join!(self.setting(&said), untold);
+        let (setting, untold) = (setting?, untold?);
+        let setting = match setting {
             Ok(setting) => setting,
             Err(ending) => return Ok(ending),
         };
@@ -50,7 +54,7 @@ impl Run<'_> {
             self.preview.close();
         }
         let ending = self.converse(&setting).await?;
-        Ok(Ending { fixed_bytes: Some(setting.fixed_bytes()), ..ending.remarking(&warning) })
+        Ok(Ending { fixed_bytes: Some(setting.fixed_bytes()), untold, ..ending.remarking(&warning) })
     }
 
     pub(super) async fn converse(&mut self, setting: &Setting) -> Result<Ending, Setback> {
@@ -154,7 +158,12 @@ impl Run<'_> {
             match self.runtime.peers.run_call(request).await {
                 Ok(result) => result,
                 Err(status) if is_outage(&status) || status.code() == Code::Aborted => return Err(status.into()),
-                Err(status) => stand_in(ToolStatus::Failed, status.message(), None),
+                // An earlier copy of the call may have run, or this one's result may be what was lost.
+                Err(status) => {
+                    let text =
+                        format!("Outcome unknown: {}. Check what happened before trying again.", status.message());
+                    stand_in(ToolStatus::Unknown, &text, None)
+                }
             }
         };
         self.journal(Step::ToolResult(result)).await

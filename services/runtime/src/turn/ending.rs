@@ -36,6 +36,8 @@ pub(super) struct Ending {
     pub is_kept: bool,
     /// The size of the system prompt and the tools, if the model was asked.
     pub fixed_bytes: Option<usize>,
+    /// Verdicts that have waited for this caller.
+    pub untold: Vec<String>,
 }
 
 impl Ending {
@@ -52,6 +54,7 @@ impl Ending {
             is_posted: true,
             is_kept: false,
             fixed_bytes: None,
+            untold: Vec::new(),
         }
     }
 
@@ -89,9 +92,13 @@ impl Run<'_> {
         let turn = self.turn;
         // A step of work is judged on the model's text alone, against the journal itself.
         let is_chat = turn.report_to.is_empty() || turn.reply_address.is_some();
-        if is_chat && !self.exchange.inputs.is_empty() && turn.command != compaction::COMMAND {
+        let (was_heard, steps) = (!self.exchange.inputs.is_empty(), &self.exchange.steps);
+        if is_chat && (was_heard || !steps.is_empty()) && turn.command != compaction::COMMAND {
             let setting = self.agent.receipts.or(self.snapshot.config().agents.defaults.receipts);
-            ending = ending.remarking(&receipts::line(&self.exchange.steps, setting.unwrap_or_default()));
+            // A turn that is given up at a takeover never learns how its last call ended.
+            let cut_off = steps::next_call(steps).filter(|_| !was_heard).map(|(.., call)| call);
+            let decided = turn.cause.as_ref().and_then(|cause| cause.decided_result.as_ref());
+            ending = ending.remarking(&receipts::line(steps, decided, cut_off, setting.unwrap_or_default()));
         }
         if !ending.remark.is_empty() {
             ending.remark = self.leaks.masked(ending.remark);
@@ -102,7 +109,9 @@ impl Run<'_> {
         }
         // The result stays whole, since hand-offs and workflows read it.
         let post = reply::not_yet_posted(&result.text, steps::posted_here(&self.exchange.steps));
-        if ending.is_posted && !post.is_empty() && turn.reply_address.is_some() {
+        let verdicts = self.add_verdicts(&mut ending, &mut result);
+        let post = paragraphs([if ending.is_posted { post.as_str() } else { "" }, &verdicts]);
+        if !post.is_empty() && turn.reply_address.is_some() {
             result.delivery_id = format!("{}/reply", turn.id);
         }
         self.preview.withdraw_unless_start_of(&result.text).await;

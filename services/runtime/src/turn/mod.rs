@@ -10,6 +10,7 @@ mod limits;
 mod outage;
 mod preview;
 mod setting;
+mod verdicts;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;

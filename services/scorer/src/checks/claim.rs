@@ -4,7 +4,7 @@ use guildhall_proto::scorer::{CheckClaimRequest, CheckClaimResponse, CheckResult
 use unicode_normalization::UnicodeNormalization;
 use wildmatch::WildMatch;
 
-use super::difference;
+use super::{difference, history};
 
 /// What an agent writes in passing, and what arrives with messages. Nobody need report these.
 const NOTES: [&str; 5] = ["memory", "MEMORY.md", "GROUP_MEMORY.md", "state.md", "attachments"];
@@ -57,7 +57,15 @@ pub fn judge(request: &CheckClaimRequest) -> CheckClaimResponse {
         (false, true) => is_named(path) || !(is_in(&others, path) || is_in(&notes, path)),
         (false, false) => false,
     };
-    let own: Vec<&(&str, String)> = changed.iter().filter(|(_, path)| is_own(path)).collect();
+    // Builds leave ignored files everywhere, so one counts only if it is claimed, or was there and had to stay.
+    let was_there = |shown: &str| request.changes.iter().any(|it| it.path == shown && !it.sha256_before.is_empty());
+    let counts = |shown: &str, path: &String| {
+        !request.ignored.iter().any(|ignored| ignored == shown)
+            || claimed.contains(path)
+            || is_in(&forbidden, path) && was_there(shown)
+    };
+    let own: Vec<&(&str, String)> =
+        changed.iter().filter(|(shown, path)| is_own(path) && counts(shown, path)).collect();
 
     let mut differences = Vec::new();
     if !request.reported {
@@ -97,7 +105,13 @@ pub fn judge(request: &CheckClaimRequest) -> CheckClaimResponse {
         differences.push(difference("only-a-patch", shown, message));
     }
     differences.extend(request.checks.iter().filter_map(failure));
-    CheckClaimResponse { differences, own_paths: own.iter().map(|(shown, _)| (*shown).to_owned()).collect() }
+    if request.has_partial_receipt && !forbidden.is_empty() {
+        let message = "not every file could be looked at, so what was not to be touched may have changed".to_owned();
+        differences.push(difference("not-checked", "", message));
+    }
+    let own_paths: Vec<String> = own.iter().map(|(shown, _)| (*shown).to_owned()).collect();
+    differences.extend(request.history.iter().flat_map(|facts| history::judge(facts, &own_paths)));
+    CheckClaimResponse { differences, own_paths }
 }
 
 fn failure(CheckResult { command, exit_code, output }: &CheckResult) -> Option<Difference> {
@@ -184,6 +198,13 @@ mod tests {
     fn a_forbidden_change_stands_even_when_it_is_reported() {
         let request = CheckClaimRequest { must_not_touch: paths("test"), ..doer("test/a tests.rs", "test/a tests.rs") };
         assert_eq!(found(&request), ["forbidden-change test/a"]);
+    }
+
+    #[test]
+    fn a_receipt_that_did_not_see_everything_can_not_clear_a_forbidden_path() {
+        let request = CheckClaimRequest { has_partial_receipt: true, ..doer("a", "a") };
+        assert!(found(&request).is_empty());
+        assert_eq!(found(&CheckClaimRequest { must_not_touch: paths("data"), ..request }), ["not-checked "]);
     }
 
     #[test]

@@ -1,7 +1,9 @@
 //! Claims against facts, and outputs against their contracts.
 
 mod claim;
+mod history;
 mod output;
+mod statements;
 
 use guildhall_proto::scorer::check_service_server::{CheckService, CheckServiceServer};
 use guildhall_proto::scorer::{

@@ -15,8 +15,8 @@ use guildhall_proto::tools::tools_service_client::ToolsServiceClient;
 use guildhall_proto::workflow::workflow_service_client::WorkflowServiceClient;
 use guildhall_store::trace;
 use http::{HeaderValue, Request, Response};
-use tonic::Status;
 use tonic::body::Body;
+use tonic::{Code, ConnectError, Status, TimeoutExpired};
 use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 use tower::{Service, ServiceExt};
@@ -131,7 +131,11 @@ impl Service<Request<Body>> for Channel {
         let call = async move {
             let response = match tokio::time::timeout(deadline, target.transport().oneshot(request)).await {
                 Ok(Ok(response)) => response,
-                Ok(Err(error)) if !is_timeout(&error) => return Err(target.unreachable()),
+                Ok(Err(error)) if !is_from::<TimeoutExpired>(&error) => {
+                    let mut status = target.unreachable();
+                    status.set_source(Arc::new(error));
+                    return Err(status);
+                }
                 _ => {
                     return Err(Status::deadline_exceeded(format!(
                         "the {} service did not answer in time",
@@ -146,6 +150,13 @@ impl Service<Request<Body>> for Channel {
     }
 }
 
-fn is_timeout(error: &(dyn std::error::Error + 'static)) -> bool {
-    error.is::<tonic::TimeoutExpired>() || error.source().is_some_and(is_timeout)
+/// Whether a call that ended so may have been carried out: it left this process, and no refusal came back.
+pub fn may_have_acted(status: &Status) -> bool {
+    use Code::{Cancelled, DataLoss, DeadlineExceeded, Internal, OutOfRange, Unavailable, Unknown};
+    matches!(status.code(), Cancelled | DataLoss | DeadlineExceeded | Internal | OutOfRange | Unavailable | Unknown)
+        && !is_from::<ConnectError>(status)
+}
+
+fn is_from<E: std::error::Error + 'static>(error: &(dyn std::error::Error + 'static)) -> bool {
+    error.is::<E>() || error.source().is_some_and(is_from::<E>)
 }

@@ -12,7 +12,7 @@ mod target;
 pub mod telemetry;
 
 pub use auth::{Authenticator, Caller, Credentials, require_operator, token_digest};
-pub use client::{Channel, Clients};
+pub use client::{Channel, Clients, may_have_acted};
 pub use context::{Context, Launch};
 pub use error::{StartError, store_status};
 pub use role::{Addresses, Role, bind};

@@ -19,6 +19,7 @@ mod tokens;
 pub mod trace;
 mod turn_watch;
 mod turns;
+mod verdicts;
 
 pub use commit::Commit;
 pub use config_feed::{ConfigFeed, Snapshot};

@@ -35,8 +35,7 @@ pub async fn carry_out(toolbox: Arc<Toolbox>, job: Job) -> Result<(), Status> {
             let id = format!("approval-trouble:{}", approval.id);
             commit.queue_outbound(&Outbound { id, address, text, ..Outbound::default() });
         }
-        let text = wording::outcome(&approval, &result);
-        commit.queue_turn(&continuation(asker, &approval, text, toolbox.feed.current().version));
+        commit.queue_turn(&continuation(asker, &approval, &result, toolbox.feed.current().version));
     }
     approval.result = Some(result);
     records::save(&mut commit, &approval);
@@ -53,17 +52,16 @@ fn stored_call(toolbox: &Arc<Toolbox>, approval: &Approval, asker: Option<&TurnR
         None if approval.turn_id.is_empty() => service::standing_in(agent_id, audience),
         None => return Err("the turn that asked for it has been removed".to_owned()),
     };
-    let request = ToolCall {
-        name: approval.tool.clone(),
-        arguments_json: approval.arguments_json.clone(),
-        ..ToolCall::default()
-    };
-    let mut call = Call::new(toolbox, format!("approval:{}", approval.id), turn, request)
+    let mut call = Call::new(toolbox, format!("approval:{}", approval.id), turn, call_of(approval))
         .and_then(|call| call.on_files_of(&approval.files_agent_id))
         .map_err(|status| status.message().to_owned())?;
     call.cleared = if approval.tier() == tools::Tier::Red { Tier::Red } else { Tier::Yellow };
     call.shown_as_grave = approval.once_only;
     Ok(call)
+}
+
+fn call_of(approval: &Approval) -> ToolCall {
+    ToolCall { name: approval.tool.clone(), arguments_json: approval.arguments_json.clone(), ..ToolCall::default() }
 }
 
 fn refusal(approval: &Approval, why: String) -> ToolResult {
@@ -78,7 +76,7 @@ fn refusal(approval: &Approval, why: String) -> ToolResult {
 }
 
 /// The asking turn again, with its session, audience, reply address, limits and budget.
-fn continuation(asker: TurnRecord, approval: &Approval, text: String, config_version: u64) -> Turn {
+fn continuation(asker: TurnRecord, approval: &Approval, ended: &ToolResult, config_version: u64) -> Turn {
     let TurnRecord { turn, result, .. } = asker;
     let before = turn.cause.clone().unwrap_or_default();
     let cause = Cause {
@@ -87,6 +85,8 @@ fn continuation(asker: TurnRecord, approval: &Approval, text: String, config_ver
         budget_turn_id: approval.task_id.clone(),
         hops: before.hops + 1,
         spawn_depth: before.spawn_depth,
+        decided_call: Some(call_of(approval)),
+        decided_result: Some(ToolResult { content: String::new(), ..ended.clone() }),
         ..Cause::default()
     };
     let api = turn.api.clone().map(|mut api| {
@@ -99,7 +99,7 @@ fn continuation(asker: TurnRecord, approval: &Approval, text: String, config_ver
     });
     Turn {
         id: guildhall_proto::turn_id(&format!("approval:{}", approval.id), &turn.agent_id),
-        text,
+        text: wording::outcome(approval, ended),
         api,
         cause: Some(cause),
         config_version,

@@ -55,10 +55,12 @@ pub async fn turn_ended(engine: &Engine, entry: &guildhall_store::Job, id: &str,
 
         let reply = journal::reply(ended).map(|reply| with_facts(reply, ended));
         let delivery_id = format!("{}:reply", ended.turn.id);
-        if let Some(text) = reply.as_ref().ok().filter(|text| !text.is_empty()) {
+        let parts = reply.iter().chain(journal::verdicts(ended)).map(String::as_str).filter(|text| !text.is_empty());
+        let text = parts.collect::<Vec<_>>().join("\n\n");
+        if !text.is_empty() {
             let text = match to {
                 Destination::Owners => format!("**{}** (`{id}`): {text}", ended.turn.agent_id),
-                _ => text.clone(),
+                _ => text,
             };
             if to.post(&mut commit, &delivery_id, &ended.turn.agent_id, &text) {
                 run.delivery_id = delivery_id;

@@ -6,8 +6,9 @@ use super::account::{bullets, facts};
 use crate::text::{fenced, quoted};
 
 pub const FOR_DOER: &str = "You are a sub-agent with one task. Do it with your tools, then end by calling task_report \
-with a summary and every path that you changed. The report is compared with the files as they really are, and the \
-checks are run again. A patch that is written but not applied changes nothing. If you could not do it, say so.";
+with a summary and every path that you changed. The report is compared with the files and the commits as they really \
+are, and the checks are run again. A patch that is written but not applied changes nothing. If you could not do it, \
+say so.";
 
 pub const FOR_PLANNER: &str = "You are planning a task that another agent will do. Change nothing. End by calling \
 task_report with the plan as its summary: the steps, the files, the risks, and how to check the result.";

@@ -1,16 +1,19 @@
 //! Gathering the facts that a report is compared with: the files as they are now, and the checks run again.
 
+use std::path::Path;
 use std::time::Duration;
 
-use guildhall_proto::common::{FileChange, ToolStatus};
-use guildhall_proto::scorer::{CheckClaimRequest, CheckClaimResponse, CheckResult};
-use guildhall_proto::tools::{ChangedFile, CompareFilesRequest, RunCommandRequest, TrustedCommand};
+use guildhall_proto::common::{FileChange, RepositoryHistory, ToolStatus};
+use guildhall_proto::scorer::{CheckClaimRequest, CheckClaimResponse, CheckResult, Difference, HistoryFacts};
+use guildhall_proto::tools::{
+    ChangedFile, CompareFilesRequest, CompareFilesResponse, RunCommandRequest, TrustedCommand,
+};
 use guildhall_proto::workflow::{GateClass, Task, TaskState};
 use tonic::Request;
 
 use super::admission::{MAX_CHECKS, MAX_PATHS};
 use super::machine::{Next, Step, located};
-use super::records;
+use super::{evidence, records};
 use crate::clock::instant;
 use crate::engine::{Error, Result};
 use crate::journal;
@@ -20,6 +23,9 @@ use crate::text::{digest, head, tail};
 pub const COMMAND_DEADLINE: Duration = Duration::from_secs(870);
 const MAX_DIFF_CHARS: usize = 60_000;
 const UNREPORTED: &str = "unreported-change";
+/// The differences that say a claim of a commit or a push is false.
+const OF_HISTORY: [&str; 2] = ["not-committed", "not-pushed"];
+const MAX_UNCOMMITTED: usize = 200;
 
 /// An acceptance check, and the agent whose model wrote it. An owner's has none.
 struct Check {
@@ -59,7 +65,8 @@ impl Step {
         let (files, mut verdict) = self.judge(ran_commands, Vec::new()).await?;
         if self.task.holds_reply {
             // A reply names no paths, so none can be missing from it.
-            verdict.differences.retain(|difference| difference.code != UNREPORTED);
+            // It may also speak of commits and pushes that earlier turns made.
+            verdict.differences.retain(|it| it.code != UNREPORTED && !OF_HISTORY.contains(&it.code.as_str()));
         }
         self.keep(files, &verdict.own_paths);
         self.attempt().differences = verdict.differences;
@@ -73,9 +80,14 @@ impl Step {
         let attempt = self.attempt();
         attempt.checks = results;
         let mut left_behind = Vec::new();
+        // A file that a check leaves is uncommitted through no fault of the doer, so its words are judged only once.
+        verdict.differences.retain(|difference| !OF_HISTORY.contains(&difference.code.as_str()));
         for difference in verdict.differences {
             if difference.code != UNREPORTED {
-                let is_known = attempt.differences.iter().any(|known| known.subject == difference.subject);
+                let is_same = |known: &Difference| {
+                    known.subject == difference.subject && (!known.subject.is_empty() || known.code == difference.code)
+                };
+                let is_known = attempt.differences.iter().any(is_same);
                 attempt.differences.extend((!is_known).then_some(difference));
             } else if !attempt.changes.iter().any(|change| change.path == difference.subject) {
                 left_behind.push(difference.subject);
@@ -92,8 +104,11 @@ impl Step {
         ran_commands: bool,
         checks: Vec<CheckResult>,
     ) -> Result<(Vec<ChangedFile>, CheckClaimResponse)> {
-        let files = self.changed_files().await?;
         let (report, activity) = (self.attempt().report.clone(), self.activity().clone());
+        let summary = report.as_ref().map(|report| report.summary.clone()).unwrap_or_default();
+        let CompareFilesResponse { files, repositories } = self.compare(Some(evidence::possible_ids(&summary))).await?;
+        let diff: String = files.iter().map(|file| file.diff.as_str()).collect();
+        let history = HistoryFacts { repositories: repositories.clone(), ..self.history_facts(summary, &diff).await? };
         let locate = |paths: &[String]| paths.iter().map(|path| self.located(path)).collect();
         let request = CheckClaimRequest {
             reported: report.is_some(),
@@ -105,15 +120,35 @@ impl Step {
             ran_commands,
             changed_by_others: [activity.changed_by_checks, self.changed_by_others().await?].concat(),
             checks,
+            ignored: files
+                .iter()
+                .filter(|it| it.is_ignored)
+                .flat_map(|it| &it.change)
+                .map(|it| it.path.clone())
+                .collect(),
+            history: Some(history),
+            has_partial_receipt: activity.has_partial_receipt,
         };
-        Ok((files, self.engine.checks().check_claim(request).await?.into_inner()))
+        let verdict = self.engine.checks().check_claim(request).await?.into_inner();
+        self.attempt().repositories = worked_in(repositories, &self.located(""), &verdict.own_paths);
+        Ok((files, verdict))
     }
 
     pub async fn changed_files(&mut self) -> Result<Vec<ChangedFile>> {
-        let request = CompareFilesRequest { id: records::key(&self.task.id), written: self.activity().written.clone() };
-        let mut request = Request::new(request);
+        Ok(self.compare(None).await?.files)
+    }
+
+    /// With ids to look up, the repositories' histories come too.
+    async fn compare(&mut self, commit_ids: Option<Vec<String>>) -> Result<CompareFilesResponse> {
+        let mut request = Request::new(CompareFilesRequest {
+            id: records::key(&self.task.id),
+            written: self.activity().written.clone(),
+            touched: self.activity().touched.clone(),
+            with_history: commit_ids.is_some(),
+            commit_ids: commit_ids.unwrap_or_default(),
+        });
         request.set_timeout(COMMAND_DEADLINE);
-        Ok(self.engine.baselines().compare_files(request).await?.into_inner().files)
+        Ok(self.engine.baselines().compare_files(request).await?.into_inner())
     }
 
     fn keep(&mut self, mut files: Vec<ChangedFile>, own_paths: &[String]) {
@@ -206,6 +241,20 @@ impl Step {
         let exit_code = result.receipt.and_then(|receipt| receipt.exit_code);
         Ok(Some(CheckResult { command, exit_code, output: tail(result.content.trim(), 2000) }))
     }
+}
+
+/// The repositories that a task's facts speak of: its own folder's, and those in which anything happened.
+fn worked_in(mut repositories: Vec<RepositoryHistory>, cwd: &str, own_paths: &[String]) -> Vec<RepositoryHistory> {
+    repositories.retain(|it| {
+        let mut paths = own_paths.iter().map(String::as_str).chain([cwd]);
+        !it.branches.is_empty() || !it.new_commits.is_empty() || paths.any(|path| Path::new(path).starts_with(&it.path))
+    });
+    for repository in &mut repositories {
+        // The task's own files come first, so that a cut list still has them.
+        repository.uncommitted.sort_by_cached_key(|path| !own_paths.contains(path));
+        repository.uncommitted.truncate(MAX_UNCOMMITTED);
+    }
+    repositories
 }
 
 /// The paths that a task was to change, or is known or said to have changed.

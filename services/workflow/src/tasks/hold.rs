@@ -7,7 +7,7 @@ use tonic::Code;
 
 use super::admission::turn_gate_class;
 use super::machine::Step;
-use super::{new_task, records};
+use super::{evidence, new_task, records};
 use crate::engine::{Engine, Error, Result, until_settled};
 use crate::text::{digest, head};
 
@@ -45,7 +45,7 @@ pub async fn hold(engine: &Engine, turn_id: &str, reply: &str) -> Result<String>
         task.hand_off.get_or_insert_default().set_gate(gate);
         task.holds_reply = true;
         let mut step = Step::new(engine, task);
-        step.note_effects(&record);
+        evidence::note(step.activity(), &record);
         step.attempt().report = Some(TaskReport { summary: reply.to_owned(), ..TaskReport::default() });
         step.enter(TaskState::Checking);
         let has_changed = match step.judge_files().await {

@@ -6,7 +6,8 @@ use guildhall_store::TurnRecord;
 use serde::Deserialize;
 
 use super::machine::Step;
-use super::{account, briefing, records};
+use super::{account, briefing, evidence, records};
+use crate::destination::tell_owners;
 use crate::text::head;
 use crate::{inbox, journal};
 
@@ -101,6 +102,7 @@ impl Step {
             },
             hops: before.hops + 1,
             spawn_depth: before.spawn_depth,
+            ..Cause::default()
         }
     }
 
@@ -120,13 +122,14 @@ impl Step {
             None => activity.pending_calls = activity.pending_calls.saturating_sub(1),
         }
         activity.pending_calls += journal::count(ended, ToolStatus::Pending);
+        activity.inner_verdicts.extend_from_slice(journal::verdicts(ended));
 
         let call = journal::last_call(ended, REPORT_TOOL);
         let said = call.and_then(|call| serde_json::from_str::<Said>(&call.arguments_json).ok());
         let reply = journal::reply(ended);
         let spoken = || reply.ok().map(|text| Said { summary: text.to_owned(), ..Said::default() });
         if ended.turn.session_key == self.doer_session() {
-            self.note_effects(ended);
+            evidence::note(self.activity(), ended);
             let said = if self.task.holds_reply { spoken() } else { said };
             let attempt = self.attempt();
             attempt.report = said.map(TaskReport::from).or(attempt.report.take());
@@ -143,19 +146,21 @@ impl Step {
         }
     }
 
-    pub fn note_effects(&mut self, turn: &TurnRecord) {
-        let activity = self.activity();
-        activity.ran_commands |= journal::ran_commands(turn);
-        for change in journal::written(turn) {
-            if !activity.written.iter().any(|first| first.path == change.path) {
-                activity.written.push(change.clone());
-            }
-        }
-    }
-
     /// Tells whoever waits: the run, the person whose reply was held, or the delegator, in a turn like the one that asked.
     pub fn return_verdict(&mut self) {
         let id = format!("{}:verdict", records::key(&self.task.id));
+        let verdicts = account::verdicts(&self.task);
+        if let Some(run) = self.parent.message_id.strip_prefix("run:")
+            && self.task.run_id.is_empty()
+            && self.task.state() != TaskState::Verified
+        {
+            // A step's answer is data, so no reply can carry the verdict. The notice holds none of the run's words.
+            let task = &self.task.id;
+            let text = format!(
+                "⚠ A step of the run `{run}` handed on a task that was not verified. See `guildhall tasks show {task}`."
+            );
+            tell_owners(&mut self.commit, &format!("{id}:notice"), &text);
+        }
         if !self.task.run_id.is_empty() {
             inbox::nudge(&mut self.commit, &format!("run:{}", self.task.run_id));
         } else if self.task.holds_reply {
@@ -168,9 +173,14 @@ impl Step {
                     turn_id: self.parent.id.clone(),
                     ..Outbound::default()
                 });
+            } else {
+                for verdict in &verdicts {
+                    self.commit.keep_untold_verdict(&self.parent, verdict);
+                }
             }
         } else if !self.parent.id.is_empty() {
-            let cause = Cause { from_agent_id: self.hand_off.agent_id.clone(), ..self.cause(CauseKind::Return) };
+            let cause =
+                Cause { from_agent_id: self.hand_off.agent_id.clone(), verdicts, ..self.cause(CauseKind::Return) };
             self.commit.queue_turn(&Turn {
                 id,
                 text: account::account(&self.task),

@@ -1,6 +1,7 @@
 //! `guildhall tasks`.
 
 use clap::Subcommand;
+use guildhall_proto::common::{BranchChange, GitCommit, RepositoryHistory};
 use guildhall_proto::workflow::task_service_client::TaskServiceClient;
 use guildhall_proto::workflow::*;
 use guildhall_rpc::Role;
@@ -100,12 +101,15 @@ fn whole(task: &Task) -> Value {
     let mut whole = outline(task);
     whole["handOff"] = json!({"context": context, "cwd": cwd, "mustChange": must_change, "mustNotTouch": must_not_touch, "checks": checks});
     whole["plan"] = task.plan.as_str().into();
+    let call = |it: &TaskCall| json!({"tool": it.tool, "command": it.command, "status": word(it.status().as_str_name()), "exitCode": it.exit_code});
+    whole["calls"] = task.activity.iter().flat_map(|activity| &activity.calls).map(call).collect();
     whole["attempts"] = task.attempts.iter().map(attempt).collect();
     whole
 }
 
 fn attempt(attempt: &TaskAttempt) -> Value {
-    let TaskAttempt { report, changes, diff, checks, differences, state_digest, reviews, failure } = attempt;
+    let TaskAttempt { report, changes, diff, checks, differences, state_digest, reviews, failure, repositories } =
+        attempt;
     let review = |it: &TaskReview| json!({"role": it.role, "agent": it.agent_id, "passed": it.passed, "summary": it.summary, "current": it.state_digest == *state_digest});
     json!({
         "claim": report.as_ref().map(|it| json!({"summary": it.summary, "changed": it.changed, "checks": it.checks})),
@@ -115,5 +119,17 @@ fn attempt(attempt: &TaskAttempt) -> Value {
         "differences": differences.iter().map(|it| json!({"code": it.code, "subject": it.subject, "message": it.message})).collect::<Value>(),
         "reviews": reviews.iter().map(review).collect::<Value>(),
         "failure": failure,
+        "repositories": repositories.iter().map(repository).collect::<Value>(),
+    })
+}
+
+fn repository(it: &RepositoryHistory) -> Value {
+    let commit = |it: &GitCommit| json!({"id": it.id, "subject": it.subject, "pushed": it.is_pushed});
+    let branch =
+        |it: &BranchChange| json!({"name": it.name, "remote": it.is_remote, "before": it.before, "after": it.after});
+    json!({
+        "path": it.path, "branch": it.branch, "head": it.head.as_ref().map(|head| &head.id), "uncommitted": it.uncommitted,
+        "commits": it.new_commits.iter().map(commit).collect::<Value>(),
+        "branches": it.branches.iter().map(branch).collect::<Value>(),
     })
 }

@@ -40,7 +40,9 @@ impl Courier<'_> {
         let outbound = self.outbound;
         if !outbound.reaction.is_empty() {
             let address = outbound.address.clone().unwrap_or_default();
-            return Ok(self.repeatedly(|| self.adapter.react(&address, &outbound.reaction)).await??);
+            let reacted = self.repeatedly(|| self.adapter.react(&address, &outbound.reaction)).await?;
+            self.delivery.is_in_doubt = matches!(reacted, Err(Fault::Unconfirmed(_)));
+            return Ok(reacted?);
         }
         let (mut address, parts) = self.begin(plan.address, plan.parts).await?;
         let buttons = |position| if position + 1 == parts.len() { outbound.buttons.as_slice() } else { &[] };
@@ -52,6 +54,7 @@ impl Courier<'_> {
             let post = Post { address: &address, key: key(&outbound.id, position), body, as_reply };
             let done = self.post(&post, position, position == first && self.job.is_takeover()).await?;
 
+            self.delivery.is_in_doubt = false;
             let mut progress = Commit::under(&self.job.lease);
             let is_last = position + 1 == bodies.len();
             let commit = if is_last { &mut *ending } else { &mut progress };
@@ -83,7 +86,10 @@ impl Courier<'_> {
         if !self.delivery.thread_id.is_empty() {
             address.thread_id.clone_from(&self.delivery.thread_id);
         }
-        let opened = self.repeatedly(|| self.adapter.open(&address)).await??;
+        let opened = self.repeatedly(|| self.adapter.open(&address)).await?;
+        self.delivery.is_in_doubt |=
+            !address.new_thread_name.is_empty() && matches!(opened, Err(Fault::Unconfirmed(_)));
+        let opened = opened?;
         if !address.new_thread_name.is_empty() {
             self.delivery.thread_id.clone_from(&opened.thread_id);
         }
@@ -108,6 +114,7 @@ impl Courier<'_> {
         let mut backoff = Backoff::up_to(LONGEST_PAUSE);
         for _ in 0..MAX_UNCONFIRMED {
             if let Some(cause) = doubt.take() {
+                self.delivery.is_in_doubt = true;
                 let unknown = format!("the outcome of part {} was unknown ({cause})", position + 1);
                 let action = match self.repeatedly(|| self.adapter.find(post)).await?.unwrap_or(Found::CannotTell) {
                     Found::Posted(posted) => {

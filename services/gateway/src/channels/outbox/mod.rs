@@ -95,6 +95,7 @@ async fn deliver(
         return Err(Stop::Dead(format!("the config has no {} account `{}`", address.channel, address.account_id)));
     };
     if job.lease.fence > MAX_TAKEOVERS {
+        delivery.is_in_doubt = true;
         return Err(Stop::Dead(format!("it was begun {MAX_TAKEOVERS} times and never finished")));
     }
     let account = hub.accounts.get(&address.channel, &address.account_id);

@@ -23,6 +23,7 @@ use crate::tool::{Output, Plan, Subject, Tool, ToolError};
 
 /// Leaves time to answer within the longest gRPC call.
 const MAX_SECONDS: u32 = 840;
+const UNSEEN: &str = "not every file could be looked at, so the record of what changed may lack some";
 
 pub struct Exec;
 
@@ -69,12 +70,15 @@ impl Tool for Exec {
             End::Stopped(why) => (None, format!("stopped: {why}")),
             End::Exited(code) => (Some(code), format!("exit code {code}")),
         };
-        let mut takings = stage.take_back(call, &files).await;
-        let mut inside = survey.map_or_else(Vec::new, |it| block_in_place(|| it.changes(&files, takings.folders)));
-        inside.retain(|change| takings.files.iter().all(|taken| taken.path != change.path));
-        takings.files.extend(inside);
+        let takings = stage.take_back(call, &files).await;
+        let receipt = match survey {
+            Some(survey) => block_in_place(|| survey.receipt(&files, takings.folders, takings.files)),
+            None => Receipt { files: takings.files, ..Receipt::default() },
+        };
         let is_whole = takings.notes.is_empty();
-        let notes: String = takings.notes.iter().take(20).chain([&verdict]).map(|note| format!("\n[{note}]")).collect();
+        let unseen = receipt.is_partial.then(|| UNSEEN.to_owned());
+        let notes = takings.notes.iter().take(20).chain(&unseen).chain([&verdict]);
+        let notes: String = notes.map(|note| format!("\n[{note}]")).collect();
         let content = match (&call.trusted, exit_code) {
             (Some(_), Some(_)) => printed,
             (Some(_), None) => printed + &notes,
@@ -87,7 +91,7 @@ impl Tool for Exec {
         } else {
             ToolStatus::Failed
         };
-        Ok(Output { status, content, receipt: Receipt { files: takings.files, exit_code, ..Receipt::default() } })
+        Ok(Output { status, content, receipt: Receipt { exit_code, ..receipt } })
     }
 }
 

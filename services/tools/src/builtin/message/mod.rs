@@ -117,7 +117,7 @@ impl Tool for Message {
             .map_err(|error| ToolError::Unknown(error.to_string()))?;
         let output = match delivered(call).await {
             None => Output::text("Queued. It is not posted yet, and will be; do not send it again."),
-            Some(dead) if dead.status() == DeliveryStatus::Dead => ToolError::Failed(dead.detail).into_output(true),
+            Some(dead) if dead.status() == DeliveryStatus::Dead => undelivered(dead).into_output(true),
             Some(Delivery { posted_ids, thread_id, .. }) => {
                 let facts =
                     [("messageId", posted_ids.first()), ("threadId", Some(&thread_id).filter(|id| !id.is_empty()))];
@@ -128,6 +128,15 @@ impl Tool for Message {
         };
         let posted_here = if is_where_reply_goes { outbound.text } else { String::new() };
         Ok(Output { receipt: Receipt { delivery_id: outbound.id, posted_here, ..Receipt::default() }, ..output })
+    }
+}
+
+/// A model that hears "failed" sends it again, so that is said only when nothing can have been posted.
+fn undelivered(Delivery { posted_ids, is_in_doubt, detail, .. }: Delivery) -> ToolError {
+    match (posted_ids.len(), is_in_doubt) {
+        (0, false) => ToolError::Failed(detail),
+        (0, true) => ToolError::Unknown(format!("it may have been posted: {detail}")),
+        (parts, _) => ToolError::Unknown(format!("{parts} of its parts went out, and the rest may not have: {detail}")),
     }
 }
 

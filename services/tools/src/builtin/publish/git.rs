@@ -39,12 +39,14 @@ pub async fn publish(
     tokio::fs::write(folder.path().join("article"), &args.content).await.map_err(ToolError::failed)?;
     git.run(&["init", "--quiet"]).await?;
     let blob = git.run(&["hash-object", "-w", "--no-filters", "article"]).await?;
-    let mut pushed = Ok(String::new());
-    for _ in 0..ATTEMPTS {
+    let mut last_push: Option<ToolError> = None;
+    for attempt in 0..=ATTEMPTS {
+        let has_branch = match (git.fetch(repository, &branch).await, last_push.as_ref()) {
+            (Err(_), Some(ToolError::Unknown(why))) => return Err(ToolError::Unknown(why.clone())),
+            (fetched, _) => fetched?,
+        };
         let mut parent = Vec::new();
-        if !git.run(&["ls-remote", "--", repository, &branch]).await?.is_empty() {
-            git.run(&["fetch", "--quiet", "--depth=1", "--", repository, &branch]).await?;
-            git.run(&["read-tree", "FETCH_HEAD"]).await?;
+        if has_branch {
             parent = vec!["-p", "FETCH_HEAD"];
             match git.run(&["rev-parse", "--verify", "--quiet", &format!("FETCH_HEAD:{path}")]).await {
                 // A push that seemed to fail may have arrived.
@@ -53,17 +55,28 @@ pub async fn publish(
                 Err(_) => {}
             }
         }
+        // The last round only looks.
+        if attempt == ATTEMPTS {
+            break;
+        }
         git.run(&["update-index", "--add", "--cacheinfo", "100644", &blob, path]).await?;
         let (tree, subject) =
             (git.run(&["write-tree"]).await?, format!("Publish {}", args.title.replace(char::is_control, " ")));
         let commit = git.run(&[&["commit-tree", &tree, "-m", &subject], parent.as_slice()].concat()).await?;
-        let push = git.run(&["push", "--quiet", "--", repository, &format!("{commit}:{branch}")]).await;
-        pushed = push.map(|_| format!("{path}, in commit {commit}"));
-        if pushed.is_ok() {
-            break;
+        match git.run(&["push", "--quiet", "--", repository, &format!("{commit}:{branch}")]).await {
+            Ok(_) => return Ok(format!("{path}, in commit {commit}")),
+            // One that is in doubt may still land, whatever a later one is told.
+            Err(error) => last_push = last_push.filter(|it| matches!(it, ToolError::Unknown(_))).or(Some(error)),
         }
     }
-    pushed
+    Err(last_push.unwrap_or_else(|| ToolError::failed("nothing was pushed")))
+}
+
+/// Whether git's words show that a push was turned away, as opposed to cut off.
+fn is_turned_away(said: &str) -> bool {
+    ["rejected]", "denied", "Authentication failed", "could not read Username", "returned error: 4"]
+        .iter()
+        .any(|words| said.contains(words))
 }
 
 fn environment(call: &Call, target: &PublishTarget) -> Result<Vec<(String, String)>, ToolError> {
@@ -87,6 +100,15 @@ fn environment(call: &Call, target: &PublishTarget) -> Result<Vec<(String, Strin
 }
 
 impl Git<'_> {
+    /// Brings the branch into `FETCH_HEAD` and the index, and says whether there is such a branch.
+    async fn fetch(&self, repository: &str, branch: &str) -> Result<bool, ToolError> {
+        if self.run(&["ls-remote", "--", repository, branch]).await?.is_empty() {
+            return Ok(false);
+        }
+        self.run(&["fetch", "--quiet", "--depth=1", "--", repository, branch]).await?;
+        self.run(&["read-tree", "FETCH_HEAD"]).await.map(|_| true)
+    }
+
     async fn run(&self, arguments: &[&str]) -> Result<String, ToolError> {
         let (mut git, step) = (Command::new("git"), arguments[0]);
         git.args(arguments)
@@ -99,12 +121,11 @@ impl Git<'_> {
         let ran = tokio::time::timeout(PATIENCE, git.output()).await;
         let ran = ran.map_err(|_| if step == "push" { ToolError::Unknown(late) } else { ToolError::Failed(late) })?;
         let ran = ran.map_err(|error| ToolError::failed(format!("git can't be started: {error}")))?;
+        let said = format!("git {step}: {}", text::head(String::from_utf8_lossy(&ran.stderr).trim(), 1000));
         match ran.status.success() {
             true => Ok(String::from_utf8_lossy(&ran.stdout).trim().to_owned()),
-            false => Err(ToolError::failed(format!(
-                "git {step}: {}",
-                text::head(String::from_utf8_lossy(&ran.stderr).trim(), 1000)
-            ))),
+            false if step == "push" && !is_turned_away(&said) => Err(ToolError::Unknown(said)),
+            false => Err(ToolError::Failed(said)),
         }
     }
 }

@@ -104,7 +104,8 @@ async fn post(call: &Call, target: &PublishTarget, slug: &str, args: &Args) -> R
     let answer = format!("it answered {status}\n{}", text::as_data(&args.target, &said));
     match status.as_u16() {
         200..300 => Ok(answer),
-        500.. => Err(ToolError::Unknown(answer)),
+        // A form answers a post that it has taken with 302 or 303.
+        302 | 303 | 500.. => Err(ToolError::Unknown(answer)),
         _ => Err(ToolError::Failed(answer)),
     }
 }

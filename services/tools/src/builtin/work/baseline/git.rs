@@ -5,6 +5,7 @@ use guildhall_proto::tools::{BaselineRepository, ChangedFile, TrustedCommand};
 use serde_json::json;
 use tonic::Status;
 
+use super::history;
 use crate::call::Call;
 use crate::{pipeline, text};
 
@@ -27,34 +28,41 @@ start=${BEFORE:-$head}
 git -c core.fsmonitor=false add -A
 tree=$(git write-tree)
 "#;
-const PRINT_TREE: &str = r#"echo "$tree""#;
+const PRINT_TREE: &str = "echo \"$tree\"\n";
 const PRINT_CHANGES: &str = r#"git diff-tree -r -z --raw -p --no-renames --no-abbrev --no-ext-diff --no-textconv \
   --src-prefix="a/$PREFIX" --dst-prefix="b/$PREFIX" "$BEFORE" "$tree" >"$TMPDIR/diff"
 head -c 900000 "$TMPDIR/diff""#;
 
 /// What git printed, or why it failed.
-type Printed<T> = Result<Result<T, String>, Status>;
+pub type Printed<T> = Result<Result<T, String>, Status>;
 
-pub async fn tree(call: &Call, path: &str) -> Printed<String> {
-    Ok(run(call, path, PRINT_TREE, "").await?.map(|tree| tree.trim().to_owned()))
+pub async fn state(call: &Call, path: &str) -> Printed<BaselineRepository> {
+    let printed = run(call, path, &format!("{PRINT_TREE}{}", history::PRINT_REFS), []).await?;
+    Ok(printed.map(|printed| BaselineRepository {
+        path: path.to_owned(),
+        tree: printed.lines().next().unwrap_or_default().to_owned(),
+        refs: history::refs(&printed),
+    }))
 }
 
 pub async fn changes(call: &Call, repository: &BaselineRepository) -> Printed<Vec<ChangedFile>> {
-    let printed = run(call, &repository.path, PRINT_CHANGES, &repository.tree).await?;
+    let env = [("BEFORE", repository.tree.clone()), ("PREFIX", prefix(&repository.path))];
+    let printed = run(call, &repository.path, PRINT_CHANGES, env).await?;
     Ok(printed
         .and_then(|printed| parse(&prefix(&repository.path), &printed).ok_or_else(|| "too many files changed".into())))
 }
 
-fn prefix(path: &str) -> String {
+pub fn prefix(path: &str) -> String {
     if path.is_empty() { String::new() } else { format!("{path}/") }
 }
 
-async fn run(site: &Call, path: &str, then: &str, before: &str) -> Printed<String> {
+/// Runs a script once `$tree` holds the working files and `$head` the commit that is checked out.
+pub async fn run<const N: usize>(site: &Call, path: &str, then: &str, env: [(&str, String); N]) -> Printed<String> {
     let arguments = json!({"command": format!("{WRITE_TREE}{then}"), "workdir": path, "timeout": SECONDS});
     let request = ToolCall { name: "exec".to_owned(), arguments_json: arguments.to_string(), ..ToolCall::default() };
     let id = format!("request:{}", uuid::Uuid::new_v4().simple());
     let mut call = Call::new(&site.toolbox, id, site.turn.clone(), request)?;
-    let env = [("BEFORE".to_owned(), before.to_owned()), ("PREFIX".to_owned(), prefix(path))].into();
+    let env = env.map(|(name, value)| (name.to_owned(), value)).into();
     call.trusted = Some(TrustedCommand { env, ..TrustedCommand::default() });
     let result = pipeline::execute(call, None).await?.result.unwrap_or_default();
     Ok(if result.status() == ToolStatus::Ok {
@@ -83,7 +91,7 @@ fn parse(prefix: &str, printed: &str) -> Option<Vec<ChangedFile>> {
             .collect();
         let change =
             FileChange { path, sha256_before: hash(2).unwrap_or_default(), sha256_after: hash(3).unwrap_or_default() };
-        Some(ChangedFile { change: Some(change), diff })
+        Some(ChangedFile { change: Some(change), diff, is_ignored: false })
     };
     fields.chunks(2).map(file).collect()
 }

@@ -10,20 +10,25 @@ use similar::TextDiff;
 use tonic::Status;
 
 use crate::files::{Files, Found, MAX_FILE_BYTES};
+use crate::sandbox::survey::{GENERATED, UNKNOWN, is_generated};
 use crate::text::sha256;
 
 const MAX_ENTRIES: usize = 20_000;
 const MAX_TEXT_BYTES: usize = 128 << 10;
 /// Text kept in all, for diffs. Files past it are still compared.
 const TEXT_ROOM: usize = 4 << 20;
+
 /// What programs leave behind, and nobody reports.
-const SKIPPED: [&str; 5] = [".git", "node_modules", ".venv", "__pycache__", ".pytest_cache"];
+fn is_skipped(path: &str) -> bool {
+    path.rsplit('/').next().is_some_and(|name| name == ".git" || GENERATED.contains(&name))
+}
 
 pub struct Walk<'a> {
     source: &'a Files,
     /// When comparing, only its repositories are git's: a new one is a folder of new files.
     baseline: Option<&'a Baseline>,
     pub files: BTreeMap<String, BaselineFile>,
+    /// When comparing, the new ones too.
     pub repositories: BTreeSet<String>,
     entries: usize,
     text_room: usize,
@@ -53,7 +58,7 @@ impl<'a> Walk<'a> {
             }
         }
         let grants = self.source.access.grants().into_iter().filter(|grant| grant.writable);
-        let roots = grants.filter(|grant| !SKIPPED.iter().any(|name| grant.name.ends_with(name)));
+        let roots = grants.filter(|grant| !is_skipped(&grant.name.to_string_lossy()));
         self.descend(roots.map(|grant| grant.name.to_string_lossy().into_owned()).collect(), None)
     }
 
@@ -79,6 +84,9 @@ impl<'a> Walk<'a> {
                 self.repositories.insert(path);
                 continue;
             }
+            if self.baseline.is_some() && folder.exists(".git") {
+                self.repositories.insert(path.clone());
+            }
             for entry in folder.entries().into_iter().flatten().flatten() {
                 self.entries += 1;
                 if self.entries > MAX_ENTRIES {
@@ -91,7 +99,7 @@ impl<'a> Walk<'a> {
                 let inside = if path.is_empty() { name.clone() } else { format!("{path}/{name}") };
                 match folder.read_link_contents(&name) {
                     Ok(target) => self.add(inside, format!("a link to {}\n", target.display()).into_bytes()),
-                    Err(_) if SKIPPED.contains(&name.as_str()) => {}
+                    Err(_) if is_skipped(&name) => {}
                     Err(_) => paths.push(inside),
                 }
             }
@@ -152,11 +160,25 @@ impl<'a> Walk<'a> {
     }
 }
 
+/// The files of a command's receipts that still differ from what they were before it.
+pub fn still_changed(files: &Files, touched: impl Iterator<Item = FileChange>) -> Vec<ChangedFile> {
+    let now = |change: FileChange| {
+        let sha256_after = match files.open(&change.path).ok()? {
+            Found::File(file) if file.metadata().ok()?.len() > MAX_FILE_BYTES => UNKNOWN.to_owned(),
+            _ => files.sha256(&change.path).ok()?,
+        };
+        let differs = sha256_after != change.sha256_before || sha256_after == UNKNOWN;
+        let change = Some(FileChange { sha256_after, ..change });
+        differs.then_some(ChangedFile { change, diff: String::new(), is_ignored: true })
+    };
+    touched.filter(|change| !is_generated(&change.path)).filter_map(now).collect()
+}
+
 fn changed(path: &str, old: &BaselineFile, new: &BaselineFile) -> ChangedFile {
     let diff = old.text.as_ref().zip(new.text.as_ref()).map(|(old, new)| {
         TextDiff::from_lines(old, new).unified_diff().header(&format!("a/{path}"), &format!("b/{path}")).to_string()
     });
     let change =
         FileChange { path: path.to_owned(), sha256_before: old.sha256.clone(), sha256_after: new.sha256.clone() };
-    ChangedFile { change: Some(change), diff: diff.unwrap_or_default() }
+    ChangedFile { change: Some(change), diff: diff.unwrap_or_default(), is_ignored: false }
 }
