@@ -82,6 +82,12 @@ current_compose() {
   PATH=$CACHE/compose/bin:$PATH
 }
 
+# some_tests_pass COMMAND...: runs `cargo test`, which by itself succeeds when its filter matches no test.
+some_tests_pass() {
+  "$@" | awk '{ print; fflush() } /^test result: ok. [1-9]/ { ran = 1 }
+    END { if (!ran) { print "No test passed. If none ran, a filter has gone out of date." >"/dev/stderr"; exit 1 } }'
+}
+
 # built PROFILE [OPTION...]: builds the workspace and prints the binary's path.
 built() {
   cargo build --locked --workspace --profile "$@" >&2 || exit
