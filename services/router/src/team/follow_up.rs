@@ -29,8 +29,8 @@ pub(crate) fn follow_ups(router: Router) -> Worker {
 
 async fn follow_up(router: Router, job: Job) -> Result<(), StoreError> {
     let store = &router.store;
-    if job.lease.fence > MAX_TRIES {
-        warn!("what follows from a turn is given up after {MAX_TRIES} tries");
+    if job.tries() > MAX_TRIES || job.kills_its_worker() {
+        warn!("what follows from a turn is given up after {} tries", job.tries() - 1);
         return Commit::new().finish(&job).run(store).await;
     }
     let Some(TurnRecord { turn, result: Some(result), .. }) = store.turn(&job.entry::<String>()?).await? else {

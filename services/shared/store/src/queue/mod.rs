@@ -7,6 +7,7 @@
 mod depth;
 mod leases;
 mod shares;
+mod suspects;
 mod worker;
 
 use guildhall_proto::common::{Envelope, Lease};
@@ -85,6 +86,7 @@ pub struct Job {
     pub lane: Lane,
     pub lease: Lease,
     payload: Vec<u8>,
+    tries: suspects::Tries,
 }
 
 impl Job {
@@ -95,6 +97,16 @@ impl Job {
     /// Whether an earlier worker may have begun this job.
     pub fn is_takeover(&self) -> bool {
         self.lease.fence > 1
+    }
+
+    /// How many times it has been begun, this time included.
+    pub fn tries(&self) -> u64 {
+        1 + self.tries.again
+    }
+
+    /// Whether workers have died of it. The handler should then end it without doing its work.
+    pub fn kills_its_worker(&self) -> bool {
+        self.tries.kills_its_worker()
     }
 }
 

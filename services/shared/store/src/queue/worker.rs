@@ -16,6 +16,7 @@ use tracing::{Instrument, info_span, warn};
 
 use super::leases::{Consumer, Taken};
 use super::shares::{self, BATCH, Share};
+use super::suspects::Suspects;
 use super::{Job, Queue};
 use crate::{DRAIN_TIME, Store, StoreError, decode, metrics, trace};
 
@@ -41,6 +42,7 @@ pub struct Worker {
     unsearched: Mutex<HashSet<String>>,
     job_ended: Notify,
     consumer: Consumer,
+    suspects: Suspects,
     held: Mutex<HashMap<Lease, Held>>,
     tasks: TaskTracker,
 }
@@ -55,7 +57,7 @@ impl Worker {
     ///
     /// A handler ends its job with a commit that has `finish`, as its last step. A job that fails, or is left
     /// unfinished, is handed out again once its lease lapses, with a higher `lease.fence`: give up on it at some
-    /// count. A handler whose lease is lost is dropped.
+    /// count of [`Job::tries`], and when [`Job::kills_its_worker`]. A handler whose lease is lost is dropped.
     pub fn new<Work, Failure>(
         store: Store,
         queue: Queue,
@@ -72,6 +74,7 @@ impl Worker {
             Box::pin(async move { work.await.map_err(|failure| failure.to_string()) })
         });
         Self {
+            suspects: Suspects::new(store.clone()),
             store,
             queue,
             partitions: Box::new(partitions),
@@ -174,7 +177,9 @@ impl Worker {
 
     async fn hand_over(&self) {
         let (unfinished, jobs): (Vec<Lease>, Vec<Held>) = self.held.lock().drain().unzip();
+        let uncounted = self.suspects.end_all();
         jobs.iter().for_each(|job| job.lost.cancel());
+        uncounted.await;
         for batch in unfinished.chunks(BATCH) {
             if let Err(error) = self.consumer.release(&self.store, batch).await {
                 warn!(queue = self.queue.name(), "unfinished work will wait for its leases to lapse: {error}");
@@ -197,6 +202,7 @@ impl Worker {
     }
 
     async fn work(&self, Taken { lane, lease, head }: Taken) {
+        let (mut tries, _place) = self.suspects.admit(&lease).await;
         let _slot = self.slots.acquire().await;
         let queue = self.queue.name();
         let read = if head.is_empty() {
@@ -220,7 +226,8 @@ impl Worker {
             guildhall.fence = lease.fence,
         );
         trace::continue_from(&span, &envelope.traceparent);
-        let job = Job { lane, lease, payload: envelope.payload };
+        self.suspects.begin(&lease, &mut tries).await;
+        let job = Job { lane, lease: lease.clone(), payload: envelope.payload, tries };
         if job.is_takeover() {
             metrics::TAKEOVERS.with([queue]).inc();
         }
@@ -234,6 +241,7 @@ impl Worker {
             }
         };
         handle.instrument(span).await;
+        self.suspects.end(&lease).await;
     }
 
     fn streams(&self) -> Vec<String> {
@@ -258,6 +266,7 @@ struct Holding {
 impl Drop for Holding {
     fn drop(&mut self) {
         self.worker.held.lock().remove(&self.lease);
+        self.worker.suspects.forget(&self.lease);
         if let Some(count) = self.worker.in_hand.lock().get_mut(&self.lease.stream) {
             *count -= 1;
         }
