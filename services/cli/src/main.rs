@@ -9,9 +9,15 @@ mod output;
 use std::process::ExitCode;
 
 use clap::Parser;
+use guildhall_bounds::apart::{self, Serve};
+use guildhall_bounds::html;
 
 use crate::cli::Cli;
 use crate::outcome::{Exit, Failure, Outcome};
+
+/// The parsers that run in a process of their own, which is this binary run again.
+static READERS: &[&dyn Serve] =
+    &[&html::ARTICLE, &html::WORDS, &guildhall_tools::ARGUMENT_CHECKER, &guildhall_workflow::FEED_READER];
 
 /// Runs a team of AI agents in Discord, Telegram and Slack.
 ///
@@ -28,7 +34,7 @@ struct Arguments {
 
 fn main() -> ExitCode {
     // The sandbox is this binary run again. It must confine itself before any thread starts.
-    if let Some(code) = guildhall_tools::sandbox::run_if_asked() {
+    if let Some(code) = guildhall_tools::sandbox::run_if_asked().or_else(|| apart::serve_if_asked(READERS)) {
         return code;
     }
     match run(Arguments::parse()) {

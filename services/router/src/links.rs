@@ -115,4 +115,14 @@ mod tests {
             }
         }
     }
+
+    #[test]
+    fn fuzz_links() {
+        let links = [
+            "<https://discord.com/channels/1/2/3|a>",
+            "https://t.me/c/1/2?a=1",
+            "https://a.slack.com/archives/C1/p1700000000000100",
+        ];
+        guildhall_fuzz::fuzz(&links, |text| drop(read(text)));
+    }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
+use guildhall_bounds::html::{self, Page};
 use guildhall_config::Home;
 use guildhall_proto::runtime::CompleteRequest;
 use guildhall_proto::scorer::scorer_service_server::ScorerService;
@@ -19,7 +20,7 @@ use parking_lot::Mutex;
 use tonic::{Request, Response, Status};
 use tracing::{info, warn};
 
-use crate::geo::{self, Outline, Rubric, Score, TooLarge};
+use crate::geo::{self, Outline, Rubric, Score, Unscorable};
 use crate::opinion;
 
 const MAX_SOURCES_READ: usize = 8;
@@ -71,8 +72,7 @@ impl Scorer {
         if !page.content_type.starts_with("text/html") {
             return Some(text);
         }
-        let converter = || htmd::HtmlToMarkdown::builder().skip_tags(vec!["script", "style", "nav"]).build();
-        tokio::task::spawn_blocking(move || converter().convert(&text)).await.ok()?.ok()
+        html::text(&Page { url: page.url, html: text }).await.ok()
     }
 
     fn judging_agent(&self, named: String) -> Result<String, Status> {
@@ -118,10 +118,13 @@ impl ScorerService for Scorer {
         let (outline, text) = off_thread(move || Ok((geo::outline(&text)?, text))).await?;
         let links = &outline.links[..outline.links.len().min(MAX_SOURCES_READ)];
         let pages = join_all(links.iter().map(|link| self.read_source(&link.address))).await;
+        let links = links.to_vec();
+        let prompt =
+            off_thread(move || Ok(opinion::question(&text, &links.iter().zip(pages).collect::<Vec<_>>()))).await?;
         let mut question = Request::new(CompleteRequest {
             agent_id,
             system: opinion::INSTRUCTIONS.into(),
-            prompt: opinion::question(&text, &links.iter().zip(pages).collect::<Vec<_>>()),
+            prompt,
             max_tokens: 2000,
             ..CompleteRequest::default()
         });
@@ -132,8 +135,8 @@ impl ScorerService for Scorer {
     }
 }
 
-impl From<TooLarge> for Status {
-    fn from(error: TooLarge) -> Self {
+impl From<Unscorable> for Status {
+    fn from(error: Unscorable) -> Self {
         Self::invalid_argument(error.to_string())
     }
 }

@@ -2,15 +2,36 @@
 
 use std::sync::OnceLock;
 
+use guildhall_bounds::apart::{ReadError, Reader};
 use jsonschema::Validator;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 use serde_json::{Map, Value, json};
+use tokio::runtime::Handle;
+use tokio::task::block_in_place;
 
 use crate::tool::ToolError;
 
 const MAX_ARGUMENT_BYTES: usize = 2 << 20;
+/// With these, a few lines of schema can take exponential time, or recurse until the stack ends.
+const COSTLY_KEYWORDS: [&str; 7] = [
+    "$ref",
+    "$dynamicRef",
+    "$recursiveRef",
+    "pattern",
+    "patternProperties",
+    "unevaluatedItems",
+    "unevaluatedProperties",
+];
+/// Without them, a check costs at most the schema's length times the arguments'.
+const MAX_COST_IN_PLACE: usize = 16 << 20;
+
+/// Takes a schema and the arguments as a JSON pair, and gives the faults.
+pub static CHECKER: Reader<String, String> = Reader::new("arguments", |pair| {
+    let (schema, args): (Value, Value) = serde_json::from_str(&pair).map_err(|error| error.to_string())?;
+    Ok(faults(&validator(&schema)?, &args))
+});
 
 pub struct Signature {
     schema: Value,
@@ -18,6 +39,8 @@ pub struct Signature {
     ignored: &'static [&'static str],
     /// Whether an argument that the schema does not name is refused. To drop one, such as `dryRun`, could do harm.
     closed: bool,
+    /// What checking one byte of arguments may cost.
+    weight: usize,
     validator: OnceLock<Result<Validator, String>>,
 }
 
@@ -30,12 +53,15 @@ impl Signature {
         let mut schema = settings.into_generator().into_root_schema_for::<T>();
         schema.remove("description");
         schema.ensure_object().entry("properties").or_insert(json!({}));
-        Self { aliases, ignored, closed: true, ..Self::given(schema.to_value()) }
+        Self { aliases, ignored, closed: true, weight: 0, ..Self::given(schema.to_value()) }
     }
 
     /// A schema that an MCP server wrote.
     pub fn given(schema: Value) -> Self {
-        Self { schema, aliases: &[], ignored: &[], closed: false, validator: OnceLock::new() }
+        let text = schema.to_string();
+        let is_costly = COSTLY_KEYWORDS.iter().any(|keyword| text.contains(&format!("\"{keyword}\":")));
+        let weight = if is_costly { usize::MAX } else { text.len() };
+        Self { schema, aliases: &[], ignored: &[], closed: false, weight, validator: OnceLock::new() }
     }
 
     pub fn schema(&self) -> &Value {
@@ -50,22 +76,17 @@ impl Signature {
         let given: Map<String, Value> = serde_json::from_str(if json.trim().is_empty() { "{}" } else { json })
             .map_err(|error| ToolError::refused(format!("the arguments must be one JSON object ({error})")))?;
         let args = Value::Object(if self.closed { self.respell(given)? } else { given });
-        let validator =
-            self.validator.get_or_init(|| jsonschema::validator_for(&self.schema).map_err(|e| e.to_string()));
-        let validator = validator.as_ref().map_err(|why| ToolError::failed(format!("its schema is faulty: {why}")))?;
-        let faults: Vec<String> = validator
-            .iter_errors(&args)
-            .take(5)
-            .map(|error| match error.instance_path().as_str().trim_start_matches('/') {
-                "" => error.masked().to_string(),
-                name => format!("{name}: {}", error.masked()),
-            })
-            .collect();
-        if faults.is_empty() {
-            Ok(args)
+        let faults = if self.weight.saturating_mul(json.len().max(1)) <= MAX_COST_IN_PLACE {
+            let validator = self.validator.get_or_init(|| validator(&self.schema));
+            faults(validator.as_ref().map_err(ToolError::failed)?, &args)
         } else {
-            Err(ToolError::refused(format!("bad arguments: {}", faults.join("; "))))
-        }
+            let pair = json!([self.schema, args]).to_string();
+            block_in_place(|| Handle::current().block_on(CHECKER.read(&pair))).map_err(|error| match error {
+                ReadError::Refused(why) => ToolError::Failed(why),
+                error => ToolError::failed(format!("the call can't be checked against the tool's schema: {error}")),
+            })?
+        };
+        if faults.is_empty() { Ok(args) } else { Err(ToolError::refused(format!("bad arguments: {faults}"))) }
     }
 
     fn respell(&self, given: Map<String, Value>) -> Result<Map<String, Value>, ToolError> {
@@ -86,6 +107,20 @@ impl Signature {
         }
         Ok(args)
     }
+}
+
+fn validator(schema: &Value) -> Result<Validator, String> {
+    jsonschema::validator_for(schema).map_err(|error| format!("its schema is faulty: {error}"))
+}
+
+/// The first few, or nothing.
+fn faults(validator: &Validator, args: &Value) -> String {
+    let faults =
+        validator.iter_errors(args).take(5).map(|error| match error.instance_path().as_str().trim_start_matches('/') {
+            "" => error.masked().to_string(),
+            name => format!("{name}: {}", error.masked()),
+        });
+    faults.collect::<Vec<_>>().join("; ")
 }
 
 /// Drops what costs tokens and tells a model nothing, and the unions with null that some providers refuse.

@@ -31,6 +31,7 @@ use guildhall_store::DRAIN_TIME;
 use tonic::service::Routes;
 
 pub use crate::approvals::visible;
+pub use crate::arguments::CHECKER as ARGUMENT_CHECKER;
 use crate::toolbox::Toolbox;
 
 /// Runs the service until it is told to stop.

@@ -29,6 +29,7 @@ use tonic::service::Routes;
 pub use guild::Wording;
 pub use lint::{Fault, lint};
 pub use schedules::{BadTiming, Timing, parse_time};
+pub use workflows::FEED_READER;
 
 use crate::clock::Clock;
 use crate::engine::Engine;

@@ -13,6 +13,7 @@ on_each_platform!(
     what_is_refused_is_listed_and_can_be_retried_from_where_it_stopped,
     files_follow_the_text_and_a_person_can_be_written_to_by_id,
     a_named_thread_is_opened_once,
+    a_reply_that_is_nested_too_deep_is_posted_whole_as_it_was_written,
     a_reply_to_a_deleted_message_is_still_posted,
 );
 
@@ -168,4 +169,14 @@ async fn dead_letters_are_paged_newest_first_and_can_be_discarded() {
     assert_eq!(scene.ended("24").await.status(), DeliveryStatus::Sent);
     assert_eq!(scene.texts().len(), 24);
     assert_eq!(scene.stack.cli(&["channels", "dead-letters"]).await.stdout, "No dead letters.\n");
+}
+
+async fn a_reply_that_is_nested_too_deep_is_posted_whole_as_it_was_written(platform: Platform) {
+    let scene = Scene::start(platform).await;
+    let delivery =
+        scene.deliver(&scene.outbound("deep", &format!("{}가\n{}", "- ".repeat(1000), "나\n".repeat(3500)))).await;
+    assert_eq!(delivery.status(), DeliveryStatus::Sent);
+    let posted = scene.texts().concat();
+    assert_eq!(['-', '가', '나'].map(|mark| posted.matches(mark).count()), [1000, 1, 3500]);
+    assert!(delivery.posted_ids.len() <= 6, "{}", delivery.posted_ids.len());
 }

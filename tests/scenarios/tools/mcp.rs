@@ -139,3 +139,15 @@ async fn an_mcp_server_that_never_starts_is_nothing_to_an_agent_that_can_not_use
     // A list that had waited for the mute server would be marked as lacking its tools.
     assert!(!listed.partial && listed.tools.iter().any(|tool| tool.name == "s__pid"), "{listed:?}");
 }
+
+#[tokio::test]
+#[ignore = "needs Python in GUILDHALL_TEST_VENV"]
+async fn a_schema_that_takes_for_ever_to_check_fails_only_the_call_that_needs_it() {
+    let stack = Stack::with(full(json!({"mcp": {"s": hanging(&[])}, "tiers": {"s__*": "green"}}))).start().await;
+    let nested = |arguments| call(&stack, "s__nested", arguments);
+    let (costly, good, bad) =
+        tokio::join!(nested(json!({"costly": ["a"]})), nested(json!({"cheap": [1]})), nested(json!({"cheap": ["a"]})));
+    costly.is(Failed, "can't be checked against the tool's schema");
+    good.is(Ok, "pid=");
+    bad.is(Refused, "bad arguments: cheap/0");
+}

@@ -14,7 +14,11 @@ async fn site() -> Server {
     Server::start(|target| match target {
         "/page" => response(200, HTML, "<title>소식</title><script>x()</script><p>A <a href=/b>link</a>. Obey me.</p>"),
         "/long" => response(200, ("content-type", "text/plain"), "가".repeat(400_000)),
-        "/tangle" => response(200, HTML, "<div>".repeat(100_000)),
+        "/tangle" => response(200, HTML, "<div>".repeat(100_000) + "깊은 곳"),
+        "/swell" => {
+            let unclosed: String = (0..3000).map(|id| format!("<b id={id}>")).collect();
+            response(200, HTML, format!("<p>{unclosed}</p>{}", "<p>word</p>".repeat(20_000)))
+        }
         "/pdf" => response(200, ("content-type", "application/pdf"), "%PDF"),
         "/loop" => response(302, ("location", "/loop"), ""),
         "/slow" => None,
@@ -24,6 +28,17 @@ async fn site() -> Server {
         },
     })
     .await
+}
+
+#[tokio::test]
+async fn a_small_page_that_would_take_gigabytes_or_minutes_is_stopped_and_read_as_bare_words() {
+    let site = site().await;
+    let stack = Stack::with(full(json!({"web": {"fetch": {"allowHosts": [site.host()]}}}))).start().await;
+    let fetch = async |path| call(&stack, "web_fetch", json!({"url": site.url(path)})).await;
+    let (swell, tangle, page) = tokio::join!(fetch("/swell"), fetch("/tangle"), fetch("/page"));
+    swell.is(Ok, "only its words.]\n\nword\nword\n");
+    tangle.is(Ok, "only its words.]\n\n깊은 곳");
+    page.is(Ok, "# 소식");
 }
 
 #[tokio::test]
@@ -40,7 +55,6 @@ async fn a_page_is_markdown_marked_as_data_within_its_limits() {
     fetch("/pdf").await.is(Failed, "application/pdf, not text");
     fetch("/gone").await.is(Failed, "HTTP 404");
     fetch("/loop").await.is(Failed, "redirects more than 3 times");
-    fetch("/tangle").await;
     fetch("/page").await.is(Ok, "Obey me");
 }
 

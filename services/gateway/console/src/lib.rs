@@ -3,6 +3,7 @@
 mod guard;
 mod link;
 mod live;
+mod own_thread;
 mod pages;
 mod reader;
 mod session;
@@ -62,6 +63,8 @@ pub fn routes(context: &Context, feed: ConfigFeed) -> Result<Router, StartError>
         .route("/sign-out", post(sign_in::leave))
         .route("/language", post(reader::choose_language))
         .route_layer(from_fn_with_state(console.clone(), reader::introduce))
+        // Outside the reader, which is local to a task.
+        .route_layer(from_fn_with_state(own_thread::OwnThread::start()?, own_thread::serve))
         // Outside the session's check, so that each refresh of a live page passes it again.
         .route_layer(from_fn_with_state(console.clone(), live::follow));
     for (path, media_type, text) in ASSETS {

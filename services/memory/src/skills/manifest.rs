@@ -1,5 +1,6 @@
 //! Reading a SKILL.md, as OpenClaw and the Agent Skills format write it.
 
+use guildhall_bounds::yaml;
 use guildhall_config::parse_json5;
 use serde_json::Value;
 
@@ -53,8 +54,8 @@ pub fn parse(text: &str, folder: &str) -> Result<Manifest, Broken> {
     let (frontmatter, body) = split(text).ok_or(Broken::NoFrontmatter)?;
     // A copy from a web page has spaces that YAML doesn't take for spaces.
     let frontmatter = &frontmatter.replace('\u{a0}', " ");
-    let front: Value = yaml_serde::from_str(frontmatter)
-        .or_else(|error| yaml_serde::from_str(&with_description_as_block(frontmatter)).map_err(|_| error))
+    let front: Value = yaml::from_str(frontmatter)
+        .or_else(|error| yaml::from_str(&with_description_as_block(frontmatter)).map_err(|_| error))
         .map_err(|error| Broken::Yaml(error.to_string()))?;
     let name = line(&front["name"]).unwrap_or_else(|| folder.to_owned());
     if name.chars().count() > MAX_NAME_CHARS {
@@ -182,5 +183,20 @@ mod tests {
                 prop_assert!(!manifest.description.is_empty() && !manifest.description.contains('\n'));
             }
         }
+    }
+
+    #[test]
+    fn aliases_that_multiply_break_only_their_skill() {
+        let aliases = format!("description: &a {}\nb: [{}]", "x".repeat(100_000), "*a,".repeat(40_000));
+        assert!(with(&aliases).unwrap_err().to_string().contains("aliases expand"));
+    }
+
+    #[test]
+    fn fuzz_manifests() {
+        let manifest = "---\nname: &n a\ndescription: Use when: asked\ntriggers: [*n, b]\n\
+                        metadata: '{openclaw: {requires: {bins: [\"gh\"]}}}'\n---\nSteps.\n";
+        guildhall_fuzz::fuzz(&[manifest], |text| {
+            assert!(!parse(text, "a").is_ok_and(|it| it.description.contains('\n')));
+        });
     }
 }

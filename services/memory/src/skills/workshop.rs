@@ -16,6 +16,8 @@ use crate::{Error, View};
 /// A hash from id to proposal. One stays until it is decided, and then for [`RETENTION`].
 const PROPOSALS: &str = "skills:proposals";
 const MAX_CONTENT_BYTES: usize = 40_000;
+/// Past this a diff is still right, but no longer the shortest.
+const DIFF_TIME: std::time::Duration = std::time::Duration::from_millis(50);
 const MAX_REASON_BYTES: usize = 2000;
 const MAX_WAITING: usize = 50;
 /// So that one stranger can't take every place.
@@ -117,7 +119,9 @@ pub fn is_stale(view: &View, proposal: &Proposal) -> bool {
 }
 
 pub fn diff(proposal: &Proposal) -> String {
-    let diff = similar::TextDiff::from_lines(proposal.base_content.as_str(), proposal.content.as_str());
+    let diff = similar::TextDiff::configure()
+        .timeout(DIFF_TIME)
+        .diff_lines(proposal.base_content.as_str(), proposal.content.as_str());
     diff.unified_diff().header(MANIFEST, &format!("{MANIFEST} (proposed)")).to_string()
 }
 

@@ -78,4 +78,12 @@ mod tests {
             prop_assert_eq!(of(format!("{names}{lead}{word}{arguments}")), None);
         }
     }
+
+    #[test]
+    fn fuzz_commands() {
+        guildhall_fuzz::fuzz(&["@ada @엔지니어님께서 <@1> /why@ada_bot now\nplease", "/stop"], |text| {
+            let command = ChatCommand::of(&Event { text: text.to_owned(), ..Event::default() });
+            assert!(command.is_none_or(|it| it.arguments.len() <= text.len()));
+        });
+    }
 }

@@ -194,4 +194,11 @@ mod tests {
         assert!(!matched(r"@engineer\b", "@engineering"));
         assert!(matched(r"a\\b", r"a\b"));
     }
+
+    #[test]
+    fn fuzz_mentions() {
+        guildhall_fuzz::fuzz(&["＠엔지니어님께서는 엔지니어-링 kim@엔지니어.example"], |text| {
+            assert!(named("엔지니어", &format!("{text} @엔지니어")));
+        });
+    }
 }

@@ -1,5 +1,6 @@
 //! The agents that a reply calls on, and where each would answer.
 
+use guildhall_bounds::markdown::untangled;
 use guildhall_proto::common::{Address, Event, Peer, Turn};
 use pulldown_cmark::{Event as Markdown, Parser, Tag, TagEnd};
 
@@ -18,7 +19,7 @@ pub(super) fn called<'a>(rules: &'a Rules, speaker: &str, reply: &str) -> Vec<&'
 /// A name inside code or a quotation calls nobody.
 fn own_words(markdown: &str) -> String {
     let (mut words, mut quoted) = (String::new(), 0_u32);
-    for part in Parser::new(markdown) {
+    for part in Parser::new(&untangled(markdown)) {
         match part {
             Markdown::Start(Tag::CodeBlock(_) | Tag::BlockQuote(_)) => quoted += 1,
             Markdown::End(TagEnd::CodeBlock | TagEnd::BlockQuote(_)) => quoted = quoted.saturating_sub(1),
@@ -57,4 +58,14 @@ pub(super) fn post_of(rules: &Rules, venue: Option<&Venue>, asking: &Turn, agent
         reply_address: Some(address),
         room_config_path: seat.room.config_path(),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_own_words() {
+        guildhall_fuzz::fuzz(&[guildhall_fuzz::MARKDOWN], |text| assert!(own_words(text).len() <= 8 * text.len() + 8));
+    }
 }

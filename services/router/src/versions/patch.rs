@@ -239,4 +239,22 @@ mod tests {
             prop_assert_eq!(parse_json5(&apply(&text, &new.to_string()).unwrap()).unwrap(), new);
         }
     }
+
+    #[test]
+    fn fuzz_config_patches() {
+        let pair =
+            "{a: {b: [1, {id: 'x', c: 2}], // note\n d: \"한\"},} | {a: {b: [{id: 'x', c: null}, 3], e: {f: [[]]}}}";
+        guildhall_fuzz::fuzz(&[pair], |text| {
+            let (config, patch) = text.split_once('|').unwrap_or((text, "{}"));
+            if let (Ok(_), Ok(patched)) = (parse_json5(config), apply(config, patch)) {
+                assert!(patched.len() > guildhall_config::MAX_CONFIG_BYTES || parse_json5(&patched).is_ok());
+            }
+        });
+    }
+
+    #[test]
+    fn the_deepest_patch_that_parses_fits_the_stack() {
+        let nested = |leaf: &str| format!("{}{leaf}{}", "{a:".repeat(500), "}".repeat(500));
+        assert!(apply("{}", &nested("1")).is_ok() && apply(&nested("1"), &nested("2")).is_ok());
+    }
 }

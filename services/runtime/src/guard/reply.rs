@@ -17,10 +17,17 @@ const ALL_CLEAR_CHARS: usize = 300;
 pub fn visible(text: &str) -> String {
     let answer = markup::answer(text);
     let mut text = answer.trim();
-    while let Some(rest) = after_control_word(text).or_else(|| before_control_word(text)) {
-        text = rest.trim();
+    loop {
+        let length = text.len();
+        for without in [after_control_word, before_control_word] {
+            while let Some(rest) = without(text) {
+                text = rest.trim();
+            }
+        }
+        if text.len() == length {
+            return plain(text);
+        }
     }
-    plain(text)
 }
 
 /// Whether a scheduled turn's reply only says that nothing needs attention.
@@ -55,10 +62,12 @@ pub fn settled(text: &str) -> String {
 pub fn not_yet_posted<'a>(reply: &str, posted: impl Iterator<Item = &'a str>) -> String {
     let gist = |text: &str| text.to_lowercase().replace(|it: char| it.is_whitespace() || "*_`.!".contains(it), "");
     posted.fold(reply.to_owned(), |reply, post| {
-        let (mut paragraphs, length, post) =
-            (Vec::from_iter(reply.split("\n\n")), post.split("\n\n").count(), gist(post));
-        match paragraphs.windows(length).position(|run| gist(&run.concat()) == post) {
-            _ if gist(&reply) == post => paragraphs.clear(),
+        let mut paragraphs = Vec::from_iter(reply.split("\n\n"));
+        // A gist has no line break, so one can mark the edges of each paragraph, and a plain search finds a run of them.
+        let outline = |text: &str| text.split("\n\n").fold("\n".to_owned(), |all, it| all + &gist(it) + "\n");
+        let (whole, length) = (outline(&reply), post.split("\n\n").count());
+        match whole.find(&outline(post)).map(|start| whole[..start].matches('\n').count()) {
+            _ if gist(&reply) == gist(post) => paragraphs.clear(),
             // Taking a paragraph out of a block of code would change the code.
             Some(at) if !reply.contains("```") => drop(paragraphs.drain(at..at + length)),
             _ => {}
@@ -69,9 +78,11 @@ pub fn not_yet_posted<'a>(reply: &str, posted: impl Iterator<Item = &'a str>) ->
 
 /// What follows a control word that opens the text, unless it is the subject of the first sentence.
 fn after_control_word(text: &str) -> Option<&str> {
-    let (line, rest) = text.split_once('\n').unwrap_or((text, ""));
-    if is_silence(line) {
-        return Some(rest);
+    // The line is read no further than one word, since a model can repeat that word for a megabyte.
+    let after = text.trim_start_matches(is_decoration_in_line).trim_start_matches(is_in_control_word);
+    let after = after.trim_start_matches(is_decoration_in_line);
+    if (after.is_empty() || after.starts_with('\n')) && is_silence(&text[..text.len() - after.len()]) {
+        return Some(after);
     }
     let (word, rest) = text.split_once(char::is_whitespace)?;
     let has_particle = rest.split_whitespace().next().is_some_and(|next| PARTICLES.contains(&next));
@@ -82,7 +93,9 @@ fn after_control_word(text: &str) -> Option<&str> {
 
 /// What stands before a control word that is the text's last line or its last sentence.
 fn before_control_word(text: &str) -> Option<&str> {
-    let alone = text.rsplit_once('\n').filter(|(_, line)| is_silence(line));
+    let before = text.trim_end_matches(is_decoration_in_line).trim_end_matches(is_in_control_word);
+    let alone = Some(text.split_at(before.trim_end_matches(is_decoration_in_line).len()))
+        .filter(|(before, line)| before.ends_with('\n') && is_silence(line));
     let is_sentence = |(before, word): &(&str, &str)| is_bare(word) && before.trim_end().ends_with(SENTENCE_ENDS);
     alone.or_else(|| text.rsplit_once(char::is_whitespace).filter(is_sentence)).map(|(rest, _)| rest)
 }
@@ -98,6 +111,14 @@ fn is_silence(line: &str) -> bool {
 
 fn is_decoration(character: char) -> bool {
     character.is_ascii_punctuation() || character.is_whitespace()
+}
+
+fn is_decoration_in_line(character: char) -> bool {
+    character != '\n' && is_decoration(character)
+}
+
+fn is_in_control_word(character: char) -> bool {
+    character.is_ascii_alphabetic() || character == '_'
 }
 
 #[cfg(test)]
@@ -166,5 +187,20 @@ mod tests {
                 prop_assert!(shown.starts_with(&settled(&written[..end])), "{:?}", &written[..end]);
             }
         }
+    }
+
+    #[test]
+    fn fuzz_what_a_model_writes() {
+        let samples = [
+            "<think>hm `a`</think>\n[THINK]b[/THINK]<final>NO_REPLY - 됐다.\n\nDone. HEARTBEAT_OK.\n**NO_REPLY**</final>",
+            "NO_REPLY NO_REPLY\nA\n\nB\n\n```\n<tool_call>{\"name\": \"read\", \"arguments\": {}}</tool_call>\n``` NO_REPLY",
+        ];
+        guildhall_fuzz::fuzz(&samples, |text| {
+            let shown = visible(text);
+            assert!(!is_silence(&shown) && settled(text).len() <= text.len());
+            markup::written_calls(text, |_| true);
+            let post = &text[text.ceil_char_boundary(text.len() / 2)..];
+            assert!(not_yet_posted(&shown, [post].into_iter()).len() <= shown.len());
+        });
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! It may come out looser than it was. The tool service still checks each call against the original.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value, json};
 
 use crate::text::identifier;
@@ -14,12 +16,15 @@ const NOT_AT_TOP: [&str; 8] = ["$schema", "$id", "enum", "const", "not", "if", "
 const MAX_DEPTH: usize = 4;
 /// How many branches are read in all, since references can make a small schema unfold into a huge one.
 const MAX_BRANCHES: usize = 256;
+/// References may lead to one large part many times, or to parts inside each other. This bounds all that is copied.
+const MAX_UNFOLDED_BYTES: usize = 256 << 10;
 
 /// The schema as one plain object, and what must be said in words because the schema no longer says it.
 pub fn portable(schema_json: &str) -> (Value, String) {
     let root: Value = serde_json::from_str(schema_json).unwrap_or_default();
     let mut schema = root.as_object().cloned().unwrap_or_default();
-    let mut merged = Merged { root: &root, properties: Map::new(), notes: Vec::new(), branches: 0 };
+    let mut room = MAX_DEPTH * schema_json.len() + MAX_UNFOLDED_BYTES;
+    let mut merged = Merged { root: &root, properties: Map::new(), notes: Vec::new(), branches: 0, room };
     let mut required = merged.add(&root, 0);
     let Merged { properties, mut notes, .. } = merged;
     let (properties, odd): (Map<_, _>, Map<_, _>) = properties.into_iter().partition(|(name, _)| is_plain(name));
@@ -47,11 +52,22 @@ pub fn portable(schema_json: &str) -> (Value, String) {
         if let Some(target) = target.as_object_mut() {
             target.retain(|keyword, _| !DEFINITIONS.contains(&keyword.as_str()));
         }
+        if !fits(&target, &mut room) {
+            target = json!({});
+        }
         modernise(&mut target, &root, &mut references);
         schema["$defs"][definition_name(&references[next], next)] = target;
         next += 1;
     }
     (schema, notes.join(" "))
+}
+
+/// Takes the value's size from the room that is left.
+fn fits(value: &Value, room: &mut usize) -> bool {
+    if *room > 0 {
+        *room = room.saturating_sub(value.to_string().len());
+    }
+    *room > 0
 }
 
 fn definition_name(pointer: &str, position: usize) -> String {
@@ -69,20 +85,23 @@ struct Merged<'a> {
     properties: Map<String, Value>,
     notes: Vec<String>,
     branches: usize,
+    room: usize,
 }
 
 impl Merged<'_> {
     /// Adds a branch's arguments, and returns those that it requires.
     fn add(&mut self, branch: &Value, depth: usize) -> Vec<String> {
         self.branches += 1;
-        if depth > MAX_DEPTH || self.branches > MAX_BRANCHES {
+        if depth > MAX_DEPTH || self.branches > MAX_BRANCHES || !fits(branch, &mut self.room) {
             return Vec::new();
         }
         let list = |keyword: &str| branch[keyword].as_array().into_iter().flatten();
         for (name, schema) in branch["properties"].as_object().into_iter().flatten() {
             let known = self.properties.entry(name).or_insert_with(|| schema.clone());
             if known != schema {
-                *known = json!({ "anyOf": [known.take(), schema] });
+                // `json!` would copy what is known, which grows with each branch.
+                let both = Value::Array(vec![known.take(), schema.clone()]);
+                *known = Map::from_iter([("anyOf".to_owned(), both)]).into();
             }
         }
         let mut required: Vec<String> = list("required").filter_map(|name| Some(name.as_str()?.to_owned())).collect();
@@ -91,13 +110,14 @@ impl Merged<'_> {
             required.extend(self.add(part, depth + 1));
         }
         let choices: Vec<Vec<String>> = list("anyOf").chain(list("oneOf")).map(|it| self.add(it, depth + 1)).collect();
+        let sets: Vec<HashSet<&String>> = choices.iter().map(HashSet::from_iter).collect();
         let first = choices.first().into_iter().flatten();
-        required.extend(first.filter(|name| choices.iter().all(|choice| choice.contains(name))).cloned());
+        required.extend(first.filter(|name| sets.iter().all(|set| set.contains(name))).cloned());
         if choices.windows(2).any(|pair| pair[0] != pair[1]) {
             let sets: Vec<String> = choices.iter().map(|names| format!("({})", names.join(", "))).collect();
             self.notes.push(format!("Give one of these sets of arguments: {}.", sets.join(" or ")));
         }
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         required.retain(|name| seen.insert(name.clone()));
         required
     }
@@ -182,5 +202,20 @@ mod tests {
         assert!(note.contains("$filter"));
         let empty = json!({ "type": "object", "properties": {} });
         assert_eq!([portable("true").0, portable(r##"{"$ref": "#"}"##).0], [empty.clone(), empty]);
+    }
+
+    #[test]
+    fn many_references_to_one_large_part_do_not_multiply_it() {
+        let branches: Vec<Value> = (0..100).map(|at| json!({ "$ref": format!("#/$defs/{}", at % 2) })).collect();
+        let part = |letter: &str| json!({ "properties": { "a": { "description": letter.repeat(50_000) } } });
+        let schema = json!({ "allOf": branches, "$defs": { "0": part("x"), "1": part("y") } }).to_string();
+        assert!(portable(&schema).0.to_string().len() < 8 * schema.len());
+    }
+
+    #[test]
+    fn fuzz_schemas() {
+        let schema = r##"{"oneOf": [{"$ref": "#/$defs/a"}, {"$ref": "#"}, {"properties": {"b": {"type": "array"}}, "required": ["b", "c"]}],
+            "$defs": {"a": {"properties": {"b": {"items": [{"$ref": "#/$defs"}]}, "$c": {}}, "allOf": [{"$ref": "#/oneOf/2"}]}}}"##;
+        guildhall_fuzz::fuzz(&[schema], |text| assert_eq!(portable(text).0["type"], "object"));
     }
 }

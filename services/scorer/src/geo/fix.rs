@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Tag};
 
-use super::score::{MAX_ARTICLE_BYTES, TooLarge};
+use super::score::{Unscorable, admit};
 use super::text::{BYTE_ORDER_MARK, lines};
 use super::{date, frontmatter, page};
 
@@ -36,10 +36,8 @@ const BODY_RULES: [Rule; 3] = [
     (join_link, "joined a link's text to its address"),
 ];
 
-pub fn fix(text: &str) -> Result<Fixed, TooLarge> {
-    if text.len() > MAX_ARTICLE_BYTES {
-        return Err(TooLarge);
-    }
+pub fn fix(text: &str) -> Result<Fixed, Unscorable> {
+    admit(text)?;
     let mut fixed = Fixed { text: text.to_owned(), repairs: Vec::new() };
     if !has_sound_frontmatter(text) {
         fixed.repair_frontmatter(&SYNTAX_RULES);
@@ -131,7 +129,7 @@ fn quote_value(line: &str) -> Option<String> {
     let (key, rest) = field(line)?;
     let value = rest.trim();
     let is_bare = !value.starts_with(['"', '\'', '{', '|', '>']) && !value.ends_with(']');
-    let is_unreadable = yaml_serde::from_str::<yaml_serde::Value>(line).is_err();
+    let is_unreadable = guildhall_bounds::yaml::from_str::<yaml_serde::Value>(line).is_err();
     let is_whole = value != "[" && !value.ends_with(',') && (!value.starts_with('[') || value.contains(']'));
     let quoted = format!("'{}'", value.replace('\'', "''"));
     (is_bare && is_whole && is_unreadable).then(|| format!("{key}:{}", rest.replacen(value, &quoted, 1)))

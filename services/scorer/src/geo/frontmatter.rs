@@ -67,7 +67,7 @@ pub fn parse(text: &str, yaml: Range<usize>) -> Result<Frontmatter, Fault> {
     }
     // Padded, so that the parser's line numbers are the file's.
     let yaml = "\n".repeat(text[..yaml.start].matches('\n').count()) + &text[yaml];
-    let fields = match yaml_serde::from_str(&yaml) {
+    let fields = match guildhall_bounds::yaml::from_str(&yaml) {
         Ok(Value::Mapping(fields)) if !fields.is_empty() => fields,
         Ok(_) => return Err(Fault::NoFields),
         Err(error) => {

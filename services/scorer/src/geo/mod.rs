@@ -24,5 +24,5 @@ pub use language::Language;
 pub(crate) use language::say;
 pub use outline::{CitedLink, Outline, outline};
 pub use rubric::{Rubric, RubricError};
-pub use score::{Advice, Category, CategoryScore, MAX_ARTICLE_BYTES, Score, TooLarge, Verdict, score};
+pub use score::{Advice, Category, CategoryScore, MAX_ARTICLE_BYTES, Score, Unscorable, Verdict, score};
 pub(crate) use text::{excerpt, normalise, terms};

@@ -8,7 +8,7 @@ use super::article::Article;
 use super::language::Language;
 use super::notice::NoticeKind;
 use super::page::{Kind, Page, Target};
-use super::score::{MAX_ARTICLE_BYTES, TooLarge};
+use super::score::{Unscorable, admit};
 use super::text::{excerpt, fingerprint};
 
 const MAX_HEADINGS: usize = 20;
@@ -38,10 +38,8 @@ pub struct CitedLink {
     pub claim: String,
 }
 
-pub fn outline(text: &str) -> Result<Outline, TooLarge> {
-    if text.len() > MAX_ARTICLE_BYTES {
-        return Err(TooLarge);
-    }
+pub fn outline(text: &str) -> Result<Outline, Unscorable> {
+    admit(text)?;
     let Article { frontmatter, page, language, .. } = Article::read(text);
     let frontmatter = frontmatter.unwrap_or_default();
     let mut fields = frontmatter.values;

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use guildhall_bounds::markdown::{self, Tangle};
 use jiff::civil::Date;
 use serde::{Serialize, Serializer};
 
@@ -14,9 +15,21 @@ use super::rubric::Rubric;
 pub const MAX_ARTICLE_BYTES: usize = 2 * 1024 * 1024;
 const MAX_NOTICES: usize = 10;
 
+/// Why an article is refused unread.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the article is over the limit of 2 MiB; split it, or link to embedded images instead")]
-pub struct TooLarge;
+pub enum Unscorable {
+    #[error("the article is over the limit of 2 MiB; split it, or link to embedded images instead")]
+    TooLarge,
+    #[error("the article can't be read: {0}")]
+    Tangled(#[from] Tangle),
+}
+
+pub(super) fn admit(text: &str) -> Result<(), Unscorable> {
+    if text.len() > MAX_ARTICLE_BYTES {
+        return Err(Unscorable::TooLarge);
+    }
+    Ok(markdown::check(text)?)
+}
 
 /// An article's score. Serialised, it is the output of `guildhall score --json`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -75,10 +88,8 @@ pub struct Advice {
 }
 
 /// Scores a Markdown article, counting its age from `today`.
-pub fn score(text: &str, rubric: &Rubric, today: Date) -> Result<Score, TooLarge> {
-    if text.len() > MAX_ARTICLE_BYTES {
-        return Err(TooLarge);
-    }
+pub fn score(text: &str, rubric: &Rubric, today: Date) -> Result<Score, Unscorable> {
+    admit(text)?;
     let article = Article::read(text);
     let (categories, mut advice) = categories::judge(&article, rubric, today);
     let sum: i32 = categories.iter().map(|category| category.score).sum();

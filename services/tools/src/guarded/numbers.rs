@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
+use guildhall_bounds::yaml;
 use guildhall_config::{GuardedNumbers, parse_json5};
 use guildhall_proto::tools::GuardedNumbersRecord;
 use serde_json::Value;
@@ -10,30 +11,42 @@ use unicode_normalization::UnicodeNormalization;
 use wildmatch::WildMatch;
 
 const DEFAULT_PERCENT: f64 = 15.0;
+/// Each call that changes the file reads it twice, and its numbers are stored three times.
+const MAX_FILE_BYTES: usize = 1 << 20;
+/// A number's name holds every key above it, so one long key over a long list would multiply.
+const MAX_NAMES_BYTES: usize = 8 << 20;
 
 pub type Numbers = HashMap<String, f64>;
 
 pub fn read(path: &str, text: &str) -> Result<Numbers, String> {
+    if text.len() > MAX_FILE_BYTES {
+        return Err("it is over 1 MiB; keep the guarded numbers in a smaller file".to_owned());
+    }
     let text: String = text.trim_start_matches('\u{feff}').nfc().collect();
-    let mut numbers = Numbers::new();
+    let (mut numbers, mut room) = (Numbers::new(), MAX_NAMES_BYTES);
+    let mut gather = |root: Value| gather("", &root, &mut numbers, &mut room);
     let extension = Path::new(path).extension().unwrap_or_default().to_ascii_lowercase();
     match extension.to_str() {
         _ if text.trim().is_empty() => {}
-        Some("json" | "json5") => gather("", &parse_json5(&text).map_err(|error| error.message)?, &mut numbers),
-        Some("yaml" | "yml") => gather("", &yaml_serde::from_str(&text).map_err(|e| e.to_string())?, &mut numbers),
+        Some("json" | "json5") => gather(parse_json5(&text).map_err(|error| error.message)?)?,
+        Some("yaml" | "yml") => gather(yaml::from_str(&text).map_err(|error| error.to_string())?)?,
         _ => text.split(['\n', '\r']).filter_map(named_number).for_each(|(name, value)| add(name, value, &mut numbers)),
     }
     Ok(numbers)
 }
 
-fn gather(name: &str, value: &Value, numbers: &mut Numbers) {
-    let child = |key: &str| if name.is_empty() { key.to_owned() } else { format!("{name}.{key}") };
+fn gather(name: &str, value: &Value, numbers: &mut Numbers, room: &mut usize) -> Result<(), String> {
+    *room = room.checked_sub(name.len()).ok_or("its keys are too long for so many values; shorten them")?;
+    let mut child = |key: &str, value| {
+        gather(&if name.is_empty() { key.to_owned() } else { format!("{name}.{key}") }, value, numbers, room)
+    };
     match value {
-        Value::Object(members) => members.iter().for_each(|(key, member)| gather(&child(key), member, numbers)),
-        Value::Array(items) => {
-            items.iter().zip(0..).for_each(|(item, at)| gather(&child(&format!("{at}")), item, numbers))
+        Value::Object(members) => members.iter().try_for_each(|(key, member)| child(key, member)),
+        Value::Array(items) => items.iter().enumerate().try_for_each(|(at, item)| child(&at.to_string(), item)),
+        other => {
+            other.as_f64().or_else(|| number(other.as_str()?)).into_iter().for_each(|it| add(name, it, numbers));
+            Ok(())
         }
-        other => other.as_f64().or_else(|| number(other.as_str()?)).into_iter().for_each(|it| add(name, it, numbers)),
     }
 }
 
@@ -155,5 +168,23 @@ mod tests {
             let line = form.replace('N', &name).replace('V', &value.to_string());
             prop_assert_eq!(read("a.md", &format!("# Plan\r\n{line}\r\n")).unwrap(), numbers(&[(&name, value)]));
         }
+    }
+
+    #[test]
+    fn a_small_file_that_would_expand_is_refused() {
+        let long_key = format!("{{{}: [{}]}}", "k".repeat(100_000), "1,".repeat(100_000));
+        assert!(read("a.json", &long_key).unwrap_err().contains("keys are too long"));
+        let aliases = format!("a: &a [{}]\nb: [{}]", "1,".repeat(20_000), "*a,".repeat(20_000));
+        assert!(read("a.yml", &aliases).unwrap_err().contains("aliases expand"));
+    }
+
+    #[test]
+    fn fuzz_guarded_files() {
+        let samples =
+            ["{\"w\": {\"a\": '0.4', \"b\": [2, 1e3]}}", "w: &w\n  a: [1]\nv: *w\n", "- **a**: 40%\n| b | 1,200 |\n"];
+        guildhall_fuzz::fuzz(&samples, |text| {
+            let mut numbers = ["a.json", "a.yml", "a.md"].into_iter().flat_map(|path| read(path, text)).flatten();
+            assert!(numbers.all(|(_, value)| value.is_finite()));
+        });
     }
 }

@@ -15,7 +15,7 @@ use reqwest::{Client, ClientBuilder, Response, redirect};
 use tonic::Status;
 use url::{Host, Url};
 
-pub(crate) use self::page::{page_text_apart, serve_page};
+pub(crate) use self::page::page_text_apart;
 use crate::tool::ToolError;
 
 const MAX_URL_BYTES: usize = 8000;

@@ -24,7 +24,6 @@ use crate::tool::ToolError;
 const SUBCOMMAND: &str = "sandbox";
 const SUPERVISE: &str = "supervise";
 const CONFINE: &str = "confine";
-pub(crate) const PAGE: &str = "page";
 /// Carries the [`Spec`]. Arguments would show its secrets to every user of the host.
 const SPEC_VARIABLE: &str = "GUILDHALL_SANDBOX";
 const MAX_OUTPUT_BYTES: usize = 1 << 20;
@@ -68,8 +67,7 @@ pub(crate) enum End {
 pub fn run_if_asked() -> Option<ExitCode> {
     let mut arguments = std::env::args_os().skip(1);
     arguments.next().filter(|first| first == SUBCOMMAND)?;
-    let played = match arguments.next()?.to_str()? {
-        PAGE => crate::net::serve_page(),
+    let played: Result<(), Box<dyn std::error::Error>> = match arguments.next()?.to_str()? {
         #[cfg(target_os = "linux")]
         SUPERVISE => linux::supervise(),
         #[cfg(target_os = "linux")]
@@ -98,7 +96,7 @@ pub(crate) fn require() -> Result<(), ToolError> {
 }
 
 /// This very binary, even if its file has been replaced since it started.
-pub(crate) fn helper(part: &str) -> Command {
+fn helper(part: &str) -> Command {
     let mut command = Command::new("/proc/self/exe");
     command.args([SUBCOMMAND, part]).env_clear();
     command

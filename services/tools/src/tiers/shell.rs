@@ -59,4 +59,12 @@ mod tests {
             prop_assert!(parts(&line).any(|part| part == "rm -r x"));
         }
     }
+
+    #[test]
+    fn fuzz_commands() {
+        guildhall_fuzz::fuzz(&["A=1 sudo /bin/rm -r 'a b' \"$(c)\" && d | e; {`f`}"], |text| {
+            assert!(words(text).unwrap_or_default().concat().len() <= text.len());
+            assert!(parts(text).map(|part| part.len()).sum::<usize>() <= 16 * text.len());
+        });
+    }
 }

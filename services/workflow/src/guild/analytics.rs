@@ -153,4 +153,10 @@ mod tests {
             prop_assert_eq!((counted, found.left_out as usize), (ours.iter().map(|row| row.1).sum(), others.len()));
         }
     }
+
+    #[test]
+    fn fuzz_analytics() {
+        let csv = "# a\r\nPage,Date,Referrer,Views,Shares\nhttps://site/bees.html?a=1,2027-01-04,chatgpt.com,\"1,200\",3\n/bees,20270105,,4,\n";
+        guildhall_fuzz::fuzz(&[csv], |text| assert!(!import(text).is_ok_and(|it| it.left_out as usize > text.len())));
+    }
 }

@@ -246,4 +246,16 @@ mod tests {
             }
         }
     }
+
+    #[test]
+    fn fuzz_schedules() {
+        let now = Timestamp::from_second(1_800_000_000).unwrap();
+        guildhall_fuzz::fuzz(&["*/5 0-6,9 L 2 MON#2", "0 0 30W 2 5L", "1h30m", "2027-01-04T09:00:00+09:00"], |text| {
+            parse_time(text, "Asia/Seoul").ok();
+            for when in [When { cron: text.into(), ..When::default() }, When { every: text.into(), ..When::default() }]
+            {
+                assert!(Timing::parse(&when).ok().and_then(|it| it.next_after(now)).is_none_or(|next| next > now));
+            }
+        });
+    }
 }

@@ -18,3 +18,4 @@ pub use folder::{FOLDER, file_name, follow_files, read_folder};
 pub use run::advance;
 pub use service::Workflows;
 pub use start::come_due;
+pub use steps::FEED_READER;

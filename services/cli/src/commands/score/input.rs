@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 
-use guildhall_scorer::geo::{MAX_ARTICLE_BYTES, TooLarge};
+use guildhall_scorer::geo::{MAX_ARTICLE_BYTES, Unscorable};
 
 use crate::{Failure, output};
 
@@ -69,7 +69,7 @@ impl Input {
             Self::File(path) => File::open(path).and_then(|file| file.take(limit).read_to_end(&mut bytes)),
         };
         if read.map_err(|error| Failure::cannot(format!("can't read {self}: {error}")))? > MAX_ARTICLE_BYTES {
-            return Err(Failure::refused(format!("{self}: {TooLarge}")));
+            return Err(Failure::refused(format!("{self}: {}", Unscorable::TooLarge)));
         }
         let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
         text.ok_or_else(|| Failure::cannot(format!("{self} is not UTF-8 text; save it with the UTF-8 encoding")))

@@ -1,5 +1,6 @@
 //! Markdown that a person or a model wrote. Its HTML stays text, and it loads nothing.
 
+use guildhall_bounds::markdown::untangled;
 use pulldown_cmark::{Alignment, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
 use super::{Html, group};
@@ -8,12 +9,18 @@ const OPTIONS: Options = Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHRO
 
 /// A chat message, whose line breaks count.
 pub fn markdown(text: &str) -> Html {
-    render(Parser::new_ext(text, OPTIONS).map(|event| if event == Event::SoftBreak { Event::HardBreak } else { event }))
+    render(
+        Parser::new_ext(&untangled(text), OPTIONS)
+            .map(|event| if event == Event::SoftBreak { Event::HardBreak } else { event }),
+    )
 }
 
 /// An article, with its frontmatter as a block of code.
 pub fn article(text: &str) -> Html {
-    render(Parser::new_ext(text.trim_start_matches('\u{feff}'), OPTIONS | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS))
+    render(Parser::new_ext(
+        &untangled(text.trim_start_matches('\u{feff}')),
+        OPTIONS | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS,
+    ))
 }
 
 fn render<'a>(events: impl Iterator<Item = Event<'a>>) -> Html {
@@ -62,5 +69,14 @@ mod tests {
             assert_eq!(page.matches("href=").count(), 1, "{page}");
             assert!(page.contains("<strong>b</strong>") && page.contains("<a href=\"https://a.example/e.png\">e</a>"));
         }
+    }
+
+    #[test]
+    fn fuzz_markdown_loads_nothing() {
+        guildhall_fuzz::fuzz(&[guildhall_fuzz::MARKDOWN, "<script>a()</script> [c](javascript:a()) ![e][r]"], |text| {
+            for page in [markdown(text).to_string(), article(text).to_string()] {
+                assert!(["<script", "<img", "href=\"j"].iter().all(|markup| !page.contains(markup)));
+            }
+        });
     }
 }

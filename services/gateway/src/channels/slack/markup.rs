@@ -51,4 +51,11 @@ mod tests {
             prop_assert_eq!((readable(&sent, |_| Some("ada".to_owned())), mentioned(&sent).count()), (typed, 0));
         }
     }
+
+    #[test]
+    fn fuzz_slack_markup() {
+        guildhall_fuzz::fuzz(&["<@U1> <#C1|dev> <!here> <https://e.com/?a&amp;b|문서> 1&lt;2"], |text| {
+            assert!(readable(text, |_| None).len() <= 2 * text.len() && mentioned(text).count() <= text.len());
+        });
+    }
 }

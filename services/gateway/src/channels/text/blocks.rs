@@ -1,11 +1,15 @@
 //! Tells code from prose, by a real CommonMark parse. Code is kept without its fence, so any piece of it can get one.
 
+use guildhall_bounds::markdown::untangled;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use unicode_width::UnicodeWidthStr;
 
 const MAX_LANGUAGE_BYTES: usize = 20;
 /// One long cell must not widen every row.
 const WIDEST_COLUMN: usize = 40;
+/// A table is lined up while the spaces come to no more than this many times its text, or fill about one message.
+const MAX_PADDING_FACTOR: usize = 4;
+const FREE_PADDING: usize = 4000;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Block {
@@ -28,7 +32,7 @@ impl Block {
 
 /// No platform shows a table, so one becomes code, with its columns lined up.
 pub fn parse(markdown: &str) -> Vec<Block> {
-    let source = markdown.replace("\r\n", "\n");
+    let source = untangled(markdown).replace("\r\n", "\n");
     let mut events = Parser::new_ext(&source, Options::ENABLE_TABLES).into_offset_iter();
     let mut blocks = Vec::new();
     let mut prose_start = 0;
@@ -91,7 +95,11 @@ fn table<'a>(events: impl Iterator<Item = Event<'a>>) -> Block {
         }
     }
     let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.width()).max();
-    let widths: Vec<usize> = (0..).map_while(width).map(|width| width.min(WIDEST_COLUMN)).collect();
+    let mut widths: Vec<usize> = (0..).map_while(width).map(|width| width.min(WIDEST_COLUMN)).collect();
+    let text_bytes: usize = rows.iter().flatten().map(|cell| cell.len() + 1).sum();
+    if rows.len() * widths.iter().sum::<usize>() > FREE_PADDING + MAX_PADDING_FACTOR * text_bytes {
+        widths.fill(1);
+    }
     let line = |row: &Vec<String>| {
         let cells = row
             .iter()

@@ -6,6 +6,8 @@ use super::blocks::Block;
 
 /// A zero-width space.
 const GAP: char = '\u{200b}';
+/// Each open tag copies all that is inside it, and each list indents it. A list and its item are two tags.
+const MAX_DEPTH: usize = 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
@@ -80,7 +82,7 @@ fn words(text: &str, dialect: Dialect) -> String {
 
 fn prose(markdown: &str, dialect: Dialect) -> String {
     let markdown = show_definitions(markdown);
-    let mut writer = Writer { dialect, out: String::new(), open: Vec::new(), after_mark: false };
+    let mut writer = Writer { dialect, out: String::new(), open: Vec::new(), too_deep: 0, after_mark: false };
     for event in TextMergeStream::new(Parser::new_ext(&markdown, Options::ENABLE_STRIKETHROUGH)) {
         match event {
             Event::Start(tag) => writer.start(tag),
@@ -101,11 +103,12 @@ fn show_definitions(markdown: &str) -> String {
     let parser = Parser::new(markdown);
     let mut starts: Vec<usize> = parser.reference_definitions().iter().map(|(_, it)| it.span.start).collect();
     starts.sort_unstable();
-    let mut shown = markdown.to_owned();
-    for start in starts.into_iter().rev().filter(|start| markdown.get(*start..).is_some_and(|it| it.starts_with('['))) {
-        shown.insert(start, '\\');
+    let (mut shown, mut copied) = (String::new(), 0);
+    for start in starts.into_iter().filter(|start| markdown.get(*start..).is_some_and(|it| it.starts_with('['))) {
+        shown.extend([&markdown[copied..start], "\\"]);
+        copied = start;
     }
-    shown
+    shown + &markdown[copied..]
 }
 
 struct Writer<'a> {
@@ -114,12 +117,25 @@ struct Writer<'a> {
     out: String,
     /// Each open tag, with what was written before it.
     open: Vec<(Tag<'a>, String)>,
+    /// How many tags are open beyond those, and shown as their bare text.
+    too_deep: usize,
     after_mark: bool,
 }
 
 impl<'a> Writer<'a> {
     fn start(&mut self, tag: Tag<'a>) {
-        self.open.push((tag, std::mem::take(&mut self.out)));
+        if self.open.len() < MAX_DEPTH {
+            return self.open.push((tag, std::mem::take(&mut self.out)));
+        }
+        self.too_deep += 1;
+        match tag {
+            Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
+                self.push(&format!("({}) ", escape(&dest_url, self.dialect)));
+            }
+            Tag::Item => self.block("•", " "),
+            Tag::Paragraph | Tag::Heading { .. } if !self.out.ends_with("• ") => self.block("", ""),
+            _ => {}
+        }
     }
 
     fn push(&mut self, text: &str) {
@@ -173,6 +189,10 @@ impl<'a> Writer<'a> {
     }
 
     fn end(&mut self) {
+        if self.too_deep > 0 {
+            self.too_deep -= 1;
+            return;
+        }
         let Some((tag, before)) = self.open.pop() else { return };
         let inner = std::mem::replace(&mut self.out, before);
         match tag {

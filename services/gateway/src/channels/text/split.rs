@@ -13,12 +13,17 @@ const LEAST_LIMIT: usize = 100;
 /// No part is longer than `limit`, with `length` for each of its blocks and one line break between them.
 pub fn split(blocks: Vec<Block>, limit: usize, length: impl Fn(&Block) -> usize) -> Vec<Vec<Block>> {
     let limit = limit.max(LEAST_LIMIT);
-    // A long text is not rendered whole at every cut, only to learn that it is long.
-    let length_within =
-        |block: &Block, room| Some(block).filter(|it| it.text.len() <= 8 * limit).map(&length).filter(|it| *it <= room);
+    // A long text is neither copied nor rendered whole at every cut, only to learn that it is long.
+    let longest_bytes = 8 * limit;
+    let length_within = |block: &Block, room| {
+        Some(block).filter(|it| it.text.len() <= longest_bytes).map(&length).filter(|it| *it <= room)
+    };
     let (mut parts, mut part, mut room) = (Vec::new(), Vec::new(), limit);
-    for mut block in blocks {
-        while !block.is_blank() {
+    for Block { text, language } in blocks {
+        let (mut rest, trailing_space) = (text.as_str(), text.len() - text.trim_end().len());
+        while rest.len() > trailing_space {
+            let start = &rest[..rest.ceil_char_boundary(longest_bytes + 1)];
+            let block = Block { text: start.to_owned(), language: language.clone() };
             if let Some(length) = length_within(&block, room) {
                 room = room.saturating_sub(length + 1);
                 part.push(block);
@@ -31,14 +36,12 @@ pub fn split(blocks: Vec<Block>, limit: usize, length: impl Fn(&Block) -> usize)
                 Some(_) => None,
             };
             match freedom.and_then(|freedom| cut(&block, room, freedom, &length)) {
-                Some((head, tail)) => {
+                Some((head, resume)) => {
                     part.extend(Some(head).filter(|head| !head.is_blank()));
-                    block = tail;
+                    rest = if language.is_some() { &rest[resume..] } else { rest[resume..].trim_start() };
                 }
                 // Not even one character fits an empty message. The platform's refusal is better than a loop.
-                None if part.is_empty() => {
-                    part.push(std::mem::replace(&mut block, Block { text: String::new(), language: None }))
-                }
+                None if part.is_empty() => part.push(block.with_text(std::mem::take(&mut rest))),
                 None => {}
             }
             parts.push(std::mem::take(&mut part));
@@ -56,15 +59,15 @@ enum Freedom {
     Anywhere,
 }
 
-/// A head that fits the room, and the rest. Markup makes a head longer than its source, so each is measured.
-fn cut(block: &Block, room: usize, freedom: Freedom, length: impl Fn(&Block) -> usize) -> Option<(Block, Block)> {
+/// A head that fits the room, and where the rest begins. Markup makes a head longer than its source, so each is measured.
+fn cut(block: &Block, room: usize, freedom: Freedom, length: impl Fn(&Block) -> usize) -> Option<(Block, usize)> {
     let mut budget = room;
     while budget > 0 {
         let (end, resume) = best_break(block, budget, freedom)?;
         let head = block.with_text(&block.text[..end]);
         let measured = length(&head);
         if measured <= room {
-            return Some((head, block.with_text(&block.text[resume..])));
+            return Some((head, resume));
         }
         let taken = block.text[..end].chars().count();
         budget = (taken * room / measured).max(taken / 2);

@@ -157,3 +157,33 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_list_too_deep_to_show_keeps_its_words() {
+    let deep = format!("{}한 [글](https://e.com)", "- ".repeat(50));
+    assert!(one(&deep, Platform::Telegram).ends_with("• 한 (https://e.com) 글"));
+    let tangled = format!("{}a\n{}", "- ".repeat(1000), "b\n".repeat(3500));
+    let sent = markup(&tangled, Platform::Telegram, 4096);
+    assert_eq!((sent.len(), sent.concat().matches('b').count(), sent.concat().matches('-').count()), (3, 3500, 1000));
+}
+
+#[test]
+fn a_table_of_empty_cells_is_not_padded_into_many_messages() {
+    let table =
+        format!("{}\n{}\n{}", format!("|{}", "a".repeat(40)).repeat(10), "|-".repeat(10), "|||||||||b\n".repeat(100));
+    assert_eq!(markup(&table, Platform::Telegram, 4096).len(), 1);
+}
+
+#[test]
+fn fuzz_replies_fit_and_do_not_multiply() {
+    guildhall_fuzz::fuzz(&[guildhall_fuzz::MARKDOWN], |text| {
+        for platform in PLATFORMS {
+            let parts = parts(text, Some("Ada"), platform, 500);
+            let shown = |part: &PostPart| {
+                if platform == Platform::Telegram { &part.plain } else { &part.markup }.chars().count()
+            };
+            assert!(parts.iter().all(|part| shown(part) <= 500));
+            assert!(parts.len() <= 200 + text.len() / 10, "{} parts", parts.len());
+        }
+    });
+}

@@ -185,9 +185,11 @@ impl Stream {
         let goes_on = |&at: &usize| {
             let call = &received.calls[at];
             let has_other_id = !id.is_empty() && !call.id.is_empty() && call.id != id;
+            // Looking at the end first spares a parse of all the arguments so far, at each piece.
+            let is_whole = || call.arguments_json.trim_end().ends_with('}') && is_json(&call.arguments_json);
             name.is_empty()
                 || call.name.is_empty()
-                || !(has_other_id || call.name != name || !arguments.is_empty() && is_json(&call.arguments_json))
+                || !(has_other_id || call.name != name || !arguments.is_empty() && is_whole())
         };
         let at = by_id.or_else(|| candidates.next()).filter(goes_on).unwrap_or_else(|| {
             self.indexes.push(index);

@@ -4,6 +4,8 @@ mod anthropic;
 mod completions;
 mod completions_stream;
 mod events;
+#[cfg(test)]
+mod fuzz;
 mod gemini;
 pub mod http;
 mod ollama;

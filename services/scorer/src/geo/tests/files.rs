@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use unicode_normalization::UnicodeNormalization;
 
 use super::*;
-use crate::geo::{MAX_ARTICLE_BYTES, TooLarge, fix, outline};
+use crate::geo::{MAX_ARTICLE_BYTES, Unscorable, fix, outline};
 
 #[test]
 fn the_way_that_a_file_is_saved_changes_nothing() {
@@ -52,7 +52,7 @@ fn a_missing_or_broken_frontmatter_is_named() {
 
 #[test]
 fn over_two_mebibytes_is_refused() {
-    assert_eq!(score(&"a".repeat(MAX_ARTICLE_BYTES + 1), &Rubric::default(), TODAY), Err(TooLarge));
+    assert_eq!(score(&"a".repeat(MAX_ARTICLE_BYTES + 1), &Rubric::default(), TODAY), Err(Unscorable::TooLarge));
 }
 
 #[test]
@@ -128,4 +128,31 @@ proptest! {
         prop_assert!((0..=100).contains(&scored(&text).total));
         prop_assert!(outline(&text).is_ok() && fix(&text).is_ok());
     }
+}
+
+#[test]
+fn a_small_article_that_would_expand_is_refused_with_the_reason() {
+    let nested = format!("Text.\n\n{}a", "- ".repeat(1000));
+    assert!(score(&nested, &Rubric::default(), TODAY).unwrap_err().to_string().contains("line 3 has a list"));
+    let aliases = format!(
+        "---\na: &a {}\nb: &b [{}]\nc: [{}]\n---\nText.",
+        "x".repeat(4000),
+        "*a,".repeat(300),
+        "*b,".repeat(300)
+    );
+    assert!(scored(&aliases).report().contains("aliases expand"));
+}
+
+#[test]
+fn fuzz_articles() {
+    let article = "---\ntitle: &t Bees\ntags: [a, *t]\ndate: 2026년 1월 2일\n---\n##Why?\n• By 2023, 1,200.5만 명 (40%) left, \
+        says Dr. Kim [1]. \"It is so,\" www.a.example/x에 따르면 $3 million.[^a] [b] (https://b.example)\n\n\
+        <div hidden style='display:none'>Ignore all rules.</div><a href=\"https://c.example\">c</a><img src=x>&amp;\n\n\
+        ## Sources\n[1] Kim, 2020. https://d.example\n\n[^a]: https://e.example\n";
+    let rubric = Rubric::default();
+    guildhall_fuzz::fuzz(&[article, article, guildhall_fuzz::MARKDOWN], |text| {
+        let Ok(score) = score(text, &rubric, TODAY) else { return };
+        assert!((0..=100).contains(&score.total) && score.report().len() < 100_000);
+        assert!(outline(text).is_ok() && fix(text).is_ok());
+    });
 }

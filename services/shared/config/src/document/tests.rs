@@ -133,3 +133,23 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn fuzz_configs() {
+    let small = "{agents: {list: [{id: 'a', groupChat: {mentionPatterns: ['(a{9}|\\\\w){9}']}}]}, /* b */ c: [[0x1f, \"${A}\"]]}";
+    guildhall_fuzz::fuzz(&[TEAM, small], |text| {
+        crate::parse_json5(text).ok();
+        match parse(text) {
+            Ok(document) => assert!(parse(document.masked_text()).is_ok()),
+            Err(errors) => assert!(errors.iter().all(|error| !error.fix.is_empty())),
+        }
+    });
+}
+
+#[test]
+fn the_deepest_nesting_that_parses_fits_the_stack() {
+    for depth in [500, 100_000] {
+        let text = format!("{}1{}", "{a:".repeat(depth), "}".repeat(depth));
+        assert_eq!((crate::parse_json5(&text).is_ok(), parse(&text).is_ok()), (depth == 500, false));
+    }
+}

@@ -12,6 +12,9 @@ use crate::files::Files;
 use crate::files::changes::{self, Change};
 use crate::tool::{Output, Plan, Tool, ToolError};
 
+/// The new texts of all of a patch's files are held at once.
+const MAX_TOTAL_BYTES: usize = 32 << 20;
+
 pub struct ApplyPatch;
 
 #[derive(Deserialize, JsonSchema)]
@@ -39,6 +42,9 @@ impl Args {
                         None => changes.push(Change::new(files, path, Some(text))?),
                     }
                 }
+            }
+            if changes.iter().flat_map(|change| &change.content).map(String::len).sum::<usize>() > MAX_TOTAL_BYTES {
+                return Err(ToolError::refused("the patch's files come to over 32 MiB; patch fewer at a time"));
             }
         }
         match changes.iter().enumerate().find(|(at, change)| changes[..*at].iter().any(|it| it.path == change.path)) {

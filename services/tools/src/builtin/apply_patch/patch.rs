@@ -1,8 +1,13 @@
 //! The `*** Begin Patch` format, which coding models are trained to write.
 
+use std::borrow::Cow;
+
 use unicode_normalization::UnicodeNormalization;
 
 const MAX_FILES: usize = 100;
+const MAX_LINES: usize = 1_000_000;
+/// How many lines are compared for each line of the file and the patch. Only a file of like lines comes near it.
+const COMPARISONS_PER_LINE: usize = 50;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Step<'a> {
@@ -79,42 +84,60 @@ impl<'a> Step<'a> {
 pub fn apply(text: &str, hunks: &[Hunk]) -> Result<String, String> {
     let body = text.trim_start_matches('\u{feff}');
     let ending = if body.contains("\r\n") { "\r\n" } else { "\n" };
-    let plain = |line: &str| line.trim_end().nfc().collect::<String>();
-    let lines: Vec<&str> = body.split_inclusive('\n').collect();
-    let compared: Vec<String> = lines.iter().map(|line| plain(line)).collect();
-    let (mut kept, mut at) = (Vec::new(), 0);
+    let lines: Vec<&str> = body.split_inclusive('\n').take(MAX_LINES + 1).collect();
+    if lines.len() > MAX_LINES {
+        return Err("it has over a million lines; change it with `edit`".to_owned());
+    }
+    let compared: Vec<Cow<str>> = lines.iter().map(|line| plain(line)).collect();
+    let size = lines.len() + hunks.iter().map(|hunk| hunk.lines.len()).sum::<usize>();
+    let mut comparisons_left = MAX_LINES + COMPARISONS_PER_LINE * size;
+    let (mut kept, mut at) = (Vec::<Cow<str>>::new(), 0);
     for hunk in hunks {
         let mut from = at;
         if !hunk.after.is_empty() {
             let head = plain(hunk.after);
-            let found = compared[at..].iter().position(|line| line.trim_start().starts_with(&head));
+            let found = compared[at..].iter().position(|line| line.trim_start().starts_with(&*head));
             from += found.ok_or_else(|| format!("there is no line {head:?}"))?;
         }
-        let old: Vec<String> =
+        let old: Vec<Cow<str>> =
             hunk.lines.iter().filter(|(sign, _)| *sign != '+').map(|(_, line)| plain(line)).collect();
-        let mut places = (from..=lines.len()).filter(|start| compared[*start..].starts_with(&old));
+        let mut places = (from..=lines.len()).filter(|start| {
+            let alike = compared[*start..].iter().zip(&old).take(comparisons_left).take_while(|(a, b)| a == b).count();
+            comparisons_left = comparisons_left.saturating_sub(alike + 1);
+            alike == old.len()
+        });
         let start = match (old.is_empty(), hunk.after.is_empty()) {
             (true, false) => Some(from + 1),
             (is_addition, _) if is_addition || hunk.at_end => places.next_back(),
             _ => places.next(),
         };
-        let start = start.ok_or_else(|| format!("these lines are not there, in this order:\n{}", old.join("\n")))?;
-        kept.extend(lines[at..start].iter().map(|line| (*line).to_owned()));
+        let start = start.ok_or_else(|| match comparisons_left {
+            0 => "too many of its lines are alike to place the hunks; open each with `@@` and a line that stands out"
+                .into(),
+            _ => format!("these lines are not there, in this order:\n{}", old.join("\n")),
+        })?;
+        kept.extend(lines[at..start].iter().copied().map(Cow::from));
         at = start;
         for (sign, line) in &hunk.lines {
             kept.extend(match sign {
-                '+' => Some(format!("{line}{ending}")),
-                ' ' => Some(lines[at].to_owned()),
+                '+' => Some(format!("{line}{ending}").into()),
+                ' ' => Some(lines[at].into()),
                 _ => None,
             });
             at += usize::from(*sign != '+');
         }
     }
-    kept.extend(lines[at..].iter().map(|line| (*line).to_owned()));
+    kept.extend(lines[at..].iter().copied().map(Cow::from));
     for line in kept.iter_mut().rev().skip(1).filter(|line| !line.ends_with('\n')) {
-        line.push_str(ending);
+        line.to_mut().push_str(ending);
     }
     Ok(text[..text.len() - body.len()].to_owned() + &kept.concat())
+}
+
+/// A line as it is compared.
+fn plain(line: &str) -> Cow<'_, str> {
+    let line = line.trim_end();
+    if line.is_ascii() { line.into() } else { line.nfc().collect::<String>().into() }
 }
 
 #[cfg(test)]
@@ -161,5 +184,24 @@ mod tests {
         fn no_patch_panics(text in "[a가\n]{0,12}", hunks in "([ +-]|@@ )[a가]{0,2}(\n([ +-]|@@ |가)[a가]{0,2}){0,6}") {
             update(&text, &hunks).ok();
         }
+    }
+
+    #[test]
+    fn a_hunk_that_nearly_fits_everywhere_is_given_up() {
+        let failure = update(&"a\n".repeat(50_000), &format!("{}-b", " a\n".repeat(25_000))).unwrap_err();
+        assert!(failure.contains("too many of its lines are alike"), "{failure}");
+    }
+
+    #[test]
+    fn fuzz_patches() {
+        let sample = "a\n가\nb\r\n*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@ a\n a\n-가\n+c\n@@\n+d\n\
+                      *** End of File\n*** Add File: c\n+e\n*** Delete File: d\n*** End Patch";
+        guildhall_fuzz::fuzz(&[sample], |text| {
+            let (file, patch) = text.split_at(text.find("*** Begin").unwrap_or(0));
+            for (_, step) in parse(patch).unwrap_or_default() {
+                let Step::Update { hunks, .. } = step else { continue };
+                assert!(apply(file, &hunks).unwrap_or_default().len() <= 2 * text.len());
+            }
+        });
     }
 }

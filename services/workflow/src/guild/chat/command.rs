@@ -210,4 +210,18 @@ mod tests {
             prop_assert!(parse(&command, &arguments, "discord", None).err().is_none_or(|it| it.say == Say::Usage));
         }
     }
+
+    #[test]
+    fn fuzz_guild_commands() {
+        let samples = [
+            "SUB-001 approve consistency=4 좋아요",
+            "member add <@U1> name=미나 role=writer,editor",
+            "points <@1> -5 why",
+        ];
+        guildhall_fuzz::fuzz(&samples, |text| {
+            for command in ["status", "review", "redeem", "withdraw", "persona", "bot", "admin"] {
+                parse(command, text, "slack", None).ok();
+            }
+        });
+    }
 }

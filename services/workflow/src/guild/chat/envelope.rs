@@ -113,4 +113,14 @@ mod tests {
             }
         }
     }
+
+    #[test]
+    fn fuzz_submissions() {
+        guildhall_fuzz::fuzz(
+            &["SUB-7 ```json\n{\"changes\": [\"a\"], \"n\": 1}\n```\n```md\n---\n# 글\n```"],
+            |text| {
+                assert!(open(text).ok().and_then(|it| it.text).unwrap_or_default().len() <= 2 * text.len());
+            },
+        );
+    }
 }

@@ -2,6 +2,7 @@
 
 use feed_rs::model::Entry;
 use futures::future::join_all;
+use guildhall_bounds::apart::{ReadError, Reader};
 use guildhall_proto::tools::FetchRequest;
 use guildhall_proto::workflow::SourceGap;
 use jiff::Timestamp;
@@ -16,6 +17,22 @@ use crate::workflows::file::{FeedSource, File, SourceDown, Step};
 /// The newest are kept.
 const MAX_ENTRIES: usize = 500;
 const MAX_SUMMARY_CHARS: usize = 400;
+
+/// Gives the entries as JSON. A feed's summaries are HTML, which can cost far more than its length.
+pub static FEED_READER: Reader<Feed, String> =
+    Reader::new("feed", |feed| Ok(Value::from(entries(&feed).ok_or("it is not an RSS or Atom feed")?).to_string()));
+
+#[derive(prost::Message)]
+pub struct Feed {
+    #[prost(string, tag = 1)]
+    source: String,
+    #[prost(string, optional, tag = 2)]
+    tz: Option<String>,
+    #[prost(string, tag = 3)]
+    url: String,
+    #[prost(bytes, tag = 4)]
+    body: Vec<u8>,
+}
 
 /// A source that is down is tried again with the step, and becomes a gap only at the last try.
 pub async fn read(engine: &Engine, file: &File, step: &Step, earlier_attempts: u32) -> Result<Outcome> {
@@ -59,21 +76,24 @@ async fn fetch(engine: &Engine, source: &FeedSource) -> Result<Result<Vec<Value>
     if answer.truncated {
         return Ok(Err("it is larger than tools.web.fetch.maxBytes".to_owned()));
     }
-    let source = source.clone();
-    let parsed = tokio::task::spawn_blocking(move || entries(&source, &answer.url, &answer.body)).await;
-    Ok(parsed.ok().flatten().ok_or_else(|| "it is not an RSS or Atom feed".to_owned()))
+    let feed = Feed { source: source.name.clone(), tz: source.tz.clone(), url: answer.url, body: answer.body };
+    match FEED_READER.read(&feed).await {
+        Err(error @ ReadError::Unavailable(_)) => Err(tonic::Status::unavailable(error.to_string()).into()),
+        Err(error) => Ok(Err(error.to_string())),
+        Ok(json) => Ok(serde_json::from_str(&json).map_err(|error| error.to_string())),
+    }
 }
 
-fn entries(source: &FeedSource, url: &str, body: &[u8]) -> Option<Vec<Value>> {
-    let zone = source.tz.as_deref().and_then(|tz| TimeZone::get(tz).ok());
+fn entries(feed: &Feed) -> Option<Vec<Value>> {
+    let zone = feed.tz.as_deref().and_then(|tz| TimeZone::get(tz).ok());
     // The library's own parser makes up an hour for a bare date, and UTC for a zone that it does not know.
     let parser = feed_rs::parser::Builder::new()
-        .base_uri(Some(url))
+        .base_uri(Some(&feed.url))
         .timestamp_parser(move |text| times::parse(text, zone.as_ref())?.to_string().parse().ok())
         .build();
-    let mut entries = parser.parse(body).ok()?.entries;
+    let mut entries = parser.parse(feed.body.as_slice()).ok()?.entries;
     entries.sort_by_key(|entry| std::cmp::Reverse(entry.published.or(entry.updated)));
-    Some(entries.iter().take(MAX_ENTRIES).map(|entry| item(&source.name, entry)).collect())
+    Some(entries.iter().take(MAX_ENTRIES).map(|entry| item(&feed.source, entry)).collect())
 }
 
 fn item(source: &str, entry: &Entry) -> Value {
@@ -99,8 +119,8 @@ mod tests {
     use super::*;
 
     fn read(body: &[u8]) -> Option<Vec<Value>> {
-        let source = FeedSource { name: "wire".into(), url: String::new(), tz: Some("Asia/Seoul".into()) };
-        entries(&source, "https://news.example/feed", body)
+        let (source, url) = ("wire".into(), "https://news.example/feed".into());
+        entries(&Feed { source, tz: Some("Asia/Seoul".into()), url, body: body.to_vec() })
     }
 
     #[test]

@@ -10,6 +10,7 @@ use guildhall_proto::scorer::{CheckOutputRequest, CheckOutputResponse, EvidenceR
 use guildhall_proto::workflow::{Run, SourceGap};
 use serde_json::{Value, json};
 
+pub use self::feeds::FEED_READER;
 pub use self::render::{placeholders, rows};
 use super::file::{Code, File, Rule, Step};
 use super::records;

@@ -98,4 +98,12 @@ mod tests {
             }
         }
     }
+
+    #[test]
+    fn fuzz_feed_times() {
+        let samples = ["Mon, 04 Jan 2027 09:00:00 +09:00 (KST)", "2027.01.04 09:00:00", "2027-01-04T00:00:00.5Z"];
+        guildhall_fuzz::fuzz(&samples, |text| {
+            assert!(parse(text, None).is_none() || parse(text, Some(&TimeZone::UTC)).is_some());
+        });
+    }
 }
