@@ -7,5 +7,6 @@ mod crowding;
 mod http_api;
 mod lifecycle;
 mod redis_tls;
+mod slow_callers;
 mod telemetry;
 mod tokens;

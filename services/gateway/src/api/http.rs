@@ -8,11 +8,10 @@ use axum::http::StatusCode;
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
 use axum::routing::{get, post};
-use axum::serve::ListenerExt;
 use axum::{Json, Router};
 use futures::future::try_join_all;
-use guildhall_rpc::{Authenticator, Clients, Context, Role, StartError, store_status};
-use guildhall_store::{ConfigFeed, DRAIN_TIME, Store};
+use guildhall_rpc::{Authenticator, Clients, Context, Role, StartError, http_server, store_status};
+use guildhall_store::{ConfigFeed, Store};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -46,7 +45,7 @@ impl Http {
         }
     }
 
-    /// Serves until shutdown, then gives the callers who wait [`DRAIN_TIME`].
+    /// Serves until shutdown, then gives the callers who wait [`guildhall_store::DRAIN_TIME`].
     pub async fn serve(
         self,
         listener: Option<TcpListener>,
@@ -54,18 +53,8 @@ impl Http {
         shutdown: CancellationToken,
     ) -> Result<(), StartError> {
         let Some(listener) = listener else { return Ok(()) };
-        let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|socket| drop(socket.set_nodelay(true)));
-        // Given the router itself, axum would copy every route for each connection.
-        let serving = axum::serve(listener, self.routes().merge(console).into_make_service())
-            .with_graceful_shutdown(shutdown.clone().cancelled_owned());
-        let overdue = async {
-            shutdown.cancelled().await;
-            tokio::time::sleep(DRAIN_TIME).await;
-        };
-        tokio::select! {
-            served = serving => Ok(served?),
-            () = overdue => Ok(()),
-        }
+        http_server::serve(tokio::net::TcpListener::from_std(listener)?, self.routes().merge(console), shutdown).await;
+        Ok(())
     }
 
     fn routes(self) -> Router {

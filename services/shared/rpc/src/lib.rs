@@ -4,6 +4,7 @@ mod auth;
 mod client;
 mod context;
 mod error;
+pub mod http_server;
 mod layers;
 mod role;
 mod scrape;

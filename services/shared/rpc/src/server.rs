@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
+use futures::StreamExt;
 use guildhall_store::{DRAIN_TIME, Store};
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
-use tonic::transport::server::TcpIncoming;
 use tonic_health::ServingStatus;
 use tonic_reflection::server::Builder as Reflection;
 use tracing::warn;
 
-use crate::{Authenticator, Role, StartError, layers, scrape};
+use crate::{Authenticator, Role, StartError, http_server, layers, scrape};
 
 /// A role's open port.
 pub struct Server {
@@ -45,7 +45,7 @@ impl Server {
             .add_service(reflection().build_v1().map_err(StartError::service)?)
             .add_service(reflection().build_v1alpha().map_err(StartError::service)?);
 
-        let incoming = TcpIncoming::from(tokio::net::TcpListener::from_std(self.listener)?).with_nodelay(Some(true));
+        let incoming = http_server::connections(tokio::net::TcpListener::from_std(self.listener)?).map(std::io::Result::Ok);
         let stopping = async {
             self.shutdown.cancelled().await;
             for name in names.iter().chain(&[""]) {

@@ -94,13 +94,14 @@ async fn deliver(
     let Some(settings) = Settings::find(snapshot.config(), &address.channel, &address.account_id) else {
         return Err(Stop::Dead(format!("the config has no {} account `{}`", address.channel, address.account_id)));
     };
-    if job.lease.fence > MAX_TAKEOVERS {
+    if job.tries() > MAX_TAKEOVERS || job.kills_its_worker() {
         delivery.is_in_doubt = true;
-        return Err(Stop::Dead(format!("it was begun {MAX_TAKEOVERS} times and never finished")));
+        return Err(Stop::Dead(format!("it was begun {} times and never finished", job.tries() - 1)));
     }
     let account = hub.accounts.get(&address.channel, &address.account_id);
     let adapter = account.and_then(|account| account.adapter.clone().ok()).ok_or(Stop::Leaving)?;
-    let plan = plan::Plan::new(snapshot.config(), &settings, outbound);
+    let plan = plan::Plan::new(snapshot.config(), &settings, outbound).await;
+    let plan = plan.map_err(|error| Stop::Dead(format!("it could not be cut into messages: {error}")))?;
     Courier { hub, job, adapter: &*adapter, account_name: settings.name(), outbound, delivery }.send(plan, ending).await
 }
 

@@ -1,8 +1,10 @@
 //! What platform messages a post becomes, and where they go.
 
+use guildhall_bounds::off_thread_if_long;
 use guildhall_config::{Config, ReplyToMode};
 use guildhall_proto::common::{Address, Outbound};
 use guildhall_proto::gateway::PostPart;
+use tokio::task::JoinError;
 
 use crate::channels::accounts::Settings;
 use crate::channels::adapter::Platform;
@@ -16,7 +18,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(config: &Config, settings: &Settings, outbound: &Outbound) -> Self {
+    pub async fn new(config: &Config, settings: &Settings, outbound: &Outbound) -> Result<Self, JoinError> {
         let mut address = outbound.address.clone().unwrap_or_default();
         let replies = match settings.reply_to_mode(&address.conversation_id) {
             _ if address.reply_to_id.is_empty() => ReplyToMode::Off,
@@ -30,8 +32,10 @@ impl Plan {
         let speaker = config.agent(&outbound.agent_id).filter(|_| settings.speaks_for_several);
         let highest = longest_message(settings.platform, !outbound.buttons.is_empty());
         let limit = settings.common.text_chunk_limit.map_or(highest, |limit| highest.min(limit as usize));
-        let parts = text::parts(&outbound.text, speaker.map(|agent| agent.display_name()), settings.platform, limit);
-        Self { address, parts, replies }
+        let speaker = speaker.map(|agent| agent.display_name().to_owned());
+        let (markdown, platform) = (outbound.text.clone(), settings.platform);
+        let parts = off_thread_if_long(markdown.len(), move || text::parts(&markdown, speaker.as_deref(), platform, limit));
+        Ok(Self { address, parts: parts.await?, replies })
     }
 }
 
