@@ -11,7 +11,7 @@ spec:
         - name: guildhall
           args: [serve, scorer, --listen, "0.0.0.0:7800"]
           envFrom: [configMapRef: { name: guildhall }, secretRef: { name: guildhall }]
-          resources: { limits: { memory: 256Mi } }
+          resources: { limits: { memory: 1536Mi } }
           volumeMounts: [{ name: home, mountPath: /guildhall, readOnly: true }, { name: no-workspaces, mountPath: /guildhall/workspaces }]
       volumes:
         - { name: home, persistentVolumeClaim: { claimName: home } }

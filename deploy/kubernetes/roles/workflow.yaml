@@ -11,7 +11,7 @@ spec:
         - name: guildhall
           args: [serve, workflow, --listen, "0.0.0.0:7800"]
           envFrom: [configMapRef: { name: guildhall }, secretRef: { name: guildhall }, secretRef: { name: workflow, optional: true }]
-          resources: { limits: { memory: 512Mi } }
+          resources: { limits: { memory: 1536Mi } }
           volumeMounts: [{ name: home, mountPath: /guildhall }, { name: no-workspaces, mountPath: /guildhall/workspaces }]
       volumes:
         - { name: home, persistentVolumeClaim: { claimName: home } }

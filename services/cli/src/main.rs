@@ -16,8 +16,13 @@ use crate::cli::Cli;
 use crate::outcome::{Exit, Failure, Outcome};
 
 /// The parsers that run in a process of their own, which is this binary run again.
-static READERS: &[&dyn Serve] =
-    &[&html::ARTICLE, &html::WORDS, &guildhall_tools::ARGUMENT_CHECKER, &guildhall_workflow::FEED_READER];
+static READERS: &[&dyn Serve] = &[
+    &html::ARTICLE,
+    &html::WORDS,
+    &guildhall_scorer::OUTPUT_CHECKER,
+    &guildhall_tools::ARGUMENT_CHECKER,
+    &guildhall_workflow::FEED_READER,
+];
 
 /// Runs a team of AI agents in Discord, Telegram and Slack.
 ///

@@ -9,6 +9,8 @@ use guildhall_proto::scorer::scorer_service_server::ScorerServiceServer;
 use guildhall_rpc::{Context, StartError};
 use tonic::service::Routes;
 
+pub use crate::checks::OUTPUT_CHECKER;
+
 /// Runs the service until it is told to stop.
 pub async fn run(context: Context) -> Result<(), StartError> {
     let scorer = service::Scorer::new(context.home.clone(), context.config().await?, context.clients.clone());

@@ -1,5 +1,7 @@
 //! Merges a patch into a config's text, touching only what changes, so that comments and `${VAR}` stay.
 
+use std::time::{Duration, Instant};
+
 use guildhall_config::{ConfigError, parse_json5};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
@@ -9,12 +11,24 @@ use similar::{Algorithm, DiffTag};
 use super::masks;
 use super::paths::position_in;
 
+/// Each level indents every line below it. No config is nearly as deep.
+const MAX_DEPTH: usize = 32;
+const MAX_KEYS: usize = 20_000;
+/// Each change to a list or an object costs as many steps as it has entries.
+const MAX_STEPS: usize = 1 << 25;
+/// Past this a list is still changed rightly, but more of its entries are written anew.
+const DIFF_TIME: Duration = Duration::from_secs(1);
+
 /// Objects merge, lists replace, and `null` deletes. An object merged into a list names its entries by `id` or
 /// position.
 pub(super) fn apply(text: &str, patch: &str) -> Result<String, ConfigError> {
     let patch = parse_json5(patch).map_err(in_patch)?;
     if !patch.is_object() {
         return Err(bad_patch("a patch is an object".to_owned(), "write it in { }, as part of the config"));
+    }
+    if keys_within(&patch, MAX_DEPTH).is_none_or(|keys| keys > MAX_KEYS) {
+        let message = format!("the patch has over {MAX_KEYS} keys, or is nested over {MAX_DEPTH} deep");
+        return Err(bad_patch(message, "send it in smaller parts, or edit the file"));
     }
     let before = parse_json5(text)?;
     let mut after = before.clone();
@@ -23,8 +37,13 @@ pub(super) fn apply(text: &str, patch: &str) -> Result<String, ConfigError> {
     let body = text.trim_start_matches('\u{feff}');
     let root = CstRootNode::parse(body, &ParseOptions::default())
         .map_err(|error| ConfigError::new("syntax", error.to_string(), "mend the file first"))?;
-    if !root.value().is_some_and(|node| edit(&node, &before, &after)) {
+    let mut steps = 0;
+    if !root.value().is_some_and(|node| edit(&node, &before, &after, &mut steps)) {
         root.set_value(input(&after));
+    }
+    if steps > MAX_STEPS {
+        let message = "the patch changes thousands of entries of a long list or object".to_owned();
+        return Err(bad_patch(message, "change fewer at a time, or edit the file"));
     }
     let patched = masks::restore(format!("{}{root}", &text[..text.len() - body.len()]), text);
     if masks::count(&patched) > masks::count(text) {
@@ -45,6 +64,16 @@ fn in_patch(error: ConfigError) -> ConfigError {
 
 fn bad_patch(message: String, fix: &str) -> ConfigError {
     ConfigError::new("bad-patch", message, fix)
+}
+
+/// How many keys a value holds, unless it is nested deeper than this.
+fn keys_within(value: &Value, depth: usize) -> Option<usize> {
+    let inner = |value| keys_within(value, depth.checked_sub(1)?);
+    match value {
+        Value::Array(entries) => entries.iter().map(inner).sum(),
+        Value::Object(members) => members.values().map(|member| Some(inner(member)? + 1)).sum(),
+        _ => Some(0),
+    }
 }
 
 fn merge(target: &mut Value, patch: Value) -> Result<(), ConfigError> {
@@ -90,43 +119,57 @@ fn merge_entries(entries: &mut Vec<Value>, changes: Map<String, Value>) -> Resul
     Ok(())
 }
 
-/// Makes a node say `after` in place. False if it has to be replaced whole.
-fn edit(node: &CstNode, before: &Value, after: &Value) -> bool {
+/// Makes a node say `after` in place. False if it has to be replaced whole. Past [`MAX_STEPS`] it does nothing more.
+fn edit(node: &CstNode, before: &Value, after: &Value, steps: &mut usize) -> bool {
     match (before, after, node.as_object(), node.as_array()) {
-        _ if before == after => {}
-        (Value::Object(before), Value::Object(after), Some(object), _) => edit_object(&object, before, after),
-        (Value::Array(before), Value::Array(after), _, Some(list)) => edit_list(&list, before, after),
+        _ if before == after || *steps > MAX_STEPS => {}
+        (Value::Object(before), Value::Object(after), Some(object), _) => edit_object(&object, before, after, steps),
+        (Value::Array(before), Value::Array(after), _, Some(list)) => edit_list(&list, before, after, steps),
         _ => return false,
     }
     true
 }
 
-fn edit_object(object: &CstObject, before: &Map<String, Value>, after: &Map<String, Value>) {
-    for (key, new) in after {
+fn edit_object(object: &CstObject, before: &Map<String, Value>, after: &Map<String, Value>, steps: &mut usize) {
+    let changed: Vec<_> = after.iter().filter(|(key, new)| before.get(*key) != Some(new)).collect();
+    let removed: Vec<_> = before.keys().filter(|key| !after.contains_key(*key)).collect();
+    *steps += (changed.len() + removed.len()) * before.len().max(after.len());
+    if *steps > MAX_STEPS {
+        return;
+    }
+    for (key, new) in changed {
         match (object.get(key), before.get(key)) {
             (Some(property), Some(old)) => {
-                if !property.value().is_some_and(|node| edit(&node, old, new)) {
+                if !property.value().is_some_and(|node| edit(&node, old, new, steps)) {
                     property.set_value(input(new));
                 }
             }
             _ => drop(object.append(key, input(new))),
         }
     }
-    before.keys().filter(|key| !after.contains_key(*key)).filter_map(|key| object.get(key)).for_each(|it| it.remove());
+    removed.into_iter().filter_map(|key| object.get(key)).for_each(|it| it.remove());
 }
 
 /// Entries that stay, known by their `id` or else their whole value, keep their place and comments.
-fn edit_list(list: &CstArray, before: &[Value], after: &[Value]) {
+fn edit_list(list: &CstArray, before: &[Value], after: &[Value], steps: &mut usize) {
     let names = |entries: &[Value]| -> Vec<String> {
         entries.iter().map(|entry| entry.get("id").unwrap_or(entry).to_string()).collect()
     };
     let nodes = list.elements();
+    let deadline = Some(Instant::now() + DIFF_TIME);
+    let diff = similar::capture_diff_slices_deadline(Algorithm::Myers, &names(before), &names(after), deadline);
+    let changed = diff.iter().filter(|step| step.tag() != DiffTag::Equal);
+    let changed: usize = changed.map(|step| step.old_range().len().max(step.new_range().len())).sum();
+    *steps += changed * before.len().max(after.len());
+    if *steps > MAX_STEPS {
+        return;
+    }
     // Backwards, so that the positions still to be edited hold.
-    for step in similar::capture_diff_slices(Algorithm::Myers, &names(before), &names(after)).iter().rev() {
+    for step in diff.iter().rev() {
         let (tag, old, new) = step.as_tag_tuple();
         let pairs = if tag == DiffTag::Equal || old.len() == new.len() { old.len() } else { 0 };
         for (from, to) in old.clone().zip(new.clone()).take(pairs).rev() {
-            if !edit(&nodes[from], &before[from], &after[to]) {
+            if !edit(&nodes[from], &before[from], &after[to], steps) {
                 list.insert(from + 1, input(&after[to]));
                 nodes[from].clone().remove();
             }
@@ -253,8 +296,14 @@ mod tests {
     }
 
     #[test]
-    fn the_deepest_patch_that_parses_fits_the_stack() {
-        let nested = |leaf: &str| format!("{}{leaf}{}", "{a:".repeat(500), "}".repeat(500));
-        assert!(apply("{}", &nested("1")).is_ok() && apply(&nested("1"), &nested("2")).is_ok());
+    fn a_patch_that_would_take_minutes_is_refused_and_a_long_list_can_still_be_changed() {
+        let nested = format!("{}1{}", "{a:".repeat(500), "}".repeat(500));
+        assert!(apply("{}", &nested).unwrap_err().message.contains("nested over"));
+        let list = |ids: std::ops::Range<u32>| json!({ "ids": ids.collect::<Vec<_>>() }).to_string();
+        assert_eq!(
+            parse_json5(&apply(&list(0..10_000), &list(1..10_001)).unwrap()).ok(),
+            parse_json5(&list(1..10_001)).ok()
+        );
+        assert!(apply(&list(0..10_000), &list(0..1)).unwrap_err().message.contains("thousands of entries"));
     }
 }

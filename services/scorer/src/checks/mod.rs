@@ -5,6 +5,7 @@ mod history;
 mod output;
 mod statements;
 
+use guildhall_bounds::apart::{ReadError, Reader};
 use guildhall_proto::scorer::check_service_server::{CheckService, CheckServiceServer};
 use guildhall_proto::scorer::{
     CheckClaimRequest, CheckClaimResponse, CheckOutputRequest, CheckOutputResponse, Difference,
@@ -12,6 +13,10 @@ use guildhall_proto::scorer::{
 use tonic::{Request, Response, Status};
 
 use crate::service::off_thread;
+
+/// A schema that refers to itself can take exponential time on an output that is nested deep.
+pub static OUTPUT_CHECKER: Reader<CheckOutputRequest, CheckOutputResponse> =
+    Reader::new("output", |request| output::judge(&request).map_err(|error| error.to_string()));
 
 pub struct Checks;
 
@@ -29,11 +34,16 @@ impl CheckService for Checks {
         &self,
         request: Request<CheckOutputRequest>,
     ) -> Result<Response<CheckOutputResponse>, Status> {
-        off_thread(move || {
-            output::judge(request.get_ref()).map_err(|error| Status::invalid_argument(error.to_string()))
-        })
-        .await
-        .map(Response::new)
+        match OUTPUT_CHECKER.read(request.get_ref()).await {
+            Ok(verdict) => Ok(Response::new(verdict)),
+            Err(ReadError::Refused(why)) => Err(Status::invalid_argument(why)),
+            Err(error @ ReadError::Unavailable(_)) => Err(Status::unavailable(error.to_string())),
+            Err(error @ ReadError::TooCostly) => {
+                let differences =
+                    vec![difference("schema", "", format!("the output: {error}; make it smaller or flatter"))];
+                Ok(Response::new(CheckOutputResponse { differences, ..CheckOutputResponse::default() }))
+            }
+        }
     }
 }
 

@@ -6,6 +6,8 @@ use std::borrow::Cow;
 const MAX_MARK_COLUMN: usize = 200;
 /// A parser fills each short row of a table with empty cells, up to the width of its head.
 const MAX_MISSING_CELLS: usize = 20_000;
+/// At each line of a link's title, a parser goes over the title from its start.
+const MAX_TITLE_STEPS: usize = 1 << 24;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum Tangle {
@@ -13,11 +15,14 @@ pub enum Tangle {
     Nesting(usize),
     #[error("by line {0} its tables lack over {MAX_MISSING_CELLS} cells; give each row as many cells as its head")]
     Table(usize),
+    #[error("line {0} is in a link's title that runs on for hundreds of lines; close its quotation mark")]
+    Title(usize),
 }
 
 /// Takes one pass, and may object to a line of code that only looks like such Markdown.
 pub fn check(markdown: &str) -> Result<(), Tangle> {
     let (mut columns, mut missing_cells) = (0_usize, 0);
+    let mut titles = Titles::default();
     for (number, lines) in (1..).zip(markdown.lines()) {
         for line in lines.split('\r') {
             if last_mark_column(line) > MAX_MARK_COLUMN {
@@ -27,8 +32,12 @@ pub fn check(markdown: &str) -> Result<(), Tangle> {
             let is_made_of = |marks: &[u8]| line.bytes().all(|byte| marks.contains(&byte));
             if is_made_of(b" \t") {
                 columns = 0;
+                titles = Titles { steps: titles.steps, ..Titles::default() };
             } else if is_made_of(b"|-:> \t") {
                 columns = columns.max(cells);
+            }
+            if titles.read(line) > MAX_TITLE_STEPS {
+                return Err(Tangle::Title(number));
             }
             missing_cells += columns.saturating_sub(cells);
             if missing_cells > MAX_MISSING_CELLS {
@@ -46,6 +55,41 @@ pub fn untangled(markdown: &str) -> Cow<'_, str> {
     }
     let fence = "`".repeat(markdown.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
     format!("{fence}\n{markdown}\n{fence}").into()
+}
+
+/// Follows, through one paragraph, whatever may be the title of a link.
+#[derive(Default)]
+struct Titles {
+    has_link: bool,
+    /// For each way of quoting, the length so far of what it may have opened.
+    open: [Option<usize>; 3],
+    steps: usize,
+}
+
+impl Titles {
+    /// Returns the steps that a parser may have taken by the end of this line.
+    fn read(&mut self, line: &str) -> usize {
+        // A plain `](address)` has no title.
+        let is_plain = |rest: &str| rest.trim_start_matches(|c: char| c > ' ' && !"()<\\".contains(c)).starts_with(')');
+        self.has_link |= line.split("](").skip(1).any(|rest| !is_plain(rest));
+        if !self.has_link {
+            return self.steps;
+        }
+        for (length, [opening, closing]) in self.open.iter_mut().zip([*b"\"\"", *b"''", *b"()"]) {
+            let mut before = b' ';
+            for byte in line.bytes() {
+                if byte == opening && (before <= b' ' || before == b'>') {
+                    length.get_or_insert(0);
+                } else if byte == closing && before != b'\\' {
+                    *length = None;
+                }
+                before = byte;
+            }
+            *length = length.map(|length| length + line.len() + 1);
+            self.steps += length.unwrap_or(0);
+        }
+        self.steps
+    }
 }
 
 fn last_mark_column(line: &str) -> usize {
@@ -83,12 +127,16 @@ mod tests {
         }
         let table = format!("{}\n{}\n{}", "|a".repeat(1000), "|-".repeat(1000), "b\n".repeat(1000));
         assert_eq!(check(&table), Err(Tangle::Table(23)));
+        for opening in ["b \"", "<b> '", "b(c)\n("] {
+            assert!(matches!(check(&format!("[a]({opening}{}", "d\n".repeat(9000))), Err(Tangle::Title(_))));
+        }
     }
 
     #[test]
     fn long_rules_deep_code_and_large_tables_pass() {
         let table = format!("|a|b|c|\n|-|-|-|\n{}", "|1|2|3|\n".repeat(30_000));
-        for text in ["-".repeat(900), "- ".repeat(900), format!("{}code", " ".repeat(900)), table] {
+        let links = "- [a](https://e.example/a_(b) \"c\"), it's (d)\n".repeat(9000);
+        for text in [links, "-".repeat(900), "- ".repeat(900), format!("{}code", " ".repeat(900)), table] {
             assert_eq!(check(&text), Ok(()));
         }
     }

@@ -45,7 +45,8 @@ impl Server {
             .add_service(reflection().build_v1().map_err(StartError::service)?)
             .add_service(reflection().build_v1alpha().map_err(StartError::service)?);
 
-        let incoming = http_server::connections(tokio::net::TcpListener::from_std(self.listener)?).map(std::io::Result::Ok);
+        let incoming =
+            http_server::connections(tokio::net::TcpListener::from_std(self.listener)?).map(std::io::Result::Ok);
         let stopping = async {
             self.shutdown.cancelled().await;
             for name in names.iter().chain(&[""]) {

@@ -47,12 +47,15 @@ pub async fn review(call: &Call, files: &Files, changes: &[Change]) -> Result<Re
             continue;
         }
         let old = block_in_place(|| files.bytes(path))?.unwrap_or_default();
-        let before = numbers::read(path, &String::from_utf8_lossy(&old)).unwrap_or_default();
-        let after = numbers::read(path, content.as_deref().unwrap_or_default())
+        let before = block_in_place(|| numbers::read(path, &String::from_utf8_lossy(&old))).unwrap_or_else(|why| {
+            review.breaches.push(format!("{path} can't be read as it is, so no move can be measured: {why}"));
+            Numbers::new()
+        });
+        let after = block_in_place(|| numbers::read(path, content.as_deref().unwrap_or_default()))
             .map_err(|why| ToolError::refused(format!("{path} holds guarded numbers, and would not parse: {why}")))?;
         let record = call.store().message(&Cmd::hget(RECORDS, &place)).await?.unwrap_or_default();
         let approved = numbers::approved(&record, &before);
-        let breaches = numbers::breaches(&on_it, &approved, &before, &after);
+        let breaches = block_in_place(|| numbers::breaches(&on_it, &approved, &before, &after));
         review.breaches.extend(breaches.iter().map(|(_, how)| format!("in {path}, {how}")));
         let record = GuardedNumbersRecord { approved, before_write: before, after_write: after };
         review.records.push((place, record, breaches.into_iter().map(|(name, _)| name).collect()));

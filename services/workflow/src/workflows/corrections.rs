@@ -3,7 +3,7 @@
 use guildhall_proto::workflow::{CorrectRunRequest, FieldCorrection, RunCorrection};
 use guildhall_store::Commit;
 use serde_json::Value;
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
 use super::records::{self, MAX_ARTIFACT_BYTES};
 use super::release::audit;
@@ -49,7 +49,11 @@ fn compare(pointer: &str, before: Option<&Value>, after: Option<&Value>, fields:
         _ if before.map(canonical) == after.map(canonical) => {}
         (Some(Value::Array(before)), Some(Value::Array(after))) => {
             let [old, new] = [before, after].map(|rows| rows.iter().map(canonical).collect::<Vec<_>>());
-            let changes = capture_diff_slices(Algorithm::Myers, &old, &new).into_iter().map(|op| op.as_tag_tuple());
+            // Past the deadline the rows are still all compared, but fewer of them are lined up.
+            let deadline = Some(std::time::Instant::now() + std::time::Duration::from_millis(50));
+            let changes = capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline)
+                .into_iter()
+                .map(|op| op.as_tag_tuple());
             for (_, old, new) in changes.filter(|(tag, ..)| *tag != DiffTag::Equal) {
                 for offset in 0..old.len().max(new.len()) {
                     let (was, is) = (before[old.clone()].get(offset), after[new.clone()].get(offset));

@@ -17,18 +17,26 @@ pub fn markdown(text: &str) -> Html {
 
 /// An article, with its frontmatter as a block of code.
 pub fn article(text: &str) -> Html {
-    render(Parser::new_ext(
-        &untangled(text.trim_start_matches('\u{feff}')),
-        OPTIONS | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS,
-    ))
+    let text = text.trim_start_matches('\u{feff}');
+    // The parser's own option for frontmatter searches the rest of the text again at every `---`.
+    let (frontmatter, body) = split_frontmatter(text).unwrap_or(("", text));
+    let shown = [Event::Start(Tag::HtmlBlock), Event::Text(frontmatter.into()), Event::End(TagEnd::HtmlBlock)];
+    render(shown.into_iter().filter(|_| !frontmatter.is_empty()).chain(Parser::new_ext(&untangled(body), OPTIONS)))
+}
+
+fn split_frontmatter(text: &str) -> Option<(&str, &str)> {
+    let (_, rest) = text.trim_start().split_once('\n').filter(|(first, _)| first.trim_end() == "---")?;
+    let lines = rest.split_inclusive('\n').take_while(|line| !matches!(line.trim_end(), "---" | "..."));
+    let (frontmatter, rest) = rest.split_at(lines.map(str::len).sum());
+    Some((frontmatter, rest.get("---".len()..)?))
 }
 
 fn render<'a>(events: impl Iterator<Item = Event<'a>>) -> Html {
     let mut ends = Vec::new();
     let harmless = events.map(|event| match event {
         Event::Html(text) | Event::InlineHtml(text) => Event::Text(text),
-        Event::Start(Tag::HtmlBlock | Tag::MetadataBlock(_)) => Event::Html("<pre>".into()),
-        Event::End(TagEnd::HtmlBlock | TagEnd::MetadataBlock(_)) => Event::Html("</pre>".into()),
+        Event::Start(Tag::HtmlBlock) => Event::Html("<pre>".into()),
+        Event::End(TagEnd::HtmlBlock) => Event::Html("</pre>".into()),
         Event::Start(Tag::Link { link_type, dest_url, title, id } | Tag::Image { link_type, dest_url, title, id }) => {
             if dest_url.starts_with("https://") || dest_url.starts_with("http://") {
                 ends.push(Event::End(TagEnd::Link));
@@ -78,5 +86,11 @@ mod tests {
                 assert!(["<script", "<img", "href=\"j"].iter().all(|markup| !page.contains(markup)));
             }
         });
+    }
+
+    #[test]
+    fn frontmatter_is_shown_as_it_was_written() {
+        let page = article("\u{feff}---\r\ntitle: <a>\r\n---\r\nText.\n\n---\n").to_string();
+        assert!(page.contains("<pre>title: &lt;a&gt;\r\n</pre>") && page.contains("<p>Text.</p>\n<hr />"), "{page}");
     }
 }

@@ -18,7 +18,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub async fn new(config: &Config, settings: &Settings, outbound: &Outbound) -> Result<Self, JoinError> {
+    pub async fn new(config: &Config, settings: &Settings<'_>, outbound: &Outbound) -> Result<Self, JoinError> {
         let mut address = outbound.address.clone().unwrap_or_default();
         let replies = match settings.reply_to_mode(&address.conversation_id) {
             _ if address.reply_to_id.is_empty() => ReplyToMode::Off,
@@ -34,7 +34,8 @@ impl Plan {
         let limit = settings.common.text_chunk_limit.map_or(highest, |limit| highest.min(limit as usize));
         let speaker = speaker.map(|agent| agent.display_name().to_owned());
         let (markdown, platform) = (outbound.text.clone(), settings.platform);
-        let parts = off_thread_if_long(markdown.len(), move || text::parts(&markdown, speaker.as_deref(), platform, limit));
+        let parts =
+            off_thread_if_long(markdown.len(), move || text::parts(&markdown, speaker.as_deref(), platform, limit));
         Ok(Self { address, parts: parts.await?, replies })
     }
 }

@@ -15,6 +15,8 @@ use crate::text::sha256;
 
 const MAX_ENTRIES: usize = 20_000;
 const MAX_TEXT_BYTES: usize = 128 << 10;
+/// Past this a file's diff is still right, but no longer the shortest.
+const DIFF_TIME: std::time::Duration = std::time::Duration::from_millis(100);
 /// Text kept in all, for diffs. Files past it are still compared.
 const TEXT_ROOM: usize = 4 << 20;
 
@@ -176,7 +178,8 @@ pub fn still_changed(files: &Files, touched: impl Iterator<Item = FileChange>) -
 
 fn changed(path: &str, old: &BaselineFile, new: &BaselineFile) -> ChangedFile {
     let diff = old.text.as_ref().zip(new.text.as_ref()).map(|(old, new)| {
-        TextDiff::from_lines(old, new).unified_diff().header(&format!("a/{path}"), &format!("b/{path}")).to_string()
+        let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(old, new);
+        diff.unified_diff().header(&format!("a/{path}"), &format!("b/{path}")).to_string()
     });
     let change =
         FileChange { path: path.to_owned(), sha256_before: old.sha256.clone(), sha256_after: new.sha256.clone() };
