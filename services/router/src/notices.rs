@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use guildhall_config::{Config, DmPolicy};
+use guildhall_config::{Audience, Config, DmPolicy};
 use guildhall_proto::common::{Address, Delivery, DeliveryStatus, Event, Notice, Outbound};
 use guildhall_store::redis::Cmd;
 use guildhall_store::{Commit, Job, Queue, RETENTION, StoreError, Worker};
@@ -14,6 +14,11 @@ use crate::router::Router;
 /// The bot that each owner last wrote to in private. A Telegram bot can't write to anyone who has not.
 const OWNER_ACCOUNTS: &str = "owner-accounts";
 const NOBODY: &str = "no owner can be reached: add a Discord, Telegram or Slack id to `owners`";
+const NOT_THEIRS: &str = "it is private to one owner, and no bot can reach them. If they have another id in `owners`, \
+    join the two in `session.identityLinks`; `guildhall doctor` shows how";
+/// What some templates have in `owners` until a person names themselves.
+pub(crate) const STAND_IN_OWNER: &str = "api:owner";
+const SECONDS_A_DAY: i64 = 24 * 60 * 60;
 
 pub(crate) fn note_owner(commit: &mut Commit, config: &Config, event: &Event) {
     if event.is_direct() && config.is_owner(&event.person()) {
@@ -33,13 +38,19 @@ pub(crate) fn worker(router: Router) -> Worker {
 async fn send(router: Router, job: Job) -> Result<(), StoreError> {
     let mut commit = Commit::new();
     match job.entry::<Notice>() {
-        Ok(notice) => address(&router, &mut commit, notice).await?,
+        Ok(notice) => address(&router, &mut commit, notice, job.lane.name().parse().ok()).await?,
         Err(error) => warn!("a notice is given up: {error}"),
     }
     commit.finish(&job).run(&router.store).await
 }
 
-async fn address(router: &Router, commit: &mut Commit, notice: Notice) -> Result<(), StoreError> {
+/// `source` is the audience whose files the notice was written from.
+async fn address(
+    router: &Router,
+    commit: &mut Commit,
+    notice: Notice,
+    source: Option<Audience>,
+) -> Result<(), StoreError> {
     let Notice { id, text, buttons } = notice;
     let id = if id.is_empty() { format!("notice:{}", uuid::Uuid::now_v7()) } else { id };
     let sent = format!("notice-sent:{id}");
@@ -47,14 +58,25 @@ async fn address(router: &Router, commit: &mut Commit, notice: Notice) -> Result
         return Ok(());
     }
     commit.write(&Cmd::set_ex(&sent, 1, RETENTION.as_secs()));
-    let addresses = addresses(router.rules().config(), &router.store.query(&Cmd::hgetall(OWNER_ACCOUNTS)).await?);
+    let (rules, last_used) = (router.rules(), router.store.query(&Cmd::hgetall(OWNER_ACCOUNTS)).await?);
+    let (config, mut why) = (rules.config(), NOBODY);
+    let mut addresses = addresses(config, &last_used);
+    if let Some(private) = source.filter(|source| config.is_for_an_owner(source) && !addresses.is_empty()) {
+        addresses.retain(|to| config.audience_of(&format!("{}:{}", to.channel, to.user_id)) == private);
+        if addresses.is_empty() {
+            why = NOT_THEIRS;
+            let id = format!("unreachable-owner:{private}:{}", guildhall_proto::now().seconds / SECONDS_A_DAY);
+            let text = format!("A result for `{private}` was not delivered: {NOT_THEIRS}.");
+            commit.notify_owners(&Notice { id, text, ..Notice::default() });
+        }
+    }
     if addresses.is_empty() {
-        warn!(notice = id, "a notice was not sent: {NOBODY}");
+        warn!(notice = id, "a notice was not sent: {why}");
         let (status, update_time) = (DeliveryStatus::Dead.into(), Some(guildhall_proto::now()));
         commit.record_delivery(&Delivery {
             id: id.clone(),
             status,
-            detail: NOBODY.into(),
+            detail: why.into(),
             update_time,
             ..Delivery::default()
         });

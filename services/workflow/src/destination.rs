@@ -78,15 +78,22 @@ impl Destination {
         if address.user_id.is_empty() {
             return Audience::Room(format!("{}:{}", address.channel, address.conversation_id));
         }
-        let person = format!("{}:{}", address.channel, address.user_id);
-        if config.is_owner(&person) { Audience::Owner } else { Audience::Person(person) }
+        config.audience_of(&format!("{}:{}", address.channel, address.user_id))
     }
 
-    /// Queues a post as the delivery `id`, and says whether there was anyone to post to.
+    /// Queues a post of work on the first owner's files.
     pub fn post(&self, commit: &mut Commit, id: &str, agent_id: &str, text: &str) -> bool {
+        self.post_from(commit, id, agent_id, OWNER, text)
+    }
+
+    /// Queues a post as the delivery `id`, and says whether there was anyone to post to. `audience` is that of the work
+    /// which wrote it: what comes from one owner's files goes to no other owner.
+    pub fn post_from(&self, commit: &mut Commit, id: &str, agent_id: &str, audience: &str, text: &str) -> bool {
         match self {
             Self::Nobody => return false,
-            Self::Owners => tell_owners(commit, id, text),
+            Self::Owners => {
+                commit.notify_owners_of(audience, &notice(id, text));
+            }
             Self::Place(address) => {
                 let address = Some(Address::clone(address));
                 let (id, text, agent_id) = (id.to_owned(), text.to_owned(), agent_id.to_owned());
@@ -98,7 +105,11 @@ impl Destination {
 }
 
 pub fn tell_owners(commit: &mut Commit, id: &str, text: &str) {
-    commit.notify_owners(&Notice { id: id.to_owned(), text: text.to_owned(), ..Notice::default() });
+    commit.notify_owners(&notice(id, text));
+}
+
+fn notice(id: &str, text: &str) -> Notice {
+    Notice { id: id.to_owned(), text: text.to_owned(), ..Notice::default() }
 }
 
 fn account(config: &Config, agent_id: &str, place: &DeliveryPlace) -> Result<String, BadTarget> {
@@ -138,7 +149,7 @@ mod tests {
     #[test]
     fn work_sees_the_files_of_whoever_will_read_it() {
         let config = config(
-            "{owners: ['telegram:7'], channels: {telegram: {}, slack: {}},
+            "{owners: ['telegram:7', 'telegram:8'], channels: {telegram: {}, slack: {}},
               cron: {targets: {ops: {channel: 'slack', to: 'channel:C1'}}}}",
         );
         let audience = |name| Destination::named(&config, "ada", name).unwrap().audience(&config).to_string();

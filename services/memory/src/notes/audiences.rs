@@ -1,4 +1,4 @@
-//! The folders of the audiences other than the owner.
+//! The folders of the audiences other than `owner`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -45,15 +45,12 @@ pub fn of_person(config: &Config, audience: &str) -> Result<BTreeSet<Audience>, 
             "{audience:?} names no person; write their channel and id, as in discord:42"
         )));
     };
-    if config.is_owner(who) {
-        return Err(Error::Unfit(format!("{who} is an owner, whose notes are the workspaces' own; edit those files")));
+    if config.audience_of(who) == Audience::Owner {
+        let why = format!("{who} is the first owner, whose notes are the workspaces' own; edit those files");
+        return Err(Error::Unfit(why));
     }
-    // As the router has it: a platform's id may be bare or in another case, and an API caller's name may not.
-    let names_them = |entry: &String| {
-        entry == who || (channel != "api" && (entry.eq_ignore_ascii_case(who) || entry.eq_ignore_ascii_case(id)))
-    };
-    let mut links = config.session.identity_links.iter();
-    let link = links.find(|(name, ids)| if channel == "linked" { *name == id } else { ids.iter().any(names_them) });
+    let name = if channel == "linked" { Some(id) } else { config.linked_name(who) };
+    let link = name.and_then(|name| config.session.identity_links.get_key_value(name));
     let linked = link.into_iter().flat_map(|(name, ids)| ids.iter().cloned().chain([format!("linked:{name}")]));
     Ok(linked.chain([who.to_owned()]).filter(|id| id.contains(':')).map(Audience::Person).collect())
 }

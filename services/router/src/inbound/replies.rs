@@ -1,6 +1,6 @@
 //! The chat commands that the router answers itself.
 
-use guildhall_config::Config;
+use guildhall_config::{Audience, Config};
 use guildhall_proto::common::{DeliveryStatus, Event, TurnStatus};
 use guildhall_proto::router::{ExplainResponse, ListMessagesRequest, Outcome, Step, TurnReport};
 use guildhall_store::{Store, StoreError};
@@ -13,6 +13,9 @@ use crate::{explain, links};
 pub(super) fn who_am_i(config: &Config, event: &Event) -> String {
     let standing = if is_from_owner(config, event) { "an owner" } else { "not an owner" };
     let mut lines = vec![format!("You are `{}`, {standing}.", event.person())];
+    if event.is_direct() && config.is_owner(&event.person()) && config.audience_of(&event.person()) != Audience::Owner {
+        lines.push("Your notes and conversations are your own, apart from the first owner's.".to_owned());
+    }
     let (room, thread) = match event.parent_id() {
         _ if event.is_direct() => ("", ""),
         Some(room) => (room, event.peer_id()),

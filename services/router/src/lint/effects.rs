@@ -1,6 +1,8 @@
 //! What a change of config does: which messages go elsewhere, and who may do more or less.
 
-use guildhall_config::{AllowBots, BUILTIN_TOOLS, Config, DmPolicy, Document, GroupPolicy, Tier, tool_matches};
+use guildhall_config::{
+    AllowBots, Audience, BUILTIN_TOOLS, Config, DmPolicy, Document, GroupPolicy, Tier, tool_matches,
+};
 use guildhall_proto::router::{ConfigDifference, PermissionMove, RouteMove};
 use indexmap::{IndexMap, IndexSet};
 
@@ -146,6 +148,9 @@ fn permission_moves(before: &Document, after: &Document) -> Vec<PermissionMove> 
 /// What each agent, each room and the owners may do, in words.
 fn permissions(config: &Config) -> IndexMap<String, IndexSet<String>> {
     let mut all = IndexMap::from([("owners".to_owned(), config.owners.iter().cloned().collect())]);
+    let people = config.owners.iter().chain(config.session.identity_links.values().flatten());
+    let at_root = people.filter(|person| config.audience_of(person) == Audience::Owner);
+    all.insert("readers of the first owner's notes".to_owned(), at_root.cloned().collect());
     for agent in &config.agents.list {
         let held = held_tools(config, agent);
         let tiered = held.iter().map(|tool| match config.tier_of(agent, tool).0 {

@@ -2,14 +2,17 @@
 
 use std::collections::HashMap;
 
-use guildhall_config::{Agent, Config, DmScope, Tier, ToolPolicy, tool_matches};
+use guildhall_config::{Agent, Audience, Config, DmScope, Tier, ToolPolicy, tool_matches};
+use serde_json::json;
 
 use super::Finding;
 use super::agents::{has_chat, unattended_work};
 use crate::decide::{API, Bot};
+use crate::notices::STAND_IN_OWNER;
 
 pub(super) fn check(config: &Config, in_workflows: &[String]) -> Vec<Finding> {
     let mut findings = shared_conversations(config);
+    findings.extend(unlinked_owners(config));
     let mut first_to_wait = None;
     for agent in &config.agents.list {
         let tiers = tool_tiers(config, agent);
@@ -67,6 +70,30 @@ fn can_reach_owner(config: &Config) -> bool {
     channels.any(|channel| {
         (channel == API && !has_chat(config)) || Bot::all(config, channel).any(|bot| bot.common().is_enabled())
     })
+}
+
+/// Owners on other platforms than the first owner's, who may all be one person. A link of the first owner's is taken
+/// as the answer, so two people can silence this.
+fn unlinked_owners(config: &Config) -> Option<Finding> {
+    let first = config.owners.first().filter(|first| config.linked_name(first).is_none())?;
+    let mut ids = vec![first];
+    for owner in config.owners.iter().filter(|owner| *owner != STAND_IN_OWNER && config.linked_name(owner).is_none()) {
+        let channel = |id: &str| id.split_once(':').map(|(channel, _)| channel.to_owned());
+        if channel(owner).is_some() && ids.iter().all(|id| channel(id) != channel(owner)) {
+            ids.push(owner);
+        }
+    }
+    let others: Vec<&str> =
+        ids.iter().filter(|id| config.audience_of(id) != Audience::Owner).map(|id| id.as_str()).collect();
+    let names = std::iter::once("owner".to_owned()).chain((2..).map(|number| format!("owner-{number}")));
+    let name = names.into_iter().find(|name| !config.session.identity_links.contains_key(name))?;
+    let patch = json!({"session": {"identityLinks": {&name: ids}}}).to_string().replace('\'', r"'\''");
+    let message = format!(
+        "{} would not see the notes and conversations of the first owner, {first}: unlinked ids are different people",
+        others.join(" and ")
+    );
+    let fix = format!("leave out any id that is somebody else's, and run: guildhall config patch '{patch}'");
+    (!others.is_empty()).then(|| Finding::warning("unlinked-owners", "owners", message, fix))
 }
 
 fn shared_conversations(config: &Config) -> Vec<Finding> {

@@ -282,6 +282,18 @@ fn exec_is_reported_where_strangers_are_heard() {
 }
 
 #[test]
+fn owners_who_may_be_one_person_are_asked_about_until_a_link_says_who_the_first_is() {
+    let owners = ("owners", json!(["discord:42", "discord:43", "api:jay"]));
+    let (finding, _) = only(std::slice::from_ref(&owners));
+    assert!(
+        finding.fix.ends_with(r#"'{"session":{"identityLinks":{"owner":["discord:42","api:jay"]}}}'"#),
+        "{finding:?}"
+    );
+    assert!(codes(&[owners, ("session", json!({"identityLinks": {"jay": ["discord:42"]}}))]).is_empty());
+    assert!(codes(&[("owners", json!(["discord:42", "discord:43"]))]).is_empty());
+}
+
+#[test]
 fn approvals_that_nobody_would_give_are_found() {
     assert_eq!(codes(&[("owners", json!(["telegram:42"]))]), ["no-owner"]);
     assert_eq!(codes(&[("owners/1", json!("42"))]), ["not-an-owner"]);

@@ -75,7 +75,7 @@ impl Payer {
         let mut payer = Self::of_agent(config, agent);
         if is_room(turn) {
             payer.place.clone_from(&turn.audience);
-        } else if turn.audience != "owner" {
+        } else if !config.names_an_owner(&turn.audience) {
             "private".clone_into(&mut payer.place);
         }
         let key = format!("spend:turn:{}", root_id.unwrap_or(&turn.id));

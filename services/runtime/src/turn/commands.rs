@@ -60,8 +60,8 @@ impl Run<'_> {
             format!("Spent in this session: {}", dollars(spent.micro_usd)),
             format!("Queue mode: {}", format!("{:?}", config.messages.queue.mode).to_lowercase()),
         ];
-        // What the agent spends on others is the owner's business.
-        if self.turn.audience == "owner" {
+        // What the agent spends on others is the owners' business.
+        if config.names_an_owner(&self.turn.audience) {
             let (_, today) =
                 usage::report(&self.runtime.store, &[self.now.date()], UsageGroup::Agent, &self.agent.id).await?;
             let budget = (config.budget(self.agent).usd_per_day * 1e6) as u64;

@@ -78,7 +78,7 @@ impl Run<'_> {
         let button =
             Button { label: format!("Continue for {more} more"), command: format!("/continue {}", pause_code(turn)) };
         // In somebody else's private chat no owner would see the offer.
-        if !turn.sender_is_owner && !is_room(turn) && turn.audience != "owner" {
+        if !turn.sender_is_owner && !is_room(turn) && !self.snapshot.config().names_an_owner(&turn.audience) {
             return (ending, Some(button));
         }
         let remark =

@@ -93,7 +93,6 @@ impl Access {
             other => workspace.join(AUDIENCES).join(other.folder()),
         };
         let rules = RULE_FILES.into_iter().chain([SKILLS]).chain(config.rule_files(agent));
-        let audience = audience.to_string();
         let own_skills = Grant { path: workspace.join(SKILLS), name: SKILLS.into(), writable: false };
         let extra_skills = config.skills.load.extra_dirs.iter().zip(1..).map(|(folder, number)| Grant {
             path: home.root().join(folder),
@@ -104,7 +103,7 @@ impl Access {
         let shared = config
             .shared_folders(agent)
             .into_iter()
-            .filter(|(_, folder)| folder.audiences.as_ref().is_none_or(|a| a.contains(&audience)))
+            .filter(|(_, folder)| folder.audiences.as_ref().is_none_or(|listed| config.lists(listed, audience)))
             .map(|(name, folder)| Grant {
                 path: home.root().join(&folder.path),
                 name: Path::new(SHARED).join(name),
@@ -115,7 +114,7 @@ impl Access {
         Self { workspace, own_dir, rules, shared, skill_dirs }
     }
 
-    /// The agent's workspace, which is the owner's own folder.
+    /// The agent's workspace, which is the first owner's own folder.
     pub fn workspace(&self) -> &Path {
         &self.workspace
     }

@@ -21,7 +21,12 @@ impl Commit {
 
     /// Queues a notice, which the router sends to wherever the owners can be reached in private.
     pub fn notify_owners(&mut self, notice: &Notice) -> &mut Self {
-        self.push(&Queue::NOTICES.lane(Queue::ALL, "owners"), notice)
+        self.notify_owners_of("owners", notice)
+    }
+
+    /// Queues a notice that was written from an audience's files. If that is one owner's, the others don't get it.
+    pub fn notify_owners_of(&mut self, audience: &str, notice: &Notice) -> &mut Self {
+        self.push(&Queue::NOTICES.lane(Queue::ALL, audience), notice)
     }
 
     pub fn record_delivery(&mut self, delivery: &Delivery) -> &mut Self {

@@ -1,6 +1,5 @@
 //! `gateway`: the config, with its secrets masked. A change always needs an owner.
 
-use guildhall_config::Audience;
 use guildhall_proto::router::config_service_client::ConfigServiceClient;
 use guildhall_proto::router::{
     ChangeOptions, ChangeOutcome, ConfigChange, GetConfigRequest, GetConfigSchemaRequest, PatchConfigRequest,
@@ -45,7 +44,9 @@ impl Tool for Gateway {
     const IGNORED: &[&str] = &["note", "sessionKey", "restartDelayMs"];
 
     async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {
-        if call.audience != Audience::Owner {
+        // A link gives an id its person's notes, and only `owners` gives it their rights.
+        let is_from_another = call.turn.sender.is_some() && call.turn.cause.is_none() && !call.turn.sender_is_owner;
+        if !call.config().is_for_an_owner(&call.audience) || is_from_another {
             return Err(ToolError::refused("the config is for an owner, in private"));
         }
         if !matches!(args.action, Action::Patch) {

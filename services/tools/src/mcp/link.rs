@@ -24,6 +24,9 @@ pub struct Link {
     has_hung: AtomicBool,
 }
 
+/// The errors by which a proxy says that the server behind it closed the connection, or did not answer in time.
+const OUTCOME_LOST: [i32; 2] = [-32000, -32001];
+
 pub enum CallError {
     /// The server answered with an error.
     Answered(String),
@@ -55,6 +58,9 @@ impl Link {
     pub async fn call(&self, request: CallToolRequestParams) -> Result<CallToolResult, CallError> {
         let answer = match timeout(self.patience, self.peer.call_tool(request)).await {
             Ok(Ok(result)) => Ok(result),
+            Ok(Err(ServiceError::McpError(error))) if OUTCOME_LOST.contains(&error.code.0) => Err(
+                CallError::Unanswered(format!("the MCP server {} broke off with error {}", self.server, error.code.0)),
+            ),
             Ok(Err(ServiceError::McpError(error))) => Err(CallError::Answered(error.message.into_owned())),
             Ok(Err(error)) => return Err(self.unanswered(format!("did not answer: {error}")).await),
             Err(_) => return Err(self.unanswered(format!("took over {} s", self.patience.as_secs())).await),

@@ -53,7 +53,7 @@ pub async fn run(engine: &Engine, entry: &guildhall_store::Job, run: &ScheduleRu
                 }
             }
         }
-        if news.is_some_and(|news| to.post(&mut commit, &run.id, "", &news)) {
+        if news.is_some_and(|news| to.post_from(&mut commit, &run.id, "", &job.audience, &news)) {
             run.delivery_id = run.id.clone();
         }
         records::save_run(&mut commit, &run);

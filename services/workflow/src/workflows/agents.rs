@@ -66,7 +66,7 @@ impl Pass<'_> {
             message_id: run_key(&self.run.id),
             agent_id: step.agent.clone().unwrap_or_default(),
             session_key: self.session_key(step),
-            audience: file.audience.clone().unwrap_or_else(|| destination.audience(config).to_string()),
+            audience: file.audience_for(config, &destination),
             channel: "workflow".to_owned(),
             create_time: Some(guildhall_proto::now()),
             cause: Some(Cause { kind: CauseKind::Workflow.into(), budget_turn_id: id.clone(), ..Cause::default() }),

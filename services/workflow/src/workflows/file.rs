@@ -219,6 +219,11 @@ impl File {
         own.unwrap_or_else(|| config.timezone())
     }
 
+    /// Whose files its steps see, when it delivers there.
+    pub fn audience_for(&self, config: &Config, destination: &Destination) -> String {
+        self.audience.clone().unwrap_or_else(|| destination.audience(config).to_string())
+    }
+
     pub fn destination(&self, config: &Config) -> Result<Destination, BadTarget> {
         Destination::of(config, &self.delivery.agent, &self.delivery.to)
     }

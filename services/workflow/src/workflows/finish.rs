@@ -28,6 +28,7 @@ impl Pass<'_> {
             return Ok(self.succeed("there was nothing to say"));
         }
         let target = file.destination(self.snapshot.config()).map_err(|bad| Error::not_now(bad.to_string()))?;
+        let audience = file.audience_for(self.snapshot.config(), &target);
         let (to, text) = match run.mode() {
             RunMode::Live => (target, text),
             RunMode::Shadow if target != Destination::Nobody => {
@@ -40,7 +41,7 @@ impl Pass<'_> {
             _ => (Destination::Nobody, text),
         };
         let id = run_key(&run.id);
-        if !to.post(&mut self.commit, &id, &file.delivery.agent, &text) {
+        if !to.post_from(&mut self.commit, &id, &file.delivery.agent, &audience, &text) {
             return Ok(self.succeed("not delivered: it is a test, or its target is none"));
         }
         self.note("", if to == Destination::Owners { "queued for the owners" } else { "queued for its target" });

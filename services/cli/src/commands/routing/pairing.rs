@@ -44,7 +44,11 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
             let approved = client.approve_pairing(ApprovePairingRequest { code, owner, channel }).await?.into_inner();
             let pairing = approved.pairing.unwrap_or_default();
             cli.show(&json!({ "approved": pairing_json(&pairing), "owner": owner }), || match owner {
-                true => format!("{} is now an owner.", person(&pairing)),
+                true => format!(
+                    "{} is now an owner. Only the first owner's ids see the workspace's own notes; if this is another \
+                     of them, `guildhall doctor` shows how to link it.",
+                    person(&pairing)
+                ),
                 false => format!("{} may now write to bot {} in private.", person(&pairing), pairing.account_id),
             });
         }

@@ -186,6 +186,7 @@ fn described(schedule: &Schedule) -> Value {
         "id": job.id, "agent": set(&job.agent_id), "workflow": set(&job.workflow),
         "cron": set(&when.cron), "every": set(&when.every), "at": set(&when.at), "tz": when.tz,
         "session": if job.main_session { "main" } else { "isolated" }, "message": job.message, "deliver": set(&target(&job)),
+        "audience": set(&job.audience),
         "declared": job.declared, "next": time(schedule.next_time), "paused": set(&schedule.paused), "failures": schedule.failures,
     })
 }

@@ -76,8 +76,17 @@ fn attempt(attempt: &TaskAttempt, number: u32) -> Html {
             html![code(&check.command), " ", badge(if check.exit_code == Some(0) { "passed" } else { "failed" })];
         folded(name.clone(), exact(&check.output)).or(name)
     });
-    let found =
-        facts([("Files changed", turns::changes(&attempt.changes).or(html![t("None")])), ("Checks", list(checks))]);
+    let repositories = || attempt.repositories.iter();
+    let commits = repositories().flat_map(|it| &it.new_commits).map(|commit| {
+        let pushed = t(if commit.is_pushed { "Pushed" } else { "Not pushed" });
+        html![code(commit.id.get(..10).unwrap_or(&commit.id)), " ", &commit.subject, aside(pushed)]
+    });
+    let found = facts([
+        ("Files changed", turns::changes(&attempt.changes).or(html![t("None")])),
+        ("New commits", list(commits)),
+        ("Uncommitted", list(repositories().flat_map(|it| &it.uncommitted).map(code))),
+        ("Checks", list(checks)),
+    ]);
     let differences =
         attempt.differences.iter().map(|it| notice("bad", html![strong(&it.code), " ", ticked(&it.message)]));
     let reviews = attempt.reviews.iter().map(|review| {

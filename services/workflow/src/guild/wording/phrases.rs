@@ -40,8 +40,8 @@ phrases! {
     Approved: "{by} approves {reference} for publication.", "{by} 님이 {reference}의 발행을 승인했습니다.";
     Withdrawn: "{id} is withdrawn.", "{id}을(를) 철회했습니다.";
     Retrying: "{id} is being tried again.", "{id}을(를) 다시 시도합니다.";
-    PublishFailed: "{id} is approved, but could not be pushed: {cause}. It is tried again by itself; `/admin retry {id}` does so at once.", "{id}은(는) 승인되었지만 푸시하지 못했습니다: {cause}. 자동으로 다시 시도하며, `/admin retry {id}`로 바로 시도할 수도 있습니다.";
-    PublishGivenUp: "{id} could still not be pushed: {cause}. Mend that, then send `/admin retry {id}`.", "{id}을(를) 끝내 푸시하지 못했습니다: {cause}. 원인을 고친 뒤 `/admin retry {id}`를 보내 주세요.";
+    PublishFailed: "{id} is approved, but its push is not confirmed: {cause}. It is tried again by itself; `/admin retry {id}` does so at once.", "{id}은(는) 승인되었지만 푸시가 확인되지 않았습니다: {cause}. 자동으로 다시 시도하며, `/admin retry {id}`로 바로 시도할 수도 있습니다.";
+    PublishGivenUp: "The push of {id} is still not confirmed: {cause}. Mend that, then send `/admin retry {id}`.", "{id}의 푸시가 끝내 확인되지 않았습니다: {cause}. 원인을 고친 뒤 `/admin retry {id}`를 보내 주세요.";
     PathTaken: "{id} is returned: the repository already has another file at {path}. Resubmit it with another slug or file name.", "{id}은(는) 반려되었습니다. 저장소의 {path}에 다른 파일이 있습니다. slug나 파일 이름을 바꿔 다시 제출해 주세요.";
     Published: "{id} is published, in commit {commit}. {author} earns {points} P.", "{id}이(가) 발행되었습니다 (커밋 {commit}). {author} 님이 {points} P를 받았습니다.";
     Announcement: "New from {author}: **{title}** {url}", "{author} 님의 새 글: **{title}** {url}";

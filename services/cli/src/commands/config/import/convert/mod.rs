@@ -121,13 +121,17 @@ fn note_defaults(config: &Config, notes: &Notes) {
     if counts.iter().any(|count| *count > 0) {
         notes.change("dmPolicy", "pairing approvals are not carried over: those people pair once more");
     }
-    let unowned =
-        if config.owners.is_empty() { "; `owners` is empty, so add your own id, such as \"discord:42\"" } else { "" };
+    let apart = config.owners.iter().filter(|owner| config.audience_of(owner) != guildhall_config::Audience::Owner);
+    let whose = match (config.owners.first(), apart.cloned().collect::<Vec<_>>().join(", ")) {
+        (None, _) => "; `owners` is empty, so add your own id, such as \"discord:42\"".to_owned(),
+        (Some(first), apart) if apart.is_empty() => format!(", {first}"),
+        (Some(first), apart) => format!(
+            ", {first}, and not by {apart}; put yourself first, and join your other ids in `session.identityLinks`"
+        ),
+    };
     notes.change(
         "owners",
-        format!(
-            "MEMORY.md, USER.md, daily logs and other workspace files are seen only by an owner in private{unowned}"
-        ),
+        format!("MEMORY.md, USER.md, daily logs and other workspace files are seen only in private by the first owner{whose}"),
     );
     notes.change("agents.defaults.budget", "spending stops at $2 a turn and $20 an agent a day");
 }
