@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use secrecy::ExposeSecret;
 use tokio_util::task::TaskTracker;
 
+use crate::files::git;
 use crate::mcp;
 use crate::net::{FetchError, Fetcher};
 use crate::redact::Redactor;
@@ -22,13 +23,14 @@ pub struct Toolbox {
     pub mcp: mcp::Servers,
     /// Calls in hand. They outlive their callers, so that a dropped connection cuts no effect short.
     pub calls: TaskTracker,
-    /// Held from reading a file to replacing it, so that two edits at once lose neither.
+    /// This process's writers of files queue here, before they take the lock that all processes share.
     pub writing: tokio::sync::Mutex<()>,
     settings: Mutex<Arc<Settings>>,
 }
 
 impl Toolbox {
     pub fn new(context: &Context, feed: ConfigFeed) -> Arc<Self> {
+        tokio::spawn(git::keep_recovering(context.home.clone(), context.shutdown.clone()));
         Arc::new(Self {
             home: context.home.clone(),
             store: context.store.clone(),

@@ -9,6 +9,7 @@ mod forbidden;
 mod guarded;
 mod mcp;
 mod publish;
+mod repositories;
 mod sandbox;
 mod secrets;
 mod services;

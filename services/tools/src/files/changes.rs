@@ -4,7 +4,7 @@ use guildhall_config::Mode;
 use guildhall_proto::common::{FileChange, Receipt};
 use tokio::task::block_in_place;
 
-use super::{Draft, Files, MAX_FILE_BYTES, trouble};
+use super::{Draft, Files, MAX_FILE_BYTES, git};
 use crate::call::Call;
 use crate::tool::{Output, Plan, Subject, ToolError};
 use crate::{guarded, text};
@@ -31,6 +31,7 @@ type Changes = Result<Vec<Change>, ToolError>;
 pub async fn plan(call: &Call, work_out: impl FnOnce(&Files) -> Changes) -> Result<Plan, ToolError> {
     let files = call.files();
     let changes = block_in_place(|| work_out(&files))?;
+    block_in_place(|| changes.iter().try_for_each(|change| files.refuse_if(git::file_controls_git, &change.path)))?;
     let subjects = changes.iter().map(|change| Subject::Path(change.path.clone())).collect();
     Ok(guarded::review(call, &files, &changes).await?.weigh(Plan { subjects, ..Plan::default() }))
 }
@@ -50,9 +51,7 @@ pub async fn apply(call: &Call, work_out: impl Fn(&Files) -> Changes) -> Result<
     let (mut receipt, mut lines) = (Receipt::default(), Vec::new());
     for ((Change { path, content }, sha256_before), draft) in changes.into_iter().zip(before).zip(drafts) {
         let (stored, line) = block_in_place(|| match draft.zip(content.as_ref()) {
-            Some((draft, text)) => {
-                (draft.place().map_err(trouble(&path)), format!("Wrote {path} ({} bytes).", text.len()))
-            }
+            Some((draft, text)) => (files.place(&path, draft), format!("Wrote {path} ({} bytes).", text.len())),
             None => (files.remove(&path), format!("Removed {path}.")),
         });
         if let Err(error) = stored {

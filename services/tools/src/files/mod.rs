@@ -2,6 +2,7 @@
 
 pub mod changes;
 mod draft;
+pub mod git;
 mod inspect;
 
 use std::ffi::OsString;
@@ -89,10 +90,26 @@ impl Files {
 
     /// Replaces a file whole or not at all. With no `mode`, it keeps the one that it had.
     pub fn write(&self, path: &str, content: impl Read, mode: Option<u32>) -> Result<(), ToolError> {
-        self.draft(path, content, mode)?.place().map_err(trouble(path))
+        self.place(path, self.draft(path, content, mode)?)
+    }
+
+    /// It is judged again, because other files of a patch may have made its folder a repository since.
+    fn place(&self, path: &str, draft: Draft) -> Result<(), ToolError> {
+        self.refuse_if(git::file_controls_git, path)?;
+        draft.place().map_err(trouble(path))
+    }
+
+    fn refuse_if(&self, controls_git: fn(&Path) -> bool, path: &str) -> Result<(), ToolError> {
+        match controls_git(&self.access.resolve(path, Mode::Write)?.path()) {
+            true => Err(ToolError::refused(format!(
+                "{path} is git's own, or a hook or setting that git runs; use git commands, or ask a person to change it"
+            ))),
+            false => Ok(()),
+        }
     }
 
     fn draft(&self, path: &str, content: impl Read, mode: Option<u32>) -> Result<Draft, ToolError> {
+        self.refuse_if(git::file_controls_git, path)?;
         let (parent, name) = self.writable_parent(path)?;
         Draft::new(parent, name, content, mode).map_err(trouble(path))
     }
@@ -104,12 +121,14 @@ impl Files {
     }
 
     pub fn remove(&self, path: &str) -> Result<(), ToolError> {
+        self.refuse_if(git::file_controls_git, path)?;
         let (parent, name) = self.writable_parent(path)?;
         parent.remove_file(name).map_err(trouble(path))
     }
 
     /// Moves a folder that a command made to `path`.
     pub fn adopt(&self, path: &str, folder: &Path) -> Result<(), ToolError> {
+        self.refuse_if(git::controls_git, path)?;
         let (parent, name) = self.writable_parent(path)?;
         rustix::fs::renameat(rustix::fs::CWD, folder, &parent, name).map_err(|error| trouble(path)(error.into()))
     }

@@ -21,6 +21,7 @@ use tokio::task::block_in_place;
 use self::copy::State;
 use crate::call::Call;
 use crate::files::changes::Change;
+use crate::files::git::Guard;
 use crate::files::{Files, MAX_FILE_BYTES};
 use crate::guarded;
 use crate::tool::ToolError;
@@ -45,6 +46,7 @@ pub struct Stage {
     /// The names of the real folders that the command may write in.
     pub folders: Vec<PathBuf>,
     room: u64,
+    git_guard: Option<Guard>,
 }
 
 /// What was taken back, and what was not.
@@ -77,14 +79,17 @@ impl Stage {
             links: BTreeSet::new(),
             folders: Vec::new(),
             room: MAX_COPIED_BYTES,
+            git_guard: None,
         };
         for folder in [stage.work(), stage.scratch()] {
             fs::create_dir(&folder)?;
             stage.write.push(folder);
         }
         for grant in files.access.grants().into_iter().filter(|grant| !grant.name.as_os_str().is_empty()) {
-            stage.place(files, grant)?;
+            stage.offer(files, grant)?;
         }
+        let lasting: Vec<PathBuf> = stage.write.iter().filter(|it| **it != stage.scratch()).cloned().collect();
+        stage.git_guard = Some(Guard::start(&call.toolbox.home, &lasting)?);
         Ok(stage)
     }
 
@@ -100,6 +105,14 @@ impl Stage {
     fn holds_protected(&self, path: &Path) -> bool {
         let fold = |path: &Path| PathBuf::from(path.to_string_lossy().to_lowercase());
         self.protected.iter().any(|protected| fold(protected).starts_with(fold(path)))
+    }
+
+    /// What the service itself may not read, or is gone by now, is left out. It keeps no command from running.
+    fn offer(&mut self, files: &Files, grant: Grant) -> io::Result<()> {
+        match self.place(files, grant) {
+            Err(error) if matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::NotFound) => Ok(()),
+            placed => placed,
+        }
     }
 
     fn place(&mut self, files: &Files, Grant { path, name, writable }: Grant) -> io::Result<()> {
@@ -119,7 +132,7 @@ impl Stage {
             fs::create_dir_all(&staged)?;
             return fs::read_dir(&path)?.try_for_each(|entry| {
                 let entry = entry?;
-                self.place(files, Grant { path: entry.path(), name: name.join(entry.file_name()), writable })
+                self.offer(files, Grant { path: entry.path(), name: name.join(entry.file_name()), writable })
             });
         }
         if writable && found.is_file() && found.len() <= MAX_FILE_BYTES.min(self.room) {
@@ -140,8 +153,15 @@ impl Stage {
     }
 
     /// Call it once every process of the command has ended.
-    pub async fn take_back(self, call: &Call, files: &Files) -> Takings {
+    pub async fn take_back(mut self, call: &Call, files: &Files) -> Takings {
         let (mut takings, work) = (Takings::default(), self.work());
+        if let Some(guard) = self.git_guard.take() {
+            let name_of = |path: &Path| {
+                let staged = path.strip_prefix(super::paths::real(&work)).ok().map(Path::to_owned);
+                staged.or_else(|| files.access.name_of(path)).unwrap_or_else(|| path.to_owned())
+            };
+            takings.notes = block_in_place(|| guard.finish(name_of));
+        }
         if !work.is_dir() {
             takings.notes.push("its working folder was removed, so nothing at the top was kept".to_owned());
             return takings;
