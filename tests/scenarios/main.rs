@@ -12,4 +12,5 @@ mod runtime;
 mod score;
 mod spine;
 mod tools;
+mod upsets;
 mod work;

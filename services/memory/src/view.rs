@@ -22,7 +22,7 @@ pub struct View {
 impl View {
     pub fn new(home: &Home, snapshot: Arc<Snapshot>, scope: &Scope) -> Result<Self, Error> {
         let config = snapshot.config();
-        let audience = if scope.audience.is_empty() { Audience::Owner } else { scope.audience.parse()? };
+        let audience: Audience = scope.audience.parse()?;
         let Some(agent_index) = config.agents.list.iter().position(|agent| agent.id == scope.agent_id) else {
             let fix = match nearest(&scope.agent_id, config.agents.list.iter().map(|agent| &agent.id)) {
                 Some(id) => format!("did you mean {id:?}?"),
@@ -95,5 +95,5 @@ impl View {
 }
 
 pub(crate) fn owner_scope(agent_id: &str) -> Scope {
-    Scope { agent_id: agent_id.to_owned(), audience: String::new() }
+    Scope { agent_id: agent_id.to_owned(), audience: Audience::Owner.to_string() }
 }

@@ -19,8 +19,8 @@ use guildhall_config::Config;
 use guildhall_proto::runtime::runtime_service_server::RuntimeServiceServer;
 use guildhall_rpc::{Context, MAX_FILE_MESSAGE_BYTES, StartError};
 use guildhall_store::{ConfigFeed, Queue, Store, Worker};
-use parking_lot::Mutex;
 use tonic::service::Routes;
+use tracing::warn;
 
 use crate::guard::leaks::LeakWatch;
 use crate::models::Models;
@@ -66,29 +66,37 @@ pub async fn run(context: Context) -> Result<(), StartError> {
     let service = Service::new(runtime.clone());
     let routes = Routes::new(RuntimeServiceServer::new(service).max_decoding_message_size(MAX_FILE_MESSAGE_BYTES));
     let take = move |job| turn::take(runtime.clone(), job);
-    let worker = Worker::new(store, Queue::SESSIONS, capacity as usize, agents_served(context.agents, feed), take);
+    let agents = agents_served(context.agents, &store, feed);
+    let worker = Worker::new(store, Queue::SESSIONS, capacity as usize, agents, take);
     let working = tokio::spawn(worker.run(context.shutdown.clone()));
     context.server.serve(routes).await?;
     sweeping.abort();
     working.await.map_err(StartError::service)
 }
 
+/// A name that the config has lost does not keep the pool's other agents from being served.
 fn check_pool(pool: &[String], config: &Config) -> Result<(), StartError> {
-    let Some(unknown) = pool.iter().find(|id| config.agent(id).is_none()) else { return Ok(()) };
-    let known: Vec<&str> = config.agents.list.iter().map(|agent| agent.id.as_str()).collect();
-    let known = known.join(", ");
-    Err(StartError::service(format!("--agents names {unknown:?}, which is not in the config. Choose from: {known}.")))
+    let unknown: Vec<&String> = pool.iter().filter(|id| config.agent(id).is_none()).collect();
+    let Some(first) = unknown.first() else { return Ok(()) };
+    let known = agent_ids(config).join(", ");
+    let problem = format!("--agents names {first:?}, which is not in the config. Choose from: {known}.");
+    if unknown.len() == pool.len() {
+        return Err(StartError::service(problem));
+    }
+    warn!("{problem}");
+    Ok(())
 }
 
-/// The pool, or else every agent that the config has had: one that is removed may leave turns that must still end.
-fn agents_served(pool: Vec<String>, feed: ConfigFeed) -> impl Fn() -> Vec<String> {
-    let seen = Mutex::new(BTreeSet::new());
+fn agent_ids(config: &Config) -> Vec<String> {
+    config.agents.list.iter().map(|agent| agent.id.clone()).collect()
+}
+
+/// The pool, or else every agent. Either way also those that have left the config with turns that must still end.
+fn agents_served(pool: Vec<String>, store: &Store, feed: ConfigFeed) -> impl Fn() -> Vec<String> + use<> {
+    let departed = store.strays(Queue::SESSIONS, feed.clone(), agent_ids);
     move || {
-        if !pool.is_empty() {
-            return pool.clone();
-        }
-        let mut seen = seen.lock();
-        seen.extend(feed.current().config().agents.list.iter().map(|agent| agent.id.clone()));
-        seen.iter().cloned().collect()
+        let own = if pool.is_empty() { agent_ids(feed.current().config()) } else { pool.clone() };
+        let all: BTreeSet<String> = own.into_iter().chain(departed.borrow().iter().cloned()).collect();
+        all.into_iter().collect()
     }
 }

@@ -49,6 +49,8 @@ impl Peers {
         let request = ListToolsRequest {
             agent_id: turn.agent_id.clone(),
             room_config_path: turn.room_config_path.clone(),
+            // Private conversations hold the same tools, and so share one list.
+            audience: if turn.room_config_path.is_empty() { String::new() } else { turn.audience.clone() },
             tool_limit: turn.tool_limit.clone(),
             sub_agent: turn.cause.as_ref().is_some_and(|cause| cause.spawn_depth > 0),
         };

@@ -100,7 +100,8 @@ impl Call {
     pub fn holdings(&self) -> Holdings {
         let sub_agent = self.turn.cause.as_ref().is_some_and(|cause| cause.spawn_depth > 0);
         let limit = self.turn.tool_limit.as_ref();
-        Holdings::new(self.config(), self.agent(), &self.turn.room_config_path, limit, sub_agent)
+        let room = self.config().room_now(&self.turn.room_config_path, &self.turn.audience);
+        Holdings::new(self.config(), self.agent(), &room, limit, sub_agent)
     }
 
     /// The first turn of the chain that this call is part of.

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use guildhall_config::{Agent, Config, ToolPolicy, canonical_tool, nearest};
+use guildhall_config::{Agent, Config, RoomNow, ToolPolicy, canonical_tool, nearest};
 use guildhall_proto::common::ToolLimit;
 use guildhall_proto::tools::{ExplainToolsResponse, ListToolsResponse, Source, Tool, ToolStanding};
 use tonic::Status;
@@ -31,8 +31,8 @@ pub struct Holdings {
 }
 
 impl Holdings {
-    pub fn new(config: &Config, agent: &Agent, room: &str, limit: Option<&ToolLimit>, sub_agent: bool) -> Self {
-        let mut policy = ToolPolicy::new(config, agent).in_room(config, room);
+    pub fn new(config: &Config, agent: &Agent, room: &RoomNow, limit: Option<&ToolLimit>, sub_agent: bool) -> Self {
+        let mut policy = ToolPolicy::new(config, agent).in_room_now(config, room);
         if let Some(limit) = limit {
             policy = policy.granting(&limit.grant);
             if limit.narrowed {

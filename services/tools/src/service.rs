@@ -6,7 +6,7 @@ use guildhall_proto::common::journal_entry::Step;
 use guildhall_proto::common::{ToolCall, Turn};
 use guildhall_proto::tools::tools_service_server::ToolsService;
 use guildhall_proto::tools::*;
-use guildhall_rpc::{require_operator, store_status};
+use guildhall_rpc::{Caller, require_operator, store_status};
 use guildhall_store::Commit;
 use serde_json::json;
 use tokio::task::block_in_place;
@@ -26,13 +26,14 @@ pub struct Tools(pub Arc<Toolbox>);
 #[tonic::async_trait]
 impl ToolsService for Tools {
     async fn list_tools(&self, request: Request<ListToolsRequest>) -> Reply<ListToolsResponse> {
-        let ListToolsRequest { agent_id, room_config_path, tool_limit, sub_agent } = request.into_inner();
+        let ListToolsRequest { agent_id, room_config_path, tool_limit, sub_agent, audience } = request.into_inner();
         // The runtime keeps a list for a config version, which may be newer than the last that was seen here.
         self.0.feed.refresh().await.map_err(store_status)?;
         let settings = self.0.settings();
         let config = settings.config();
         let agent = &config.agents.list[catalogue::agent_index(config, &agent_id)?];
-        let holdings = Holdings::new(config, agent, &room_config_path, tool_limit.as_ref(), sub_agent);
+        let room = config.room_now(&room_config_path, &audience);
+        let holdings = Holdings::new(config, agent, &room, tool_limit.as_ref(), sub_agent);
         Ok(Response::new(catalogue::list(&self.0, &settings, agent, &holdings).await))
     }
 
@@ -64,7 +65,8 @@ impl ToolsService for Tools {
 
     async fn invoke(&self, request: Request<InvokeRequest>) -> Reply<InvokeResponse> {
         require_operator(&request)?;
-        let InvokeRequest { agent_id, tool, arguments_json, audience, request_id } = request.into_inner();
+        let audience = Caller::of(&request)?.audience(&request.get_ref().audience);
+        let InvokeRequest { agent_id, tool, arguments_json, request_id, .. } = request.into_inner();
         let asked = ToolCall { name: tool, arguments_json, ..ToolCall::default() };
         let call = self.outside_a_turn(standing_in(agent_id, audience), asked, &request_id)?;
         let CallRecord { result, approval_id } = self.latest(call).await?;
@@ -72,8 +74,9 @@ impl ToolsService for Tools {
     }
 
     async fn run_command(&self, request: Request<RunCommandRequest>) -> Reply<RunCommandResponse> {
+        let audience = Caller::of(&request)?.audience(&request.get_ref().audience);
         let request = request.into_inner();
-        let mut turn = standing_in(request.agent_id, request.audience);
+        let mut turn = standing_in(request.agent_id, audience);
         if let Some(record) = self.0.store.turn(&request.turn_id).await.map_err(store_status)? {
             turn = Turn { agent_id: turn.agent_id, audience: turn.audience, ..record.turn };
         }
@@ -87,7 +90,8 @@ impl ToolsService for Tools {
     }
 
     async fn inspect_files(&self, request: Request<InspectFilesRequest>) -> Reply<InspectFilesResponse> {
-        let InspectFilesRequest { agent_id, audience, paths, with_content } = request.into_inner();
+        let audience = Caller::of(&request)?.audience(&request.get_ref().audience);
+        let InspectFilesRequest { agent_id, paths, with_content, .. } = request.into_inner();
         if paths.len() > MAX_INSPECTED_PATHS {
             return Err(Status::invalid_argument(format!("ask for at most {MAX_INSPECTED_PATHS} paths at a time")));
         }
@@ -121,6 +125,5 @@ impl Tools {
 
 /// Takes the place of a turn for a call that has none.
 pub fn standing_in(agent_id: String, audience: String) -> Turn {
-    let audience = if audience.is_empty() { "owner".to_owned() } else { audience };
     Turn { agent_id, sender_is_owner: audience == "owner", audience, ..Turn::default() }
 }

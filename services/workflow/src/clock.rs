@@ -10,6 +10,8 @@ use guildhall_store::{Store, StoreError};
 use jiff::{SignedDuration, Timestamp};
 use tonic::Status;
 
+/// How far two clocks that are both right may differ.
+pub const DRIFT: SignedDuration = SignedDuration::from_mins(1);
 const VARIABLE: &str = "GUILDHALL_TEST_CLOCK";
 /// Milliseconds by which a test's clock is ahead of the real one.
 const OFFSET: &str = "clock:offset";

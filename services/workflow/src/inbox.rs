@@ -2,10 +2,11 @@
 //!
 //! An entry is the id of a turn that has ended, or `@` and the lane's name, which asks for another look.
 
-use guildhall_store::redis::{self, Cmd};
+use guildhall_store::redis::Cmd;
 use guildhall_store::{Commit, Job, Queue, StoreError};
 use jiff::Timestamp;
 
+use crate::clock::{DRIFT, later};
 use crate::engine::{Engine, Result};
 use crate::{schedules, tasks, workflows};
 
@@ -40,9 +41,16 @@ pub async fn is_attended(engine: &Engine, lane: &str) -> Result<bool> {
 
 /// Turns the wakes that are due into entries.
 pub async fn wake_due(engine: &Engine) -> Result<()> {
-    let mut read = redis::cmd("ZRANGEBYSCORE");
-    read.arg(WAKES).arg("-inf").arg(engine.clock.now().as_millisecond());
-    read.arg("WITHSCORES").arg("LIMIT").arg(0).arg(WAKES_AT_ONCE);
+    wake(engine, (i64::MIN, engine.clock.now().as_millisecond()), WAKES_AT_ONCE).await
+}
+
+/// Gives another look to each lane whose wake may have been set while the clock ran ahead.
+pub async fn wake_distant(engine: &Engine) -> Result<()> {
+    wake(engine, (later(engine.clock.now(), DRIFT).as_millisecond(), i64::MAX), isize::MAX).await
+}
+
+async fn wake(engine: &Engine, (from, to): (i64, i64), limit: isize) -> Result<()> {
+    let read = Cmd::zrangebyscore_limit_withscores(WAKES, from, to, 0, limit);
     for (lane, time) in engine.store.query::<Vec<(String, String)>>(&read).await? {
         let mut commit = Commit::new();
         commit.expect(&Cmd::zscore(WAKES, &lane), time);

@@ -5,6 +5,7 @@ use std::time::Duration;
 use tokio::time::sleep;
 use tracing::warn;
 
+use crate::clock::{DRIFT, later};
 use crate::engine::{Engine, Result};
 use crate::{inbox, schedules, workflows};
 
@@ -21,6 +22,17 @@ pub async fn run(engine: &Engine) {
         }
         Ok(())
     };
+    let mut last_tick = None;
+    let follow_clock = async || {
+        let now = engine.clock.now();
+        // At the start too, since it may have been set back while the service was stopped.
+        if last_tick.is_none_or(|last| last > later(now, DRIFT)) {
+            schedules::rewind(engine).await?;
+            inbox::wake_distant(engine).await?;
+        }
+        last_tick = Some(now);
+        Ok(())
+    };
     let start_due = async || {
         engine.clock.follow().await?;
         inbox::wake_due(engine).await?;
@@ -29,6 +41,7 @@ pub async fn run(engine: &Engine) {
     };
     tokio::join!(
         repeat(TICK, "follow the config's schedules", follow_config),
+        repeat(TICK, "follow the clock", follow_clock),
         repeat(TICK, "start what is due", start_due),
         repeat(FILE_POLL, "follow the workflow files", async || workflows::follow_files(engine).await),
     );

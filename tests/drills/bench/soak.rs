@@ -20,18 +20,8 @@ const NO_EXPIRY: i64 = -1;
 /// Past the longest retention, which is that of usage figures.
 const DAYS_LATER: u64 = 401;
 /// The keys that are kept for good, by how their names begin. None is made for each message.
-const KEPT: [&str; 10] = [
-    "audit:",
-    "canary",
-    "channel:accounts",
-    "config:",
-    "format",
-    "logs",
-    "queues",
-    "ready:",
-    "replicas",
-    "schedules:config",
-];
+const KEPT: [&str; 9] =
+    ["audit:", "canary", "config:", "format", "logs", "queues", "ready:", "replicas", "schedules:config"];
 
 pub async fn soak() {
     let chat = FakeChat::start(Platform::Discord, &["ada"]).await;
@@ -73,11 +63,19 @@ pub async fn soak() {
     row("Of that, the audit log", format!("{} MiB", audit >> 20), NONE);
 }
 
-/// Brings each key's expiry forward, which removes those that it has then passed.
+/// Brings each key's expiry forward, which removes those that it has then passed. The lists of messages are swept by
+/// Redis's own clock, so their entries, which begin with their second, are dated back.
 async fn age(redis: &mut MultiplexedConnection) {
     const AGE: &str = "for _, key in ipairs(redis.call('KEYS', '*')) do
         local left = redis.call('TTL', key)
         if left >= 0 then redis.call('EXPIRE', key, left - ARGV[1]) end
+        if key:sub(1, 9) == 'messages:' and redis.call('TYPE', key).ok == 'zset' then
+            local entries = redis.call('ZRANGE', key, 0, -1)
+            redis.call('DEL', key)
+            for _, entry in ipairs(entries) do
+                redis.call('ZADD', key, 0, string.format('%011.0f', entry:sub(1, 11) - ARGV[1]) .. entry:sub(12))
+            end
+        end
     end";
     redis::Script::new(AGE).arg(DAYS_LATER * 24 * 60 * 60).invoke_async::<()>(redis).await.unwrap();
 }

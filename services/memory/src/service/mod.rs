@@ -9,10 +9,10 @@ use std::sync::Arc;
 
 use guildhall_config::Home;
 use guildhall_proto::memory::Scope;
-use guildhall_rpc::{Clients, Context};
+use guildhall_rpc::{Caller, Clients, Context};
 use guildhall_store::{ConfigFeed, Store};
 use tokio::sync::Semaphore;
-use tonic::{Response, Status};
+use tonic::{Request, Response, Status};
 
 use crate::embed::Embedder;
 use crate::search::Finder;
@@ -60,6 +60,13 @@ impl Service {
             self.config.refresh().await?;
         }
         View::new(&self.home, self.config.current(), scope)
+    }
+
+    /// The view that a request asks for.
+    async fn view_for<T>(&self, request: &Request<T>, scope: fn(&T) -> &Option<Scope>) -> Result<View, Status> {
+        let (caller, mut scope) = (Caller::of(request)?, scope(request.get_ref()).clone());
+        scope.iter_mut().for_each(|scope| scope.audience = caller.audience(&scope.audience));
+        Ok(self.view(scope.as_ref()).await?)
     }
 
     async fn owner_view(&self, agent_id: &str) -> Result<View, Error> {

@@ -74,8 +74,8 @@ impl SkillService for Service {
     }
 
     async fn propose_skill(&self, request: Request<ProposeSkillRequest>) -> Reply<ProposeSkillResponse> {
+        let view = self.view_for(&request, |it| &it.scope).await?;
         let request = request.into_inner();
-        let view = self.view(request.scope.as_ref()).await?;
         Ok(Response::new(ProposeSkillResponse { proposal: Some(self.workshop.propose(&view, &request).await?) }))
     }
 

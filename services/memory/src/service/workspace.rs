@@ -15,7 +15,7 @@ use crate::prompt;
 #[tonic::async_trait]
 impl WorkspaceService for Service {
     async fn get_status(&self, request: Request<GetStatusRequest>) -> Reply<GetStatusResponse> {
-        let view = self.view(request.get_ref().scope.as_ref()).await?;
+        let view = self.view_for(&request, |it| &it.scope).await?;
         let mut status = self.finder.status(&view).await?;
         for fault in self.blocking(move || Ok(prompt::faults(&view))).await? {
             if !status.skipped.contains(&fault) {
@@ -27,8 +27,8 @@ impl WorkspaceService for Service {
 
     async fn reindex(&self, request: Request<ReindexRequest>) -> Reply<ReindexResponse> {
         require_operator(&request)?;
-        let ReindexRequest { scope, force } = request.into_inner();
-        self.finder.reindex(&self.view(scope.as_ref()).await?, force).await?;
+        let view = self.view_for(&request, |it| &it.scope).await?;
+        self.finder.reindex(&view, request.get_ref().force).await?;
         Ok(Response::new(ReindexResponse {}))
     }
 
@@ -60,16 +60,16 @@ impl WorkspaceService for Service {
     }
 
     async fn list_files(&self, request: Request<ListFilesRequest>) -> Reply<ListFilesResponse> {
-        let ListFilesRequest { scope, path, page_size, page_token } = request.into_inner();
-        let view = self.view(scope.as_ref()).await?;
+        let view = self.view_for(&request, |it| &it.scope).await?;
+        let ListFilesRequest { path, page_size, page_token, .. } = request.into_inner();
         let all = self.blocking(move || browse::list(&view, &path)).await?;
         let (entries, next_page_token) = page(all, page_size, &page_token, |entry| entry.path.clone());
         Ok(Response::new(ListFilesResponse { entries, next_page_token }))
     }
 
     async fn read_file(&self, request: Request<ReadFileRequest>) -> Reply<ReadFileResponse> {
-        let ReadFileRequest { scope, path } = request.into_inner();
-        let view = self.view(scope.as_ref()).await?;
+        let view = self.view_for(&request, |it| &it.scope).await?;
+        let ReadFileRequest { path, .. } = request.into_inner();
         Ok(Response::new(ReadFileResponse { text: self.blocking(move || view.read_text(path)).await? }))
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use guildhall_config::{Agent, Config};
-use regex::{RegexSet, RegexSetBuilder};
+use regex::{Regex, RegexBuilder};
 use unicode_normalization::UnicodeNormalization;
 
 /// What Korean attaches to a name with no space: case markers, vocatives and honorifics.
@@ -60,7 +60,7 @@ fn only_particles(text: &str, most: usize) -> bool {
 /// Regular expressions from the config, compiled when first needed.
 pub(crate) struct Patterns {
     sources: Vec<String>,
-    compiled: OnceLock<Option<RegexSet>>,
+    compiled: OnceLock<Vec<Regex>>,
 }
 
 impl Patterns {
@@ -69,11 +69,13 @@ impl Patterns {
     }
 
     pub fn is_match(&self, text: &Folded) -> bool {
-        let compile = || {
-            let sources = self.sources.iter().map(|source| with_lenient_edges(source));
-            RegexSetBuilder::new(sources).case_insensitive(true).build().ok()
-        };
-        !text.0.is_empty() && self.compiled.get_or_init(compile).as_ref().is_some_and(|set| set.is_match(&text.0))
+        // Each is compiled alone, so that one which can't be, and which lint names, costs the others nothing.
+        let compile = || self.sources.iter().filter_map(|source| Self::compile(source).ok()).collect();
+        !text.0.is_empty() && self.compiled.get_or_init(compile).iter().any(|pattern| pattern.is_match(&text.0))
+    }
+
+    pub fn compile(source: &str) -> Result<Regex, regex::Error> {
+        RegexBuilder::new(&with_lenient_edges(source)).case_insensitive(true).build()
     }
 }
 

@@ -24,7 +24,7 @@ pub(crate) use self::{
     bots::Bot,
     commands::{ChatCommand, Handler},
     event::{API, EventExt, PLATFORMS, is_from_owner, through_account},
-    mentions::Folded,
+    mentions::{Folded, Patterns},
     sessions::room_key,
     speakers::{Seat, seat_of, seats},
     steps::step,

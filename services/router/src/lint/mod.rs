@@ -15,6 +15,7 @@ mod safety;
 #[cfg(test)]
 mod tests;
 mod tools;
+mod unusable;
 mod workflows;
 
 use std::collections::HashSet;
@@ -56,6 +57,7 @@ pub fn lint(document: &Document, in_workflows: &[String]) -> Vec<Finding> {
     findings.extend(tools::check(config, &survey.agents_by_room));
     findings.extend(agents::check(config, &survey.agents, in_workflows));
     findings.extend(safety::check(config, in_workflows));
+    findings.extend(unusable::check(config));
     findings.extend(survey.findings);
 
     // Accounts that inherit a key each meet its fault.

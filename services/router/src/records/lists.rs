@@ -2,7 +2,7 @@
 //!
 //! A member is `<microseconds>:<message id>` with score zero, so the sets sort as text, and a member is a page token.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use guildhall_proto::Timestamp;
 use guildhall_proto::router::{ListMessagesRequest, ListMessagesResponse, MessageSummary, Outcome};
@@ -130,11 +130,12 @@ pub(crate) async fn sweep(store: &Store) {
 }
 
 async fn sweep_once(store: &Store) -> Result<(), StoreError> {
-    let oldest_kept = format!("({}", sortable((SystemTime::now() - RETENTION).into()));
+    // The digits of `sortable` that go down to the millisecond.
+    const DIGITS: usize = 14;
+    let now = jiff::Timestamp::now().as_millisecond();
     for list in store.query::<Vec<String>>(&Cmd::smembers(LISTS)).await? {
-        let (_, left): (u64, u64) =
-            store.pipeline(redis::pipe().zrembylex(&list, "-", &oldest_kept).zcard(&list)).await?;
-        if left == 0 {
+        Commit::new().trim_by_name(&list, DIGITS, now, RETENTION).run(store).await?;
+        if store.query::<u64>(&Cmd::zcard(&list)).await? == 0 {
             match Commit::new().expect_absent(&list).write(&Cmd::srem(LISTS, &list)).run(store).await {
                 Ok(()) | Err(StoreError::Conflict { .. }) => {}
                 Err(error) => return Err(error),

@@ -126,7 +126,7 @@ impl Versions {
         let mut next = self.store.config_version(first).await?;
         while let Some(version) = next.take_if(|_| summaries.len() < count) {
             next = self.store.config_version(version.number - 1).await?;
-            let ConfigVersion { number, text, create_time, origin } = version;
+            let ConfigVersion { number, text, create_time, origin, .. } = version;
             let before = next.as_ref().map(|earlier| earlier.text.clone()).unwrap_or_default();
             let changed_paths = blocking(move || Ok(paths::changed_in(&before, &text))).await?;
             summaries.push(ConfigVersionSummary { number, create_time, origin, changed_paths });

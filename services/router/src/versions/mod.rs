@@ -3,6 +3,7 @@
 
 mod change;
 mod file;
+mod former_rooms;
 mod history;
 mod masks;
 mod patch;
@@ -156,6 +157,7 @@ impl Versions {
             text: document.masked_text().to_owned(),
             create_time: Some(guildhall_proto::now()),
             origin: if same_text { "env" } else { origin }.to_owned(),
+            former_rooms: former_rooms::after(&newest, document),
         };
         if let Err(error) = self.file.keep_secrets_of(document) {
             warn!("a rollback to this version won't restore the secrets written in it: {error}");

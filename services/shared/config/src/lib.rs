@@ -17,6 +17,7 @@ mod lookup;
 mod nearest;
 mod policy;
 mod room;
+mod room_now;
 pub mod schema;
 mod secret;
 mod variables;
@@ -36,6 +37,7 @@ pub use policy::{
     BUILTIN_TOOLS, DEFAULT_TOOLS, TOOL_GROUPS, ToolPolicy, ToolRule, ToolVerdict, canonical_tool, tool_matches,
 };
 pub use room::RoomSettings;
+pub use room_now::RoomNow;
 pub use schema::*;
 pub use secret::{Secret, SecretError};
 pub use write_lock::{WriteLock, real_path};

@@ -1,6 +1,6 @@
 //! Who is calling, and what they may call.
 
-use guildhall_config::Env;
+use guildhall_config::{Audience, Env};
 use guildhall_proto::common::TokenRole;
 use guildhall_store::Store;
 use hmac::{Hmac, KeyInit, Mac};
@@ -30,6 +30,12 @@ pub enum Caller {
 impl Caller {
     pub fn of<T>(request: &Request<T>) -> Result<&Self, Status> {
         request.extensions().get().ok_or_else(|| Status::unauthenticated("the request has no token"))
+    }
+
+    /// The audience that a request names. The operator may leave it out, and then asks as the owner. For anyone else
+    /// it stays empty, which names nobody and is refused.
+    pub fn audience(&self, named: &str) -> String {
+        if named.is_empty() && *self == Self::Operator { Audience::Owner.to_string() } else { named.to_owned() }
     }
 
     pub(crate) fn may_call(&self, path: &str) -> bool {

@@ -30,6 +30,22 @@ function steps.write(...)
   redis.call(...)
 end
 
+local function now()
+  local time = redis.call('TIME')
+  return time[1] * 1000 + math.floor(time[2] / 1000)
+end
+
+-- Records expire by Redis's clock, so an entry of their index stays until it is old by that clock too.
+function steps.trim(command, key, from, bound, caller_now, age)
+  redis.call(command, key, from, string.format(bound, math.min(tonumber(caller_now), now()) - tonumber(age)))
+end
+
+function steps.index(key, member, kept)
+  redis.call('ZREMRANGEBYSCORE', key, 0, string.format('%.0f', now()))
+  redis.call('ZADD', key, string.format('%.0f', now() + tonumber(kept)), member)
+  redis.call('PEXPIRE', key, kept)
+end
+
 -- A lane has one announcement for as long as it has entries, so it never has two workers.
 function steps.push(stream, lane, entry)
   if redis.call('RPUSH', lane, entry) == 1 then announce(stream, lane, entry) end

@@ -62,6 +62,33 @@ impl Commit {
         self.write(redis::cmd("EXPIRE").arg(key).arg(after.as_secs()))
     }
 
+    /// Keeps a member in a sorted set for as long as a record that expires `after` this, by the same clock.
+    pub fn index_for(&mut self, key: &str, member: &str, after: Duration) -> &mut Self {
+        add(&mut self.writes, "index", (key, member, after.as_millis() as u64).to_redis_args());
+        self
+    }
+
+    /// Removes what is older than `age` from a set that is scored by millisecond. An entry must be that old by
+    /// Redis's clock as well as by `now`, so a service whose clock jumps ahead empties no list.
+    pub fn trim(&mut self, key: &str, now: i64, age: Duration) -> &mut Self {
+        self.trim_to(("ZREMRANGEBYSCORE", key, "-inf", "%.0f"), now, age)
+    }
+
+    /// Like [`Self::trim`], for scores in microseconds. `now` is in milliseconds all the same.
+    pub fn trim_microseconds(&mut self, key: &str, now: i64, age: Duration) -> &mut Self {
+        self.trim_to(("ZREMRANGEBYSCORE", key, "-inf", "%.0f000"), now, age)
+    }
+
+    /// Like [`Self::trim`], for members that begin with their millisecond, written with so many digits.
+    pub fn trim_by_name(&mut self, key: &str, digits: usize, now: i64, age: Duration) -> &mut Self {
+        self.trim_to(("ZREMRANGEBYLEX", key, "-", &format!("(%0{digits}.0f")), now, age)
+    }
+
+    fn trim_to(&mut self, range: (&str, &str, &str, &str), now: i64, age: Duration) -> &mut Self {
+        add(&mut self.writes, "trim", (range, now, age.as_millis() as u64).to_redis_args());
+        self
+    }
+
     /// Appends to a lane. Whoever works on the entry continues the present trace.
     pub fn push(&mut self, lane: &Lane, entry: &impl Message) -> &mut Self {
         let envelope = Envelope { traceparent: trace::traceparent(), payload: entry.encode_to_vec() };

@@ -3,8 +3,8 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use guildhall_config::{Config, Document, Env};
-use guildhall_proto::common::ConfigVersion;
+use guildhall_config::{Config, Document, Env, RoomTools};
+use guildhall_proto::common::{ConfigVersion, FormerRoom};
 use prost::Message;
 use redis::Cmd;
 use tokio::sync::watch;
@@ -122,7 +122,12 @@ async fn newer_than(known: u64, store: &Store, env: &Env) -> Result<Option<Snaps
     if let Err(error) = env.reload() {
         warn!("keeping the variables that were read before: {error}");
     }
-    let document = Document::parse(&stored.text, env).map_err(|errors| StoreError::BadConfig { version, errors })?;
+    let mut document =
+        Document::parse(&stored.text, env).map_err(|errors| StoreError::BadConfig { version, errors })?;
+    let limits = |room: FormerRoom| {
+        (room.config_path, RoomTools { allow: room.narrowed.then_some(room.allow), deny: room.deny })
+    };
+    document.config.former_rooms = stored.former_rooms.into_iter().map(limits).collect();
     Ok(Some(Snapshot { version, document, env: env.clone() }))
 }
 

@@ -51,10 +51,14 @@ pub(super) fn milliseconds(entry: &AuditEntry) -> i64 {
     entry.event.as_ref().and_then(|event| event.create_time).map_or(0, crate::clock::milliseconds)
 }
 
-/// The entry after `last`. Times never go back, whatever the services' clocks say.
+/// How far an event may seem to be behind the one before it, and still be given that one's time.
+const SKEW_MILLISECONDS: i64 = 5000;
+
+/// The entry after `last`. Its time goes back only if a clock has been set back.
 pub(super) fn append(last: &AuditEntry, event: AuditEvent) -> AuditEntry {
     let now = crate::clock::now();
-    let time = event.create_time.map_or(now, crate::clock::milliseconds).min(now).max(milliseconds(last));
+    let time = event.create_time.map_or(now, crate::clock::milliseconds).min(now);
+    let time = if milliseconds(last) - time > SKEW_MILLISECONDS { time } else { time.max(milliseconds(last)) };
     let event = Some(AuditEvent { create_time: Some(crate::clock::timestamp(time)), ..event });
     let entry =
         AuditEntry { sequence: last.sequence + 1, event, previous_hash: last.hash.clone(), hash: String::new() };

@@ -1,6 +1,7 @@
 //! The audit log. Services queue events with the work that they record; one worker at a time chains them.
 
 mod chain;
+mod days;
 mod service;
 
 use std::sync::Arc;
@@ -97,12 +98,13 @@ async fn chain_waiting(toolbox: Arc<Toolbox>, job: Job) -> Result<(), StoreError
     }
     let events: Vec<AuditEvent> = store.lane_entries(&job.lane, 0, BATCH).await?;
     let mut head: AuditEntry = store.message(&Cmd::get(HEAD)).await?.unwrap_or_default();
+    let mut filing = days::Filing::resume(store, chain::milliseconds(&head)).await?;
     let mut commit = Commit::new();
     commit.finish_entries(&job, events.len());
     for event in events {
         let detail = text::fit(settings.redactor.mask_likely(event.detail), MAX_DETAIL_BYTES);
         head = chain::append(&head, AuditEvent { detail, ..event });
-        let id = format!("{}-{}", chain::milliseconds(&head), head.sequence);
+        let id = filing.id_of(chain::milliseconds(&head), head.sequence, &mut commit);
         commit.write(&Cmd::xadd(LOG, id, &[("entry", head.encode_to_vec())]));
     }
     commit.write(&Cmd::set(HEAD, head.encode_to_vec())).run(store).await

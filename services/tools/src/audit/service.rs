@@ -1,5 +1,6 @@
 //! Reading and checking the audit log.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use guildhall_proto::tools::audit_service_server::AuditService;
@@ -14,7 +15,7 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use tonic::{Request, Response, Status};
 
-use super::{GATHER, HEAD, LOG, Line, Verifier};
+use super::{GATHER, HEAD, LOG, Line, Verifier, chain, days};
 use crate::toolbox::Toolbox;
 
 /// Entries read at a time.
@@ -28,9 +29,16 @@ pub(crate) struct Audit(pub Arc<Toolbox>);
 impl AuditService for Audit {
     async fn list_audit(&self, request: Request<ListAuditRequest>) -> Result<Response<ListAuditResponse>, Status> {
         let (request, zone) = (request.into_inner(), self.0.settings().config().timezone());
-        let (mut first, mut last) = bounds(&request.day, &zone)?;
+        if request.page_token.is_empty() {
+            self.catch_up().await?;
+        }
+        let day = milliseconds_of(&request.day, &zone)?;
+        let (mut first, mut last) = match &day {
+            Some(day) => days::ids_around(&self.0.store, day).await.map_err(store_status)?,
+            None => ("-".to_owned(), "+".to_owned()),
+        };
         match request.page_token.as_str() {
-            "" => self.catch_up().await?,
+            "" => {}
             token if !token.split('-').map(str::parse::<u64>).map(|part| part.is_ok()).eq([true; 2]) => {
                 return Err(Status::invalid_argument("the page token is not one that ListAudit gave"));
             }
@@ -43,10 +51,11 @@ impl AuditService for Audit {
         };
         let is_wanted = |entry: &AuditEntry| {
             let fits = |wanted: &str, found: &str| wanted.is_empty() || wanted == found;
-            entry
-                .event
-                .as_ref()
-                .is_some_and(|it| fits(&request.agent_id, &it.agent_id) && fits(&request.kind, &it.kind))
+            day.as_ref().is_none_or(|day| day.contains(&chain::milliseconds(entry)))
+                && entry
+                    .event
+                    .as_ref()
+                    .is_some_and(|it| fits(&request.agent_id, &it.agent_id) && fits(&request.kind, &it.kind))
         };
         let scanned = self.scan(&read).await?;
         let mut page =
@@ -104,14 +113,14 @@ impl Audit {
     }
 }
 
-/// The first and last stream ids of a day.
-fn bounds(day: &str, zone: &TimeZone) -> Result<(String, String), Status> {
+/// `None` if no day is named.
+fn milliseconds_of(day: &str, zone: &TimeZone) -> Result<Option<RangeInclusive<i64>>, Status> {
     let bad = |_| Status::invalid_argument(format!("{day:?} is not a day: write YYYY-MM-DD or `today`"));
     let date: Date = match day {
-        "" => return Ok(("-".to_owned(), "+".to_owned())),
+        "" => return Ok(None),
         "today" => jiff::Timestamp::now().to_zoned_datetime(zone.clone()).date(),
         _ => day.parse().map_err(bad)?,
     };
     let start = |date: Date| date.to_zoned_datetime(zone.clone()).map(|time| time.timestamp().as_millisecond().max(1));
-    Ok((start(date).map_err(bad)?.to_string(), (date.tomorrow().and_then(start).map_err(bad)? - 1).to_string()))
+    Ok(Some(start(date).map_err(bad)?..=date.tomorrow().and_then(start).map_err(bad)? - 1))
 }

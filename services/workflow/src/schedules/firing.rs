@@ -47,7 +47,9 @@ async fn claim(engine: &Engine, stored: &Stored) -> Result<()> {
     schedule.next_time = due.next.map(stamp);
 
     let mut commit = Commit::new();
-    if is_active(&job, now) {
+    // A clock that was set back comes to the same instant again.
+    let has_run = records::run(&engine.store, &job.id, &records::run_id(&job.id, due.instant)).await?.is_some();
+    if is_active(&job, now) && !has_run {
         let mut run = ScheduleRun { missed: due.missed, ..new_run(&job, due.instant, now) };
         if when.skip_missed && now.duration_since(due.instant) > GRACE {
             end(&mut run, ScheduleRunState::Skipped, "missed while the service was not running", now);

@@ -63,7 +63,8 @@ fn admit(config: &Config, parent: &Turn, mut hand_off: HandOff) -> Result<(HandO
     if cause.hops >= MAX_HOPS {
         return Err(denied(format!("this chain is {MAX_HOPS} turns long; tell the person where the work stands")));
     }
-    let mut policy = ToolPolicy::new(config, agent).in_room(config, &parent.room_config_path);
+    let room = config.room_now(&parent.room_config_path, &parent.audience);
+    let mut policy = ToolPolicy::new(config, agent).in_room_now(config, &room);
     if let Some(limit) = parent.tool_limit.as_ref().filter(|limit| limit.narrowed) {
         policy = policy.limited_to(&limit.allow);
     }

@@ -1,5 +1,7 @@
 //! Tasks in Redis. One is kept for 14 days after it ends.
 
+use std::time::Duration;
+
 use guildhall_proto::workflow::{Task, TaskState};
 use guildhall_store::redis::{self, Cmd};
 use guildhall_store::{Commit, RETENTION, Store, session_id};
@@ -18,7 +20,7 @@ pub const OPEN: &str = "tasks:open";
 const ENDED: &str = "tasks:ended";
 const MAX_NEIGHBOURS: usize = 200;
 /// A task is open for a week at most, so no record outlives its making by more than this.
-const INDEX_MILLIS: i64 = 21 * 24 * 60 * 60 * 1000;
+const INDEX_TIME: Duration = Duration::from_hours(21 * 24);
 
 /// The name of the task's record, its lane and its baseline.
 pub fn key(id: &str) -> String {
@@ -45,7 +47,7 @@ pub fn add(commit: &mut Commit, task: &Task) {
     commit.expect_absent(&key(&task.id)).write(&Cmd::set(key(&task.id), task.encode_to_vec()));
     commit.write(&Cmd::zadd(ALL, &task.id, made)).write(&Cmd::zadd(OPEN, &task.id, made));
     for index in [ALL, ENDED] {
-        commit.write(&Cmd::zrembyscore(index, "-inf", made - INDEX_MILLIS));
+        commit.trim(index, made, INDEX_TIME);
     }
     if let Some(children) = children_key(task) {
         commit.write(&Cmd::sadd(children, &task.id));

@@ -119,11 +119,7 @@ pub async fn run(store: &Store, id: &str) -> Result<Option<Run>> {
 pub fn add_run(commit: &mut Commit, run: &Run, retention: Duration) {
     let (due, index) = (instant(run.due_time).as_millisecond(), index_key(&run.workflow));
     commit.expect_absent(&run_key(&run.id)).write(&Cmd::set(run_key(&run.id), run.encode_to_vec()));
-    let oldest = due - i64::try_from(retention.as_millis()).unwrap_or_default();
-    commit
-        .write(&Cmd::zadd(&index, &run.id, due))
-        .write(&Cmd::zrembyscore(&index, "-inf", oldest))
-        .expire(&index, retention);
+    commit.write(&Cmd::zadd(&index, &run.id, due)).trim(&index, due, retention).expire(&index, retention);
     inbox::nudge(commit, &run_key(&run.id));
 }
 

@@ -50,6 +50,7 @@ pub async fn run(arguments: &Arguments, cli: &Cli) -> Outcome {
 /// Lints the config, and the files beside it.
 fn lint_home(home: &Home, document: &Document, env: &Env) -> Vec<Finding> {
     let mut findings = lint::lint(document, &lint::workflow_agents(home));
+    findings.extend(super::paths::check(home, document));
     findings.extend(lint::ending_models(document, guildhall_config::catalogue::today()));
     let catalogue = document.config.models.catalogue.problem();
     findings.extend(

@@ -202,13 +202,6 @@ impl Checked {
         for agent in &config.agents.list {
             let path = config.agent_path(&agent.id);
             self.writable(&home.workspace(agent), &format!("{path}.workspace"));
-            for (name, folder) in config.shared_folders(agent) {
-                let (place, path) = (home.root().join(&folder.path), format!("{path}.sharedFolders.{name}"));
-                if !place.is_dir() {
-                    let message = format!("the shared folder {name} of {} is not there", agent.id);
-                    self.fail("volume", &path, message, "make it, or mount it in the memory and tool services");
-                }
-            }
         }
         let free = rustix::fs::statvfs(home.root()).map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize));
         if let Some(free) = free.ok().filter(|free| *free < LOW_DISK_BYTES) {

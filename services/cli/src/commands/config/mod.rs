@@ -5,6 +5,7 @@ mod doctor;
 mod findings;
 mod import;
 pub mod live;
+mod paths;
 mod read;
 
 use std::time::Duration;

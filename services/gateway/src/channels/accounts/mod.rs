@@ -4,13 +4,13 @@ mod keeper;
 mod lease;
 mod settings;
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
+use guildhall_config::Config;
 use guildhall_proto::gateway::{AccountState, AccountStatus};
-use guildhall_store::redis::{self, Cmd};
-use guildhall_store::{Snapshot, Store, StoreError};
+use guildhall_store::{Queue, Snapshot};
 use parking_lot::RwLock;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
@@ -23,14 +23,11 @@ pub use self::settings::{Listed, Settings};
 use super::Hub;
 use super::adapter::{Adapter, Bot, Platform};
 
-/// Each account that a config has named, with the last version that did.
-const EVER_NAMED: &str = "channel:accounts";
-
 #[derive(Default)]
 pub struct Accounts {
     enabled: RwLock<Vec<Arc<Account>>>,
-    /// Accounts that the config has dropped. What still waits in their outbox can never be sent.
-    retired: RwLock<Vec<String>>,
+    /// Accounts that have posts waiting and are not in the config. Those can never be sent.
+    retired: OnceLock<watch::Receiver<Vec<String>>>,
 }
 
 pub struct Account {
@@ -64,8 +61,9 @@ impl Accounts {
     /// The outbox partitions that this gateway works on.
     pub fn partitions(&self) -> Vec<String> {
         let held = self.enabled().into_iter().filter(|account| account.held.load(Ordering::Relaxed));
-        let retired = self.retired.read().clone();
-        held.map(|account| account.name()).chain(retired).collect()
+        let retired = self.retired.get().map(|names| names.borrow().clone()).unwrap_or_default();
+        let all: BTreeSet<String> = held.map(|account| account.name()).chain(retired).collect();
+        all.into_iter().collect()
     }
 }
 
@@ -128,6 +126,8 @@ struct Kept {
 /// Keeps one task for each enabled account, and replaces only those whose connection a new version changes.
 pub(super) async fn follow_config(hub: &Arc<Hub>, shutdown: &CancellationToken) {
     let mut changes = hub.config.changes();
+    let names = |config: &Config| Settings::all(config).map(|settings| settings.name()).collect();
+    hub.accounts.retired.get_or_init(|| hub.store.strays(Queue::OUTBOX, hub.config.clone(), names));
     let mut kept: Vec<Kept> = Vec::new();
     loop {
         let snapshot = changes.borrow_and_update().clone();
@@ -141,10 +141,6 @@ pub(super) async fn follow_config(hub: &Arc<Hub>, shutdown: &CancellationToken) 
                 let task = tokio::spawn(keeper::keep(hub.clone(), account.clone(), stop.clone()));
                 kept.push(Kept { account, stop, task });
             }
-        }
-        match retired(&hub.store, &snapshot).await {
-            Ok(retired) => *hub.accounts.retired.write() = retired,
-            Err(error) => warn!("can't tell which accounts the config has dropped: {error}"),
         }
         if !matches!(shutdown.run_until_cancelled(changes.changed()).await, Some(Ok(()))) {
             return end(kept).await;
@@ -167,13 +163,4 @@ async fn end(kept: Vec<Kept>) {
     for kept in kept {
         kept.task.await.ok();
     }
-}
-
-async fn retired(store: &Store, snapshot: &Snapshot) -> Result<Vec<String>, StoreError> {
-    let mut commands = redis::pipe();
-    for settings in Settings::all(snapshot.config()) {
-        commands.hset(EVER_NAMED, settings.name(), snapshot.version).ignore();
-    }
-    let (named,): (HashMap<String, u64>,) = store.pipeline(commands.add_command(Cmd::hgetall(EVER_NAMED))).await?;
-    Ok(named.into_iter().filter(|(_, version)| *version < snapshot.version).map(|(name, _)| name).collect())
 }

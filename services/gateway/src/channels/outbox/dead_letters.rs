@@ -23,7 +23,7 @@ pub(super) fn add(commit: &mut Commit, outbound: &Outbound, delivery: &Delivery)
     commit
         .write(&Cmd::set_ex(letter_key(&delivery.id), letter.encode_to_vec(), RETENTION.as_secs()))
         .write(&Cmd::zadd(INDEX, &delivery.id, now.as_microsecond()))
-        .write(&Cmd::zrembyscore(INDEX, 0, now.as_microsecond() - RETENTION.as_micros() as i64))
+        .trim_microseconds(INDEX, now.as_millisecond(), RETENTION)
         .expire(INDEX, RETENTION);
     // A notice has no agent, so one that fails too causes no other.
     if !outbound.agent_id.is_empty() && outbound.reaction.is_empty() {

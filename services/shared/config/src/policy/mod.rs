@@ -11,7 +11,7 @@ use std::fmt;
 
 pub use self::names::{BUILTIN_TOOLS, DEFAULT_TOOLS, TOOL_GROUPS, canonical_tool, tool_matches};
 use self::names::{covers, covers_all_with, covers_some_with};
-use crate::{Agent, Config};
+use crate::{Agent, Config, RoomNow, RoomTools};
 
 /// The rule that settled whether a tool is held.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -116,12 +116,24 @@ impl ToolPolicy {
     }
 
     /// Adds the layer of the room whose entry is at this config path. An empty path adds nothing.
-    pub fn in_room(mut self, config: &Config, room_config_path: &str) -> Self {
-        if let Some((path, tools)) = config.room(room_config_path).tools {
-            let allow = tools.allow.iter().map(|allow| List::new(ToolRule::Allow, format!("{path}.allow"), allow));
-            self.filters.extend(allow);
-            self.denials.push(List::new(ToolRule::Deny, format!("{path}.deny"), &tools.deny));
+    pub fn in_room(self, config: &Config, room_config_path: &str) -> Self {
+        match config.room(room_config_path).tools {
+            Some((path, tools)) => self.narrowed_by(&path, tools),
+            None => self,
         }
+    }
+
+    /// Adds the layers of the room that a turn belongs to, wherever its entry has gone since the turn began.
+    pub fn in_room_now(self, config: &Config, room: &RoomNow) -> Self {
+        let policy = room.paths.iter().fold(self, |policy, path| policy.in_room(config, path));
+        room.removed
+            .iter()
+            .fold(policy, |policy, (path, tools)| policy.narrowed_by(&format!("the former {path}.tools"), tools))
+    }
+
+    fn narrowed_by(mut self, path: &str, tools: &RoomTools) -> Self {
+        self.filters.extend(tools.allow.iter().map(|allow| List::new(ToolRule::Allow, format!("{path}.allow"), allow)));
+        self.denials.push(List::new(ToolRule::Deny, format!("{path}.deny"), &tools.deny));
         self
     }
 

@@ -65,4 +65,7 @@ pub struct Config {
     pub guild: Option<CreatorGuild>,
     /// Made-up messages and who must answer them. A config that fails one is refused.
     pub route_tests: Vec<RouteTest>,
+    /// The last tool limits of the room entries that earlier versions had, by config path. No file sets it.
+    #[serde(skip)]
+    pub former_rooms: std::collections::HashMap<String, RoomTools>,
 }
