@@ -44,5 +44,8 @@ async fn a_clock_that_ran_a_year_ahead_for_a_moment_leaves_no_lasting_mark() {
         let listed = stack.cli(&["audit", "export", "--kind", "tool", "--day", &day(entry)]).await.ok().json_lines();
         assert_eq!(listed, log.iter().filter(|it| day(it) == day(entry)).cloned().collect::<Vec<_>>());
     }
+    let sessions = stack.cli(&["sessions", "list"]).await.ok().stdout;
+    let places = ["after", "during", "before"].map(|user| sessions.find(user).expect(&sessions));
+    assert!(places.is_sorted(), "{sessions}");
     assert!(stack.cli(&["explain", "--recent", "--all"]).await.ok().stdout.contains("before"));
 }

@@ -24,21 +24,15 @@ fn unkept_key(audience: &str) -> String {
     format!("unkept-turns:{audience}")
 }
 
-fn add_until(commit: &mut Commit, key: &str, member: &str, kept: Duration) {
-    let now = jiff::Timestamp::now().as_millisecond();
-    commit.write(&Cmd::zrembyscore(key, 0, now)).write(&Cmd::zadd(key, member, now + kept.as_millis() as i64));
-    commit.expire(key, kept);
-}
-
 pub(super) fn touch(commit: &mut Commit, id: &str, audience: &str, kept: Duration) {
-    add_until(commit, &index_key(""), id, kept);
-    add_until(commit, &index_key(audience), id, kept);
+    commit.index_for(&index_key(""), id, kept);
+    commit.index_for(&index_key(audience), id, kept);
 }
 
 /// Lets [`Sessions::forget`] find a turn that is not in a transcript, such as one that was refused.
 pub fn note_unkept_turn(commit: &mut Commit, turn: &Turn) {
     if turn.audience.starts_with("person:") {
-        add_until(commit, &unkept_key(&turn.audience), &format!("{} {}", turn.agent_id, turn.id), RETENTION);
+        commit.index_for(&unkept_key(&turn.audience), &format!("{} {}", turn.agent_id, turn.id), RETENTION);
     }
 }
 
