@@ -7,6 +7,7 @@ mod sentences;
 
 use std::collections::HashSet;
 use std::ops::Range;
+use std::rc::Rc;
 
 pub use markdown::parser;
 
@@ -53,7 +54,7 @@ pub enum Zone {
     Body,
     /// Under a heading such as "Sources".
     SourceList,
-    Footnote(String),
+    Footnote(Rc<str>),
 }
 
 #[derive(Debug)]
@@ -107,7 +108,7 @@ impl Page {
                 Target::Address(_) => None,
             })
             .collect();
-        let is_unused = |block: &mut Block| matches!(&block.zone, Zone::Footnote(l) if !used.contains(l));
+        let is_unused = |block: &mut Block| matches!(&block.zone, Zone::Footnote(l) if !used.contains(&**l));
         for block in self.blocks.extract_if(.., is_unused).collect::<Vec<_>>() {
             self.erase(block.range, NoticeKind::HiddenText);
         }
