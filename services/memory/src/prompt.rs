@@ -2,6 +2,7 @@
 
 use guildhall_config::{Audience, RULE_FILES};
 use guildhall_proto::memory::{GetPromptRequest, GetPromptResponse, PromptSection, SkillState, Withheld};
+use guildhall_provenance::Mark;
 
 use crate::notes::{GROUP_MEMORY, LOGS, LONG_TERM, STATE};
 use crate::skills::Found;
@@ -166,7 +167,13 @@ fn cut(text: &str, chars: usize, budget: usize) -> String {
     let marker = format!("\n[The middle is cut: the file has {chars} characters. Read it for the rest.]\n");
     let room = budget.saturating_sub(marker.len());
     let head = room * 7 / 10;
-    text.chars().take(head).chain(marker.chars()).chain(text.chars().skip(chars - (room - head))).collect()
+    let mark = Mark::lost_at(text, text.char_indices().nth(head).map_or(text.len(), |(at, _)| at));
+    text.chars()
+        .take(head)
+        .chain(mark.chars())
+        .chain(marker.chars())
+        .chain(text.chars().skip(chars - (room - head)))
+        .collect()
 }
 
 #[cfg(test)]

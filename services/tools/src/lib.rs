@@ -15,6 +15,7 @@ mod mcp;
 pub mod net;
 mod once;
 mod pipeline;
+mod provenance;
 mod redact;
 pub mod sandbox;
 mod service;

@@ -13,6 +13,7 @@ use tracing::{Instrument, info_span};
 
 use crate::call::Call;
 use crate::once::{Earlier, Once};
+use crate::provenance::{self, Doubt, marks};
 use crate::tiers::{Rulebook, Ruling, quota};
 use crate::tool::{Entry, Output, Plan, ToolError};
 use crate::{approvals, audit, catalogue, text};
@@ -26,6 +27,8 @@ pub struct Vetted {
     pub args: Value,
     pub plan: Plan,
     pub ruling: Ruling,
+    /// Set when outside text may have chosen where it goes.
+    pub doubt: Option<Doubt>,
     quotas: Vec<quota::Quota>,
 }
 
@@ -97,16 +100,17 @@ async fn vet(call: &Call) -> Result<Vetted, ToolError> {
     let args = entry.signature.check(&call.request.arguments_json)?;
     if call.trusted.is_some() {
         let ruling = Ruling { tier: Tier::Green, reason: String::new() };
-        return Ok(Vetted { entry, args, plan: Plan::default(), ruling, quotas: Vec::new() });
+        return Ok(Vetted { entry, args, plan: Plan::default(), ruling, doubt: None, quotas: Vec::new() });
     }
     if call.settings.redactor.is_in(&args) {
         return Err(ToolError::refused("the arguments hold one of the team's secrets, which no tool may be given"));
     }
     let plan = entry.handler.plan(call, &args).await?;
-    let rulebook = Rulebook::new(call.config(), call.agent(), &entry.name);
+    let rulebook = Rulebook::of(call, &entry.name);
     let quotas = quota::check(call, rulebook.limits_on(&plan, &args)).await?;
-    let ruling = rulebook.rule(&plan, &args);
-    Ok(Vetted { entry, args, plan, ruling, quotas })
+    let mut ruling = rulebook.rule(&plan, &args);
+    let doubt = provenance::doubt(&rulebook, &plan, &args, &mut ruling);
+    Ok(Vetted { entry, args, plan, ruling, doubt, quotas })
 }
 
 async fn run(call: &Call, vetted: &Vetted) -> Output {
@@ -114,7 +118,11 @@ async fn run(call: &Call, vetted: &Vetted) -> Output {
         quota::spend(call.store(), &vetted.quotas).await?;
         vetted.entry.handler.run(call, &vetted.args).await
     };
-    ran.await.unwrap_or_else(|error| error.into_output(vetted.entry.is_effect))
+    let mut output = ran.await.unwrap_or_else(|error| error.into_output(vetted.entry.is_effect));
+    if output.receipt.provenance.is_none() {
+        output.receipt.provenance = vetted.plan.source.provenance(call, output.status).await;
+    }
+    output
 }
 
 fn tool_name(call: &Call) -> String {
@@ -144,6 +152,7 @@ impl<'a> Ending<'a> {
 
     async fn store(self, mut commit: Commit, once: Option<&Once>) -> Result<CallRecord, StoreError> {
         audit::add(&mut commit, audit::of_call(self.call, &self.result, &self.leave));
+        marks::keep(&mut commit, self.call, &self.result);
         let record = CallRecord { result: Some(self.result), approval_id: self.approval_id };
         if let Some(once) = once {
             once.end(&mut commit, &record);

@@ -1,6 +1,8 @@
 //! Cutting text to size, and marking what strangers wrote.
 
+use guildhall_provenance::Mark;
 use sha2::{Digest, Sha256};
+use unicode_normalization::UnicodeNormalization;
 
 /// The most that a model is given from one call.
 pub const MAX_RESULT_BYTES: usize = 160_000;
@@ -9,6 +11,11 @@ pub const MAX_PAGE_BYTES: usize = 50_000;
 
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
+}
+
+/// The same for every spelling that differs only in letter case or Unicode normal form.
+pub fn folded(text: &str) -> String {
+    text.nfc().collect::<String>().to_lowercase()
 }
 
 /// At most the first `bytes`, in whole characters.
@@ -22,7 +29,8 @@ pub fn fit(text: String, bytes: usize) -> String {
         return text;
     }
     let (start, end) = (head(&text, bytes - bytes / 4), &text[text.ceil_char_boundary(text.len() - bytes / 4)..]);
-    format!("{start}\n[cut: {} bytes are left out here]\n{end}", text.len() - start.len() - end.len())
+    let mark = Mark::lost_at(&text, start.len());
+    format!("{start}{mark}\n[cut: {} bytes are left out here]\n{end}", text.len() - start.len() - end.len())
 }
 
 /// Fences text that came from outside. The fence bears the text's own hash, so the text can't hold its closing line.

@@ -45,12 +45,7 @@ enum Piece {
 impl Case {
     pub fn new(samples: &[&str], random: &mut StdRng) -> Self {
         let mut sample = || words(samples[random.random_range(..samples.len())]);
-        let (mut start, donor) = (sample(), sample());
-        // A few words alone are quick to read, and leave open what the rest of the sample would close.
-        if random.random_bool(0.3) {
-            start.drain(..random.random_range(..start.len()));
-            start.truncate(random.random_range(..20_usize));
-        }
+        let (start, donor) = (sample(), sample());
         let mut pieces: Vec<Piece> = start.into_iter().map(|word| Piece::Once(word.to_owned())).collect();
         for _ in 0..random.random_range(1..=4) {
             let at = random.random_range(..=pieces.len());

@@ -1,6 +1,7 @@
 //! What only Slack has.
 
 use guildhall_proto::common::{Address, Outbound};
+use guildhall_store::redis::Cmd;
 use guildhall_tests::platforms::{FakeChat, Fault, Platform, ROOM};
 use guildhall_tests::{Stack, eventually, json};
 
@@ -60,4 +61,28 @@ async fn a_dropped_socket_is_replaced_and_what_it_missed_is_answered() {
     scene.chat.say("jay", "in the gap").send();
     scene.answer_to("in the gap").await;
     assert_eq!(scene.chat.logins(), 2);
+}
+
+#[tokio::test]
+async fn what_slack_gave_up_in_a_long_gap_is_read_from_its_history_and_answered_once() {
+    let chat = FakeChat::start(Platform::Slack, &["ada"]).await;
+    let config = json!({ "channels": chat.channels(json!({ "requireMention": false })) });
+    let scene = Scene::run(chat, Stack::with(config).split()).await;
+    let old = scene.chat.say("jay", "an old root").send();
+    scene.chat.say("jay", "in its thread").thread_of(&old).send();
+    scene.answer_to("in its thread").await;
+
+    scene.stack.kill("gateway");
+    let new = scene.chat.say("jay", "a new root").send();
+    scene.chat.say("jay", "under the new").thread_of(&new).send();
+    scene.chat.say("jay", "under the old").thread_of(&old).send();
+    scene.chat.give_up_events();
+    let an_hour_ago = jiff::Timestamp::now().as_second() - 3600;
+    let listened = Cmd::set(format!("channel:listened:slack:{}", scene.chat.user_id("ada")), an_hour_ago);
+    listened.exec_async(&mut scene.stack.redis.connection().await).await.unwrap();
+    scene.stack.spawn("gateway").await;
+    for words in ["a new root", "under the new", "under the old"] {
+        scene.answer_to(words).await;
+    }
+    assert_eq!(scene.settled_posts().await.len(), 5);
 }

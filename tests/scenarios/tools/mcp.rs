@@ -10,7 +10,7 @@ use super::{Expect, ask, call, can_confine, full, told};
 const SHOP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios/tools/shop_server.py");
 const HANGING: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios/tools/hanging_server.py");
 
-fn program(name: &str) -> String {
+pub fn program(name: &str) -> String {
     format!(
         "{}/bin/{name}",
         std::env::var("GUILDHALL_TEST_VENV").expect("set GUILDHALL_TEST_VENV to a venv with mcp-server-time")
@@ -27,7 +27,7 @@ async fn start(server: Value, mut tools: Value) -> (Stack, bool) {
     (stack, confine)
 }
 
-async fn serving(stack: &Stack) {
+pub async fn serving(stack: &Stack) {
     eventually("the MCP server to answer", async || stack.cli(&["tools", "ada"]).await.stdout.contains("__")).await;
 }
 

@@ -4,7 +4,6 @@ mod approvals;
 mod audit;
 mod calls;
 mod chat;
-mod confinement;
 mod files;
 mod forbidden;
 mod guarded;
@@ -28,8 +27,6 @@ use guildhall_proto::common::{ToolResult, ToolStatus};
 use guildhall_proto::tools::tools_service_client::ToolsServiceClient;
 use guildhall_proto::tools::{InvokeRequest, InvokeResponse};
 use guildhall_tests::{ModelRequest, Reply, Stack, TOKEN, Value, eventually, json};
-
-use self::confinement::can_confine;
 
 /// A config in which `ada` holds every tool, with these keys of `tools` besides.
 fn full(mut tools: Value) -> Value {
@@ -93,6 +90,16 @@ async fn ended(stack: &Stack, id: &str) -> Value {
         Some(stack.cli(&["approvals", "show", id, "--json"]).await.json()).filter(|it| !it["result"].is_null())
     };
     eventually("the approval to end", show).await
+}
+
+/// Whether commands can be confined on this machine. Where they can't, it checks that they are refused, and why.
+async fn can_confine(stack: &Stack) -> bool {
+    let problems = stack.cli(&["tools", "ada", "--json"]).await.json()["problems"].to_string();
+    if problems.contains("exec:") {
+        call(stack, "exec", json!({"command": "touch ran"})).await.is(ToolStatus::Refused, "can't be confined here");
+        assert!(!stack.path("workspaces/ada/ran").exists());
+    }
+    !problems.contains("exec:")
 }
 
 trait Expect {

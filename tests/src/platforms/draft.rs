@@ -80,6 +80,12 @@ impl<'a> Draft<'a> {
         self
     }
 
+    /// The text is somebody else's message, which the sender forwards.
+    pub fn forwarded_from(mut self, author: &str) -> Self {
+        self.message.forwarded_from = Some(self.chat.user_id(author));
+        self
+    }
+
     /// Gives the sender a Discord role.
     pub fn role(mut self, id: &str) -> Self {
         self.message.roles.push(id.to_owned());

@@ -111,6 +111,11 @@ impl FakeChat {
         self.world.lock().mishaps.poll_conflicts
     }
 
+    /// Slack gives up the events that nobody has taken.
+    pub fn give_up_events(&self) {
+        self.world.lock().bots.iter_mut().for_each(|bot| bot.inbox.clear());
+    }
+
     /// How many events Telegram or Slack would send again.
     pub fn unacknowledged(&self) -> usize {
         self.world.lock().bots.iter().map(|bot| bot.inbox.len()).sum()

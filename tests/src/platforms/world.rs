@@ -52,6 +52,8 @@ pub struct Message {
     pub id: String,
     pub author: String,
     pub by_bot: bool,
+    /// Who wrote the text, if the author only forwards it.
+    pub forwarded_from: Option<String>,
     pub roles: Vec<String>,
     pub place: Place,
     pub markup: String,

@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use guildhall_provenance::Mark;
 use unicode_segmentation::UnicodeSegmentation;
 
 /// Costs are in hundredths of a token.
@@ -17,6 +18,8 @@ const MAX_HEADING_CHARS: usize = 40;
 #[derive(Debug, PartialEq, Eq)]
 pub struct Chunk<'a> {
     pub text: &'a str,
+    /// The mark of its last line, when it ends before that line does.
+    pub mark: &'static str,
     /// The heading above it, unless it starts with its own.
     pub heading: &'a str,
     /// From 1.
@@ -44,7 +47,8 @@ pub fn split(note: &str) -> Vec<Chunk<'_>> {
         if let Some(heading) = heading {
             (packer.section, packer.heading) = (heading, "");
         }
-        pieces(line).into_iter().fold(start, |at, piece| packer.add(at..at + piece.len(), number));
+        let mark = Mark::of(line);
+        pieces(line).into_iter().fold(start, |at, piece| packer.add(at..at + piece.len(), number, mark));
     }
     packer.close();
     packer.chunks
@@ -59,11 +63,13 @@ struct Packer<'a> {
     open: Option<(Range<usize>, u32, u32)>,
     heading: &'a str,
     cost: usize,
+    /// That of the line which the open passage ends in.
+    mark: Option<Mark>,
 }
 
 impl Packer<'_> {
     /// Returns where the piece ends.
-    fn add(&mut self, piece: Range<usize>, line: u32) -> usize {
+    fn add(&mut self, piece: Range<usize>, line: u32, mark: Option<Mark>) -> usize {
         let added = cost(&self.note[piece.clone()]);
         if self.cost + added > MOST {
             self.close();
@@ -71,14 +77,16 @@ impl Packer<'_> {
         let (bytes, _, last_line) = self.open.get_or_insert((piece.clone(), line, line));
         (bytes.end, *last_line) = (piece.end, line);
         self.cost += added;
+        self.mark = mark;
         piece.end
     }
 
     fn close(&mut self) {
         let Some((bytes, first_line, last_line)) = self.open.take() else { return };
         let text = self.note[bytes].trim();
+        let mark = self.mark.map(Mark::as_str).filter(|mark| !text.ends_with(mark)).unwrap_or_default();
         if text.contains(char::is_alphanumeric) {
-            self.chunks.push(Chunk { text, heading: self.heading, first_line, last_line });
+            self.chunks.push(Chunk { text, mark, heading: self.heading, first_line, last_line });
         }
         (self.heading, self.cost) = (self.section, 0);
     }

@@ -183,7 +183,7 @@ fn document(path: &str, chunk: &Chunk) -> TantivyDocument {
         FIELDS.words => format!("{title}\n{embedded}"),
         FIELDS.path => path,
         FIELDS.heading => chunk.heading,
-        FIELDS.text => chunk.text,
+        FIELDS.text => [chunk.text, chunk.mark].concat(),
         FIELDS.first_line => u64::from(chunk.first_line),
         FIELDS.last_line => u64::from(chunk.last_line),
         FIELDS.digest => digest,

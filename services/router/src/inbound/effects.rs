@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use guildhall_proto::common::{Address, Event, Outbound, OwnerCommand, Turn};
+use guildhall_proto::common::{Address, Event, Outbound, OwnerCommand, RoomMessage, Turn};
 use guildhall_proto::router::{Assignment, HistoryEntry};
 use guildhall_store::redis::{self, Cmd};
 use guildhall_store::{Commit, Queue, StoreError, session_id, session_lane};
@@ -10,7 +10,7 @@ use guildhall_store::{Commit, Queue, StoreError, session_id, session_lane};
 use super::known::{Known, rate_key, streak_key, told_key};
 use super::{continuation, replies};
 use crate::decide::{API, Action, ChatCommand, EventExt, Handler, Plan, is_from_owner, seats, through_account};
-use crate::records::history::{History, Reader, said};
+use crate::records::history::{History, Reader, kept};
 use crate::records::messages::{self, Standing};
 use crate::router::Router;
 use crate::text::excerpt;
@@ -116,6 +116,7 @@ impl Effects<'_> {
             sender_is_owner: is_from_owner(self.rules.config(), event),
             text: command.map_or(&event.text, |command| &command.arguments).clone(),
             attachments: event.attachments.clone(),
+            quotations: event.quotations.clone(),
             reply_address,
             api: event.api.clone(),
             config_version: self.rules.version,
@@ -135,7 +136,12 @@ impl Effects<'_> {
         let text = files.chain([event.text.clone()]).collect::<Vec<_>>().join(" ");
         let entry = HistoryEntry {
             id: event.message_id.clone(),
-            message: said(event.sender.clone(), "", text.trim()),
+            message: kept(RoomMessage {
+                sender: event.sender.clone(),
+                text: text.trim().to_owned(),
+                quotations: event.quotations.clone(),
+                ..RoomMessage::default()
+            }),
             account_ids: plan.heard_by.clone(),
             given_to: answering(&plan.decision).map(str::to_owned).collect(),
         };

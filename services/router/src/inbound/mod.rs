@@ -124,6 +124,10 @@ fn standing_of(action: &Action) -> Standing {
 /// Keeps what later routing needs of the event: where it was, who wrote it, and which bots are absent.
 fn record_of(event: &Event, plan: Plan, earlier: Option<&MessageRecord>) -> MessageRecord {
     let is_dropped = plan.decision.outcome() == Outcome::Drop;
+    let words = match event.quotations.first().filter(|_| event.text.is_empty()) {
+        Some(passed_on) => &format!("> {}", passed_on.text),
+        None => &event.text,
+    };
     let kept = Event {
         message_id: event.message_id.clone(),
         channel: event.channel.clone(),
@@ -134,7 +138,7 @@ fn record_of(event: &Event, plan: Plan, earlier: Option<&MessageRecord>) -> Mess
         roles: event.roles.clone(),
         team_id: event.team_id.clone(),
         sender: event.sender.clone(),
-        text: if is_dropped { String::new() } else { excerpt(&event.text, EXCERPT_CHARS) },
+        text: if is_dropped { String::new() } else { excerpt(words, EXCERPT_CHARS) },
         absent_accounts: event.absent_accounts.clone(),
         ..Event::default()
     };

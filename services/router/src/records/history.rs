@@ -1,6 +1,6 @@
 //! What was said in a room or thread, for the agents that did not answer it.
 
-use guildhall_proto::common::{RoomMessage, Sender};
+use guildhall_proto::common::RoomMessage;
 use guildhall_proto::router::HistoryEntry;
 use guildhall_store::redis::{self, Cmd};
 use guildhall_store::{Commit, RETENTION, Store, StoreError, decode};
@@ -88,6 +88,10 @@ impl Reader<'_> {
     }
 }
 
-pub(crate) fn said(sender: Option<Sender>, agent_id: &str, text: &str) -> Option<RoomMessage> {
-    Some(RoomMessage { sender, agent_id: agent_id.to_owned(), text: cut(text, MAX_MESSAGE_CHARS) })
+/// A message as the history keeps it.
+pub(crate) fn kept(mut message: RoomMessage) -> Option<RoomMessage> {
+    for text in message.quotations.iter_mut().map(|quotation| &mut quotation.text).chain([&mut message.text]) {
+        *text = cut(text, MAX_MESSAGE_CHARS);
+    }
+    Some(message)
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use guildhall_proto::common::{Address, DeliveryStatus, Turn, TurnResult};
+use guildhall_proto::common::{Address, DeliveryStatus, RoomMessage, Turn, TurnResult};
 use guildhall_proto::router::HistoryEntry;
 use guildhall_store::{Commit, Job, Queue, Store, StoreError, TurnRecord, Worker};
 use tokio::time::{sleep, timeout};
@@ -13,7 +13,7 @@ use super::chain::{Change, Next, is_said_in_room};
 use super::{StoredChain, first_turn_id};
 use crate::Rules;
 use crate::decide::EventExt;
-use crate::records::history::{History, Reader, said};
+use crate::records::history::{History, Reader, kept};
 use crate::records::messages;
 use crate::router::{MAX_ATTEMPTS, Router};
 
@@ -77,7 +77,12 @@ impl Ended<'_> {
             let readers = next.iter().filter(|next| next.quotes.contains(&self.turn.id));
             let entry = HistoryEntry {
                 id: self.turn.id.clone(),
-                message: said(None, &self.turn.agent_id, &self.result.text),
+                message: kept(RoomMessage {
+                    agent_id: self.turn.agent_id.clone(),
+                    text: self.result.text.clone(),
+                    provenance: self.result.provenance.clone(),
+                    ..RoomMessage::default()
+                }),
                 account_ids: Vec::new(),
                 given_to: readers.map(|next| next.turn.agent_id.clone()).collect(),
             };

@@ -3,6 +3,7 @@
 pub mod idle;
 pub mod leaks;
 pub mod markup;
+pub mod provenance;
 pub mod receipts;
 pub mod reply;
 pub mod steps;

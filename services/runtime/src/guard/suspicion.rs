@@ -31,11 +31,13 @@ impl Sign {
 
 /// Only what a person other than an owner wrote is judged.
 pub fn judge(watch: &SuspiciousInput, turn: &Turn, past: &[Exchange], now_seconds: i64) -> Option<Sign> {
+    let texts = || turn.quotations.iter().map(|quotation| &quotation.text).chain([&turn.text]);
     if turn.sender_is_owner || turn.cause.is_some() {
         None
-    } else if watch.max_chars > 0 && turn.text.chars().count() > watch.max_chars as usize {
+    } else if watch.max_chars > 0 && texts().map(|text| text.chars().count()).sum::<usize>() > watch.max_chars as usize
+    {
         Some(Sign::Long)
-    } else if watch.encoded && has_encoded_block(&turn.text) {
+    } else if watch.encoded && texts().any(|text| has_encoded_block(text)) {
         Some(Sign::Encoded)
     } else {
         (watch.repeats > 0 && times_asked(turn, past, now_seconds) >= watch.repeats as usize).then_some(Sign::Repeated)

@@ -12,7 +12,8 @@ use tracing::info;
 
 use super::ending::Ending;
 use super::setting::Setting;
-use super::{Run, Setback, verdicts};
+use super::{Run, Setback, origins, verdicts};
+use crate::guard::provenance;
 use crate::guard::{idle, reply, steps, suspicion};
 use crate::models::Reply;
 use crate::notices::tell_owners;
@@ -35,8 +36,9 @@ impl Run<'_> {
         let said = paragraphs(std::iter::once(self.turn).chain(&collected).map(|turn| turn.text.as_str()));
         // Read beside the prompt, so that it costs the turn no time.
         let untold = verdicts::untold(&self.runtime.store, self.turn);
-        let (setting, untold) = tokio::join!(self.setting(&said), untold);
-        let (setting, untold) = (setting?, untold?);
+        let trail = origins::trail(&self.runtime.store, self.turn);
+        let (setting, untold, trail) = tokio::join!(self.setting(&said), untold, trail);
+        let (setting, untold, trail) = (setting?, untold?, trail?);
         let setting = match setting {
             Ok(setting) => setting,
             Err(ending) => return Ok(ending),
@@ -49,12 +51,16 @@ impl Run<'_> {
                 return Ok(Ending::by_code(TurnStatus::Refused, text.to_owned()));
             }
         }
+        if let Some((input, trail)) = self.exchange.inputs.last_mut().zip(trail) {
+            provenance::inherit(input, trail);
+        }
         self.join(collected, 0);
         if self.greeting().is_some() || self.is_gated() {
             self.preview.close();
         }
         let ending = self.converse(&setting).await?;
-        Ok(Ending { fixed_bytes: Some(setting.fixed_bytes()), untold, ..ending.remarking(&warning) })
+        let provenance = self.trace_reply(&setting, &ending.reply);
+        Ok(Ending { fixed_bytes: Some(setting.fixed_bytes()), untold, provenance, ..ending.remarking(&warning) })
     }
 
     pub(super) async fn converse(&mut self, setting: &Setting) -> Result<Ending, Setback> {
@@ -106,7 +112,7 @@ impl Run<'_> {
             Err(ending) => return Ok(Some(ending)),
         };
         let (model, usage) = (answer.model.clone(), Some(answer.usage));
-        let reply = answer.pay(&mut self.commit);
+        let mut reply = answer.pay(&mut self.commit);
         if let Some(what) = self.leaks.found_in(&reply.text, &reply.calls) {
             return self.withhold(what).await.map(Some);
         }
@@ -125,6 +131,7 @@ impl Run<'_> {
             self.runtime.peers.watch_turn(&self.turn.id).await?;
         }
         self.store_checkpoint(setting);
+        self.trace_calls(setting, &mut reply.calls);
         let reply = ModelReply { text: reply.text, tool_calls: reply.calls, model, usage, state: reply.state };
         self.journal(Step::ModelReply(reply)).await?;
         Ok(None)

@@ -121,6 +121,7 @@ impl Run<'_> {
                 "The model wrote no summary, so nothing was compacted.".to_owned(),
             ));
         }
+        let summary = self.in_view(setting).marked(summary);
         self.transcript.compact(&mut self.commit, summarised, summary, sessions::retention(self.snapshot.config()));
         let (turns, before, after) =
             (count(summarised, "turn"), estimate_tokens(before), estimate_tokens(self.transcript.bytes()));

@@ -1,7 +1,7 @@
 //! The one commit that ends a turn: transcript, reply, result, and the inbox moving on.
 
 use guildhall_config::catalogue::DEMO_MODEL;
-use guildhall_proto::common::{Button, Outbound, ProviderState, Turn, TurnResult, TurnStatus};
+use guildhall_proto::common::{Button, Outbound, Provenance, ProviderState, Turn, TurnResult, TurnStatus};
 use guildhall_proto::runtime::{Exchange, Session};
 use guildhall_store::Queue;
 use serde_json::json;
@@ -38,6 +38,7 @@ pub(super) struct Ending {
     pub fixed_bytes: Option<usize>,
     /// Verdicts that have waited for this caller.
     pub untold: Vec<String>,
+    pub provenance: Option<Provenance>,
 }
 
 impl Ending {
@@ -55,6 +56,7 @@ impl Ending {
             is_kept: false,
             fixed_bytes: None,
             untold: Vec::new(),
+            provenance: None,
         }
     }
 
@@ -197,6 +199,7 @@ impl Run<'_> {
             model: ending.model.clone(),
             delivery_id: String::new(),
             end_time: Some(guildhall_proto::now()),
+            provenance: ending.provenance.clone(),
         }
     }
 

@@ -7,6 +7,7 @@ pub mod compaction;
 mod ending;
 mod inbox;
 mod limits;
+mod origins;
 mod outage;
 mod preview;
 mod setting;

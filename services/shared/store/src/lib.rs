@@ -17,6 +17,7 @@ mod presence;
 mod queue;
 mod tokens;
 pub mod trace;
+mod trail;
 mod turn_watch;
 mod turns;
 mod verdicts;

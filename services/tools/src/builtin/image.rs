@@ -10,8 +10,9 @@ use tokio::task::block_in_place;
 
 use super::web_fetch;
 use crate::call::Call;
+use crate::provenance::Source;
+use crate::text;
 use crate::tool::{Output, Plan, Tool, ToolError};
-use crate::{net, text};
 
 const MAX_BYTES: usize = 24 << 20;
 
@@ -43,12 +44,14 @@ impl Tool for Look {
     const IGNORED: &[&str] = &["model", "maxBytesMb", "maxImages"];
 
     async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {
-        let mut plan = Plan::default();
+        let mut plan = Plan::giving(Source::outside("an image").retold());
         for (source, is_url) in args.sources() {
             if is_url {
                 // Otherwise this would be a way to the web for an agent that has none.
                 call.holdings().check("web_fetch")?;
-                plan.subjects.extend(web_fetch::plan(&net::parse(source)?).subjects);
+                let Plan { subjects, destinations, .. } = web_fetch::plan(source)?;
+                plan.subjects.extend(subjects);
+                plan.destinations.extend(destinations);
             } else {
                 plan.subjects.push(call.files().subject(source)?);
             }

@@ -1,7 +1,7 @@
 //! The tools that the memory service carries out. It sees the audience of the call, and no other.
 
 use guildhall_config::Mode;
-use guildhall_proto::common::{FileChange, Receipt};
+use guildhall_proto::common::{FileChange, Receipt, ToolStatus};
 use guildhall_proto::memory::skill_service_client::SkillServiceClient;
 use guildhall_proto::memory::{self, GetNoteRequest, ProposeSkillRequest, SearchRequest, WriteNoteRequest};
 use guildhall_rpc::Role;
@@ -12,6 +12,7 @@ use tokio::task::block_in_place;
 use crate::call::Call;
 use crate::files::changes::Change;
 use crate::guarded::{self, Review};
+use crate::provenance::{Source, marks};
 use crate::tool::{Output, Plan, Tool, ToolError};
 
 pub struct Search;
@@ -40,7 +41,9 @@ impl Tool for Search {
         let mut parts: Vec<String> = hits.collect();
         parts.extend(parts.is_empty().then(|| "No note matches.".to_owned()));
         parts.extend((!found.notice.is_empty()).then(|| format!("[{}]", found.notice)));
-        Ok(Output::text(parts.join("\n\n")))
+        let source = Source::files(found.hits.into_iter().map(|hit| hit.path));
+        let receipt = Receipt { provenance: source.provenance(call, ToolStatus::Ok).await, ..Receipt::default() };
+        Ok(Output { receipt, ..Output::text(parts.join("\n\n")) })
     }
 }
 
@@ -60,7 +63,7 @@ impl Tool for Get {
     const IS_EFFECT: bool = false;
 
     async fn plan(call: &Call, args: &GetArgs) -> Result<Plan, ToolError> {
-        Ok(Plan::on(call.files().subject(&args.path)?))
+        Ok(Plan::showing(call.files().subject(&args.path)?))
     }
 
     async fn run(call: &Call, GetArgs { path, from, lines }: GetArgs) -> Result<Output, ToolError> {
@@ -123,9 +126,11 @@ impl Tool for Write {
             Some(Layer::Group) => memory::Layer::Group,
             Some(Layer::State) => memory::Layer::State,
         };
+        // An owner has read a note for the group, word for word.
+        let is_marked = layer != memory::Layer::Group && marks::is_due(call, "");
         let request = WriteNoteRequest {
             scope: call.scope(),
-            text: args.text,
+            text: if is_marked { marks::in_note(call, "", &args.text) } else { args.text },
             layer: layer.into(),
             owner_approved: call.shown_as_grave,
         };

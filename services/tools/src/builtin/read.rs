@@ -2,6 +2,7 @@
 
 use cap_std::fs::Dir;
 use guildhall_config::Mode;
+use guildhall_proto::common::Provenance;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::task::block_in_place;
@@ -32,24 +33,28 @@ impl Tool for Read {
     const ALIASES: &[(&str, &str)] = &[("file_path", "path")];
 
     async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {
-        Ok(Plan::on(call.files().subject(&args.path)?))
+        Ok(Plan::showing(call.files().subject(&args.path)?))
     }
 
     async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {
         let files = call.files();
         let name = files.name(&args.path, Mode::Read)?;
-        let whole = block_in_place(|| match files.open(&name)? {
-            Found::Folder(folder) => Ok(listing(&files, &name, Some(&folder))),
-            Found::Nothing if matches!(name.as_str(), "" | "shared") => Ok(listing(&files, &name, None)),
-            _ => Ok::<_, ToolError>(
+        let (whole, is_listing) = block_in_place(|| match files.open(&name)? {
+            Found::Folder(folder) => Ok((listing(&files, &name, Some(&folder)), true)),
+            Found::Nothing if matches!(name.as_str(), "" | "shared") => Ok((listing(&files, &name, None), true)),
+            _ => Ok::<_, ToolError>((
                 files.access.fill_base_dir(&files.access.resolve(&name, Mode::Read)?, files.text(&name)?),
-            ),
+                false,
+            )),
         })?;
         let whole = call.settings.redactor.mask_known(whole);
         let (shown, note) =
             excerpt(whole.trim_start_matches('\u{feff}'), args.offset.unwrap_or(1), args.limit.unwrap_or(0))?;
         let is_attachment = name.to_lowercase().starts_with("attachments/");
-        Ok(Output::text(if is_attachment { text::as_data(&name, &shown) } else { shown } + &note))
+        let mut output = Output::text(if is_attachment { text::as_data(&name, &shown) } else { shown } + &note);
+        // The model may have named a file after an address.
+        output.receipt.provenance = is_listing.then(Provenance::default);
+        Ok(output)
     }
 }
 

@@ -25,7 +25,9 @@ impl Tool for Score {
     const IS_EFFECT: bool = false;
 
     async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {
-        args.path.as_ref().map_or_else(|| Ok(Plan::default()), |path| call.files().subject(path).map(Plan::on))
+        let Some(path) = &args.path else { return Ok(Plan::default()) };
+        let plan = Plan::showing(call.files().subject(path)?);
+        Ok(Plan { source: plan.source.retold(), ..plan })
     }
 
     async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {

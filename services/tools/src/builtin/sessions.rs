@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::call::Call;
+use crate::provenance::Source;
 use crate::tool::{Output, Plan, Subject, Tool, ToolError};
 use crate::{clock, text};
 
@@ -84,6 +85,10 @@ impl Tool for History {
     const NAME: &str = "sessions_history";
     const DESCRIPTION: &str = "Read the end of a session that sessions_list shows.";
     const IS_EFFECT: bool = false;
+
+    async fn plan(_: &Call, _: &HistoryArgs) -> Result<Plan, ToolError> {
+        Ok(Plan::giving(Source::outside("another session's transcript").retold()))
+    }
 
     async fn run(call: &Call, args: HistoryArgs) -> Result<Output, ToolError> {
         // One answer for a session that is not there and one that is someone else's.

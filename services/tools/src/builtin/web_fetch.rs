@@ -1,5 +1,7 @@
 //! `web_fetch`.
 
+use guildhall_config::Tier;
+use guildhall_proto::common::Author;
 use guildhall_proto::tools::FetchResponse;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -7,6 +9,7 @@ use serde_json::Value;
 use url::Url;
 
 use crate::call::Call;
+use crate::provenance::{Destination, Origins, Source};
 use crate::tiers::Rulebook;
 use crate::tool::{Output, Plan, Subject, Tool, ToolError};
 use crate::{net, text};
@@ -20,23 +23,41 @@ pub struct Args {
     max_chars: Option<u32>,
 }
 
-pub(super) fn plan(url: &Url) -> Plan {
-    Plan::on(Subject::Host(net::host_of(url)))
+pub(super) fn plan(address: &str) -> Result<Plan, ToolError> {
+    let host = host(&net::parse(address)?);
+    let source = Source::outside(format!("a page of {}", host.text()));
+    let destination = Destination { written: address.to_owned(), subject: host.clone(), is_fetch: true };
+    Ok(Plan { destinations: vec![destination], source, ..Plan::on(host) })
 }
 
-/// Fetches for a tool. A redirect may not lead to a host that the tool's rules treat more strictly.
+fn host(url: &Url) -> Subject {
+    Subject::Host(net::host_of(url))
+}
+
+/// Fetches for a tool. A redirect may not lead to a host that the tool's rules treat more strictly, nor take an
+/// address that the model composed from a host that was allowed to one that was not.
 pub(super) async fn fetch(call: &Call, tool: &str, url: &str) -> Result<FetchResponse, ToolError> {
-    let rulebook = Rulebook::new(call.config(), call.agent(), tool);
+    let rulebook = Rulebook::of(call, tool);
     let standing = |url: &Url| {
-        let limits: Vec<String> =
-            rulebook.limits_on(&plan(url), &Value::Null).into_iter().map(|(path, _)| path).collect();
-        (rulebook.rule(&plan(url), &Value::Null).tier, limits)
+        let plan = Plan::on(host(url));
+        let limits: Vec<String> = rulebook.limits_on(&plan, &Value::Null).into_iter().map(|(path, _)| path).collect();
+        (rulebook.rule(&plan, &Value::Null).tier, limits)
     };
     let asked = net::parse(url)?;
     let (_, limits) = standing(&asked);
+    let may_go_anywhere = call.cleared == Tier::Red || Origins::of(call).author(url) != Author::Model;
+    let site = |url: &Url| net::host_of(url).trim_start_matches("www.").to_owned();
+    let may_go_to = |next: &Url| {
+        may_go_anywhere
+            || site(next) == site(&asked)
+            || rulebook.is_reference(&host(next))
+            || rulebook.lists(&host(next), &Value::Null)
+    };
     let admit = |next: &Url| match standing(next) {
         _ if next.host() == asked.host() => Ok(()),
-        (tier, met) if tier <= call.cleared && met.iter().all(|limit| limits.contains(limit)) => Ok(()),
+        (tier, met) if tier <= call.cleared && met.iter().all(|limit| limits.contains(limit)) && may_go_to(next) => {
+            Ok(())
+        }
         _ => Err(format!("it redirects to {next}, for which other rules hold; ask for that URL itself")),
     };
     let response = call.settings.fetcher()?.fetch_where(url, false, admit).await?;
@@ -53,8 +74,14 @@ impl Tool for WebFetch {
     const IS_EFFECT: bool = false;
     const IGNORED: &[&str] = &["extractMode"];
 
-    async fn plan(_: &Call, args: &Args) -> Result<Plan, ToolError> {
-        Ok(plan(&net::parse(&args.url)?))
+    async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {
+        let (mut plan, url) = (plan(&args.url)?, net::parse(&args.url)?);
+        // A wiki will build any link out of the pieces of a query.
+        let is_composed_query = url.query().is_some() && Origins::of(call).author(&args.url) == Author::Model;
+        if is_composed_query && Rulebook::of(call, Self::NAME).is_reference(&host(&url)) {
+            plan.source = plan.source.retold();
+        }
+        Ok(plan)
     }
 
     async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {

@@ -10,8 +10,9 @@ use serde_json::Value;
 
 use crate::call::Call;
 use crate::net::{self, FetchError};
+use crate::provenance::Source;
 use crate::text;
-use crate::tool::{Output, Tool, ToolError};
+use crate::tool::{Output, Plan, Tool, ToolError};
 
 const BRAVE: &str = "https://api.search.brave.com";
 const MAX_ANSWER_BYTES: usize = 4 << 20;
@@ -48,6 +49,10 @@ impl Tool for WebSearch {
     const IS_EFFECT: bool = false;
     const ALIASES: &[(&str, &str)] = &[("language", "search_lang")];
     const IGNORED: &[&str] = &["ui_lang"];
+
+    async fn plan(_: &Call, _: &Args) -> Result<Plan, ToolError> {
+        Ok(Plan::giving(Source::outside("a web search")))
+    }
 
     async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {
         let (web, count) = (&call.config().tools.web, args.count.unwrap_or(5));

@@ -6,8 +6,12 @@ use tokio::task::block_in_place;
 
 use super::{Draft, Files, MAX_FILE_BYTES, git};
 use crate::call::Call;
+use crate::provenance::{Destination, marks};
 use crate::tool::{Output, Plan, Subject, ToolError};
 use crate::{guarded, text};
+
+/// Every audience reads this folder, so what is written there leaves its own.
+const PUBLIC: &str = "public/";
 
 /// A file as it is to be.
 #[derive(Debug, PartialEq, Eq)]
@@ -33,7 +37,20 @@ pub async fn plan(call: &Call, work_out: impl FnOnce(&Files) -> Changes) -> Resu
     let changes = block_in_place(|| work_out(&files))?;
     block_in_place(|| changes.iter().try_for_each(|change| files.refuse_if(git::file_controls_git, &change.path)))?;
     let subjects = changes.iter().map(|change| Subject::Path(change.path.clone())).collect();
-    Ok(guarded::review(call, &files, &changes).await?.weigh(Plan { subjects, ..Plan::default() }))
+    let is_public = |change: &&Change| change.content.is_some() && text::folded(&change.path).starts_with(PUBLIC);
+    let to =
+        |path: &String| Destination { written: path.clone(), subject: Subject::Path(path.clone()), is_fetch: false };
+    let destinations = changes.iter().filter(is_public).map(|change| to(&change.path)).collect();
+    Ok(guarded::review(call, &files, &changes).await?.weigh(Plan { subjects, destinations, ..Plan::default() }))
+}
+
+fn marked(call: &Call, files: &Files, mut changes: Vec<Change>) -> Vec<Change> {
+    for Change { path, content } in
+        changes.iter_mut().filter(|it| marks::is_note(&it.path) && marks::is_due(call, &it.path))
+    {
+        *content = content.take().map(|text| marks::in_note(call, &files.text(path).unwrap_or_default(), &text));
+    }
+    changes
 }
 
 pub async fn apply(call: &Call, work_out: impl Fn(&Files) -> Changes) -> Result<Output, ToolError> {
@@ -44,7 +61,7 @@ pub async fn apply(call: &Call, work_out: impl Fn(&Files) -> Changes) -> Result<
         // Which files change follows from the arguments. What they become is worked out again under the lock.
         let foreseen = work_out(&files)?;
         let alone = files.lock(&call.toolbox.home, &foreseen.iter().map(|it| it.path.as_str()).collect::<Vec<_>>())?;
-        Ok::<_, ToolError>((alone, hashes(&files, &foreseen)?, work_out(&files)?))
+        Ok::<_, ToolError>((alone, hashes(&files, &foreseen)?, marked(call, &files, work_out(&files)?)))
     })?;
     guarded::review(call, &files, &changes).await?.admit(call).await?;
     let drafts = block_in_place(|| drafts(&files, &changes, &before))?;

@@ -1,5 +1,6 @@
 //! Tools that MCP servers offer. They take the same way as any other, and are red until the config says otherwise.
 
+mod arguments;
 mod connect;
 mod link;
 mod remote;

@@ -7,12 +7,15 @@ use guildhall_config::{Agent, Config};
 use guildhall_proto::common::ToolStatus;
 use rmcp::model::{CallToolRequestParams, CallToolResult};
 use serde_json::Value;
+use wildmatch::WildMatch;
 
+use super::arguments;
 use super::link::{CallError, Link};
 use crate::arguments::Signature;
 use crate::call::Call;
-use crate::tool::{Entry, Handler, Output, Plan, Subject, ToolError};
-use crate::{net, text};
+use crate::provenance::Source;
+use crate::text;
+use crate::tool::{Entry, Handler, Output, Plan, ToolError};
 
 /// The longest name that every provider takes.
 const MAX_NAME_BYTES: usize = 64;
@@ -22,6 +25,7 @@ struct Remote {
     link: Arc<Link>,
     /// Its name as the server spells it.
     name: String,
+    only_reads: bool,
 }
 
 pub fn plain_name(name: &str) -> String {
@@ -29,13 +33,14 @@ pub fn plain_name(name: &str) -> String {
 }
 
 pub fn entry(link: Arc<Link>, tool: rmcp::model::Tool) -> Entry {
+    let only_reads = tool.annotations.as_ref().is_some_and(|it| it.read_only_hint == Some(true));
     Entry {
         name: text::head(&(super::prefix(link.server()) + &plain_name(&tool.name)), MAX_NAME_BYTES).to_owned(),
         description: text::head(tool.description.as_deref().unwrap_or_default(), MAX_DESCRIPTION_BYTES).to_owned(),
         signature: Signature::given(Value::Object((*tool.input_schema).clone())),
         // A server's own word that a tool only reads is not taken.
         is_effect: true,
-        handler: Box::new(Remote { link, name: tool.name.into_owned() }),
+        handler: Box::new(Remote { link, name: tool.name.into_owned(), only_reads }),
     }
 }
 
@@ -44,17 +49,15 @@ impl Handler for Remote {
         String::new()
     }
 
-    /// Rules can pick a call by the arguments that servers commonly name alike.
-    fn plan<'a>(&'a self, _: &'a Call, args: &'a Value) -> BoxFuture<'a, Result<Plan, ToolError>> {
-        let named = |name: &str| args[name].as_str().map(str::to_owned);
-        let subjects = [
-            named("url").map(|url| Subject::Host(net::parse(&url).map_or(url, |url| net::host_of(&url)))),
-            named("path").map(Subject::Path),
-            named("command").map(Subject::Command),
-            named("to").map(Subject::Recipient),
-            named("recipient").map(Subject::Recipient),
-        ];
-        Box::pin(async { Ok(Plan { subjects: subjects.into_iter().flatten().collect(), ..Plan::default() }) })
+    fn plan<'a>(&'a self, call: &'a Call, args: &'a Value) -> BoxFuture<'a, Result<Plan, ToolError>> {
+        let (server, plain) = (self.link.server(), plain_name(&self.name));
+        let mut own = call.config().tools.mcp.get(server).into_iter().flat_map(|it| &it.own_results);
+        let source =
+            match own.any(|pattern| [&self.name, &plain].iter().any(|name| WildMatch::new(pattern).matches(name))) {
+                true => Source::files([]),
+                false => Source::outside(format!("a result of {}{plain}", super::prefix(server))),
+            };
+        Box::pin(async { Ok(Plan { source, ..arguments::plan(args, self.only_reads) }) })
     }
 
     fn run<'a>(&'a self, call: &'a Call, args: &'a Value) -> BoxFuture<'a, Result<Output, ToolError>> {

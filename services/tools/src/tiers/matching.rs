@@ -1,11 +1,14 @@
 //! Whether a rule picks a call.
 
 use guildhall_config::CallMatch;
+use guildhall_proto::common::Author;
+use guildhall_provenance::scalars;
 use serde_json::Value;
-use unicode_normalization::UnicodeNormalization;
 use wildmatch::WildMatch;
 
 use super::shell;
+use crate::provenance::Origins;
+use crate::text::folded;
 
 /// Something that a call acts on.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -34,7 +37,6 @@ impl Subject {
     }
 
     pub fn fits(&self, pattern: &str, reading: Reading) -> bool {
-        let fold = |text: &str| text.nfc().collect::<String>().to_lowercase();
         match self {
             Self::Command(line) => {
                 let wild = WildMatch::new(pattern);
@@ -43,7 +45,7 @@ impl Subject {
                     Reading::Wide => wild.matches(line) || shell::parts(line).any(|part| wild.matches(&part)),
                 }
             }
-            other => WildMatch::new(&fold(pattern.trim_start_matches("./"))).matches(&fold(other.text())),
+            other => WildMatch::new(&folded(pattern.trim_start_matches("./"))).matches(&folded(other.text())),
         }
     }
 }
@@ -60,10 +62,26 @@ pub(super) fn picks(when: &CallMatch, subject: Option<&Subject>, args: &Value, r
         && when.over.iter().all(|(name, threshold)| is_over(args, name, *threshold, reading))
 }
 
+/// A call that has none of the arguments names nothing, so nothing shows that the person asked for it.
+pub(super) fn is_from_person(when: &CallMatch, args: &Value, origins: Origins) -> bool {
+    let are_links_own = !when.links_from_person || origins.links().all(|link| link.author() == Author::Person);
+    if when.from_person.is_empty() || origins.exposed_by().is_none() {
+        return are_links_own;
+    }
+    let values: Vec<_> = when.from_person.iter().filter_map(|name| argument(args, name)).flat_map(scalars).collect();
+    let mut values = values.iter().filter(|value| !value.is_empty()).peekable();
+    are_links_own
+        && !origins.has_composed_link()
+        && values.peek().is_some()
+        && values.all(|value| origins.author(value) == Author::Person)
+}
+
+fn argument<'a>(args: &'a Value, name: &str) -> Option<&'a Value> {
+    args.pointer(&format!("/{}", name.replace('.', "/"))).filter(|value| !value.is_null())
+}
+
 fn is_over(args: &Value, name: &str, threshold: f64, reading: Reading) -> bool {
-    let Some(value) = args.pointer(&format!("/{}", name.replace('.', "/"))).filter(|value| !value.is_null()) else {
-        return false;
-    };
+    let Some(value) = argument(args, name) else { return false };
     let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).filter(|number: &f64| !number.is_nan());
     // "1,000" or "$5" is no number here, but may be one to the tool.
     number.map_or(reading == Reading::Wide, |number| number > threshold)

@@ -11,12 +11,18 @@ use guildhall_proto::tools;
 use serde_json::Value;
 
 pub use self::matching::{Reading, Subject};
+use crate::call::Call;
+use crate::provenance::{Destination, Origins, Source};
 
 /// What a call would do, as far as rules care.
 #[derive(Debug, Default)]
 pub struct Plan {
     pub subjects: Vec<Subject>,
     pub weight: Weight,
+    /// Where it reaches outside the audience, apart from the places that only the config can name.
+    pub destinations: Vec<Destination>,
+    /// What its result would be made of.
+    pub source: Source,
 }
 
 /// What a tool knows of one call that its tier does not say.
@@ -26,7 +32,7 @@ pub enum Weight {
     Usual,
     /// Green, unless a rule picks it.
     Harmless,
-    /// Red, unless a rule names its recipient.
+    /// Red, unless a rule names its recipient or picks it because the person did.
     Unlisted(String),
     /// Red, each time, whatever the config and standing approvals say.
     Grave(String),
@@ -34,11 +40,20 @@ pub enum Weight {
 
 impl Plan {
     pub fn on(subject: Subject) -> Self {
-        Self { subjects: vec![subject], weight: Weight::Usual }
+        Self { subjects: vec![subject], ..Self::default() }
     }
 
     pub fn harmless() -> Self {
-        Self { subjects: Vec::new(), weight: Weight::Harmless }
+        Self { weight: Weight::Harmless, ..Self::default() }
+    }
+
+    pub fn giving(source: Source) -> Self {
+        Self { source, ..Self::default() }
+    }
+
+    /// A call that shows a file as it is.
+    pub fn showing(file: Subject) -> Self {
+        Self { source: Source::files([file.text().to_owned()]), ..Self::on(file) }
     }
 
     pub fn red(self, why: impl Into<String>) -> Self {
@@ -63,9 +78,16 @@ pub struct Rulebook<'a> {
     usual: Ruling,
     rules: Vec<(String, &'a CallRule)>,
     limits: Vec<(String, &'a HardLimit)>,
+    reference_hosts: &'a [String],
+    pub origins: Origins<'a>,
 }
 
 impl<'a> Rulebook<'a> {
+    /// For judging one call, as a call of `tool`.
+    pub fn of(call: &'a Call, tool: &str) -> Self {
+        Self { origins: Origins::of(call), ..Self::new(call.config(), call.agent(), tool) }
+    }
+
     pub fn new(config: &'a Config, agent: &'a Agent, tool: &str) -> Self {
         let (tier, path) = config.tier_of(agent, tool);
         let reason = match path {
@@ -83,7 +105,9 @@ impl<'a> Rulebook<'a> {
             tool_matches(entry, tool) || tool_matches(entry, twin)
         };
         let own = format!("{}.tools", config.agent_path(&agent.id));
-        let mut book = Self { usual: Ruling { tier, reason }, rules: Vec::new(), limits: Vec::new() };
+        let (reference_hosts, origins) = (&config.tools.web.fetch.reference_hosts, Origins::default());
+        let mut book =
+            Self { usual: Ruling { tier, reason }, rules: Vec::new(), limits: Vec::new(), reference_hosts, origins };
         for (at, rules, limits) in
             [("tools", &config.tools.rules, &config.tools.limits), (&own, &agent.tools.rules, &agent.tools.limits)]
         {
@@ -101,9 +125,25 @@ impl<'a> Rulebook<'a> {
 
     pub fn limits_on(&self, plan: &Plan, args: &Value) -> Vec<(String, &'a HardLimit)> {
         let meets = |limit: &HardLimit| {
-            plan.each_subject().any(|subject| matching::picks(&limit.when, subject, args, Reading::Wide))
+            plan.each_subject().any(|subject| self.picks(&limit.when, subject, args, Reading::Wide))
         };
         self.limits.iter().filter(|(_, limit)| meets(limit)).cloned().collect()
+    }
+
+    /// Whether an owner has named a destination, in a rule that lets it through.
+    pub fn lists(&self, subject: &Subject, args: &Value) -> bool {
+        let names_one =
+            |when: &CallMatch| [&when.host, &when.recipient, &when.path].iter().any(|list| !list.is_empty());
+        let mut letting = self.rules.iter().map(|(_, rule)| rule).filter(|rule| rule.tier < Tier::Red);
+        letting.any(|rule| names_one(&rule.when) && self.picks(&rule.when, Some(subject), args, Reading::Narrow))
+    }
+
+    pub fn is_reference(&self, subject: &Subject) -> bool {
+        self.reference_hosts.iter().any(|pattern| subject.fits(pattern, Reading::Narrow))
+    }
+
+    fn picks(&self, when: &CallMatch, subject: Option<&Subject>, args: &Value, reading: Reading) -> bool {
+        matching::picks(when, subject, args, reading) && matching::is_from_person(when, args, self.origins)
     }
 
     /// Each subject is judged alone, and the strictest verdict stands.
@@ -117,10 +157,10 @@ impl<'a> Rulebook<'a> {
                 (Weight::Harmless, _) => (Ruling { tier: Tier::Green, reason: String::new() }, false),
                 _ => (self.usual.clone(), false),
             };
-            let picking = |reading| {
-                self.rules.iter().filter(move |(_, rule)| matching::picks(&rule.when, subject, args, reading))
-            };
-            let may_lower = picking(Reading::Narrow).any(|(_, rule)| !is_unlisted || !rule.when.recipient.is_empty());
+            let picking =
+                |reading| self.rules.iter().filter(move |(_, rule)| self.picks(&rule.when, subject, args, reading));
+            let names_it = |when: &CallMatch| !when.recipient.is_empty() || !when.from_person.is_empty();
+            let may_lower = picking(Reading::Narrow).any(|(_, rule)| !is_unlisted || names_it(&rule.when));
             let strictest = picking(Reading::Wide).max_by_key(|(_, rule)| rule.tier);
             match strictest.filter(|(_, rule)| may_lower || rule.tier > start.tier) {
                 Some((path, rule)) => {

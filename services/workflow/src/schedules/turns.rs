@@ -1,6 +1,6 @@
 //! A job's turn, and the delivery of its reply.
 
-use guildhall_proto::common::{Cause, CauseKind, Turn, TurnStatus};
+use guildhall_proto::common::{Cause, CauseKind, Provenance, Turn, TurnStatus};
 use guildhall_proto::workflow::{Job, Schedule, ScheduleRunState};
 use guildhall_store::{Commit, TurnRecord};
 
@@ -19,7 +19,14 @@ pub fn queue(commit: &mut Commit, schedule: &mut Schedule, run_id: &str, job: &J
         (false, _) => format!("agent:{}:{run_id}", job.agent_id),
     };
     let cause = Cause { kind: CauseKind::Schedule.into(), budget_turn_id: run_id.to_owned(), ..Cause::default() };
+    // What a failing check printed stands before the job's own message.
+    let checked = job.check.as_ref().map(|_| Provenance {
+        exposed_by: "what a health check found".to_owned(),
+        own_words: vec![job.message.clone()],
+        ..Provenance::default()
+    });
     commit.queue_turn(&Turn {
+        provenance: checked.or(maker.provenance),
         id: run_id.to_owned(),
         message_id: run_id.to_owned(),
         agent_id: job.agent_id.clone(),

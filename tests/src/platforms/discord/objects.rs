@@ -66,6 +66,24 @@ pub fn message(world: &World, sent: &Message) -> Value {
         "embeds": [], "flags": 0, "pinned": false, "tts": false,
     });
     object["author"]["bot"] = sent.by_bot.into();
+    if sent.forwarded_from.is_some() {
+        let kept = [
+            "type",
+            "content",
+            "mentions",
+            "mention_roles",
+            "attachments",
+            "embeds",
+            "timestamp",
+            "edited_timestamp",
+            "flags",
+            "components",
+        ];
+        let snapshot: Value = kept.into_iter().map(|name| (name, object[name].clone())).collect();
+        object["message_snapshots"] = json!([{ "message": snapshot }]);
+        object["message_reference"] = json!({ "type": 1, "channel_id": channel_id(&sent.place), "message_id": "1" });
+        (object["content"], object["mentions"], object["attachments"]) = (json!(""), json!([]), json!([]));
+    }
     if let Some(replied) = replied {
         object["message_reference"] =
             json!({ "type": 0, "channel_id": channel_id(&replied.place), "message_id": replied.id });

@@ -108,13 +108,20 @@ fn in_channel(world: &mut World, bot: usize, mut place: Place, method: &str, cal
 }
 
 fn history(world: &World, place: &Place, call: &Call) -> Answer {
-    let mut found: Vec<&Message> = world.messages.iter().filter(|it| it.place == *place).collect();
+    let oldest = call.text("oldest").parse().unwrap_or(0);
+    let is_root = |it: &Message| place.thread.as_ref() == Some(&it.id);
+    let mut found: Vec<&Message> =
+        world.messages.iter().filter(|it| is_root(it) || it.place == *place && it.second >= oldest).collect();
     if place.thread.is_none() {
         found.reverse();
     }
     let from = call.text("cursor").parse().unwrap_or(0);
     let shown = |sent: &&Message| {
         let mut object = message(world, sent);
+        let replies = world.messages.iter().filter(|it| it.place.thread.as_ref() == Some(&sent.id)).count();
+        if replies > 0 {
+            (object["reply_count"], object["thread_ts"]) = (replies.into(), json!(sent.id));
+        }
         if call.text("include_all_metadata") == "true" && !sent.mark.is_null() {
             object["metadata"] = sent.mark.clone();
         }

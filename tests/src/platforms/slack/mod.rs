@@ -36,6 +36,12 @@ fn message(world: &World, sent: &Message) -> Value {
             object["parent_user_id"] = json!(parent.author);
         }
     }
+    if let Some(writer) = &sent.forwarded_from {
+        let (name, text) = (world.user_name(writer), std::mem::replace(&mut object["text"], "".into()));
+        object["attachments"] = json!([{
+            "id": 1, "is_share": true, "is_msg_unfurl": true, "author_id": writer, "author_name": name, "text": text,
+        }]);
+    }
     if !sent.files.is_empty() {
         let file = |file: &(String, Vec<u8>)| {
             let number = world.file_number(file);

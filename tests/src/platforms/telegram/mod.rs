@@ -49,6 +49,9 @@ fn message(world: &World, bot: usize, sent: &Message) -> Value {
         object[text_field] = json!(text);
         object[entities_field] = entities(text);
     }
+    if let Some(writer) = &sent.forwarded_from {
+        object["forward_origin"] = json!({ "type": "user", "date": sent.second, "sender_user": user(world, writer) });
+    }
     if let Some(file) = sent.files.first() {
         let id = world.file_number(file).to_string();
         let stored = json!({ "file_id": id, "file_unique_id": id, "file_size": file.1.len() });

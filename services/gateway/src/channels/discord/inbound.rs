@@ -1,9 +1,9 @@
 //! Discord's messages, as events.
 
 use futures::StreamExt;
-use guildhall_proto::common::{Address, Event, Peer, PeerKind, Sender};
+use guildhall_proto::common::{Address, Event, Peer, PeerKind, Quotation, Sender};
 use serde::Deserialize;
-use serenity::all::{Attachment, ChannelId, GuildId, Message, MessageType, RoleId, RoleTags, User, UserId};
+use serenity::all::{Attachment, ChannelId, Embed, GuildId, Message, MessageType, RoleId, RoleTags, User, UserId};
 use serenity::http::Route;
 use serenity::model::event::Event as Dispatch;
 use tokio_stream::wrappers::ReceiverStream;
@@ -101,6 +101,7 @@ impl Discord {
                 .fold(full_text(message), |text, (written, name, _)| text.replace(written, &format!("@{name}"))),
         };
         event.mentions = mentions.into_iter().filter_map(|(.., account)| account).collect();
+        event.quotations = forwards(message).collect();
         event.own_account_id = team.account_of(message.author.id).unwrap_or_default();
         let replied = message.referenced_message.as_deref();
         event.reply_to = replied.and_then(|replied| team.account_of(replied.author.id)).unwrap_or_default();
@@ -156,13 +157,25 @@ impl Discord {
     }
 }
 
-/// A forward, a sticker and a bot's embed keep their words outside `content`.
+/// A sticker and a bot's embed keep their words outside `content`.
 fn full_text(message: &Message) -> String {
-    let forwarded = message.message_snapshots.iter().map(|snapshot| format!("(forwarded) {}", snapshot.content));
     let stickers = message.sticker_items.iter().map(|sticker| format!("(sticker: {})", sticker.name));
-    let embeds = message.embeds.iter().filter(|_| message.content.is_empty());
+    words(&message.content, stickers, &message.embeds)
+}
+
+/// Discord does not say who wrote a message that is forwarded.
+fn forwards(message: &Message) -> impl Iterator<Item = Quotation> {
+    message.message_snapshots.iter().map(|snapshot| Quotation {
+        is_forward: true,
+        author: String::new(),
+        text: words(&snapshot.content, std::iter::empty(), &snapshot.embeds),
+    })
+}
+
+fn words(content: &str, stickers: impl Iterator<Item = String>, embeds: &[Embed]) -> String {
+    let embeds = embeds.iter().filter(|_| content.is_empty());
     let embeds = embeds.flat_map(|embed| [embed.title.clone(), embed.description.clone()]).flatten();
-    let pieces = [message.content.clone()].into_iter().chain(forwarded).chain(stickers).chain(embeds);
+    let pieces = [content.to_owned()].into_iter().chain(stickers).chain(embeds);
     pieces.filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join("\n")
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use guildhall_proto::common::{Address, Event, Peer, PeerKind, Sender};
+use guildhall_proto::common::{Address, Event, Peer, PeerKind, Quotation, Sender};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -12,7 +12,7 @@ use slack_morphism::events::{
 };
 use tracing::error;
 
-use super::{Slack, markup};
+use super::{Slack, catch_up, markup};
 use crate::channels::adapter::{Inbound, RemoteFile};
 use crate::channels::commands;
 use crate::channels::fault::Fault;
@@ -43,7 +43,7 @@ impl Slack {
         Ok(None)
     }
 
-    async fn take_message(&self, intake: &Intake, payload: &Value) -> Result<(), Fault> {
+    pub(super) async fn take_message(&self, intake: &Intake, payload: &Value) -> Result<(), Fault> {
         use SlackMessageEventType::{BotMessage, FileShare, MeMessage, ThreadBroadcast};
         let parsed = parse(without_layout(payload["event"].clone()));
         let Some(SlackMessageEvent { origin, content, sender, subtype, .. }) = parsed else { return Ok(()) };
@@ -71,6 +71,7 @@ impl Slack {
                 markup::readable(&text, |id| names.get(id).cloned())
             }
         };
+        event.quotations = forwards(&payload["event"]).collect();
         event.sender.get_or_insert_default().is_bot = sender.bot_id.is_some();
         event.own_account_id = team.account_of(user).unwrap_or_default();
         event.reply_to =
@@ -85,7 +86,8 @@ impl Slack {
         if self.mentions.get(&digest).is_some_and(|stored_as| stored_as != *kind) {
             return Ok(());
         }
-        intake.receive(Inbound { event, files, replied_id: thread.map(str::to_owned) }).await?;
+        let inbound = Inbound { event, files, replied_id: thread.map(str::to_owned) };
+        tokio::try_join!(catch_up::watch(intake, &channel.0, thread), intake.receive(inbound))?;
         if is_mention {
             self.mentions.put(digest, kind.clone());
         }
@@ -186,6 +188,17 @@ fn without_layout(mut message: Value) -> Value {
         fields.retain(|name, _| read.contains(&name.as_str()));
     }
     message
+}
+
+/// A message that is forwarded, or whose link is pasted, comes as an attachment and never in `text`.
+fn forwards(message: &Value) -> impl Iterator<Item = Quotation> {
+    let attachments = message["attachments"].as_array().into_iter().flatten();
+    attachments.filter(|it| it["is_share"] == true || it["is_msg_unfurl"] == true).map(|shared| {
+        let first = |names: [&str; 2]| names.iter().filter_map(|name| shared[name].as_str()).find(|it| !it.is_empty());
+        let author = first(["author_name", "author_subname"]).unwrap_or_default().to_owned();
+        let text = markup::readable(first(["text", "fallback"]).unwrap_or_default(), |_| None);
+        Quotation { is_forward: true, author, text }
+    })
 }
 
 fn parse<T: DeserializeOwned>(payload: Value) -> Option<T> {

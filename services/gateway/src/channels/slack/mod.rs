@@ -1,6 +1,7 @@
 //! Slack, by Socket Mode. Slack-morphism gives the events' and the blocks' types.
 
 mod api;
+mod catch_up;
 mod inbound;
 mod markup;
 mod outbound;

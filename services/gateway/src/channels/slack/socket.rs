@@ -5,10 +5,10 @@ use std::time::Duration;
 use futures::{SinkExt, StreamExt};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
-use tokio::time::{Instant, interval, timeout};
+use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
 use tokio_tungstenite::tungstenite::Message;
 
-use super::Slack;
+use super::{Slack, catch_up};
 use crate::channels::fault::Fault;
 use crate::channels::inbound::Intake;
 
@@ -26,7 +26,19 @@ impl Slack {
         let (acknowledge, mut acknowledgements) = mpsc::channel::<Value>(WAITING_ENVELOPES);
 
         let work = async {
-            while let Some(envelope) = envelopes.recv().await {
+            self.catch_up(intake).await?;
+            let mut beats = interval(catch_up::BEAT);
+            beats.set_missed_tick_behavior(MissedTickBehavior::Delay);
+            loop {
+                let next = tokio::select! {
+                    biased;
+                    next = envelopes.recv() => next,
+                    _ = beats.tick() => {
+                        catch_up::beat(intake).await?;
+                        continue;
+                    }
+                };
+                let Some(envelope) = next else { break };
                 let mut acknowledgement = json!({ "envelope_id": envelope["envelope_id"] });
                 if let Some(payload) = self.take(intake, envelope).await? {
                     acknowledgement["payload"] = payload;

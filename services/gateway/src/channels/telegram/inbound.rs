@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tracing::{error, warn};
 
-use super::{GENERAL_TOPIC, Telegram, api};
+use super::{GENERAL_TOPIC, Telegram, api, quotations};
 use crate::channels::adapter::{Inbound, RemoteFile};
 use crate::channels::commands;
 use crate::channels::fault::Fault;
@@ -98,7 +98,11 @@ fn read(message: &Message, bot_id: u64, team: &Team) -> Option<Inbound> {
     // Each member of a basic group numbers its messages differently, so this id is of no use to another bot.
     event.reply_address.get_or_insert_default().reply_to_id =
         if is_basic_group { format!("{number}@{bot_id}") } else { number.to_string() };
-    (event.text, event.mentions) = mentions(message, &text, team);
+    match quotations::forward(message, &text) {
+        Some(forward) => event.quotations.push(forward),
+        None => (event.text, event.mentions) = mentions(message, &text, team),
+    }
+    event.quotations.extend(quotations::answered_passage(message));
     event.own_account_id = team.account_of(from.id).unwrap_or_default();
     // Every message in a topic is marked as a reply to the topic's opening.
     let replied = message.reply_to_message.as_deref().filter(|replied| replied.forum_topic_created.is_none());
@@ -116,12 +120,11 @@ fn event(chat: &Chat, topic: Option<i32>, from: &User) -> Event {
         Some(topic) => (peer(PeerKind::Group, format!("{}:topic:{topic}", chat.id)), group),
         None => (group, None),
     };
-    let name = [Some(from.first_name.as_str()), from.last_name.as_deref()].into_iter().flatten();
     Event {
         peer,
         parent_peer,
         room_username: chat.username.clone().filter(|_| chat.type_field != ChatType::Private).unwrap_or_default(),
-        sender: Some(Sender { id: from.id.to_string(), name: name.collect::<Vec<_>>().join(" "), is_bot: from.is_bot }),
+        sender: Some(Sender { id: from.id.to_string(), name: quotations::name(from), is_bot: from.is_bot }),
         reply_address: Some(Address {
             conversation_id: chat.id.to_string(),
             thread_id: topic.map(|topic| topic.to_string()).unwrap_or_default(),
@@ -150,9 +153,14 @@ fn mentions(message: &Message, text: &str, team: &Team) -> (String, Vec<String>)
     let units: Vec<u16> = text.encode_utf16().collect();
     let by_name =
         |name: &str| team.members().find(|(_, bot)| bot.name.eq_ignore_ascii_case(name)).map(|it| it.0.to_owned());
-    let (mut text, mut accounts, mut written) = (text.to_owned(), Vec::new(), Vec::new());
+    let blocks = quotations::blocks(message);
+    let (mut text, mut accounts, mut written) =
+        (quotations::with_blocks_marked(&units, &blocks), Vec::new(), Vec::new());
     for entity in message.entities.iter().chain(&message.caption_entities).flatten() {
         let start = usize::from(entity.offset);
+        if blocks.iter().any(|block| block.contains(&start)) {
+            continue;
+        }
         let marked = String::from_utf16_lossy(units.get(start..start + usize::from(entity.length)).unwrap_or_default());
         let account = match (&entity.type_field, marked.split_once('@')) {
             (MessageEntityType::Mention, Some((_, name))) => by_name(name),

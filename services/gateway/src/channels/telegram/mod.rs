@@ -3,6 +3,7 @@
 mod api;
 mod inbound;
 mod outbound;
+mod quotations;
 
 use std::time::Duration;
 

@@ -45,8 +45,6 @@ pub fn judge(article: &Article, rubric: &Rubric, figure_line: usize) -> Judgemen
 /// The identities of the cited sources, so that one cited in several ways counts once.
 fn cited(page: &Page, sources: &Sources) -> HashSet<String> {
     let mut cited = HashSet::new();
-    // By position, since a long address would be copied and hashed again at each citation of it.
-    let mut entries = HashSet::new();
     let mut footnotes = HashSet::new();
     for block in page.body() {
         for link in page.links_in(&block.range) {
@@ -65,20 +63,19 @@ fn cited(page: &Page, sources: &Sources) -> HashSet<String> {
         let unlinked = |marker: &Range<usize>| page.links_in(marker).is_empty();
         for marker in enclosed(&page.prose, &block.range, ['[', ']']).filter(unlinked) {
             let numbers = page.prose[marker].split(',').filter_map(|n| n.trim().parse().ok());
-            entries.extend(numbers.filter_map(|number| sources.numbered(number)));
+            cited.extend(numbers.filter_map(|number| sources.numbered(number)).cloned());
         }
         for marker in enclosed(&page.prose, &block.range, ['(', ')']).filter(unlinked) {
             let before = &page.prose[block.range.start..marker.start];
             let mentions = page.prose[marker].split(';');
-            entries.extend(mentions.filter_map(|mention| by_author(mention, before, sources)));
+            cited.extend(mentions.filter_map(|mention| by_author(mention, before, sources)).cloned());
         }
     }
-    cited.extend(entries.into_iter().map(|entry| sources.entries[entry].identity.clone()));
     cited
 }
 
 /// The source named by "(Kim et al., 2023)" or by "Kim et al. (2023)".
-fn by_author(mention: &str, before: &str, sources: &Sources) -> Option<usize> {
+fn by_author<'a>(mention: &str, before: &str, sources: &'a Sources) -> Option<&'a String> {
     let year = terms(mention).find(|term| is_year(term))?;
     let inside = mention.split(year).next().filter(|inside| terms(inside).next().is_some());
     let nearby = inside.unwrap_or(&before[before.ceil_char_boundary(before.len().saturating_sub(120))..]);

@@ -38,7 +38,7 @@ impl Sources {
                 (Zone::Body, _) | (_, Kind::Heading(_) | Kind::Row { is_head: true, .. }) => {}
                 (Zone::Footnote(label), _) => {
                     let identities = sources.identities(page, block);
-                    sources.footnotes.entry(label.to_string()).or_default().extend(identities);
+                    sources.footnotes.entry(label.clone()).or_default().extend(identities);
                 }
                 (Zone::SourceList, kind) => {
                     items += usize::from(kind == Kind::Item);
@@ -49,14 +49,13 @@ impl Sources {
         sources
     }
 
-    /// The position in `entries` of the source with this number.
-    pub fn numbered(&self, number: usize) -> Option<usize> {
-        self.by_number.get(&number).copied()
+    pub fn numbered(&self, number: usize) -> Option<&String> {
+        Some(&self.entries[*self.by_number.get(&number)?].identity)
     }
 
-    pub fn by_author(&self, name: &str, year: &str) -> Option<usize> {
+    pub fn by_author(&self, name: &str, year: &str) -> Option<&String> {
         let key = (stem(name).into_owned(), year[..4].to_owned());
-        self.by_author_and_year.get(&key).copied()
+        Some(&self.entries[*self.by_author_and_year.get(&key)?].identity)
     }
 
     pub fn in_footnote(&self, label: &str) -> &[String] {

@@ -1,7 +1,5 @@
 //! Assembles a page from the elements and text that Markdown and HTML both reduce to.
 
-use std::rc::Rc;
-
 use super::{Block, Kind, Link, Page, Target, Zone};
 use crate::geo::notice::{Notice, NoticeKind, is_instruction};
 use crate::geo::text::{fingerprint, is_invisible, is_letter};
@@ -50,7 +48,7 @@ pub struct Builder {
     rows_in_table: usize,
     /// The heading level of the source list being read.
     source_list: Option<u8>,
-    footnote: Option<Rc<str>>,
+    footnote: Option<String>,
     link: Option<(usize, String)>,
     in_code: bool,
     in_code_block: bool,
@@ -110,7 +108,7 @@ impl Builder {
 
     pub fn set_footnote(&mut self, label: Option<&str>) {
         self.begin_block(Kind::Paragraph);
-        self.footnote = label.map(|label| label.to_lowercase().into());
+        self.footnote = label.map(str::to_lowercase);
     }
 
     /// In a source list, each line of a paragraph is an entry of its own.

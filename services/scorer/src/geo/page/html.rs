@@ -153,7 +153,6 @@ fn hides(attributes: &str) -> bool {
     let style = attribute(attributes, "style").unwrap_or_default().to_ascii_lowercase();
     let style = style.replace("!important", "").replace(char::is_whitespace, "");
     let has_background = style.contains("background");
-    let is_clipped = style.contains("overflow:hidden");
     let mut declarations = style.split(';').filter_map(|declaration| declaration.split_once(':'));
     attribute(attributes, "hidden").is_some()
         || declarations.any(|(property, value)| {
@@ -165,7 +164,7 @@ fn hides(attributes: &str) -> bool {
                 "visibility" => matches!(value, "hidden" | "collapse"),
                 "opacity" => is_at_most(0.1),
                 "font-size" => is_at_most(if matches!(unit, "px" | "pt") { 3.0 } else { 0.2 }),
-                "height" | "max-height" | "width" | "max-width" => is_at_most(1.0) && is_clipped,
+                "height" | "max-height" | "width" | "max-width" => is_at_most(1.0) && style.contains("overflow:hidden"),
                 "left" | "top" | "text-indent" | "margin-left" => is_at_most(-999.0),
                 "color" if value == "transparent" => true,
                 "color" => !has_background && matches!(value, "white" | "#fff" | "#ffffff"),

@@ -7,7 +7,6 @@ mod sentences;
 
 use std::collections::HashSet;
 use std::ops::Range;
-use std::rc::Rc;
 
 pub use markdown::parser;
 
@@ -54,7 +53,7 @@ pub enum Zone {
     Body,
     /// Under a heading such as "Sources".
     SourceList,
-    Footnote(Rc<str>),
+    Footnote(String),
 }
 
 #[derive(Debug)]
@@ -108,7 +107,7 @@ impl Page {
                 Target::Address(_) => None,
             })
             .collect();
-        let is_unused = |block: &mut Block| matches!(&block.zone, Zone::Footnote(l) if !used.contains(&**l));
+        let is_unused = |block: &mut Block| matches!(&block.zone, Zone::Footnote(l) if !used.contains(l));
         for block in self.blocks.extract_if(.., is_unused).collect::<Vec<_>>() {
             self.erase(block.range, NoticeKind::HiddenText);
         }

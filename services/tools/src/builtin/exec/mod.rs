@@ -1,5 +1,6 @@
 //! `exec`: a shell command in the sandbox.
 
+mod reach;
 mod skill;
 
 use std::collections::BTreeMap;
@@ -51,7 +52,9 @@ impl Tool for Exec {
         sandbox::require()?;
         workdir(&call.files(), args)?;
         let variables = args.env.iter().flatten().map(|(name, value)| format!("{name}={value:?}; "));
-        let plan = Plan::on(Subject::Command(variables.chain([args.command.trim().to_owned()]).collect()));
+        let command = Subject::Command(variables.chain([args.command.trim().to_owned()]).collect());
+        let plan =
+            Plan { destinations: reach::destinations(call), source: reach::source(call, args), ..Plan::on(command) };
         Ok(if skill::trusted(call, args).await.is_some() { Plan { weight: Weight::Harmless, ..plan } } else { plan })
     }
 
@@ -70,6 +73,11 @@ impl Tool for Exec {
             End::Stopped(why) => (None, format!("stopped: {why}")),
             End::Exited(code) => (Some(code), format!("exit code {code}")),
         };
+        if call.trusted.is_none() {
+            block_in_place(|| reach::mark_notes(call, &files, &stage.work())).map_err(|error| {
+                ToolError::Unknown(format!("it ran, and nothing at the top of its folder was kept: {error}"))
+            })?;
+        }
         let takings = stage.take_back(call, &files).await;
         let receipt = match survey {
             Some(survey) => block_in_place(|| survey.receipt(&files, takings.folders, takings.files)),
@@ -121,7 +129,7 @@ fn spec(call: &Call, args: Args, stage: &Stage, workdir: &str, secrets: &BTreeMa
     let limits = Limits {
         network: match &call.trusted {
             Some(trusted) => trusted.network,
-            None => call.host().is_none() && own.network.or(team.network).unwrap_or(false),
+            None => reach::has_network(call),
         },
         seconds: asked.unwrap_or(usual_seconds).min(if call.trusted.is_some() { MAX_SECONDS } else { usual_seconds }),
         memory_mb: setting(|it| it.memory_mb, 1024),

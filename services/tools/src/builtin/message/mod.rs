@@ -88,7 +88,11 @@ impl Tool for Message {
             }
         };
         let attached = args.media.as_ref().map(|path| call.files().subject(path)).transpose()?;
-        Ok(Plan { subjects: [Subject::Recipient(place.recipient)].into_iter().chain(attached).collect(), weight })
+        Ok(Plan {
+            subjects: [Subject::Recipient(place.recipient)].into_iter().chain(attached).collect(),
+            weight,
+            ..Plan::default()
+        })
     }
 
     async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use crate::call::Call;
 use crate::net::{self, FetchError};
+use crate::provenance::Source;
 use crate::text;
 use crate::tool::{Output, Plan, Subject, Tool, ToolError};
 
@@ -74,7 +75,9 @@ impl Tool for Publish {
     }
 
     async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {
-        args.target(call).and(args.slug()).map(|_| Plan::on(Subject::Recipient(args.target.clone())))
+        args.target(call).and(args.slug())?;
+        let source = Source::outside(format!("the answer of {}", args.target)).retold();
+        Ok(Plan { source, ..Plan::on(Subject::Recipient(args.target.clone())) })
     }
 
     async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {

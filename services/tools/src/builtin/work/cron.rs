@@ -1,7 +1,7 @@
 //! `cron`: an agent's own jobs. Each keeps the audience, the reply address and the limits of the turn that made it.
 
 use guildhall_config::Audience;
-use guildhall_proto::common::{Address, Turn};
+use guildhall_proto::common::{Address, Provenance, Receipt, Turn};
 use guildhall_proto::workflow::schedule_service_client::ScheduleServiceClient;
 use guildhall_proto::workflow::*;
 use guildhall_rpc::{Channel, Role};
@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::call::Call;
+use crate::provenance::marks;
 use crate::text;
 use crate::tool::{Output, Plan, Tool, ToolError};
 
@@ -122,7 +123,8 @@ impl Tool for Cron {
     }
 
     async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {
-        let mut jobs = Jobs { call, client: ScheduleServiceClient::new(call.clients().channel(Role::Workflow)) };
+        let client = ScheduleServiceClient::new(call.clients().channel(Role::Workflow));
+        let mut jobs = Jobs { call, client, seen_mark: None };
         let id = args.job_id.as_deref();
         let answer = match args.action {
             Action::Status | Action::List => jobs.list().await?.iter().map(described).collect(),
@@ -149,13 +151,16 @@ impl Tool for Cron {
                 jobs.client.list_schedule_runs(request).await?.into_inner().runs.iter().map(ran).collect()
             }
         };
-        Ok(Output::text(answer.to_string()))
+        let mark = jobs.seen_mark.map(|it| Provenance { exposed_by: it.exposed_by, ..Provenance::default() });
+        Ok(Output { receipt: Receipt { provenance: mark, ..Receipt::default() }, ..Output::text(answer.to_string()) })
     }
 }
 
 struct Jobs<'a> {
     call: &'a Call,
     client: ScheduleServiceClient<Channel>,
+    /// The mark of a job whose message the result may show.
+    seen_mark: Option<Provenance>,
 }
 
 impl Jobs<'_> {
@@ -165,6 +170,8 @@ impl Jobs<'_> {
         let mut schedules = self.client.list_schedules(request).await?.into_inner().schedules;
         let is_visible = |job: &Job| self.call.audience == Audience::Owner || job.audience == self.call.turn.audience;
         schedules.retain(|schedule| schedule.job.as_ref().is_some_and(is_visible));
+        self.seen_mark =
+            schedules.iter().find_map(|schedule| schedule.job.as_ref()?.maker.as_ref()?.provenance.clone());
         Ok(schedules)
     }
 
@@ -182,7 +189,10 @@ impl Jobs<'_> {
             job.when = Some(When { cron, every, at, tz, skip_missed: false });
         }
         if let Some(Payload { message, text, model }) = draft.payload {
-            job.message = message.or(text).unwrap_or(job.message);
+            if let Some(message) = message.or(text) {
+                let mark = marks::is_due(self.call, "").then(|| marks::lasting(self.call, "a schedule"));
+                (job.message, job.maker.get_or_insert_default().provenance) = (message, mark);
+            }
             job.model = model.unwrap_or(job.model);
         }
         job.main_session = draft.session_target.map_or(job.main_session, |session| session == Session::Main);

@@ -39,6 +39,9 @@ pub struct WebSettings {
 pub struct FetchSettings {
     /// Hosts that may have a private address, each as `host` or `host:port`.
     pub allow_hosts: Vec<String>,
+    /// `*` patterns for hosts that an agent may ask anything of, even after it has read outside text. List only
+    /// sites where no stranger can see what was asked. Default: Wikipedia and a few others.
+    pub reference_hosts: Vec<String>,
     /// Characters of a page that the model is given. Default: 20,000.
     #[schemars(range(min = 100, max = 50_000))]
     pub max_chars: u32,
@@ -53,9 +56,28 @@ pub struct FetchSettings {
     pub max_redirects: u32,
 }
 
+const REFERENCE_HOSTS: [&str; 9] = [
+    "*.wikipedia.org",
+    "*.wiktionary.org",
+    "namu.wiki",
+    "arxiv.org",
+    "stackoverflow.com",
+    "developer.mozilla.org",
+    "docs.python.org",
+    "doc.rust-lang.org",
+    "docs.rs",
+];
+
 impl Default for FetchSettings {
     fn default() -> Self {
-        Self { allow_hosts: Vec::new(), max_chars: 20_000, max_bytes: 2_000_000, timeout_seconds: 20, max_redirects: 3 }
+        Self {
+            allow_hosts: Vec::new(),
+            reference_hosts: REFERENCE_HOSTS.map(String::from).into(),
+            max_chars: 20_000,
+            max_bytes: 2_000_000,
+            timeout_seconds: 20,
+            max_redirects: 3,
+        }
     }
 }
 
@@ -117,6 +139,8 @@ pub struct McpServer {
     pub url: Option<String>,
     /// Headers for `url`.
     pub headers: IndexMap<String, Secret>,
+    /// `*` patterns for its tools whose results no stranger can write, such as an address book's. Default: none.
+    pub own_results: Vec<String>,
     /// The longest that a call takes. Default: 60.
     #[schemars(range(min = 1, max = 840))]
     pub timeout_seconds: Option<u32>,

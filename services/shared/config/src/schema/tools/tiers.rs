@@ -47,6 +47,10 @@ pub struct CallMatch {
     pub command: Vec<String>,
     /// Arguments that are over a threshold, such as `{ amount: 100 }`. Dots lead into objects.
     pub over: IndexMap<String, f64>,
+    /// Arguments whose values the person or an owner wrote, such as `["to", "cc"]`. Dots lead into objects.
+    pub from_person: Vec<String>,
+    /// Whether the person or an owner must have written every link in the arguments, too. Default: false.
+    pub links_from_person: bool,
 }
 
 /// Numbers in a file that are compared with the last values that an owner approved or wrote.

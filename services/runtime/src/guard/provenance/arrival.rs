@@ -1,0 +1,135 @@
+//! Who wrote what a turn arrives with: its text, its quotations and files, and the room's history.
+
+use guildhall_config::Config;
+use guildhall_proto::common::{Author, Cause, CauseKind, Mention, Provenance, Quotation, RoomMessage, Turn};
+use guildhall_proto::runtime::Input;
+use guildhall_provenance::links;
+
+use super::MAX_LINKS;
+
+pub(super) const BY_A_MEMBER: &str = "a message from someone else in the room";
+
+/// `<channel>:<id>` of whoever sent the message that a turn goes back to.
+pub(super) fn person_of(turn: &Turn) -> Option<String> {
+    turn.sender.as_ref().map(|sender| format!("{}:{}", turn.channel, sender.id))
+}
+
+/// Adds to a turn's input who wrote it. A person's own words alone need nothing.
+pub fn of_turn(config: &Config, turn: &Turn, input: Input) -> Input {
+    let mut provenance = match &turn.cause {
+        Some(cause) => of_work(turn, cause),
+        None if turn.sender.as_ref().is_some_and(|sender| sender.is_bot) => outside("a message from an outside bot"),
+        None => Provenance::default(),
+    };
+    turn.room_history.iter().for_each(|earlier| add_earlier(&mut provenance, config, turn, earlier));
+    add_quotations(&mut provenance, quotations(turn));
+    if !turn.attachments.is_empty() {
+        "an attachment".clone_into(&mut provenance.exposed_by);
+    }
+    let on_behalf_of = turn.cause.as_ref().and_then(|_| person_of(turn)).unwrap_or_default();
+    Input { provenance: Some(provenance).filter(|it| *it != Provenance::default()), on_behalf_of, ..input }
+}
+
+/// A turn that follows from a message is a copy of its turn, and does not pass them on again.
+pub fn quotations(turn: &Turn) -> &[Quotation] {
+    if turn.cause.is_none() { &turn.quotations } else { &[] }
+}
+
+fn of_work(turn: &Turn, cause: &Cause) -> Provenance {
+    match cause.kind() {
+        CauseKind::Approval => {
+            let receipt = cause.decided_result.as_ref().and_then(|result| result.receipt.as_ref());
+            receipt.and_then(|receipt| receipt.provenance.clone()).unwrap_or_default()
+        }
+        CauseKind::Schedule => turn.provenance.clone().unwrap_or_else(|| by(Author::Person)),
+        _ if cause.from_turn_id.is_empty() => outside("a workflow's inputs"),
+        // Until its trail has been read.
+        _ => by(Author::Model),
+    }
+}
+
+/// Gives work that was handed on the standing of the turns that it came from.
+pub fn inherit(input: &mut Input, trail: Vec<Provenance>) {
+    let provenance = input.provenance.get_or_insert_default();
+    if trail.is_empty() && *provenance == by(Author::Model) {
+        provenance.set_author(Author::Person);
+    }
+    // Only text that counts as received can pass a composed link off.
+    let is_received = provenance.author() == Author::Outside;
+    for Provenance { exposed_by, mentions, own_words, .. } in trail {
+        provenance.exposed_by = exposed_by;
+        provenance.own_words = own_words;
+        for mention in mentions.into_iter().filter(|it| is_received || it.author() != Author::Model) {
+            if input.text.contains(&mention.text) && !provenance.mentions.contains(&mention) {
+                provenance.mentions.push(mention);
+            }
+        }
+    }
+}
+
+fn add_earlier(provenance: &mut Provenance, config: &Config, turn: &Turn, earlier: &RoomMessage) {
+    let person = earlier.sender.as_ref().filter(|_| earlier.agent_id.is_empty());
+    match (person.map(|sender| format!("{}:{}", turn.channel, sender.id)), &earlier.provenance) {
+        (Some(person), _) if config.is_owner(&person) || Some(&person) == person_of(turn).as_ref() => {
+            for (text, is_quoted) in runs(&earlier.text) {
+                match is_quoted {
+                    true => add_received(provenance, text, "a quotation"),
+                    false => provenance.own_words.push(text.to_owned()),
+                }
+            }
+        }
+        (Some(_), _) => add_received(provenance, &earlier.text, BY_A_MEMBER),
+        (None, Some(teammates)) => {
+            provenance.exposed_by.clone_from(&teammates.exposed_by);
+            let vouched = teammates.mentions.iter().filter(|mention| mention.author() != Author::Model);
+            provenance.mentions.extend(vouched.map(|mention| received(&mention.text)));
+        }
+        (None, None) => provenance.mentions.extend(links(&earlier.text).take(MAX_LINKS).map(received)),
+    }
+    add_quotations(provenance, &earlier.quotations);
+}
+
+fn add_quotations(provenance: &mut Provenance, quotations: &[Quotation]) {
+    for Quotation { is_forward, text, .. } in quotations {
+        add_received(provenance, text, if *is_forward { "a forwarded message" } else { "a quotation" });
+    }
+}
+
+fn add_received(provenance: &mut Provenance, text: &str, what: &str) {
+    what.clone_into(&mut provenance.exposed_by);
+    provenance.mentions.extend(links(text).take(MAX_LINKS).map(received));
+}
+
+fn received(link: &str) -> Mention {
+    Mention { text: link.to_owned(), author: Author::Outside.into(), is_link: true }
+}
+
+fn by(author: Author) -> Provenance {
+    Provenance { author: author.into(), ..Provenance::default() }
+}
+
+fn outside(what: &str) -> Provenance {
+    Provenance { exposed_by: what.to_owned(), ..by(Author::Outside) }
+}
+
+pub fn has_quoted_lines(text: &str) -> bool {
+    runs(text).iter().any(|(_, is_quoted)| *is_quoted)
+}
+
+/// A message in stretches, each with whether it is a block quotation. Discord's `>>> ` quotes all that follows.
+pub(super) fn runs(text: &str) -> Vec<(&str, bool)> {
+    let (mut runs, mut start, mut at) = (Vec::new(), 0, 0);
+    let (mut in_code, mut was_quoted, mut to_the_end) = (false, false, false);
+    for line in text.split_inclusive('\n') {
+        to_the_end |= !in_code && line.starts_with(">>> ");
+        let is_quoted = to_the_end || !in_code && (line.starts_with("> ") || line.trim_end() == ">");
+        in_code ^= !is_quoted && line.matches("```").count() % 2 == 1;
+        if is_quoted != was_quoted && at > start {
+            runs.push((&text[start..at], was_quoted));
+            start = at;
+        }
+        (at, was_quoted) = (at + line.len(), is_quoted);
+    }
+    runs.push((&text[start..], was_quoted));
+    runs
+}
