@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use guildhall_provenance::Mark;
+use unicode_normalization::char::is_combining_mark;
 use unicode_segmentation::UnicodeSegmentation;
 
 /// Costs are in hundredths of a token.
@@ -13,6 +14,8 @@ const MOST: usize = 9_000;
 const ENOUGH: usize = 3_000;
 /// Each note that an agent saves is a list item. Two unrelated ones in a passage give a vector that finds neither.
 const ENOUGH_FOR_ITEM: usize = 500;
+/// After a full stop, the search for a sentence's end reads ahead to the next letter, from each space on the way.
+const LONGEST_RUN_WITHOUT_LETTERS: usize = 64;
 const MAX_HEADING_CHARS: usize = 40;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -105,7 +108,14 @@ fn pieces(line: &str) -> Vec<&str> {
             .flat_map(|piece| if cost(piece) <= MOST { vec![piece] } else { split(piece).collect() })
             .collect()
     }
-    let sentences = finer(vec![line], str::split_sentence_bounds);
+    let stretches = finer(vec![line], |line| {
+        let mut run = 0;
+        line.split_inclusive(move |c: char| {
+            run = if c.is_alphabetic() && !is_combining_mark(c) { 0 } else { run + 1 };
+            run > 0 && run % LONGEST_RUN_WITHOUT_LETTERS == 0
+        })
+    });
+    let sentences = finer(stretches, str::split_sentence_bounds);
     finer(finer(sentences, str::split_word_bounds), |word| word.split_inclusive(|_: char| true))
 }
 
