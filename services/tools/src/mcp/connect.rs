@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use guildhall_config::{Access, Audience, Config, Home, McpServer, Mode};
+use rmcp::model::Tool;
 use rmcp::service::RunningService;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
@@ -23,12 +24,16 @@ use crate::{net, text};
 /// A first start may download the server.
 const START_TIME: Duration = Duration::from_secs(120);
 const MAX_TOOLS: usize = 200;
+/// A list of tools that outgrew a gRPC message would fail every turn of the agents that hold one of them.
+const MAX_SCHEMAS_BYTES: usize = 2 << 20;
 
 /// The server ends when this is dropped.
 pub struct Connection {
     service: RunningService<RoleClient, ()>,
     link: Arc<Link>,
     pub tools: Vec<Arc<Entry>>,
+    /// Says which of its tools are not offered, if any are not.
+    pub left_out: Option<String>,
 }
 
 impl Connection {
@@ -72,19 +77,39 @@ pub async fn open(home: &Home, settings: &Settings, name: &str, written: &McpSer
         let offered = service.list_all_tools().await.map_err(ToolError::failed)?;
         let patience = Duration::from_secs(written.timeout_seconds.unwrap_or(60).into());
         let link = Arc::new(Link::new(name, service.peer().clone(), patience, process));
-        if offered.len() > MAX_TOOLS {
-            warn!("the MCP server {name} has {} tools, and only its first {MAX_TOOLS} are offered", offered.len());
-        }
+        let (offered, left_out) = within_bounds(name, offered);
+        left_out.iter().for_each(|left_out| warn!("{left_out}"));
         let mut tools: Vec<Arc<Entry>> = Vec::new();
-        for tool in offered.into_iter().take(MAX_TOOLS) {
+        for tool in offered {
             let entry = remote::entry(link.clone(), tool);
             if tools.iter().all(|known| known.name != entry.name) {
                 tools.push(Arc::new(entry));
             }
         }
-        Ok(Connection { service, link, tools })
+        Ok(Connection { service, link, tools, left_out })
     };
     tokio::time::timeout(START_TIME, open).await.map_err(|_| ToolError::failed("it did not start in two minutes"))?
+}
+
+fn within_bounds(server: &str, offered: Vec<Tool>) -> (Vec<Tool>, Option<String>) {
+    let (mut places, mut room) = (MAX_TOOLS, MAX_SCHEMAS_BYTES);
+    let (kept, others): (Vec<_>, Vec<_>) = offered.into_iter().partition(|tool| {
+        let bytes = serde_json::to_string(&tool.input_schema).map_or(usize::MAX, |schema| schema.len());
+        let fits = places > 0 && bytes <= room;
+        if fits {
+            (places, room) = (places - 1, room - bytes);
+        }
+        fits
+    });
+    let left_out = others.first().map(|first| {
+        format!(
+            "the MCP server {server} has over {MAX_TOOLS} tools or 2 MiB of schemas, which leaves out {} of them, \
+             beginning with {:?}; start it with fewer tools",
+            others.len(),
+            text::head(&first.name, 64)
+        )
+    });
+    (kept, left_out)
 }
 
 fn command(
@@ -126,4 +151,21 @@ fn out_of_reach(home: &Home, config: &Config) -> Vec<PathBuf> {
         paths.push(access.workspace().to_owned());
     }
     paths
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Map, Value};
+
+    use super::*;
+
+    #[test]
+    fn a_tool_with_a_huge_schema_is_left_out_by_name_and_the_others_stay() {
+        let tool = |(name, bytes): (&'static str, usize)| {
+            Tool::new(name, "", Map::from_iter([("description".to_owned(), Value::from("a".repeat(bytes)))]))
+        };
+        let (kept, left_out) = within_bounds("s", [("a", 9), ("huge", 3 << 20), ("b", 9)].map(tool).into());
+        assert_eq!(kept.iter().map(|tool| &*tool.name).collect::<Vec<_>>(), ["a", "b"]);
+        assert!(left_out.unwrap().contains("1 of them, beginning with \"huge\""));
+    }
 }

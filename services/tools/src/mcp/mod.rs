@@ -77,13 +77,12 @@ impl Servers {
     pub async fn survey(&self, home: &Home, settings: &Arc<Settings>, policy: &ToolPolicy) -> Offer {
         let mut offer = self.offer(home, settings, policy).await;
         for (name, written) in &settings.config().tools.mcp {
-            if policy.may_allow_prefix(&prefix(name)) {
-                continue;
-            }
+            let is_offered = policy.may_allow_prefix(&prefix(name));
             match self.ensure(home, settings, name, written).state() {
+                State::Up(connection) if is_offered => offer.problems.extend(connection.left_out.clone()),
                 State::Up(connection) => offer.tools.extend(connection.tools.iter().cloned()),
-                State::Starting(_) => {}
-                State::Down { why, .. } => offer.problems.push(silence(name, &why)),
+                State::Down { why, .. } if !is_offered => offer.problems.push(silence(name, &why)),
+                State::Down { .. } | State::Starting(_) => {}
             }
         }
         offer
