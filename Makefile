@@ -1,4 +1,4 @@
-.PHONY: help up down demo test test-shared test-model lint bench chaos dist
+.PHONY: help up down demo test test-shared test-model fuzz lint bench chaos dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
@@ -22,6 +22,9 @@ test-shared: ## Run the checks on the outside files in GUILDHALL_SHARED
 
 test-model: ## Run the tests that need real models
 	scripts/test model
+
+fuzz: ## Fuzz each parser for FUZZ_SECONDS, by default 60; ONLY=yaml picks by name
+	scripts/fuzz $(ONLY)
 
 lint: ## Run every formatter and linter, and check the licences and manifests
 	scripts/lint
