@@ -45,6 +45,8 @@ async fn no_file_tool_writes_what_git_runs() {
         let path = format!("shared/app/{path}");
         call(&stack, "write", json!({"path": path, "content": "x"})).await.is(Refused, "git");
     }
+    stack.write("../.gitconfig", "[core]\nhooksPath = tools\n");
+    call(&stack, "write", json!({"path": "shared/app/tools/pre-push", "content": "x"})).await.is(Refused, "git");
     let patch = |steps: String| json!({"input": format!("*** Begin Patch\n{steps}*** End Patch")});
     call(&stack, "apply_patch", patch("*** Delete File: shared/app/.git/config\n".into())).await.is(Refused, "git");
     let parts =

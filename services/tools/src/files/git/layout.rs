@@ -46,6 +46,8 @@ impl Repository {
         let common = read(&self.git_dir.join("commondir")).map(|it| String::from_utf8_lossy(&it).trim().to_owned());
         let common = real_path(&self.git_dir.join(common.unwrap_or_default()));
         let mut configs = vec![common.join(CONFIGS[0]), self.git_dir.join(CONFIGS[1])];
+        // The person's own settings may name a folder of hooks in every repository.
+        configs.extend(["~/.gitconfig", "~/.config/git/config"].map(in_home).into_iter().filter(|it| it.is_file()));
         let mut controls = [own_controls(&self.git_dir), vec![common.join("hooks")]].concat();
         for _ in 0..MAX_CONFIG_FILES {
             let Some(file) = configs.pop() else { break };
