@@ -31,3 +31,11 @@ pub fn now() -> Timestamp {
 pub fn turn_id(message_id: &str, agent_id: &str) -> String {
     format!("{message_id}/{agent_id}")
 }
+
+impl runtime::Exchange {
+    /// The first person who spoke in it, or on whose behalf it was, as `<channel>:<id>`. Code and agents are not people.
+    pub fn person(&self) -> Option<&str> {
+        let mut speakers = self.inputs.iter().flat_map(|input| [input.speaker.as_str(), &input.on_behalf_of]);
+        speakers.find(|speaker| !speaker.is_empty() && !speaker.starts_with("agent:"))
+    }
+}

@@ -62,6 +62,7 @@ pub async fn run(context: Context) -> Result<(), StartError> {
         feed: feed.clone(),
     });
 
+    let following = tokio::spawn(sessions::follow_owners(store.clone(), feed.clone()).await);
     let sweeping = tokio::spawn(budget::abandoned::sweep(store.clone()));
     let service = Service::new(runtime.clone());
     let routes = Routes::new(RuntimeServiceServer::new(service).max_decoding_message_size(MAX_FILE_MESSAGE_BYTES));
@@ -71,6 +72,7 @@ pub async fn run(context: Context) -> Result<(), StartError> {
     let working = tokio::spawn(worker.run(context.shutdown.clone()));
     context.server.serve(routes).await?;
     sweeping.abort();
+    following.abort();
     working.await.map_err(StartError::service)
 }
 

@@ -81,11 +81,6 @@ impl Destination {
         config.audience_of(&format!("{}:{}", address.channel, address.user_id))
     }
 
-    /// Queues a post of work on the first owner's files.
-    pub fn post(&self, commit: &mut Commit, id: &str, agent_id: &str, text: &str) -> bool {
-        self.post_from(commit, id, agent_id, OWNER, text)
-    }
-
     /// Queues a post as the delivery `id`, and says whether there was anyone to post to. `audience` is that of the work
     /// which wrote it: what comes from one owner's files goes to no other owner.
     pub fn post_from(&self, commit: &mut Commit, id: &str, agent_id: &str, audience: &str, text: &str) -> bool {

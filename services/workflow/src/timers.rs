@@ -18,6 +18,7 @@ pub async fn run(engine: &Engine) {
         let snapshot = engine.snapshot();
         if snapshot.version > followed {
             schedules::follow_config(engine, &snapshot).await?;
+            schedules::follow_makers(engine, snapshot.config(), schedules::Search::Transcripts).await?;
             followed = snapshot.version;
         }
         Ok(())

@@ -3,6 +3,7 @@
 mod embeddings;
 mod hub;
 mod notes;
+mod owners;
 mod privacy;
 mod skills;
 

@@ -5,7 +5,7 @@ mod clients;
 mod compose;
 mod crowding;
 mod http_api;
-mod lifecycle;
+pub mod lifecycle;
 mod redis_tls;
 mod slow_callers;
 mod telemetry;

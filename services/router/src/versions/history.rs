@@ -156,7 +156,9 @@ fn owners_patch(saved: &Saved, person: String) -> String {
     let written = saved.text.as_ref().ok().and_then(|text| paths::read_key(text, "owners").ok());
     let mut owners = written.as_ref().and_then(Value::as_array).cloned().unwrap_or_default();
     if !owners.iter().any(|owner| *owner == person) {
-        owners.push(person.into());
+        // The first real owner gets the workspace's root, as they would if the list were empty.
+        let position = if owners == [crate::notices::STAND_IN_OWNER] { 0 } else { owners.len() };
+        owners.insert(position, person.into());
     }
     json!({ "owners": owners }).to_string()
 }

@@ -57,7 +57,7 @@ impl SystemPrompt {
         let mut steady = vec![Part::bare("Ground rules", ground)];
         steady.extend(sections(false));
         steady.extend(Part::headed("Team", &directory(config, agent, is_room(turn))));
-        steady.extend(Part::headed("Mode", &mode(turn)));
+        steady.extend(Part::headed("Mode", &mode(config, turn)));
         steady.extend(Part::headed("This room", config.room(&turn.room_config_path).system_prompt.unwrap_or_default()));
 
         let zone = now.time_zone().iana_name().unwrap_or("UTC");
@@ -99,7 +99,7 @@ fn introduction(agent: &Agent) -> String {
     format!("You are {}, an agent of a Guildhall team.{theme}", agent.display_name())
 }
 
-fn mode(turn: &Turn) -> String {
+fn mode(config: &Config, turn: &Turn) -> String {
     if is_room(turn) {
         return format!(
             "Group mode: you are in a room on {}, and everyone there reads your reply. Do your own part, and don't \
@@ -108,7 +108,7 @@ fn mode(turn: &Turn) -> String {
             turn.channel
         );
     }
-    let reader = if turn.audience == "owner" { "your owner" } else { "one person, who is not your owner" };
+    let reader = if config.names_an_owner(&turn.audience) { "your owner" } else { "one person, who is not your owner" };
     format!("Private mode: your work is seen only by {reader}. Handle the request yourself, from start to finish.")
 }
 

@@ -15,7 +15,7 @@ const SCAN_LIMIT: usize = 20 * SCAN_BATCH;
 
 /// Session ids by the millisecond at which they expire, and so in the order of their last turns.
 /// The index of the empty audience holds every session.
-fn index_key(audience: &str) -> String {
+pub(super) fn index_key(audience: &str) -> String {
     format!("sessions:{audience}")
 }
 

@@ -1,7 +1,9 @@
 //! Transcripts in Redis. Each is stored under its session key and its audience together.
 
+mod following;
 mod index;
 pub mod reset;
+mod speakers;
 
 use std::time::Duration;
 
@@ -11,6 +13,7 @@ use guildhall_store::redis::{self, Cmd, Direction};
 use guildhall_store::{Commit, Store, StoreError, decode};
 use prost::Message;
 
+pub use self::following::{follow_again, follow_owners, is_misplaced};
 pub use self::index::note_unkept_turn;
 use crate::prompt::messages::exchange_bytes;
 

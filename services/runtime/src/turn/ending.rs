@@ -236,6 +236,10 @@ impl Run<'_> {
                 .for_each(|turn| sessions::note_unkept_turn(&mut self.commit, turn));
             return;
         }
+        // By the latest config, which may have changed while the turn ran.
+        if sessions::is_misplaced(self.runtime.feed.current().config(), turn) {
+            sessions::follow_again(&mut self.commit);
+        }
         let info = self.session_info(&ending.model);
         let exchange = Exchange {
             turn_ids: self.exchange.turn_ids.clone(),

@@ -9,6 +9,7 @@ use guildhall_store::{Commit, Snapshot, Store};
 use jiff::Timestamp;
 
 use super::job::{check, fault, when};
+use super::makers::{Search, follow_makers};
 use super::records::Stored;
 use crate::clock::stamp;
 use crate::destination::{Destination, OWNER, tell_owners};
@@ -120,6 +121,7 @@ fn heartbeat_job(config: &Config, agent: &Agent, beat: &Heartbeat) -> Job {
 
 /// Makes the stored schedules those of this config version, unless a replica has a newer one.
 pub async fn follow_config(engine: &Engine, snapshot: &Snapshot) -> Result<()> {
+    follow_makers(engine, snapshot.config(), Search::Records).await?;
     until_settled(|| async {
         let store = &engine.store;
         let applied: Option<u64> = store.query(&Cmd::get(VERSION)).await?;

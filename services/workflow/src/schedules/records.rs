@@ -17,6 +17,7 @@ const SCHEDULES: &str = "schedules";
 const DUE: &str = "schedules:due";
 /// Ids, all at score zero, for paging.
 const IDS: &str = "schedules:ids";
+const BATCH: usize = 500;
 const RUNS_KEPT: isize = 100;
 const RUN_RETENTION: Duration = Duration::from_secs(90 * 24 * 60 * 60);
 
@@ -76,6 +77,14 @@ pub async fn ids(store: &Store, prefix: &str, after: &str, limit: usize) -> Resu
     let mut read = redis::cmd("ZRANGEBYLEX");
     read.arg(IDS).arg(from).arg(past(prefix)).arg("LIMIT").arg(0).arg(limit);
     Ok(store.query(&read).await?)
+}
+
+/// The next of all schedules, moving `after` on. `None` when there are no more.
+pub async fn next_batch(store: &Store, after: &mut String) -> Result<Option<Vec<Stored>>> {
+    let ids = ids(store, "", after, BATCH).await?;
+    let Some(last) = ids.last() else { return Ok(None) };
+    after.clone_from(last);
+    Stored::read_all(store, ids).await.map(Some)
 }
 
 pub async fn count(store: &Store, prefix: &str) -> Result<usize> {

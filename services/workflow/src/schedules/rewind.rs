@@ -5,19 +5,15 @@ use guildhall_store::Commit;
 use jiff::Timestamp;
 use tracing::warn;
 
-use super::records::{self, Stored};
+use super::records;
 use super::timing::Timing;
 use crate::clock::{DRIFT, instant, later, stamp};
 use crate::engine::{Engine, Result};
 
-const BATCH: usize = 500;
-
 pub async fn rewind(engine: &Engine) -> Result<()> {
     let mut after = String::new();
-    loop {
-        let ids = records::ids(&engine.store, "", &after, BATCH).await?;
-        let Some(last) = ids.last().cloned() else { return Ok(()) };
-        for stored in Stored::read_all(&engine.store, ids).await? {
+    while let Some(batch) = records::next_batch(&engine.store, &mut after).await? {
+        for stored in batch {
             let Some(mut schedule) = stored.schedule.clone() else { continue };
             let timing = schedule.job.as_ref().and_then(|job| Timing::parse(job.when.as_ref()?).ok());
             let next = timing.and_then(|it| sooner(&it, instant(schedule.next_time), engine.clock.now()));
@@ -29,8 +25,8 @@ pub async fn rewind(engine: &Engine) -> Result<()> {
                 commit.run(&engine.store).await?;
             }
         }
-        after = last;
     }
+    Ok(())
 }
 
 /// The instant that should come next, if the stored one is later than any clock near ours could have made it.

@@ -69,7 +69,7 @@ pub async fn turn_ended(engine: &Engine, entry: &guildhall_store::Job, id: &str,
                 Destination::Owners => format!("**{}** (`{id}`): {text}", ended.turn.agent_id),
                 _ => text,
             };
-            if to.post(&mut commit, &delivery_id, &ended.turn.agent_id, &text) {
+            if to.post_from(&mut commit, &delivery_id, &ended.turn.agent_id, &ended.turn.audience, &text) {
                 run.delivery_id = delivery_id;
             }
         }

@@ -74,7 +74,7 @@ impl Step {
                 let output = journal::output(&turn, result);
                 read(output, &mut facts.quoted_ids);
                 facts.saw_push |= result.tool == "exec" && shows_push(&command(call), output);
-                facts.committed_by_tool |= commits_elsewhere(result);
+                facts.committed_by_tool |= commits_elsewhere(call, result);
             }
         }
         Ok(facts)
@@ -90,13 +90,15 @@ fn shows_push(command: &str, output: &str) -> bool {
         && refs.any(|line| !line.trim_start().starts_with(['!', '=']) && (line.contains("..") || line.contains("[new")))
 }
 
-/// `publish`, or a server's tool such as `github__push_files`.
-fn commits_elsewhere(result: &ToolResult) -> bool {
+/// `publish`, a server's tool such as `github__push_files`, or another program than git.
+fn commits_elsewhere(call: &ToolCall, result: &ToolResult) -> bool {
+    let command = one_line(&command(call));
+    let is_other_program = ["svn commit", "svn ci", "hg commit"].iter().any(|words| command.contains(words));
     let name = result.tool.split_once("__").map_or("", |(_, name)| name);
     let has = |words: &[&str]| name.split(['_', '-']).any(|word| words.contains(&word));
     let writes = has(&["commit", "push", "merge"]) || has(&["create", "update"]) && has(&["file", "files"]);
     result.status() == ToolStatus::Ok
-        && (result.tool == "publish" || writes && !has(&["get", "list", "search", "show"]))
+        && (result.tool == "publish" || is_other_program || writes && !has(&["get", "list", "search", "show"]))
 }
 
 #[cfg(test)]

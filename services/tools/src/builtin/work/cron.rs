@@ -1,6 +1,5 @@
 //! `cron`: an agent's own jobs. Each keeps the audience, the reply address and the limits of the turn that made it.
 
-use guildhall_config::Audience;
 use guildhall_proto::common::{Address, Provenance, Receipt, Turn};
 use guildhall_proto::workflow::schedule_service_client::ScheduleServiceClient;
 use guildhall_proto::workflow::*;
@@ -168,7 +167,10 @@ impl Jobs<'_> {
     async fn list(&mut self) -> Result<Vec<Schedule>, ToolError> {
         let request = ListSchedulesRequest { prefix: prefix(self.call), page_size: PAGE, ..Default::default() };
         let mut schedules = self.client.list_schedules(request).await?.into_inner().schedules;
-        let is_visible = |job: &Job| self.call.audience == Audience::Owner || job.audience == self.call.turn.audience;
+        // An owner in private manages the rooms' jobs too, but never another person's.
+        let sees_rooms = self.call.config().is_for_an_owner(&self.call.audience);
+        let is_visible =
+            |job: &Job| job.audience == self.call.turn.audience || sees_rooms && job.audience.starts_with("room:");
         schedules.retain(|schedule| schedule.job.as_ref().is_some_and(is_visible));
         self.seen_mark =
             schedules.iter().find_map(|schedule| schedule.job.as_ref()?.maker.as_ref()?.provenance.clone());
@@ -220,12 +222,12 @@ fn new_job(call: &Call, draft: Option<&Draft>) -> Job {
     let name = draft.and_then(|draft| draft.name.as_deref()).unwrap_or_default().to_lowercase();
     let words: Vec<&str> = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let name = if words.is_empty() { text::sha256(&call.id).chars().take(8).collect() } else { words.join("-") };
-    let Turn { id, session_key, room_config_path, tool_limit, .. } = call.turn.clone();
+    let Turn { id, channel, sender, session_key, room_config_path, tool_limit, .. } = call.turn.clone();
     let mut job = Job {
         id: format!("{}{}", prefix(call), name.chars().take(64).collect::<String>()),
         agent_id: call.turn.agent_id.clone(),
         audience: call.turn.audience.clone(),
-        maker: Some(Turn { id, session_key, room_config_path, tool_limit, ..Turn::default() }),
+        maker: Some(Turn { id, channel, sender, session_key, room_config_path, tool_limit, ..Turn::default() }),
         ..Job::default()
     };
     deliver_here(call, &mut job);
@@ -237,10 +239,10 @@ fn deliver_here(call: &Call, job: &mut Job) {
     let address = call.turn.reply_address.clone();
     job.address =
         address.map(|address| Address { reply_to_id: String::new(), new_thread_name: String::new(), ..address });
-    job.deliver = match (&job.address, &call.audience) {
+    job.deliver = match (&job.address, call.config().is_for_an_owner(&call.audience)) {
         (Some(_), _) => "",
-        (None, Audience::Owner) => "owner",
-        (None, _) => "none",
+        (None, true) => "owner",
+        (None, false) => "none",
     }
     .to_owned();
 }
