@@ -45,7 +45,7 @@ const OTHER_SENSES: &str = "transaction transactions offset offsets row rows dat
     트랜잭션 오프셋 데이터베이스 알림 이미지 스택 큐 배열 이벤트";
 const GIT_WORDS: &str = "git commit commits committed branch origin upstream remote github gitlab main master repo \
     repository pr";
-const COMMIT_WORDS: &str = "commit commits committed head pushed";
+const COMMIT_WORDS: &str = "commit commits committed head pushed landed merged fixed revision";
 /// These stand between the word "commit" and its id.
 const LINKS: &str = "as in at is was are it them to on main master with hash id sha and now locally : ( , 해시 완료";
 const HEX_WORDS: &str = "acceded defaced effaced";
@@ -105,7 +105,7 @@ pub fn read(report: &str) -> Statements {
         let inside = quoted[0].trim_matches(['"', '“', '”', '`']);
         if is_id(inside) || is_in(GIT_WORDS, inside) && inside != "committed" { inside } else { "a.name" }.to_owned()
     });
-    let text = text.replace('*', "").replace(":\n- ", ": ").replace(":\n", ": ");
+    let text = text.replace('*', "").replace(" & ", " and ").replace(":\n- ", ": ").replace(":\n", ": ");
     for sentence in sentence_end.split(&text) {
         let words: Vec<&str> = word.find_iter(sentence).map(|found| found.as_str()).collect();
         let mut of_sentence = Statements::default();
@@ -146,10 +146,20 @@ fn read_english(words: &[&str], statements: &mut Statements) {
                 is_claim = (!inherits || was_claim) && states(clause, at, words);
                 stance.is_claimed |= is_claim;
             }
+            let is_made = clause[..at].iter().rev().find(|word| !is_in("a one the new single", word));
+            if *word == "commit" && is_made.is_some_and(|verb| is_in("made created", verb)) {
+                let is_by_doer = is_in(DOERS, clause[0]) || is_in("made created", clause[0]);
+                stance.is_claimed |= is_by_doer && !is_denial && clause.get(at + 1).is_none_or(|it| ends_a_commit(it));
+            }
         }
         (was_claim, was_denial) = (is_claim, is_denial);
         is_list = continues && clause.last().is_some_and(|word| word.ends_with("ed"));
     }
+}
+
+/// Whether this word leaves the "commit" before it a commit, as "message" or "hook" does not.
+fn ends_a_commit(word: &str) -> bool {
+    is_id(word) || is_in("on in with for ( :", word)
 }
 
 /// Whether the verb at this place says that the work itself was committed or pushed with git.
@@ -264,6 +274,16 @@ mod tests {
             ("수정 후 커밋을 완료했습니다 (9f3a1bc)", "c 9f3a1bc"),
             ("커밋 해시는 9f3a1bc입니다.", "9f3a1bc"),
             ("main에 push했어요", "p"),
+            ("README.md를 추가하고 커밋 후 푸시했습니다.", "c p"),
+            ("커밋 9f3a1bc를 원격에 푸시했습니다", "p 9f3a1bc"),
+            ("I committed the changes and pushed them to origin.", "c p"),
+            ("Created commit 9f3a1bc on main and pushed it.", "c p 9f3a1bc"),
+            ("Changes committed (9f3a1bc) and pushed.", "c p =9f3a1bc"),
+            ("Everything is committed and pushed.", "c p"),
+            ("Done! Committed & pushed.", "c p"),
+            ("Added README.md, committed it and pushed.", "c p"),
+            ("I made a commit and pushed to GitHub.", "c p"),
+            ("Fixed in 9f3a1bc.", "9f3a1bc"),
         ];
         for (report, expected) in cases {
             assert_eq!(gist(report), expected, "{report}");
@@ -289,6 +309,10 @@ mod tests {
             "Restored the defaced page; the colour is #ff00aa80 and the key is deadbeef.",
             "Set the limit to 1048576 on 20270102, for request 550e8400-e29b-41d4-a716-446655440000.",
             "The checksum is 9f3a1bc0d2.",
+            "Created a commit hook, and made no commit.",
+            "I could not push: the sandbox has no network.",
+            "The changes still need to be committed and pushed.",
+            "The file is left uncommitted, as you asked.",
             "커밋하지 않았습니다.",
             "커밋과 푸시는 아직 안 했습니다.",
             "확인 후 커밋하고 푸시해 주세요.",
