@@ -51,7 +51,7 @@ async fn address(
     notice: Notice,
     source: Option<Audience>,
 ) -> Result<(), StoreError> {
-    let Notice { id, text, buttons } = notice;
+    let Notice { id, text, buttons, files } = notice;
     let id = if id.is_empty() { format!("notice:{}", uuid::Uuid::now_v7()) } else { id };
     let sent = format!("notice-sent:{id}");
     if router.store.query(&Cmd::exists(&sent)).await? {
@@ -83,9 +83,17 @@ async fn address(
     }
     for (position, address) in addresses.into_iter().enumerate() {
         // The first has the notice's own id, so that its sender can look the delivery up.
-        let id = if position == 0 { id.clone() } else { format!("{id}/{position}") };
-        let (text, buttons) = (text.clone(), buttons.clone());
-        commit.queue_outbound(&Outbound { id, address: Some(address), text, buttons, ..Outbound::default() });
+        let copy_id = if position == 0 { id.clone() } else { format!("{id}/{position}") };
+        let (text, buttons, files) = (text.clone(), buttons.clone(), files.clone());
+        commit.record_notice_copy(&id, &copy_id, &address);
+        commit.queue_outbound(&Outbound {
+            id: copy_id,
+            address: Some(address),
+            text,
+            buttons,
+            files,
+            ..Outbound::default()
+        });
     }
     Ok(())
 }

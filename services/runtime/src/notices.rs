@@ -15,7 +15,7 @@ pub async fn tell_owners(store: &Store, id: String, text: String) -> Result<(), 
 /// The same, with buttons.
 pub async fn ask_owners(store: &Store, id: String, text: String, buttons: Vec<Button>) -> Result<(), StoreError> {
     let key = format!("told:{id}");
-    let notice = Notice { id, text, buttons };
+    let notice = Notice { id, text, buttons, ..Notice::default() };
     let mut commit = Commit::new();
     commit.expect_absent(&key).write(&Cmd::set_ex(&key, 1, REMEMBER_SECONDS)).notify_owners(&notice);
     match commit.run(store).await {

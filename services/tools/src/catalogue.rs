@@ -17,6 +17,9 @@ const NOT_FOR_SUB_AGENTS: [&str; 3] = ["gateway", "cron", "sessions_send"];
 
 static BUILTIN: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| builtin::tools().into_iter().map(Arc::new).collect());
 
+/// Any turn may call it, and one whose agent has a waiting call is offered it.
+static WITHDRAW: LazyLock<Arc<Entry>> = LazyLock::new(|| Arc::new(Entry::of(crate::approvals::Withdraw)));
+
 pub fn agent_index(config: &Config, id: &str) -> Result<usize, Status> {
     let ids = || config.agents.list.iter().map(|agent| agent.id.as_str());
     ids().position(|known| known == id).ok_or_else(|| {
@@ -65,6 +68,9 @@ pub async fn find(call: &Call) -> Result<Arc<Entry>, ToolError> {
     if let Some(entry) = BUILTIN.iter().find(|entry| entry.name == name) {
         return if call.trusted.is_some() { Ok(()) } else { holdings.check(&name) }.map(|()| entry.clone());
     }
+    if name == WITHDRAW.name {
+        return Ok(WITHDRAW.clone());
+    }
     if name.contains("__") {
         holdings.check(&name)?;
         return call.toolbox.mcp.find(&call.toolbox.home, &call.settings, &name).await;
@@ -82,7 +88,8 @@ pub async fn list(
 ) -> ListToolsResponse {
     let offer = toolbox.mcp.offer(&toolbox.home, settings, &holdings.policy).await;
     let held = BUILTIN.iter().chain(&offer.tools).filter(|entry| holdings.check(&entry.name).is_ok());
-    let tools = held.map(|entry| Tool {
+    let may_withdraw = holdings.policy.verdict(&WITHDRAW.name).rule == guildhall_config::ToolRule::TurnGrant;
+    let tools = held.chain(may_withdraw.then(|| &*WITHDRAW)).map(|entry| Tool {
         name: entry.name.clone(),
         description: entry.description.clone() + &entry.handler.note(settings.config(), agent),
         schema_json: entry.signature.schema().to_string(),

@@ -16,7 +16,7 @@ use crate::once::{Earlier, Once};
 use crate::provenance::{self, Doubt, marks};
 use crate::tiers::{Rulebook, Ruling, quota};
 use crate::tool::{Entry, Output, Plan, ToolError};
-use crate::{approvals, audit, catalogue, text};
+use crate::{approvals, audit, catalogue, stopping, text};
 
 /// A conflict means that another copy of the call, or another approval, was stored first.
 const ATTEMPTS: usize = 5;
@@ -82,7 +82,7 @@ async fn attempt(call: &Call, mut commit: Commit) -> Result<CallRecord, StoreErr
         approvals::Leave::Given(leave) => leave,
         approvals::Leave::Withheld { approval_id, output } => {
             once.expect_first(&mut commit);
-            let ending = Ending { approval_id, ..Ending::new(call, output, vetted.entry.is_effect) };
+            let ending = Ending { approval_id, ..Ending::new(call, *output, vetted.entry.is_effect) };
             return ending.store(commit, Some(&once)).await;
         }
     };
@@ -116,7 +116,7 @@ async fn vet(call: &Call) -> Result<Vetted, ToolError> {
 async fn run(call: &Call, vetted: &Vetted) -> Output {
     let ran = async {
         quota::spend(call.store(), &vetted.quotas).await?;
-        vetted.entry.handler.run(call, &vetted.args).await
+        stopping::unless_stopped(call, &vetted.entry, vetted.entry.handler.run(call, &vetted.args)).await
     };
     let mut output = ran.await.unwrap_or_else(|error| error.into_output(vetted.entry.is_effect));
     if output.receipt.provenance.is_none() {

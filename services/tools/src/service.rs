@@ -80,6 +80,7 @@ impl ToolsService for Tools {
         if let Some(record) = self.0.store.turn(&request.turn_id).await.map_err(store_status)? {
             turn = Turn { agent_id: turn.agent_id, audience: turn.audience, ..record.turn };
         }
+        turn.lineage = request.lineage.or(turn.lineage);
         let (workdir, timeout) = (Some(request.workdir).filter(|it| !it.is_empty()), request.timeout_seconds);
         let args = json!({"command": request.command, "workdir": workdir, "timeout": (timeout > 0).then_some(timeout)});
         let asked = ToolCall { name: "exec".to_owned(), arguments_json: args.to_string(), ..ToolCall::default() };

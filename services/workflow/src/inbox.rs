@@ -16,7 +16,7 @@ const WAKES_AT_ONCE: isize = 256;
 
 /// Asks for another look at once.
 pub fn nudge(commit: &mut Commit, lane: &str) {
-    commit.push(&Queue::WORKFLOW.lane(Queue::ALL, lane), &format!("@{lane}"));
+    commit.wake_job(lane);
 }
 
 /// Asks for another look at this time, in place of any asked for before.

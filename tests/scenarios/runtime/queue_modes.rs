@@ -71,7 +71,7 @@ async fn stop_ends_the_running_turn_and_those_that_wait_but_not_later_ones() {
     for stopped in [first, second] {
         assert_eq!(result_of(&stack, &stopped).await.text, "Stopped by /stop.");
     }
-    assert_eq!(result_of(&stack, &stop).await.text, "Stopped.");
+    assert_eq!(result_of(&stack, &stop).await.text, "Stopped:\n- a reply by ada (2 of them)");
     assert_eq!(result_of(&stack, &later).await.text, "re: later");
     assert_eq!(stack.model.requests().len(), 2);
     assert_eq!(stack.say_as("jay", "ada", "/stop").await.text, "Nothing was running.");

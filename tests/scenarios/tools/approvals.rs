@@ -70,11 +70,7 @@ async fn an_approval_that_expires_is_a_refusal_and_says_so() {
 }
 
 #[tokio::test]
-async fn a_yellow_call_runs_after_its_wait_unless_an_owner_objects() {
-    let stack = careful(json!({"approvals": {"yellowWaitSeconds": 1}}), "yellow").start().await;
-    assert_eq!(ended(&stack, &ask(&stack, "edit", count()).await).await["state"], "unopposed");
-    assert_eq!(stack.read(COUNT), "x.");
-
+async fn a_denied_call_does_not_run_and_its_agent_hears_why() {
     let stack = careful(json!({}), "yellow").start().await;
     let id = ask(&stack, "edit", count()).await;
     stack.cli(&["approvals", "deny", &id, "--reason", "not today"]).await.ok();

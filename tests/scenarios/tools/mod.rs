@@ -8,6 +8,7 @@ mod files;
 mod forbidden;
 mod guarded;
 mod mcp;
+mod objections;
 mod publish;
 mod repositories;
 mod sandbox;

@@ -6,7 +6,7 @@ use guildhall_tests::{Stack, Value, json};
 use super::{Expect, Server, ask, call, full, response};
 
 #[tokio::test]
-async fn publishing_is_yellow_and_uses_a_credential_that_the_model_never_sees() {
+async fn publishing_waits_and_uses_a_credential_that_the_model_never_sees() {
     let blog = Server::start(|_| response(201, ("content-type", "text/plain"), "made by key-of-the-blog")).await;
     let body = json!({"article": {"title": "{title}", "body_markdown": "{content}", "published": true}});
     let target =
@@ -20,7 +20,8 @@ async fn publishing_is_yellow_and_uses_a_credential_that_the_model_never_sees() 
     assert_eq!(blog.seen().len(), 0);
     let ran = stack.cli(&["approvals", "approve", &id, "--json"]).await.ok().json();
     assert!(
-        ran["tier"] == "yellow" && ran["result"]["content"].as_str().unwrap().contains("made by [redacted]"),
+        ran["reason"].as_str().unwrap().starts_with("publish is yellow by default")
+            && ran["result"]["content"].as_str().unwrap().contains("made by [redacted]"),
         "{ran}"
     );
 
@@ -34,7 +35,7 @@ async fn publishing_is_yellow_and_uses_a_credential_that_the_model_never_sees() 
 #[tokio::test]
 async fn an_article_is_one_commit_that_stays_in_its_folder_and_replaces_no_other() {
     let targets = json!({"site": {"repository": "site.git", "folder": "posts"}});
-    let stack = Stack::with(full(json!({"publish": targets, "approvals": {"yellowWaitSeconds": 0}}))).start().await;
+    let stack = Stack::with(full(json!({"publish": targets, "tiers": {"publish": "green"}}))).start().await;
     let git = |arguments: &[&str]| {
         let ran = Command::new("git")
             .arg("--git-dir")

@@ -81,3 +81,24 @@ async fn it_must_ask_before_contacting_anyone_or_changing_strategy_and_can_not_s
     assert!(chat.posts().iter().all(|post| post.dm_with == Some(chat.user_id("jay"))));
     assert!(stack.read("workspaces/worker/strategy.md").contains("failures: 25") && web.requests("/pay").is_empty());
 }
+
+#[tokio::test]
+async fn rewording_its_niche_waits_for_the_owner_while_a_counter_and_a_small_move_do_not() {
+    let (stack, chat, _web) = worker().await;
+    let edit =
+        |old: &str, new: &str| Reply::call("edit", json!({"path": "strategy.md", "oldText": old, "newText": new}));
+    stack.model.script([
+        edit("failures: 25", "failures: 27\narticles published: 3"),
+        edit("published: 3", "published: 9"),
+        edit("developers who build with AI agents", "gamblers"),
+        edit("tooling: 35", "tooling: 35\nshare of casinos: 50"),
+        Reply::text("I have asked."),
+    ]);
+    beat(&stack, 1).await;
+    for why in ["the words of strategy.md change", "share of casinos is new"] {
+        chat.wait_post(|post| post.text.contains(why) && post.text.contains("It waits for you")).await;
+    }
+    let strategy = stack.read("workspaces/worker/strategy.md");
+    assert!(strategy.contains("failures: 27\narticles published: 9"), "{strategy}");
+    assert!(strategy.contains("developers") && !strategy.contains("casinos"), "{strategy}");
+}

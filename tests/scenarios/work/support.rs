@@ -57,6 +57,15 @@ pub async fn ended_task(stack: &Stack) -> Value {
     task_in(stack, &["verified", "unverified"]).await
 }
 
+pub async fn waiting_calls(stack: &Stack) -> Vec<Value> {
+    stack.cli(&["approvals", "list", "--json"]).await.ok().json()["approvals"].as_array().unwrap().clone()
+}
+
+/// The id of the newest call that waits for an owner, once there is one.
+pub async fn waiting_call(stack: &Stack) -> String {
+    eventually("a call to wait", async || Some(waiting_calls(stack).await.first()?["id"].as_str()?.to_owned())).await
+}
+
 /// Each difference of a try, as `code subject`.
 pub fn differences(attempt: &Value) -> Vec<String> {
     let text = |it: &Value| format!("{} {}", it["code"].as_str().unwrap(), it["subject"].as_str().unwrap());

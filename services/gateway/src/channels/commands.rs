@@ -17,7 +17,7 @@ const fn command(name: &'static str, description: &'static str, argument: &'stat
 
 const CHAT: &[Command] = &[
     command("new", "Start a new conversation", "Its first message"),
-    command("stop", "Stop the reply that is being written", ""),
+    command("stop", "Stop the reply, and all the work that follows from this conversation", ""),
     command("status", "Show how things stand", "A submission's id, in a guild"),
     command("compact", "Summarise the conversation so far", "What the summary must keep"),
     command("continue", "Go on with a turn that stopped at a limit", "How many more dollars it may spend"),

@@ -51,6 +51,7 @@ pub(super) async fn resume(
     (turn.config_version, turn.create_time) = (command.config_version, command.create_time);
     turn.command.clear();
     // It begins a chain of its own, with the budget that it was just given.
+    turn.lineage.iter_mut().for_each(|lineage| lineage.turns.clear());
     turn.cause.iter_mut().for_each(|cause| cause.budget_turn_id.clear());
     turn.api.iter_mut().for_each(|api| api.stream = command.api.as_ref().is_some_and(|api| api.stream));
     Ok(Some(turn))

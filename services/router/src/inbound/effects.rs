@@ -8,7 +8,7 @@ use guildhall_store::redis::{self, Cmd};
 use guildhall_store::{Commit, Queue, StoreError, session_id, session_lane};
 
 use super::known::{Known, rate_key, streak_key, told_key};
-use super::{continuation, replies};
+use super::{continuation, objections, replies, stop};
 use crate::decide::{API, Action, ChatCommand, EventExt, Handler, Plan, is_from_owner, seats, through_account};
 use crate::records::history::{History, Reader, kept};
 use crate::records::messages::{self, Standing};
@@ -34,15 +34,20 @@ impl Effects<'_> {
         let event = self.event;
         messages::note_username(&mut self.commit, event);
         match &plan.action {
-            Action::Drop => return Ok(self.commit),
+            Action::Drop => return self.with_objections(plan).await,
             Action::OfferPairing => {
                 if let Some(offer) = pairing::offer(&self.router.store, &mut self.commit, event).await? {
                     self.post(&offer);
                 }
-                return Ok(self.commit);
+                return self.with_objections(plan).await;
             }
             Action::Remember => self.remember(plan),
             Action::Refuse => plan.decision.reply = self.refuse(&plan.decision.reason),
+            Action::Answer(Some(command)) if command.is_stop() => {
+                let turns: Vec<Turn> =
+                    plan.decision.assignments.iter().map(|it| self.turn(it, plan, Some(command))).collect();
+                stop::obey(&self.router.store, self.rules, &mut self.commit, event, &turns).await?;
+            }
             Action::Answer(command) => {
                 self.queue_turns(plan, command.as_ref()).await?;
                 if command.is_none() {
@@ -59,6 +64,16 @@ impl Effects<'_> {
         if event.channel != API {
             self.count(plan);
             notices::note_owner(&mut self.commit, self.rules.config(), event);
+        }
+        self.with_objections(plan).await
+    }
+
+    /// This comes last, so that the tool service gets an owner's decision before the hold that it makes needless.
+    async fn with_objections(mut self, plan: &Plan) -> Result<Commit, StoreError> {
+        match &self.known.unopposed {
+            Some(calls) => objections::hold(&self.router.store, &mut self.commit, (self.event, plan), calls).await?,
+            None if is_from_owner(self.rules.config(), self.event) => _ = self.commit.expect_none_unopposed(),
+            None => {}
         }
         Ok(self.commit)
     }
@@ -87,10 +102,7 @@ impl Effects<'_> {
                 }
                 (turn, may_resume) = (resumed, false);
             }
-            if command.is_none_or(|command| !command.is_stop()) {
-                self.commit.expect_room(&session_lane(&turn), config.inbox_cap());
-            }
-            self.commit.queue_turn(&turn);
+            self.commit.expect_room(&session_lane(&turn), config.inbox_cap()).queue_turn(&turn);
         }
         Ok(())
     }

@@ -3,7 +3,9 @@
 mod continuation;
 mod effects;
 mod known;
+mod objections;
 mod replies;
+mod stop;
 
 use guildhall_proto::common::{Event, PeerKind};
 use guildhall_proto::router::{Decision, MessageCopy, MessageRecord, Outcome, RouteResponse};

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::Finding;
 use super::agents::{has_chat, unattended_work};
-use crate::decide::{API, Bot};
+use crate::decide::API;
 use crate::notices::STAND_IN_OWNER;
 
 pub(super) fn check(config: &Config, in_workflows: &[String]) -> Vec<Finding> {
@@ -66,10 +66,8 @@ pub(super) fn held_tools(config: &Config, agent: &Agent) -> Vec<String> {
 
 /// A team with no bot is run from the terminal, where its owner sees what is pending.
 fn can_reach_owner(config: &Config) -> bool {
-    let mut channels = config.owners.iter().filter_map(|owner| Some(owner.split_once(':')?.0));
-    channels.any(|channel| {
-        (channel == API && !has_chat(config)) || Bot::all(config, channel).any(|bot| bot.common().is_enabled())
-    })
+    let is_on_api = |owner: &String| owner.split_once(':').is_some_and(|(channel, _)| channel == API);
+    config.can_tell_an_owner() || (!has_chat(config) && config.owners.iter().any(is_on_api))
 }
 
 /// Owners on other platforms than the first owner's, who may all be one person. A link of the first owner's is taken

@@ -255,6 +255,7 @@ fn pattern_of(turn: &Turn) -> Turn {
         api: stateless.map(|_| ApiRequest { stateless: true, ..ApiRequest::default() }),
         room_config_path: turn.room_config_path.clone(),
         cause: Some(Cause { budget_turn_id: first_turn_id(turn).to_owned(), spawn_depth, ..Cause::default() }),
+        lineage: Some(guildhall_store::lineage_after(turn)),
         model: turn.model.clone(),
         tool_limit: turn.tool_limit.clone().map(|limit| ToolLimit { grant: Vec::new(), ..limit }),
         ..Turn::default()

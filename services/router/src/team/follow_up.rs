@@ -91,6 +91,9 @@ impl Ended<'_> {
         for next in next {
             self.queue(&mut commit, next).await?;
         }
+        if self.turn.lineage.is_some() {
+            commit.close_work(&guildhall_store::work_of(&self.turn));
+        }
         commit.finish(job).run(self.store).await?;
         stored.log_stops(&chain, &self.turn.message_id);
         Ok(())

@@ -1,8 +1,10 @@
 //! Reading a turn's journal: what is to be done next, and whether to go on at all.
 
-use guildhall_proto::common::{JournalEntry, ModelReply, ToolCall, ToolResult, ToolStatus, journal_entry::Step};
+use guildhall_proto::common::{
+    Button, JournalEntry, ModelReply, ToolCall, ToolResult, ToolStatus, journal_entry::Step,
+};
 
-use crate::text::identifier;
+use crate::text::{cut, identifier};
 
 /// The same call with the same result, this many times in one turn, is a loop.
 const REPEATS: usize = 5;
@@ -48,6 +50,14 @@ pub fn looping(steps: &[JournalEntry]) -> Option<String> {
     let is_loop = |call: &&_| done.iter().filter(|other| other == call).count() >= REPEATS;
     let tool = identifier(done.iter().rev().take(latest).find(is_loop)?.0);
     Some(format!("I stopped: I was in a loop, and had called `{tool}` {REPEATS} times with the same result."))
+}
+
+/// A button for each task that the turn has started, as many as a post can hold.
+pub fn cancel_buttons(steps: &[JournalEntry]) -> impl Iterator<Item = Button> {
+    const MAX_BUTTONS: usize = 4;
+    let ids = results(steps).flat_map(|result| &result.receipt).map(|receipt| &receipt.started_task_id);
+    let button = |id: &String| Button { label: format!("Cancel task {}", cut(id, 6)), command: format!("/stop {id}") };
+    ids.filter(|id| !id.is_empty()).take(MAX_BUTTONS).map(button)
 }
 
 /// The texts that the turn's tools have posted where its reply goes.

@@ -54,11 +54,15 @@ impl Run<'_> {
         if let Some((input, trail)) = self.exchange.inputs.last_mut().zip(trail) {
             provenance::inherit(input, trail);
         }
+        self.hear_waiting_calls();
         self.join(collected, 0);
         if self.greeting().is_some() || self.is_gated() {
             self.preview.close();
         }
         let ending = self.converse(&setting).await?;
+        if !self.joined.is_empty() && ending.status == TurnStatus::Refused && self.inbox.is_stopped(self.turn).await? {
+            self.unjoin();
+        }
         let provenance = self.trace_reply(&setting, &ending.reply);
         Ok(Ending { fixed_bytes: Some(setting.fixed_bytes()), untold, provenance, ..ending.remarking(&warning) })
     }
@@ -76,7 +80,7 @@ impl Run<'_> {
             if !self.exchange.steps.is_empty()
                 && let Some(why) = self.inbox.overruled().await?
             {
-                return Ok(Ending::overruled(why));
+                return Ok(Ending::overruled(&why));
             }
             if steps::next_call(&self.exchange.steps).is_some() {
                 let is_steered = self.inbox.mode == QueueMode::Steer && !self.joiners().await?.is_empty();
@@ -117,6 +121,9 @@ impl Run<'_> {
             return self.withhold(what).await.map(Some);
         }
         if reply.calls.is_empty() {
+            if let Some(why) = self.inbox.stopped_since_last_look().await? {
+                return Ok(Some(Ending::overruled(&why)));
+            }
             let ending = self.ending_with(reply, model.clone());
             if !self.turn.report_to.is_empty() {
                 // The workflow service judges the model's own words, without any that code adds.
@@ -197,6 +204,14 @@ impl Run<'_> {
             self.exchange.turn_ids.push(turn.id.clone());
             self.joined.push(turn);
         }
+    }
+
+    /// Gives the joined messages their own turns back, since whoever stopped this one may not have stopped those.
+    fn unjoin(&mut self) {
+        let first = self.exchange.inputs.drain(..).next();
+        self.exchange.inputs.extend(first.into_iter().chain(self.notices.clone()));
+        self.exchange.turn_ids.truncate(1);
+        self.joined.clear();
     }
 
     /// The waiting turns that this one can answer too. A suspicious one keeps its own turn, to be screened in.

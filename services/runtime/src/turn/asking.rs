@@ -22,7 +22,7 @@ impl Run<'_> {
         loop {
             let (answer, conversation_bytes) = match self.ask_chain(setting).await {
                 Ok(asked) => asked,
-                Err(why) => return Ok(Err(Ending::overruled(why))),
+                Err(why) => return Ok(Err(Ending::overruled(&why))),
             };
             let is_last_step =
                 self.notices.last().is_some_and(|it| it.after_steps as usize == self.exchange.steps.len());
@@ -40,7 +40,7 @@ impl Run<'_> {
     }
 
     /// The chain's answer and the size of the conversation that it was sent, or why the turn must give way.
-    async fn ask_chain(&mut self, setting: &Setting) -> Result<(Result<Answer<Reply>, NoAnswer>, usize), &'static str> {
+    async fn ask_chain(&mut self, setting: &Setting) -> Result<(Result<Answer<Reply>, NoAnswer>, usize), String> {
         let spares_last_step = self.awaits_warning();
         let mut prompt = Prompt {
             tools: &setting.tools,

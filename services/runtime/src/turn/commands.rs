@@ -4,7 +4,6 @@ use guildhall_proto::common::TurnStatus;
 use guildhall_proto::runtime::UsageGroup;
 
 use super::ending::Ending;
-use super::inbox::STOPPED;
 use super::{Run, Setback, compaction};
 use crate::budget::{dollars, usage};
 use crate::sessions;
@@ -23,8 +22,6 @@ impl Run<'_> {
                 }
                 "Started a new conversation.".to_owned()
             }
-            "stop" if self.has_stopped_a_turn() => "Stopped.".to_owned(),
-            "stop" => "Nothing was running.".to_owned(),
             // The router has found no pause to lift.
             "continue" => NOTHING_TO_CONTINUE.to_owned(),
             "status" => self.status().await?,
@@ -32,15 +29,6 @@ impl Run<'_> {
             other => return Ok(Ending::by_code(TurnStatus::Refused, format!("/{other} is not a command."))),
         };
         Ok(Ending::by_code(TurnStatus::Answered, text))
-    }
-
-    /// The turns ahead of a `/stop` saw it waiting, and have ended themselves.
-    fn has_stopped_a_turn(&self) -> bool {
-        let instant = |time: Option<guildhall_proto::Timestamp>| time.map(|time| (time.seconds, time.nanos));
-        let last = self.transcript.exchanges.last();
-        last.is_some_and(|last| {
-            last.remark.starts_with(STOPPED) && instant(last.end_time) >= instant(self.turn.create_time)
-        })
     }
 
     async fn status(&self) -> Result<String, Setback> {

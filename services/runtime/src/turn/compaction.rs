@@ -92,7 +92,7 @@ impl Run<'_> {
             self.converse(&setting).await?;
         }
         if let Some(why) = self.inbox.overruled().await? {
-            return Ok(Ending::overruled(why));
+            return Ok(Ending::overruled(&why));
         }
         self.summarise(&setting, room.max(LEAST_ROOM)).await
     }

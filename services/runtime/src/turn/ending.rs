@@ -118,7 +118,7 @@ impl Run<'_> {
         }
         self.preview.withdraw_unless_start_of(&result.text).await;
         self.trace(&ending, &result);
-        let buttons = std::mem::take(&mut ending.buttons);
+        let buttons = ending.buttons.drain(..).chain(steps::cancel_buttons(&self.exchange.steps)).collect();
         if self.notices_stored.is_some() || self.job.is_takeover() {
             self.commit.checkpoint(&turn.id, None);
         }

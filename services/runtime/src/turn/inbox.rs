@@ -1,20 +1,19 @@
 //! What waits behind a running turn, and what that means for it.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Duration;
 
 use futures::future::try_join_all;
 use guildhall_config::{Agent, Config, QueueMode};
 use guildhall_proto::common::Turn;
-use guildhall_store::{Job, Lane, Store, StoreError};
+use guildhall_store::{Job, Lane, Store, StoreError, lineage_after};
 
 use super::is_stateless;
 use crate::Runtime;
 
-pub const STOPPED: &str = "Stopped by /stop.";
 const INTERRUPTED: &str = "Interrupted by a newer message.";
 
-/// How many of the newest entries are searched for a reason to stop.
+/// How many of the newest entries are searched for a message that interrupts.
 const LATEST: isize = 8;
 const MAX_JOINED: usize = 32;
 const WATCH_INTERVAL: Duration = Duration::from_millis(200);
@@ -28,6 +27,22 @@ pub struct Inbox<'a> {
     pub mode: QueueMode,
     /// Whether senders have budgets of their own, so that one's turn must not answer another.
     senders_pay: bool,
+    /// Whether a model call has lasted long enough to be watched.
+    was_watched: AtomicBool,
+}
+
+/// What may have overruled a turn, as far as that can be read without the turn itself.
+pub struct News {
+    latest_ids: Vec<String>,
+    stopped: Option<String>,
+}
+
+impl News {
+    pub async fn read(store: &Store, lane: &Lane, turn_id: &str) -> Result<Self, StoreError> {
+        let (latest_ids, stopped) =
+            tokio::try_join!(store.lane_entries(lane, -LATEST, LATEST), store.why_turn_stopped(turn_id))?;
+        Ok(Self { latest_ids, stopped })
+    }
 }
 
 impl<'a> Inbox<'a> {
@@ -39,30 +54,48 @@ impl<'a> Inbox<'a> {
             turn,
             mode: if is_plain(turn) { config.messages.queue.mode } else { QueueMode::Followup },
             senders_pay: budget.usd_per_sender_per_day.is_some() || budget.tokens_per_sender_per_day.is_some(),
+            was_watched: AtomicBool::new(false),
         }
     }
 
     /// Why the turn must give way to something that came after it.
-    pub async fn overruled(&self) -> Result<Option<&'static str>, StoreError> {
-        self.overruled_by(latest_ids(&self.runtime.store, self.lane).await?).await
+    pub async fn overruled(&self) -> Result<Option<String>, StoreError> {
+        match self.mode {
+            QueueMode::Interrupt => {
+                self.overruled_by(News::read(&self.runtime.store, self.lane, &self.turn.id).await?).await
+            }
+            _ => self.why_stopped(self.turn).await,
+        }
     }
 
-    pub async fn overruled_by(&self, latest_ids: Vec<String>) -> Result<Option<&'static str>, StoreError> {
-        if !matches!(self.turn.command.as_str(), "" | super::compaction::COMMAND) {
-            return Ok(None);
+    pub async fn overruled_by(&self, news: News) -> Result<Option<String>, StoreError> {
+        let follows_other_work = self.turn.lineage.is_some() || !self.turn.report_to.is_empty();
+        let stopped = if follows_other_work { self.why_stopped(self.turn).await? } else { news.stopped };
+        if stopped.is_some() || self.mode != QueueMode::Interrupt {
+            return Ok(stopped);
         }
-        let later: Vec<Turn> = self.turns(latest_ids).await?.into_iter().flatten().collect();
-        if later.iter().any(|turn| turn.command == "stop") {
-            return Ok(Some(STOPPED));
-        }
-        let interrupts = self.mode == QueueMode::Interrupt && later.iter().any(|turn| self.belongs_with(turn));
-        Ok(interrupts.then_some(INTERRUPTED))
+        let interrupts = self.turns(news.latest_ids).await?.iter().flatten().any(|turn| self.belongs_with(turn));
+        Ok(interrupts.then(|| INTERRUPTED.to_owned()))
     }
 
-    pub async fn until_overruled(&self) -> &'static str {
+    /// Keeps a reply from following the answer to `/stop`. A turn that was over before anyone could type pays nothing.
+    pub async fn stopped_since_last_look(&self) -> Result<Option<String>, StoreError> {
+        if self.was_watched.load(Ordering::Relaxed) { self.why_stopped(self.turn).await } else { Ok(None) }
+    }
+
+    pub async fn is_stopped(&self, turn: &Turn) -> Result<bool, StoreError> {
+        Ok(self.why_stopped(turn).await?.is_some())
+    }
+
+    async fn why_stopped(&self, turn: &Turn) -> Result<Option<String>, StoreError> {
+        self.runtime.store.why_stopped(&lineage_after(turn)).await
+    }
+
+    pub async fn until_overruled(&self) -> String {
         let watcher = Watcher::new(&self.runtime.watchers);
         loop {
             tokio::time::sleep(WATCH_INTERVAL.max(WATCH_SHARE * watcher.0.load(Ordering::Relaxed))).await;
+            self.was_watched.store(true, Ordering::Relaxed);
             if let Ok(Some(why)) = self.overruled().await {
                 return why;
             }
@@ -76,7 +109,11 @@ impl<'a> Inbox<'a> {
         }
         let ids = self.runtime.store.lane_entries(self.lane, 1 + joined as isize, (MAX_JOINED - joined) as isize);
         let waiting = self.turns(ids.await?).await?;
-        Ok(waiting.into_iter().map_while(|turn| turn.filter(|turn| self.belongs_with(turn))).collect())
+        let mut turns: Vec<Turn> =
+            waiting.into_iter().map_while(|turn| turn.filter(|turn| self.belongs_with(turn))).collect();
+        let stopped = try_join_all(turns.iter().map(|turn| self.is_stopped(turn))).await?;
+        turns.truncate(stopped.iter().position(|is_stopped| *is_stopped).unwrap_or(turns.len()));
+        Ok(turns)
     }
 
     /// Whether a later message asks in the same place with the same rights.
@@ -100,11 +137,6 @@ impl<'a> Inbox<'a> {
         };
         try_join_all(ids.into_iter().map(read)).await
     }
-}
-
-/// The newest turns of an inbox, among which a reason to stop would be.
-pub async fn latest_ids(store: &Store, lane: &Lane) -> Result<Vec<String>, StoreError> {
-    store.lane_entries(lane, -LATEST, LATEST).await
 }
 
 /// A person's message with nothing of its own attached. Whatever else is in an inbox always gets its own turn.

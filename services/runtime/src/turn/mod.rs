@@ -12,12 +12,13 @@ mod outage;
 mod preview;
 mod setting;
 mod verdicts;
+mod waiting_calls;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use guildhall_config::Agent;
-use guildhall_proto::common::{Turn, TurnStatus, Usage};
+use guildhall_proto::common::{OpenWork, Turn, TurnStatus, Usage};
 use guildhall_proto::runtime::{Exchange, Input, NearLimit};
 use guildhall_store::{Commit, Job, Snapshot, StoreError, TurnRecord};
 use jiff::ZonedDateTime;
@@ -26,7 +27,7 @@ use tracing::field::Empty;
 use tracing::{Instrument, Span, info_span};
 
 use self::ending::Ending;
-use self::inbox::Inbox;
+use self::inbox::{Inbox, News};
 pub use self::outage::OutageNotice;
 pub use self::preview::Preview;
 pub use self::setting::PromptSizes;
@@ -65,6 +66,8 @@ struct Run<'a> {
     transcript: Transcript,
     /// This turn's part of the transcript. Its steps are the journal.
     exchange: Exchange,
+    /// The agent's calls for this audience that waited for an owner as the turn began.
+    waiting_calls: Vec<OpenWork>,
     /// Waiting turns that this one answers too.
     joined: Vec<Turn>,
     usage: Usage,
@@ -86,17 +89,18 @@ struct Run<'a> {
 pub async fn take(runtime: Arc<Runtime>, job: Job) -> Result<(), Setback> {
     let (store, turn_id) = (&runtime.store, job.entry::<String>()?);
     // A session's lane is named after it, so these go to Redis together.
-    let (record, stored, latest_ids) = tokio::try_join!(
+    let (record, stored, news, waiting_calls) = tokio::try_join!(
         store.turn(&turn_id),
         runtime.sessions.load(job.lane.name().to_owned()),
-        inbox::latest_ids(store, &job.lane)
+        News::read(store, &job.lane, &turn_id),
+        store.waiting_calls(&job.lane),
     )?;
     let Some(record) = record.filter(|record| record.result.is_none()) else {
         return Ok(Commit::new().finish(&job).run(&runtime.store).await?);
     };
     let span = agent_span(&record.turn);
     // Boxed, so that a job that only waits for its slot takes little memory.
-    Box::pin(run(&runtime, &job, record, stored, latest_ids).instrument(span)).await
+    Box::pin(run(&runtime, &job, record, stored, news, waiting_calls).instrument(span)).await
 }
 
 async fn run(
@@ -104,7 +108,8 @@ async fn run(
     job: &Job,
     record: TurnRecord,
     stored: Transcript,
-    latest_ids: Vec<String>,
+    news: News,
+    waiting_calls: Vec<OpenWork>,
 ) -> Result<(), Setback> {
     let TurnRecord { turn, journal, .. } = record;
     let snapshot = runtime.feed.at_least(turn.config_version).await?;
@@ -112,7 +117,7 @@ async fn run(
     let departed = Agent { id: turn.agent_id.clone(), ..Agent::default() };
     let agent = config.agent(&turn.agent_id).unwrap_or(&departed);
     let inbox = Inbox::new(runtime, job, config, agent, &turn);
-    let overruled = inbox.overruled_by(latest_ids).await?;
+    let overruled = inbox.overruled_by(news).await?;
     let transcript = match is_stateless(&turn) {
         true => Transcript { exchanges: callers_history(&turn), ..Transcript::default() },
         false => stored,
@@ -137,6 +142,7 @@ async fn run(
         inbox,
         transcript,
         exchange: Exchange { turn_ids: vec![turn.id.clone()], steps: journal, ..Exchange::default() },
+        waiting_calls,
         joined: Vec::new(),
         usage,
         repairs: Repairs::default(),
@@ -169,7 +175,7 @@ fn is_stateless(turn: &Turn) -> bool {
 
 impl Run<'_> {
     /// What ends the turn before it begins.
-    async fn obstacle(&mut self, overruled: Option<&'static str>) -> Result<Option<Ending>, Setback> {
+    async fn obstacle(&mut self, overruled: Option<String>) -> Result<Option<Ending>, Setback> {
         let config = self.snapshot.config();
         if config.agent(&self.agent.id).is_none() {
             let text = format!("Agent {} is no longer in the config, so it can't answer.", self.agent.id);
@@ -186,7 +192,7 @@ impl Run<'_> {
         // After a takeover a call may be under way, and its result belongs in the journal.
         let Some(why) = overruled.filter(|_| self.exchange.steps.is_empty()) else { return Ok(None) };
         self.hear(self.turn, false);
-        Ok(Some(Ending::overruled(why)))
+        Ok(Some(Ending::overruled(&why)))
     }
 
     async fn reset_if_due(&mut self) -> Result<(), StoreError> {

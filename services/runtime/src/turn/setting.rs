@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use tonic::Status;
 
 use super::ending::Ending;
-use super::{Run, Setback};
+use super::{Run, Setback, waiting_calls};
 use crate::budget::{Hold, Payer};
 use crate::peers::is_outage;
 use crate::prompt::system::{Sources, SystemPrompt, join};
@@ -97,8 +97,9 @@ impl Run<'_> {
             let held = peers.toolset(turn, self.snapshot.version).await?;
             return Ok((demo::system(agent), Arc::new(demo::tools(&held, said))));
         }
+        let holder = waiting_calls::with_withdraw(turn, &self.waiting_calls);
         let (files, tools) =
-            tokio::try_join!(peers.prompt_files(turn, said, false), peers.toolset(turn, self.snapshot.version))?;
+            tokio::try_join!(peers.prompt_files(turn, said, false), peers.toolset(&holder, self.snapshot.version))?;
         let sources = Sources { config, agent, turn, files: &files.sections, canary: &runtime.leaks.canary, now };
         Ok((SystemPrompt::new(&sources), tools))
     }

@@ -70,6 +70,26 @@ impl Config {
         self.owners.iter().any(|owner| owner == person)
     }
 
+    /// Whether some owner is on a chat platform on which a bot is enabled.
+    pub fn can_tell_an_owner(&self) -> bool {
+        let channels = &self.channels;
+        self.owners.iter().filter_map(|owner| owner.split_once(':')).any(|(platform, _)| match platform {
+            "discord" => channels.discord_accounts().iter().any(|it| it.settings.common.is_enabled()),
+            "telegram" => channels.telegram_accounts().iter().any(|it| it.settings.common.is_enabled()),
+            "slack" => channels.slack_accounts().iter().any(|it| it.settings.common.is_enabled()),
+            _ => false,
+        })
+    }
+
+    /// How long a workflow's runs are kept.
+    pub fn run_retention(&self) -> std::time::Duration {
+        std::time::Duration::from_secs(u64::from(self.workflows.keep_days.unwrap_or(90)) * 24 * 60 * 60)
+    }
+
+    pub fn harness_has_network(&self, name: &str) -> bool {
+        self.tasks.harnesses.get(name).is_some_and(|harness| harness.network)
+    }
+
     /// The team's time zone; UTC unless `agents.defaults.userTimezone` is set.
     pub fn timezone(&self) -> TimeZone {
         let name = self.agents.defaults.user_timezone.as_deref();

@@ -29,6 +29,13 @@ pub fn session_lane(turn: &Turn) -> Lane {
     Queue::SESSIONS.lane(&turn.agent_id, &session_id(turn))
 }
 
+/// The agent and the audience of a session's inbox.
+pub(crate) fn session_parts(inbox: &Lane) -> (&str, &str) {
+    let audience =
+        inbox.name().split_once(':').and_then(|(length, rest)| rest.get(length.parse::<usize>().ok()? + 1..));
+    (inbox.stream.splitn(3, ':').nth(2).unwrap_or_default(), audience.unwrap_or_default())
+}
+
 fn turn_key(turn_id: &str) -> String {
     format!("turn:{turn_id}")
 }
@@ -41,9 +48,18 @@ impl Commit {
     /// Stores a turn and appends it to its session's inbox. A turn of the same id is a conflict.
     pub fn queue_turn(&mut self, turn: &Turn) -> &mut Self {
         let key = turn_key(&turn.id);
+        if turn.lineage.is_some() {
+            self.open_work(&crate::work_of(turn));
+        }
         self.expect_absent(&key)
             .write(&Cmd::hset(&key, "turn", turn.encode_to_vec()))
             .push(&session_lane(turn), &turn.id)
+    }
+
+    /// Stores a turn that code has answered at once, so that it waits in no inbox.
+    pub fn answer_turn(&mut self, turn: &Turn, result: &TurnResult) -> &mut Self {
+        let key = turn_key(&turn.id);
+        self.expect_absent(&key).write(&Cmd::hset(&key, "turn", turn.encode_to_vec())).store_result(0, &turn.id, result)
     }
 
     /// Adds a step to a journal, which must hold exactly `position` steps so far.
@@ -54,9 +70,13 @@ impl Commit {
 
     /// Stores a turn's result, tells whoever waits for it, and starts its retention. The job is finished separately.
     pub fn end_turn(&mut self, job: &Job, turn_id: &str, result: &TurnResult) -> &mut Self {
+        self.store_result(job.lease.fence, turn_id, result)
+    }
+
+    fn store_result(&mut self, fence: u64, turn_id: &str, result: &TurnResult) -> &mut Self {
         let key = turn_key(turn_id);
         let news = Some(News::Result(result.clone()));
-        let event = TurnEvent { turn_id: turn_id.to_owned(), fence: job.lease.fence, news };
+        let event = TurnEvent { turn_id: turn_id.to_owned(), fence, news };
         let spent = result.usage.unwrap_or_default();
         self.count(&metrics::TURNS, [&metrics::label(result.status().as_str_name())], 1)
             .count(&metrics::TOKENS, ["input"], spent.input_tokens)

@@ -1,17 +1,18 @@
-//! `/approve` and `/deny`, from someone whom the router has found to be an owner.
+//! `/approve`, `/deny` and objections in words, from someone whom the router has found to be an owner.
 
 use std::sync::Arc;
 
 use guildhall_proto::common::{Outbound, OwnerCommand};
-use guildhall_proto::tools::{Coverage, DecideApprovalRequest};
+use guildhall_proto::tools::{ApprovalState, Coverage, DecideApprovalRequest, Tier};
 use guildhall_rpc::store_status;
-use guildhall_store::{Commit, Job, StoreError};
+use guildhall_store::{Commit, HOLD_COMMAND, Job, StoreError};
 use tonic::{Code, Status};
 
-use super::{decide, wording};
+use super::{decide, notice, records, waits, wording};
 use crate::toolbox::Toolbox;
 
-const USAGE: &str = "Write `/approve ID`, `/approve ID task`, `/approve ID always [PATTERN]` or `/deny ID [REASON]`.";
+const USAGE: &str =
+    "Write `/approve ID`, `/approve ID task [all]`, `/approve ID always [PATTERN]` or `/deny ID [REASON]`.";
 
 pub async fn obey(toolbox: Arc<Toolbox>, job: Job) -> Result<(), Status> {
     let command: OwnerCommand = job.entry().map_err(store_status)?;
@@ -24,11 +25,14 @@ pub async fn obey(toolbox: Arc<Toolbox>, job: Job) -> Result<(), Status> {
 }
 
 async fn answer(toolbox: &Toolbox, job: &Job, command: &OwnerCommand) -> Result<Result<(), StoreError>, Status> {
+    if command.command == HOLD_COMMAND {
+        return Ok(hold(toolbox, job, command).await);
+    }
     let mut commit = Commit::new();
     let text = match parse(&command.command, &command.arguments) {
         None => USAGE.to_owned(),
         Some(decision) => match decide::decide(&toolbox.store, &mut commit, &command.owner, &decision).await {
-            Ok(approval) => wording::decided(&approval, decision.coverage()),
+            Ok(approval) => wording::decided(&approval, &decision),
             Err(refusal) if matches!(refusal.code(), Code::NotFound | Code::FailedPrecondition) => {
                 format!("Nothing was done: {}.", refusal.message())
             }
@@ -42,6 +46,20 @@ async fn answer(toolbox: &Toolbox, job: &Job, command: &OwnerCommand) -> Result<
     Ok(commit.finish(job).run(&toolbox.store).await)
 }
 
+/// The router has already kept these calls from running by themselves. This records it, and tells the owners.
+async fn hold(toolbox: &Toolbox, job: &Job, command: &OwnerCommand) -> Result<(), StoreError> {
+    let mut commit = Commit::new();
+    for id in command.arguments.split_whitespace() {
+        let Some(approval) = records::find(&toolbox.store, id).await? else { continue };
+        match (approval.state(), approval.tier()) {
+            (ApprovalState::Pending, Tier::Yellow) => waits::hold(toolbox, &mut commit, &approval, &command.owner),
+            (ApprovalState::Unopposed, _) => _ = commit.notify_owners(&notice::too_late(&approval)),
+            _ => {}
+        }
+    }
+    commit.finish(job).run(&toolbox.store).await
+}
+
 /// OpenClaw's `allow-once`, `allow-always` and `deny` are understood too.
 fn parse(command: &str, arguments: &str) -> Option<DecideApprovalRequest> {
     let (id, rest) = first_word(arguments);
@@ -52,6 +70,7 @@ fn parse(command: &str, arguments: &str) -> Option<DecideApprovalRequest> {
         ("approve", "deny", _) => return Some(DecideApprovalRequest { comment: tail.to_owned(), ..denial }),
         ("approve", "" | "once" | "allow-once", "") => Coverage::Unspecified,
         ("approve", "task", "") => Coverage::Task,
+        ("approve", "task", all) if all.eq_ignore_ascii_case("all") => Coverage::AllInTask,
         ("approve", "always" | "allow-always", _) => Coverage::Pattern,
         _ => return None,
     };

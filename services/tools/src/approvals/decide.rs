@@ -1,18 +1,14 @@
-//! Ending a wait: by an owner's word, or by the clock.
-
-use std::time::Duration;
+//! Ending a wait by an owner's word, and storing any decision.
 
 use guildhall_proto::tools::{Approval, ApprovalState, AuditEvent, DecideApprovalRequest, Tier};
 use guildhall_rpc::store_status;
 use guildhall_store::{Commit, Queue, Store, StoreError};
 use serde_json::json;
 use tonic::Status;
-use tracing::debug;
 
 use super::{DECIDED, grants, records, wording};
 use crate::{audit, clock, text};
 
-const TICK: Duration = Duration::from_millis(250);
 const MAX_COMMENT_BYTES: usize = 2000;
 
 /// Adds an owner's decision to `commit`, which is a conflict if another decision is stored first.
@@ -27,6 +23,12 @@ pub async fn decide(
     if approval.state() == ApprovalState::Pending && approval.tier() == Tier::Red && is_late {
         approval.set_state(ApprovalState::Expired);
     }
+    let lineage = approval.lineage.clone().unwrap_or_default();
+    if approval.state() == ApprovalState::Pending
+        && let Some(why) = store.why_stopped(&lineage).await.map_err(store_status)?
+    {
+        (approval.state, approval.comment) = (ApprovalState::Cancelled.into(), why);
+    }
     if approval.state() != ApprovalState::Pending {
         return Err(Status::failed_precondition(wording::already_decided(&approval)));
     }
@@ -36,62 +38,45 @@ pub async fn decide(
     if decision.approve {
         grants::give(store, commit, &approval, decision).await?;
     }
-    settle(commit, &approval);
+    settle(commit.expect_not_stopped(&lineage), &approval);
     Ok(approval)
 }
 
 pub async fn decide_now(store: &Store, owner: &str, decision: &DecideApprovalRequest) -> Result<Approval, Status> {
-    let mut commit = Commit::new();
-    let approval = decide(store, &mut commit, owner, decision).await?;
-    match commit.run(store).await {
-        Err(StoreError::Conflict { .. }) => {
-            Err(Status::failed_precondition(wording::already_decided(&records::load(store, &approval.id).await?)))
-        }
-        stored => stored.map(|()| approval).map_err(store_status),
+    let attempt = || async {
+        let mut commit = Commit::new();
+        let approval = decide(store, &mut commit, owner, decision).await?;
+        Ok::<_, Status>(commit.run(store).await.map(|()| approval))
+    };
+    match attempt().await? {
+        // Another decision, or the end of its work, came first. The second try says so.
+        Err(StoreError::Conflict { .. }) => attempt().await?,
+        stored => stored,
     }
+    .map_err(store_status)
 }
 
-fn settle(commit: &mut Commit, approval: &Approval) {
+/// Stores a decision, and has it carried out.
+pub fn settle(commit: &mut Commit, approval: &Approval) {
     records::close(commit, approval);
     commit.push(&DECIDED.lane(Queue::ALL, &approval.id), &approval.id);
+    let outcome = approval.state().as_str_name().trim_start_matches("APPROVAL_STATE_").to_lowercase();
+    note(commit, approval, &approval.decided_by, &outcome);
+}
+
+/// Adds to the audit log. With no actor, code did it.
+pub fn note(commit: &mut Commit, approval: &Approval, actor: &str, outcome: &str) {
     let detail = json!({"approval": approval.id, "reason": approval.reason, "comment": approval.comment});
     let event = AuditEvent {
         kind: "approval".to_owned(),
-        actor: if approval.decided_by.is_empty() { "system" } else { &approval.decided_by }.to_owned(),
+        actor: if actor.is_empty() { "system" } else { actor }.to_owned(),
         agent_id: approval.agent_id.clone(),
         audience: approval.audience.clone(),
         turn_id: approval.turn_id.clone(),
         action: approval.tool.clone(),
-        outcome: approval.state().as_str_name().trim_start_matches("APPROVAL_STATE_").to_lowercase(),
+        outcome: outcome.to_owned(),
         detail: detail.to_string(),
         create_time: None,
     };
     audit::add(commit, event);
-}
-
-/// Every replica does this; of those that find one approval due, one commit holds.
-pub async fn keep_time(store: &Store) {
-    loop {
-        if let Err(error) = settle_due(store).await {
-            debug!("approvals that are due will be looked at again: {error}");
-        }
-        tokio::time::sleep(TICK).await;
-    }
-}
-
-async fn settle_due(store: &Store) -> Result<(), StoreError> {
-    for mut approval in records::due(store).await? {
-        approval.set_state(if approval.tier() == Tier::Yellow {
-            ApprovalState::Unopposed
-        } else {
-            ApprovalState::Expired
-        });
-        let mut commit = Commit::new();
-        settle(&mut commit, &approval);
-        match commit.run(store).await {
-            Err(StoreError::Conflict { .. }) => {}
-            stored => stored?,
-        }
-    }
-    Ok(())
 }

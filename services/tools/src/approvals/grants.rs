@@ -51,11 +51,12 @@ pub async fn covering(call: &Call, Vetted { entry, args, plan, .. }: &Vetted) ->
 }
 
 fn covers(grant: &Grant, task_id: &str, plan: &Plan, args: &Value) -> bool {
+    let is_listed = || subjects(plan, args).iter().all(|subject| grant.subjects.contains(subject));
     match (grant.task_id.as_str(), grant.pattern.as_str()) {
-        ("", "") => subjects(plan, args).iter().all(|subject| grant.subjects.contains(subject)),
+        ("", "") => is_listed(),
         ("", pattern) if plan.subjects.is_empty() => WildMatch::new(pattern).matches(&args.to_string()),
         ("", pattern) => plan.subjects.iter().all(|subject| subject.fits(pattern, Reading::Narrow)),
-        (task, _) => task == task_id,
+        (task, _) => task == task_id && (grant.subjects.is_empty() || is_listed()),
     }
 }
 
@@ -79,8 +80,13 @@ pub async fn give(
     match (decision.coverage(), decision.pattern.trim()) {
         (Coverage::Unspecified, _) => return Ok(()),
         _ if approval.once_only => return refuse("a call like this is asked about each time"),
-        (Coverage::Task, _) if approval.task_id.is_empty() => return refuse("this call is part of no task"),
-        (Coverage::Task, _) => grant.task_id = approval.task_id.clone(),
+        (Coverage::Task | Coverage::AllInTask, _) if approval.task_id.is_empty() => {
+            return refuse("this call is part of no task");
+        }
+        (Coverage::Task, _) if !approval.task_covers_tool => {
+            (grant.task_id, grant.subjects) = (approval.task_id.clone(), approval.subjects.clone());
+        }
+        (Coverage::Task | Coverage::AllInTask, _) => grant.task_id = approval.task_id.clone(),
         (Coverage::Pattern, "") => grant.subjects = approval.subjects.clone(),
         (Coverage::Pattern, pattern) => grant.pattern = pattern.to_owned(),
     }

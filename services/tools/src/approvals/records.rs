@@ -2,17 +2,21 @@
 
 use std::collections::HashMap;
 
-use guildhall_proto::tools::{Approval, ApprovalState};
+use guildhall_proto::common::{OpenWork, Turn, WorkKind};
+use guildhall_proto::tools::{Approval, ApprovalState, Tier};
 use guildhall_rpc::store_status;
-use guildhall_store::redis::Cmd;
+use guildhall_store::redis::{self, Cmd};
 use guildhall_store::{Commit, RETENTION, Store, StoreError};
 use prost::Message;
 use tonic::Status;
 
+use super::wording;
 use crate::{clock, text};
 
 /// Pending ids, scored by when they are due.
 const DUE: &str = "approvals:due";
+/// The ids of yellow calls whose notice is still on its way.
+const UNTOLD: &str = "approvals:untold";
 /// `<creation time>:<id>`, of the pending ones and of all.
 const PENDING: &str = "approvals:pending";
 const ALL: &str = "approvals:all";
@@ -44,7 +48,22 @@ fn listed_as(approval: &Approval) -> String {
 /// The same for one call made twice in a task, which is asked about once.
 pub fn sameness(approval: &Approval) -> String {
     let Approval { task_id, resumes_turn, files_agent_id, tool, arguments_json, .. } = approval;
-    text::sha256(format!("{task_id}\n{resumes_turn}\n{files_agent_id}\n{tool}\n{arguments_json}"))
+    // Two tasks never share an approval, since it would end with the first of them.
+    let jobs = approval.lineage.as_ref().map(|lineage| lineage.jobs.concat()).unwrap_or_default();
+    text::sha256(format!("{task_id}\n{resumes_turn}\n{files_agent_id}\n{tool}\n{arguments_json}{jobs}"))
+}
+
+/// The call as open work, without its asker.
+pub fn work_of(approval: &Approval) -> OpenWork {
+    OpenWork {
+        kind: WorkKind::Call.into(),
+        id: approval.id.clone(),
+        agent_id: approval.agent_id.clone(),
+        title: wording::title(approval),
+        lineage: approval.lineage.clone(),
+        audience: approval.audience.clone(),
+        ..OpenWork::default()
+    }
 }
 
 /// The ids that wait for the same agent and audience, by their sameness.
@@ -53,7 +72,7 @@ pub async fn pending_beside(store: &Store, approval: &Approval) -> Result<HashMa
 }
 
 /// The commit is a conflict if the same call, or the last that may wait, was stored first.
-pub fn open(commit: &mut Commit, approval: &Approval) {
+pub fn open(commit: &mut Commit, approval: &Approval, asking: &Turn) {
     let (beside, sameness) = (beside_key(approval), sameness(approval));
     let forgotten = format!("({:013}", clock::now() - 2 * RETENTION.as_millis() as i64);
     commit
@@ -67,6 +86,32 @@ pub fn open(commit: &mut Commit, approval: &Approval) {
         .write(&Cmd::zadd(PENDING, listed_as(approval), 0))
         .write(&Cmd::zadd(ALL, listed_as(approval), 0))
         .write(&Cmd::zrembylex(ALL, "-", forgotten));
+    let OpenWork { asker, asker_is_bot, .. } = guildhall_store::work_of(asking);
+    let work = OpenWork { asker, asker_is_bot, ..work_of(approval) };
+    commit.open_work(&work).add_waiting_call(&work);
+    if approval.tier() == Tier::Yellow {
+        let earlier = approval.lineage.iter().flat_map(|it| &it.turns).map(|ancestor| ancestor.agent_id.as_str());
+        let agents: Vec<&str> = earlier.chain([approval.agent_id.as_str()]).collect();
+        commit.add_unopposed(&approval.id, &agents).write(&Cmd::sadd(UNTOLD, &approval.id));
+    }
+}
+
+/// Starts a yellow call's wait, or makes it red. The commit is a conflict if the record has changed.
+pub fn amend(commit: &mut Commit, before: &Approval, after: &Approval) {
+    let id = &after.id;
+    commit
+        .expect(&Cmd::get(key(id)), before.encode_to_vec())
+        .write(&Cmd::set(key(id), after.encode_to_vec()))
+        .write(&Cmd::zadd(DUE, id, after.due_time.map_or(0, clock::milliseconds)))
+        .write(&Cmd::srem(UNTOLD, id));
+    if after.tier() != Tier::Yellow {
+        commit.remove_unopposed(id);
+    }
+}
+
+/// Puts off the next look at a call that is due.
+pub fn look_again(commit: &mut Commit, approval: &Approval, time: i64) {
+    commit.expect(&Cmd::get(key(&approval.id)), approval.encode_to_vec()).write(&Cmd::zadd(DUE, &approval.id, time));
 }
 
 /// Stores a decision. The commit is a conflict if another came first.
@@ -77,7 +122,10 @@ pub fn close(commit: &mut Commit, decided: &Approval) {
         .write(&Cmd::hdel(beside_key(decided), sameness(decided)))
         .write(&Cmd::lrem(places_key(decided), 1, id))
         .write(&Cmd::zrem(DUE, id))
-        .write(&Cmd::zrem(PENDING, listed_as(decided)));
+        .write(&Cmd::srem(UNTOLD, id))
+        .write(&Cmd::zrem(PENDING, listed_as(decided)))
+        .remove_unopposed(id)
+        .remove_waiting_call(&work_of(decided));
     save(commit, decided);
 }
 
@@ -85,15 +133,28 @@ pub fn save(commit: &mut Commit, decided: &Approval) {
     commit.write(&Cmd::set_ex(key(&decided.id), decided.encode_to_vec(), RETENTION.as_secs()));
 }
 
+pub async fn find(store: &Store, id: &str) -> Result<Option<Approval>, StoreError> {
+    store.message(&Cmd::get(key(id))).await
+}
+
 pub async fn load(store: &Store, id: &str) -> Result<Approval, Status> {
-    let found = store.message(&Cmd::get(key(id))).await.map_err(store_status)?;
+    let found = find(store, id).await.map_err(store_status)?;
     let id = text::head(id, 32);
     found
         .ok_or_else(|| Status::not_found(format!("there is no approval {id:?}; `guildhall approvals list` shows them")))
 }
 
 pub async fn due(store: &Store) -> Result<Vec<Approval>, StoreError> {
-    let ids: Vec<String> = store.query(&Cmd::zrangebyscore_limit(DUE, "-inf", clock::now(), 0, 100)).await?;
+    pending_among(store, &Cmd::zrangebyscore_limit(DUE, "-inf", clock::now(), 0, 100)).await
+}
+
+/// Some of the yellow calls whose notice is still on its way, chosen at random so that none is passed over for long.
+pub async fn untold(store: &Store) -> Result<Vec<Approval>, StoreError> {
+    pending_among(store, redis::cmd("SRANDMEMBER").arg(UNTOLD).arg(20)).await
+}
+
+async fn pending_among(store: &Store, read_ids: &Cmd) -> Result<Vec<Approval>, StoreError> {
+    let ids: Vec<String> = store.query(read_ids).await?;
     let found = load_all(store, ids.iter().map(String::as_str)).await?;
     Ok(found.into_iter().filter(|approval| approval.state() == ApprovalState::Pending).collect())
 }

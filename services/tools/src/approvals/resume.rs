@@ -8,7 +8,7 @@ use guildhall_proto::common::{
 };
 use guildhall_proto::tools::{self, Approval, ApprovalState};
 use guildhall_rpc::store_status;
-use guildhall_store::{Commit, Job, TurnRecord};
+use guildhall_store::{Commit, Job, TurnRecord, is_step_of_job, lineage_after};
 use tonic::Status;
 
 use super::{records, wording};
@@ -28,9 +28,13 @@ pub async fn carry_out(toolbox: Arc<Toolbox>, job: Job) -> Result<(), Status> {
         Err(why) => refusal(&approval, why),
     };
     let mut commit = Commit::new();
-    if let Some(asker) = asker.filter(|_| approval.resumes_turn) {
-        // Work that reports to the workflow service is judged there.
-        let address = asker.turn.reply_address.clone().filter(|_| asker.turn.report_to.is_empty());
+    // An agent knows of a call that it withdrew, but a task or a run still counts on a turn for it.
+    let is_awaited = |asker: &TurnRecord| approval.state() != ApprovalState::Withdrawn || is_step_of_job(&asker.turn);
+    if let Some(asker) = asker.filter(|asker| approval.resumes_turn && is_awaited(asker)) {
+        // Work that reports to the workflow service is judged there, and whoever stopped the work has been told. The
+        // turn of stopped work asks no model: it only leaves the outcome in the transcript.
+        let is_stopped = store.why_stopped(&lineage_after(&asker.turn)).await.map_err(store_status)?.is_some();
+        let address = asker.turn.reply_address.clone().filter(|_| asker.turn.report_to.is_empty() && !is_stopped);
         if let (Some(text), Some(_)) = (wording::trouble(&approval, &result), &address) {
             let id = format!("approval-trouble:{}", approval.id);
             commit.queue_outbound(&Outbound { id, address, text, ..Outbound::default() });
@@ -39,7 +43,7 @@ pub async fn carry_out(toolbox: Arc<Toolbox>, job: Job) -> Result<(), Status> {
     }
     approval.result = Some(result);
     records::save(&mut commit, &approval);
-    commit.finish(&job).run(store).await.map_err(store_status)
+    commit.close_work(&records::work_of(&approval)).finish(&job).run(store).await.map_err(store_status)
 }
 
 fn stored_call(toolbox: &Arc<Toolbox>, approval: &Approval, asker: Option<&TurnRecord>) -> Result<Call, String> {
@@ -47,11 +51,12 @@ fn stored_call(toolbox: &Arc<Toolbox>, approval: &Approval, asker: Option<&TurnR
         return Err(wording::why_not_run(approval));
     }
     let (agent_id, audience) = (approval.agent_id.clone(), approval.audience.clone());
-    let turn = match asker {
+    let mut turn = match asker {
         Some(asker) => Turn { agent_id, audience, ..asker.turn.clone() },
         None if approval.turn_id.is_empty() => service::standing_in(agent_id, audience),
         None => return Err("the turn that asked for it has been removed".to_owned()),
     };
+    turn.lineage = approval.lineage.clone().or(turn.lineage);
     let mut call = Call::new(toolbox, format!("approval:{}", approval.id), turn, call_of(approval))
         .and_then(|call| call.on_files_of(&approval.files_agent_id))
         .map_err(|status| status.message().to_owned())?;
@@ -102,6 +107,7 @@ fn continuation(asker: TurnRecord, approval: &Approval, ended: &ToolResult, conf
         text: wording::outcome(approval, ended),
         api,
         cause: Some(cause),
+        lineage: Some(lineage_after(&turn)),
         config_version,
         create_time: Some(guildhall_proto::now()),
         attachments: Vec::new(),

@@ -43,7 +43,7 @@ pub(crate) fn of_call(call: &Call, result: &ToolResult, leave: &str) -> AuditEve
     let receipt = result.receipt.clone().unwrap_or_default();
     let files =
         receipt.files.iter().map(|it| json!({"path": it.path, "before": it.sha256_before, "after": it.sha256_after}));
-    let is_published = result.tool == "publish" && result.status() == ToolStatus::Ok;
+    let is_published = result.tool == "publish" && result.status() == ToolStatus::Ok && !receipt.rehearsed;
     let is_told = is_published || result.status() != ToolStatus::Ok && receipt.exit_code.is_none();
     for (key, value) in [
         ("result", if is_told { result.content.as_str() } else { "" }.into()),
@@ -69,7 +69,10 @@ pub(crate) fn of_call(call: &Call, result: &ToolResult, leave: &str) -> AuditEve
         audience: call.turn.audience.clone(),
         turn_id: call.turn.id.clone(),
         action: result.tool.clone(),
-        outcome: result.status().as_str_name().trim_start_matches("TOOL_STATUS_").to_lowercase(),
+        outcome: match receipt.rehearsed {
+            true => "rehearsed".to_owned(),
+            false => result.status().as_str_name().trim_start_matches("TOOL_STATUS_").to_lowercase(),
+        },
         detail: detail.to_string(),
         create_time: None,
     }

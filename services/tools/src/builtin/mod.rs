@@ -17,6 +17,7 @@ mod web_search;
 pub mod work;
 mod write;
 
+pub use self::exec::has_network;
 use crate::tool::Entry;
 
 pub fn tools() -> Vec<Entry> {

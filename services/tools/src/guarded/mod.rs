@@ -1,6 +1,7 @@
 //! Numbers that an agent may move only a little from where an owner last left them.
 
 mod numbers;
+mod words;
 
 use std::path::PathBuf;
 
@@ -57,6 +58,11 @@ pub async fn review(call: &Call, files: &Files, changes: &[Change]) -> Result<Re
         let approved = numbers::approved(&record, &before);
         let breaches = block_in_place(|| numbers::breaches(&on_it, &approved, &before, &after));
         review.breaches.extend(breaches.iter().map(|(_, how)| format!("in {path}, {how}")));
+        if on_it.iter().any(|guard| guard.words)
+            && words::differ(&String::from_utf8_lossy(&old), content.as_deref().unwrap_or_default())
+        {
+            review.breaches.push(format!("the words of {path} change"));
+        }
         let record = GuardedNumbersRecord { approved, before_write: before, after_write: after };
         review.records.push((place, record, breaches.into_iter().map(|(name, _)| name).collect()));
     }

@@ -57,7 +57,7 @@ fn add(name: &str, value: f64, numbers: &mut Numbers) {
 }
 
 /// `name: 3`, `- **name** = 30%` or `| name | 0.3 |`.
-fn named_number(line: &str) -> Option<(&str, f64)> {
+pub fn named_number(line: &str) -> Option<(&str, f64)> {
     let markup = |character: char| character.is_whitespace() || "*_`\"'|".contains(character);
     let (name, rest) = line.trim_start_matches(|first| markup(first) || first == '-').split_once([':', '=', '|'])?;
     Some((name.trim_matches(markup), number(rest.split(markup).find(|word| !word.is_empty())?)?))
@@ -118,7 +118,12 @@ mod tests {
     }
 
     fn moved(approved: &str, before: &str, after: &str) -> Vec<String> {
-        let guard = GuardedNumbers { file: String::new(), keys: Some(vec!["w*".into()]), max_change_percent: None };
+        let guard = GuardedNumbers {
+            file: String::new(),
+            keys: Some(vec!["w*".into()]),
+            max_change_percent: None,
+            words: false,
+        };
         let [approved, before, after] = [approved, before, after].map(|text| read("a.md", text).unwrap());
         breaches(&[&guard], &approved, &before, &after).into_iter().map(|(name, _)| name).collect()
     }

@@ -38,7 +38,7 @@ pub fn plan(args: &Value, only_reads: bool) -> Plan {
         .chain(one("path").map(Subject::Path))
         .chain(one("command").map(Subject::Command))
         .chain(named(&RECIPIENTS).map(Subject::Recipient));
-    Plan { subjects: subjects.collect(), destinations, ..Plan::default() }
+    Plan { subjects: subjects.collect(), destinations, only_reads, ..Plan::default() }
 }
 
 /// A server may take an address that has no scheme.

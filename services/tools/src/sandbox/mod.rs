@@ -115,25 +115,29 @@ impl Spec {
         self.through(CONFINE)
     }
 
-    /// Runs it under its limits. Returns how it ended, and what it printed on both streams.
-    pub async fn run(&self) -> Result<(End, String), ToolError> {
+    /// Runs it under its limits, or until `stop` gives a reason. Returns how it ended, and what it printed on both streams.
+    pub async fn run(&self, stop: impl Future<Output = String>) -> Result<(End, String), ToolError> {
         let mut command = self.through(SUPERVISE)?;
         let _slot = RUNNING.try_acquire().map_err(|_| ToolError::failed("32 commands are running; try again soon"))?;
         // In a group of its own, a Ctrl-C meant for the service can't end the supervisor before its command.
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
         let trouble = |error| ToolError::failed(format!("the sandbox can't start: {error}"));
         let mut supervisor = command.spawn().map_err(trouble)?;
-        let (lifeline, mut output) = (supervisor.stdin.take(), Vec::new());
+        let (lifeline, mut output, mut stopped) = (supervisor.stdin.take(), Vec::new(), None);
         if let Some(printed) = supervisor.stdout.take() {
             // The supervisor keeps the time. This bound is for one that was itself killed.
             let patience = Duration::from_secs(self.limits.map_or(0, |limits| limits.seconds).into()) + GRACE;
             let mut printed = printed.take(MAX_OUTPUT_BYTES as u64 + 1);
-            tokio::time::timeout(patience, printed.read_to_end(&mut output)).await.ok();
+            tokio::select! {
+                _ = tokio::time::timeout(patience, printed.read_to_end(&mut output)) => {}
+                why = stop => stopped = Some(End::Stopped(format!("its work is over. {why}"))),
+            }
         }
         drop(lifeline);
         let report = supervisor.wait_with_output().await.map_err(trouble)?.stderr;
         let end = match serde_json::from_slice(&report) {
             _ if output.len() > MAX_OUTPUT_BYTES => End::Stopped("it printed more than 1 MiB".to_owned()),
+            Ok(End::Stopped(why)) => stopped.unwrap_or(End::Stopped(why)),
             Ok(end) => end,
             Err(_) => End::Stopped(format!("its supervisor failed: {}", String::from_utf8_lossy(&report).trim())),
         };

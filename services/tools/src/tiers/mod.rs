@@ -23,6 +23,8 @@ pub struct Plan {
     pub destinations: Vec<Destination>,
     /// What its result would be made of.
     pub source: Source,
+    /// Whether the MCP server says that its tool changes nothing. It lowers no tier.
+    pub only_reads: bool,
 }
 
 /// What a tool knows of one call that its tier does not say.

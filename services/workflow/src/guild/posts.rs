@@ -189,7 +189,7 @@ impl<'a> Courier<'a> {
 
     fn tell_owners(&mut self, text: &str, buttons: &[Button]) {
         let text = format!("{} {text}", self.setting.say(Say::Emblem));
-        let notice = Notice { id: self.next_id(), text, buttons: buttons.into() };
+        let notice = Notice { id: self.next_id(), text, buttons: buttons.into(), ..Notice::default() };
         self.commit.notify_owners(&notice);
     }
 

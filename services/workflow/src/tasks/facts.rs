@@ -229,6 +229,7 @@ impl Step {
             command: command.clone(),
             workdir: self.hand_off.cwd.clone(),
             turn_id: self.parent.id.clone(),
+            lineage: Some(self.lineage()),
             ..RunCommandRequest::default()
         });
         request.set_timeout(COMMAND_DEADLINE);

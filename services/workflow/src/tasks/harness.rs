@@ -87,6 +87,7 @@ impl Step {
             timeout_seconds: seconds,
             request_id,
             trusted: Some(trusted),
+            lineage: Some(self.lineage()),
             ..RunCommandRequest::default()
         });
         request.set_timeout(COMMAND_DEADLINE);

@@ -48,7 +48,7 @@ pub async fn advance(engine: &Engine, job: &Job, id: &str, ended: Option<TurnRec
     if let Some(ended) = &ended {
         step.take_in(ended);
     }
-    let next = step.take().await;
+    let next = step.take_unless_stopped().await?;
     let (lane, has_ended) = (records::key(id), records::has_ended(&step.task));
     let expires = instant(step.task.expire_time);
     match next {
@@ -73,7 +73,7 @@ impl Step {
     }
 
     /// A step that fails leaves nothing behind but its reason.
-    async fn take(&mut self) -> Next {
+    pub async fn take(&mut self) -> Next {
         if self.engine.clock.now() >= instant(self.task.expire_time) {
             let waiting = if self.task.missing.is_empty() { String::new() } else { format!(": {}", self.task.missing) };
             return self.give_up("timed-out", format!("it reached its time limit{waiting}"));
@@ -87,7 +87,7 @@ impl Step {
             TaskState::Working => tried.run_harness().await,
             TaskState::Checking => tried.check().await,
             TaskState::Reviewing => tried.review().await,
-            TaskState::Verified | TaskState::Unverified => Ok(Next::OnNews),
+            TaskState::Verified | TaskState::Unverified | TaskState::Cancelled => Ok(Next::OnNews),
         };
         match next {
             Ok(next) => {
@@ -187,7 +187,7 @@ impl Step {
             audience: self.parent.audience.clone(),
             turn_id: self.parent.id.clone(),
             action: "verdict".to_owned(),
-            outcome: if verdict == TaskState::Verified { "verified" } else { "unverified" }.to_owned(),
+            outcome: super::account::state_name(&self.task),
             detail: format!("{}: {}", self.task.id, head(&self.hand_off.goal, 200)),
             create_time: None,
         });

@@ -10,6 +10,7 @@ mod account;
 mod admission;
 mod audit;
 mod briefing;
+mod cancel;
 mod evidence;
 mod facts;
 mod harness;

@@ -8,8 +8,9 @@ use guildhall_store::{Commit, RETENTION, Store, session_id};
 use jiff::Timestamp;
 use prost::Message;
 
+use super::cancel;
 use crate::clock::instant;
-use crate::engine::Result;
+use crate::engine::{Error, Result};
 use crate::{inbox, paging};
 
 const PREFIX: &str = "task:";
@@ -34,11 +35,15 @@ pub fn children_key(task: &Task) -> Option<String> {
 }
 
 pub fn has_ended(task: &Task) -> bool {
-    matches!(task.state(), TaskState::Verified | TaskState::Unverified)
+    matches!(task.state(), TaskState::Verified | TaskState::Unverified | TaskState::Cancelled)
 }
 
 pub async fn load(store: &Store, id: &str) -> Result<Option<Task>> {
     Ok(store.message(&Cmd::get(key(id))).await?)
+}
+
+pub async fn existing(store: &Store, id: &str) -> Result<Task> {
+    load(store, id).await?.ok_or_else(|| Error::not_found(format!("there is no task {id:?}; `tasks list` shows them")))
 }
 
 /// Stores a new task and starts it.
@@ -52,13 +57,14 @@ pub fn add(commit: &mut Commit, task: &Task) {
     if let Some(children) = children_key(task) {
         commit.write(&Cmd::sadd(children, &task.id));
     }
-    inbox::nudge(commit, &key(&task.id));
+    inbox::nudge(commit.open_work(&cancel::work_of(task)), &key(&task.id));
 }
 
 pub fn save(commit: &mut Commit, task: &Task) {
     commit.write(&Cmd::set(key(&task.id), task.encode_to_vec()));
     if has_ended(task) {
         commit.expire(&key(&task.id), RETENTION).write(&Cmd::zrem(OPEN, &task.id));
+        commit.close_work(&cancel::work_of(task)).stop_job(&key(&task.id), &format!("Task {} has ended.", task.id));
         commit.write(&Cmd::zadd(ENDED, &task.id, instant(task.update_time).as_millisecond()));
         if let Some(children) = children_key(task) {
             commit.write(&Cmd::srem(children, &task.id));

@@ -2,10 +2,10 @@
 
 use guildhall_proto::workflow::task_service_server::TaskService;
 use guildhall_proto::workflow::*;
-use guildhall_rpc::page_size;
+use guildhall_rpc::{page_size, require_operator};
 use tonic::{Request, Response, Status};
 
-use super::{account, admission, audit, hold, records};
+use super::{account, admission, audit, cancel, hold, records};
 use crate::engine::Engine;
 use crate::text::head;
 
@@ -33,11 +33,14 @@ impl TaskService for Tasks {
         Ok(Response::new(HoldTurnResponse { notice: hold::hold(&self.0, &turn_id, &reply).await? }))
     }
 
+    async fn cancel_task(&self, request: Request<CancelTaskRequest>) -> Result<Response<CancelTaskResponse>, Status> {
+        require_operator(&request)?;
+        let task = cancel::for_operator(&self.0, &request.get_ref().id).await?;
+        Ok(Response::new(CancelTaskResponse { task: Some(outline(task)) }))
+    }
+
     async fn get_task(&self, request: Request<GetTaskRequest>) -> Result<Response<GetTaskResponse>, Status> {
-        let id = request.into_inner().id;
-        let task = records::load(&self.0.store, &id).await?;
-        let task =
-            task.ok_or_else(|| Status::not_found(format!("there is no task {id:?}; `tasks list` shows them")))?;
+        let task = records::existing(&self.0.store, &request.get_ref().id).await?;
         Ok(Response::new(GetTaskResponse { account: account(&task), task: Some(task) }))
     }
 

@@ -83,6 +83,7 @@ impl Step {
             room_config_path: self.parent.room_config_path.clone(),
             create_time: Some(guildhall_proto::now()),
             cause: Some(cause),
+            lineage: Some(self.lineage()),
             report_to: records::key(&self.task.id),
             tool_limit: Some(ToolLimit { grant: vec![REPORT_TOOL.to_owned()], ..limit }),
             ..Turn::default()
@@ -164,7 +165,9 @@ impl Step {
         if !self.task.run_id.is_empty() {
             inbox::nudge(&mut self.commit, &format!("run:{}", self.task.run_id));
         } else if self.task.holds_reply {
-            if let Some(address) = self.parent.reply_address.clone() {
+            if let Some(address) =
+                self.parent.reply_address.clone().filter(|_| self.task.state() != TaskState::Cancelled)
+            {
                 self.commit.queue_outbound(&Outbound {
                     id,
                     address: Some(address),
@@ -185,6 +188,7 @@ impl Step {
                 id,
                 text: account::account(&self.task),
                 sender_is_owner: false,
+                lineage: Some(self.lineage_of_verdict()),
                 create_time: Some(guildhall_proto::now()),
                 cause: Some(cause),
                 ..self.parent.clone()

@@ -38,6 +38,9 @@ impl Pass<'_> {
         let instructions = [skill, step.prompt.as_deref().unwrap_or_default()].join("\n\n").trim().to_owned();
         self.run.steps[index].attempts += 1;
         let turn = self.turn(file, index)?;
+        if self.stands_in_for_harness(file, index, &instructions) {
+            return Ok(());
+        }
         let work_id = match &step.task {
             Some(task) => self.start_task(turn, task, instructions, material)?,
             None => {
@@ -70,6 +73,7 @@ impl Pass<'_> {
             channel: "workflow".to_owned(),
             create_time: Some(guildhall_proto::now()),
             cause: Some(Cause { kind: CauseKind::Workflow.into(), budget_turn_id: id.clone(), ..Cause::default() }),
+            lineage: Some(self.lineage()),
             model: step.model.clone().unwrap_or_default(),
             tool_limit: Some(ToolLimit { narrowed, allow: step.tools.clone().unwrap_or_default(), grant: Vec::new() }),
             id,
@@ -157,7 +161,7 @@ impl Pass<'_> {
             let Some(task) = tasks::load(&self.engine.store, &self.run.steps[index].work_id).await? else { continue };
             let attempt = task.attempts.last().cloned().unwrap_or_default();
             match task.state() {
-                TaskState::Unverified => self.fail_step(index, vec![tasks::account(&task)]),
+                TaskState::Unverified | TaskState::Cancelled => self.fail_step(index, vec![tasks::account(&task)]),
                 TaskState::Verified => {
                     let changed: Vec<_> = attempt.changes.into_iter().map(|change| change.path).collect();
                     let summary = attempt.report.unwrap_or_default().summary;

@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::file::{Code, File, Nothing};
 use super::records::{self, run_key};
 use super::run::{Next, Pass};
-use super::steps;
+use super::{rehearsal, steps};
 use crate::clock::{instant, later, stamp};
 use crate::destination::{Destination, tell_owners};
 use crate::engine::{Error, Result};
@@ -36,7 +36,8 @@ impl Pass<'_> {
                     "Shadow run of `{}`, for you alone. To correct it: `guildhall workflow correct {}`",
                     run.workflow, run.id
                 );
-                (Destination::Owners, format!("{heading}\n\n{text}"))
+                let held_back = rehearsal::summary(&run.id, &store.rehearsed(&run.id).await?);
+                (Destination::Owners, format!("{heading}\n\n{text}{held_back}"))
             }
             _ => (Destination::Nobody, text),
         };

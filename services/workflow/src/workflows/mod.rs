@@ -7,6 +7,7 @@ mod finish;
 mod folder;
 mod gate;
 mod records;
+mod rehearsal;
 mod release;
 mod rules;
 mod run;

@@ -23,7 +23,7 @@ const RUN: &str = "run:";
 pub const MAX_ARTIFACT_BYTES: usize = 2_000_000;
 
 pub fn retention(config: &Config) -> Duration {
-    Duration::from_secs(u64::from(config.workflows.keep_days.unwrap_or(90)) * 24 * 60 * 60)
+    config.run_retention()
 }
 
 /// A workflow as it was read. A write through it is a conflict if the record has changed since.
@@ -127,6 +127,7 @@ pub fn save_run(commit: &mut Commit, run: &Run, retention: Duration) {
     commit.write(&Cmd::set(run_key(&run.id), run.encode_to_vec()));
     if has_ended(run) {
         commit.expire(&run_key(&run.id), retention).expire(&artifacts_key(&run.id), retention);
+        commit.stop_job(&run_key(&run.id), &format!("The run {} has ended.", run.id));
     }
 }
 

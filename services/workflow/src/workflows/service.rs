@@ -69,7 +69,9 @@ impl WorkflowService for Workflows {
         let (id, store) = (request.into_inner().id, &self.0.store);
         let missing = || Status::not_found(format!("there is no run {id:?}; `workflow runs NAME` shows them"));
         let run = records::run(store, &id).await?.ok_or_else(missing)?;
-        Ok(Response::new(GetRunResponse { run: Some(run), artifacts: records::artifact_names(store, &id).await? }))
+        let rehearsed = store.rehearsed(&id).await.map_err(guildhall_rpc::store_status)?;
+        let artifacts = records::artifact_names(store, &id).await?;
+        Ok(Response::new(GetRunResponse { run: Some(run), artifacts, rehearsed }))
     }
 
     async fn list_runs(&self, request: Request<ListRunsRequest>) -> Result<Response<ListRunsResponse>, Status> {

@@ -37,9 +37,12 @@ pub enum Action {
     /// Run a call once, and show its result
     Approve {
         id: String,
-        /// Also approve the agent's later calls of this tool in the same task
+        /// Also approve the agent's later calls of this tool in the same task, on the same command, host or recipient
         #[arg(long, conflicts_with = "always")]
         task: bool,
+        /// With --task: on any command, host or recipient
+        #[arg(long, requires = "task")]
+        all: bool,
         /// Also approve later calls on the same path, host, recipient or command, or on any that fits a `*` pattern
         #[arg(long, value_name = "PATTERN", num_args = 0..=1, default_missing_value = "")]
         always: Option<String>,
@@ -62,8 +65,9 @@ pub async fn run(action: Action, cli: &Cli) -> Outcome {
     match action {
         Action::List { all, limit } => list(&mut client, all, limit, cli).await?,
         Action::Show { id } => show(&get(&mut client, &id).await?, cli),
-        Action::Approve { id, task, always } => {
+        Action::Approve { id, task, all, always } => {
             let coverage = match (task, &always) {
+                (true, _) if all => Coverage::AllInTask,
                 (true, _) => Coverage::Task,
                 (_, Some(_)) => Coverage::Pattern,
                 _ => Coverage::Unspecified,
@@ -159,6 +163,7 @@ fn as_json(approval: &Approval) -> Value {
         "audience": approval.audience,
         "turn": approval.turn_id,
         "tool": approval.tool,
+        "title": approval.title,
         "arguments": serde_json::from_str::<Value>(&approval.arguments_json).ok(),
         "reason": approval.reason,
         "created": output::time(approval.create_time),
@@ -173,7 +178,8 @@ fn standing(grants: &[Grant], cli: &Cli) {
         let covers = match (grant.task_id.as_str(), grant.pattern.as_str()) {
             ("", "") => format!("exactly {}", grant.subjects.join(", ")),
             ("", pattern) => format!("pattern {pattern}"),
-            (task, _) => format!("task {task}"),
+            (task, _) if grant.subjects.is_empty() => format!("every call in task {task}"),
+            (task, _) => format!("exactly {} in task {task}", grant.subjects.join(", ")),
         };
         [&grant.id, &grant.agent_id, &grant.audience, &grant.tool, &visible(&covers), &grant.granted_by]
             .map(String::clone)

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use guildhall_config::read_text;
+use guildhall_proto::common::RehearsedCall;
 use guildhall_proto::workflow::*;
 use serde_json::{Value, json};
 
@@ -24,18 +25,20 @@ pub async fn start(cli: &Cli, mut client: Client, name: String, mode: RunMode, a
     let request =
         StartRunRequest { name, mode: mode.into(), request_id: hex::encode(rand::random::<[u8; 16]>()), artifacts };
     let mut run = client.start_run(request).await?.into_inner().run.unwrap_or_default();
-    let mut names = Vec::new();
+    let (mut names, mut rehearsed) = (Vec::new(), Vec::new());
     while matches!(run.state(), RunState::Running | RunState::Delivering) {
         tokio::time::sleep(POLL).await;
         let found = client.get_run(GetRunRequest { id: run.id.clone() }).await?.into_inner();
-        (run, names) = (found.run.unwrap_or_default(), found.artifacts);
+        (run, names, rehearsed) = (found.run.unwrap_or_default(), found.artifacts, found.rehearsed);
     }
-    let mut whole = whole(&run, &names);
+    let mut whole = whole(&run, &names, &rehearsed);
     if names.contains(&run.text_artifact) {
         whole["text"] = artifact(&mut client, &run.id, &run.text_artifact).await?;
     }
     cli.show(&whole, || {
-        format!("{}\n\n{}", text(&run, &names), whole["text"].as_str().unwrap_or_default()).trim_end().to_owned()
+        format!("{}\n\n{}", text(&run, &names, &rehearsed), whole["text"].as_str().unwrap_or_default())
+            .trim_end()
+            .to_owned()
     });
     Ok(Exit::fine_if(run.state() == RunState::Succeeded))
 }
@@ -61,10 +64,11 @@ pub async fn list(cli: &Cli, mut client: Client, name: String, limit: usize) -> 
 }
 
 pub async fn show(cli: &Cli, mut client: Client, id: String, name: Option<String>, is_output: bool) -> Outcome {
-    let GetRunResponse { run, artifacts } = client.get_run(GetRunRequest { id: id.clone() }).await?.into_inner();
+    let GetRunResponse { run, artifacts, rehearsed } =
+        client.get_run(GetRunRequest { id: id.clone() }).await?.into_inner();
     let run = run.unwrap_or_default();
     match name.or_else(|| is_output.then(|| run.output_artifact.clone())) {
-        None => cli.show(&whole(&run, &artifacts), || text(&run, &artifacts)),
+        None => cli.show(&whole(&run, &artifacts, &rehearsed), || text(&run, &artifacts, &rehearsed)),
         Some(name) => {
             let value = artifact(&mut client, &id, &name).await?;
             cli.show(&value, || value.as_str().map_or_else(|| format!("{value:#}"), str::to_owned));
@@ -113,7 +117,7 @@ fn outline(run: &Run) -> Value {
     })
 }
 
-fn whole(run: &Run, artifacts: &[String]) -> Value {
+fn whole(run: &Run, artifacts: &[String], rehearsed: &[RehearsedCall]) -> Value {
     let step = |it: &RunStep| json!({"id": it.id, "state": word(it.state().as_str_name()), "attempts": it.attempts, "errors": it.errors});
     let mut whole = outline(run);
     whole["steps"] = run.steps.iter().map(step).collect();
@@ -124,10 +128,12 @@ fn whole(run: &Run, artifacts: &[String]) -> Value {
         .collect();
     whole["traceId"] = run.trace_id.as_str().into();
     whole["artifacts"] = artifacts.into();
+    let call = |RehearsedCall { agent_id, tool, title, arguments, needs_approval }: &RehearsedCall| json!({"agent": agent_id, "tool": tool, "title": title, "arguments": arguments, "needsApproval": needs_approval});
+    whole["wouldHaveDone"] = rehearsed.iter().map(call).collect();
     whole
 }
 
-fn text(run: &Run, artifacts: &[String]) -> String {
+fn text(run: &Run, artifacts: &[String], rehearsed: &[RehearsedCall]) -> String {
     let (mode, state) = (word(run.mode().as_str_name()), word(run.state().as_str_name()));
     let cost = usd(run.measures.unwrap_or_default().micro_usd);
     let events =
@@ -137,6 +143,15 @@ fn text(run: &Run, artifacts: &[String]) -> String {
         output::table(&["TIME", "STEP", "WHAT"], events),
         format!("Artifacts: {}", artifacts.join(", ")),
     ];
+    parts.extend(rehearsed.iter().map(|call| {
+        let first = if call.needs_approval { " first tell or ask the owners, and then" } else { "" };
+        format!(
+            "\nNot done. In a live run, {} would{first} {}:\n{}",
+            call.agent_id,
+            call.title,
+            call.arguments.trim_end()
+        )
+    }));
     parts.extend(run.correction.as_ref().map(correction_text));
     parts.join("\n")
 }

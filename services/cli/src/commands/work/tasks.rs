@@ -22,6 +22,8 @@ pub enum Command {
     },
     /// Show a task's verdict, its facts and its diff
     Show { id: String },
+    /// Stop a task, with its commands, sub-agents and waiting calls. What it has already changed is not undone
+    Cancel { id: String },
     /// Find open tasks that are blocked, stuck or lost. Exits 1 if there is one
     Audit,
 }
@@ -43,6 +45,12 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
             let task = task.unwrap_or_default();
             let diff = task.attempts.last().map_or("", |attempt| &attempt.diff);
             cli.show(&whole(&task), || format!("{account}\n\n{diff}").trim_end().to_owned());
+        }
+        Command::Cancel { id } => {
+            let task = client.cancel_task(CancelTaskRequest { id }).await?.into_inner().task.unwrap_or_default();
+            let how =
+                if task.state() == TaskState::Cancelled { "is cancelled" } else { "is stopped, and is winding up" };
+            cli.show(&outline(&task), || format!("Task {} {how}. What it had already changed is not undone.", task.id));
         }
         Command::Audit => {
             let page = async |page_token| {

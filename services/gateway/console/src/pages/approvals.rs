@@ -28,12 +28,15 @@ pub async fn pending(visit: &Visit, page_token: String) -> Listed<Approval> {
 pub fn view(approval: &Approval) -> Html {
     let is_pending = approval.state() == ApprovalState::Pending;
     let due = if approval.tier() == Tier::Yellow { "Runs unless denied by" } else { "Expires" };
+    // A yellow call's wait has no end until an owner has been told.
+    let has_due = is_pending && (approval.tier() != Tier::Yellow || approval.told_time.is_some());
     let about = facts([
+        ("What would happen", ticked(&approval.title)),
         ("Agent", html![&approval.agent_id]),
         ("Audience", code(&approval.audience)),
         ("On the files of", html![&approval.files_agent_id]),
         ("Reason", ticked(&approval.reason)),
-        (due, time(approval.due_time.filter(|_| is_pending))),
+        (due, time(approval.due_time.filter(|_| has_due))),
         ("Decided by", html![&approval.decided_by]),
         ("Comment", html![&approval.comment]),
         ("Message", turns::message_link(&approval.turn_id)),
@@ -45,11 +48,12 @@ pub fn view(approval: &Approval) -> Html {
 fn choices(approval: &Approval) -> Html {
     let mut decide = form("/inbox/approval").hidden("id", &approval.id);
     if !approval.once_only {
-        let covers = [
-            ("", t("This call only")),
-            ("task", t("This tool, for the rest of the task")),
-            ("same", t("Always, for the same target")),
-        ];
+        let mut covers = vec![("", t("This call only"))];
+        if !approval.task_covers_tool {
+            covers.push(("task", t("The same target, for the rest of the task")));
+        }
+        covers.push(("all", t("Every call of this tool, for the rest of the task")));
+        covers.push(("same", t("Always, for the same target")));
         decide = decide.select("coverage", "Approval covers", &covers, "");
     }
     decide
@@ -74,6 +78,7 @@ pub async fn decide(visit: Visit, Form(fields): Form<Fields>) -> Done {
     let approve = fields.get("choice") == "approve";
     let coverage = match fields.get("coverage").as_str() {
         "task" if approve => Coverage::Task,
+        "all" if approve => Coverage::AllInTask,
         "same" if approve => Coverage::Pattern,
         _ => Coverage::Unspecified,
     };

@@ -58,7 +58,7 @@ pub fn routes() -> Router<Arc<Console>> {
         .route("/agents/file", get(workspace::file))
         .route("/agents/memory", get(workspace::memory))
         .route("/work", get(tasks::page))
-        .route("/work/task", get(tasks::task))
+        .route("/work/task", get(tasks::task).post(tasks::cancel))
         .route("/work/workflow", get(workflows::page).post(workflows::act))
         .route("/work/run", get(runs::page).post(runs::correct))
         .route("/work/artifact", get(runs::artifact))

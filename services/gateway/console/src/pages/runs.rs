@@ -35,6 +35,10 @@ pub async fn page(visit: Visit, query: Fields) -> Shown {
     });
     let events =
         run.events.iter().map(|event| html![strong(&event.step_id), " ", &event.text, aside(time(event.create_time))]);
+    let rehearsed = found.rehearsed.iter().map(|call| {
+        let name = html![strong(&call.agent_id), " ", ticked(&call.title)];
+        folded(name.clone(), exact(&call.arguments)).or(name)
+    });
     let body = html![
         titled(
             html![code(&run.id), state(run.state()), state(run.mode())],
@@ -44,6 +48,7 @@ pub async fn page(visit: Visit, query: Fields) -> Shown {
             card("Steps", group("compact", table(["Step", "State", "Attempts"], steps))),
             card("History", list(events))
         ]),
+        card("What a live run would have done", rehearsed.collect::<Html>()),
         card("Correction", html![run.correction.as_ref().map(correction), correct]),
     ];
     Ok(Page::new("Run", body).live())

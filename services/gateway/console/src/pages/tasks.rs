@@ -1,10 +1,14 @@
 //! Delegated work: what was claimed, beside what is so.
 
+use axum::Form;
+use axum::response::Redirect;
 use guildhall_proto::workflow::task_service_client::TaskServiceClient;
-use guildhall_proto::workflow::{GateClass, GetTaskRequest, HandOff, ListTasksRequest, TaskAttempt};
+use guildhall_proto::workflow::{
+    CancelTaskRequest, GateClass, GetTaskRequest, HandOff, ListTasksRequest, TaskAttempt, TaskState,
+};
 use guildhall_rpc::{Channel, Role};
 
-use super::{turns, workflows};
+use super::{Done, turns, workflows};
 use crate::reader::t;
 use crate::ui::*;
 use crate::visit::{Fields, Visit, ask};
@@ -52,15 +56,23 @@ pub async fn task(visit: Visit, query: Fields) -> Shown {
         ("Message", task.parent.as_ref().map(|turn| turns::message_link(&turn.id)).into()),
         ("Run", link(&href("/work/run", &[("id", &task.run_id)]), &task.run_id)),
     ]);
+    let is_open = !matches!(task.state(), TaskState::Verified | TaskState::Unverified | TaskState::Cancelled);
+    let cancel = form("/work/task").hidden("id", &task.id).buttons(&[("Cancel the task", "", "danger")]);
     let summary = html![
         notice("warn", ticked(&task.missing)),
         element("blockquote", "", markdown(&asked.goal)),
         about,
+        is_open.then_some(cancel),
         folded(t("Plan"), markdown(&task.plan)),
         folded(t("What the delegator is told"), exact(&found.account)),
     ];
     let attempts: Html = task.attempts.iter().zip(1..).map(|(it, number)| attempt(it, number)).collect();
     Ok(Page::new("Task", html![titled(html![code(&task.id), state(task.state())], summary), attempts]).live())
+}
+
+pub async fn cancel(visit: Visit, Form(fields): Form<Fields>) -> Done {
+    ask(client(&visit).cancel_task(CancelTaskRequest { id: fields.get("id") })).await?;
+    Ok(Redirect::to(&href("/work/task", &[("id", &fields.get("id"))])))
 }
 
 fn attempt(attempt: &TaskAttempt, number: u32) -> Html {

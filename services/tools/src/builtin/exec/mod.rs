@@ -18,9 +18,9 @@ use crate::redact::Redactor;
 use crate::sandbox::stage::Stage;
 use crate::sandbox::survey::Survey;
 use crate::sandbox::{self, End, Limits, Spec, paths};
-use crate::text;
 use crate::tiers::Weight;
 use crate::tool::{Output, Plan, Subject, Tool, ToolError};
+use crate::{stopping, text};
 
 /// Leaves time to answer within the longest gRPC call.
 const MAX_SECONDS: u32 = 840;
@@ -64,7 +64,7 @@ impl Tool for Exec {
         let stage = block_in_place(|| Stage::build(call, &files));
         let stage = stage.map_err(|error| ToolError::failed(format!("its working folder can't be made: {error}")))?;
         let survey = call.trusted.is_none().then(|| block_in_place(|| Survey::take(&files, stage.folders.clone())));
-        let (end, printed) = spec(call, args, &stage, &workdir, &secrets).run().await?;
+        let (end, printed) = spec(call, args, &stage, &workdir, &secrets).run(stopping::until_stopped(call)).await?;
         let printed = call.settings.redactor.mask_known(Redactor::new(secrets.into_values()).mask_known(printed));
         let (exit_code, verdict) = match end {
             End::NotRun(why) => {
@@ -103,6 +103,11 @@ impl Tool for Exec {
     }
 }
 
+/// Whether this call's command could reach outside the machine.
+pub fn has_network(call: &Call) -> bool {
+    call.trusted.as_ref().map_or_else(|| reach::has_network(call), |trusted| trusted.network)
+}
+
 fn workdir(files: &Files, args: &Args) -> Result<String, ToolError> {
     let name = files.name(args.workdir.as_deref().unwrap_or_default(), Mode::Read)?;
     match name.is_empty() || matches!(block_in_place(|| files.open(&name))?, Found::Folder(_)) {
@@ -127,10 +132,7 @@ fn spec(call: &Call, args: Args, stage: &Stage, workdir: &str, secrets: &BTreeMa
     let setting = |key: fn(&ExecSettings) -> Option<u32>, default| key(own).or(key(team)).unwrap_or(default);
     let (usual_seconds, asked) = (setting(|it| it.timeout_seconds, 120), args.timeout.filter(|seconds| *seconds > 0));
     let limits = Limits {
-        network: match &call.trusted {
-            Some(trusted) => trusted.network,
-            None => reach::has_network(call),
-        },
+        network: has_network(call),
         seconds: asked.unwrap_or(usual_seconds).min(if call.trusted.is_some() { MAX_SECONDS } else { usual_seconds }),
         memory_mb: setting(|it| it.memory_mb, 1024),
         processes: setting(|it| it.max_processes, 64),

@@ -1,6 +1,7 @@
 //! `sessions_spawn`: every sub-agent is a task.
 
 use guildhall_config::{Agent, Config};
+use guildhall_proto::common::Receipt;
 use guildhall_proto::workflow::task_service_client::TaskServiceClient;
 use guildhall_proto::workflow::{GateClass, HandOff, SpawnTaskRequest};
 use guildhall_rpc::Role;
@@ -97,8 +98,9 @@ impl Tool for Spawn {
             SpawnTaskRequest { request_id: call.id.clone(), parent: Some(call.turn.clone()), hand_off: Some(hand_off) };
         let spawned = TaskServiceClient::new(call.clients().channel(Role::Workflow)).spawn_task(request).await?;
         let id = spawned.into_inner().task.unwrap_or_default().id;
-        Ok(Output::pending(format!(
+        let started = Output::pending(format!(
             "Task {id} has started. It is not done: end your turn, and its verdict will start another."
-        )))
+        ));
+        Ok(Output { receipt: Receipt { started_task_id: id, ..Receipt::default() }, ..started })
     }
 }

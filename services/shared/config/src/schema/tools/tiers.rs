@@ -64,6 +64,9 @@ pub struct GuardedNumbers {
     /// A move of more than this share of the approved value is red. Default: 15.
     #[schemars(range(min = 0))]
     pub max_change_percent: Option<f64>,
+    /// Whether any change to the file's words is red too. A counter that `keys` leaves out stays free.
+    #[serde(default)]
+    pub words: bool,
 }
 
 /// How long yellow and red calls wait.

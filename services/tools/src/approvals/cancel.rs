@@ -1,0 +1,78 @@
+//! A waiting call ends with the work that asked for it, or when its agent takes it back.
+
+use std::sync::Arc;
+
+use guildhall_proto::common::WorkKind;
+use guildhall_proto::tools::ApprovalState;
+use guildhall_store::{Commit, Job, Store, StoreError};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{decide, records, wording};
+use crate::call::Call;
+use crate::tool::{Output, Plan, Tool, ToolError};
+use crate::toolbox::Toolbox;
+
+/// Cancels the waiting calls, and wakes the tasks, that follow from something that was stopped.
+pub async fn sweep(toolbox: Arc<Toolbox>, job: Job) -> Result<(), StoreError> {
+    let (store, mut commit) = (&toolbox.store, Commit::new());
+    for work in store.open_work(&job.entry::<String>()?).await? {
+        let Some(why) = store.why_stopped(&work.lineage.clone().unwrap_or_default()).await? else { continue };
+        match work.kind() {
+            WorkKind::Call => cancel(store, &work.id, why).await?,
+            WorkKind::Task => _ = commit.wake_job(&format!("task:{}", work.id)),
+            WorkKind::Turn | WorkKind::Unspecified => {}
+        }
+    }
+    commit.finish(&job).run(store).await
+}
+
+async fn cancel(store: &Store, id: &str, why: String) -> Result<(), StoreError> {
+    let Some(mut approval) = records::find(store, id).await? else { return Ok(()) };
+    (approval.state, approval.comment) = (ApprovalState::Cancelled.into(), why);
+    let mut commit = Commit::new();
+    decide::settle(&mut commit, &approval);
+    match commit.run(store).await {
+        // It has been decided. If it was approved, the mark keeps it from starting, or ends it.
+        Err(StoreError::Conflict { .. }) => Ok(()),
+        stored => stored,
+    }
+}
+
+/// It needs no place in an agent's policy, since all that it can do is to leave something undone.
+pub struct Withdraw;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Args {
+    /// The id that the call is pending as
+    #[schemars(length(min = 1, max = 32))]
+    id: String,
+}
+
+impl Tool for Withdraw {
+    type Args = Args;
+    const NAME: &str = guildhall_store::WITHDRAW_TOOL;
+    const DESCRIPTION: &str = "Take back a call of yours that waits for an owner, so that it never runs.";
+    const IS_EFFECT: bool = true;
+
+    async fn plan(_: &Call, _: &Args) -> Result<Plan, ToolError> {
+        Ok(Plan::harmless())
+    }
+
+    async fn run(call: &Call, Args { id }: Args) -> Result<Output, ToolError> {
+        let found = records::find(call.store(), &id).await?;
+        let own = found.filter(|it| it.agent_id == call.turn.agent_id && it.audience == call.turn.audience);
+        let mut approval = own.ok_or_else(|| ToolError::failed(format!("no call of yours here has the id {id:?}")))?;
+        (approval.state, approval.decided_by) =
+            (ApprovalState::Withdrawn.into(), format!("agent:{}", call.turn.agent_id));
+        let mut commit = Commit::new();
+        decide::settle(&mut commit, &approval);
+        match commit.run(call.store()).await {
+            Ok(()) => Ok(Output::text(format!("Withdrew {}. It did not run, and will not.", approval.id))),
+            Err(StoreError::Conflict { .. }) => {
+                Err(ToolError::Failed(wording::already_decided(&records::load(call.store(), &id).await?)))
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+}
