@@ -62,7 +62,7 @@ async fn value(visit: &Visit, run_id: String, name: String) -> Result<Value, Sta
 pub async fn artifact(visit: Visit, query: Fields) -> Shown {
     let text = match value(&visit, query.get("run"), query.get("name")).await? {
         Value::String(text) => text,
-        other => format!("{other:#}"),
+        other => indented(&other),
     };
     let run = link(&href("/work/run", &[("id", &query.get("run"))]), html![t("Run"), " ", query.get("run")]);
     Ok(Page::named(&query.get("name"), titled(run, group("whole", exact(&text)).or(empty("This file is empty.")))))
@@ -82,7 +82,7 @@ async fn correction_form(visit: &Visit, run: &Run, artifacts: &[String]) -> Part
     let output = value(visit, run.id.clone(), run.output_artifact.clone()).await?;
     Ok(form("/work/run")
         .hidden("id", &run.id)
-        .area("output", "The output, as it should have been", &format!("{output:#}"))
+        .area("output", "The output, as it should have been", &indented(&output))
         .text("note", "Reason", "")
         .check("rejected", "Reject the whole output", false)
         .submit("Save the correction"))

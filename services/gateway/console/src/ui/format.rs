@@ -78,10 +78,25 @@ pub(super) fn visible(text: &str) -> String {
 pub fn json(text: &str) -> Html {
     let Ok(Value::Object(fields)) = serde_json::from_str(text) else { return exact(text) };
     let field = |(name, value): (&String, &Value)| {
-        let value = value.as_str().filter(|text| !text.is_empty()).map_or_else(|| format!("{value:#}"), str::to_owned);
+        let value = value.as_str().filter(|text| !text.is_empty()).map_or_else(|| indented(value), str::to_owned);
         group("", html![element("dt", "", visible(name)), element("dd", "", exact(&value))])
     };
     element("dl", "arguments", fields.iter().map(field).collect::<Html>())
+}
+
+/// JSON on indented lines, unless it is so deep that the spaces would be many times its length.
+pub fn indented(value: &Value) -> String {
+    const DEEPEST: usize = 16;
+    if is_within(value, DEEPEST) { format!("{value:#}") } else { value.to_string() }
+}
+
+fn is_within(value: &Value, depth: usize) -> bool {
+    let is_shallow = |inner| depth > 0 && is_within(inner, depth - 1);
+    match value {
+        Value::Array(items) => items.iter().all(is_shallow),
+        Value::Object(members) => members.values().all(is_shallow),
+        _ => true,
+    }
 }
 
 #[cfg(test)]
@@ -91,5 +106,12 @@ mod tests {
     #[test]
     fn what_is_decided_on_hides_no_character() {
         assert_eq!(exact("rm \u{202e}txt.a\r<b>").to_string(), "<pre>rm \\u{202e}txt.a\\u{d}&#60;b&#62;</pre>");
+    }
+
+    #[test]
+    fn deep_json_is_not_indented() {
+        let deep = format!("{}1,2{}", "[".repeat(100), "]".repeat(100));
+        let shown = ["[1]", &deep].map(|text| indented(&serde_json::from_str(text).unwrap()));
+        assert_eq!(shown, ["[\n  1\n]", &deep]);
     }
 }

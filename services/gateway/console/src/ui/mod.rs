@@ -16,7 +16,7 @@ use tonic::Status;
 
 pub use self::chart::{Bar, chart, meter};
 pub use self::form::{FormView, composer, form, search};
-pub use self::format::{count, dollars, exact, href, json, time, word};
+pub use self::format::{count, dollars, exact, href, indented, json, time, word};
 pub use self::markdown::{article, markdown};
 pub use self::page::{Page, Problem, Shown};
 pub use self::parts::*;
