@@ -10,6 +10,7 @@ mod guards;
 mod holds;
 mod limits;
 mod operator;
+mod poison;
 mod presets;
 mod providers;
 mod queue_modes;

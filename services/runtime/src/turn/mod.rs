@@ -181,7 +181,12 @@ impl Run<'_> {
             let text = format!("Agent {} is no longer in the config, so it can't answer.", self.agent.id);
             return Ok(Some(Ending::by_code(TurnStatus::Refused, text)));
         }
-        if self.job.lease.fence > MAX_TRIES {
+        if self.job.kills_its_worker() {
+            let text = "I have set this message aside: the service stopped each time that I worked on it. \
+                        Try a shorter one, or one without its attachments. `guildhall logs` may show the cause.";
+            return Ok(Some(Ending::by_code(TurnStatus::Failed, text.to_owned())));
+        }
+        if self.job.tries() > MAX_TRIES {
             let text = "I could not finish this, in many tries. A service may be down: `guildhall status` shows which.";
             return Ok(Some(Ending::by_code(TurnStatus::Failed, text.to_owned())));
         }
