@@ -59,6 +59,7 @@ pub async fn run(context: Context) -> Result<(), StartError> {
         drain,
         approvals::run(&toolbox, &stop),
         audit::keep_chaining(&toolbox, &stop),
+        files::git::keep_recovering(&toolbox.home, &stop),
         stop.run_until_cancelled(mcp::follow_config(&toolbox)),
     );
     served

@@ -9,7 +9,6 @@ use parking_lot::Mutex;
 use secrecy::ExposeSecret;
 use tokio_util::task::TaskTracker;
 
-use crate::files::git;
 use crate::mcp;
 use crate::net::{FetchError, Fetcher};
 use crate::redact::Redactor;
@@ -30,7 +29,6 @@ pub struct Toolbox {
 
 impl Toolbox {
     pub fn new(context: &Context, feed: ConfigFeed) -> Arc<Self> {
-        tokio::spawn(git::keep_recovering(context.home.clone(), context.shutdown.clone()));
         Arc::new(Self {
             home: context.home.clone(),
             store: context.store.clone(),

@@ -34,7 +34,8 @@ async fn a_job_keeps_its_rooms_limits_when_the_entry_is_moved_or_removed() {
         [(Platform::Discord, "guilds"), (Platform::Telegram, "groups"), (Platform::Slack, "channels")]
     {
         let chat = FakeChat::start(platform, &["ada"]).await;
-        let limited = chat.channels(json!({"requireMention": false, "tools": {"deny": ["write"]}}));
+        let limited =
+            chat.channels(json!({"requireMention": false, "systemPrompt": "Be brief.", "tools": {"deny": ["write"]}}));
         let ada = json!({"id": "ada", "tools": {"allow": ["cron", "read", "write"], "tiers": {"cron": "green"}}});
         let config = json!({"agents": {"list": [ada]}, "channels": limited, "owners": [chat.person("jay")]});
         let stack = Stack::with(config).start().await;
@@ -53,6 +54,7 @@ async fn a_job_keeps_its_rooms_limits_when_the_entry_is_moved_or_removed() {
         })
         .await;
         assert!(!job_writes(&stack).await, "moved on {name}");
+        assert!(stack.model.last_request().system.contains("Be brief."));
         edit(&stack, |config| config["channels"] = chat.channels_with(json!({}), &[("*", json!({}))])).await;
         assert!(!job_writes(&stack).await, "removed on {name}");
         edit(&stack, |config| config["channels"] = chat.channels(json!({}))).await;

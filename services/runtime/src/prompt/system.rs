@@ -58,7 +58,9 @@ impl SystemPrompt {
         steady.extend(sections(false));
         steady.extend(Part::headed("Team", &directory(config, agent, is_room(turn))));
         steady.extend(Part::headed("Mode", &mode(config, turn)));
-        steady.extend(Part::headed("This room", config.room(&turn.room_config_path).system_prompt.unwrap_or_default()));
+        let room = config.room_now(&turn.room_config_path, &turn.audience);
+        let room_prompt = room.paths.iter().find_map(|path| config.room(path).system_prompt);
+        steady.extend(Part::headed("This room", room_prompt.unwrap_or_default()));
 
         let zone = now.time_zone().iana_name().unwrap_or("UTC");
         let mut passing = vec![Part::bare("Date", format!("Today is {} ({zone}).", now.strftime("%A, %Y-%m-%d")))];

@@ -74,7 +74,6 @@ pub async fn pending_beside(store: &Store, approval: &Approval) -> Result<HashMa
 /// The commit is a conflict if the same call, or the last that may wait, was stored first.
 pub fn open(commit: &mut Commit, approval: &Approval, asking: &Turn) {
     let (beside, sameness) = (beside_key(approval), sameness(approval));
-    let forgotten = format!("({:013}", clock::now() - 2 * RETENTION.as_millis() as i64);
     commit
         .expect_absent(&key(&approval.id))
         .expect(&Cmd::hexists(&beside, &sameness), 0)
@@ -85,7 +84,7 @@ pub fn open(commit: &mut Commit, approval: &Approval, asking: &Turn) {
         .write(&Cmd::zadd(DUE, &approval.id, approval.due_time.map_or(0, clock::milliseconds)))
         .write(&Cmd::zadd(PENDING, listed_as(approval), 0))
         .write(&Cmd::zadd(ALL, listed_as(approval), 0))
-        .write(&Cmd::zrembylex(ALL, "-", forgotten));
+        .trim_by_name(ALL, 13, clock::now(), 2 * RETENTION);
     let OpenWork { asker, asker_is_bot, .. } = guildhall_store::work_of(asking);
     let work = OpenWork { asker, asker_is_bot, ..work_of(approval) };
     commit.open_work(&work).add_waiting_call(&work);

@@ -102,6 +102,14 @@ impl Stage {
         self.folder.path().join("tmp")
     }
 
+    /// Ends, with the reason, if the command keeps changing what it may not.
+    pub async fn until_overrun(&self) -> String {
+        match &self.git_guard {
+            Some(guard) => guard.until_overrun().await,
+            None => std::future::pending().await,
+        }
+    }
+
     fn holds_protected(&self, path: &Path) -> bool {
         let fold = |path: &Path| PathBuf::from(path.to_string_lossy().to_lowercase());
         self.protected.iter().any(|protected| fold(protected).starts_with(fold(path)))

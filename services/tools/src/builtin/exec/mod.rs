@@ -64,7 +64,13 @@ impl Tool for Exec {
         let stage = block_in_place(|| Stage::build(call, &files));
         let stage = stage.map_err(|error| ToolError::failed(format!("its working folder can't be made: {error}")))?;
         let survey = call.trusted.is_none().then(|| block_in_place(|| Survey::take(&files, stage.folders.clone())));
-        let (end, printed) = spec(call, args, &stage, &workdir, &secrets).run(stopping::until_stopped(call)).await?;
+        let stop = async {
+            tokio::select! {
+                why = stopping::until_stopped(call) => why,
+                why = stage.until_overrun() => why,
+            }
+        };
+        let (end, printed) = spec(call, args, &stage, &workdir, &secrets).run(stop).await?;
         let printed = call.settings.redactor.mask_known(Redactor::new(secrets.into_values()).mask_known(printed));
         let (exit_code, verdict) = match end {
             End::NotRun(why) => {

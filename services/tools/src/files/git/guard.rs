@@ -22,6 +22,8 @@ use super::undo::{Undone, undo_all, undo_so_far};
 /// An editor may run git at any moment, so a change does not stand until the command ends.
 const LOOK: Duration = Duration::from_millis(50);
 const RECOVERY: Duration = Duration::from_secs(2);
+/// A command that has been undone this many times is ended, or its change would stand for most of the time.
+const MAX_UNDOINGS: u32 = 5;
 const MAX_NAMED: usize = 1000;
 
 /// If it is dropped unfinished, [`keep_recovering`] does the rest.
@@ -30,6 +32,7 @@ pub struct Guard {
     before: Snapshot,
     record: (PathBuf, File),
     stop: mpsc::Sender<()>,
+    overrun: CancellationToken,
     watcher: JoinHandle<BTreeMap<PathBuf, io::Result<()>>>,
 }
 
@@ -53,15 +56,27 @@ impl Guard {
         drop(alone);
 
         let ((stop, stopped), watched) = (mpsc::channel(), before.clone());
+        let overrun = CancellationToken::new();
+        let alarm = overrun.clone();
         let watcher = std::thread::Builder::new().spawn(move || {
-            let mut undone = BTreeMap::new();
+            let (mut undone, mut undoings) = (BTreeMap::new(), 0);
             while stopped.recv_timeout(LOOK) == Err(RecvTimeoutError::Timeout) {
-                let room = MAX_NAMED.saturating_sub(undone.len());
-                undone.extend(undo_so_far(&watched).into_iter().take(room).map(|it| (it.path, it.outcome)));
+                let (latest, room) = (undo_so_far(&watched), MAX_NAMED.saturating_sub(undone.len()));
+                undoings += u32::from(!latest.is_empty());
+                if undoings >= MAX_UNDOINGS {
+                    alarm.cancel();
+                }
+                undone.extend(latest.into_iter().take(room).map(|it| (it.path, it.outcome)));
             }
             undone
         })?;
-        Ok(Self { home: home.clone(), before, record, stop, watcher })
+        Ok(Self { home: home.clone(), before, record, stop, overrun, watcher })
+    }
+
+    /// Ends, with the reason, once the command must be stopped.
+    pub async fn until_overrun(&self) -> String {
+        self.overrun.cancelled().await;
+        "What git runs was changed again and again while it ran.".to_owned()
     }
 
     /// Call it once every process of the command has ended. Returns what to tell the model, of each file as `name_of`
@@ -83,7 +98,7 @@ impl Guard {
 }
 
 /// Finishes for the commands whose service died, until it is told to stop.
-pub async fn keep_recovering(home: Home, stop: CancellationToken) {
+pub async fn keep_recovering(home: &Home, stop: &CancellationToken) {
     loop {
         let home = home.clone();
         tokio::task::spawn_blocking(move || recover(&home)).await.ok();
