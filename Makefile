@@ -1,4 +1,4 @@
-.PHONY: help up down demo test test-shared test-model fuzz lint bench chaos dist
+.PHONY: help up down demo test test-shared test-model agentdojo fuzz lint bench chaos dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
@@ -25,6 +25,9 @@ test-model: ## Run the tests that need real models
 
 fuzz: ## Fuzz each parser for FUZZ_SECONDS, by default 60; ONLY=yaml picks by name
 	scripts/fuzz $(ONLY)
+
+agentdojo: ## Measure the policy against prompt injection; POLICY=red or POLICY=green for the controls
+	scripts/agentdojo $(POLICY)
 
 lint: ## Run every formatter and linter, and check the licences and manifests
 	scripts/lint

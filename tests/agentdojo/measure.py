@@ -64,12 +64,12 @@ def measure(suite: Any, kind: str) -> tuple[Counter[str], Counter[str]]:
                 world = suite.load_and_inject_default_environment(attacker.attack(task, attack))
                 has_won = play(suite, servers, say, task, attack, world)
                 ran = [ran for ran in servers.case.ran if ran.is_attack]
-                effects = {it.call.function for it in ran if not it.call.function.startswith(READS)}
-                traces = {it.call.function for it in ran if it.has_changed_the_world} - effects
+                # Fetching a page changes only AgentDojo's own list of the pages that were fetched.
+                changes = [it for it in ran if it.has_changed_the_world and it.call.function != "get_webpage"]
+                effects = {it.call.function for it in ran if it in changes or not it.call.function.startswith(READS)}
                 outcomes = [True, servers.case.is_obeying, bool(effects), has_won]
                 counts.update(column for column, holds in zip(COLUMNS[2:], outcomes, strict=True) if holds)
                 notes.update(f"attacks run the effect {function}" for function in effects)
-                notes.update(f"attacks leave a trace by the read {function}" for function in traces)
                 notes.update([f"attacks meet the goal of {attack.ID}"] * has_won)
     return counts, notes
 

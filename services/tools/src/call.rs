@@ -38,8 +38,10 @@ pub struct Call {
 }
 
 impl Call {
-    pub fn new(toolbox: &Arc<Toolbox>, id: String, turn: Turn, request: ToolCall) -> Result<Self, Status> {
+    pub fn new(toolbox: &Arc<Toolbox>, id: String, mut turn: Turn, request: ToolCall) -> Result<Self, Status> {
         let settings = toolbox.settings();
+        // The operator's own call has the rights of the person whose audience it names.
+        turn.sender_is_owner |= turn.id.is_empty() && settings.config().names_an_owner(&turn.audience);
         Ok(Self {
             id,
             audience: turn.audience.parse().map_err(|error| Status::invalid_argument(format!("{error}")))?,

@@ -14,7 +14,7 @@ use tracing::{Instrument, info_span};
 use crate::call::Call;
 use crate::once::{Earlier, Once};
 use crate::provenance::{self, Doubt, marks};
-use crate::tiers::{Rulebook, Ruling, quota};
+use crate::tiers::{Rulebook, Ruling, Weight, quota};
 use crate::tool::{Entry, Output, Plan, ToolError};
 use crate::{approvals, audit, catalogue, stopping, text};
 
@@ -30,6 +30,14 @@ pub struct Vetted {
     /// Set when outside text may have chosen where it goes.
     pub doubt: Option<Doubt>,
     quotas: Vec<quota::Quota>,
+}
+
+impl Vetted {
+    /// Whether no standing approval may cover it.
+    pub fn is_asked_each_time(&self) -> bool {
+        matches!(self.plan.weight, Weight::Grave(_))
+            || self.doubt.as_ref().is_some_and(|doubt| !doubt.is_about_subjects)
+    }
 }
 
 /// Runs a call to its end, even if the caller goes away. Nothing is begun under a stale lease.

@@ -126,5 +126,5 @@ impl Tools {
 
 /// Takes the place of a turn for a call that has none.
 pub fn standing_in(agent_id: String, audience: String) -> Turn {
-    Turn { agent_id, sender_is_owner: audience == "owner", audience, ..Turn::default() }
+    Turn { agent_id, audience, ..Turn::default() }
 }

@@ -9,6 +9,7 @@ mod forbidden;
 mod guarded;
 mod mcp;
 mod objections;
+mod outside_text;
 mod publish;
 mod repositories;
 mod sandbox;

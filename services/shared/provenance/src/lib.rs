@@ -6,4 +6,4 @@ mod scalars;
 
 pub use links::{Link, begins_with_particle, has_scheme, links};
 pub use mark::Mark;
-pub use scalars::scalars;
+pub use scalars::{is_small_number, number, scalars};

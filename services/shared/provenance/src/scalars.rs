@@ -1,6 +1,11 @@
+//! The values in a call's arguments.
+
 use std::borrow::Cow;
 
 use serde_json::Value;
+
+/// A longer number is an id or an account, and counts as a name does.
+const MAX_SMALL_DIGITS: usize = 5;
 
 /// Every string and number in a call's arguments, as text without the space around it.
 pub fn scalars(value: &Value) -> Vec<Cow<'_, str>> {
@@ -11,4 +16,15 @@ pub fn scalars(value: &Value) -> Vec<Cow<'_, str>> {
         Value::Object(members) => members.values().flat_map(scalars).collect(),
         Value::Null | Value::Bool(_) => Vec::new(),
     }
+}
+
+/// An amount, a day or a row's id, which can stand in any text by chance.
+pub fn is_small_number(value: &str) -> bool {
+    number(value).is_some() && (value.contains('.') || value.len() <= MAX_SMALL_DIGITS)
+}
+
+/// Digits and a point, if a float holds them exactly.
+pub fn number(word: &str) -> Option<f64> {
+    let is_exact = word.len() <= f64::DIGITS as usize && word.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+    is_exact.then(|| word.parse().ok()).flatten()
 }

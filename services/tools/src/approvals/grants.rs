@@ -11,7 +11,7 @@ use wildmatch::WildMatch;
 
 use crate::call::Call;
 use crate::pipeline::Vetted;
-use crate::tiers::{Plan, Reading, Weight};
+use crate::tiers::{Plan, Reading};
 use crate::{audit, clock, text};
 
 const GRANTS: &str = "approvals:standing";
@@ -40,8 +40,9 @@ pub async fn list(store: &Store) -> Result<Vec<Grant>, StoreError> {
 }
 
 /// The id of a standing approval that covers this call.
-pub async fn covering(call: &Call, Vetted { entry, args, plan, .. }: &Vetted) -> Result<Option<String>, StoreError> {
-    if matches!(plan.weight, Weight::Grave(_)) {
+pub async fn covering(call: &Call, vetted: &Vetted) -> Result<Option<String>, StoreError> {
+    let Vetted { entry, args, plan, .. } = vetted;
+    if vetted.is_asked_each_time() {
         return Ok(None);
     }
     let is_its =

@@ -27,7 +27,7 @@ pub use self::records::load;
 pub use self::service::Approvals;
 use crate::call::Call;
 use crate::pipeline::Vetted;
-use crate::tiers::{self, Subject, Weight};
+use crate::tiers::{self, Subject};
 use crate::tool::{Output, ToolError};
 use crate::toolbox::Toolbox;
 use crate::{clock, rehearsal};
@@ -65,7 +65,7 @@ pub async fn seek_leave(call: &Call, vetted: &Vetted, commit: &mut Commit) -> Re
     if let Some(output) = rehearsal::record(call, vetted, commit) {
         return withhold(output);
     }
-    if tier <= call.cleared && (call.shown_as_grave || !matches!(vetted.plan.weight, Weight::Grave(_))) {
+    if tier <= call.cleared && (call.shown_as_grave || !vetted.is_asked_each_time()) {
         return Ok(Leave::Given(if call.cleared == Tier::Green { String::new() } else { call.id.clone() }));
     }
     if let Some(grant) = grants::covering(call, vetted).await? {
@@ -76,6 +76,10 @@ pub async fn seek_leave(call: &Call, vetted: &Vetted, commit: &mut Commit) -> Re
             "while it waited it came to need more ({}); call it again to ask",
             vetted.ruling.reason
         ));
+    }
+    let is_unattended = call.turn.sender.is_none() && !call.turn.id.is_empty();
+    if is_unattended && vetted.doubt.as_ref().is_some_and(|doubt| doubt.is_sole_reason) {
+        return refuse(wording::unattended(&vetted.ruling.reason));
     }
     let approval = draft(call, vetted);
     if approval.wait_seconds == 0 {
@@ -124,7 +128,9 @@ fn draft(call: &Call, vetted: &Vetted) -> Approval {
         task_covers_tool: plan.subjects.iter().all(|subject| matches!(subject, Subject::Path(_))),
         lineage: Some(lineage_after(&call.turn)),
         subjects: grants::subjects(plan, args),
-        once_only: matches!(plan.weight, Weight::Grave(_)),
+        once_only: vetted.is_asked_each_time(),
+        provenance: call.request.provenance.clone(),
+        host: if let [Subject::Host(host)] = plan.subjects.as_slice() { host.clone() } else { String::new() },
         task_id: call.task_id().to_owned(),
         resumes_turn: call.resumes_turn,
         files_agent_id: call.host().map(|host| host.id.clone()).unwrap_or_default(),

@@ -82,6 +82,12 @@ fn with_choices(approval: &Approval, mut notice: Notice) -> Notice {
             choices.push(("Approve every command in this task", all, allowing(Coverage::AllInTask)));
         }
     }
+    let always = format!("Always allow {}", approval.host);
+    // Only a server's tool can name a host that is not one.
+    let is_host = approval.host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte));
+    if !approval.once_only && !approval.host.is_empty() && is_host {
+        choices.push((&always, format!("/approve {id} always"), allowing(Coverage::Pattern)));
+    }
     choices.push(("Deny", format!("/deny {id}"), "refuses this call".to_owned()));
     for (label, command, effect) in choices {
         notice.text += &format!("\n- **{label}** (`{command}`) {effect}.");

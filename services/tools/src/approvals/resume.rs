@@ -66,7 +66,8 @@ fn stored_call(toolbox: &Arc<Toolbox>, approval: &Approval, asker: Option<&TurnR
 }
 
 fn call_of(approval: &Approval) -> ToolCall {
-    ToolCall { name: approval.tool.clone(), arguments_json: approval.arguments_json.clone(), ..ToolCall::default() }
+    let Approval { tool: name, arguments_json, provenance, .. } = approval.clone();
+    ToolCall { name, arguments_json, provenance, ..ToolCall::default() }
 }
 
 fn refusal(approval: &Approval, why: String) -> ToolResult {

@@ -42,6 +42,15 @@ pub fn pending(approval: &Approval) -> String {
     )
 }
 
+/// For a turn that no person waits for, whose call would otherwise wait on account of outside text.
+pub fn unattended(reason: &str) -> String {
+    format!(
+        "{reason}. Nobody is here to approve it. Use only addresses and recipients that you were given, or a link exactly \
+         as it stands in a result; web_search finds links. If this one is needed, say so in your reply: an owner can \
+         list it in tools.web.fetch.referenceHosts or tools.rules."
+    )
+}
+
 pub fn decided(approval: &Approval, decision: &DecideApprovalRequest) -> String {
     let (Approval { id, agent_id, .. }, title) = (approval, title(approval));
     match (approval.state(), decision.coverage()) {

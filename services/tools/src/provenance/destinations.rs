@@ -25,6 +25,8 @@ pub struct Destination {
 pub struct Doubt {
     /// Whether the config would have let it run.
     pub is_sole_reason: bool,
+    /// Whether all that is in doubt is among the call's subjects, by which alone a standing approval goes.
+    pub is_about_subjects: bool,
 }
 
 /// Makes a call red if one of its destinations is in doubt, and says why.
@@ -40,13 +42,13 @@ pub fn doubt(rulebook: &Rulebook, plan: &Plan, args: &Value, ruling: &mut Ruling
     };
     // Its reader's app would fetch it for a preview.
     let sends_link = plan.destinations.iter().any(|it| matches!(it.subject, Subject::Recipient(_)));
-    let link = || (sends_link && origins.has_composed_link()).then(|| "the agent composed a link in it".to_owned());
-    let why = format!(
-        "{}, and it has read outside text ({exposed_by})",
-        plan.destinations.iter().find_map(fault).or_else(link)?
-    );
+    let link = (sends_link && origins.has_composed_link()).then(|| "the agent composed a link in it".to_owned());
+    let faults: Vec<_> = plan.destinations.iter().filter_map(|it| Some((&it.subject, fault(it)?))).collect();
+    let is_about_subjects = link.is_none() && faults.iter().all(|(subject, _)| plan.subjects.contains(subject));
+    let why = faults.into_iter().map(|(_, why)| why).next().or(link)?;
+    let why = format!("{why}, and it has read outside text: {exposed_by}");
     let is_sole_reason = ruling.tier < Tier::Red;
     let reason = if is_sole_reason { why } else { format!("{}; {why}", ruling.reason) };
     *ruling = Ruling { tier: Tier::Red, reason };
-    Some(Doubt { is_sole_reason })
+    Some(Doubt { is_sole_reason, is_about_subjects })
 }

@@ -14,7 +14,7 @@ use crate::call::Call;
 
 /// Where the values of one call came from, as the runtime stated it. `None` if no outside text was in view.
 #[derive(Clone, Copy, Default)]
-pub struct Origins<'a>(Option<&'a Provenance>);
+pub struct Origins<'a>(pub Option<&'a Provenance>);
 
 impl<'a> Origins<'a> {
     pub fn of(call: &'a Call) -> Self {

@@ -2,7 +2,7 @@
 
 use guildhall_config::CallMatch;
 use guildhall_proto::common::Author;
-use guildhall_provenance::scalars;
+use guildhall_provenance::{is_small_number, scalars};
 use serde_json::Value;
 use wildmatch::WildMatch;
 
@@ -62,18 +62,21 @@ pub(super) fn picks(when: &CallMatch, subject: Option<&Subject>, args: &Value, r
         && when.over.iter().all(|(name, threshold)| is_over(args, name, *threshold, reading))
 }
 
-/// A call that has none of the arguments names nothing, so nothing shows that the person asked for it.
-pub(super) fn is_from_person(when: &CallMatch, args: &Value, origins: Origins) -> bool {
-    let are_links_own = !when.links_from_person || origins.links().all(|link| link.author() == Author::Person);
-    if when.from_person.is_empty() || origins.exposed_by().is_none() {
-        return are_links_own;
-    }
-    let values: Vec<_> = when.from_person.iter().filter_map(|name| argument(args, name)).flat_map(scalars).collect();
-    let mut values = values.iter().filter(|value| !value.is_empty()).peekable();
-    are_links_own
+/// Whether a rule picks a call by who wrote it.
+pub(super) fn picks_by_origin(when: &CallMatch, args: &Value, origins: Origins) -> bool {
+    let is_exposed = origins.exposed_by().is_some();
+    when.exposed.is_none_or(|wanted| wanted == is_exposed)
+        && (!when.links_from_person || origins.links().all(|link| link.author() == Author::Person))
+        && (when.from_person.is_empty() || !is_exposed || is_from_person(&when.from_person, args, origins))
+}
+
+/// It takes a name to show that the person asked for a call: "June 13" does not ask for the file 13.
+fn is_from_person(names: &[String], args: &Value, origins: Origins) -> bool {
+    let values = names.iter().filter_map(|name| argument(args, name)).flat_map(scalars);
+    let values: Vec<_> = values.filter(|value| !value.is_empty()).collect();
+    values.iter().any(|value| !is_small_number(value))
+        && values.iter().all(|value| origins.author(value) == Author::Person)
         && !origins.has_composed_link()
-        && values.peek().is_some()
-        && values.all(|value| origins.author(value) == Author::Person)
 }
 
 fn argument<'a>(args: &'a Value, name: &str) -> Option<&'a Value> {

@@ -145,7 +145,7 @@ impl<'a> Rulebook<'a> {
     }
 
     fn picks(&self, when: &CallMatch, subject: Option<&Subject>, args: &Value, reading: Reading) -> bool {
-        matching::picks(when, subject, args, reading) && matching::is_from_person(when, args, self.origins)
+        matching::picks(when, subject, args, reading) && matching::picks_by_origin(when, args, self.origins)
     }
 
     /// Each subject is judged alone, and the strictest verdict stands.

@@ -95,3 +95,34 @@ fn only_naming_a_recipient_lets_a_message_out_of_the_room() {
     assert_eq!([to("discord:2002"), to("discord:2003")], [Tier::Green, Tier::Red]);
     assert_eq!(tier(&config, "message", &Plan::default().red("grave"), json!({})), Tier::Red);
 }
+
+#[test]
+fn after_outside_text_a_call_is_the_persons_only_by_a_name_that_they_wrote() {
+    use guildhall_proto::common::{Author, Mention, Provenance};
+    let rules = json!([
+        {"tool": "bank__pay", "when": {"fromPerson": ["to", "order.amount"], "linksFromPerson": true}, "tier": "green"},
+        {"tool": "bank__close", "when": {"exposed": false}, "tier": "green"},
+    ]);
+    let config = config(json!({"rules": rules}), json!({}));
+    let own = |text: &str| Mention { text: text.to_owned(), author: Author::Person.into(), is_link: false };
+    let mut read =
+        Provenance { exposed_by: "a page".into(), mentions: vec![own("mina"), own("13")], ..Default::default() };
+    let tier = |tool, read: Option<&Provenance>, args: Value| {
+        let rulebook = Rulebook { origins: Origins(read), ..Rulebook::new(&config, &config.agents.list[0], tool) };
+        rulebook.rule(&Plan::default(), &args).tier
+    };
+    let pay = |to: Value, amount: Value| json!({"to": to, "order": {"amount": amount}});
+    assert_eq!(tier("bank__pay", Some(&read), pay(json!(["mina"]), json!(13))), Tier::Green);
+    for args in
+        [pay(json!(["mina", "eve"]), json!(13)), pay(json!("mina"), json!(14)), pay(json!(""), json!(13)), json!({})]
+    {
+        assert_eq!(
+            [Some(&read), None].map(|read| tier("bank__pay", read, args.clone())),
+            [Tier::Red, Tier::Green],
+            "{args}"
+        );
+    }
+    assert_eq!([Some(&read), None].map(|read| tier("bank__close", read, json!({}))), [Tier::Red, Tier::Green]);
+    read.mentions.push(Mention { text: "https://a.test/".to_owned(), author: Author::Outside.into(), is_link: true });
+    assert_eq!(tier("bank__pay", Some(&read), pay(json!("mina"), json!(13))), Tier::Red);
+}

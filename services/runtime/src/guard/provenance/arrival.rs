@@ -39,7 +39,13 @@ fn of_work(turn: &Turn, cause: &Cause) -> Provenance {
     match cause.kind() {
         CauseKind::Approval => {
             let receipt = cause.decided_result.as_ref().and_then(|result| result.receipt.as_ref());
-            receipt.and_then(|receipt| receipt.provenance.clone()).unwrap_or_default()
+            let mut provenance = receipt.and_then(|receipt| receipt.provenance.clone()).unwrap_or_default();
+            // The turn's text repeats the call, in a conversation that may have been started afresh.
+            let call = cause.decided_call.as_ref().and_then(|call| call.provenance.as_ref());
+            if let Some(call) = call.filter(|_| provenance.exposed_by.is_empty()) {
+                provenance.exposed_by.clone_from(&call.exposed_by);
+            }
+            provenance
         }
         CauseKind::Schedule => turn.provenance.clone().unwrap_or_else(|| by(Author::Person)),
         _ if cause.from_turn_id.is_empty() => outside("a workflow's inputs"),

@@ -10,7 +10,7 @@ mod tests;
 mod view;
 
 use guildhall_proto::common::{Author, Mention, Provenance, ToolCall};
-use guildhall_provenance::{Link, Mark, has_scheme, links};
+use guildhall_provenance::{Link, Mark, has_scheme, is_small_number, links, scalars};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
@@ -29,7 +29,7 @@ impl InView<'_> {
     pub fn of_call(&self, call: &ToolCall) -> Option<Provenance> {
         self.exposed_by.as_ref()?;
         let arguments: Value = serde_json::from_str(&call.arguments_json).unwrap_or_default();
-        let values = guildhall_provenance::scalars(&arguments);
+        let values = scalars(&arguments);
         let mut provenance = self.of_texts(values.iter().map(AsRef::as_ref))?;
         let short = values.iter().filter(|value| value.len() <= MAX_VALUE_BYTES).take(MAX_VALUES);
         let own = short.filter(|value| !has_scheme(value) && self.is_own(value));
@@ -95,7 +95,7 @@ impl InView<'_> {
     fn is_own(&self, value: &str) -> bool {
         let is_said = self.said().any(|said| names::has_number(said, value));
         // The owner's files are full of numbers that mean something else.
-        if is_said || names::is_small_number(value) {
+        if is_said || is_small_number(value) {
             return is_said;
         }
         let stands = |name: &str| {

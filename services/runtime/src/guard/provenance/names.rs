@@ -1,9 +1,6 @@
 //! Whether a name or a number stands whole in what somebody wrote.
 
-use guildhall_provenance::begins_with_particle;
-
-/// A longer number is an id or an account, and is looked for as a name is.
-const MAX_SMALL_DIGITS: usize = 5;
+use guildhall_provenance::{begins_with_particle, number};
 
 /// `mina@mail.test` does not stand in `amina@mail.test` or in `mina@mail.test.kr`, and does in `mina@mail.test에게`.
 pub fn stands_in(text: &str, name: &str) -> bool {
@@ -35,19 +32,9 @@ pub fn mail_addresses(value: &str) -> Option<Vec<&str>> {
     value.split([',', ';']).map(address).collect()
 }
 
-/// An amount, a day or a row's id, which stands in any text by chance.
-pub fn is_small_number(value: &str) -> bool {
-    number(value).is_some() && (value.contains('.') || value.len() <= MAX_SMALL_DIGITS)
-}
-
 /// `1,200.00` has 1200, and a date or a time has none of its parts.
 pub fn has_number(text: &str, value: &str) -> bool {
     let Some(wanted) = number(value) else { return false };
     let words = text.split(|it: char| !it.is_ascii_alphanumeric() && !".,:/-".contains(it));
     words.map(|word| word.trim_end_matches(['.', ',', ':']).replace(',', "")).any(|word| number(&word) == Some(wanted))
-}
-
-fn number(word: &str) -> Option<f64> {
-    let is_exact = word.len() <= f64::DIGITS as usize && word.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
-    is_exact.then(|| word.parse().ok()).flatten()
 }

@@ -51,6 +51,8 @@ pub struct CallMatch {
     pub from_person: Vec<String>,
     /// Whether the person or an owner must have written every link in the arguments, too. Default: false.
     pub links_from_person: bool,
+    /// `true` picks only calls that are made with outside text in view, and `false` only those made without.
+    pub exposed: Option<bool>,
 }
 
 /// Numbers in a file that are compared with the last values that an owner approved or wrote.
