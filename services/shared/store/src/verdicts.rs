@@ -7,7 +7,7 @@ use crate::{Commit, RETENTION, Store, StoreError};
 
 const MAX_KEPT: isize = 1000;
 
-/// Entries are `<agent> <verdict>`, by the second at which they were kept.
+/// Entries are `<agent> <verdict>`, by the millisecond at which they were kept.
 fn key(audience: &str) -> String {
     format!("untold-verdicts:{audience}")
 }
@@ -22,8 +22,8 @@ impl Commit {
         if turn.channel != "api" {
             return self;
         }
-        let (key, now) = (key(&turn.audience), guildhall_proto::now().seconds);
-        self.write(&Cmd::zrembyscore(&key, 0, now - RETENTION.as_secs() as i64))
+        let (key, now) = (key(&turn.audience), guildhall_proto::now().seconds * 1000);
+        self.trim(&key, now, RETENTION)
             .write(&Cmd::zadd(&key, entry(&turn.agent_id, verdict), now))
             .write(&Cmd::zremrangebyrank(&key, 0, -MAX_KEPT - 1))
             .expire(&key, RETENTION)
