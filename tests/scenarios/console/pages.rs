@@ -1,7 +1,7 @@
 //! What the pages show, and what their forms do.
 
 use guildhall_tests::platforms::ROOM;
-use guildhall_tests::{Stack, json};
+use guildhall_tests::{Gate, Reply, Stack, json};
 
 use super::team::{ARTICLE, Team};
 use super::{Visitor, field, link, links, new_token};
@@ -113,4 +113,21 @@ async fn a_service_that_is_down_shows_as_such_and_the_rest_works() {
     assert!(operator.page("/messages").await.contains("before the fault"));
     stack.spawn("tools").await;
     operator.page_with("/inbox", "No call waits.").await;
+}
+
+#[tokio::test]
+async fn an_open_task_has_a_button_that_cancels_it() {
+    let Team { stack, operator, .. } = &Team::start().await;
+    stack.model.respond(|request| {
+        match (request.system.contains("You are a sub-agent"), request.tool_results().len()) {
+            (true, _) => Reply::text("never").held(&Gate::new()),
+            (_, 0) => Reply::call("sessions_spawn", json!({"task": "Mend it", "agentId": "coder"})),
+            _ => Reply::text("On it."),
+        }
+    });
+    stack.say("ada", "go").await;
+    let address = link(&operator.page("/work").await, "/work/task");
+    let id = field(&operator.page_with(&address, "Cancel the task").await, "/work/task", "id");
+    let after = operator.change("/work/task", &[("id", &id)]).await;
+    assert!(!operator.page_with(&after, "cancelled by the operator").await.contains("Cancel the task"));
 }

@@ -1,7 +1,7 @@
 //! A yellow call runs only on the silence of an owner who was told, and could have been heard.
 
 use guildhall_tests::platforms::{FakeChat, Fault, Platform, Post};
-use guildhall_tests::{Reply, Stack, StackBuilder, Value, eventually, json};
+use guildhall_tests::{Gate, Reply, Stack, StackBuilder, Value, eventually, json};
 
 use super::{Server, ask, can_confine, ended, full, pending, response};
 
@@ -184,4 +184,19 @@ async fn approving_a_command_for_the_task_covers_no_other_command_unless_the_but
     chat.press("jay", &second, "Approve every command in this task");
     chat.wait_post(|post| post.text == "Finished.").await;
     assert_eq!(stack.read("workspaces/ada/log"), "a\na\nb\nc\n");
+}
+
+#[tokio::test]
+async fn an_objection_that_comes_while_the_model_still_writes_the_call_holds_it_too() {
+    let (chat, blog, builder) = team(Platform::Telegram, 300).await;
+    let (stack, slow) = (builder.start().await, Gate::new());
+    stack.cli(&["config", "patch", "{messages: {queue: {mode: 'followup'}}}", "--yes"]).await.ok();
+    stack.model.script([Reply::call("publish", article()).held(&slow)]);
+    chat.say("jay", "publish it").dm("ada").send();
+    stack.model.wait_requests(1).await;
+    let said = chat.say("jay", "no, wait").dm("ada").send();
+    eventually("the router to accept it", async || stack.cli(&["explain", &said.id]).await.code == 0).await;
+    slow.open();
+    chat.wait_post(|post| post.text.starts_with("Held:")).await;
+    assert_eq!((&pending(&stack).await[0]["tier"], blog.seen().len()), (&json!("red"), 0));
 }

@@ -112,3 +112,15 @@ async fn an_approval_dies_with_its_run() {
     eventually("no call to wait", async || waiting_calls(&stack).await.is_empty()).await;
     assert_eq!(web.requests("/posts").len(), 0);
 }
+
+#[tokio::test]
+async fn a_test_run_can_not_withdraw_a_live_call() {
+    let (stack, _chat, _web) = start(json!({})).await;
+    cast(&stack, [(ANYONE, vec![publish("News")])]);
+    stack.say("ada", "publish it").await;
+    let live = waiting_call(&stack).await;
+    cast(&stack, [(STEP, vec![Reply::call("withdraw", json!({"id": live})), Reply::text(ROW)])]);
+    stack.cli(&["workflow", "test", "notes"]).await.ok();
+    assert!(stack.model.last_request().tool_results()[0].contains("no call of yours here"));
+    assert_eq!(waiting_calls(&stack).await.len(), 1);
+}

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use guildhall_proto::common::{Event, OwnerCommand};
-use guildhall_store::{Commit, HOLD_COMMAND, Queue, Store, StoreError, account_name, approval_notice_id};
+use guildhall_proto::common::Event;
+use guildhall_store::{Commit, Store, StoreError, account_name, approval_notice_id};
 
 use crate::decide::{Action, ChatCommand, EventExt, Plan};
 
@@ -50,20 +50,10 @@ pub(super) async fn hold(
             Concern::All => true,
         };
         if is_held {
-            commit.remove_unopposed(id);
             held.push(id.as_str());
         }
     }
-    if !held.is_empty() {
-        let command = OwnerCommand {
-            message_id: event.message_id.clone(),
-            owner: event.person(),
-            command: HOLD_COMMAND.to_owned(),
-            arguments: held.join(" "),
-            reply_address: None,
-        };
-        commit.push(&Queue::TOOLS.lane(Queue::ALL, &command.owner), &command);
-    }
+    commit.hold_calls(&event.person(), &held);
     Ok(())
 }
 

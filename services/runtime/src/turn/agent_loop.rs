@@ -28,6 +28,7 @@ const SKIPPED: &str = "Not run: a new message arrived first. Read it, and call a
 impl Run<'_> {
     /// Answers a message.
     pub(super) async fn answer(&mut self) -> Result<Ending, Setback> {
+        self.hold_waiting_calls().await?;
         let warning = match self.screen().await? {
             Some((warning, true)) => return Ok(Ending::by_code(TurnStatus::Refused, warning)),
             screened => screened.map(|(warning, _)| warning).unwrap_or_default(),

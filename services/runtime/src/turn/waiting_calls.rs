@@ -3,12 +3,23 @@
 use std::borrow::Cow;
 
 use guildhall_proto::common::{OpenWork, Turn};
-use guildhall_store::WITHDRAW_TOOL;
+use guildhall_store::{Commit, StoreError, WITHDRAW_TOOL};
 
 use super::Run;
+use crate::prompt::input::speaker_id;
 use crate::text::code_line;
 
 impl Run<'_> {
+    /// An owner's message may have been accepted just before a call was made, when the router had nothing to hold.
+    pub(super) async fn hold_waiting_calls(&mut self) -> Result<(), StoreError> {
+        if self.waiting_calls.is_empty() || !is_owners_message(self.turn) || !self.exchange.steps.is_empty() {
+            return Ok(());
+        }
+        let ids: Vec<&str> = self.waiting_calls.iter().map(|call| call.id.as_str()).collect();
+        let mut commit = Commit::under(&self.job.lease);
+        commit.hold_calls(&speaker_id(self.turn), &ids).run(&self.runtime.store).await
+    }
+
     /// Puts a line about them before the turn's message.
     pub(super) fn hear_waiting_calls(&mut self) {
         if let Some((line, input)) = line(&self.waiting_calls, self.turn).zip(self.exchange.inputs.first_mut()) {
@@ -17,12 +28,16 @@ impl Run<'_> {
     }
 }
 
+fn is_owners_message(turn: &Turn) -> bool {
+    turn.sender_is_owner && turn.cause.is_none() && turn.continuation.is_none()
+}
+
 fn line(calls: &[OpenWork], turn: &Turn) -> Option<String> {
     if calls.is_empty() {
         return None;
     }
     let listed: Vec<String> = calls.iter().map(|call| format!("{} ({})", call.id, call.title)).collect();
-    let held = match turn.sender_is_owner && turn.cause.is_none() {
+    let held = match is_owners_message(turn) {
         true => {
             " An owner has now written, so each runs only if an owner sends /approve and its id. Words do not approve it."
         }

@@ -5,17 +5,17 @@
 
 use std::collections::HashMap;
 
-use guildhall_proto::common::{Address, OpenWork};
+use guildhall_proto::common::{Address, OpenWork, OwnerCommand};
 use prost::Message;
 use redis::Cmd;
 
 use crate::turns::session_parts;
-use crate::{Commit, Lane, RETENTION, Store, StoreError};
+use crate::{Commit, Lane, Queue, RETENTION, Store, StoreError};
 
 /// By approval id, the agents whose work the call is part of, one a line.
 const UNOPPOSED: &str = "approvals:unopposed";
 
-/// The owner's command, written by the router alone, that names the calls which their message has held.
+/// The owner's command, which only code writes, that names the calls which their message has held.
 pub const HOLD_COMMAND: &str = "hold";
 
 /// The tool that a turn is offered while its agent has a call that waits.
@@ -56,6 +56,16 @@ impl Commit {
 
     pub fn remove_unopposed(&mut self, approval_id: &str) -> &mut Self {
         self.write(&Cmd::hdel(UNOPPOSED, approval_id))
+    }
+
+    /// Keeps these calls from running by themselves, since an owner has written. The tool service tells the owners.
+    pub fn hold_calls(&mut self, owner: &str, approval_ids: &[&str]) -> &mut Self {
+        if approval_ids.is_empty() {
+            return self;
+        }
+        let (command, arguments) = (HOLD_COMMAND.to_owned(), approval_ids.join(" "));
+        let command = OwnerCommand { owner: owner.to_owned(), command, arguments, ..OwnerCommand::default() };
+        self.write(&Cmd::hdel(UNOPPOSED, approval_ids)).push(&Queue::TOOLS.lane(Queue::ALL, owner), &command)
     }
 
     pub fn expect_unopposed(&mut self, approval_id: &str) -> &mut Self {

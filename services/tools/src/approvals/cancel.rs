@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use guildhall_proto::common::WorkKind;
-use guildhall_proto::tools::ApprovalState;
+use guildhall_proto::common::{Turn, WorkKind};
+use guildhall_proto::tools::{Approval, ApprovalState};
 use guildhall_store::{Commit, Job, Store, StoreError};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -39,6 +39,15 @@ async fn cancel(store: &Store, id: &str, why: String) -> Result<(), StoreError> 
     }
 }
 
+/// A test run must not take back what a live one has asked for.
+fn is_own(approval: &Approval, turn: &Turn) -> bool {
+    let [asked_in, now_in] =
+        [&approval.lineage, &turn.lineage].map(|it| it.as_ref().map_or("", |it| &it.rehearsed_run_id));
+    approval.agent_id == turn.agent_id
+        && approval.audience == turn.audience
+        && (now_in.is_empty() || now_in == asked_in)
+}
+
 /// It needs no place in an agent's policy, since all that it can do is to leave something undone.
 pub struct Withdraw;
 
@@ -61,7 +70,7 @@ impl Tool for Withdraw {
 
     async fn run(call: &Call, Args { id }: Args) -> Result<Output, ToolError> {
         let found = records::find(call.store(), &id).await?;
-        let own = found.filter(|it| it.agent_id == call.turn.agent_id && it.audience == call.turn.audience);
+        let own = found.filter(|it| is_own(it, &call.turn));
         let mut approval = own.ok_or_else(|| ToolError::failed(format!("no call of yours here has the id {id:?}")))?;
         (approval.state, approval.decided_by) =
             (ApprovalState::Withdrawn.into(), format!("agent:{}", call.turn.agent_id));
