@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use guildhall_proto::common::ToolResult;
-use guildhall_proto::common::ToolStatus::{Failed, Ok, Pending, Refused};
+use guildhall_proto::common::ToolStatus::{Failed, Ok, Pending, Refused, Unknown};
 use guildhall_proto::tools::tools_service_client::ToolsServiceClient;
 use guildhall_proto::tools::{RunCommandRequest, TrustedCommand};
 use guildhall_tests::{Process, Stack, StackBuilder, TOKEN, Value, eventually, json};
@@ -246,4 +246,19 @@ async fn no_part_of_a_secret_is_left_where_output_is_cut() {
     if can_confine(&stack).await {
         assert!(!exec(&stack, "cat log.txt").await.is(Ok, "[cut: ").contains(&TOKEN[..12]));
     }
+}
+
+#[tokio::test]
+async fn a_command_whose_supervisor_dies_has_an_unknown_outcome() {
+    let stack = free(json!({})).file("workspaces/ada/work/supervisor", "").start().await;
+    if !can_confine(&stack).await {
+        return;
+    }
+    let end_it = async {
+        let written = async || stack.read("workspaces/ada/work/supervisor").trim().parse::<u32>().ok();
+        let id = eventually("the command to begin", written).await;
+        assert!(Command::new("sh").args(["-c", &format!("kill -KILL {id}")]).status().unwrap().success());
+    };
+    let (result, ()) = tokio::join!(exec(&stack, "echo $PPID > work/supervisor; exec sleep 5"), end_it);
+    result.is(Unknown, "outcome unknown");
 }

@@ -59,7 +59,11 @@ pub fn work_of(approval: &Approval) -> OpenWork {
         kind: WorkKind::Call.into(),
         id: approval.id.clone(),
         agent_id: approval.agent_id.clone(),
-        title: wording::title(approval),
+        // A conversation that has been started afresh is shown this, and must get no stranger's words by it.
+        title: match approval.provenance {
+            Some(_) => format!("use the tool `{}`", approval.tool),
+            None => wording::title(approval),
+        },
         lineage: approval.lineage.clone(),
         audience: approval.audience.clone(),
         ..OpenWork::default()

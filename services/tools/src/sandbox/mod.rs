@@ -61,6 +61,8 @@ pub(crate) enum End {
     Stopped(String),
     /// It could not be confined, and so never ran.
     NotRun(String),
+    /// Nothing is known of how it ended, for this reason.
+    Lost(String),
 }
 
 /// Plays one of the sandbox's parts, if that is what this process was started for. Call it before any thread starts.
@@ -139,7 +141,7 @@ impl Spec {
             _ if output.len() > MAX_OUTPUT_BYTES => End::Stopped("it printed more than 1 MiB".to_owned()),
             Ok(End::Stopped(why)) => stopped.unwrap_or(End::Stopped(why)),
             Ok(end) => end,
-            Err(_) => End::Stopped(format!("its supervisor failed: {}", String::from_utf8_lossy(&report).trim())),
+            Err(_) => End::Lost(format!("its supervisor failed: {}", String::from_utf8_lossy(&report).trim())),
         };
         Ok((end, String::from_utf8_lossy(&output).into_owned()))
     }

@@ -72,11 +72,13 @@ impl Tool for Exec {
         };
         let (end, printed) = spec(call, args, &stage, &workdir, &secrets).run(stop).await?;
         let printed = call.settings.redactor.mask_known(Redactor::new(secrets.into_values()).mask_known(printed));
+        let is_lost = matches!(end, End::Lost(_));
         let (exit_code, verdict) = match end {
             End::NotRun(why) => {
                 return Err(ToolError::refused(format!("it could not be confined, so it was not run: {why}")));
             }
             End::Stopped(why) => (None, format!("stopped: {why}")),
+            End::Lost(why) => (None, format!("outcome unknown: {why}. Check what happened before trying again")),
             End::Exited(code) => (Some(code), format!("exit code {code}")),
         };
         if call.trusted.is_none() {
@@ -102,6 +104,8 @@ impl Tool for Exec {
         };
         let status = if exit_code == Some(0) && (is_whole || call.trusted.is_some()) {
             ToolStatus::Ok
+        } else if is_lost {
+            ToolStatus::Unknown
         } else {
             ToolStatus::Failed
         };
