@@ -18,6 +18,12 @@ pub fn count(record: &TurnRecord, status: ToolStatus) -> u32 {
     results(record).filter(|result| result.status() == status).count().try_into().unwrap_or(u32::MAX)
 }
 
+/// How many later turns its calls will start.
+pub fn awaited(record: &TurnRecord) -> u32 {
+    let is_repeat = |result: &&ToolResult| result.receipt.as_ref().is_some_and(|receipt| receipt.was_already_pending);
+    count(record, ToolStatus::Pending) - results(record).filter(is_repeat).count() as u32
+}
+
 /// The files that it is known to have written. A command's receipt is no proof: it lists all that changed while it ran.
 pub fn written(record: &TurnRecord) -> impl Iterator<Item = &FileChange> {
     results(record)

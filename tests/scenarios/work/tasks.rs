@@ -248,12 +248,15 @@ async fn a_check_that_undoes_the_work_is_caught() {
 }
 
 #[tokio::test]
-async fn a_task_waits_for_its_doers_approval_and_survives_a_restart() {
+async fn a_task_waits_once_for_a_call_that_its_doer_repeats_and_survives_a_restart() {
     let stack = team(json!({"tools": {"tiers": {"write": "red"}}})).start().await;
     cast(
         &stack,
         [
-            (DOER, vec![write(WORKFLOW, AFTER), Reply::text("Waiting."), report(&["publish.yml"])]),
+            (
+                DOER,
+                vec![write(WORKFLOW, AFTER), write(WORKFLOW, AFTER), Reply::text("Waiting."), report(&["publish.yml"])],
+            ),
             (ANYONE, vec![spawn(json!({"mustChange": ["publish.yml"]}))]),
         ],
     );

@@ -87,7 +87,8 @@ pub async fn seek_leave(call: &Call, vetted: &Vetted, commit: &mut Commit) -> Re
         return Ok(Leave::Given("the owners were told".to_owned()));
     }
     let pending = records::pending_beside(call.store(), &approval).await?;
-    let approval = match pending.get(&records::sameness(&approval)) {
+    let same = pending.get(&records::sameness(&approval));
+    let approval = match same {
         Some(id) => records::find(call.store(), id).await?.unwrap_or(Approval { id: id.clone(), ..approval }),
         None if pending.len() >= MAX_PENDING => {
             return refuse(format!("{MAX_PENDING} calls already wait for an owner"));
@@ -104,7 +105,9 @@ pub async fn seek_leave(call: &Call, vetted: &Vetted, commit: &mut Commit) -> Re
             approval
         }
     };
-    Ok(Leave::Withheld { output: Box::new(Output::pending(wording::pending(&approval))), approval_id: approval.id })
+    let mut output = Output::pending(wording::pending(&approval));
+    output.receipt.was_already_pending = same.is_some();
+    Ok(Leave::Withheld { output: Box::new(output), approval_id: approval.id })
 }
 
 fn draft(call: &Call, vetted: &Vetted) -> Approval {

@@ -122,7 +122,7 @@ impl Step {
             Some(position) => drop(activity.open_turn_ids.remove(position)),
             None => activity.pending_calls = activity.pending_calls.saturating_sub(1),
         }
-        activity.pending_calls += journal::count(ended, ToolStatus::Pending);
+        activity.pending_calls += journal::awaited(ended);
         activity.inner_verdicts.extend_from_slice(journal::verdicts(ended));
 
         let call = journal::last_call(ended, REPORT_TOOL);

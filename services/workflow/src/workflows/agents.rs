@@ -124,8 +124,7 @@ impl Pass<'_> {
         }
         let state = &mut self.run.steps[index];
         let is_sequel = ended.turn.id != state.work_id;
-        state.pending_calls =
-            (state.pending_calls + journal::count(ended, ToolStatus::Pending)).saturating_sub(is_sequel.into());
+        state.pending_calls = (state.pending_calls + journal::awaited(ended)).saturating_sub(is_sequel.into());
         if state.pending_calls > 0 {
             self.note(&step.id, "a call waits for an owner's approval or a sub-agent");
             return Ok(());
