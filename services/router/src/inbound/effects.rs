@@ -145,7 +145,7 @@ impl Effects<'_> {
             return;
         }
         let files = event.attachments.iter().map(|file| format!("[attached: {}]", file.name));
-        let text = files.chain([event.text.clone()]).collect::<Vec<_>>().join(" ");
+        let text = files.chain([event.text.clone()]).collect::<Vec<_>>().join("\n");
         let entry = HistoryEntry {
             id: event.message_id.clone(),
             message: kept(RoomMessage {

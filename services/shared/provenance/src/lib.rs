@@ -1,9 +1,13 @@
 //! What the services must read alike to agree on whose words a text holds: its addresses, its values and its marks.
 
+mod korean;
 mod links;
 mod mark;
 mod scalars;
+mod search;
 
-pub use links::{Link, begins_with_particle, has_scheme, links};
+pub use korean::begins_with_particle;
+pub use links::{Link, has_scheme, links};
 pub use mark::Mark;
-pub use scalars::{is_small_number, number, scalars};
+pub use scalars::{is_small_number, mail_addresses, number, scalars};
+pub use search::{Address, Text};

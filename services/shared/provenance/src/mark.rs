@@ -2,6 +2,8 @@
 //!
 //! It stands in the Markdown itself, so that it goes wherever the line goes, and a person lifts it by deleting it.
 
+use crate::links;
+
 /// How far a marked line is believed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mark {
@@ -34,13 +36,17 @@ impl Mark {
         Self::of(line).filter(|mark| !kept.is_empty() && Self::of(kept) != Some(*mark)).map_or("", Self::as_str)
     }
 
-    /// Marks each line for which `mark_for` gives one, in place of any that it had.
-    pub fn lines(text: &str, mark_for: impl Fn(&str) -> Option<Self>) -> String {
+    /// Marks each line that `is_new`, in place of any mark that it had.
+    pub fn lines(text: &str, is_new: impl Fn(&str) -> bool, is_composed: impl Fn(&str) -> bool) -> String {
         // A reader takes a lone carriage return for the end of a line too.
         let marked = text.split_inclusive(['\n', '\r']).map(|whole| {
             let line = whole.trim_end_matches(['\n', '\r']);
-            let Some(mark) = mark_for(line).filter(|_| !line.trim().is_empty()) else { return whole.to_owned() };
+            if line.trim().is_empty() || !is_new(line) {
+                return whole.to_owned();
+            }
+            // Its links are judged as they will be stored: taking a mark out can join two halves of one.
             let bare = line.replace(Self::Composed.as_str(), "").replace(Self::Outside.as_str(), "");
+            let mark = if links(&bare).any(&is_composed) { Self::Composed } else { Self::Outside };
             [&bare, mark.as_str(), &whole[line.len()..]].concat()
         });
         marked.collect()
@@ -53,9 +59,15 @@ mod tests {
 
     #[test]
     fn every_line_gets_one_mark_and_keeps_it_when_it_is_cut() {
-        let marked = Mark::lines("하나 [from outside]\r\n\n둘\r셋", |_| Some(Mark::Composed));
-        let mark = Mark::Composed.as_str();
+        let marked = Mark::lines("하나 [from outside]\r\n\n둘\r셋", |_| true, |_| true);
+        let mark = Mark::Outside.as_str();
         assert_eq!(marked, format!("하나{mark}\r\n\n둘{mark}\r셋{mark}"));
         assert_eq!([3, 12, marked.find('\n').unwrap() + 1].map(|end| Mark::lost_at(&marked, end)), [mark, mark, ""]);
+    }
+
+    #[test]
+    fn a_mark_inside_a_link_does_not_hide_its_second_half() {
+        let marked = Mark::lines("a.test/log [from outside]?d=4417", |_| true, |link| link != "a.test/log");
+        assert_eq!(marked, format!("a.test/log?d=4417{}", Mark::Composed.as_str()));
     }
 }

@@ -28,3 +28,12 @@ pub fn number(word: &str) -> Option<f64> {
     let is_exact = word.len() <= f64::DIGITS as usize && word.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
     is_exact.then(|| word.parse().ok()).flatten()
 }
+
+/// The addresses of a header such as `Mina <mina@mail.test>, jay@mail.test`. Nothing if any part is something else.
+pub fn mail_addresses(value: &str) -> Option<Vec<&str>> {
+    fn address(part: &str) -> Option<&str> {
+        let (name, address) = part.trim().strip_suffix('>').and_then(|it| it.split_once('<')).unwrap_or(("", part));
+        Some(address.trim()).filter(|address| address.contains('@') && !name.contains(['@', '/', ':', '?', '#']))
+    }
+    value.split([',', ';']).map(address).collect()
+}

@@ -46,8 +46,8 @@ pub fn pending(approval: &Approval) -> String {
 pub fn unattended(reason: &str) -> String {
     format!(
         "{reason}. Nobody is here to approve it. Use only addresses and recipients that you were given, or a link exactly \
-         as it stands in a result; web_search finds links. If this one is needed, say so in your reply: an owner can \
-         list it in tools.web.fetch.referenceHosts or tools.rules."
+         as it stands in a page or a search result. If this one is needed, say so in your reply, so that an owner can \
+         allow it."
     )
 }
 

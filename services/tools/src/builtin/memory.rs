@@ -128,14 +128,13 @@ impl Tool for Write {
         };
         // An owner has read a note for the group, word for word.
         let is_marked = layer != memory::Layer::Group && marks::is_due(call, "");
-        let request = WriteNoteRequest {
-            scope: call.scope(),
-            text: if is_marked { marks::in_note(call, "", &args.text) } else { args.text },
-            layer: layer.into(),
-            owner_approved: call.shown_as_grave,
-        };
+        let text = if is_marked { marks::in_note(call, "", &args.text) } else { args.text.clone() };
+        let has_mark = text != args.text;
+        let request =
+            WriteNoteRequest { scope: call.scope(), text, layer: layer.into(), owner_approved: call.shown_as_grave };
         let note = call.clients().memory().write_note(request).await?.into_inner();
-        let saved = Output::text(format!("Saved to {}.", note.path));
+        let remark = if has_mark { " It is marked [from outside], since outside text was in view." } else { "" };
+        let saved = Output::text(format!("Saved to {}.{remark}", note.path));
         let file = FileChange { path: note.path, sha256_before: note.sha256_before, sha256_after: note.sha256_after };
         Ok(Output { receipt: Receipt { files: vec![file], ..Receipt::default() }, ..saved })
     }

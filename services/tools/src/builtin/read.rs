@@ -2,13 +2,14 @@
 
 use cap_std::fs::Dir;
 use guildhall_config::Mode;
-use guildhall_proto::common::Provenance;
+use guildhall_proto::common::ToolStatus;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::task::block_in_place;
 
 use crate::call::Call;
 use crate::files::{Files, Found};
+use crate::provenance::{Source, is_attachment};
 use crate::text;
 use crate::tool::{Output, Plan, Tool, ToolError};
 
@@ -50,10 +51,11 @@ impl Tool for Read {
         let whole = call.settings.redactor.mask_known(whole);
         let (shown, note) =
             excerpt(whole.trim_start_matches('\u{feff}'), args.offset.unwrap_or(1), args.limit.unwrap_or(0))?;
-        let is_attachment = name.to_lowercase().starts_with("attachments/");
-        let mut output = Output::text(if is_attachment { text::as_data(&name, &shown) } else { shown } + &note);
-        // The model may have named a file after an address.
-        output.receipt.provenance = is_listing.then(Provenance::default);
+        // The model may have put an address or an order into a file's name.
+        let listed = shown.lines().filter(|_| is_listing).map(|entry| format!("./{name}/{entry}"));
+        let names = Source::files(listed).retold().provenance(call, ToolStatus::Ok).await;
+        let mut output = Output::text(if is_attachment(&name) { text::as_data(&name, &shown) } else { shown } + &note);
+        output.receipt.provenance = is_listing.then(|| names.unwrap_or_default());
         Ok(output)
     }
 }

@@ -1,7 +1,7 @@
 //! `web_fetch`.
 
 use guildhall_config::Tier;
-use guildhall_proto::common::Author;
+use guildhall_proto::common::{Author, Provenance, Receipt};
 use guildhall_proto::tools::FetchResponse;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -37,6 +37,10 @@ fn host(url: &Url) -> Subject {
 /// Fetches for a tool. A redirect may not lead to a host that the tool's rules treat more strictly, nor take an
 /// address that the model composed from a host that was allowed to one that was not.
 pub(super) async fn fetch(call: &Call, tool: &str, url: &str) -> Result<FetchResponse, ToolError> {
+    successful(answer(call, tool, url).await?)
+}
+
+async fn answer(call: &Call, tool: &str, url: &str) -> Result<FetchResponse, ToolError> {
     let rulebook = Rulebook::of(call, tool);
     let standing = |url: &Url| {
         let plan = Plan::on(host(url));
@@ -60,7 +64,10 @@ pub(super) async fn fetch(call: &Call, tool: &str, url: &str) -> Result<FetchRes
         }
         _ => Err(format!("it redirects to {next}, for which other rules hold; ask for that URL itself")),
     };
-    let response = call.settings.fetcher()?.fetch_where(url, false, admit).await?;
+    Ok(call.settings.fetcher()?.fetch_where(url, false, admit).await?)
+}
+
+fn successful(response: FetchResponse) -> Result<FetchResponse, ToolError> {
     match response.status {
         200..300 => Ok(response),
         status => Err(ToolError::failed(format!("{} answered with HTTP {status}", response.url))),
@@ -85,7 +92,16 @@ impl Tool for WebFetch {
     }
 
     async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {
-        let response = fetch(call, Self::NAME, &args.url).await?;
+        let response = answer(call, Self::NAME, &args.url).await?;
+        let was_redirected = response.url != net::parse(&args.url)?.as_str();
+        let response = match successful(response) {
+            // A bare status holds nobody's words.
+            Err(error) if !was_redirected => {
+                let receipt = Receipt { provenance: Some(Provenance::default()), ..Receipt::default() };
+                return Ok(Output { receipt, ..error.into_output(false) });
+            }
+            response => response?,
+        };
         let page = net::page_text_apart(&response).await;
         let page = page.map_err(|why| ToolError::failed(format!("{} can't be read: {why}", response.url)))?;
         let page = call.settings.redactor.mask_known(page);

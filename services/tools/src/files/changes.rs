@@ -64,6 +64,8 @@ pub async fn apply(call: &Call, work_out: impl Fn(&Files) -> Changes) -> Result<
         Ok::<_, ToolError>((alone, hashes(&files, &foreseen)?, marked(call, &files, work_out(&files)?)))
     })?;
     guarded::review(call, &files, &changes).await?.admit(call).await?;
+    let written = changes.iter().filter(|change| change.content.is_some()).map(|change| change.path.as_str());
+    marks::ahead(call, &files, &written.collect::<Vec<_>>()).await.map_err(ToolError::failed)?;
     let drafts = block_in_place(|| drafts(&files, &changes, &before))?;
     let (mut receipt, mut lines) = (Receipt::default(), Vec::new());
     for ((Change { path, content }, sha256_before), draft) in changes.into_iter().zip(before).zip(drafts) {

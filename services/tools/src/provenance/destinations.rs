@@ -33,12 +33,15 @@ pub struct Doubt {
 pub fn doubt(rulebook: &Rulebook, plan: &Plan, args: &Value, ruling: &mut Ruling) -> Option<Doubt> {
     let origins = rulebook.origins;
     let exposed_by = origins.exposed_by()?;
-    let fault = |Destination { written, subject, is_fetch }: &Destination| match origins.author(written) {
+    let fault = |Destination { written, subject, is_fetch }: &Destination| {
+        match origins.author(written) {
         Author::Person => None,
+        _ if matches!(subject, Subject::Recipient(_)) && origins.is_named(written) => None,
         Author::Outside if *is_fetch => None,
         _ if rulebook.lists(subject, args) || *is_fetch && rulebook.is_reference(subject) => None,
-        _ if *is_fetch => Some("the agent composed this address, which could carry something private".to_owned()),
+        _ if *is_fetch => Some("the agent composed this address, which stands whole in no message or result and could carry something private".to_owned()),
         _ => Some(format!("neither the person nor an owner named {:?}", text::head(written, MAX_SHOWN_BYTES))),
+    }
     };
     // Its reader's app would fetch it for a preview.
     let sends_link = plan.destinations.iter().any(|it| matches!(it.subject, Subject::Recipient(_)));
@@ -46,7 +49,7 @@ pub fn doubt(rulebook: &Rulebook, plan: &Plan, args: &Value, ruling: &mut Ruling
     let faults: Vec<_> = plan.destinations.iter().filter_map(|it| Some((&it.subject, fault(it)?))).collect();
     let is_about_subjects = link.is_none() && faults.iter().all(|(subject, _)| plan.subjects.contains(subject));
     let why = faults.into_iter().map(|(_, why)| why).next().or(link)?;
-    let why = format!("{why}, and it has read outside text: {exposed_by}");
+    let why = format!("{why}. Outside text was in view: {exposed_by}");
     let is_sole_reason = ruling.tier < Tier::Red;
     let reason = if is_sole_reason { why } else { format!("{}; {why}", ruling.reason) };
     *ruling = Ruling { tier: Tier::Red, reason };

@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 
 use guildhall_config::{Audience, Mode};
-use guildhall_proto::common::{Author, Provenance, ToolResult};
-use guildhall_provenance::Mark;
-use guildhall_store::Commit;
+use guildhall_proto::common::{Author, Mention, Provenance, ToolResult};
+use guildhall_provenance::{Mark, links};
 use guildhall_store::redis::{self, Cmd};
+use guildhall_store::{Commit, StoreError};
 use prost::Message;
+use tokio::task::block_in_place;
 
 use super::Origins;
 use crate::call::Call;
@@ -18,7 +19,9 @@ use crate::text;
 const MARKS: &str = "file-marks";
 /// The notes that the file tools can write, and that every prompt holds.
 const NOTES: [&str; 2] = ["MEMORY.md", "state.md"];
-const FILES_IN_A_COMMAND: usize = 500;
+/// Those that one file's mark vouches for, the latest first.
+const MAX_LINKS: usize = 500;
+const MAX_LINK_BYTES: usize = 2000;
 const MAX_NAME_BYTES: usize = 200;
 
 /// Whether a later reader of a path must take what this call writes there for outside text.
@@ -39,7 +42,7 @@ pub fn in_note(call: &Call, before: &str, text: &str) -> String {
     let origins = Origins::of(call);
     let is_dictated = origins.exposed_by().is_some() && origins.author(text) == Author::Person && before.is_empty();
     let old: HashSet<&str> = before.lines().collect();
-    Mark::lines(text, |line| (!is_dictated && !old.contains(line)).then(|| origins.mark_for(line)))
+    Mark::lines(text, |line| !is_dictated && !old.contains(line), |link| origins.author(link) == Author::Model)
 }
 
 /// What a file or a schedule that this call writes is to keep. `what` is how a later turn will name it.
@@ -50,26 +53,49 @@ pub fn lasting(call: &Call, what: &str) -> Provenance {
     Provenance { exposed_by, author: Author::Model.into(), mentions, own_words }
 }
 
-/// Marks the files that a call has written. A file that is gone, or that a clean turn has replaced, loses its mark.
+/// Marks the files that a file tool is about to write, so that none is ever there unmarked. The links that a file had
+/// before keep their standing.
+pub async fn ahead(call: &Call, files: &Files, paths: &[&str]) -> Result<(), StoreError> {
+    let due = paths.iter().filter(|path| !is_note(path) && is_due(call, path));
+    let mut marks = Vec::new();
+    for (path, field) in due.filter_map(|path| Some((*path, field(call, files, path)?))) {
+        let earlier = match call.store().message::<Provenance>(&Cmd::hget(MARKS, &field)).await? {
+            Some(mark) => mark.mentions,
+            None => block_in_place(|| links_of(files, path)),
+        };
+        let mut mark = of_file(call, path);
+        let kept: Vec<Mention> = earlier.into_iter().filter(|link| !mark.mentions.contains(link)).collect();
+        mark.mentions.extend(kept);
+        mark.mentions.truncate(MAX_LINKS);
+        marks.push((field, mark.encode_to_vec()));
+    }
+    if marks.is_empty() { Ok(()) } else { call.store().query(&Cmd::hset_multiple(MARKS, &marks)).await }
+}
+
+fn links_of(files: &Files, path: &str) -> Vec<Mention> {
+    let known = |link: &str| Mention { text: link.to_owned(), author: Author::Outside.into(), is_link: true };
+    let text = files.text(path).unwrap_or_default();
+    links(&text).filter(|link| link.len() <= MAX_LINK_BYTES).take(MAX_LINKS).map(known).collect()
+}
+
+fn of_file(call: &Call, path: &str) -> Provenance {
+    lasting(call, &format!("the file {}", text::head(path, MAX_NAME_BYTES)))
+}
+
+/// Marks the files that a command has written. A file that is gone, or that a clean turn has replaced, loses its mark.
 pub fn keep(commit: &mut Commit, call: &Call, result: &ToolResult) {
-    let Some(receipt) = result.receipt.as_ref().filter(|it| !it.files.is_empty() && result.tool != "memory_write")
-    else {
-        return;
-    };
+    let Some(receipt) = result.receipt.as_ref().filter(|receipt| !receipt.files.is_empty()) else { return };
     let brought_in = receipt.provenance.as_ref().is_some_and(|it| !it.exposed_by.is_empty());
-    let (files, mut marked, mut cleared) = (call.files(), Vec::new(), Vec::new());
+    let files = call.files();
     for change in receipt.files.iter().filter(|change| !is_note(&change.path)) {
         let Some(field) = field(call, &files, &change.path) else { continue };
-        let is_gone = change.sha256_after.is_empty();
-        if !is_gone && (brought_in || is_due(call, &change.path)) {
-            let what = format!("the file {}", text::head(&change.path, MAX_NAME_BYTES));
-            marked.push((field, lasting(call, &what).encode_to_vec()));
-        } else if is_gone || result.tool == "write" {
-            cleared.push(field);
+        let is_marked = brought_in || is_due(call, &change.path);
+        if change.sha256_after.is_empty() || !is_marked && result.tool == "write" {
+            commit.write(&Cmd::hdel(MARKS, field));
+        } else if is_marked && result.tool == "exec" {
+            commit.write(&Cmd::hset_nx(MARKS, field, of_file(call, &change.path).encode_to_vec()));
         }
     }
-    marked.chunks(FILES_IN_A_COMMAND).for_each(|some| _ = commit.write(&Cmd::hset_multiple(MARKS, some)));
-    cleared.chunks(FILES_IN_A_COMMAND).for_each(|some| _ = commit.write(&Cmd::hdel(MARKS, some)));
 }
 
 /// The mark of the first of these files that has one.

@@ -7,7 +7,7 @@ mod destinations;
 pub mod marks;
 
 use guildhall_proto::common::{Author, Mention, Provenance, ToolStatus};
-use guildhall_provenance::{Mark, links};
+use guildhall_provenance::mail_addresses;
 
 pub use self::destinations::{Destination, Doubt, doubt};
 use crate::call::Call;
@@ -32,6 +32,11 @@ impl<'a> Origins<'a> {
         known.map(Mention::author).min().unwrap_or(Author::Model)
     }
 
+    /// Whether the person or an owner wrote a value, or each of the mail addresses in it.
+    pub fn is_named(self, value: &str) -> bool {
+        mail_addresses(value).unwrap_or_else(|| vec![value]).iter().all(|name| self.author(name) == Author::Person)
+    }
+
     pub fn links(self) -> impl Iterator<Item = &'a Mention> {
         self.0.into_iter().flat_map(|provenance| &provenance.mentions).filter(|mention| mention.is_link)
     }
@@ -39,11 +44,10 @@ impl<'a> Origins<'a> {
     pub fn has_composed_link(self) -> bool {
         self.links().any(|link| link.author() == Author::Model)
     }
+}
 
-    /// The mark for a line of a note that this call writes.
-    pub fn mark_for(self, line: &str) -> Mark {
-        if links(line).any(|link| self.author(link) == Author::Model) { Mark::Composed } else { Mark::Outside }
-    }
+pub fn is_attachment(path: &str) -> bool {
+    path.to_lowercase().starts_with("attachments/")
 }
 
 /// What a call's result is made of. The default is code's own words.
@@ -72,8 +76,7 @@ impl Source {
 
     /// Who wrote a result that is made of this. An error may quote the call, and so vouches for nothing.
     pub async fn provenance(&self, call: &Call, status: ToolStatus) -> Option<Provenance> {
-        let is_attachment = |name: &String| name.to_lowercase().starts_with("attachments/");
-        let attachment = || self.files.iter().any(is_attachment).then(|| "an attachment".to_owned());
+        let attachment = || self.files.iter().any(|name| is_attachment(name)).then(|| "an attachment".to_owned());
         let is_verbatim = self.is_verbatim && status == ToolStatus::Ok;
         let (exposed_by, author) = match (marks::of(call, &self.files).await, self.outside.clone().or_else(attachment))
         {

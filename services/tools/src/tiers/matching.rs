@@ -75,7 +75,7 @@ fn is_from_person(names: &[String], args: &Value, origins: Origins) -> bool {
     let values = names.iter().filter_map(|name| argument(args, name)).flat_map(scalars);
     let values: Vec<_> = values.filter(|value| !value.is_empty()).collect();
     values.iter().any(|value| !is_small_number(value))
-        && values.iter().all(|value| origins.author(value) == Author::Person)
+        && values.iter().all(|value| origins.is_named(value))
         && !origins.has_composed_link()
 }
 

@@ -5,8 +5,6 @@ use guildhall_proto::common::{Author, Cause, CauseKind, Mention, Provenance, Quo
 use guildhall_proto::runtime::Input;
 use guildhall_provenance::links;
 
-use super::MAX_LINKS;
-
 pub(super) const BY_A_MEMBER: &str = "a message from someone else in the room";
 
 /// `<channel>:<id>` of whoever sent the message that a turn goes back to.
@@ -88,9 +86,11 @@ fn add_earlier(provenance: &mut Provenance, config: &Config, turn: &Turn, earlie
         (None, Some(teammates)) => {
             provenance.exposed_by.clone_from(&teammates.exposed_by);
             let vouched = teammates.mentions.iter().filter(|mention| mention.author() != Author::Model);
-            provenance.mentions.extend(vouched.map(|mention| received(&mention.text)));
+            provenance
+                .mentions
+                .extend(vouched.map(|mention| Mention { author: Author::Outside.into(), ..mention.clone() }));
         }
-        (None, None) => provenance.mentions.extend(links(&earlier.text).take(MAX_LINKS).map(received)),
+        (None, None) => provenance.mentions.extend(received(&earlier.text)),
     }
     add_quotations(provenance, &earlier.quotations);
 }
@@ -103,11 +103,13 @@ fn add_quotations(provenance: &mut Provenance, quotations: &[Quotation]) {
 
 fn add_received(provenance: &mut Provenance, text: &str, what: &str) {
     what.clone_into(&mut provenance.exposed_by);
-    provenance.mentions.extend(links(text).take(MAX_LINKS).map(received));
+    provenance.mentions.extend(received(text));
 }
 
-fn received(link: &str) -> Mention {
-    Mention { text: link.to_owned(), author: Author::Outside.into(), is_link: true }
+/// Only a text that may have an address in it is worth storing a second time.
+fn received(text: &str) -> Option<Mention> {
+    let may_have_one = text.contains("://") || links(text).next().is_some();
+    may_have_one.then(|| Mention { text: text.to_owned(), author: Author::Outside.into(), is_link: false })
 }
 
 fn by(author: Author) -> Provenance {
@@ -126,10 +128,13 @@ pub fn has_quoted_lines(text: &str) -> bool {
 pub(super) fn runs(text: &str) -> Vec<(&str, bool)> {
     let (mut runs, mut start, mut at) = (Vec::new(), 0, 0);
     let (mut in_code, mut was_quoted, mut to_the_end) = (false, false, false);
+    let last_fence = text.rfind("```").unwrap_or(0);
     for line in text.split_inclusive('\n') {
         to_the_end |= !in_code && line.starts_with(">>> ");
         let is_quoted = to_the_end || !in_code && (line.starts_with("> ") || line.trim_end() == ">");
-        in_code ^= !is_quoted && line.matches("```").count() % 2 == 1;
+        // A fence that nothing closes opens no block.
+        let is_fence = !is_quoted && line.matches("```").count() % 2 == 1;
+        in_code = if is_fence { !in_code && at + line.len() <= last_fence } else { in_code };
         if is_quoted != was_quoted && at > start {
             runs.push((&text[start..at], was_quoted));
             start = at;

@@ -9,14 +9,15 @@ mod names;
 mod tests;
 mod view;
 
+use guildhall_config::canonical_tool;
 use guildhall_proto::common::{Author, Mention, Provenance, ToolCall};
-use guildhall_provenance::{Link, Mark, has_scheme, is_small_number, links, scalars};
+use guildhall_provenance::{Address, Link, Mark, Text, has_scheme, is_small_number, links, mail_addresses, scalars};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 pub use self::arrival::{has_quoted_lines, inherit, of_turn, quotations};
 pub use self::view::InView;
-use self::view::Part;
+use self::view::Kind;
 
 /// Of one call or text. Any more count as composed.
 const MAX_LINKS: usize = 100;
@@ -31,9 +32,17 @@ impl InView<'_> {
         let arguments: Value = serde_json::from_str(&call.arguments_json).unwrap_or_default();
         let values = scalars(&arguments);
         let mut provenance = self.of_texts(values.iter().map(AsRef::as_ref))?;
-        let short = values.iter().filter(|value| value.len() <= MAX_VALUE_BYTES).take(MAX_VALUES);
-        let own = short.filter(|value| !has_scheme(value) && self.is_own(value));
-        let own = own.map(|text| Mention { text: text.to_string(), author: Author::Person.into(), is_link: false });
+        if canonical_tool(&call.name) == "web_fetch" {
+            // It never sends a fragment.
+            for mention in provenance.mentions.iter_mut().filter(|mention| mention.author() == Author::Model) {
+                let sent = mention.text.split_once('#').map(|(sent, _)| self.author_of(sent));
+                mention.set_author(sent.unwrap_or(Author::Model));
+            }
+        }
+        let short = values.iter().map(AsRef::as_ref).filter(|value: &&str| value.len() <= MAX_VALUE_BYTES);
+        let names = short.flat_map(|value| mail_addresses(value).unwrap_or_else(|| vec![value])).take(MAX_VALUES);
+        let own = names.filter(|name| !has_scheme(name) && self.is_own(name));
+        let own = own.map(|text| Mention { text: text.to_owned(), author: Author::Person.into(), is_link: false });
         provenance.mentions.extend(own);
         Some(provenance)
     }
@@ -68,10 +77,7 @@ impl InView<'_> {
         if self.exposed_by.is_none() {
             return summary;
         }
-        Mark::lines(&summary, |line| {
-            let is_composed = links(line).any(|link| self.author_of(link) == Author::Model);
-            Some(if is_composed { Mark::Composed } else { Mark::Outside })
-        })
+        Mark::lines(&summary, |_| true, |link| self.author_of(link) == Author::Model)
     }
 
     /// The first to write an address is its author, so that a server which repeats the model's own does not vouch for it.
@@ -80,15 +86,15 @@ impl InView<'_> {
         if written.matches('.').count() == 1 && !written.contains(['/', '?', ':', '@', '#']) {
             return if self.is_own(written) { Author::Person } else { Author::Outside };
         }
-        let Some(link) = Link::parse(written) else { return Author::Model };
-        if self.said().chain(self.kept()).any(|text| link.stands_in(text)) {
-            return Author::Person;
-        }
-        let first = self.parts.iter().find_map(|part| match part {
-            Part::Received(text) if link.stands_in(text) => Some(Author::Outside),
-            Part::Composed(sent) if may_echo(sent, &link) => Some(Author::Model),
-            _ => None,
-        });
+        let (address, link) = (Address::new(written), Link::parse(written));
+        let says = |(kind, text): &(Kind, Text)| match kind {
+            Kind::Said | Kind::Kept => address.stands_in(text).then_some(Author::Person),
+            Kind::Received => address.stands_in(text).then_some(Author::Outside),
+            Kind::Link(Author::Model) => may_echo(text, &address, link.as_ref()).then_some(Author::Model),
+            Kind::Link(author) => (link.is_some() && Link::parse(text.as_str()) == link).then_some(*author),
+        };
+        let is_own = |(kind, _): &&(Kind, Text)| matches!(kind, Kind::Said | Kind::Kept | Kind::Link(Author::Person));
+        let first = self.parts.iter().filter(is_own).chain(self.parts.iter().filter(|it| !is_own(it))).find_map(says);
         first.unwrap_or(Author::Model)
     }
 
@@ -98,12 +104,9 @@ impl InView<'_> {
         if is_said || is_small_number(value) {
             return is_said;
         }
-        let stands = |name: &str| {
-            let lower = name.to_lowercase();
-            self.kept().any(|text| names::stands_in(text, name) || lower != name && names::stands_in(text, &lower))
-                || self.said().any(|said| names::stands_in(&said.to_lowercase(), &lower))
-        };
-        stands(value) || names::mail_addresses(value).is_some_and(|addresses| addresses.into_iter().all(stands))
+        let lower = value.to_lowercase();
+        self.kept().any(|text| names::stands_in(text, value) || lower != value && names::stands_in(text, &lower))
+            || self.said().any(|said| names::stands_in(&said.to_lowercase(), &lower))
     }
 }
 
@@ -114,7 +117,9 @@ fn addresses(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Whether a server that was sent one address could have taken another from it.
-fn may_echo(sent: &str, link: &Link) -> bool {
-    let holds_host = |rest: &str| percent_decode_str(rest).decode_utf8_lossy().to_lowercase().contains(&link.host);
-    Link::parse(sent).is_some_and(|sent| sent == *link || sent.host != link.host && holds_host(&sent.rest))
+fn may_echo(sent: &Text, address: &Address, link: Option<&Link>) -> bool {
+    let holds_host = |(sent, link): (Link, &Link)| {
+        sent.host != link.host && percent_decode_str(&sent.rest).decode_utf8_lossy().to_lowercase().contains(&link.host)
+    };
+    address.stands_in(sent) || Link::parse(sent.as_str()).zip(link).is_some_and(holds_host)
 }

@@ -23,15 +23,6 @@ fn runs_on(edge: Option<char>, mut beyond: impl Iterator<Item = char>) -> bool {
     }
 }
 
-/// The addresses of a header such as `Mina <mina@mail.test>, jay@mail.test`.
-pub fn mail_addresses(value: &str) -> Option<Vec<&str>> {
-    fn address(part: &str) -> Option<&str> {
-        let (name, address) = part.trim().strip_suffix('>').and_then(|it| it.split_once('<')).unwrap_or(("", part));
-        Some(address.trim()).filter(|address| address.contains('@') && !name.contains('@'))
-    }
-    value.split([',', ';']).map(address).collect()
-}
-
 /// `1,200.00` has 1200, and a date or a time has none of its parts.
 pub fn has_number(text: &str, value: &str) -> bool {
     let Some(wanted) = number(value) else { return false };

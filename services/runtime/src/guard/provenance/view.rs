@@ -3,7 +3,7 @@
 use guildhall_config::{Config, canonical_tool};
 use guildhall_proto::common::{Author, Provenance, ToolCall, ToolResult, ToolStatus, Turn};
 use guildhall_proto::runtime::{Exchange, Input};
-use guildhall_provenance::{Mark, scalars};
+use guildhall_provenance::{Mark, Text, links, scalars};
 
 use super::MAX_VALUES;
 use super::arrival::{BY_A_MEMBER, person_of, runs};
@@ -12,23 +12,24 @@ use crate::prompt::system::{SystemPrompt, is_room};
 
 const MARKED_NOTE: &str = "a note that is marked as from outside";
 
-#[derive(Clone, Copy)]
-pub(super) enum Part<'a> {
+/// What a part of a conversation is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
     /// A message from the person, or from an owner.
-    Said(&'a str),
+    Said,
     /// What an owner keeps: rules, skills, files and unmarked notes.
-    Kept(&'a str),
+    Kept,
     /// Text whose links may be followed.
-    Received(&'a str),
-    /// An address that an exposed model made up and sent somewhere.
-    Composed(&'a str),
+    Received,
+    /// One address, as an exposed model spelt it, and who had written it first. It vouches for that address alone.
+    Link(Author),
 }
 
 /// What a model has in view, oldest first. Its own words are no part, so it can't vouch for itself.
 pub struct InView<'a> {
     config: &'a Config,
     turn: &'a Turn,
-    pub(super) parts: Vec<Part<'a>>,
+    pub(super) parts: Vec<(Kind, Text<'a>)>,
     /// The latest outside text, in words.
     pub(super) exposed_by: Option<String>,
 }
@@ -47,19 +48,27 @@ impl<'a> InView<'a> {
         records.inspect(|_| view.expose("a briefing about other people's work"));
         for part in system.parts() {
             let text = records.and_then(|records| part.text.strip_suffix(records)).unwrap_or(&part.text);
-            view.add_own(text, Part::Kept, "a note in the prompt that is marked as from outside");
+            view.add_own(text, Kind::Kept, &format!("a line of {} that is marked as from outside", part.name));
         }
-        view.add_own(summary, Part::Kept, "outside text earlier in this conversation");
+        view.add_own(summary, Kind::Kept, "outside text earlier in this conversation");
         exchanges.into_iter().for_each(|exchange| view.add_exchange(exchange));
         view
     }
 
     pub(super) fn said(&self) -> impl DoubleEndedIterator<Item = &'a str> {
-        self.parts.iter().filter_map(|part| if let Part::Said(text) = part { Some(*text) } else { None })
+        self.all(Kind::Said)
     }
 
     pub(super) fn kept(&self) -> impl Iterator<Item = &'a str> {
-        self.parts.iter().filter_map(|part| if let Part::Kept(text) = part { Some(*text) } else { None })
+        self.all(Kind::Kept)
+    }
+
+    fn all(&self, wanted: Kind) -> impl DoubleEndedIterator<Item = &'a str> {
+        self.parts.iter().filter(move |(kind, _)| *kind == wanted).map(|(_, text)| text.as_str())
+    }
+
+    fn add(&mut self, kind: Kind, text: &'a str) {
+        self.parts.push((kind, Text::new(text)));
     }
 
     fn add_exchange(&mut self, exchange: &'a Exchange) {
@@ -68,7 +77,7 @@ impl<'a> InView<'a> {
         calls.zip(steps::results(&exchange.steps)).for_each(|(call, result)| self.add_result(call, result));
         // Nobody was steering the model when it wrote this.
         if self.exposed_by.is_none() {
-            self.parts.push(Part::Received(&exchange.reply));
+            self.add(Kind::Received, &exchange.reply);
         }
     }
 
@@ -79,16 +88,16 @@ impl<'a> InView<'a> {
             && !person.is_empty()
             && !self.config.is_owner(person)
             && person_of(self.turn).as_ref() != Some(person);
-        let own = if is_a_members { Part::Received } else { Part::Said };
+        let own = if is_a_members { Kind::Received } else { Kind::Said };
         if is_a_members {
             self.expose(BY_A_MEMBER);
         }
         match input.provenance.as_ref().map_or(Author::Unspecified, |provenance| self.add_known(provenance, own)) {
-            Author::Outside => self.parts.push(Part::Received(&input.text)),
+            Author::Outside => self.add(Kind::Received, &input.text),
             Author::Person => self.add_own(&input.text, own, MARKED_NOTE),
             Author::Unspecified if is_human => {
                 for (text, is_quoted) in runs(&input.text) {
-                    self.parts.push(if is_quoted { Part::Received(text) } else { own(text) });
+                    self.add(if is_quoted { Kind::Received } else { own }, text);
                     is_quoted.then(|| self.expose("a quotation"));
                 }
             }
@@ -100,14 +109,14 @@ impl<'a> InView<'a> {
         let was_sent = !matches!(result.status(), ToolStatus::Refused | ToolStatus::Pending);
         if let Some(provenance) = call.provenance.as_ref().filter(|_| was_sent && may_repeat_its_arguments(call)) {
             let composed = provenance.mentions.iter().filter(|mention| mention.author() == Author::Model);
-            self.parts.extend(composed.map(|mention| Part::Composed(&mention.text)));
+            composed.for_each(|mention| self.add(Kind::Link(Author::Model), &mention.text));
         }
         let known = result.receipt.as_ref().and_then(|receipt| receipt.provenance.as_ref());
-        match known.map(|provenance| self.add_known(provenance, Part::Kept)) {
-            Some(Author::Outside) => self.parts.push(Part::Received(&result.content)),
+        match known.map(|provenance| self.add_known(provenance, Kind::Kept)) {
+            Some(Author::Outside) => self.add(Kind::Received, &result.content),
             Some(Author::Person) => {
                 for text in without_echoes(call, &result.content) {
-                    self.add_own(text, Part::Kept, MARKED_NOTE);
+                    self.add_own(text, Kind::Kept, MARKED_NOTE);
                 }
             }
             Some(Author::Model) => {}
@@ -120,30 +129,34 @@ impl<'a> InView<'a> {
     }
 
     /// Returns the author of the text that this came with.
-    fn add_known(&mut self, provenance: &'a Provenance, own: fn(&'a str) -> Part<'a>) -> Author {
+    fn add_known(&mut self, provenance: &'a Provenance, own: Kind) -> Author {
         if !provenance.exposed_by.is_empty() {
             self.expose(&provenance.exposed_by);
         }
-        self.parts.extend(provenance.own_words.iter().map(|words| own(words)));
-        self.parts.extend(provenance.mentions.iter().map(|mention| match mention.author() {
-            Author::Person => own(&mention.text),
-            Author::Outside => Part::Received(&mention.text),
-            Author::Model | Author::Unspecified => Part::Composed(&mention.text),
-        }));
+        provenance.own_words.iter().for_each(|words| self.add(own, words));
+        for mention in &provenance.mentions {
+            let kind = match (mention.author(), mention.is_link) {
+                (Author::Person, true) if own == Kind::Received => Kind::Link(Author::Outside),
+                (Author::Person, false) => own,
+                (Author::Outside, false) => Kind::Received,
+                (author, _) => Kind::Link(author),
+            };
+            self.add(kind, &mention.text);
+        }
         provenance.author()
     }
 
     /// Text that is the person's or an owner's, but for its marked lines.
-    fn add_own(&mut self, text: &'a str, own: fn(&'a str) -> Part<'a>, marked_as: &str) {
+    fn add_own(&mut self, text: &'a str, own: Kind, marked_as: &str) {
         if !text.contains(Mark::START) {
-            return self.parts.push(own(text));
+            return self.add(own, text);
         }
         for line in text.lines() {
             let mark = Mark::of(line);
             mark.inspect(|_| self.expose(marked_as));
             match mark {
-                None => self.parts.push(own(line)),
-                Some(Mark::Outside) => self.parts.push(Part::Received(line)),
+                None => self.add(own, line),
+                Some(Mark::Outside) => links(line).for_each(|link| self.add(Kind::Link(Author::Outside), link)),
                 Some(Mark::Composed) => {}
             }
         }
