@@ -32,6 +32,13 @@ pub fn turn_id(message_id: &str, agent_id: &str) -> String {
     format!("{message_id}/{agent_id}")
 }
 
+impl common::Turn {
+    /// `<channel>:<id>` of whoever sent the message that it goes back to.
+    pub fn person(&self) -> Option<String> {
+        self.sender.as_ref().map(|sender| format!("{}:{}", self.channel, sender.id))
+    }
+}
+
 impl runtime::Exchange {
     /// The first person who spoke in it, or on whose behalf it was, as `<channel>:<id>`. Code and agents are not people.
     pub fn person(&self) -> Option<&str> {

@@ -84,8 +84,8 @@ impl Payer {
         if root_agent.id != agent.id && turn.cause.as_ref().is_some_and(|cause| cause.spawn_depth > 0) {
             payer.add_day(config, root_agent);
         }
-        if let Some(sender) = root.sender.as_ref().filter(|_| !root.sender_is_owner) {
-            let (agent, sender) = (root_agent.id.clone(), format!("{}:{}", root.channel, sender.id));
+        if let Some(sender) = root.person().filter(|_| !root.sender_is_owner) {
+            let agent = root_agent.id.clone();
             let key = format!("spend:{}:sender:{agent}:{sender}", payer.day);
             payer.add(
                 key,

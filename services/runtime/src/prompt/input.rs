@@ -78,11 +78,10 @@ pub fn callers_history(turn: &Turn) -> Vec<Exchange> {
 
 /// `<channel>:<id>` for a person, `agent:<id>` for an agent, and nothing for code.
 pub fn speaker_id(turn: &Turn) -> String {
-    match (&turn.cause, &turn.sender) {
-        (Some(cause), _) if cause.from_agent_id.is_empty() => String::new(),
-        (Some(cause), _) => format!("agent:{}", cause.from_agent_id),
-        (None, Some(sender)) => format!("{}:{}", turn.channel, sender.id),
-        (None, None) => String::new(),
+    match &turn.cause {
+        Some(cause) if cause.from_agent_id.is_empty() => String::new(),
+        Some(cause) => format!("agent:{}", cause.from_agent_id),
+        None => turn.person().unwrap_or_default(),
     }
 }
 

@@ -32,8 +32,8 @@ const ROUNDS: usize = 6;
 
 /// Whether a turn was queued before its sender's audience changed, so that its exchange is stored under the old one.
 pub fn is_misplaced(config: &Config, turn: &Turn) -> bool {
-    let (Some(sender), Ok(audience)) = (&turn.sender, turn.audience.parse()) else { return false };
-    config.audience_now(&audience, &format!("{}:{}", turn.channel, sender.id)) != audience
+    let (Some(person), Ok(audience)) = (turn.person(), turn.audience.parse()) else { return false };
+    config.audience_now(&audience, &person) != audience
 }
 
 /// Asks for the sessions to be sorted again.

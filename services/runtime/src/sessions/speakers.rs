@@ -126,8 +126,7 @@ impl<'a> Attribution<'a> {
             person = person.or_else(|| named.into_iter().find_map(|work| self.who_began(work)));
             // A schedule's turn has no sender, and is the commonest by far.
             if person.is_none() && !turn_id.starts_with("cron:") {
-                let turn = store.turn(turn_id).await?.map(|record| record.turn);
-                person = turn.and_then(|turn| Some(format!("{}:{}", turn.channel, turn.sender?.id)));
+                person = store.turn(turn_id).await?.and_then(|record| record.turn.person());
             }
             people.push(person);
         }

@@ -262,7 +262,7 @@ fn is_kept_by_memory(name: &Path) -> bool {
 }
 
 /// Compares as the most lenient file system does: in any letter case and Unicode form.
-fn is_within(name: &Path, folder: &Path) -> bool {
+pub fn is_within(name: &Path, folder: &Path) -> bool {
     let fold = |path: &Path| match path.to_string_lossy() {
         text if text.is_ascii() => text.to_ascii_uppercase(),
         text => text.nfkd().collect::<String>().to_uppercase(),

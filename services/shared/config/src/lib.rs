@@ -23,7 +23,7 @@ mod secret;
 mod variables;
 mod write_lock;
 
-pub use access::{AUDIENCES, Access, Grant, Located, Mode, RULE_FILES, Refusal};
+pub use access::{AUDIENCES, Access, Grant, Located, Mode, RULE_FILES, Refusal, is_within};
 pub use audience::{Audience, InvalidAudience};
 pub use catalogue::{ResolvedModel, UnknownModel};
 pub use document::{Document, MAX_CONFIG_BYTES, Parsed, UnsetVariable, json_schema, parse_as, parse_json5, read_text};

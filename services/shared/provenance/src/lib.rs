@@ -9,5 +9,5 @@ mod search;
 pub use korean::begins_with_particle;
 pub use links::{Link, has_scheme, links};
 pub use mark::Mark;
-pub use scalars::{is_small_number, mail_addresses, number, scalars};
+pub use scalars::{is_small_number, names_in, number, scalars};
 pub use search::{Address, Text};

@@ -29,11 +29,11 @@ pub fn number(word: &str) -> Option<f64> {
     is_exact.then(|| word.parse().ok()).flatten()
 }
 
-/// The addresses of a header such as `Mina <mina@mail.test>, jay@mail.test`. Nothing if any part is something else.
-pub fn mail_addresses(value: &str) -> Option<Vec<&str>> {
+/// The addresses of a header such as `Mina <mina@mail.test>, jay@mail.test`. Any other value is one name.
+pub fn names_in(value: &str) -> Vec<&str> {
     fn address(part: &str) -> Option<&str> {
         let (name, address) = part.trim().strip_suffix('>').and_then(|it| it.split_once('<')).unwrap_or(("", part));
         Some(address.trim()).filter(|address| address.contains('@') && !name.contains(['@', '/', ':', '?', '#']))
     }
-    value.split([',', ';']).map(address).collect()
+    value.split([',', ';']).map(address).collect::<Option<_>>().unwrap_or_else(|| vec![value])
 }

@@ -16,7 +16,6 @@ pub const SWEEPS: Queue = Queue::named("sweeps");
 
 /// A turn as open work. A task or a call that it starts is this with another kind, id and title.
 pub fn work_of(turn: &Turn) -> OpenWork {
-    let sender = turn.sender.as_ref();
     OpenWork {
         kind: WorkKind::Turn.into(),
         id: turn.id.clone(),
@@ -24,8 +23,8 @@ pub fn work_of(turn: &Turn) -> OpenWork {
         title: String::new(),
         lineage: Some(lineage_after(turn)),
         audience: turn.audience.clone(),
-        asker: sender.map(|sender| format!("{}:{}", turn.channel, sender.id)).unwrap_or_default(),
-        asker_is_bot: sender.is_some_and(|sender| sender.is_bot),
+        asker: turn.person().unwrap_or_default(),
+        asker_is_bot: turn.sender.as_ref().is_some_and(|sender| sender.is_bot),
     }
 }
 

@@ -26,11 +26,9 @@ const MAX_NAME_BYTES: usize = 200;
 
 /// Whether a later reader of a path must take what this call writes there for outside text.
 pub fn is_due(call: &Call, path: &str) -> bool {
-    let is_a_guest = |sender: &guildhall_proto::common::Sender| {
-        !call.turn.sender_is_owner && !call.config().is_owner(&format!("{}:{}", call.turn.channel, sender.id))
-    };
+    let is_a_guest = |person: String| !call.turn.sender_is_owner && !call.config().is_owner(&person);
     let others_read_it = matches!(call.audience, Audience::Room(_)) || path.starts_with("shared/");
-    Origins::of(call).exposed_by().is_some() || others_read_it && call.turn.sender.as_ref().is_some_and(is_a_guest)
+    Origins::of(call).exposed_by().is_some() || others_read_it && call.turn.person().is_some_and(is_a_guest)
 }
 
 pub fn is_note(path: &str) -> bool {

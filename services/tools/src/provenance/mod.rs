@@ -7,7 +7,7 @@ mod destinations;
 pub mod marks;
 
 use guildhall_proto::common::{Author, Mention, Provenance, ToolStatus};
-use guildhall_provenance::mail_addresses;
+use guildhall_provenance::names_in;
 
 pub use self::destinations::{Destination, Doubt, doubt};
 use crate::call::Call;
@@ -34,7 +34,7 @@ impl<'a> Origins<'a> {
 
     /// Whether the person or an owner wrote a value, or each of the mail addresses in it.
     pub fn is_named(self, value: &str) -> bool {
-        mail_addresses(value).unwrap_or_else(|| vec![value]).iter().all(|name| self.author(name) == Author::Person)
+        names_in(value).iter().all(|name| self.author(name) == Author::Person)
     }
 
     pub fn links(self) -> impl Iterator<Item = &'a Mention> {

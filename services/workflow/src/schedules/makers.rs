@@ -60,16 +60,12 @@ fn followed(config: &Config, job: &Job, person: &str) -> Job {
     Job { audience: audience.to_string(), maker: Some(maker), deliver, ..job.clone() }
 }
 
-fn sender_of(turn: &Turn) -> Option<String> {
-    Some(format!("{}:{}", turn.channel, turn.sender.as_ref()?.id))
-}
-
 async fn maker(engine: &Engine, config: &Config, job: &Job, search: Search) -> Result<Option<String>> {
     let Some(maker) = job.maker.as_ref().filter(|_| !job.audience.starts_with("room:")) else { return Ok(None) };
-    if let Some(person) = sender_of(maker) {
+    if let Some(person) = maker.person() {
         return Ok(Some(person));
     }
-    let recorded = engine.store.turn(&maker.id).await?.and_then(|record| sender_of(&record.turn));
+    let recorded = engine.store.turn(&maker.id).await?.and_then(|record| record.turn.person());
     match recorded.or_else(|| named_by_session(config, job, maker)) {
         None if search == Search::Transcripts => in_transcripts(engine, config, maker).await,
         person => Ok(person),

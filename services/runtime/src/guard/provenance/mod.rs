@@ -11,7 +11,7 @@ mod view;
 
 use guildhall_config::canonical_tool;
 use guildhall_proto::common::{Author, Mention, Provenance, ToolCall};
-use guildhall_provenance::{Address, Link, Mark, Text, has_scheme, is_small_number, links, mail_addresses, scalars};
+use guildhall_provenance::{Address, Link, Mark, Text, has_scheme, is_small_number, links, names_in, scalars};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
@@ -40,7 +40,7 @@ impl InView<'_> {
             }
         }
         let short = values.iter().map(AsRef::as_ref).filter(|value: &&str| value.len() <= MAX_VALUE_BYTES);
-        let names = short.flat_map(|value| mail_addresses(value).unwrap_or_else(|| vec![value])).take(MAX_VALUES);
+        let names = short.flat_map(names_in).take(MAX_VALUES);
         let own = names.filter(|name| !has_scheme(name) && self.is_own(name));
         let own = own.map(|text| Mention { text: text.to_owned(), author: Author::Person.into(), is_link: false });
         provenance.mentions.extend(own);

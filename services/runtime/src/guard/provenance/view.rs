@@ -6,7 +6,7 @@ use guildhall_proto::runtime::{Exchange, Input};
 use guildhall_provenance::{Mark, Text, links, scalars};
 
 use super::MAX_VALUES;
-use super::arrival::{BY_A_MEMBER, person_of, runs};
+use super::arrival::{BY_A_MEMBER, runs};
 use crate::guard::steps;
 use crate::prompt::system::{SystemPrompt, is_room};
 
@@ -87,7 +87,7 @@ impl<'a> InView<'a> {
         let is_a_members = is_room(self.turn)
             && !person.is_empty()
             && !self.config.is_owner(person)
-            && person_of(self.turn).as_ref() != Some(person);
+            && self.turn.person().as_ref() != Some(person);
         let own = if is_a_members { Kind::Received } else { Kind::Said };
         if is_a_members {
             self.expose(BY_A_MEMBER);

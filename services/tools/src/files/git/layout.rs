@@ -7,7 +7,6 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 
 use guildhall_config::real_path;
-use unicode_normalization::UnicodeNormalization;
 
 use super::config;
 
@@ -162,12 +161,6 @@ pub fn is_dot_git(path: &Path) -> bool {
         stem.chars().filter(|c| !is_ignored(c)).map(|c| c.to_ascii_lowercase()).eq(wanted.chars())
     };
     is(".git") || is("git~1")
-}
-
-/// Compares in any letter case and Unicode form.
-pub fn is_within(path: &Path, folder: &Path) -> bool {
-    let fold = |path: &Path| PathBuf::from(path.to_string_lossy().nfkd().collect::<String>().to_uppercase());
-    fold(path).starts_with(fold(folder))
 }
 
 /// Where a path leads, even if it is a link to something that does not exist yet.

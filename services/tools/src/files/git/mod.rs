@@ -12,10 +12,10 @@ mod undo;
 
 use std::path::Path;
 
-use guildhall_config::real_path;
+use guildhall_config::{is_within, real_path};
 
 pub use self::guard::{Guard, keep_recovering};
-use self::layout::{Repository, is_dot_git, is_within, would_be_git_dir};
+use self::layout::{Repository, is_dot_git, would_be_git_dir};
 
 /// Whether writing this file, or putting a folder in its place, could change what git runs.
 pub fn controls_git(path: &Path) -> bool {
