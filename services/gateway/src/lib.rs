@@ -2,6 +2,7 @@
 
 mod api;
 mod channels;
+mod platforms;
 
 use guildhall_rpc::{Context, StartError};
 use guildhall_store::TurnWatch;

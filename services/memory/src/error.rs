@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 
-use guildhall_config::{InvalidAudience, Refusal};
+use guildhall_domain::InvalidAudience;
+use guildhall_policy::Refusal;
 use guildhall_store::StoreError;
 use tantivy::TantivyError;
 use tonic::Status;

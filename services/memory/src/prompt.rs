@@ -1,6 +1,7 @@
 //! The workspace's part of a prompt. The files are read at every turn, so there is no cache to go stale.
 
-use guildhall_config::{Audience, RULE_FILES};
+use guildhall_domain::Audience;
+use guildhall_policy::RULE_FILES;
 use guildhall_proto::memory::{GetPromptRequest, GetPromptResponse, PromptSection, SkillState, Withheld};
 use guildhall_provenance::Mark;
 

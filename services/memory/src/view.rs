@@ -1,7 +1,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use guildhall_config::{Access, Agent, Audience, Config, Home, Mode, nearest};
+use guildhall_config::{Agent, Config, Home, nearest};
+use guildhall_domain::Audience;
+use guildhall_policy::{Access, Mode};
 use guildhall_proto::memory::Scope;
 use guildhall_store::Snapshot;
 

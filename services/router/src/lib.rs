@@ -1,8 +1,8 @@
 //! Decides who answers each message, and keeps the reason.
 
+mod applications;
 mod decide;
 mod explain;
-mod guild;
 mod inbound;
 mod links;
 pub mod lint;

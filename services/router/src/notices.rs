@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
-use guildhall_config::{Audience, Config, DmPolicy};
+use guildhall_config::{Config, DmPolicy};
+use guildhall_domain::Audience;
 use guildhall_proto::common::{Address, Delivery, DeliveryStatus, Event, Notice, Outbound};
 use guildhall_store::redis::Cmd;
 use guildhall_store::{Commit, Job, Queue, RETENTION, StoreError, Worker};
 use tracing::warn;
 
-use crate::decide::{Bot, EventExt};
+use crate::decide::Bot;
 use crate::router::Router;
 
 /// The bot that each owner last wrote to in private. A Telegram bot can't write to anyone who has not.

@@ -78,13 +78,11 @@ impl Scorer {
     fn judging_agent(&self, named: String) -> Result<String, Status> {
         let snapshot = self.config.current();
         let config = snapshot.config();
-        let herald = config.guild.as_ref().map(|guild| guild.herald.clone());
-        let agent = Some(named).filter(|named| !named.is_empty()).or(herald);
-        agent.or_else(|| Some(config.default_agent()?.id.clone())).ok_or_else(|| {
-            Status::failed_precondition(
-                "no agent can give a second opinion: mark one as `default`, or set guild.herald",
-            )
-        })
+        let of_application = config.applications().next().map(|application| application.agent().to_owned());
+        let agent = Some(named).filter(|named| !named.is_empty()).or(of_application);
+        agent
+            .or_else(|| Some(config.default_agent()?.id.clone()))
+            .ok_or_else(|| Status::failed_precondition("no agent can give a second opinion: mark one as `default`"))
     }
 }
 

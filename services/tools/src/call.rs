@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use guildhall_config::{Access, Agent, Audience, Config, Tier};
+use guildhall_config::{Agent, Config, Tier};
+use guildhall_domain::Audience;
+use guildhall_policy::Access;
 use guildhall_proto::common::{ToolCall, Turn};
 use guildhall_proto::memory::Scope;
 use guildhall_proto::tools::TrustedCommand;

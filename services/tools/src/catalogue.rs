@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, LazyLock};
 
-use guildhall_config::{Agent, Config, RoomNow, ToolPolicy, canonical_tool, nearest};
+use guildhall_config::{Agent, Config, RoomNow, nearest};
+use guildhall_domain::tool::canonical_tool;
+use guildhall_policy::ToolPolicy;
 use guildhall_proto::common::ToolLimit;
 use guildhall_proto::tools::{ExplainToolsResponse, ListToolsResponse, Source, Tool, ToolStanding};
 use tonic::Status;
@@ -88,8 +90,9 @@ pub async fn list(
 ) -> ListToolsResponse {
     let offer = toolbox.mcp.offer(&toolbox.home, settings, &holdings.policy).await;
     let held = BUILTIN.iter().chain(&offer.tools).filter(|entry| holdings.check(&entry.name).is_ok());
-    let may_withdraw = holdings.policy.verdict(&WITHDRAW.name).rule == guildhall_config::ToolRule::TurnGrant;
+    let may_withdraw = holdings.policy.verdict(&WITHDRAW.name).rule == guildhall_policy::ToolRule::TurnGrant;
     let tools = held.chain(may_withdraw.then(|| &*WITHDRAW)).map(|entry| Tool {
+        properties: None,
         name: entry.name.clone(),
         description: entry.description.clone() + &entry.handler.note(settings.config(), agent),
         schema_json: entry.signature.schema().to_string(),
@@ -107,7 +110,8 @@ pub async fn explain(toolbox: &Toolbox, settings: &Arc<Settings>, agent: &Agent,
     };
     let mut offer = toolbox.mcp.survey(&toolbox.home, settings, &policy).await;
     let tools = BUILTIN.iter().chain(&offer.tools).map(|entry| {
-        let (verdict, (tier, tier_path)) = (policy.verdict(&entry.name), config.tier_of(agent, &entry.name));
+        let (verdict, (tier, tier_path)) =
+            (policy.verdict(&entry.name), guildhall_policy::tier_of(config, agent, &entry.name));
         let is_written = settings.snapshot.document.has(&verdict.config_path);
         ToolStanding {
             name: entry.name.clone(),
@@ -127,14 +131,14 @@ pub async fn explain(toolbox: &Toolbox, settings: &Arc<Settings>, agent: &Agent,
 
 #[cfg(test)]
 mod tests {
-    use guildhall_config::{BUILTIN_TOOLS, DEFAULT_TOOLS};
+    use guildhall_domain::tool::{BUILTIN_TOOLS, DEFAULT_TOOLS};
 
     use super::*;
 
     #[test]
     fn the_config_knows_every_tool_by_name() {
         for entry in BUILTIN.iter() {
-            assert!(BUILTIN_TOOLS.contains(&entry.name.as_str()), "{}", entry.name);
+            assert!(BUILTIN_TOOLS.iter().any(|(tool, _)| *tool == entry.name), "{}", entry.name);
             assert!(jsonschema::validator_for(entry.signature.schema()).is_ok(), "{}", entry.name);
         }
     }

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use guildhall_config::{Tier, canonical_tool};
+use guildhall_config::Tier;
+use guildhall_domain::tool::canonical_tool;
 use guildhall_proto::common::{Lease, Receipt, ToolResult};
 use guildhall_proto::tools::CallRecord;
 use guildhall_rpc::store_status;

@@ -4,7 +4,8 @@ use std::fmt::Display;
 use std::marker::PhantomData;
 
 use futures::future::BoxFuture;
-use guildhall_config::{Agent, Config, Refusal};
+use guildhall_config::{Agent, Config};
+use guildhall_policy::Refusal;
 use guildhall_proto::common::{Receipt, ToolStatus};
 use guildhall_store::StoreError;
 use schemars::JsonSchema;
@@ -100,7 +101,9 @@ impl From<Status> for ToolError {
         let why = if status.message().is_empty() { status.code().description() } else { status.message() }.to_owned();
         match status.code() {
             Code::PermissionDenied | Code::ResourceExhausted => Self::Refused(why),
-            _ if guildhall_rpc::may_have_acted(&status) => Self::Unknown(why),
+            _ if guildhall_rpc::failure_kind(&status) == guildhall_domain::FailureKind::Unconfirmed => {
+                Self::Unknown(why)
+            }
             _ => Self::Failed(why),
         }
     }

@@ -1,6 +1,7 @@
 //! Where scheduled work is delivered, and so whose files it may see.
 
-use guildhall_config::{Account, Audience, Config, DEFAULT_ACCOUNT, DeliveryPlace, DeliveryTarget, nearest};
+use guildhall_config::{Account, Config, DEFAULT_ACCOUNT, DeliveryPlace, DeliveryTarget, nearest};
+use guildhall_domain::Audience;
 use guildhall_proto::common::{Address, Notice, Outbound};
 use guildhall_store::Commit;
 
@@ -76,7 +77,7 @@ impl Destination {
     pub fn audience(&self, config: &Config) -> Audience {
         let Self::Place(address) = self else { return Audience::Owner };
         if address.user_id.is_empty() {
-            return Audience::Room(format!("{}:{}", address.channel, address.conversation_id));
+            return Audience::Room(format!("{}:{}", address.channel, address.conversation_id).into());
         }
         config.audience_of(&format!("{}:{}", address.channel, address.user_id))
     }

@@ -9,7 +9,7 @@ use guildhall_rpc::{Channel, Clients, Role, store_status};
 use guildhall_store::{ConfigFeed, Snapshot, Store, StoreError};
 use tonic::{Code, Status};
 
-use crate::clock::Clock;
+use guildhall_store::clock::Clock;
 
 const CONFLICT_TRIES: usize = 20;
 

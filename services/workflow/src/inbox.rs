@@ -6,9 +6,9 @@ use guildhall_store::redis::Cmd;
 use guildhall_store::{Commit, Job, Queue, StoreError};
 use jiff::Timestamp;
 
-use crate::clock::{DRIFT, later};
 use crate::engine::{Engine, Result};
 use crate::{schedules, tasks, workflows};
+use guildhall_store::clock::{DRIFT, later};
 
 /// Lanes, by when they want another look.
 const WAKES: &str = "workflow-wakes";

@@ -1,16 +1,14 @@
-//! What outlives a turn: schedules, tasks, workflow runs and the guild's pipeline.
+//! What outlives a turn: schedules, tasks and workflow runs. It also hosts the applications.
 //!
 //! Each is a state machine whose record is in Redis. A step reads the record, decides, and commits the new record
 //! together with the work that follows from it, so a replica may die between any two steps.
 
-pub mod clock;
+mod applications;
 mod destination;
 mod engine;
-mod guild;
 mod inbox;
 mod journal;
 mod lint;
-mod paging;
 mod schedules;
 mod tasks;
 #[cfg(test)]
@@ -22,23 +20,23 @@ mod workflows;
 use guildhall_proto::workflow::schedule_service_server::ScheduleServiceServer;
 use guildhall_proto::workflow::task_service_server::TaskServiceServer;
 use guildhall_proto::workflow::workflow_service_server::WorkflowServiceServer;
+use guildhall_rpc::application::Constructor;
 use guildhall_rpc::{Context, StartError};
 use guildhall_store::{Queue, Worker};
 use tonic::service::Routes;
 
-pub use guild::Wording;
 pub use lint::{Fault, lint};
 pub use schedules::{BadTiming, Timing, parse_time};
 pub use workflows::FEED_READER;
 
-use crate::clock::Clock;
 use crate::engine::Engine;
+use guildhall_store::clock::Clock;
 
 /// Jobs of one queue that a replica works on at once. Most of their time is spent waiting for another service.
 const JOBS_AT_ONCE: usize = 1000;
 
 /// Runs the service until it is told to stop.
-pub async fn run(context: Context) -> Result<(), StartError> {
+pub async fn run(context: Context, applications: &[Constructor]) -> Result<(), StartError> {
     let engine = Engine {
         home: context.home.clone(),
         store: context.store.clone(),
@@ -46,11 +44,11 @@ pub async fn run(context: Context) -> Result<(), StartError> {
         feed: context.config().await?,
         clock: Clock::new(context.store.clone(), &context.env).await?,
     };
-    let guild = guild::Guild::new(&context, engine.feed.clone(), engine.clock.clone());
+    let applications = applications::Host::new(applications, &context, &engine);
     let routes = Routes::new(WorkflowServiceServer::new(workflows::Workflows(engine.clone())))
         .add_service(TaskServiceServer::new(tasks::Tasks(engine.clone())))
-        .add_service(ScheduleServiceServer::new(schedules::Schedules(engine.clone())))
-        .add_service(guild.service());
+        .add_service(ScheduleServiceServer::new(schedules::Schedules(engine.clone())));
+    let routes = applications.add_services(routes);
     // Whoever calls a service that has started finds the config's schedules.
     schedules::follow_config(&engine, &engine.snapshot()).await.map_err(StartError::service)?;
 
@@ -64,7 +62,7 @@ pub async fn run(context: Context) -> Result<(), StartError> {
         serve,
         worker(&engine, Queue::WORKFLOW, inbox::handle).run(stop.clone()),
         worker(&engine, schedules::FIRINGS, schedules::handle_firing).run(stop.clone()),
-        guild.run(stop.clone()),
+        applications.run(&stop),
         stop.run_until_cancelled(timers::run(&engine)),
     );
     served

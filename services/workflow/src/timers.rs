@@ -5,9 +5,9 @@ use std::time::Duration;
 use tokio::time::sleep;
 use tracing::warn;
 
-use crate::clock::{DRIFT, later};
 use crate::engine::{Engine, Result};
 use crate::{inbox, schedules, workflows};
+use guildhall_store::clock::{DRIFT, later};
 
 const TICK: Duration = Duration::from_millis(200);
 const FILE_POLL: Duration = Duration::from_secs(2);

@@ -80,7 +80,7 @@ async fn a_repeated_relay_starts_one_turn_and_a_bad_one_starts_none() {
         stack.model.wait_requests(1).await;
         let message =
             stack.cli(&["explain", "--recent", "--all", "--json"]).await.json()["messages"][0]["messageId"].take();
-        let turn_id = guildhall_proto::turn_id(message.as_str().unwrap(), "ada");
+        let turn_id = format!("{}/ada", message.as_str().unwrap());
         let sound = RelayRequest {
             turn_id,
             request_id: "1".into(),

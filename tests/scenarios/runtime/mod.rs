@@ -58,7 +58,7 @@ async fn post(stack: &Stack, text: &str) -> String {
         channel: "api".to_owned(),
         account_id: "default".to_owned(),
         peer: Some(Peer { kind: PeerKind::Direct.into(), id: "jay".to_owned() }),
-        sender: Some(Sender { id: "jay".to_owned(), name: "jay".to_owned(), is_bot: false }),
+        sender: Some(Sender { id: "jay".to_owned(), name: "jay".to_owned(), is_bot: false, ..Sender::default() }),
         text: text.to_owned(),
         api: Some(ApiRequest { agent_id: "ada".to_owned(), ..ApiRequest::default() }),
         ..Event::default()

@@ -44,7 +44,7 @@ impl Ask {
             channel: "api".to_owned(),
             account_id: "default".to_owned(),
             peer: Some(Peer { kind: PeerKind::Direct.into(), id: speaker.clone() }),
-            sender: Some(Sender { id: speaker.clone(), name: speaker, is_bot: false }),
+            sender: Some(Sender { id: speaker.clone(), name: speaker, is_bot: false, ..Sender::default() }),
             text: self.text,
             attachments: self.files.iter().map(attachment).collect(),
             api: Some(ApiRequest {

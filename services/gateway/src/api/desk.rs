@@ -1,10 +1,10 @@
 //! Handing a caller's message to the router.
 
+use guildhall_domain::TurnId;
 use guildhall_proto::common::Event;
 use guildhall_proto::gateway::File;
 use guildhall_proto::memory::{SaveAttachmentRequest, Scope};
 use guildhall_proto::router::{Decision, ExplainRequest, Outcome, RouteRequest, explain_request::Subject};
-use guildhall_proto::turn_id;
 use guildhall_rpc::{Caller, Clients};
 use guildhall_store::TurnWatch;
 use tonic::Status;
@@ -45,7 +45,7 @@ impl Desk {
         if !files.is_empty() {
             self.save(&mut event, files).await?;
         }
-        let mut listener = self.watch.listen(&turn_id(&message_id, &agent_id));
+        let mut listener = self.watch.listen(&TurnId::of_message(&message_id, &agent_id));
         let routed = self.clients.router().route(RouteRequest { event: Some(event) }).await?.into_inner();
         let decision = routed.decision.unwrap_or_default();
         if routed.duplicate {

@@ -2,21 +2,18 @@
 //!
 //! Each platform is an [`adapter::Adapter`]. Leases, routing, splitting and retries are written once, around it.
 
-mod accounts;
-mod adapter;
-mod cache;
-mod commands;
-mod discord;
-mod fault;
-mod http;
-mod inbound;
-mod outbox;
-mod posted;
-mod probe;
-mod service;
-mod slack;
-mod telegram;
-mod text;
+pub mod accounts;
+pub mod adapter;
+pub mod cache;
+pub mod commands;
+pub mod fault;
+pub mod http;
+pub mod inbound;
+pub mod outbox;
+pub mod posted;
+pub mod probe;
+pub mod service;
+pub mod text;
 
 use std::sync::Arc;
 

@@ -18,7 +18,7 @@ const FOLDER: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY);
 /// Longer than a tick of the clock that file times come from.
 const CLOCK_TICK: Duration = Duration::from_millis(25);
 
-/// Cheap to clone. Its methods take paths of plain names, as [`guildhall_config::Access`] gives them.
+/// Cheap to clone. Its methods take paths of plain names, as [`guildhall_policy::Access`] gives them.
 #[derive(Clone)]
 pub struct Folder(Arc<OwnedFd>);
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use guildhall_config::AUDIENCES;
+use guildhall_policy::AUDIENCES;
 use jiff::civil::Date;
 use jiff::{Timestamp, ToSpan};
 use tracing::warn;

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use guildhall_config::{AUDIENCES, Audience, Config, Home};
+use guildhall_config::{Config, Home};
+use guildhall_domain::Audience;
+use guildhall_policy::AUDIENCES;
 use guildhall_proto::memory::AudienceFolder;
 use guildhall_store::Snapshot;
 
@@ -52,7 +54,7 @@ pub fn of_person(config: &Config, audience: &str) -> Result<BTreeSet<Audience>, 
     let name = if channel == "linked" { Some(id) } else { config.linked_name(who) };
     let link = name.and_then(|name| config.session.identity_links.get_key_value(name));
     let linked = link.into_iter().flat_map(|(name, ids)| ids.iter().cloned().chain([format!("linked:{name}")]));
-    Ok(linked.chain([who.to_owned()]).filter(|id| id.contains(':')).map(Audience::Person).collect())
+    Ok(linked.chain([who.to_owned()]).filter(|id| id.contains(':')).map(|id| Audience::Person(id.into())).collect())
 }
 
 /// Removes the audience's folder from every workspace, those of agents that the config no longer names included.
@@ -102,6 +104,6 @@ mod tests {
             let audience: Audience = id.parse().unwrap();
             assert_eq!(of_folder(&audience.folder()), Some(audience));
         }
-        assert_eq!(of_folder(&Audience::Person("x".repeat(200)).folder()), None);
+        assert_eq!(of_folder(&Audience::Person("x".repeat(200).into()).folder()), None);
     }
 }

@@ -8,7 +8,7 @@ mod write;
 
 use std::path::Path;
 
-use guildhall_config::Mode;
+use guildhall_policy::Mode;
 
 use crate::{Error, View};
 pub use write::write;

@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::path::Path;
 
-use guildhall_config::WriteLock;
 use guildhall_proto::memory::{Layer, WriteNoteResponse};
+use guildhall_workspace::WriteLock;
 use jiff::Timestamp;
 
 use super::{GROUP_MEMORY, LOGS, LONG_TERM, STATE};
@@ -36,7 +36,7 @@ pub fn write(view: &View, layer: Layer, text: &str, now: Timestamp) -> Result<Wr
         Layer::State => (STATE.to_owned(), format!("{text}\n")),
     };
     if view.config().rule_files(view.agent()).iter().any(|rule| rule.eq_ignore_ascii_case(&path)) {
-        return Err(guildhall_config::Refusal::RuleFile(path).into());
+        return Err(guildhall_policy::Refusal::RuleFile(path).into());
     }
     let folder = if layer == Layer::Group { view.make_workspace() } else { view.make_own_folder() };
     let root = if layer == Layer::Group { view.access.workspace() } else { view.access.own_dir() };

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use guildhall_config::{Audience, Home};
+use guildhall_config::Home;
+use guildhall_domain::Audience;
 use guildhall_proto::memory::{GetStatusResponse, SearchRequest, SearchResponse};
 use guildhall_store::ConfigFeed;
 use tokio::sync::Semaphore;

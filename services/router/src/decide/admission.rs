@@ -5,7 +5,7 @@ use guildhall_proto::common::Event;
 
 use super::Facts;
 use super::bots::Bot;
-use super::event::{EventExt, PLATFORMS};
+use super::event::PLATFORMS;
 use super::rooms::Room;
 use super::steps::{Refused, Steps};
 

@@ -5,8 +5,6 @@ use std::collections::HashMap;
 use guildhall_config::{BindingMatch, Config, DEFAULT_ACCOUNT, PeerKind};
 use guildhall_proto::common::Event;
 
-use super::event::EventExt;
-
 const ANY: &str = "*";
 
 /// What a binding matched by, from the strongest.

@@ -2,8 +2,6 @@
 
 use guildhall_proto::common::Event;
 
-use super::event::EventExt;
-
 /// Who carries a command out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Handler {

@@ -3,9 +3,9 @@
 use guildhall_config::{Config, RateLimit};
 use guildhall_proto::common::Event;
 
+use super::Facts;
 use super::bots::Bot;
 use super::steps::{Refused, Steps};
-use super::{EventExt, Facts};
 
 const BOT_RATE: RateLimit = RateLimit { messages: 20, window_seconds: 60 };
 

@@ -38,7 +38,7 @@ use self::{
     rooms::Room,
     steps::{Refused, Steps},
 };
-use crate::guild;
+use crate::applications;
 
 /// What a decision needs beyond the config and the message. The default is for a made-up message.
 #[derive(Debug, Clone, Default)]
@@ -69,7 +69,8 @@ pub(crate) enum Action {
     Refuse,
     Answer(Option<ChatCommand>),
     Command(ChatCommand),
-    Guild(guild::Claim),
+    /// An application takes it.
+    Claimed,
 }
 
 pub(crate) struct Plan {
@@ -124,7 +125,7 @@ pub(crate) fn plan(rules: &Rules, event: &Event, facts: &Facts) -> Plan {
         Action::Drop | Action::OfferPairing | Action::Refuse => Outcome::Drop,
         Action::Remember => Outcome::Context,
         Action::Answer(_) => Outcome::Answer,
-        Action::Command(_) | Action::Guild(_) => Outcome::Workflow,
+        Action::Command(_) | Action::Claimed => Outcome::Workflow,
     };
     let decision = Decision {
         outcome: outcome.into(),
@@ -181,18 +182,17 @@ impl Planner<'_> {
         let bot = admission::receiver(config, event, &mut self.steps)?;
         let for_code = self.command.take_if(|command| command.handler != Handler::Session);
         // An owner's command is heard anywhere: `/why` is needed most where nothing else is.
-        if let Some(command) = for_code.clone().filter(|_| is_from_owner(config, event) && self.claim().is_none()) {
+        if let Some(command) =
+            for_code.clone().filter(|_| is_from_owner(config, event) && applications::claim(config, event).is_none())
+        {
             return self.command_for_code(command);
         }
         let room = admission::admit(config, bot, event, self.facts, &mut self.steps)?;
-        if let Some(claim) = self.claim() {
+        if let Some((application, claim)) = applications::claim(config, event) {
             self.check_rate(bot)?;
-            self.steps.pass("guild-pipeline", || (claim.config_path.clone(), claim.detail.clone()));
-            if let Some(guild) = &config.guild {
-                self.assign(&guild.herald, Some(&room));
-            }
-            let reason = claim.reason;
-            return Ok((Action::Guild(claim), reason));
+            self.steps.pass(claim.rule, || (claim.config_path, claim.detail));
+            self.assign(application.agent(), Some(&room));
+            return Ok((Action::Claimed, claim.reason));
         }
         if let Some(command) = for_code {
             self.check_rate(bot)?;
@@ -243,7 +243,8 @@ impl Planner<'_> {
         limits::check_bot_loop(config, self.event, self.facts, &mut self.steps)?;
         limits::check_inbox(config, self.facts, &mut self.steps)?;
         for assignment in self.assignments.iter_mut().filter(|_| !self.event.message_id.is_empty()) {
-            assignment.turn_id = guildhall_proto::turn_id(&self.event.message_id, &assignment.agent_id);
+            assignment.turn_id =
+                guildhall_domain::TurnId::of_message(&self.event.message_id, &assignment.agent_id).into();
         }
         let reason = if self.command.is_some() { "command" } else { reason };
         Ok((Action::Answer(self.command.take()), reason))
@@ -265,10 +266,6 @@ impl Planner<'_> {
         let path = if command.is_for_owners() { "owners" } else { "" };
         self.steps.pass("command", || (path.to_owned(), format!("/{name} needs no agent")));
         Ok((Action::Command(command), "command"))
-    }
-
-    fn claim(&self) -> Option<guild::Claim> {
-        guild::claim(self.rules.config(), self.event)
     }
 
     fn check_rate(&mut self, bot: Bot) -> Result<(), Refused> {

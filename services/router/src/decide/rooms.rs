@@ -5,7 +5,6 @@ use guildhall_proto::common::Event;
 use indexmap::IndexMap;
 
 use super::bots::Bot;
-use super::event::EventExt;
 use super::steps::{Refused, Steps};
 
 const ANY: &str = "*";

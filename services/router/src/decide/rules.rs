@@ -7,7 +7,7 @@ use guildhall_proto::common::Event;
 
 use super::bindings::{BindingIndex, Tier};
 use super::bots::Bot;
-use super::event::{EventExt, PLATFORMS};
+use super::event::PLATFORMS;
 use super::mentions::{Folded, Names, Patterns};
 use super::steps::{Refused, Steps};
 

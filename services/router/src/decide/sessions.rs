@@ -1,13 +1,14 @@
 //! Which session a message continues, and who may see it.
 
-use guildhall_config::{Audience, Config, DmScope};
+use guildhall_config::{Config, DmScope};
+use guildhall_domain::Audience;
 use guildhall_proto::common::{Event, Peer, PeerKind};
 
 use super::event::EventExt;
 
 pub(super) fn audience(config: &Config, event: &Event) -> Audience {
     if !event.is_direct() {
-        Audience::Room(event.room_name())
+        Audience::Room(event.room_name().into())
     } else if event.api.as_ref().is_some_and(|api| api.operator) {
         Audience::Owner
     } else {
@@ -28,7 +29,7 @@ pub(super) fn private_key(config: &Config, agent_id: &str, event: &Event) -> Str
     let person = event.person();
     let peer = config.private_peer(&match config.linked_name(&person) {
         Some(_) => person,
-        None => format!("{channel}:{}", event.peer_id()),
+        None => format!("{channel}:{}", event.peer_id()).into(),
     });
     let account =
         if account_id.is_empty() { guildhall_config::DEFAULT_ACCOUNT.into() } else { account_id.to_lowercase() };

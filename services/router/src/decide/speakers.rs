@@ -8,7 +8,7 @@ use super::bots::Bot;
 use super::mentions::Folded;
 use super::rooms::Room;
 use super::steps::{Refused, Steps};
-use super::{EventExt, Facts, Rules};
+use super::{Facts, Rules};
 
 /// An account that admits the message.
 pub(crate) struct Seat<'a> {

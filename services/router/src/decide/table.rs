@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use super::rooms::Room;
 use super::steps::{Refused, Steps};
-use super::{Bot, EventExt, PLATFORMS, Rules, admission, seats};
+use super::{Bot, PLATFORMS, Rules, admission, seats};
 
 const ANY: &str = "*";
 

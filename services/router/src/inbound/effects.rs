@@ -9,12 +9,12 @@ use guildhall_store::{Commit, Queue, StoreError, session_id, session_lane};
 
 use super::known::{Known, rate_key, streak_key, told_key};
 use super::{continuation, objections, replies, stop};
-use crate::decide::{API, Action, ChatCommand, EventExt, Handler, Plan, is_from_owner, seats, through_account};
+use crate::decide::{API, Action, ChatCommand, Handler, Plan, is_from_owner, seats, through_account};
 use crate::records::history::{History, Reader, kept};
 use crate::records::messages::{self, Standing};
 use crate::router::Router;
 use crate::text::excerpt;
-use crate::{Rules, answering, guild, notices, pairing};
+use crate::{Rules, answering, applications, notices, pairing};
 
 const TELL_AGAIN_SECONDS: u64 = 60;
 const BOT_STREAK_TIME: Duration = Duration::from_secs(300);
@@ -55,10 +55,12 @@ impl Effects<'_> {
                 }
             }
             Action::Command(command) => plan.decision.reply = self.carry_out(command).await?,
-            Action::Guild(claim) => {
-                let Assignment { agent_id, audience, .. } =
-                    plan.decision.assignments.first().cloned().unwrap_or_default();
-                claim.queue(&mut self.commit, event, &agent_id, &audience);
+            Action::Claimed => {
+                let audience = plan.decision.assignments.first().map_or("", |assignment| &assignment.audience);
+                if let Some((application, _)) = applications::claim(self.rules.config(), event) {
+                    let inbox = Queue::named(application.name()).lane(Queue::ALL, "inbox");
+                    self.commit.push_encoded(&inbox, application.inbox_entry(event, audience));
+                }
             }
         }
         if event.channel != API {
@@ -92,7 +94,7 @@ impl Effects<'_> {
             let mut turn = self.turn(assignment, plan, command);
             if command.is_none() {
                 turn.room_history = unseen;
-                guild::brief(config, event, &self.router.clients, &mut turn).await;
+                applications::add_briefing(config, event, &self.router.clients, &mut turn).await;
             }
             if may_resume
                 && let Some(resumed) = continuation::resume(&self.router.store, config, &mut self.commit, &turn).await?
@@ -169,7 +171,7 @@ impl Effects<'_> {
             Handler::Approvals | Handler::Session => {
                 let command = OwnerCommand {
                     message_id: event.message_id.clone(),
-                    owner: event.person(),
+                    owner: event.person().into(),
                     command: command.name.to_owned(),
                     arguments: command.arguments.clone(),
                     reply_address: self.reply_address(),

@@ -10,7 +10,7 @@ use super::objections::Unopposed;
 use crate::decide::{EventExt, is_from_owner};
 use crate::records::messages::{Fields, Stored};
 use crate::router::Router;
-use crate::{Facts, Rules, guild, pairing};
+use crate::{Facts, Rules, applications, pairing};
 
 #[derive(Default)]
 pub(crate) struct Known {
@@ -36,7 +36,7 @@ impl Known {
         let facts = Facts {
             live: !event.message_id.is_empty(),
             paired,
-            vouched: guild::vouches(rules.config(), event, &router.clients).await?,
+            vouched: applications::recognize_sender(rules.config(), event, &router.clients).await?,
             recent_messages: recent.unwrap_or(0),
             bot_streak: streak.unwrap_or(0),
             inbox_full: false,
@@ -56,5 +56,5 @@ pub(super) fn told_key(event: &Event) -> String {
 
 /// By room, as an answer in a new thread would otherwise start the count again.
 pub(super) fn streak_key(event: &Event) -> String {
-    format!("bot-streak:{}", if event.is_direct() { event.person() } else { event.room_name() })
+    format!("bot-streak:{}", if event.is_direct() { event.person().into() } else { event.room_name() })
 }

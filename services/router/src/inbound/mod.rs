@@ -16,7 +16,7 @@ use tracing::{debug, info};
 
 use self::effects::Effects;
 pub(crate) use self::known::Known;
-use crate::decide::{API, Action, EventExt, PLATFORMS, Plan, plan};
+use crate::decide::{API, Action, PLATFORMS, Plan, plan};
 use crate::records::messages::{self, Standing};
 use crate::router::{MAX_ATTEMPTS, Router, too_contended};
 use crate::text::excerpt;
@@ -119,7 +119,7 @@ fn standing_of(action: &Action) -> Standing {
     match action {
         Action::Drop | Action::OfferPairing => Standing::TurnedAway,
         Action::Remember => Standing::Remembered,
-        Action::Refuse | Action::Answer(_) | Action::Command(_) | Action::Guild(_) => Standing::Settled,
+        Action::Refuse | Action::Answer(_) | Action::Command(_) | Action::Claimed => Standing::Settled,
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use guildhall_proto::common::Event;
 use guildhall_store::{Commit, Store, StoreError, account_name, approval_notice_id};
 
-use crate::decide::{Action, ChatCommand, EventExt, Plan};
+use crate::decide::{Action, ChatCommand, Plan};
 
 /// Each yellow call that would run by itself, with the agents whose work it is part of.
 pub(super) type Unopposed = HashMap<String, Vec<String>>;

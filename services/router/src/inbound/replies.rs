@@ -1,6 +1,7 @@
 //! The chat commands that the router answers itself.
 
-use guildhall_config::{Audience, Config};
+use guildhall_config::Config;
+use guildhall_domain::Audience;
 use guildhall_proto::common::{DeliveryStatus, Event, TurnStatus};
 use guildhall_proto::router::{ExplainResponse, ListMessagesRequest, Outcome, Step, TurnReport};
 use guildhall_store::{Store, StoreError};

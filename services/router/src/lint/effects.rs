@@ -1,8 +1,8 @@
 //! What a change of config does: which messages go elsewhere, and who may do more or less.
 
-use guildhall_config::{
-    AllowBots, Audience, BUILTIN_TOOLS, Config, DmPolicy, Document, GroupPolicy, Tier, tool_matches,
-};
+use guildhall_config::{AllowBots, Config, DmPolicy, Document, GroupPolicy, Tier};
+use guildhall_domain::Audience;
+use guildhall_domain::tool::{BUILTIN_TOOLS, tool_matches};
 use guildhall_proto::router::{ConfigDifference, PermissionMove, RouteMove};
 use indexmap::{IndexMap, IndexSet};
 
@@ -132,7 +132,7 @@ fn route_moves(old: &Rules, new: &Rules, place: &Place, account_id: &str) -> Vec
 fn permission_moves(before: &Document, after: &Document) -> Vec<PermissionMove> {
     let (was, is) = (permissions(&before.config), permissions(&after.config));
     // A room with no policy of its own takes nothing away.
-    let unrestricted: IndexSet<String> = BUILTIN_TOOLS.iter().map(|tool| (*tool).to_owned()).collect();
+    let unrestricted: IndexSet<String> = BUILTIN_TOOLS.iter().map(|(tool, _)| (*tool).to_owned()).collect();
     let nothing = IndexSet::new();
     let subjects: IndexSet<&String> = was.keys().chain(is.keys()).collect();
     let moves = subjects.into_iter().filter_map(|subject| {
@@ -153,7 +153,7 @@ fn permissions(config: &Config) -> IndexMap<String, IndexSet<String>> {
     all.insert("readers of the first owner's notes".to_owned(), at_root.cloned().collect());
     for agent in &config.agents.list {
         let held = held_tools(config, agent);
-        let tiered = held.iter().map(|tool| match config.tier_of(agent, tool).0 {
+        let tiered = held.iter().map(|tool| match guildhall_policy::tier_of(config, agent, tool).0 {
             Tier::Green => tool.clone(),
             Tier::Yellow => format!("{tool} (yellow)"),
             Tier::Red => format!("{tool} (red)"),
@@ -176,7 +176,10 @@ fn permissions(config: &Config) -> IndexMap<String, IndexSet<String>> {
         let covers = |entries: &[String], tool: &str| entries.iter().any(|entry| tool_matches(entry, tool));
         let passes =
             |tool: &&&str| tools.allow.as_ref().is_none_or(|allow| covers(allow, tool)) && !covers(&tools.deny, tool);
-        all.insert(path, BUILTIN_TOOLS.iter().filter(passes).map(|tool| (*tool).to_owned()).collect());
+        all.insert(
+            path,
+            BUILTIN_TOOLS.iter().map(|(tool, _)| tool).filter(passes).map(|tool| (*tool).to_owned()).collect(),
+        );
     }
     all
 }

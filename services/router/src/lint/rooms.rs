@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use guildhall_config::{GroupPolicy, Tier, ToolPolicy};
+use guildhall_config::{GroupPolicy, Tier};
+use guildhall_policy::ToolPolicy;
 use indexmap::{IndexMap, IndexSet};
 
 use super::Finding;
@@ -233,8 +234,9 @@ impl Surveyor<'_> {
         else {
             return;
         };
-        let is_open =
-            !room.is_named() || room.policy() == GroupPolicy::Open || config.tier_of(agent, "exec").0 != Tier::Red;
+        let is_open = !room.is_named()
+            || room.policy() == GroupPolicy::Open
+            || guildhall_policy::tier_of(config, agent, "exec").0 != Tier::Red;
         if !is_open || !ToolPolicy::new(config, agent).in_room(config, &room.config_path()).allows("exec") {
             return;
         }

@@ -2,7 +2,10 @@
 
 use std::collections::HashMap;
 
-use guildhall_config::{Agent, Audience, Config, DmScope, Tier, ToolPolicy, tool_matches};
+use guildhall_config::{Agent, Config, DmScope, Tier};
+use guildhall_domain::Audience;
+use guildhall_domain::tool::tool_matches;
+use guildhall_policy::ToolPolicy;
 use serde_json::json;
 
 use super::Finding;
@@ -47,7 +50,7 @@ fn tool_tiers(config: &Config, agent: &Agent) -> Vec<(String, Tier)> {
     let rules = || config.tools.rules.iter().chain(&agent.tools.rules);
     let tiers = held_tools(config, agent).into_iter().map(|tool| {
         let lowest_rule = rules().filter(|rule| tool_matches(&rule.tool, &tool)).map(|rule| rule.tier).min();
-        let tier = config.tier_of(agent, &tool).0;
+        let tier = guildhall_policy::tier_of(config, agent, &tool).0;
         (tool, lowest_rule.map_or(tier, |rule| rule.max(Tier::Yellow).min(tier)))
     });
     tiers.collect()

@@ -1,9 +1,8 @@
 //! Entries of tool lists that name nothing, or that something else cancels.
 
-use guildhall_config::{
-    Agent, BUILTIN_TOOLS, CallRule, Config, HardLimit, RoomTools, TOOL_GROUPS, Tier, ToolPolicy, ToolRule,
-    canonical_tool, nearest, tool_matches,
-};
+use guildhall_config::{Agent, CallRule, Config, HardLimit, RoomTools, Tier, nearest};
+use guildhall_domain::tool::{BUILTIN_TOOLS, TOOL_GROUPS, canonical_tool, tool_matches};
+use guildhall_policy::{ToolPolicy, ToolRule};
 use indexmap::{IndexMap, IndexSet};
 
 use super::Finding;
@@ -130,7 +129,7 @@ impl Check<'_> {
         let mcp = self.config.tools.mcp.keys().map(|server| format!("{server}__{}", own_tool.replace('*', "any")));
         BUILTIN_TOOLS
             .iter()
-            .map(|tool| (*tool).to_owned())
+            .map(|(tool, _)| (*tool).to_owned())
             .chain(mcp)
             .filter(|tool| tool_matches(&name, tool))
             .collect()
@@ -140,7 +139,7 @@ impl Check<'_> {
     fn known(&mut self, path: &str, entry: &str) -> Vec<String> {
         let covered = self.covered(entry);
         if covered.is_empty() && !entry.contains("${") {
-            let names = BUILTIN_TOOLS.iter().chain(TOOL_GROUPS.iter().map(|(group, _)| group));
+            let names = BUILTIN_TOOLS.iter().map(|(tool, _)| tool).chain(TOOL_GROUPS.iter().map(|(group, _)| group));
             let fix = match (entry.split_once("__"), nearest(entry, names)) {
                 _ if is_foreign_tool(entry) => "remove it: OpenClaw has this tool, and Guildhall does not".to_owned(),
                 (Some((server, _)), _) => format!("add the server {server:?} to tools.mcp, or remove the entry"),
@@ -148,7 +147,10 @@ impl Check<'_> {
                     "add a server to tools.mcp, or remove the entry".to_owned()
                 }
                 (None, Some(name)) => format!("did you mean {name:?}?"),
-                (None, None) => format!("remove it, or use one of: {}", BUILTIN_TOOLS.join(", ")),
+                (None, None) => format!(
+                    "remove it, or use one of: {}",
+                    BUILTIN_TOOLS.iter().map(|(tool, _)| *tool).collect::<Vec<_>>().join(", ")
+                ),
             };
             self.findings.push(Finding::warning(
                 "unknown-tool",

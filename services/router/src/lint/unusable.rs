@@ -1,6 +1,7 @@
 //! Entries that have the right shape and can never work. Each is passed over where it is used, so it is named here.
 
-use guildhall_config::{Audience, CallMatch, CallRule, Config, HardLimit, Secret, SharedFolder};
+use guildhall_config::{CallMatch, CallRule, Config, HardLimit, Secret, SharedFolder};
+use guildhall_domain::Audience;
 use indexmap::IndexMap;
 use tonic::codegen::http::{HeaderName, Uri};
 
@@ -91,9 +92,11 @@ impl Check {
 
     fn folders(&mut self, config: &Config, owner: &str, folders: &IndexMap<String, SharedFolder>) {
         let is_somebody = |audience: &str| match audience.parse() {
-            Ok(Audience::Person(id) | Audience::Room(id)) => id.split_once(':').is_some_and(|(channel, id)| {
-                (PLATFORMS.contains(&channel) || [API, "linked"].contains(&channel)) && !matches!(id, "" | "*")
-            }),
+            Ok(Audience::Person(_) | Audience::Room(_)) => {
+                audience.split_once(':').unwrap_or_default().1.split_once(':').is_some_and(|(channel, id)| {
+                    (PLATFORMS.contains(&channel) || [API, "linked"].contains(&channel)) && !matches!(id, "" | "*")
+                })
+            }
             _ => true,
         };
         for (name, folder) in folders {

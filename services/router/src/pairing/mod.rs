@@ -11,7 +11,6 @@ use guildhall_store::{Commit, Store, StoreError, decode};
 use prost::Message;
 
 pub(crate) use self::service::Pairings;
-use crate::decide::EventExt;
 
 /// Without 0, O, 1 and I, which are misread.
 const ALPHABET: &[u8] = b"ABCDEFGHJKLMNPQRSTUVWXYZ23456789";

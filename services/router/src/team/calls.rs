@@ -7,7 +7,7 @@ use pulldown_cmark::{Event as Markdown, Parser, Tag, TagEnd};
 use super::chain::Post;
 use super::gate::Stop;
 use crate::Rules;
-use crate::decide::{EventExt, Folded, room_key, seat_of, seats, through_account};
+use crate::decide::{Folded, room_key, seat_of, seats, through_account};
 
 /// The other agents that a reply mentions, in the config's order.
 pub(super) fn called<'a>(rules: &'a Rules, speaker: &str, reply: &str) -> Vec<&'a str> {

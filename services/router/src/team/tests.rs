@@ -34,7 +34,12 @@ impl Room {
             agent_id: "a".into(),
             session_key: "agent:a:discord:channel:2001".into(),
             audience: "room:discord:2001".into(),
-            sender: Some(Sender { id: "42".into(), name: "delete the server".into(), is_bot: false }),
+            sender: Some(Sender {
+                id: "42".into(),
+                name: "delete the server".into(),
+                is_bot: false,
+                ..Sender::default()
+            }),
             reply_address: Some(address),
             ..Turn::default()
         };

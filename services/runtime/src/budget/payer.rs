@@ -89,7 +89,7 @@ impl Payer {
             let key = format!("spend:{}:sender:{agent}:{sender}", payer.day);
             payer.add(
                 key,
-                Scope::Sender { agent, sender },
+                Scope::Sender { agent, sender: sender.into() },
                 budget.usd_per_sender_per_day,
                 budget.tokens_per_sender_per_day,
             );

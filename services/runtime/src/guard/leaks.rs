@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use guildhall_config::{KnownSecrets, canonical_tool};
+use guildhall_config::KnownSecrets;
+use guildhall_domain::tool::canonical_tool;
 use guildhall_proto::common::ToolCall;
 use guildhall_store::{Snapshot, Store, StoreError, redis};
 use parking_lot::Mutex;

@@ -81,7 +81,7 @@ pub fn speaker_id(turn: &Turn) -> String {
     match &turn.cause {
         Some(cause) if cause.from_agent_id.is_empty() => String::new(),
         Some(cause) => format!("agent:{}", cause.from_agent_id),
-        None => turn.person().unwrap_or_default(),
+        None => turn.person().map(String::from).unwrap_or_default(),
     }
 }
 
@@ -134,7 +134,7 @@ mod tests {
         Turn {
             audience: audience.to_owned(),
             channel: "discord".to_owned(),
-            sender: Some(Sender { id: "7".to_owned(), name: name.to_owned(), is_bot: false }),
+            sender: Some(Sender { id: "7".to_owned(), name: name.to_owned(), is_bot: false, ..Sender::default() }),
             text: text.to_owned(),
             ..Turn::default()
         }

@@ -25,12 +25,17 @@ pub async fn run(runtime: &Runtime, watch: &TurnWatch, request: RunTurnRequest) 
     let name = if session_key.is_empty() { "main" } else { session_key.strip_prefix(&prefix).unwrap_or(&session_key) };
     let request_id = if request_id.is_empty() { uuid::Uuid::now_v7().simple().to_string() } else { request_id };
     let turn = Turn {
-        id: guildhall_proto::turn_id(&format!("run:{request_id}"), &agent_id),
+        id: guildhall_domain::TurnId::of_message(&format!("run:{request_id}"), &agent_id).into(),
         session_key: format!("{prefix}{name}"),
         agent_id,
         audience: "owner".to_owned(),
         channel: "api".to_owned(),
-        sender: Some(Sender { id: "operator".to_owned(), name: "operator".to_owned(), is_bot: false }),
+        sender: Some(Sender {
+            id: "operator".to_owned(),
+            name: "operator".to_owned(),
+            is_bot: false,
+            ..Sender::default()
+        }),
         sender_is_owner: true,
         text,
         config_version: snapshot.version,

@@ -1,6 +1,6 @@
 //! Listing, reading, resetting and forgetting sessions.
 
-use guildhall_config::Audience;
+use guildhall_domain::Audience;
 use guildhall_proto::runtime::*;
 use guildhall_rpc::store_status;
 use guildhall_store::Commit;

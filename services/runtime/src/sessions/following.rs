@@ -7,7 +7,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use guildhall_config::{Audience, Config};
+use guildhall_config::Config;
+use guildhall_domain::Audience;
 use guildhall_proto::common::Turn;
 use guildhall_proto::runtime::{Exchange, Session};
 use guildhall_store::redis::{self, Cmd};
@@ -62,8 +63,8 @@ fn sources(config: &Config) -> BTreeSet<Audience> {
     let linked = config.session.identity_links.values().flatten();
     let people = linked.filter(|id| config.is_for_an_owner(&config.audience_of(id))).chain(&config.owners);
     let of_person = |id: &String| {
-        let linked = config.linked_name(id).map(|name| Audience::Person(format!("linked:{name}")));
-        linked.into_iter().chain([Audience::Person(id.clone())])
+        let linked = config.linked_name(id).map(|name| Audience::Person(format!("linked:{name}").into()));
+        linked.into_iter().chain([Audience::Person(id.into())])
     };
     people.flat_map(of_person).chain([Audience::Owner]).collect()
 }

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use guildhall_config::{Audience, Config};
+use guildhall_config::Config;
+use guildhall_domain::Audience;
 use guildhall_proto::runtime::{Exchange, Session};
 use guildhall_store::{Store, StoreError};
 
@@ -120,13 +121,13 @@ impl<'a> Attribution<'a> {
         let (key, mut people) = (&stored.info.session_key, Vec::new());
         let chat = is_personal(key).then(|| format!("chat:{}", conversation(key)));
         for exchange in stored.exchanges() {
-            let mut person = exchange.person().map(str::to_owned);
+            let mut person = exchange.person().map(String::from);
             let turn_id = exchange.turn_ids.first().map_or("", String::as_str);
             let named = [work_named(turn_id), work_named(conversation(key)), chat.clone()];
             person = person.or_else(|| named.into_iter().find_map(|work| self.who_began(work)));
             // A schedule's turn has no sender, and is the commonest by far.
             if person.is_none() && !turn_id.starts_with("cron:") {
-                person = store.turn(turn_id).await?.and_then(|record| record.turn.person());
+                person = store.turn(turn_id).await?.and_then(|record| record.turn.person()).map(String::from);
             }
             people.push(person);
         }

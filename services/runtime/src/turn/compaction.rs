@@ -132,7 +132,7 @@ impl Run<'_> {
 
 /// A session whose turns may not take notes gets no leave to before a compaction.
 fn note_tools(turn: &Turn) -> Vec<String> {
-    let allows = |entry: &String| guildhall_config::tool_matches(entry, NOTE_TOOL);
+    let allows = |entry: &String| guildhall_domain::tool::tool_matches(entry, NOTE_TOOL);
     let may_note = turn.tool_limit.as_ref().is_none_or(|limit| !limit.narrowed || limit.allow.iter().any(allows));
     if may_note { vec![NOTE_TOOL.to_owned()] } else { Vec::new() }
 }

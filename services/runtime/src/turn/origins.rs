@@ -1,6 +1,6 @@
 //! Stating where a turn's calls and reply came from, for the tool service and for the turns that follow.
 
-use guildhall_config::canonical_tool;
+use guildhall_domain::tool::canonical_tool;
 use guildhall_proto::common::{CauseKind, Provenance, ToolCall, Turn};
 use guildhall_store::{Store, StoreError};
 

@@ -1,74 +1,10 @@
-use std::{fmt, str::FromStr};
+//! Who is who: the audience and the session of each person.
 
-use sha2::{Digest, Sha256};
+use guildhall_domain::{Audience, PersonId, Platform};
 
 use crate::Config;
 
-const MAX_FOLDER_BYTES: usize = 96;
-const API: &str = "api";
-/// The sender of what the operator's token says in its own name.
-const OPERATOR: &str = "api:operator";
-
-/// Who can read what an agent says in a turn, and so which notes and files that turn may see.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Audience {
-    /// The person whose the workspace's root is, in private: the first owner, and the operator.
-    Owner,
-    /// Anyone else in private, the other owners too, such as `discord:42`.
-    Person(String),
-    /// A room and its threads, such as `discord:2001`.
-    Room(String),
-}
-
-impl Audience {
-    /// A folder name of at most 96 bytes that no other audience has, even on a file system that
-    /// ignores letter case: `room:discord:2001` is `room.discord.2001`.
-    pub fn folder(&self) -> String {
-        let id = self.to_string();
-        let mut name = String::new();
-        for byte in id.bytes() {
-            match byte {
-                b'a'..=b'z' | b'0'..=b'9' | b'-' => name.push(char::from(byte)),
-                b':' => name.push('.'),
-                _ => name.push_str(&format!("_{byte:02x}")),
-            }
-        }
-        if name.len() > MAX_FOLDER_BYTES {
-            let digest = hex::encode(&Sha256::digest(id.as_bytes())[..16]);
-            name.truncate(MAX_FOLDER_BYTES - digest.len() - 1);
-            name.extend(["~", &digest]);
-        }
-        name
-    }
-}
-
-impl fmt::Display for Audience {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Owner => f.write_str("owner"),
-            Self::Person(id) => write!(f, "person:{id}"),
-            Self::Room(id) => write!(f, "room:{id}"),
-        }
-    }
-}
-
-/// Text that names no audience.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0:?} is not an audience: write owner, person:<channel>:<id> or room:<channel>:<id>")]
-pub struct InvalidAudience(String);
-
-impl FromStr for Audience {
-    type Err = InvalidAudience;
-
-    fn from_str(text: &str) -> Result<Self, InvalidAudience> {
-        match text.split_once(':') {
-            None if text == "owner" => Ok(Self::Owner),
-            Some(("person", id)) if !id.is_empty() => Ok(Self::Person(id.to_owned())),
-            Some(("room", id)) if !id.is_empty() => Ok(Self::Room(id.to_owned())),
-            _ => Err(InvalidAudience(text.to_owned())),
-        }
-    }
-}
+const API: &str = Platform::API;
 
 /// Who is who. A person is written as `channel:id`.
 impl Config {
@@ -103,8 +39,8 @@ impl Config {
         });
         match link {
             _ if is_joined || first.is_some_and(|first| first == person) => Audience::Owner,
-            Some((name, _)) => Audience::Person(format!("linked:{name}")),
-            None => Audience::Person(person.to_owned()),
+            Some((name, _)) => Audience::Person(PersonId::linked(name)),
+            None => Audience::Person(person.into()),
         }
     }
 
@@ -122,7 +58,7 @@ impl Config {
     pub fn audience_now(&self, stored_under: &Audience, person: &str) -> Audience {
         match stored_under {
             Audience::Room(_) => stored_under.clone(),
-            Audience::Owner if person == OPERATOR => Audience::Owner,
+            Audience::Owner if person == PersonId::OPERATOR => Audience::Owner,
             _ => self.audience_of(person),
         }
     }
@@ -149,7 +85,7 @@ impl Config {
 
     /// Whether a list of audiences names this one. There `owner` means every owner in private, and a person may be
     /// named by any of their ids.
-    pub(crate) fn lists(&self, listed: &[String], audience: &Audience) -> bool {
+    pub fn lists(&self, listed: &[String], audience: &Audience) -> bool {
         listed.iter().filter_map(|entry| entry.parse().ok()).any(|entry| match &entry {
             _ if entry == *audience => true,
             Audience::Owner => self.is_for_an_owner(audience),
@@ -161,8 +97,6 @@ impl Config {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-
     use super::*;
 
     fn team() -> Config {
@@ -204,19 +138,6 @@ mod tests {
         assert_eq!(config.session_key_now("agent:a:direct:kim", "discord:4"), "agent:a:direct:4");
         for (key, person) in [("agent:direct:main", "discord:1"), ("agent:a:direct:x:direct:y", "api:x:direct:y")] {
             assert_eq!(config.session_key_now(key, person), key);
-        }
-    }
-
-    proptest! {
-        #[test]
-        fn an_audience_reads_back_and_shares_its_folder_with_no_other(
-            ids in prop::array::uniform2("(x{90})?[aA.:_/~가]{1,3}"),
-            kinds in prop::array::uniform2(prop::sample::select(&[Audience::Person, Audience::Room] as &[fn(String) -> Audience])),
-        ) {
-            let [one, other] = [0, 1].map(|at| kinds[at](ids[at].clone()));
-            prop_assert_eq!(one.to_string().parse(), Ok(one.clone()));
-            prop_assert_eq!(one.folder().eq_ignore_ascii_case(&other.folder()), one == other);
-            prop_assert!(one.folder().len() <= MAX_FOLDER_BYTES && !one.folder().contains('/'));
         }
     }
 }

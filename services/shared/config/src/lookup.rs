@@ -1,5 +1,7 @@
 //! Questions about a config whose answer takes a default into account.
 
+use guildhall_proto::common::Sender;
+use guildhall_text::Language;
 use jiff::tz::TimeZone;
 
 use crate::{Agent, Config, Edge, ModelChoice, SharedFolder};
@@ -65,6 +67,11 @@ impl Config {
         }
     }
 
+    /// The language of what code says to this sender, or with none to the team.
+    pub fn language_for(&self, sender: Option<&Sender>) -> Language {
+        self.language.or_else(|| sender?.known_language()).unwrap_or_default()
+    }
+
     /// Whether `person`, written as `channel:id`, is listed in `owners`.
     pub fn is_owner(&self, person: &str) -> bool {
         self.owners.iter().any(|owner| owner == person)
@@ -117,7 +124,7 @@ impl Config {
         self.tools.agent_to_agent.edges.iter().find(|edge| edge.from == from && edge.to == to)
     }
 
-    /// The extra prompt files, the team's first, as paths for [`Access::resolve`](crate::Access::resolve).
+    /// The extra prompt files, the team's first, as paths for the file tools.
     pub fn rule_files<'a>(&'a self, agent: &'a Agent) -> Vec<&'a str> {
         let files = self.agents.defaults.rule_files.iter().chain(&agent.rule_files);
         files.map(String::as_str).collect::<indexmap::IndexSet<_>>().into_iter().collect()

@@ -1,6 +1,7 @@
 //! Who is calling, and what they may call.
 
-use guildhall_config::{Audience, Env};
+use guildhall_config::Env;
+use guildhall_domain::Audience;
 use guildhall_proto::common::TokenRole;
 use guildhall_store::Store;
 use hmac::{Hmac, KeyInit, Mac};

@@ -6,12 +6,14 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use futures::future::BoxFuture;
+use guildhall_domain::FailureKind;
 use guildhall_proto::gateway::gateway_service_client::GatewayServiceClient;
 use guildhall_proto::memory::memory_service_client::MemoryServiceClient;
 use guildhall_proto::router::router_service_client::RouterServiceClient;
 use guildhall_proto::runtime::runtime_service_client::RuntimeServiceClient;
 use guildhall_proto::scorer::scorer_service_client::ScorerServiceClient;
 use guildhall_proto::tools::tools_service_client::ToolsServiceClient;
+use guildhall_proto::workflow::application_service_client::ApplicationServiceClient;
 use guildhall_proto::workflow::workflow_service_client::WorkflowServiceClient;
 use guildhall_store::trace;
 use http::{HeaderValue, Request, Response};
@@ -79,6 +81,10 @@ impl Clients {
 
     pub fn workflow(&self) -> WorkflowServiceClient<Channel> {
         WorkflowServiceClient::new(self.channel(Role::Workflow))
+    }
+
+    pub fn applications(&self) -> ApplicationServiceClient<Channel> {
+        ApplicationServiceClient::new(self.channel(Role::Workflow))
     }
 
     /// Asks a role's health service, with no span.
@@ -150,11 +156,18 @@ impl Service<Request<Body>> for Channel {
     }
 }
 
-/// Whether a call that ended so may have been carried out: it left this process, and no refusal came back.
-pub fn may_have_acted(status: &Status) -> bool {
-    use Code::{Cancelled, DataLoss, DeadlineExceeded, Internal, OutOfRange, Unavailable, Unknown};
-    matches!(status.code(), Cancelled | DataLoss | DeadlineExceeded | Internal | OutOfRange | Unavailable | Unknown)
-        && !is_from::<ConnectError>(status)
+/// What a call that ended with this status did.
+pub fn failure_kind(status: &Status) -> FailureKind {
+    use Code::{Aborted, Cancelled, DataLoss, DeadlineExceeded, Internal, OutOfRange, Unavailable, Unknown};
+    match status.code() {
+        _ if is_from::<ConnectError>(status) => FailureKind::Unavailable,
+        Aborted => FailureKind::Unavailable,
+        // It left this process, and no refusal came back.
+        Cancelled | DataLoss | DeadlineExceeded | Internal | OutOfRange | Unavailable | Unknown => {
+            FailureKind::Unconfirmed
+        }
+        _ => FailureKind::Refused,
+    }
 }
 
 fn is_from<E: std::error::Error + 'static>(error: &(dyn std::error::Error + 'static)) -> bool {

@@ -42,9 +42,12 @@ pub fn store_status(error: StoreError) -> Status {
         StoreError::LaneFull { .. } => Status::resource_exhausted(message),
         StoreError::Corrupt(_) => Status::data_loss(message),
         StoreError::SlowDump | StoreError::Dump(_) => Status::internal(message),
-        StoreError::BadUrl(_) | StoreError::NewerFormat { .. } | StoreError::BadConfig { .. } => {
-            Status::failed_precondition(message)
-        }
+        StoreError::BadPageToken => Status::invalid_argument(message),
+        StoreError::BadTestClock
+        | StoreError::FixedClock
+        | StoreError::BadUrl(_)
+        | StoreError::NewerFormat { .. }
+        | StoreError::BadConfig { .. } => Status::failed_precondition(message),
         StoreError::Unreachable { .. } | StoreError::Redis(_) | StoreError::NoConfig => Status::unavailable(message),
     }
 }

@@ -1,11 +1,13 @@
 //! What every service shares at its gRPC edge: layers, auth, telemetry and shutdown.
 
+pub mod application;
 mod auth;
 mod client;
 mod context;
 mod error;
 pub mod http_server;
 mod layers;
+pub mod paging;
 mod role;
 mod scrape;
 mod server;
@@ -13,7 +15,7 @@ mod target;
 pub mod telemetry;
 
 pub use auth::{Authenticator, Caller, Credentials, require_operator, token_digest};
-pub use client::{Channel, Clients, may_have_acted};
+pub use client::{Channel, Clients, failure_kind};
 pub use context::{Context, Launch};
 pub use error::{StartError, store_status};
 pub use role::{Addresses, Role, bind};
@@ -21,11 +23,6 @@ pub use server::Server;
 
 /// The largest gRPC message that carries a file. Other calls keep tonic's limit of 4 MiB.
 pub const MAX_FILE_MESSAGE_BYTES: usize = 32 * 1024 * 1024;
-
-/// How many entries a page of a list has, unless its RPC says otherwise.
-pub fn page_size(asked: u32) -> usize {
-    if asked == 0 { 50 } else { asked.min(200) as usize }
-}
 
 /// Chooses the TLS implementation for the process. Call it before any HTTP client is made.
 #[expect(deprecated, reason = "the post-quantum provider would add a long C build, and serenity needs ring anyway")]

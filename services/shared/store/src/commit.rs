@@ -91,7 +91,11 @@ impl Commit {
 
     /// Appends to a lane. Whoever works on the entry continues the present trace.
     pub fn push(&mut self, lane: &Lane, entry: &impl Message) -> &mut Self {
-        let envelope = Envelope { traceparent: trace::traceparent(), payload: entry.encode_to_vec() };
+        self.push_encoded(lane, entry.encode_to_vec())
+    }
+
+    pub fn push_encoded(&mut self, lane: &Lane, payload: Vec<u8>) -> &mut Self {
+        let envelope = Envelope { traceparent: trace::traceparent(), payload };
         add(&mut self.writes, "push", (&lane.stream, &lane.key, envelope.encode_to_vec()).to_redis_args());
         self
     }
@@ -114,6 +118,14 @@ impl Commit {
     pub fn count<const N: usize>(&mut self, count: &Count<N>, labels: [&str; N], amount: u64) -> &mut Self {
         self.counts.push((count.with(labels), amount));
         self
+    }
+
+    /// Runs a commit whose conflict means that someone else has done the same work. It says whether this one was made.
+    pub async fn run_unless_done(&self, store: &Store) -> Result<bool, StoreError> {
+        match self.run(store).await {
+            Err(StoreError::Conflict { .. }) => Ok(false),
+            made => made.map(|()| true),
+        }
     }
 
     pub async fn run(&self, store: &Store) -> Result<(), StoreError> {

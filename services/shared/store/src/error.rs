@@ -1,4 +1,5 @@
 use guildhall_config::ConfigErrors;
+use guildhall_domain::{Classified, FailureKind};
 
 /// Why the store could not do something.
 #[derive(Debug, thiserror::Error)]
@@ -24,8 +25,29 @@ pub enum StoreError {
     Conflict { key: String },
     #[error("too many entries already wait in {lane}; try again when some are done")]
     LaneFull { lane: String },
+    #[error("page_token is not one that this list gave. Leave it empty for the first page.")]
+    BadPageToken,
+    #[error("GUILDHALL_TEST_CLOCK must be a time such as 2027-01-01T00:00:00Z")]
+    BadTestClock,
+    #[error("the clock moves only when GUILDHALL_TEST_CLOCK is set")]
+    FixedClock,
     #[error("no config is stored in Redis yet. Start the router, which stores it.")]
     NoConfig,
     #[error("stored config version {version} can't be read; run the same Guildhall version in every role.\n{errors}")]
     BadConfig { version: u64, errors: ConfigErrors },
+}
+
+impl Classified for StoreError {
+    fn failure_kind(&self) -> FailureKind {
+        match self {
+            // Redis may have made the write whose answer did not come.
+            Self::Redis(cause) if cause.is_io_error() && !cause.is_connection_refusal() => FailureKind::Unconfirmed,
+            Self::Unreachable { .. }
+            | Self::Redis(_)
+            | Self::NoConfig
+            | Self::Conflict { .. }
+            | Self::LaneFull { .. } => FailureKind::Unavailable,
+            _ => FailureKind::Refused,
+        }
+    }
 }

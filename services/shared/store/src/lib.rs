@@ -1,30 +1,43 @@
-//! What services share in Redis: queues, leases, turns and config versions.
+//! Every Redis key and command, behind typed operations.
 //!
-//! Every write that must happen together with another goes through a [`Commit`]. A key that only one service
-//! touches is that service's own, and is named in that service.
+//! What several services share is at the top: queues, leases, turns and config versions. What one service keeps for
+//! itself is in the module of its name. Writes that must happen together go through a [`Commit`].
 
+pub mod application;
 mod audit;
+pub mod clock;
 mod commit;
 mod config_feed;
 mod connection;
+pub mod console;
 mod dump;
 mod durability;
 mod error;
+pub mod gateway;
 mod lineage;
+pub mod memory;
 pub mod metrics;
 mod open_work;
 mod outbox;
+pub mod paging;
 mod pauses;
 mod presence;
 mod queue;
 mod rehearsals;
+mod retry;
+pub mod router;
+pub mod runtime;
+#[cfg(test)]
+mod testing;
 mod tokens;
+pub mod tools;
 pub mod trace;
 mod trail;
 mod turn_watch;
 mod turns;
 mod verdicts;
 mod waiting_calls;
+pub mod workflow;
 
 pub use commit::Commit;
 pub use config_feed::{ConfigFeed, Snapshot};
@@ -36,6 +49,7 @@ pub use open_work::{SWEEPS, work_of};
 pub use pauses::{PausedTurn, pause_code};
 pub use queue::{Backlog, Job, LEASE_TIME, Lane, Queue, Worker};
 pub use redis;
+pub use retry::{Backoff, MayConflict, RetryPolicy, retry_on_conflict};
 pub use turn_watch::{TurnListener, TurnWatch};
 pub use turns::{TurnRecord, session_id, session_lane};
 pub use waiting_calls::{HOLD_COMMAND, WITHDRAW_TOOL, account_name, approval_notice_id};

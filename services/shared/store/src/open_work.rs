@@ -23,7 +23,7 @@ pub fn work_of(turn: &Turn) -> OpenWork {
         title: String::new(),
         lineage: Some(lineage_after(turn)),
         audience: turn.audience.clone(),
-        asker: turn.person().unwrap_or_default(),
+        asker: turn.person().map(String::from).unwrap_or_default(),
         asker_is_bot: turn.sender.as_ref().is_some_and(|sender| sender.is_bot),
     }
 }

@@ -104,7 +104,7 @@ fn continuation(asker: TurnRecord, approval: &Approval, ended: &ToolResult, conf
         ApiRequest { stream: false, ..api }
     });
     Turn {
-        id: guildhall_proto::turn_id(&format!("approval:{}", approval.id), &turn.agent_id),
+        id: guildhall_domain::TurnId::of_message(&format!("approval:{}", approval.id), &turn.agent_id).into(),
         text: wording::outcome(approval, ended),
         api,
         cause: Some(cause),

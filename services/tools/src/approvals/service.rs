@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use guildhall_proto::tools::approval_service_server::ApprovalService;
 use guildhall_proto::tools::*;
-use guildhall_rpc::{page_size, require_operator, store_status};
+use guildhall_rpc::paging::PageLimits;
+use guildhall_rpc::{require_operator, store_status};
 use tonic::{Request, Response};
 
 use super::{decide, grants, records};
@@ -19,7 +20,12 @@ pub struct Approvals(pub Arc<Toolbox>);
 impl ApprovalService for Approvals {
     async fn list_approvals(&self, request: Request<ListApprovalsRequest>) -> Reply<ListApprovalsResponse> {
         let asked = request.into_inner();
-        let page = records::page(&self.0.store, asked.include_decided, page_size(asked.page_size), &asked.page_token);
+        let page = records::page(
+            &self.0.store,
+            asked.include_decided,
+            PageLimits::USUAL.size(asked.page_size),
+            &asked.page_token,
+        );
         let (approvals, next_page_token) = page.await.map_err(store_status)?;
         Ok(Response::new(ListApprovalsResponse { approvals, next_page_token }))
     }

@@ -7,7 +7,8 @@ use guildhall_proto::tools::audit_service_server::AuditService;
 use guildhall_proto::tools::{
     AuditEntry, ListAuditRequest, ListAuditResponse, VerifyAuditRequest, VerifyAuditResponse,
 };
-use guildhall_rpc::{page_size, store_status};
+use guildhall_rpc::paging::PageLimits;
+use guildhall_rpc::store_status;
 use guildhall_store::redis::Cmd;
 use guildhall_store::redis::streams::StreamRangeReply;
 use guildhall_store::{Queue, decode};
@@ -62,7 +63,7 @@ impl AuditService for Audit {
             ListAuditResponse { time_zone: zone.iana_name().unwrap_or("UTC").to_owned(), ..Default::default() };
         for (at, (id, entry)) in scanned.into_iter().enumerate() {
             page.entries.extend(entry.filter(is_wanted));
-            if page.entries.len() == page_size(request.page_size) || at + 1 == SCAN {
+            if page.entries.len() == PageLimits::USUAL.size(request.page_size) || at + 1 == SCAN {
                 page.next_page_token = id;
                 break;
             }

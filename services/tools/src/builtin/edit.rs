@@ -1,6 +1,6 @@
 //! `edit`.
 
-use guildhall_config::Mode;
+use guildhall_policy::Mode;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use unicode_normalization::UnicodeNormalization;

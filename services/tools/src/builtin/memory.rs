@@ -1,6 +1,6 @@
 //! The tools that the memory service carries out. It sees the audience of the call, and no other.
 
-use guildhall_config::Mode;
+use guildhall_policy::Mode;
 use guildhall_proto::common::{FileChange, Receipt, ToolStatus};
 use guildhall_proto::memory::skill_service_client::SkillServiceClient;
 use guildhall_proto::memory::{self, GetNoteRequest, ProposeSkillRequest, SearchRequest, WriteNoteRequest};

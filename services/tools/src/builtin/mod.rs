@@ -4,7 +4,6 @@ mod apply_patch;
 mod edit;
 mod exec;
 mod gateway;
-mod guild;
 mod image;
 mod memory;
 mod message;
@@ -42,5 +41,5 @@ pub fn tools() -> Vec<Entry> {
         Entry::of(score::Score),
         Entry::of(publish::Publish),
     ];
-    tools.into_iter().chain(work::tools()).chain(guild::tools()).collect()
+    tools.into_iter().chain(work::tools()).collect()
 }

@@ -1,7 +1,7 @@
 //! `read`.
 
 use cap_std::fs::Dir;
-use guildhall_config::Mode;
+use guildhall_policy::Mode;
 use guildhall_proto::common::ToolStatus;
 use schemars::JsonSchema;
 use serde::Deserialize;

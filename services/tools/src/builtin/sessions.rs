@@ -1,6 +1,7 @@
 //! `sessions_list`, `sessions_history` and `sessions_send`.
 
-use guildhall_config::{Agent, Audience, Config};
+use guildhall_config::{Agent, Config};
+use guildhall_domain::Audience;
 use guildhall_proto::common::journal_entry::Step;
 use guildhall_proto::router::RelayRequest;
 use guildhall_proto::runtime::{Exchange, GetTranscriptRequest, ListSessionsRequest, Session, SessionName};

@@ -1,6 +1,6 @@
 //! What `write`, `edit` and `apply_patch` share: each works out new contents, and these judge and store them.
 
-use guildhall_config::Mode;
+use guildhall_policy::Mode;
 use guildhall_proto::common::{FileChange, Receipt};
 use tokio::task::block_in_place;
 

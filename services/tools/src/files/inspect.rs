@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use guildhall_config::Mode;
+use guildhall_policy::Mode;
 use guildhall_proto::tools::FileState;
 use sha2::{Digest, Sha256};
 

@@ -12,7 +12,9 @@ use std::path::Path;
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, OpenOptions};
-use guildhall_config::{Access, Home, Mode, Refusal, WriteLock};
+use guildhall_config::Home;
+use guildhall_policy::{Access, Mode, Refusal};
+use guildhall_workspace::WriteLock;
 
 pub use self::draft::Draft;
 pub use self::inspect::digest;

@@ -5,7 +5,8 @@ mod words;
 
 use std::path::PathBuf;
 
-use guildhall_config::{GuardedNumbers, Mode};
+use guildhall_config::GuardedNumbers;
+use guildhall_policy::Mode;
 use guildhall_proto::tools::GuardedNumbersRecord;
 use guildhall_store::Commit;
 use guildhall_store::redis::Cmd;

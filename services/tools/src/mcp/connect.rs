@@ -5,7 +5,9 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use guildhall_config::{Access, Audience, Config, Home, McpServer, Mode};
+use guildhall_config::{Config, Home, McpServer};
+use guildhall_domain::Audience;
+use guildhall_policy::{Access, Mode};
 use rmcp::model::Tool;
 use rmcp::service::RunningService;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;

@@ -10,7 +10,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::future::join_all;
-use guildhall_config::{Home, McpServer, ToolPolicy};
+use guildhall_config::{Home, McpServer};
+use guildhall_policy::ToolPolicy;
 use parking_lot::Mutex;
 use tracing::warn;
 

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use guildhall_config::{Audience, Mode};
+use guildhall_domain::Audience;
+use guildhall_policy::Mode;
 use guildhall_proto::common::{Author, Mention, Provenance, ToolResult};
 use guildhall_provenance::{Mark, links};
 use guildhall_store::redis::{self, Cmd};
@@ -28,7 +29,8 @@ const MAX_NAME_BYTES: usize = 200;
 pub fn is_due(call: &Call, path: &str) -> bool {
     let is_a_guest = |person: String| !call.turn.sender_is_owner && !call.config().is_owner(&person);
     let others_read_it = matches!(call.audience, Audience::Room(_)) || path.starts_with("shared/");
-    Origins::of(call).exposed_by().is_some() || others_read_it && call.turn.person().is_some_and(is_a_guest)
+    Origins::of(call).exposed_by().is_some()
+        || others_read_it && call.turn.person().map(String::from).is_some_and(is_a_guest)
 }
 
 pub fn is_note(path: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-pub use guildhall_config::real_path as real;
+pub use guildhall_workspace::real_path as real;
 
 /// Programs, libraries, and the few files of `/etc` that they need. `/proc` would show other processes.
 pub const SYSTEM: &[&str] = &[

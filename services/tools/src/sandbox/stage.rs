@@ -13,7 +13,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use guildhall_config::{AUDIENCES, Grant, Mode};
+use guildhall_policy::{AUDIENCES, Grant, Mode};
 use guildhall_proto::common::FileChange;
 use tempfile::TempDir;
 use tokio::task::block_in_place;

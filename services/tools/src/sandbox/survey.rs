@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use guildhall_config::Mode;
+use guildhall_policy::Mode;
 use guildhall_proto::common::{FileChange, Receipt};
 
 use crate::files::Files;
@@ -149,7 +149,9 @@ impl Listing {
 
 #[cfg(test)]
 mod tests {
-    use guildhall_config::{Access, Agent, Audience, Config, Home};
+    use guildhall_config::{Agent, Config, Home};
+    use guildhall_domain::Audience;
+    use guildhall_policy::Access;
 
     use super::*;
 

@@ -6,7 +6,8 @@ pub mod shell;
 #[cfg(test)]
 mod tests;
 
-use guildhall_config::{Agent, CallMatch, CallRule, Config, HardLimit, Tier, tool_matches};
+use guildhall_config::{Agent, CallMatch, CallRule, Config, HardLimit, Tier};
+use guildhall_domain::tool::tool_matches;
 use guildhall_proto::tools;
 use serde_json::Value;
 
@@ -91,7 +92,7 @@ impl<'a> Rulebook<'a> {
     }
 
     pub fn new(config: &'a Config, agent: &'a Agent, tool: &str) -> Self {
-        let (tier, path) = config.tier_of(agent, tool);
+        let (tier, path) = guildhall_policy::tier_of(config, agent, tool);
         let reason = match path {
             Some(path) => format!("{path} makes {tool} {}", name(tier)),
             None => format!("{tool} is {} by default", name(tier)),

@@ -11,10 +11,10 @@ use jiff::Timestamp;
 use super::job::{check, fault, when};
 use super::makers::{Search, follow_makers};
 use super::records::Stored;
-use crate::clock::stamp;
 use crate::destination::{Destination, OWNER, tell_owners};
 use crate::engine::{Engine, Result, until_settled};
 use crate::text::{NAME_RULE, is_name};
+use guildhall_proto::stamp;
 
 /// The ids that the config declares.
 const DECLARED: &str = "schedules:declared";

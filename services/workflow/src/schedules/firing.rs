@@ -10,10 +10,10 @@ use tracing::{Instrument, info_span};
 use super::records::{self, Stored};
 use super::timing::{Hours, Timing, zone};
 use super::{health, job, turns};
-use crate::clock::{instant, stamp};
 use crate::destination::{Destination, NOBODY, OWNER, tell_owners};
 use crate::engine::{Engine, Result};
 use crate::workflows;
+use guildhall_proto::{instant, stamp};
 
 /// `ScheduleRun`s that code does: health checks, and the starts of workflows. A lane for each schedule.
 pub const FIRINGS: Queue = Queue::named("firings");

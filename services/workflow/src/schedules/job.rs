@@ -1,6 +1,7 @@
 //! What makes a job sound.
 
-use guildhall_config::{Audience, Config, ConfigError, nearest};
+use guildhall_config::{Config, ConfigError, nearest};
+use guildhall_domain::Audience;
 use guildhall_proto::workflow::{Job, When};
 
 use super::timing::{Hours, Timing};

@@ -1,6 +1,7 @@
 //! Keeping each job that a person made in private with that person, when their audience changes.
 
-use guildhall_config::{Audience, Config};
+use guildhall_config::Config;
+use guildhall_domain::Audience;
 use guildhall_proto::common::{Sender, Turn};
 use guildhall_proto::runtime::{GetTranscriptRequest, SessionName};
 use guildhall_proto::workflow::Job;
@@ -63,9 +64,9 @@ fn followed(config: &Config, job: &Job, person: &str) -> Job {
 async fn maker(engine: &Engine, config: &Config, job: &Job, search: Search) -> Result<Option<String>> {
     let Some(maker) = job.maker.as_ref().filter(|_| !job.audience.starts_with("room:")) else { return Ok(None) };
     if let Some(person) = maker.person() {
-        return Ok(Some(person));
+        return Ok(Some(person.into()));
     }
-    let recorded = engine.store.turn(&maker.id).await?.and_then(|record| record.turn.person());
+    let recorded = engine.store.turn(&maker.id).await?.and_then(|record| record.turn.person()).map(String::from);
     match recorded.or_else(|| named_by_session(config, job, maker)) {
         None if search == Search::Transcripts => in_transcripts(engine, config, maker).await,
         person => Ok(person),
@@ -97,7 +98,7 @@ async fn in_transcripts(engine: &Engine, config: &Config, maker: &Turn) -> Resul
                 page => page?.into_inner(),
             };
             if let Some(made) = page.exchanges.iter().find(|exchange| exchange.turn_ids.contains(&maker.id)) {
-                return Ok(made.person().map(str::to_owned));
+                return Ok(made.person().map(String::from));
             }
             if page.next_page_token.is_empty() {
                 break;

@@ -8,9 +8,9 @@ use guildhall_store::{Commit, Store, decode};
 use jiff::Timestamp;
 use prost::Message;
 
-use crate::clock::instant;
 use crate::engine::{Error, Result};
-use crate::paging;
+use guildhall_proto::instant;
+use guildhall_store::paging;
 
 const SCHEDULES: &str = "schedules";
 /// Ids, by next instant.

@@ -7,8 +7,9 @@ use tracing::warn;
 
 use super::records;
 use super::timing::Timing;
-use crate::clock::{DRIFT, instant, later, stamp};
 use crate::engine::{Engine, Result};
+use guildhall_proto::{instant, stamp};
+use guildhall_store::clock::{DRIFT, later};
 
 pub async fn rewind(engine: &Engine) -> Result<()> {
     let mut after = String::new();

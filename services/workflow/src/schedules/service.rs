@@ -3,7 +3,8 @@
 use guildhall_proto::common::DeliveryStatus;
 use guildhall_proto::workflow::schedule_service_server::ScheduleService;
 use guildhall_proto::workflow::*;
-use guildhall_rpc::{page_size, require_operator};
+use guildhall_rpc::paging::PageLimits;
+use guildhall_rpc::require_operator;
 use guildhall_store::Commit;
 use jiff::{SignedDuration, Timestamp};
 use tonic::{Request, Response, Status};
@@ -11,9 +12,9 @@ use tonic::{Request, Response, Status};
 use super::records::{self, Stored};
 use super::timing::Timing;
 use super::{declared, firing, job};
-use crate::clock::{instant, stamp};
 use crate::engine::{Engine, Error, Result, until_settled};
 use crate::text::{NAME_RULE, is_name};
+use guildhall_proto::{instant, stamp};
 
 const MAX_SCHEDULES: usize = 100_000;
 const MAX_JOBS_OF_AN_AGENT: usize = 100;
@@ -51,7 +52,7 @@ impl ScheduleService for Schedules {
         request: Request<ListSchedulesRequest>,
     ) -> Result<Response<ListSchedulesResponse>, Status> {
         let (request, store) = (request.into_inner(), &self.0.store);
-        let size = page_size(request.page_size);
+        let size = PageLimits::USUAL.size(request.page_size);
         let ids = records::ids(store, &request.prefix, &request.page_token, size).await?;
         let next_page_token = ids.get(size - 1).cloned().unwrap_or_default();
         let schedules = Stored::read_all(store, ids).await?.into_iter().filter_map(|stored| stored.schedule).collect();
@@ -106,7 +107,7 @@ impl ScheduleService for Schedules {
     ) -> Result<Response<ListScheduleRunsResponse>, Status> {
         let (request, store) = (request.into_inner(), &self.0.store);
         let (mut runs, next_page_token) =
-            records::runs(store, &request.id, page_size(request.page_size), &request.page_token).await?;
+            records::runs(store, &request.id, PageLimits::USUAL.size(request.page_size), &request.page_token).await?;
         if runs.is_empty() {
             Stored::read(store, &request.id).await?.existing()?;
         }
@@ -122,7 +123,7 @@ impl ScheduleService for Schedules {
 
     async fn set_clock(&self, request: Request<SetClockRequest>) -> Result<Response<SetClockResponse>, Status> {
         require_operator(&request)?;
-        self.0.clock.set(instant(request.get_ref().time)).await?;
+        self.0.clock.set(instant(request.get_ref().time)).await.map_err(guildhall_rpc::store_status)?;
         Ok(Response::new(SetClockResponse {}))
     }
 }

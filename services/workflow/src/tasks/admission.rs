@@ -1,6 +1,7 @@
 //! Who may delegate what, and how much.
 
-use guildhall_config::{Config, StopGate, ToolPolicy, TurnGate, nearest};
+use guildhall_config::{Config, StopGate, TurnGate, nearest};
+use guildhall_policy::ToolPolicy;
 use guildhall_proto::common::Turn;
 use guildhall_proto::workflow::{GateClass, HandOff, Task, TaskState};
 use guildhall_store::Commit;
@@ -9,9 +10,10 @@ use jiff::{SignedDuration, Timestamp};
 use tonic::Status;
 
 use super::records;
-use crate::clock::{later, stamp};
 use crate::engine::{Engine, Error, Result, until_settled};
 use crate::text::digest;
+use guildhall_proto::stamp;
+use guildhall_store::clock::later;
 
 const MAX_TEXT_BYTES: usize = 32 * 1024;
 pub const MAX_PATHS: usize = 200;

@@ -4,9 +4,9 @@ use guildhall_proto::workflow::{Task, TaskTrouble};
 use jiff::SignedDuration;
 
 use super::records;
-use crate::clock::instant;
 use crate::engine::{Engine, Result};
 use crate::inbox;
+use guildhall_proto::instant;
 
 /// A task that has been in one state for this long is stuck.
 const STUCK_AFTER: SignedDuration = SignedDuration::from_mins(15);

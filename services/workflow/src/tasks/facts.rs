@@ -14,10 +14,10 @@ use tonic::Request;
 use super::admission::{MAX_CHECKS, MAX_PATHS};
 use super::machine::{Next, Step, located};
 use super::{evidence, records};
-use crate::clock::instant;
 use crate::engine::{Error, Result};
 use crate::journal;
 use crate::text::{digest, head, tail};
+use guildhall_proto::instant;
 
 /// Longer than the tool service lets any command run.
 pub const COMMAND_DEADLINE: Duration = Duration::from_secs(870);

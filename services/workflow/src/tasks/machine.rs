@@ -10,11 +10,12 @@ use guildhall_store::{Commit, Job, Snapshot, TurnRecord};
 use jiff::SignedDuration;
 
 use super::{briefing, records};
-use crate::clock::{instant, later, stamp};
 use crate::destination::tell_owners;
 use crate::engine::{Engine, Result};
 use crate::inbox;
 use crate::text::head;
+use guildhall_proto::{instant, stamp};
+use guildhall_store::clock::later;
 
 const MAX_ATTEMPTS: usize = 2;
 const POLL: SignedDuration = SignedDuration::from_secs(2);

@@ -9,9 +9,10 @@ use jiff::Timestamp;
 use prost::Message;
 
 use super::cancel;
-use crate::clock::instant;
 use crate::engine::{Error, Result};
-use crate::{inbox, paging};
+use crate::inbox;
+use guildhall_proto::instant;
+use guildhall_store::paging;
 
 const PREFIX: &str = "task:";
 /// Ids, by when they were made.
@@ -82,5 +83,5 @@ pub async fn open_since(store: &Store, since: Timestamp) -> Result<Vec<Task>> {
     let mut ended = redis::cmd("ZRANGEBYSCORE");
     ended.arg(ENDED).arg(since.as_millisecond()).arg("+inf").arg("LIMIT").arg(0).arg(MAX_NEIGHBOURS);
     let (open, _) = paging::newest_first(store, OPEN, MAX_NEIGHBOURS, "").await?;
-    paging::records(store, PREFIX, &[open, store.query(&ended).await?].concat()).await
+    Ok(paging::records(store, PREFIX, &[open, store.query(&ended).await?].concat()).await?)
 }

@@ -2,7 +2,8 @@
 
 use guildhall_proto::workflow::task_service_server::TaskService;
 use guildhall_proto::workflow::*;
-use guildhall_rpc::{page_size, require_operator};
+use guildhall_rpc::paging::PageLimits;
+use guildhall_rpc::require_operator;
 use tonic::{Request, Response, Status};
 
 use super::{account, admission, audit, cancel, hold, records};
@@ -48,14 +49,15 @@ impl TaskService for Tasks {
         let request = request.into_inner();
         let index = if request.open_only { records::OPEN } else { records::ALL };
         let (tasks, next_page_token) =
-            records::page(&self.0.store, index, page_size(request.page_size), &request.page_token).await?;
+            records::page(&self.0.store, index, PageLimits::USUAL.size(request.page_size), &request.page_token).await?;
         Ok(Response::new(ListTasksResponse { tasks: tasks.into_iter().map(outline).collect(), next_page_token }))
     }
 
     async fn audit_tasks(&self, request: Request<AuditTasksRequest>) -> Result<Response<AuditTasksResponse>, Status> {
         let request = request.into_inner();
         let (tasks, next_page_token) =
-            records::page(&self.0.store, records::OPEN, page_size(request.page_size), &request.page_token).await?;
+            records::page(&self.0.store, records::OPEN, PageLimits::USUAL.size(request.page_size), &request.page_token)
+                .await?;
         let mut troubles = Vec::new();
         for task in &tasks {
             troubles.extend(audit::trouble(&self.0, task).await?);

@@ -57,7 +57,8 @@ impl Step {
     pub fn queue_reader(&mut self, agent_id: &str, model: &str, briefing: &str, text: String) -> String {
         let mut turn = self.child_turn(agent_id, text);
         let limit = turn.tool_limit.get_or_insert_default();
-        let may_read = !limit.narrowed || limit.allow.iter().any(|entry| guildhall_config::tool_matches(entry, "read"));
+        let may_read =
+            !limit.narrowed || limit.allow.iter().any(|entry| guildhall_domain::tool::tool_matches(entry, "read"));
         (limit.narrowed, limit.allow) = (true, may_read.then(|| "read".to_owned()).into_iter().collect());
         (turn.model, turn.briefing) = (model.to_owned(), briefing.to_owned());
         self.queue(&turn);

@@ -8,10 +8,11 @@ use super::file::{Code, File, Nothing};
 use super::records::{self, run_key};
 use super::run::{Next, Pass};
 use super::{rehearsal, steps};
-use crate::clock::{instant, later, stamp};
 use crate::destination::{Destination, tell_owners};
 use crate::engine::{Error, Result};
 use crate::text::{fenced, head};
+use guildhall_proto::{instant, stamp};
+use guildhall_store::clock::later;
 
 const DELIVERY_TIME: SignedDuration = SignedDuration::from_hours(1);
 const FIRST_POLL: SignedDuration = SignedDuration::from_millis(200);

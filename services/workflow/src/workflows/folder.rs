@@ -15,10 +15,10 @@ use unicode_normalization::UnicodeNormalization;
 use super::file::{self, File};
 use super::records::{self, Stored};
 use super::{gate, release, rules};
-use crate::clock::stamp;
 use crate::destination::tell_owners;
 use crate::engine::{Engine, Error, Result, until_settled};
 use crate::text::{NAME_RULE, digest, fenced, is_name};
+use guildhall_proto::stamp;
 
 pub const FOLDER: &str = "workflows";
 const MAX_FILES: usize = 200;

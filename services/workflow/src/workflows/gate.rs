@@ -7,8 +7,8 @@ use guildhall_proto::workflow::{GateLimits, GateLine, Run, RunMeasures, RunMode,
 use guildhall_store::Store;
 
 use super::records;
-use crate::clock::instant;
 use crate::engine::Result;
+use guildhall_proto::instant;
 
 const PAGE: usize = 200;
 const MAX_PAGES: usize = 100;

@@ -13,9 +13,10 @@ use prost::Message;
 use serde_json::Value;
 
 use super::file::{self, File};
-use crate::clock::instant;
 use crate::engine::{Engine, Error, Result};
-use crate::{inbox, paging};
+use crate::inbox;
+use guildhall_proto::instant;
+use guildhall_store::paging;
 
 const WORKFLOWS: &str = "workflows";
 const RUN: &str = "run:";

@@ -7,10 +7,10 @@ use jiff::Timestamp;
 
 use super::gate;
 use super::records::{self, Stored};
-use crate::clock::stamp;
 use crate::destination::tell_owners;
 use crate::engine::{Engine, Error, Result, until_settled};
 use crate::schedules;
+use guildhall_proto::stamp;
 
 const EARLIER_VERSIONS_KEPT: usize = 10;
 

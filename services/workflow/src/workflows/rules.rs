@@ -2,7 +2,10 @@
 
 use std::collections::HashSet;
 
-use guildhall_config::{Audience, Config, ConfigError, ToolPolicy, canonical_tool, nearest};
+use guildhall_config::{Config, ConfigError, nearest};
+use guildhall_domain::Audience;
+use guildhall_domain::tool::canonical_tool;
+use guildhall_policy::ToolPolicy;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 

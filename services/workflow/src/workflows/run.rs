@@ -11,10 +11,11 @@ use serde_json::Value;
 use super::file::{File, Step};
 use super::records::{self, MAX_ARTIFACT_BYTES};
 use super::steps::{self, Outcome};
-use crate::clock::{instant, later, stamp};
 use crate::engine::{Engine, Result};
 use crate::inbox;
 use crate::text::head;
+use guildhall_proto::{instant, stamp};
+use guildhall_store::clock::later;
 
 const MAX_EVENTS: usize = 300;
 

@@ -2,7 +2,8 @@
 
 use guildhall_proto::workflow::workflow_service_server::WorkflowService;
 use guildhall_proto::workflow::*;
-use guildhall_rpc::{page_size, require_operator};
+use guildhall_rpc::paging::PageLimits;
+use guildhall_rpc::require_operator;
 use tonic::{Request, Response, Status};
 use tracing::warn;
 
@@ -78,7 +79,7 @@ impl WorkflowService for Workflows {
         let (request, store) = (request.into_inner(), &self.0.store);
         Stored::existing(store, &request.name).await?;
         let (runs, next_page_token) =
-            records::runs(store, &request.name, page_size(request.page_size), &request.page_token).await?;
+            records::runs(store, &request.name, PageLimits::USUAL.size(request.page_size), &request.page_token).await?;
         let runs = runs.into_iter().map(|run| Run { events: Vec::new(), ..run }).collect();
         Ok(Response::new(ListRunsResponse { runs, next_page_token }))
     }

@@ -9,9 +9,10 @@ use jiff::{SignedDuration, Timestamp};
 use super::file::{Code, File, Step};
 use super::records::{self, MAX_ARTIFACT_BYTES, Stored};
 use super::{folder, release};
-use crate::clock::{later, stamp};
 use crate::engine::{Engine, Error, Result, until_settled};
 use crate::text::digest;
+use guildhall_proto::stamp;
+use guildhall_store::clock::later;
 
 /// Starts each version whose schedule this is, once for this instant, and returns the runs' ids.
 pub async fn come_due(engine: &Engine, job: &Job, due: Timestamp) -> Result<Vec<String>> {

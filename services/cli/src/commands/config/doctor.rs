@@ -67,7 +67,7 @@ fn lint_home(home: &Home, document: &Document, env: &Env) -> Vec<Finding> {
         ..Finding::warning(problem.code, problem.config_path, problem.message, problem.fix)
     }));
     let rubric = guildhall_scorer::geo::Rubric::of_home(home).err().map(|error| error.to_string());
-    let wording = guildhall_workflow::Wording::of_home(home).err().map(|error| error.to_string());
+    let wording = guildhall_guild::Wording::of_home(home).err().map(|error| error.to_string());
     for (code, file, fault) in
         [("invalid-rubric", "rubric.json5", rubric), ("invalid-wording", "wording.json5", wording)]
     {

@@ -75,7 +75,7 @@ impl Host {
             Role::Tools => |context| guildhall_tools::run(context).boxed_local(),
             Role::Memory => |context| guildhall_memory::run(context).boxed_local(),
             Role::Scorer => |context| guildhall_scorer::run(context).boxed_local(),
-            Role::Workflow => |context| guildhall_workflow::run(context).boxed_local(),
+            Role::Workflow => |context| guildhall_workflow::run(context, &[guildhall_guild::application]).boxed_local(),
         });
         (run, serving)
     }

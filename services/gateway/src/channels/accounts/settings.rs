@@ -7,7 +7,8 @@ use secrecy::{ExposeSecret, SecretString};
 
 use crate::channels::adapter::{Adapter, Platform};
 use crate::channels::commands::{self, Command};
-use crate::channels::{discord::Discord, http, slack::Slack, telegram::Telegram};
+use crate::channels::http;
+use crate::platforms::{discord::Discord, slack::Slack, telegram::Telegram};
 
 pub struct Settings<'a> {
     pub platform: Platform,

@@ -9,7 +9,6 @@ use guildhall_store::{Commit, Store, StoreError, session_id};
 use self::choice::{Choice, Stopper};
 pub(super) use self::survey::busy_agents;
 use crate::Rules;
-use crate::decide::EventExt;
 
 const STOPPED: &str = "Stopped by /stop.";
 const TASK_ID_LENGTH: usize = 16;
@@ -23,7 +22,8 @@ pub(super) async fn obey(
     turns: &[Turn],
 ) -> Result<(), StoreError> {
     let Some(first) = turns.first() else { return Ok(()) };
-    let stopper = Stopper { person: event.person(), is_owner: first.sender_is_owner, audience: first.audience.clone() };
+    let stopper =
+        Stopper { person: event.person().into(), is_owner: first.sender_is_owner, audience: first.audience.clone() };
     let mut text = match first.text.as_str() {
         id if id.len() == TASK_ID_LENGTH && id.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
             cancel_task(store, commit, &stopper, &id.to_lowercase()).await?

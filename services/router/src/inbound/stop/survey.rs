@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use futures::future::try_join_all;
-use guildhall_config::Audience;
+use guildhall_domain::Audience;
 use guildhall_proto::common::journal_entry::Step;
 use guildhall_proto::common::{CauseKind, Event, OpenWork, Turn, WorkKind};
 use guildhall_store::{Queue, Store, StoreError, TurnRecord, session_id, session_lane, work_of};
@@ -21,7 +21,7 @@ pub(super) fn room_sessions(rules: &Rules, event: &Event) -> Vec<Turn> {
     let session = |agent_id: &str| Turn {
         agent_id: agent_id.to_owned(),
         session_key: room_key(agent_id, &event.channel, conversation),
-        audience: Audience::Room(event.room_name()).to_string(),
+        audience: Audience::Room(event.room_name().into()).to_string(),
         ..Turn::default()
     };
     rules.config().agents.list.iter().map(|agent| session(&agent.id)).collect()

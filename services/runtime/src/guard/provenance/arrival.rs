@@ -19,7 +19,7 @@ pub fn of_turn(config: &Config, turn: &Turn, input: Input) -> Input {
     if !turn.attachments.is_empty() {
         "an attachment".clone_into(&mut provenance.exposed_by);
     }
-    let on_behalf_of = turn.cause.as_ref().and_then(|_| turn.person()).unwrap_or_default();
+    let on_behalf_of = turn.cause.as_ref().and_then(|_| turn.person()).map(String::from).unwrap_or_default();
     Input { provenance: Some(provenance).filter(|it| *it != Provenance::default()), on_behalf_of, ..input }
 }
 
@@ -69,7 +69,7 @@ pub fn inherit(input: &mut Input, trail: Vec<Provenance>) {
 fn add_earlier(provenance: &mut Provenance, config: &Config, turn: &Turn, earlier: &RoomMessage) {
     let person = earlier.sender.as_ref().filter(|_| earlier.agent_id.is_empty());
     match (person.map(|sender| format!("{}:{}", turn.channel, sender.id)), &earlier.provenance) {
-        (Some(person), _) if config.is_owner(&person) || Some(&person) == turn.person().as_ref() => {
+        (Some(person), _) if config.is_owner(&person) || Some(&*person) == turn.person().as_deref() => {
             for (text, is_quoted) in runs(&earlier.text) {
                 match is_quoted {
                     true => add_received(provenance, text, "a quotation"),

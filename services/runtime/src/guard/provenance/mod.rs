@@ -9,7 +9,7 @@ mod names;
 mod tests;
 mod view;
 
-use guildhall_config::canonical_tool;
+use guildhall_domain::tool::canonical_tool;
 use guildhall_proto::common::{Author, Mention, Provenance, ToolCall};
 use guildhall_provenance::{Address, Link, Mark, Text, has_scheme, is_small_number, links, names_in, scalars};
 use percent_encoding::percent_decode_str;

@@ -1,6 +1,7 @@
 //! A conversation, sorted by who wrote each part.
 
-use guildhall_config::{Config, canonical_tool};
+use guildhall_config::Config;
+use guildhall_domain::tool::canonical_tool;
 use guildhall_proto::common::{Author, Provenance, ToolCall, ToolResult, ToolStatus, Turn};
 use guildhall_proto::runtime::{Exchange, Input};
 use guildhall_provenance::{Mark, Text, links, scalars};
@@ -87,7 +88,7 @@ impl<'a> InView<'a> {
         let is_a_members = is_room(self.turn)
             && !person.is_empty()
             && !self.config.is_owner(person)
-            && self.turn.person().as_ref() != Some(person);
+            && self.turn.person().as_deref() != Some(person);
         let own = if is_a_members { Kind::Received } else { Kind::Said };
         if is_a_members {
             self.expose(BY_A_MEMBER);

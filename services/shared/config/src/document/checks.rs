@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 use jiff::tz::TimeZone;
 
-use crate::{Audience, Config, ConfigError, SharedFolder, Subagents, nearest};
+use crate::{Config, ConfigError, SharedFolder, Subagents, nearest};
+use guildhall_domain::Audience;
 
 const MAX_ID_BYTES: usize = 64;
 const MAX_UNKNOWN_AGENTS: usize = 100;
@@ -13,7 +14,7 @@ const MAX_UNKNOWN_AGENTS: usize = 100;
 pub(super) fn check(config: &Config) -> Vec<ConfigError> {
     let mut errors = agent_ids(config);
     errors.extend(unknown_agents(config));
-    errors.extend(config.guild_errors());
+    errors.extend(config.applications().flat_map(|application| application.errors(config)));
     errors.extend(super::tool_checks::check(config));
     errors.extend(mention_patterns("messages", &config.messages.group_chat.mention_patterns));
     errors.extend(shared_folders("agents.defaults", &config.agents.defaults.shared_folders));
@@ -50,7 +51,7 @@ fn agent_references(config: &Config) -> Vec<(String, &str)> {
     }
     references.extend(room_agents(config));
     references.extend(config.work_agents());
-    references.extend(config.guild_agents());
+    references.extend(config.applications().flat_map(|application| application.named_agents()));
     references
 }
 

@@ -164,7 +164,7 @@ fn line_of(lines: &HashMap<String, u32>, mut path: &str) -> Option<u32> {
 }
 
 /// The reader has checked the value against the schema; this catches what a schema can't say.
-fn typed<T: DeserializeOwned>(value: &Value, at: &str) -> Result<T, ConfigError> {
+pub(crate) fn typed<T: DeserializeOwned>(value: &Value, at: &str) -> Result<T, ConfigError> {
     serde_path_to_error::deserialize(value).map_err(|error| {
         let path = reader::child_path(at, &error.path().to_string());
         let message = format!("{path}: {}", error.inner());

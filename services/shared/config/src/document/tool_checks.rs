@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::checks::invalid;
-use crate::access::normalize;
+use crate::normalize;
 use crate::{Config, ConfigError, GuardedNumbers, SearchEngine};
 
 pub(super) fn check(config: &Config) -> Vec<ConfigError> {

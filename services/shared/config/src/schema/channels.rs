@@ -3,6 +3,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{DiscordAccount, SlackAccount, TelegramAccount};
+use crate::BotAccount;
 
 /// The id of the account that a platform's own keys describe.
 pub const DEFAULT_ACCOUNT: &str = "default";
@@ -17,9 +18,24 @@ pub struct Channels {
     pub telegram: Option<PlatformSection<TelegramAccount>>,
     /// Slack apps.
     pub slack: Option<PlatformSection<SlackAccount>>,
+    #[serde(skip)]
+    pub(crate) bots: Vec<BotAccount>,
 }
 
 impl Channels {
+    /// Every account, disabled ones too: by platform, and then in file order.
+    pub fn accounts(&self) -> &[BotAccount] {
+        &self.bots
+    }
+
+    pub fn accounts_on<'a>(&'a self, platform: &str) -> impl Iterator<Item = &'a BotAccount> + Clone {
+        self.bots.iter().filter(move |account| account.platform.name == platform)
+    }
+
+    pub fn account(&self, platform: &str, id: &str) -> Option<&BotAccount> {
+        self.accounts_on(platform).find(|account| account.id == id)
+    }
+
     /// Every Discord account in file order, disabled ones too.
     pub fn discord_accounts(&self) -> &[Account<DiscordAccount>] {
         self.discord.as_ref().map_or(&[], |section| &section.resolved)

@@ -7,25 +7,32 @@
 mod agents;
 mod bindings;
 mod channels;
-mod discord;
-mod guild;
+#[path = "../../../../guild/descriptor/mod.rs"]
+pub mod guild;
 mod memory;
 mod messages;
 mod models;
 mod route_tests;
 mod session;
 mod skills;
-mod slack;
-mod telegram;
 mod tools;
 mod work;
 
+use guildhall_text::Language;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::Application;
+
 pub use self::{
-    agents::*, bindings::*, channels::*, discord::*, guild::*, memory::*, messages::*, models::*, route_tests::*,
-    session::*, skills::*, slack::*, telegram::*, tools::*, work::*,
+    agents::*, bindings::*, channels::*, memory::*, messages::*, models::*, route_tests::*, session::*, skills::*,
+    tools::*, work::*,
+};
+
+pub use crate::platforms::{
+    discord::DiscordAccount,
+    slack::SlackAccount,
+    telegram::{TelegramAccount, TelegramRoom},
 };
 
 /// A Guildhall team: its agents, where they listen, and what they may do.
@@ -37,6 +44,8 @@ pub struct Config {
     pub schema: Option<String>,
     /// The people who run this team, each as `channel:id`, such as `discord:42` or `api:jay`.
     pub owners: Vec<String>,
+    /// The language of what code posts in chats: `en` or `ko`. Default: that of the person addressed, else `en`.
+    pub language: Option<Language>,
     /// Model providers beyond, or in place of, the built-in ones.
     pub models: Models,
     /// The agents, and what they have in common.
@@ -62,10 +71,17 @@ pub struct Config {
     /// Schedules.
     pub cron: Cron,
     /// The creator guild. Without it there is none.
-    pub guild: Option<CreatorGuild>,
+    pub guild: Option<guild::CreatorGuild>,
     /// Made-up messages and who must answer them. A config that fails one is refused.
     pub route_tests: Vec<RouteTest>,
     /// The last tool limits of the room entries that earlier versions had, by config path. No file sets it.
     #[serde(skip)]
     pub former_rooms: std::collections::HashMap<String, RoomTools>,
+}
+
+impl Config {
+    /// The applications that this team has. Nothing of any other is run or shown.
+    pub fn applications(&self) -> impl Iterator<Item = &dyn Application> {
+        [self.guild.as_ref().map(|guild| guild as &dyn Application)].into_iter().flatten()
+    }
 }

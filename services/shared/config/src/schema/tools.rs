@@ -141,3 +141,17 @@ pub enum FieldKind {
     /// Free text, which can carry a stranger's words.
     Text,
 }
+
+impl Profile {
+    /// The entries that the profile stands for.
+    pub fn entries(self) -> &'static [&'static str] {
+        match self {
+            Self::Minimal => &[],
+            Self::Coding => {
+                &["group:fs", "group:runtime", "group:sessions", "group:memory", "image", "cron", "task_report"]
+            }
+            Self::Messaging => &["message", "sessions_list", "sessions_history", "sessions_send"],
+            Self::Full => &["*"],
+        }
+    }
+}

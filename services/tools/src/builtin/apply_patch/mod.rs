@@ -2,7 +2,7 @@
 
 mod patch;
 
-use guildhall_config::Mode;
+use guildhall_policy::Mode;
 use schemars::JsonSchema;
 use serde::Deserialize;
 

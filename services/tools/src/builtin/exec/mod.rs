@@ -6,7 +6,8 @@ mod skill;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use guildhall_config::{ExecSettings, Mode, Secret};
+use guildhall_config::{ExecSettings, Secret};
+use guildhall_policy::Mode;
 use guildhall_proto::common::{Receipt, ToolStatus};
 use schemars::JsonSchema;
 use serde::Deserialize;

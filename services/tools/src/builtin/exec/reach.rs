@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{fs, io};
 
-use guildhall_config::Mode;
+use guildhall_policy::Mode;
 
 use super::Args;
 use crate::call::Call;

@@ -23,7 +23,7 @@ pub async fn trusted(call: &Call, args: &Args) -> Option<Skill> {
     // The shell would follow a link before `..`, where the file tools go by the names alone.
     let path = path.to_str().filter(|_| path.components().all(|part| part != Component::ParentDir))?;
     let files = call.files();
-    let real = files.access.resolve(path, guildhall_config::Mode::Read).ok()?.path();
+    let real = files.access.resolve(path, guildhall_policy::Mode::Read).ok()?.path();
     let is_in_skills = files.access.skill_dirs().iter().any(|skills| real.starts_with(&skills.path));
     if !is_in_skills || !matches!(block_in_place(|| files.open(path)), Ok(Found::File(_))) {
         return None;

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use guildhall_config::real_path;
+use guildhall_workspace::real_path;
 
 use super::layout::is_dot_git;
 

@@ -11,7 +11,8 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use guildhall_config::{Home, WriteLock, real_path};
+use guildhall_config::Home;
+use guildhall_workspace::{WriteLock, real_path};
 use tokio_util::sync::CancellationToken;
 use tracing::warn;
 

@@ -6,7 +6,7 @@ use std::io::{ErrorKind, Read};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 
-use guildhall_config::real_path;
+use guildhall_workspace::real_path;
 
 use super::config;
 

@@ -12,7 +12,8 @@ mod undo;
 
 use std::path::Path;
 
-use guildhall_config::{is_within, real_path};
+use guildhall_policy::is_within;
+use guildhall_workspace::real_path;
 
 pub use self::guard::{Guard, keep_recovering};
 use self::layout::{Repository, is_dot_git, would_be_git_dir};

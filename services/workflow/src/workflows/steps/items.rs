@@ -8,7 +8,7 @@ use unicode_normalization::UnicodeNormalization;
 use url::Url;
 
 use super::times;
-use crate::clock::later;
+use guildhall_store::clock::later;
 
 /// Query keys that say who sent the reader, not what is read.
 const TRACKERS: [&str; 8] = ["fbclid", "gclid", "dclid", "msclkid", "igshid", "mc_cid", "mc_eid", "yclid"];

@@ -14,8 +14,8 @@ pub use self::feeds::FEED_READER;
 pub use self::render::{placeholders, rows};
 use super::file::{Code, File, Rule, Step};
 use super::records;
-use crate::clock::instant;
 use crate::engine::{Engine, Error, Result};
+use guildhall_proto::instant;
 
 pub enum Outcome {
     Made {

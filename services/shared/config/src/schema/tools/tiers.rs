@@ -3,7 +3,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Tier;
-use crate::{Agent, Config, canonical_tool, tool_matches};
 
 /// Gives a tier to some of a tool's calls.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -86,42 +85,5 @@ pub struct ApprovalTimes {
 impl Default for ApprovalTimes {
     fn default() -> Self {
         Self { yellow_wait_seconds: 300, expire_seconds: 86_400 }
-    }
-}
-
-impl Tier {
-    /// The tier of a tool that the config gives none. A tool of unknown effect is red.
-    pub fn default_for(tool: &str) -> Self {
-        match tool {
-            "read" | "write" | "edit" | "apply_patch" | "web_fetch" | "web_search" | "image" | "score" | "message"
-            | "memory_search" | "memory_get" | "memory_write" | "skill_propose" | "sessions_list"
-            | "sessions_history" | "sessions_send" | "sessions_spawn" | "task_report" | "guild_decide" | "gateway" => {
-                Self::Green
-            }
-            "publish" | "cron" => Self::Yellow,
-            _ => Self::Red,
-        }
-    }
-}
-
-impl Config {
-    /// A tool's tier, arguments aside, and the key that gives it. The agent's `tiers` come before the team's; in
-    /// each, the tool's own name comes before groups and patterns, of which the strictest wins. An edit or a patch
-    /// that has none takes that of `write`.
-    pub fn tier_of(&self, agent: &Agent, tool: &str) -> (Tier, Option<String>) {
-        let tool = canonical_tool(tool);
-        let pick = |tiers: &IndexMap<String, Tier>| {
-            let entries = tiers.iter().filter(|(entry, _)| tool_matches(entry, &tool));
-            let (entry, tier) = entries.max_by_key(|(entry, tier)| (canonical_tool(entry) == tool, **tier))?;
-            Some((*tier, format!("tools.tiers.{entry}")))
-        };
-        pick(&agent.tools.tiers)
-            .map(|(tier, path)| (tier, format!("{}.{path}", self.agent_path(&agent.id))))
-            .or_else(|| pick(&self.tools.tiers))
-            .map(|(tier, path)| (tier, Some(path)))
-            .unwrap_or_else(|| match &*tool {
-                "edit" | "apply_patch" => self.tier_of(agent, "write"),
-                _ => (Tier::default_for(&tool), None),
-            })
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 
-use guildhall_config::Mode;
+use guildhall_policy::Mode;
 use guildhall_proto::common::FileChange;
 use guildhall_proto::tools::{Baseline, BaselineFile, ChangedFile};
 use similar::TextDiff;

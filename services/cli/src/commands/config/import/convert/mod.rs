@@ -121,7 +121,7 @@ fn note_defaults(config: &Config, notes: &Notes) {
     if counts.iter().any(|count| *count > 0) {
         notes.change("dmPolicy", "pairing approvals are not carried over: those people pair once more");
     }
-    let apart = config.owners.iter().filter(|owner| config.audience_of(owner) != guildhall_config::Audience::Owner);
+    let apart = config.owners.iter().filter(|owner| config.audience_of(owner) != guildhall_domain::Audience::Owner);
     let whose = match (config.owners.first(), apart.cloned().collect::<Vec<_>>().join(", ")) {
         (None, _) => "; `owners` is empty, so add your own id, such as \"discord:42\"".to_owned(),
         (Some(first), apart) if apart.is_empty() => format!(", {first}"),

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use guildhall_config::{Agent, BUILTIN_TOOLS, Config, Profile, ToolPolicy, tool_matches};
+use guildhall_config::{Agent, Config, Profile};
+use guildhall_domain::tool::{BUILTIN_TOOLS, tool_matches};
+use guildhall_policy::ToolPolicy;
 use serde_json::{Value, json};
 
 use super::members;
@@ -40,7 +42,7 @@ impl Layer {
                 && (self.allow.is_empty() || self.allow.iter().any(|entry| tool_matches(entry, tool)))
                 && !self.deny.iter().any(|entry| tool_matches(entry, tool))
         };
-        let builtin = BUILTIN_TOOLS.iter().copied().filter(|tool| !passes(tool));
+        let builtin = BUILTIN_TOOLS.iter().map(|(tool, _)| *tool).filter(|tool| !passes(tool));
         let single_mcp = self.deny.iter().map(String::as_str).filter(|entry| entry.contains("__"));
         builtin.chain(single_mcp).chain((!passes("any__tool")).then_some(MCP_TOOLS)).map(str::to_owned).collect()
     }

@@ -1,4 +1,5 @@
-use guildhall_config::{EventSpec, ToolPolicy};
+use guildhall_config::EventSpec;
+use guildhall_policy::ToolPolicy;
 use guildhall_router::{Facts, Rules, answering, decide, made_up};
 
 use super::*;
@@ -77,7 +78,7 @@ fn every_key_that_is_left_behind_is_listed() {
 #[test]
 fn an_agent_that_had_every_tool_gets_the_defaults_and_is_told() {
     let imported = with_tools(json!({}), json!({"allow": []}));
-    assert_eq!(imported.tools(), guildhall_config::DEFAULT_TOOLS);
+    assert_eq!(imported.tools(), guildhall_domain::tool::DEFAULT_TOOLS);
     assert!(imported.team.changes.iter().any(|note| note.text.starts_with("ada had, and now lack: write, edit")));
 }
 

@@ -1,0 +1,195 @@
+//! The edge at which a message's strings become the domain's types.
+//!
+//! The messages keep their strings, because clients and stored records depend on them.
+
+use guildhall_domain::tool::canonical_tool;
+use guildhall_domain::{
+    Audience, BotId, DeliveryId, InvalidAudience, JobId, MessageId, Part, PersonId, Platform, Reason, RoomId, RoomPath,
+    SessionId, Speaker, ToolProperties, TurnId,
+};
+use guildhall_text::Language;
+
+use crate::common::{self, Address, Attachment, Event, Outbound, PeerKind, Quotation, Sender, ToolResult, Turn};
+use crate::{router, runtime, tools};
+
+impl Event {
+    pub fn id(&self) -> MessageId {
+        self.message_id.as_str().into()
+    }
+
+    /// The bot that received this copy.
+    pub fn bot(&self) -> BotId {
+        BotId::new(&self.channel, &self.account_id)
+    }
+
+    pub fn is_api_call(&self) -> bool {
+        self.channel == Platform::API
+    }
+
+    pub fn is_direct(&self) -> bool {
+        self.peer.as_ref().is_some_and(|peer| peer.kind() == PeerKind::Direct)
+    }
+
+    pub fn is_from_bot(&self) -> bool {
+        self.sender.as_ref().is_some_and(|sender| sender.is_bot)
+    }
+
+    pub fn peer_id(&self) -> &str {
+        self.peer.as_ref().map_or("", |peer| &peer.id)
+    }
+
+    /// The room of a thread or topic.
+    pub fn parent_id(&self) -> Option<&str> {
+        match (&self.parent_peer, RoomPath::parse(self.peer_id())) {
+            _ if self.is_direct() => None,
+            (Some(parent), _) => Some(&parent.id),
+            (None, path) => path.thread.map(|_| path.room),
+        }
+    }
+
+    /// The platform's id for the room, whichever of its threads the message is in.
+    pub fn room_id(&self) -> &str {
+        self.parent_id().unwrap_or(self.peer_id())
+    }
+
+    pub fn sender_id(&self) -> &str {
+        self.sender.as_ref().map_or("", |sender| &sender.id)
+    }
+
+    pub fn person(&self) -> PersonId {
+        PersonId::new(&self.channel, self.sender_id())
+    }
+
+    pub fn parts(&self) -> impl Iterator<Item = Part<'_>> {
+        parts(&self.text, &self.quotations, &self.attachments)
+    }
+}
+
+impl Sender {
+    pub fn known_language(&self) -> Option<Language> {
+        Language::of_tag(&self.language)
+    }
+}
+
+impl Turn {
+    pub fn turn_id(&self) -> TurnId {
+        self.id.as_str().into()
+    }
+
+    /// There is no default: a turn whose audience can't be read must not run.
+    pub fn audience(&self) -> Result<Audience, InvalidAudience> {
+        self.audience.parse()
+    }
+
+    pub fn session_id(&self) -> SessionId {
+        SessionId::new(&self.session_key, &self.audience)
+    }
+
+    /// Whoever sent the message that it goes back to.
+    pub fn person(&self) -> Option<PersonId> {
+        self.sender.as_ref().map(|sender| PersonId::new(&self.channel, &sender.id))
+    }
+
+    /// The task or run that waits for this turn, and for the turns that its pending calls will start.
+    pub fn job(&self) -> Option<JobId> {
+        JobId::parse(&self.report_to)
+    }
+
+    pub fn parts(&self) -> impl Iterator<Item = Part<'_>> {
+        parts(&self.text, &self.quotations, &self.attachments)
+    }
+}
+
+impl common::RoomMessage {
+    pub fn parts(&self) -> impl Iterator<Item = Part<'_>> {
+        parts(&self.text, &self.quotations, &[])
+    }
+}
+
+fn parts<'a>(text: &'a str, quotations: &'a [Quotation], files: &'a [Attachment]) -> impl Iterator<Item = Part<'a>> {
+    let quotations =
+        quotations.iter().map(|it| Part::Quotation { is_forward: it.is_forward, author: &it.author, text: &it.text });
+    let files = files.iter().map(|file| Part::File {
+        name: &file.name,
+        media_type: &file.media_type,
+        size_bytes: file.size_bytes,
+        saved: if file.path.is_empty() { Err(&file.refusal) } else { Ok(&file.path) },
+    });
+    (!text.is_empty()).then_some(Part::Text(text)).into_iter().chain(quotations).chain(files)
+}
+
+impl Address {
+    /// The bot that posts.
+    pub fn bot(&self) -> BotId {
+        BotId::new(&self.channel, &self.account_id)
+    }
+
+    pub fn room(&self) -> Option<RoomId> {
+        (!self.conversation_id.is_empty()).then(|| RoomId::new(&self.channel, &self.conversation_id))
+    }
+
+    /// The person who is written to in private, where the address names one.
+    pub fn person(&self) -> Option<PersonId> {
+        (!self.user_id.is_empty()).then(|| PersonId::new(&self.channel, &self.user_id))
+    }
+}
+
+impl Outbound {
+    pub fn delivery_id(&self) -> DeliveryId {
+        self.id.as_str().into()
+    }
+}
+
+impl router::Decision {
+    /// `None` if an application took the message.
+    pub fn known_reason(&self) -> Option<Reason> {
+        Reason::parse(&self.reason)
+    }
+}
+
+impl runtime::Exchange {
+    /// The first person who spoke in it, or on whose behalf it was.
+    pub fn person(&self) -> Option<PersonId> {
+        let mut speakers = self.inputs.iter().flat_map(|input| [&input.speaker, &input.on_behalf_of]);
+        speakers.find_map(|speaker| Speaker::parse(speaker)?.into_person())
+    }
+}
+
+impl ToolResult {
+    /// What its tool does. A result with no receipt, or from format 1, does not say, so its tool is looked up.
+    pub fn properties(&self) -> ToolProperties {
+        properties_of(&self.tool, self.receipt.as_ref().and_then(|receipt| receipt.properties))
+    }
+}
+
+impl tools::Tool {
+    pub fn properties(&self) -> ToolProperties {
+        properties_of(&self.name, self.properties)
+    }
+}
+
+fn properties_of(tool: &str, stated: Option<common::ToolProperties>) -> ToolProperties {
+    let built_in = || ToolProperties::of_builtin(&canonical_tool(tool));
+    stated.map(Into::into).or_else(built_in).unwrap_or(ToolProperties::UNKNOWN)
+}
+
+macro_rules! convert {
+    ($($from:ty => $to:ty),*) => {$(
+        impl From<$from> for $to {
+            fn from(tool: $from) -> Self {
+                Self {
+                    changes: tool.changes,
+                    is_verifiable: tool.is_verifiable,
+                    is_local: tool.is_local,
+                    reaches_outside: tool.reaches_outside,
+                    brings_outside_text: tool.brings_outside_text,
+                    writes_files: tool.writes_files,
+                    runs_commands: tool.runs_commands,
+                    delegates: tool.delegates,
+                }
+            }
+        }
+    )*};
+}
+
+convert!(ToolProperties => common::ToolProperties, common::ToolProperties => ToolProperties);

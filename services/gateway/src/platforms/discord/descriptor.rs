@@ -1,0 +1,112 @@
+//! What every service knows of Discord: its config keys, its ids and its rules. The config crate compiles this file.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Descriptor, is_number};
+use crate::bots::{AccountSettings, RoomEntry, room_entries};
+use crate::document::typed;
+use crate::{AccountCommon, RoomTools, Secret};
+
+pub const DESCRIPTOR: Descriptor = Descriptor {
+    name: "discord",
+    title: "Discord",
+    tokens: &[("token", "DISCORD_BOT_TOKEN")],
+    room_maps: &["guilds", "channels"],
+    is_id: is_number,
+    is_private_chat: |_| false,
+    threads_are_rooms: true,
+    read_account: |keys, path| {
+        let account: DiscordAccount = typed(keys, path)?;
+        Ok(AccountSettings {
+            common: account.common,
+            tokens: vec![account.token],
+            room_senders: None,
+            rooms: room_entries(account.guilds),
+        })
+    },
+};
+
+/// A Discord bot.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+#[schemars(deny_unknown_fields)]
+pub struct DiscordAccount {
+    #[serde(flatten)]
+    pub common: AccountCommon,
+    /// The bot token. The account `default` falls back on `${DISCORD_BOT_TOKEN}`.
+    pub token: Option<Secret>,
+    /// Servers by id, or `"*"`. Once one is listed, the others are not heard.
+    pub guilds: IndexMap<String, DiscordGuild>,
+}
+
+/// A Discord server.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct DiscordGuild {
+    /// Whether a message must mention the bot, unless its channel says.
+    pub require_mention: Option<bool>,
+    /// If this or `roles` is set, the sender must match one of them.
+    pub users: Option<Vec<String>>,
+    /// Role ids; see `users`.
+    pub roles: Option<Vec<String>>,
+    /// Narrows the tools of every agent here, unless the channel has its own.
+    pub tools: Option<RoomTools>,
+    /// Agents that a mention pattern can call on here, unless the channel has its own.
+    pub agents: Option<Vec<String>>,
+    /// Channels by id, or `"*"`. Once one is listed, the others are not heard.
+    pub channels: IndexMap<String, DiscordChannel>,
+}
+
+/// A Discord channel, and the threads under it.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct DiscordChannel {
+    /// False drops its messages. Default: true.
+    pub enabled: Option<bool>,
+    /// Whether a message must mention the bot.
+    pub require_mention: Option<bool>,
+    /// Added to the prompt of every turn here.
+    pub system_prompt: Option<String>,
+    /// Narrows the tools of every agent here.
+    pub tools: Option<RoomTools>,
+    /// Agents that a mention pattern can call on here, beside the one bound to it.
+    pub agents: Option<Vec<String>>,
+    /// Replaces the server's `users`.
+    pub users: Option<Vec<String>>,
+    /// Replaces the server's `roles`.
+    pub roles: Option<Vec<String>>,
+    /// Answers each message in a new thread. Default: false.
+    pub auto_thread: Option<bool>,
+}
+
+impl From<DiscordGuild> for RoomEntry {
+    fn from(entry: DiscordGuild) -> Self {
+        Self {
+            require_mention: entry.require_mention,
+            users: entry.users,
+            roles: entry.roles,
+            tools: entry.tools,
+            agents: entry.agents,
+            children: room_entries(entry.channels),
+            ..Self::default()
+        }
+    }
+}
+
+impl From<DiscordChannel> for RoomEntry {
+    fn from(entry: DiscordChannel) -> Self {
+        Self {
+            enabled: entry.enabled,
+            require_mention: entry.require_mention,
+            system_prompt: entry.system_prompt,
+            tools: entry.tools,
+            agents: entry.agents,
+            users: entry.users,
+            roles: entry.roles,
+            auto_thread: entry.auto_thread,
+            ..Self::default()
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! What every service knows of Slack: its config keys, its ids and its rules. The config crate compiles this file.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Descriptor;
+use crate::bots::{AccountSettings, RoomEntry, room_entries};
+use crate::document::typed;
+use crate::{AccountCommon, AllowBots, ReplyToMode, RoomTools, Secret};
+use guildhall_domain::RoomPath;
+
+pub const DESCRIPTOR: Descriptor = Descriptor {
+    name: "slack",
+    title: "Slack",
+    tokens: &[("botToken", "SLACK_BOT_TOKEN"), ("appToken", "SLACK_APP_TOKEN")],
+    room_maps: &["channels"],
+    is_id: |id| {
+        let room = RoomPath::parse(id).room;
+        !room.is_empty() && room.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_')
+    },
+    is_private_chat: |_| false,
+    threads_are_rooms: false,
+    read_account: |keys, path| {
+        let account: SlackAccount = typed(keys, path)?;
+        Ok(AccountSettings {
+            common: account.common,
+            tokens: vec![account.bot_token, account.app_token],
+            room_senders: None,
+            rooms: room_entries(account.channels),
+        })
+    },
+};
+
+/// A Slack app, connected by Socket Mode.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+#[schemars(deny_unknown_fields)]
+pub struct SlackAccount {
+    #[serde(flatten)]
+    pub common: AccountCommon,
+    /// The `xoxb-` token. The account `default` falls back on `${SLACK_BOT_TOKEN}`.
+    pub bot_token: Option<Secret>,
+    /// The `xapp-` token. The account `default` falls back on `${SLACK_APP_TOKEN}`.
+    pub app_token: Option<Secret>,
+    /// Channels by id, or `"*"`. An entry takes what it leaves unset from `"*"`.
+    pub channels: IndexMap<String, SlackChannel>,
+}
+
+/// A Slack channel, and the threads under it.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct SlackChannel {
+    /// False drops its messages. Default: true.
+    pub enabled: Option<bool>,
+    /// Whether a message must mention the bot.
+    pub require_mention: Option<bool>,
+    /// Added to the prompt of every turn here.
+    pub system_prompt: Option<String>,
+    /// Narrows the tools of every agent here.
+    pub tools: Option<RoomTools>,
+    /// Agents that a mention pattern can call on here, beside the one bound to it.
+    pub agents: Option<Vec<String>>,
+    /// If set, only these user ids are heard.
+    pub users: Option<Vec<String>>,
+    /// Replaces the account's `allowBots`.
+    pub allow_bots: Option<AllowBots>,
+    /// Replaces the account's `replyToMode`.
+    pub reply_to_mode: Option<ReplyToMode>,
+}
+
+impl From<SlackChannel> for RoomEntry {
+    fn from(entry: SlackChannel) -> Self {
+        Self {
+            enabled: entry.enabled,
+            require_mention: entry.require_mention,
+            system_prompt: entry.system_prompt,
+            tools: entry.tools,
+            agents: entry.agents,
+            users: entry.users,
+            allow_bots: entry.allow_bots,
+            reply_to_mode: entry.reply_to_mode,
+            ..Self::default()
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! What every service knows of Telegram: its config keys, its ids and its rules. The config crate compiles this file.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Descriptor, is_number};
+use crate::bots::{AccountSettings, RoomEntry, room_entries};
+use crate::document::typed;
+use crate::{AccountCommon, GroupPolicy, RoomTools, Secret};
+use guildhall_domain::RoomPath;
+
+pub const DESCRIPTOR: Descriptor = Descriptor {
+    name: "telegram",
+    title: "Telegram",
+    tokens: &[("botToken", "TELEGRAM_BOT_TOKEN")],
+    room_maps: &["groups", "topics"],
+    is_id: |id| {
+        let RoomPath { room, thread } = RoomPath::parse(id);
+        is_number(room.strip_prefix('-').unwrap_or(room)) && thread.is_none_or(is_number)
+    },
+    // A group's id is negative.
+    is_private_chat: is_number,
+    threads_are_rooms: false,
+    read_account: |keys, path| {
+        let account: TelegramAccount = typed(keys, path)?;
+        Ok(AccountSettings {
+            common: account.common,
+            tokens: vec![account.bot_token],
+            room_senders: account.group_allow_from,
+            rooms: room_entries(account.groups),
+        })
+    },
+};
+
+/// A Telegram bot.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+#[schemars(deny_unknown_fields)]
+pub struct TelegramAccount {
+    #[serde(flatten)]
+    pub common: AccountCommon,
+    /// The bot token. The account `default` falls back on `${TELEGRAM_BOT_TOKEN}`.
+    pub bot_token: Option<Secret>,
+    /// User ids heard in groups. Default: `allowFrom`.
+    pub group_allow_from: Option<Vec<String>>,
+    /// Groups by chat id, or `"*"`. Once one is listed, the others are not heard.
+    pub groups: IndexMap<String, TelegramGroup>,
+}
+
+/// A Telegram group.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+#[schemars(deny_unknown_fields)]
+pub struct TelegramGroup {
+    #[serde(flatten)]
+    pub room: TelegramRoom,
+    /// Forum topics by number, or `"*"`. A topic takes what it leaves unset from its group.
+    pub topics: IndexMap<String, TelegramRoom>,
+}
+
+/// The keys of a Telegram group or topic.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+#[schemars(deny_unknown_fields)]
+pub struct TelegramRoom {
+    /// False drops its messages. Default: true.
+    pub enabled: Option<bool>,
+    /// Whether a message must mention the bot.
+    pub require_mention: Option<bool>,
+    /// Added to the prompt of every turn here.
+    pub system_prompt: Option<String>,
+    /// Narrows the tools of every agent here.
+    pub tools: Option<RoomTools>,
+    /// Agents that a mention pattern can call on here, beside the one bound to it.
+    pub agents: Option<Vec<String>>,
+    /// Replaces the account's `groupAllowFrom`.
+    pub allow_from: Option<Vec<String>>,
+    /// Replaces the account's `groupPolicy`.
+    pub group_policy: Option<GroupPolicy>,
+}
+
+impl From<TelegramGroup> for RoomEntry {
+    fn from(group: TelegramGroup) -> Self {
+        Self { children: room_entries(group.topics), ..group.room.into() }
+    }
+}
+
+impl From<TelegramRoom> for RoomEntry {
+    fn from(entry: TelegramRoom) -> Self {
+        Self {
+            enabled: entry.enabled,
+            require_mention: entry.require_mention,
+            system_prompt: entry.system_prompt,
+            tools: entry.tools,
+            agents: entry.agents,
+            group_policy: entry.group_policy,
+            users: entry.allow_from,
+            ..Self::default()
+        }
+    }
+}

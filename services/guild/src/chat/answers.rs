@@ -1,0 +1,82 @@
+//! Answers to the commands that only ask. Of other members they give names and points earned, and nothing else.
+
+use std::cmp::Reverse;
+
+use guildhall_proto::common::OutboundFile;
+use guildhall_proto::workflow::{Member, Submission};
+
+use super::command::Question;
+use crate::desk::{Desk, Failure, Setting};
+use crate::rules::submission::{Tracked, id_in};
+use crate::rules::{Actor, month, offers};
+use crate::wording::{Phrase, Say, inert};
+use crate::{records, report};
+
+const LEADERBOARD_ROWS: usize = 20;
+
+pub async fn answer(
+    desk: &Desk,
+    setting: &Setting,
+    actor: &Actor,
+    question: Question,
+) -> Result<(String, Vec<OutboundFile>), Failure> {
+    let named = match &question {
+        Question::Status(Some(id)) | Question::Text(id) => vec![id_in(id)],
+        _ => Vec::new(),
+    };
+    let (_, state) = records::load(&desk.store, &named, None).await?;
+    let who = actor.standing(&state)?;
+    let find = |id: &str| state.submissions.get(&id_in(id)).ok_or_else(|| Say::NoSuchSubmission.with("id", id_in(id)));
+    let list = |is_wanted: &dyn Fn(&Submission) -> bool, otherwise: Say| {
+        let lines: Vec<_> =
+            state.submissions.values().filter(|it| is_wanted(it)).map(|it| setting.say(it.summary())).collect();
+        if lines.is_empty() { setting.say(otherwise) } else { lines.join("\n") }
+    };
+    let text = match question {
+        Question::Status(Some(id)) => summary(setting, find(&id)?),
+        Question::Status(None) => list(&|subject| who.is(&subject.author) || who.is_admin(), Say::NothingOpen),
+        Question::PendingReviews => {
+            list(&|subject| subject.pending_reviews().any(|review| who.is(&review.reviewer)), Say::NothingToReview)
+        }
+        Question::Text(id) => {
+            if !who.is_admin() {
+                who.require_creator()?;
+            }
+            let (summary, id) = (setting.say(find(&id)?.summary()), id_in(&id));
+            let content = records::content(&desk.store, &id).await?;
+            let images = content.images.into_iter().map(|(path, content)| (path.replace('/', "-"), content));
+            let files = [(format!("{id}.md"), content.text.into_bytes())].into_iter().chain(images);
+            return Ok((summary, files.map(|(name, content)| OutboundFile { name, content }).collect()));
+        }
+        Question::Points => setting.say(points(setting, who.require_member()?)),
+        Question::Shop => setting.say(Say::Shop.with("items", offers(&setting.rules.rewards))),
+        Question::Leaderboard => {
+            let mut members: Vec<&Member> = state.members.values().filter(|member| member.earned > 0).collect();
+            members.sort_by_key(|member| Reverse(member.earned));
+            let row =
+                |(rank, member): (usize, &Member)| format!("{rank}. {} · {} P", inert(&member.name), member.earned);
+            let rows: Vec<_> = (1..=LEADERBOARD_ROWS).zip(members).map(row).collect();
+            setting.say(
+                Phrase::from(Say::Leaderboard)
+                    .with_markup("rows", if rows.is_empty() { "-".into() } else { rows.join("\n") }),
+            )
+        }
+        Question::Personas => {
+            let personas: Vec<_> = state.members.values().flat_map(|member| member.personas.clone()).collect();
+            setting.say(Say::Personas.with("personas", personas.join(", ")))
+        }
+    };
+    Ok((text, Vec::new()))
+}
+
+pub fn summary(setting: &Setting, subject: &Submission) -> String {
+    let impact = report::impact(subject, &setting.wording, setting.language);
+    [setting.say(subject.summary())].into_iter().chain(impact).collect::<Vec<_>>().join("\n")
+}
+
+pub fn points(setting: &Setting, member: &Member) -> Phrase {
+    let used = member.publications.get(&month(&setting.now)).unwrap_or(&0);
+    (Say::Points.with("name", &member.name).with("balance", member.balance))
+        .with("used", used)
+        .with("cap", setting.rules.submissions.monthly_cap)
+}

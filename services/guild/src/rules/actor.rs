@@ -1,0 +1,91 @@
+//! Who asks, and what that entitles them to.
+
+use guildhall_proto::workflow::{Member, MemberRole, MemberStatus};
+
+use super::{Refusal, State};
+use crate::wording::Say;
+
+/// Who asks, as the platform or the token says. Nothing that they wrote goes into this.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Actor {
+    Operator,
+    /// The operator, acting for a member with that member's rights alone.
+    For(String),
+    Person {
+        account: String,
+        is_owner: bool,
+    },
+    Bot(String),
+    Agent(String),
+}
+
+#[derive(Debug, Default)]
+pub struct Standing {
+    /// What the records call them.
+    pub label: String,
+    pub member: Option<Member>,
+    pub is_owner: bool,
+    pub is_bot: bool,
+    pub agent: Option<String>,
+}
+
+impl Actor {
+    pub fn standing(&self, state: &State) -> Result<Standing, Refusal> {
+        let find = |is_them: &dyn Fn(&Member) -> bool| state.members.values().find(|member| is_them(member)).cloned();
+        let mut who = Standing { label: self.label(), ..Standing::default() };
+        match self {
+            Self::Operator => who.is_owner = true,
+            Self::For(id) => {
+                who.member = Some(state.members.get(id).cloned().ok_or_else(|| Say::NoSuchMember.with("id", id))?);
+            }
+            Self::Person { account, is_owner } => {
+                (who.member, who.is_owner) = (find(&|member| member.accounts.contains(account)), *is_owner);
+            }
+            Self::Bot(account) => (who.member, who.is_bot) = (find(&|member| member.bots.contains(account)), true),
+            Self::Agent(id) => who.agent = Some(id.clone()),
+        }
+        if let Some(member) = &who.member {
+            who.label.clone_from(&member.id);
+        }
+        Ok(who)
+    }
+
+    pub fn label(&self) -> String {
+        match self {
+            Self::Operator => "operator".into(),
+            Self::For(name) | Self::Person { account: name, .. } | Self::Bot(name) => name.clone(),
+            Self::Agent(id) => format!("agent:{id}"),
+        }
+    }
+}
+
+impl Standing {
+    pub fn is(&self, member_id: &str) -> bool {
+        self.member.as_ref().is_some_and(|member| member.id == member_id)
+    }
+
+    pub fn is_admin(&self) -> bool {
+        let is_admin = |member: &Member| member.role() == MemberRole::Admin && is_creator(member);
+        self.is_owner || !self.is_bot && self.member.as_ref().is_some_and(is_admin)
+    }
+
+    pub fn require_admin(&self) -> Result<(), Refusal> {
+        if self.is_admin() { Ok(()) } else { Err(Say::NotAdmin.into()) }
+    }
+
+    pub fn require_member(&self) -> Result<&Member, Refusal> {
+        self.member.as_ref().ok_or_else(|| match self.label.contains(':') {
+            true => Say::NotMember.with("account", &self.label),
+            false => Say::NameMember.into(),
+        })
+    }
+
+    pub fn require_creator(&self) -> Result<&Member, Refusal> {
+        Some(self.require_member()?).filter(|member| is_creator(member)).ok_or_else(|| Say::NotCreator.into())
+    }
+}
+
+/// Whether they may write and review just now.
+pub fn is_creator(member: &Member) -> bool {
+    member.status() == MemberStatus::Active && matches!(member.role(), MemberRole::Creator | MemberRole::Admin)
+}

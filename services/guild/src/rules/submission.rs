@@ -1,0 +1,141 @@
+//! Questions about one submission.
+
+use std::sync::LazyLock;
+
+use guildhall_config::guild::GuildLanguage;
+use guildhall_proto::scorer::ArticleOutline;
+use guildhall_proto::workflow::{Manuscript, PeerReview, ReviewVerdict, Submission, SubmissionStage as Stage};
+use jiff::Timestamp;
+
+use super::{Refusal, impact};
+use crate::wording::{Phrase, Say};
+use guildhall_proto::instant;
+
+const SHORT_HASH: usize = 8;
+
+static NO_TEXT: LazyLock<Manuscript> = LazyLock::new(Manuscript::default);
+static NO_OUTLINE: LazyLock<ArticleOutline> = LazyLock::new(ArticleOutline::default);
+
+pub fn id_of(number: u64) -> String {
+    format!("SUB-{number:03}")
+}
+
+/// The id in `SUB-001@1a2b3c4d`, `sub-1` or `1`.
+pub fn id_in(reference: &str) -> String {
+    let id: String = reference.trim().chars().take_while(|&c| c != '@').take(40).collect::<String>().to_uppercase();
+    id.trim_start_matches("SUB-").parse().map_or(id, id_of)
+}
+
+pub fn outline_of(text: &Manuscript) -> &ArticleOutline {
+    text.outline.as_ref().unwrap_or(&NO_OUTLINE)
+}
+
+pub fn language_of(text: &Manuscript) -> GuildLanguage {
+    if outline_of(text).language == "ko" { GuildLanguage::Ko } else { GuildLanguage::En }
+}
+
+pub trait Tracked {
+    fn text(&self) -> &Manuscript;
+    fn outline(&self) -> &ArticleOutline;
+    /// Names the submission and its present text together.
+    fn reference(&self) -> String;
+    fn is_open(&self) -> bool;
+    fn approvals(&self) -> usize;
+    fn pending_reviews(&self) -> impl Iterator<Item = &PeerReview>;
+    /// When something next happens to it with nobody acting.
+    fn due_time(&self) -> Option<Timestamp>;
+    /// Whether publishing it would replace `earlier`.
+    fn is_update_of(&self, earlier: &Self) -> bool;
+    fn summary(&self) -> Phrase;
+    fn require_stage(&self, stages: &[Stage]) -> Result<(), Refusal>;
+    /// A verdict that names no hash could be about an earlier text, once there has been one.
+    fn require_text(&self, reference: &str) -> Result<(), Refusal>;
+    fn wrong_text(&self) -> Refusal;
+}
+
+impl Tracked for Submission {
+    fn text(&self) -> &Manuscript {
+        self.manuscript.as_ref().unwrap_or(&NO_TEXT)
+    }
+
+    fn outline(&self) -> &ArticleOutline {
+        outline_of(self.text())
+    }
+
+    fn reference(&self) -> String {
+        format!("{}@{:.SHORT_HASH$}", self.id, self.text().hash)
+    }
+
+    fn is_open(&self) -> bool {
+        !matches!(self.stage(), Stage::Published | Stage::Rejected | Stage::Withdrawn)
+    }
+
+    fn approvals(&self) -> usize {
+        self.reviews.iter().filter(|review| review.verdict() == ReviewVerdict::Approve).count()
+    }
+
+    fn pending_reviews(&self) -> impl Iterator<Item = &PeerReview> {
+        let is_in_review = self.stage() == Stage::InReview;
+        self.reviews.iter().filter(move |review| is_in_review && review.verdict() == ReviewVerdict::Unspecified)
+    }
+
+    fn due_time(&self) -> Option<Timestamp> {
+        let deadlines = self.pending_reviews().flat_map(|review| [review.remind_time, review.due_time]);
+        let retry = self.publication.as_ref().and_then(|publication| publication.retry_time);
+        deadlines.chain([retry]).flatten().map(|time| instant(Some(time))).chain(impact::next_test_time(self)).min()
+    }
+
+    fn is_update_of(&self, earlier: &Self) -> bool {
+        let place = |it: &Self| (it.text().slug.clone(), it.text().fiction, it.outline().language.clone());
+        earlier.stage() == Stage::Published && earlier.author == self.author && place(earlier) == place(self)
+    }
+
+    fn summary(&self) -> Phrase {
+        (Say::Summary.with("reference", self.reference()).with("title", &self.outline().title))
+            .with("total", self.text().score.as_ref().map_or("-".into(), |score| score.total.to_string()))
+            .with_word("stage", stage_word(self.stage()))
+            .with("given", self.approvals())
+            .with("needed", self.reviewers_needed)
+    }
+
+    fn require_stage(&self, stages: &[Stage]) -> Result<(), Refusal> {
+        if stages.contains(&self.stage()) {
+            return Ok(());
+        }
+        Err(Say::WrongStage.with("id", &self.id).with_word("stage", stage_word(self.stage())))
+    }
+
+    fn require_text(&self, reference: &str) -> Result<(), Refusal> {
+        let is_present = match reference.trim().split_once('@') {
+            Some((_, hash)) => hash.len() >= SHORT_HASH && self.text().hash.starts_with(&hash.to_lowercase()),
+            None => self.revision == 1,
+        };
+        if is_present { Ok(()) } else { Err(self.wrong_text()) }
+    }
+
+    fn wrong_text(&self) -> Refusal {
+        Say::WrongText.with("id", &self.id).with("reference", self.reference())
+    }
+}
+
+/// Such as `in_review`.
+pub fn stage_name(stage: Stage) -> String {
+    stage.as_str_name().trim_start_matches("SUBMISSION_STAGE_").to_lowercase()
+}
+
+pub fn verdict_name(verdict: ReviewVerdict) -> String {
+    verdict.as_str_name().trim_start_matches("REVIEW_VERDICT_").to_lowercase()
+}
+
+fn stage_word(stage: Stage) -> Say {
+    match stage {
+        Stage::Unspecified | Stage::Returned => Say::Returned,
+        Stage::InReview => Say::InReview,
+        Stage::AwaitingApproval => Say::AwaitingApproval,
+        Stage::AwaitingCountersign => Say::AwaitingCountersign,
+        Stage::Publishing => Say::Publishing,
+        Stage::Published => Say::IsPublished,
+        Stage::Rejected => Say::IsRejected,
+        Stage::Withdrawn => Say::IsWithdrawn,
+    }
+}

@@ -1,0 +1,191 @@
+//! A type for each kind of id, so that one can't be passed for another. Each reads as the text that is stored.
+
+use std::str::FromStr;
+use std::{borrow::Borrow, fmt, ops::Deref};
+
+use serde::{Deserialize, Serialize};
+
+use crate::Audience;
+
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident;)*) => {$(
+        $(#[$doc])*
+        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(String);
+
+        impl $name {
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl Deref for $name {
+            type Target = str;
+
+            fn deref(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl Borrow<str> for $name {
+            fn borrow(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+
+        ids!(@from $name: String, &String, &str);
+
+        impl From<$name> for String {
+            fn from(id: $name) -> Self {
+                id.0
+            }
+        }
+    )*};
+    (@from $name:ident: $($text:ty),*) => {$(
+        impl From<$text> for $name {
+            fn from(text: $text) -> Self {
+                Self(text.into())
+            }
+        }
+
+        impl PartialEq<$text> for $name {
+            fn eq(&self, text: &$text) -> bool {
+                self.0[..] == text[..]
+            }
+        }
+    )*};
+}
+
+ids! {
+    /// Where messages come from: a chat platform's name, or `api`. The config and the protos call it a channel.
+    Platform;
+    /// A bot account's id in its platform's section of the config.
+    AccountId;
+    /// An agent's id in the config.
+    AgentId;
+    /// `<platform>:<account>`: one bot account.
+    BotId;
+    /// `<platform>:<id>`: one person on one platform. `linked:<name>` is all the ids that `identityLinks` joins.
+    PersonId;
+    /// `<platform>:<id>`: a room, with its threads.
+    RoomId;
+    /// `<platform>:<id>`: an inbound message, the same for every bot that receives it.
+    MessageId;
+    /// One piece of work for one agent.
+    TurnId;
+    /// A conversation's key in OpenClaw's form, such as `agent:ada:main`.
+    SessionKey;
+    /// A session key and an audience together. It names a transcript and its inbox.
+    SessionId;
+    /// One post in the outbox.
+    DeliveryId;
+    /// Work that one agent handed to another.
+    TaskId;
+    /// One run of a workflow.
+    RunId;
+}
+
+/// Text that lacks a platform, or an id after it.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0:?} is not a full id: write it as <channel>:<id>")]
+pub struct InvalidId(String);
+
+macro_rules! on_a_platform {
+    ($($name:ident),*) => {$(
+        impl $name {
+            pub fn new(platform: &str, id: &str) -> Self {
+                Self(format!("{platform}:{id}"))
+            }
+
+            pub fn platform(&self) -> &str {
+                self.0.split_once(':').unwrap_or_default().0
+            }
+
+            /// What follows the platform's name.
+            pub fn local_id(&self) -> &str {
+                self.0.split_once(':').unwrap_or_default().1
+            }
+        }
+
+        /// For text that a person or a model wrote. `From` is for text that our own code stored.
+        impl FromStr for $name {
+            type Err = InvalidId;
+
+            fn from_str(text: &str) -> Result<Self, InvalidId> {
+                match text.split_once(':') {
+                    Some((platform, id)) if !platform.is_empty() && !id.is_empty() => Ok(text.into()),
+                    _ => Err(InvalidId(text.to_owned())),
+                }
+            }
+        }
+    )*};
+}
+
+on_a_platform!(BotId, PersonId, RoomId, MessageId);
+
+impl Platform {
+    /// The name of the platform whose people call the HTTP and gRPC APIs.
+    pub const API: &str = "api";
+}
+
+impl PersonId {
+    /// The sender of what the operator's token says in its own name.
+    pub const OPERATOR: &str = "api:operator";
+
+    /// The person whose ids `identityLinks` joins under this name.
+    pub fn linked(name: &str) -> Self {
+        Self::new("linked", name)
+    }
+}
+
+impl TurnId {
+    /// The turn that a message gives an agent. A caller can work it out, and listen for it, before routing.
+    pub fn of_message(message_id: &str, agent_id: &str) -> Self {
+        Self(format!("{message_id}/{agent_id}"))
+    }
+}
+
+impl SessionId {
+    /// The audience is part of the id, so that no session key can merge two people.
+    pub fn new(key: &str, audience: impl fmt::Display) -> Self {
+        // The length keeps the two parts apart, whatever characters they hold.
+        Self(format!("{}:{key}|{audience}", key.len()))
+    }
+
+    pub fn parts(&self) -> Option<(SessionKey, Audience)> {
+        let (length, rest) = self.0.split_once(':')?;
+        let (key, audience) = rest.split_at_checked(length.parse().ok()?)?;
+        Some((key.into(), audience.strip_prefix('|')?.parse().ok()?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_id_keeps_the_colons_of_its_own_part() {
+        let person = PersonId::new("api", "a:b");
+        assert_eq!((person.platform(), person.local_id()), ("api", "a:b"));
+        assert_eq!("api:a:b".parse(), Ok(person));
+        for text in ["42", ":42", "api:"] {
+            assert!(text.parse::<PersonId>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_session_id_reads_back_whatever_its_key_holds() {
+        let audience = Audience::Room("chat:1|2".into());
+        let id = SessionId::new("agent:가|owner", &audience);
+        assert_eq!(id, "15:agent:가|owner|room:chat:1|2");
+        assert_eq!(id.parts(), Some(("agent:가|owner".into(), audience)));
+        assert_eq!(SessionId::from("7:agent:가|owner").parts(), None);
+    }
+}

@@ -1,0 +1,24 @@
+//! The words that every service shares. Text becomes one of these types where it enters a service, and stays typed.
+//!
+//! Nothing here does I/O or reads the config.
+
+mod address;
+mod audience;
+mod failure;
+mod ids;
+mod job;
+mod message;
+mod reason;
+pub mod tool;
+
+pub use address::{InvalidRecipient, Recipient, RoomPath, is_plain_id};
+pub use audience::{Audience, InvalidAudience};
+pub use failure::{Classified, FailureKind};
+pub use ids::{
+    AccountId, AgentId, BotId, DeliveryId, InvalidId, MessageId, PersonId, Platform, RoomId, RunId, SessionId,
+    SessionKey, TaskId, TurnId,
+};
+pub use job::JobId;
+pub use message::{Part, Speaker};
+pub use reason::Reason;
+pub use tool::ToolProperties;

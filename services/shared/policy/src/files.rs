@@ -1,0 +1,258 @@
+//! Which files a turn may see. The prompt, the file tools, search and the sandbox all ask here.
+
+use std::path::{Path, PathBuf};
+
+use unicode_normalization::UnicodeNormalization;
+
+use guildhall_config::{Agent, Config, Home, normalize};
+use guildhall_domain::Audience;
+
+/// The files that make an agent who it is, in prompt order. `USER.md` is for the owner alone.
+pub const RULE_FILES: [&str; 5] = ["SOUL.md", "AGENTS.md", "IDENTITY.md", "USER.md", "TOOLS.md"];
+
+/// The folder of a workspace that holds a folder for each audience but the owner.
+pub const AUDIENCES: &str = "audiences";
+const SHARED: &str = "shared";
+const SKILLS: &str = "skills";
+/// What only the memory service writes: the logs are append-only, and sharing a note needs approval.
+const KEPT_BY_MEMORY: [&str; 2] = ["memory", "GROUP_MEMORY.md"];
+/// What every audience reads from the workspace root, beside the rule files.
+const FOR_ALL: [&str; 3] = ["GROUP_MEMORY.md", SKILLS, "public"];
+const MAX_PATH_BYTES: usize = 1024;
+
+/// What is to be done with a file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Read,
+    Write,
+}
+
+/// A file, or a folder with all beneath it, that an audience may use. It need not exist.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Grant {
+    /// Absolute.
+    pub path: PathBuf,
+    /// The same place as the agent writes it; empty for the audience's own folder.
+    pub name: PathBuf,
+    pub writable: bool,
+}
+
+/// Where a path leads: open `relative` beneath `root`, and follow no link.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Located {
+    pub root: PathBuf,
+    /// Plain names only, or `.` for the root itself.
+    pub relative: PathBuf,
+}
+
+impl Located {
+    fn new(root: PathBuf, relative: &Path) -> Self {
+        let relative = if relative.as_os_str().is_empty() { Path::new(".") } else { relative };
+        Self { root, relative: relative.to_owned() }
+    }
+
+    /// The absolute path.
+    pub fn path(&self) -> PathBuf {
+        self.root.join(&self.relative).components().collect()
+    }
+}
+
+/// Why a path can't be used, in words for the model.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("{0} is outside the workspace; use a path inside it")]
+    Outside(String),
+    #[error("{0} belongs to other conversations and can't be used in this one")]
+    OtherAudience(String),
+    #[error("{0} is one of the agent's own rules or skills; only a person can change it")]
+    RuleFile(String),
+    #[error("{0} can only be added to, with memory_write")]
+    AppendOnly(String),
+    #[error("{0} is read-only in this conversation; write somewhere else")]
+    ReadOnly(String),
+    #[error("a path has at most {MAX_PATH_BYTES} bytes and no control characters")]
+    Malformed,
+}
+
+/// One agent's files, as one audience sees them.
+#[derive(Debug, Clone)]
+pub struct Access {
+    workspace: PathBuf,
+    own_dir: PathBuf,
+    /// Names of the rule files and `skills`.
+    rules: Vec<PathBuf>,
+    shared: Vec<Grant>,
+    /// The folders that hold skills, the workspace's first.
+    skill_dirs: Vec<Grant>,
+}
+
+impl Access {
+    pub fn new(home: &Home, config: &Config, agent: &Agent, audience: &Audience) -> Self {
+        let workspace = home.workspace(agent);
+        let own_dir = match audience {
+            Audience::Owner => workspace.clone(),
+            other => workspace.join(AUDIENCES).join(other.folder()),
+        };
+        let rules = RULE_FILES.into_iter().chain([SKILLS]).chain(config.rule_files(agent));
+        let own_skills = Grant { path: workspace.join(SKILLS), name: SKILLS.into(), writable: false };
+        let extra_skills = config.skills.load.extra_dirs.iter().zip(1..).map(|(folder, number)| Grant {
+            path: home.root().join(folder),
+            name: Path::new(SHARED).join(format!("{SKILLS}-{number}")),
+            writable: false,
+        });
+        let skill_dirs = [own_skills].into_iter().chain(extra_skills.clone()).collect();
+        let shared = config
+            .shared_folders(agent)
+            .into_iter()
+            .filter(|(_, folder)| folder.audiences.as_ref().is_none_or(|listed| config.lists(listed, audience)))
+            .map(|(name, folder)| Grant {
+                path: home.root().join(&folder.path),
+                name: Path::new(SHARED).join(name),
+                writable: folder.writable,
+            });
+        let shared = extra_skills.chain(shared).collect();
+        let rules = rules.filter_map(|name| normalize(Path::new(name))).collect();
+        Self { workspace, own_dir, rules, shared, skill_dirs }
+    }
+
+    /// The agent's workspace, which is the first owner's own folder.
+    pub fn workspace(&self) -> &Path {
+        &self.workspace
+    }
+
+    /// Where this audience's notes and files go. It may not exist yet.
+    pub fn own_dir(&self) -> &Path {
+        &self.own_dir
+    }
+
+    /// A path as the agent would write it at its plainest, or `None` if it leads outside.
+    pub fn name_of(&self, path: impl AsRef<Path>) -> Option<PathBuf> {
+        normalize(&self.as_written(path.as_ref()))
+    }
+
+    /// The folders that hold skills. Of two skills with one name, the earlier folder's is used.
+    pub fn skill_dirs(&self) -> &[Grant] {
+        &self.skill_dirs
+    }
+
+    /// A file's text as the model should read it: in a skill's SKILL.md, `{baseDir}` becomes that skill's folder.
+    pub fn fill_base_dir(&self, file: &Located, text: String) -> String {
+        let path = file.path();
+        let is_skill = |folder: &&Path| self.skill_dirs.iter().any(|skills| folder.parent() == Some(&skills.path));
+        match path.parent().filter(is_skill) {
+            Some(folder) if path.ends_with("SKILL.md") => text.replace("{baseDir}", &folder.to_string_lossy()),
+            _ => text,
+        }
+    }
+
+    /// Where a path that the agent wrote leads. This looks at no file, so the caller must refuse
+    /// links: one could lead from the owner's folder into `audiences/`, or to a rule file.
+    pub fn resolve(&self, path: impl AsRef<Path>, mode: Mode) -> Result<Located, Refusal> {
+        let path = path.as_ref();
+        let shown = path.to_string_lossy().into_owned();
+        if shown.len() > MAX_PATH_BYTES || shown.contains(char::is_control) {
+            return Err(Refusal::Malformed);
+        }
+        let Some(name) = self.name_of(path) else {
+            return Err(Refusal::Outside(shown));
+        };
+        if is_within(&name, Path::new(AUDIENCES)) {
+            return Err(Refusal::OtherAudience(shown));
+        }
+        if mode == Mode::Write && self.is_rule(&name) {
+            return Err(Refusal::RuleFile(shown));
+        }
+        if mode == Mode::Write && is_kept_by_memory(&name) {
+            return Err(Refusal::AppendOnly(shown));
+        }
+        let lent = self.lent().find_map(|grant| Some((name.strip_prefix(&grant.name).ok()?, grant)));
+        match lent {
+            None => Ok(Located::new(self.own_dir.clone(), &name)),
+            Some((_, grant)) if mode == Mode::Write && !grant.writable => Err(Refusal::ReadOnly(shown)),
+            Some((rest, grant)) if rest.as_os_str().is_empty() && !name.starts_with(SHARED) => {
+                Ok(Located::new(self.workspace.clone(), &grant.name))
+            }
+            Some((rest, grant)) => Ok(Located::new(grant.path, rest)),
+        }
+    }
+
+    /// All that this audience may use, for a sandbox that can only grant. A folder that holds a rule
+    /// file or the daily logs can be written only through the entries it has now, without links. The
+    /// workspace root, which holds `audiences/`, is never given whole, even to read.
+    pub fn grants(&self) -> Vec<Grant> {
+        let own = Grant { path: self.own_dir.clone(), name: PathBuf::new(), writable: true };
+        let mut grants = Vec::new();
+        if !self.is_owner() {
+            grants.push(Grant { writable: false, ..own.clone() });
+        }
+        self.grant_around_rules(own, &mut grants);
+        for grant in self.lent() {
+            self.grant_around_rules(grant, &mut grants);
+        }
+        grants
+    }
+
+    /// An absolute path into one of this audience's places, as the agent would write it. Any other is unchanged.
+    fn as_written(&self, path: &Path) -> PathBuf {
+        if path.is_relative() {
+            return path.to_owned();
+        }
+        let own = path.strip_prefix(&self.own_dir).ok().map(Path::to_owned);
+        let lent = || self.lent().find_map(|grant| Some(grant.name.join(path.strip_prefix(&grant.path).ok()?)));
+        own.or_else(lent).unwrap_or_else(|| path.to_owned())
+    }
+
+    fn is_owner(&self) -> bool {
+        self.own_dir == self.workspace
+    }
+
+    fn is_rule(&self, name: &Path) -> bool {
+        self.rules.iter().any(|rule| is_within(name, rule))
+    }
+
+    /// What the audience sees beyond its own folder.
+    fn lent(&self) -> impl Iterator<Item = Grant> {
+        let rules = self.rules.iter().map(PathBuf::as_path).filter(|rule| {
+            !is_within(rule, Path::new("USER.md"))
+                && *rule != Path::new(SKILLS)
+                && !self.shared.iter().any(|folder| rule.starts_with(&folder.name))
+        });
+        let from_root = FOR_ALL.iter().map(Path::new).chain(rules).filter(|_| !self.is_owner());
+        self.shared.iter().cloned().chain(from_root.map(|name| Grant {
+            path: self.workspace.join(name),
+            name: name.to_owned(),
+            writable: false,
+        }))
+    }
+
+    fn grant_around_rules(&self, grant: Grant, grants: &mut Vec<Grant>) {
+        if !grant.writable || self.is_rule(&grant.name) || is_kept_by_memory(&grant.name) {
+            return grants.push(Grant { writable: false, ..grant });
+        }
+        if !self.rules.iter().any(|rule| is_within(rule, &grant.name)) {
+            return grants.push(grant);
+        }
+        let mut entries: Vec<_> = std::fs::read_dir(&grant.path).into_iter().flatten().flatten().collect();
+        entries.sort_by_key(std::fs::DirEntry::file_name);
+        for entry in entries {
+            let name = grant.name.join(entry.file_name());
+            let is_link = entry.file_type().map_or(true, |kind| kind.is_symlink());
+            if !is_link && !is_within(&name, Path::new(AUDIENCES)) {
+                self.grant_around_rules(Grant { path: entry.path(), name, writable: true }, grants);
+            }
+        }
+    }
+}
+
+fn is_kept_by_memory(name: &Path) -> bool {
+    KEPT_BY_MEMORY.iter().any(|kept| is_within(name, Path::new(kept)))
+}
+
+/// Compares as the most lenient file system does: in any letter case and Unicode form.
+pub fn is_within(name: &Path, folder: &Path) -> bool {
+    let fold = |path: &Path| match path.to_string_lossy() {
+        text if text.is_ascii() => text.to_ascii_uppercase(),
+        text => text.nfkd().collect::<String>().to_uppercase(),
+    };
+    Path::new(&fold(name)).starts_with(fold(folder))
+}

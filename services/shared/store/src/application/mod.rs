@@ -1,0 +1,1 @@
+//! The records that an application keeps, under its own name.
