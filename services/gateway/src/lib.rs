@@ -11,6 +11,8 @@ use tonic::service::Routes;
 use crate::api::{Admin, Desk, Http};
 use crate::channels::Channels;
 
+guildhall_text::phrases!();
+
 /// Runs the service until it is told to stop.
 pub async fn run(mut context: Context) -> Result<(), StartError> {
     let feed = context.config().await?;

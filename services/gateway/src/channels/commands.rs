@@ -1,46 +1,29 @@
 //! The chat commands that a platform's menu offers. The router decides what each does, and who may use it.
 
+use guildhall_config::{BotAccount, Config, MenuCommand};
 use guildhall_proto::router::{Decision, Outcome};
+use guildhall_text::{Language, say};
 
-#[derive(Debug, PartialEq, Eq)]
-pub struct Command {
-    pub name: &'static str,
-    pub description: &'static str,
-    /// What may follow it. Empty when nothing does.
-    pub argument: &'static str,
-    pub takes_file: bool,
+/// The built-in commands, and then those that the team's applications add to this bot.
+pub fn menu(config: &Config, account: &BotAccount) -> Vec<MenuCommand> {
+    let language = config.language_for(None);
+    let added = config.applications().flat_map(|application| application.commands(account, language));
+    built_in(language).into_iter().chain(added).collect()
 }
 
-const fn command(name: &'static str, description: &'static str, argument: &'static str) -> Command {
-    Command { name, description, argument, takes_file: false }
-}
-
-const CHAT: &[Command] = &[
-    command("new", "Start a new conversation", "Its first message"),
-    command("stop", "Stop the reply, and all the work that follows from this conversation", ""),
-    command("status", "Show how things stand", "A submission's id, in a guild"),
-    command("compact", "Summarise the conversation so far", "What the summary must keep"),
-    command("continue", "Go on with a turn that stopped at a limit", "How many more dollars it may spend"),
-    command("whoami", "Show your id and this room's", ""),
-    command("why", "Explain what became of a message", "The message's link or id"),
-    command("approve", "Approve a waiting request", "The request's code"),
-    command("deny", "Deny a waiting request", "The request's code"),
-];
-
-const GUILD: &[Command] = &[
-    Command { takes_file: true, ..command("submit", "Submit an article", "The article, or a link to it") },
-    command("review", "List your reviews, or give a verdict", "The submission's id, the verdict and your reasons"),
-    command("withdraw", "Withdraw a submission", "The submission's id"),
-    command("points", "Show your points", "What to show"),
-    command("redeem", "Spend points on a reward", "The reward"),
-    command("leaderboard", "Show who has the most points", "The period"),
-    command("persona", "Register or list personas", "What to do"),
-    command("bot", "Register your writer bot", "What to do"),
-    command("admin", "Run an admin's command", "The command"),
-];
-
-pub fn menu(serves_guild: bool) -> Vec<&'static Command> {
-    CHAT.iter().chain(GUILD.iter().filter(|_| serves_guild)).collect()
+fn built_in(language: Language) -> [MenuCommand; 9] {
+    [
+        ("new", say!(language, "menu-new"), say!(language, "menu-new-argument")),
+        ("stop", say!(language, "menu-stop"), String::new()),
+        ("status", say!(language, "menu-status"), say!(language, "menu-status-argument")),
+        ("compact", say!(language, "menu-compact"), say!(language, "menu-compact-argument")),
+        ("continue", say!(language, "menu-continue"), say!(language, "menu-continue-argument")),
+        ("whoami", say!(language, "menu-whoami"), String::new()),
+        ("why", say!(language, "menu-why"), say!(language, "menu-why-argument")),
+        ("approve", say!(language, "menu-approve"), say!(language, "menu-code-argument")),
+        ("deny", say!(language, "menu-deny"), say!(language, "menu-code-argument")),
+    ]
+    .map(|(name, description, argument)| MenuCommand { name, description, argument, takes_file: false })
 }
 
 /// The command that a text holds once the mentions in front of it are gone, as in `@herald /new`.

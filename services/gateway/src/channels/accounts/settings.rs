@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use guildhall_config::{AccountCommon, Config, Env, ReplyToMode, Secret};
+use guildhall_config::{AccountCommon, BotAccount, Config, Env, MenuCommand, ReplyToMode, Secret};
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::channels::adapter::{Adapter, Platform};
-use crate::channels::commands::{self, Command};
+use crate::channels::commands;
 use crate::channels::http;
 use crate::platforms::{discord::Discord, slack::Slack, telegram::Telegram};
 
@@ -18,8 +18,7 @@ pub struct Settings<'a> {
     pub listed: Listed,
     /// Whether one of its rooms lists `agents`, so that readers must be told who speaks.
     pub speaks_for_several: bool,
-    /// Each token's config key, and its value.
-    tokens: Vec<(&'static str, Option<&'a Secret>)>,
+    account: &'a BotAccount,
     config: &'a Config,
 }
 
@@ -35,59 +34,31 @@ pub struct Connection {
     platform: Platform,
     tokens: Vec<SecretString>,
     api_url: Option<String>,
-    menu: Vec<&'static Command>,
+    menu: Vec<MenuCommand>,
 }
 
 impl<'a> Settings<'a> {
     /// Every account, in the config's order.
     pub fn all(config: &'a Config) -> impl Iterator<Item = Self> {
-        let lists_agents = |agents: &Option<Vec<String>>| agents.as_ref().is_some_and(|agents| !agents.is_empty());
-        let discord = config.channels.discord_accounts().iter().map(move |account| {
-            let own = &account.settings;
-            let channels = || own.guilds.values().flat_map(|guild| &guild.channels);
-            Self {
-                platform: Platform::Discord,
+        config.channels.accounts().iter().filter_map(move |account| {
+            let all = [Platform::Discord, Platform::Telegram, Platform::Slack];
+            let platform = all.into_iter().find(|platform| platform.name() == account.platform.name)?;
+            let outer = account.rooms.keys().cloned().collect();
+            let inner = account.rooms.values().flat_map(|outer| outer.children.keys().cloned()).collect();
+            Some(Self {
+                platform,
                 id: &account.id,
                 path: &account.path,
-                common: &own.common,
-                listed: Listed {
-                    servers: own.guilds.keys().cloned().collect(),
-                    rooms: channels().map(|(id, _)| id.clone()).collect(),
+                common: &account.common,
+                listed: match platform {
+                    Platform::Discord => Listed { servers: outer, rooms: inner },
+                    _ => Listed { servers: Vec::new(), rooms: outer },
                 },
-                speaks_for_several: own.guilds.values().any(|guild| lists_agents(&guild.agents))
-                    || channels().any(|(_, channel)| lists_agents(&channel.agents)),
-                tokens: vec![("token", own.token.as_ref())],
+                speaks_for_several: account.room_entries().any(|room| room.agents.iter().flatten().next().is_some()),
+                account,
                 config,
-            }
-        });
-        let telegram = config.channels.telegram_accounts().iter().map(move |account| {
-            let own = &account.settings;
-            let mut rooms = own.groups.values().flat_map(|group| group.topics.values().chain([&group.room]));
-            Self {
-                platform: Platform::Telegram,
-                id: &account.id,
-                path: &account.path,
-                common: &own.common,
-                listed: Listed { rooms: own.groups.keys().cloned().collect(), ..Listed::default() },
-                speaks_for_several: rooms.any(|room| lists_agents(&room.agents)),
-                tokens: vec![("botToken", own.bot_token.as_ref())],
-                config,
-            }
-        });
-        let slack = config.channels.slack_accounts().iter().map(move |account| {
-            let own = &account.settings;
-            Self {
-                platform: Platform::Slack,
-                id: &account.id,
-                path: &account.path,
-                common: &own.common,
-                listed: Listed { rooms: own.channels.keys().cloned().collect(), ..Listed::default() },
-                speaks_for_several: own.channels.values().any(|channel| lists_agents(&channel.agents)),
-                tokens: vec![("botToken", own.bot_token.as_ref()), ("appToken", own.app_token.as_ref())],
-                config,
-            }
-        });
-        discord.chain(telegram).chain(slack)
+            })
+        })
     }
 
     pub fn find(config: &'a Config, channel: &str, id: &str) -> Option<Self> {
@@ -100,24 +71,27 @@ impl<'a> Settings<'a> {
     }
 
     pub fn reply_to_mode(&self, room: &str) -> ReplyToMode {
-        let slack = self.config.channels.slack_accounts().iter().filter(|_| self.platform == Platform::Slack);
-        let channels = slack.filter(|account| account.id == self.id).map(|account| &account.settings.channels);
-        let mut entries = channels.flat_map(|channels| [channels.get(room), channels.get("*")]).flatten();
-        entries.find_map(|channel| channel.reply_to_mode).or(self.common.reply_to_mode).unwrap_or_default()
+        self.account.reply_to_mode(room)
     }
 
     /// Resolves the tokens, or says which one is missing.
     pub fn connection(&self, env: &Env) -> Result<Connection, String> {
-        let resolve = |(key, secret): &(&str, Option<&Secret>)| match secret {
+        let resolve = |((key, _), secret): (&(&str, &str), &Option<Secret>)| match secret {
             Some(secret) => env.resolve(secret).map_err(|error| format!("{}.{key}: {error}", self.path)),
             None => Err(format!("{}.{key} is not set: write \"${{NAME}}\" there, and set NAME in .env", self.path)),
         };
-        let guild_rooms = self.config.guild.as_ref().and_then(|guild| guild.rooms.on(self.platform.name()));
         Ok(Connection {
             platform: self.platform,
-            tokens: self.tokens.iter().map(resolve).collect::<Result<_, _>>()?,
+            tokens: self
+                .account
+                .platform
+                .tokens
+                .iter()
+                .zip(&self.account.tokens)
+                .map(resolve)
+                .collect::<Result<_, _>>()?,
             api_url: self.common.api_url.as_ref().map(|url| url.trim_end_matches('/').to_owned()),
-            menu: commands::menu(guild_rooms.is_some_and(|rooms| rooms.account_id == self.id)),
+            menu: commands::menu(self.config, self.account),
         })
     }
 }
@@ -129,7 +103,7 @@ impl Connection {
         Ok(match self.platform {
             Platform::Discord => Arc::new(Discord::new(client, url, token(0), menu)),
             Platform::Telegram => Arc::new(Telegram::new(client, url, token(0), menu)),
-            Platform::Slack => Arc::new(Slack::new(client, url, token(0), token(1))),
+            Platform::Slack => Arc::new(Slack::new(client, url, token(0), token(1), menu)),
         })
     }
 }

@@ -1,5 +1,6 @@
 //! Slash commands and buttons. Each is routed as if its user had typed the command.
 
+use guildhall_config::MenuCommand;
 use reqwest::Method;
 use serde_json::Value;
 use serenity::all::{
@@ -13,7 +14,7 @@ use tracing::warn;
 use super::Discord;
 use super::inbound::{Origin, remote_file};
 use crate::channels::adapter::{Inbound, RemoteFile};
-use crate::channels::commands::{self, Command};
+use crate::channels::commands;
 use crate::channels::fault::{Fault, repeatable};
 use crate::channels::inbound::Intake;
 use crate::channels::text::shorten;
@@ -23,7 +24,7 @@ const ECHO_CHARS: usize = 200;
 impl Discord {
     /// Replaces the bot's slash commands. Typed commands work without them, so a failure stops nothing.
     pub(super) async fn register_commands(&self, application_id: ApplicationId) {
-        let menu: Vec<CreateCommand> = self.menu.iter().copied().map(slash_command).collect();
+        let menu: Vec<CreateCommand> = self.menu.iter().map(slash_command).collect();
         let register = || self.rest.send::<Value>(Method::PUT, Route::Commands { application_id }, |it| it.json(&menu));
         if let Err(fault) = repeatable(register).await {
             warn!("the slash commands were not registered: {fault}");
@@ -104,12 +105,12 @@ fn standing(member: Option<&Member>) -> (Option<&str>, &[serenity::all::RoleId])
     member.map_or((None, &[]), |member| (member.nick.as_deref(), &member.roles))
 }
 
-fn slash_command(command: &Command) -> CreateCommand {
+fn slash_command(command: &MenuCommand) -> CreateCommand {
     let text = (!command.argument.is_empty())
-        .then(|| CreateCommandOption::new(CommandOptionType::String, "text", command.argument));
+        .then(|| CreateCommandOption::new(CommandOptionType::String, "text", &command.argument));
     let file =
         command.takes_file.then(|| CreateCommandOption::new(CommandOptionType::Attachment, "file", "A Markdown file"));
     CreateCommand::new(command.name)
-        .description(command.description)
+        .description(&command.description)
         .set_options(text.into_iter().chain(file).collect())
 }

@@ -9,6 +9,7 @@ mod socket;
 
 use std::time::Duration;
 
+use guildhall_config::MenuCommand;
 use guildhall_proto::common::Address;
 use guildhall_proto::gateway::ProbeCheck;
 use reqwest::{Client, Method};
@@ -22,7 +23,6 @@ use self::rest::{Rest, id};
 use crate::channels::accounts::Listed;
 use crate::channels::adapter::{Adapter, Bot, Found, Post, Posted, RemoteFile, check};
 use crate::channels::cache::Cache;
-use crate::channels::commands::Command;
 use crate::channels::fault::{Fault, unless_refused};
 use crate::channels::http;
 use crate::channels::inbound::Intake;
@@ -35,7 +35,7 @@ const INTENT_REMEDY: &str =
 
 pub struct Discord {
     rest: Rest,
-    menu: Vec<&'static Command>,
+    menu: Vec<MenuCommand>,
     channels: Cache<ChannelId, Channel>,
     direct_channels: Cache<UserId, ChannelId>,
     /// The bot, if any, that each role stands for.
@@ -68,7 +68,7 @@ impl Channel {
 }
 
 impl Discord {
-    pub fn new(client: Client, api_url: Option<String>, token: SecretString, menu: Vec<&'static Command>) -> Self {
+    pub fn new(client: Client, api_url: Option<String>, token: SecretString, menu: Vec<MenuCommand>) -> Self {
         Self {
             rest: Rest::new(client, api_url, &token),
             menu,

@@ -118,11 +118,11 @@ impl Slack {
         let Some(slash): Option<SlackCommandEvent> = parse(payload) else { return Ok(None) };
         let words = markup::readable(slash.text.as_deref().unwrap_or_default(), |_| None);
         let words = words.trim().trim_start_matches('/');
-        let menu = commands::menu(true);
+        let menu = &self.menu;
         let text = match slash.command.0.trim_start_matches('/') {
             name if menu.iter().any(|command| command.name == name) => format!("/{name} {words}"),
             _ if words.is_empty() => {
-                let names: Vec<&str> = commands::menu(false).iter().map(|command| command.name).collect();
+                let names: Vec<&str> = menu.iter().map(|command| command.name).collect();
                 return Ok(Some(json!({ "text": format!("Add a command: {}.", names.join(", ")) })));
             }
             _ => format!("/{words}"),

@@ -9,6 +9,7 @@ mod socket;
 
 use std::time::Duration;
 
+use guildhall_config::MenuCommand;
 use guildhall_proto::common::Address;
 use guildhall_proto::gateway::ProbeCheck;
 use reqwest::Client;
@@ -44,6 +45,7 @@ const SCOPES: &[&str] = &[
 
 pub struct Slack {
     api: Api,
+    menu: Vec<MenuCommand>,
     /// People's names, by id.
     names: Cache<String, String>,
     /// Mentions that were stored, by a digest of their event, with the type of event that each came as.
@@ -51,9 +53,15 @@ pub struct Slack {
 }
 
 impl Slack {
-    pub fn new(client: Client, api_url: Option<String>, bot_token: SecretString, app_token: SecretString) -> Self {
+    pub fn new(
+        client: Client,
+        api_url: Option<String>,
+        bot_token: SecretString,
+        app_token: SecretString,
+        menu: Vec<MenuCommand>,
+    ) -> Self {
         let api = Api::new(client, api_url, bot_token, app_token);
-        Self { api, names: Cache::new(CACHE_LIFETIME), mentions: Cache::new(CACHE_LIFETIME) }
+        Self { api, menu, names: Cache::new(CACHE_LIFETIME), mentions: Cache::new(CACHE_LIFETIME) }
     }
 }
 

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use frankenstein::types::{File, User};
 use frankenstein::updates::WebhookInfo;
+use guildhall_config::MenuCommand;
 use guildhall_proto::common::Address;
 use guildhall_proto::gateway::ProbeCheck;
 use reqwest::Client;
@@ -18,7 +19,6 @@ use serde_json::{Value, json};
 use self::api::Api;
 use crate::channels::accounts::Listed;
 use crate::channels::adapter::{Adapter, Bot, Found, Post, Posted, RemoteFile, check};
-use crate::channels::commands::Command;
 use crate::channels::fault::{Fault, unless_refused};
 use crate::channels::inbound::Intake;
 
@@ -29,11 +29,11 @@ const GENERAL_TOPIC: i32 = 1;
 
 pub struct Telegram {
     api: Api,
-    menu: Vec<&'static Command>,
+    menu: Vec<MenuCommand>,
 }
 
 impl Telegram {
-    pub fn new(client: Client, api_url: Option<String>, token: SecretString, menu: Vec<&'static Command>) -> Self {
+    pub fn new(client: Client, api_url: Option<String>, token: SecretString, menu: Vec<MenuCommand>) -> Self {
         Self { api: Api::new(client, api_url, token), menu }
     }
 

@@ -1,0 +1,17 @@
+## The command menu. A description has at most 100 characters.
+
+menu-new = Start a new conversation
+menu-new-argument = Its first message
+menu-stop = Stop the reply, and all the work that follows from this conversation
+menu-status = Show how things stand
+menu-status-argument = The id of what you are asking about, if any
+menu-compact = Summarise the conversation so far
+menu-compact-argument = What the summary must keep
+menu-continue = Go on with a turn that stopped at a limit
+menu-continue-argument = How many more dollars it may spend
+menu-whoami = Show your id and this room's
+menu-why = Explain what became of a message
+menu-why-argument = The message's link or id
+menu-approve = Approve a waiting request
+menu-deny = Deny a waiting request
+menu-code-argument = The request's code
