@@ -1,10 +1,11 @@
-//! Bot accounts and their rooms, in one shape for every platform.
+//! Bot accounts, in one shape for every platform.
 
 use guildhall_domain::{AccountId, BotId};
 use indexmap::IndexMap;
 
 use crate::platforms::Descriptor;
-use crate::{AccountCommon, AllowBots, GroupPolicy, ReplyToMode, RoomTools, Secret};
+use crate::room_entry::{RoomEntry, WILDCARD};
+use crate::{AccountCommon, ReplyToMode, Secret};
 
 /// A bot account, with its platform's own keys merged in.
 #[derive(Debug, Clone)]
@@ -24,35 +25,6 @@ pub struct BotAccount {
     pub(crate) inherited: Vec<String>,
 }
 
-/// What a platform's descriptor reads from an account's keys.
-#[derive(Debug, Default)]
-pub(crate) struct AccountSettings {
-    pub common: AccountCommon,
-    pub tokens: Vec<Option<Secret>>,
-    pub room_senders: Option<Vec<String>>,
-    pub rooms: IndexMap<String, RoomEntry>,
-}
-
-/// The config's entry for a server, room or topic. A key that its platform lacks is unset.
-#[derive(Debug, Clone, Default)]
-pub struct RoomEntry {
-    /// Its config path.
-    pub path: String,
-    pub enabled: Option<bool>,
-    pub group_policy: Option<GroupPolicy>,
-    pub require_mention: Option<bool>,
-    pub system_prompt: Option<String>,
-    pub tools: Option<RoomTools>,
-    pub agents: Option<Vec<String>>,
-    pub users: Option<Vec<String>>,
-    pub roles: Option<Vec<String>>,
-    pub allow_bots: Option<AllowBots>,
-    pub reply_to_mode: Option<ReplyToMode>,
-    pub auto_thread: Option<bool>,
-    /// The entries inside it, by id or `"*"`.
-    pub children: IndexMap<String, RoomEntry>,
-}
-
 impl BotAccount {
     pub fn bot_id(&self) -> BotId {
         BotId::new(self.platform.name, &self.id)
@@ -66,6 +38,21 @@ impl BotAccount {
         }
     }
 
+    pub fn is_enabled(&self) -> bool {
+        self.common.is_enabled()
+    }
+
+    /// The config path of its outermost map of rooms.
+    pub fn rooms_path(&self) -> String {
+        self.path_of(self.platform.room_maps.first().copied().unwrap_or_default())
+    }
+
+    /// The server that a room is probably in: the one that lists it, or else the first.
+    pub fn likely_server(&self, room: &str) -> Option<&str> {
+        let listing = self.rooms.iter().find(|(_, server)| server.children.contains_key(room));
+        listing.or(self.rooms.first()).filter(|_| self.platform.has_servers()).map(|(id, _)| id.as_str())
+    }
+
     /// Every room entry, each before those inside it.
     pub fn room_entries(&self) -> impl Iterator<Item = &RoomEntry> {
         self.rooms.values().flat_map(|outer| [outer].into_iter().chain(outer.children.values()))
@@ -73,12 +60,7 @@ impl BotAccount {
 
     /// Which parts of an answer in this room are sent as replies.
     pub fn reply_to_mode(&self, room: &str) -> ReplyToMode {
-        let mut entries = [room, "*"].into_iter().filter_map(|key| self.rooms.get(key));
+        let mut entries = [room, WILDCARD].into_iter().filter_map(|key| self.rooms.get(key));
         entries.find_map(|entry| entry.reply_to_mode).or(self.common.reply_to_mode).unwrap_or_default()
     }
-}
-
-/// A platform's own map of rooms, in the shared shape.
-pub(crate) fn room_entries<R: Into<RoomEntry>>(rooms: IndexMap<String, R>) -> IndexMap<String, RoomEntry> {
-    rooms.into_iter().map(|(key, room)| (key, room.into())).collect()
 }

@@ -2,9 +2,13 @@
 //!
 //! The descriptors are compiled here, and not in the gateway, because the config can't be parsed without them.
 
+use guildhall_domain::{Platform, RoomPath};
+use indexmap::IndexMap;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::Value;
 
-use crate::{AccountSettings, ConfigError};
+use crate::room_entry::RoomEntry;
+use crate::{AccountCommon, ConfigError, PeerKind, Secret};
 
 #[path = "../../../gateway/src/platforms/discord/descriptor.rs"]
 pub mod discord;
@@ -16,6 +20,9 @@ pub mod telegram;
 /// Every platform that has bots, in the order in which they are listed for people.
 pub const PLATFORMS: &[&Descriptor] = &[&discord::DESCRIPTOR, &telegram::DESCRIPTOR, &slack::DESCRIPTOR];
 
+/// The platform that messages use in examples, as in `<name>:42`.
+pub const EXAMPLE_PLATFORM: &str = PLATFORMS[0].name;
+
 /// All that the services need to know of a platform, short of talking to it.
 #[derive(Debug)]
 pub struct Descriptor {
@@ -25,16 +32,78 @@ pub struct Descriptor {
     pub title: &'static str,
     /// Each token's config key, and the variable that the account `default` falls back on.
     pub tokens: &'static [(&'static str, &'static str)],
-    /// The config keys of its maps of rooms, from the outermost.
+
+    /// The config keys of its maps of rooms, from the outermost: servers and their rooms, or rooms and their threads.
     pub room_maps: &'static [&'static str],
-    /// Whether text has the form of one of its ids, and so is not a name.
-    pub is_id: fn(&str) -> bool,
-    /// Whether a conversation's id is also that of the one person in it.
-    pub is_private_chat: fn(&str) -> bool,
+    /// Set if its rooms are in servers, whose members have roles. It names the rule that checks the server.
+    pub server_rule: Option<&'static str>,
+    /// Whether its messages name a workspace, which a binding's `teamId` can match.
+    pub has_workspaces: bool,
+    /// The kind of peer that a room is. It is also the platform's word for a room.
+    pub room_kind: PeerKind,
+    /// Its word for a thread, which is also written in a thread's id: `<room>:<word>:<thread>`.
+    pub thread_word: &'static str,
     /// Whether a thread is addressed as a room of its own.
     pub threads_are_rooms: bool,
+    /// What a room with an entry of its own takes from the entry `"*"` beside it.
+    pub from_wildcard: Inheritance,
+    /// Whether an account hears only the rooms that it lists, once it lists any, even if `groupPolicy` is `open`.
+    pub listing_closes_the_rest: bool,
+    /// Whether a bot needs no mention in a thread that it has written in.
+    pub follows_own_threads: bool,
+    /// How many messages of a room an agent gets as context, unless the config says.
+    pub default_history_limit: u32,
+
+    /// The key of a room's entry that lists who is heard there.
+    pub senders_key: &'static str,
+    /// Set if a room hears only listed senders. It is the account's key for rooms that list none of their own.
+    pub account_senders_key: Option<&'static str>,
+    /// Whether the platform's own `allowFrom` applies to an account that writes `"*"` in its list.
+    pub caps_account_wildcard: bool,
+
+    /// Whether text has the form of one of its ids, and so is not a name.
+    pub is_id: fn(&str) -> bool,
+    /// Short forms of its name that people write before an id.
+    pub id_prefixes: &'static [&'static str],
+    /// Whether a conversation's id is also that of the one person in it.
+    pub is_private_chat: fn(&str) -> bool,
+    /// Whether all bots know a message in this conversation by the same id.
+    pub bots_share_message_ids: fn(&str) -> bool,
+    /// Whether this text is a whole message id, which people may paste with no platform before it.
+    pub is_bare_message_id: fn(&str) -> bool,
+    /// The message that a link leads to, given the link's host and the segments of its path.
+    pub read_link: fn(&str, &[&str]) -> Option<LinkedMessage>,
+
+    /// The JSON Schema of its section of the config.
+    pub(crate) schema: fn(&mut SchemaGenerator) -> Schema,
     /// Reads one account's keys, found at this config path, into the shape that all platforms share.
     pub(crate) read_account: fn(&Value, &str) -> Result<AccountSettings, ConfigError>,
+}
+
+/// Which unset keys one room entry takes from another.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Inheritance {
+    Nothing,
+    RequireMention,
+    Everything,
+}
+
+/// The message that a link leads to.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum LinkedMessage {
+    /// Its id, without the platform's name.
+    Id(String),
+    /// The link gives the room's public name. The message's id is `<room id>:<number>`.
+    InNamedRoom { room_name: String, number: String },
+}
+
+/// What a platform's descriptor reads from an account's keys.
+#[derive(Debug, Default)]
+pub(crate) struct AccountSettings {
+    pub common: AccountCommon,
+    pub tokens: Vec<Option<Secret>>,
+    pub room_senders: Option<Vec<String>>,
+    pub rooms: IndexMap<String, RoomEntry>,
 }
 
 impl Descriptor {
@@ -44,11 +113,90 @@ impl Descriptor {
 
     /// The platforms' names for a message, such as "a, b or c".
     pub fn names() -> String {
-        let names: Vec<&str> = PLATFORMS.iter().map(|platform| platform.name).collect();
-        names.split_last().map(|(last, rest)| format!("{} or {last}", rest.join(", "))).unwrap_or_default()
+        one_of(PLATFORMS.iter().map(|platform| platform.name))
+    }
+
+    /// The same, with the API: all that a message can come from.
+    pub fn names_with_api() -> String {
+        one_of(PLATFORMS.iter().map(|platform| platform.name).chain([Platform::API]))
+    }
+
+    /// The titles of the platforms that pass a test, such as "A, B or C".
+    pub fn titles(test: impl Fn(&Self) -> bool) -> String {
+        one_of(PLATFORMS.iter().filter(|platform| test(platform)).map(|platform| platform.title))
+    }
+
+    /// Whether messages can come from here: it is a chat platform, or the API.
+    pub fn is_source(name: &str) -> bool {
+        name == Platform::API || Self::of(name).is_some()
+    }
+
+    pub fn has_servers(&self) -> bool {
+        self.server_rule.is_some()
+    }
+
+    /// Its word for a room, such as "channel".
+    pub fn room_word(&self) -> &'static str {
+        self.room_kind.as_str()
+    }
+
+    /// The peer id that events from a thread have.
+    pub fn thread_peer_id(&self, room: &str, thread: &str) -> String {
+        if self.threads_are_rooms { thread.to_owned() } else { format!("{room}:{}:{thread}", self.thread_word) }
+    }
+
+    /// The room and the thread in a peer id, if this platform's threads can have entries of their own.
+    pub fn listable_thread<'a>(&self, peer_id: &'a str) -> Option<(&'a str, &'a str)> {
+        let RoomPath { room, thread } = RoomPath::parse(peer_id);
+        thread.filter(|_| !self.has_servers() && self.room_maps.len() > 1).map(|thread| (room, thread))
+    }
+}
+
+/// Platforms differ by name, so that a descriptor can be part of a key.
+impl PartialEq for Descriptor {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for Descriptor {}
+
+impl std::hash::Hash for Descriptor {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
+
+/// One platform. Its own keys are the base of every account; an account's key replaces the base's
+/// whole. Tokens here belong to the account `default` alone.
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields, rename = "{A}s")]
+#[expect(dead_code, reason = "it only describes the section; accounts are read one by one, merged over the base")]
+struct Section<A> {
+    #[serde(flatten)]
+    base: A,
+    /// Bot accounts by id. With none, the platform's own keys are the account `default`.
+    #[serde(default = "IndexMap::<String, A>::new")]
+    accounts: IndexMap<String, A>,
+}
+
+/// The schema of a platform's section, whose accounts have the keys of `A`.
+fn section_schema<A: JsonSchema>(generator: &mut SchemaGenerator) -> Schema {
+    generator.subschema_for::<Option<Section<A>>>()
+}
+
+fn one_of<'a>(words: impl Iterator<Item = &'a str>) -> String {
+    match words.collect::<Vec<_>>().as_slice() {
+        [rest @ .., last] if !rest.is_empty() => format!("{} or {last}", rest.join(", ")),
+        one_or_none => one_or_none.concat(),
     }
 }
 
 fn is_number(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// Whether a host is this site, or one of its subdomains.
+fn is_on(host: &str, site: &str) -> bool {
+    host.strip_suffix(site).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
 }

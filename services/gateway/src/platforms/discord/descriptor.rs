@@ -4,19 +4,40 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Descriptor, is_number};
-use crate::bots::{AccountSettings, RoomEntry, room_entries};
-use crate::document::typed;
-use crate::{AccountCommon, RoomTools, Secret};
+use super::{AccountSettings, Descriptor, Inheritance, LinkedMessage, is_number, is_on, section_schema};
+use crate::room_entry::{RoomEntry, room_entries};
+use crate::typed::typed;
+use crate::{AccountCommon, PeerKind, RoomTools, Secret};
 
 pub const DESCRIPTOR: Descriptor = Descriptor {
     name: "discord",
     title: "Discord",
     tokens: &[("token", "DISCORD_BOT_TOKEN")],
     room_maps: &["guilds", "channels"],
-    is_id: is_number,
-    is_private_chat: |_| false,
+    server_rule: Some("guild"),
+    has_workspaces: false,
+    room_kind: PeerKind::Channel,
+    thread_word: "thread",
     threads_are_rooms: true,
+    from_wildcard: Inheritance::Nothing,
+    listing_closes_the_rest: true,
+    follows_own_threads: false,
+    default_history_limit: 20,
+    senders_key: "users",
+    account_senders_key: None,
+    caps_account_wildcard: false,
+    is_id: is_number,
+    id_prefixes: &[],
+    is_private_chat: |_| false,
+    bots_share_message_ids: |_| true,
+    is_bare_message_id: is_number,
+    read_link: |host, path| match path {
+        ["channels", _, _, message] if is_on(host, "discord.com") || is_on(host, "discordapp.com") => {
+            Some(LinkedMessage::Id((*message).to_owned()))
+        }
+        _ => None,
+    },
+    schema: section_schema::<DiscordAccount>,
     read_account: |keys, path| {
         let account: DiscordAccount = typed(keys, path)?;
         Ok(AccountSettings {

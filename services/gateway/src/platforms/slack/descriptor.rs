@@ -1,26 +1,49 @@
 //! What every service knows of Slack: its config keys, its ids and its rules. The config crate compiles this file.
 
+use guildhall_domain::RoomPath;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Descriptor;
-use crate::bots::{AccountSettings, RoomEntry, room_entries};
-use crate::document::typed;
-use crate::{AccountCommon, AllowBots, ReplyToMode, RoomTools, Secret};
-use guildhall_domain::RoomPath;
+use super::{AccountSettings, Descriptor, Inheritance, LinkedMessage, is_number, is_on, section_schema};
+use crate::room_entry::{RoomEntry, room_entries};
+use crate::typed::typed;
+use crate::{AccountCommon, AllowBots, PeerKind, ReplyToMode, RoomTools, Secret};
 
 pub const DESCRIPTOR: Descriptor = Descriptor {
     name: "slack",
     title: "Slack",
     tokens: &[("botToken", "SLACK_BOT_TOKEN"), ("appToken", "SLACK_APP_TOKEN")],
     room_maps: &["channels"],
+    server_rule: None,
+    has_workspaces: true,
+    room_kind: PeerKind::Channel,
+    thread_word: "thread",
+    threads_are_rooms: false,
+    from_wildcard: Inheritance::Everything,
+    listing_closes_the_rest: false,
+    follows_own_threads: true,
+    default_history_limit: 50,
+    senders_key: "users",
+    account_senders_key: None,
+    caps_account_wildcard: false,
     is_id: |id| {
         let room = RoomPath::parse(id).room;
         !room.is_empty() && room.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_')
     },
+    id_prefixes: &[],
     is_private_chat: |_| false,
-    threads_are_rooms: false,
+    bots_share_message_ids: |_| true,
+    is_bare_message_id: |_| false,
+    read_link: |host, path| match path {
+        ["archives", channel, message] if is_on(host, "slack.com") => {
+            let digits = message.strip_prefix('p').filter(|digits| is_number(digits))?;
+            let (seconds, micros) = digits.split_at(digits.len().checked_sub(6)?);
+            Some(LinkedMessage::Id(format!("{channel}:{seconds}.{micros}")))
+        }
+        _ => None,
+    },
+    schema: section_schema::<SlackAccount>,
     read_account: |keys, path| {
         let account: SlackAccount = typed(keys, path)?;
         Ok(AccountSettings {

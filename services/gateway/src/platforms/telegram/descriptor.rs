@@ -1,27 +1,54 @@
 //! What every service knows of Telegram: its config keys, its ids and its rules. The config crate compiles this file.
 
+use guildhall_domain::RoomPath;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Descriptor, is_number};
-use crate::bots::{AccountSettings, RoomEntry, room_entries};
-use crate::document::typed;
-use crate::{AccountCommon, GroupPolicy, RoomTools, Secret};
-use guildhall_domain::RoomPath;
+use super::{AccountSettings, Descriptor, Inheritance, LinkedMessage, is_number, is_on, section_schema};
+use crate::room_entry::{RoomEntry, room_entries};
+use crate::typed::typed;
+use crate::{AccountCommon, GroupPolicy, PeerKind, RoomTools, Secret};
+
+/// How the id of a supergroup begins.
+const SUPERGROUP: &str = "-100";
 
 pub const DESCRIPTOR: Descriptor = Descriptor {
     name: "telegram",
     title: "Telegram",
     tokens: &[("botToken", "TELEGRAM_BOT_TOKEN")],
     room_maps: &["groups", "topics"],
+    server_rule: None,
+    has_workspaces: false,
+    room_kind: PeerKind::Group,
+    thread_word: "topic",
+    threads_are_rooms: false,
+    from_wildcard: Inheritance::RequireMention,
+    listing_closes_the_rest: true,
+    follows_own_threads: false,
+    default_history_limit: 50,
+    senders_key: "allowFrom",
+    account_senders_key: Some("groupAllowFrom"),
+    caps_account_wildcard: true,
     is_id: |id| {
         let RoomPath { room, thread } = RoomPath::parse(id);
         is_number(room.strip_prefix('-').unwrap_or(room)) && thread.is_none_or(is_number)
     },
+    id_prefixes: &["tg"],
     // A group's id is negative.
     is_private_chat: is_number,
-    threads_are_rooms: false,
+    // Outside supergroups, each bot has its own numbers for messages.
+    bots_share_message_ids: |chat| chat.starts_with(SUPERGROUP),
+    is_bare_message_id: |_| false,
+    read_link: |host, path| match path {
+        _ if !is_on(host, "t.me") => None,
+        ["c", chat, .., number] => Some(LinkedMessage::Id(format!("{SUPERGROUP}{chat}:{number}"))),
+        [name, .., number] if *name != "c" && is_number(number) => {
+            Some(LinkedMessage::InNamedRoom { room_name: (*name).to_owned(), number: (*number).to_owned() })
+        }
+        _ => None,
+    },
+    schema: section_schema::<TelegramAccount>,
     read_account: |keys, path| {
         let account: TelegramAccount = typed(keys, path)?;
         Ok(AccountSettings {

@@ -3,9 +3,9 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::typed;
-use crate::platforms::{Descriptor, PLATFORMS};
-use crate::{Account, AccountSettings, BotAccount, Channels, ConfigError, DEFAULT_ACCOUNT, PlatformSection};
+use crate::platforms::{AccountSettings, Descriptor, PLATFORMS};
+use crate::typed::typed;
+use crate::{Account, BotAccount, Channels, ConfigError, DEFAULT_ACCOUNT, PlatformSection};
 
 /// A platform's token keys, and the variable that each falls back on for the default account.
 type Tokens = [(&'static str, &'static str)];

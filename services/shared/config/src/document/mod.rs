@@ -17,6 +17,7 @@ use serde_json::Value;
 use self::reader::Reading;
 pub use self::{shape::json_schema, syntax::parse_json5};
 use crate::catalogue::Catalogue;
+use crate::typed::typed;
 use crate::{Config, ConfigError, ConfigErrors, Env, Home, Secret, variables::Expansions};
 
 /// The largest config or `.env` that is read.
@@ -161,15 +162,6 @@ fn line_of(lines: &HashMap<String, u32>, mut path: &str) -> Option<u32> {
         }
         path = path.rsplit_once(['.', '['])?.0;
     }
-}
-
-/// The reader has checked the value against the schema; this catches what a schema can't say.
-pub(crate) fn typed<T: DeserializeOwned>(value: &Value, at: &str) -> Result<T, ConfigError> {
-    serde_path_to_error::deserialize(value).map_err(|error| {
-        let path = reader::child_path(at, &error.path().to_string());
-        let message = format!("{path}: {}", error.inner());
-        ConfigError::new("invalid-value", message, "see `guildhall config schema` for what it takes").at(path)
-    })
 }
 
 /// Reads a file that a person wrote, up to the size limit.

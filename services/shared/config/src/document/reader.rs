@@ -10,6 +10,7 @@ use jsonc_parser::{
 use serde_json::{Map, Value};
 
 use super::{UnsetVariable, line_of, shape::Shape, syntax};
+use crate::typed::child_path;
 use crate::{ConfigError, ConfigErrors, Env, Secret, nearest, secret, variables};
 
 /// The largest integer that every JSON tool keeps exactly.
@@ -57,10 +58,6 @@ pub(super) fn read(text: &str, root: &ast::Value, schema: &'static Value, env: &
     let mut reader = Reader { env, line_ends, reading: Reading::default() };
     let value = reader.value(root, &Shape::new(schema), "");
     Reading { value, ..reader.reading }
-}
-
-pub(super) fn child_path(parent: &str, key: &str) -> String {
-    if parent.is_empty() { key.to_owned() } else { format!("{parent}.{key}") }
 }
 
 struct Reader<'a> {

@@ -1,0 +1,62 @@
+//! Making up a message from the ids that a person knows, whatever its platform.
+
+use crate::{Channels, Descriptor, EventSpec, Peer, PeerKind};
+
+/// Where a made-up message is written, and by whom. An id that its platform does not have is left out of the event.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct MessageOrigin<'a> {
+    pub platform: &'a str,
+    /// The bot account that receives it.
+    pub account_id: &'a str,
+    pub sender_id: &'a str,
+    /// Without a room, it is a private message.
+    pub room: Option<&'a str>,
+    pub thread: Option<&'a str>,
+    /// Default: the server that lists the room, or else the account's first.
+    pub server: Option<&'a str>,
+    pub workspace: Option<&'a str>,
+}
+
+impl MessageOrigin<'_> {
+    /// An event from here, with no text and no mentions.
+    pub fn event_spec(&self, channels: &Channels) -> EventSpec {
+        let platform = Descriptor::of(self.platform);
+        let mut spec = EventSpec {
+            channel: self.platform.to_owned(),
+            account_id: self.account_id.to_owned(),
+            sender_id: self.sender_id.to_owned(),
+            peer: Peer { kind: PeerKind::Direct, id: self.sender_id.to_owned() },
+            team_id: self.workspace.filter(|_| platform.is_some_and(|it| it.has_workspaces)).map(str::to_owned),
+            ..EventSpec::default()
+        };
+        let (Some(platform), Some(room)) = (platform, self.room) else { return spec };
+        let peer = |id: String| Peer { kind: platform.room_kind, id };
+        spec.peer = peer(self.thread.map_or_else(|| room.to_owned(), |thread| platform.thread_peer_id(room, thread)));
+        spec.parent_peer = self.thread.map(|_| peer(room.to_owned()));
+        let listed = || channels.account(self.platform, self.account_id)?.likely_server(room);
+        spec.guild_id = self.server.or_else(listed).filter(|_| platform.has_servers()).map(str::to_owned);
+        spec
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Document, Env};
+
+    #[test]
+    fn each_platform_gets_its_own_form_of_thread_and_only_the_ids_that_it_has() {
+        let text = "{channels: {discord: {guilds: {'1': {}, '2': {channels: {'5': {}}}}}}}";
+        let channels = Document::parse(text, &Env::default()).unwrap().config.channels;
+        let made = |platform| {
+            let (room, thread, workspace) = (Some("5"), Some("7"), Some("T1"));
+            let origin =
+                MessageOrigin { platform, account_id: "default", room, thread, workspace, ..Default::default() };
+            let spec = origin.event_spec(&channels);
+            (spec.peer.kind, spec.peer.id, spec.guild_id, spec.team_id)
+        };
+        assert_eq!(made("discord"), (PeerKind::Channel, "7".into(), Some("2".into()), None));
+        assert_eq!(made("telegram"), (PeerKind::Group, "5:topic:7".into(), None, None));
+        assert_eq!(made("slack"), (PeerKind::Channel, "5:thread:7".into(), None, Some("T1".into())));
+    }
+}
