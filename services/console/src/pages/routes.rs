@@ -83,10 +83,7 @@ async fn decide(visit: &Visit, event: Event) -> Part {
 
 /// Each as `channel:account`.
 fn bots(config: &Config) -> Vec<String> {
-    let discord = config.channels.discord_accounts().iter().map(|account| format!("discord:{}", account.id));
-    let telegram = config.channels.telegram_accounts().iter().map(|account| format!("telegram:{}", account.id));
-    let slack = config.channels.slack_accounts().iter().map(|account| format!("slack:{}", account.id));
-    discord.chain(telegram).chain(slack).collect()
+    config.channels.accounts().iter().map(|account| account.bot_id().into()).collect()
 }
 
 fn made_up(config: &Config, query: &Fields) -> Option<Event> {
@@ -119,6 +116,7 @@ fn made_up(config: &Config, query: &Fields) -> Option<Event> {
 
 /// The Discord server that lists a room, else the account's first.
 fn likely_server(config: &Config, account: &str, room: &str) -> Option<String> {
-    let servers = &config.channels.discord_accounts().iter().find(|it| it.id == account)?.settings.guilds;
-    servers.iter().find(|(_, server)| server.channels.contains_key(room)).or(servers.first()).map(|(id, _)| id.clone())
+    let bot = guildhall_domain::BotId::new("discord", account);
+    let servers = &config.channels.accounts().iter().find(|it| it.bot_id() == bot)?.rooms;
+    servers.iter().find(|(_, server)| server.children.contains_key(room)).or(servers.first()).map(|(id, _)| id.clone())
 }
