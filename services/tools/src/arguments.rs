@@ -53,7 +53,12 @@ impl Signature {
         let mut schema = settings.into_generator().into_root_schema_for::<T>();
         schema.remove("description");
         schema.ensure_object().entry("properties").or_insert(json!({}));
-        Self { aliases, ignored, closed: true, weight: 0, ..Self::given(schema.to_value()) }
+        Self { aliases, ignored, ..Self::closed(schema.to_value()) }
+    }
+
+    /// A schema that our own code wrote. It names every argument that the tool takes.
+    pub fn closed(schema: Value) -> Self {
+        Self { closed: true, weight: 0, ..Self::given(schema) }
     }
 
     /// A schema that an MCP server wrote.

@@ -3,6 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use guildhall_config::{Agent, Config, RoomNow, nearest};
+use guildhall_domain::ToolProperties;
 use guildhall_domain::tool::canonical_tool;
 use guildhall_policy::ToolPolicy;
 use guildhall_proto::common::ToolLimit;
@@ -58,16 +59,22 @@ impl Holdings {
     }
 }
 
-/// Whether a call of this name would have changed something. A tool of unknown effect is taken to.
-pub fn is_effect(name: &str) -> bool {
+/// The built-in tools and the applications'.
+fn own_tools(settings: &Settings) -> impl Iterator<Item = &Arc<Entry>> {
+    BUILTIN.iter().chain(&settings.application_tools)
+}
+
+/// The properties of the tool that has this name, whether or not a turn holds it.
+pub fn properties_of(settings: &Settings, name: &str) -> ToolProperties {
     let name = canonical_tool(name);
-    BUILTIN.iter().find(|entry| entry.name == name).is_none_or(|entry| entry.is_effect)
+    let entry = own_tools(settings).chain([&*WITHDRAW]).find(|entry| entry.name == name);
+    entry.map_or(ToolProperties::UNKNOWN, |entry| entry.properties)
 }
 
 /// The tool that a call names, if its turn holds it.
 pub async fn find(call: &Call) -> Result<Arc<Entry>, ToolError> {
     let (name, holdings) = (canonical_tool(&call.request.name), call.holdings());
-    if let Some(entry) = BUILTIN.iter().find(|entry| entry.name == name) {
+    if let Some(entry) = own_tools(&call.settings).find(|entry| entry.name == name) {
         return if call.trusted.is_some() { Ok(()) } else { holdings.check(&name) }.map(|()| entry.clone());
     }
     if name == WITHDRAW.name {
@@ -77,7 +84,7 @@ pub async fn find(call: &Call) -> Result<Arc<Entry>, ToolError> {
         holdings.check(&name)?;
         return call.toolbox.mcp.find(&call.toolbox.home, &call.settings, &name).await;
     }
-    let held = BUILTIN.iter().map(|entry| entry.name.as_str()).filter(|tool| holdings.check(tool).is_ok());
+    let held = own_tools(&call.settings).map(|entry| entry.name.as_str()).filter(|tool| holdings.check(tool).is_ok());
     let hint = nearest(&name, held).map(|tool| format!("; did you mean {tool}?")).unwrap_or_default();
     Err(ToolError::refused(format!("there is no tool {name:?}{hint}")))
 }
@@ -89,10 +96,10 @@ pub async fn list(
     holdings: &Holdings,
 ) -> ListToolsResponse {
     let offer = toolbox.mcp.offer(&toolbox.home, settings, &holdings.policy).await;
-    let held = BUILTIN.iter().chain(&offer.tools).filter(|entry| holdings.check(&entry.name).is_ok());
+    let held = own_tools(settings).chain(&offer.tools).filter(|entry| holdings.check(&entry.name).is_ok());
     let may_withdraw = holdings.policy.verdict(&WITHDRAW.name).rule == guildhall_policy::ToolRule::TurnGrant;
     let tools = held.chain(may_withdraw.then(|| &*WITHDRAW)).map(|entry| Tool {
-        properties: None,
+        properties: Some(entry.properties.into()),
         name: entry.name.clone(),
         description: entry.description.clone() + &entry.handler.note(settings.config(), agent),
         schema_json: entry.signature.schema().to_string(),
@@ -109,7 +116,7 @@ pub async fn explain(toolbox: &Toolbox, settings: &Arc<Settings>, agent: &Agent,
         config_path,
     };
     let mut offer = toolbox.mcp.survey(&toolbox.home, settings, &policy).await;
-    let tools = BUILTIN.iter().chain(&offer.tools).map(|entry| {
+    let tools = own_tools(settings).chain(&offer.tools).map(|entry| {
         let (verdict, (tier, tier_path)) =
             (policy.verdict(&entry.name), guildhall_policy::tier_of(config, agent, &entry.name));
         let is_written = settings.snapshot.document.has(&verdict.config_path);
@@ -136,9 +143,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_config_knows_every_tool_by_name() {
+    fn the_table_of_properties_and_the_tools_agree() {
+        assert_eq!(BUILTIN.len(), BUILTIN_TOOLS.len());
         for entry in BUILTIN.iter() {
-            assert!(BUILTIN_TOOLS.iter().any(|(tool, _)| *tool == entry.name), "{}", entry.name);
+            assert_eq!(ToolProperties::of_builtin(&entry.name), Some(entry.properties), "{}", entry.name);
             assert!(jsonschema::validator_for(entry.signature.schema()).is_ok(), "{}", entry.name);
         }
     }

@@ -2,6 +2,7 @@
 //!
 //! Every call takes one way, which `pipeline` lays out. A tool is one file in `builtin`.
 
+mod application;
 mod approvals;
 mod arguments;
 pub mod audit;

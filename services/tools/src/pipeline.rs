@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use guildhall_config::Tier;
+use guildhall_domain::ToolProperties;
 use guildhall_domain::tool::canonical_tool;
 use guildhall_proto::common::{Lease, Receipt, ToolResult};
 use guildhall_proto::tools::CallRecord;
@@ -70,20 +71,23 @@ pub async fn execute(call: Call, lease: Option<Lease>) -> Result<CallRecord, Sta
 
 async fn attempt(call: &Call, mut commit: Commit) -> Result<CallRecord, StoreError> {
     let once = Once::new(&call.id);
+    let properties = || catalogue::properties_of(&call.settings, &call.request.name);
     match once.earlier(call.store()).await? {
         Earlier::None => {}
         Earlier::Ended(record) => return Ok(*record),
         Earlier::Abandoned => {
             once.expect_unended(&mut commit);
             let lost = ToolError::Unknown("the tool service stopped while this ran, and it was not run again".into());
-            return Ending::new(call, lost.into_output(true), true).store(commit, Some(&once)).await;
+            return Ending::new(call, lost.into_output(true), ToolProperties { changes: true, ..properties() })
+                .store(commit, Some(&once))
+                .await;
         }
     }
     let vetted = match vet(call).await {
         Ok(vetted) => vetted,
         Err(error) => {
             once.expect_first(&mut commit);
-            let ending = Ending::new(call, error.into_output(false), catalogue::is_effect(&call.request.name));
+            let ending = Ending::new(call, error.into_output(false), properties());
             return ending.store(commit, Some(&once)).await;
         }
     };
@@ -91,16 +95,16 @@ async fn attempt(call: &Call, mut commit: Commit) -> Result<CallRecord, StoreErr
         approvals::Leave::Given(leave) => leave,
         approvals::Leave::Withheld { approval_id, output } => {
             once.expect_first(&mut commit);
-            let ending = Ending { approval_id, ..Ending::new(call, *output, vetted.entry.is_effect) };
+            let ending = Ending { approval_id, ..Ending::new(call, *output, vetted.entry.properties) };
             return ending.store(commit, Some(&once)).await;
         }
     };
-    if !vetted.entry.is_effect && vetted.ruling.tier == Tier::Green && vetted.quotas.is_empty() {
-        return Ending::new(call, run(call, &vetted).await, false).store(commit, None).await;
+    if !vetted.entry.properties.changes && vetted.ruling.tier == Tier::Green && vetted.quotas.is_empty() {
+        return Ending::new(call, run(call, &vetted).await, vetted.entry.properties).store(commit, None).await;
     }
     let _running = once.begin(call.store(), commit).await?;
     // What was done is recorded whoever holds the turn by now.
-    let ending = Ending { leave, ..Ending::new(call, run(call, &vetted).await, vetted.entry.is_effect) };
+    let ending = Ending { leave, ..Ending::new(call, run(call, &vetted).await, vetted.entry.properties) };
     ending.store(Commit::new(), Some(&once)).await
 }
 
@@ -127,7 +131,7 @@ async fn run(call: &Call, vetted: &Vetted) -> Output {
         quota::spend(call.store(), &vetted.quotas).await?;
         stopping::unless_stopped(call, &vetted.entry, vetted.entry.handler.run(call, &vetted.args)).await
     };
-    let mut output = ran.await.unwrap_or_else(|error| error.into_output(vetted.entry.is_effect));
+    let mut output = ran.await.unwrap_or_else(|error| error.into_output(vetted.entry.properties.changes));
     if output.receipt.provenance.is_none() {
         output.receipt.provenance = vetted.plan.source.provenance(call, output.status).await;
     }
@@ -147,14 +151,18 @@ struct Ending<'a> {
 }
 
 impl<'a> Ending<'a> {
-    fn new(call: &'a Call, output: Output, is_effect: bool) -> Self {
+    fn new(call: &'a Call, output: Output, properties: ToolProperties) -> Self {
         let content = call.settings.redactor.mask_known(output.content);
         let result = ToolResult {
             call_id: call.request.id.clone(),
             tool: tool_name(call),
             status: output.status.into(),
             content: if call.trusted.is_some() { content } else { text::fit(content, text::MAX_RESULT_BYTES) },
-            receipt: Some(Receipt { is_effect, ..output.receipt }),
+            receipt: Some(Receipt {
+                is_effect: properties.changes,
+                properties: Some(properties.into()),
+                ..output.receipt
+            }),
         };
         Self { call, result, approval_id: String::new(), leave: String::new() }
     }

@@ -40,6 +40,6 @@ fn is_outward(call: &Call, Vetted { entry, args, plan, .. }: &Vetted) -> bool {
         "gateway" => args["action"] == "config.patch",
         "exec" => has_network(call),
         "sessions_spawn" => args["runtime"].as_str().is_some_and(|name| call.config().harness_has_network(name)),
-        _ => entry.is_effect && !plan.only_reads,
+        _ => entry.properties.changes && !plan.only_reads,
     }
 }

@@ -17,7 +17,7 @@ pub async fn unless_stopped(
     entry: &Entry,
     run: impl Future<Output = Result<Output, ToolError>>,
 ) -> Result<Output, ToolError> {
-    if entry.is_effect && !entry.name.contains("__") {
+    if entry.properties.changes && !entry.name.contains("__") {
         return run.await;
     }
     tokio::select! {

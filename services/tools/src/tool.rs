@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 
 use futures::future::BoxFuture;
 use guildhall_config::{Agent, Config};
+use guildhall_domain::ToolProperties;
 use guildhall_policy::Refusal;
 use guildhall_proto::common::{Receipt, ToolStatus};
 use guildhall_store::StoreError;
@@ -127,12 +128,12 @@ impl From<StoreError> for ToolError {
     }
 }
 
-/// A tool of any type, built in or from an MCP server.
+/// A tool of any type, built in, an application's or an MCP server's.
 pub struct Entry {
     pub name: String,
     pub description: String,
     pub signature: Signature,
-    pub is_effect: bool,
+    pub properties: ToolProperties,
     pub handler: Box<dyn Handler>,
 }
 
@@ -142,7 +143,10 @@ impl Entry {
             name: T::NAME.to_owned(),
             description: T::DESCRIPTION.to_owned(),
             signature: Signature::of::<T::Args>(T::ALIASES, T::IGNORED),
-            is_effect: T::IS_EFFECT,
+            properties: ToolProperties {
+                changes: T::IS_EFFECT,
+                ..ToolProperties::of_builtin(T::NAME).unwrap_or(ToolProperties::READS)
+            },
             handler: Box::new(Typed::<T>(PhantomData)),
         }
     }
@@ -150,8 +154,14 @@ impl Entry {
 
 /// [`Tool`], over arguments that have passed its schema.
 pub trait Handler: Send + Sync {
-    fn note(&self, config: &Config, agent: &Agent) -> String;
-    fn plan<'a>(&'a self, call: &'a Call, args: &'a Value) -> BoxFuture<'a, Result<Plan, ToolError>>;
+    fn note(&self, _config: &Config, _agent: &Agent) -> String {
+        String::new()
+    }
+
+    fn plan<'a>(&'a self, _call: &'a Call, _args: &'a Value) -> BoxFuture<'a, Result<Plan, ToolError>> {
+        Box::pin(async { Ok(Plan::default()) })
+    }
+
     fn run<'a>(&'a self, call: &'a Call, args: &'a Value) -> BoxFuture<'a, Result<Output, ToolError>>;
 }
 

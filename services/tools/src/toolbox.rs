@@ -9,10 +9,10 @@ use parking_lot::Mutex;
 use secrecy::ExposeSecret;
 use tokio_util::task::TaskTracker;
 
-use crate::mcp;
 use crate::net::{FetchError, Fetcher};
 use crate::redact::Redactor;
-use crate::tool::ToolError;
+use crate::tool::{Entry, ToolError};
+use crate::{application, mcp};
 
 pub struct Toolbox {
     pub home: Home,
@@ -56,12 +56,14 @@ impl Toolbox {
 pub struct Settings {
     pub snapshot: Arc<Snapshot>,
     pub redactor: Redactor,
+    pub application_tools: Vec<Arc<Entry>>,
     fetcher: OnceLock<Result<Fetcher, FetchError>>,
 }
 
 impl Settings {
     fn new(snapshot: Arc<Snapshot>) -> Arc<Self> {
-        Arc::new(Self { redactor: Redactor::of(&snapshot), snapshot, fetcher: OnceLock::new() })
+        let application_tools = application::tools(snapshot.config()).into_iter().map(Arc::new).collect();
+        Arc::new(Self { redactor: Redactor::of(&snapshot), application_tools, snapshot, fetcher: OnceLock::new() })
     }
 
     pub fn config(&self) -> &Config {

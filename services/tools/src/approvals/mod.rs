@@ -54,7 +54,7 @@ pub async fn seek_leave(call: &Call, vetted: &Vetted, commit: &mut Commit) -> Re
     let tier = vetted.ruling.tier;
     let withhold = |output| Ok(Leave::Withheld { approval_id: String::new(), output: Box::new(output) });
     let refuse = |why: String| withhold(ToolError::Refused(why).into_output(false));
-    if vetted.entry.is_effect || tier > Tier::Green {
+    if vetted.entry.properties.changes || tier > Tier::Green {
         let lineage = lineage_after(&call.turn);
         if let Some(why) = call.store().why_stopped(&lineage).await? {
             return refuse(format!("the work that asked for it is over. {why}"));

@@ -25,7 +25,7 @@ pub async fn carry_out(toolbox: Arc<Toolbox>, job: Job) -> Result<(), Status> {
     toolbox.feed.refresh().await.map_err(store_status)?;
     let result = match stored_call(&toolbox, &approval, asker.as_ref()) {
         Ok(call) => pipeline::execute(call, None).await?.result.unwrap_or_default(),
-        Err(why) => refusal(&approval, why),
+        Err(why) => refusal(&toolbox, &approval, why),
     };
     let mut commit = Commit::new();
     // An agent knows of a call that it withdrew, but a task or a run still counts on a turn for it.
@@ -70,14 +70,19 @@ fn call_of(approval: &Approval) -> ToolCall {
     ToolCall { name, arguments_json, provenance, ..ToolCall::default() }
 }
 
-fn refusal(approval: &Approval, why: String) -> ToolResult {
+fn refusal(toolbox: &Toolbox, approval: &Approval, why: String) -> ToolResult {
+    let properties = catalogue::properties_of(&toolbox.settings(), &approval.tool);
     let output = ToolError::Refused(why).into_output(false);
     ToolResult {
         call_id: String::new(),
         tool: approval.tool.clone(),
         status: output.status.into(),
         content: output.content,
-        receipt: Some(Receipt { is_effect: catalogue::is_effect(&approval.tool), ..Receipt::default() }),
+        receipt: Some(Receipt {
+            is_effect: properties.changes,
+            properties: Some(properties.into()),
+            ..Receipt::default()
+        }),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
-use guildhall_config::{Agent, Config};
+use guildhall_domain::ToolProperties;
 use guildhall_proto::common::ToolStatus;
 use rmcp::model::{CallToolRequestParams, CallToolResult};
 use serde_json::Value;
@@ -38,17 +38,13 @@ pub fn entry(link: Arc<Link>, tool: rmcp::model::Tool) -> Entry {
         name: text::head(&(super::prefix(link.server()) + &plain_name(&tool.name)), MAX_NAME_BYTES).to_owned(),
         description: text::head(tool.description.as_deref().unwrap_or_default(), MAX_DESCRIPTION_BYTES).to_owned(),
         signature: Signature::given(Value::Object((*tool.input_schema).clone())),
-        // A server's own word that a tool only reads is not taken.
-        is_effect: true,
+        // A server may be wrong when it says that a tool only reads.
+        properties: ToolProperties::UNKNOWN,
         handler: Box::new(Remote { link, name: tool.name.into_owned(), only_reads }),
     }
 }
 
 impl Handler for Remote {
-    fn note(&self, _: &Config, _: &Agent) -> String {
-        String::new()
-    }
-
     fn plan<'a>(&'a self, call: &'a Call, args: &'a Value) -> BoxFuture<'a, Result<Plan, ToolError>> {
         let (server, plain) = (self.link.server(), plain_name(&self.name));
         let mut own = call.config().tools.mcp.get(server).into_iter().flat_map(|it| &it.own_results);

@@ -1,9 +1,10 @@
 //! `message`.
 
-mod place;
+mod destination;
 
 use std::time::Duration;
 
+use guildhall_config::Descriptor;
 use guildhall_proto::common::{Address, Delivery, DeliveryStatus, Outbound, OutboundFile, Receipt};
 use guildhall_store::Commit;
 use schemars::JsonSchema;
@@ -28,7 +29,7 @@ pub struct Args {
     message: Option<String>,
     /// channel:ID, user:ID or CHAT:topic:N. Default: here
     target: Option<String>,
-    /// discord, telegram or slack. Default: this one
+    #[schemars(description = format!("{}. Default: this one", Descriptor::names()))]
     channel: Option<String>,
     thread_id: Option<String>,
     thread_name: Option<String>,
@@ -80,23 +81,24 @@ impl Tool for Message {
 
     async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {
         args.check()?;
-        let place = place::find(call.config(), &call.turn, args)?;
-        let weight = match place.is_here {
+        let destination = destination::find(call.config(), &call.turn, &call.audience, args)?;
+        let weight = match destination.is_here {
             true => Weight::Usual,
-            false => {
-                Weight::Unlisted(format!("{} is outside this conversation, and no rule lists it", place.recipient))
-            }
+            false => Weight::Unlisted(format!(
+                "{} is outside this conversation, and no rule lists it",
+                destination.recipient
+            )),
         };
         let attached = args.media.as_ref().map(|path| call.files().subject(path)).transpose()?;
         Ok(Plan {
-            subjects: [Subject::Recipient(place.recipient)].into_iter().chain(attached).collect(),
+            subjects: [Subject::Recipient(destination.recipient)].into_iter().chain(attached).collect(),
             weight,
             ..Plan::default()
         })
     }
 
     async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {
-        let address = Some(place::find(call.config(), &call.turn, &args)?.address);
+        let address = Some(destination::find(call.config(), &call.turn, &call.audience, &args)?.address);
         let spot = |it: &Address| {
             (it.channel.clone(), it.conversation_id.clone(), it.thread_id.clone(), it.new_thread_name.clone())
         };

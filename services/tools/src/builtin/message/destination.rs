@@ -1,29 +1,32 @@
 //! Where a `message` call posts, and whether that is the conversation that its turn is in.
 
-use guildhall_config::Config;
+use guildhall_config::{Config, Descriptor};
+use guildhall_domain::{Audience, InvalidRecipient, PersonId, Recipient, RoomId, RoomPath, is_plain_id};
 use guildhall_proto::common::{Address, Turn};
 
 use super::{Action, Args};
 use crate::tool::ToolError;
 
-const PLATFORMS: [&str; 3] = ["discord", "telegram", "slack"];
-
 #[derive(Debug)]
-pub struct Place {
+pub struct Destination {
     pub address: Address,
     /// `<channel>:<room>` or `<channel>:user:<id>`, as rules name it.
     pub recipient: String,
     pub is_here: bool,
 }
 
-pub fn find(config: &Config, turn: &Turn, args: &Args) -> Result<Place, ToolError> {
+pub fn find(config: &Config, turn: &Turn, turn_audience: &Audience, args: &Args) -> Result<Destination, ToolError> {
     let here = turn.reply_address.clone().unwrap_or_default();
     let mut address = match given(&args.target) {
-        Some(target) => named(config, turn, given(&args.channel), target)?,
+        Some(target) => named(config, turn, turn_audience, given(&args.channel), target)?,
         None if turn.reply_address.is_some() && given(&args.channel).is_none_or(|named| named == here.channel) => {
             here.clone()
         }
-        None => return Err(ToolError::refused("this conversation is in no room there; give target, or just reply")),
+        None => {
+            return Err(ToolError::refused(
+                "this conversation has no room on that platform; give target, or just reply",
+            ));
+        }
     };
     if let Some(thread) = given(&args.thread_id) {
         (address.thread_id, address.new_thread_name) = (id(thread)?, String::new());
@@ -46,74 +49,78 @@ pub fn find(config: &Config, turn: &Turn, args: &Args) -> Result<Place, ToolErro
         _ => {}
     }
     let (recipient, audience) = match (&address.channel, address.conversation_id.as_str(), &address.user_id) {
-        (channel, "", user) => (format!("{channel}:user:{user}"), format!("person:{channel}:{user}")),
-        (channel, room, _) => (format!("{channel}:{room}"), format!("room:{channel}:{room}")),
+        (channel, "", user) => (format!("{channel}:user:{user}"), Audience::Person(PersonId::new(channel, user))),
+        (channel, room, _) => (RoomId::new(channel, room).into(), Audience::Room(RoomId::new(channel, room))),
     };
     let is_same = (&address.channel, &address.conversation_id) == (&here.channel, &here.conversation_id)
         && (!address.conversation_id.is_empty() || address.user_id == here.user_id);
-    Ok(Place { is_here: is_same || audience == turn.audience, address, recipient })
+    Ok(Destination { is_here: is_same || audience == *turn_audience, address, recipient })
 }
 
 fn given(argument: &Option<String>) -> Option<&str> {
     argument.as_deref().map(str::trim).filter(|text| !text.is_empty())
 }
 
-fn named(config: &Config, turn: &Turn, channel: Option<&str>, target: &str) -> Result<Address, ToolError> {
+fn named(
+    config: &Config,
+    turn: &Turn,
+    audience: &Audience,
+    channel: Option<&str>,
+    target: &str,
+) -> Result<Address, ToolError> {
     let here = turn.reply_address.clone().unwrap_or_default();
     let (channel, target) = match target.split_once(':') {
-        Some((platform, rest)) if PLATFORMS.contains(&platform) => (platform, rest),
+        Some((platform, rest)) if Descriptor::of(platform).is_some() => (platform, rest),
         _ => (channel.unwrap_or(if here.channel.is_empty() { &turn.channel } else { &here.channel }), target),
     };
-    let is_same_platform = channel == here.channel;
+    let (platform, is_same_platform) = (Descriptor::of(channel), channel == here.channel);
     let account_id = if is_same_platform { here.account_id.clone() } else { account(config, &turn.agent_id, channel)? };
-    let mut address = Address { channel: channel.to_owned(), account_id, ..Address::default() };
+    let address = Address { channel: channel.to_owned(), account_id, ..Address::default() };
+    Ok(match recipient(platform, target)? {
+        Recipient::Person(id) => {
+            let is_speaker = is_same_platform && turn.sender.as_ref().is_some_and(|sender| sender.id == id);
+            if is_speaker && !audience.is_room() { here } else { Address { user_id: id.to_owned(), ..address } }
+        }
+        Recipient::Room(RoomPath { room, thread: None })
+            if is_same_platform && room == here.thread_id && platform.is_some_and(|it| it.threads_are_rooms) =>
+        {
+            here
+        }
+        Recipient::Room(RoomPath { room, thread }) => {
+            Address { conversation_id: room.to_owned(), thread_id: thread.unwrap_or_default().to_owned(), ..address }
+        }
+    })
+}
+
+/// Also reads a mention that the model copied from a message, such as `<@42>` or `<#2001>`.
+fn recipient<'a>(platform: Option<&Descriptor>, target: &'a str) -> Result<Recipient<'a>, ToolError> {
     let target = target.trim_start_matches('<').trim_end_matches('>');
-    if let Some(user) = target.strip_prefix("user:").or(target.strip_prefix('@').filter(|_| channel != "telegram")) {
-        address.user_id = id(user)?;
-        let is_private = !turn.audience.starts_with("room:");
-        let is_speaker = is_same_platform && turn.sender.as_ref().is_some_and(|sender| sender.id == user);
-        return Ok(if is_private && is_speaker { here } else { address });
+    match target.strip_prefix('@') {
+        Some(id) if is_plain_id(id) && platform.is_some_and(|it| (it.is_id)(id)) => Ok(Recipient::Person(id)),
+        _ => Recipient::parse(target.strip_prefix('#').unwrap_or(target))
+            .map_err(|error| ToolError::refused(format!("{error}; {}", InvalidRecipient::FIX))),
     }
-    let room = ["channel:", "group:", "#"].iter().find_map(|kind| target.strip_prefix(kind)).unwrap_or(target);
-    match room.split_once(":topic:").or(room.split_once(":thread:")) {
-        Some((room, thread)) => (address.conversation_id, address.thread_id) = (id(room)?, id(thread)?),
-        // On Discord a thread is a channel, and is named as one.
-        None if is_same_platform && channel == "discord" && room == here.thread_id => return Ok(here),
-        None => address.conversation_id = id(room)?,
-    }
-    Ok(address)
 }
 
-/// An id goes into a platform's URLs, so it is held to what ids are made of.
 fn id(text: &str) -> Result<String, ToolError> {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._".contains(&byte);
-    match text.len() {
-        1..=64 if text.bytes().all(is_plain) && !text.starts_with('.') => Ok(text.to_owned()),
-        _ => Err(ToolError::refused(format!("{:?} is not an id; use the platform's own", crate::text::head(text, 80)))),
+    if !is_plain_id(text) {
+        let shown = guildhall_text::truncate(text, 80);
+        return Err(ToolError::refused(format!("{shown:?} is not an id; use the id that the platform gave")));
     }
+    Ok(text.to_owned())
 }
 
-/// The agent's own bot on a platform, or one that is nobody's in particular.
 fn account(config: &Config, agent: &str, channel: &str) -> Result<String, ToolError> {
-    let channels = &config.channels;
-    let accounts: Vec<(&String, bool)> = match channel {
-        "discord" => channels.discord_accounts().iter().map(|it| (&it.id, it.settings.common.is_enabled())).collect(),
-        "telegram" => channels.telegram_accounts().iter().map(|it| (&it.id, it.settings.common.is_enabled())).collect(),
-        "slack" => channels.slack_accounts().iter().map(|it| (&it.id, it.settings.common.is_enabled())).collect(),
-        _ => return Err(ToolError::refused("give channel: discord, telegram or slack")),
-    };
-    let enabled: Vec<&String> = accounts.into_iter().filter_map(|(id, is_enabled)| is_enabled.then_some(id)).collect();
-    let bound = |account: &str| {
-        let on_it = config.bindings.iter().filter(|it| it.matches.channel == channel);
-        on_it
-            .filter(|it| it.matches.account_id.as_deref() == Some(account))
-            .map(|it| it.agent_id.as_str())
-            .collect::<Vec<_>>()
-    };
-    let own = enabled.iter().find(|id| bound(id).contains(&agent));
-    let shared = || enabled.iter().find(|id| enabled.len() == 1 || bound(id).is_empty());
-    let found = own.or_else(shared).map(|id| (*id).clone());
-    found.ok_or_else(|| ToolError::refused(format!("you have no {channel} bot; bind one to {agent} in `bindings`")))
+    if Descriptor::of(channel).is_none() {
+        return Err(ToolError::refused(format!("give channel: {}", Descriptor::names())));
+    }
+    match config.posting_account(agent, channel) {
+        Some(account) if account.common.is_enabled() => Ok(account.id.to_string()),
+        Some(account) => {
+            Err(ToolError::refused(format!("your {channel} bot is disabled by {}", account.path_of("enabled"))))
+        }
+        None => Err(ToolError::refused(format!("you have no {channel} bot; bind one to {agent} in `bindings`"))),
+    }
 }
 
 #[cfg(test)]
@@ -130,7 +137,8 @@ mod tests {
         let reply_address = Some(Address { channel, account_id, conversation_id, thread_id, ..Address::default() });
         let turn =
             Turn { agent_id: "ada".into(), audience: "room:discord:2001".into(), reply_address, ..Turn::default() };
-        let Place { address, recipient, is_here } = find(&config, &turn, &serde_json::from_value(args).unwrap())?;
+        let Destination { address, recipient, is_here } =
+            find(&config, &turn, &turn.audience().unwrap(), &serde_json::from_value(args).unwrap())?;
         Ok((recipient, address.account_id, address.thread_id, is_here))
     }
 
