@@ -1,7 +1,8 @@
 //! Where scheduled work is delivered, and so whose files it may see.
 
-use guildhall_config::{Account, Config, DEFAULT_ACCOUNT, DeliveryPlace, DeliveryTarget, nearest};
-use guildhall_domain::Audience;
+use guildhall_config::platforms::Descriptor;
+use guildhall_config::{Config, DeliveryPlace, DeliveryTarget, nearest};
+use guildhall_domain::{AccountId, Audience, InvalidRecipient, PersonId, Recipient, RoomId, RoomPath};
 use guildhall_proto::common::{Address, Notice, Outbound};
 use guildhall_store::Commit;
 
@@ -31,7 +32,7 @@ impl Destination {
         }
     }
 
-    /// `owner`, `none`, a name in `cron.targets`, or a place such as `slack:channel:C123`.
+    /// `owner`, `none`, a name in `cron.targets`, or an address such as `<platform>:channel:<id>`.
     pub fn named(config: &Config, agent_id: &str, name: &str) -> Result<Self, BadTarget> {
         match (name, config.cron.targets.get(name), name.split_once(':')) {
             (OWNER, ..) => Ok(Self::Owners),
@@ -45,7 +46,9 @@ impl Destination {
                 let known = config.cron.targets.keys().map(String::as_str).chain([OWNER, NOBODY]);
                 let fix = match nearest(name, known) {
                     Some(known) => format!("did you mean {known:?}?"),
-                    None => "add it to cron.targets, or write owner, none or a place such as slack:channel:C123".into(),
+                    None => {
+                        "add it to cron.targets, or write owner, none or an address such as PLATFORM:channel:ID".into()
+                    }
                 };
                 Err(BadTarget { message: format!("there is no delivery target {name:?}"), fix })
             }
@@ -53,23 +56,23 @@ impl Destination {
     }
 
     fn place(config: &Config, agent_id: &str, place: &DeliveryPlace) -> Result<Self, BadTarget> {
-        let account_id = account(config, agent_id, place)?;
+        let platform = Descriptor::of(&place.channel).ok_or_else(|| BadTarget {
+            message: format!("there is no channel {:?}", place.channel),
+            fix: format!("write {}", Descriptor::names()),
+        })?;
+        let account_id = account(config, agent_id, platform, place)?.into();
+        let recipient = Recipient::parse(&place.to)
+            .map_err(|error| BadTarget { message: error.to_string(), fix: InvalidRecipient::FIX.to_owned() })?;
         let mut address = Address { channel: place.channel.clone(), account_id, ..Address::default() };
-        let to = place.to.strip_prefix("channel:").or(place.to.strip_prefix("group:")).unwrap_or(&place.to);
-        let (to, topic) = to.split_once(":topic:").map_or((to, None), |(chat, topic)| (chat, Some(topic)));
-        // A Telegram group's id is negative, and a person's is also that of their chat.
-        let is_telegram_person = place.channel == "telegram" && to.parse::<u64>().is_ok();
-        let (id, field) = match to.strip_prefix("user:") {
-            Some(person) => (person, &mut address.user_id),
-            None if is_telegram_person => (to, &mut address.user_id),
-            None => (to, &mut address.conversation_id),
+        let (field, id, thread) = match recipient {
+            Recipient::Person(id) => (&mut address.user_id, id, None),
+            Recipient::Room(RoomPath { room, thread }) if (platform.is_private_chat)(room) => {
+                (&mut address.user_id, room, thread)
+            }
+            Recipient::Room(RoomPath { room, thread }) => (&mut address.conversation_id, room, thread),
         };
-        if id.is_empty() || !id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
-            let fix = "write channel:ID or user:ID, with the platform's id and not a name".to_owned();
-            return Err(BadTarget { message: format!("{:?} is not a room or a person", place.to), fix });
-        }
         *field = id.to_owned();
-        address.thread_id = place.thread_id.as_deref().or(topic).unwrap_or_default().to_owned();
+        address.thread_id = place.thread_id.as_deref().or(thread).unwrap_or_default().to_owned();
         Ok(Self::Place(Box::new(address)))
     }
 
@@ -77,9 +80,9 @@ impl Destination {
     pub fn audience(&self, config: &Config) -> Audience {
         let Self::Place(address) = self else { return Audience::Owner };
         if address.user_id.is_empty() {
-            return Audience::Room(format!("{}:{}", address.channel, address.conversation_id).into());
+            return Audience::Room(RoomId::new(&address.channel, &address.conversation_id));
         }
-        config.audience_of(&format!("{}:{}", address.channel, address.user_id))
+        config.audience_of(&PersonId::new(&address.channel, &address.user_id))
     }
 
     /// Queues a post as the delivery `id`, and says whether there was anyone to post to. `audience` is that of the work
@@ -108,31 +111,23 @@ fn notice(id: &str, text: &str) -> Notice {
     Notice { id: id.to_owned(), text: text.to_owned(), ..Notice::default() }
 }
 
-fn account(config: &Config, agent_id: &str, place: &DeliveryPlace) -> Result<String, BadTarget> {
-    fn ids<A>(accounts: &[Account<A>]) -> Vec<&str> {
-        accounts.iter().map(|account| account.id.as_str()).collect()
-    }
-    let channel = &place.channel;
-    let accounts = match channel.as_str() {
-        "discord" => ids(config.channels.discord_accounts()),
-        "telegram" => ids(config.channels.telegram_accounts()),
-        "slack" => ids(config.channels.slack_accounts()),
-        _ => {
-            let fix = "write discord, telegram or slack".to_owned();
-            return Err(BadTarget { message: format!("there is no channel {channel:?}"), fix });
-        }
+/// The bot that posts there: the one that the target names, or else the agent's.
+fn account(
+    config: &Config,
+    agent_id: &str,
+    platform: &Descriptor,
+    place: &DeliveryPlace,
+) -> Result<AccountId, BadTarget> {
+    let (channel, accounts) = (platform.name, config.channels.accounts_on(platform.name));
+    let chosen = match &place.account_id {
+        Some(id) => accounts.clone().find(|account| account.id == id),
+        None => config.posting_account(agent_id, channel),
     };
-    let find = |id: &str| accounts.iter().copied().find(|account| *account == id);
-    let chosen = match (&place.account_id, accounts.as_slice()) {
-        (Some(id), _) => find(id),
-        (None, [only]) => Some(*only),
-        (None, _) => find(agent_id).or_else(|| find(DEFAULT_ACCOUNT)),
-    };
-    chosen.map(str::to_owned).ok_or_else(|| BadTarget {
+    chosen.map(|account| account.id.clone()).ok_or_else(|| BadTarget {
         message: format!("no {channel} account can post to {}", place.to),
-        fix: match accounts.as_slice() {
+        fix: match accounts.map(|account| account.id.as_str()).collect::<Vec<_>>().as_slice() {
             [] => format!("add one under channels.{channel}"),
-            accounts => format!("set the target's accountId to one of: {}", accounts.join(", ")),
+            ids => format!("set the target's accountId to one of: {}", ids.join(", ")),
         },
     })
 }
