@@ -1,10 +1,11 @@
 //! What every command is handed.
 
 use guildhall_config::{Document, Env, Home};
+use guildhall_doctor::{Checks, HomeAccess};
 use guildhall_rpc::{Addresses, Clients, Credentials};
 use serde::Serialize;
 
-use crate::{Failure, output};
+use crate::{Failure, applications, output};
 
 pub struct Cli {
     /// Whether to print for a script rather than a person.
@@ -38,6 +39,11 @@ impl Cli {
     pub fn clients(&self) -> Result<Clients, Failure> {
         let env = self.env()?;
         Ok(Clients::new(&Addresses::from_env(&env), &Credentials::from_env(&env)?.operator)?)
+    }
+
+    /// The checks of `doctor`, for this home.
+    pub fn checks(&self, access: HomeAccess) -> Checks {
+        Checks { home: self.home.clone(), access, applications: applications::CHECKS }
     }
 
     /// Prints a report: the value under `--json`, else the text.

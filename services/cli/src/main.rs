@@ -1,6 +1,7 @@
 //! The `guildhall` command: every role, and the operator's commands.
 
 mod allocator;
+mod applications;
 mod cli;
 mod commands;
 mod outcome;

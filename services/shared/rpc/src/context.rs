@@ -13,7 +13,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use crate::telemetry::Telemetry;
-use crate::{Addresses, Authenticator, Clients, Credentials, Role, Server, StartError};
+use crate::{Addresses, Authenticator, Clients, Credentials, Doctor, Role, Server, StartError};
 
 const REPORT_INTERVAL: Duration = Duration::from_millis(250);
 const REPORTS_PER_HEARTBEAT: u64 = 12;
@@ -35,6 +35,8 @@ pub struct Context {
     pub http_listener: Option<TcpListener>,
     /// The agents that a runtime pool is for. Empty means all.
     pub agents: Vec<String>,
+    /// Lint and the live checks, which the console shows.
+    pub doctor: Arc<dyn Doctor>,
     feed: Arc<OnceLock<ConfigFeed>>,
 }
 
@@ -56,6 +58,7 @@ pub struct Launch {
     pub listener: TcpListener,
     pub http_listener: Option<TcpListener>,
     pub agents: Vec<String>,
+    pub doctor: Arc<dyn Doctor>,
     pub shutdown: CancellationToken,
     /// Fired when the role begins to serve.
     pub ready: oneshot::Sender<()>,
@@ -88,7 +91,7 @@ impl Launch {
     }
 
     async fn serve(self, service: Run, logs: mpsc::Receiver<LogLine>) -> Result<(), StartError> {
-        let Self { role, home, env, listener, http_listener, agents, shutdown, ready, .. } = self;
+        let Self { role, home, env, listener, http_listener, agents, doctor, shutdown, ready, .. } = self;
         let credentials = Credentials::from_env(&env)?;
         let clients = Clients::new(&self.addresses, &credentials.service)?;
         let store = Store::connect(&self.redis_url).await?;
@@ -117,6 +120,7 @@ impl Launch {
             server,
             http_listener,
             agents,
+            doctor,
             feed,
         };
         let ended = service(context).await;

@@ -49,6 +49,22 @@ pub fn by_key<T>(mut all: Vec<T>, size: usize, token: &str, key: impl Fn(&T) -> 
     (all, next)
 }
 
+/// Reads a whole list from a service. `page` takes a page's token, and gives its entries and the next page's token.
+pub async fn collect<T, Page>(mut page: impl FnMut(String) -> Page) -> Result<Vec<T>, Status>
+where
+    Page: Future<Output = Result<(Vec<T>, String), Status>>,
+{
+    let (mut all, mut token) = (Vec::new(), String::new());
+    loop {
+        let (entries, next) = page(token).await?;
+        all.extend(entries);
+        if next.is_empty() {
+            return Ok(all);
+        }
+        token = next;
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -7,7 +7,6 @@ use clap::Subcommand;
 use guildhall_proto::gateway::channels_service_client::ChannelsServiceClient;
 use guildhall_rpc::{Channel, Role};
 
-pub use self::status::accounts;
 use crate::{Cli, Failure, Outcome};
 
 #[derive(Subcommand)]

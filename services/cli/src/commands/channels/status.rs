@@ -1,10 +1,9 @@
 //! `guildhall channels status`.
 
 use futures::future::try_join_all;
-use guildhall_proto::gateway::{AccountState, AccountStatus, ListAccountsRequest, ProbeAccountRequest, ProbeCheck};
-use guildhall_rpc::{Clients, Role};
+use guildhall_proto::gateway::{AccountState, AccountStatus, ProbeAccountRequest, ProbeCheck};
+use guildhall_rpc::Role;
 use serde_json::{Value, json};
-use tonic::Status;
 
 use super::Client;
 use crate::{Cli, Exit, Failure, Outcome, output};
@@ -16,24 +15,11 @@ struct Report {
 
 pub async fn run(probe: bool, cli: &Cli) -> Outcome {
     let clients = cli.clients()?;
-    let (client, accounts) = (Client::new(clients.channel(Role::Gateway)), accounts(&clients).await?);
+    let (client, accounts) =
+        (Client::new(clients.channel(Role::Gateway)), guildhall_doctor::bot_accounts(&clients).await?);
     let reports = try_join_all(accounts.into_iter().map(|status| report(client.clone(), status, probe))).await?;
     cli.show(&json!({ "accounts": reports.iter().map(Report::json).collect::<Vec<_>>() }), || text(&reports));
     Ok(Exit::fine_if(reports.iter().all(Report::is_fine)))
-}
-
-/// Every bot account, from all pages.
-pub async fn accounts(clients: &Clients) -> Result<Vec<AccountStatus>, Status> {
-    let mut client = Client::new(clients.channel(Role::Gateway));
-    let (mut accounts, mut request) = (Vec::new(), ListAccountsRequest::default());
-    loop {
-        let page = client.list_accounts(request.clone()).await?.into_inner();
-        accounts.extend(page.accounts);
-        request.page_token = page.next_page_token;
-        if request.page_token.is_empty() {
-            return Ok(accounts);
-        }
-    }
 }
 
 async fn report(mut client: Client, status: AccountStatus, probe: bool) -> Result<Report, Failure> {

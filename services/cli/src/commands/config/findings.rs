@@ -1,12 +1,10 @@
 //! How findings and differences are printed.
 
 use guildhall_proto::router::{ConfigDifference, ConfigFinding};
-use guildhall_router::lint::Finding;
+use guildhall_report::Finding;
 use serde_json::{Value, json};
 
 use crate::output;
-
-pub const CONFIG_FILE: &str = "guildhall.json5";
 
 pub fn finding_json(finding: &ConfigFinding) -> Value {
     let ConfigFinding { code, severity, message, config_path, line, fix, .. } = finding;
@@ -14,31 +12,8 @@ pub fn finding_json(finding: &ConfigFinding) -> Value {
     json!({ "code": code, "severity": severity, "message": message, "configPath": config_path, "line": line, "fix": fix })
 }
 
-pub fn findings_text(findings: &[ConfigFinding]) -> String {
-    findings.iter().map(|finding| block(finding, CONFIG_FILE)).collect::<Vec<_>>().join("\n\n")
-}
-
-pub fn lint_text(findings: &[Finding]) -> String {
-    let blocks = findings.iter().map(|finding| block(&finding.into(), finding.file.as_deref().unwrap_or(CONFIG_FILE)));
-    blocks.collect::<Vec<_>>().join("\n\n")
-}
-
-fn block(finding: &ConfigFinding, file: &str) -> String {
-    let ConfigFinding { code, severity, message, config_path, line, fix, example_json } = finding;
-    let mut lines = vec![format!("{severity}[{code}]: {message}")];
-    match (line, config_path.as_str()) {
-        (0, _) if file != CONFIG_FILE => lines.push(format!("  at:  {file}")),
-        (0, "") => {}
-        (0, path) => lines.push(format!("  at:  {path}")),
-        (line, path) => lines.push(format!("  at:  {file}:{line}  {path}").trim_end().to_owned()),
-    }
-    if !example_json.is_empty() {
-        lines.push(format!("  try: {example_json}"));
-    }
-    if !fix.is_empty() {
-        lines.push(format!("  fix: {fix}"));
-    }
-    lines.join("\n")
+pub fn findings_text(findings: &[impl Clone + Into<Finding>]) -> String {
+    findings.iter().map(|finding| finding.clone().into().plain()).collect::<Vec<_>>().join("\n\n")
 }
 
 pub fn difference_json(difference: &ConfigDifference) -> Value {

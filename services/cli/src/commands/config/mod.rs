@@ -4,8 +4,6 @@ mod change;
 mod doctor;
 mod findings;
 mod import;
-pub mod live;
-mod paths;
 mod read;
 
 use std::time::Duration;

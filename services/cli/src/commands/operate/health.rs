@@ -10,7 +10,6 @@ use serde::Serialize;
 use serde_json::json;
 use tonic::Status;
 
-use crate::commands::channels;
 use crate::{Cli, Exit, Outcome, output};
 
 #[derive(Args)]
@@ -103,7 +102,7 @@ async fn config(clients: &Clients) -> Result<Vec<Check>, Status> {
 }
 
 async fn accounts(clients: &Clients) -> Result<Vec<Check>, Status> {
-    let accounts = channels::accounts(clients).await?;
+    let accounts = guildhall_doctor::bot_accounts(clients).await?;
     let check = |account: &AccountStatus| {
         let (state, detail) = match account.state() {
             AccountState::Connected => (State::Ok, format!("connected as {}", account.bot_name)),

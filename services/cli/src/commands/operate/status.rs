@@ -1,12 +1,12 @@
 //! `guildhall status`.
 
 use clap::Args;
+use guildhall_doctor::HomeAccess;
 use guildhall_proto::gateway::{GetStatusRequest, GetStatusResponse};
 use serde_json::{Value, json};
 
 use super::admin;
 use super::health::{self, Check, State};
-use crate::commands::config::live;
 use crate::commands::sessions::usage::{Group, usage_table};
 use crate::{Cli, Exit, Outcome, output};
 
@@ -33,8 +33,9 @@ pub async fn run(arguments: &Arguments, cli: &Cli) -> Outcome {
     let risks = status.redis.iter().flat_map(|redis| &redis.risks);
     checks.extend(risks.map(|risk| Check::new("redis", State::Warning, risk)));
     if arguments.deep {
-        let found = live::check(cli, cli.document().ok().as_ref()).await.findings.into_iter();
-        let new = found.filter(|finding| !ALREADY_CHECKED.contains(&finding.code));
+        let (doctor, clients) = (cli.checks(HomeAccess::Whole), cli.clients()?);
+        let found = doctor.live(doctor.load().ok().as_ref(), Ok(&clients)).await.findings.into_iter();
+        let new = found.filter(|finding| !ALREADY_CHECKED.contains(&finding.code.as_str()));
         checks.extend(new.map(|finding| {
             let detail = format!("{}; {}", finding.message, finding.fix);
             Check::new(finding.code, State::Failing, detail.trim_end_matches("; "))

@@ -6,7 +6,9 @@ use clap::{ArgGroup, Args};
 use guildhall_config::{Document, EventSpec};
 use guildhall_proto::router::explain_request::Subject;
 use guildhall_proto::router::{ExplainRequest, ListMessagesRequest, MessageSummary};
+use guildhall_report::DecisionReport;
 use guildhall_router::{Facts, Rules, decide, made_up};
+use guildhall_text::Language;
 use serde_json::json;
 
 use super::made_up::{Flags, read_events};
@@ -70,7 +72,8 @@ fn imagined(document: &Document, events: &[EventSpec], cli: &Cli) {
             let gap = if position == 0 { "" } else { "\n" };
             let subject =
                 if events.len() == 1 { "This message".to_owned() } else { format!("Message {}", position + 1) };
-            format!("{gap}{subject}: {}\n\n{}", report::verdict(&decision), report::rules(&decision))
+            let report = DecisionReport::new(&decision, Language::En);
+            format!("{gap}{subject}: {}\n\n{}", report.plain_headline(), report.plain_body())
         });
     }
 }

@@ -5,8 +5,8 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use clap::Args;
-use guildhall_config::{Config, DEFAULT_ACCOUNT, EventSpec, Peer, PeerKind};
-use guildhall_router::likely_guild;
+use clap::builder::PossibleValuesParser;
+use guildhall_config::{Config, DEFAULT_ACCOUNT, EventSpec, MessageOrigin, PLATFORMS};
 
 use crate::Failure;
 
@@ -16,7 +16,7 @@ const MAX_EVENTS_BYTES: u64 = 32 << 20;
 #[command(next_help_heading = "A made-up message (needs no server)")]
 pub struct Flags {
     /// Its platform
-    #[arg(long, value_parser = ["discord", "telegram", "slack"])]
+    #[arg(long, value_parser = PossibleValuesParser::new(PLATFORMS.iter().map(|platform| platform.name)))]
     channel: Option<String>,
     /// The bot account that receives it [default: the platform's first]
     #[arg(long, requires = "channel")]
@@ -24,19 +24,19 @@ pub struct Flags {
     /// The id of its channel or group. Without one it is a private message
     #[arg(long, requires = "channel", allow_hyphen_values = true)]
     room: Option<String>,
-    /// Its Discord thread's id, Telegram topic's number or Slack thread's ts
+    /// The platform's id for its thread or topic
     #[arg(long, requires = "room")]
     thread: Option<String>,
-    /// Its Discord server [default: the one that lists the room, else the account's first]
-    #[arg(long, requires = "room")]
-    guild: Option<String>,
-    /// Its Slack workspace
+    /// Its server, on a platform that has servers [default: the one that lists the room, else the account's first]
+    #[arg(long = "guild", value_name = "GUILD", requires = "room")]
+    server: Option<String>,
+    /// Its workspace, on a platform that has workspaces
     #[arg(long, requires = "channel")]
     team: Option<String>,
     /// The sender's id
     #[arg(long, requires = "channel", default_value = "SENDER_ID", hide_default_value = true)]
     sender: String,
-    /// A Discord role that the sender holds; may be repeated
+    /// A role that the sender holds in the server; may be repeated
     #[arg(long, requires = "room")]
     role: Vec<String>,
     /// The sender is a bot
@@ -56,44 +56,29 @@ pub struct Flags {
 impl Flags {
     pub fn event(self, config: &Config) -> Result<EventSpec, Failure> {
         let (channel, channels) = (self.channel.unwrap_or_default(), &config.channels);
-        let accounts: Vec<&String> = match channel.as_str() {
-            "discord" => channels.discord_accounts().iter().map(|account| &account.id).collect(),
-            "telegram" => channels.telegram_accounts().iter().map(|account| &account.id).collect(),
-            _ => channels.slack_accounts().iter().map(|account| &account.id).collect(),
-        };
-        if let Some(unknown) = self.mention.iter().chain(&self.reply_to).find(|name| !accounts.contains(name)) {
+        let accounts: Vec<&str> = channels.accounts_on(&channel).map(|account| &*account.id).collect();
+        if let Some(unknown) = self.mention.iter().chain(&self.reply_to).find(|name| !accounts.contains(&name.as_str()))
+        {
             return Err(Failure::cannot(format!(
                 "{unknown:?} is not one of the {channel} accounts, which are {accounts:?}"
             )));
         }
-        let account_id = self.account.unwrap_or_else(|| accounts.first().map_or(DEFAULT_ACCOUNT, |id| id).to_owned());
-        let kind = if channel == "telegram" { PeerKind::Group } else { PeerKind::Channel };
-        let thread = self.thread.zip(self.room.as_ref()).map(|(thread, room)| match channel.as_str() {
-            "telegram" => format!("{room}:topic:{thread}"),
-            "slack" => format!("{room}:thread:{thread}"),
-            _ => thread,
-        });
-        let listed_guild = || likely_guild(config, &account_id, self.room.as_ref()?).map(str::to_owned);
-        let guild_id = self.guild.or_else(listed_guild).filter(|_| channel == "discord");
-        let (peer, parent_peer) = match (self.room, thread) {
-            (None, _) => (Peer { kind: PeerKind::Direct, id: self.sender.clone() }, None),
-            (Some(id), None) => (Peer { kind, id }, None),
-            (Some(room), Some(id)) => (Peer { kind, id }, Some(Peer { kind, id: room })),
+        let origin = MessageOrigin {
+            platform: &channel,
+            account_id: self.account.as_deref().or(accounts.first().copied()).unwrap_or(DEFAULT_ACCOUNT),
+            sender_id: &self.sender,
+            room: self.room.as_deref(),
+            thread: self.thread.as_deref(),
+            server: self.server.as_deref(),
+            workspace: self.team.as_deref(),
         };
         Ok(EventSpec {
-            channel,
-            account_id,
-            peer,
-            parent_peer,
-            guild_id,
             roles: self.role,
-            team_id: self.team,
-            sender_id: self.sender,
             sender_is_bot: self.bot,
             text: self.text.unwrap_or_default(),
             mentions: self.mention,
             reply_to: self.reply_to,
-            ..EventSpec::default()
+            ..origin.event_spec(channels)
         })
     }
 }

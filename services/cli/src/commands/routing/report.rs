@@ -2,7 +2,9 @@
 
 use guildhall_proto::common::{ToolResult, TurnStatus, journal_entry};
 use guildhall_proto::router::{Decision, ExplainResponse, HandOff, MessageSummary, Outcome, Step, TurnReport};
+use guildhall_report::{DecisionReport, StepReport};
 use guildhall_router::answering;
+use guildhall_text::Language;
 use serde_json::{Value, json};
 
 use crate::output;
@@ -123,59 +125,23 @@ pub fn sender(message: &MessageSummary) -> String {
     if name.is_empty() || name == sender.id { sender.id } else { format!("{name} ({})", sender.id) }
 }
 
-pub fn verdict(decision: &Decision) -> String {
-    let outcome = match decision.outcome() {
-        Outcome::Answer => format!("goes to {}", answering(decision).collect::<Vec<_>>().join(" and ")),
-        Outcome::Context => "kept as context, with no answer".to_owned(),
-        Outcome::Workflow => "handled by code".to_owned(),
-        Outcome::Drop | Outcome::Unspecified => "dropped".to_owned(),
-    };
-    format!("{outcome} ({})", decision.reason)
-}
-
-/// Where a step's key is in the file, or that it is not.
-pub fn source(step: &Step) -> String {
-    match (step.config_path.as_str(), step.is_default, step.line) {
-        ("", ..) => String::new(),
-        (path, true, 0) => format!("{path} is not set"),
-        (path, true, line) => format!("{path} is not set, near line {line}"),
-        (path, false, line) => format!("{path}, line {line}"),
-    }
-}
-
-fn step_lines(step: &Step) -> String {
-    let mark = if step.passed { '✓' } else { '✗' };
-    let source = present(&source(step)).map(|source| format!("\n  {:16}{source}", "")).unwrap_or_default();
-    format!("  {mark} {:13} {}{source}", step.rule, step.detail)
-}
-
-pub fn rules(decision: &Decision) -> String {
-    let mut lines: Vec<String> = decision.steps.iter().map(step_lines).collect();
-    lines.extend(present(&decision.fix).map(|fix| format!("\nFix: {fix}")));
-    if decision.outcome() == Outcome::Answer {
-        lines.push(String::new());
-        let sessions = decision.assignments.iter();
-        lines.extend(sessions.map(|session| format!("Session: {}, seen by {}", session.session_key, session.audience)));
-    }
-    lines.join("\n")
-}
-
 pub fn stored(explained: &ExplainResponse, trace_url: Option<&str>) -> String {
     let decision = explained.decision.clone().unwrap_or_default();
     let message = explained.message.clone().unwrap_or_default();
+    let report = DecisionReport::new(&decision, Language::En);
     let bot = present(&message.account_id).filter(|_| !message.room.starts_with("api:"));
     let mut parts = vec![
         format!(
             "{}: {}\nFrom {} in {}{}, at {}, under config version {}",
             message.message_id,
-            verdict(&decision),
+            report.plain_headline(),
             sender(&message),
             message.room,
             bot.map(|account| format!(", received by bot {account}")).unwrap_or_default(),
             output::time(message.create_time),
             decision.config_version
         ),
-        rules(&decision),
+        report.plain_body(),
     ];
     let copies: Vec<String> =
         explained.copies.iter().map(|copy| format!("{} ({})", copy.account_id, copy.reason)).collect();
@@ -210,8 +176,8 @@ fn turn_lines(turn: &TurnReport, hand_offs: &[HandOff]) -> String {
         }
     }
     for hand_off in hand_offs.iter().filter(|hand_off| hand_off.from_turn_id == turn.turn_id) {
-        lines.extend(hand_off.step.as_ref().map(step_lines));
-        lines.extend(present(&hand_off.fix).map(|fix| format!("  {:16}Fix: {fix}", "")));
+        lines.extend(hand_off.step.as_ref().map(|step| StepReport::new(step, Language::En).plain()));
+        lines.extend(present(&hand_off.fix).map(|fix| format!("{}Fix: {fix}", " ".repeat(StepReport::DETAIL_COLUMN))));
     }
     lines.join("\n")
 }

@@ -2,14 +2,17 @@
 
 use std::io;
 use std::net::TcpListener;
+use std::sync::Arc;
 
 use futures::FutureExt;
 use guildhall_config::{Env, Home};
-use guildhall_rpc::{Addresses, Launch, Role, StartError, bind};
+use guildhall_rpc::{Addresses, Doctor, Launch, Role, StartError, bind};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
+
+use crate::applications;
 
 const HTTP_VARIABLE: &str = "GUILDHALL_HTTP_ADDR";
 
@@ -43,6 +46,7 @@ pub struct Host {
     pub addresses: Addresses,
     pub redis_url: String,
     pub agents: Vec<String>,
+    pub doctor: Arc<dyn Doctor>,
 }
 
 impl Host {
@@ -65,6 +69,7 @@ impl Host {
             listener: ports.grpc,
             http_listener: ports.http,
             agents: self.agents.clone(),
+            doctor: Arc::clone(&self.doctor),
             shutdown,
             ready,
         };
@@ -75,7 +80,7 @@ impl Host {
             Role::Tools => |context| guildhall_tools::run(context).boxed_local(),
             Role::Memory => |context| guildhall_memory::run(context).boxed_local(),
             Role::Scorer => |context| guildhall_scorer::run(context).boxed_local(),
-            Role::Workflow => |context| guildhall_workflow::run(context, &[guildhall_guild::application]).boxed_local(),
+            Role::Workflow => |context| guildhall_workflow::run(context, applications::HOSTED).boxed_local(),
         });
         (run, serving)
     }

@@ -1,6 +1,9 @@
 //! `guildhall serve`: one role.
 
+use std::sync::Arc;
+
 use clap::Args;
+use guildhall_doctor::HomeAccess;
 use guildhall_rpc::{Addresses, Credentials, Role};
 use tokio_util::sync::CancellationToken;
 
@@ -37,7 +40,8 @@ pub async fn run(Arguments { role, listen, agents }: Arguments, cli: &Cli) -> Ou
         None => Ports::open(role, &addresses.of(role), &role.address_variable(), &env).await?,
     };
     let shutdown = CancellationToken::new();
-    let host = Host { home: cli.home().clone(), env, addresses, redis_url, agents };
+    let doctor = Arc::new(cli.checks(HomeAccess::Partial));
+    let host = Host { home: cli.home().clone(), env, addresses, redis_url, agents, doctor };
     let (service, _serving) = host.launch(ports, shutdown.clone());
     let stop = async {
         signals.next().await;

@@ -1,6 +1,9 @@
 //! `guildhall up`: every role in one process, still over gRPC.
 
+use std::sync::Arc;
+
 use futures::future::{OptionFuture, try_join_all};
+use guildhall_doctor::HomeAccess;
 use guildhall_rpc::{Addresses, Role, StartError};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -30,7 +33,8 @@ pub async fn run(cli: &Cli) -> Outcome {
         None => OwnRedis::start(&home, &env).await.map(|redis| (redis.url.clone(), Some(redis)))?,
     };
 
-    let host = Host { home, env, addresses, redis_url, agents: Vec::new() };
+    let doctor = Arc::new(cli.checks(HomeAccess::Whole));
+    let host = Host { home, env, addresses, redis_url, agents: Vec::new(), doctor };
     let mut services = Services::default();
     let mut ended = tokio::select! {
         ended = services.run(&host, ports, welcome::in_process(api, cli)) => ended.map_err(Failure::from),

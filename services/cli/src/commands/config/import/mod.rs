@@ -11,12 +11,11 @@ use std::path::PathBuf;
 
 use clap::Subcommand;
 use guildhall_config::{Document, Env};
-use guildhall_router::lint;
 use serde_json::json;
 
 use self::convert::Note;
 use self::source::Source;
-use super::findings::lint_text;
+use super::findings::findings_text;
 use crate::{Cli, Exit, Outcome};
 
 #[derive(Subcommand)]
@@ -39,7 +38,7 @@ pub fn run(command: &Command, cli: &Cli) -> Outcome {
     let files = workspaces::list(&team.folders, cli.home(), &mut team.not_carried)?;
     let env = Env::from_pairs(team.variables.iter().filter_map(|(name, value)| Some((name, value.as_ref()?))));
     let document = Document::parse(&team.config_text, &env)?;
-    let findings = lint::lint(&document, &[]);
+    let findings = guildhall_doctor::lint_config(&document, &[]);
     if !dry_run {
         home::write(cli.home(), &team, &files)?;
     }
@@ -64,7 +63,7 @@ pub fn run(command: &Command, cli: &Cli) -> Outcome {
         let mut told = HashSet::new();
         let mut shown = findings.clone();
         shown.retain(|finding| finding.code != "unset-variable" && told.insert(finding.message.clone()));
-        parts.extend((!shown.is_empty()).then(|| lint_text(&shown)));
+        parts.extend((!shown.is_empty()).then(|| findings_text(&shown)));
         parts.extend((!named(false).is_empty()).then(|| format!("Set these in .env: {}", named(false).join(", "))));
         parts.extend(patch.map(|patch| {
             format!("To let the agents hand work to each other, trim this patch and apply it:\n  guildhall config patch --file {}", patch.display())

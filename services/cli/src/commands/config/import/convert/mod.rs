@@ -110,15 +110,13 @@ pub fn convert(source: &Source) -> Result<Team, Failure> {
 /// The differences that no key of the source brings up.
 fn note_defaults(config: &Config, notes: &Notes) {
     let channels = &config.channels;
-    let counts =
-        [channels.discord_accounts().len(), channels.telegram_accounts().len(), channels.slack_accounts().len()];
-    for (platform, _) in channels::PLATFORMS.iter().zip(counts).filter(|(_, count)| *count > 1) {
+    for platform in channels::PLATFORMS.iter().filter(|platform| channels.accounts_on(platform).count() > 1) {
         notes.change(
             format!("channels.{platform}.accounts"),
             "bots that hear the same message no longer all answer: those mentioned do, else the one replied to, else the first listener",
         );
     }
-    if counts.iter().any(|count| *count > 0) {
+    if !channels.accounts().is_empty() {
         notes.change("dmPolicy", "pairing approvals are not carried over: those people pair once more");
     }
     let apart = config.owners.iter().filter(|owner| config.audience_of(owner) != guildhall_domain::Audience::Owner);

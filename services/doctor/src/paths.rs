@@ -1,13 +1,13 @@
 //! Folders and programs that the config names, and that are not there.
 
 use guildhall_config::{Document, Home};
-use guildhall_router::lint::Finding;
+use guildhall_report::Finding;
 
 pub fn check(home: &Home, document: &Document) -> Vec<Finding> {
     let (config, mut findings) = (&document.config, Vec::new());
     let mut add = |code, path: String, message: String, fix| {
         let line = document.line_of(&path);
-        findings.push(Finding { line, ..Finding::warning(code, path, document.conceal(&message), fix) });
+        findings.push(Finding { line, ..Finding::warning(code, document.conceal(&message), fix).at(path) });
     };
     // A variable that is not set has a finding of its own.
     let is_missing = |path: &str| !path.contains("${") && !home.root().join(path).exists();
@@ -17,7 +17,7 @@ pub fn check(home: &Home, document: &Document) -> Vec<Finding> {
     for (owner, folders) in own.chain([("agents.defaults".to_owned(), &config.agents.defaults.shared_folders)]) {
         for (name, folder) in folders.iter().filter(|(_, it)| !it.path.contains("${")) {
             if !home.root().join(&folder.path).is_dir() {
-                let message = format!("the shared folder {name} is not there: {:?} is no folder", folder.path);
+                let message = format!("the shared folder {name} is missing: {:?} is not a folder", folder.path);
                 let fix = "make it, or mount it in the memory and tool services";
                 add("volume", format!("{owner}.sharedFolders.{name}"), message, fix);
             }

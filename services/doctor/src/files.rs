@@ -1,0 +1,62 @@
+//! Every service's checks of the config and of the files beside it.
+
+use guildhall_config::{Document, Home, catalogue};
+use guildhall_proto::router::ConfigFinding;
+use guildhall_report::{CONFIG_FILE, Finding, Severity};
+use guildhall_router::lint;
+
+use crate::{ApplicationCheck, HomeAccess, paths};
+
+/// With partial access, this runs only the checks for which a missing file is no problem.
+pub fn check(home: &Home, document: &Document, access: HomeAccess, applications: &[ApplicationCheck]) -> Vec<Finding> {
+    let sees_all = access == HomeAccess::Whole;
+    let mut findings = Vec::new();
+    if sees_all {
+        findings.extend(lint_config(document, &lint::workflow_agents(home)));
+        findings.extend(paths::check(home, document));
+    }
+    findings.extend(models(document));
+    findings.extend(schedules_and_workflows(home, document));
+    if sees_all {
+        findings.extend(workspaces(home, document));
+    }
+    findings.extend(rubric(home));
+    findings.extend(applications.iter().flat_map(|check| check(home, document)));
+    findings
+}
+
+/// The router's lint, which reads no file. `in_workflows` are the agents that workflows give a step to.
+pub fn lint_config(document: &Document, in_workflows: &[String]) -> Vec<Finding> {
+    lint::lint(document, in_workflows).iter().map(|finding| ConfigFinding::from(finding).into()).collect()
+}
+
+fn models(document: &Document) -> Vec<Finding> {
+    let ending = lint::ending_models(document, catalogue::today());
+    let unreadable = document.config.models.catalogue.problem();
+    let unreadable =
+        unreadable.map(|cause| Finding::warning("invalid-catalogue", cause, "run `guildhall models update`"));
+    ending.into_iter().map(|finding| ConfigFinding::from(&finding).into()).chain(unreadable).collect()
+}
+
+fn schedules_and_workflows(home: &Home, document: &Document) -> impl Iterator<Item = Finding> {
+    guildhall_workflow::lint(home, document, document.env()).into_iter().map(|fault| match fault.file.as_str() {
+        // A job that can't be scheduled does not keep the config from serving.
+        CONFIG_FILE => Finding { severity: Severity::Warning, ..fault.error.into() },
+        _ => Finding::from(fault.error).in_file(fault.file),
+    })
+}
+
+fn workspaces(home: &Home, document: &Document) -> impl Iterator<Item = Finding> {
+    guildhall_memory::check_files(home, document).into_iter().map(|problem| Finding {
+        line: document.line_of(&problem.config_path).filter(|_| problem.file.is_none()),
+        file: problem.file.map(|file| file.display().to_string()),
+        ..Finding::warning(problem.code, problem.message, problem.fix).at(problem.config_path)
+    })
+}
+
+fn rubric(home: &Home) -> Option<Finding> {
+    let error = guildhall_scorer::geo::Rubric::of_home(home).err()?;
+    Some(
+        Finding::warning("invalid-rubric", error.to_string(), "correct the file, or remove it").in_file("rubric.json5"),
+    )
+}
