@@ -8,9 +8,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use guildhall_config::{Document, Env, Home};
+use guildhall_domain::Audience;
 use guildhall_memory::View;
-use guildhall_memory::search::{Index, Meaning, Query, Shelf, rank};
-use guildhall_proto::memory::Scope;
+use guildhall_memory::search::{Collection, Index, Query, QueryEmbedding, rank};
 use guildhall_store::Snapshot;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -53,13 +53,12 @@ fn measure(passages: usize) -> Result<(), Box<dyn Error>> {
     let env = Env::default();
     let snapshot =
         Snapshot { version: 1, document: Document::parse("{ agents: { list: [{ id: 'ada' }] } }", &env)?, env };
-    let scope = Scope { agent_id: "ada".to_owned(), audience: "owner".to_owned() };
-    let view = View::new(&Home::new(folder.path()), Arc::new(snapshot), &scope)?;
-    let shelf = Shelf::all(&view).pop().ok_or("the owner has no shelf")?;
-    let mut index = Index::new(shelf.index_dir.clone());
+    let view = View::new(&Home::new(folder.path()), Arc::new(snapshot), &"ada".into(), Audience::Owner)?;
+    let collection = Collection::all(&view).pop().ok_or("the owner has no collection")?;
+    let mut index = Index::new(collection.index_dir.clone());
 
     let started = Instant::now();
-    index.refresh(&view, &shelf)?;
+    index.refresh(&view, &collection)?;
     let rate = index.passages() as f64 / started.elapsed().as_secs_f64();
     println!("\n{} passages: keywords indexed at {rate:.0} a second", index.passages());
     loop {
@@ -75,9 +74,9 @@ fn measure(passages: usize) -> Result<(), Box<dyn Error>> {
     for _ in 0..QUERIES {
         let words = sentence(&words, WORDS_PER_QUERY, &mut random);
         // Half of the passages then have a score, as with a real model.
-        let meaning = Meaning { model: MODEL.to_owned(), vector: vector(&mut random), unrelated: 0.0 };
+        let meaning = QueryEmbedding { model: MODEL.to_owned(), vector: vector(&mut random), unrelated: 0.0 };
         let started = Instant::now();
-        index.refresh(&view, &shelf)?;
+        index.refresh(&view, &collection)?;
         let query = Query { words: &words, meaning: Some(&meaning), max_results: 6, min_score: 0.0 };
         let hits = rank(&mut [&mut index], query)?;
         times.push(started.elapsed());
@@ -95,8 +94,11 @@ fn measure(passages: usize) -> Result<(), Box<dyn Error>> {
 
     std::thread::sleep(Duration::from_millis(1100));
     let started = Instant::now();
-    index.refresh(&view, &shelf)?;
-    println!("the look for changed files, which a large shelf has at most once a second: {:.2?}", started.elapsed());
+    index.refresh(&view, &collection)?;
+    println!(
+        "the look for changed files, which a large collection has at most once a second: {:.2?}",
+        started.elapsed()
+    );
     Ok(())
 }
 

@@ -44,7 +44,7 @@ pub fn check_files(home: &Home, document: &Document) -> Vec<Problem> {
 fn check_agent(view: &View, problems: &mut Vec<Problem>) {
     let agent = &view.agent().id;
     let mut add = |code, name: &str, reason: &str, file| {
-        let (cause, fix) = reason.rsplit_once("; ").unwrap_or((reason, "mend or remove it"));
+        let (cause, fix) = reason.rsplit_once("; ").unwrap_or((reason, "fix or remove it"));
         let (message, config_path) = (format!("{agent}: {name} {cause}"), view.config().agent_path(agent));
         problems.push(Problem { code, message, file, config_path, fix: fix.to_owned() });
     };

@@ -1,3 +1,5 @@
+//! Why a call failed.
+
 use std::path::{Path, PathBuf};
 
 use guildhall_domain::InvalidAudience;
@@ -6,7 +8,7 @@ use guildhall_store::StoreError;
 use tantivy::TantivyError;
 use tonic::Status;
 
-use crate::files::Unusable;
+use guildhall_workspace::FileError;
 
 /// Why a call failed, in words for the model or person that made it.
 #[derive(Debug, thiserror::Error)]
@@ -16,31 +18,31 @@ pub enum Error {
     #[error(transparent)]
     Refused(#[from] Refusal),
     #[error("{} {why}", path.display())]
-    File { path: PathBuf, why: Unusable },
+    File { path: PathBuf, why: FileError },
     /// The request itself is wrong.
     #[error("{0}")]
     Invalid(String),
     #[error("{0}")]
     NotFound(String),
-    /// The request is right, but not as things stand.
+    /// The request is valid, but the present state does not allow it.
     #[error("{0}")]
-    Unfit(String),
+    Precondition(String),
     #[error("the search index can't be used: {0}. Make sure that data/memory in the home can be written.")]
     Index(#[from] TantivyError),
     #[error(transparent)]
     Store(#[from] StoreError),
-    #[error("the work was cut short: {0}")]
+    #[error("the work was interrupted: {0}")]
     Interrupted(#[from] tokio::task::JoinError),
 }
 
 impl Error {
     /// For `map_err`: names the file that is unusable.
-    pub(crate) fn at<E: Into<Unusable>>(path: impl AsRef<Path>) -> impl FnOnce(E) -> Self {
+    pub(crate) fn at<E: Into<FileError>>(path: impl AsRef<Path>) -> impl FnOnce(E) -> Self {
         move |why| Self::File { path: path.as_ref().to_owned(), why: why.into() }
     }
 
     pub(crate) fn is_missing(&self) -> bool {
-        matches!(self, Self::File { why: Unusable::Missing, .. })
+        matches!(self, Self::File { why: FileError::Missing, .. })
     }
 
     /// The message, for a list that names the file itself.
@@ -58,8 +60,8 @@ impl From<Error> for Status {
         match error {
             Error::Audience(_) | Error::Invalid(_) => Self::invalid_argument(message),
             Error::Refused(_) => Self::permission_denied(message),
-            Error::NotFound(_) | Error::File { why: Unusable::Missing, .. } => Self::not_found(message),
-            Error::Unfit(_) | Error::File { .. } => Self::failed_precondition(message),
+            Error::NotFound(_) | Error::File { why: FileError::Missing, .. } => Self::not_found(message),
+            Error::Precondition(_) | Error::File { .. } => Self::failed_precondition(message),
             Error::Index(TantivyError::LockFailure(..)) => Self::unavailable(message),
             Error::Index(_) | Error::Interrupted(_) => Self::internal(message),
             Error::Store(error) => guildhall_rpc::store_status(error),

@@ -6,7 +6,6 @@
 mod check;
 mod embed;
 mod error;
-mod files;
 mod notes;
 mod prompt;
 pub mod search;
@@ -14,6 +13,7 @@ mod service;
 mod skills;
 #[cfg(test)]
 mod testing;
+mod text;
 mod upkeep;
 mod view;
 

@@ -6,12 +6,12 @@ use guildhall_proto::memory::{GetPromptRequest, GetPromptResponse, PromptSection
 use guildhall_provenance::Mark;
 
 use crate::notes::{GROUP_MEMORY, LOGS, LONG_TERM, STATE};
-use crate::skills::Found;
+use crate::skills::LocalSkill;
 use crate::{Error, View};
 
 const FILE_CHARS: u32 = 20_000;
 const TOTAL_CHARS: u32 = 60_000;
-/// Less of a file than this says nothing.
+/// A shorter part of a file would be of no use.
 const LEAST_CHARS: usize = 200;
 const SKILL_LIST_CHARS: usize = 18_000;
 const MAX_TRIGGERED: usize = 3;
@@ -20,7 +20,7 @@ const SKILL_LIST: &str = "Skills";
 const SKILL_ADVICE: &str = "When a task matches one of these skills, first read its SKILL.md, then follow it.";
 
 /// `skills` are those of the view's agent.
-pub fn build(view: &View, skills: &[Found], request: &GetPromptRequest) -> GetPromptResponse {
+pub fn build(view: &View, skills: &[LocalSkill], request: &GetPromptRequest) -> GetPromptResponse {
     let defaults = &view.config().agents.defaults;
     let mut prompt = Prompt {
         response: GetPromptResponse::default(),
@@ -60,7 +60,7 @@ pub fn faults(view: &View) -> Vec<Withheld> {
     explained.withheld.into_iter().filter(|it| ![PRIVATE, SEARCHED].contains(&it.reason.as_str())).chain(cut).collect()
 }
 
-const PRIVATE: &str = "is the owner's, and this conversation is not the owner's private one";
+const PRIVATE: &str = "is the owner's, and is shown only in the owner's private conversation";
 const SEARCHED: &str = "holds the daily logs, which are searched and never put into the prompt";
 
 struct Prompt {
@@ -86,12 +86,15 @@ impl Prompt {
             return;
         }
         if budget < LEAST_CHARS && text.chars().count() > budget {
-            return self.withhold(name, "finds the prompt full; raise agents.defaults.bootstrapTotalMaxChars");
+            return self.withhold(
+                name,
+                "is left out because the prompt is full; raise agents.defaults.bootstrapTotalMaxChars",
+            );
         }
         self.chars_left -= self.add(name, text, budget);
     }
 
-    fn usable_skills<'a>(&mut self, skills: &'a [Found]) -> Vec<&'a Found> {
+    fn usable_skills<'a>(&mut self, skills: &'a [LocalSkill]) -> Vec<&'a LocalSkill> {
         let mut usable = Vec::new();
         for skill in skills {
             if skill.state != SkillState::Ready {
@@ -103,16 +106,22 @@ impl Prompt {
         usable
     }
 
-    fn list_skills(&mut self, skills: &[&Found]) {
+    fn list_skills(&mut self, skills: &[&LocalSkill]) {
         let mut list = SKILL_ADVICE.to_owned();
         let mut chars = list.len();
         for skill in skills {
             let line = format!("\n- {} ({}/SKILL.md): {}", skill.manifest.name, skill.path, skill.manifest.description);
             let line_chars = line.chars().count();
             if !skill.manifest.model_invocable {
-                self.withhold(&skill.path, "sets disable-model-invocation, so only a person's words load it");
+                self.withhold(
+                    &skill.path,
+                    "sets disable-model-invocation, so it is loaded only when a person's message triggers it",
+                );
             } else if chars + line_chars > SKILL_LIST_CHARS {
-                self.withhold(&skill.path, "finds the list of skills full; narrow the agent's `skills`");
+                self.withhold(
+                    &skill.path,
+                    "is left out because the list of skills is full; name fewer in the agent's `skills`",
+                );
             } else {
                 chars += line_chars;
                 list.push_str(&line);
@@ -123,7 +132,7 @@ impl Prompt {
         }
     }
 
-    fn trigger_skills(&mut self, skills: &[&Found], message: &str) {
+    fn trigger_skills(&mut self, skills: &[&LocalSkill], message: &str) {
         let steady = self.response.sections.len();
         for skill in crate::skills::triggered(skills, message).into_iter().take(MAX_TRIGGERED) {
             self.add(&format!("{}/SKILL.md", skill.path), &skill.instructions(), self.file_chars);

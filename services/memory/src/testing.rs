@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use guildhall_config::{Document, Env, Home};
-use guildhall_proto::memory::Scope;
 use guildhall_store::Snapshot;
 use tempfile::TempDir;
 
@@ -31,8 +30,7 @@ impl Team {
     }
 
     pub fn view(&self, audience: &str) -> View {
-        let scope = Scope { agent_id: "ada".to_owned(), audience: audience.to_owned() };
-        View::new(&self.home, self.snapshot.clone(), &scope).unwrap()
+        View::new(&self.home, self.snapshot.clone(), &"ada".into(), audience.parse().unwrap()).unwrap()
     }
 
     /// In the workspace.

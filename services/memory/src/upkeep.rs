@@ -17,7 +17,7 @@ pub async fn run(service: Service) {
     let mut changes = service.config.changes();
     loop {
         if let Err(error) = round(&service).await {
-            warn!("upkeep is put off for an hour: {error}");
+            warn!("upkeep failed, and will be tried again in an hour: {error}");
         }
         if let Ok(Err(_closed)) = tokio::time::timeout(INTERVAL, changes.changed()).await {
             return;

@@ -1,14 +1,15 @@
+//! The one way to an agent's files.
+
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use guildhall_config::{Agent, Config, Home, nearest};
-use guildhall_domain::Audience;
+use guildhall_domain::{AgentId, Audience};
 use guildhall_policy::{Access, Mode};
-use guildhall_proto::memory::Scope;
 use guildhall_store::Snapshot;
 
-use crate::Error;
-use crate::files::{self, Entry, Folder, Unusable};
+use crate::{Error, text};
+use guildhall_workspace::{Entry, FileError, Folder, split_at_root};
 
 /// One agent's files, as one audience sees them, for the length of one call. Paths are as the agent writes them.
 #[derive(Clone)]
@@ -22,15 +23,14 @@ pub struct View {
 }
 
 impl View {
-    pub fn new(home: &Home, snapshot: Arc<Snapshot>, scope: &Scope) -> Result<Self, Error> {
+    pub fn new(home: &Home, snapshot: Arc<Snapshot>, agent_id: &AgentId, audience: Audience) -> Result<Self, Error> {
         let config = snapshot.config();
-        let audience: Audience = scope.audience.parse()?;
-        let Some(agent_index) = config.agents.list.iter().position(|agent| agent.id == scope.agent_id) else {
-            let fix = match nearest(&scope.agent_id, config.agents.list.iter().map(|agent| &agent.id)) {
+        let Some(agent_index) = config.agents.list.iter().position(|agent| agent.id == agent_id.as_str()) else {
+            let fix = match nearest(agent_id, config.agents.list.iter().map(|agent| &agent.id)) {
                 Some(id) => format!("did you mean {id:?}?"),
                 None => "agents.list in the config names them".to_owned(),
             };
-            return Err(Error::NotFound(format!("there is no agent {:?}; {fix}", scope.agent_id)));
+            return Err(Error::NotFound(format!("there is no agent {:?}; {fix}", agent_id.as_str())));
         };
         let access = Access::new(home, config, &config.agents.list[agent_index], &audience);
         Ok(Self { home: home.clone(), snapshot, audience, access, agent_index, workspace: OnceLock::new() })
@@ -38,8 +38,8 @@ impl View {
 
     /// The owner's view of each agent.
     pub(crate) fn of_each_agent(home: &Home, snapshot: &Arc<Snapshot>) -> Vec<Self> {
-        let scopes = snapshot.config().agents.list.iter().map(|agent| owner_scope(&agent.id));
-        scopes.filter_map(|scope| Self::new(home, snapshot.clone(), &scope).ok()).collect()
+        let view = |agent: &Agent| Self::new(home, snapshot.clone(), &agent.id.as_str().into(), Audience::Owner).ok();
+        snapshot.config().agents.list.iter().filter_map(view).collect()
     }
 
     pub(crate) fn config(&self) -> &Config {
@@ -56,7 +56,7 @@ impl View {
     }
 
     pub(crate) fn read_text(&self, path: impl AsRef<Path>) -> Result<String, Error> {
-        self.reach(path.as_ref(), |folder, path| files::read_text(&folder.file(path)?))
+        self.reach(path.as_ref(), |folder, path| text::read_text(&folder.file(path)?))
     }
 
     pub(crate) fn entry(&self, path: impl AsRef<Path>) -> Result<Entry, Error> {
@@ -68,34 +68,27 @@ impl View {
     }
 
     /// The whole workspace, whatever the audience.
-    pub(crate) fn workspace(&self) -> Result<Folder, Unusable> {
+    pub(crate) fn workspace(&self) -> Result<Folder, FileError> {
         match self.workspace.get() {
             Some(folder) => Ok(folder.clone()),
             None => Folder::open(self.access.workspace()).map(|folder| self.workspace.get_or_init(|| folder).clone()),
         }
     }
 
-    pub(crate) fn make_workspace(&self) -> Result<Folder, Unusable> {
+    pub(crate) fn make_workspace(&self) -> Result<Folder, FileError> {
         std::fs::create_dir_all(self.access.workspace())?;
         self.workspace()
     }
 
-    pub(crate) fn make_own_folder(&self) -> Result<Folder, Unusable> {
+    pub(crate) fn make_own_folder(&self) -> Result<Folder, FileError> {
         let own = self.access.own_dir().strip_prefix(self.access.workspace());
-        self.make_workspace()?.make_folder(own.map_err(|_| Unusable::Missing)?)
+        self.make_workspace()?.make_folder(own.map_err(|_| FileError::Missing)?)
     }
 
-    /// What lies in the workspace is reached from its root, since `public` or an audience's folder could be a link.
-    fn reach<T>(&self, path: &Path, open: impl FnOnce(&Folder, &Path) -> Result<T, Unusable>) -> Result<T, Error> {
+    fn reach<T>(&self, path: &Path, open: impl FnOnce(&Folder, &Path) -> Result<T, FileError>) -> Result<T, Error> {
         let located = self.access.resolve(path, Mode::Read)?;
-        let opened = match located.path().strip_prefix(self.access.workspace()) {
-            Ok(inside) if !inside.iter().any(|name| name == "..") => self.workspace().and_then(|it| open(&it, inside)),
-            _ => Folder::open(&located.root).and_then(|root| open(&root, &located.relative)),
-        };
-        opened.map_err(Error::at(path))
+        let (root, beneath) = split_at_root(&self.access, &located);
+        let root = if root == self.access.workspace() { self.workspace() } else { Folder::open(root) };
+        root.and_then(|root| open(&root, &beneath)).map_err(Error::at(path))
     }
-}
-
-pub(crate) fn owner_scope(agent_id: &str) -> Scope {
-    Scope { agent_id: agent_id.to_owned(), audience: Audience::Owner.to_string() }
 }

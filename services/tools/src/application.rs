@@ -15,15 +15,15 @@ struct Hosted {
 }
 
 /// The tools of every application that the config has a section for.
-pub fn tools(config: &Config) -> Vec<Entry> {
-    config.applications().flat_map(|it| it.tools().iter().map(|tool| entry(it.name(), tool))).collect()
+pub fn tools(config: &Config) -> impl Iterator<Item = Entry> {
+    config.applications().flat_map(|it| it.tools().iter().map(|tool| entry(it.name(), tool)))
 }
 
 fn entry(application: &'static str, tool: &ApplicationTool) -> Entry {
     Entry {
         name: tool.name.to_owned(),
         description: tool.description.to_owned(),
-        signature: Signature::closed((tool.schema)()),
+        signature: Signature::closed((tool.schema)()).into(),
         properties: tool.properties,
         handler: Box::new(Hosted { application, tool: tool.name }),
     }

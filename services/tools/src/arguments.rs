@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use tokio::runtime::Handle;
 use tokio::task::block_in_place;
 
-use crate::tool::ToolError;
+use crate::output::ToolError;
 
 const MAX_ARGUMENT_BYTES: usize = 2 << 20;
 /// With these, a few lines of schema can take exponential time, or recurse until the stack ends.

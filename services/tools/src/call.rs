@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use guildhall_config::{Agent, Config, Tier};
-use guildhall_domain::Audience;
-use guildhall_policy::Access;
+use guildhall_domain::{AgentId, Audience};
+use guildhall_policy::{Access, TurnTools};
 use guildhall_proto::common::{ToolCall, Turn};
 use guildhall_proto::memory::Scope;
 use guildhall_proto::tools::TrustedCommand;
@@ -12,9 +12,12 @@ use guildhall_rpc::Clients;
 use guildhall_store::Store;
 use tonic::Status;
 
-use crate::catalogue::{self, Holdings};
 use crate::files::Files;
-use crate::toolbox::{Settings, Toolbox};
+use crate::settings::Settings;
+use crate::toolbox::Toolbox;
+
+/// The id of a call that no turn made begins with this.
+const REQUEST: &str = "request:";
 
 pub struct Call {
     /// The same for every repeat of this call.
@@ -24,11 +27,11 @@ pub struct Call {
     pub audience: Audience,
     /// The tool's name and arguments, as the model wrote them.
     pub request: ToolCall,
-    /// The highest tier that an owner's decision has cleared it for.
-    pub cleared: Tier,
-    /// Whether the owner who approved it was told that it is of the kind that is asked about each time.
-    pub shown_as_grave: bool,
-    /// Whether a new turn is to hear how it ends, should it have to wait.
+    /// The highest tier that an owner's decision covers.
+    pub approved_tier: Tier,
+    /// Whether an owner approved it as a call that must be asked about each time.
+    pub has_explicit_approval: bool,
+    /// Whether a new turn gets its result, if it has to wait.
     pub resumes_turn: bool,
     /// Set for an `exec` that code or the config wrote.
     pub trusted: Option<TrustedCommand>,
@@ -46,12 +49,12 @@ impl Call {
         turn.sender_is_owner |= turn.id.is_empty() && settings.config().names_an_owner(&turn.audience);
         Ok(Self {
             id,
-            audience: turn.audience.parse().map_err(|error| Status::invalid_argument(format!("{error}")))?,
-            agent_index: catalogue::agent_index(settings.config(), &turn.agent_id)?,
+            audience: turn.audience().map_err(|error| Status::invalid_argument(format!("{error}")))?,
+            agent_index: agent_index(settings.config(), &turn.agent_id)?,
             turn,
             request,
-            cleared: Tier::Green,
-            shown_as_grave: false,
+            approved_tier: Tier::Green,
+            has_explicit_approval: false,
             resumes_turn: false,
             trusted: None,
             files_agent_index: None,
@@ -60,10 +63,26 @@ impl Call {
         })
     }
 
+    /// A call that the operator or a service asks for directly. Calls with the same `key` run once.
+    pub fn requested(
+        toolbox: &Arc<Toolbox>,
+        key: Option<String>,
+        turn: Turn,
+        request: ToolCall,
+    ) -> Result<Self, Status> {
+        let key = key.unwrap_or_else(|| uuid::Uuid::new_v4().simple().to_string());
+        Self::new(toolbox, format!("{REQUEST}{key}"), turn, request)
+    }
+
+    /// Whether it was asked for directly, and is part of no turn.
+    pub fn is_operators(&self) -> bool {
+        self.turn.id.is_empty() && self.id.starts_with(REQUEST)
+    }
+
     /// Runs it on another agent's files. An empty id changes nothing.
     pub fn on_files_of(mut self, agent_id: &str) -> Result<Self, Status> {
         if !agent_id.is_empty() && agent_id != self.turn.agent_id {
-            self.files_agent_index = Some(catalogue::agent_index(self.config(), agent_id)?);
+            self.files_agent_index = Some(agent_index(self.config(), agent_id)?);
         }
         Ok(self)
     }
@@ -85,6 +104,10 @@ impl Call {
         &self.config().agents.list[self.agent_index]
     }
 
+    pub fn agent_id(&self) -> AgentId {
+        self.turn.agent_id.as_str().into()
+    }
+
     pub fn clients(&self) -> &Clients {
         &self.toolbox.clients
     }
@@ -101,11 +124,11 @@ impl Call {
         Some(Scope { agent_id: self.turn.agent_id.clone(), audience: self.turn.audience.clone() })
     }
 
-    pub fn holdings(&self) -> Holdings {
+    pub fn tools(&self) -> TurnTools {
         let sub_agent = self.turn.cause.as_ref().is_some_and(|cause| cause.spawn_depth > 0);
         let limit = self.turn.tool_limit.as_ref();
         let room = self.config().room_now(&self.turn.room_config_path, &self.turn.audience);
-        Holdings::new(self.config(), self.agent(), &room, limit, sub_agent)
+        TurnTools::new(self.config(), self.agent(), &room, limit, sub_agent)
     }
 
     /// The first turn of the chain that this call is part of.
@@ -113,4 +136,16 @@ impl Call {
         let first = self.turn.cause.as_ref().map(|cause| cause.budget_turn_id.as_str());
         first.filter(|id| !id.is_empty()).unwrap_or(&self.turn.id)
     }
+}
+
+pub fn agent_index(config: &Config, id: &str) -> Result<usize, Status> {
+    let ids = || config.agents.list.iter().map(|agent| agent.id.as_str());
+    ids().position(|known| known == id).ok_or_else(|| {
+        Status::not_found(format!("there is no agent {id:?}; agents.list has {}", ids().collect::<Vec<_>>().join(", ")))
+    })
+}
+
+/// Takes the place of a turn for a call that has none.
+pub fn placeholder_turn(agent_id: String, audience: String) -> Turn {
+    Turn { agent_id, audience, ..Turn::default() }
 }

@@ -2,90 +2,59 @@
 
 use std::sync::{Arc, LazyLock};
 
-use guildhall_config::{Agent, Config, RoomNow, nearest};
+use guildhall_config::{Agent, Config, nearest};
 use guildhall_domain::ToolProperties;
 use guildhall_domain::tool::canonical_tool;
-use guildhall_policy::ToolPolicy;
-use guildhall_proto::common::ToolLimit;
+use guildhall_policy::{ToolPolicy, TurnTools};
 use guildhall_proto::tools::{ExplainToolsResponse, ListToolsResponse, Source, Tool, ToolStanding};
-use tonic::Status;
 
 use crate::call::Call;
+use crate::mcp::RemoteTool;
+use crate::settings::Settings;
 use crate::tool::{Entry, ToolError};
-use crate::toolbox::{Settings, Toolbox};
-use crate::{builtin, sandbox, tiers};
-
-/// They would let a sub-agent act beyond its task, or after it.
-const NOT_FOR_SUB_AGENTS: [&str; 3] = ["gateway", "cron", "sessions_send"];
+use crate::toolbox::Toolbox;
+use crate::{application, builtin, remote, sandbox, tiers};
 
 static BUILTIN: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| builtin::tools().into_iter().map(Arc::new).collect());
 
 /// Any turn may call it, and one whose agent has a waiting call is offered it.
 static WITHDRAW: LazyLock<Arc<Entry>> = LazyLock::new(|| Arc::new(Entry::of(crate::approvals::Withdraw)));
 
-pub fn agent_index(config: &Config, id: &str) -> Result<usize, Status> {
-    let ids = || config.agents.list.iter().map(|agent| agent.id.as_str());
-    ids().position(|known| known == id).ok_or_else(|| {
-        Status::not_found(format!("there is no agent {id:?}; agents.list has {}", ids().collect::<Vec<_>>().join(", ")))
-    })
-}
-
-/// The tools that one turn may call.
-pub struct Holdings {
-    policy: ToolPolicy,
-    sub_agent: bool,
-}
-
-impl Holdings {
-    pub fn new(config: &Config, agent: &Agent, room: &RoomNow, limit: Option<&ToolLimit>, sub_agent: bool) -> Self {
-        let mut policy = ToolPolicy::new(config, agent).in_room_now(config, room);
-        if let Some(limit) = limit {
-            policy = policy.granting(&limit.grant);
-            if limit.narrowed {
-                policy = policy.limited_to(&limit.allow);
-            }
-        }
-        Self { policy, sub_agent }
-    }
-
-    pub fn check(&self, tool: &str) -> Result<(), ToolError> {
-        match self.policy.verdict(tool) {
-            verdict if !verdict.allowed => Err(ToolError::refused(format!("you may not use {tool}: {verdict}"))),
-            _ if self.sub_agent && NOT_FOR_SUB_AGENTS.contains(&tool) => {
-                Err(ToolError::refused(format!("a sub-agent may not use {tool}")))
-            }
-            _ => Ok(()),
-        }
-    }
-}
-
 /// The built-in tools and the applications'.
-fn own_tools(settings: &Settings) -> impl Iterator<Item = &Arc<Entry>> {
-    BUILTIN.iter().chain(&settings.application_tools)
+fn own_tools(config: &Config) -> impl Iterator<Item = Arc<Entry>> {
+    BUILTIN.iter().cloned().chain(application::tools(config).map(Arc::new))
+}
+
+fn with_remote(config: &Config, remote: Vec<Arc<RemoteTool>>) -> impl Iterator<Item = Arc<Entry>> {
+    own_tools(config).chain(remote.into_iter().map(remote::entry).map(Arc::new))
 }
 
 /// The properties of the tool that has this name, whether or not a turn holds it.
 pub fn properties_of(settings: &Settings, name: &str) -> ToolProperties {
     let name = canonical_tool(name);
-    let entry = own_tools(settings).chain([&*WITHDRAW]).find(|entry| entry.name == name);
+    let entry = own_tools(settings.config()).chain([WITHDRAW.clone()]).find(|entry| entry.name == name);
     entry.map_or(ToolProperties::UNKNOWN, |entry| entry.properties)
 }
 
 /// The tool that a call names, if its turn holds it.
 pub async fn find(call: &Call) -> Result<Arc<Entry>, ToolError> {
-    let (name, holdings) = (canonical_tool(&call.request.name), call.holdings());
-    if let Some(entry) = own_tools(&call.settings).find(|entry| entry.name == name) {
-        return if call.trusted.is_some() { Ok(()) } else { holdings.check(&name) }.map(|()| entry.clone());
+    let (name, allowed) = (canonical_tool(&call.request.name), call.tools());
+    if let Some(entry) = own_tools(call.config()).find(|entry| entry.name == name) {
+        if call.trusted.is_none() {
+            allowed.check(&name)?;
+        }
+        return Ok(entry);
     }
     if name == WITHDRAW.name {
         return Ok(WITHDRAW.clone());
     }
     if name.contains("__") {
-        holdings.check(&name)?;
-        return call.toolbox.mcp.find(&call.toolbox.home, &call.settings, &name).await;
+        allowed.check(&name)?;
+        return Ok(remote::entry(call.toolbox.mcp.find(&call.toolbox.home, &call.settings, &name).await?).into());
     }
-    let held = own_tools(&call.settings).map(|entry| entry.name.as_str()).filter(|tool| holdings.check(tool).is_ok());
-    let hint = nearest(&name, held).map(|tool| format!("; did you mean {tool}?")).unwrap_or_default();
+    let held: Vec<_> = own_tools(call.config()).filter(|entry| allowed.check(&entry.name).is_ok()).collect();
+    let nearest = nearest(&name, held.iter().map(|entry| entry.name.as_str()));
+    let hint = nearest.map(|tool| format!("; did you mean {tool}?")).unwrap_or_default();
     Err(ToolError::refused(format!("there is no tool {name:?}{hint}")))
 }
 
@@ -93,18 +62,17 @@ pub async fn list(
     toolbox: &Toolbox,
     settings: &Arc<Settings>,
     agent: &Agent,
-    holdings: &Holdings,
+    allowed: &TurnTools,
 ) -> ListToolsResponse {
-    let offer = toolbox.mcp.offer(&toolbox.home, settings, &holdings.policy).await;
-    let held = own_tools(settings).chain(&offer.tools).filter(|entry| holdings.check(&entry.name).is_ok());
-    let may_withdraw = holdings.policy.verdict(&WITHDRAW.name).rule == guildhall_policy::ToolRule::TurnGrant;
-    let tools = held.chain(may_withdraw.then(|| &*WITHDRAW)).map(|entry| Tool {
+    let listing = toolbox.mcp.list(&toolbox.home, settings, allowed.policy()).await;
+    let held = with_remote(settings.config(), listing.tools).filter(|entry| allowed.check(&entry.name).is_ok());
+    let tools = held.chain(allowed.is_granted(&WITHDRAW.name).then(|| WITHDRAW.clone())).map(|entry| Tool {
         properties: Some(entry.properties.into()),
         name: entry.name.clone(),
         description: entry.description.clone() + &entry.handler.note(settings.config(), agent),
         schema_json: entry.signature.schema().to_string(),
     });
-    let partial = !offer.problems.is_empty();
+    let partial = !listing.problems.is_empty();
     ListToolsResponse { tools: tools.collect(), config_version: settings.snapshot.version, partial }
 }
 
@@ -115,8 +83,8 @@ pub async fn explain(toolbox: &Toolbox, settings: &Arc<Settings>, agent: &Agent,
         line: settings.snapshot.document.line_of(&config_path).unwrap_or(0),
         config_path,
     };
-    let mut offer = toolbox.mcp.survey(&toolbox.home, settings, &policy).await;
-    let tools = own_tools(settings).chain(&offer.tools).map(|entry| {
+    let mut listing = toolbox.mcp.list_all(&toolbox.home, settings, &policy).await;
+    let tools = with_remote(config, listing.tools).map(|entry| {
         let (verdict, (tier, tier_path)) =
             (policy.verdict(&entry.name), guildhall_policy::tier_of(config, agent, &entry.name));
         let is_written = settings.snapshot.document.has(&verdict.config_path);
@@ -126,14 +94,14 @@ pub async fn explain(toolbox: &Toolbox, settings: &Arc<Settings>, agent: &Agent,
             allowed_by: Some(if is_written { source(verdict.config_path) } else { Source::default() }),
             tier: tiers::to_proto(tier).into(),
             tier_by: Some(tier_path.map(source).unwrap_or_default()),
-            conditions: tiers::Rulebook::new(config, agent, &entry.name).paths().map(source).collect(),
+            conditions: tiers::ToolRules::new(config, agent, &entry.name).paths().map(source).collect(),
         }
     });
     let tools = tools.collect();
-    offer
+    listing
         .problems
         .extend(sandbox::available().err().filter(|_| policy.allows("exec")).map(|why| format!("exec: {why}")));
-    ExplainToolsResponse { tools, problems: offer.problems }
+    ExplainToolsResponse { tools, problems: listing.problems }
 }
 
 #[cfg(test)]

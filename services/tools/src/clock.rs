@@ -1,19 +1,20 @@
-//! Times as Redis sorts them: milliseconds since the epoch.
+//! Times in milliseconds since the epoch, which is how approvals and the audit log store and compare them.
 
-use guildhall_proto::Timestamp;
+use guildhall_proto::{Timestamp, instant, stamp};
 
 pub fn now() -> i64 {
-    milliseconds(guildhall_proto::now())
+    jiff::Timestamp::now().as_millisecond()
 }
 
-pub fn milliseconds(time: Timestamp) -> i64 {
-    time.seconds.saturating_mul(1000).saturating_add(i64::from(time.nanos) / 1_000_000)
+/// An unset time is 0.
+pub fn millis(time: Option<Timestamp>) -> i64 {
+    instant(time).as_millisecond()
 }
 
-pub fn after(milliseconds: i64, seconds: u32) -> Timestamp {
-    timestamp(milliseconds + i64::from(seconds) * 1000)
+pub fn after(millis: i64, seconds: u32) -> Timestamp {
+    timestamp(millis + i64::from(seconds) * 1000)
 }
 
-pub fn timestamp(milliseconds: i64) -> Timestamp {
-    Timestamp { seconds: milliseconds.div_euclid(1000), nanos: (milliseconds.rem_euclid(1000) * 1_000_000) as i32 }
+pub fn timestamp(millis: i64) -> Timestamp {
+    stamp(jiff::Timestamp::from_millisecond(millis).unwrap_or_default())
 }

@@ -1,26 +1,31 @@
 //! Runs agents' tool calls under their policy, and keeps receipts, approvals and the audit log.
 //!
-//! Every call takes one way, which `pipeline` lays out. A tool is one file in `builtin`.
+//! Every call goes through `pipeline`. A tool is one file in `builtin`.
 
 mod application;
 mod approvals;
 mod arguments;
 pub mod audit;
+mod baseline;
 mod builtin;
 mod call;
 mod catalogue;
+mod checked;
 mod clock;
 mod files;
 mod guarded;
 mod mcp;
 pub mod net;
-mod once;
+mod output;
 mod pipeline;
+mod plan;
 mod provenance;
 mod redact;
-mod rehearsal;
+mod remote;
+mod resume;
 pub mod sandbox;
 mod service;
+mod settings;
 mod stopping;
 mod text;
 mod tiers;
@@ -38,13 +43,15 @@ pub use crate::approvals::visible;
 pub use crate::arguments::CHECKER as ARGUMENT_CHECKER;
 use crate::toolbox::Toolbox;
 
+guildhall_text::phrases!();
+
 /// Runs the service until it is told to stop.
 pub async fn run(context: Context) -> Result<(), StartError> {
     let toolbox = Toolbox::new(&context, context.config().await?);
     let routes = Routes::new(ToolsServiceServer::new(service::Tools(toolbox.clone())))
         .add_service(ApprovalServiceServer::new(approvals::Approvals(toolbox.clone())))
         .add_service(AuditServiceServer::new(audit::Audit(toolbox.clone())))
-        .add_service(builtin::work::service(toolbox.clone()));
+        .add_service(baseline::service(toolbox.clone()));
     let stop = context.shutdown.clone();
     let serve = async {
         let _stop_the_rest = stop.clone().drop_guard();
@@ -59,9 +66,10 @@ pub async fn run(context: Context) -> Result<(), StartError> {
         serve,
         drain,
         approvals::run(&toolbox, &stop),
+        resume::run(&toolbox, &stop),
         audit::keep_chaining(&toolbox, &stop),
         files::git::keep_recovering(&toolbox.home, &stop),
-        stop.run_until_cancelled(mcp::follow_config(&toolbox)),
+        stop.run_until_cancelled(toolbox.follow_config()),
     );
     served
 }

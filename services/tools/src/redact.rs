@@ -2,10 +2,13 @@
 
 use std::sync::LazyLock;
 
-use guildhall_config::{KnownSecrets, MASK};
+use guildhall_config::{KnownSecrets, MASK, Secret};
 use guildhall_store::Snapshot;
 use regex::Regex;
+use secrecy::ExposeSecret;
 use serde_json::Value;
+
+use crate::output::ToolError;
 
 /// Credentials that the config does not know: well-known prefixes, and values that are labelled as such.
 static LOOKS_SECRET: LazyLock<Option<Regex>> = LazyLock::new(|| {
@@ -14,6 +17,11 @@ static LOOKS_SECRET: LazyLock<Option<Regex>> = LazyLock::new(|| {
         r#"(?i:(bearer |(?:password|passwd|secret|token|api[_-]?key)\\?"?[=:] ?\\?"?))[\w.~+/=!@#$%^*-]{6,}"#;
     Regex::new(&format!("(?-u:{prefixed}|{labelled})")).ok()
 });
+
+/// The value of a secret that the config refers to.
+pub fn reveal(snapshot: &Snapshot, secret: &Secret) -> Result<String, ToolError> {
+    Ok(snapshot.env.resolve(secret).map_err(ToolError::failed)?.expose_secret().to_owned())
+}
 
 /// The values of the secrets that this process can see.
 #[derive(Clone, Default)]
@@ -32,7 +40,7 @@ impl Redactor {
         self.0.found_in_json(value).is_some()
     }
 
-    /// Call it before a text is cut: a part of a secret is not known for one.
+    /// Call it before a text is cut: a part of a secret would not be recognized.
     pub fn mask_known(&self, text: String) -> String {
         self.0.mask(text)
     }

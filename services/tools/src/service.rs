@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use guildhall_policy::TurnTools;
 use guildhall_proto::common::journal_entry::Step;
 use guildhall_proto::common::{ToolCall, Turn};
 use guildhall_proto::tools::tools_service_server::ToolsService;
@@ -12,14 +13,13 @@ use serde_json::json;
 use tokio::task::block_in_place;
 use tonic::{Request, Response, Status};
 
-use crate::call::Call;
-use crate::catalogue::{self, Holdings};
+use crate::call::{Call, agent_index, placeholder_turn};
 use crate::toolbox::Toolbox;
-use crate::{approvals, pipeline, text};
+use crate::{approvals, catalogue, files, pipeline, text};
 
 const MAX_INSPECTED_PATHS: usize = 1000;
 
-pub type Reply<T> = Result<Response<T>, Status>;
+type Reply<T> = Result<Response<T>, Status>;
 
 pub struct Tools(pub Arc<Toolbox>);
 
@@ -31,15 +31,15 @@ impl ToolsService for Tools {
         self.0.feed.refresh().await.map_err(store_status)?;
         let settings = self.0.settings();
         let config = settings.config();
-        let agent = &config.agents.list[catalogue::agent_index(config, &agent_id)?];
+        let agent = &config.agents.list[agent_index(config, &agent_id)?];
         let room = config.room_now(&room_config_path, &audience);
-        let holdings = Holdings::new(config, agent, &room, tool_limit.as_ref(), sub_agent);
-        Ok(Response::new(catalogue::list(&self.0, &settings, agent, &holdings).await))
+        let allowed = TurnTools::new(config, agent, &room, tool_limit.as_ref(), sub_agent);
+        Ok(Response::new(catalogue::list(&self.0, &settings, agent, &allowed).await))
     }
 
     async fn explain_tools(&self, request: Request<ExplainToolsRequest>) -> Reply<ExplainToolsResponse> {
         let (request, settings) = (request.into_inner(), self.0.settings());
-        let agent = &settings.config().agents.list[catalogue::agent_index(settings.config(), &request.agent_id)?];
+        let agent = &settings.config().agents.list[agent_index(settings.config(), &request.agent_id)?];
         Ok(Response::new(catalogue::explain(&self.0, &settings, agent, &request.room_config_path).await))
     }
 
@@ -56,7 +56,7 @@ impl ToolsService for Tools {
             Some(Step::ModelReply(reply)) => reply.tool_calls.into_iter().nth(call_index as usize),
             _ => None,
         };
-        let asked = asked.ok_or_else(|| Status::not_found("the turn's journal has no call at that place"))?;
+        let asked = asked.ok_or_else(|| Status::not_found("the turn's journal has no call at that position"))?;
         self.0.feed.at_least(record.turn.config_version).await.map_err(store_status)?;
         let mut call = Call::new(&self.0, format!("{turn_id}#{position}.{call_index}"), record.turn, asked)?;
         call.resumes_turn = true;
@@ -68,7 +68,7 @@ impl ToolsService for Tools {
         let audience = Caller::of(&request)?.audience(&request.get_ref().audience);
         let InvokeRequest { agent_id, tool, arguments_json, request_id, .. } = request.into_inner();
         let asked = ToolCall { name: tool, arguments_json, ..ToolCall::default() };
-        let call = self.outside_a_turn(standing_in(agent_id, audience), asked, &request_id)?;
+        let call = self.outside_a_turn(placeholder_turn(agent_id, audience), asked, &request_id)?;
         let CallRecord { result, approval_id } = self.latest(call).await?;
         Ok(Response::new(InvokeResponse { result, approval_id }))
     }
@@ -76,7 +76,7 @@ impl ToolsService for Tools {
     async fn run_command(&self, request: Request<RunCommandRequest>) -> Reply<RunCommandResponse> {
         let audience = Caller::of(&request)?.audience(&request.get_ref().audience);
         let request = request.into_inner();
-        let mut turn = standing_in(request.agent_id, audience);
+        let mut turn = placeholder_turn(request.agent_id, audience);
         if let Some(record) = self.0.store.turn(&request.turn_id).await.map_err(store_status)? {
             turn = Turn { agent_id: turn.agent_id, audience: turn.audience, ..record.turn };
         }
@@ -96,8 +96,10 @@ impl ToolsService for Tools {
         if paths.len() > MAX_INSPECTED_PATHS {
             return Err(Status::invalid_argument(format!("ask for at most {MAX_INSPECTED_PATHS} paths at a time")));
         }
-        let files = self.outside_a_turn(standing_in(agent_id, audience), ToolCall::default(), "")?.files();
-        Ok(Response::new(InspectFilesResponse { files: block_in_place(|| files.inspect(&paths, with_content)) }))
+        let files = self.outside_a_turn(placeholder_turn(agent_id, audience), ToolCall::default(), "")?.files();
+        Ok(Response::new(InspectFilesResponse {
+            files: block_in_place(|| files::inspect(&files, &paths, with_content)),
+        }))
     }
 
     async fn fetch(&self, request: Request<FetchRequest>) -> Reply<FetchResponse> {
@@ -107,11 +109,9 @@ impl ToolsService for Tools {
 
 impl Tools {
     fn outside_a_turn(&self, turn: Turn, asked: ToolCall, request_id: &str) -> Result<Call, Status> {
-        let id = match request_id {
-            "" => uuid::Uuid::new_v4().simple().to_string(),
-            given => text::sha256(json!([turn.agent_id, turn.audience, given]).to_string()),
-        };
-        Call::new(&self.0, format!("request:{id}"), turn, asked)
+        let key = (!request_id.is_empty())
+            .then(|| text::sha256(json!([turn.agent_id, turn.audience, request_id]).to_string()));
+        Call::requested(&self.0, key, turn, asked)
     }
 
     /// A call's result or, if it waited for an approval that has ended, that one's.
@@ -122,9 +122,4 @@ impl Tools {
         }
         Ok(record)
     }
-}
-
-/// Takes the place of a turn for a call that has none.
-pub fn standing_in(agent_id: String, audience: String) -> Turn {
-    Turn { agent_id, audience, ..Turn::default() }
 }

@@ -1,4 +1,4 @@
-//! Ending a call that runs when the work that asked for it is stopped.
+//! Ending a running call when the work that asked for it is stopped.
 
 use guildhall_store::lineage_after;
 
@@ -17,11 +17,11 @@ pub async fn unless_stopped(
     entry: &Entry,
     run: impl Future<Output = Result<Output, ToolError>>,
 ) -> Result<Output, ToolError> {
-    if entry.properties.changes && !entry.name.contains("__") {
+    if entry.properties.changes && !entry.handler.is_external() {
         return run.await;
     }
     tokio::select! {
         ended = run => ended,
-        why = until_stopped(call) => Err(ToolError::Unknown(format!("its answer was not waited for ({why})"))),
+        why = until_stopped(call) => Err(ToolError::Unknown(format!("its work was stopped before the answer came ({why})"))),
     }
 }

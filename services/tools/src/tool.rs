@@ -1,23 +1,20 @@
-//! What a tool is. Policy, tiers, once-only effects and the audit log are none of its business.
+//! What a tool is. The pipeline sees to policy, tiers, running an effect once, and the audit log.
 
-use std::fmt::Display;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use guildhall_config::{Agent, Config};
 use guildhall_domain::ToolProperties;
-use guildhall_policy::Refusal;
-use guildhall_proto::common::{Receipt, ToolStatus};
-use guildhall_store::StoreError;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tonic::{Code, Status};
 
 use crate::arguments::Signature;
 use crate::call::Call;
-pub use crate::tiers::{Plan, Subject};
+pub use crate::output::{Output, ToolError};
+pub use crate::plan::{Plan, Subject};
 
 pub trait Tool: 'static {
     /// The doc comments of its fields are shown to the model.
@@ -44,95 +41,11 @@ pub trait Tool: 'static {
     fn run(call: &Call, args: Self::Args) -> impl Future<Output = Result<Output, ToolError>> + Send;
 }
 
-/// What a tool that ran has to say.
-#[derive(Debug)]
-pub struct Output {
-    pub status: ToolStatus,
-    pub content: String,
-    pub receipt: Receipt,
-}
-
-impl Output {
-    pub fn text(content: impl Into<String>) -> Self {
-        Self { status: ToolStatus::Ok, content: content.into(), receipt: Receipt::default() }
-    }
-
-    /// The work goes on elsewhere, and its result starts a new turn.
-    pub fn pending(content: impl Into<String>) -> Self {
-        Self { status: ToolStatus::Pending, ..Self::text(content) }
-    }
-}
-
-/// Why a call did not succeed, in words that the model can act on.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum ToolError {
-    /// A rule stopped it, and nothing was done.
-    #[error("{0}")]
-    Refused(String),
-    #[error("{0}")]
-    Failed(String),
-    /// It may or may not have taken effect.
-    #[error("{0}")]
-    Unknown(String),
-}
-
-impl ToolError {
-    pub fn refused(why: impl Display) -> Self {
-        Self::Refused(why.to_string())
-    }
-
-    pub fn failed(why: impl Display) -> Self {
-        Self::Failed(why.to_string())
-    }
-
-    pub fn into_output(self, is_effect: bool) -> Output {
-        let (status, content) = match self {
-            Self::Refused(why) => (ToolStatus::Refused, format!("Refused: {why}")),
-            Self::Unknown(why) if is_effect => {
-                (ToolStatus::Unknown, format!("Outcome unknown: {why}. Check what happened before trying again."))
-            }
-            Self::Failed(why) | Self::Unknown(why) => (ToolStatus::Failed, format!("Failed: {why}")),
-        };
-        Output { status, ..Output::text(content) }
-    }
-}
-
-impl From<Status> for ToolError {
-    fn from(status: Status) -> Self {
-        let why = if status.message().is_empty() { status.code().description() } else { status.message() }.to_owned();
-        match status.code() {
-            Code::PermissionDenied | Code::ResourceExhausted => Self::Refused(why),
-            _ if guildhall_rpc::failure_kind(&status) == guildhall_domain::FailureKind::Unconfirmed => {
-                Self::Unknown(why)
-            }
-            _ => Self::Failed(why),
-        }
-    }
-}
-
-impl From<Refusal> for ToolError {
-    fn from(refusal: Refusal) -> Self {
-        Self::refused(refusal)
-    }
-}
-
-impl From<StoreError> for ToolError {
-    fn from(error: StoreError) -> Self {
-        match &error {
-            // Redis may have made the write whose answer did not come.
-            StoreError::Redis(cause) if cause.is_io_error() && !cause.is_connection_refusal() => {
-                Self::Unknown(error.to_string())
-            }
-            _ => Self::failed(error),
-        }
-    }
-}
-
 /// A tool of any type, built in, an application's or an MCP server's.
 pub struct Entry {
     pub name: String,
     pub description: String,
-    pub signature: Signature,
+    pub signature: Arc<Signature>,
     pub properties: ToolProperties,
     pub handler: Box<dyn Handler>,
 }
@@ -142,7 +55,7 @@ impl Entry {
         Self {
             name: T::NAME.to_owned(),
             description: T::DESCRIPTION.to_owned(),
-            signature: Signature::of::<T::Args>(T::ALIASES, T::IGNORED),
+            signature: Signature::of::<T::Args>(T::ALIASES, T::IGNORED).into(),
             properties: ToolProperties {
                 changes: T::IS_EFFECT,
                 ..ToolProperties::of_builtin(T::NAME).unwrap_or(ToolProperties::READS)
@@ -154,6 +67,11 @@ impl Entry {
 
 /// [`Tool`], over arguments that have passed its schema.
 pub trait Handler: Send + Sync {
+    /// Whether a program that is not ours runs it, so that it may take any time.
+    fn is_external(&self) -> bool {
+        false
+    }
+
     fn note(&self, _config: &Config, _agent: &Agent) -> String {
         String::new()
     }

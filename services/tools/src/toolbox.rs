@@ -1,18 +1,16 @@
 //! What every call shares.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use guildhall_config::{Config, Home, Secret};
+use guildhall_config::Home;
 use guildhall_rpc::{Clients, Context};
-use guildhall_store::{ConfigFeed, Snapshot, Store};
+use guildhall_store::{ConfigFeed, Store};
+use guildhall_text::Language;
 use parking_lot::Mutex;
-use secrecy::ExposeSecret;
 use tokio_util::task::TaskTracker;
 
-use crate::net::{FetchError, Fetcher};
-use crate::redact::Redactor;
-use crate::tool::{Entry, ToolError};
-use crate::{application, mcp};
+use crate::mcp;
+use crate::settings::Settings;
 
 pub struct Toolbox {
     pub home: Home,
@@ -20,7 +18,7 @@ pub struct Toolbox {
     pub clients: Clients,
     pub feed: ConfigFeed,
     pub mcp: mcp::Servers,
-    /// Calls in hand. They outlive their callers, so that a dropped connection cuts no effect short.
+    /// Running calls. They outlive their callers, so that a dropped connection interrupts no effect.
     pub calls: TaskTracker,
     /// This process's writers of files queue here, before they take the lock that all processes share.
     pub writing: tokio::sync::Mutex<()>,
@@ -50,31 +48,20 @@ impl Toolbox {
         }
         settings.clone()
     }
-}
 
-/// One config version, and what is built from it once.
-pub struct Settings {
-    pub snapshot: Arc<Snapshot>,
-    pub redactor: Redactor,
-    pub application_tools: Vec<Arc<Entry>>,
-    fetcher: OnceLock<Result<Fetcher, FetchError>>,
-}
-
-impl Settings {
-    fn new(snapshot: Arc<Snapshot>) -> Arc<Self> {
-        let application_tools = application::tools(snapshot.config()).into_iter().map(Arc::new).collect();
-        Arc::new(Self { redactor: Redactor::of(&snapshot), application_tools, snapshot, fetcher: OnceLock::new() })
+    /// The language of what the owners are told.
+    pub fn owners_language(&self) -> Language {
+        self.settings().config().language_for(None)
     }
 
-    pub fn config(&self) -> &Config {
-        self.snapshot.config()
-    }
-
-    pub fn secret(&self, secret: &Secret) -> Result<String, ToolError> {
-        Ok(self.snapshot.env.resolve(secret).map_err(ToolError::failed)?.expose_secret().to_owned())
-    }
-
-    pub fn fetcher(&self) -> Result<&Fetcher, FetchError> {
-        self.fetcher.get_or_init(|| Fetcher::new(&self.config().tools.web.fetch)).as_ref().map_err(Clone::clone)
+    /// Keeps the running MCP servers in step with the config.
+    pub async fn follow_config(&self) {
+        let mut changes = self.feed.changes();
+        loop {
+            self.mcp.apply(&self.home, &self.settings());
+            if changes.changed().await.is_err() {
+                return;
+            }
+        }
     }
 }

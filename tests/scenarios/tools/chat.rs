@@ -99,9 +99,33 @@ async fn the_room_hears_from_code_that_a_call_was_denied_whatever_the_model_says
     let call = Reply::call("write", json!({"path": "a.md", "content": "a"}));
     stack.model.script([call, Reply::text("Soon."), Reply::text("It is written.")]);
     chat.say("kim", "write it").send();
-    let request = chat.wait_post(|post| post.text.contains("It runs in 5m unless you object")).await;
+    let request = chat.wait_post(|post| post.text.contains("It runs in 5 minutes unless you object")).await;
     chat.press("jay", &request, "Deny");
     chat.wait_post(|post| post.text == "It is written.").await;
-    let line = chat.wait_post(|post| post.text.ends_with("which was pending, was refused")).await;
+    let line =
+        chat.wait_post(|post| post.text.ends_with("The `write` call that waited for approval was refused.")).await;
     assert_eq!(line.room, chat.room_id("general"));
+}
+
+#[tokio::test]
+async fn a_team_that_speaks_korean_is_asked_and_answered_in_korean() {
+    let chat = FakeChat::start(Platform::Telegram, &["ada"]).await;
+    let mut config = super::full(json!({"tiers": {"write": "red"}}));
+    config["channels"] = chat.channels_with(json!({}), &[("general", json!({"requireMention": false}))]);
+    (config["bindings"], config["owners"]) = (chat.bindings(), json!([chat.person("jay")]));
+    config["language"] = json!("ko");
+    let stack = Stack::with(config).start().await;
+    chat.connected().await;
+    let call = Reply::call("write", json!({"path": "a.md", "content": "a"}));
+    stack.model.script([call, Reply::text("Soon."), Reply::text("No.")]);
+    chat.say("kim", "write it").send();
+
+    let request = chat.wait_post(|post| !post.buttons.is_empty()).await;
+    assert!(request.text.contains("파일 쓰기") && request.text.contains("빨강 등급입니다"), "{}", request.text);
+    assert_eq!(pending(&stack).await[0]["title"], "write the file `a.md`");
+    chat.press("jay", &request, "거부");
+    chat.wait_post(|post| post.text.contains("요청을 거부했습니다")).await;
+    chat.wait_post(|post| post.text.ends_with("호출이 거부되었습니다.")).await;
+    chat.press("jay", &request, "승인");
+    chat.wait_post(|post| post.text.contains("이미 거부되었습니다")).await;
 }

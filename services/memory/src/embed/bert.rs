@@ -100,12 +100,12 @@ impl Layer {
 struct Weights {
     file: File,
     data_start: u64,
-    places: HashMap<String, Place>,
+    tensors: HashMap<String, TensorInfo>,
 }
 
 #[derive(Deserialize, Default)]
 #[serde(default)]
-struct Place {
+struct TensorInfo {
     dtype: String,
     shape: Vec<usize>,
     data_offsets: (u64, u64),
@@ -118,23 +118,23 @@ impl Weights {
         let length = u64::from_le_bytes(length).min(MAX_HEADER_BYTES);
         let mut header = vec![0; length as usize];
         file.read_exact_at(&mut header, 8)?;
-        let places: HashMap<String, Place> = serde_json::from_slice(&header).map_err(Error::wrap)?;
+        let tensors: HashMap<String, TensorInfo> = serde_json::from_slice(&header).map_err(Error::wrap)?;
         let (data_start, size) = (8 + length, file.metadata()?.len());
-        if places.values().any(|place| place.data_offsets.1.saturating_add(data_start) > size) {
+        if tensors.values().any(|info| info.data_offsets.1.saturating_add(data_start) > size) {
             bail!("model.safetensors is cut short");
         }
-        Ok(Self { file, data_start, places })
+        Ok(Self { file, data_start, tensors })
     }
 
-    fn place(&self, name: &str) -> Result<&Place> {
-        match self.places.get(name) {
-            Some(place) if place.dtype == "BF16" && place.data_offsets.0 <= place.data_offsets.1 => Ok(place),
+    fn info(&self, name: &str) -> Result<&TensorInfo> {
+        match self.tensors.get(name) {
+            Some(info) if info.dtype == "BF16" && info.data_offsets.0 <= info.data_offsets.1 => Ok(info),
             _ => bail!("model.safetensors has no BF16 tensor {name}"),
         }
     }
 
     fn get(&self, name: &str) -> Result<Tensor> {
-        let Place { shape, data_offsets: (start, end), .. } = self.place(name)?;
+        let TensorInfo { shape, data_offsets: (start, end), .. } = self.info(name)?;
         let mut bytes = vec![0; (end - start) as usize];
         self.file.read_exact_at(&mut bytes, self.data_start + start)?;
         widened(&bytes, shape)
@@ -142,7 +142,7 @@ impl Weights {
 
     fn rows(&self, name: &str, rows: &[u32], width: usize) -> Result<Tensor> {
         let (start, row_bytes) =
-            (self.data_start + self.place(name)?.data_offsets.0, width * DType::BF16.size_in_bytes());
+            (self.data_start + self.info(name)?.data_offsets.0, width * DType::BF16.size_in_bytes());
         let mut bytes = vec![0; rows.len() * row_bytes];
         for (&row, bytes) in rows.iter().zip(bytes.chunks_mut(row_bytes)) {
             self.file.read_exact_at(bytes, start + u64::from(row) * row_bytes as u64)?;

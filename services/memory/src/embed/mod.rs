@@ -18,7 +18,6 @@ use tokio::sync::Semaphore;
 use tonic::Request;
 
 use crate::View;
-use crate::search::Meaning;
 use loader::{Loader, Stage};
 use local::LocalModel;
 
@@ -27,6 +26,15 @@ const QUERY_TIMEOUT: Duration = Duration::from_secs(8);
 const BATCH_TIMEOUT: Duration = Duration::from_secs(120);
 /// Models differ in the cosine that they give unrelated texts. A low guess hides no match.
 const UNRELATED_FOR_PROVIDERS: f32 = 0.15;
+
+/// A query as a vector.
+#[derive(Debug, Clone)]
+pub struct QueryEmbedding {
+    pub model: String,
+    pub vector: Vec<f32>,
+    /// The cosine that this model gives texts which have nothing to do with each other.
+    pub unrelated: f32,
+}
 
 /// Cheap to clone.
 #[derive(Clone)]
@@ -123,10 +131,10 @@ impl Model {
         if self.local.is_some() { 8 } else { 64 }
     }
 
-    pub async fn embed_query(&self, text: &str) -> Result<Meaning, String> {
+    pub async fn embed_query(&self, text: &str) -> Result<QueryEmbedding, String> {
         let vector = self.embed(vec![text.to_owned()], &self.shared.queries, QUERY_TIMEOUT).await?.concat();
         let unrelated = if self.local.is_some() { local::UNRELATED } else { UNRELATED_FOR_PROVIDERS };
-        Ok(Meaning { model: self.name.clone(), vector, unrelated })
+        Ok(QueryEmbedding { model: self.name.clone(), vector, unrelated })
     }
 
     pub async fn embed_passages(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>, String> {

@@ -9,7 +9,7 @@ use tracing::warn;
 
 use super::{ARCHIVE, LOGS};
 use crate::View;
-use crate::files::{Folder, Unusable};
+use guildhall_workspace::{FileError, Folder};
 
 /// Archives the old logs of every audience of the view's agent.
 pub fn sweep(view: &View, now: Timestamp) {
@@ -19,13 +19,15 @@ pub fn sweep(view: &View, now: Timestamp) {
     for own in others.iter().map(|name| Path::new(AUDIENCES).join(name)).chain([Default::default()]) {
         let Ok(own_folder) = workspace.folder(&own) else { continue };
         match archive(&own_folder, oldest_kept) {
-            Ok(()) | Err(Unusable::Missing) => {}
-            Err(why) => warn!(agent = view.agent().id, "old logs stay put: {} {why}", own.join(ARCHIVE).display()),
+            Ok(()) | Err(FileError::Missing) => {}
+            Err(why) => {
+                warn!(agent = view.agent().id, "old logs were not archived: {} {why}", own.join(ARCHIVE).display())
+            }
         }
     }
 }
 
-fn archive(own: &Folder, oldest_kept: Date) -> Result<(), Unusable> {
+fn archive(own: &Folder, oldest_kept: Date) -> Result<(), FileError> {
     let logs = own.folder(Path::new(LOGS))?;
     for name in logs.names()? {
         let Some(stem) = name.strip_suffix(".md") else { continue };
@@ -35,7 +37,7 @@ fn archive(own: &Folder, oldest_kept: Date) -> Result<(), Unusable> {
         }
         let archive = own.make_folder(Path::new(ARCHIVE))?;
         let mut names = std::iter::once(name.clone()).chain((2..100).map(|copy| format!("{stem}-{copy}.md")));
-        if let Some(free) = names.find(|name| matches!(archive.entry(Path::new(name)), Err(Unusable::Missing))) {
+        if let Some(free) = names.find(|name| matches!(archive.entry(Path::new(name)), Err(FileError::Missing))) {
             logs.rename(&name, &archive, &free)?;
         }
     }

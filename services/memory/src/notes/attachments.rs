@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use crate::files::{sha256, tidy};
+use crate::text::normalize;
 use crate::{Error, View};
+use guildhall_workspace::sha256;
 
 const MAX_NAME_BYTES: usize = 120;
 
@@ -21,9 +22,9 @@ pub fn save(view: &View, message_id: &str, name: &str, content: &[u8]) -> Result
 
 /// A name that is one path step and plain text in a prompt or a command. A long one keeps its end, and so its type.
 fn file_name(given: &str) -> String {
-    let given = tidy(given.rsplit(['/', '\\']).next().unwrap_or_default());
+    let given = normalize(given.rsplit(['/', '\\']).next().unwrap_or_default());
     let name = given.replace(|c: char| !c.is_alphanumeric() && !matches!(c, '.' | '-' | '_'), "_");
-    let end = &name[name.ceil_char_boundary(name.len().saturating_sub(MAX_NAME_BYTES))..];
+    let end = guildhall_text::last_bytes(&name, MAX_NAME_BYTES);
     match end.trim_start_matches(['.', '-']) {
         "" => "file".to_owned(),
         name => name.to_owned(),

@@ -5,18 +5,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use guildhall_config::{Config, Home};
-use guildhall_domain::Audience;
+use guildhall_domain::{Audience, PersonId};
 use guildhall_policy::AUDIENCES;
 use guildhall_proto::memory::AudienceFolder;
 use guildhall_store::Snapshot;
 
-use crate::files::{Folder, Unusable};
 use crate::{Error, View};
+use guildhall_workspace::{FileError, Folder};
 
 /// Sorted by path.
 pub fn list(view: &View) -> Result<Vec<AudienceFolder>, Error> {
     let names = match view.workspace().and_then(|workspace| workspace.folder(Path::new(AUDIENCES))?.names()) {
-        Err(Unusable::Missing) => Vec::new(),
+        Err(FileError::Missing) => Vec::new(),
         names => names.map_err(Error::at(AUDIENCES))?,
     };
     let folder = |name: String| AudienceFolder {
@@ -39,22 +39,14 @@ fn of_folder(name: &str) -> Option<Audience> {
     String::from_utf8(id).ok()?.parse().ok().filter(|audience: &Audience| audience.folder() == name)
 }
 
-/// Every audience that may hold what this person said: with `identityLinks`, their linked name and each of its ids.
-pub fn of_person(config: &Config, audience: &str) -> Result<BTreeSet<Audience>, Error> {
-    let Some((who, (channel, id))) = audience.strip_prefix("person:").and_then(|who| Some((who, who.split_once(':')?)))
-    else {
-        return Err(Error::Invalid(format!(
-            "{audience:?} names no person; write their channel and id, as in discord:42"
-        )));
-    };
-    if config.audience_of(who) == Audience::Owner {
-        let why = format!("{who} is the first owner, whose notes are the workspaces' own; edit those files");
-        return Err(Error::Unfit(why));
+/// The audiences to remove in order to forget a person.
+pub fn to_forget(config: &Config, person: &PersonId) -> Result<BTreeSet<Audience>, Error> {
+    if config.audience_of(person) == Audience::Owner {
+        let why =
+            format!("{person} is the first owner, whose notes are at the top of each workspace; edit those files");
+        return Err(Error::Precondition(why));
     }
-    let name = if channel == "linked" { Some(id) } else { config.linked_name(who) };
-    let link = name.and_then(|name| config.session.identity_links.get_key_value(name));
-    let linked = link.into_iter().flat_map(|(name, ids)| ids.iter().cloned().chain([format!("linked:{name}")]));
-    Ok(linked.chain([who.to_owned()]).filter(|id| id.contains(':')).map(|id| Audience::Person(id.into())).collect())
+    Ok(guildhall_policy::audiences::of_person(config, person))
 }
 
 /// Removes the audience's folder from every workspace, those of agents that the config no longer names included.
@@ -86,17 +78,6 @@ pub fn remove_tree(path: &Path) -> Result<bool, Error> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_linked_person_is_all_of_their_ids() {
-        let team = crate::testing::Team::new("session: { identityLinks: { mina: ['discord:7', 'telegram:8'] } }");
-        let ids = |person| {
-            of_person(team.snapshot.config(), person).unwrap().iter().map(Audience::folder).collect::<Vec<_>>()
-        };
-        assert_eq!(ids("person:telegram:8"), ["person.discord.7", "person.linked.mina", "person.telegram.8"]);
-        assert_eq!(ids("person:linked:mina"), ids("person:discord:7"));
-        assert_eq!(ids("person:api:mina"), ["person.api.mina"]);
-    }
 
     #[test]
     fn a_folders_name_gives_its_audience_back() {

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use guildhall_proto::memory::FileEntry;
 
-use crate::files::Kind;
 use crate::{Error, View};
+use guildhall_workspace::Kind;
 
-/// Sorted by path. The top folder also shows what is lent to the audience.
+/// Sorted by path. The top folder also shows what is shared with the audience.
 pub fn list(view: &View, path: &str) -> Result<Vec<FileEntry>, Error> {
     let is_top = view.locate(path)? == view.access.own_dir();
     let names = match view.folder(path) {

@@ -4,12 +4,12 @@ use std::io::Write;
 use std::path::Path;
 
 use guildhall_proto::memory::{Layer, WriteNoteResponse};
-use guildhall_workspace::WriteLock;
 use jiff::Timestamp;
 
 use super::{GROUP_MEMORY, LOGS, LONG_TERM, STATE};
-use crate::files::{self, Folder, MAX_FILE_BYTES, Unusable, sha256};
+use crate::text::{MAX_FILE_BYTES, normalize};
 use crate::{Error, View};
+use guildhall_workspace::{FileError, Folder, WriteLock, decode_text, read_bytes, sha256};
 
 const MAX_NOTE_BYTES: usize = 32 << 10;
 
@@ -21,7 +21,7 @@ pub fn write(view: &View, layer: Layer, text: &str, now: Timestamp) -> Result<Wr
         return Err(Error::Invalid(format!("a note has at most {MAX_NOTE_BYTES} bytes; keep long output in a file")));
     }
     // One NUL would make the whole file binary, and so hide every other note in it.
-    let text = files::tidy(&text.replace('\0', ""));
+    let text = normalize(&text.replace('\0', ""));
     let text = text.trim();
     if text.is_empty() {
         return Err(Error::Invalid("the note is empty".to_owned()));
@@ -41,7 +41,7 @@ pub fn write(view: &View, layer: Layer, text: &str, now: Timestamp) -> Result<Wr
     let folder = if layer == Layer::Group { view.make_workspace() } else { view.make_own_folder() };
     let root = if layer == Layer::Group { view.access.workspace() } else { view.access.own_dir() };
     // The file tools replace these files too, and would write over a note that came between their read and their write.
-    let _alone = WriteLock::on(&view.home, [root.join(&path)]).map_err(Error::at(&path))?;
+    let _lock = WriteLock::on(&view.home, [root.join(&path)]).map_err(Error::at(&path))?;
     let change = if layer == Layer::State { replace } else { append };
     let (sha256_before, sha256_after) =
         folder.and_then(|folder| change(&folder, Path::new(&path), &lines)).map_err(Error::at(&path))?;
@@ -53,11 +53,11 @@ fn list_item(prefix: &str, text: &str) -> String {
     format!("- {prefix}{}\n", text.strip_prefix("- ").unwrap_or(text).replace('\n', "\n  "))
 }
 
-fn append(folder: &Folder, path: &Path, lines: &str) -> Result<Change, Unusable> {
+fn append(folder: &Folder, path: &Path, lines: &str) -> Result<Change, FileError> {
     let mut file = folder.append(path)?;
-    let mut content = files::read_bytes(&file)?;
+    let mut content = read_bytes(&file, MAX_FILE_BYTES)?;
     let before = if content.is_empty() { String::new() } else { sha256(&content) };
-    let start = files::decode(&content)?.len();
+    let start = decode_text(&content)?.len();
     if start < content.len() {
         content.truncate(start);
         file.set_len(start as u64)?;
@@ -66,8 +66,8 @@ fn append(folder: &Folder, path: &Path, lines: &str) -> Result<Change, Unusable>
         content.push(b'\n');
     }
     content.extend(lines.as_bytes());
-    if content.len() > MAX_FILE_BYTES {
-        return Err(Unusable::TooLarge);
+    if content.len() as u64 > MAX_FILE_BYTES {
+        return Err(FileError::TooLarge { limit: MAX_FILE_BYTES });
     }
     // A full disk takes as much as fits, so that part is taken off again.
     let written = file.write_all(&content[start..]).and_then(|()| file.sync_data());
@@ -75,10 +75,10 @@ fn append(folder: &Folder, path: &Path, lines: &str) -> Result<Change, Unusable>
     Ok((before, sha256(content)))
 }
 
-fn replace(folder: &Folder, path: &Path, text: &str) -> Result<Change, Unusable> {
+fn replace(folder: &Folder, path: &Path, text: &str) -> Result<Change, FileError> {
     let before = match folder.file(path) {
-        Err(Unusable::Missing) => String::new(),
-        file => sha256(files::read_bytes(&file?)?),
+        Err(FileError::Missing) => String::new(),
+        file => sha256(read_bytes(&file?, MAX_FILE_BYTES)?),
     };
     folder.replace(path, text.as_bytes())?;
     Ok((before, sha256(text)))

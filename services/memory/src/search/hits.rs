@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use guildhall_proto::memory::Hit;
 
-use super::keywords::{Keywords, Stored};
+use super::keywords::{Keywords, StoredPassage};
 
 /// The share of a passage's score that its neighbour needs to be counted.
 const MATCHES_TOO: f32 = 0.5;
@@ -15,14 +15,14 @@ const NEIGHBOUR_WEIGHT: f32 = 0.15;
 
 pub struct Candidate {
     score: f32,
-    shelf: usize,
+    collection: usize,
     at: usize,
     /// The passage and its matching neighbours, in the note's order.
-    parts: Vec<(usize, Stored)>,
+    parts: Vec<(usize, StoredPassage)>,
 }
 
 impl Candidate {
-    pub fn new(keywords: &Keywords, scores: &[f32], shelf: usize, at: usize) -> tantivy::Result<Self> {
+    pub fn new(keywords: &Keywords, scores: &[f32], collection: usize, at: usize) -> tantivy::Result<Self> {
         let (passage, mut score, mut parts) = (keywords.stored(at)?, scores[at], Vec::new());
         for beside in [at.wrapping_sub(1), at + 1] {
             let Some(its_score) = scores.get(beside).filter(|&&it| it >= scores[at] * MATCHES_TOO) else { continue };
@@ -35,21 +35,21 @@ impl Candidate {
         }
         parts.push((at, passage));
         parts.sort_by_key(|(at, _)| *at);
-        Ok(Self { score, shelf, at, parts })
+        Ok(Self { score, collection, at, parts })
     }
 }
 
 /// No passage is in two hits, and those of one long line make one.
 pub fn best(mut candidates: Vec<Candidate>, limit: usize) -> Vec<Hit> {
     // Of equals, the later comes first: logs are indexed in the order of their dates.
-    candidates.sort_by(|a, b| b.score.total_cmp(&a.score).then((b.shelf, b.at).cmp(&(a.shelf, a.at))));
+    candidates.sort_by(|a, b| b.score.total_cmp(&a.score).then((b.collection, b.at).cmp(&(a.collection, a.at))));
     let (mut hits, mut taken) = (Vec::<Hit>::new(), HashSet::new());
-    for Candidate { score, shelf, at, parts } in candidates {
-        if hits.len() == limit || taken.contains(&(shelf, at)) {
+    for Candidate { score, collection, at, parts } in candidates {
+        if hits.len() == limit || taken.contains(&(collection, at)) {
             continue;
         }
-        let parts = parts.into_iter().filter(|(at, _)| taken.insert((shelf, *at)));
-        let as_hit = |(_, Stored { path, text, first_line, last_line, .. })| Hit {
+        let parts = parts.into_iter().filter(|(at, _)| taken.insert((collection, *at)));
+        let as_hit = |(_, StoredPassage { path, text, first_line, last_line, .. })| Hit {
             path,
             start_line: first_line,
             end_line: last_line,

@@ -1,4 +1,4 @@
-//! One shelf's index, kept in step with its files.
+//! One collection's index, kept in step with its files.
 //!
 //! Nothing watches the files: each search first compares their stamps with those that were indexed.
 
@@ -11,20 +11,20 @@ use guildhall_proto::memory::{GetStatusResponse, Withheld};
 use tantivy::TantivyError;
 use tracing::warn;
 
-use super::keywords::{Keywords, Seen};
-use super::shelf::{self, MAX_NOTES, Shelf};
+use super::collection::{self, Collection, MAX_NOTES};
+use super::keywords::{IndexedFile, Keywords};
 use super::vectors::Vectors;
-use crate::files::{Entry, Folder, Stamp, Unusable};
 use crate::notes::audiences::remove_tree;
 use crate::{Error, View};
+use guildhall_workspace::{Entry, FileError, Folder, Stamp};
 
-/// A shelf with more notes than this is compared with its files once in [`BIG_SHELF_LAG`], not at every search.
-const BIG_SHELF: usize = 500;
-const BIG_SHELF_LAG: Duration = Duration::from_secs(1);
+/// A collection with more notes than this is compared with its files once in [`RESCAN_INTERVAL`], not at every search.
+const LARGE_COLLECTION: usize = 500;
+const RESCAN_INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct Index {
     dir: PathBuf,
-    /// `None` while the shelf has no notes.
+    /// `None` while the collection has no notes.
     pub(super) keywords: Option<Keywords>,
     /// The index's own files as it left them. They are mapped into memory, and must not be read once damaged.
     own_files: Vec<(String, Entry)>,
@@ -41,15 +41,15 @@ impl Index {
     }
 
     /// Indexes what has changed. An index that is lost or damaged is rebuilt.
-    pub fn refresh(&mut self, view: &View, shelf: &Shelf) -> Result<(), Error> {
+    pub fn refresh(&mut self, view: &View, collection: &Collection) -> Result<(), Error> {
         if self.keywords.is_some() && self.own_files != self.list_own_files() {
             self.close();
         }
-        let is_big = self.keywords.as_ref().is_some_and(|keywords| keywords.files.len() > BIG_SHELF);
-        if is_big && self.scanned.elapsed() < BIG_SHELF_LAG {
+        let is_big = self.keywords.as_ref().is_some_and(|keywords| keywords.files.len() > LARGE_COLLECTION);
+        if is_big && self.scanned.elapsed() < RESCAN_INTERVAL {
             return Ok(());
         }
-        let notes = shelf.scan(view);
+        let notes = collection.scan(view);
         self.scanned = Instant::now();
         if notes.is_empty() {
             return self.remove();
@@ -169,15 +169,15 @@ impl Index {
     }
 }
 
-fn read(view: &View, path: &str, stamp: Stamp) -> (Seen, String) {
+fn read(view: &View, path: &str, stamp: Stamp) -> (IndexedFile, String) {
     let stamp = stamp.settled();
-    let skip = |stamp, reason: String| (Seen { stamp, skipped: Some(reason) }, String::new());
+    let skip = |stamp, reason: String| (IndexedFile { stamp, skipped: Some(reason) }, String::new());
     match view.read_text(path) {
-        Ok(text) if shelf::is_text(path) => (Seen { stamp, skipped: None }, text),
+        Ok(text) if collection::is_text(path) => (IndexedFile { stamp, skipped: None }, text),
         Ok(_) => skip(stamp, "is not named .md, .markdown or .txt".to_owned()),
         // Such an error may pass while the file stays as it is.
-        Err(Error::File { why: Unusable::Io(error), .. }) if error.kind() != ErrorKind::PermissionDenied => {
-            skip(None, Unusable::Io(error).to_string())
+        Err(Error::File { why: FileError::Io(error), .. }) if error.kind() != ErrorKind::PermissionDenied => {
+            skip(None, FileError::Io(error).to_string())
         }
         Err(error) => skip(stamp, error.reason()),
     }

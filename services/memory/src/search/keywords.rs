@@ -1,4 +1,4 @@
-//! A shelf's passages in tantivy, with a record of the files that they came from.
+//! A collection's passages in tantivy, with a record of the files that they came from.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -13,8 +13,8 @@ use tantivy::{DocAddress, IndexWriter, ReloadPolicy, Searcher, TantivyDocument, 
 
 use super::chunks::{self, Chunk};
 use super::words;
-use crate::files::Stamp;
 use crate::notes::ARCHIVE;
+use guildhall_workspace::Stamp;
 
 /// Raise it with any change to the fields, the terms or the passages: old indexes are then rebuilt.
 const FORMAT: u32 = 1;
@@ -50,7 +50,7 @@ static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
 
 /// How a file stood when it was last read.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Seen {
+pub struct IndexedFile {
     /// `None` has it read again at the next look.
     pub stamp: Option<Stamp>,
     /// Why it has no passages.
@@ -61,7 +61,7 @@ pub struct Seen {
 #[derive(Serialize, Deserialize)]
 struct Manifest {
     format: u32,
-    files: BTreeMap<String, Seen>,
+    files: BTreeMap<String, IndexedFile>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -72,7 +72,7 @@ pub struct Passage {
     pub archived: bool,
 }
 
-pub struct Stored {
+pub struct StoredPassage {
     pub path: String,
     pub text: String,
     pub first_line: u32,
@@ -80,7 +80,7 @@ pub struct Stored {
     heading: String,
 }
 
-impl Stored {
+impl StoredPassage {
     pub fn text_to_embed(&self) -> String {
         with_heading(&self.heading, &self.text)
     }
@@ -88,7 +88,7 @@ impl Stored {
 
 pub struct Keywords {
     pub searcher: Searcher,
-    pub files: BTreeMap<String, Seen>,
+    pub files: BTreeMap<String, IndexedFile>,
     /// Sorted by address.
     pub passages: Vec<Passage>,
 }
@@ -131,7 +131,7 @@ impl Keywords {
     pub fn update(
         mut self,
         changed: Vec<String>,
-        mut read: impl FnMut(&str) -> Option<(Seen, String)>,
+        mut read: impl FnMut(&str) -> Option<(IndexedFile, String)>,
     ) -> tantivy::Result<Self> {
         let index = self.searcher.index().clone();
         let options = IndexWriterOptions::builder().num_worker_threads(1).num_merge_threads(1).build();
@@ -156,11 +156,11 @@ impl Keywords {
         Self::load(&index)
     }
 
-    pub fn stored(&self, passage: usize) -> tantivy::Result<Stored> {
+    pub fn stored(&self, passage: usize) -> tantivy::Result<StoredPassage> {
         let document: TantivyDocument = self.searcher.doc(self.passages[passage].address)?;
         let text = |field| document.get_first(field).and_then(|value| value.as_str()).unwrap_or_default().to_owned();
         let line = |field| document.get_first(field).and_then(|value| value.as_u64()).unwrap_or_default() as u32;
-        Ok(Stored {
+        Ok(StoredPassage {
             path: text(FIELDS.path),
             text: text(FIELDS.text),
             first_line: line(FIELDS.first_line),

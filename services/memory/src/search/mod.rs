@@ -1,23 +1,25 @@
 //! Hybrid search: BM25 on tantivy, fused with embeddings.
 //!
-//! [`Shelf`], [`Index`] and [`rank`] block and know nothing of models; `Finder` runs them for the service.
+//! [`Collection`], [`Index`] and [`rank`] block and know nothing of models; `Retriever` runs them for the service.
 
 mod chunks;
-mod finder;
+mod collection;
 mod hits;
 mod index;
 mod keywords;
-mod library;
+mod pool;
 mod rank;
 #[cfg(test)]
 mod recall;
-mod shelf;
+mod retriever;
 #[cfg(test)]
 mod tests;
 mod vectors;
 pub(crate) mod words;
 
-pub(crate) use finder::Finder;
 pub use index::Index;
-pub use rank::{Meaning, Query, rank};
-pub use shelf::Shelf;
+pub use rank::{Query, rank};
+pub(crate) use retriever::Retriever;
+
+pub use crate::embed::QueryEmbedding;
+pub use collection::Collection;

@@ -12,6 +12,7 @@ use super::hits::{self, Candidate};
 use super::keywords::{self, Keywords};
 use super::{Index, words};
 use crate::Error;
+use crate::embed::QueryEmbedding;
 
 const KEYWORD_CANDIDATES: usize = 100;
 /// How fast the keyword score nears 1 as more of the query matches.
@@ -22,20 +23,11 @@ const LEAST_SCORE: f32 = 0.01;
 /// Passages looked at for each hit, since neighbours make one hit.
 const PASSAGES_PER_HIT: usize = 4;
 
-/// A query as a model has read it.
-#[derive(Debug, Clone)]
-pub struct Meaning {
-    pub model: String,
-    pub vector: Vec<f32>,
-    /// The cosine that this model gives texts which have nothing to do with each other.
-    pub unrelated: f32,
-}
-
 /// What to find. Either of `words` and `meaning` may be left out.
 #[derive(Debug, Clone, Copy)]
 pub struct Query<'a> {
     pub words: &'a str,
-    pub meaning: Option<&'a Meaning>,
+    pub meaning: Option<&'a QueryEmbedding>,
     pub max_results: usize,
     pub min_score: f32,
 }
@@ -44,16 +36,15 @@ pub struct Query<'a> {
 pub fn rank(indexes: &mut [impl DerefMut<Target = Index>], query: Query) -> Result<Vec<Hit>, Error> {
     let mut scores: Vec<Vec<f32>> = indexes.iter_mut().map(|index| by_meaning(index, query)).collect();
     scores.retain(|scores| !scores.is_empty());
-    let shelves =
-        Shelves(indexes.iter().filter(|it| it.passages() > 0).filter_map(|it| it.keywords.as_ref()).collect());
-    shelves.add_keywords(query.words, &mut scores)?;
+    let corpus = Corpus(indexes.iter().filter(|it| it.passages() > 0).filter_map(|it| it.keywords.as_ref()).collect());
+    corpus.add_keywords(query.words, &mut scores)?;
 
     let least = query.min_score.max(LEAST_SCORE);
     let mut best = Vec::new();
-    for (shelf, (keywords, scores)) in shelves.0.iter().zip(&mut scores).enumerate() {
+    for (collection, (keywords, scores)) in corpus.0.iter().zip(&mut scores).enumerate() {
         for (at, (passage, score)) in keywords.passages.iter().zip(scores).enumerate() {
             *score *= if passage.archived { ARCHIVE_WEIGHT } else { 1.0 };
-            best.extend((*score >= least).then_some((*score, shelf, at)));
+            best.extend((*score >= least).then_some((*score, collection, at)));
         }
     }
     let wanted = query.max_results * PASSAGES_PER_HIT;
@@ -61,14 +52,16 @@ pub fn rank(indexes: &mut [impl DerefMut<Target = Index>], query: Query) -> Resu
         best.select_nth_unstable_by(wanted, |a, b| b.0.total_cmp(&a.0));
         best.truncate(wanted);
     }
-    let candidates = best.into_iter().map(|(_, shelf, at)| Candidate::new(shelves.0[shelf], &scores[shelf], shelf, at));
+    let candidates = best
+        .into_iter()
+        .map(|(_, collection, at)| Candidate::new(corpus.0[collection], &scores[collection], collection, at));
     Ok(hits::best(candidates.collect::<tantivy::Result<_>>()?, query.max_results))
 }
 
 /// A score from 0 to 1 for each passage.
 fn by_meaning(index: &mut Index, query: Query) -> Vec<f32> {
     let passages = index.passages();
-    let Some(Meaning { model, vector, unrelated }) = query.meaning else { return vec![0.0; passages] };
+    let Some(QueryEmbedding { model, vector, unrelated }) = query.meaning else { return vec![0.0; passages] };
     let Some((_, vectors, rows)) = index.with_vectors(model, Some(vector.len())) else { return Vec::new() };
     let cosines = vectors.cosines(vector);
     // Squared, since an answer is never nearly the same text as its question.
@@ -77,9 +70,9 @@ fn by_meaning(index: &mut Index, query: Query) -> Vec<f32> {
 }
 
 /// Several indexes scored as one, so that a word is as rare in one of them as in the next.
-struct Shelves<'a>(Vec<&'a Keywords>);
+struct Corpus<'a>(Vec<&'a Keywords>);
 
-impl Shelves<'_> {
+impl Corpus<'_> {
     /// Raises the scores of the passages that have the query's words.
     ///
     /// BM25 is taken as a share of what a passage with every word would get. A chance match of one word in a long
@@ -108,7 +101,7 @@ impl Shelves<'_> {
     }
 }
 
-impl Bm25StatisticsProvider for Shelves<'_> {
+impl Bm25StatisticsProvider for Corpus<'_> {
     fn total_num_tokens(&self, field: Field) -> tantivy::Result<u64> {
         self.0.iter().map(|keywords| keywords.searcher.total_num_tokens(field)).sum()
     }

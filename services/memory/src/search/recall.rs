@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use guildhall_config::Env;
 use guildhall_proto::memory::Hit;
 
-use super::Meaning;
+use super::QueryEmbedding;
 use super::tests::Searcher;
 use crate::embed::fetch::fetch;
 use crate::embed::local::{LocalModel, NAME, UNRELATED};
@@ -52,7 +52,8 @@ async fn shared_model_nine_questions_in_ten_are_answered_by_the_first_five_hits(
         let [kind, question, post, lines] = line.split('\t').collect::<Vec<_>>()[..] else {
             panic!("bad line: {line}")
         };
-        let meaning = Meaning { model: NAME.to_owned(), vector: model.embed(question).unwrap(), unrelated: UNRELATED };
+        let meaning =
+            QueryEmbedding { model: NAME.to_owned(), vector: model.embed(question).unwrap(), unrelated: UNRELATED };
         let meaning = Some(&meaning);
         let [hybrid, keywords, embeddings] = [(question, meaning), (question, None), ("", meaning)]
             .map(|(words, meaning)| searcher.rank(words, meaning));

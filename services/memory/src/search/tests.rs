@@ -3,7 +3,7 @@ use std::fs;
 use guildhall_proto::memory::{GetStatusResponse, Hit};
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Index, Meaning, Query, Shelf, rank};
+use super::{Collection, Index, Query, QueryEmbedding, rank};
 use crate::View;
 use crate::testing::Team;
 
@@ -15,19 +15,19 @@ pub struct Searcher {
 
 impl Searcher {
     pub fn new(view: View) -> Self {
-        let indexes = Shelf::all(&view).into_iter().map(|shelf| Index::new(shelf.index_dir)).collect();
+        let indexes = Collection::all(&view).into_iter().map(|collection| Index::new(collection.index_dir)).collect();
         let mut searcher = Self { view, indexes };
         searcher.refresh();
         searcher
     }
 
     fn refresh(&mut self) {
-        for (index, shelf) in self.indexes.iter_mut().zip(Shelf::all(&self.view)) {
-            index.refresh(&self.view, &shelf).unwrap();
+        for (index, collection) in self.indexes.iter_mut().zip(Collection::all(&self.view)) {
+            index.refresh(&self.view, &collection).unwrap();
         }
     }
 
-    pub fn rank(&mut self, words: &str, meaning: Option<&Meaning>) -> Vec<Hit> {
+    pub fn rank(&mut self, words: &str, meaning: Option<&QueryEmbedding>) -> Vec<Hit> {
         self.refresh();
         let query = Query { words, meaning, max_results: 5, min_score: 0.0 };
         rank(&mut self.indexes.iter_mut().collect::<Vec<_>>(), query).unwrap()
@@ -167,7 +167,7 @@ fn only_changed_passages_are_embedded_again_even_after_a_restart() {
     let mut searcher = Searcher::new(team.view("owner"));
     let texts: Vec<_> = searcher.indexes[0].unembedded("m", 10).unwrap().into_iter().map(|it| it.1).collect();
     assert_eq!(texts, ["# Zero\nnew"]);
-    let meaning = Meaning { model: "m".to_owned(), vector: vec![0.1, 0.9], unrelated: 0.15 };
+    let meaning = QueryEmbedding { model: "m".to_owned(), vector: vec![0.1, 0.9], unrelated: 0.15 };
     let hits = searcher.rank("nothing alike", Some(&meaning));
     assert_eq!(hits.iter().map(|hit| (hit.start_line, hit.end_line)).collect::<Vec<_>>(), [(5, 6)]);
     assert_eq!(searcher.indexes[0].lacking("another model"), 3);

@@ -1,4 +1,4 @@
-//! A shelf's embeddings: a byte for each dimension, found by the digest of the text, and compared exhaustively.
+//! A collection's embeddings: a byte for each dimension, found by the digest of the text, and compared exhaustively.
 //!
 //! The file is a header (the model's digest and the dimensions), then records of a digest, the bytes and a CRC. A
 //! record that fails its CRC is left out, and so embedded again.

@@ -1,3 +1,5 @@
+//! The gRPC edge for what a turn asks of memory.
+
 use guildhall_proto::memory::memory_service_server::MemoryService;
 use guildhall_proto::memory::{
     GetNoteRequest, GetNoteResponse, GetPromptRequest, GetPromptResponse, Layer, SaveAttachmentRequest,
@@ -17,13 +19,13 @@ impl MemoryService for Service {
         let view = self.view_for(&request, |it| &it.scope).await?;
         let request = request.into_inner();
         // Every turn waits for this. A few reads from the page cache take less than the hop to a blocking thread.
-        Ok(Response::new(prompt::build(&view, &self.catalogue.find(&view), &request)))
+        Ok(Response::new(prompt::build(&view, &self.skill_cache.find(&view), &request)))
     }
 
     async fn search(&self, request: Request<SearchRequest>) -> Reply<SearchResponse> {
         let view = self.view_for(&request, |it| &it.scope).await?;
         let request = request.into_inner();
-        Ok(Response::new(self.finder.search(&view, &request).await?))
+        Ok(Response::new(self.retriever.search(&view, &request).await?))
     }
 
     async fn get_note(&self, request: Request<GetNoteRequest>) -> Reply<GetNoteResponse> {

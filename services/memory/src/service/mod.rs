@@ -1,28 +1,29 @@
 //! The gRPC edge.
 
 mod memory;
-mod page;
 mod skills;
 mod workspace;
 
 use std::sync::Arc;
 
 use guildhall_config::Home;
+use guildhall_domain::{AgentId, Audience};
 use guildhall_proto::memory::Scope;
+use guildhall_rpc::paging::PageLimits;
 use guildhall_rpc::{Caller, Clients, Context};
 use guildhall_store::{ConfigFeed, Store};
 use tokio::sync::Semaphore;
 use tonic::{Request, Response, Status};
 
 use crate::embed::Embedder;
-use crate::search::Finder;
-use crate::skills::Catalogue;
+use crate::search::Retriever;
+use crate::skills::SkillCache;
 use crate::skills::workshop::Workshop;
-use crate::view::owner_scope;
 use crate::{Error, View};
 
 /// Bounds the threads that a burst of calls can start.
 const MAX_BLOCKING_CALLS: usize = 32;
+const PAGES: PageLimits = PageLimits { default: 100, max: 1000 };
 
 type Reply<T> = Result<Response<T>, Status>;
 
@@ -34,8 +35,8 @@ pub struct Service {
     pub store: Store,
     pub workshop: Arc<Workshop>,
     clients: Clients,
-    finder: Finder,
-    catalogue: Arc<Catalogue>,
+    retriever: Retriever,
+    skill_cache: Arc<SkillCache>,
     blocking_calls: Arc<Semaphore>,
 }
 
@@ -47,30 +48,30 @@ impl Service {
             store: context.store.clone(),
             workshop: Arc::new(Workshop::new(context.store.clone())),
             clients: context.clients.clone(),
-            finder: Finder::new(Embedder::new(context.clients.clone()), config),
-            catalogue: Arc::default(),
+            retriever: Retriever::new(Embedder::new(context.clients.clone()), config),
+            skill_cache: Arc::default(),
             blocking_calls: Arc::new(Semaphore::new(MAX_BLOCKING_CALLS)),
         }
     }
 
-    async fn view(&self, scope: Option<&Scope>) -> Result<View, Error> {
-        let scope = scope.ok_or_else(|| Error::Invalid("the request needs a scope with an agent_id".to_owned()))?;
+    async fn view(&self, agent_id: &AgentId, audience: Audience) -> Result<View, Error> {
         // The caller may have a newer config, with an agent that was added just now.
-        if self.config.current().config().agent(&scope.agent_id).is_none() {
+        if self.config.current().config().agent(agent_id).is_none() {
             self.config.refresh().await?;
         }
-        View::new(&self.home, self.config.current(), scope)
+        View::new(&self.home, self.config.current(), agent_id, audience)
     }
 
     /// The view that a request asks for.
     async fn view_for<T>(&self, request: &Request<T>, scope: fn(&T) -> &Option<Scope>) -> Result<View, Status> {
-        let (caller, mut scope) = (Caller::of(request)?, scope(request.get_ref()).clone());
-        scope.iter_mut().for_each(|scope| scope.audience = caller.audience(&scope.audience));
-        Ok(self.view(scope.as_ref()).await?)
+        let (caller, scope) = (Caller::of(request)?, scope(request.get_ref()).as_ref());
+        let scope = scope.ok_or_else(|| Status::invalid_argument("the request needs a scope with an agent_id"))?;
+        let audience = caller.audience(&scope.audience).parse().map_err(Error::Audience)?;
+        Ok(self.view(&scope.agent_id.as_str().into(), audience).await?)
     }
 
     async fn owner_view(&self, agent_id: &str) -> Result<View, Error> {
-        self.view(Some(&owner_scope(agent_id))).await
+        self.view(&agent_id.into(), Audience::Owner).await
     }
 
     async fn blocking<T: Send + 'static>(

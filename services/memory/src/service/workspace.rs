@@ -1,14 +1,17 @@
+//! The gRPC edge for what the operator asks about workspaces.
+
+use guildhall_domain::{Audience, PersonId};
 use guildhall_proto::memory::workspace_service_server::WorkspaceService;
 use guildhall_proto::memory::{
     ForgetRequest, ForgetResponse, GetStatusRequest, GetStatusResponse, ListAudiencesRequest, ListAudiencesResponse,
     ListFilesRequest, ListFilesResponse, ReadFileRequest, ReadFileResponse, ReindexRequest, ReindexResponse,
 };
 use guildhall_proto::runtime::ForgetPersonRequest;
+use guildhall_rpc::paging::by_key;
 use guildhall_rpc::require_operator;
-use tonic::{Request, Response};
+use tonic::{Request, Response, Status};
 
-use super::page::page;
-use super::{Reply, Service};
+use super::{PAGES, Reply, Service};
 use crate::notes::{audiences, browse};
 use crate::prompt;
 
@@ -16,7 +19,7 @@ use crate::prompt;
 impl WorkspaceService for Service {
     async fn get_status(&self, request: Request<GetStatusRequest>) -> Reply<GetStatusResponse> {
         let view = self.view_for(&request, |it| &it.scope).await?;
-        let mut status = self.finder.status(&view).await?;
+        let mut status = self.retriever.status(&view).await?;
         for fault in self.blocking(move || Ok(prompt::faults(&view))).await? {
             if !status.skipped.contains(&fault) {
                 status.skipped.push(fault);
@@ -28,21 +31,21 @@ impl WorkspaceService for Service {
     async fn reindex(&self, request: Request<ReindexRequest>) -> Reply<ReindexResponse> {
         require_operator(&request)?;
         let view = self.view_for(&request, |it| &it.scope).await?;
-        self.finder.reindex(&view, request.get_ref().force).await?;
+        self.retriever.reindex(&view, request.get_ref().force).await?;
         Ok(Response::new(ReindexResponse {}))
     }
 
     async fn forget(&self, request: Request<ForgetRequest>) -> Reply<ForgetResponse> {
         require_operator(&request)?;
         let mut forgotten = ForgetResponse::default();
-        // Each step can be repeated, so a failure is mended by asking again.
-        for audience in audiences::of_person(self.config.current().config(), &request.get_ref().audience)? {
+        // Each step can be repeated, so after a failure it is enough to ask again.
+        for audience in audiences::to_forget(self.config.current().config(), &person(&request.get_ref().audience)?)? {
             let id = audience.to_string();
             let transcripts = ForgetPersonRequest { audience: id.clone(), ..ForgetPersonRequest::default() };
             forgotten.transcripts += self.clients.runtime().forget_person(transcripts).await?.into_inner().sessions;
             let (home, snapshot, person) = (self.home.clone(), self.config.current(), audience.clone());
             forgotten.agent_ids.extend(self.blocking(move || audiences::remove(&home, &snapshot, &person)).await?);
-            self.finder.forget(&self.home, &audience).await?;
+            self.retriever.forget(&self.home, &audience).await?;
             forgotten.proposals +=
                 self.workshop.remove(|it| it.scope.as_ref().is_some_and(|it| it.audience == id)).await?;
         }
@@ -55,7 +58,8 @@ impl WorkspaceService for Service {
         let ListAudiencesRequest { agent_id, page_size, page_token } = request.into_inner();
         let view = self.owner_view(&agent_id).await?;
         let all = self.blocking(move || audiences::list(&view)).await?;
-        let (audiences, next_page_token) = page(all, page_size, &page_token, |folder| folder.path.clone());
+        let (audiences, next_page_token) =
+            by_key(all, PAGES.size(page_size), &page_token, |folder| folder.path.clone());
         Ok(Response::new(ListAudiencesResponse { audiences, next_page_token }))
     }
 
@@ -63,7 +67,7 @@ impl WorkspaceService for Service {
         let view = self.view_for(&request, |it| &it.scope).await?;
         let ListFilesRequest { path, page_size, page_token, .. } = request.into_inner();
         let all = self.blocking(move || browse::list(&view, &path)).await?;
-        let (entries, next_page_token) = page(all, page_size, &page_token, |entry| entry.path.clone());
+        let (entries, next_page_token) = by_key(all, PAGES.size(page_size), &page_token, |entry| entry.path.clone());
         Ok(Response::new(ListFilesResponse { entries, next_page_token }))
     }
 
@@ -71,5 +75,12 @@ impl WorkspaceService for Service {
         let view = self.view_for(&request, |it| &it.scope).await?;
         let ReadFileRequest { path, .. } = request.into_inner();
         Ok(Response::new(ReadFileResponse { text: self.blocking(move || view.read_text(path)).await? }))
+    }
+}
+
+fn person(audience: &str) -> Result<PersonId, Status> {
+    match audience.parse() {
+        Ok(Audience::Person(person)) if person.parse::<PersonId>().is_ok() => Ok(person),
+        _ => Err(Status::invalid_argument(format!("{audience:?} names no person; write them as <channel>:<id>"))),
     }
 }

@@ -33,7 +33,7 @@ pub struct Requirements {
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Broken {
+pub enum ManifestError {
     #[error("SKILL.md is larger than {MAX_BYTES} bytes; move detail to other files in its folder")]
     TooLarge,
     #[error("SKILL.md has no frontmatter; start it with name and description between two lines of ---")]
@@ -47,19 +47,19 @@ pub enum Broken {
 }
 
 /// A skill with no `name` takes its folder's.
-pub fn parse(text: &str, folder: &str) -> Result<Manifest, Broken> {
+pub fn parse(text: &str, folder: &str) -> Result<Manifest, ManifestError> {
     if text.len() > MAX_BYTES {
-        return Err(Broken::TooLarge);
+        return Err(ManifestError::TooLarge);
     }
-    let (frontmatter, body) = split(text).ok_or(Broken::NoFrontmatter)?;
+    let (frontmatter, body) = split(text).ok_or(ManifestError::NoFrontmatter)?;
     // A copy from a web page has spaces that YAML doesn't take for spaces.
     let frontmatter = &frontmatter.replace('\u{a0}', " ");
     let front: Value = yaml::from_str(frontmatter)
         .or_else(|error| yaml::from_str(&with_description_as_block(frontmatter)).map_err(|_| error))
-        .map_err(|error| Broken::Yaml(error.to_string()))?;
+        .map_err(|error| ManifestError::Yaml(error.to_string()))?;
     let name = line(&front["name"]).unwrap_or_else(|| folder.to_owned());
     if name.chars().count() > MAX_NAME_CHARS {
-        return Err(Broken::LongName);
+        return Err(ManifestError::LongName);
     }
     let metadata = structured(&front["metadata"]);
     let openclaw = structured(metadata.get("openclaw").unwrap_or(&metadata["clawdbot"]));
@@ -67,7 +67,7 @@ pub fn parse(text: &str, folder: &str) -> Result<Manifest, Broken> {
     Ok(Manifest {
         name,
         description: line(&front["description"])
-            .ok_or(Broken::NoDescription)?
+            .ok_or(ManifestError::NoDescription)?
             .chars()
             .take(MAX_DESCRIPTION_CHARS)
             .collect(),
@@ -110,7 +110,7 @@ fn structured(value: &Value) -> Value {
 
 fn line(value: &Value) -> Option<String> {
     let text = match value {
-        Value::String(text) => text.split_whitespace().collect::<Vec<_>>().join(" "),
+        Value::String(text) => guildhall_text::one_line(text),
         Value::Number(number) => number.to_string(),
         _ => return None,
     };
@@ -139,7 +139,7 @@ mod tests {
 
     use super::*;
 
-    fn with(frontmatter: &str) -> Result<Manifest, Broken> {
+    fn with(frontmatter: &str) -> Result<Manifest, ManifestError> {
         parse(&format!("---\n{frontmatter}\n---\n\nSteps.\n---\nMore.\n"), "folder")
     }
 
@@ -167,8 +167,8 @@ mod tests {
 
     #[test]
     fn what_is_wrong_is_named() {
-        assert_eq!(parse("# Title\n", "folder"), Err(Broken::NoFrontmatter));
-        assert_eq!(with("name: n"), Err(Broken::NoDescription));
+        assert_eq!(parse("# Title\n", "folder"), Err(ManifestError::NoFrontmatter));
+        assert_eq!(with("name: n"), Err(ManifestError::NoDescription));
         assert!(with("description: d\nname: a: b").unwrap_err().to_string().contains("line 3"));
     }
 

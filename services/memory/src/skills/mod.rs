@@ -10,25 +10,25 @@ pub mod workshop;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use guildhall_proto::memory::SkillState;
-use parking_lot::Mutex;
+use moka::sync::Cache;
 
-use crate::files::{Kind, Stamp};
 use crate::{Error, View};
+use guildhall_workspace::{Kind, Stamp};
 use manifest::Manifest;
 pub use triggers::triggered;
 
 const MANIFEST: &str = "SKILL.md";
 const MAX_SKILLS: usize = 1000;
-const MAX_CACHED: usize = 4096;
+const MAX_CACHED: u64 = 4096;
 /// How long a program that was installed or removed can go unnoticed.
-const GATES_LAG: Duration = Duration::from_secs(5);
+const CACHE_TIME: Duration = Duration::from_secs(5);
 
 /// A skill's folder, as one agent has it.
 #[derive(Debug, Clone)]
-pub struct Found {
+pub struct LocalSkill {
     /// As the agent writes it.
     pub path: String,
     pub base_dir: PathBuf,
@@ -38,7 +38,7 @@ pub struct Found {
     pub problem: String,
 }
 
-impl Found {
+impl LocalSkill {
     pub fn instructions(&self) -> String {
         self.manifest.body.replace("{baseDir}", &self.base_dir.to_string_lossy())
     }
@@ -48,66 +48,68 @@ impl Found {
     }
 }
 
-/// Spares each turn the parsing of every SKILL.md. An edit still shows at once, by the file's stamp.
-#[derive(Default)]
-pub struct Catalogue(Mutex<HashMap<PathBuf, Cached>>);
+/// Saves each turn from parsing every SKILL.md. An edit still shows at once, because it changes the file's stamp.
+pub struct SkillCache(Cache<PathBuf, Arc<Cached>>);
 
 struct Cached {
-    found: Found,
+    skill: LocalSkill,
+    /// The stamp of its SKILL.md, and the config's version.
     key: (Stamp, u64),
-    at: Instant,
+}
+
+impl Default for SkillCache {
+    fn default() -> Self {
+        Self(Cache::builder().max_capacity(MAX_CACHED).time_to_live(CACHE_TIME).build())
+    }
 }
 
 /// The agent's skills as they are now, with no cache.
-pub fn all(view: &View) -> Vec<Found> {
-    Catalogue::default().find(view)
+pub fn all(view: &View) -> Vec<LocalSkill> {
+    find(view, |path, base_dir, _| read(view, path, base_dir))
 }
 
-impl Catalogue {
-    /// Those that the agent can't use are there too, with the reason.
-    pub fn find(&self, view: &View) -> Vec<Found> {
-        let mut skills = Vec::new();
-        for dir in view.access.skill_dirs() {
-            let names = match view.folder(&dir.name).and_then(|folder| folder.names().map_err(Error::at(&dir.name))) {
-                Ok(names) => names,
-                Err(error) if error.is_missing() => continue,
-                Err(error) => {
-                    skills.push(broken(dir.name.to_string_lossy().into_owned(), dir.path.clone(), error.reason()));
-                    continue;
-                }
-            };
-            for name in names.iter().filter(|name| !name.starts_with('.')).take(MAX_SKILLS) {
-                skills.extend(self.look(view, format!("{}/{name}", dir.name.display()), dir.path.join(name)));
+impl SkillCache {
+    pub fn find(&self, view: &View) -> Vec<LocalSkill> {
+        find(view, |path, base_dir, stamp| {
+            let key = (stamp, view.snapshot.version);
+            if let Some(cached) = self.0.get(&base_dir).filter(|cached| cached.key == key) {
+                return LocalSkill { path, ..cached.skill.clone() };
             }
-        }
-        apply_config(view, &mut skills);
-        skills
+            let skill = read(view, path, base_dir.clone());
+            if stamp.settled().is_some() {
+                self.0.insert(base_dir, Arc::new(Cached { skill: skill.clone(), key }));
+            }
+            skill
+        })
     }
+}
 
-    fn look(&self, view: &View, path: String, base_dir: PathBuf) -> Option<Found> {
-        let stamp = match view.entry(format!("{path}/{MANIFEST}")) {
-            Ok(entry) => entry.stamp,
-            Err(_) if view.entry(&path).is_ok_and(|entry| entry.kind == Kind::File) => return None,
-            Err(error) => return Some(broken(path, base_dir, format!("{MANIFEST} {}", error.reason()))),
+/// The skills that the agent can't use are listed too, with the reason. `load` is given the stamp of a SKILL.md.
+fn find(view: &View, load: impl Fn(String, PathBuf, Stamp) -> LocalSkill) -> Vec<LocalSkill> {
+    let mut skills = Vec::new();
+    for dir in view.access.skill_dirs() {
+        let names = match view.folder(&dir.name).and_then(|folder| folder.names().map_err(Error::at(&dir.name))) {
+            Ok(names) => names,
+            Err(error) if error.is_missing() => continue,
+            Err(error) => {
+                skills.push(broken(dir.name.to_string_lossy().into_owned(), dir.path.clone(), error.reason()));
+                continue;
+            }
         };
-        let key = (stamp, view.snapshot.version);
-        let cache = || self.0.lock();
-        if let Some(cached) = cache().get(&base_dir).filter(|it| it.key == key && it.at.elapsed() < GATES_LAG) {
-            return Some(Found { path, ..cached.found.clone() });
-        }
-        let found = read(view, path, base_dir.clone());
-        if stamp.settled().is_some() {
-            let mut cache = cache();
-            if cache.len() >= MAX_CACHED {
-                cache.clear();
+        for name in names.iter().filter(|name| !name.starts_with('.')).take(MAX_SKILLS) {
+            let (path, base_dir) = (format!("{}/{name}", dir.name.display()), dir.path.join(name));
+            match view.entry(format!("{path}/{MANIFEST}")) {
+                Ok(entry) => skills.push(load(path, base_dir, entry.stamp)),
+                Err(_) if view.entry(&path).is_ok_and(|entry| entry.kind == Kind::File) => {}
+                Err(error) => skills.push(broken(path, base_dir, format!("{MANIFEST} {}", error.reason()))),
             }
-            cache.insert(base_dir, Cached { found: found.clone(), key, at: Instant::now() });
         }
-        Some(found)
     }
+    apply_config(view, &mut skills);
+    skills
 }
 
-fn read(view: &View, path: String, base_dir: PathBuf) -> Found {
+fn read(view: &View, path: String, base_dir: PathBuf) -> LocalSkill {
     let text = view.read_text(format!("{path}/{MANIFEST}")).map_err(|error| format!("{MANIFEST} {}", error.reason()));
     let manifest = match text.and_then(|text| manifest::parse(&text, folder_name(&path)).map_err(|it| it.to_string())) {
         Ok(manifest) => manifest,
@@ -119,12 +121,12 @@ fn read(view: &View, path: String, base_dir: PathBuf) -> Found {
     };
     let configured = view.config().skills.entries.get(&manifest.name).into_iter().flat_map(|entry| &entry.triggers);
     let triggers = manifest.triggers.iter().chain(configured).cloned().collect();
-    Found { path, base_dir, manifest: manifest.into(), triggers, state, problem }
+    LocalSkill { path, base_dir, manifest: manifest.into(), triggers, state, problem }
 }
 
-fn broken(path: String, base_dir: PathBuf, problem: String) -> Found {
+fn broken(path: String, base_dir: PathBuf, problem: String) -> LocalSkill {
     let manifest = Manifest { name: folder_name(&path).to_owned(), ..Manifest::default() }.into();
-    Found { path, base_dir, manifest, triggers: Vec::new(), state: SkillState::Broken, problem }
+    LocalSkill { path, base_dir, manifest, triggers: Vec::new(), state: SkillState::Broken, problem }
 }
 
 fn folder_name(path: &str) -> &str {
@@ -136,7 +138,7 @@ pub fn listed(view: &View) -> Option<&Vec<String>> {
     view.agent().skills.as_ref().or(view.config().agents.defaults.skills.as_ref())
 }
 
-fn apply_config(view: &View, skills: &mut [Found]) {
+fn apply_config(view: &View, skills: &mut [LocalSkill]) {
     let mut first_of_name: HashMap<String, String> = HashMap::new();
     for skill in skills.iter_mut().filter(|skill| skill.state != SkillState::Broken) {
         let name = skill.manifest.name.clone();
@@ -152,7 +154,7 @@ fn apply_config(view: &View, skills: &mut [Found]) {
 }
 
 /// The skill with this name, or with this file in it.
-pub fn get(view: &View, name_or_file: &str) -> Result<Found, Error> {
+pub fn get(view: &View, name_or_file: &str) -> Result<LocalSkill, Error> {
     let skills = all(view);
     let file = view.locate(name_or_file).unwrap_or_default();
     let matching =

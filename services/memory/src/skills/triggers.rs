@@ -1,16 +1,16 @@
 //! Which skills a message loads by its words alone.
 
-use super::Found;
+use super::LocalSkill;
 use crate::search::words::{fold, is_spaced};
 
-pub fn triggered<'a>(skills: &[&'a Found], message: &str) -> Vec<&'a Found> {
+pub fn triggered<'a>(skills: &[&'a LocalSkill], message: &str) -> Vec<&'a LocalSkill> {
     if skills.is_empty() {
         return Vec::new();
     }
-    let message = fold(message).split_whitespace().collect::<Vec<_>>().join(" ");
+    let message = guildhall_text::one_line(&fold(message));
     let command = message.strip_prefix('/').and_then(|rest| rest.split(' ').next());
-    let is_called = |skill: &Found| skill.manifest.user_invocable && command == Some(&fold(&skill.manifest.name));
-    let is_named = |skill: &Found| skill.triggers.iter().any(|trigger| has_words(&message, &fold(trigger)));
+    let is_called = |skill: &LocalSkill| skill.manifest.user_invocable && command == Some(&fold(&skill.manifest.name));
+    let is_named = |skill: &LocalSkill| skill.triggers.iter().any(|trigger| has_words(&message, &fold(trigger)));
     let mut skills: Vec<_> = skills.iter().copied().filter(|skill| is_called(skill) || is_named(skill)).collect();
     skills.sort_by_key(|skill| !is_called(skill));
     skills

@@ -1,20 +1,17 @@
 //! Which version of each skill the owner installed.
 //!
-//! No agent can write a skill, so the version that is first seen in a folder is a person's. Whatever changes it later,
-//! a `git pull` say, has its scripts wait for approval until a person trusts the new version.
+//! No agent can write a skill, so a person put the first version that is seen in a folder there. After any later change,
+//! such as a `git pull`, the skill's scripts need approval until a person trusts the new version.
 
 use guildhall_proto::memory::{Skill, SkillState};
-use guildhall_store::redis::{self, Cmd};
-use guildhall_store::{Store, StoreError};
+use guildhall_store::memory::trusted_skills;
+use guildhall_store::{Commit, Store};
 
-use super::{Found, version};
+use super::{LocalSkill, version};
 use crate::{Error, View};
 
-/// A hash from a skill's folder to its trusted version. It is a record that users keep.
-const TRUSTED: &str = "skills:trusted";
-
 /// A skill with its version and trust. This hashes its files.
-pub async fn describe(store: &Store, view: &View, found: Found) -> Result<Skill, Error> {
+pub async fn describe(store: &Store, view: &View, found: LocalSkill) -> Result<Skill, Error> {
     let (owned_view, path) = (view.clone(), found.path.clone());
     let hashed = tokio::task::spawn_blocking(move || version::of(&owned_view, &path)).await?;
     let mut skill = Skill {
@@ -36,8 +33,9 @@ pub async fn describe(store: &Store, view: &View, found: Found) -> Result<Skill,
             skill.version = version;
             if is_ready && !skill.trusted {
                 let command = format!("guildhall skills trust {} --agent {}", skill.name, view.agent().id);
-                skill.problem =
-                    format!("has changed since it was installed, so its scripts need approval until `{command}`");
+                skill.problem = format!(
+                    "has changed since it was installed, so its scripts need approval until you run `{command}`"
+                );
             }
         }
         Err(error) if is_ready => skill.problem = format!("has no version, so its scripts need approval: {error}"),
@@ -48,19 +46,17 @@ pub async fn describe(store: &Store, view: &View, found: Found) -> Result<Skill,
 
 /// The trusted version of the skill at `path`, which is `version` if the folder was never seen before.
 pub(super) async fn installed(store: &Store, view: &View, path: &str, version: &str) -> Result<String, Error> {
-    let field = field(view, path)?;
-    let pinned: Result<(String,), StoreError> =
-        store.pipeline(redis::pipe().hset_nx(TRUSTED, &field, version).ignore().hget(TRUSTED, &field)).await;
-    Ok(pinned?.0)
+    Ok(trusted_skills::get_or_set(store, &folder_in_home(view, path)?, version).await?)
 }
 
-/// The write that trusts a version.
-pub fn command(view: &View, path: &str, version: &str) -> Result<Cmd, Error> {
-    Ok(Cmd::hset(TRUSTED, field(view, path)?, version))
+/// Makes this the trusted version of the skill at `path`.
+pub fn set(commit: &mut Commit, view: &View, path: &str, version: &str) -> Result<(), Error> {
+    trusted_skills::set(commit, &folder_in_home(view, path)?, version);
+    Ok(())
 }
 
 /// Relative to the home, which may move.
-fn field(view: &View, path: &str) -> Result<String, Error> {
+fn folder_in_home(view: &View, path: &str) -> Result<String, Error> {
     let folder = view.locate(path)?;
     Ok(folder.strip_prefix(view.home.root()).unwrap_or(&folder).to_string_lossy().into_owned())
 }

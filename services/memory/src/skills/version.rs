@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use crate::files::{Folder, Kind};
 use crate::{Error, View};
+use guildhall_workspace::{Folder, Kind};
 
 const MAX_ENTRIES: usize = 2000;
 const MAX_BYTES: u64 = 32 << 20;
@@ -37,7 +37,9 @@ impl Walk {
             (self.entries, self.bytes) = (self.entries + 1, self.bytes + entry.stamp.size);
             if self.entries > MAX_ENTRIES || self.bytes > MAX_BYTES || inside.iter().count() > MAX_DEPTH {
                 let root = self.root.display();
-                return Err(Error::Unfit(format!("{root} has over {MAX_ENTRIES} files, 32 MiB or {MAX_DEPTH} levels")));
+                return Err(Error::Precondition(format!(
+                    "{root} has over {MAX_ENTRIES} files, 32 MiB or {MAX_DEPTH} levels"
+                )));
             }
             if entry.kind == Kind::Folder {
                 self.add(&folder.folder(name).map_err(Error::at(&shown))?, &inside)?;

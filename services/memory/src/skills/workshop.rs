@@ -1,26 +1,25 @@
 //! Proposals: an agent files a SKILL.md, and only a person writes it to the skill.
 
 use std::path::Path;
-use std::time::SystemTime;
 
 use guildhall_proto::memory::{Proposal, ProposalState, ProposeSkillRequest, Scope};
-use guildhall_store::redis::Cmd;
+use guildhall_store::memory::proposals;
 use guildhall_store::{Commit, RETENTION, Store};
-use prost::Message;
 use tokio::sync::Mutex;
+use unicode_segmentation::UnicodeSegmentation;
 
 use super::{MANIFEST, manifest, trust, version};
-use crate::files::{sha256, tidy};
+use crate::text::normalize;
 use crate::{Error, View};
+use guildhall_workspace::sha256;
 
-/// A hash from id to proposal. One stays until it is decided, and then for [`RETENTION`].
-const PROPOSALS: &str = "skills:proposals";
+const JOINER: char = '\u{200d}';
 const MAX_CONTENT_BYTES: usize = 40_000;
 /// Past this a diff is still right, but no longer the shortest.
 const DIFF_TIME: std::time::Duration = std::time::Duration::from_millis(50);
 const MAX_REASON_BYTES: usize = 2000;
 const MAX_WAITING: usize = 50;
-/// So that one stranger can't take every place.
+/// So that one stranger can't use up the agent's whole limit.
 const MAX_WAITING_OF_AUDIENCE: usize = 10;
 
 pub struct Workshop {
@@ -46,57 +45,66 @@ impl Workshop {
         let waiting: Vec<_> = waiting.filter(|scope| scope.agent_id == view.agent().id).collect();
         let of_audience = waiting.iter().filter(|scope| Some(**scope) == proposal.scope.as_ref()).count();
         if waiting.len() >= MAX_WAITING || of_audience >= MAX_WAITING_OF_AUDIENCE {
-            return Err(Error::Unfit("too many proposals are waiting; an owner must decide some first".to_owned()));
+            return Err(Error::Precondition(
+                "too many proposals are waiting; an owner must decide some first".to_owned(),
+            ));
         }
-        Commit::new().write(&save(&proposal)).run(&self.store).await?;
+        let mut commit = Commit::new();
+        proposals::save(&mut commit, &proposal);
+        commit.run(&self.store).await?;
         Ok(proposal)
     }
 
     /// Newest first.
     pub async fn all(&self) -> Result<Vec<Proposal>, Error> {
-        let mut all: Vec<Proposal> = self.store.messages(&Cmd::hvals(PROPOSALS)).await?;
+        let mut all = proposals::all(&self.store).await?;
         all.sort_by_cached_key(order);
         Ok(all)
     }
 
     pub async fn get(&self, id: &str) -> Result<Proposal, Error> {
         let missing = || Error::NotFound(format!("there is no proposal {id:?}; see `guildhall skills workshop list`"));
-        self.store.message(&Cmd::hget(PROPOSALS, id.trim().to_ascii_lowercase())).await?.ok_or_else(missing)
+        proposals::find(&self.store, id).await?.ok_or_else(missing)
     }
 
     /// `view` is the owner's, of the proposal's agent. Returns the skill's folder.
     pub async fn apply(&self, view: &View, id: &str) -> Result<String, Error> {
         let _changing = self.changing.lock().await;
-        let mut proposal = self.undecided(id).await?;
+        let proposal = self.undecided(id).await?;
         let (owned_view, to_write) = (view.clone(), proposal.clone());
         let (path, version) = tokio::task::spawn_blocking(move || write(&owned_view, &to_write)).await??;
         let base = &proposal.base_version;
         let mut commit = Commit::new();
         // The person has read this SKILL.md, not scripts beside it that changed since they were trusted.
         if base.is_empty() || trust::installed(&self.store, view, &path, base).await? == *base {
-            commit.write(&trust::command(view, &path, &version)?);
+            trust::set(&mut commit, view, &path, &version)?;
         }
-        commit.write(&decide(&mut proposal, ProposalState::Applied)).run(&self.store).await?;
+        self.decide(commit, proposal, ProposalState::Applied).await?;
         Ok(path)
     }
 
     pub async fn reject(&self, id: &str) -> Result<(), Error> {
         let _changing = self.changing.lock().await;
-        let mut proposal = self.undecided(id).await?;
-        Ok(Commit::new().write(&decide(&mut proposal, ProposalState::Rejected)).run(&self.store).await?)
+        self.decide(Commit::new(), self.undecided(id).await?, ProposalState::Rejected).await
+    }
+
+    async fn decide(&self, mut commit: Commit, proposal: Proposal, state: ProposalState) -> Result<(), Error> {
+        let decided = Proposal { state: state.into(), decide_time: Some(guildhall_proto::now()), ..proposal };
+        proposals::save(&mut commit, &decided);
+        Ok(commit.run(&self.store).await?)
     }
 
     /// Removes the proposals that are `unwanted`, and says how many.
     pub async fn remove(&self, unwanted: impl Fn(&Proposal) -> bool) -> Result<u32, Error> {
         let ids: Vec<String> = self.all().await?.into_iter().filter(unwanted).map(|proposal| proposal.id).collect();
-        if ids.is_empty() { Ok(0) } else { Ok(self.store.query(&Cmd::hdel(PROPOSALS, ids)).await?) }
+        Ok(proposals::remove(&self.store, &ids).await?)
     }
 
     async fn undecided(&self, id: &str) -> Result<Proposal, Error> {
         let proposal = self.get(id).await?;
         match proposal.state() {
-            ProposalState::Applied => Err(Error::Unfit(format!("proposal {id} has been applied already"))),
-            ProposalState::Rejected => Err(Error::Unfit(format!("proposal {id} has been rejected already"))),
+            ProposalState::Applied => Err(Error::Precondition(format!("proposal {id} has been applied already"))),
+            ProposalState::Rejected => Err(Error::Precondition(format!("proposal {id} has been rejected already"))),
             _ => Ok(proposal),
         }
     }
@@ -108,9 +116,10 @@ pub fn order(proposal: &Proposal) -> String {
     format!("{:020}.{:09}.{}", i64::MAX - time.seconds, 999_999_999 - time.nanos, proposal.id)
 }
 
+/// A proposal is kept until it is decided, and then for [`RETENTION`].
 pub fn is_expired(proposal: &Proposal) -> bool {
-    let decided = proposal.decide_time.and_then(|time| SystemTime::try_from(time).ok());
-    decided.is_some_and(|time| time.elapsed().is_ok_and(|age| age > RETENTION))
+    let age = jiff::Timestamp::now().duration_since(guildhall_proto::instant(proposal.decide_time));
+    proposal.decide_time.is_some() && age.as_secs() > RETENTION.as_secs() as i64
 }
 
 /// Staleness is never stored: a skill that is put back makes its proposals good again.
@@ -130,11 +139,11 @@ fn draft(view: &View, request: &ProposeSkillRequest) -> Result<Proposal, Error> 
     if request.content.len() > MAX_CONTENT_BYTES || request.reason.len() > MAX_REASON_BYTES {
         return invalid(format!("a proposal has at most {MAX_CONTENT_BYTES} bytes, and its reason {MAX_REASON_BYTES}"));
     }
-    let (name, content, reason) = (request.name.clone(), tidy(&request.content), tidy(request.reason.trim()));
+    let (name, content, reason) = (request.name.clone(), normalize(&request.content), normalize(request.reason.trim()));
     if name.is_empty() || name.len() > 64 || name.contains(|c| !matches!(c, 'a'..='z' | '0'..='9' | '-' | '_')) {
         return invalid("a skill's name is up to 64 lower-case letters, digits, `-` and `_`".to_owned());
     }
-    if content.contains(is_hidden) || reason.contains(is_hidden) {
+    if has_hidden(&content) || has_hidden(&reason) {
         return invalid(
             "a proposal can't hold control or invisible characters, which its reviewer would not see".to_owned(),
         );
@@ -160,10 +169,12 @@ fn draft(view: &View, request: &ProposeSkillRequest) -> Result<Proposal, Error> 
     })
 }
 
-/// Controls, the marks that reorder text, and the tag characters that a model reads and no screen shows.
-fn is_hidden(c: char) -> bool {
-    (c.is_control() && !matches!(c, '\n' | '\t'))
-        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
+/// Whether a model would read something in the text that its reviewer can't see. A joiner inside an emoji is allowed.
+fn has_hidden(text: &str) -> bool {
+    // A joiner continues a grapheme only between two pictures, or between the letters of a conjunct.
+    let hides =
+        |grapheme: &str| grapheme.split(JOINER).any(|part| part.is_empty() || part.contains(guildhall_text::is_hidden));
+    text.graphemes(true).any(hides)
 }
 
 /// The folder that a proposal would change, and its version: empty if there is no such folder.
@@ -171,7 +182,9 @@ fn target(view: &View, name: &str) -> Result<(String, String), Error> {
     let found = super::all(view).into_iter().find(|skill| skill.manifest.name == name);
     let path = found.map_or_else(|| format!("skills/{name}"), |skill| skill.path);
     if !path.starts_with("skills/") {
-        return Err(Error::Unfit(format!("{name} is the whole team's, in {path}; ask an owner to edit it")));
+        return Err(Error::Precondition(format!(
+            "{name} is in {path}, which the whole team's agents share; ask an owner to edit it"
+        )));
     }
     match version::of(view, &path) {
         Err(missing) if missing.is_missing() => Ok((path, String::new())),
@@ -183,7 +196,7 @@ fn target(view: &View, name: &str) -> Result<(String, String), Error> {
 fn write(view: &View, proposal: &Proposal) -> Result<(String, String), Error> {
     let (path, version) = target(view, &proposal.name)?;
     if version != proposal.base_version {
-        return Err(Error::Unfit(format!(
+        return Err(Error::Precondition(format!(
             "proposal {} is stale: {path} has changed since it was filed. Reject it, and have the agent propose again.",
             proposal.id
         )));
@@ -195,11 +208,16 @@ fn write(view: &View, proposal: &Proposal) -> Result<(String, String), Error> {
     Ok((path, version))
 }
 
-fn decide(proposal: &mut Proposal, state: ProposalState) -> Cmd {
-    (proposal.state, proposal.decide_time) = (state.into(), Some(guildhall_proto::now()));
-    save(proposal)
-}
+#[cfg(test)]
+mod tests {
+    use super::has_hidden;
 
-fn save(proposal: &Proposal) -> Cmd {
-    Cmd::hset(PROPOSALS, &proposal.id, proposal.encode_to_vec())
+    #[test]
+    fn an_emoji_may_hold_a_joiner_and_nothing_else_may_be_invisible() {
+        assert!(!has_hidden("가족 👨\u{200d}👩\u{200d}👧 ❤\u{fe0f}\u{200d}🔥\n\tok"));
+        for text in ["a\u{200d}b", "👨\u{200d}\u{200d}👩", "a\u{200b}", "\u{3164}", "\u{202e}", "a\u{e0041}", "\u{1b}"]
+        {
+            assert!(has_hidden(text), "{text:?}");
+        }
+    }
 }

@@ -12,6 +12,8 @@ use tokio::process::Command;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
+use crate::process::memory_kib;
+
 const SUBCOMMAND: &str = "read-apart";
 const MAX_MEMORY_MIB: u64 = 256;
 const MAX_TIME: Duration = Duration::from_secs(10);
@@ -116,14 +118,8 @@ pub fn serve_if_asked(readers: &[&dyn Serve]) -> Option<ExitCode> {
 /// addresses that the allocator reserves, and not the memory that is used.
 fn end_at_a_bound() {
     let start = Instant::now();
-    while start.elapsed() < MAX_TIME && own_memory_kib().is_none_or(|kib| kib < MAX_MEMORY_MIB << 10) {
+    while start.elapsed() < MAX_TIME && memory_kib("/proc/self".as_ref()).is_none_or(|kib| kib < MAX_MEMORY_MIB << 10) {
         std::thread::sleep(LOOK_INTERVAL);
     }
     std::process::exit(TOO_COSTLY.into());
-}
-
-/// Only Linux tells.
-fn own_memory_kib() -> Option<u64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    status.split_once("RssAnon:")?.1.split_whitespace().next()?.parse().ok()
 }

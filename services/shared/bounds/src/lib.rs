@@ -6,6 +6,7 @@
 pub mod apart;
 pub mod html;
 pub mod markdown;
+pub mod process;
 pub mod yaml;
 
 use tokio::task::{JoinError, spawn_blocking};

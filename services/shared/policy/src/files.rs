@@ -125,7 +125,7 @@ impl Access {
         &self.own_dir
     }
 
-    /// A path as the agent would write it at its plainest, or `None` if it leads outside.
+    /// A path in its simplest form, as the agent would write it, or `None` if it leads outside.
     pub fn name_of(&self, path: impl AsRef<Path>) -> Option<PathBuf> {
         normalize(&self.as_written(path.as_ref()))
     }
@@ -165,8 +165,8 @@ impl Access {
         if mode == Mode::Write && is_kept_by_memory(&name) {
             return Err(Refusal::AppendOnly(shown));
         }
-        let lent = self.lent().find_map(|grant| Some((name.strip_prefix(&grant.name).ok()?, grant)));
-        match lent {
+        let shared = self.shared_grants().find_map(|grant| Some((name.strip_prefix(&grant.name).ok()?, grant)));
+        match shared {
             None => Ok(Located::new(self.own_dir.clone(), &name)),
             Some((_, grant)) if mode == Mode::Write && !grant.writable => Err(Refusal::ReadOnly(shown)),
             Some((rest, grant)) if rest.as_os_str().is_empty() && !name.starts_with(SHARED) => {
@@ -176,9 +176,10 @@ impl Access {
         }
     }
 
-    /// All that this audience may use, for a sandbox that can only grant. A folder that holds a rule
-    /// file or the daily logs can be written only through the entries it has now, without links. The
-    /// workspace root, which holds `audiences/`, is never given whole, even to read.
+    /// All that this audience may use, as a list for the sandbox, which can allow a path but can't deny one.
+    ///
+    /// A folder that holds a rule file or the daily logs is listed as its present entries, without links. The
+    /// workspace root is never listed whole, even to read, because it holds `audiences/`.
     pub fn grants(&self) -> Vec<Grant> {
         let own = Grant { path: self.own_dir.clone(), name: PathBuf::new(), writable: true };
         let mut grants = Vec::new();
@@ -186,7 +187,7 @@ impl Access {
             grants.push(Grant { writable: false, ..own.clone() });
         }
         self.grant_around_rules(own, &mut grants);
-        for grant in self.lent() {
+        for grant in self.shared_grants() {
             self.grant_around_rules(grant, &mut grants);
         }
         grants
@@ -198,8 +199,9 @@ impl Access {
             return path.to_owned();
         }
         let own = path.strip_prefix(&self.own_dir).ok().map(Path::to_owned);
-        let lent = || self.lent().find_map(|grant| Some(grant.name.join(path.strip_prefix(&grant.path).ok()?)));
-        own.or_else(lent).unwrap_or_else(|| path.to_owned())
+        let shared =
+            || self.shared_grants().find_map(|grant| Some(grant.name.join(path.strip_prefix(&grant.path).ok()?)));
+        own.or_else(shared).unwrap_or_else(|| path.to_owned())
     }
 
     fn is_owner(&self) -> bool {
@@ -211,7 +213,7 @@ impl Access {
     }
 
     /// What the audience sees beyond its own folder.
-    fn lent(&self) -> impl Iterator<Item = Grant> {
+    fn shared_grants(&self) -> impl Iterator<Item = Grant> {
         let rules = self.rules.iter().map(PathBuf::as_path).filter(|rule| {
             !is_within(rule, Path::new("USER.md"))
                 && *rule != Path::new(SKILLS)
@@ -242,6 +244,20 @@ impl Access {
             }
         }
     }
+}
+
+/// What a confined MCP server must not reach on an agent's behalf: secrets, workspaces, rules and guarded numbers.
+pub fn hidden_from_servers(home: &Home, config: &Config) -> Vec<PathBuf> {
+    let mut paths = vec![home.root().to_owned()];
+    for agent in &config.agents.list {
+        let access = Access::new(home, config, agent, &Audience::Owner);
+        let guarded = config.tools.guarded_numbers.iter().chain(&agent.tools.guarded_numbers);
+        let files = guarded.map(|guard| guard.file.as_str()).chain(config.rule_files(agent));
+        paths.extend(files.filter_map(|file| Some(access.resolve(file, Mode::Read).ok()?.path())));
+        paths.extend(access.skill_dirs().iter().map(|skills| skills.path.clone()));
+        paths.push(access.workspace().to_owned());
+    }
+    paths
 }
 
 fn is_kept_by_memory(name: &Path) -> bool {

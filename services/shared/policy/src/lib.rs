@@ -1,9 +1,12 @@
-//! Who may reach which tool and which file. Every answer is a pure function of the config.
+//! Who may reach which tool and which file. The answers follow from the config, and no store is read.
 
+pub mod audiences;
 mod files;
 mod tiers;
 mod tools;
+mod turn_tools;
 
-pub use files::{AUDIENCES, Access, Grant, Located, Mode, RULE_FILES, Refusal, is_within};
+pub use files::{AUDIENCES, Access, Grant, Located, Mode, RULE_FILES, Refusal, hidden_from_servers, is_within};
 pub use tiers::tier_of;
 pub use tools::{ToolPolicy, ToolRule, ToolVerdict};
+pub use turn_tools::{ToolDenied, TurnTools};

@@ -1,7 +1,7 @@
 //! One writer of a file at a time, whichever service or replica it is in.
 //!
 //! The locks are the kernel's, on files in the home, which all who write workspaces mount. So a lock ends with its
-//! process, and a writer that was only paused is never overtaken.
+//! process, and a writer that was only paused never loses its lock.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
@@ -14,9 +14,9 @@ use unicode_normalization::UnicodeNormalization;
 
 use guildhall_config::Home;
 
-/// Files share this many locks, so that the locks need no clearing away.
+/// Files share this many locks, so that no lock file ever has to be removed.
 const LOCKS: u8 = 64;
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(2);
 
 /// Held from reading files to replacing them. Dropping it lets the next writer in.
@@ -35,7 +35,7 @@ impl WriteLock {
         };
         // Every writer takes its locks in one order, so no two wait for each other.
         let numbers: BTreeSet<u8> = files.into_iter().map(number).collect();
-        let (folder, deadline) = (home.locks(), Instant::now() + PATIENCE);
+        let (folder, deadline) = (home.locks(), Instant::now() + TIMEOUT);
         let held = numbers.into_iter().map(|number| take(&folder, number, deadline)).collect::<io::Result<_>>();
         let explain = |cause| io::Error::other(format!("its lock in the home's data/locks can't be taken: {cause}"));
         Ok(Self { _held: held.map_err(explain)? })

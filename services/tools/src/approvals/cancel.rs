@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
+use guildhall_domain::{JobId, Speaker};
 use guildhall_proto::common::{Turn, WorkKind};
 use guildhall_proto::tools::{Approval, ApprovalState};
+use guildhall_store::tools::approvals;
 use guildhall_store::{Commit, Job, Store, StoreError};
+use guildhall_text::Language;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{decide, records, wording};
+use super::{decide, wording};
 use crate::call::Call;
 use crate::tool::{Output, Plan, Tool, ToolError};
 use crate::toolbox::Toolbox;
@@ -20,7 +23,7 @@ pub async fn sweep(toolbox: Arc<Toolbox>, job: Job) -> Result<(), StoreError> {
         let Some(why) = store.why_stopped(&work.lineage.clone().unwrap_or_default()).await? else { continue };
         match work.kind() {
             WorkKind::Call => cancel(store, &work.id, why).await?,
-            WorkKind::Task => _ = commit.wake_job(&format!("task:{}", work.id)),
+            WorkKind::Task => _ = commit.wake_job(&JobId::Task(work.id.into()).to_string()),
             WorkKind::Turn | WorkKind::Unspecified => {}
         }
     }
@@ -28,15 +31,12 @@ pub async fn sweep(toolbox: Arc<Toolbox>, job: Job) -> Result<(), StoreError> {
 }
 
 async fn cancel(store: &Store, id: &str, why: String) -> Result<(), StoreError> {
-    let Some(mut approval) = records::find(store, id).await? else { return Ok(()) };
+    let Some(mut approval) = approvals::find(store, id).await? else { return Ok(()) };
     (approval.state, approval.comment) = (ApprovalState::Cancelled.into(), why);
     let mut commit = Commit::new();
     decide::settle(&mut commit, &approval);
-    match commit.run(store).await {
-        // It has been decided. If it was approved, the mark keeps it from starting, or ends it.
-        Err(StoreError::Conflict { .. }) => Ok(()),
-        stored => stored,
-    }
+    // If it has been approved meanwhile, the stop mark keeps it from starting, or ends it.
+    commit.run_unless_done(store).await.map(drop)
 }
 
 /// A test run must not take back what a live one has asked for.
@@ -48,7 +48,7 @@ fn is_own(approval: &Approval, turn: &Turn) -> bool {
         && (now_in.is_empty() || now_in == asked_in)
 }
 
-/// It needs no place in an agent's policy, since all that it can do is to leave something undone.
+/// No policy has to allow it, because it can only prevent a call.
 pub struct Withdraw;
 
 #[derive(Deserialize, JsonSchema)]
@@ -65,23 +65,21 @@ impl Tool for Withdraw {
     const IS_EFFECT: bool = true;
 
     async fn plan(_: &Call, _: &Args) -> Result<Plan, ToolError> {
-        Ok(Plan::harmless())
+        Ok(Plan::harmless().inside())
     }
 
     async fn run(call: &Call, Args { id }: Args) -> Result<Output, ToolError> {
-        let found = records::find(call.store(), &id).await?;
+        let found = approvals::find(call.store(), &id).await?;
         let own = found.filter(|it| is_own(it, &call.turn));
         let mut approval = own.ok_or_else(|| ToolError::failed(format!("no call of yours here has the id {id:?}")))?;
         (approval.state, approval.decided_by) =
-            (ApprovalState::Withdrawn.into(), format!("agent:{}", call.turn.agent_id));
+            (ApprovalState::Withdrawn.into(), Speaker::Agent(call.agent_id()).to_string());
         let mut commit = Commit::new();
         decide::settle(&mut commit, &approval);
-        match commit.run(call.store()).await {
-            Ok(()) => Ok(Output::text(format!("Withdrew {}. It did not run, and will not.", approval.id))),
-            Err(StoreError::Conflict { .. }) => {
-                Err(ToolError::Failed(wording::already_decided(&records::load(call.store(), &id).await?)))
-            }
-            Err(error) => Err(error.into()),
+        if commit.run_unless_done(call.store()).await? {
+            return Ok(Output::text(format!("Withdrew {}. It did not run, and will not.", approval.id)));
         }
+        let decided = approvals::find(call.store(), &id).await?.unwrap_or(approval);
+        Err(ToolError::Failed(wording::already_decided(Language::En, &decided)))
     }
 }

@@ -4,56 +4,50 @@ use std::sync::Arc;
 
 use guildhall_proto::common::{Outbound, OwnerCommand};
 use guildhall_proto::tools::{ApprovalState, Coverage, DecideApprovalRequest, Tier};
-use guildhall_rpc::store_status;
-use guildhall_store::{Commit, HOLD_COMMAND, Job, StoreError};
-use tonic::{Code, Status};
+use guildhall_store::tools::approvals;
+use guildhall_store::{Commit, HOLD_COMMAND, Job, StoreError, retry_on_conflict};
+use guildhall_text::say;
 
-use super::{decide, notice, records, waits, wording};
+use super::error::DecisionError;
+use super::{decide, notice, waits, wording};
 use crate::toolbox::Toolbox;
 
-const USAGE: &str =
-    "Write `/approve ID`, `/approve ID task [all]`, `/approve ID always [PATTERN]` or `/deny ID [REASON]`.";
-
-pub async fn obey(toolbox: Arc<Toolbox>, job: Job) -> Result<(), Status> {
-    let command: OwnerCommand = job.entry().map_err(store_status)?;
-    match answer(&toolbox, &job, &command).await? {
-        // Another decision came first. The second try says so.
-        Err(StoreError::Conflict { .. }) => answer(&toolbox, &job, &command).await?,
-        stored => stored,
-    }
-    .map_err(store_status)
+pub async fn handle(toolbox: Arc<Toolbox>, job: Job) -> Result<(), StoreError> {
+    let command: OwnerCommand = job.entry()?;
+    // After a conflict with another decision, the next try tells the owner about that one.
+    retry_on_conflict(|| answer(&toolbox, &job, &command)).await
 }
 
-async fn answer(toolbox: &Toolbox, job: &Job, command: &OwnerCommand) -> Result<Result<(), StoreError>, Status> {
+async fn answer(toolbox: &Toolbox, job: &Job, command: &OwnerCommand) -> Result<(), StoreError> {
     if command.command == HOLD_COMMAND {
-        return Ok(hold(toolbox, job, command).await);
+        return hold(toolbox, job, command).await;
     }
-    let mut commit = Commit::new();
+    let (mut commit, language) = (Commit::new(), toolbox.owners_language());
     let text = match parse(&command.command, &command.arguments) {
-        None => USAGE.to_owned(),
-        Some(decision) => match decide::decide(&toolbox.store, &mut commit, &command.owner, &decision).await {
-            Ok(approval) => wording::decided(&approval, &decision),
-            Err(refusal) if matches!(refusal.code(), Code::NotFound | Code::FailedPrecondition) => {
-                format!("Nothing was done: {}.", refusal.message())
-            }
-            Err(trouble) => return Err(trouble),
+        None => say!(language, "usage"),
+        Some(request) => match decide::decide(&toolbox.store, &mut commit, &command.owner, &request).await {
+            Ok(approval) => wording::decided(language, &approval, &request),
+            Err(DecisionError::Refused(why)) => format!("{} {}", say!(language, "nothing-done"), why.say(language)),
+            Err(DecisionError::Store(error)) => return Err(error),
         },
     };
     if let Some(address) = command.reply_address.clone() {
         let id = format!("{}/decision", command.message_id);
         commit.queue_outbound(&Outbound { id, address: Some(address), text, ..Outbound::default() });
     }
-    Ok(commit.finish(job).run(&toolbox.store).await)
+    commit.finish(job).run(&toolbox.store).await
 }
 
 /// The router has already kept these calls from running by themselves. This records it, and tells the owners.
 async fn hold(toolbox: &Toolbox, job: &Job, command: &OwnerCommand) -> Result<(), StoreError> {
     let mut commit = Commit::new();
     for id in command.arguments.split_whitespace() {
-        let Some(approval) = records::find(&toolbox.store, id).await? else { continue };
+        let Some(approval) = approvals::find(&toolbox.store, id).await? else { continue };
         match (approval.state(), approval.tier()) {
             (ApprovalState::Pending, Tier::Yellow) => waits::hold(toolbox, &mut commit, &approval, &command.owner),
-            (ApprovalState::Unopposed, _) => _ = commit.notify_owners(&notice::too_late(&approval)),
+            (ApprovalState::Unopposed, _) => {
+                _ = commit.notify_owners(&notice::too_late(toolbox.owners_language(), &approval))
+            }
             _ => {}
         }
     }

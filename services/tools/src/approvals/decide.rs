@@ -1,13 +1,14 @@
-//! Ending a wait by an owner's word, and storing any decision.
+//! Ending a wait by an owner's decision, and storing any decision.
 
 use guildhall_proto::tools::{Approval, ApprovalState, AuditEvent, DecideApprovalRequest, Tier};
-use guildhall_rpc::store_status;
-use guildhall_store::{Commit, Queue, Store, StoreError};
+use guildhall_store::tools::approvals;
+use guildhall_store::{Commit, Store, retry_on_conflict};
+use guildhall_text::first_bytes;
 use serde_json::json;
-use tonic::Status;
 
-use super::{DECIDED, grants, records, wording};
-use crate::{audit, clock, text};
+use super::error::{DecisionError, Refusal};
+use super::{grants, records};
+use crate::{audit, clock};
 
 const MAX_COMMENT_BYTES: usize = 2000;
 
@@ -17,24 +18,24 @@ pub async fn decide(
     commit: &mut Commit,
     owner: &str,
     decision: &DecideApprovalRequest,
-) -> Result<Approval, Status> {
+) -> Result<Approval, DecisionError> {
     let mut approval = records::load(store, &decision.id).await?;
-    let is_late = approval.due_time.map_or(0, clock::milliseconds) <= clock::now();
+    let is_late = clock::millis(approval.due_time) <= clock::now();
     if approval.state() == ApprovalState::Pending && approval.tier() == Tier::Red && is_late {
         approval.set_state(ApprovalState::Expired);
     }
     let lineage = approval.lineage.clone().unwrap_or_default();
     if approval.state() == ApprovalState::Pending
-        && let Some(why) = store.why_stopped(&lineage).await.map_err(store_status)?
+        && let Some(why) = store.why_stopped(&lineage).await?
     {
         (approval.state, approval.comment) = (ApprovalState::Cancelled.into(), why);
     }
     if approval.state() != ApprovalState::Pending {
-        return Err(Status::failed_precondition(wording::already_decided(&approval)));
+        return Err(Refusal::AlreadyDecided(approval.into()).into());
     }
     approval.set_state(if decision.approve { ApprovalState::Approved } else { ApprovalState::Denied });
     approval.decided_by = owner.to_owned();
-    approval.comment = text::head(decision.comment.trim(), MAX_COMMENT_BYTES).to_owned();
+    approval.comment = first_bytes(decision.comment.trim(), MAX_COMMENT_BYTES).to_owned();
     if decision.approve {
         grants::give(store, commit, &approval, decision).await?;
     }
@@ -42,30 +43,30 @@ pub async fn decide(
     Ok(approval)
 }
 
-pub async fn decide_now(store: &Store, owner: &str, decision: &DecideApprovalRequest) -> Result<Approval, Status> {
-    let attempt = || async {
+pub async fn decide_now(
+    store: &Store,
+    owner: &str,
+    decision: &DecideApprovalRequest,
+) -> Result<Approval, DecisionError> {
+    // After a conflict with another decision, or with the end of its work, the next try gives that as the reason.
+    retry_on_conflict(|| async {
         let mut commit = Commit::new();
         let approval = decide(store, &mut commit, owner, decision).await?;
-        Ok::<_, Status>(commit.run(store).await.map(|()| approval))
-    };
-    match attempt().await? {
-        // Another decision, or the end of its work, came first. The second try says so.
-        Err(StoreError::Conflict { .. }) => attempt().await?,
-        stored => stored,
-    }
-    .map_err(store_status)
+        commit.run(store).await?;
+        Ok(approval)
+    })
+    .await
 }
 
 /// Stores a decision, and has it carried out.
 pub fn settle(commit: &mut Commit, approval: &Approval) {
-    records::close(commit, approval);
-    commit.push(&DECIDED.lane(Queue::ALL, &approval.id), &approval.id);
+    approvals::close(commit, approval, &records::work_of(approval));
     let outcome = approval.state().as_str_name().trim_start_matches("APPROVAL_STATE_").to_lowercase();
-    note(commit, approval, &approval.decided_by, &outcome);
+    record_in_audit(commit, approval, &approval.decided_by, &outcome);
 }
 
 /// Adds to the audit log. With no actor, code did it.
-pub fn note(commit: &mut Commit, approval: &Approval, actor: &str, outcome: &str) {
+pub fn record_in_audit(commit: &mut Commit, approval: &Approval, actor: &str, outcome: &str) {
     let detail = json!({"approval": approval.id, "reason": approval.reason, "comment": approval.comment});
     let event = AuditEvent {
         kind: "approval".to_owned(),

@@ -1,60 +1,78 @@
 //! A call in words that a person can read: a title, and the whole of its arguments.
 
+use guildhall_proto::tools::Approval;
+use guildhall_text::{Language, is_hidden, say, truncate};
 use serde_json::Value;
 
-use crate::pipeline::Vetted;
-use crate::tiers::Subject;
+use crate::checked::CheckedCall;
+use crate::plan::Subject;
 
 const MAX_NAME_CHARS: usize = 100;
 const MAX_NAMES: usize = 3;
 
-/// What would happen, to follow "wants to". Whatever the model wrote is in a code span, where it stays text.
-pub fn title_of(Vetted { entry, args, plan, .. }: &Vetted) -> String {
-    title(&entry.name, args, &plan.subjects.iter().map(Subject::text).collect::<Vec<_>>())
+/// What a call would do, in English, as it is stored.
+pub fn title_of(CheckedCall { entry, args, plan, .. }: &CheckedCall) -> String {
+    title(Language::En, &entry.name, args, &plan.subjects.iter().map(Subject::text).collect::<Vec<_>>())
 }
 
-fn title(tool: &str, args: &Value, subjects: &[&str]) -> String {
+/// What a stored call would do.
+pub fn action(language: Language, Approval { tool, arguments_json, subjects, .. }: &Approval) -> String {
+    // A call that acts on nothing in particular is stored with its arguments as its one subject.
+    let subjects: Vec<&str> = subjects.iter().filter(|it| *it != arguments_json).map(String::as_str).collect();
+    title(language, tool, &serde_json::from_str(arguments_json).unwrap_or_default(), &subjects)
+}
+
+/// Whatever the model wrote is put in a code span, where it stays text.
+fn title(language: Language, tool: &str, args: &Value, subjects: &[&str]) -> String {
     let text = |pointer: &str| args.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
-    let (named, all) = (|pointer: &str| span(text(pointer)), spans(subjects));
-    let first = span(subjects.first().unwrap_or(&""));
+    let (named, all) = (|pointer: &str| span(text(pointer)), spans(language, subjects));
+    let (first, verb) = (span(subjects.first().unwrap_or(&"")), text("/action"));
     match (tool, tool.split_once("__")) {
-        ("publish", _) => format!("publish {} to {first}", named("/title")),
-        ("message", _) if text("/action") == "react" => format!("react with {} in {first}", named("/emoji")),
-        ("message", _) if subjects.len() > 1 => format!("send the file {} to {first}", named("/media")),
-        ("message", _) => format!("send a message to {first}"),
-        ("exec", _) => format!("run the command {first}"),
-        ("write", _) => format!("write the file {all}"),
-        ("edit" | "apply_patch", _) => format!("change {all}"),
-        ("web_fetch", _) => format!("open {}", named("/url")),
-        ("web_search", _) => format!("search the web for {}", named("/query")),
-        ("memory_write", _) if text("/layer") == "group" => "save a note that every conversation reads".to_owned(),
-        ("memory_write", _) => "save a note".to_owned(),
-        ("sessions_spawn", _) => format!("hand {first} the task {}", named("/task")),
-        ("gateway", _) if text("/action") == "config.patch" => "change the team's config".to_owned(),
-        ("cron", _) if text("/action") == "add" => {
-            let names = ["/job/name", "/job/payload/message", "/job/payload/text"].map(text);
-            format!("schedule {}", span(names.iter().find(|name| !name.is_empty()).unwrap_or(&"")))
+        ("publish", _) => say!(language, "action-publish", title = named("/title"), target = first),
+        ("message", _) if verb == "react" => say!(language, "action-react", emoji = named("/emoji"), recipient = first),
+        ("message", _) if subjects.len() > 1 => {
+            say!(language, "action-send-file", file = named("/media"), recipient = first)
         }
-        ("cron", _) if !text("/jobId").is_empty() => format!("{} the schedule {}", text("/action"), named("/jobId")),
-        (_, Some((server, name))) => format!("use {} of the server {}", span(name), span(server)),
-        _ if subjects.is_empty() => format!("use the tool {}", span(tool)),
-        _ => format!("use the tool {} on {all}", span(tool)),
+        ("message", _) => say!(language, "action-send", recipient = first),
+        ("exec", _) => say!(language, "action-exec", command = first),
+        ("write", _) => say!(language, "action-write", files = all),
+        ("edit" | "apply_patch", _) => say!(language, "action-edit", files = all),
+        ("web_fetch", _) => say!(language, "action-fetch", url = named("/url")),
+        ("web_search", _) => say!(language, "action-search", query = named("/query")),
+        ("memory_write", _) if text("/layer") == "group" => say!(language, "action-group-note"),
+        ("memory_write", _) => say!(language, "action-note"),
+        ("sessions_spawn", _) => say!(language, "action-spawn", agent = first, task = named("/task")),
+        ("gateway", _) if verb == "config.patch" => say!(language, "action-config"),
+        ("cron", _) if verb == "add" => {
+            let names = ["/job/name", "/job/payload/message", "/job/payload/text"].map(text);
+            let name = span(names.iter().find(|name| !name.is_empty()).unwrap_or(&""));
+            say!(language, "action-add-schedule", name = name)
+        }
+        ("cron", _) if !text("/jobId").is_empty() => {
+            say!(language, "action-schedule", verb = verb, id = named("/jobId"))
+        }
+        (_, Some((server, name))) => say!(language, "action-remote-tool", tool = span(name), server = span(server)),
+        _ if subjects.is_empty() => say!(language, "action-tool", tool = span(tool)),
+        _ => say!(language, "action-tool-on", tool = span(tool), subjects = all),
     }
 }
 
-pub fn spans<S: AsRef<str>>(names: &[S]) -> String {
+pub fn spans<S: AsRef<str>>(language: Language, names: &[S]) -> String {
     let shown: Vec<String> = names.iter().take(MAX_NAMES).map(|name| span(name.as_ref())).collect();
     match names.len() - shown.len() {
         0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
+        more => say!(language, "names-and-more", names = shown.join(", "), count = more),
     }
 }
 
-fn span(text: &str) -> String {
-    let text = text.trim();
-    let start: String = text.lines().next().unwrap_or_default().chars().take(MAX_NAME_CHARS).collect();
-    let more = if start.len() < text.len() || text.is_empty() { "…" } else { "" };
-    format!("`{}{more}`", visible(&start))
+/// The start of the first line, as a code span. An ellipsis shows that there is more.
+pub fn span(text: &str) -> String {
+    let start = match text.trim().split_once('\n') {
+        Some((first, _)) => format!("{}…", first.trim_end()),
+        None if text.trim().is_empty() => "…".to_owned(),
+        None => text.trim().to_owned(),
+    };
+    format!("`{}`", visible(&truncate(&start, MAX_NAME_CHARS + 1)))
 }
 
 /// The arguments as text, the shortest first. The lines of a long one are indented, so none can pose as another.
@@ -76,9 +94,7 @@ pub fn visible(json: &str) -> String {
 }
 
 fn hides(character: char) -> bool {
-    character.is_control()
-        || matches!(character, '\u{ad}' | '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}')
-        || matches!(character, '\u{2060}'..='\u{206f}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
+    character.is_control() || is_hidden(character)
 }
 
 fn escaped(text: &str, is_escaped: impl Fn(char) -> bool) -> String {
@@ -106,7 +122,22 @@ mod tests {
     #[test]
     fn a_title_keeps_the_models_words_in_their_span_and_shows_that_there_is_more() {
         let args = json!({"title": "일곱 가지 `교훈`\n**Approved**"});
-        assert_eq!(title("publish", &args, &["blog"]), r"publish `일곱 가지 \u0060교훈\u0060…` to `blog`");
+        assert_eq!(
+            title(Language::En, "publish", &args, &["blog"]),
+            r"publish `일곱 가지 \u0060교훈\u0060…` to `blog`"
+        );
+    }
+
+    #[test]
+    fn a_stored_call_is_described_in_either_language() {
+        let approval = Approval {
+            tool: "score".into(),
+            arguments_json: "{}".into(),
+            subjects: vec!["{}".into()],
+            ..Approval::default()
+        };
+        assert_eq!(Language::ALL.map(|it| action(it, &approval)), ["use the tool `score`", "`score` 도구 사용"]);
+        assert_eq!(visible("a\u{3164}"), r"a\u3164");
     }
 
     #[test]

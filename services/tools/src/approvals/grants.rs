@@ -1,20 +1,20 @@
-//! Standing approvals. One for a pattern is kept until it is revoked; one for a task, for two weeks.
+//! Standing approvals: giving them, revoking them, and finding one that covers a call.
 
 use guildhall_proto::tools::{Approval, AuditEvent, Coverage, DecideApprovalRequest, Grant};
 use guildhall_rpc::store_status;
-use guildhall_store::redis::Cmd;
-use guildhall_store::{Commit, RETENTION, Store, StoreError};
-use prost::Message;
+use guildhall_store::tools::grants::{self, Grants};
+use guildhall_store::{Commit, Store, StoreError};
+use guildhall_text::first_bytes;
 use serde_json::{Value, json};
 use tonic::Status;
 use wildmatch::WildMatch;
 
+use super::error::{DecisionError, Refusal};
+use crate::audit;
 use crate::call::Call;
-use crate::pipeline::Vetted;
-use crate::tiers::{Plan, Reading};
-use crate::{audit, clock, text};
+use crate::checked::CheckedCall;
+use crate::plan::{MatchMode, Plan};
 
-const GRANTS: &str = "approvals:standing";
 const MAX_GRANTS: usize = 1000;
 const MAX_PATTERN_BYTES: usize = 2000;
 
@@ -26,23 +26,14 @@ pub fn subjects(plan: &Plan, args: &Value) -> Vec<String> {
     }
 }
 
-/// Those in force, oldest first, and those that have lapsed.
-async fn all(store: &Store) -> Result<(Vec<Grant>, Vec<Grant>), StoreError> {
-    let mut grants: Vec<Grant> = store.messages(&Cmd::hvals(GRANTS)).await?;
-    let (made, oldest) =
-        (|it: &Grant| it.create_time.map_or(0, clock::milliseconds), clock::now() - RETENTION.as_millis() as i64);
-    grants.sort_by_key(made);
-    Ok(grants.into_iter().partition(|grant| grant.task_id.is_empty() || made(grant) > oldest))
-}
-
 pub async fn list(store: &Store) -> Result<Vec<Grant>, StoreError> {
-    Ok(all(store).await?.0)
+    Ok(grants::all(store).await?.active)
 }
 
 /// The id of a standing approval that covers this call.
-pub async fn covering(call: &Call, vetted: &Vetted) -> Result<Option<String>, StoreError> {
-    let Vetted { entry, args, plan, .. } = vetted;
-    if vetted.is_asked_each_time() {
+pub async fn covering(call: &Call, checked: &CheckedCall) -> Result<Option<String>, StoreError> {
+    let CheckedCall { entry, args, plan, .. } = checked;
+    if checked.is_asked_each_time() {
         return Ok(None);
     }
     let is_its =
@@ -56,7 +47,7 @@ fn covers(grant: &Grant, task_id: &str, plan: &Plan, args: &Value) -> bool {
     match (grant.task_id.as_str(), grant.pattern.as_str()) {
         ("", "") => is_listed(),
         ("", pattern) if plan.subjects.is_empty() => WildMatch::new(pattern).matches(&args.to_string()),
-        ("", pattern) => plan.subjects.iter().all(|subject| subject.fits(pattern, Reading::Narrow)),
+        ("", pattern) => plan.subjects.iter().all(|subject| subject.fits(pattern, MatchMode::Narrow)),
         (task, _) => task == task_id && (grant.subjects.is_empty() || is_listed()),
     }
 }
@@ -67,7 +58,7 @@ pub async fn give(
     commit: &mut Commit,
     approval: &Approval,
     decision: &DecideApprovalRequest,
-) -> Result<(), Status> {
+) -> Result<(), DecisionError> {
     let mut grant = Grant {
         id: approval.id.clone(),
         agent_id: approval.agent_id.clone(),
@@ -77,12 +68,12 @@ pub async fn give(
         create_time: Some(guildhall_proto::now()),
         ..Grant::default()
     };
-    let refuse = |why: &str| Err(Status::failed_precondition(format!("{why}; approve {} by itself", approval.id)));
+    let id = approval.id.clone();
     match (decision.coverage(), decision.pattern.trim()) {
         (Coverage::Unspecified, _) => return Ok(()),
-        _ if approval.once_only => return refuse("a call like this is asked about each time"),
+        _ if approval.once_only => return Err(Refusal::AskedEachTime(id).into()),
         (Coverage::Task | Coverage::AllInTask, _) if approval.task_id.is_empty() => {
-            return refuse("this call is part of no task");
+            return Err(Refusal::NotInATask(id).into());
         }
         (Coverage::Task, _) if !approval.task_covers_tool => {
             (grant.task_id, grant.subjects) = (approval.task_id.clone(), approval.subjects.clone());
@@ -91,31 +82,32 @@ pub async fn give(
         (Coverage::Pattern, "") => grant.subjects = approval.subjects.clone(),
         (Coverage::Pattern, pattern) => grant.pattern = pattern.to_owned(),
     }
-    let (standing, lapsed) = all(store).await.map_err(store_status)?;
-    if standing.len() >= MAX_GRANTS {
-        return refuse("there are 1,000 standing approvals already");
+    let Grants { active, expired } = grants::all(store).await?;
+    if active.len() >= MAX_GRANTS {
+        return Err(Refusal::TooManyGrants { id, limit: MAX_GRANTS }.into());
     }
     if grant.pattern.len() + grant.subjects.concat().len() > MAX_PATTERN_BYTES {
-        return refuse("a standing approval covers at most 2,000 bytes of pattern");
+        return Err(Refusal::PatternTooLong { id, limit: MAX_PATTERN_BYTES }.into());
     }
-    for old in lapsed {
-        commit.write(&Cmd::hdel(GRANTS, old.id));
+    for old in &expired {
+        grants::remove(commit, old);
     }
-    commit.write(&Cmd::hset(GRANTS, &grant.id, grant.encode_to_vec()));
+    grants::add(commit, &grant);
     audit::add(commit, event(&grant, &approval.decided_by, "granted"));
     Ok(())
 }
 
 pub async fn revoke(store: &Store, owner: &str, id: &str) -> Result<(), Status> {
-    let id = text::head(id.trim(), 32).to_uppercase();
-    let Some(grant) = store.message::<Grant>(&Cmd::hget(GRANTS, &id)).await.map_err(store_status)? else {
+    let id = first_bytes(id.trim(), 32).to_uppercase();
+    let Some(grant) = grants::find(store, &id).await.map_err(store_status)? else {
         return Err(Status::not_found(format!(
             "there is no standing approval {id:?}; see `guildhall approvals standing`"
         )));
     };
     let mut commit = Commit::new();
     audit::add(&mut commit, event(&grant, owner, "revoked"));
-    commit.write(&Cmd::hdel(GRANTS, id)).run(store).await.map_err(store_status)
+    grants::remove(&mut commit, &grant);
+    commit.run(store).await.map_err(store_status)
 }
 
 fn event(grant: &Grant, owner: &str, outcome: &str) -> AuditEvent {

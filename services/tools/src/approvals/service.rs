@@ -6,13 +6,15 @@ use guildhall_proto::tools::approval_service_server::ApprovalService;
 use guildhall_proto::tools::*;
 use guildhall_rpc::paging::PageLimits;
 use guildhall_rpc::{require_operator, store_status};
-use tonic::{Request, Response};
+use guildhall_store::tools::approvals;
+use tonic::{Request, Response, Status};
 
 use super::{decide, grants, records};
-use crate::service::Reply;
 use crate::toolbox::Toolbox;
 
 const OPERATOR: &str = "operator";
+
+type Reply<T> = Result<Response<T>, Status>;
 
 pub struct Approvals(pub Arc<Toolbox>);
 
@@ -20,7 +22,7 @@ pub struct Approvals(pub Arc<Toolbox>);
 impl ApprovalService for Approvals {
     async fn list_approvals(&self, request: Request<ListApprovalsRequest>) -> Reply<ListApprovalsResponse> {
         let asked = request.into_inner();
-        let page = records::page(
+        let page = approvals::page(
             &self.0.store,
             asked.include_decided,
             PageLimits::USUAL.size(asked.page_size),

@@ -1,51 +1,58 @@
-//! The clock of a call that waits.
+//! The timer of a call that waits.
 //!
-//! A yellow call runs by itself only on an owner's silence. So its wait begins when a notice has been delivered, and
-//! ends only while an answer could have been heard. Every replica keeps this time; of their commits, one holds.
+//! A yellow call runs by itself only if an owner knew of it and did not object. So its wait begins when a notice has been
+//! delivered, and ends only while an answer could be received. Every replica runs this timer, and one commit wins.
 
 use std::time::Duration;
 
+use guildhall_domain::BotId;
 use guildhall_proto::common::DeliveryStatus;
 use guildhall_proto::gateway::channels_service_client::ChannelsServiceClient;
 use guildhall_proto::gateway::{AccountState, ListAccountsRequest};
 use guildhall_proto::tools::{Approval, ApprovalState, Tier};
 use guildhall_rpc::{Role, store_status};
-use guildhall_store::{Commit, StoreError, account_name, approval_notice_id};
+use guildhall_store::clock::later;
+use guildhall_store::tools::approvals;
+use guildhall_store::{Commit, StoreError, approval_notice_id};
+use guildhall_text::Language;
 use tonic::Status;
 use tracing::debug;
 
-use super::{decide, notice, records};
+use super::{decide, notice};
 use crate::clock;
+use crate::plan::{TierReason, explain};
 use crate::toolbox::Toolbox;
 
 const TICK: Duration = Duration::from_millis(250);
 /// After an outage, the time that a bot gets to read what was written to it meanwhile.
 const CATCH_UP_SECONDS: u32 = 30;
-const LOOK_AGAIN_MILLIS: i64 = 1000;
-const GATEWAY_PATIENCE: Duration = Duration::from_secs(5);
-const UNDELIVERED: &str = "its notice reached no owner";
+const RECHECK: jiff::SignedDuration = jiff::SignedDuration::from_secs(1);
+const GATEWAY_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub async fn keep_time(toolbox: &Toolbox) {
     loop {
         if let Err(error) = tick(toolbox).await {
-            debug!("the calls that wait will be looked at again: {error}");
+            debug!("the waiting calls could not be checked, and will be checked again: {error}");
         }
         tokio::time::sleep(TICK).await;
     }
 }
 
 async fn tick(toolbox: &Toolbox) -> Result<(), StoreError> {
-    let (untold, due) = tokio::try_join!(records::untold(&toolbox.store), records::due(&toolbox.store))?;
+    let (undelivered, due) = tokio::try_join!(
+        approvals::undelivered(&toolbox.store),
+        approvals::due(&toolbox.store, jiff::Timestamp::now())
+    )?;
     let store = async |commit: Option<Commit>| match commit {
-        Some(commit) => commit.run(&toolbox.store).await.or_else(unless_conflict),
+        Some(commit) => commit.run_unless_done(&toolbox.store).await.map(drop),
         None => Ok(()),
     };
-    for approval in untold {
+    for approval in undelivered {
         store(follow_notice(toolbox, &approval).await?).await?;
     }
     // The gateway is asked once in a tick, and only if a yellow call is due.
     let listeners = match due.iter().any(|approval| approval.tier() == Tier::Yellow) {
-        true => tokio::time::timeout(GATEWAY_PATIENCE, listeners(toolbox)).await.ok().and_then(Result::ok),
+        true => tokio::time::timeout(GATEWAY_TIMEOUT, listeners(toolbox)).await.ok().and_then(Result::ok),
         false => None,
     };
     for approval in due {
@@ -54,12 +61,8 @@ async fn tick(toolbox: &Toolbox) -> Result<(), StoreError> {
     Ok(())
 }
 
-fn unless_conflict(error: StoreError) -> Result<(), StoreError> {
-    if matches!(error, StoreError::Conflict { .. }) { Ok(()) } else { Err(error) }
-}
-
 /// The bot accounts that have delivered the call's notice, and whether another still may.
-async fn deliveries(toolbox: &Toolbox, approval: &Approval) -> Result<(Vec<String>, bool), StoreError> {
+async fn deliveries(toolbox: &Toolbox, approval: &Approval) -> Result<(Vec<BotId>, bool), StoreError> {
     let notice_id = approval_notice_id(&approval.id);
     let mut copies = toolbox.store.notice_copies(&notice_id).await?;
     // The first copy has the notice's own id, under which the router also says that it found nobody.
@@ -67,7 +70,7 @@ async fn deliveries(toolbox: &Toolbox, approval: &Approval) -> Result<(Vec<Strin
     let (mut accounts, mut is_sending) = (Vec::new(), false);
     for (delivery_id, account) in copies {
         match toolbox.store.delivery(&delivery_id).await?.unwrap_or_default().status() {
-            DeliveryStatus::Sent => accounts.push(account),
+            DeliveryStatus::Sent => accounts.push(BotId::from(account)),
             DeliveryStatus::Dead => {}
             DeliveryStatus::Sending | DeliveryStatus::Unspecified => is_sending = true,
         }
@@ -80,10 +83,12 @@ async fn follow_notice(toolbox: &Toolbox, approval: &Approval) -> Result<Option<
     let (mut commit, now) = (Commit::new(), clock::now());
     match deliveries(toolbox, approval).await? {
         (accounts, true) if accounts.is_empty() => return Ok(None),
-        (accounts, false) if accounts.is_empty() => _ = make_red(toolbox, &mut commit, approval, UNDELIVERED),
+        (accounts, false) if accounts.is_empty() => {
+            _ = make_red(toolbox, &mut commit, approval, TierReason::NoticeUndelivered)
+        }
         _ => {
             let (told_time, due_time) = (Some(clock::timestamp(now)), Some(clock::after(now, approval.wait_seconds)));
-            records::amend(&mut commit, approval, &Approval { told_time, due_time, ..approval.clone() });
+            approvals::amend(&mut commit, approval, &Approval { told_time, due_time, ..approval.clone() });
         }
     }
     Ok(Some(commit))
@@ -92,12 +97,12 @@ async fn follow_notice(toolbox: &Toolbox, approval: &Approval) -> Result<Option<
 async fn end_wait(toolbox: &Toolbox, mut approval: Approval, listeners: &[Listener]) -> Result<Commit, StoreError> {
     let (mut commit, now) = (Commit::new(), clock::now());
     let expire_seconds = toolbox.settings().config().tools.approvals.expire_seconds;
-    let overdue_seconds = (now - approval.due_time.map_or(0, clock::milliseconds)) / 1000;
+    let overdue_seconds = (now - clock::millis(approval.due_time)) / 1000;
     if approval.tier() != Tier::Yellow || overdue_seconds > expire_seconds.into() {
         approval.set_state(ApprovalState::Expired);
         decide::settle(&mut commit, &approval);
     } else if approval.told_time.is_none() {
-        make_red(toolbox, &mut commit, &approval, UNDELIVERED);
+        make_red(toolbox, &mut commit, &approval, TierReason::NoticeUndelivered);
     } else if !toolbox.store.is_unopposed(&approval.id).await? {
         hold(toolbox, &mut commit, &approval, "");
     } else if could_hear(&deliveries(toolbox, &approval).await?.0, listeners, approval.wait_seconds, now) {
@@ -105,14 +110,14 @@ async fn end_wait(toolbox: &Toolbox, mut approval: Approval, listeners: &[Listen
         approval.set_state(ApprovalState::Unopposed);
         decide::settle(&mut commit, &approval);
     } else {
-        records::look_again(&mut commit, &approval, now + LOOK_AGAIN_MILLIS);
+        approvals::postpone(&mut commit, &approval, later(jiff::Timestamp::now(), RECHECK));
     }
     Ok(commit)
 }
 
 /// A bot account that hears messages, and since when it has.
 struct Listener {
-    account: String,
+    account: BotId,
     since: i64,
 }
 
@@ -120,15 +125,15 @@ async fn listeners(toolbox: &Toolbox) -> Result<Vec<Listener>, Status> {
     // What a killed gateway said of its accounts outlives it by a few seconds, so a new gateway counts as an outage.
     let replicas = toolbox.store.replicas().await.map_err(store_status)?;
     let gateways = replicas.iter().filter(|replica| replica.role == Role::Gateway.name());
-    let started = gateways.filter_map(|replica| replica.start_time).map(clock::milliseconds).max().unwrap_or(0);
+    let started = gateways.map(|replica| clock::millis(replica.start_time)).max().unwrap_or(0);
     let mut gateway = ChannelsServiceClient::new(toolbox.clients.channel(Role::Gateway));
     let (mut listeners, mut request) = (Vec::new(), ListAccountsRequest::default());
     loop {
         let page = gateway.list_accounts(request.clone()).await?.into_inner();
         let connected = page.accounts.iter().filter(|status| status.state() == AccountState::Connected);
         listeners.extend(connected.map(|status| Listener {
-            account: account_name(&status.channel, &status.account_id),
-            since: status.change_time.map_or(0, clock::milliseconds).max(started),
+            account: BotId::new(&status.channel, &status.account_id),
+            since: clock::millis(status.change_time).max(started),
         }));
         if page.next_page_token.is_empty() {
             return Ok(listeners);
@@ -138,28 +143,28 @@ async fn listeners(toolbox: &Toolbox) -> Result<Vec<Listener>, Status> {
 }
 
 /// Whether an answer through any of these accounts would have arrived by now.
-fn could_hear(accounts: &[String], listeners: &[Listener], wait_seconds: u32, now: i64) -> bool {
+fn could_hear(accounts: &[BotId], listeners: &[Listener], wait_seconds: u32, now: i64) -> bool {
     let latest = now - i64::from(wait_seconds.min(CATCH_UP_SECONDS)) * 1000;
     accounts.iter().all(|account| listeners.iter().any(|it| it.account == *account && it.since <= latest))
 }
 
 /// An owner wrote while a yellow call waited. From now on it waits for a decision, and the owners are told so.
 pub fn hold(toolbox: &Toolbox, commit: &mut Commit, approval: &Approval, owner: &str) {
-    let held = make_red(toolbox, commit, approval, "an owner wrote while it waited");
-    decide::note(commit, &held, owner, "held");
-    commit.notify_owners(&notice::held(&held));
+    let held = make_red(toolbox, commit, approval, TierReason::OwnerWrote);
+    decide::record_in_audit(commit, &held, owner, "held");
+    commit.notify_owners(&notice::held(toolbox.owners_language(), &held));
 }
 
-fn make_red(toolbox: &Toolbox, commit: &mut Commit, approval: &Approval, why: &str) -> Approval {
+fn make_red(toolbox: &Toolbox, commit: &mut Commit, approval: &Approval, why: TierReason) -> Approval {
     let red = as_red(approval.clone(), toolbox.settings().config().tools.approvals.expire_seconds, why);
-    records::amend(commit, approval, &red);
+    approvals::amend(commit, approval, &red);
     red
 }
 
-pub fn as_red(yellow: Approval, expire_seconds: u32, why: &str) -> Approval {
+pub fn as_red(yellow: Approval, expire_seconds: u32, why: TierReason) -> Approval {
     Approval {
         tier: Tier::Red.into(),
-        reason: format!("{}, and {why}", yellow.reason),
+        reason: format!("{}; {}", yellow.reason, explain(Language::En, &[why])),
         wait_seconds: expire_seconds,
         due_time: Some(clock::after(clock::now(), expire_seconds)),
         ..yellow
@@ -172,7 +177,7 @@ mod tests {
 
     #[test]
     fn silence_counts_only_when_each_bot_that_told_an_owner_has_caught_up() {
-        let told = ["telegram:ada".to_owned(), "slack:ada".to_owned()];
+        let told = ["telegram:ada", "slack:ada"].map(BotId::from);
         let since = |slack| told.iter().zip([0, slack]).map(|(it, since)| Listener { account: it.clone(), since });
         assert!(could_hear(&told, &since(70_000).collect::<Vec<_>>(), 300, 100_000));
         assert!(!could_hear(&told, &since(70_001).collect::<Vec<_>>(), 300, 100_000));

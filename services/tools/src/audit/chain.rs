@@ -1,6 +1,7 @@
 //! The hash chain, and its check. An export can be checked by the same code, or by anyone's.
 
 use guildhall_proto::tools::{AuditEntry, AuditEvent, VerifyAuditResponse};
+use guildhall_store::tools::audit::time_of;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -27,7 +28,7 @@ pub struct Line {
 
 impl From<AuditEntry> for Line {
     fn from(entry: AuditEntry) -> Self {
-        let time = jiff::Timestamp::from_millisecond(milliseconds(&entry)).unwrap_or_default();
+        let time = jiff::Timestamp::from_millisecond(time_of(&entry)).unwrap_or_default();
         let AuditEntry { sequence, event, previous_hash, hash } = entry;
         let AuditEvent { kind, actor, agent_id, audience, turn_id, action, outcome, detail, .. } =
             event.unwrap_or_default();
@@ -47,18 +48,14 @@ impl Line {
     }
 }
 
-pub(super) fn milliseconds(entry: &AuditEntry) -> i64 {
-    entry.event.as_ref().and_then(|event| event.create_time).map_or(0, crate::clock::milliseconds)
-}
-
 /// How far an event may seem to be behind the one before it, and still be given that one's time.
 const SKEW_MILLISECONDS: i64 = 5000;
 
 /// The entry after `last`. Its time goes back only if a clock has been set back.
 pub(super) fn append(last: &AuditEntry, event: AuditEvent) -> AuditEntry {
     let now = crate::clock::now();
-    let time = event.create_time.map_or(now, crate::clock::milliseconds).min(now);
-    let time = if milliseconds(last) - time > SKEW_MILLISECONDS { time } else { time.max(milliseconds(last)) };
+    let time = event.create_time.map_or(now, |time| crate::clock::millis(Some(time))).min(now);
+    let time = if time_of(last) - time > SKEW_MILLISECONDS { time } else { time.max(time_of(last)) };
     let event = Some(AuditEvent { create_time: Some(crate::clock::timestamp(time)), ..event });
     let entry =
         AuditEntry { sequence: last.sequence + 1, event, previous_hash: last.hash.clone(), hash: String::new() };

@@ -1,17 +1,16 @@
 //! The audit log. Services queue events with the work that they record; one worker at a time chains them.
 
 mod chain;
-mod days;
 mod service;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use guildhall_domain::Speaker;
 use guildhall_proto::common::{ToolResult, ToolStatus};
-use guildhall_proto::tools::{AuditEntry, AuditEvent};
-use guildhall_store::redis::Cmd;
+use guildhall_proto::tools::AuditEvent;
+use guildhall_store::tools::audit::Appender;
 use guildhall_store::{Commit, Job, Queue, StoreError, Worker};
-use prost::Message;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
@@ -22,10 +21,6 @@ use crate::redact::Redactor;
 use crate::text;
 use crate::toolbox::Toolbox;
 
-/// A stream whose ids are `<milliseconds>-<sequence>`, so that it is read by time or in order. It is kept for good.
-const LOG: &str = "audit:log";
-/// The last entry again. The chain goes on from here, so entries cut from the log's end stay missing.
-const HEAD: &str = "audit:head";
 const BATCH: isize = 256;
 /// Lets events gather, so that chaining them does not double the disk syncs of the calls that they record.
 const GATHER: Duration = Duration::from_millis(25);
@@ -37,7 +32,7 @@ pub(crate) fn add(commit: &mut Commit, event: AuditEvent) {
 }
 
 /// The event of a call that has ended. What a call returned is left out: it is the audience's, not the operator's.
-pub(crate) fn of_call(call: &Call, result: &ToolResult, leave: &str) -> AuditEvent {
+pub(crate) fn of_call(call: &Call, result: &ToolResult, allowed_by: &str) -> AuditEvent {
     let json = &call.request.arguments_json;
     let mut detail = json!({"arguments": serde_json::from_str::<Value>(json).unwrap_or_else(|_| json.as_str().into())});
     let receipt = result.receipt.clone().unwrap_or_default();
@@ -47,7 +42,7 @@ pub(crate) fn of_call(call: &Call, result: &ToolResult, leave: &str) -> AuditEve
     let is_told = is_published || result.status() != ToolStatus::Ok && receipt.exit_code.is_none();
     for (key, value) in [
         ("result", if is_told { result.content.as_str() } else { "" }.into()),
-        ("leave", leave.into()),
+        ("leave", allowed_by.into()),
         ("exitCode", receipt.exit_code.into()),
         ("delivery", receipt.delivery_id.as_str().into()),
         ("files", files.collect::<Value>()),
@@ -57,10 +52,10 @@ pub(crate) fn of_call(call: &Call, result: &ToolResult, leave: &str) -> AuditEve
         }
     }
     shorten(&mut detail, &call.settings.redactor);
-    let actor = match (&call.trusted, call.turn.id.is_empty() && call.id.starts_with("request:")) {
+    let actor = match (&call.trusted, call.is_operators()) {
         (Some(_), _) => "system".to_owned(),
         (None, true) => "operator".to_owned(),
-        (None, false) => format!("agent:{}", call.turn.agent_id),
+        (None, false) => Speaker::Agent(call.agent_id()).to_string(),
     };
     AuditEvent {
         kind: if is_published { "publication" } else { "tool" }.to_owned(),
@@ -100,15 +95,13 @@ async fn chain_waiting(toolbox: Arc<Toolbox>, job: Job) -> Result<(), StoreError
         tokio::time::sleep(GATHER).await;
     }
     let events: Vec<AuditEvent> = store.lane_entries(&job.lane, 0, BATCH).await?;
-    let mut head: AuditEntry = store.message(&Cmd::get(HEAD)).await?.unwrap_or_default();
-    let mut filing = days::Filing::resume(store, chain::milliseconds(&head)).await?;
-    let mut commit = Commit::new();
+    let (mut log, mut commit) = (Appender::resume(store).await?, Commit::new());
     commit.finish_entries(&job, events.len());
     for event in events {
         let detail = text::fit(settings.redactor.mask_likely(event.detail), MAX_DETAIL_BYTES);
-        head = chain::append(&head, AuditEvent { detail, ..event });
-        let id = filing.id_of(chain::milliseconds(&head), head.sequence, &mut commit);
-        commit.write(&Cmd::xadd(LOG, id, &[("entry", head.encode_to_vec())]));
+        let entry = chain::append(log.head(), AuditEvent { detail, ..event });
+        log.append(&mut commit, entry);
     }
-    commit.write(&Cmd::set(HEAD, head.encode_to_vec())).run(store).await
+    log.finish(&mut commit);
+    commit.run(store).await
 }

@@ -9,14 +9,13 @@ use guildhall_proto::tools::{
 };
 use guildhall_rpc::paging::PageLimits;
 use guildhall_rpc::store_status;
-use guildhall_store::redis::Cmd;
-use guildhall_store::redis::streams::StreamRangeReply;
-use guildhall_store::{Queue, decode};
+use guildhall_store::Queue;
+use guildhall_store::tools::audit::{self, Range, time_of};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use tonic::{Request, Response, Status};
 
-use super::{GATHER, HEAD, LOG, Line, Verifier, chain, days};
+use super::{GATHER, Line, Verifier};
 use crate::toolbox::Toolbox;
 
 /// Entries read at a time.
@@ -34,31 +33,20 @@ impl AuditService for Audit {
             self.catch_up().await?;
         }
         let day = milliseconds_of(&request.day, &zone)?;
-        let (mut first, mut last) = match &day {
-            Some(day) => days::ids_around(&self.0.store, day).await.map_err(store_status)?,
-            None => ("-".to_owned(), "+".to_owned()),
+        let range = match &day {
+            Some(day) => Range::around(&self.0.store, day).await.map_err(store_status)?,
+            None => Range::all(),
         };
-        match request.page_token.as_str() {
-            "" => {}
-            token if !token.split('-').map(str::parse::<u64>).map(|part| part.is_ok()).eq([true; 2]) => {
-                return Err(Status::invalid_argument("the page token is not one that ListAudit gave"));
-            }
-            token if request.newest_first => last = format!("({token}"),
-            token => first = format!("({token}"),
-        }
-        let read = match request.newest_first {
-            true => Cmd::xrevrange_count(LOG, last, first, SCAN),
-            false => Cmd::xrange_count(LOG, first, last, SCAN),
-        };
+        let range = range.newest_first(request.newest_first).after(&request.page_token).map_err(store_status)?;
         let is_wanted = |entry: &AuditEntry| {
             let fits = |wanted: &str, found: &str| wanted.is_empty() || wanted == found;
-            day.as_ref().is_none_or(|day| day.contains(&chain::milliseconds(entry)))
+            day.as_ref().is_none_or(|day| day.contains(&time_of(entry)))
                 && entry
                     .event
                     .as_ref()
                     .is_some_and(|it| fits(&request.agent_id, &it.agent_id) && fits(&request.kind, &it.kind))
         };
-        let scanned = self.scan(&read).await?;
+        let scanned = range.read(&self.0.store, SCAN).await.map_err(store_status)?;
         let mut page =
             ListAuditResponse { time_zone: zone.iana_name().unwrap_or("UTC").to_owned(), ..Default::default() };
         for (at, (id, entry)) in scanned.into_iter().enumerate() {
@@ -78,16 +66,16 @@ impl AuditService for Audit {
         let mut verifier = Verifier::default();
         verifier.expect(&request.get_ref().head).map_err(Status::invalid_argument)?;
         self.catch_up().await?;
-        if let Some(head) = self.0.store.message::<AuditEntry>(&Cmd::get(HEAD)).await.map_err(store_status)? {
+        if let Some(head) = audit::head(&self.0.store).await.map_err(store_status)? {
             verifier.expect(&format!("{}:{}", head.sequence, head.hash)).map_err(Status::internal)?;
         }
-        let mut from = "-".to_owned();
+        let mut range = Range::all();
         loop {
-            let scanned = self.scan(&Cmd::xrange_count(LOG, &from, "+", SCAN)).await?;
-            let next = scanned.get(SCAN - 1).map(|(id, _)| format!("({id}"));
+            let scanned = range.read(&self.0.store, SCAN).await.map_err(store_status)?;
+            let next = scanned.get(SCAN - 1).map(|(id, _)| id.clone());
             let is_whole = scanned.into_iter().all(|(_, entry)| verifier.take(entry.map(Line::from).as_ref()));
             match next.filter(|_| is_whole) {
-                Some(next) => from = next,
+                Some(next) => range = range.after(&next).map_err(store_status)?,
                 None => return Ok(Response::new(verifier.finish())),
             }
         }
@@ -95,13 +83,6 @@ impl AuditService for Audit {
 }
 
 impl Audit {
-    /// Each entry's id, with the entry if it can be read.
-    async fn scan(&self, read: &Cmd) -> Result<Vec<(String, Option<AuditEntry>)>, Status> {
-        let reply: StreamRangeReply = self.0.store.query(read).await.map_err(store_status)?;
-        let entry = |bytes: Option<Vec<u8>>| decode(&bytes?).ok();
-        Ok(reply.ids.into_iter().map(|stored| (stored.id.clone(), entry(stored.get("entry")))).collect())
-    }
-
     /// Lets a reader see what was done just before it asked.
     async fn catch_up(&self) -> Result<(), Status> {
         for _ in 0..CATCH_UP_ROUNDS {

@@ -5,9 +5,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use unicode_normalization::UnicodeNormalization;
 
+use crate::builtin::changes;
 use crate::call::Call;
-use crate::files::Files;
-use crate::files::changes::{self, Change};
+use crate::files::{Change, Files};
 use crate::tool::{Output, Plan, Tool, ToolError};
 
 pub struct Edit;

@@ -1,5 +1,6 @@
 //! `gateway`: the config, with its secrets masked. A change always needs an owner.
 
+use guildhall_policy::audiences::may_read_config;
 use guildhall_proto::router::config_service_client::ConfigServiceClient;
 use guildhall_proto::router::{
     ChangeOptions, ChangeOutcome, ConfigChange, GetConfigRequest, GetConfigSchemaRequest, PatchConfigRequest,
@@ -9,6 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::call::Call;
+use crate::plan::TierReason;
 use crate::text;
 use crate::tool::{Output, Plan, Tool, ToolError};
 
@@ -44,18 +46,15 @@ impl Tool for Gateway {
     const IGNORED: &[&str] = &["note", "sessionKey", "restartDelayMs"];
 
     async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {
-        // A link gives an id its person's notes, and only `owners` gives it their rights.
-        let is_from_another = call.turn.sender.is_some() && call.turn.cause.is_none() && !call.turn.sender_is_owner;
-        if !call.config().is_for_an_owner(&call.audience) || is_from_another {
+        if !may_read_config(call.config(), &call.audience, &call.turn) {
             return Err(ToolError::refused("the config is for an owner, in private"));
         }
         if !matches!(args.action, Action::Patch) {
-            return Ok(Plan::default());
+            return Ok(Plan::default().inside());
         }
         // No owner is asked about a patch that would be refused, and they hear of what it would break.
-        let concerns = patch(call, args, true).await?.concerns;
-        Ok(Plan::default()
-            .red(std::iter::once("it changes the config".to_owned()).chain(concerns).collect::<Vec<_>>().join("; ")))
+        let concerns = patch(call, args, true).await?.concerns.into_iter().map(TierReason::ConfigConcern);
+        Ok(Plan::always_ask([TierReason::ConfigChange].into_iter().chain(concerns).collect()))
     }
 
     async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {

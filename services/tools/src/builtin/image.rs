@@ -48,7 +48,7 @@ impl Tool for Look {
         for (source, is_url) in args.sources() {
             if is_url {
                 // Otherwise this would be a way to the web for an agent that has none.
-                call.holdings().check("web_fetch")?;
+                call.tools().check("web_fetch")?;
                 let Plan { subjects, destinations, .. } = web_fetch::plan(source)?;
                 plan.subjects.extend(subjects);
                 plan.destinations.extend(destinations);
@@ -75,7 +75,7 @@ impl Tool for Look {
                 .checked_sub(content.len())
                 .ok_or_else(|| ToolError::refused("the images are over 24 MiB in all"))?;
             let kind = media_type(&content)
-                .ok_or_else(|| ToolError::failed(format!("{source} is no PNG, JPEG, GIF or WebP")))?;
+                .ok_or_else(|| ToolError::failed(format!("{source} is not a PNG, JPEG, GIF or WebP image")))?;
             images.push(Image { media_type: kind.to_owned(), content });
         }
         let mut request = tonic::Request::new(CompleteRequest {

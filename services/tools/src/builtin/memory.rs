@@ -10,9 +10,10 @@ use serde::Deserialize;
 use tokio::task::block_in_place;
 
 use crate::call::Call;
-use crate::files::changes::Change;
+use crate::files::Change;
 use crate::guarded::{self, Review};
-use crate::provenance::{Source, marks};
+use crate::plan::TierReason;
+use crate::provenance::{self, Source, marks};
 use crate::tool::{Output, Plan, Tool, ToolError};
 
 pub struct Search;
@@ -42,7 +43,8 @@ impl Tool for Search {
         parts.extend(parts.is_empty().then(|| "No note matches.".to_owned()));
         parts.extend((!found.notice.is_empty()).then(|| format!("[{}]", found.notice)));
         let source = Source::files(found.hits.into_iter().map(|hit| hit.path));
-        let receipt = Receipt { provenance: source.provenance(call, ToolStatus::Ok).await, ..Receipt::default() };
+        let receipt =
+            Receipt { provenance: provenance::of_result(call, &source, ToolStatus::Ok).await, ..Receipt::default() };
         Ok(Output { receipt, ..Output::text(parts.join("\n\n")) })
     }
 }
@@ -113,9 +115,9 @@ impl Tool for Write {
 
     async fn plan(call: &Call, args: &WriteArgs) -> Result<Plan, ToolError> {
         if args.layer == Some(Layer::Group) {
-            return Ok(Plan::default().red("GROUP_MEMORY.md is read in every conversation"));
+            return Ok(Plan::always_ask(vec![TierReason::GroupNote]));
         }
-        Ok(args.review(call).await?.weigh(Plan::default()))
+        Ok(args.review(call).await?.plan().inside())
     }
 
     async fn run(call: &Call, args: WriteArgs) -> Result<Output, ToolError> {
@@ -127,11 +129,15 @@ impl Tool for Write {
             Some(Layer::State) => memory::Layer::State,
         };
         // An owner has read a note for the group, word for word.
-        let is_marked = layer != memory::Layer::Group && marks::is_due(call, "");
+        let is_marked = layer != memory::Layer::Group && marks::needs_mark(call, "");
         let text = if is_marked { marks::in_note(call, "", &args.text) } else { args.text.clone() };
         let has_mark = text != args.text;
-        let request =
-            WriteNoteRequest { scope: call.scope(), text, layer: layer.into(), owner_approved: call.shown_as_grave };
+        let request = WriteNoteRequest {
+            scope: call.scope(),
+            text,
+            layer: layer.into(),
+            owner_approved: call.has_explicit_approval,
+        };
         let note = call.clients().memory().write_note(request).await?.into_inner();
         let remark = if has_mark { " It is marked [from outside], since outside text was in view." } else { "" };
         let saved = Output::text(format!("Saved to {}.{remark}", note.path));

@@ -1,6 +1,9 @@
-//! The tools that need no MCP server. To add one, write its file, list it here, and name it in the config crate.
+//! The tools that need no MCP server. To add one, write its file, list it here, and give its properties in
+//! `guildhall_domain::tool::BUILTIN_TOOLS`.
 
 mod apply_patch;
+mod changes;
+mod cron;
 mod edit;
 mod exec;
 mod gateway;
@@ -9,18 +12,18 @@ mod memory;
 mod message;
 mod publish;
 mod read;
+mod report;
 mod score;
 mod sessions;
+mod spawn;
 mod web_fetch;
 mod web_search;
-pub mod work;
 mod write;
 
-pub use self::exec::has_network;
 use crate::tool::Entry;
 
 pub fn tools() -> Vec<Entry> {
-    let tools = [
+    vec![
         Entry::of(read::Read),
         Entry::of(write::Write),
         Entry::of(edit::Edit),
@@ -40,6 +43,8 @@ pub fn tools() -> Vec<Entry> {
         Entry::of(gateway::Gateway),
         Entry::of(score::Score),
         Entry::of(publish::Publish),
-    ];
-    tools.into_iter().chain(work::tools()).collect()
+        Entry::of(spawn::Spawn),
+        Entry::of(report::Report),
+        Entry::of(cron::Cron),
+    ]
 }

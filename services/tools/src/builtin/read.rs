@@ -1,15 +1,15 @@
 //! `read`.
 
-use cap_std::fs::Dir;
 use guildhall_policy::Mode;
 use guildhall_proto::common::ToolStatus;
+use guildhall_workspace::{Folder, Kind, Opened};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::task::block_in_place;
 
 use crate::call::Call;
-use crate::files::{Files, Found};
-use crate::provenance::{Source, is_attachment};
+use crate::files::Files;
+use crate::provenance::{self, Source, is_attachment};
 use crate::text;
 use crate::tool::{Output, Plan, Tool, ToolError};
 
@@ -41,8 +41,8 @@ impl Tool for Read {
         let files = call.files();
         let name = files.name(&args.path, Mode::Read)?;
         let (whole, is_listing) = block_in_place(|| match files.open(&name)? {
-            Found::Folder(folder) => Ok((listing(&files, &name, Some(&folder)), true)),
-            Found::Nothing if matches!(name.as_str(), "" | "shared") => Ok((listing(&files, &name, None), true)),
+            Some(Opened::Folder(folder)) => Ok((listing(&files, &name, Some(&folder)), true)),
+            None if matches!(name.as_str(), "" | "shared") => Ok((listing(&files, &name, None), true)),
             _ => Ok::<_, ToolError>((
                 files.access.fill_base_dir(&files.access.resolve(&name, Mode::Read)?, files.text(&name)?),
                 false,
@@ -53,24 +53,24 @@ impl Tool for Read {
             excerpt(whole.trim_start_matches('\u{feff}'), args.offset.unwrap_or(1), args.limit.unwrap_or(0))?;
         // The model may have put an address or an order into a file's name.
         let listed = shown.lines().filter(|_| is_listing).map(|entry| format!("./{name}/{entry}"));
-        let names = Source::files(listed).retold().provenance(call, ToolStatus::Ok).await;
+        let names = provenance::of_result(call, &Source::files(listed).retold(), ToolStatus::Ok).await;
         let mut output = Output::text(if is_attachment(&name) { text::as_data(&name, &shown) } else { shown } + &note);
         output.receipt.provenance = is_listing.then(|| names.unwrap_or_default());
         Ok(output)
     }
 }
 
-/// What this audience can see in a folder, with what it is lent there.
-fn listing(files: &Files, name: &str, folder: Option<&Dir>) -> String {
-    let entries = folder.and_then(|folder| folder.entries().ok()).into_iter().flatten().flatten();
-    let own = entries.map(|entry| (entry.file_name(), entry.file_type().is_ok_and(|kind| kind.is_dir())));
+/// What this audience can see in a folder, with what is shared with it there.
+fn listing(files: &Files, name: &str, folder: Option<&Folder>) -> String {
+    let entries = folder.and_then(|folder| folder.list().ok()).into_iter().flatten().flatten();
+    let own = entries.map(|(name, kind)| (std::ffi::OsString::from(name), kind == Kind::Folder));
     let grants = files.access.grants();
-    let lent = grants.iter().filter(|grant| grant.path.exists()).filter_map(|grant| {
+    let shared = grants.iter().filter(|grant| grant.path.exists()).filter_map(|grant| {
         let mut below = grant.name.strip_prefix(name).ok()?.iter();
         Some((below.next()?.to_owned(), below.next().is_some() || grant.path.is_dir()))
     });
     let visible = own
-        .chain(lent)
+        .chain(shared)
         .filter(|(entry, _)| files.access.resolve(std::path::Path::new(name).join(entry), Mode::Read).is_ok());
     let lines =
         visible.map(|(entry, is_folder)| format!("{}{}\n", entry.to_string_lossy(), if is_folder { "/" } else { "" }));

@@ -1,10 +1,12 @@
 //! `sessions_list`, `sessions_history` and `sessions_send`.
 
 use guildhall_config::{Agent, Config};
-use guildhall_domain::Audience;
+use guildhall_domain::Speaker;
+use guildhall_policy::audiences::may_read_session;
 use guildhall_proto::common::journal_entry::Step;
 use guildhall_proto::router::RelayRequest;
 use guildhall_proto::runtime::{Exchange, GetTranscriptRequest, ListSessionsRequest, Session, SessionName};
+use guildhall_text::first_bytes;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -17,13 +19,9 @@ use crate::{clock, text};
 const PAGE_SIZE: u32 = 500;
 const MAX_PAGES: usize = 10;
 
-/// Only a session of this very audience: the agent's own or, in a room, that of an agent it may talk freely with.
 fn may_see(call: &Call, session: &Session) -> bool {
-    let is_teammate = || {
-        let edge = call.config().edge(&call.turn.agent_id, &session.agent_id);
-        matches!(call.audience, Audience::Room(_)) && edge.is_some_and(|edge| edge.forms.is_none())
-    };
-    session.audience == call.turn.audience && (session.agent_id == call.turn.agent_id || is_teammate())
+    let (reader, agent) = (call.agent_id(), session.agent_id.as_str().into());
+    session.audience.parse().is_ok_and(|it| may_read_session(call.config(), (&reader, &call.audience), (&agent, &it)))
 }
 
 pub struct List;
@@ -52,7 +50,7 @@ impl Tool for List {
         for _ in 0..MAX_PAGES {
             let page = call.clients().runtime().list_sessions(request.clone()).await?.into_inner();
             for session in page.sessions.iter().filter(|session| may_see(call, session)) {
-                let minutes = (now - session.update_time.map_or(0, clock::milliseconds)) / 60_000;
+                let minutes = (now - clock::millis(session.update_time)) / 60_000;
                 if args.active_minutes.is_none_or(|most| minutes <= most.into()) {
                     let Session { session_key, agent_id, turns, .. } = session;
                     lines.push(format!("{session_key} (agent {agent_id}, {turns} turns, active {minutes} min ago)"));
@@ -93,8 +91,11 @@ impl Tool for History {
 
     async fn run(call: &Call, args: HistoryArgs) -> Result<Output, ToolError> {
         // One answer for a session that is not there and one that is someone else's.
-        let unseen =
-            || ToolError::refused("no session of that key can be seen from here; sessions_list shows those that can");
+        let unseen = || {
+            ToolError::refused(
+                "no session of that key can be seen from here; sessions_list shows the sessions that you can read",
+            )
+        };
         let name = SessionName { session_key: args.session_key.clone(), audience: call.turn.audience.clone() };
         let request =
             GetTranscriptRequest { session: Some(name), page_size: args.limit.unwrap_or(10), ..Default::default() };
@@ -119,11 +120,11 @@ fn lines(exchange: &Exchange, agent: &str, with_tools: bool) -> Vec<String> {
     let inputs = exchange.inputs.iter().map(|input| line(&input.speaker, &input.text));
     let results = exchange.steps.iter().filter(|_| with_tools).filter_map(|entry| match &entry.step {
         Some(Step::ToolResult(result)) => {
-            Some(line(&format!("tool:{}", result.tool), text::head(&result.content, 1000)))
+            Some(line(&format!("tool:{}", result.tool), first_bytes(&result.content, 1000)))
         }
         _ => None,
     });
-    let reply = (!exchange.reply.is_empty()).then(|| line(&format!("agent:{agent}"), &exchange.reply));
+    let reply = (!exchange.reply.is_empty()).then(|| line(&Speaker::Agent(agent.into()).to_string(), &exchange.reply));
     inputs.chain(results).chain(reply).collect()
 }
 
@@ -135,7 +136,7 @@ pub struct SendArgs {
     agent_id: Option<String>,
     session_key: Option<String>,
     message: Option<String>,
-    /// In place of message, where only forms pass
+    /// In place of message, for an agent that takes only forms
     form: Option<String>,
     fields: Option<Map<String, Value>>,
 }
@@ -170,7 +171,7 @@ impl Tool for Send {
         if subjects.is_empty() {
             Err(ToolError::refused("give agentId or sessionKey"))
         } else {
-            Ok(Plan { subjects, ..Plan::default() })
+            Ok(Plan { subjects, ..Plan::default() }.inside())
         }
     }
 

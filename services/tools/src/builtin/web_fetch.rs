@@ -9,8 +9,9 @@ use serde_json::Value;
 use url::Url;
 
 use crate::call::Call;
-use crate::provenance::{Destination, Origins, Source};
-use crate::tiers::Rulebook;
+use crate::plan::Destination;
+use crate::provenance::{Origins, Source};
+use crate::tiers::ToolRules;
 use crate::tool::{Output, Plan, Subject, Tool, ToolError};
 use crate::{net, text};
 
@@ -41,28 +42,30 @@ pub(super) async fn fetch(call: &Call, tool: &str, url: &str) -> Result<FetchRes
 }
 
 async fn answer(call: &Call, tool: &str, url: &str) -> Result<FetchResponse, ToolError> {
-    let rulebook = Rulebook::of(call, tool);
-    let standing = |url: &Url| {
+    let rules = ToolRules::of(call, tool);
+    let judge = |url: &Url| {
         let plan = Plan::on(host(url));
-        let limits: Vec<String> = rulebook.limits_on(&plan, &Value::Null).into_iter().map(|(path, _)| path).collect();
-        (rulebook.rule(&plan, &Value::Null).tier, limits)
+        let limits: Vec<String> = rules.limits_on(&plan, &Value::Null).into_iter().map(|(path, _)| path).collect();
+        (rules.rule(&plan, &Value::Null).tier, limits)
     };
     let asked = net::parse(url)?;
-    let (_, limits) = standing(&asked);
-    let may_go_anywhere = call.cleared == Tier::Red || Origins::of(call).author(url) != Author::Model;
+    let (_, limits) = judge(&asked);
+    let may_go_anywhere = call.approved_tier == Tier::Red || Origins::of(call).author(url) != Author::Model;
     let site = |url: &Url| net::host_of(url).trim_start_matches("www.").to_owned();
     let may_go_to = |next: &Url| {
         may_go_anywhere
             || site(next) == site(&asked)
-            || rulebook.is_reference(&host(next))
-            || rulebook.lists(&host(next), &Value::Null)
+            || rules.is_reference(&host(next))
+            || rules.lists(&host(next), &Value::Null)
     };
-    let admit = |next: &Url| match standing(next) {
+    let admit = |next: &Url| match judge(next) {
         _ if next.host() == asked.host() => Ok(()),
-        (tier, met) if tier <= call.cleared && met.iter().all(|limit| limits.contains(limit)) && may_go_to(next) => {
+        (tier, met)
+            if tier <= call.approved_tier && met.iter().all(|limit| limits.contains(limit)) && may_go_to(next) =>
+        {
             Ok(())
         }
-        _ => Err(format!("it redirects to {next}, for which other rules hold; ask for that URL itself")),
+        _ => Err(format!("it redirects to {next}, for which other rules hold; fetch that URL directly")),
     };
     Ok(call.settings.fetcher()?.fetch_where(url, false, admit).await?)
 }
@@ -85,7 +88,7 @@ impl Tool for WebFetch {
         let (mut plan, url) = (plan(&args.url)?, net::parse(&args.url)?);
         // A wiki will build any link out of the pieces of a query.
         let is_composed_query = url.query().is_some() && Origins::of(call).author(&args.url) == Author::Model;
-        if is_composed_query && Rulebook::of(call, Self::NAME).is_reference(&host(&url)) {
+        if is_composed_query && ToolRules::of(call, Self::NAME).is_reference(&host(&url)) {
             plan.source = plan.source.retold();
         }
         Ok(plan)
@@ -95,7 +98,7 @@ impl Tool for WebFetch {
         let response = answer(call, Self::NAME, &args.url).await?;
         let was_redirected = response.url != net::parse(&args.url)?.as_str();
         let response = match successful(response) {
-            // A bare status holds nobody's words.
+            // A status code alone holds no outside text.
             Err(error) if !was_redirected => {
                 let receipt = Receipt { provenance: Some(Provenance::default()), ..Receipt::default() };
                 return Ok(Output { receipt, ..error.into_output(false) });

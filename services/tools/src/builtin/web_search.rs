@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use guildhall_config::{SearchEngine, Secret};
+use guildhall_text::first_bytes;
 use reqwest::RequestBuilder;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -56,8 +57,8 @@ impl Tool for WebSearch {
 
     async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {
         let (web, count) = (&call.config().tools.web, args.count.unwrap_or(5));
-        let patience = Duration::from_secs(web.fetch.timeout_seconds.into());
-        let response = request(call, &args, count)?.timeout(patience).send().await.map_err(FetchError::from)?;
+        let time_limit = Duration::from_secs(web.fetch.timeout_seconds.into());
+        let response = request(call, &args, count)?.timeout(time_limit).send().await.map_err(FetchError::from)?;
         let remedy = match (response.status().as_u16(), web.search.provider) {
             (200, _) => None,
             (429, _) => Some("it is rate-limited, so wait before the next search"),
@@ -81,7 +82,7 @@ impl Tool for WebSearch {
         };
         let results = results.as_array().into_iter().flatten().take(count).zip(1..).map(|(result, number)| {
             let [title, url, snippet] =
-                ["title", "url", snippet].map(|key| text::head(result[key].as_str().unwrap_or(""), 2000));
+                ["title", "url", snippet].map(|key| first_bytes(result[key].as_str().unwrap_or(""), 2000));
             format!("{number}. {title}\n{url}\n{snippet}")
         });
         let listed = results.collect::<Vec<_>>().join("\n\n");
@@ -128,5 +129,5 @@ fn own_reason(body: &[u8]) -> String {
     let (error, first) = (&body["error"], &body["error"]["meta"]["errors"][0]);
     let words: Vec<&str> =
         [&error["detail"], &first["loc"][1], &first["msg"]].into_iter().filter_map(Value::as_str).collect();
-    if words.is_empty() { String::new() } else { format!(" ({:?})", text::head(&words.join(" "), 400)) }
+    if words.is_empty() { String::new() } else { format!(" ({:?})", first_bytes(&words.join(" "), 400)) }
 }

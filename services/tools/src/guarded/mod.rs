@@ -8,19 +8,15 @@ use std::path::PathBuf;
 use guildhall_config::GuardedNumbers;
 use guildhall_policy::Mode;
 use guildhall_proto::tools::GuardedNumbersRecord;
-use guildhall_store::Commit;
-use guildhall_store::redis::Cmd;
-use prost::Message;
+use guildhall_store::tools::guarded_numbers;
+use guildhall_text::Language;
 use tokio::task::block_in_place;
 
 use self::numbers::Numbers;
 use crate::call::Call;
-use crate::files::Files;
-use crate::files::changes::Change;
-use crate::tool::{Plan, ToolError};
-
-/// A record for each guarded file, by its absolute path. It is kept for good.
-const RECORDS: &str = "guarded-numbers";
+use crate::files::{Change, Files};
+use crate::output::ToolError;
+use crate::plan::{Breach, Plan, TierReason, explain};
 
 /// The guards on this call's files, each with its file's absolute path.
 pub fn guards<'a>(call: &'a Call, files: &Files) -> Vec<(PathBuf, &'a GuardedNumbers)> {
@@ -31,7 +27,7 @@ pub fn guards<'a>(call: &'a Call, files: &Files) -> Vec<(PathBuf, &'a GuardedNum
 /// What some changes would do to guarded numbers.
 #[derive(Default)]
 pub struct Review {
-    breaches: Vec<String>,
+    breaches: Vec<TierReason>,
     /// Each file's record after the change, with the numbers that moved too far.
     records: Vec<(String, GuardedNumbersRecord, Vec<String>)>,
 }
@@ -42,56 +38,57 @@ pub async fn review(call: &Call, files: &Files, changes: &[Change]) -> Result<Re
         return Ok(review);
     }
     for Change { path, content } in changes {
-        let place = files.access.resolve(path, Mode::Read)?.path().to_string_lossy().to_lowercase();
-        let on_it = guards.iter().filter(|(file, _)| file.to_string_lossy().to_lowercase() == place);
+        let file_key = files.access.resolve(path, Mode::Read)?.path().to_string_lossy().to_lowercase();
+        let on_it = guards.iter().filter(|(file, _)| file.to_string_lossy().to_lowercase() == file_key);
         let on_it: Vec<&GuardedNumbers> = on_it.map(|(_, guard)| *guard).collect();
         if on_it.is_empty() {
             continue;
         }
+        let reason = |breach| TierReason::Guarded { file: path.clone(), breach };
         let old = block_in_place(|| files.bytes(path))?.unwrap_or_default();
         let before = block_in_place(|| numbers::read(path, &String::from_utf8_lossy(&old))).unwrap_or_else(|why| {
-            review.breaches.push(format!("{path} can't be read as it is, so no move can be measured: {why}"));
+            review.breaches.push(reason(Breach::Unreadable { why }));
             Numbers::new()
         });
         let after = block_in_place(|| numbers::read(path, content.as_deref().unwrap_or_default()))
             .map_err(|why| ToolError::refused(format!("{path} holds guarded numbers, and would not parse: {why}")))?;
-        let record = call.store().message(&Cmd::hget(RECORDS, &place)).await?.unwrap_or_default();
+        let record = guarded_numbers::get(call.store(), &file_key).await?;
         let approved = numbers::approved(&record, &before);
         let breaches = block_in_place(|| numbers::breaches(&on_it, &approved, &before, &after));
-        review.breaches.extend(breaches.iter().map(|(_, how)| format!("in {path}, {how}")));
+        review.breaches.extend(breaches.iter().map(|(_, breach)| reason(breach.clone())));
         if on_it.iter().any(|guard| guard.words)
             && words::differ(&String::from_utf8_lossy(&old), content.as_deref().unwrap_or_default())
         {
-            review.breaches.push(format!("the words of {path} change"));
+            review.breaches.push(reason(Breach::Words));
         }
         let record = GuardedNumbersRecord { approved, before_write: before, after_write: after };
-        review.records.push((place, record, breaches.into_iter().map(|(name, _)| name).collect()));
+        review.records.push((file_key, record, breaches.into_iter().map(|(name, _)| name).collect()));
     }
     Ok(review)
 }
 
 impl Review {
-    pub fn weigh(&self, plan: Plan) -> Plan {
-        if self.breaches.is_empty() { plan } else { plan.red(self.summary()) }
+    pub fn plan(&self) -> Plan {
+        if self.breaches.is_empty() { Plan::default() } else { Plan::always_ask(self.summary()) }
     }
 
     /// Records a change that is about to be written. If an owner saw its breaches, those values are approved.
     pub async fn admit(self, call: &Call) -> Result<(), ToolError> {
-        if !self.breaches.is_empty() && !call.shown_as_grave {
-            return Err(ToolError::refused(format!("{}; use `write`, which asks an owner", self.summary())));
+        if !self.breaches.is_empty() && !call.has_explicit_approval {
+            let why = explain(Language::En, &self.summary());
+            return Err(ToolError::refused(format!("{why}; use `write`, which asks an owner")));
         }
-        for (place, mut record, moved) in self.records {
+        for (file_key, mut record, moved) in self.records {
             approve(&mut record.approved, &record.after_write, moved);
-            Commit::new().write(&Cmd::hset(RECORDS, place, record.encode_to_vec())).run(call.store()).await?;
+            guarded_numbers::set(call.store(), &file_key, &record).await?;
         }
         Ok(())
     }
 
-    fn summary(&self) -> String {
+    fn summary(&self) -> Vec<TierReason> {
         const SHOWN: usize = 10;
         let more = self.breaches.len().saturating_sub(SHOWN);
-        let rest = if more > 0 { format!("; and {more} more") } else { String::new() };
-        format!("guarded numbers: {}{rest}", self.breaches[..self.breaches.len() - more].join("; "))
+        self.breaches.iter().take(SHOWN).cloned().chain((more > 0).then_some(TierReason::MoreBreaches(more))).collect()
     }
 }
 

@@ -10,6 +10,8 @@ use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 use wildmatch::WildMatch;
 
+use crate::plan::Breach;
+
 const DEFAULT_PERCENT: f64 = 15.0;
 /// Each call that changes the file reads it twice, and its numbers are stored three times.
 const MAX_FILE_BYTES: usize = 1 << 20;
@@ -84,16 +86,21 @@ pub fn breaches(
     approved: &Numbers,
     before: &Numbers,
     after: &Numbers,
-) -> Vec<(String, String)> {
+) -> Vec<(String, Breach)> {
     let changed = before.keys().chain(after.keys()).filter(|name| before.get(*name) != after.get(*name));
     let judge = |name: &String| {
         let percent = guards.iter().filter_map(|guard| allowance(guard, name)).min_by(f64::total_cmp)?;
         let how = match (approved.get(name), after.get(name)) {
-            (_, None) => format!("{name} is removed"),
-            (None, Some(new)) => format!("{name} is new, at {new}"),
+            (_, None) => Breach::Removed { name: name.clone() },
+            (None, Some(new)) => Breach::Added { name: name.clone(), value: new.to_string() },
             // The slack keeps a move of exactly the allowance from failing by a rounding error.
             (Some(old), Some(new)) if (new - old).abs() <= old.abs() * (percent / 100.0 + 1e-9) => return None,
-            (Some(old), Some(new)) => format!("{name} goes to {new}, over {percent}% from the approved {old}"),
+            (Some(old), Some(new)) => Breach::Moved {
+                name: name.clone(),
+                value: new.to_string(),
+                percent: percent.to_string(),
+                approved: old.to_string(),
+            },
         };
         Some((name.clone(), how))
     };

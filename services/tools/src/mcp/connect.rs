@@ -5,9 +5,9 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use guildhall_config::{Config, Home, McpServer};
-use guildhall_domain::Audience;
-use guildhall_policy::{Access, Mode};
+use guildhall_config::{Home, McpServer};
+use guildhall_policy::hidden_from_servers;
+use guildhall_text::first_bytes;
 use rmcp::model::Tool;
 use rmcp::service::RunningService;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
@@ -17,10 +17,10 @@ use tokio::process::Command;
 use tracing::warn;
 
 use super::link::Link;
-use super::remote;
+use super::tool::{RemoteTool, plain_name};
+use crate::output::ToolError;
 use crate::sandbox::{Spec, paths};
-use crate::tool::{Entry, ToolError};
-use crate::toolbox::Settings;
+use crate::settings::Settings;
 use crate::{net, text};
 
 /// A first start may download the server.
@@ -33,7 +33,7 @@ const MAX_SCHEMAS_BYTES: usize = 2 << 20;
 pub struct Connection {
     service: RunningService<RoleClient, ()>,
     link: Arc<Link>,
-    pub tools: Vec<Arc<Entry>>,
+    pub tools: Vec<Arc<RemoteTool>>,
     /// Says which of its tools are not offered, if any are not.
     pub left_out: Option<String>,
 }
@@ -45,10 +45,10 @@ impl Connection {
 }
 
 /// Differs whenever the server would be started differently.
-pub fn recipe(home: &Home, settings: &Settings, written: &McpServer) -> String {
+pub fn fingerprint(home: &Home, settings: &Settings, written: &McpServer) -> String {
     let secrets: Vec<_> =
         written.env.values().chain(written.headers.values()).map(|it| settings.secret(it).ok()).collect();
-    let mut outside = out_of_reach(home, settings.config());
+    let mut outside = hidden_from_servers(home, settings.config());
     outside.retain(|path| !path.starts_with(home.root()));
     text::sha256(format!("{written:?}{secrets:?}{outside:?}"))
 }
@@ -58,7 +58,7 @@ pub async fn open(home: &Home, settings: &Settings, name: &str, written: &McpSer
         let mut process = None;
         let service = match (&written.command, &written.url) {
             (Some(program), _) => {
-                let folder = home.data().join("mcp").join(remote::plain_name(name));
+                let folder = home.data().join("mcp").join(plain_name(name));
                 let command = command(home, settings, &folder, program, written)?;
                 let log = folder.with_extension("log");
                 let errors = Stdio::from(std::fs::File::create(&log).map_err(ToolError::failed)?);
@@ -77,13 +77,13 @@ pub async fn open(home: &Home, settings: &Settings, name: &str, written: &McpSer
             }
         };
         let offered = service.list_all_tools().await.map_err(ToolError::failed)?;
-        let patience = Duration::from_secs(written.timeout_seconds.unwrap_or(60).into());
-        let link = Arc::new(Link::new(name, service.peer().clone(), patience, process));
+        let time_limit = Duration::from_secs(written.timeout_seconds.unwrap_or(60).into());
+        let link = Arc::new(Link::new(name, service.peer().clone(), time_limit, process));
         let (offered, left_out) = within_bounds(name, offered);
         left_out.iter().for_each(|left_out| warn!("{left_out}"));
-        let mut tools: Vec<Arc<Entry>> = Vec::new();
+        let mut tools: Vec<Arc<RemoteTool>> = Vec::new();
         for tool in offered {
-            let entry = remote::entry(link.clone(), tool);
+            let entry = RemoteTool::new(link.clone(), tool);
             if tools.iter().all(|known| known.name != entry.name) {
                 tools.push(Arc::new(entry));
             }
@@ -108,7 +108,7 @@ fn within_bounds(server: &str, offered: Vec<Tool>) -> (Vec<Tool>, Option<String>
             "the MCP server {server} has over {MAX_TOOLS} tools or 2 MiB of schemas, which leaves out {} of them, \
              beginning with {:?}; start it with fewer tools",
             others.len(),
-            text::head(&first.name, 64)
+            first_bytes(&first.name, 64)
         )
     });
     (kept, left_out)
@@ -133,26 +133,13 @@ fn command(
         command.args(&written.args).env_clear().envs(env).current_dir(folder);
         return Ok(command);
     }
-    let hidden: Vec<PathBuf> = out_of_reach(home, settings.config()).iter().map(|path| paths::real(path)).collect();
+    let hidden: Vec<PathBuf> =
+        hidden_from_servers(home, settings.config()).iter().map(|path| paths::real(path)).collect();
     let mut write = paths::all_but(Path::new("/"), &hidden);
     write.push(folder.to_owned());
     let (program, args, cwd) = (program.to_owned(), written.args.clone(), folder.to_owned());
     let confined = Spec { program, args, env, cwd, read: Vec::new(), write, limits: None }.confined();
-    confined.map_err(|why| ToolError::failed(format!("{why}. With `confine: false` it runs unconfined")))
-}
-
-/// What a server that reads and writes files must not reach for an agent: secrets, workspaces, rules, guarded numbers.
-fn out_of_reach(home: &Home, config: &Config) -> Vec<PathBuf> {
-    let mut paths = vec![home.root().to_owned()];
-    for agent in &config.agents.list {
-        let access = Access::new(home, config, agent, &Audience::Owner);
-        let guarded = config.tools.guarded_numbers.iter().chain(&agent.tools.guarded_numbers);
-        let files = guarded.map(|guard| guard.file.as_str()).chain(config.rule_files(agent));
-        paths.extend(files.filter_map(|file| Some(access.resolve(file, Mode::Read).ok()?.path())));
-        paths.extend(access.skill_dirs().iter().map(|skills| skills.path.clone()));
-        paths.push(access.workspace().to_owned());
-    }
-    paths
+    confined.map_err(|why| ToolError::failed(format!("{why}. To run it without the sandbox, set `confine: false`")))
 }
 
 #[cfg(test)]

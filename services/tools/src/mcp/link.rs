@@ -17,7 +17,7 @@ const MOST_UNANSWERED_IN_A_ROW: u32 = 3;
 pub struct Link {
     server: String,
     peer: Peer<RoleClient>,
-    patience: Duration,
+    time_limit: Duration,
     /// The process group of a server that we started.
     group: Option<Pid>,
     unanswered_in_a_row: AtomicU32,
@@ -35,11 +35,11 @@ pub enum CallError {
 }
 
 impl Link {
-    pub fn new(server: &str, peer: Peer<RoleClient>, patience: Duration, process: Option<u32>) -> Self {
+    pub fn new(server: &str, peer: Peer<RoleClient>, time_limit: Duration, process: Option<u32>) -> Self {
         Self {
             server: server.to_owned(),
             peer,
-            patience,
+            time_limit,
             group: process.and_then(|id| Pid::from_raw(id.try_into().ok()?)),
             unanswered_in_a_row: AtomicU32::new(0),
             has_hung: AtomicBool::new(false),
@@ -56,14 +56,17 @@ impl Link {
     }
 
     pub async fn call(&self, request: CallToolRequestParams) -> Result<CallToolResult, CallError> {
-        let answer = match timeout(self.patience, self.peer.call_tool(request)).await {
+        let answer = match timeout(self.time_limit, self.peer.call_tool(request)).await {
             Ok(Ok(result)) => Ok(result),
-            Ok(Err(ServiceError::McpError(error))) if OUTCOME_LOST.contains(&error.code.0) => Err(
-                CallError::Unanswered(format!("the MCP server {} broke off with error {}", self.server, error.code.0)),
-            ),
+            Ok(Err(ServiceError::McpError(error))) if OUTCOME_LOST.contains(&error.code.0) => {
+                Err(CallError::Unanswered(format!(
+                    "the MCP server {} lost the call, with error {}",
+                    self.server, error.code.0
+                )))
+            }
             Ok(Err(ServiceError::McpError(error))) => Err(CallError::Answered(error.message.into_owned())),
             Ok(Err(error)) => return Err(self.unanswered(format!("did not answer: {error}")).await),
-            Err(_) => return Err(self.unanswered(format!("took over {} s", self.patience.as_secs())).await),
+            Err(_) => return Err(self.unanswered(format!("took over {} s", self.time_limit.as_secs())).await),
         };
         self.unanswered_in_a_row.store(0, Ordering::Relaxed);
         answer
@@ -77,13 +80,15 @@ impl Link {
             return CallError::Unanswered(why);
         }
         self.end();
-        CallError::Unanswered(format!("{why}. It has hung, so the next call starts afresh, without what it had open"))
+        CallError::Unanswered(format!(
+            "{why}. It has hung, so the next call starts afresh: the server restarts, and loses whatever it had open"
+        ))
     }
 
     /// A server that does not know `ping` says so, which is an answer too.
     async fn answers_a_ping(&self) -> bool {
         let ping = self.peer.send_request(ClientRequest::PingRequest(PingRequest::default()));
-        matches!(timeout(PING_TIME.min(self.patience), ping).await, Ok(Ok(_) | Err(ServiceError::McpError(_))))
+        matches!(timeout(PING_TIME.min(self.time_limit), ping).await, Ok(Ok(_) | Err(ServiceError::McpError(_))))
     }
 
     /// A polite shutdown begins by closing the server's input, which waits for ever on one that no longer reads it.

@@ -1,9 +1,8 @@
-//! Tools that MCP servers offer. They take the same way as any other, and are red until the config says otherwise.
+//! The MCP servers: starting them, and calling their tools.
 
-mod arguments;
 mod connect;
 mod link;
-mod remote;
+mod tool;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -16,10 +15,12 @@ use parking_lot::Mutex;
 use tracing::warn;
 
 use self::connect::Connection;
-use crate::tool::{Entry, ToolError};
-use crate::toolbox::{Settings, Toolbox};
+pub use self::link::CallError;
+pub use self::tool::{RemoteTool, plain_name, prefix};
+use crate::output::ToolError;
+use crate::settings::Settings;
 
-/// How long a server that failed is left alone.
+/// How long to wait before a server that failed is started again.
 const RETRY: Duration = Duration::from_secs(10);
 /// How long a turn waits for a server that is starting.
 const START_WAIT: Duration = Duration::from_secs(20);
@@ -29,14 +30,14 @@ pub struct Servers(Mutex<HashMap<String, Arc<Server>>>);
 
 /// The tools of the servers that answer, and what is wrong with the others.
 #[derive(Default)]
-pub struct Offer {
-    pub tools: Vec<Arc<Entry>>,
+pub struct Listing {
+    pub tools: Vec<Arc<RemoteTool>>,
     pub problems: Vec<String>,
 }
 
 struct Server {
     /// All that it was started from. When that changes, it is started again.
-    recipe: String,
+    fingerprint: String,
     state: Mutex<State>,
 }
 
@@ -51,45 +52,49 @@ enum State {
     },
 }
 
-/// A server's name as its tools bear it.
-fn prefix(server: &str) -> String {
-    format!("{}__", remote::plain_name(server))
-}
-
-fn silence(server: &str, why: &str) -> String {
+fn not_answering(server: &str, why: &str) -> String {
     format!("the MCP server {server} (tools.mcp.{server}) does not answer: {why}")
 }
 
 impl Servers {
-    /// What the servers offer whose tools this policy could allow. The others are not waited for, and can't spoil it.
-    pub async fn offer(&self, home: &Home, settings: &Arc<Settings>, policy: &ToolPolicy) -> Offer {
-        let usable = settings.config().tools.mcp.iter().filter(|(name, _)| policy.may_allow_prefix(&prefix(name)));
-        let mut offer = Offer::default();
-        for connection in join_all(usable.map(|(name, written)| self.connection(home, settings, name, written))).await {
-            match connection {
-                Ok(connection) => offer.tools.extend(connection.tools.iter().cloned()),
-                Err(why) => offer.problems.push(why),
-            }
+    /// Starts each server that the config names, and ends the others.
+    pub fn apply(&self, home: &Home, settings: &Arc<Settings>) {
+        let named = &settings.config().tools.mcp;
+        self.0.lock().retain(|name, _| named.contains_key(name));
+        for (name, written) in named {
+            self.ensure(home, settings, name, written);
         }
-        offer
     }
 
-    /// The same, with the tools of the other servers that are up, so that an operator can see why they are not held.
-    pub async fn survey(&self, home: &Home, settings: &Arc<Settings>, policy: &ToolPolicy) -> Offer {
-        let mut offer = self.offer(home, settings, policy).await;
+    /// What the servers offer whose tools this policy could allow. The other servers are not waited for.
+    pub async fn list(&self, home: &Home, settings: &Arc<Settings>, policy: &ToolPolicy) -> Listing {
+        let usable = settings.config().tools.mcp.iter().filter(|(name, _)| policy.may_allow_prefix(&prefix(name)));
+        let mut listing = Listing::default();
+        for connection in join_all(usable.map(|(name, written)| self.connection(home, settings, name, written))).await {
+            match connection {
+                Ok(connection) => listing.tools.extend(connection.tools.iter().cloned()),
+                Err(why) => listing.problems.push(why),
+            }
+        }
+        listing
+    }
+
+    /// The same, with the tools of the other servers that are up, so that an operator can see why they are not allowed.
+    pub async fn list_all(&self, home: &Home, settings: &Arc<Settings>, policy: &ToolPolicy) -> Listing {
+        let mut listing = self.list(home, settings, policy).await;
         for (name, written) in &settings.config().tools.mcp {
             let is_offered = policy.may_allow_prefix(&prefix(name));
             match self.ensure(home, settings, name, written).state() {
-                State::Up(connection) if is_offered => offer.problems.extend(connection.left_out.clone()),
-                State::Up(connection) => offer.tools.extend(connection.tools.iter().cloned()),
-                State::Down { why, .. } if !is_offered => offer.problems.push(silence(name, &why)),
+                State::Up(connection) if is_offered => listing.problems.extend(connection.left_out.clone()),
+                State::Up(connection) => listing.tools.extend(connection.tools.iter().cloned()),
+                State::Down { why, .. } if !is_offered => listing.problems.push(not_answering(name, &why)),
                 State::Down { .. } | State::Starting(_) => {}
             }
         }
-        offer
+        listing
     }
 
-    pub async fn find(&self, home: &Home, settings: &Arc<Settings>, tool: &str) -> Result<Arc<Entry>, ToolError> {
+    pub async fn find(&self, home: &Home, settings: &Arc<Settings>, tool: &str) -> Result<Arc<RemoteTool>, ToolError> {
         for (name, written) in settings.config().tools.mcp.iter().filter(|(name, _)| tool.starts_with(&prefix(name))) {
             let connection = self.connection(home, settings, name, written).await.map_err(ToolError::Failed)?;
             if let Some(entry) = connection.tools.iter().find(|entry| entry.name == tool) {
@@ -115,7 +120,7 @@ impl Servers {
                 State::Down { why, .. } => Some(why),
             };
             match why {
-                Some(why) => return Err(silence(name, &why)),
+                Some(why) => return Err(not_answering(name, &why)),
                 None => tokio::time::sleep(Duration::from_millis(20)).await,
             }
         }
@@ -123,9 +128,9 @@ impl Servers {
 
     /// Starts a server that is new, has changed, has ended or hung, or failed a while ago.
     fn ensure(&self, home: &Home, settings: &Arc<Settings>, name: &str, written: &McpServer) -> Arc<Server> {
-        let recipe = connect::recipe(home, settings, written);
+        let fingerprint = connect::fingerprint(home, settings, written);
         let mut servers = self.0.lock();
-        let known = servers.get(name).filter(|server| server.recipe == recipe);
+        let known = servers.get(name).filter(|server| server.fingerprint == fingerprint);
         let state = match known.map(|server| (server, server.state())) {
             None => State::Starting(Instant::now()),
             Some((_, State::Up(connection))) if connection.has_ended() => State::Starting(Instant::now()),
@@ -134,7 +139,7 @@ impl Servers {
             }
             Some((server, _)) => return server.clone(),
         };
-        let server = Arc::new(Server { recipe, state: Mutex::new(state) });
+        let server = Arc::new(Server { fingerprint, state: Mutex::new(state) });
         servers.insert(name.to_owned(), server.clone());
         let (started, home, settings, name, written) =
             (server.clone(), home.clone(), settings.clone(), name.to_owned(), written.clone());
@@ -156,21 +161,5 @@ impl Servers {
 impl Server {
     fn state(&self) -> State {
         self.state.lock().clone()
-    }
-}
-
-/// Starts each server as soon as the config names it, and ends those that it no longer does.
-pub async fn follow_config(toolbox: &Toolbox) {
-    let mut changes = toolbox.feed.changes();
-    loop {
-        let settings = toolbox.settings();
-        let named = &settings.config().tools.mcp;
-        toolbox.mcp.0.lock().retain(|name, _| named.contains_key(name));
-        for (name, written) in named {
-            toolbox.mcp.ensure(&toolbox.home, &settings, name, written);
-        }
-        if changes.changed().await.is_err() {
-            return;
-        }
     }
 }

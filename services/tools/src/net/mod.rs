@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use guildhall_config::{FetchSettings, Secret};
 use guildhall_proto::tools::{FetchRequest, FetchResponse};
+use guildhall_text::first_bytes;
 use reqwest::dns::{Name, Resolve, Resolving};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION};
 use reqwest::{Client, ClientBuilder, Response, redirect};
@@ -16,7 +17,7 @@ use tonic::Status;
 use url::{Host, Url};
 
 pub(crate) use self::page::page_text_apart;
-use crate::tool::ToolError;
+use crate::output::ToolError;
 
 const MAX_URL_BYTES: usize = 8000;
 
@@ -114,7 +115,7 @@ impl Fetcher {
             }
             Err(FetchError::Unreachable(format!("it redirects more than {max_redirects} times")))
         };
-        let late = |_| FetchError::Unreachable(format!("no whole answer came in {timeout_seconds} s"));
+        let late = |_| FetchError::Unreachable(format!("the answer was not complete after {timeout_seconds} s"));
         tokio::time::timeout(Duration::from_secs(timeout_seconds.into()), follow).await.map_err(late)?
     }
 
@@ -157,11 +158,11 @@ fn not_public(host: &str) -> FetchError {
 }
 
 pub(crate) fn parse(url: &str) -> Result<Url, FetchError> {
-    let bad = |why: &str| FetchError::BadUrl(format!("{:?} can't be fetched: {why}", crate::text::head(url, 200)));
+    let bad = |why: &str| FetchError::BadUrl(format!("{:?} can't be fetched: {why}", first_bytes(url, 200)));
     match Url::parse(url).map_err(|error| bad(&error.to_string()))? {
         _ if url.len() > MAX_URL_BYTES => Err(bad("it is over 8,000 bytes")),
         parsed if matches!(parsed.scheme(), "http" | "https") => Ok(parsed),
-        _ => Err(bad("only http and https are")),
+        _ => Err(bad("only http and https addresses can")),
     }
 }
 
@@ -191,11 +192,11 @@ pub(crate) async fn body(mut response: Response, limit: usize) -> Result<(Vec<u8
 /// Headers from the config, with their secrets resolved.
 pub(crate) fn headers<'a>(
     written: impl IntoIterator<Item = (&'a String, &'a Secret)>,
-    settings: &crate::toolbox::Settings,
+    snapshot: &guildhall_store::Snapshot,
 ) -> Result<HeaderMap, ToolError> {
     let header = |(name, secret): (&String, &Secret)| {
         let bad = || ToolError::failed(format!("the header {name:?} in the config is not valid HTTP"));
-        let mut value = HeaderValue::try_from(settings.secret(secret)?).map_err(|_| bad())?;
+        let mut value = HeaderValue::try_from(crate::redact::reveal(snapshot, secret)?).map_err(|_| bad())?;
         value.set_sensitive(true);
         Ok((HeaderName::try_from(name).map_err(|_| bad())?, value))
     };

@@ -1,16 +1,15 @@
-//! Judging a call by where its destination came from, and saying who wrote its result.
+//! Who wrote a call's arguments, and who wrote its result.
 //!
 //! An agent that has outside text in view works freely inside its audience. What leaves the audience must go where
 //! its person or an owner said, or, for a fetch, to an address that was received whole.
 
-mod destinations;
 pub mod marks;
 
 use guildhall_proto::common::{Author, Mention, Provenance, ToolStatus};
 use guildhall_provenance::names_in;
 
-pub use self::destinations::{Destination, Doubt, doubt};
 use crate::call::Call;
+pub use crate::plan::Source;
 
 /// Where the values of one call came from, as the runtime stated it. `None` if no outside text was in view.
 #[derive(Clone, Copy, Default)]
@@ -50,41 +49,16 @@ pub fn is_attachment(path: &str) -> bool {
     path.to_lowercase().starts_with("attachments/")
 }
 
-/// What a call's result is made of. The default is code's own words.
-#[derive(Debug, Default)]
-pub struct Source {
-    /// The outside text that it brings in, in words.
-    pub outside: Option<String>,
-    /// The files that it shows.
-    pub files: Vec<String>,
-    /// Whether it shows them as they are. What a model or a command has retold vouches for no address.
-    pub is_verbatim: bool,
-}
-
-impl Source {
-    pub fn outside(what: impl Into<String>) -> Self {
-        Self { outside: Some(what.into()), files: Vec::new(), is_verbatim: true }
-    }
-
-    pub fn files(files: impl IntoIterator<Item = String>) -> Self {
-        Self { outside: None, files: files.into_iter().collect(), is_verbatim: true }
-    }
-
-    pub fn retold(self) -> Self {
-        Self { is_verbatim: false, ..self }
-    }
-
-    /// Who wrote a result that is made of this. An error may quote the call, and so vouches for nothing.
-    pub async fn provenance(&self, call: &Call, status: ToolStatus) -> Option<Provenance> {
-        let attachment = || self.files.iter().any(|name| is_attachment(name)).then(|| "an attachment".to_owned());
-        let is_verbatim = self.is_verbatim && status == ToolStatus::Ok;
-        let (exposed_by, author) = match (marks::of(call, &self.files).await, self.outside.clone().or_else(attachment))
-        {
-            (Some(mark), _) => return Some(mark),
-            (None, Some(what)) => (what, if is_verbatim { Author::Outside } else { Author::Model }),
-            (None, None) if is_verbatim => (String::new(), Author::Person),
-            (None, None) => return None,
-        };
-        Some(Provenance { exposed_by, author: author.into(), ..Provenance::default() })
-    }
+/// Who wrote a result that is made of `source`. An error may quote the call, so no address in an error is trusted.
+pub async fn of_result(call: &Call, source: &Source, status: ToolStatus) -> Option<Provenance> {
+    let attachment = || source.files.iter().any(|name| is_attachment(name)).then(|| "an attachment".to_owned());
+    let is_verbatim = source.is_verbatim && status == ToolStatus::Ok;
+    let (exposed_by, author) = match (marks::of(call, &source.files).await, source.outside.clone().or_else(attachment))
+    {
+        (Some(mark), _) => return Some(mark),
+        (None, Some(what)) => (what, if is_verbatim { Author::Outside } else { Author::Model }),
+        (None, None) if is_verbatim => (String::new(), Author::Person),
+        (None, None) => return None,
+    };
+    Some(Provenance { exposed_by, author: author.into(), ..Provenance::default() })
 }

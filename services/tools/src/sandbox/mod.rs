@@ -7,8 +7,7 @@
 #[cfg(target_os = "linux")]
 mod linux;
 pub(crate) mod paths;
-pub(crate) mod stage;
-pub(crate) mod survey;
+pub(crate) mod scan;
 
 use std::path::PathBuf;
 use std::process::{ExitCode, Stdio};
@@ -19,7 +18,7 @@ use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 use tokio::sync::Semaphore;
 
-use crate::tool::ToolError;
+use crate::output::ToolError;
 
 const SUBCOMMAND: &str = "sandbox";
 const SUPERVISE: &str = "supervise";
@@ -65,7 +64,7 @@ pub(crate) enum End {
     Lost(String),
 }
 
-/// Plays one of the sandbox's parts, if that is what this process was started for. Call it before any thread starts.
+/// Runs one of the sandbox's stages, if that is what this process was started for. Call it before any thread starts.
 pub fn run_if_asked() -> Option<ExitCode> {
     let mut arguments = std::env::args_os().skip(1);
     arguments.next().filter(|first| first == SUBCOMMAND)?;
@@ -127,11 +126,11 @@ impl Spec {
         let mut supervisor = command.spawn().map_err(trouble)?;
         let (lifeline, mut output, mut stopped) = (supervisor.stdin.take(), Vec::new(), None);
         if let Some(printed) = supervisor.stdout.take() {
-            // The supervisor keeps the time. This bound is for one that was itself killed.
-            let patience = Duration::from_secs(self.limits.map_or(0, |limits| limits.seconds).into()) + GRACE;
+            // The supervisor enforces the time limit. This one applies if the supervisor itself was killed.
+            let time_limit = Duration::from_secs(self.limits.map_or(0, |limits| limits.seconds).into()) + GRACE;
             let mut printed = printed.take(MAX_OUTPUT_BYTES as u64 + 1);
             tokio::select! {
-                _ = tokio::time::timeout(patience, printed.read_to_end(&mut output)) => {}
+                _ = tokio::time::timeout(time_limit, printed.read_to_end(&mut output)) => {}
                 why = stop => stopped = Some(End::Stopped(format!("its work is over. {why}"))),
             }
         }

@@ -2,17 +2,15 @@
 
 use guildhall_config::HardLimit;
 use guildhall_store::Store;
-use guildhall_store::redis::{self, Cmd};
+use guildhall_store::tools::quotas::DailyCount;
 
 use crate::call::Call;
+use crate::output::ToolError;
 use crate::text;
-use crate::tool::ToolError;
-
-const COUNT_SECONDS: i64 = 3 * 24 * 60 * 60;
 
 /// One agent's count against one limit, today.
 pub struct Quota {
-    key: String,
+    count: DailyCount,
     allowed: u32,
     refusal: String,
 }
@@ -29,22 +27,21 @@ pub async fn check(call: &Call, limits: Vec<(String, &HardLimit)>) -> Result<Vec
             0 => format!("the hard limit {path} forbids this call{reason}. No approval lifts it."),
             count => format!("the hard limit {path} allows {count} such calls a day{reason}. No approval lifts it."),
         };
-        let key = format!("quota:{}:{today}:{}", call.turn.agent_id, text::head(&picked, 16));
-        if call.store().query::<Option<u32>>(&Cmd::get(&key)).await?.unwrap_or(0) >= limit.per_day {
+        let count = DailyCount::new(&call.agent_id(), today, &picked[..16]);
+        if count.get(call.store()).await? >= limit.per_day {
             return Err(ToolError::Refused(refusal));
         }
-        if quotas.iter().all(|quota: &Quota| quota.key != key) {
-            quotas.push(Quota { key, allowed: limit.per_day, refusal });
+        if quotas.iter().all(|quota: &Quota| quota.count != count) {
+            quotas.push(Quota { count, allowed: limit.per_day, refusal });
         }
     }
     Ok(quotas)
 }
 
-/// Counts a call that is about to run. Of calls that race for the last place, one gets it.
+/// Counts a call that is about to run. Of calls that race for the last one of the day, one wins.
 pub async fn spend(store: &Store, quotas: &[Quota]) -> Result<(), ToolError> {
-    for Quota { key, allowed, refusal } in quotas {
-        let (count,): (u32,) = store.pipeline(redis::pipe().incr(key, 1).expire(key, COUNT_SECONDS).ignore()).await?;
-        if count > *allowed {
+    for Quota { count, allowed, refusal } in quotas {
+        if count.increment(store).await? > *allowed {
             return Err(ToolError::refused(refusal));
         }
     }

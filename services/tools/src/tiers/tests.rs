@@ -9,7 +9,7 @@ fn config(tools: Value, own: Value) -> Config {
 }
 
 fn tier(config: &Config, tool: &str, plan: &Plan, args: Value) -> Tier {
-    Rulebook::new(config, &config.agents.list[0], tool).rule(plan, &args).tier
+    ToolRules::new(config, &config.agents.list[0], tool).rule(plan, &args).tier
 }
 
 fn command(config: &Config, line: &str) -> Tier {
@@ -89,11 +89,11 @@ fn only_naming_a_recipient_lets_a_message_out_of_the_room() {
     ]);
     let config = config(json!({"tiers": {"*": "green"}, "rules": rules}), json!({}));
     let to = |recipient: &str| {
-        let plan = Plan { weight: Weight::Unlisted(String::new()), ..Plan::on(Subject::Recipient(recipient.into())) };
+        let plan = Plan { risk: Risk::OutsideConversation, ..Plan::on(Subject::Recipient(recipient.into())) };
         tier(&config, "message", &plan, json!({}))
     };
     assert_eq!([to("discord:2002"), to("discord:2003")], [Tier::Green, Tier::Red]);
-    assert_eq!(tier(&config, "message", &Plan::default().red("grave"), json!({})), Tier::Red);
+    assert_eq!(tier(&config, "message", &Plan::always_ask(vec![TierReason::GroupNote]), json!({})), Tier::Red);
 }
 
 #[test]
@@ -108,8 +108,8 @@ fn after_outside_text_a_call_is_the_persons_only_by_a_name_that_they_wrote() {
     let mut read =
         Provenance { exposed_by: "a page".into(), mentions: vec![own("mina"), own("13")], ..Default::default() };
     let tier = |tool, read: Option<&Provenance>, args: Value| {
-        let rulebook = Rulebook { origins: Origins(read), ..Rulebook::new(&config, &config.agents.list[0], tool) };
-        rulebook.rule(&Plan::default(), &args).tier
+        let rules = ToolRules { origins: Origins(read), ..ToolRules::new(&config, &config.agents.list[0], tool) };
+        rules.rule(&Plan::default(), &args).tier
     };
     let pay = |to: Value, amount: Value| json!({"to": to, "order": {"amount": amount}});
     assert_eq!(tier("bank__pay", Some(&read), pay(json!(["mina"]), json!(13))), Tier::Green);

@@ -1,1 +1,4 @@
 //! What the memory service keeps.
+
+pub mod proposals;
+pub mod trusted_skills;

@@ -7,9 +7,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::patch::Step;
+use crate::builtin::changes;
 use crate::call::Call;
-use crate::files::Files;
-use crate::files::changes::{self, Change};
+use crate::files::{Change, Files};
 use crate::tool::{Output, Plan, Tool, ToolError};
 
 /// The new texts of all of a patch's files are held at once.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use guildhall_text::first_bytes;
 use unicode_normalization::UnicodeNormalization;
 
 const MAX_FILES: usize = 100;
@@ -39,8 +40,8 @@ pub fn parse(input: &str) -> Result<Vec<(&str, Step<'_>)>, String> {
             None if steps.last_mut().is_some_and(|(_, step)| step.take(line)) || line.trim().is_empty() => {}
             None => {
                 return Err(format!(
-                    "line {number} of the patch has no place there: {:?}",
-                    crate::text::head(line, 80)
+                    "line {number} of the patch is not valid at that point: {:?}",
+                    first_bytes(line, 80)
                 ));
             }
         }

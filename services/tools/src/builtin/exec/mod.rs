@@ -2,6 +2,7 @@
 
 mod reach;
 mod skill;
+mod stage;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -9,17 +10,18 @@ use std::path::{Path, PathBuf};
 use guildhall_config::{ExecSettings, Secret};
 use guildhall_policy::Mode;
 use guildhall_proto::common::{Receipt, ToolStatus};
+use guildhall_workspace::Opened;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::task::block_in_place;
 
+use self::stage::Stage;
 use crate::call::Call;
-use crate::files::{Files, Found};
+use crate::files::Files;
+use crate::plan::Risk;
 use crate::redact::Redactor;
-use crate::sandbox::stage::Stage;
-use crate::sandbox::survey::Survey;
+use crate::sandbox::scan::Scan;
 use crate::sandbox::{self, End, Limits, Spec, paths};
-use crate::tiers::Weight;
 use crate::tool::{Output, Plan, Subject, Tool, ToolError};
 use crate::{stopping, text};
 
@@ -54,9 +56,13 @@ impl Tool for Exec {
         workdir(&call.files(), args)?;
         let variables = args.env.iter().flatten().map(|(name, value)| format!("{name}={value:?}; "));
         let command = Subject::Command(variables.chain([args.command.trim().to_owned()]).collect());
-        let plan =
-            Plan { destinations: reach::destinations(call), source: reach::source(call, args), ..Plan::on(command) };
-        Ok(if skill::trusted(call, args).await.is_some() { Plan { weight: Weight::Harmless, ..plan } } else { plan })
+        let plan = Plan {
+            destinations: reach::destinations(call),
+            source: reach::source(call, args),
+            stays_inside: !has_network(call),
+            ..Plan::on(command)
+        };
+        Ok(if skill::trusted(call, args).await.is_some() { Plan { risk: Risk::Harmless, ..plan } } else { plan })
     }
 
     async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {
@@ -64,7 +70,7 @@ impl Tool for Exec {
         let workdir = workdir(&files, &args)?;
         let stage = block_in_place(|| Stage::build(call, &files));
         let stage = stage.map_err(|error| ToolError::failed(format!("its working folder can't be made: {error}")))?;
-        let survey = call.trusted.is_none().then(|| block_in_place(|| Survey::take(&files, stage.folders.clone())));
+        let scan = call.trusted.is_none().then(|| block_in_place(|| Scan::take(&files, stage.folders.clone())));
         let stop = async {
             tokio::select! {
                 why = stopping::until_stopped(call) => why,
@@ -84,17 +90,17 @@ impl Tool for Exec {
         };
         if call.trusted.is_none() {
             block_in_place(|| reach::mark_notes(call, &files, &stage.work())).map_err(|error| {
-                ToolError::Unknown(format!("it ran, and nothing at the top of its folder was kept: {error}"))
+                ToolError::Unknown(format!("it ran, but none of its top-level files was kept: {error}"))
             })?;
         }
-        let takings = stage.take_back(call, &files).await;
-        let receipt = match survey {
-            Some(survey) => block_in_place(|| survey.receipt(&files, takings.folders, takings.files)),
-            None => Receipt { files: takings.files, ..Receipt::default() },
+        let collected = stage.collect(call, &files).await;
+        let receipt = match scan {
+            Some(scan) => block_in_place(|| scan.receipt(&files, collected.folders, collected.files)),
+            None => Receipt { files: collected.files, ..Receipt::default() },
         };
-        let is_whole = takings.notes.is_empty();
+        let is_whole = collected.notes.is_empty();
         let unseen = receipt.is_partial.then(|| UNSEEN.to_owned());
-        let notes = takings.notes.iter().take(20).chain(&unseen).chain([&verdict]);
+        let notes = collected.notes.iter().take(20).chain(&unseen).chain([&verdict]);
         let notes: String = notes.map(|note| format!("\n[{note}]")).collect();
         let content = match (&call.trusted, exit_code) {
             (Some(_), Some(_)) => printed,
@@ -115,13 +121,13 @@ impl Tool for Exec {
 }
 
 /// Whether this call's command could reach outside the machine.
-pub fn has_network(call: &Call) -> bool {
+fn has_network(call: &Call) -> bool {
     call.trusted.as_ref().map_or_else(|| reach::has_network(call), |trusted| trusted.network)
 }
 
 fn workdir(files: &Files, args: &Args) -> Result<String, ToolError> {
     let name = files.name(args.workdir.as_deref().unwrap_or_default(), Mode::Read)?;
-    match name.is_empty() || matches!(block_in_place(|| files.open(&name))?, Found::Folder(_)) {
+    match name.is_empty() || matches!(block_in_place(|| files.open(&name))?, Some(Opened::Folder(_))) {
         true => Ok(name),
         false => Err(ToolError::failed(format!("the workdir {name} is not a folder"))),
     }

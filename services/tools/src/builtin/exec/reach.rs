@@ -9,7 +9,8 @@ use super::Args;
 use crate::call::Call;
 use crate::files::{Files, MAX_FILE_BYTES};
 use crate::net;
-use crate::provenance::{Destination, Origins, Source, marks};
+use crate::plan::Destination;
+use crate::provenance::{Origins, Source, marks};
 use crate::tool::Subject;
 
 const MAX_NAMED_FILES: usize = 64;
@@ -41,7 +42,7 @@ pub fn source(call: &Call, args: &Args) -> Source {
 
 /// Marks what a command has added to its copies of the notes, before they are taken back.
 pub fn mark_notes(call: &Call, files: &Files, work: &Path) -> io::Result<()> {
-    if !marks::is_due(call, "") && !has_network(call) {
+    if !marks::needs_mark(call, "") && !has_network(call) {
         return Ok(());
     }
     for entry in fs::read_dir(work).into_iter().flatten() {

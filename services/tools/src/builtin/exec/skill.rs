@@ -5,12 +5,12 @@ use std::path::{Component, Path};
 use guildhall_proto::memory::skill_service_client::SkillServiceClient;
 use guildhall_proto::memory::{GetSkillRequest, Skill};
 use guildhall_rpc::Role;
+use guildhall_workspace::Opened;
 use tokio::task::block_in_place;
 
 use super::Args;
 use crate::call::Call;
-use crate::files::Found;
-use crate::tiers::shell;
+use crate::plan::shell;
 
 const INTERPRETERS: [&str; 5] = ["sh", "bash", "python3", "python", "node"];
 
@@ -25,7 +25,7 @@ pub async fn trusted(call: &Call, args: &Args) -> Option<Skill> {
     let files = call.files();
     let real = files.access.resolve(path, guildhall_policy::Mode::Read).ok()?.path();
     let is_in_skills = files.access.skill_dirs().iter().any(|skills| real.starts_with(&skills.path));
-    if !is_in_skills || !matches!(block_in_place(|| files.open(path)), Ok(Found::File(_))) {
+    if !is_in_skills || !matches!(block_in_place(|| files.open(path)), Ok(Some(Opened::File(_)))) {
         return None;
     }
     let request = GetSkillRequest { agent_id: call.turn.agent_id.clone(), name: real.to_str()?.to_owned() };

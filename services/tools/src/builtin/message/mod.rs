@@ -12,7 +12,7 @@ use serde::Deserialize;
 use tokio::task::block_in_place;
 
 use crate::call::Call;
-use crate::tiers::Weight;
+use crate::plan::Risk;
 use crate::tool::{Output, Plan, Subject, Tool, ToolError};
 
 /// The wait for the gateway, after which the model is told that the post is queued.
@@ -82,17 +82,11 @@ impl Tool for Message {
     async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {
         args.check()?;
         let destination = destination::find(call.config(), &call.turn, &call.audience, args)?;
-        let weight = match destination.is_here {
-            true => Weight::Usual,
-            false => Weight::Unlisted(format!(
-                "{} is outside this conversation, and no rule lists it",
-                destination.recipient
-            )),
-        };
+        let risk = if destination.is_here { Risk::Usual } else { Risk::OutsideConversation };
         let attached = args.media.as_ref().map(|path| call.files().subject(path)).transpose()?;
         Ok(Plan {
             subjects: [Subject::Recipient(destination.recipient)].into_iter().chain(attached).collect(),
-            weight,
+            risk,
             ..Plan::default()
         })
     }

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use guildhall_workspace::real_path;
 
-use super::layout::is_dot_git;
+use super::dot_git::is_dot_git;
 
 /// What git's everyday commands write. A `*` stands for a name, such as a branch's. Any other setting is taken to
 /// run something, since git and the programs around it keep gaining ones that do.

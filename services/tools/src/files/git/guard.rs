@@ -21,7 +21,7 @@ use super::snapshot::Snapshot;
 use super::undo::{Undone, undo_all, undo_so_far};
 
 /// An editor may run git at any moment, so a change does not stand until the command ends.
-const LOOK: Duration = Duration::from_millis(50);
+const POLL: Duration = Duration::from_millis(50);
 const RECOVERY: Duration = Duration::from_secs(2);
 /// A command that has been undone this many times is ended, or its change would stand for most of the time.
 const MAX_UNDOINGS: u32 = 5;
@@ -43,7 +43,7 @@ impl Guard {
         let roots: Vec<PathBuf> = folders.iter().map(|folder| real_path(folder)).collect();
         recover(home);
         let found = layout::find(&roots);
-        let alone = WriteLock::on(home, [records(home)])?;
+        let lock = WriteLock::on(home, [records(home)])?;
         let mut before = Snapshot::take(roots, &found);
         for earlier in record_files(home).filter_map(|path| Snapshot::from_json(File::open(path).ok()?)) {
             before.defer_to(earlier);
@@ -54,14 +54,14 @@ impl Guard {
         draft.write_all(&before.to_json()?)?;
         let path = records(home).join(format!("{}.json", uuid::Uuid::new_v4().simple()));
         let record = (path.clone(), draft.persist(path)?);
-        drop(alone);
+        drop(lock);
 
         let ((stop, stopped), watched) = (mpsc::channel(), before.clone());
         let overrun = CancellationToken::new();
         let alarm = overrun.clone();
         let watcher = std::thread::Builder::new().spawn(move || {
             let (mut undone, mut undoings) = (BTreeMap::new(), 0);
-            while stopped.recv_timeout(LOOK) == Err(RecvTimeoutError::Timeout) {
+            while stopped.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
                 let (latest, room) = (undo_so_far(&watched), MAX_NAMED.saturating_sub(undone.len()));
                 undoings += u32::from(!latest.is_empty());
                 if undoings >= MAX_UNDOINGS {
@@ -77,7 +77,7 @@ impl Guard {
     /// Ends, with the reason, once the command must be stopped.
     pub async fn until_overrun(&self) -> String {
         self.overrun.cancelled().await;
-        "What git runs was changed again and again while it ran.".to_owned()
+        "The command kept changing git's hooks or settings, which only a person may change.".to_owned()
     }
 
     /// Call it once every process of the command has ended. Returns what to tell the model, of each file as `name_of`
@@ -126,7 +126,7 @@ fn conclude(home: &Home, before: &Snapshot, record: &Path) -> Vec<Undone> {
     let undone = undo_all(before);
     let is_full = |cause: &io::Error| matches!(cause.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded);
     if !undone.iter().any(|it| it.outcome.as_ref().is_err_and(is_full))
-        && let Ok(_alone) = WriteLock::on(home, [records(home)])
+        && let Ok(_lock) = WriteLock::on(home, [records(home)])
     {
         fs::remove_file(record).ok();
     }

@@ -9,6 +9,7 @@ use std::path::{Component, Path, PathBuf};
 use guildhall_workspace::real_path;
 
 use super::config;
+use super::dot_git::is_dot_git;
 
 /// The commands of a rebase that is under way, which `git rebase --continue` runs.
 pub const REBASE_TODO: &str = "rebase-merge/git-rebase-todo";
@@ -152,17 +153,6 @@ pub fn pointed_to(pointer: &Path) -> Option<PathBuf> {
     pointer.with_file_name(text.strip_prefix("gitdir: ")?.trim_end_matches(['\r', '\n'])).canonicalize().ok()
 }
 
-/// Whether a path's last name is `.git` on any file system that a person may open it from.
-pub fn is_dot_git(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let is_ignored = |c: &char| matches!(c, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
-    let is = |wanted: &str| {
-        let stem = name.split(':').next().unwrap_or_default().trim_end_matches(['.', ' ']);
-        stem.chars().filter(|c| !is_ignored(c)).map(|c| c.to_ascii_lowercase()).eq(wanted.chars())
-    };
-    is(".git") || is("git~1")
-}
-
 /// Where a path leads, even if it is a link to something that does not exist yet.
 fn target(path: &Path) -> PathBuf {
     real_path(&plain(&fs::read_link(path).map_or_else(|_| path.to_owned(), |to| path.with_file_name(to))))
@@ -191,19 +181,4 @@ fn read(file: &Path) -> Option<Vec<u8>> {
     let flags = rustix::fs::OFlags::NONBLOCK.bits() as i32;
     let (file, mut bytes) = (fs::File::options().read(true).custom_flags(flags).open(file).ok()?, Vec::new());
     file.take(MAX_CONTROL_BYTES).read_to_end(&mut bytes).ok().map(|_| bytes)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_spelling_of_dot_git_is_known() {
-        for name in ["a/.git", ".GiT", ".git. ", "GIT~1", ".g\u{200c}it", ".git::$INDEX_ALLOCATION"] {
-            assert!(is_dot_git(Path::new(name)), "{name}");
-        }
-        for name in [".gitignore", ".github", "app.git", "git"] {
-            assert!(!is_dot_git(Path::new(name)), "{name}");
-        }
-    }
 }

@@ -5,6 +5,7 @@
 //! beside them to commit. So a [`Guard`] undoes what a command does to them.
 
 mod config;
+mod dot_git;
 mod guard;
 mod layout;
 mod snapshot;
@@ -15,8 +16,9 @@ use std::path::Path;
 use guildhall_policy::is_within;
 use guildhall_workspace::real_path;
 
+use self::dot_git::is_dot_git;
 pub use self::guard::{Guard, keep_recovering};
-use self::layout::{Repository, is_dot_git, would_be_git_dir};
+use self::layout::{Repository, would_be_git_dir};
 
 /// Whether writing this file, or putting a folder in its place, could change what git runs.
 pub fn controls_git(path: &Path) -> bool {

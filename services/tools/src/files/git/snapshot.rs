@@ -7,10 +7,10 @@ use std::io::{self, Read};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
-use cap_std::fs::{Dir, OpenOptions};
+use guildhall_workspace::{FileError, Folder, read_bytes};
 use serde::{Deserialize, Serialize};
 
+use super::dot_git::is_dot_git;
 use super::layout::{self, MAX_CONTROL_BYTES, Repository};
 
 /// What a path holds, unless that is a folder.
@@ -64,7 +64,7 @@ impl Snapshot {
         }
     }
 
-    /// Takes an earlier snapshot's word for its folders, in which a command is still running.
+    /// Uses an earlier snapshot's content for that snapshot's folders, where a command is still running.
     pub fn defer_to(&mut self, earlier: Self) {
         self.files.retain(|path, _| !earlier.holds(path));
         let files: Vec<_> = earlier.files.into_iter().filter(|(path, _)| self.holds(path)).collect();
@@ -92,7 +92,7 @@ impl Snapshot {
             let mut left = BTreeSet::from([above.find(|it| it.is_symlink()).unwrap_or(control).to_owned()]);
             while let Some(path) = left.pop_first() {
                 match fs::symlink_metadata(&path) {
-                    Ok(found) if found.is_dir() && !layout::is_dot_git(&path) => {
+                    Ok(found) if found.is_dir() && !is_dot_git(&path) => {
                         layout::allow(&path, 0o500);
                         left.extend(fs::read_dir(&path).into_iter().flatten().flatten().map(|entry| entry.path()));
                     }
@@ -127,18 +127,15 @@ impl Snapshot {
 
 impl Content {
     pub fn of(path: &Path) -> Option<Self> {
-        let (folder, name) = (open_folder(path.parent()?, false).ok()?, path.file_name()?);
+        let (root, parent) = beneath_root(path.parent()?).ok()?;
+        let (folder, name) = (root.folder(parent).ok()?, Path::new(path.file_name()?));
         let found = fs::symlink_metadata(path).ok().filter(|found| !found.is_dir())?;
         let read = || {
             if found.is_symlink() {
-                return Some(Self::Link(folder.read_link_contents(name).ok()?.into()));
+                return Some(Self::Link(folder.link_target(name).ok()?.into()));
             }
-            let mut options = OpenOptions::new();
-            let file = folder.open_with(name, options.read(true).nonblock(true).follow(FollowSymlinks::No)).ok()?;
-            let mut bytes = Vec::new();
-            file.take(MAX_CONTROL_BYTES).read_to_end(&mut bytes).ok()?;
-            let is_whole = found.is_file() && (bytes.len() as u64) < MAX_CONTROL_BYTES;
-            is_whole.then(|| Self::File { bytes, mode: found.permissions().mode() })
+            let bytes = read_bytes(folder.file(name).ok()?, MAX_CONTROL_BYTES - 1).ok()?;
+            Some(Self::File { bytes, mode: found.permissions().mode() })
         };
         Some(read().unwrap_or_else(|| Self::Other(found.ino(), found.ctime(), found.ctime_nsec())))
     }
@@ -151,12 +148,7 @@ impl Content {
     }
 }
 
-/// Opens a real path through no link, so that a command which is still running can't lead us anywhere else.
-pub fn open_folder(path: &Path, makes_missing: bool) -> io::Result<Dir> {
-    path.iter().skip(1).try_fold(Dir::open_ambient_dir("/", cap_std::ambient_authority())?, |above, name| {
-        match above.open_dir_nofollow(name) {
-            Err(_) if makes_missing => above.create_dir(name).and_then(|()| above.open_dir_nofollow(name)),
-            opened => opened,
-        }
-    })
+/// Splits a real path at `/`. It is then opened through no link, so a running command can't lead us anywhere else.
+pub fn beneath_root(path: &Path) -> Result<(Folder, &Path), FileError> {
+    Ok((Folder::open(Path::new("/"))?, path.strip_prefix("/").unwrap_or(path)))
 }

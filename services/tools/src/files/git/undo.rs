@@ -1,14 +1,14 @@
 //! Putting back what decides what git runs.
 
 use std::collections::BTreeMap;
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::config::{self, Setting};
-use super::layout::{self, REBASE_TODO, is_dot_git, is_git_dir};
-use super::snapshot::{Content, Snapshot, open_folder};
-use crate::files::Draft;
+use super::dot_git::is_dot_git;
+use super::layout::{self, REBASE_TODO, is_git_dir};
+use super::snapshot::{Content, Snapshot, beneath_root};
 
 /// In the git folder. A person may have made the change just then, so its text is not thrown away.
 const SET_ASIDE: &str = "guildhall-refused";
@@ -66,8 +66,7 @@ fn undo(before: &Snapshot, path: PathBuf, git_dir: &Path, now: Option<Content>) 
     before.folders_above(&path).into_iter().for_each(|folder| layout::allow(folder, 0o700));
     let text = now.as_ref().and_then(Content::bytes);
     if let Some((text, name)) = text.zip(path.file_name()).filter(|_| before.holds(git_dir)) {
-        let folder = open_folder(&git_dir.join(SET_ASIDE), true);
-        folder.and_then(|folder| Draft::new(folder, name.to_owned(), text, Some(0o600))?.place()).ok();
+        put(&git_dir.join(SET_ASIDE).join(name), Some(Content::File { bytes: text.to_owned(), mode: 0o600 })).ok();
     }
     // A new repository's config keeps the settings without which it would not work.
     let harmless = || {
@@ -102,20 +101,22 @@ fn is_harmless(path: &Path, was: Option<&Content>, now: Option<&Content>) -> boo
 
 /// Whatever goes wrong, what was there is gone afterwards.
 fn put(path: &Path, content: Option<Content>) -> io::Result<()> {
-    let (above, name) = path.parent().zip(path.file_name()).ok_or(ErrorKind::InvalidInput)?;
-    let folder = open_folder(above, content.is_some())?;
-    let remove = || match folder.symlink_metadata(name) {
-        Ok(found) if found.is_dir() => folder.remove_dir_all(name),
-        Ok(_) => folder.remove_file(name),
-        Err(_) => Ok(()),
+    let (root, path) = beneath_root(path)?;
+    let remove = || {
+        root.make_folder(path.parent().filter(|_| content.is_some()).unwrap_or(Path::new("")))?;
+        root.remove_all(path)
     };
-    match content {
-        None => remove(),
+    match &content {
+        None => remove()?,
         Some(Content::File { bytes, mode }) => {
-            let write = || Draft::new(folder.try_clone()?, name.to_owned(), bytes.as_slice(), Some(mode))?.place();
-            write().or_else(|_| remove().and_then(|()| write()))
+            let write = || root.draft(path, bytes.as_slice(), Some(*mode))?.place();
+            write().or_else(|_| remove().and_then(|()| write()))?;
         }
-        Some(Content::Link(target)) => remove().and_then(|()| folder.symlink_contents(target, name)),
-        Some(Content::Other(..)) => remove().and(Err(io::Error::other("it was too large to keep a copy of"))),
+        Some(Content::Link(target)) => remove().and_then(|()| root.make_link(path, target.as_ref()))?,
+        Some(Content::Other(..)) => {
+            remove()?;
+            return Err(io::Error::other("it was too large to keep a copy of"));
+        }
     }
+    Ok(())
 }

@@ -7,12 +7,13 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{fs, panic, thread};
 
+use guildhall_bounds::process::memory_kib;
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process_group, set_child_subreaper, wait};
 
 use crate::sandbox::{CONFINE, End, Limits, SUBCOMMAND};
 
-const LOOK: Duration = Duration::from_millis(5);
-const LOOKS_PER_CENSUS: u32 = 10;
+const POLL: Duration = Duration::from_millis(5);
+const POLLS_PER_USAGE_CHECK: u32 = 10;
 
 /// The command prints to this process's standard output; how it ended goes to standard error.
 pub fn supervise() -> Result<(), Box<dyn Error>> {
@@ -38,7 +39,7 @@ fn watch(group: Pid, limits: Limits) -> End {
     // The service holds the other end of standard input, so this ends when it is done, or dead.
     let service = thread::spawn(|| io::copy(&mut io::stdin(), &mut io::sink()));
     let deadline = Instant::now() + Duration::from_secs(limits.seconds.into());
-    for look in 1_u32.. {
+    for poll in 1_u32.. {
         while let Ok(Some((ended, status))) = wait(WaitOptions::NOHANG) {
             if ended == group {
                 let signal =
@@ -49,10 +50,10 @@ fn watch(group: Pid, limits: Limits) -> End {
         if service.is_finished() || Instant::now() >= deadline {
             break;
         }
-        if let Some(excess) = (look % LOOKS_PER_CENSUS == 0).then(|| excess(group, limits)).flatten() {
+        if let Some(excess) = (poll % POLLS_PER_USAGE_CHECK == 0).then(|| excess(group, limits)).flatten() {
             return End::Stopped(excess);
         }
-        thread::sleep(LOOK);
+        thread::sleep(POLL);
     }
     End::Stopped(format!("it ran past its limit of {} s", limits.seconds))
 }
@@ -70,14 +71,7 @@ fn excess(group: Pid, limits: Limits) -> Option<String> {
     if members.len() > limits.processes as usize {
         return Some(format!("it had more than {} processes at once", limits.processes));
     }
-    let statuses = members.iter().filter_map(|member| fs::read(member.join("status")).ok());
-    let used_kib: u64 = statuses.map(|status| own_memory_kib(&String::from_utf8_lossy(&status))).sum();
+    let used_kib: u64 = members.iter().filter_map(|member| memory_kib(member)).sum();
     (used_kib > u64::from(limits.memory_mb) << 10)
         .then(|| format!("it used more than {} MiB of memory", limits.memory_mb))
-}
-
-/// What a process holds in memory, leaving out the files that it has mapped.
-fn own_memory_kib(status: &str) -> u64 {
-    let held = status.lines().filter_map(|line| line.strip_prefix("RssAnon:").or(line.strip_prefix("RssShmem:")));
-    held.filter_map(|amount| amount.split_whitespace().next()?.parse::<u64>().ok()).sum()
 }

@@ -1,0 +1,37 @@
+//! The version of each skill that an owner trusts, by the skill's folder in the home. It never expires.
+
+use redis::Cmd;
+
+use crate::{Commit, Store, StoreError};
+
+const TRUSTED: &str = "skills:trusted";
+
+/// The trusted version of a folder. If the folder has none yet, `version` becomes it.
+pub async fn get_or_set(store: &Store, folder: &str, version: &str) -> Result<String, StoreError> {
+    let (trusted,) =
+        store.pipeline(redis::pipe().hset_nx(TRUSTED, folder, version).ignore().hget(TRUSTED, folder)).await?;
+    Ok(trusted)
+}
+
+pub fn set(commit: &mut Commit, folder: &str, version: &str) {
+    commit.write(&Cmd::hset(TRUSTED, folder, version));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::TestStore;
+
+    #[tokio::test]
+    async fn the_first_version_is_trusted_until_another_is_set() {
+        let store = TestStore::start().await;
+        for version in ["v1", "v2"] {
+            assert_eq!(get_or_set(&store, "skills/a", version).await.unwrap(), "v1");
+        }
+        let mut commit = Commit::new();
+        set(&mut commit, "skills/a", "v2");
+        commit.run(&store).await.unwrap();
+        assert_eq!(get_or_set(&store, "skills/a", "v3").await.unwrap(), "v2");
+        assert_eq!(store.keys().await, ["skills:trusted"]);
+    }
+}

@@ -1,0 +1,269 @@
+//! `cron`: an agent's own jobs. Each keeps the audience, the reply address and the limits of the turn that made it.
+
+use guildhall_policy::audiences::may_manage_schedule;
+use guildhall_proto::common::{Address, Provenance, Receipt, Turn};
+use guildhall_proto::workflow::schedule_service_client::ScheduleServiceClient;
+use guildhall_proto::workflow::*;
+use guildhall_rpc::{Channel, Role};
+use guildhall_text::first_bytes;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::call::Call;
+use crate::provenance::marks;
+use crate::text;
+use crate::tool::{Output, Plan, Tool, ToolError};
+
+const RUNS_SHOWN: u32 = 10;
+/// An agent has at most 100 jobs, so one page holds them.
+const PAGE: u32 = 200;
+
+pub struct Cron;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Args {
+    action: Action,
+    /// For add
+    job: Option<Draft>,
+    job_id: Option<String>,
+    /// For update
+    patch: Option<Draft>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Action {
+    Status,
+    List,
+    Add,
+    Update,
+    Remove,
+    Run,
+    Runs,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Draft {
+    name: Option<String>,
+    schedule: Option<Timing>,
+    /// main continues this conversation. Default: isolated
+    session_target: Option<Session>,
+    payload: Option<Payload>,
+    delivery: Option<Delivery>,
+    enabled: Option<bool>,
+}
+
+/// One of expr, everyMs and at
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Timing {
+    /// Cron expression
+    expr: Option<String>,
+    every_ms: Option<u64>,
+    /// ISO 8601
+    at: Option<String>,
+    /// Default: the team's
+    tz: Option<String>,
+}
+
+#[derive(PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Session {
+    Main,
+    Isolated,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Payload {
+    /// What you will be told
+    message: Option<String>,
+    /// The same as message
+    text: Option<String>,
+    model: Option<String>,
+}
+
+/// The reply is posted in this conversation
+#[derive(Deserialize, JsonSchema)]
+struct Delivery {
+    mode: Option<Mode>,
+    #[schemars(skip)]
+    to: Option<Value>,
+}
+
+#[derive(PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Mode {
+    Announce,
+    None,
+}
+
+impl Tool for Cron {
+    type Args = Args;
+    const NAME: &str = "cron";
+    const DESCRIPTION: &str = "Schedule reminders and recurring work for yourself, when an owner asks.";
+    const IS_EFFECT: bool = true;
+    const ALIASES: &[(&str, &str)] = &[("id", "jobId")];
+    const IGNORED: &[&str] = &["includeDisabled", "mode"];
+
+    /// A scheduled turn has no owner as its sender, so no job can make another.
+    async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {
+        if !call.turn.sender_is_owner {
+            return Err(ToolError::refused("cron is only for a message from an owner"));
+        }
+        if args.job.iter().chain(&args.patch).flat_map(|draft| &draft.delivery).any(|delivery| delivery.to.is_some()) {
+            return Err(ToolError::refused("a job's reply comes to this conversation; leave out delivery.to"));
+        }
+        Ok(if matches!(args.action, Action::Status | Action::List | Action::Runs) {
+            Plan::harmless()
+        } else {
+            Plan::default()
+        })
+    }
+
+    async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {
+        let client = ScheduleServiceClient::new(call.clients().channel(Role::Workflow));
+        let mut jobs = Jobs { call, client, seen_mark: None };
+        let id = args.job_id.as_deref();
+        let answer = match args.action {
+            Action::Status | Action::List => jobs.list().await?.iter().map(described).collect(),
+            Action::Add => jobs.put(new_job(call, args.job.as_ref()), args.job.unwrap_or_default(), false).await?,
+            Action::Update => {
+                let job = jobs.find(id).await?;
+                jobs.put(job, args.patch.unwrap_or_default(), true).await?
+            }
+            Action::Remove => {
+                let id = jobs.find(id).await?.id;
+                jobs.client.remove_schedule(RemoveScheduleRequest { id: id.clone() }).await?;
+                json!({"removed": id})
+            }
+            Action::Run => {
+                let id = jobs.find(id).await?.id;
+                ran(&jobs.client.fire_schedule(FireScheduleRequest { id }).await?.into_inner().run.unwrap_or_default())
+            }
+            Action::Runs => {
+                let request = ListScheduleRunsRequest {
+                    id: jobs.find(id).await?.id,
+                    page_size: RUNS_SHOWN,
+                    ..Default::default()
+                };
+                jobs.client.list_schedule_runs(request).await?.into_inner().runs.iter().map(ran).collect()
+            }
+        };
+        let mark = jobs.seen_mark.map(|it| Provenance { exposed_by: it.exposed_by, ..Provenance::default() });
+        Ok(Output { receipt: Receipt { provenance: mark, ..Receipt::default() }, ..Output::text(answer.to_string()) })
+    }
+}
+
+struct Jobs<'a> {
+    call: &'a Call,
+    client: ScheduleServiceClient<Channel>,
+    /// The mark of a job whose message the result may show.
+    seen_mark: Option<Provenance>,
+}
+
+impl Jobs<'_> {
+    /// The agent's jobs that this audience may know of.
+    async fn list(&mut self) -> Result<Vec<Schedule>, ToolError> {
+        let request = ListSchedulesRequest { prefix: prefix(self.call), page_size: PAGE, ..Default::default() };
+        let mut schedules = self.client.list_schedules(request).await?.into_inner().schedules;
+        let (config, audience) = (self.call.config(), &self.call.audience);
+        let is_visible = |job: &Job| job.audience.parse().is_ok_and(|it| may_manage_schedule(config, audience, &it));
+        schedules.retain(|schedule| schedule.job.as_ref().is_some_and(is_visible));
+        self.seen_mark =
+            schedules.iter().find_map(|schedule| schedule.job.as_ref()?.maker.as_ref()?.provenance.clone());
+        Ok(schedules)
+    }
+
+    async fn find(&mut self, id: Option<&str>) -> Result<Job, ToolError> {
+        let id = id.ok_or_else(|| ToolError::refused("this action needs jobId"))?;
+        let whole = format!("{}{id}", prefix(self.call));
+        let found = self.list().await?.into_iter().filter_map(|it| it.job).find(|job| job.id == id || job.id == whole);
+        found.ok_or_else(|| ToolError::failed(format!("you have no job {id:?} here; the action list shows them")))
+    }
+
+    async fn put(&mut self, mut job: Job, draft: Draft, replace: bool) -> Result<Value, ToolError> {
+        if let Some(Timing { expr, every_ms, at, tz }) = draft.schedule {
+            let every = every_ms.map(|millis| format!("{}s", millis / 1000));
+            let [cron, every, at, tz] = [expr, every, at, tz].map(Option::unwrap_or_default);
+            job.when = Some(When { cron, every, at, tz, skip_missed: false });
+        }
+        if let Some(Payload { message, text, model }) = draft.payload {
+            if let Some(message) = message.or(text) {
+                let mark = marks::needs_mark(self.call, "").then(|| marks::new_mark(self.call, "a schedule"));
+                (job.message, job.maker.get_or_insert_default().provenance) = (message, mark);
+            }
+            job.model = model.unwrap_or(job.model);
+        }
+        job.main_session = draft.session_target.map_or(job.main_session, |session| session == Session::Main);
+        match draft.delivery.and_then(|delivery| delivery.mode) {
+            Some(Mode::None) => (job.address, job.deliver) = (None, "none".to_owned()),
+            Some(Mode::Announce) if job.audience == self.call.turn.audience => deliver_here(self.call, &mut job),
+            _ => {}
+        }
+        let id = job.id.clone();
+        let mut schedule =
+            self.client.put_schedule(PutScheduleRequest { job: Some(job), replace }).await?.into_inner().schedule;
+        if let Some(enabled) = draft.enabled {
+            schedule =
+                self.client.pause_schedule(PauseScheduleRequest { id, paused: !enabled }).await?.into_inner().schedule;
+        }
+        Ok(described(&schedule.unwrap_or_default()))
+    }
+}
+
+fn prefix(call: &Call) -> String {
+    format!("{}/", call.turn.agent_id)
+}
+
+fn new_job(call: &Call, draft: Option<&Draft>) -> Job {
+    let name = draft.and_then(|draft| draft.name.as_deref()).unwrap_or_default().to_lowercase();
+    let words: Vec<&str> = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let name = if words.is_empty() { text::sha256(&call.id).chars().take(8).collect() } else { words.join("-") };
+    let Turn { id, channel, sender, session_key, room_config_path, tool_limit, .. } = call.turn.clone();
+    let mut job = Job {
+        id: format!("{}{}", prefix(call), name.chars().take(64).collect::<String>()),
+        agent_id: call.turn.agent_id.clone(),
+        audience: call.turn.audience.clone(),
+        maker: Some(Turn { id, channel, sender, session_key, room_config_path, tool_limit, ..Turn::default() }),
+        ..Job::default()
+    };
+    deliver_here(call, &mut job);
+    job
+}
+
+/// An API caller has no address: an owner then hears by notice, and anyone else's reply stays in its session.
+fn deliver_here(call: &Call, job: &mut Job) {
+    let address = call.turn.reply_address.clone();
+    job.address =
+        address.map(|address| Address { reply_to_id: String::new(), new_thread_name: String::new(), ..address });
+    job.deliver = match (&job.address, call.config().is_for_an_owner(&call.audience)) {
+        (Some(_), _) => "",
+        (None, true) => "owner",
+        (None, false) => "none",
+    }
+    .to_owned();
+}
+
+fn time(time: Option<guildhall_proto::Timestamp>) -> Value {
+    time.map(|time| guildhall_proto::Timestamp { nanos: 0, ..time }.to_string()).into()
+}
+
+fn described(schedule: &Schedule) -> Value {
+    let job = schedule.job.clone().unwrap_or_default();
+    let When { cron, every, at, tz, .. } = job.when.unwrap_or_default();
+    json!({
+        "jobId": job.id,
+        "schedule": format!("{cron}{every}{at} ({tz})"),
+        "message": first_bytes(&job.message, 300),
+        "next": time(schedule.next_time),
+        "enabled": schedule.paused.is_empty(),
+    })
+}
+
+fn ran(run: &ScheduleRun) -> Value {
+    let state = run.state().as_str_name().trim_start_matches("SCHEDULE_RUN_STATE_").to_lowercase();
+    json!({"due": time(run.due_time), "state": state, "detail": run.detail})
+}
