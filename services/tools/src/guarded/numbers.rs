@@ -93,7 +93,7 @@ pub fn breaches(
         let how = match (approved.get(name), after.get(name)) {
             (_, None) => Breach::Removed { name: name.clone() },
             (None, Some(new)) => Breach::Added { name: name.clone(), value: new.to_string() },
-            // The slack keeps a move of exactly the allowance from failing by a rounding error.
+            // The small margin keeps a move of exactly the allowance from failing by a rounding error.
             (Some(old), Some(new)) if (new - old).abs() <= old.abs() * (percent / 100.0 + 1e-9) => return None,
             (Some(old), Some(new)) => Breach::Moved {
                 name: name.clone(),
