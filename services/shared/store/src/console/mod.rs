@@ -1,1 +1,4 @@
 //! The console's sign-ins.
+
+pub mod links;
+pub mod sessions;
