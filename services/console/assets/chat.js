@@ -72,7 +72,7 @@ form.addEventListener("submit", async (event) => {
   try {
     await say(words, chosen, preview);
   } catch {
-    preview.replaceWith(make("div", "notice bad", form.dataset.cut));
+    preview.replaceWith(make("div", "notice bad", form.dataset.connectionLost));
   }
   pause(--underWay > 0);
 });

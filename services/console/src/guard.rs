@@ -1,4 +1,4 @@
-//! What stands before every page: the browser's defences, the session, and the role.
+//! The checks before every page: where a change comes from, the session, and the role.
 
 use std::sync::Arc;
 
@@ -7,12 +7,14 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use guildhall_rpc::Caller;
+use guildhall_text::say;
 use tonic::{Code, Status};
 
+use crate::headers::{cookie, header};
 use crate::reader::{Reader, t};
 use crate::ui::{Problem, href};
 use crate::visit::Visit;
-use crate::{Console, session};
+use crate::{Console, language, session};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
     form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
@@ -24,12 +26,12 @@ const HEADERS: [(&str, &str); 5] = [
     ("cache-control", "no-store"),
 ];
 
-pub async fn protect(request: Request, next: Next) -> Response {
+pub async fn protect(State(console): State<Arc<Console>>, request: Request, next: Next) -> Response {
     let mut response = if request.method().is_safe() || is_from_own_page(request.headers()) {
         next.run(request).await
     } else {
-        (StatusCode::FORBIDDEN, "only the console's own pages may change something; open it and try there\n")
-            .into_response()
+        let language = language::of_request(request.headers(), console.feed.current().config());
+        (StatusCode::FORBIDDEN, say!(language, "foreign-origin")).into_response()
     };
     for (name, value) in HEADERS {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
@@ -46,6 +48,20 @@ fn is_from_own_page(headers: &HeaderMap) -> bool {
             .and_then(|origin| origin.split_once("://"))
             .is_some_and(|(_, host)| Some(host) == header(headers, "host")),
     }
+}
+
+/// Says who is reading, for the rest of the request. They count as signed out until [`require_session`] has run.
+pub async fn identify_reader(State(console): State<Arc<Console>>, request: Request, next: Next) -> Response {
+    let snapshot = console.feed.current();
+    let config = snapshot.config();
+    let reader = Reader {
+        language: language::of_request(request.headers(), config),
+        zone: Some(config.timezone()),
+        has_guild: config.guild.is_some(),
+        address: request.uri().to_string(),
+        caller: None,
+    };
+    reader.scope(next.run(request)).await
 }
 
 /// The token is checked on every request, so a session ends as soon as it is revoked.
@@ -66,55 +82,20 @@ pub async fn require_session(State(console): State<Arc<Console>>, mut request: R
 
 async fn visit(console: &Console, cookie: &str) -> Result<Visit, Status> {
     let token = session::token(&console.store, cookie).await?;
-    let token = token.ok_or_else(|| Status::unauthenticated(t("Your session has ended. Sign in again.")))?;
+    let token = token.ok_or_else(|| Status::unauthenticated(t!("session-ended")))?;
     Ok(Visit {
         caller: console.authenticator.holder(&token).await?,
         clients: console.clients.with_token(&token).map_err(|error| Status::unauthenticated(error.to_string()))?,
         snapshot: console.feed.current(),
+        doctor: console.doctor.clone(),
         jaeger: console.jaeger.clone(),
     })
 }
 
-/// The services would refuse each call. This also keeps back what a page reads from the config.
+/// The services check the role too, but a page also shows things that it reads straight from the config.
 pub async fn require_operator(visit: Visit, request: Request, next: Next) -> Response {
     if visit.caller == Caller::Operator {
         return next.run(request).await;
     }
-    Problem::from(Status::permission_denied(t("This page needs an operator's token."))).into_response()
-}
-
-pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    headers.get(name)?.to_str().ok()
-}
-
-pub fn cookie<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    // Another program on this host may have set a cookie that is not ASCII.
-    let lines = headers.get_all("cookie").iter().filter_map(|line| str::from_utf8(line.as_bytes()).ok());
-    lines.flat_map(|line| line.split(';')).find_map(|pair| pair.trim().strip_prefix(name)?.strip_prefix('='))
-}
-
-/// Sets a cookie, and goes on to one of the console's own pages.
-pub fn redirect_with_cookie(headers: &HeaderMap, to: &str, pair: &str, seconds: u64) -> Response {
-    let is_secure = header(headers, "origin").is_some_and(|origin| origin.starts_with("https:"));
-    let secure = if is_secure { "; Secure" } else { "" };
-    let cookie = format!("{pair}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
-    ([("set-cookie", cookie)], Redirect::to(own_page(to))).into_response()
-}
-
-fn own_page(path: &str) -> &str {
-    let plain = path.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
-    if plain && path.starts_with('/') && !path.starts_with("//") { path } else { "/" }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_redirect_never_leaves_the_console() {
-        for path in ["", "https://a.example", "//a.example", "/\\a.example", "/\t/a.example"] {
-            assert_eq!(own_page(path), "/");
-        }
-        assert_eq!(own_page("/messages?room=a%3Ab"), "/messages?room=a%3Ab");
-    }
+    Problem::from(Status::permission_denied(t!("operator-only"))).into_response()
 }

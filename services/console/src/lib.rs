@@ -1,6 +1,9 @@
 //! The web console. It calls the gRPC APIs with the signed-in person's own token, and holds no rules of its own.
 
+mod fields;
 mod guard;
+mod headers;
+mod language;
 mod link;
 mod live;
 mod own_thread;
@@ -15,14 +18,16 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::http::header::CONTENT_TYPE;
-use axum::middleware::{from_fn, from_fn_with_state};
+use axum::middleware::from_fn_with_state;
 use axum::routing::{get, post};
-use guildhall_rpc::{Authenticator, Clients, Context, Credentials, StartError};
+use guildhall_rpc::{Authenticator, Clients, Context, Credentials, Doctor, StartError};
 use guildhall_store::{ConfigFeed, Store};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 pub use crate::link::{LINK_MINUTES, sign_in_link};
+
+guildhall_text::phrases!();
 
 const ASSETS: [(&str, &str, &str); 5] = [
     ("/assets/frame.css", "text/css; charset=utf-8", include_str!("../assets/frame.css")),
@@ -37,7 +42,8 @@ struct Console {
     clients: Clients,
     authenticator: Authenticator,
     feed: ConfigFeed,
-    /// Checks one-time links, and is what they sign in as.
+    doctor: Arc<dyn Doctor>,
+    /// One-time links are signed with this token, and a session that starts from a link uses it.
     operator_token: String,
     jaeger: String,
     live_pages: Arc<Semaphore>,
@@ -52,6 +58,7 @@ pub fn routes(context: &Context, feed: ConfigFeed) -> Result<Router, StartError>
         clients: context.clients.clone(),
         authenticator: context.authenticator.clone(),
         feed,
+        doctor: context.doctor.clone(),
         operator_token: Credentials::from_env(&context.env)?.operator,
         jaeger,
         live_pages: Arc::new(Semaphore::new(live::MAX_PAGES)),
@@ -59,16 +66,16 @@ pub fn routes(context: &Context, feed: ConfigFeed) -> Result<Router, StartError>
     });
     let mut routes = pages::routes()
         .route_layer(from_fn_with_state(console.clone(), guard::require_session))
-        .route("/sign-in", get(sign_in::page).post(sign_in::enter))
-        .route("/sign-out", post(sign_in::leave))
-        .route("/language", post(reader::choose_language))
-        .route_layer(from_fn_with_state(console.clone(), reader::introduce))
-        // Outside the reader, which is local to a task.
+        .route("/sign-in", get(sign_in::page).post(sign_in::sign_in))
+        .route("/sign-out", post(sign_in::sign_out))
+        .route("/language", post(language::choose))
+        .route_layer(from_fn_with_state(console.clone(), guard::identify_reader))
+        // Outside `identify_reader`, because the reader is local to the task that this layer starts.
         .route_layer(from_fn_with_state(own_thread::OwnThread::start()?, own_thread::serve))
         // Outside the session's check, so that each refresh of a live page passes it again.
         .route_layer(from_fn_with_state(console.clone(), live::follow));
     for (path, media_type, text) in ASSETS {
         routes = routes.route(path, get(move || async move { ([(CONTENT_TYPE, media_type)], text) }));
     }
-    Ok(routes.route_layer(from_fn(guard::protect)).with_state(console))
+    Ok(routes.route_layer(from_fn_with_state(console.clone(), guard::protect)).with_state(console))
 }

@@ -6,7 +6,8 @@ use ring::hmac;
 /// How long a link works.
 pub const LINK_MINUTES: i64 = 15;
 
-/// A link that signs the operator in, once. Its code is in the fragment, which no proxy logs and no preview spends.
+/// A link that signs the operator in, once. Its code is in the URL's fragment, so a proxy can't log it and a link
+/// preview can't use it up.
 pub fn sign_in_link(base: &str, operator_token: &str) -> String {
     format!("{}/sign-in#{}", base.trim_end_matches('/'), code(operator_token, Timestamp::now()))
 }
@@ -16,7 +17,8 @@ fn code(operator_token: &str, now: Timestamp) -> String {
     format!("{claim}.{}", hex::encode(hmac::sign(&key(operator_token), message(&claim).as_bytes())))
 }
 
-/// The signed part of a code that is genuine and in date. It names the link, however the rest is spelt.
+/// The signed part of a code, if the code is genuine and has not expired. This part identifies the link, because the
+/// signature can be written in more than one way.
 pub fn verify<'a>(code: &'a str, operator_token: &str, now: Timestamp) -> Option<&'a str> {
     let (claim, signature) = code.rsplit_once('.')?;
     hmac::verify(&key(operator_token), message(claim).as_bytes(), &hex::decode(signature).ok()?).ok()?;

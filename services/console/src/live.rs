@@ -1,4 +1,4 @@
-//! Live pages. Asked for as an event stream, a page is sent again whenever it comes out differently.
+//! Live pages. A page that is requested as an event stream is sent again whenever it changes.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -16,7 +16,8 @@ use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 
 use crate::Console;
-use crate::guard::header;
+use crate::headers::header;
+use crate::ui::Live;
 
 /// How many live pages one gateway keeps fresh.
 pub const MAX_PAGES: usize = 200;
@@ -24,10 +25,6 @@ const INTERVAL: Duration = Duration::from_secs(2);
 /// After this the stream ends, and a browser that is still there asks again.
 const STREAM_TIME: Duration = Duration::from_secs(600);
 const MAX_PAGE_BYTES: usize = 16 << 20;
-
-/// Marks the response of a page that is worth following.
-#[derive(Clone)]
-pub struct Live;
 
 type Events = mpsc::Sender<Result<Event, Infallible>>;
 

@@ -42,7 +42,7 @@ async fn a_link_signs_in_once_and_the_session_holds_on_another_gateway_until_it_
 
 #[tokio::test]
 async fn a_lesser_token_sees_only_its_pages_and_a_revoked_one_ends_its_session_and_its_live_page() {
-    let stack = Stack::with(json!({})).start().await;
+    let stack = Stack::with(json!({ "guild": { "herald": "ada" } })).start().await;
     stack.say("ada", "The owner's secret.").await;
     let member = Visitor::holding(&stack, &new_token(&stack, "ann", "member").await).await;
     let chat = member.page("/chat").await;

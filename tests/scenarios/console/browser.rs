@@ -129,7 +129,7 @@ async fn browser_runs_no_script_from_a_name_a_message_or_an_article() {
 async fn browser_fits_every_page_on_a_phone() {
     let team = Team::start().await;
     team.work().await;
-    let (pages, browser) = (team.pages().await, signed_in(&team.stack).await);
+    let (pages, browser) = (team.operator.every_page().await, signed_in(&team.stack).await);
     browser.as_phone().await;
     let one_of_each: BTreeMap<_, _> = pages.keys().map(|address| (address.split('?').next(), address)).collect();
     for address in one_of_each.into_values() {

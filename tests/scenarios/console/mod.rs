@@ -2,8 +2,12 @@
 
 mod access;
 mod browser;
+mod guild;
+mod lint;
 mod pages;
 mod team;
+
+use std::collections::{BTreeMap, HashSet};
 
 use guildhall_tests::{PATIENCE, Stack, TOKEN, eventually, http};
 use reqwest::redirect::Policy;
@@ -57,6 +61,19 @@ impl Visitor {
     async fn page_with(&self, path: &str, text: &str) -> String {
         eventually(&format!("{text:?} in {path}"), async || Some(self.page(path).await).filter(|it| it.contains(text)))
             .await
+    }
+
+    /// Every page that links lead to from the overview, by its address. Each must open.
+    async fn every_page(&self) -> BTreeMap<String, String> {
+        let (mut pages, mut seen, mut ahead) = (BTreeMap::new(), HashSet::new(), vec!["/".to_owned()]);
+        while let Some(address) = ahead.pop() {
+            if address.starts_with('/') && seen.insert(address.clone()) {
+                let page = self.page(&address).await;
+                ahead.extend(links(&page));
+                pages.insert(address, page);
+            }
+        }
+        pages
     }
 
     /// A form, with nothing that says where it was sent from.

@@ -3,14 +3,14 @@
 use guildhall_tests::platforms::ROOM;
 use guildhall_tests::{Gate, Reply, Stack, json};
 
-use super::team::{ARTICLE, Team};
-use super::{Visitor, field, link, links, new_token};
+use super::team::Team;
+use super::{Visitor, field, link, links};
 
 #[tokio::test]
 async fn every_link_opens_and_each_form_does_what_it_says() {
     let team = Team::start().await;
     team.work().await;
-    let (pages, Team { stack, chat, operator, .. }) = (team.pages().await, &team);
+    let (pages, Team { stack, chat, operator, .. }) = (team.operator.every_page().await, &team);
     let shown = |start: &str, text: &str| pages.iter().any(|(at, page)| at.starts_with(start) && page.contains(text));
     let expected = [
         ("/routes", "private messages"),
@@ -21,7 +21,7 @@ async fn every_link_opens_and_each_form_does_what_it_says() {
         ("/work/task", "claimed-not-changed"),
         ("/work/artifact", "Rates hold"),
         ("/guild/submission", "Pass mark"),
-        ("/audit/chain", ">whole<"),
+        ("/audit/chain", ">intact<"),
     ];
     let missing: Vec<_> = expected.into_iter().filter(|(start, text)| !shown(start, text)).collect();
     assert_eq!(missing, []);
@@ -58,28 +58,6 @@ async fn every_link_opens_and_each_form_does_what_it_says() {
 }
 
 #[tokio::test]
-async fn a_member_scores_a_draft_and_reviews_the_text_that_they_read() {
-    let team = Team::start().await;
-    team.submit(ARTICLE).await;
-    let status = team.stack.cli(&["guild", "status", "SUB-001", "--json"]).await.ok().json();
-    let reviewer = status["reviews"][0]["reviewer"].as_str().unwrap_or_else(|| panic!("{status}"));
-    let member = Visitor::holding(&team.stack, &new_token(&team.stack, reviewer, "member").await).await;
-    let scored = member.post("/guild/score", &[("text", ARTICLE)]).await.text().await.unwrap();
-    assert!(scored.contains("Pass mark") && scored.contains("citations"), "{scored}");
-
-    let page = member.page(&link(&member.page("/guild").await, "/guild/submission")).await;
-    let reference = field(&page, "/guild/submission", "reference");
-    let words = "The second table needs a source, and the opening should say who this is for. ".repeat(4);
-    assert_eq!(
-        member.post("/guild/submission", &[("reference", &reference), ("choice", "publish")]).await.status(),
-        422
-    );
-    let review = [("reference", &*reference), ("choice", "changes"), ("words", &words)];
-    let reviewed = member.page(&member.change("/guild/submission", &review).await).await;
-    assert!(reviewed.contains("The second table needs a source"), "{reviewed}");
-}
-
-#[tokio::test]
 async fn messages_are_paged_and_filtered_and_pages_follow_the_readers_language() {
     let stack = Stack::with(json!({ "agents": { "list": [{ "id": "ada" }, { "id": "bo" }] } })).start().await;
     let operator = Visitor::operator(&stack).await;
@@ -100,6 +78,22 @@ async fn messages_are_paged_and_filtered_and_pages_follow_the_readers_language()
 }
 
 #[tokio::test]
+async fn the_language_is_the_readers_choice_or_else_the_browsers_or_else_the_teams() {
+    let stack = Stack::with(json!({ "language": "ko" })).start().await;
+    let stranger = Visitor::stranger(&stack);
+    let cases =
+        [("", "", "ko"), ("", "fr", "ko"), ("", "en-GB,ko", "en"), ("", "fr, en;q=0.8", "en"), ("en", "ko", "en")];
+    for (chosen, of_browser, expected) in cases {
+        let visitor = Visitor { cookie: format!("guildhall_language={chosen}"), ..stranger.clone() };
+        let page = visitor.request("/sign-in").header("accept-language", of_browser).send().await.unwrap();
+        let start = format!("<html lang=\"{expected}\">");
+        assert!(page.text().await.unwrap().contains(&start), "{chosen:?}, {of_browser:?}");
+    }
+    let refused = stranger.form("/sign-out", &[]).send().await.unwrap().text().await.unwrap();
+    assert!(refused.starts_with("변경은 콘솔 페이지에서만"), "{refused}");
+}
+
+#[tokio::test]
 async fn a_service_that_is_down_shows_as_such_and_the_rest_works() {
     let stack = Stack::with(json!({})).split().start().await;
     let operator = Visitor::operator(&stack).await;
@@ -108,11 +102,11 @@ async fn a_service_that_is_down_shows_as_such_and_the_rest_works() {
     stack.kill("tools");
     assert!(operator.page_with("/", ">down<").await.contains(">up<"));
     let inbox = operator.page_with("/inbox", "the tools service does not answer").await;
-    assert!(inbox.contains("Nobody waits."));
+    assert!(inbox.contains("Nobody is waiting."));
     assert_eq!(operator.status("/audit/chain").await, 503);
     assert!(operator.page("/messages").await.contains("before the fault"));
     stack.spawn("tools").await;
-    operator.page_with("/inbox", "No call waits.").await;
+    operator.page_with("/inbox", "No tool call is waiting.").await;
 }
 
 #[tokio::test]

@@ -1,14 +1,12 @@
 //! A team at work, with something on every page.
 
-use std::collections::{BTreeMap, HashSet};
-
 use guildhall_proto::memory::skill_service_client::SkillServiceClient;
 use guildhall_proto::memory::{ProposeSkillRequest, Scope};
 use guildhall_tests::collector::Collector;
 use guildhall_tests::platforms::{FakeChat, Fault, Platform, ROOM};
 use guildhall_tests::{Reply, Stack, json};
 
-use super::{SCRIPT, Visitor, links};
+use super::{SCRIPT, Visitor};
 
 pub const ARTICLE: &str = include_str!("../../data/article.en.md");
 const WORKFLOW: &str = r#"{
@@ -102,18 +100,5 @@ impl Team {
         stack.write("guildhall.json5", stack.read("guildhall.json5").replace("\"red\"", "\"red\", \"edit\": \"red\""));
         operator.page_with("/routes/version?number=1", "What a rollback would change").await;
         operator.page_with("/inbox", "/inbox/pairing").await;
-    }
-
-    /// Every page that links lead to from the overview, by its address. Each must open.
-    pub async fn pages(&self) -> BTreeMap<String, String> {
-        let (mut pages, mut seen, mut ahead) = (BTreeMap::new(), HashSet::new(), vec!["/".to_owned()]);
-        while let Some(address) = ahead.pop() {
-            if address.starts_with('/') && seen.insert(address.clone()) {
-                let page = self.operator.page(&address).await;
-                ahead.extend(links(&page));
-                pages.insert(address, page);
-            }
-        }
-        pages
     }
 }

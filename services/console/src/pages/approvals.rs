@@ -2,6 +2,7 @@
 
 use axum::Form;
 use axum::response::Redirect;
+use guildhall_domain::Audience;
 use guildhall_proto::tools::approval_service_client::ApprovalServiceClient;
 use guildhall_proto::tools::{
     Approval, ApprovalState, Coverage, DecideApprovalRequest, GetApprovalRequest, ListApprovalsRequest,
@@ -9,11 +10,11 @@ use guildhall_proto::tools::{
 };
 use guildhall_rpc::{Channel, Role};
 
-use super::inbox::Listed;
-use super::{Done, turns};
+use super::{Done, Listed, turns};
+use crate::fields::Fields;
 use crate::reader::t;
 use crate::ui::*;
-use crate::visit::{Fields, Visit, ask};
+use crate::visit::{Visit, ask};
 
 fn client(visit: &Visit) -> ApprovalServiceClient<Channel> {
     ApprovalServiceClient::new(visit.clients.channel(Role::Tools)).max_decoding_message_size(usize::MAX)
@@ -25,21 +26,26 @@ pub async fn pending(visit: &Visit, page_token: String) -> Listed<Approval> {
     Ok((page.approvals.into_iter().rev().collect(), page.next_page_token))
 }
 
+/// Whether the call was made in the conversation that the operator has on the chat page.
+pub fn is_from_owners_chat(approval: &Approval) -> bool {
+    approval.audience.parse() == Ok(Audience::Owner)
+}
+
 pub fn view(approval: &Approval) -> Html {
     let is_pending = approval.state() == ApprovalState::Pending;
-    let due = if approval.tier() == Tier::Yellow { "Runs unless denied by" } else { "Expires" };
-    // A yellow call's wait has no end until an owner has been told.
+    let due = if approval.tier() == Tier::Yellow { t!("runs-at") } else { t!("expires") };
+    // A yellow call's countdown starts only when an owner has been told.
     let has_due = is_pending && (approval.tier() != Tier::Yellow || approval.told_time.is_some());
     let about = facts([
-        ("What would happen", ticked(&approval.title)),
-        ("Agent", html![&approval.agent_id]),
-        ("Audience", code(&approval.audience)),
-        ("On the files of", html![&approval.files_agent_id]),
-        ("Reason", ticked(&approval.reason)),
+        (t!("call-effect"), ticked(&approval.title)),
+        (t!("agent"), html![&approval.agent_id]),
+        (t!("audience"), code(&approval.audience)),
+        (t!("files-agent"), html![&approval.files_agent_id]),
+        (t!("reason"), ticked(&approval.reason)),
         (due, time(approval.due_time.filter(|_| has_due))),
-        ("Decided by", html![&approval.decided_by]),
-        ("Comment", html![&approval.comment]),
-        ("Message", turns::message_link(&approval.turn_id)),
+        (t!("decided-by"), html![&approval.decided_by]),
+        (t!("comment"), html![&approval.comment]),
+        (t!("message"), turns::message_link(&approval.turn_id)),
     ]);
     let title = html![code(&approval.tool), state(approval.tier()), state(approval.state()), aside(&approval.id)];
     item(title, html![about, json(&approval.arguments_json), is_pending.then(|| choices(approval))])
@@ -48,17 +54,17 @@ pub fn view(approval: &Approval) -> Html {
 fn choices(approval: &Approval) -> Html {
     let mut decide = form("/inbox/approval").hidden("id", &approval.id);
     if !approval.once_only {
-        let mut covers = vec![("", t("This call only"))];
+        let mut covers = vec![("", t!("coverage-once"))];
         if !approval.task_covers_tool {
-            covers.push(("task", t("The same target, for the rest of the task")));
+            covers.push(("task", t!("coverage-target-in-task")));
         }
-        covers.push(("all", t("Every call of this tool, for the rest of the task")));
-        covers.push(("same", t("Always, for the same target")));
-        decide = decide.select("coverage", "Approval covers", &covers, "");
+        covers.push(("all", t!("coverage-tool-in-task")));
+        covers.push(("same", t!("coverage-same-target")));
+        decide = decide.select("coverage", t!("coverage"), covers, "");
     }
     decide
-        .text("comment", "Comment, if you deny", "")
-        .buttons(&[("Approve", "approve", "primary"), ("Deny", "deny", "danger")])
+        .text("comment", t!("denial-comment"), "")
+        .buttons([(t!("approve"), "approve", "primary"), (t!("deny"), "deny", "danger")])
 }
 
 pub async fn page(visit: Visit, query: Fields) -> Shown {
@@ -68,10 +74,10 @@ pub async fn page(visit: Visit, query: Fields) -> Shown {
         .unwrap_or_default();
     let result =
         approval.result.as_ref().map(|result| html![group("", state(result.status())), turns::outcome(result)]);
-    let chat = (approval.audience == "owner")
-        .then(|| link_as("button", &href("/chat", &[("agent", &approval.agent_id)]), t("Go to the chat")));
-    let onward = group("buttons", html![link_as("button", "/inbox", t("Back to the inbox")), chat]);
-    Ok(Page::new("Approval", html![panel(view(&approval)), card("Result", result), onward]).live())
+    let chat = is_from_owners_chat(&approval)
+        .then(|| link_as("button", &href("/chat", &[("agent", &approval.agent_id)]), t!("go-to-chat")));
+    let onward = group("buttons", html![link_as("button", "/inbox", t!("back-to-inbox")), chat]);
+    Ok(Page::new(t!("approval"), html![panel(view(&approval)), card(t!("result"), result), onward]).live())
 }
 
 pub async fn decide(visit: Visit, Form(fields): Form<Fields>) -> Done {
@@ -93,10 +99,10 @@ pub async fn grants(visit: &Visit) -> Part {
     let grants = ask(client(visit).list_grants(ListGrantsRequest {})).await?.grants;
     let rows = grants.iter().map(|grant| {
         let covers = list([&grant.task_id, &grant.pattern].into_iter().chain(&grant.subjects).map(code));
-        let revoke = form("/inbox/grant").hidden("id", &grant.id).buttons(&[("Revoke", "", "danger")]);
+        let revoke = form("/inbox/grant").hidden("id", &grant.id).buttons([(t!("revoke"), "", "danger")]);
         row![html![&grant.agent_id, aside(&grant.audience)], code(&grant.tool), covers, &grant.granted_by, revoke]
     });
-    Ok(table(["Agent", "Tool", "Approval covers", "Decided by", ""], rows))
+    Ok(table([t!("agent"), t!("tool"), t!("coverage"), t!("decided-by"), String::new()], rows))
 }
 
 pub async fn revoke(visit: Visit, Form(fields): Form<Fields>) -> Done {

@@ -1,13 +1,14 @@
-//! The audit log, and whether its chain is whole.
+//! The audit log, and whether its hash chain is intact.
 
 use guildhall_proto::tools::audit_service_client::AuditServiceClient;
 use guildhall_proto::tools::{ListAuditRequest, VerifyAuditRequest};
 use guildhall_rpc::{Channel, Role};
 
 use super::turns;
+use crate::fields::Fields;
 use crate::reader::t;
 use crate::ui::*;
-use crate::visit::{Fields, Visit, ask};
+use crate::visit::{Visit, ask};
 
 fn client(visit: &Visit) -> AuditServiceClient<Channel> {
     AuditServiceClient::new(visit.clients.channel(Role::Tools))
@@ -15,14 +16,14 @@ fn client(visit: &Visit) -> AuditServiceClient<Channel> {
 
 pub async fn page(visit: Visit, query: Fields) -> Page {
     let filters = search("/audit")
-        .filter("agent", "Agent", &visit.agent_ids(), &query.get("agent"))
-        .text("kind", "Kind", &query.get("kind"))
-        .text("day", "Day (YYYY-MM-DD)", &query.get("day"))
-        .buttons(&[("Filter", "", "")]);
+        .filter("agent", t!("agent"), &visit.agent_ids(), &query.get("agent"))
+        .text("kind", t!("kind"), &query.get("kind"))
+        .text("day", t!("day"), &query.get("day"))
+        .buttons([(t!("filter"), "", "")]);
     // Checking reads the whole log, so the page's script follows this link once the entries are shown.
-    let chain = link_as("deferred", "/audit/chain", t("Check the chain"));
+    let chain = link_as("deferred", "/audit/chain", t!("check-chain"));
     let body = html![chain, group("toolbar", filters), panel(entries(&visit, &query).await)];
-    Page::new("Audit log", body).lead("What was done and refused. Each entry seals the one before.")
+    Page::new(t!("audit-log"), body).lead(t!("audit-lead"))
 }
 
 async fn entries(visit: &Visit, query: &Fields) -> Part {
@@ -41,26 +42,27 @@ async fn entries(visit: &Visit, query: &Fields) -> Part {
         let what = folded(name.clone(), html![json(&event.detail), turns::message_link(&event.turn_id)]).or(name);
         row![
             what,
-            badge(&event.outcome),
+            state_named(&event.outcome),
             html![event.actor, aside(event.audience)],
             count(entry.sequence),
             time(event.create_time)
         ]
     });
-    let entries = table(["Action", "Outcome", "Who", "Entry", "Time"], rows);
-    Ok(html![
-        entries.or(empty("Nothing here. Tool calls, approvals and config changes are logged as they happen.")),
-        pager(query, "page", &page.next_page_token)
-    ])
+    let entries = table([t!("action"), t!("outcome"), t!("who"), t!("entry"), t!("time")], rows);
+    Ok(html![entries.or(empty(t!("no-audit-entries"))), pager(query, "page", &page.next_page_token)])
 }
 
 pub async fn chain(visit: Visit) -> Shown {
     let chain = ask(client(&visit).verify_audit(VerifyAuditRequest::default())).await?;
+    let verdict = match chain.broken_sequence {
+        0 => badge(Tone::Good, t!("state-intact")),
+        _ => badge(Tone::Bad, t!("state-broken")),
+    };
     let about = facts([
-        ("Chain", badge(if chain.broken_sequence == 0 { "whole" } else { "broken" })),
-        ("Sound entries", count(chain.sound_entries)),
-        ("First broken entry", (chain.broken_sequence > 0).then(|| count(chain.broken_sequence)).into()),
-        ("Head", code(&chain.head)),
+        (t!("chain"), verdict),
+        (t!("intact-entries"), count(chain.sound_entries)),
+        (t!("first-broken-entry"), (chain.broken_sequence > 0).then(|| count(chain.broken_sequence)).into()),
+        (t!("latest-hash"), code(&chain.head)),
     ]);
-    Ok(Page::new("Audit log", panel(html![about, notice("bad", ticked(&chain.problem))])))
+    Ok(Page::new(t!("audit-log"), panel(html![about, notice(Tone::Bad, ticked(&chain.problem))])))
 }

@@ -8,6 +8,7 @@ use axum::response::{IntoResponse, Response, Sse};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use futures::StreamExt;
+use guildhall_domain::{PersonId, Platform};
 use guildhall_proto::common::turn_event::News;
 use guildhall_proto::common::{ApiRequest, Event, Peer, PeerKind, Sender, TurnStatus};
 use guildhall_proto::gateway::{ChatRequest, ChatResponse, File, SendRequest};
@@ -18,17 +19,17 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tonic::{Code, Status};
 
-use super::{approvals, messages, turns};
+use super::{approvals, decision, turns};
+use crate::fields::Fields;
 use crate::reader::{Reader, t};
 use crate::ui::*;
-use crate::visit::{Fields, Visit, ask};
+use crate::visit::{Visit, ask};
 
 pub async fn page(visit: Visit, query: Fields) -> Shown {
     let config = visit.config();
     let usual = config.default_agent().or(config.agents.list.first());
     let agent = if query.has("agent") { config.agent(&query.get("agent")) } else { usual };
-    let agent = agent
-        .ok_or_else(|| Status::not_found(t("There is no such agent. Add it to `agents.list` in guildhall.json5.")))?;
+    let agent = agent.ok_or_else(|| Status::not_found(t!("no-such-agent")))?;
     let agents = tabs(
         config
             .agents
@@ -37,27 +38,31 @@ pub async fn page(visit: Visit, query: Fields) -> Shown {
             .map(|it| tab(&href("/chat", &[("agent", &it.id)]), it.display_name(), it.id == agent.id)),
     );
     if visit.caller != Caller::Operator {
-        let note = hint("The agent remembers your conversation. This page shows what is said from now on.");
-        return Ok(Page::new("Chat", html![agents, note]).foot(composer(&agent.id)));
+        let note = hint(t!("chat-hint"));
+        return Ok(Page::new(t!("chat"), html![agents, note]).foot(composer(&agent.id)));
     }
     let (history, waiting) = tokio::join!(history(&visit, &agent.id), approvals::pending(&visit, String::new()));
     let waiting = waiting.unwrap_or_default().0;
-    let waiting: Html =
-        waiting.iter().filter(|it| it.agent_id == agent.id && it.audience == "owner").map(approvals::view).collect();
-    Ok(Page::new("Chat", html![agents, history, card("Approvals", waiting)]).foot(composer(&agent.id)).live())
+    let waiting: Html = waiting
+        .iter()
+        .filter(|it| it.agent_id == agent.id && approvals::is_from_owners_chat(it))
+        .map(approvals::view)
+        .collect();
+    Ok(Page::new(t!("chat"), html![agents, history, card(t!("approvals"), waiting)]).foot(composer(&agent.id)).live())
 }
 
 /// The end of the operator's conversation. The router says which session that is.
 async fn history(visit: &Visit, agent: &str) -> Part {
+    let operator = PersonId::from(PersonId::OPERATOR).local_id().to_owned();
     let event = Event {
-        channel: "api".to_owned(),
+        channel: Platform::API.to_owned(),
         account_id: "default".to_owned(),
-        peer: Some(Peer { kind: PeerKind::Direct.into(), id: "operator".to_owned() }),
-        sender: Some(Sender { id: "operator".to_owned(), ..Sender::default() }),
+        peer: Some(Peer { kind: PeerKind::Direct.into(), id: operator.clone() }),
+        sender: Some(Sender { id: operator, ..Sender::default() }),
         api: Some(ApiRequest { agent_id: agent.to_owned(), operator: true, ..ApiRequest::default() }),
         ..Event::default()
     };
-    let decision = messages::explain(visit, Subject::Event(event)).await?.decision.unwrap_or_default();
+    let decision = decision::explain(visit, Subject::Event(event)).await?.decision.unwrap_or_default();
     let Some(assigned) = decision.assignments.into_iter().next() else { return Ok(fix(&decision.fix)) };
     let whole = href("/agents/session", &[("key", &assigned.session_key), ("audience", &assigned.audience)]);
     let session = Some(SessionName { session_key: assigned.session_key, audience: assigned.audience });
@@ -66,8 +71,8 @@ async fn history(visit: &Visit, agent: &str) -> Part {
         Err(status) if status.code() == Code::NotFound => Default::default(),
         answer => answer?,
     };
-    let earlier = (!transcript.next_page_token.is_empty()).then(|| link(&whole, t("Earlier turns")));
-    Ok(html![earlier, turns::transcript(&transcript)].or(empty("Say hello. You speak here as the owner.")))
+    let earlier = (!transcript.next_page_token.is_empty()).then(|| link(&whole, t!("earlier-turns")));
+    Ok(html![earlier, turns::transcript(&transcript)].or(empty(t!("chat-empty"))))
 }
 
 #[derive(Deserialize)]
@@ -98,7 +103,7 @@ pub async fn send(visit: Visit, Json(message): Json<Message>) -> Result<Response
 
 fn decode(Attached { name, media_type, base64 }: Attached) -> Result<File, Status> {
     let content =
-        BASE64_STANDARD.decode(base64).map_err(|error| Status::invalid_argument(format!("{name}: {error}")))?;
+        BASE64_STANDARD.decode(base64).map_err(|_| Status::invalid_argument(t!("file-unreadable", name = name)))?;
     Ok(File { name, media_type, content })
 }
 
@@ -112,10 +117,10 @@ fn news(piece: Result<ChatResponse, Status>) -> Value {
         Ok(None) => return json!({}),
         Ok(Some(News::Result(result))) => match result.status() {
             TurnStatus::Answered => markdown(&result.text),
-            TurnStatus::Silent => hint("The agent chose not to reply."),
-            _ => notice("bad", ticked(&result.text)),
+            TurnStatus::Silent => hint(t!("no-reply")),
+            _ => notice(Tone::Bad, ticked(&result.text)),
         },
-        Err(status) => notice("bad", ticked(status.message())),
+        Err(status) => notice(Tone::Bad, ticked(status.message())),
     };
     json!({ "reply": reply.to_string() })
 }

@@ -1,7 +1,8 @@
-//! What waits for a person: calls, strangers, skill proposals and posts that could not be delivered.
+//! What waits for a person: tool calls, pairing requests, skill proposals and posts that could not be delivered.
 
 use axum::Form;
 use axum::response::Redirect;
+use guildhall_domain::PersonId;
 use guildhall_proto::gateway::channels_service_client::ChannelsServiceClient;
 use guildhall_proto::gateway::{DeadLetter, DiscardDeadLetterRequest, ListDeadLettersRequest, RetryDeadLetterRequest};
 use guildhall_proto::memory::skill_service_client::SkillServiceClient;
@@ -11,17 +12,14 @@ use guildhall_proto::memory::{
 use guildhall_proto::router::pairing_service_client::PairingServiceClient;
 use guildhall_proto::router::{ApprovePairingRequest, ListPairingsRequest, Pairing};
 use guildhall_rpc::{Channel, Role};
-use tonic::Status;
 
-use super::{Done, approvals};
+use super::{Done, Listed, approvals};
+use crate::fields::Fields;
 use crate::reader::t;
 use crate::ui::*;
-use crate::visit::{Fields, Visit, ask};
+use crate::visit::{Visit, ask};
 
 const PAGE_SIZE: u32 = 50;
-
-/// A page of things, and the token of the next.
-pub type Listed<T> = Result<(Vec<T>, String), Status>;
 
 pub async fn page(visit: Visit, query: Fields) -> Page {
     let (calls, pairings, proposals, letters, grants) = tokio::join!(
@@ -32,45 +30,21 @@ pub async fn page(visit: Visit, query: Fields) -> Page {
         approvals::grants(&visit),
     );
     let body = html![
-        card(
-            "Approvals",
-            section(calls, approvals::view, &query, "calls", "No call waits. Yellow and red calls stop here for you.")
-        ),
-        card(
-            "Pairing requests",
-            section(
-                pairings,
-                pairing,
-                &query,
-                "pairings",
-                "Nobody waits. A stranger who writes to a bot in private appears here."
-            )
-        ),
-        card(
-            "Skill proposals",
-            section(proposals, proposed, &query, "proposals", "No agent has proposed a change to a skill.")
-        ),
-        card(
-            "Dead letters",
-            section(
-                letters,
-                letter,
-                &query,
-                "letters",
-                "No post has been given up. One that a platform refuses appears here."
-            )
-        ),
-        card("Standing approvals", grants),
+        card(t!("approvals"), section(calls, approvals::view, &query, "calls", t!("no-approvals"))),
+        card(t!("pairing-requests"), section(pairings, pairing, &query, "pairings", t!("no-pairings"))),
+        card(t!("skill-proposals"), section(proposals, proposed, &query, "proposals", t!("no-proposals"))),
+        card(t!("dead-letters"), section(letters, letter, &query, "letters", t!("no-dead-letters"))),
+        card(t!("standing-approvals"), grants),
     ];
-    Page::new("Inbox", body).lead("Everything that waits for a person, with the exact thing to decide.").live()
+    Page::new(t!("inbox"), body).lead(t!("inbox-lead")).live()
 }
 
-fn section<T>(listed: Listed<T>, view: fn(&T) -> Html, query: &Fields, field: &str, nothing: Phrase) -> Part {
+fn section<T>(listed: Listed<T>, view: fn(&T) -> Html, query: &Fields, field: &str, nothing: String) -> Part {
     let (things, next) = listed?;
     Ok(html![things.iter().map(view).collect::<Html>().or(empty(nothing)), pager(query, field, &next)])
 }
 
-/// How many of each wait.
+/// How many of each kind are waiting.
 pub async fn tiles(visit: &Visit) -> Html {
     let (calls, pairings, proposals, letters) = tokio::join!(
         approvals::pending(visit, String::new()),
@@ -79,21 +53,21 @@ pub async fn tiles(visit: &Visit) -> Html {
         letters(visit, String::new()),
     );
     let tiles = html![
-        tile("Approvals", calls),
-        tile("Pairing requests", pairings),
-        tile("Skill proposals", proposals),
-        tile("Dead letters", letters)
+        tile(t!("approvals"), calls),
+        tile(t!("pairing-requests"), pairings),
+        tile(t!("skill-proposals"), proposals),
+        tile(t!("dead-letters"), letters)
     ];
     group("tiles", tiles)
 }
 
-fn tile<T>(title: Phrase, listed: Listed<T>) -> Html {
+fn tile<T>(title: String, listed: Listed<T>) -> Html {
     let (class, figure) = match listed {
         Ok((things, _)) if things.is_empty() => ("tile", count(0)),
         Ok((things, next)) => ("tile due", html![count(things.len()), if next.is_empty() { "" } else { "+" }]),
-        Err(_) => ("tile", badge("down")),
+        Err(_) => ("tile", badge(Tone::Bad, t!("state-down"))),
     };
-    link_as(class, "/inbox", html![aside(t(title)), group("figure", figure)])
+    link_as(class, "/inbox", html![aside(title), group("figure", figure)])
 }
 
 async fn pairings(visit: &Visit, page_token: String) -> Listed<Pairing> {
@@ -105,13 +79,13 @@ async fn pairings(visit: &Visit, page_token: String) -> Listed<Pairing> {
 fn pairing(pairing: &Pairing) -> Html {
     let sender = pairing.sender.clone().unwrap_or_default();
     let about = facts([
-        ("Person", code(format!("{}:{}", pairing.channel, sender.id))),
-        ("Bot", html![&pairing.account_id]),
-        ("Code", code(&pairing.code)),
-        ("Expires", time(pairing.expire_time)),
+        (t!("person"), code(PersonId::new(&pairing.channel, &sender.id).as_str())),
+        (t!("bot"), html![&pairing.account_id]),
+        (t!("pairing-code"), code(&pairing.code)),
+        (t!("expires"), time(pairing.expire_time)),
     ]);
-    let approve = form("/inbox/pairing").hidden("code", &pairing.code).check("owner", "Make them an owner too", false);
-    item(element("bdi", "", &sender.name), html![about, approve.submit("Approve")])
+    let approve = form("/inbox/pairing").hidden("code", &pairing.code).check("owner", t!("make-owner"), false);
+    item(element("bdi", "", &sender.name), html![about, approve.submit(t!("approve"))])
 }
 
 pub async fn pair(visit: Visit, Form(fields): Form<Fields>) -> Done {
@@ -133,16 +107,16 @@ async fn proposals(visit: &Visit, page_token: String) -> Listed<Proposal> {
 fn about_proposal(proposal: &Proposal) -> Html {
     let scope = proposal.scope.clone().unwrap_or_default();
     facts([
-        ("State", state(proposal.state())),
-        ("Agent", html![scope.agent_id]),
-        ("Audience", code(scope.audience)),
-        ("Time", time(proposal.create_time)),
-        ("Reason", html![&proposal.reason]),
+        (t!("state"), state(proposal.state())),
+        (t!("agent"), html![scope.agent_id]),
+        (t!("audience"), code(scope.audience)),
+        (t!("time"), time(proposal.create_time)),
+        (t!("reason"), html![&proposal.reason]),
     ])
 }
 
 fn proposed(proposal: &Proposal) -> Html {
-    let read = link_as("button", &href("/inbox/proposal", &[("id", &proposal.id)]), t("Read the change"));
+    let read = link_as("button", &href("/inbox/proposal", &[("id", &proposal.id)]), t!("read-the-change"));
     item(&proposal.name, html![about_proposal(proposal), group("buttons", read)])
 }
 
@@ -150,9 +124,9 @@ pub async fn proposal(visit: Visit, query: Fields) -> Shown {
     let found = ask(skills(&visit).get_proposal(GetProposalRequest { id: query.get("id") })).await?;
     let proposal = found.proposal.unwrap_or_default();
     let is_open = matches!(proposal.state(), ProposalState::Pending | ProposalState::Stale);
-    let choices = [("Apply", "apply", "primary"), ("Reject", "reject", "danger")];
-    let decide = is_open.then(|| form("/inbox/proposal").hidden("id", &proposal.id).buttons(&choices));
-    Ok(Page::named(&proposal.name, panel(html![about_proposal(&proposal), diff(&found.diff), decide])))
+    let choices = [(t!("apply"), "apply", "primary"), (t!("reject"), "reject", "danger")];
+    let decide = is_open.then(|| form("/inbox/proposal").hidden("id", &proposal.id).buttons(choices));
+    Ok(Page::new(&proposal.name, panel(html![about_proposal(&proposal), diff(&found.diff), decide])))
 }
 
 pub async fn decide_proposal(visit: Visit, Form(fields): Form<Fields>) -> Done {
@@ -179,17 +153,16 @@ fn letter(letter: &DeadLetter) -> Html {
     let (post, delivery) = (letter.outbound.clone().unwrap_or_default(), letter.delivery.clone().unwrap_or_default());
     let address = post.address.unwrap_or_default();
     let about = facts([
-        ("Room", code(&address.conversation_id)),
-        ("Person", code(&address.user_id)),
-        ("Agent", html![&post.agent_id]),
-        ("Parts posted", count(delivery.posted_ids.len())),
-        ("Files", list(post.files.iter().map(|file| code(&file.name)))),
-        ("Time", time(delivery.update_time)),
+        (t!("room"), code(&address.conversation_id)),
+        (t!("person"), code(&address.user_id)),
+        (t!("agent"), html![&post.agent_id]),
+        (t!("parts-sent"), count(delivery.posted_ids.len())),
+        (t!("files"), list(post.files.iter().map(|file| code(&file.name)))),
+        (t!("time"), time(delivery.update_time)),
     ]);
-    let choices = [("Send again", "retry", "primary"), ("Discard", "discard", "danger")];
-    let decide = form("/inbox/letter").hidden("id", &post.id).buttons(&choices);
-    let title = format!("{}:{}", address.channel, address.account_id);
-    item(title, html![notice("bad", ticked(&delivery.detail)), about, exact(&post.text), decide])
+    let choices = [(t!("send-again"), "retry", "primary"), (t!("discard"), "discard", "danger")];
+    let decide = form("/inbox/letter").hidden("id", &post.id).buttons(choices);
+    item(address.bot().as_str(), html![notice(Tone::Bad, ticked(&delivery.detail)), about, exact(&post.text), decide])
 }
 
 pub async fn decide_letter(visit: Visit, Form(fields): Form<Fields>) -> Done {

@@ -2,27 +2,33 @@
 
 use guildhall_proto::common::{Sender, TurnStatus};
 use guildhall_proto::router::explain_request::Subject;
-use guildhall_proto::router::{
-    Decision, ExplainRequest, ExplainResponse, HandOff, ListMessagesRequest, MessageSummary, Outcome, Step, TurnReport,
-};
-use tonic::Status;
+use guildhall_proto::router::{HandOff, ListMessagesRequest, MessageSummary, Outcome, TurnReport};
+use guildhall_report::DecisionReport;
 
-use super::turns;
-use crate::reader::t;
+use super::{decision, turns};
+use crate::fields::Fields;
+use crate::reader::{Reader, t};
 use crate::ui::*;
-use crate::visit::{Fields, Visit, ask};
+use crate::visit::{Visit, ask};
 
 pub async fn page(visit: Visit, query: Fields) -> Page {
-    let outcomes = ["answer", "unanswered", "drop", "context", "workflow"].map(|word| (word, t(word)));
+    let outcomes = vec![
+        ("", t!("any")),
+        ("answer", t!("state-answer")),
+        ("unanswered", t!("unanswered")),
+        ("drop", t!("state-drop")),
+        ("context", t!("state-context")),
+        ("workflow", t!("state-workflow")),
+    ];
     let filters = search("/messages")
-        .select("outcome", "Outcome", &[&[("", t("Any"))], &outcomes[..]].concat(), &query.get("outcome"))
-        .text("room", "Room", &query.get("room"))
-        .filter("agent", "Agent", &visit.agent_ids(), &query.get("agent"))
-        .text("reason", "Reason", &query.get("reason"))
-        .buttons(&[("Filter", "", "")]);
-    let find = search("/messages/why").text("id", "Message id or link", "").buttons(&[("Explain", "", "")]);
+        .select("outcome", t!("outcome"), outcomes, &query.get("outcome"))
+        .text("room", t!("room"), &query.get("room"))
+        .filter("agent", t!("agent"), &visit.agent_ids(), &query.get("agent"))
+        .text("reason", t!("reason"), &query.get("reason"))
+        .buttons([(t!("filter"), "", "")]);
+    let find = search("/messages/why").text("id", t!("message-id"), "").buttons([(t!("explain"), "", "")]);
     let body = html![group("toolbar", html![filters, find]), panel(messages(&visit, &query).await)];
-    Page::new("Messages", body).lead("Every message that reached a bot, and what became of it.").live()
+    Page::new(t!("messages"), body).lead(t!("messages-lead")).live()
 }
 
 async fn messages(visit: &Visit, query: &Fields) -> Part {
@@ -38,7 +44,7 @@ async fn messages(visit: &Visit, query: &Fields) -> Part {
     };
     let page = ask(visit.clients.router().list_messages(request)).await?;
     let rows = page.messages.iter().map(|message| {
-        let words = html![&message.excerpt].or(element("em", "", t("Text not kept")));
+        let words = html![&message.excerpt].or(element("em", "", t!("text-not-kept")));
         row![
             html![
                 link_as("subject", &href("/messages/why", &[("id", &message.message_id)]), words),
@@ -52,11 +58,12 @@ async fn messages(visit: &Visit, query: &Fields) -> Part {
         ]
     });
     let nothing = if ["outcome", "room", "agent", "reason", "page"].iter().any(|field| query.has(field)) {
-        "No message here matches. Loosen a filter."
+        t!("no-matching-messages")
     } else {
-        "No message has come yet. Write to a bot, or say hello in Chat."
+        t!("no-messages")
     };
-    let messages = table(["Message", "Outcome", "Reason", "Agent", "Room", "Time"], rows).or(empty(nothing));
+    let messages = table([t!("message"), t!("outcome"), t!("reason"), t!("agent"), t!("room"), t!("time")], rows)
+        .or(empty(nothing));
     Ok(html![messages, pager(query, "page", &page.next_page_token)])
 }
 
@@ -65,90 +72,52 @@ fn sender(message: &MessageSummary) -> Html {
     if name.is_empty() || name == id { id.into() } else { html![element("bdi", "", name), " · ", id] }
 }
 
-pub async fn explain(visit: &Visit, subject: Subject) -> Result<ExplainResponse, Status> {
-    // The journals of a long chain can pass the default limit.
-    let mut router = visit.clients.router().max_decoding_message_size(usize::MAX);
-    ask(router.explain(ExplainRequest { subject: Some(subject) })).await
-}
-
 pub async fn why(visit: Visit, query: Fields) -> Shown {
-    let explained = explain(&visit, Subject::MessageId(query.get("id"))).await?;
+    let explained = decision::explain(&visit, Subject::MessageId(query.get("id"))).await?;
     let (message, decided) = (explained.message.unwrap_or_default(), explained.decision.unwrap_or_default());
+    let report = DecisionReport::new(&decided, Reader::language());
     let version = decided.config_version.to_string();
     let copies =
         explained.copies.iter().map(|copy| html![&copy.account_id, " ", state(copy.outcome()), " ", &copy.reason]);
     let about = facts([
-        ("Sender", sender(&message)),
-        ("Room", link(&href("/messages", &[("room", &message.room)]), &message.room)),
-        ("Bot", html![&message.account_id]),
-        ("Time", time(explained.create_time)),
-        ("Config version", link(&href("/routes/version", &[("number", &version)]), &version)),
-        ("Trace", turns::trace(&visit, &explained.trace_id)),
-        ("Other bots' copies", list(copies)),
+        (t!("sender"), sender(&message)),
+        (t!("room"), link(&href("/messages", &[("room", &message.room)]), &message.room)),
+        (t!("bot"), html![&message.account_id]),
+        (t!("time"), time(explained.create_time)),
+        (t!("config-version"), link(&href("/routes/version", &[("number", &version)]), &version)),
+        (t!("trace"), turns::trace(&visit, &explained.trace_id)),
+        (t!("other-copies"), list(copies)),
     ]);
     let body = html![
-        titled(code(&message.message_id), html![element("blockquote", "", &message.excerpt), about]),
-        decision(&decided),
+        card(code(&message.message_id), html![element("blockquote", "", &message.excerpt), about]),
+        decision::view(&report),
         explained.turns.iter().map(|report| turn(report, &explained.hand_offs)).collect::<Html>(),
     ];
-    Ok(Page::new(verdict(&decided), body).live())
-}
-
-pub fn verdict(decision: &Decision) -> Phrase {
-    match decision.outcome() {
-        Outcome::Answer => "Given to an agent",
-        Outcome::Context => "Kept as context, with no answer",
-        Outcome::Workflow => "Handled by code",
-        Outcome::Drop | Outcome::Unspecified => "Dropped",
-    }
-}
-
-pub fn decision(decision: &Decision) -> Html {
-    let agents = decision.assignments.iter().filter(|_| decision.outcome() == Outcome::Answer);
-    let agents = list(agents.map(|it| html![strong(&it.agent_id), " ", code(&it.session_key)]));
-    let title = html![t("Rules"), state(decision.outcome()), code(&decision.reason)];
-    let rules = element("ol", "rules", decision.steps.iter().map(rule).collect::<Html>());
-    titled(title, html![fix(&decision.fix), rules, facts([("Agent", agents), ("Reply", html![&decision.reply])])])
-}
-
-fn rule(step: &Step) -> Html {
-    let (class, result) = if step.passed { ("passed", "passed") } else { ("stopped", "stopped") };
-    let words = html![ticked(&step.detail), aside(source(step))];
-    element("li", class, html![element("span", "unseen", t(result)), strong(&step.rule), group("", words)])
-}
-
-/// Where a rule's key is in the file, or that it is not.
-pub fn source(step: &Step) -> Html {
-    let unset = (step.is_default && !step.config_path.is_empty()).then(|| html![" · ", t("not set")]);
-    html![config_line(&step.config_path, step.line), unset]
-}
-
-pub fn config_line(path: &str, line: u32) -> Html {
-    html![code(path), (line > 0).then(|| html![" ", element("span", "number", format!("guildhall.json5:{line}"))])]
+    Ok(Page::new(report.title(), body).live())
 }
 
 fn turn(report: &TurnReport, hand_offs: &[HandOff]) -> Html {
     let result = report.result.clone().unwrap_or_default();
-    let status = if report.result.is_some() { state(result.status()) } else { badge("running") };
+    let status = if report.result.is_some() { state(result.status()) } else { badge(Tone::Warn, t!("state-running")) };
     let delivery = match &report.delivery {
         Some(delivery) => html![state(delivery.status()), aside(ticked(&delivery.detail))],
-        None => (!result.delivery_id.is_empty()).then(|| badge("waiting")).into(),
+        None => (!result.delivery_id.is_empty()).then(|| badge(Tone::Warn, t!("state-waiting"))).into(),
     };
     let about = facts([
-        ("Cause", report.cause.as_ref().map(|cause| html![state(cause.kind()), " ", &cause.from_agent_id]).into()),
-        ("Model", code(&result.model)),
-        ("Cost", turns::cost(result.usage)),
-        ("Delivery", delivery),
-        ("Ended", time(result.end_time)),
+        (t!("cause"), report.cause.as_ref().map(|cause| html![state(cause.kind()), " ", &cause.from_agent_id]).into()),
+        (t!("model"), code(&result.model)),
+        (t!("cost"), turns::cost(result.usage)),
+        (t!("delivery"), delivery),
+        (t!("ended"), time(result.end_time)),
     ]);
     let reply = match result.status() {
-        TurnStatus::Failed | TurnStatus::Refused => notice("bad", ticked(&result.text)),
+        TurnStatus::Failed | TurnStatus::Refused => notice(Tone::Bad, ticked(&result.text)),
         _ => element("blockquote", "", markdown(&result.text)),
     };
     let passed_on = hand_offs.iter().filter(|hand_off| hand_off.from_turn_id == report.turn_id).map(|hand_off| {
-        let step = element("ol", "rules", hand_off.step.as_ref().map(rule));
-        item(html![t("Hand-off"), " → ", &hand_off.to_agent_id], html![step, fix(&hand_off.fix)])
+        let step = decision::rules(hand_off.step.as_ref().map(decision::step_report).as_slice());
+        item(t!("hand-off-to", agent = hand_off.to_agent_id), html![step, fix(&hand_off.fix)])
     });
-    let title = html![t("Turn"), " · ", &report.agent_id, status];
-    titled(title, html![about, turns::journal(&report.journal), reply, passed_on.collect::<Html>()])
+    let title = html![t!("turn-of", agent = report.agent_id), status];
+    card(title, html![about, turns::journal(&report.journal), reply, passed_on.collect::<Html>()])
 }

@@ -4,16 +4,15 @@ mod agents;
 mod approvals;
 mod audit;
 mod chat;
+mod decision;
 mod guild;
 mod inbox;
 mod messages;
 mod overview;
 mod routes;
 mod runs;
-mod score;
 mod tasks;
 mod turns;
-mod versions;
 mod workflows;
 mod workspace;
 
@@ -24,17 +23,21 @@ use axum::extract::DefaultBodyLimit;
 use axum::middleware::from_fn;
 use axum::response::Redirect;
 use axum::routing::{get, post};
+use tonic::Status;
 
 use crate::ui::Problem;
 use crate::{Console, guard};
 
-/// An article of 2 MiB, in which a form spells each byte with three.
+/// An article of 2 MiB, where the form's encoding takes three bytes for each.
 const MAX_FORM_BYTES: usize = 7 << 20;
 /// Files of 20 MiB, in Base64, and a message.
 const MAX_CHAT_BYTES: usize = 28 << 20;
 
 /// Where to go once a change is made.
 type Done = Result<Redirect, Problem>;
+
+/// One page of a list, and the token of the next page.
+type Listed<T> = Result<(Vec<T>, String), Status>;
 
 pub fn routes() -> Router<Arc<Console>> {
     Router::new()
@@ -46,10 +49,7 @@ pub fn routes() -> Router<Arc<Console>> {
         .route("/inbox/letter", post(inbox::decide_letter))
         .route("/messages", get(messages::page))
         .route("/messages/why", get(messages::why))
-        .route("/routes", get(routes::page))
-        .route("/routes/try", get(routes::trial))
-        .route("/routes/history", get(versions::page))
-        .route("/routes/version", get(versions::version).post(versions::roll_back))
+        .merge(routes::routes())
         .route("/agents", get(agents::page))
         .route("/agents/tools", get(agents::tools))
         .route("/agents/sessions", get(agents::sessions))
@@ -66,9 +66,7 @@ pub fn routes() -> Router<Arc<Console>> {
         .route("/audit/chain", get(audit::chain))
         .route_layer(from_fn(guard::require_operator))
         .route("/", get(overview::page))
-        .route("/guild", get(guild::page))
-        .route("/guild/submission", get(guild::submission).post(guild::act))
-        .route("/guild/score", get(score::page).post(score::draft))
+        .merge(guild::routes())
         .route_layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
         .route("/chat", get(chat::page).post(chat::send).layer(DefaultBodyLimit::max(MAX_CHAT_BYTES)))
 }

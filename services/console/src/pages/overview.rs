@@ -17,6 +17,7 @@ use crate::ui::*;
 use crate::visit::{Visit, ask};
 
 const HOUR: i64 = 3600;
+const MESSAGES: u32 = 500;
 const LOG_LINES: u32 = 1000;
 
 pub async fn page(visit: Visit) -> Response {
@@ -35,18 +36,18 @@ pub async fn page(visit: Visit) -> Response {
     );
     let up: Vec<bool> = health.iter().map(Result::is_ok).collect();
     let charts = html![
-        card("Turns, by hour", turns),
-        card("Errors and warnings, by hour", errors),
-        card("Spend, by day", usage.clone().map(|usage| spend(&usage)))
+        card(t!("turns-by-hour"), turns),
+        card(t!("errors-by-hour"), errors),
+        card(t!("spending-by-day"), usage.clone().map(|usage| spend(&usage)))
     ];
-    let services = card("Services", status.clone().map(|status| services(&status, &up)));
+    let services = card(t!("services"), status.clone().map(|status| services(&status, &up)));
     let beside = html![
-        card("Bots", bots),
-        card("Spend against today's budget", usage.map(|usage| budgets(&visit, &usage))),
-        card("Queues", status.map(|status| queues(&status))),
+        card(t!("bots"), bots),
+        card(t!("budgets"), usage.map(|usage| budgets(&visit, &usage))),
+        card(t!("queues"), status.map(|status| queues(&status))),
     ];
     let body = html![waiting, group("columns thirds", charts), columns(html![services, group("stack", beside)])];
-    Page::new("Overview", body).lead("What waits for you, and how the team is doing.").live().into_response()
+    Page::new(t!("overview"), body).lead(t!("overview-lead")).live().into_response()
 }
 
 async fn status(visit: &Visit) -> Result<GetStatusResponse, tonic::Status> {
@@ -61,14 +62,18 @@ fn services(status: &GetStatusResponse, up: &[bool]) -> Html {
     let rows = Role::ALL.iter().zip(up).map(|(role, &up)| {
         let replicas: Vec<_> = status.replicas.iter().filter(|replica| replica.role == role.name()).collect();
         let version = replicas.iter().map(|replica| replica.config_version).min().filter(|&version| version > 0);
-        row![strong(role.name()), badge(if up { "up" } else { "down" }), count(replicas.len()), version.map(count)]
+        let health = if up { badge(Tone::Good, t!("state-up")) } else { badge(Tone::Bad, t!("state-down")) };
+        row![strong(role.name()), health, count(replicas.len()), version.map(count)]
     });
     let risks = status
         .redis
         .iter()
         .flat_map(|redis| &redis.risks)
-        .map(|risk| notice("warn", html![strong("redis"), " ", ticked(risk)]));
-    html![group("compact", table(["Service", "State", "Replicas", "Config version"], rows)), risks.collect::<Html>()]
+        .map(|risk| notice(Tone::Warn, html![strong("redis"), " ", ticked(risk)]));
+    html![
+        group("compact", table([t!("service"), t!("state"), t!("replicas"), t!("config-version")], rows)),
+        risks.collect::<Html>()
+    ]
 }
 
 fn queues(status: &GetStatusResponse) -> Html {
@@ -76,10 +81,10 @@ fn queues(status: &GetStatusResponse) -> Html {
         row![
             html![strong(&queue.queue), " ", &queue.partition],
             count(queue.depth),
-            format!("{:.0} s", queue.oldest_age_seconds)
+            t!("seconds", count = queue.oldest_age_seconds.round() as u64)
         ]
     });
-    group("compact", table(["Queue", "Waiting", "Oldest"], rows)).or(empty("No work waits in any queue."))
+    group("compact", table([t!("queue"), t!("waiting"), t!("longest-wait")], rows)).or(empty(t!("queues-empty")))
 }
 
 async fn bots(visit: &Visit) -> Part {
@@ -89,18 +94,18 @@ async fn bots(visit: &Visit) -> Part {
         let name = html![strong(&account.account_id), " ", &account.channel, aside(ticked(&account.problem))];
         row![name, state(account.state()), count(account.waiting_conversations)]
     });
-    let bots = group("compact", table(["Bot", "State", "Waiting"], rows));
-    Ok(bots.or(empty("No bot is set up. Add one under `channels` in guildhall.json5.")))
+    let bots = group("compact", table([t!("bot"), t!("state"), t!("waiting")], rows));
+    Ok(bots.or(empty(t!("no-bots"))))
 }
 
 async fn turns(visit: &Visit) -> Part {
-    let request = ListMessagesRequest { page_size: 500, outcome: Outcome::Answer.into(), ..Default::default() };
+    let request = ListMessagesRequest { page_size: MESSAGES, outcome: Outcome::Answer.into(), ..Default::default() };
     let page = ask(visit.clients.router().list_messages(request)).await?;
     let events = page.messages.iter().map(|message| (message.create_time, message.agent_ids.len() as u64));
-    let is_whole = page.next_page_token.is_empty();
+    let is_complete = page.next_page_token.is_empty();
     Ok(html![
-        by_hour("", events.collect(), is_whole),
-        (!is_whole).then(|| hint("Only the latest 500 messages are counted."))
+        by_hour("", events.collect(), is_complete),
+        (!is_complete).then(|| hint(t!("message-sample", count = MESSAGES)))
     ])
 }
 
@@ -111,16 +116,16 @@ async fn errors(visit: &Visit) -> Part {
     let events = lines.iter().map(|line| (line.create_time, u64::from(is_fault(&line.level))));
     let latest = lines.iter().rev().filter(|line| is_fault(&line.level)).take(5);
     let latest = list(latest.map(|line| html![strong(&line.role), " ", &line.text, aside(time(line.create_time))]));
-    let is_whole = lines.len() < LOG_LINES as usize;
-    let partial = (!is_whole).then(|| hint("Only the latest 1,000 lines of the log are counted."));
-    Ok(html![by_hour("bad", events.collect(), is_whole), partial, folded(t("The latest"), latest)])
+    let is_complete = lines.len() < LOG_LINES as usize;
+    let partial = (!is_complete).then(|| hint(t!("log-sample", count = LOG_LINES)));
+    Ok(html![by_hour("bad", events.collect(), is_complete), partial, folded(t!("latest-errors"), latest)])
 }
 
-/// The last 24 hours. Those from before a sample that is not whole are left out, rather than drawn as quiet.
-fn by_hour(tone: &str, events: Vec<(Option<Timestamp>, u64)>, is_whole: bool) -> Html {
+/// The last 24 hours. If the events are only the latest ones, earlier hours are left out, not drawn as zero.
+fn by_hour(tone: &str, events: Vec<(Option<Timestamp>, u64)>, is_complete: bool) -> Html {
     let events: Vec<_> = events.into_iter().filter_map(|(time, weight)| Some((time?.seconds / HOUR, weight))).collect();
     let now = guildhall_proto::now().seconds / HOUR;
-    let known_from = events.iter().map(|(hour, _)| *hour).min().filter(|_| !is_whole).unwrap_or_default();
+    let known_from = events.iter().map(|(hour, _)| *hour).min().filter(|_| !is_complete).unwrap_or_default();
     let bar = |hour: i64| {
         let start = jiff::Timestamp::from_second(hour * HOUR).unwrap_or_default().to_zoned_datetime(Reader::zone());
         let value = events.iter().filter(|event| event.0 == hour).map(|event| event.1).sum();
@@ -148,9 +153,9 @@ fn budgets(visit: &Visit, usage: &GetUsageResponse) -> Html {
         row![strong(name), meter(spent as f64, budget, format!("{} / {}", dollars(spent), dollars(budget as u64)))]
     };
     let team =
-        config.agents.team_budget.usd_per_day.map(|budget| against(t("Whole team"), usage.total.as_ref(), budget));
+        config.agents.team_budget.usd_per_day.map(|budget| against(&t!("whole-team"), usage.total.as_ref(), budget));
     let agents = config.agents.list.iter().map(|agent| {
         against(&agent.id, usage.rows.iter().find(|row| row.name == agent.id), config.budget(agent).usd_per_day)
     });
-    group("compact", table(["Agent", "Spent"], team.into_iter().chain(agents)))
+    group("compact", table([t!("agent"), t!("spent")], team.into_iter().chain(agents)))
 }

@@ -7,9 +7,10 @@ use serde_json::Value;
 use tonic::Status;
 
 use super::{Done, turns};
+use crate::fields::Fields;
 use crate::reader::t;
 use crate::ui::*;
-use crate::visit::{Fields, Visit, ask};
+use crate::visit::{Visit, ask};
 
 pub async fn page(visit: Visit, query: Fields) -> Shown {
     let found = ask(visit.clients.workflow().get_run(GetRunRequest { id: query.get("id") })).await?;
@@ -18,14 +19,15 @@ pub async fn page(visit: Visit, query: Fields) -> Shown {
     let artifacts =
         found.artifacts.iter().map(|name| link(&href("/work/artifact", &[("run", &run.id), ("name", name)]), name));
     let about = facts([
-        ("Workflow", link(&href("/work/workflow", &[("name", &run.workflow)]), &run.workflow)),
-        ("Version", code(&run.version)),
-        ("Cost", run.measures.as_ref().map(|measures| html![dollars(measures.micro_usd)]).into()),
-        ("Time", time(run.due_time)),
-        ("Trace", turns::trace(&visit, &run.trace_id)),
-        ("Artifacts", group("links", artifacts.collect::<Html>())),
+        (t!("workflow"), link(&href("/work/workflow", &[("name", &run.workflow)]), &run.workflow)),
+        (t!("version"), code(&run.version)),
+        (t!("cost"), run.measures.as_ref().map(|measures| html![dollars(measures.micro_usd)]).into()),
+        (t!("time"), time(run.due_time)),
+        (t!("trace"), turns::trace(&visit, &run.trace_id)),
+        (t!("artifacts"), group("links", artifacts.collect::<Html>())),
     ]);
-    let gaps: Html = run.gaps.iter().map(|gap| notice("warn", html![strong(&gap.source), " ", &gap.reason])).collect();
+    let gaps: Html =
+        run.gaps.iter().map(|gap| notice(Tone::Warn, html![strong(&gap.source), " ", &gap.reason])).collect();
     let steps = run.steps.iter().map(|step| {
         row![
             html![strong(&step.id), aside(list(step.errors.iter().map(Html::from)))],
@@ -40,18 +42,18 @@ pub async fn page(visit: Visit, query: Fields) -> Shown {
         folded(name.clone(), exact(&call.arguments)).or(name)
     });
     let body = html![
-        titled(
+        card(
             html![code(&run.id), state(run.state()), state(run.mode())],
-            html![notice("bad", ticked(&run.failure)), gaps, about]
+            html![notice(Tone::Bad, ticked(&run.failure)), gaps, about]
         ),
         columns(html![
-            card("Steps", group("compact", table(["Step", "State", "Attempts"], steps))),
-            card("History", list(events))
+            card(t!("steps"), group("compact", table([t!("step"), t!("state"), t!("attempts")], steps))),
+            card(t!("history"), list(events))
         ]),
-        card("What a live run would have done", rehearsed.collect::<Html>()),
-        card("Correction", html![run.correction.as_ref().map(correction), correct]),
+        card(t!("rehearsed-calls"), rehearsed.collect::<Html>()),
+        card(t!("correction"), html![run.correction.as_ref().map(correction), correct]),
     ];
-    Ok(Page::new("Run", body).live())
+    Ok(Page::new(t!("run"), body).live())
 }
 
 async fn value(visit: &Visit, run_id: String, name: String) -> Result<Value, Status> {
@@ -64,15 +66,21 @@ pub async fn artifact(visit: Visit, query: Fields) -> Shown {
         Value::String(text) => text,
         other => indented(&other),
     };
-    let run = link(&href("/work/run", &[("id", &query.get("run"))]), html![t("Run"), " ", query.get("run")]);
-    Ok(Page::named(&query.get("name"), titled(run, group("whole", exact(&text)).or(empty("This file is empty.")))))
+    let run = link(&href("/work/run", &[("id", &query.get("run"))]), t!("run-named", id = query.get("run")));
+    Ok(Page::new(query.get("name"), card(run, group("whole", exact(&text)).or(empty(t!("file-empty"))))))
+}
+
+pub fn correction_badge(correction: &RunCorrection) -> Html {
+    if correction.rejected { badge(Tone::Bad, t!("state-rejected")) } else { badge(Tone::Plain, t!("state-corrected")) }
 }
 
 fn correction(correction: &RunCorrection) -> Html {
     let fields =
         correction.fields.iter().map(|field| row![code(&field.pointer), &field.before_json, &field.after_json]);
-    let verdict = badge(if correction.rejected { "rejected" } else { "corrected" });
-    html![group("", html![verdict, " ", &correction.note]), table(["Field", "Before", "After"], fields)]
+    html![
+        group("", html![correction_badge(correction), " ", &correction.note]),
+        table([t!("field"), t!("before"), t!("after")], fields)
+    ]
 }
 
 async fn correction_form(visit: &Visit, run: &Run, artifacts: &[String]) -> Part {
@@ -82,10 +90,10 @@ async fn correction_form(visit: &Visit, run: &Run, artifacts: &[String]) -> Part
     let output = value(visit, run.id.clone(), run.output_artifact.clone()).await?;
     Ok(form("/work/run")
         .hidden("id", &run.id)
-        .area("output", "The output, as it should have been", &indented(&output))
-        .text("note", "Reason", "")
-        .check("rejected", "Reject the whole output", false)
-        .submit("Save the correction"))
+        .area("output", t!("correct-output"), &indented(&output))
+        .text("note", t!("reason"), "")
+        .check("rejected", t!("reject-output"), false)
+        .submit(t!("save-the-correction")))
 }
 
 pub async fn correct(visit: Visit, Form(fields): Form<Fields>) -> Done {

@@ -1,4 +1,4 @@
-//! Delegated work: what was claimed, beside what is so.
+//! Delegated work: what the agent reported, beside what really changed.
 
 use axum::Form;
 use axum::response::Redirect;
@@ -9,9 +9,10 @@ use guildhall_proto::workflow::{
 use guildhall_rpc::{Channel, Role};
 
 use super::{Done, turns, workflows};
+use crate::fields::Fields;
 use crate::reader::t;
 use crate::ui::*;
-use crate::visit::{Fields, Visit, ask};
+use crate::visit::{Visit, ask};
 
 fn client(visit: &Visit) -> TaskServiceClient<Channel> {
     TaskServiceClient::new(visit.clients.channel(Role::Workflow))
@@ -20,8 +21,8 @@ fn client(visit: &Visit) -> TaskServiceClient<Channel> {
 pub async fn page(visit: Visit, query: Fields) -> Page {
     let (tasks, workflows, schedules) =
         tokio::join!(tasks(&visit, &query), workflows::all(&visit), workflows::schedules(&visit, &query));
-    let body = html![card("Tasks", tasks), card("Workflows", workflows), card("Schedules", schedules)];
-    Page::new("Work", body).lead("Work counts as done only when the facts bear it out.").live()
+    let body = html![card(t!("tasks"), tasks), card(t!("workflows"), workflows), card(t!("schedules"), schedules)];
+    Page::new(t!("work"), body).lead(t!("work-lead")).live()
 }
 
 async fn tasks(visit: &Visit, query: &Fields) -> Part {
@@ -34,11 +35,8 @@ async fn tasks(visit: &Visit, query: &Fields) -> Part {
             html![link_as("subject", &href("/work/task", &[("id", &task.id)]), name), aside(ticked(&task.missing))];
         row![name, state(task.state()), asked.agent_id, dollars(task.micro_usd), time(task.update_time)]
     });
-    let tasks = table(["Task", "State", "Agent", "Cost", "Time"], rows);
-    Ok(html![
-        tasks.or(empty("No tasks yet. An agent that holds `sessions_spawn` can hand work to another.")),
-        pager(query, "page", &page.next_page_token)
-    ])
+    let tasks = table([t!("task"), t!("state"), t!("agent"), t!("cost"), t!("time")], rows);
+    Ok(html![tasks.or(empty(t!("no-tasks"))), pager(query, "page", &page.next_page_token)])
 }
 
 pub async fn task(visit: Visit, query: Fields) -> Shown {
@@ -46,28 +44,28 @@ pub async fn task(visit: Visit, query: Fields) -> Shown {
     let task = found.task.unwrap_or_default();
     let asked: HandOff = task.hand_off.clone().unwrap_or_default();
     let about = facts([
-        ("Agent", html![&asked.agent_id]),
-        ("Gate", (asked.gate() != GateClass::Unspecified).then(|| state(asked.gate())).into()),
-        ("Must change", list(asked.must_change.iter().map(code))),
-        ("Must not touch", list(asked.must_not_touch.iter().map(code))),
-        ("Checks", list(asked.checks.iter().map(code))),
-        ("Branch", code(&task.branch)),
-        ("Cost", html![dollars(task.micro_usd)]),
-        ("Message", task.parent.as_ref().map(|turn| turns::message_link(&turn.id)).into()),
-        ("Run", link(&href("/work/run", &[("id", &task.run_id)]), &task.run_id)),
+        (t!("agent"), html![&asked.agent_id]),
+        (t!("gate"), (asked.gate() != GateClass::Unspecified).then(|| state(asked.gate())).into()),
+        (t!("must-change"), list(asked.must_change.iter().map(code))),
+        (t!("must-not-touch"), list(asked.must_not_touch.iter().map(code))),
+        (t!("checks"), list(asked.checks.iter().map(code))),
+        (t!("branch"), code(&task.branch)),
+        (t!("cost"), html![dollars(task.micro_usd)]),
+        (t!("message"), task.parent.as_ref().map(|turn| turns::message_link(&turn.id)).into()),
+        (t!("run"), link(&href("/work/run", &[("id", &task.run_id)]), &task.run_id)),
     ]);
     let is_open = !matches!(task.state(), TaskState::Verified | TaskState::Unverified | TaskState::Cancelled);
-    let cancel = form("/work/task").hidden("id", &task.id).buttons(&[("Cancel the task", "", "danger")]);
+    let cancel = form("/work/task").hidden("id", &task.id).buttons([(t!("cancel-the-task"), "", "danger")]);
     let summary = html![
-        notice("warn", ticked(&task.missing)),
+        notice(Tone::Warn, ticked(&task.missing)),
         element("blockquote", "", markdown(&asked.goal)),
         about,
         is_open.then_some(cancel),
-        folded(t("Plan"), markdown(&task.plan)),
-        folded(t("What the delegator is told"), exact(&found.account)),
+        folded(t!("plan"), markdown(&task.plan)),
+        folded(t!("delegator-report"), exact(&found.account)),
     ];
     let attempts: Html = task.attempts.iter().zip(1..).map(|(it, number)| attempt(it, number)).collect();
-    Ok(Page::new("Task", html![titled(html![code(&task.id), state(task.state())], summary), attempts]).live())
+    Ok(Page::new(t!("task"), html![card(html![code(&task.id), state(task.state())], summary), attempts]).live())
 }
 
 pub async fn cancel(visit: Visit, Form(fields): Form<Fields>) -> Done {
@@ -78,42 +76,46 @@ pub async fn cancel(visit: Visit, Form(fields): Form<Fields>) -> Done {
 fn attempt(attempt: &TaskAttempt, number: u32) -> Html {
     let claim = attempt.report.as_ref().map(|report| {
         let claimed = [
-            ("Files changed", list(report.changed.iter().map(code))),
-            ("Checks", list(report.checks.iter().map(code))),
+            (t!("files-changed"), list(report.changed.iter().map(code))),
+            (t!("checks"), list(report.checks.iter().map(code))),
         ];
         html![markdown(&report.summary), facts(claimed)]
     });
     let checks = attempt.checks.iter().map(|check| {
-        let name =
-            html![code(&check.command), " ", badge(if check.exit_code == Some(0) { "passed" } else { "failed" })];
+        let name = html![code(&check.command), " ", verdict(Some(check.exit_code == Some(0)))];
         folded(name.clone(), exact(&check.output)).or(name)
     });
     let repositories = || attempt.repositories.iter();
     let commits = repositories().flat_map(|it| &it.new_commits).map(|commit| {
-        let pushed = t(if commit.is_pushed { "Pushed" } else { "Not pushed" });
+        let pushed = if commit.is_pushed { t!("pushed") } else { t!("not-pushed") };
         html![code(commit.id.get(..10).unwrap_or(&commit.id)), " ", &commit.subject, aside(pushed)]
     });
     let found = facts([
-        ("Files changed", turns::changes(&attempt.changes).or(html![t("None")])),
-        ("New commits", list(commits)),
-        ("Uncommitted", list(repositories().flat_map(|it| &it.uncommitted).map(code))),
-        ("Checks", list(checks)),
+        (t!("files-changed"), turns::changes(&attempt.changes).or(html![t!("none")])),
+        (t!("new-commits"), list(commits)),
+        (t!("uncommitted"), list(repositories().flat_map(|it| &it.uncommitted).map(code))),
+        (t!("checks"), list(checks)),
     ]);
     let differences =
-        attempt.differences.iter().map(|it| notice("bad", html![strong(&it.code), " ", ticked(&it.message)]));
-    let reviews = attempt.reviews.iter().map(|review| {
-        let verdict = review.passed.map_or("waiting", |passed| if passed { "passed" } else { "failed" });
-        row![html![&review.agent_id, aside(&review.role)], badge(verdict), &review.summary]
-    });
+        attempt.differences.iter().map(|it| notice(Tone::Bad, html![strong(&it.code), " ", ticked(&it.message)]));
+    let reviews = attempt
+        .reviews
+        .iter()
+        .map(|review| row![html![&review.agent_id, aside(&review.role)], verdict(review.passed), &review.summary]);
     let body = html![
-        notice("bad", ticked(&attempt.failure)),
+        notice(Tone::Bad, ticked(&attempt.failure)),
         differences.collect::<Html>(),
-        columns(html![
-            item(t("The claim"), claim.unwrap_or_else(|| hint("The agent made no report."))),
-            item(t("The facts"), found)
-        ]),
+        columns(html![item(t!("claim"), claim.unwrap_or_else(|| hint(t!("no-report")))), item(t!("facts"), found)]),
         diff(&attempt.diff),
-        table(["Reviewer", "Verdict", "Reason"], reviews),
+        table([t!("reviewer"), t!("verdict"), t!("reason")], reviews),
     ];
-    titled(format!("{} {number}", t("Attempt")), body)
+    card(t!("attempt-number", number = number), body)
+}
+
+fn verdict(passed: Option<bool>) -> Html {
+    match passed {
+        Some(true) => badge(Tone::Good, t!("state-passed")),
+        Some(false) => badge(Tone::Bad, t!("state-failed")),
+        None => badge(Tone::Warn, t!("state-waiting")),
+    }
 }

@@ -1,5 +1,7 @@
 //! A turn's steps, and a conversation's turns.
 
+use guildhall_config::platforms::Descriptor;
+use guildhall_domain::{MessageId, PersonId, Platform, Speaker};
 use guildhall_proto::common::journal_entry::Step;
 use guildhall_proto::common::{FileChange, JournalEntry, ToolCall, ToolResult, Usage};
 use guildhall_proto::runtime::{Exchange, GetTranscriptResponse};
@@ -8,26 +10,20 @@ use crate::reader::t;
 use crate::ui::*;
 use crate::visit::Visit;
 
-const CHANNELS: [&str; 4] = ["api:", "discord:", "telegram:", "slack:"];
-
-/// The page of the message that a turn goes back to, if one started it.
-pub fn why(turn_id: &str) -> Option<String> {
-    let message_id = turn_id.split('/').next().filter(|id| CHANNELS.iter().any(|channel| id.starts_with(channel)))?;
-    Some(href("/messages/why", &[("id", message_id)]))
-}
-
+/// A link to the message that a turn goes back to, if a message started it.
 pub fn message_link(turn_id: &str) -> Html {
-    why(turn_id).map(|page| link(&page, t("Explain"))).into()
+    let has_platform = |id: &MessageId| id.platform() == Platform::API || Descriptor::of(id.platform()).is_some();
+    let message = turn_id.split('/').next().and_then(|id| id.parse().ok()).filter(has_platform);
+    message.map(|id| link(&href("/messages/why", &[("id", &id)]), t!("explain"))).into()
 }
 
 pub fn trace(visit: &Visit, trace_id: &str) -> Html {
-    (!trace_id.is_empty()).then(|| link(&format!("{}/trace/{trace_id}", visit.jaeger), t("Open in Jaeger"))).into()
+    (!trace_id.is_empty()).then(|| link(&format!("{}/trace/{trace_id}", visit.jaeger), t!("open-in-jaeger"))).into()
 }
 
 pub fn cost(usage: Option<Usage>) -> Html {
-    let words = |usage: Usage| {
-        format!("{} · {} {}", dollars(usage.micro_usd), usage.input_tokens + usage.output_tokens, t("tokens"))
-    };
+    let words =
+        |usage: Usage| t!("usage", cost = dollars(usage.micro_usd), tokens = usage.input_tokens + usage.output_tokens);
     usage.map(words).unwrap_or_default().into()
 }
 
@@ -49,15 +45,15 @@ fn steps(entries: &[JournalEntry], with_models: bool) -> Html {
             .tool_calls
             .iter()
             .map(|call| tool_call(call, results.iter().copied().find(|it| it.call_id == call.id)));
-        let model =
-            with_models.then(|| group("step", html![t("Model"), " ", code(&reply.model), " ", cost(reply.usage)]));
+        let model = with_models
+            .then(|| group("step", html![t!("model-call"), " ", code(&reply.model), " ", cost(reply.usage)]));
         html![model, calls.collect::<Html>()]
     };
     group("steps", entries.iter().enumerate().map(step).collect::<Html>())
 }
 
 fn tool_call(call: &ToolCall, result: Option<&ToolResult>) -> Html {
-    let status = result.map_or_else(|| badge("running"), |result| state(result.status()));
+    let status = result.map_or_else(|| badge(Tone::Warn, t!("state-running")), |result| state(result.status()));
     folded(html![code(&call.name), " ", status], group("stack", html![json(&call.arguments_json), result.map(outcome)]))
 }
 
@@ -65,9 +61,9 @@ fn tool_call(call: &ToolCall, result: Option<&ToolResult>) -> Html {
 pub fn outcome(result: &ToolResult) -> Html {
     let receipt = result.receipt.clone().unwrap_or_default();
     let changed = facts([
-        ("Files changed", changes(&receipt.files)),
-        ("Exit code", receipt.exit_code.map(count).into()),
-        ("Delivery", code(&receipt.delivery_id)),
+        (t!("files-changed"), changes(&receipt.files)),
+        (t!("exit-code"), receipt.exit_code.map(count).into()),
+        (t!("delivery"), code(&receipt.delivery_id)),
     ]);
     html![exact(&result.content), changed]
 }
@@ -75,31 +71,32 @@ pub fn outcome(result: &ToolResult) -> Html {
 pub fn changes(files: &[FileChange]) -> Html {
     list(files.iter().map(|file| {
         let kind = match (file.sha256_before.as_str(), file.sha256_after.as_str()) {
-            ("", _) => "created",
-            (_, "") => "removed",
-            _ => "edited",
+            ("", _) => t!("state-created"),
+            (_, "") => t!("state-removed"),
+            _ => t!("state-edited"),
         };
-        html![code(&file.path), " ", badge(kind)]
+        html![code(&file.path), " ", badge(Tone::Plain, kind)]
     }))
 }
 
 pub fn transcript(transcript: &GetTranscriptResponse) -> Html {
-    let summary = folded(t("Summary of earlier turns"), markdown(&transcript.summary));
+    let summary = folded(t!("earlier-summary"), markdown(&transcript.summary));
     group("talk", html![summary, transcript.exchanges.iter().map(exchange).collect::<Html>()])
 }
 
 fn exchange(exchange: &Exchange) -> Html {
     let inputs = exchange.inputs.iter().map(|input| {
-        let is_person = !input.speaker.is_empty() && !input.speaker.starts_with("agent:");
-        let speaker = (input.speaker != "api:operator").then(|| aside(&input.speaker));
-        let said = group(if is_person { "said" } else { "said relayed" }, html![speaker, &input.text]);
-        html![said, group("context", folded(t("Context and files"), exact(input.preamble.trim())))]
+        let person = Speaker::parse(&input.speaker).and_then(Speaker::into_person);
+        let is_operator = person.as_ref().is_some_and(|person| *person == PersonId::OPERATOR);
+        let speaker = (!is_operator).then(|| aside(&input.speaker));
+        let said = group(if person.is_some() { "said" } else { "said relayed" }, html![speaker, &input.text]);
+        html![said, group("context", folded(t!("context-and-files"), exact(input.preamble.trim())))]
     });
     let explain = exchange.turn_ids.first().map(|id| message_link(id));
     let reply = html![
         steps(&exchange.steps, false),
         markdown(&exchange.reply),
-        notice("", ticked(&exchange.remark)),
+        notice(Tone::Plain, ticked(&exchange.remark)),
         aside(html![time(exchange.end_time), " ", explain]),
     ];
     html![inputs.collect::<Html>(), group("reply", reply)]

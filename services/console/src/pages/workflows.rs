@@ -10,9 +10,11 @@ use guildhall_proto::workflow::{
 use guildhall_rpc::Role;
 
 use super::Done;
+use super::runs::correction_badge;
+use crate::fields::Fields;
 use crate::reader::t;
 use crate::ui::*;
-use crate::visit::{Fields, Visit, ask};
+use crate::visit::{Visit, ask};
 
 pub async fn all(visit: &Visit) -> Part {
     let workflows = ask(visit.clients.workflow().list_workflows(ListWorkflowsRequest {})).await?.workflows;
@@ -21,14 +23,13 @@ pub async fn all(visit: &Visit) -> Part {
         let name = html![
             name,
             " ",
-            workflow.retired.then(|| badge("retired")),
+            workflow.retired.then(|| badge(Tone::Plain, t!("state-retired"))),
             aside(&workflow.description),
-            notice("bad", ticked(&workflow.problem))
+            notice(Tone::Bad, ticked(&workflow.problem))
         ];
         row![name, code(&workflow.live_version), code(&workflow.shadow_version)]
     });
-    Ok(table(["Workflow", "Live version", "Shadow version"], rows)
-        .or(empty("No workflows yet. Add a file to the home's `workflows` folder.")))
+    Ok(table([t!("workflow"), t!("live-version"), t!("shadow-version")], rows).or(empty(t!("no-workflows"))))
 }
 
 pub async fn schedules(visit: &Visit, query: &Fields) -> Part {
@@ -37,15 +38,13 @@ pub async fn schedules(visit: &Visit, query: &Fields) -> Part {
     let rows = page.schedules.iter().map(|schedule| {
         let job = schedule.job.clone().unwrap_or_default();
         let when = job.when.unwrap_or_default();
-        let paused = (!schedule.paused.is_empty()).then(|| html![badge("paused"), aside(&schedule.paused)]);
+        let paused = (!schedule.paused.is_empty())
+            .then(|| html![badge(Tone::Warn, t!("state-paused")), aside(&schedule.paused)]);
         let when = html![code([when.cron, when.every, when.at].concat()), aside(when.tz)];
         row![strong(job.id), job.agent_id, when, html![time(schedule.next_time), paused], count(schedule.failures)]
     });
-    let schedules = table(["Schedule", "Agent", "When", "Next", "Failures"], rows);
-    Ok(html![
-        schedules.or(empty("Nothing is scheduled. `guildhall cron add` adds a job.")),
-        pager(query, "schedules", &page.next_page_token)
-    ])
+    let schedules = table([t!("schedule"), t!("agent"), t!("when"), t!("next-run"), t!("failures")], rows);
+    Ok(html![schedules.or(empty(t!("no-schedules"))), pager(query, "schedules", &page.next_page_token)])
 }
 
 pub async fn page(visit: Visit, query: Fields) -> Shown {
@@ -54,40 +53,43 @@ pub async fn page(visit: Visit, query: Fields) -> Shown {
     let workflow = report.workflow.unwrap_or_default();
     let runs = runs(&visit, &query).await;
     let start = form("/work/workflow").hidden("name", &workflow.name);
-    let start = start.buttons(&[("Test, without delivering", "test", ""), ("Run now", "run", "")]);
+    let start = start.buttons([(t!("test-run"), "test", ""), (t!("run-now"), "run", "")]);
     let gates: Html = report.versions.iter().map(|version| gate(&workflow, version)).collect();
     let body = html![
         element("p", "hint", &workflow.description),
-        notice("bad", ticked(&workflow.problem)),
+        notice(Tone::Bad, ticked(&workflow.problem)),
         columns(gates),
-        card("Runs", html![runs, start]),
+        card(t!("runs"), html![runs, start]),
     ];
-    Ok(Page::named(&workflow.name, body).live())
+    Ok(Page::new(&workflow.name, body).live())
 }
 
 fn gate(workflow: &Workflow, version: &VersionReport) -> Html {
     let (met, all) = (version.gate.iter().filter(|line| line.passed).count(), version.gate.len());
     let lines = version.gate.iter().map(|line| {
-        row![&line.name, &line.needed, &line.measured, badge(if line.passed { "passed" } else { "not met" })]
+        let verdict =
+            if line.passed { badge(Tone::Good, t!("state-passed")) } else { badge(Tone::Bad, t!("state-not-met")) };
+        row![&line.name, &line.needed, &line.measured, verdict]
     });
     let measures = facts([
-        ("Accepted runs", html![format!("{} / {}", version.accepted_runs, version.runs)]),
-        ("Cost of each", html![version.micro_usd_per_accepted.map(dollars).unwrap_or_default()]),
-        ("Evidence", version.evidence_coverage.map(|share| count(format!("{:.0}%", share * 100.0))).into()),
-        ("Retries", count(version.retries)),
+        (t!("accepted-runs"), html![format!("{} / {}", version.accepted_runs, version.runs)]),
+        (t!("cost-per-run"), html![version.micro_usd_per_accepted.map(dollars).unwrap_or_default()]),
+        (t!("evidence"), version.evidence_coverage.map(|share| count(format!("{:.0}%", share * 100.0))).into()),
+        (t!("retries"), count(version.retries)),
     ]);
     let change = form("/work/workflow").hidden("name", &workflow.name);
     let change = match version.mode() {
-        RunMode::Shadow if version.passed => change.buttons(&[("Promote", "promote", "primary")]),
-        RunMode::Shadow => {
-            change.text("reason", "Reason to override the gate", "").buttons(&[("Promote", "promote", "")])
-        }
+        RunMode::Shadow if version.passed => change.buttons([(t!("promote"), "promote", "primary")]),
+        RunMode::Shadow => change.text("reason", t!("override-reason"), "").buttons([(t!("promote"), "promote", "")]),
         _ if workflow.earlier_versions.is_empty() => Html::default(),
-        _ => change.buttons(&[("Roll back", "back", "danger")]),
+        _ => change.buttons([(t!("roll-back"), "back", "danger")]),
     };
     let progress = meter(met as f64, all as f64, format!("{met} / {all}"));
-    let title = html![t("Gate"), state(version.mode()), code(&version.version)];
-    titled(title, html![progress, table(["Limit", "Needed", "Measured", "State"], lines), measures, change])
+    let title = html![t!("gate"), state(version.mode()), code(&version.version)];
+    card(
+        title,
+        html![progress, table([t!("criterion"), t!("required"), t!("measured"), t!("state")], lines), measures, change],
+    )
 }
 
 async fn runs(visit: &Visit, query: &Fields) -> Part {
@@ -96,12 +98,11 @@ async fn runs(visit: &Visit, query: &Fields) -> Part {
     let rows = page.runs.iter().map(|run| {
         let name =
             html![link_as("subject", &href("/work/run", &[("id", &run.id)]), &run.id), aside(ticked(&run.failure))];
-        let corrected = run.correction.as_ref().map(|it| badge(if it.rejected { "rejected" } else { "corrected" }));
+        let corrected = run.correction.as_ref().map(correction_badge);
         let cost = run.measures.as_ref().map_or(0, |measures| measures.micro_usd);
         row![name, html![state(run.state()), " ", corrected], state(run.mode()), dollars(cost), time(run.due_time)]
     });
-    let runs =
-        table(["Run", "State", "Mode", "Cost", "Time"], rows).or(empty("It has not run yet. Start with a test."));
+    let runs = table([t!("run"), t!("state"), t!("mode"), t!("cost"), t!("time")], rows).or(empty(t!("no-runs")));
     Ok(html![runs, pager(query, "page", &page.next_page_token)])
 }
 

@@ -6,9 +6,10 @@ use guildhall_rpc::{Channel, Role};
 use tonic::Status;
 
 use super::agents::frame;
+use crate::fields::Fields;
 use crate::reader::t;
 use crate::ui::*;
-use crate::visit::{Fields, Visit, ask};
+use crate::visit::{Visit, ask};
 
 fn client(visit: &Visit) -> WorkspaceServiceClient<Channel> {
     WorkspaceServiceClient::new(visit.clients.channel(Role::Memory))
@@ -27,11 +28,12 @@ async fn chooser(visit: &Visit, query: &Fields, page: &'static str) -> Result<Fo
     let request = ListAudiencesRequest { agent_id: query.get("agent"), page_size: 1000, page_token: String::new() };
     let folders = ask(client(visit).list_audiences(request)).await?.audiences;
     let others = folders.iter().map(|folder| folder.audience.as_str()).filter(|audience| !audience.is_empty());
-    let options: Vec<_> = [("", t("Owner"))].into_iter().chain(others.map(|audience| (audience, audience))).collect();
+    let options: Vec<_> =
+        [("", t!("owner"))].into_iter().chain(others.map(|audience| (audience, audience.to_owned()))).collect();
     Ok(search(page).hidden("agent", &query.get("agent")).select(
         "audience",
-        "Audience",
-        &options,
+        t!("audience"),
+        options,
         &query.get("audience"),
     ))
 }
@@ -43,11 +45,11 @@ fn crumbs(query: &Fields) -> Html {
     let name = |path: &str| path.rsplit('/').next().unwrap_or_default().to_owned();
     let above: Html =
         folders.map(|folder| html![link(&address("/agents/files", query, folder), name(folder)), " / "]).collect();
-    element("span", "", html![link(&address("/agents/files", query, ""), t("Workspace")), " / ", above, name(&path)])
+    element("span", "", html![link(&address("/agents/files", query, ""), t!("workspace")), " / ", above, name(&path)])
 }
 
 pub async fn files(visit: Visit, query: Fields) -> Shown {
-    let chooser = chooser(&visit, &query, "/agents/files").await?.buttons(&[("Show", "", "")]);
+    let chooser = chooser(&visit, &query, "/agents/files").await?.buttons([(t!("show"), "", "")]);
     let request = ListFilesRequest {
         scope: scope(&query),
         path: query.exact("path"),
@@ -64,10 +66,10 @@ pub async fn files(visit: Visit, query: Fields) -> Shown {
             time(entry.update_time)
         ]
     });
-    let files = table(["Name", "Bytes", "Time"], rows).or(empty("This folder is empty."));
+    let files = table([t!("name"), t!("bytes"), t!("time")], rows).or(empty(t!("folder-empty")));
     let body = html![
         group("toolbar", chooser),
-        titled(crumbs(&query), html![files, pager(&query, "page", &page.next_page_token)])
+        card(crumbs(&query), html![files, pager(&query, "page", &page.next_page_token)])
     ];
     Ok(frame(&query.get("agent"), "/agents/files", body))
 }
@@ -75,16 +77,14 @@ pub async fn files(visit: Visit, query: Fields) -> Shown {
 pub async fn file(visit: Visit, query: Fields) -> Shown {
     let text =
         ask(client(&visit).read_file(ReadFileRequest { scope: scope(&query), path: query.exact("path") })).await?.text;
-    let text = group("whole", exact(text.trim_start_matches('\u{feff}'))).or(empty("This file is empty."));
-    Ok(frame(&query.get("agent"), "/agents/files", titled(crumbs(&query), text)))
+    let text = group("whole", exact(text.trim_start_matches('\u{feff}'))).or(empty(t!("file-empty")));
+    Ok(frame(&query.get("agent"), "/agents/files", card(crumbs(&query), text)))
 }
 
 pub async fn memory(visit: Visit, query: Fields) -> Shown {
-    let words =
-        chooser(&visit, &query, "/agents/memory").await?.text("words", "Words or a question", &query.get("words"));
-    let found =
-        if query.has("words") { hits(&visit, &query).await } else { Ok(empty("Search the notes as the agent would.")) };
-    Ok(frame(&query.get("agent"), "/agents/memory", html![group("toolbar", words.submit("Search")), panel(found)]))
+    let words = chooser(&visit, &query, "/agents/memory").await?.text("words", t!("search-words"), &query.get("words"));
+    let found = if query.has("words") { hits(&visit, &query).await } else { Ok(empty(t!("memory-hint"))) };
+    Ok(frame(&query.get("agent"), "/agents/memory", html![group("toolbar", words.submit(t!("search"))), panel(found)]))
 }
 
 async fn hits(visit: &Visit, query: &Fields) -> Part {
@@ -94,8 +94,5 @@ async fn hits(visit: &Visit, query: &Fields) -> Part {
         let place = link(&address("/agents/file", query, &hit.path), format!("{}:{}", hit.path, hit.start_line));
         item(html![place, aside(format!("{:.2}", hit.score))], exact(&hit.snippet))
     });
-    Ok(html![
-        notice("warn", ticked(&found.notice)),
-        hits.collect::<Html>().or(empty("No note matches. Try other words, or another audience."))
-    ])
+    Ok(html![notice(Tone::Warn, ticked(&found.notice)), hits.collect::<Html>().or(empty(t!("no-matching-notes")))])
 }

@@ -1,27 +1,27 @@
 //! The parts that pages are made of. Text becomes [`Html`] only by being escaped, and only this module writes markup.
-//!
-//! A parameter of type [`Phrase`] is put into the reader's language.
 
+mod badge;
 mod chart;
 mod form;
 mod format;
 mod markdown;
 mod page;
 mod parts;
+mod verbatim;
 
 use std::fmt;
 
 use askama::Template;
 use tonic::Status;
 
+pub use self::badge::{badge, state, state_named};
 pub use self::chart::{Bar, chart, meter};
 pub use self::form::{FormView, composer, form, search};
-pub use self::format::{count, dollars, exact, href, indented, json, time, word};
+pub use self::format::{count, dollars, href, time};
 pub use self::markdown::{article, markdown};
-pub use self::page::{Page, Problem, Shown};
+pub use self::page::{Live, Page, Problem, Shown};
 pub use self::parts::*;
-
-pub type Phrase = &'static str;
+pub use self::verbatim::{diff, exact, indented, json};
 
 #[derive(Default, Clone)]
 pub struct Html(String);
@@ -79,10 +79,10 @@ impl From<Option<Html>> for Html {
     }
 }
 
-/// A part whose service failed says so in its place, and the rest of the page stands.
+/// A part whose service failed shows the error, and the rest of the page is still shown.
 impl From<Part> for Html {
     fn from(part: Part) -> Self {
-        part.unwrap_or_else(|status| notice("bad", ticked(status.message())))
+        part.unwrap_or_else(|status| notice(Tone::Bad, ticked(status.message())))
     }
 }
 

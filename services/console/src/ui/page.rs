@@ -5,30 +5,40 @@ use axum::http::StatusCode;
 use axum::response::{self, IntoResponse, Response};
 use guildhall_proto::common::TokenRole;
 use guildhall_rpc::Caller;
+use guildhall_text::{Language, say};
 use tonic::{Code, Status};
 
-use super::{Html, Phrase, form, html, tab};
-use crate::live::Live;
+use super::{Html, form, html, tab};
 use crate::reader::{Reader, t};
 
-/// Each with the least role that sees it.
-const SECTIONS: [(&str, Phrase, TokenRole); 9] = [
-    ("/", "Overview", TokenRole::Operator),
-    ("/inbox", "Inbox", TokenRole::Operator),
-    ("/messages", "Messages", TokenRole::Operator),
-    ("/chat", "Chat", TokenRole::Chat),
-    ("/routes", "Routes", TokenRole::Operator),
-    ("/agents", "Agents", TokenRole::Operator),
-    ("/work", "Work", TokenRole::Operator),
-    ("/guild", "Guild", TokenRole::Member),
-    ("/audit", "Audit log", TokenRole::Operator),
-];
+/// The links of the side bar that this reader may open.
+fn sections(reader: &Reader, role: TokenRole) -> Html {
+    let is_operator = role == TokenRole::Operator;
+    let sections = [
+        ("/", t!("overview"), is_operator),
+        ("/inbox", t!("inbox"), is_operator),
+        ("/messages", t!("messages"), is_operator),
+        ("/chat", t!("chat"), role >= TokenRole::Chat),
+        ("/routes", t!("routes"), is_operator),
+        ("/agents", t!("agents"), is_operator),
+        ("/work", t!("work"), is_operator),
+        ("/guild", t!("guild"), reader.has_guild && role >= TokenRole::Member),
+        ("/audit", t!("audit-log"), is_operator),
+    ];
+    let here = reader.address.split(['/', '?']).nth(1).unwrap_or_default();
+    let visible = sections.into_iter().filter(|(_, _, is_visible)| *is_visible);
+    visible.map(|(path, title, _)| tab(path, title, path[1..] == *here)).collect()
+}
+
+/// Marks the response of a page that is kept up to date.
+#[derive(Clone)]
+pub struct Live;
 
 pub type Shown = Result<Page, Problem>;
 
 pub struct Page {
     title: String,
-    lead: &'static str,
+    lead: String,
     body: Html,
     /// What follows the body, and is never refreshed.
     foot: Html,
@@ -36,24 +46,20 @@ pub struct Page {
 }
 
 impl Page {
-    pub fn new(title: Phrase, body: impl Into<Html>) -> Self {
-        Self::named(t(title), body)
-    }
-
-    pub fn named(title: &str, body: impl Into<Html>) -> Self {
-        Self { title: title.to_owned(), lead: "", body: body.into(), foot: Html::default(), live: false }
+    pub fn new(title: impl Into<String>, body: impl Into<Html>) -> Self {
+        Self { title: title.into(), lead: String::new(), body: body.into(), foot: Html::default(), live: false }
     }
 
     /// A line under the title.
-    pub fn lead(self, lead: Phrase) -> Self {
-        Self { lead: t(lead), ..self }
+    pub fn lead(self, lead: String) -> Self {
+        Self { lead, ..self }
     }
 
     pub fn foot(self, foot: Html) -> Self {
         Self { foot, ..self }
     }
 
-    /// Keeps it fresh while it is looked at.
+    /// Keeps the page up to date while it is open.
     pub fn live(self) -> Self {
         Self { live: true, ..self }
     }
@@ -65,35 +71,36 @@ struct Frame<'a> {
     page: &'a Page,
     language: &'a str,
     sections: Html,
-    name: &'a str,
+    name: String,
     account: Html,
-    skip: &'a str,
-    live: &'a str,
-    offline: &'a str,
+    skip: String,
+    live: String,
+    offline: String,
 }
 
 impl IntoResponse for Page {
     fn into_response(self) -> Response {
-        let Reader { korean, address, caller, .. } = Reader::current();
-        let (name, role) = match &caller {
-            Some(Caller::Operator) => (t("Operator"), TokenRole::Operator),
-            Some(Caller::Holder { name, role }) => (name.as_str(), *role),
-            Some(Caller::Service) | None => ("", TokenRole::Unspecified),
+        let reader = Reader::current();
+        let (name, role) = match &reader.caller {
+            Some(Caller::Operator) => (t!("operator"), TokenRole::Operator),
+            Some(Caller::Holder { name, role }) => (name.clone(), *role),
+            Some(Caller::Service) | None => (String::new(), TokenRole::Unspecified),
         };
-        let here = address.split(['/', '?']).nth(1).unwrap_or_default();
-        let sections = SECTIONS.iter().filter(|(_, _, least)| role >= *least);
-        let (language, other, other_name) = if korean { ("ko", "en", "English") } else { ("en", "ko", "한국어") };
-        let switch = form("/language").hidden("language", other).hidden("next", &address);
-        let leave = caller.is_some().then(|| form("/sign-out").buttons(&[("Sign out", "", "quiet")]));
+        let switch = |language: Language| {
+            let choice = form("/language").hidden("language", language.tag()).hidden("next", &reader.address);
+            choice.buttons([(say!(language, "language-name"), "", "quiet")])
+        };
+        let switches: Html = Language::ALL.into_iter().filter(|&other| other != reader.language).map(switch).collect();
+        let sign_out = reader.caller.is_some().then(|| form("/sign-out").buttons([(t!("sign-out"), "", "quiet")]));
         let frame = Frame {
             page: &self,
-            language,
-            sections: sections.map(|(path, title, _)| tab(path, t(title), path[1..] == *here)).collect(),
+            language: reader.language.tag(),
+            sections: sections(&reader, role),
             name,
-            account: html![switch.buttons(&[(other_name, "", "quiet")]), leave],
-            skip: t("Skip to the content"),
-            live: t("Live"),
-            offline: t("The gateway does not answer."),
+            account: html![switches, sign_out],
+            skip: t!("skip-to-content"),
+            live: t!("live"),
+            offline: t!("gateway-offline"),
         };
         let mut response = response::Html(Html::of(&frame).0).into_response();
         if self.live {
@@ -115,15 +122,15 @@ impl From<Status> for Problem {
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let (status, title) = match self.0.code() {
-            Code::NotFound => (StatusCode::NOT_FOUND, "Not found"),
-            Code::Unauthenticated => (StatusCode::UNAUTHORIZED, "Not signed in"),
-            Code::PermissionDenied => (StatusCode::FORBIDDEN, "Not allowed"),
-            Code::Unavailable | Code::DeadlineExceeded => (StatusCode::SERVICE_UNAVAILABLE, "A service is down"),
-            Code::Internal | Code::Unknown | Code::DataLoss => (StatusCode::BAD_GATEWAY, "A service failed"),
-            _ => (StatusCode::UNPROCESSABLE_ENTITY, "Refused"),
+            Code::NotFound => (StatusCode::NOT_FOUND, t!("not-found")),
+            Code::Unauthenticated => (StatusCode::UNAUTHORIZED, t!("not-signed-in")),
+            Code::PermissionDenied => (StatusCode::FORBIDDEN, t!("not-allowed")),
+            Code::Unavailable | Code::DeadlineExceeded => (StatusCode::SERVICE_UNAVAILABLE, t!("service-down")),
+            Code::Internal | Code::Unknown | Code::DataLoss => (StatusCode::BAD_GATEWAY, t!("service-failed")),
+            _ => (StatusCode::UNPROCESSABLE_ENTITY, t!("refused")),
         };
         let page = Page::new(title, super::Part::Err(self.0));
-        // It mends itself when the service is back.
+        // The page reloads when the service is back.
         (status, Page { live: status == StatusCode::SERVICE_UNAVAILABLE, ..page }).into_response()
     }
 }

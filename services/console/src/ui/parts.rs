@@ -1,20 +1,30 @@
-//! Cards, tables, badges and links. Most give nothing when they are given nothing.
-
-use std::fmt::Debug;
+//! Cards, tables, notices and links. Most of them are left out when their content is empty.
 
 use askama::Template;
 
-use super::{Html, Phrase, html, word};
+use super::{Html, html};
+use crate::fields::Fields;
 use crate::reader::t;
-use crate::visit::Fields;
 
-const GOOD: &str = "answer,answered,ok,sent,connected,up,passed,approved,approve,unopposed,verified,succeeded,done,\
-    green,ready,published,applied,live,allowed,whole,all,fast track";
-const BAD: &str = "drop,failed,refused,dead,failing,down,stopped,denied,reject,rejected,expired,unverified,red,broken,\
-    error,unknown,nothing,lost,not met";
-const WAITING: &str = "pending,yellow,warning,connecting,sending,running,waiting,queued,planning,working,checking,\
-    reviewing,delivering,stale,gated,shadow,blocked,stuck,paused,changes,review,returned,in review,awaiting approval,\
-    awaiting countersign,publishing";
+/// The colour of a notice or a badge.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tone {
+    Plain,
+    Good,
+    Warn,
+    Bad,
+}
+
+impl Tone {
+    pub(super) fn class(self) -> &'static str {
+        match self {
+            Self::Plain => "",
+            Self::Good => "good",
+            Self::Warn => "warn",
+            Self::Bad => "bad",
+        }
+    }
+}
 
 #[derive(Template)]
 #[template(
@@ -60,44 +70,34 @@ pub fn ticked(text: &str) -> Html {
         .collect()
 }
 
-pub fn hint(phrase: Phrase) -> Html {
-    element("p", "hint", ticked(t(phrase)))
+pub fn hint(phrase: String) -> Html {
+    element("p", "hint", ticked(&phrase))
 }
 
-/// What stands where a list has nothing. It says what to do next.
-pub fn empty(phrase: Phrase) -> Html {
-    element("p", "empty", ticked(t(phrase)))
+/// What an empty list shows. It says what to do next.
+pub fn empty(phrase: String) -> Html {
+    element("p", "empty", ticked(&phrase))
 }
 
-pub fn notice(tone: &str, inner: impl Into<Html>) -> Html {
-    group(&format!("notice {tone}"), inner)
+pub fn notice(tone: Tone, inner: impl Into<Html>) -> Html {
+    group(&format!("notice {}", tone.class()), inner)
 }
 
-/// The edit that mends something.
+/// A key, with its file and line if the line is known.
+pub fn location(key: &str, file: &str, line: Option<u32>) -> Html {
+    html![code(key), line.map(|line| html![" ", element("span", "number", format!("{file}:{line}"))])]
+}
+
+/// The edit that fixes a problem.
 pub fn fix(text: &str) -> Html {
-    if text.is_empty() { Html::default() } else { notice("fix", html![strong(t("Fix")), " ", ticked(text)]) }
-}
-
-pub fn badge(word: &str) -> Html {
-    let tones = [("good", GOOD), ("bad", BAD), ("warn", WAITING)];
-    let tone = tones.iter().find(|(_, words)| words.split(',').any(|known| known == word)).map_or("", |tone| tone.0);
-    element("span", &format!("badge {tone}"), t(word))
-}
-
-/// The badge of a protobuf enum's value.
-pub fn state(value: impl Debug) -> Html {
-    badge(&word(value))
+    if text.is_empty() { Html::default() } else { group("notice fix", html![strong(t!("fix")), " ", ticked(text)]) }
 }
 
 pub fn panel(body: impl Into<Html>) -> Html {
     element("section", "card", body)
 }
 
-pub fn card(title: Phrase, body: impl Into<Html>) -> Html {
-    titled(t(title), body)
-}
-
-pub fn titled(title: impl Into<Html>, body: impl Into<Html>) -> Html {
+pub fn card(title: impl Into<Html>, body: impl Into<Html>) -> Html {
     let body = body.into();
     if body.is_empty() { body } else { panel(html![element("h2", "", title), body]) }
 }
@@ -120,35 +120,21 @@ pub fn list(items: impl IntoIterator<Item = Html>) -> Html {
     element("ul", "plain", items.into_iter().map(|item| element("li", "", item)).collect::<Html>())
 }
 
-pub fn facts<const N: usize>(pairs: [(Phrase, Html); N]) -> Html {
+pub fn facts<const N: usize>(pairs: [(String, Html); N]) -> Html {
     let known = pairs.into_iter().filter(|(_, value)| !value.is_empty());
-    let pair = |(name, value): (Phrase, Html)| group("", html![element("dt", "", t(name)), element("dd", "", value)]);
+    let pair = |(name, value): (String, Html)| group("", html![element("dt", "", name), element("dd", "", value)]);
     element("dl", "facts", known.map(pair).collect::<Html>())
-}
-
-pub fn diff(text: &str) -> Html {
-    let line = |line: &str| {
-        let class = match line.as_bytes().first() {
-            Some(b'+') => "added",
-            Some(b'-') => "removed",
-            Some(b'@') => "place",
-            _ => "",
-        };
-        element("span", class, super::format::visible(line) + "\n")
-    };
-    element("pre", "diff", text.lines().map(line).collect::<Html>())
 }
 
 #[derive(Template)]
 #[template(path = "table.html")]
 struct Table<'a> {
-    headings: &'a [&'static str],
-    rows: Vec<Vec<(&'static str, Html)>>,
+    headings: &'a [String],
+    rows: Vec<Vec<(&'a String, Html)>>,
 }
 
-pub fn table<const N: usize>(headings: [Phrase; N], rows: impl IntoIterator<Item = [Html; N]>) -> Html {
-    let headings = headings.map(t);
-    let rows: Vec<Vec<_>> = rows.into_iter().map(|cells| headings.into_iter().zip(cells).collect()).collect();
+pub fn table<const N: usize>(headings: [String; N], rows: impl IntoIterator<Item = [Html; N]>) -> Html {
+    let rows: Vec<Vec<_>> = rows.into_iter().map(|cells| headings.iter().zip(cells).collect()).collect();
     if rows.is_empty() { Html::default() } else { Html::of(&Table { headings: &headings, rows }) }
 }
 
@@ -182,7 +168,8 @@ pub fn tabs(tabs: impl IntoIterator<Item = Html>) -> Html {
 
 /// Links to the first and next pages of a list, whose page token is in the query's `field`.
 pub fn pager(query: &Fields, field: &str, next_token: &str) -> Html {
-    let first = query.has(field).then(|| link_as("button", &query.with(field, ""), t("First page")));
-    let next = (!next_token.is_empty()).then(|| link_as("button next", &query.with(field, next_token), t("Next page")));
+    let first = query.has(field).then(|| link_as("button", &query.with(field, ""), t!("first-page")));
+    let next =
+        (!next_token.is_empty()).then(|| link_as("button next", &query.with(field, next_token), t!("next-page")));
     group("pager", html![first, next])
 }

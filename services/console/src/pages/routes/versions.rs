@@ -2,85 +2,86 @@
 
 use axum::Form;
 use axum::response::Redirect;
-use guildhall_proto::router::config_service_client::ConfigServiceClient;
 use guildhall_proto::router::{
     ChangeOptions, ChangeOutcome, DiffConfigRequest, GetConfigRequest, ListConfigVersionsRequest, RollbackConfigRequest,
 };
-use guildhall_rpc::{Channel, Role};
 use tonic::Status;
 
-use super::{Done, routes};
+use super::{client, sections};
+use crate::fields::Fields;
+use crate::pages::Done;
 use crate::reader::t;
 use crate::ui::*;
-use crate::visit::{Fields, Visit, ask};
-
-pub fn client(visit: &Visit) -> ConfigServiceClient<Channel> {
-    ConfigServiceClient::new(visit.clients.channel(Role::Router))
-}
+use crate::visit::{Visit, ask};
 
 pub async fn page(visit: Visit, query: Fields) -> Shown {
     let request = ListConfigVersionsRequest { page_size: 0, page_token: query.get("page") };
     let page = ask(client(&visit).list_config_versions(request)).await?;
     let rows = page.versions.iter().map(|version| {
         let number = version.number.to_string();
-        let name =
-            link_as("subject", &href("/routes/version", &[("number", &number)]), html![t("Version"), " ", &number]);
-        let serves = (version.number == visit.snapshot.version).then(|| badge("live"));
+        let name = link_as(
+            "subject",
+            &href("/routes/version", &[("number", &number)]),
+            t!("version-number", number = version.number),
+        );
+        let in_use = (version.number == visit.snapshot.version).then(|| badge(Tone::Good, t!("state-in-use")));
         row![
-            html![name, " ", serves],
+            html![name, " ", in_use],
             &version.origin,
             list(version.changed_paths.iter().map(code)),
             time(version.create_time)
         ]
     });
-    let versions =
-        html![table(["Version", "Origin", "Changed keys", "Time"], rows), pager(&query, "page", &page.next_page_token)];
-    Ok(Page::new("Routes", html![routes::sections("/routes/history"), panel(versions)]).live())
+    let versions = html![
+        table([t!("version"), t!("origin"), t!("changed-keys"), t!("time")], rows),
+        pager(&query, "page", &page.next_page_token)
+    ];
+    Ok(Page::new(t!("routes"), html![sections("/routes/history"), panel(versions)]).live())
 }
 
 fn number(fields: &Fields, name: &str) -> Result<u64, Status> {
     let number = fields.get(name).parse().ok().filter(|&number: &u64| number > 0);
-    number.ok_or_else(|| Status::invalid_argument(t("That is not a version's number.")))
+    number.ok_or_else(|| Status::invalid_argument(t!("version-invalid")))
 }
 
 pub async fn version(visit: Visit, query: Fields) -> Shown {
     let (number, serving) = (number(&query, "number")?, visit.snapshot.version);
     let text = ask(client(&visit).get_config(GetConfigRequest { path: String::new(), version: number })).await?.text;
-    let brought = if number > 1 { difference(&visit, number - 1, number).await } else { Ok(Html::default()) };
+    let changes = if number > 1 { difference(&visit, number - 1, number).await } else { Ok(Html::default()) };
     let back = if number < serving {
         let roll_back = form("/routes/version")
             .hidden("number", &number.to_string())
             .hidden("base", &serving.to_string())
-            .check("confirmed", "Go ahead despite warnings", false)
-            .buttons(&[("Roll back to this version", "", "danger")]);
+            .check("confirmed", t!("despite-warnings"), false)
+            .buttons([(t!("roll-back-here"), "", "danger")]);
         html![difference(&visit, serving, number).await, roll_back]
     } else {
         Html::default()
     };
     let lines: Html = text.lines().map(|line| element("span", "", format!("{line}\n"))).collect();
     let body = html![
-        routes::sections("/routes/history"),
-        card("What this version changed", brought),
-        card("What a rollback would change", back),
-        titled("guildhall.json5", element("pre", "numbered", lines)),
+        sections("/routes/history"),
+        card(t!("version-changes"), changes),
+        card(t!("rollback-changes"), back),
+        card("guildhall.json5", element("pre", "numbered", lines)),
     ];
-    Ok(Page::named(&format!("{} {number}", t("Version")), body))
+    Ok(Page::new(t!("version-number", number = number), body))
 }
 
 async fn difference(visit: &Visit, from_version: u64, to_version: u64) -> Part {
     let compared = ask(client(visit).diff_config(DiffConfigRequest { from_version, to_version })).await?;
     let difference = compared.difference.unwrap_or_default();
     let routes = difference.routes.iter().map(|route| row![&route.message, &route.before, &route.after]);
-    let more = (difference.more_routes > 0).then(|| aside(format!("+{}", difference.more_routes)));
+    let more = (difference.more_routes > 0).then(|| aside(t!("more-routes", count = difference.more_routes)));
     let permissions =
         difference.permissions.iter().map(|it| row![&it.subject, it.gained.join(", "), it.lost.join(", ")]);
     let changes = html![
         diff(&difference.diff),
-        table(["Message", "Before", "After"], routes),
+        table([t!("message"), t!("before"), t!("after")], routes),
         more,
-        table(["Who", "Gains", "Loses"], permissions),
+        table([t!("who"), t!("gains"), t!("loses")], permissions),
     ];
-    Ok(changes.or(empty("The two versions are the same.")))
+    Ok(changes.or(empty(t!("no-difference"))))
 }
 
 pub async fn roll_back(visit: Visit, Form(fields): Form<Fields>) -> Done {
@@ -96,5 +97,5 @@ pub async fn roll_back(visit: Visit, Form(fields): Form<Fields>) -> Done {
     }
     let findings = change.errors.into_iter().chain(change.new_warnings).map(|finding| finding.message);
     let reasons: Vec<String> = change.concerns.into_iter().chain(findings).collect();
-    Err(Status::failed_precondition(format!("{}\n{}", t("Nothing was changed:"), reasons.join("\n"))).into())
+    Err(Status::failed_precondition(t!("rollback-refused", reasons = reasons.join("\n"))).into())
 }

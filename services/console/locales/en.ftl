@@ -1,0 +1,478 @@
+## The frame, signing in and errors
+
+foreign-origin = Changes are accepted only from the console's own pages. Open the console and try again there.
+gateway-offline = The gateway is not responding.
+language-name = English
+link-expired = This link has been used or has expired. Run `guildhall console` for a new one.
+live = Live
+not-allowed = Not allowed
+not-found = Not found
+not-signed-in = Not signed in
+operator = Operator
+operator-only = This page needs an operator's token.
+refused = Refused
+service-down = A service is down
+service-failed = A service failed
+service-timeout = The service did not answer in time. Reload the page to see the current state.
+service-token = That token is for the services. Sign in with a person's token.
+session-ended = Your session has ended. Sign in again.
+sign-in = Sign in
+sign-in-hint = Run `guildhall console` for a one-time link, or paste the token that `guildhall token` prints.
+sign-out = Sign out
+skip-to-content = Skip to the content
+token = Token
+
+## Forms and lists
+
+attach-files = Attach files
+connection-lost = The connection was lost, but the agent is still working. Reload the page to see its answer.
+files-too-large = Together, the files are over the limit of 20 MiB. Send fewer or smaller files.
+first-page = First page
+fix = Fix
+next-page = Next page
+send = Send
+
+## Used on several pages
+
+after = After
+agent = Agent
+agents = Agents
+any = Any
+approvals = Approvals
+approve = Approve
+audience = Audience
+audit-log = Audit log
+before = Before
+bot = Bot
+chat = Chat
+config-version = Config version
+cost = Cost
+file-empty = This file is empty.
+files = Files
+files-changed = Files changed
+filter = Filter
+guild = Guild
+history = History
+inbox = Inbox
+message = Message
+messages = Messages
+model = Model
+no-bots = No bot is set up. Add one under `channels` in guildhall.json5.
+outcome = Outcome
+overview = Overview
+reason = Reason
+reject = Reject
+room = Room
+routes = Routes
+rule = Rule
+state = State
+time = Time
+tool = Tool
+trace = Trace
+version = Version
+who = Who
+work = Work
+
+## Overview
+
+bots = Bots
+budgets = Today's spending and budget
+errors-by-hour = Errors and warnings, by hour
+latest-errors = Latest errors and warnings
+log-sample = Only the latest { $count } lines of the log are counted.
+longest-wait = Longest wait
+message-sample = Only the latest { $count } messages are counted.
+overview-lead = What is waiting for you, and how the team is doing.
+queue = Queue
+queues = Queues
+queues-empty = All queues are empty.
+replicas = Replicas
+seconds = { $count } s
+service = Service
+services = Services
+spending-by-day = Spending, by day
+spent = Spent
+turns-by-hour = Turns, by hour
+waiting = Waiting
+whole-team = Whole team
+
+## Inbox
+
+apply = Apply
+approval = Approval
+back-to-inbox = Back to the inbox
+call-effect = What the call does
+comment = Comment
+coverage = Approval applies to
+coverage-once = This call only
+coverage-same-target = Always, for the same target
+coverage-target-in-task = The same target, for the rest of the task
+coverage-tool-in-task = Every call of this tool, for the rest of the task
+dead-letters = Dead letters
+decided-by = Decided by
+denial-comment = Reason, if you deny it
+deny = Deny
+discard = Discard
+expires = Expires
+files-agent = Uses the files of
+go-to-chat = Go to the chat
+inbox-lead = Everything that is waiting for a person's decision.
+make-owner = Also make this person an owner
+no-approvals = No tool call is waiting. Yellow and red calls appear here for you to decide.
+no-dead-letters = No message has failed to send. One that can't be delivered appears here.
+no-pairings = Nobody is waiting. When an unknown person sends a bot a private message, they appear here.
+no-proposals = No agent has proposed a change to a skill.
+pairing-code = Code
+pairing-requests = Pairing requests
+parts-sent = Parts already sent
+person = Person
+read-the-change = Read the change
+result = Result
+revoke = Revoke
+runs-at = Unless denied, runs at
+send-again = Send again
+skill-proposals = Skill proposals
+standing-approvals = Standing approvals
+
+## Messages and turns
+
+cause = Cause
+context-and-files = Context and files
+delivery = Delivery
+earlier-summary = Summary of earlier turns
+ended = Ended
+exit-code = Exit code
+explain = Explain
+hand-off-to = Hand-off to { $agent }
+message-id = Message id or link
+messages-lead = Every message that reached a bot, and what happened to it.
+model-call = Model call
+no-matching-messages = No message here matches. Try removing a filter.
+no-messages = No message has come yet. Write to a bot, or say hello in Chat.
+not-set = not set
+open-in-jaeger = Open in Jaeger
+other-copies = Other bots that received it
+reply = Reply
+rules = Rules
+sender = Sender
+text-not-kept = Text not stored
+turn-of = Turn of { $agent }
+unanswered = unanswered
+usage = { $cost } · { $tokens ->
+        [one] { $tokens } token
+       *[other] { $tokens } tokens
+    }
+
+## Chat
+
+chat-empty = Say hello. Here you talk to the agent as its owner.
+chat-hint = The agent remembers your earlier conversation, but this page shows only new messages.
+earlier-turns = Earlier turns
+file-unreadable = The file { $name } arrived damaged. Attach it again.
+no-reply = The agent chose not to reply.
+no-such-agent = There is no such agent. Add it to `agents.list` in guildhall.json5.
+
+## Routes and the config
+
+allowed-senders = Allowed senders
+answers-to = Answers
+changed-keys = Changed keys
+config-history = Config history
+despite-warnings = Continue even if there are warnings
+doctor = Doctor
+doctor-hint =
+    Runs the same checks as `guildhall doctor`: lint, then the services, Redis, the bots and the models. It contacts each chat platform and model provider.
+edit-refused = The latest edit to the config was refused. The previous version is still in use.
+example-message = Example message
+findings = Problems found
+gains = Permissions gained
+lint = Lint
+lint-partial =
+    This gateway can't see the team's workspaces, folders and programs, so they were not checked. Run `guildhall doctor` to check them too.
+loses = Permissions lost
+mentions-bot = Mentions the bot
+more-routes = { $count ->
+        [one] One more route changes.
+       *[other] { $count } more routes change.
+    }
+no-difference = The two versions are the same.
+no-findings = No problems were found.
+origin = Origin
+passed-checks = Checks that passed
+roll-back-here = Roll back to this version
+rollback-changes = What a rollback would change
+rollback-refused =
+    Nothing was rolled back, for these reasons:
+    { $reasons }
+room-id = Room id (leave empty for a private message)
+route-map = Who answers where
+run-doctor = Run the checks
+sender-id = Sender id
+sender-is-bot = The sender is a bot
+server-id = Server or workspace id
+text = Text
+trial-hint = See how a message would be routed. Nothing is sent or stored.
+try-it = Try it
+try-message = Try a message
+version-changes = What this version changed
+version-invalid = That is not a version number. Choose a version from the config history.
+version-number = Version { $number }
+where = Where
+
+## Agents
+
+agents-lead = Each agent's tools, memory and conversations.
+allowed-by = Allowed by
+built-in-default = Built-in default
+bytes = Bytes
+daily-budget = Daily budget
+description = Description
+folder-empty = This folder is empty.
+further-rules = Other rules
+id = Id
+memory = Memory
+memory-hint = Search the notes in the same way as the agent does.
+model-by-key = Depends on which provider's API key is set
+name = Name
+no-matching-notes = No note matches. Try other words, or another audience.
+no-sessions = Nobody has talked to this agent yet. Say hello in Chat.
+no-skills = No skills yet. To add one, put a folder with a SKILL.md file in the workspace's `skills` folder.
+no-tools = This agent has no tools. Allow some with `tools.allow`.
+owner = Owner
+search = Search
+search-words = Words or a question
+session = Session
+sessions = Sessions
+show = Show
+skill = Skill
+skills = Skills
+tier = Tier
+tier-set-by = Tier set by
+tools = Tools
+tools-and-skills = Tools and skills
+tools-not-allowed = Tools that are not allowed
+turns = Turns
+workspace = Workspace
+
+## Tasks, workflows and schedules
+
+accepted-runs = Accepted runs
+artifacts = Artifacts
+attempt-number = Attempt { $number }
+attempts = Attempts
+branch = Branch
+cancel-the-task = Cancel the task
+checks = Checks
+claim = What the agent reported
+correct-output = The correct output
+correction = Correction
+cost-per-run = Cost per accepted run
+criterion = Criterion
+delegator-report = Report to the agent that gave the task
+evidence = Evidence coverage
+facts = What really changed
+failures = Failures
+field = Field
+gate = Gate
+live-version = Live version
+measured = Measured
+mode = Mode
+must-change = Files that must change
+must-not-touch = Files that must not change
+new-commits = New commits
+next-run = Next run
+no-report = The agent did not report.
+no-runs = This workflow has not run yet. Start with a test run.
+no-schedules = Nothing is scheduled. Add a job with `guildhall cron add`.
+no-tasks = No tasks yet. An agent with the `sessions_spawn` tool can give a task to another agent.
+no-workflows = No workflows yet. Add a file to the `workflows` folder beside guildhall.json5.
+none = None
+not-pushed = Not pushed
+override-reason = Reason to override the gate
+plan = Plan
+promote = Promote
+pushed = Pushed
+rehearsed-calls = What a live run would have done
+reject-output = Reject the whole output
+required = Required
+retries = Retries
+reviewer = Reviewer
+roll-back = Roll back
+run = Run
+run-named = Run { $id }
+run-now = Run now
+runs = Runs
+save-the-correction = Save the correction
+schedule = Schedule
+schedules = Schedules
+shadow-version = Shadow version
+step = Step
+steps = Steps
+task = Task
+tasks = Tasks
+test-run = Test without delivering
+uncommitted = Uncommitted files
+verdict = Verdict
+when = When
+work-lead = Tasks, workflows and schedules. A task is done only when its result has been checked.
+workflow = Workflow
+workflows = Workflows
+
+## The guild
+
+advice = Advice
+ask-for-changes = Ask for changes
+author = Author
+awaiting-approval = Awaiting approval
+board = Board
+closed = Closed
+consistency = Consistency with the persona (0 to 100)
+consistency-invalid = Enter a whole number from 0 to 100.
+draft-label = Paste an article, as Markdown with its frontmatter
+impact = Impact
+in-review = In review
+lane-returned = Returned to the author
+leaderboard = Leaderboard
+line-number = Line { $number }
+member = Member
+no-members = No members yet. Add one with `guildhall guild member`.
+no-submissions = Nothing has been submitted. Post an article in the guild's room, or run `guildhall guild submit`.
+no-such-page = There is no such page.
+points = Points
+publish = Publish
+published = Published
+published-at = Published at
+rank = Rank
+reviews = Reviews
+role = Role
+score = Score
+score-draft = Score a draft
+score-it = Score it
+score-scale = / 100 · Grade { $grade } · Pass mark { $mark }
+second-opinion = Second opinion
+your-review = Your review
+
+## Audit log
+
+action = Action
+audit-lead =
+    What was done and what was refused. Each entry holds the hash of the one before, so tampering can be detected.
+chain = Hash chain
+check-chain = Check the hash chain
+day = Day (YYYY-MM-DD)
+entry = Entry
+first-broken-entry = First broken entry
+intact-entries = Intact entries
+kind = Kind
+latest-hash = Latest hash
+no-audit-entries = No entries. Tool calls, approvals and config changes are logged as they happen.
+
+## The guild: a score's categories, looked up by the scorer's names
+
+category-citations = citations
+category-freshness = freshness
+category-length = length
+category-readability = readability
+category-schema = schema
+category-statistics = statistics
+category-structure = structure
+category-stuffing = keyword stuffing
+category-tables = tables
+
+## States. `state-<value>` is looked up for each value of an enum
+
+state-admin = admin
+state-all = every message
+state-answer = answer
+state-answered = answered
+state-applied = applied
+state-approval = approval
+state-approve = approve
+state-approved = approved
+state-awaiting-approval = awaiting approval
+state-awaiting-countersign = awaiting an owner's approval
+state-broken = broken
+state-cancelled = cancelled
+state-changes = changes requested
+state-checking = checking
+state-connected = connected
+state-connecting = connecting
+state-context = context
+state-corrected = corrected
+state-created = created
+state-creator = creator
+state-dead = given up
+state-delivering = delivering
+state-denied = denied
+state-disabled = disabled
+state-done = done
+state-down = down
+state-drop = drop
+state-edited = edited
+state-error = error
+state-expired = expired
+state-failed = failed
+state-failing = failing
+state-fast-track = fast track
+state-gated = requirements not met
+state-granted = granted
+state-green = green
+state-hand-off = hand off
+state-held = held
+state-in-review = in review
+state-in-use = in use
+state-intact = intact
+state-live = live
+state-major = major
+state-mentions = mentions only
+state-not-met = not met
+state-nothing = nothing
+state-off = off
+state-ok = ok
+state-passed = passed
+state-paused = paused
+state-pending = pending
+state-planning = planning
+state-published = published
+state-publishing = publishing
+state-queued = queued
+state-ready = ready
+state-red = red
+state-refused = refused
+state-rehearsed = recorded, not run
+state-reject = reject
+state-rejected = rejected
+state-removed = removed
+state-retired = retired
+state-return = result returned
+state-returned = returned
+state-review = needs review
+state-reviewing = reviewing
+state-revoked = revoked
+state-running = running
+state-schedule = schedule
+state-send = agent's message
+state-sending = sending
+state-sent = sent
+state-shadow = shadow
+state-silent = no reply
+state-simple = simple
+state-spawn = delegation
+state-spectator = spectator
+state-stale = out of date
+state-standard = standard
+state-stopped = stopped
+state-succeeded = succeeded
+state-test = test
+state-unknown = unknown
+state-unopposed = no objection
+state-unspecified = unknown
+state-unverified = unverified
+state-up = up
+state-verified = verified
+state-waiting = waiting
+state-warning = warning
+state-withdrawn = withdrawn
+state-workflow = workflow
+state-working = working
+state-yellow = yellow

@@ -1,0 +1,42 @@
+//! What the router decided for a message, laid out from the report that the CLI prints too.
+
+use guildhall_proto::router::explain_request::Subject;
+use guildhall_proto::router::{ExplainRequest, ExplainResponse, Step};
+use guildhall_report::{CONFIG_FILE, DecisionReport, KeyLocation, StepReport};
+use tonic::Status;
+
+use crate::reader::{Reader, t};
+use crate::ui::*;
+use crate::visit::{Visit, ask};
+
+pub async fn explain(visit: &Visit, subject: Subject) -> Result<ExplainResponse, Status> {
+    // The journals of a long chain can pass the default limit.
+    let mut router = visit.clients.router().max_decoding_message_size(usize::MAX);
+    ask(router.explain(ExplainRequest { subject: Some(subject) })).await
+}
+
+pub fn view(report: &DecisionReport) -> Html {
+    let agents = list(report.answering.iter().map(|it| html![strong(&it.agent_id), " ", code(&it.session_key)]));
+    let about = facts([(t!("agent"), agents), (t!("reply"), report.reply.as_ref().map(Html::from).into())]);
+    let title = html![t!("rules"), state(report.outcome), code(&report.reason)];
+    card(title, html![report.fix.as_deref().map(fix), rules(&report.steps), about])
+}
+
+pub fn step_report(step: &Step) -> StepReport {
+    StepReport::new(step, Reader::language())
+}
+
+pub fn rules(steps: &[StepReport]) -> Html {
+    element("ol", "rules", steps.iter().map(rule).collect::<Html>())
+}
+
+fn rule(step: &StepReport) -> Html {
+    let (class, result) = if step.passed { ("passed", t!("state-passed")) } else { ("stopped", t!("state-stopped")) };
+    let words = html![ticked(&step.detail), aside(step.key.as_ref().map(key))];
+    element("li", class, html![element("span", "unseen", result), strong(&step.rule), group("", words)])
+}
+
+/// Where a rule's key is in the config, or that it is not set.
+pub fn key(key: &KeyLocation) -> Html {
+    html![location(&key.path, CONFIG_FILE, key.line), (!key.is_set).then(|| html![" · ", t!("not-set")])]
+}

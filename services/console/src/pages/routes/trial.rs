@@ -1,0 +1,71 @@
+//! What would happen to a made-up message.
+
+use guildhall_config::{BotAccount, Config, MessageOrigin};
+use guildhall_domain::BotId;
+use guildhall_proto::common::{Event, Peer, PeerKind, Sender};
+use guildhall_proto::router::explain_request::Subject;
+use guildhall_report::DecisionReport;
+
+use super::sections;
+use crate::fields::Fields;
+use crate::pages::decision;
+use crate::reader::{Reader, t};
+use crate::ui::*;
+use crate::visit::Visit;
+
+pub async fn page(visit: Visit, query: Fields) -> Page {
+    let bots: Vec<BotId> = visit.config().channels.accounts().iter().map(BotAccount::bot_id).collect();
+    let options: Vec<_> = bots.iter().map(|bot| (bot.as_str(), bot.to_string())).collect();
+    let message = search("/routes/try")
+        .select("bot", t!("bot"), options, &query.get("bot"))
+        .text("room", t!("room-id"), &query.get("room"))
+        .text("server", t!("server-id"), &query.get("server"))
+        .text("sender", t!("sender-id"), &query.get("sender"))
+        .text("text", t!("text"), &query.get("text"))
+        .check("mention", t!("mentions-bot"), query.has("mention"))
+        .check("from-bot", t!("sender-is-bot"), query.has("from-bot"))
+        .submit(t!("try-it"));
+    let message = if bots.is_empty() { empty(t!("no-bots")) } else { html![hint(t!("trial-hint")), message] };
+    let decided = match made_up(visit.config(), &query) {
+        Some(event) => html![decide(&visit, event).await],
+        None => Html::default(),
+    };
+    Page::new(t!("routes"), html![sections("/routes/try"), panel(message), decided])
+}
+
+async fn decide(visit: &Visit, event: Event) -> Part {
+    let decided = decision::explain(visit, Subject::Event(event)).await?.decision.unwrap_or_default();
+    Ok(decision::view(&DecisionReport::new(&decided, Reader::language())))
+}
+
+fn made_up(config: &Config, query: &Fields) -> Option<Event> {
+    let bot: BotId = query.get("bot").parse().ok()?;
+    let [room, server, sender] = ["room", "server", "sender"].map(|name| query.has(name).then(|| query.get(name)));
+    let origin = MessageOrigin {
+        platform: bot.platform(),
+        account_id: bot.local_id(),
+        sender_id: sender.as_deref().unwrap_or("SENDER_ID"),
+        room: room.as_deref(),
+        thread: None,
+        // One field serves for both, since no platform has both.
+        server: server.as_deref(),
+        workspace: server.as_deref(),
+    };
+    let spec = origin.event_spec(&config.channels);
+    let kind = match spec.peer.kind {
+        guildhall_config::PeerKind::Direct => PeerKind::Direct,
+        guildhall_config::PeerKind::Group => PeerKind::Group,
+        guildhall_config::PeerKind::Channel => PeerKind::Channel,
+    };
+    Some(Event {
+        mentions: query.has("mention").then(|| spec.account_id.clone()).into_iter().collect(),
+        channel: spec.channel,
+        account_id: spec.account_id,
+        peer: Some(Peer { kind: kind.into(), id: spec.peer.id }),
+        guild_id: spec.guild_id.unwrap_or_default(),
+        team_id: spec.team_id.unwrap_or_default(),
+        sender: Some(Sender { id: spec.sender_id, is_bot: query.has("from-bot"), ..Sender::default() }),
+        text: query.get("text"),
+        ..Event::default()
+    })
+}
