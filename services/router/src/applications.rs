@@ -16,14 +16,18 @@ pub fn claim<'a>(config: &'a Config, event: &Event) -> Option<(&'a dyn Applicati
     config.applications().find_map(|application| Some((application, application.claim(event)?)))
 }
 
-/// Whether a bot, or someone in private, is let in because the application that takes their message knows them.
-pub async fn recognize_sender(config: &Config, event: &Event, clients: &Clients) -> Result<bool, Status> {
+/// The application that claims this message, if it knows the sender. That admits a bot, or a person in private.
+pub async fn recognize_sender(
+    config: &Config,
+    event: &Event,
+    clients: &Clients,
+) -> Result<Option<&'static str>, Status> {
     if !(event.is_from_bot() || event.is_direct()) || !event.own_account_id.is_empty() {
-        return Ok(false);
+        return Ok(None);
     }
-    let Some((application, _)) = claim(config, event) else { return Ok(false) };
+    let Some((application, _)) = claim(config, event) else { return Ok(None) };
     let request = RecognizeSenderRequest { application: application.name().to_owned(), event: Some(event.clone()) };
-    Ok(clients.applications().recognize_sender(request).await?.into_inner().is_known)
+    Ok(clients.applications().recognize_sender(request).await?.into_inner().is_known.then(|| application.name()))
 }
 
 /// Puts an application's facts into its agent's turn.

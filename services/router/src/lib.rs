@@ -2,21 +2,20 @@
 
 mod applications;
 mod decide;
+mod error;
 mod explain;
+mod history;
 mod inbound;
 mod links;
 pub mod lint;
 mod notices;
-mod paging;
 mod pairing;
-mod records;
 mod router;
 mod service;
 mod team;
-mod text;
 pub mod versions;
 
-pub use decide::{Facts, Rules, answering, decide, likely_guild, made_up, routes};
+pub use decide::{Facts, Rules, answering, decide, made_up, routes};
 use guildhall_proto::router::pairing_service_server::PairingServiceServer;
 use guildhall_proto::router::router_service_server::RouterServiceServer;
 use guildhall_rpc::{Context, StartError};
@@ -24,6 +23,8 @@ use tonic::service::Routes;
 
 use crate::pairing::Pairings;
 use crate::router::Router;
+
+guildhall_text::phrases!();
 
 /// Runs the service until it is told to stop.
 pub async fn run(context: Context) -> Result<(), StartError> {
@@ -43,7 +44,7 @@ pub async fn run(context: Context) -> Result<(), StartError> {
         team::follow_ups(router.clone()).run(stop.clone()),
         notices::worker(router.clone()).run(stop.clone()),
         stop.run_until_cancelled(router.watch_memory()),
-        stop.run_until_cancelled(records::lists::sweep(&router.store)),
+        stop.run_until_cancelled(router.sweep_message_lists()),
     );
     served
 }

@@ -1,66 +1,75 @@
 //! From what a person pastes to a message's id.
 
+use guildhall_config::{Descriptor, LinkedMessage, PLATFORMS};
+use guildhall_domain::MessageId;
 use guildhall_rpc::store_status;
-use guildhall_store::Store;
+use guildhall_store::router::room_names;
+use guildhall_store::{Store, StoreError};
 use tonic::Status;
 use url::Url;
 
-use crate::records::messages;
+/// Why pasted text names no message.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum LinkError {
+    #[error("that link does not lead to one message; copy a message's own link in {}", Descriptor::titles(|_| true))]
+    NotAMessage,
+    #[error("no message has come from a {} {} named @{name}", platform.title, platform.room_word())]
+    UnknownRoom { platform: &'static Descriptor, name: String },
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+impl From<LinkError> for Status {
+    fn from(error: LinkError) -> Self {
+        match error {
+            LinkError::NotAMessage => Self::invalid_argument(error.to_string()),
+            LinkError::UnknownRoom { .. } => Self::not_found(error.to_string()),
+            LinkError::Store(error) => store_status(error),
+        }
+    }
+}
 
 #[derive(Debug, PartialEq, Eq)]
 enum Reference {
-    Id(String),
-    /// A public Telegram group's links carry its name in place of its id.
-    InPublicGroup {
-        username: String,
+    Id(MessageId),
+    /// The link gives a public room's name in place of its id.
+    InNamedRoom {
+        platform: &'static Descriptor,
+        name: String,
         number: String,
     },
 }
 
-pub(crate) async fn message_id(store: &Store, pasted: &str) -> Result<String, Status> {
-    match read(pasted) {
-        Some(Reference::Id(id)) => Ok(id),
-        Some(Reference::InPublicGroup { username, number }) => {
-            let chat = messages::telegram_chat(store, &username).await.map_err(store_status)?;
-            let unknown = || Status::not_found(format!("no message has come from a Telegram group named @{username}"));
-            Ok(format!("telegram:{}:{number}", chat.ok_or_else(unknown)?))
+pub(crate) async fn message_id(store: &Store, pasted: &str) -> Result<MessageId, LinkError> {
+    match read(pasted).ok_or(LinkError::NotAMessage)? {
+        Reference::Id(id) => Ok(id),
+        Reference::InNamedRoom { platform, name, number } => {
+            let room = room_names::find(store, &platform.name.into(), &name).await?;
+            let room = room.ok_or(LinkError::UnknownRoom { platform, name })?;
+            Ok(MessageId::new(platform.name, &format!("{}:{number}", room.local_id())))
         }
-        None => Err(Status::invalid_argument(
-            "that link does not lead to one message; copy a message's own link in Discord, Telegram or Slack",
-        )),
     }
 }
 
 fn read(pasted: &str) -> Option<Reference> {
-    // Slack wraps a link as <address|label>, and Discord users as <address>.
+    // A chat may wrap a link as <address> or <address|label>.
     let pasted = pasted.trim().trim_start_matches('<').trim_end_matches('>');
-    if is_number(pasted) {
-        return Some(Reference::Id(format!("discord:{pasted}")));
+    if let Some(platform) = PLATFORMS.iter().find(|platform| (platform.is_bare_message_id)(pasted)) {
+        return Some(Reference::Id(MessageId::new(platform.name, pasted)));
     }
     if !pasted.starts_with("https://") && !pasted.starts_with("http://") {
-        return Some(Reference::Id(pasted.to_owned()));
+        return Some(Reference::Id(pasted.into()));
     }
     let url = Url::parse(pasted.split('|').next()?).ok()?;
-    let is_on = |site: &str| url.domain().is_some_and(|host| host == site || host.ends_with(&format!(".{site}")));
-    let path: Vec<&str> = url.path_segments()?.filter(|segment| !segment.is_empty()).collect();
-    let id = match path.as_slice() {
-        ["channels", _, _, message] if is_on("discord.com") || is_on("discordapp.com") => format!("discord:{message}"),
-        ["archives", channel, message] if is_on("slack.com") => {
-            let digits = message.strip_prefix('p').filter(|digits| is_number(digits))?;
-            let (seconds, micros) = digits.split_at(digits.len().checked_sub(6)?);
-            format!("slack:{channel}:{seconds}.{micros}")
-        }
-        ["c", chat, .., number] if is_on("t.me") => format!("telegram:-100{chat}:{number}"),
-        [username, .., number] if is_on("t.me") && *username != "c" && is_number(number) => {
-            return Some(Reference::InPublicGroup { username: (*username).to_owned(), number: (*number).to_owned() });
-        }
-        _ => return None,
-    };
-    Some(Reference::Id(id))
-}
-
-fn is_number(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+    let (host, path) = (url.domain()?, url.path_segments()?.filter(|segment| !segment.is_empty()).collect::<Vec<_>>());
+    PLATFORMS.iter().find_map(|&platform| {
+        Some(match (platform.read_link)(host, &path)? {
+            LinkedMessage::Id(id) => Reference::Id(MessageId::new(platform.name, &id)),
+            LinkedMessage::InNamedRoom { room_name, number } => {
+                Reference::InNamedRoom { platform, name: room_name, number }
+            }
+        })
+    })
 }
 
 #[cfg(test)]
@@ -81,9 +90,13 @@ mod tests {
             ("https://acme.slack.com/archives/C04/p1700000000123456?thread_ts=1.2", "slack:C04:1700000000.123456"),
             ("<https://acme.slack.com/archives/C04/p1700000000123456|this>", "slack:C04:1700000000.123456"),
         ] {
-            assert_eq!(read(pasted), Some(Reference::Id(id.to_owned())), "{pasted}");
+            assert_eq!(read(pasted), Some(Reference::Id(id.into())), "{pasted}");
         }
-        let public = Reference::InPublicGroup { username: "our_guild".into(), number: "55".into() };
+        let public = Reference::InNamedRoom {
+            platform: Descriptor::of("telegram").unwrap(),
+            name: "our_guild".into(),
+            number: "55".into(),
+        };
         assert_eq!(read("https://t.me/our_guild/7/55"), Some(public));
     }
 
@@ -111,7 +124,7 @@ mod tests {
                 (format!("https://t.me/c/{room}/{message}"), format!("telegram:-100{room}:{message}")),
                 (format!("https://a.slack.com/archives/C{room}/p{message}"), format!("slack:C{room}:{seconds}.{micros:06}")),
             ] {
-                prop_assert_eq!(read(&wrap.replace('U', &(link + &query))), Some(Reference::Id(id)));
+                prop_assert_eq!(read(&wrap.replace('U', &(link + &query))), Some(Reference::Id(id.into())));
             }
         }
     }

@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use guildhall_rpc::Clients;
+use guildhall_rpc::paging::PageLimits;
+use guildhall_store::router::messages;
 use guildhall_store::{ConfigFeed, Store};
 use parking_lot::Mutex;
 use tonic::Status;
@@ -12,12 +14,13 @@ use tracing::{info, warn};
 
 use crate::Rules;
 
-/// The rest is kept for the work that was already accepted.
+/// The share of Redis's memory above which new messages are refused. The rest is for work that was already accepted.
 const FULL_AT: f64 = 0.9;
 const MEMORY_POLL: Duration = Duration::from_secs(1);
+const SWEEP_INTERVAL: Duration = Duration::from_secs(600);
 
-/// How often a write is planned afresh because another got in first.
-pub(crate) const MAX_ATTEMPTS: usize = 32;
+/// The page sizes of the lists of messages, routes and pairings.
+pub(crate) const PAGES: PageLimits = PageLimits { default: 50, max: 500 };
 
 /// Cheap to clone.
 #[derive(Clone)]
@@ -67,8 +70,14 @@ impl Router {
             tokio::time::sleep(MEMORY_POLL).await;
         }
     }
-}
 
-pub(crate) fn too_contended() -> Status {
-    Status::unavailable("too many writes raced with this one; try again")
+    /// Takes expired messages off the lists, for as long as it is polled.
+    pub async fn sweep_message_lists(&self) {
+        loop {
+            if let Err(error) = messages::sweep(&self.store).await {
+                warn!("expired messages stay on the lists until the next sweep: {error}");
+            }
+            tokio::time::sleep(SWEEP_INTERVAL).await;
+        }
+    }
 }

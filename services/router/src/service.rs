@@ -6,15 +6,14 @@ use guildhall_proto::router::{
     ExplainRequest, ExplainResponse, ListMessagesRequest, ListMessagesResponse, ListRoutesRequest, ListRoutesResponse,
     RelayRequest, RelayResponse, RouteRequest, RouteResponse,
 };
-use guildhall_rpc::store_status;
+use guildhall_rpc::{paging, store_status};
 use guildhall_store::RETENTION;
+use guildhall_store::router::messages;
+use guildhall_text::{Language, truncate};
 use tonic::{Request, Response, Status};
 
-use crate::inbound::Known;
-use crate::paging::{bad_token, page_of};
-use crate::records::lists;
-use crate::router::Router;
-use crate::text::cut;
+use crate::inbound::{self, InboundState};
+use crate::router::{PAGES, Router};
 use crate::{decide, explain, links, routes, team};
 
 type Reply<T> = Result<Response<T>, Status>;
@@ -22,8 +21,12 @@ type Reply<T> = Result<Response<T>, Status>;
 #[tonic::async_trait]
 impl RouterService for Router {
     async fn route(&self, request: Request<RouteRequest>) -> Reply<RouteResponse> {
-        let event = request.into_inner().event.ok_or_else(|| Status::invalid_argument("give an event"))?;
-        Router::route(self, &event).await.map(Response::new)
+        let mut event = request.into_inner().event.ok_or_else(|| Status::invalid_argument("give an event"))?;
+        // What a person writes says more about their language than their app's setting does.
+        if let (Some(sender), Some(language)) = (&mut event.sender, Language::of_message(&event.text)) {
+            language.tag().clone_into(&mut sender.language);
+        }
+        inbound::route(self, &event).await.map(Response::new)
     }
 
     async fn explain(&self, request: Request<ExplainRequest>) -> Reply<ExplainResponse> {
@@ -35,7 +38,7 @@ impl RouterService for Router {
             }
             Some(Subject::Event(event)) => {
                 let rules = self.rules();
-                let facts = Known::read(self, &rules, &event).await?.facts;
+                let facts = InboundState::read(self, &rules, &event).await?.facts;
                 ExplainResponse { decision: Some(decide(&rules, &event, &facts)), ..ExplainResponse::default() }
             }
         };
@@ -43,14 +46,15 @@ impl RouterService for Router {
     }
 
     async fn relay(&self, request: Request<RelayRequest>) -> Reply<RelayResponse> {
-        Ok(Response::new(RelayResponse { turn_id: team::relay(self, request.get_ref()).await? }))
+        Ok(Response::new(RelayResponse { turn_id: team::relay(self, request.get_ref()).await?.into() }))
     }
 
     async fn list_messages(&self, request: Request<ListMessagesRequest>) -> Reply<ListMessagesResponse> {
-        if !lists::is_page_token(&request.get_ref().page_token) {
-            return Err(bad_token());
-        }
-        lists::page(&self.store, request.get_ref()).await.map(Response::new).map_err(store_status)
+        let request = request.get_ref();
+        messages::page(&self.store, request, PAGES.size(request.page_size))
+            .await
+            .map(Response::new)
+            .map_err(store_status)
     }
 
     async fn list_routes(&self, request: Request<ListRoutesRequest>) -> Reply<ListRoutesResponse> {
@@ -58,7 +62,7 @@ impl RouterService for Router {
         let config_version = rules.version;
         let table = tokio::task::spawn_blocking(move || routes(&rules)).await;
         let table = table.map_err(|error| Status::internal(error.to_string()))?;
-        let (routes, next_page_token) = page_of(table, page_size, &page_token)?;
+        let (routes, next_page_token) = paging::by_offset(table, PAGES.size(page_size), &page_token)?;
         Ok(Response::new(ListRoutesResponse { routes, next_page_token, config_version }))
     }
 }
@@ -67,7 +71,7 @@ fn not_stored(message_id: &str) -> Status {
     Status::not_found(format!(
         "no message {:?} is stored. Either it is over {} days old, or no bot received it: \
          `guildhall channels status --probe` names a missing intent, scope or privacy setting",
-        cut(message_id, 100),
+        truncate(message_id, 100),
         RETENTION.as_secs() / (24 * 60 * 60)
     ))
 }

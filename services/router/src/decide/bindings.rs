@@ -2,10 +2,8 @@
 
 use std::collections::HashMap;
 
-use guildhall_config::{BindingMatch, Config, DEFAULT_ACCOUNT, PeerKind};
+use guildhall_config::{BindingMatch, Config, DEFAULT_ACCOUNT, PeerKind, WILDCARD};
 use guildhall_proto::common::Event;
-
-const ANY: &str = "*";
 
 /// What a binding matched by, from the strongest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -13,9 +11,9 @@ pub(crate) enum Tier {
     Peer,
     ParentPeer,
     AnyPeer,
-    GuildRoles,
-    Guild,
-    Team,
+    ServerRoles,
+    Server,
+    Workspace,
     Account,
     AnyAccount,
 }
@@ -23,12 +21,12 @@ pub(crate) enum Tier {
 impl Tier {
     pub fn describe(self) -> &'static str {
         match self {
-            Self::Peer => "this very room or person",
+            Self::Peer => "this room or person",
             Self::ParentPeer => "the thread's room",
             Self::AnyPeer => "any peer of this kind",
-            Self::GuildRoles => "the server and a role",
-            Self::Guild => "the server",
-            Self::Team => "the workspace",
+            Self::ServerRoles => "the server and a role",
+            Self::Server => "the server",
+            Self::Workspace => "the workspace",
             Self::Account => "the account",
             Self::AnyAccount => "any account",
         }
@@ -42,9 +40,9 @@ pub(super) struct BindingIndex(HashMap<String, AccountBindings>);
 #[derive(Default)]
 struct AccountBindings {
     peers: HashMap<String, Vec<usize>>,
-    guild_roles: HashMap<String, Vec<usize>>,
-    guilds: HashMap<String, Vec<usize>>,
-    teams: HashMap<String, Vec<usize>>,
+    server_roles: HashMap<String, Vec<usize>>,
+    servers: HashMap<String, Vec<usize>>,
+    workspaces: HashMap<String, Vec<usize>>,
     whole: Vec<usize>,
 }
 
@@ -56,9 +54,9 @@ impl BindingIndex {
             let account = index.0.entry(account_id.as_deref().unwrap_or(DEFAULT_ACCOUNT).to_owned()).or_default();
             let list = match (peer, guild_id, team_id) {
                 (Some(peer), _, _) => account.peers.entry(peer.id.clone()).or_default(),
-                (_, Some(guild), _) if !roles.is_empty() => account.guild_roles.entry(guild.clone()).or_default(),
-                (_, Some(guild), _) => account.guilds.entry(guild.clone()).or_default(),
-                (_, _, Some(team)) => account.teams.entry(team.clone()).or_default(),
+                (_, Some(server), _) if !roles.is_empty() => account.server_roles.entry(server.clone()).or_default(),
+                (_, Some(server), _) => account.servers.entry(server.clone()).or_default(),
+                (_, _, Some(workspace)) => account.workspaces.entry(workspace.clone()).or_default(),
                 _ => &mut account.whole,
             };
             list.push(position);
@@ -68,7 +66,7 @@ impl BindingIndex {
 
     /// The position of the binding that takes this account's copy.
     pub fn find(&self, config: &Config, account_id: &str, event: &Event) -> Option<(usize, Tier)> {
-        let (own, any) = (self.0.get(account_id), self.0.get(ANY));
+        let (own, any) = (self.0.get(account_id), self.0.get(WILDCARD));
         let first = |list: Option<&Vec<usize>>| {
             list?.iter().copied().find(|&position| agrees(&config.bindings[position].matches, event))
         };
@@ -78,10 +76,10 @@ impl BindingIndex {
         };
         keyed(Tier::Peer, |account| &account.peers, event.peer_id())
             .or_else(|| keyed(Tier::ParentPeer, |account| &account.peers, event.parent_id()?))
-            .or_else(|| keyed(Tier::AnyPeer, |account| &account.peers, ANY))
-            .or_else(|| keyed(Tier::GuildRoles, |account| &account.guild_roles, &event.guild_id))
-            .or_else(|| keyed(Tier::Guild, |account| &account.guilds, &event.guild_id))
-            .or_else(|| keyed(Tier::Team, |account| &account.teams, &event.team_id))
+            .or_else(|| keyed(Tier::AnyPeer, |account| &account.peers, WILDCARD))
+            .or_else(|| keyed(Tier::ServerRoles, |account| &account.server_roles, &event.guild_id))
+            .or_else(|| keyed(Tier::Server, |account| &account.servers, &event.guild_id))
+            .or_else(|| keyed(Tier::Workspace, |account| &account.workspaces, &event.team_id))
             .or_else(|| Some((first(own.map(|account| &account.whole))?, Tier::Account)))
             .or_else(|| Some((first(any.map(|account| &account.whole))?, Tier::AnyAccount)))
     }
@@ -91,7 +89,7 @@ impl BindingIndex {
 fn agrees(binding: &BindingMatch, event: &Event) -> bool {
     binding.channel == event.channel
         && binding.peer.as_ref().is_none_or(|peer| (peer.kind == PeerKind::Direct) == event.is_direct())
-        && binding.guild_id.as_ref().is_none_or(|guild| *guild == event.guild_id)
-        && binding.team_id.as_ref().is_none_or(|team| *team == event.team_id)
+        && binding.guild_id.as_ref().is_none_or(|server| *server == event.guild_id)
+        && binding.team_id.as_ref().is_none_or(|workspace| *workspace == event.team_id)
         && (binding.roles.is_empty() || binding.roles.iter().any(|role| event.roles.contains(role)))
 }

@@ -1,32 +1,21 @@
 //! Questions about an event, and events that people make up.
 
-use guildhall_config::{Config, EventSpec};
+use guildhall_config::{Config, Descriptor, EventSpec};
+use guildhall_domain::Platform;
 use guildhall_proto::common::{Address, ApiRequest, Event, Peer, PeerKind, Sender};
 
-pub(crate) const API: &str = "api";
-pub(crate) const PLATFORMS: [&str; 3] = ["discord", "telegram", "slack"];
-
-pub(crate) trait EventExt {
-    /// The room with its threads, as message lists name it.
-    fn room_name(&self) -> String;
-}
-
-impl EventExt for Event {
-    fn room_name(&self) -> String {
-        format!("{}:{}", self.channel, if self.is_direct() { "direct" } else { self.room_id() })
-    }
-}
+/// What some templates have in `owners` until a person names themselves.
+pub(crate) const PLACEHOLDER_OWNER: &str = "api:owner";
 
 pub(crate) fn is_from_owner(config: &Config, event: &Event) -> bool {
     event.api.as_ref().is_some_and(|api| api.operator) || config.is_owner(&event.person())
 }
 
-/// The same place, for another bot to post in.
+/// The same address, for another bot to post at. It replies to no message that this bot knows by another id.
 pub(crate) fn through_account(address: &Address, account_id: &str) -> Address {
     let mut moved = Address { account_id: account_id.to_owned(), ..address.clone() };
-    // Outside supergroups, Telegram numbers messages apart for each bot.
-    if address.account_id != account_id && address.channel == "telegram" && !address.conversation_id.starts_with("-100")
-    {
+    let has_own_ids = |platform: &Descriptor| !(platform.bots_share_message_ids)(&address.conversation_id);
+    if address.account_id != account_id && Descriptor::of(&address.channel).is_some_and(has_own_ids) {
         moved.reply_to_id.clear();
     }
     moved
@@ -53,17 +42,12 @@ pub fn made_up(spec: &EventSpec) -> Event {
         guild_id: spec.guild_id.clone().unwrap_or_default(),
         roles: spec.roles.clone(),
         team_id: spec.team_id.clone().unwrap_or_default(),
-        sender: Some(Sender {
-            id: sender_id.clone(),
-            name: String::new(),
-            is_bot: spec.sender_is_bot,
-            ..Sender::default()
-        }),
+        sender: Some(Sender { id: sender_id.clone(), is_bot: spec.sender_is_bot, ..Sender::default() }),
         text: spec.text.clone(),
         mentions: spec.mentions.clone(),
         reply_to: spec.reply_to.clone().unwrap_or_default(),
         absent_accounts: spec.absent.clone(),
-        api: (spec.channel == API).then(api),
+        api: (spec.channel == Platform::API).then(api),
         ..Event::default()
     }
 }

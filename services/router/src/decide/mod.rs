@@ -2,38 +2,33 @@
 
 mod admission;
 mod bindings;
-mod bots;
 mod commands;
 mod event;
 mod limits;
 mod mentions;
+mod responders;
 mod rooms;
 mod rules;
 mod sessions;
-mod speakers;
 mod steps;
 mod table;
 #[cfg(test)]
 pub(crate) mod tests;
 
-use guildhall_config::nearest;
+use guildhall_config::{BotAccount, nearest};
+use guildhall_domain::{AccountId, AgentId, Reason, TurnId};
 use guildhall_proto::common::{Event, Peer};
 use guildhall_proto::router::{Assignment, Decision, Outcome};
 
 pub(crate) use self::{
-    bots::Bot,
     commands::{ChatCommand, Handler},
-    event::{API, EventExt, PLATFORMS, is_from_owner, through_account},
+    event::{PLACEHOLDER_OWNER, is_from_owner, through_account},
     mentions::{Folded, Patterns},
-    sessions::room_key,
-    speakers::{Seat, seat_of, seats},
+    responders::{Candidate, candidate_for, candidates},
+    sessions::{audience, room_key},
     steps::step,
 };
-pub use self::{
-    event::made_up,
-    rules::Rules,
-    table::{likely_guild, routes},
-};
+pub use self::{event::made_up, rules::Rules, table::routes};
 use self::{
     rooms::Room,
     steps::{Refused, Steps},
@@ -47,16 +42,16 @@ pub struct Facts {
     pub live: bool,
     /// Whether the sender's pairing code was approved for this account.
     pub paired: bool,
-    /// Whether the guild knows the sender, as a member or a member's bot.
-    pub vouched: bool,
+    /// The application that has claimed the message, if it knows the sender.
+    pub recognized_by: Option<&'static str>,
     /// The sender's messages in the present rate window.
     pub recent_messages: u32,
     /// Outside bots' messages answered here since a person last spoke.
     pub bot_streak: u32,
-    /// Whether a session that would answer has no room.
+    /// Whether the inbox of a session that would answer is full.
     pub inbox_full: bool,
-    /// The agents that have a turn in this room or thread. Only `/stop` needs it.
-    pub busy_agents: Vec<String>,
+    /// The agents that have a turn in this room or thread. It is read only for `/stop`.
+    pub busy_agents: Vec<AgentId>,
 }
 
 /// What the router does to carry a decision out.
@@ -76,8 +71,9 @@ pub(crate) enum Action {
 pub(crate) struct Plan {
     pub decision: Decision,
     pub action: Action,
+    pub reason: Reason,
     /// The accounts whose agents may have the message as room history.
-    pub heard_by: Vec<String>,
+    pub heard_by: Vec<AccountId>,
     /// The thread that is opened for the answer.
     pub new_thread: Option<Peer>,
     /// The length of the rate window that the message counts in.
@@ -106,17 +102,17 @@ pub(crate) fn plan(rules: &Rules, event: &Event, facts: &Facts) -> Plan {
         new_thread: None,
         rate_window_seconds: None,
     };
-    let planned = if event.channel == API { planner.api_call() } else { planner.platform_message() };
+    let planned = if event.is_api_call() { planner.api_call() } else { planner.platform_message() };
     let Planner { steps, mut assignments, heard_by, mut new_thread, rate_window_seconds, .. } = planner;
     let (action, reason) = planned.unwrap_or_else(|Refused(reason)| {
         assignments.clear();
         new_thread = None;
         let action = match reason {
-            "pairing" => Action::OfferPairing,
-            "no-mention" if !heard_by.is_empty() => Action::Remember,
+            Reason::Pairing => Action::OfferPairing,
+            Reason::NoMention if !heard_by.is_empty() => Action::Remember,
             // An API caller is told at once, and may try again under the same id.
-            "inbox-full" if event.channel == API => Action::Drop,
-            "rate-limit" | "bot-loop" | "inbox-full" | "not-owner" => Action::Refuse,
+            Reason::InboxFull if event.is_api_call() => Action::Drop,
+            Reason::RateLimit | Reason::BotLoop | Reason::InboxFull | Reason::NotOwner => Action::Refuse,
             _ => Action::Drop,
         };
         (action, reason)
@@ -130,16 +126,16 @@ pub(crate) fn plan(rules: &Rules, event: &Event, facts: &Facts) -> Plan {
     let decision = Decision {
         outcome: outcome.into(),
         assignments,
-        reason: reason.to_owned(),
+        reason: reason.to_string(),
         steps: steps.list,
         fix: steps.fix,
         config_version: rules.version,
         reply: String::new(),
     };
-    Plan { decision, action, heard_by, new_thread, rate_window_seconds }
+    Plan { decision, action, reason, heard_by, new_thread, rate_window_seconds }
 }
 
-type Planned = Result<(Action, &'static str), Refused>;
+type Planned = Result<(Action, Reason), Refused>;
 
 struct Planner<'a> {
     rules: &'a Rules,
@@ -148,7 +144,7 @@ struct Planner<'a> {
     command: Option<ChatCommand>,
     steps: Steps<'a>,
     assignments: Vec<Assignment>,
-    heard_by: Vec<String>,
+    heard_by: Vec<AccountId>,
     new_thread: Option<Peer>,
     rate_window_seconds: Option<u32>,
 }
@@ -158,7 +154,7 @@ impl Planner<'_> {
         let config = self.rules.config();
         let name = self.event.api.as_ref().map_or("", |api| &api.agent_id);
         let Some(agent) = (if name.is_empty() { config.default_agent() } else { config.agent(name) }) else {
-            return Err(self.steps.refuse("binding", "unknown-agent", || {
+            return Err(self.steps.refuse("binding", Reason::UnknownAgent, || {
                 let ids: Vec<&str> = config.agents.list.iter().map(|agent| agent.id.as_str()).collect();
                 let hint = nearest(name, &ids).map(|id| format!("did you mean {id:?}? ")).unwrap_or_default();
                 let fix = match ids.is_empty() {
@@ -173,7 +169,7 @@ impl Planner<'_> {
         }
         self.steps.pass("binding", || (config.agent_path(&agent.id), "the caller named this agent".to_owned()));
         self.assign(&agent.id, None);
-        self.answer(None, "api")
+        self.answer(None, Reason::Api)
     }
 
     fn platform_message(&mut self) -> Planned {
@@ -192,7 +188,7 @@ impl Planner<'_> {
             self.check_rate(bot)?;
             self.steps.pass(claim.rule, || (claim.config_path, claim.detail));
             self.assign(application.agent(), Some(&room));
-            return Ok((Action::Claimed, claim.reason));
+            return Ok((Action::Claimed, Reason::Claimed(claim.reason)));
         }
         if let Some(command) = for_code {
             self.check_rate(bot)?;
@@ -203,35 +199,34 @@ impl Planner<'_> {
         }
         let bound = rules.bind(bot, event, &mut self.steps)?;
         self.assign(bound.agent_id, Some(&room));
-        self.answer(Some(bot), "direct")
+        self.answer(Some(bot), Reason::Direct)
     }
 
     /// The first admitted copy decides for every account.
     fn room_message(&mut self, room: &Room) -> Planned {
         let (rules, event) = (self.rules, self.event);
-        let seats = speakers::admitting(rules, event, self.facts);
-        let bots = seats.iter().map(|seat| seat.room.bot);
-        self.heard_by =
-            bots.filter(|bot| bot.history_limit(rules.config()) > 0).map(|bot| bot.id().to_owned()).collect();
-        let speakers = speakers::choose(rules, event, self.facts, &seats, self.command.is_some());
-        let Some(first) = speakers.first() else {
-            return Err(speakers::explain_silence(rules, room, event, &mut self.steps));
+        let candidates = responders::admitting(rules, event, self.facts);
+        let bots = candidates.iter().map(|candidate| candidate.room.bot);
+        self.heard_by = bots.filter(|bot| rules.history_limit(bot) > 0).map(|bot| bot.id.clone()).collect();
+        let responders = responders::choose(rules, event, self.facts, &candidates, self.command.is_some());
+        let Some(first) = responders.first() else {
+            return Err(responders::explain_silence(rules, room, event, &mut self.steps));
         };
-        if first.seat.room.opens_threads() && event.parent_id().is_none() && self.command.is_none() {
+        if first.candidate.room.opens_threads() && event.parent_id().is_none() && self.command.is_none() {
             self.new_thread = thread_on(event);
         }
-        for speaker in &speakers {
-            let bot = speaker.seat.room.bot;
-            if bot.id() != event.account_id {
+        for responder in &responders {
+            let bot = responder.candidate.room.bot;
+            if bot.id != event.account_id {
                 admission::admit(rules.config(), bot, event, self.facts, &mut self.steps)?;
             }
-            speaker.explain(rules, event, &mut self.steps);
-            self.assign(speaker.agent_id, Some(&speaker.seat.room));
+            responder.explain(rules, event, &mut self.steps);
+            self.assign(responder.agent_id, Some(&responder.candidate.room));
         }
-        self.answer(Some(first.seat.room.bot), first.reason())
+        self.answer(Some(first.candidate.room.bot), first.reason())
     }
 
-    fn answer(&mut self, bot: Option<Bot>, reason: &'static str) -> Planned {
+    fn answer(&mut self, bot: Option<&BotAccount>, reason: Reason) -> Planned {
         let config = self.rules.config();
         if let Some(command) = self.command.clone() {
             self.check_owner(&command)?;
@@ -243,10 +238,9 @@ impl Planner<'_> {
         limits::check_bot_loop(config, self.event, self.facts, &mut self.steps)?;
         limits::check_inbox(config, self.facts, &mut self.steps)?;
         for assignment in self.assignments.iter_mut().filter(|_| !self.event.message_id.is_empty()) {
-            assignment.turn_id =
-                guildhall_domain::TurnId::of_message(&self.event.message_id, &assignment.agent_id).into();
+            assignment.turn_id = TurnId::of_message(&self.event.message_id, &assignment.agent_id).into();
         }
-        let reason = if self.command.is_some() { "command" } else { reason };
+        let reason = if self.command.is_some() { Reason::Command } else { reason };
         Ok((Action::Answer(self.command.take()), reason))
     }
 
@@ -254,8 +248,8 @@ impl Planner<'_> {
         let name = command.name;
         if command.is_for_owners() && !is_from_owner(self.rules.config(), self.event) {
             let (detail, fix) =
-                (format!("only an owner can use /{name}"), format!("add {:?} to owners", self.event.person()));
-            return Err(self.steps.refuse("command", "not-owner", || ("owners".to_owned(), detail, fix)));
+                (format!("only an owner can use /{name}"), format!("add {:?} to owners", self.event.person().as_str()));
+            return Err(self.steps.refuse("command", Reason::NotOwner, || ("owners".to_owned(), detail, fix)));
         }
         Ok(())
     }
@@ -265,10 +259,10 @@ impl Planner<'_> {
         let name = command.name;
         let path = if command.is_for_owners() { "owners" } else { "" };
         self.steps.pass("command", || (path.to_owned(), format!("/{name} needs no agent")));
-        Ok((Action::Command(command), "command"))
+        Ok((Action::Command(command), Reason::Command))
     }
 
-    fn check_rate(&mut self, bot: Bot) -> Result<(), Refused> {
+    fn check_rate(&mut self, bot: &BotAccount) -> Result<(), Refused> {
         self.rate_window_seconds = limits::check_rate(bot, self.event, self.facts, &mut self.steps)?;
         Ok(())
     }
@@ -281,18 +275,18 @@ impl Planner<'_> {
         };
         self.assignments.push(Assignment {
             agent_id: agent_id.to_owned(),
-            session_key,
-            audience: sessions::audience(config, event).to_string(),
-            account_id: room.map(|room| room.bot.id().to_owned()).unwrap_or_default(),
+            session_key: session_key.into(),
+            audience: audience(config, event).to_string(),
+            account_id: room.map(|room| room.bot.id.to_string()).unwrap_or_default(),
             turn_id: String::new(),
             room_config_path: room.map(Room::config_path).unwrap_or_default(),
         });
     }
 }
 
-/// Discord gives a thread the id of the message that it is opened on, so the answer's session is known beforehand.
+/// A new thread gets the id of the message that it is opened on, so the answer's session is known before it exists.
 fn thread_on(event: &Event) -> Option<Peer> {
     let is_posted = event.reply_address.as_ref().is_some_and(|address| !address.reply_to_id.is_empty());
-    let id = event.message_id.strip_prefix("discord:").filter(|_| is_posted)?;
-    Some(Peer { id: id.to_owned(), ..event.peer.clone()? })
+    Some(Peer { id: event.id().local_id().to_owned(), ..event.peer.clone()? })
+        .filter(|it| is_posted && !it.id.is_empty())
 }

@@ -2,12 +2,11 @@
 
 use std::collections::HashMap;
 
-use guildhall_config::{Config, Document};
+use guildhall_config::{BotAccount, Config, Document};
+use guildhall_domain::Reason;
 use guildhall_proto::common::Event;
 
 use super::bindings::{BindingIndex, Tier};
-use super::bots::Bot;
-use super::event::PLATFORMS;
 use super::mentions::{Folded, Names, Patterns};
 use super::steps::{Refused, Steps};
 
@@ -26,7 +25,7 @@ pub struct Rules {
 
 /// The agent that an account's copy is for.
 #[derive(Clone, Copy)]
-pub(crate) struct Bound<'a> {
+pub(crate) struct BoundAgent<'a> {
     pub agent_id: &'a str,
     /// Unset for the default agent.
     pub binding: Option<(usize, Tier)>,
@@ -39,7 +38,6 @@ impl Rules {
 
     pub(crate) fn of_version(document: &Document, version: u64) -> Self {
         let config = &document.config;
-        let bots = PLATFORMS.into_iter().flat_map(|channel| Bot::all(config, channel));
         Self {
             document: document.clone(),
             bindings: BindingIndex::new(config),
@@ -47,7 +45,7 @@ impl Rules {
             team_patterns: config.messages.group_chat.mention_patterns.as_deref().map(Patterns::new),
             default_agent: config.default_agent().map(|agent| agent.id.clone()),
             version,
-            history_kept: bots.map(|bot| bot.history_limit(config)).max().unwrap_or(0),
+            history_kept: config.channels.accounts().iter().map(|bot| history_limit(config, bot)).max().unwrap_or(0),
         }
     }
 
@@ -57,6 +55,11 @@ impl Rules {
 
     pub fn config(&self) -> &Config {
         &self.document.config
+    }
+
+    /// How many of a room's messages this account's agents get as context.
+    pub(crate) fn history_limit(&self, bot: &BotAccount) -> usize {
+        history_limit(self.config(), bot)
     }
 
     pub(crate) fn names(&self, agent_id: &str) -> Option<&Names> {
@@ -70,27 +73,27 @@ impl Rules {
         })
     }
 
-    pub(crate) fn bound(&self, bot: Bot, event: &Event) -> Option<Bound<'_>> {
-        let binding = self.bindings.find(self.config(), bot.id(), event);
+    pub(crate) fn bound(&self, bot: &BotAccount, event: &Event) -> Option<BoundAgent<'_>> {
+        let binding = self.bindings.find(self.config(), bot.id.as_str(), event);
         let agent_id = match binding {
             Some((position, _)) => &self.config().bindings[position].agent_id,
             None => self.default_agent.as_ref()?,
         };
-        Some(Bound { agent_id, binding })
+        Some(BoundAgent { agent_id, binding })
     }
 
     /// Like [`Self::bound`], with the step that says why.
-    pub(crate) fn bind(&self, bot: Bot, event: &Event, steps: &mut Steps) -> Result<Bound<'_>, Refused> {
+    pub(crate) fn bind(&self, bot: &BotAccount, event: &Event, steps: &mut Steps) -> Result<BoundAgent<'_>, Refused> {
         let Some(bound) = self.bound(bot, event) else {
-            return Err(steps.refuse("binding", "no-binding", || {
+            return Err(steps.refuse("binding", Reason::NoBinding, || {
                 let fix = format!(
                     "add {{ agentId: \"AGENT\", match: {{ channel: {:?}, accountId: {:?} }} }} to bindings, \
                      or mark one agent `default: true`",
                     event.channel,
-                    bot.id()
+                    bot.id.as_str()
                 );
-                let place = event.peer_id();
-                ("bindings".to_owned(), format!("no binding matches {place:?}, and no agent is the default"), fix)
+                let peer = event.peer_id();
+                ("bindings".to_owned(), format!("no binding matches {peer:?}, and no agent is the default"), fix)
             }));
         };
         let agent = bound.agent_id;
@@ -108,4 +111,9 @@ impl Rules {
         });
         Ok(bound)
     }
+}
+
+fn history_limit(config: &Config, bot: &BotAccount) -> usize {
+    let configured = bot.common.history_limit.or(config.messages.group_chat.history_limit);
+    configured.unwrap_or(bot.platform.default_history_limit) as usize
 }

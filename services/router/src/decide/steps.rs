@@ -1,13 +1,14 @@
 //! The record of the rules that a message met.
 
 use guildhall_config::Document;
+use guildhall_domain::Reason;
 use guildhall_proto::router::Step;
 
 /// A rule said no, for this stable reason.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Refused(pub &'static str);
+pub(crate) struct Refused(pub Reason);
 
-/// Collects steps. Their words come from closures, because most accounts are only asked, and never explained.
+/// Collects steps. Their words come from closures, because most checks are silent and need no words.
 pub(crate) struct Steps<'a> {
     document: Option<&'a Document>,
     pub list: Vec<Step>,
@@ -32,12 +33,7 @@ impl<'a> Steps<'a> {
     }
 
     /// `found` gives the config path, what was found there, and the edit that would let the message pass.
-    pub fn refuse(
-        &mut self,
-        rule: &str,
-        reason: &'static str,
-        found: impl FnOnce() -> (String, String, String),
-    ) -> Refused {
+    pub fn refuse(&mut self, rule: &str, reason: Reason, found: impl FnOnce() -> (String, String, String)) -> Refused {
         if let Some(document) = self.document {
             let (path, detail, fix) = found();
             self.list.push(step(document, rule, false, path, detail));

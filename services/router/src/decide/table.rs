@@ -1,102 +1,85 @@
 //! The table of who answers where.
 
-use guildhall_config::{Binding, Config, DEFAULT_ACCOUNT, DmPolicy};
+use guildhall_config::{Binding, BotAccount, Config, DEFAULT_ACCOUNT, Descriptor, DmPolicy, WILDCARD};
 use guildhall_proto::common::{Event, Peer, PeerKind};
 use guildhall_proto::router::RouteRow;
 use indexmap::IndexSet;
 
 use super::rooms::Room;
 use super::steps::{Refused, Steps};
-use super::{Bot, PLATFORMS, Rules, admission, seats};
+use super::{Rules, admission, candidates};
 
-const ANY: &str = "*";
-
-/// A place that the config tells apart from the rest. `*` is any other.
+/// The messages that one row is about. An id of `*` stands for all that no other row names.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-struct Place {
+struct Scope {
     is_direct: bool,
     peer: String,
-    guild: String,
-    team: String,
+    server: String,
+    workspace: String,
     roles: Vec<String>,
 }
 
-/// A row for each account and each place that its rooms or bindings name.
+/// For each account, a row for each room and person that its entries or bindings name, and rows for the rest.
 pub fn routes(rules: &Rules) -> Vec<RouteRow> {
-    let mut rows = Vec::new();
-    for channel in PLATFORMS {
-        for bot in Bot::all(rules.config(), channel) {
-            rows.extend(places(rules.config(), channel, bot).into_iter().map(|place| row(rules, channel, bot, place)));
-        }
-    }
-    rows
+    let rows = |bot| scopes(rules.config(), bot).into_iter().map(move |scope| row(rules, bot, scope));
+    rules.config().channels.accounts().iter().flat_map(rows).collect()
 }
 
-/// The Discord server that a channel is in, as far as an account's config shows.
-pub fn likely_guild<'a>(config: &'a Config, account_id: &str, room_id: &str) -> Option<&'a str> {
-    let account = config.channels.discord_accounts().iter().find(|account| account.id == account_id)?;
-    let guilds = &account.settings.guilds;
-    let listing = guilds.iter().find(|(_, guild)| guild.channels.contains_key(room_id));
-    listing.or(guilds.first()).map(|(id, _)| id.as_str())
-}
-
-fn places(config: &Config, channel: &str, bot: Bot) -> IndexSet<Place> {
-    let room = |guild: &str, peer: &str| Place { peer: peer.to_owned(), guild: guild.to_owned(), ..Place::default() };
-    let mut places = IndexSet::from([Place { is_direct: true, ..room("", ANY) }]);
-    match bot {
-        Bot::Discord(account) => {
-            for (id, guild) in &account.settings.guilds {
-                places.extend(guild.channels.keys().map(String::as_str).chain([ANY]).map(|peer| room(id, peer)));
-            }
+fn scopes(config: &Config, bot: &BotAccount) -> IndexSet<Scope> {
+    let platform = bot.platform;
+    let room =
+        |server: &str, peer: &str| Scope { peer: peer.to_owned(), server: server.to_owned(), ..Scope::default() };
+    let mut scopes = IndexSet::from([Scope { is_direct: true, ..room("", WILDCARD) }]);
+    for (id, entry) in &bot.rooms {
+        let inner = entry.children.keys().map(String::as_str);
+        if platform.has_servers() {
+            scopes.extend(inner.chain([WILDCARD]).map(|peer| room(id, peer)));
+        } else {
+            scopes.insert(room("", id));
+            scopes.extend(inner.map(|thread| room("", &platform.thread_peer_id(id, thread))));
         }
-        Bot::Telegram(account) => {
-            for (id, group) in &account.settings.groups {
-                places.insert(room("", id));
-                places.extend(group.topics.keys().map(|topic| room("", &format!("{id}:topic:{topic}"))));
-            }
-        }
-        Bot::Slack(account) => places.extend(account.settings.channels.keys().map(|id| room("", id))),
     }
+    let any_server = if platform.has_servers() { WILDCARD } else { "" };
     for Binding { matches, .. } in &config.bindings {
         let account = matches.account_id.as_deref().unwrap_or(DEFAULT_ACCOUNT);
         let is_narrow = matches.peer.is_some() || matches.guild_id.is_some() || matches.team_id.is_some();
-        if matches.channel != channel || (account != ANY && account != bot.id()) || !is_narrow {
+        if matches.channel != platform.name || (account != WILDCARD && bot.id != account) || !is_narrow {
             continue;
         }
-        let peer = matches.peer.as_ref().map_or(ANY, |peer| &peer.id);
+        let peer = matches.peer.as_ref().map_or(WILDCARD, |peer| &peer.id);
         let is_direct = matches.peer.as_ref().is_some_and(|peer| peer.kind == guildhall_config::PeerKind::Direct);
-        let guild = match &matches.guild_id {
-            Some(guild) => guild,
-            None if channel == "discord" && !is_direct => likely_guild(config, bot.id(), peer).unwrap_or(ANY),
-            None => "",
+        let server = match &matches.guild_id {
+            Some(server) => server,
+            None if is_direct => "",
+            None => bot.likely_server(peer).unwrap_or(any_server),
         };
-        let team = matches.team_id.clone().unwrap_or_default();
-        places.insert(Place { is_direct, team, roles: matches.roles.clone(), ..room(guild, peer) });
+        let workspace = matches.team_id.clone().unwrap_or_default();
+        scopes.insert(Scope { is_direct, workspace, roles: matches.roles.clone(), ..room(server, peer) });
     }
-    places.insert(room(if channel == "discord" { ANY } else { "" }, ANY));
-    places
+    scopes.insert(room(any_server, WILDCARD));
+    scopes
 }
 
-fn row(rules: &Rules, channel: &str, bot: Bot, place: Place) -> RouteRow {
+fn row(rules: &Rules, bot: &BotAccount, scope: Scope) -> RouteRow {
     let mut row = RouteRow {
-        channel: channel.to_owned(),
-        account_id: bot.id().to_owned(),
-        place: describe(channel, &place),
+        channel: bot.platform.name.to_owned(),
+        account_id: bot.id.to_string(),
+        place: describe(bot.platform, &scope),
         answers: "nothing".to_owned(),
         ..RouteRow::default()
     };
-    let kind = if place.is_direct { PeerKind::Direct } else { PeerKind::Channel };
+    let kind = if scope.is_direct { PeerKind::Direct } else { PeerKind::Channel };
     let event = Event {
-        channel: channel.to_owned(),
-        account_id: bot.id().to_owned(),
-        peer: Some(Peer { kind: kind.into(), id: place.peer }),
-        guild_id: place.guild,
-        team_id: place.team,
-        roles: place.roles,
+        channel: row.channel.clone(),
+        account_id: row.account_id.clone(),
+        peer: Some(Peer { kind: kind.into(), id: scope.peer }),
+        guild_id: scope.server,
+        team_id: scope.workspace,
+        roles: scope.roles,
         ..Event::default()
     };
     let mut steps = Steps::recording(rules.document());
-    // A refusal leaves the row answering nothing, and is the last step.
+    // After a refusal the row answers nothing, and the last step says why.
     fill(&mut row, rules, &event, &mut steps).ok();
     RouteRow { step: steps.list.pop(), ..row }
 }
@@ -105,7 +88,7 @@ fn fill(row: &mut RouteRow, rules: &Rules, event: &Event, steps: &mut Steps) -> 
     let (config, facts) = (rules.config(), super::Facts::default());
     let bot = admission::receiver(config, event, steps)?;
     let room = if event.is_direct() { Room::private(bot) } else { Room::enter(bot, event, steps)? };
-    row.senders = if event.is_direct() { private_senders(config, bot) } else { room_senders(config, &room) };
+    row.senders = if event.is_direct() { private_senders(bot) } else { room_senders(&room) };
     if row.senders.is_empty() {
         return admission::hear(config, &room, event, &facts, steps);
     }
@@ -116,8 +99,9 @@ fn fill(row: &mut RouteRow, rules: &Rules, event: &Event, steps: &mut Steps) -> 
     }
     row.agent_id = rules.bind(bot, event, steps)?.agent_id.to_owned();
     let is_first_listener = || {
-        let listener = seats(rules, event, false).find(|seat| seat.agent_id.is_some() && !seat.room.requires_mention());
-        listener.is_some_and(|seat| seat.room.bot.id() == bot.id())
+        let listener = candidates(rules, event, false)
+            .find(|candidate| candidate.agent_id.is_some() && !candidate.room.requires_mention());
+        listener.is_some_and(|candidate| candidate.room.bot.id == bot.id.as_str())
     };
     let answers_all = event.is_direct() || (!room.requires_mention() && is_first_listener());
     row.answers = if answers_all { "all" } else { "mentions" }.to_owned();
@@ -125,9 +109,9 @@ fn fill(row: &mut RouteRow, rules: &Rules, event: &Event, steps: &mut Steps) -> 
 }
 
 /// Empty when nobody is heard.
-fn private_senders(config: &Config, bot: Bot) -> String {
-    let listed = listed(bot.allow_from(config).0, &[]);
-    match bot.common().dm_policy {
+fn private_senders(bot: &BotAccount) -> String {
+    let listed = listed(&bot.common.allow_from, &[]);
+    match bot.common.dm_policy {
         DmPolicy::Disabled => String::new(),
         DmPolicy::Pairing if listed.is_empty() => "owners, paired".to_owned(),
         DmPolicy::Pairing if listed != "anyone" => format!("owners, paired, {listed}"),
@@ -135,12 +119,12 @@ fn private_senders(config: &Config, bot: Bot) -> String {
     }
 }
 
-fn room_senders(config: &Config, room: &Room) -> String {
-    admission::senders(config, room).map_or_else(|| "anyone".to_owned(), |only| listed(only.users, only.roles))
+fn room_senders(room: &Room) -> String {
+    admission::allowed_senders(room).map_or_else(|| "anyone".to_owned(), |only| listed(only.users, only.roles))
 }
 
 fn listed(users: &[String], roles: &[String]) -> String {
-    if users.iter().any(|user| user == ANY) {
+    if users.iter().any(|user| user == WILDCARD) {
         return "anyone".to_owned();
     }
     let counts = [(users.len(), "user"), (roles.len(), "role")].into_iter().filter(|(count, _)| *count > 0);
@@ -148,22 +132,25 @@ fn listed(users: &[String], roles: &[String]) -> String {
     counts.collect::<Vec<_>>().join(", ")
 }
 
-fn describe(channel: &str, place: &Place) -> String {
-    let named = |what: &str, id: &str| if id == ANY { format!("any other {what}") } else { format!("{what} {id}") };
-    let mut words = match (place.is_direct, place.peer.split_once(":topic:")) {
-        (true, _) if place.peer == ANY => "private messages".to_owned(),
-        (true, _) => format!("private messages from {}", place.peer),
-        (_, Some((group, topic))) => format!("{} of {}", named("topic", topic), named("group", group)),
-        _ if place.guild == ANY && place.peer == ANY => named("server", ANY),
-        _ => named(if channel == "telegram" { "group" } else { "channel" }, &place.peer),
+fn describe(platform: &Descriptor, scope: &Scope) -> String {
+    let named =
+        |what: &str, id: &str| if id == WILDCARD { format!("any other {what}") } else { format!("{what} {id}") };
+    let mut words = match (scope.is_direct, platform.listable_thread(&scope.peer)) {
+        (true, _) if scope.peer == WILDCARD => "private messages".to_owned(),
+        (true, _) => format!("private messages from {}", scope.peer),
+        (_, Some((room, thread))) => {
+            format!("{} of {}", named(platform.thread_word, thread), named(platform.room_word(), room))
+        }
+        _ if scope.server == WILDCARD && scope.peer == WILDCARD => named("server", WILDCARD),
+        _ => named(platform.room_word(), &scope.peer),
     };
-    for (what, id) in [("server", &place.guild), ("workspace", &place.team)] {
-        if !id.is_empty() && id != ANY {
+    for (what, id) in [("server", &scope.server), ("workspace", &scope.workspace)] {
+        if !id.is_empty() && id != WILDCARD {
             words.push_str(&format!(" of {what} {id}"));
         }
     }
-    if !place.roles.is_empty() {
-        words.push_str(&format!(", with role {}", place.roles.join(" or ")));
+    if !scope.roles.is_empty() {
+        words.push_str(&format!(", with role {}", scope.roles.join(" or ")));
     }
     words
 }

@@ -4,30 +4,32 @@ use guildhall_config::Config;
 use guildhall_proto::common::{Continuation, Turn};
 use guildhall_store::{Commit, Store, StoreError, pause_code};
 
-/// More than any turn needs, so that a slip of the finger is not taken at its word.
+/// More than any turn needs. A larger amount is probably a typing mistake.
 const MAX_USD: f64 = 1_000.0;
 
 /// What follows `/continue`: a pause's code, an amount, both or neither.
 #[derive(Debug, Default, PartialEq)]
-struct Terms {
+struct Arguments {
     code: Option<String>,
     micro_usd: Option<u64>,
 }
 
-impl Terms {
+impl Arguments {
     fn parse(arguments: &str) -> Option<Self> {
-        let mut terms = Self::default();
+        let mut parsed = Self::default();
         for word in arguments.split_whitespace() {
             let is_repeat = match word.trim_matches('$').parse::<f64>() {
-                Ok(usd) if usd > 0.0 && usd <= MAX_USD => terms.micro_usd.replace((usd * 1e6).round() as u64).is_some(),
+                Ok(usd) if usd > 0.0 && usd <= MAX_USD => {
+                    parsed.micro_usd.replace((usd * 1e6).round() as u64).is_some()
+                }
                 Ok(_) => return None,
-                Err(_) => terms.code.replace(word.to_ascii_uppercase()).is_some(),
+                Err(_) => parsed.code.replace(word.to_ascii_uppercase()).is_some(),
             };
             if is_repeat {
                 return None;
             }
         }
-        Some(terms)
+        Some(parsed)
     }
 }
 
@@ -40,7 +42,7 @@ pub(super) async fn resume(
     commit: &mut Commit,
     command: &Turn,
 ) -> Result<Option<Turn>, StoreError> {
-    let Some(Terms { code, micro_usd }) = Terms::parse(&command.text) else { return Ok(None) };
+    let Some(Arguments { code, micro_usd }) = Arguments::parse(&command.text) else { return Ok(None) };
     let Some(paused) = store.paused_turn(&code.unwrap_or_else(|| pause_code(command))).await? else { return Ok(None) };
     let Some(agent) = config.agent(&paused.turn.agent_id) else { return Ok(None) };
     let micro_usd = micro_usd.unwrap_or(config.budget(agent).micro_usd_to_continue());
@@ -63,10 +65,10 @@ mod tests {
 
     #[test]
     fn an_amount_and_a_code_may_each_be_left_out() {
-        let terms = |code: Option<&str>, micro_usd| Some(Terms { code: code.map(str::to_owned), micro_usd });
-        assert_eq!(Terms::parse(""), terms(None, None));
-        assert_eq!(Terms::parse("$0.5"), terms(None, Some(500_000)));
-        assert_eq!(Terms::parse("p12e4 5"), terms(Some("P12E4"), Some(5_000_000)));
-        assert_eq!(["-1", "NaN", "1e9", "1 2", "the story"].map(Terms::parse), [const { None }; 5]);
+        let parsed = |code: Option<&str>, micro_usd| Some(Arguments { code: code.map(str::to_owned), micro_usd });
+        assert_eq!(Arguments::parse(""), parsed(None, None));
+        assert_eq!(Arguments::parse("$0.5"), parsed(None, Some(500_000)));
+        assert_eq!(Arguments::parse("p12e4 5"), parsed(Some("P12E4"), Some(5_000_000)));
+        assert_eq!(["-1", "NaN", "1e9", "1 2", "the story"].map(Arguments::parse), [const { None }; 5]);
     }
 }

@@ -2,51 +2,61 @@
 
 use std::time::Duration;
 
+use guildhall_domain::{BotId, Reason, RoomId};
 use guildhall_proto::common::{Address, Event, Outbound, OwnerCommand, RoomMessage, Turn};
 use guildhall_proto::router::{Assignment, HistoryEntry};
-use guildhall_store::redis::{self, Cmd};
-use guildhall_store::{Commit, Queue, StoreError, session_id, session_lane};
+use guildhall_store::router::history::History;
+use guildhall_store::router::messages::MessageState;
+use guildhall_store::router::{notices, queues, room_names, senders};
+use guildhall_store::{Commit, StoreError, session_lane};
+use guildhall_text::{Language, excerpt, say};
 
-use super::known::{Known, rate_key, streak_key, told_key};
+use super::state::InboundState;
 use super::{continuation, objections, replies, stop};
-use crate::decide::{API, Action, ChatCommand, Handler, Plan, is_from_owner, seats, through_account};
-use crate::records::history::{History, Reader, kept};
-use crate::records::messages::{self, Standing};
+use crate::decide::{Action, ChatCommand, Handler, Plan, audience, candidates, is_from_owner, through_account};
+use crate::history::{self, Reader};
 use crate::router::Router;
-use crate::text::excerpt;
-use crate::{Rules, answering, applications, notices, pairing};
+use crate::{Rules, answering, applications, pairing};
 
-const TELL_AGAIN_SECONDS: u64 = 60;
+const WARNING_INTERVAL: Duration = Duration::from_secs(60);
 const BOT_STREAK_TIME: Duration = Duration::from_secs(300);
 const THREAD_NAME_CHARS: usize = 80;
 
 pub(super) struct Effects<'a> {
-    pub router: &'a Router,
-    pub rules: &'a Rules,
-    pub event: &'a Event,
-    pub known: &'a Known,
-    pub commit: Commit,
+    router: &'a Router,
+    rules: &'a Rules,
+    event: &'a Event,
+    state: &'a InboundState,
+    language: Language,
+    commit: Commit,
 }
 
-impl Effects<'_> {
+impl<'a> Effects<'a> {
+    pub fn new(router: &'a Router, rules: &'a Rules, event: &'a Event, state: &'a InboundState) -> Self {
+        let language = rules.config().language_for(event.sender.as_ref());
+        Self { router, rules, event, state, language, commit: Commit::new() }
+    }
+
     /// Also puts what code answers into the decision.
     pub async fn of(mut self, plan: &mut Plan) -> Result<Commit, StoreError> {
-        let event = self.event;
-        messages::note_username(&mut self.commit, event);
+        let (config, event) = (self.rules.config(), self.event);
+        if !event.room_username.is_empty() {
+            room_names::remember(&mut self.commit, &RoomId::new(&event.channel, event.room_id()), &event.room_username);
+        }
         match &plan.action {
             Action::Drop => return self.with_objections(plan).await,
             Action::OfferPairing => {
-                if let Some(offer) = pairing::offer(&self.router.store, &mut self.commit, event).await? {
-                    self.post(&offer);
+                if let Some(code) = pairing::new_code(&self.router.store, &mut self.commit, event).await? {
+                    self.post(&say!(self.language, "pairing-offer", person = event.person().as_str(), code = code));
                 }
                 return self.with_objections(plan).await;
             }
             Action::Remember => self.remember(plan),
-            Action::Refuse => plan.decision.reply = self.refuse(&plan.decision.reason),
+            Action::Refuse => plan.decision.reply = self.refuse(plan.reason),
             Action::Answer(Some(command)) if command.is_stop() => {
                 let turns: Vec<Turn> =
                     plan.decision.assignments.iter().map(|it| self.turn(it, plan, Some(command))).collect();
-                stop::obey(&self.router.store, self.rules, &mut self.commit, event, &turns).await?;
+                stop::carry_out(&self.router.store, self.rules, &mut self.commit, event, &turns).await?;
             }
             Action::Answer(command) => {
                 self.queue_turns(plan, command.as_ref()).await?;
@@ -56,23 +66,23 @@ impl Effects<'_> {
             }
             Action::Command(command) => plan.decision.reply = self.carry_out(command).await?,
             Action::Claimed => {
-                let audience = plan.decision.assignments.first().map_or("", |assignment| &assignment.audience);
-                if let Some((application, _)) = applications::claim(self.rules.config(), event) {
-                    let inbox = Queue::named(application.name()).lane(Queue::ALL, "inbox");
-                    self.commit.push_encoded(&inbox, application.inbox_entry(event, audience));
+                if let Some((application, _)) = applications::claim(config, event) {
+                    queues::add_claimed(&mut self.commit, application, event, &audience(config, event));
                 }
             }
         }
-        if event.channel != API {
+        if !event.is_api_call() {
             self.count(plan);
-            notices::note_owner(&mut self.commit, self.rules.config(), event);
+            if event.is_direct() && config.is_owner(&event.person()) {
+                notices::set_owner_account(&mut self.commit, &event.person(), &event.account_id.as_str().into());
+            }
         }
         self.with_objections(plan).await
     }
 
-    /// This comes last, so that the tool service gets an owner's decision before the hold that it makes needless.
+    /// This comes last, so that the tool service gets an owner's `/approve` or `/deny` before the hold on the same call.
     async fn with_objections(mut self, plan: &Plan) -> Result<Commit, StoreError> {
-        match &self.known.unopposed {
+        match &self.state.unopposed {
             Some(calls) => objections::hold(&self.router.store, &mut self.commit, (self.event, plan), calls).await?,
             None if is_from_owner(self.rules.config(), self.event) => _ = self.commit.expect_none_unopposed(),
             None => {}
@@ -82,15 +92,16 @@ impl Effects<'_> {
 
     async fn queue_turns(&mut self, plan: &Plan, command: Option<&ChatCommand>) -> Result<(), StoreError> {
         let (config, event) = (self.rules.config(), self.event);
-        // `/new` gets none of the history, and leaves it behind with the rest.
+        // `/new` is shown no history, but marks it as read, so that the new conversation starts without it.
         let reads_history = !event.is_direct() && command.is_none_or(|command| command.name == "new");
-        let history = History::of(&event.channel, event.peer_id());
+        let history = History::of(&event.channel.as_str().into(), event.peer_id());
         let history = if reads_history { history.read(&self.router.store).await? } else { history };
         let mut may_resume = command.is_some_and(ChatCommand::is_continue);
         for assignment in &plan.decision.assignments {
-            let Assignment { agent_id, account_id, .. } = assignment;
-            let reader = Reader { agent_id, account_id, in_text: std::slice::from_ref(&event.message_id) };
-            let unseen = history.catch_up(&mut self.commit, self.rules, &reader);
+            let (agent_id, bot) =
+                (assignment.agent_id.as_str().into(), BotId::new(&event.channel, &assignment.account_id));
+            let reader = Reader { agent_id, bot, in_text: std::slice::from_ref(&event.message_id) };
+            let unseen = reader.catch_up(&history, &mut self.commit, self.rules);
             let mut turn = self.turn(assignment, plan, command);
             if command.is_none() {
                 turn.room_history = unseen;
@@ -99,8 +110,8 @@ impl Effects<'_> {
             if may_resume
                 && let Some(resumed) = continuation::resume(&self.router.store, config, &mut self.commit, &turn).await?
             {
-                if session_id(&resumed) != session_id(&turn) {
-                    self.post(&format!("{} goes on where it stopped.", resumed.agent_id));
+                if resumed.session_id() != turn.session_id() {
+                    self.post(&say!(self.language, "continuing", agent = resumed.agent_id));
                 }
                 (turn, may_resume) = (resumed, false);
             }
@@ -115,7 +126,9 @@ impl Effects<'_> {
             let address = through_account(address, &assignment.account_id);
             match (&plan.new_thread, excerpt(&event.text, THREAD_NAME_CHARS)) {
                 (None, _) => address,
-                (Some(_), name) if name.is_empty() => Address { new_thread_name: "Reply".to_owned(), ..address },
+                (Some(_), name) if name.is_empty() => {
+                    Address { new_thread_name: say!(self.language, "untitled-thread"), ..address }
+                }
                 (Some(_), new_thread_name) => Address { new_thread_name, ..address },
             }
         });
@@ -143,31 +156,31 @@ impl Effects<'_> {
 
     fn remember(&mut self, plan: &Plan) {
         let event = self.event;
-        if plan.heard_by.is_empty() || self.known.stored.standing == Standing::Remembered {
+        if plan.heard_by.is_empty() || self.state.stored.state == MessageState::Remembered {
             return;
         }
         let files = event.attachments.iter().map(|file| format!("[attached: {}]", file.name));
         let text = files.chain([event.text.clone()]).collect::<Vec<_>>().join("\n");
         let entry = HistoryEntry {
             id: event.message_id.clone(),
-            message: kept(RoomMessage {
+            message: Some(RoomMessage {
                 sender: event.sender.clone(),
                 text: text.trim().to_owned(),
                 quotations: event.quotations.clone(),
                 ..RoomMessage::default()
             }),
-            account_ids: plan.heard_by.clone(),
+            account_ids: plan.heard_by.iter().map(ToString::to_string).collect(),
             given_to: answering(&plan.decision).map(str::to_owned).collect(),
         };
         let conversation = plan.new_thread.as_ref().map_or(event.peer_id(), |thread| &thread.id);
-        History::of(&event.channel, conversation).add(&mut self.commit, self.rules, &entry);
+        history::add(&History::of(&event.channel.as_str().into(), conversation), &mut self.commit, self.rules, entry);
     }
 
     async fn carry_out(&mut self, command: &ChatCommand) -> Result<String, StoreError> {
         let event = self.event;
         let reply = match command.handler {
-            Handler::WhoAmI => replies::who_am_i(self.rules.config(), event),
-            Handler::Why => replies::why(&self.router.store, event, &command.arguments).await?,
+            Handler::WhoAmI => replies::who_am_i(self.rules.config(), event, self.language),
+            Handler::Why => replies::why(&self.router.store, event, &command.arguments, self.language).await?,
             Handler::Approvals | Handler::Session => {
                 let command = OwnerCommand {
                     message_id: event.message_id.clone(),
@@ -176,47 +189,41 @@ impl Effects<'_> {
                     arguments: command.arguments.clone(),
                     reply_address: self.reply_address(),
                 };
-                self.commit.push(&Queue::TOOLS.lane(Queue::ALL, &command.owner), &command);
+                queues::add_owner_command(&mut self.commit, &command);
                 // In a chat, the tool service gives the real answer.
-                return Ok("Passed on. `guildhall approvals list` shows what still waits.".to_owned());
+                return Ok(say!(self.language, "command-forwarded"));
             }
         };
         self.post(&reply);
         Ok(reply)
     }
 
-    /// A flood gets one answer a minute, and a bot none.
-    fn refuse(&mut self, reason: &str) -> String {
-        let (reply, is_flood) = match reason {
-            "not-owner" => ("Only an owner can do that.", false),
-            "inbox-full" => {
-                ("Too many messages are waiting here, so this one was not taken. Send it again later.", true)
-            }
-            _ => ("You have reached the limit on messages, so this one was not taken. Send it again later.", true),
+    /// A person who is over a limit is told once a minute. A bot is never told.
+    fn refuse(&mut self, reason: Reason) -> String {
+        let (reply, is_limit) = match reason {
+            Reason::NotOwner => (say!(self.language, "owners-only"), false),
+            Reason::InboxFull => (say!(self.language, "inbox-full"), true),
+            _ => (say!(self.language, "rate-limited"), true),
         };
-        if !(self.event.is_from_bot() || is_flood && self.known.was_told) {
-            self.post(reply);
+        if !(self.event.is_from_bot() || is_limit && self.state.was_warned) {
+            self.post(&reply);
         }
-        if is_flood && !self.known.was_told {
-            let told = told_key(self.event);
-            self.commit.expect_absent(&told).write(&Cmd::set_ex(&told, 1, TELL_AGAIN_SECONDS));
+        if is_limit && !self.state.was_warned {
+            senders::mark_warned(&mut self.commit, &self.event.person(), WARNING_INTERVAL);
         }
-        reply.to_owned()
+        reply
     }
 
     fn count(&mut self, plan: &Plan) {
-        let (event, facts) = (self.event, &self.known.facts);
-        if let Some(window) = plan.rate_window_seconds.filter(|_| !matches!(plan.action, Action::Refuse)) {
-            let key = rate_key(event);
-            let so_far = if facts.recent_messages == 0 { String::new() } else { facts.recent_messages.to_string() };
-            self.commit.expect(&Cmd::get(&key), so_far).write(&Cmd::incr(&key, 1));
-            self.commit.write(redis::cmd("EXPIRE").arg(&key).arg(window).arg("NX"));
+        let (event, facts) = (self.event, &self.state.facts);
+        if let Some(seconds) = plan.rate_window_seconds.filter(|_| !matches!(plan.action, Action::Refuse)) {
+            let window = Duration::from_secs(seconds.into());
+            senders::count_message(&mut self.commit, &event.person(), facts.recent_messages, window);
         }
-        let streak = streak_key(event);
         if event.is_from_bot() && matches!(plan.action, Action::Answer(_)) {
-            self.commit.write(&Cmd::incr(&streak, 1)).expire(&streak, BOT_STREAK_TIME);
+            senders::extend_bot_streak(&mut self.commit, event, BOT_STREAK_TIME);
         } else if !event.is_from_bot() && facts.bot_streak > 0 {
-            self.commit.write(&Cmd::del(&streak));
+            senders::end_bot_streak(&mut self.commit, event);
         }
     }
 
@@ -230,7 +237,7 @@ impl Effects<'_> {
     /// Code answers through the bot that was mentioned, whichever bot's copy came first.
     fn reply_address(&self) -> Option<Address> {
         let (event, address) = (self.event, self.event.reply_address.as_ref()?);
-        let mut accounts = seats(self.rules, event, false).map(|seat| seat.room.bot.id());
+        let mut accounts = candidates(self.rules, event, false).map(|candidate| candidate.room.bot.id.as_str());
         let mentioned =
             accounts.find(|account| !event.is_direct() && event.mentions.iter().any(|named| named == account));
         Some(through_account(address, mentioned.unwrap_or(&address.account_id)))

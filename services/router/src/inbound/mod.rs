@@ -2,104 +2,122 @@
 
 mod continuation;
 mod effects;
-mod known;
 mod objections;
 mod replies;
+mod state;
 mod stop;
 
+use guildhall_config::Descriptor;
+use guildhall_domain::MessageId;
 use guildhall_proto::common::{Event, PeerKind};
 use guildhall_proto::router::{Decision, MessageCopy, MessageRecord, Outcome, RouteResponse};
-use guildhall_rpc::store_status;
-use guildhall_store::{Commit, StoreError, metrics, trace};
+use guildhall_store::router::messages::{self, MessageState};
+use guildhall_store::{Commit, Store, StoreError, metrics, retry_on_conflict, trace};
+use guildhall_text::excerpt;
 use tonic::Status;
 use tracing::{debug, info};
 
 use self::effects::Effects;
-pub(crate) use self::known::Known;
-use crate::decide::{API, Action, PLATFORMS, Plan, plan};
-use crate::records::messages::{self, Standing};
-use crate::router::{MAX_ATTEMPTS, Router, too_contended};
-use crate::text::excerpt;
+pub(crate) use self::state::InboundState;
+use crate::Rules;
+use crate::decide::{Action, Plan, plan};
+use crate::error::CallError;
+use crate::router::Router;
 
 /// Ids become parts of keys.
 const MAX_ID_BYTES: usize = 512;
 const EXCERPT_CHARS: usize = 80;
 
-impl Router {
-    pub async fn route(&self, event: &Event) -> Result<RouteResponse, Status> {
-        validate(event)?;
-        self.check_memory()?;
-        let rules = self.rules();
-        let mut inbox_full = false;
-        for attempt in 0..MAX_ATTEMPTS {
-            // An API call is nearly always new, and needs no facts: its commit finds out if it is not.
-            let is_fresh_call = event.channel == API && attempt == 0;
-            let mut known = if is_fresh_call { Known::default() } else { Known::read(self, &rules, event).await? };
-            known.facts.inbox_full = inbox_full;
-            let mut plan = plan(&rules, event, &known.facts);
-            let standing = standing_of(&plan.action);
-            if standing <= known.stored.standing {
-                self.retry_failed_turns(event, known.stored.record.as_ref(), rules.config().inbox_cap()).await?;
-                return self.note_copy(event, &plan, known.stored.record).await;
-            }
-            let effects = Effects { router: self, rules: &rules, event, known: &known, commit: Commit::new() };
-            let mut commit = effects.of(&mut plan).await.map_err(store_status)?;
-            let outcome = metrics::label(plan.decision.outcome().as_str_name());
-            commit.count(&metrics::MESSAGES, [&outcome, &plan.decision.reason], 1);
-            let record = record_of(event, plan, known.stored.record.as_ref());
-            known.stored.replace(&mut commit, &event.message_id, &record, standing);
-            match commit.run(&self.store).await {
-                Ok(()) => {
-                    record.decision.iter().for_each(|decision| log(event, decision));
-                    return Ok(RouteResponse { decision: record.decision, duplicate: false });
+pub(crate) async fn route(router: &Router, event: &Event) -> Result<RouteResponse, Status> {
+    validate(event)?;
+    router.check_memory()?;
+    let rules = &*router.rules();
+    // An API call is nearly always new, so its first attempt reads nothing. If it is not new, the commit conflicts.
+    let mut assume_new = event.is_api_call();
+    let attempt = || {
+        let assume_new = std::mem::take(&mut assume_new);
+        async move {
+            let state =
+                if assume_new { InboundState::default() } else { InboundState::read(router, rules, event).await? };
+            match decide_and_commit(router, rules, event, state).await {
+                Err(StoreError::LaneFull { .. }) => {
+                    let mut state = InboundState::read(router, rules, event).await?;
+                    state.facts.inbox_full = true;
+                    Ok(decide_and_commit(router, rules, event, state).await?)
                 }
-                Err(StoreError::Conflict { .. }) => {}
-                Err(StoreError::LaneFull { .. }) => inbox_full = true,
-                Err(error) => return Err(store_status(error)),
+                routed => routed.map_err(CallError::from),
             }
         }
-        Err(too_contended())
-    }
+    };
+    Ok(retry_on_conflict(attempt).await?)
+}
 
-    /// An API caller who repeats a message wants its answer. A platform's repeat is only a second copy.
-    async fn retry_failed_turns(&self, event: &Event, first: Option<&MessageRecord>, cap: usize) -> Result<(), Status> {
-        let decision = first.filter(|_| event.channel == API).and_then(|record| record.decision.as_ref());
-        for assignment in decision.into_iter().flat_map(|decision| &decision.assignments) {
-            self.store.retry_if_failed(&assignment.turn_id, cap).await.map_err(store_status)?;
-        }
-        Ok(())
+async fn decide_and_commit(
+    router: &Router,
+    rules: &Rules,
+    event: &Event,
+    state: InboundState,
+) -> Result<RouteResponse, StoreError> {
+    let store = &router.store;
+    let mut plan = plan(rules, event, &state.facts);
+    let reached = state_after(&plan.action);
+    if reached <= state.stored.state {
+        retry_failed_turns(store, event, state.stored.record.as_ref(), rules.config().inbox_cap()).await?;
+        return record_duplicate(store, event, &plan, state.stored.record).await;
     }
+    let mut commit = Effects::new(router, rules, event, &state).of(&mut plan).await?;
+    let outcome = metrics::label(plan.decision.outcome().as_str_name());
+    commit.count(&metrics::MESSAGES, [&outcome, plan.reason.as_str()], 1);
+    let record = record_of(event, plan, state.stored.record.as_ref());
+    state.stored.replace(&mut commit, &event.id(), &record, reached);
+    commit.run(store).await?;
+    record.decision.iter().for_each(|decision| log(event, decision));
+    Ok(RouteResponse { decision: record.decision, duplicate: false })
+}
 
-    /// A copy that changes nothing is only recorded.
-    async fn note_copy(
-        &self,
-        event: &Event,
-        plan: &Plan,
-        first: Option<MessageRecord>,
-    ) -> Result<RouteResponse, Status> {
-        let MessageRecord { event: decider, decision, .. } = first.unwrap_or_default();
-        let is_echo = !event.own_account_id.is_empty();
-        if !is_echo && decider.is_some_and(|decider| decider.account_id != event.account_id) {
-            let was_admitted = standing_of(&plan.action) > Standing::TurnedAway;
-            let (outcome, reason) = match &decision {
-                Some(decision) if was_admitted => (decision.outcome, "duplicate".to_owned()),
-                _ => (plan.decision.outcome, plan.decision.reason.clone()),
-            };
-            let mut commit = Commit::new();
-            let copy = MessageCopy { account_id: event.account_id.clone(), outcome, reason };
-            messages::add_copy(&mut commit, &event.message_id, &copy);
-            commit.run(&self.store).await.map_err(store_status)?;
-        }
-        Ok(RouteResponse { decision, duplicate: true })
+/// An API caller who repeats a message wants its answer. A platform's repeat is only a second copy.
+async fn retry_failed_turns(
+    store: &Store,
+    event: &Event,
+    first: Option<&MessageRecord>,
+    inbox_cap: usize,
+) -> Result<(), StoreError> {
+    let decision = first.filter(|_| event.is_api_call()).and_then(|record| record.decision.as_ref());
+    for assignment in decision.into_iter().flat_map(|decision| &decision.assignments) {
+        store.retry_if_failed(&assignment.turn_id, inbox_cap).await?;
     }
+    Ok(())
+}
+
+/// A copy that changes nothing is only recorded.
+async fn record_duplicate(
+    store: &Store,
+    event: &Event,
+    plan: &Plan,
+    first: Option<MessageRecord>,
+) -> Result<RouteResponse, StoreError> {
+    let MessageRecord { event: decider, decision, .. } = first.unwrap_or_default();
+    let is_echo = !event.own_account_id.is_empty();
+    if !is_echo && decider.is_some_and(|decider| decider.account_id != event.account_id) {
+        let was_admitted = state_after(&plan.action) > MessageState::Rejected;
+        let (outcome, reason) = match &decision {
+            Some(decision) if was_admitted => (decision.outcome, "duplicate".to_owned()),
+            _ => (plan.decision.outcome, plan.reason.to_string()),
+        };
+        let mut commit = Commit::new();
+        let copy = MessageCopy { account_id: event.account_id.clone(), outcome, reason };
+        messages::add_copy(&mut commit, &event.id(), &copy);
+        commit.run(store).await?;
+    }
+    Ok(RouteResponse { decision, duplicate: true })
 }
 
 fn validate(event: &Event) -> Result<(), Status> {
     let Event { message_id, channel, account_id, .. } = event;
     let ids = [message_id, account_id, event.peer_id(), event.room_id(), event.sender_id(), &event.room_username];
-    let problem = if channel != API && !PLATFORMS.contains(&channel.as_str()) {
-        "event.channel must be discord, telegram, slack or api"
-    } else if !message_id.split_once(':').is_some_and(|(prefix, id)| prefix == channel && !id.is_empty()) {
+    let problem = if !Descriptor::is_source(channel) {
+        &format!("event.channel must be {}", Descriptor::names_with_api())
+    } else if !message_id.parse().is_ok_and(|id: MessageId| id.platform() == channel) {
         "event.message_id must be the channel, a colon and an id"
     } else if event.peer.as_ref().is_none_or(|peer| peer.kind() == PeerKind::Unspecified || peer.id.is_empty()) {
         "event.peer needs a kind and an id"
@@ -107,7 +125,7 @@ fn validate(event: &Event) -> Result<(), Status> {
         "event.sender needs an id"
     } else if ids.iter().any(|id| id.len() > MAX_ID_BYTES) {
         "an id in an event has at most 512 bytes"
-    } else if (channel == API) != event.api.is_some() || (channel == API && !event.is_direct()) {
+    } else if event.is_api_call() != event.api.is_some() || (event.is_api_call() && !event.is_direct()) {
         "event.api goes with the api channel and a direct peer, and with nothing else"
     } else {
         return Ok(());
@@ -115,11 +133,11 @@ fn validate(event: &Event) -> Result<(), Status> {
     Err(Status::invalid_argument(problem))
 }
 
-fn standing_of(action: &Action) -> Standing {
+fn state_after(action: &Action) -> MessageState {
     match action {
-        Action::Drop | Action::OfferPairing => Standing::TurnedAway,
-        Action::Remember => Standing::Remembered,
-        Action::Refuse | Action::Answer(_) | Action::Command(_) | Action::Claimed => Standing::Settled,
+        Action::Drop | Action::OfferPairing => MessageState::Rejected,
+        Action::Remember => MessageState::Remembered,
+        Action::Refuse | Action::Answer(_) | Action::Command(_) | Action::Claimed => MessageState::Settled,
     }
 }
 
@@ -127,7 +145,7 @@ fn standing_of(action: &Action) -> Standing {
 fn record_of(event: &Event, plan: Plan, earlier: Option<&MessageRecord>) -> MessageRecord {
     let is_dropped = plan.decision.outcome() == Outcome::Drop;
     let words = match event.quotations.first().filter(|_| event.text.is_empty()) {
-        Some(passed_on) => &format!("> {}", passed_on.text),
+        Some(quotation) => &format!("> {}", quotation.text),
         None => &event.text,
     };
     let kept = Event {
@@ -153,7 +171,7 @@ fn record_of(event: &Event, plan: Plan, earlier: Option<&MessageRecord>) -> Mess
     }
 }
 
-/// Never the text: a log is read by more people than a room is.
+/// The message's text is never logged, because more people can read the log than the room.
 fn log(event: &Event, decision: &Decision) {
     let (message_id, account, reason) = (&*event.message_id, &*event.account_id, &*decision.reason);
     let Some(step) = decision.steps.last().filter(|step| !step.passed && event.own_account_id.is_empty()) else {

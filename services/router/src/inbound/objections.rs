@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use guildhall_proto::common::Event;
-use guildhall_store::{Commit, Store, StoreError, account_name, approval_notice_id};
+use guildhall_store::{Commit, Store, StoreError, approval_notice_id};
 
 use crate::decide::{Action, ChatCommand, Plan};
 
@@ -12,25 +12,25 @@ pub(super) type Unopposed = HashMap<String, Vec<String>>;
 
 /// The calls that an owner's message may be about.
 #[derive(Debug, PartialEq, Eq)]
-enum Concern {
+enum Target {
     None,
-    /// It decides this one. The tool service may take that in only after the wait has ended.
+    /// It approves or denies this call. The call is held, in case its wait ends before the tool service reads that.
     Named(String),
-    /// Those of the agents that it goes to, and those whose notice came to this chat.
+    /// The calls of the agents that it goes to, and the calls whose notice came to this chat.
     Addressed,
     All,
 }
 
-fn concern(command: Option<&ChatCommand>, unopposed: &Unopposed) -> Concern {
-    let Some(command) = command else { return Concern::Addressed };
+fn target(command: Option<&ChatCommand>, unopposed: &Unopposed) -> Target {
+    let Some(command) = command else { return Target::Addressed };
     let id = command.arguments.split_whitespace().next().unwrap_or_default().to_uppercase();
     let could_be_an_id = id.len() == 6 && id.contains(|it: char| it.is_ascii_digit());
     match command.name {
-        "approve" | "deny" if unopposed.contains_key(&id) => Concern::Named(id),
-        "deny" if !could_be_an_id => Concern::All,
-        "stop" => Concern::Addressed,
-        "new" if !command.arguments.is_empty() => Concern::Addressed,
-        _ => Concern::None,
+        "approve" | "deny" if unopposed.contains_key(&id) => Target::Named(id),
+        "deny" if !could_be_an_id => Target::All,
+        "stop" => Target::Addressed,
+        "new" if !command.arguments.is_empty() => Target::Addressed,
+        _ => Target::None,
     }
 }
 
@@ -41,13 +41,13 @@ pub(super) async fn hold(
     (event, plan): (&Event, &Plan),
     unopposed: &Unopposed,
 ) -> Result<(), StoreError> {
-    let (concern, mut held) = (concern(ChatCommand::of(event).as_ref(), unopposed), Vec::new());
+    let (target, mut held) = (target(ChatCommand::of(event).as_ref(), unopposed), Vec::new());
     for (id, agent_ids) in unopposed {
-        let is_held = match &concern {
-            Concern::None => false,
-            Concern::Named(named) => named == id,
-            Concern::Addressed => is_for_any(event, plan, agent_ids) || answers_notice(store, event, id).await?,
-            Concern::All => true,
+        let is_held = match &target {
+            Target::None => false,
+            Target::Named(named) => named == id,
+            Target::Addressed => is_for_any(event, plan, agent_ids) || answers_notice(store, event, id).await?,
+            Target::All => true,
         };
         if is_held {
             held.push(id.as_str());
@@ -69,8 +69,8 @@ async fn answers_notice(store: &Store, event: &Event, approval_id: &str) -> Resu
     if !event.is_direct() {
         return Ok(false);
     }
-    let here = account_name(&event.channel, &event.account_id);
-    Ok(store.notice_copies(&approval_notice_id(approval_id)).await?.values().any(|account| *account == here))
+    let here = event.bot();
+    Ok(store.notice_copies(&approval_notice_id(approval_id)).await?.values().any(|account| here == account))
 }
 
 #[cfg(test)]
@@ -81,11 +81,11 @@ mod tests {
     fn words_and_a_denial_that_names_nothing_hold_and_other_commands_do_not() {
         let unopposed = Unopposed::from([("4F7K2M".to_owned(), Vec::new())]);
         let of = |text: &str| {
-            concern(ChatCommand::of(&Event { text: text.to_owned(), ..Event::default() }).as_ref(), &unopposed)
+            target(ChatCommand::of(&Event { text: text.to_owned(), ..Event::default() }).as_ref(), &unopposed)
         };
-        assert_eq!(["올리지 마", "/stop", "/new do not", "/cancel"].map(of), [const { Concern::Addressed }; 4]);
-        assert_eq!(["/deny", "/deny please no"].map(of), [const { Concern::All }; 2]);
-        assert_eq!(of("/deny 4f7k2m not today"), Concern::Named("4F7K2M".to_owned()));
-        assert_eq!(["/status", "/approve 9X9X9X", "/deny 9X9X9X"].map(of), [const { Concern::None }; 3]);
+        assert_eq!(["올리지 마", "/stop", "/new do not", "/cancel"].map(of), [const { Target::Addressed }; 4]);
+        assert_eq!(["/deny", "/deny please no"].map(of), [const { Target::All }; 2]);
+        assert_eq!(of("/deny 4f7k2m not today"), Target::Named("4F7K2M".to_owned()));
+        assert_eq!(["/status", "/approve 9X9X9X", "/deny 9X9X9X"].map(of), [const { Target::None }; 3]);
     }
 }

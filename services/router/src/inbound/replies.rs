@@ -1,110 +1,71 @@
 //! The chat commands that the router answers itself.
 
 use guildhall_config::Config;
-use guildhall_domain::Audience;
-use guildhall_proto::common::{DeliveryStatus, Event, TurnStatus};
-use guildhall_proto::router::{ExplainResponse, ListMessagesRequest, Outcome, Step, TurnReport};
+use guildhall_domain::{Audience, MessageId, Reason};
+use guildhall_proto::common::Event;
+use guildhall_proto::router::{ExplainResponse, ListMessagesRequest};
+use guildhall_report::explain_in_markdown;
+use guildhall_store::router::messages::{self, listed_room};
 use guildhall_store::{Store, StoreError};
+use guildhall_text::{Language, say};
 
-use crate::decide::{EventExt, is_from_owner};
-use crate::records::lists;
-use crate::{explain, links};
+use crate::decide::is_from_owner;
+use crate::explain;
+use crate::links::{self, LinkError};
+use crate::router::PAGES;
 
 /// The ids that the config needs, ready to copy.
-pub(super) fn who_am_i(config: &Config, event: &Event) -> String {
-    let standing = if is_from_owner(config, event) { "an owner" } else { "not an owner" };
-    let mut lines = vec![format!("You are `{}`, {standing}.", event.person())];
-    if event.is_direct() && config.is_owner(&event.person()) && config.audience_of(&event.person()) != Audience::Owner {
-        lines.push("Your notes and conversations are your own, apart from the first owner's.".to_owned());
+pub(super) fn who_am_i(config: &Config, event: &Event, language: Language) -> String {
+    let person = event.person();
+    let mut lines = vec![match is_from_owner(config, event) {
+        true => say!(language, "you-are-owner", person = person.as_str()),
+        false => say!(language, "you-are-not-owner", person = person.as_str()),
+    }];
+    if event.is_direct() && config.is_owner(&person) && config.audience_of(&person) != Audience::Owner {
+        lines.push(say!(language, "notes-are-separate"));
     }
-    let (room, thread) = match event.parent_id() {
-        _ if event.is_direct() => ("", ""),
-        Some(room) => (room, event.peer_id()),
-        None => (event.peer_id(), ""),
-    };
-    let (roles, account) = (event.roles.join(", "), if event.api.is_some() { "" } else { &event.account_id });
+    let Event { guild_id: server, team_id: workspace, roles, account_id, .. } = event;
     let ids = [
-        ("Room", room),
-        ("Thread", thread),
-        ("Server", &event.guild_id),
-        ("Workspace", &event.team_id),
-        ("Your roles", &roles),
-        ("Bot account", account),
+        (!event.is_direct()).then(|| say!(language, "your-room", id = event.room_id())),
+        event.parent_id().map(|_| say!(language, "your-thread", id = event.peer_id())),
+        (!server.is_empty()).then(|| say!(language, "your-server", id = server)),
+        (!workspace.is_empty()).then(|| say!(language, "your-workspace", id = workspace)),
+        (!roles.is_empty()).then(|| say!(language, "your-roles", ids = roles.join(", "))),
+        (!event.is_api_call()).then(|| say!(language, "your-bot", id = account_id)),
     ];
-    lines.extend(ids.iter().filter(|(_, id)| !id.is_empty()).map(|(what, id)| format!("{what}: `{id}`")));
+    lines.extend(ids.into_iter().flatten());
     lines.join("\n")
 }
 
-/// Explains the message named; else, in a room, its latest, and in private the latest unanswered one anywhere.
-pub(super) async fn why(store: &Store, event: &Event, pasted: &str) -> Result<String, StoreError> {
+/// Explains the message that is named. With none, it explains the room's latest message, or in private the latest
+/// unanswered message from anywhere.
+pub(super) async fn why(store: &Store, event: &Event, pasted: &str, language: Language) -> Result<String, StoreError> {
     let message_id = match pasted {
         "" => latest(store, event).await?,
         _ => match links::message_id(store, pasted).await {
             Ok(id) => id,
-            Err(status) => return Ok(format!("I can't explain that: {}.", status.message())),
+            Err(LinkError::NotAMessage) => return Ok(say!(language, "why-bad-link")),
+            Err(LinkError::UnknownRoom { platform, name }) => {
+                return Ok(say!(language, "why-unknown-room", platform = platform.title, name = name));
+            }
+            Err(LinkError::Store(error)) => return Err(error),
         },
     };
     // Everyone in a room reads the answer, so there it covers that room alone.
-    let is_open = |found: &ExplainResponse| {
-        event.is_direct() || found.message.as_ref().is_some_and(|message| message.room == event.room_name())
+    let may_show = |found: &ExplainResponse| {
+        event.is_direct() || found.message.as_ref().is_some_and(|message| listed_room(event) == message.room)
     };
-    Ok(match explain::stored(store, &message_id).await?.filter(is_open) {
-        Some(found) => describe(&message_id, &found),
-        None if event.is_direct() => "No such message is stored. `guildhall explain --recent` lists them.".to_owned(),
-        None => "No such message has reached me from this room. For another room's, ask me in private.".to_owned(),
+    Ok(match explain::stored(store, &message_id).await?.filter(may_show) {
+        Some(found) => explain_in_markdown(&message_id, &found, language),
+        None if event.is_direct() => say!(language, "why-not-stored"),
+        None => say!(language, "why-not-from-here"),
     })
 }
 
-async fn latest(store: &Store, event: &Event) -> Result<String, StoreError> {
-    let room = if event.is_direct() { String::new() } else { event.room_name() };
+async fn latest(store: &Store, event: &Event) -> Result<MessageId, StoreError> {
+    let room = if event.is_direct() { String::new() } else { listed_room(event).into() };
     let request = ListMessagesRequest { room, unanswered: event.is_direct(), ..ListMessagesRequest::default() };
-    let mut messages = lists::page(store, &request).await?.messages.into_iter();
-    Ok(messages.find(|message| message.reason != "command").map(|message| message.message_id).unwrap_or_default())
-}
-
-fn describe(message_id: &str, found: &ExplainResponse) -> String {
-    let decision = found.decision.clone().unwrap_or_default();
-    let outcome = match decision.outcome() {
-        Outcome::Answer => format!("went to {}", crate::answering(&decision).collect::<Vec<_>>().join(" and ")),
-        Outcome::Context => "was kept as context, with no answer".to_owned(),
-        Outcome::Workflow => "was handled by code".to_owned(),
-        Outcome::Drop | Outcome::Unspecified => "was dropped".to_owned(),
-    };
-    let mut lines = vec![format!("Message `{message_id}` {outcome} (`{}`).", decision.reason)];
-    let deciding = decision.steps.iter().rfind(|step| !step.passed || step.rule != "rate-limit");
-    lines.extend(deciding.map(|step| format!("Why: {}", rule(step))));
-    lines.extend(fix(&decision.fix));
-    lines.extend(found.turns.iter().filter_map(trouble));
-    for stop in found.hand_offs.iter().filter(|hand_off| hand_off.turn_id.is_empty()) {
-        let why = stop.step.as_ref().map(rule).unwrap_or_default();
-        lines.push(format!("The hand-off from {} to {} was stopped: {why}", stop.from_agent_id, stop.to_agent_id));
-        lines.extend(fix(&stop.fix));
-    }
-    lines.join("\n")
-}
-
-fn rule(step: &Step) -> String {
-    match (step.config_path.as_str(), step.line) {
-        ("", _) => format!("{}.", step.detail),
-        (path, 0) => format!("{} (`{path}`).", step.detail),
-        (path, line) => format!("{} (`{path}`, line {line}).", step.detail),
-    }
-}
-
-/// As code, or Markdown would eat each `*`.
-fn fix(edit: &str) -> Option<String> {
-    (!edit.is_empty()).then(|| format!("Fix: `{}`", edit.replace('`', "'")))
-}
-
-fn trouble(turn: &TurnReport) -> Option<String> {
-    let is_dead = turn.delivery.as_ref().is_some_and(|delivery| delivery.status() == DeliveryStatus::Dead);
-    let what = match turn.result.as_ref().map(|result| result.status()) {
-        None => "has not ended yet",
-        Some(TurnStatus::Silent) => "chose to say nothing",
-        Some(TurnStatus::Failed) => "failed: no model answered",
-        Some(TurnStatus::Refused) => "was stopped by a limit or a command",
-        Some(_) if is_dead => "ended, but its reply could not be posted",
-        Some(_) => return None,
-    };
-    Some(format!("The turn of {} {what}.", turn.agent_id))
+    let mut messages = messages::page(store, &request, PAGES.size(0)).await?.messages.into_iter();
+    let latest = messages.find(|message| Reason::parse(&message.reason) != Some(Reason::Command));
+    Ok(latest.unwrap_or_default().message_id.into())
 }

@@ -3,10 +3,9 @@
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
-use guildhall_config::{Agent, Config, Home};
+use guildhall_config::{Agent, BotAccount, Config, Home};
 
 use super::Finding;
-use crate::decide::{Bot, PLATFORMS};
 
 /// Stands for the home, whose real place lint does not need to know.
 const HOME: &str = "/~/~/~/~/home";
@@ -27,7 +26,7 @@ pub(super) fn check(config: &Config, answering: &HashSet<String>, in_workflows: 
 }
 
 pub(super) fn has_chat(config: &Config) -> bool {
-    PLATFORMS.into_iter().flat_map(|channel| Bot::all(config, channel)).any(|bot| bot.common().is_enabled())
+    config.channels.accounts().iter().any(BotAccount::is_enabled)
 }
 
 /// What starts this agent's turns with no person there, if anything does.
@@ -46,15 +45,16 @@ fn unreachable(config: &Config, answering: &HashSet<String>, in_workflows: &[Str
         return Vec::new();
     }
     let (agents, tasks) = (&config.agents.list, &config.tasks);
-    let with_role: Vec<&String> = [&tasks.verifier, &tasks.cross_checker, &tasks.planner]
+    let with_role: Vec<&str> = [&tasks.verifier, &tasks.cross_checker, &tasks.planner]
         .into_iter()
         .flatten()
-        .chain(config.guild.as_ref().map(|it| &it.herald))
+        .map(String::as_str)
+        .chain(config.applications().map(|application| application.agent()))
         .collect();
     let starts_itself = |agent: &&Agent| {
         agent.default
             || answering.contains(&agent.id)
-            || with_role.contains(&&agent.id)
+            || with_role.contains(&agent.id.as_str())
             || unattended_work(config, agent, in_workflows).is_some()
     };
     let (mut waiting, mut rest): (Vec<&Agent>, Vec<&Agent>) = agents.iter().partition(starts_itself);

@@ -1,14 +1,15 @@
 //! Bindings that never take a message.
 
-use guildhall_config::{Binding, BindingMatch, Config, DEFAULT_ACCOUNT, PeerKind, nearest};
+use guildhall_config::{
+    Binding, BindingMatch, BotAccount, Config, DEFAULT_ACCOUNT, Descriptor, PLATFORMS, PeerKind, WILDCARD, nearest,
+};
 
 use super::Finding;
-use super::places::{ANY, Place, Places, is_platform_id};
+use super::locations::{Location, Locations, is_platform_id};
 use super::probe::Probe;
 use crate::Rules;
-use crate::decide::{Bot, PLATFORMS};
 
-pub(super) fn check(rules: &Rules, places: &Places) -> Vec<Finding> {
+pub(super) fn check(rules: &Rules, locations: &Locations) -> Vec<Finding> {
     let findings = rules.config().bindings.iter().enumerate().filter_map(|(index, binding)| {
         let Binding { matches: wanted, agent_id } = binding;
         if let Some((key, cause, fix)) = unmatchable(rules.config(), wanted) {
@@ -20,30 +21,31 @@ pub(super) fn check(rules: &Rules, places: &Places) -> Vec<Finding> {
                 fix,
             ));
         }
-        shadowed(rules, places, index).or_else(|| dropped(rules, places, index))
+        shadowed(rules, locations, index).or_else(|| dropped(rules, locations, index))
     });
     findings.collect()
 }
 
-fn accounts<'a>(config: &'a Config, wanted: &'a BindingMatch) -> impl Iterator<Item = Bot<'a>> {
+fn accounts<'a>(config: &'a Config, wanted: &'a BindingMatch) -> impl Iterator<Item = &'a BotAccount> {
     let id = wanted.account_id.as_deref().unwrap_or(DEFAULT_ACCOUNT);
-    Bot::all(config, &wanted.channel).filter(move |bot| id == ANY || bot.id() == id)
+    config.channels.accounts_on(&wanted.channel).filter(move |bot| id == WILDCARD || bot.id == id)
 }
 
 /// The key at fault, the cause and the fix.
 fn unmatchable(config: &Config, wanted: &BindingMatch) -> Option<(&'static str, String, String)> {
     let channel = wanted.channel.as_str();
-    let ids: Vec<&str> = Bot::all(config, channel).map(Bot::id).collect();
+    let ids: Vec<&str> = config.channels.accounts_on(channel).map(|bot| bot.id.as_str()).collect();
     let is_direct = wanted.peer.as_ref().is_some_and(|peer| peer.kind == PeerKind::Direct);
     let in_server = [("guildId", wanted.guild_id.is_some()), ("roles", !wanted.roles.is_empty())];
     let server_key = in_server.into_iter().find(|(_, is_set)| *is_set).map(|(key, _)| key);
-    let peer_id = wanted.peer.as_ref().map(|peer| &peer.id).filter(|id| *id != ANY);
+    let peer_id = wanted.peer.as_ref().map(|peer| &peer.id).filter(|id| *id != WILDCARD);
     let named = [("peer.id", peer_id), ("guildId", wanted.guild_id.as_ref())];
-    Some(if !PLATFORMS.contains(&channel) {
-        let fix = nearest(channel, PLATFORMS)
-            .map_or("write discord, telegram or slack".to_owned(), |it| format!("did you mean {it:?}?"));
-        ("channel", format!("bindings don't apply to a channel {channel:?}"), fix)
-    } else if ids.is_empty() {
+    let Some(platform) = Descriptor::of(channel) else {
+        let fix = nearest(channel, PLATFORMS.iter().map(|platform| platform.name))
+            .map_or_else(|| format!("write {}", Descriptor::names()), |it| format!("did you mean {it:?}?"));
+        return Some(("channel", format!("bindings don't apply to a channel {channel:?}"), fix));
+    };
+    Some(if ids.is_empty() {
         ("channel", format!("no {channel} bot is configured"), format!("add channels.{channel}, or remove the binding"))
     } else if accounts(config, wanted).next().is_none() {
         let choices = format!("one of \"{}\", or \"*\" for any", ids.join("\", \""));
@@ -58,10 +60,18 @@ fn unmatchable(config: &Config, wanted: &BindingMatch) -> Option<(&'static str, 
                 ("accountId", format!("there is no {channel} account {id:?}"), fix)
             }
         }
-    } else if let Some(key) = server_key.filter(|_| channel != "discord" || is_direct) {
-        (key, format!("only a message in a Discord server has {key}"), format!("remove {key}"))
-    } else if wanted.team_id.is_some() && channel != "slack" {
-        ("teamId", "only a Slack message has a teamId".to_owned(), "remove teamId".to_owned())
+    } else if let Some(key) = server_key.filter(|_| !platform.has_servers() || is_direct) {
+        (
+            key,
+            format!("only a message in a {} server has {key}", Descriptor::titles(Descriptor::has_servers)),
+            format!("remove {key}"),
+        )
+    } else if wanted.team_id.is_some() && !platform.has_workspaces {
+        (
+            "teamId",
+            format!("only a {} message has a teamId", Descriptor::titles(|it| it.has_workspaces)),
+            "remove teamId".to_owned(),
+        )
     } else {
         let (key, id) =
             named.into_iter().find_map(|(key, id)| Some((key, id.filter(|id| !is_platform_id(channel, id))?)))?;
@@ -69,13 +79,13 @@ fn unmatchable(config: &Config, wanted: &BindingMatch) -> Option<(&'static str, 
     })
 }
 
-fn shadowed(rules: &Rules, places: &Places, index: usize) -> Option<Finding> {
+fn shadowed(rules: &Rules, locations: &Locations, index: usize) -> Option<Finding> {
     let bindings = &rules.config().bindings;
     let Binding { agent_id, matches: wanted } = &bindings[index];
     let mut first_loss = None;
-    for place in places.of_binding(wanted) {
+    for location in locations.of_binding(wanted) {
         for bot in accounts(rules.config(), wanted) {
-            let probe = Probe::new(&place, bot.id()).mentioning();
+            let probe = Probe::new(&location, bot.id.as_str()).mentioning();
             let (winner, _) = rules.bound(bot, &probe.event())?.binding.filter(|(winner, _)| *winner != index)?;
             first_loss.get_or_insert((winner, probe));
         }
@@ -91,50 +101,56 @@ fn shadowed(rules: &Rules, places: &Places, index: usize) -> Option<Finding> {
         "bindings[{index}], for {agent_id}, never applies: bindings[{winner}] sends its messages to {other} first"
     );
     let fix = format!(
-        "remove it, or narrow one of the two; between equals the earlier wins, and that is now bindings[{winner}]"
+        "remove it, or narrow one of the two; if two match equally well the earlier wins, and that is bindings[{winner}]"
     );
     Some(probe.shows(Finding::warning("shadowed-binding", format!("bindings[{index}]"), message, fix)))
 }
 
 /// A binding admits nobody by itself, so its room may still be shut.
-fn dropped(rules: &Rules, places: &Places, index: usize) -> Option<Finding> {
+fn dropped(rules: &Rules, locations: &Locations, index: usize) -> Option<Finding> {
     let Binding { agent_id, matches: wanted } = &rules.config().bindings[index];
-    let own = places.of_binding(wanted);
-    if own.len() > wanted.roles.len().max(1) && !places.guesses_every_guild() {
+    let own = locations.of_binding(wanted);
+    if own.len() > wanted.roles.len().max(1) && !locations.tries_every_server() {
         return None;
     }
-    let covered = places
+    let covered = locations
         .list
         .iter()
-        .filter(|place| covers(wanted, place))
-        .map(|place| place.meeting(wanted, wanted.roles.first()));
+        .filter(|location| covers(wanted, location))
+        .map(|location| location.matching(wanted, wanted.roles.first()));
     let mut nearest_miss = None;
-    // Only a binding for one room or person can skip the other places.
-    let is_for_one = wanted.peer.as_ref().is_some_and(|peer| peer.id != ANY);
-    let private = own.first().map(|place| Place::direct(place.channel, ANY)).filter(|place| covers(wanted, place));
-    for place in private.into_iter().chain(own).chain(covered.take(if is_for_one { 0 } else { usize::MAX })) {
+    // Only a binding for one room or person can skip the other locations.
+    let is_for_one = wanted.peer.as_ref().is_some_and(|peer| peer.id != WILDCARD);
+    let private = own
+        .first()
+        .map(|location| Location::direct(location.platform, WILDCARD))
+        .filter(|location| covers(wanted, location));
+    for location in private.into_iter().chain(own).chain(covered.take(if is_for_one { 0 } else { usize::MAX })) {
         for bot in accounts(rules.config(), wanted) {
-            let (probe, verdict) = *Probe::new(&place, bot.id()).mentioning().heard(rules).err()?;
+            let (probe, result) = *Probe::new(&location, bot.id.as_str()).mentioning().heard(rules).err()?;
             // The refusal that came latest is the one closest to what the author meant.
-            let progress = (!place.is_direct, verdict.0.steps.len());
+            let progress = (!location.is_direct, result.0.steps.len());
             if nearest_miss.as_ref().is_none_or(|(most, _, _, _)| progress > *most) {
-                nearest_miss = Some((progress, place.clone(), probe, verdict));
+                nearest_miss = Some((progress, location.clone(), probe, result));
             }
         }
     }
-    let (_, place, probe, verdict) = nearest_miss?;
-    let step = verdict.last_step();
+    let (_, location, probe, result) = nearest_miss?;
+    let step = result.last_step();
     let message = format!(
-        "bindings[{index}] gives {place} to {agent_id}, but every message there is dropped: {} ({})",
+        "bindings[{index}] gives {location} to {agent_id}, but every message there is dropped: {} ({})",
         step.detail, step.config_path
     );
-    Some(probe.shows(Finding::warning("binding-always-dropped", format!("bindings[{index}]"), message, verdict.0.fix)))
+    Some(probe.shows(Finding::warning("binding-always-dropped", format!("bindings[{index}]"), message, result.0.fix)))
 }
 
 /// For a binding that names no one room or person.
-fn covers(wanted: &BindingMatch, place: &Place) -> bool {
-    place.channel == wanted.channel
-        && wanted.peer.as_ref().is_none_or(|peer| peer.id == ANY && (peer.kind == PeerKind::Direct) == place.is_direct)
-        && wanted.guild_id.as_ref().is_none_or(|guild| *guild == place.guild)
-        && (wanted.roles.is_empty() || !place.is_direct)
+fn covers(wanted: &BindingMatch, location: &Location) -> bool {
+    location.platform.name == wanted.channel
+        && wanted
+            .peer
+            .as_ref()
+            .is_none_or(|peer| peer.id == WILDCARD && (peer.kind == PeerKind::Direct) == location.is_direct)
+        && wanted.guild_id.as_ref().is_none_or(|server| *server == location.server)
+        && (wanted.roles.is_empty() || !location.is_direct)
 }

@@ -1,17 +1,17 @@
 //! What a change of config does: which messages go elsewhere, and who may do more or less.
 
-use guildhall_config::{AllowBots, Config, DmPolicy, Document, GroupPolicy, Tier};
+use guildhall_config::{AllowBots, BotAccount, Config, DmPolicy, Document, GroupPolicy, Tier};
 use guildhall_domain::Audience;
 use guildhall_domain::tool::{BUILTIN_TOOLS, tool_matches};
 use guildhall_proto::router::{ConfigDifference, PermissionMove, RouteMove};
 use indexmap::{IndexMap, IndexSet};
 
-use super::places::{self, Place};
+use super::locations::{self, Location};
 use super::probe::{Probe, Sender};
 use super::safety::held_tools;
 use super::tools::room_policies;
 use crate::Rules;
-use crate::decide::{Bot, seats};
+use crate::decide::candidates;
 
 const MAX_ROUTES: usize = 200;
 /// Of the senders that a change adds to a list or takes off it, how many are tried.
@@ -22,18 +22,18 @@ pub fn effects(before: &Document, after: &Document) -> ConfigDifference {
     let (old, new) = (Rules::new(before), Rules::new(after));
     let mut difference =
         ConfigDifference { permissions: permission_moves(before, after), ..ConfigDifference::default() };
-    for place in &places::all(&[&before.config, &after.config]).list {
-        let event = Probe::new(place, "").event();
-        let (was, is) = (hearing(&old, place, &event), hearing(&new, place, &event));
+    for location in &locations::all(&[&before.config, &after.config]).list {
+        let event = Probe::new(location, "").event();
+        let (was, is) = (route_settings(&old, location, &event), route_settings(&new, location, &event));
         let accounts: IndexSet<&str> = was.keys().chain(is.keys()).copied().collect();
         let mut changed: Vec<&str> = accounts.iter().copied().filter(|id| was.get(id) != is.get(id)).collect();
         // The order of the accounts decides which listener answers.
-        if changed.is_empty() && !place.is_direct && !was.keys().eq(is.keys()) {
+        if changed.is_empty() && !location.is_direct && !was.keys().eq(is.keys()) {
             changed.extend(accounts.first());
         }
         for account_id in changed {
             if difference.routes.len() < MAX_ROUTES {
-                difference.routes.extend(route_moves(&old, &new, place, account_id));
+                difference.routes.extend(route_moves(&old, &new, location, account_id));
             } else {
                 difference.more_routes += 1;
             }
@@ -47,56 +47,54 @@ pub fn effects(before: &Document, after: &Document) -> ConfigDifference {
     difference
 }
 
-/// All that an account's treatment of one place depends on. Where this is the same, no message need be tried.
+/// Every setting that decides how one account routes in one location. If these are unchanged, no message is tried.
 #[derive(PartialEq)]
-struct Hearing<'a> {
+struct RouteSettings<'a> {
     agent_id: Option<&'a str>,
     other_agents: &'a [String],
     requires_mention: bool,
     policies: (Option<DmPolicy>, Option<GroupPolicy>),
-    allow_bots: Option<AllowBots>,
+    allow_bots: AllowBots,
     senders: [Option<&'a [String]>; 4],
 }
 
-fn hearing<'a>(
+fn route_settings<'a>(
     rules: &'a Rules,
-    place: &Place,
+    location: &Location,
     event: &'a guildhall_proto::common::Event,
-) -> IndexMap<&'a str, Hearing<'a>> {
+) -> IndexMap<&'a str, RouteSettings<'a>> {
     let config = rules.config();
-    if place.is_direct {
-        let bots = Bot::all(config, place.channel).filter(|bot| bot.common().is_enabled());
-        let hearing = |bot: Bot<'a>| Hearing {
+    if location.is_direct {
+        let bots = config.channels.accounts_on(location.platform.name).filter(|bot| bot.is_enabled());
+        let settings = |bot: &'a BotAccount| RouteSettings {
             agent_id: rules.bound(bot, event).map(|bound| bound.agent_id),
             other_agents: &[],
             requires_mention: false,
-            policies: (Some(bot.common().dm_policy), None),
-            allow_bots: bot.common().allow_bots,
-            senders: [Some(bot.allow_from(config).0), Some(&config.owners), None, None],
+            policies: (Some(bot.common.dm_policy), None),
+            allow_bots: bot.common.allow_bots.unwrap_or(AllowBots::Flag(false)),
+            senders: [Some(&bot.common.allow_from), Some(&config.owners), None, None],
         };
-        return bots.map(|bot| (bot.id(), hearing(bot))).collect();
+        return bots.map(|bot| (bot.id.as_str(), settings(bot))).collect();
     }
-    let hearings = seats(rules, event, true).map(|seat| {
-        let (room, bot) = (&seat.room, seat.room.bot);
-        let (in_groups, anywhere) = match bot {
-            Bot::Telegram(account) => (account.settings.group_allow_from.as_deref(), Some(bot.allow_from(config).0)),
-            _ => (None, None),
-        };
-        let hearing = Hearing {
-            agent_id: seat.agent_id,
+    let by_account = candidates(rules, event, true).map(|candidate| {
+        let (room, bot) = (&candidate.room, candidate.room.bot);
+        let in_groups = bot.room_senders.as_deref();
+        let anywhere = bot.platform.account_senders_key.map(|_| &bot.common.allow_from[..]);
+        let settings = RouteSettings {
+            agent_id: candidate.agent_id,
             other_agents: room.agents(),
             requires_mention: room.requires_mention(),
             policies: (None, Some(room.policy())),
-            allow_bots: room.get(|entry| entry.allow_bots).or(bot.common().allow_bots),
-            senders: [room.get(|entry| entry.users), room.get(|entry| entry.roles), in_groups, anywhere],
+            allow_bots: room.allow_bots(),
+            senders: [room.users(), room.roles(), in_groups, anywhere],
         };
-        (bot.id(), hearing)
+        (bot.id.as_str(), settings)
     });
-    hearings.collect()
+    by_account.collect()
 }
 
-fn route_moves(old: &Rules, new: &Rules, place: &Place, account_id: &str) -> Vec<RouteMove> {
-    let stranger = Probe::new(place, account_id);
+fn route_moves(old: &Rules, new: &Rules, location: &Location, account_id: &str) -> Vec<RouteMove> {
+    let stranger = Probe::new(location, account_id);
     let (was, is) = (stranger.listed_senders(old), stranger.listed_senders(new));
     let (moved, stayed): (IndexSet<&Sender>, IndexSet<&Sender>) =
         was.iter().chain(&is).partition(|it| was.contains(it) != is.contains(it));
@@ -106,7 +104,7 @@ fn route_moves(old: &Rules, new: &Rules, place: &Place, account_id: &str) -> Vec
         .into_iter()
         .take(1)
         .chain(moved.into_iter().take(MAX_SENDERS))
-        .filter(|_| !place.is_direct || !place.is_listed())
+        .filter(|_| !location.is_direct || !location.is_listed())
     {
         let words = match sender {
             Sender::User(id) => format!(" from {id}"),
@@ -117,13 +115,13 @@ fn route_moves(old: &Rules, new: &Rules, place: &Place, account_id: &str) -> Vec
     let mut probes = Vec::new();
     for (from, probe) in senders {
         probes.push((format!("a message{from}"), probe.clone()));
-        probes.extend((!place.is_direct).then(|| (format!("a mention{from}"), probe.mentioning())));
+        probes.extend((!location.is_direct).then(|| (format!("a mention{from}"), probe.mentioning())));
     }
     probes.push(("a mention from a bot".to_owned(), stranger.mentioning().by_bot()));
     let moves = probes.into_iter().filter_map(|(what, probe)| {
         let (before, after) = (probe.decide(old), probe.decide(new));
         let is_moved = before.in_words() != after.in_words() && (before.is_heard() || after.is_heard());
-        let message = format!("{place}, bot {account_id}: {what}");
+        let message = format!("{location}, bot {account_id}: {what}");
         is_moved.then(|| RouteMove { message, before: before.in_words(), after: after.in_words() })
     });
     moves.collect()

@@ -22,7 +22,7 @@ impl Severity {
     }
 }
 
-/// One thing wrong with a config, and the edit that mends it.
+/// One thing wrong with a config, and the edit that fixes it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Finding {

@@ -7,8 +7,8 @@ mod agents;
 mod bindings;
 mod effects;
 mod finding;
+mod locations;
 mod names;
-mod places;
 mod probe;
 mod rooms;
 mod safety;
@@ -25,8 +25,8 @@ use serde_json::Value;
 
 pub use self::effects::effects;
 pub use self::finding::{Finding, Severity};
+pub use self::locations::is_platform_id;
 pub use self::names::ending_models;
-pub use self::places::is_platform_id;
 pub use self::tools::is_foreign_tool;
 pub use self::workflows::workflow_agents;
 use crate::{Facts, Rules, answering, decide, made_up};
@@ -48,10 +48,10 @@ pub fn vet(text: &str, env: &Env, in_workflows: &[String]) -> Result<(Document, 
 /// `in_workflows` is from [`workflow_agents`].
 pub fn lint(document: &Document, in_workflows: &[String]) -> Vec<Finding> {
     let (rules, config) = (Rules::new(document), &document.config);
-    let places = places::all(&[config]);
-    let survey = rooms::survey(&rules, &places);
+    let locations = locations::all(&[config]);
+    let survey = rooms::survey(&rules, &locations);
     let mut findings = route_tests(&rules);
-    findings.extend(bindings::check(&rules, &places));
+    findings.extend(bindings::check(&rules, &locations));
     findings.extend(accounts::check(&rules));
     findings.extend(names::check(document));
     findings.extend(tools::check(config, &survey.agents_by_room));

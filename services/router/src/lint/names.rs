@@ -1,13 +1,13 @@
-//! Names that lead nowhere: variables, models and owners.
+//! Variables, models and owners that the config names, but that don't exist.
 
 use std::collections::HashSet;
 
 use guildhall_config::catalogue::{DEMO_MODEL, Dialect, PriceSource};
-use guildhall_config::{Config, Document, Embeddings, ModelChoice};
+use guildhall_config::{Config, Descriptor, Document, EXAMPLE_PLATFORM, Embeddings, ModelChoice, WILDCARD};
+use guildhall_domain::PersonId;
 use jiff::civil::Date;
 
 use super::{Finding, Severity};
-use crate::decide::{API, Bot, PLATFORMS};
 
 const ENDING_NOTICE_DAYS: i32 = 30;
 
@@ -16,18 +16,20 @@ pub(super) fn check(document: &Document) -> Vec<Finding> {
     let mut findings = variables(document);
     findings.extend(model_names(config).into_iter().filter_map(|(path, name)| model(document, path, name)));
     for (index, owner) in config.owners.iter().enumerate() {
-        let is_person =
-            |(channel, id): (&str, &str)| (channel == API || PLATFORMS.contains(&channel)) && !matches!(id, "" | "*");
-        if !owner.split_once(':').is_some_and(is_person) && !owner.contains("${") {
-            let (message, fix) =
-                (format!("the owner {owner:?} is nobody"), "write one person as channel:id, such as \"discord:42\"");
+        if !owner.parse().is_ok_and(|owner| is_one_person(&owner)) && !owner.contains("${") {
+            let message = format!("the owner {owner:?} does not name a person");
+            let fix = format!("write one person as channel:id, such as \"{EXAMPLE_PLATFORM}:42\"");
             findings.push(Finding::warning("not-an-owner", format!("owners[{index}]"), message, fix));
         }
     }
     findings
 }
 
-/// The doubtful lines of `.env`. The other lines are in use, so these keep no config from serving.
+fn is_one_person(person: &PersonId) -> bool {
+    Descriptor::is_source(person.platform()) && person.local_id() != WILDCARD
+}
+
+/// The lines of `.env` that can't be read. They are only warnings, because the other lines are still used.
 pub(super) fn env_lines(document: &Document) -> impl Iterator<Item = Finding> {
     document.env().faults().into_iter().map(|fault| Finding {
         message: format!("line {} of .env: {}", fault.line.unwrap_or_default(), fault.message),
@@ -38,10 +40,9 @@ pub(super) fn env_lines(document: &Document) -> impl Iterator<Item = Finding> {
 }
 
 fn variables(document: &Document) -> Vec<Finding> {
-    let bots = PLATFORMS.into_iter().flat_map(|channel| Bot::all(&document.config, channel));
-    let offline = bots.filter(|bot| !bot.common().is_enabled());
+    let offline = document.config.channels.accounts().iter().filter(|bot| !bot.is_enabled());
     let unused: Vec<String> =
-        offline.flat_map(|bot| ["token", "botToken", "appToken"].map(|key| bot.path_of(key))).collect();
+        offline.flat_map(|bot| bot.platform.tokens.iter().map(|(key, _)| bot.path_of(key))).collect();
     let mut seen = HashSet::new();
     let unset =
         document.unset_variables().iter().filter(|it| !unused.contains(&it.config_path) && seen.insert(&it.name));
@@ -142,9 +143,7 @@ fn model_names(config: &Config) -> Vec<(String, &str)> {
         names.extend(job.model.as_deref().map(|name| (format!("cron.jobs[{index}].model"), name)));
     }
     names.extend(config.tasks.cross_check_model.as_deref().map(|name| ("tasks.crossCheckModel".to_owned(), name)));
-    for (index, name) in config.guild.iter().flat_map(|guild| &guild.impact.models).enumerate() {
-        names.push((format!("guild.impact.models[{index}]"), name));
-    }
+    names.extend(config.applications().flat_map(|application| application.named_models()));
     if let Embeddings::Provider(name) = config.memory.embeddings() {
         names.push(("memory.embeddings".to_owned(), name));
     }

@@ -1,13 +1,14 @@
 //! Made-up messages.
 
-use guildhall_config::{Config, EventSpec, Peer, PeerKind};
+use guildhall_config::{Config, EventSpec, Peer, PeerKind, WILDCARD};
+use guildhall_domain::Reason;
 use guildhall_proto::common::Event;
 use guildhall_proto::router::{Decision, Outcome, Step};
 use serde_json::{Value, json};
 
 use super::Finding;
-use super::places::{ANY, OTHER, Place};
-use crate::decide::{Bot, seats};
+use super::locations::{Location, OTHER};
+use crate::decide::candidates;
 use crate::{Facts, Rules, answering, decide, made_up};
 
 /// A made-up message, as one account receives it. At first it is a stranger's, and mentions nobody.
@@ -15,21 +16,17 @@ use crate::{Facts, Rules, answering, decide, made_up};
 pub(super) struct Probe(EventSpec);
 
 impl Probe {
-    pub fn new(place: &Place, account_id: &str) -> Self {
-        let kind = match (place.is_direct, place.channel) {
-            (true, _) => PeerKind::Direct,
-            (_, "telegram") => PeerKind::Group,
-            _ => PeerKind::Channel,
-        };
+    pub fn new(location: &Location, account_id: &str) -> Self {
+        let kind = if location.is_direct { PeerKind::Direct } else { location.platform.room_kind };
         let given = |id: &String| Some(id.clone()).filter(|id| !id.is_empty());
         Self(EventSpec {
-            channel: place.channel.to_owned(),
+            channel: location.platform.name.to_owned(),
             account_id: account_id.to_owned(),
-            peer: Peer { kind, id: place.peer.clone() },
-            guild_id: given(&place.guild),
-            team_id: given(&place.team),
-            roles: place.role.iter().cloned().collect(),
-            sender_id: if place.is_direct { place.peer.clone() } else { OTHER.to_owned() },
+            peer: Peer { kind, id: location.peer.clone() },
+            guild_id: given(&location.server),
+            team_id: given(&location.workspace),
+            roles: location.role.iter().cloned().collect(),
+            sender_id: if location.is_direct { location.peer.clone() } else { OTHER.to_owned() },
             // Any word might be an agent's name.
             text: "...".to_owned(),
             ..EventSpec::default()
@@ -55,7 +52,7 @@ impl Probe {
         match sender {
             Sender::Role(role) => self.0.roles.push(role.clone()),
             Sender::User(id) if self.0.peer.kind != PeerKind::Direct => self.0.sender_id.clone_from(id),
-            // In private, the sender is the place.
+            // In private, the sender is also the peer.
             Sender::User(id) if self.0.peer.id == OTHER => {
                 (self.0.peer.id, self.0.sender_id) = (id.clone(), id.clone())
             }
@@ -68,39 +65,37 @@ impl Probe {
         made_up(&self.0)
     }
 
-    pub fn decide(&self, rules: &Rules) -> Verdict {
-        Verdict(decide(rules, &self.event(), &Facts::default()))
+    pub fn decide(&self, rules: &Rules) -> ProbeResult {
+        ProbeResult(decide(rules, &self.event(), &Facts::default()))
     }
 
-    /// The people and roles that the receiving account lists for this place.
+    /// The people and roles that the receiving account lists for this location.
     pub fn listed_senders(&self, rules: &Rules) -> Vec<Sender> {
         let (config, event) = (rules.config(), self.event());
-        let Some(bot) = Bot::find(config, &self.0.channel, &self.0.account_id) else { return Vec::new() };
+        let Some(bot) = config.channels.account(&self.0.channel, &self.0.account_id) else { return Vec::new() };
         if self.0.peer.kind == PeerKind::Direct {
-            return users(bot.allow_from(config).0).chain(owners_on(config, &self.0.channel)).collect();
+            return users(&bot.common.allow_from).chain(owners_on(config, &self.0.channel)).collect();
         }
-        let Some(seat) = seats(rules, &event, false).find(|seat| seat.room.bot.id() == bot.id()) else {
+        let Some(candidate) =
+            candidates(rules, &event, false).find(|candidate| candidate.room.bot.id == bot.id.as_str())
+        else {
             return Vec::new();
         };
-        let listed = match (seat.room.get(|entry| entry.users), bot) {
-            (Some(listed), _) => listed,
-            (None, Bot::Telegram(account)) => {
-                account.settings.group_allow_from.as_deref().unwrap_or_else(|| bot.allow_from(config).0)
-            }
-            (None, _) => &[],
-        };
-        let roles = seat.room.get(|entry| entry.roles).unwrap_or_default().iter();
+        let in_any_room =
+            bot.platform.account_senders_key.map(|_| bot.room_senders.as_deref().unwrap_or(&bot.common.allow_from));
+        let listed = candidate.room.users().or(in_any_room).unwrap_or_default();
+        let roles = candidate.room.roles().unwrap_or_default().iter();
         users(listed).chain(roles.map(|role| Sender::Role(bare(role)))).collect()
     }
 
-    /// This message from somebody whom the account hears; if there is nobody, why a stranger is not.
-    pub fn heard(self, rules: &Rules) -> Result<Self, Box<(Self, Verdict)>> {
+    /// This message from a sender whom the account hears. If it hears nobody, the error says why a stranger is refused.
+    pub fn heard(self, rules: &Rules) -> Result<Self, Box<(Self, ProbeResult)>> {
         let outcome = self.decide(rules);
-        // Whoever asks can be paired.
-        if outcome.is_heard() || outcome.0.reason == "pairing" {
+        // A stranger who gets a pairing code can be heard later.
+        if outcome.is_heard() || outcome.reason() == Some(Reason::Pairing) {
             return Ok(self);
         }
-        if matches!(outcome.0.reason.as_str(), "sender-not-allowed" | "dm-not-allowed")
+        if matches!(outcome.reason(), Some(Reason::SenderNotAllowed | Reason::DmNotAllowed))
             && let Some(sender) = self.listed_senders(rules).first()
             && let listed = self.clone().by(sender)
             && listed.decide(rules).is_heard()
@@ -132,7 +127,7 @@ pub(super) enum Sender {
 }
 
 fn users(entries: &[String]) -> impl Iterator<Item = Sender> {
-    entries.iter().filter(|entry| *entry != ANY).map(|entry| Sender::User(bare(entry)))
+    entries.iter().filter(|entry| *entry != WILDCARD).map(|entry| Sender::User(bare(entry)))
 }
 
 fn owners_on(config: &Config, channel: &str) -> impl Iterator<Item = Sender> {
@@ -140,18 +135,22 @@ fn owners_on(config: &Config, channel: &str) -> impl Iterator<Item = Sender> {
     ids.map(|id| Sender::User(id.to_owned()))
 }
 
-/// An id without the `discord:` or `<@ >` that people paste with it.
+/// An id without the prefix or the `<@ >` that people paste with it.
 fn bare(entry: &str) -> String {
     entry.rsplit(':').next().unwrap_or(entry).trim_matches([' ', '<', '@', '!', '&', '>']).to_owned()
 }
 
 /// What became of a made-up message.
-pub(super) struct Verdict(pub Decision);
+pub(super) struct ProbeResult(pub Decision);
 
-impl Verdict {
+impl ProbeResult {
+    pub fn reason(&self) -> Option<Reason> {
+        self.0.known_reason()
+    }
+
     /// Whether it passed admission, whoever then answers.
     pub fn is_heard(&self) -> bool {
-        self.0.outcome() != Outcome::Drop || matches!(self.0.reason.as_str(), "no-mention" | "no-binding")
+        self.0.outcome() != Outcome::Drop || matches!(self.reason(), Some(Reason::NoMention | Reason::NoBinding))
     }
 
     /// The step that decided.

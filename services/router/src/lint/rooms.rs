@@ -1,16 +1,17 @@
-//! One pass over every place: who hears it, and who would answer.
+//! One pass over every location: who hears it, and who would answer.
 
 use std::collections::HashSet;
 
-use guildhall_config::{GroupPolicy, Tier};
+use guildhall_config::{BotAccount, DEFAULT_ACCOUNT, GroupPolicy, Tier, WILDCARD};
+use guildhall_domain::Reason;
 use guildhall_policy::ToolPolicy;
 use indexmap::{IndexMap, IndexSet};
 
 use super::Finding;
-use super::places::{OTHER, Place, Places};
+use super::locations::{Location, Locations, OTHER};
 use super::probe::Probe;
 use crate::Rules;
-use crate::decide::{Bot, Seat, seats};
+use crate::decide::{Candidate, candidates};
 
 #[derive(Default)]
 pub(super) struct Survey {
@@ -24,31 +25,31 @@ pub(super) struct Survey {
 struct Surveyor<'a> {
     rules: &'a Rules,
     survey: Survey,
-    /// What has been looked into, as a code and a key, so that a fault that many rooms share is probed once.
-    settled: HashSet<(&'static str, String)>,
+    /// What has been checked, as a code and a key. A fault that many rooms share is then probed only once.
+    checked: HashSet<(&'static str, String)>,
     with_exec: HashSet<&'a str>,
     has_room_tools: bool,
 }
 
-pub(super) fn survey(rules: &Rules, places: &Places) -> Survey {
+pub(super) fn survey(rules: &Rules, locations: &Locations) -> Survey {
     let config = rules.config();
     let holders = config.agents.list.iter().filter(|agent| ToolPolicy::new(config, agent).allows("exec"));
     let mut surveyor = Surveyor {
         rules,
         survey: Survey::default(),
-        settled: HashSet::new(),
+        checked: HashSet::new(),
         with_exec: holders.map(|agent| agent.id.as_str()).collect(),
-        has_room_tools: !super::tools::room_policies(config).is_empty(),
+        has_room_tools: config.channels.room_entries().any(|entry| entry.tools.is_some()),
     };
-    for place in &places.list {
-        if place.is_direct { surveyor.private(place) } else { surveyor.room(place) }
+    for location in &locations.list {
+        if location.is_direct { surveyor.private(location) } else { surveyor.room(location) }
     }
     surveyor.survey
 }
 
 impl Surveyor<'_> {
     fn is_new(&mut self, code: &'static str, key: &str) -> bool {
-        self.settled.insert((code, key.to_owned()))
+        self.checked.insert((code, key.to_owned()))
     }
 
     fn report(&mut self, probe: &Probe, code: &'static str, path: String, message: String, fix: String) {
@@ -61,161 +62,162 @@ impl Surveyor<'_> {
         }
     }
 
-    fn private(&mut self, place: &Place) {
+    fn private(&mut self, location: &Location) {
         let rules = self.rules;
-        let event = Probe::new(place, "").event();
-        for bot in Bot::all(rules.config(), place.channel).filter(|bot| bot.common().is_enabled()) {
+        let event = Probe::new(location, "").event();
+        for bot in rules.config().channels.accounts_on(location.platform.name).filter(|bot| bot.is_enabled()) {
             let agent_id = rules.bound(bot, &event).map(|bound| bound.agent_id);
             agent_id.into_iter().for_each(|agent_id| self.reach(agent_id));
-            if place.peer != OTHER {
+            if location.peer != OTHER {
                 continue;
             }
-            let stranger = Probe::new(place, bot.id());
+            let stranger = Probe::new(location, bot.id.as_str());
             match agent_id {
                 Some(agent_id) if self.with_exec.contains(agent_id) && stranger.decide(rules).is_heard() => {
-                    self.exec_for_strangers(&stranger, place, agent_id, &bot.path_of("allowFrom"));
+                    self.exec_for_strangers(&stranger, location, agent_id, &bot.path_of("allowFrom"));
                 }
-                None if !bot.common().allow_from.is_empty() => {
-                    self.unbound(stranger, place, bot, bot.path_of("allowFrom"))
+                None if !bot.common.allow_from.is_empty() => {
+                    self.unbound(stranger, location, bot, bot.path_of("allowFrom"))
                 }
                 _ => {}
             }
         }
     }
 
-    fn room(&mut self, place: &Place) {
+    fn room(&mut self, location: &Location) {
         let rules = self.rules;
-        let event = Probe::new(place, "").event();
-        let seats: Vec<Seat> = seats(rules, &event, true).collect();
-        let listeners: Vec<&Seat> =
-            seats.iter().filter(|seat| seat.agent_id.is_some() && !seat.room.requires_mention()).collect();
+        let event = Probe::new(location, "").event();
+        let candidates: Vec<Candidate> = candidates(rules, &event, true).collect();
+        let listeners: Vec<&Candidate> = candidates
+            .iter()
+            .filter(|candidate| candidate.agent_id.is_some() && !candidate.room.requires_mention())
+            .collect();
         if let [first, rest @ ..] = listeners.as_slice() {
-            rest.iter().for_each(|second| self.two_listeners(place, first, second));
+            rest.iter().for_each(|second| self.two_listeners(location, first, second));
         }
-        for seat in &seats {
-            let (room, bot) = (&seat.room, seat.room.bot);
-            for agent_id in seat.agent_id.into_iter().chain(room.agents().iter().map(String::as_str)) {
+        for candidate in &candidates {
+            let (room, bot) = (&candidate.room, candidate.room.bot);
+            for agent_id in candidate.agent_id.into_iter().chain(room.agents().iter().map(String::as_str)) {
                 self.reach(agent_id);
                 if self.has_room_tools {
                     self.survey.agents_by_room.entry(room.config_path()).or_default().insert(agent_id.to_owned());
                 }
                 if self.with_exec.contains(agent_id) {
-                    self.exec_in_room(place, seat, agent_id);
+                    self.exec_in_room(location, candidate, agent_id);
                 }
             }
-            if room.requires_mention()
-                && room.get(|entry| entry.require_mention).or(bot.common().require_mention).is_none()
-            {
-                self.mention_by_default(place, seat, &event, listeners.is_empty());
+            if room.mention_setting().is_none() {
+                self.mention_by_default(location, candidate, &event, listeners.is_empty());
             }
-            let has_no_agent = seat.agent_id.is_none() && room.agents().is_empty();
+            let has_no_agent = candidate.agent_id.is_none() && room.agents().is_empty();
             if has_no_agent
-                && place.role.is_none()
-                && self.is_own_room(place, seat, seats.len())
-                && self.is_new("unbound-room", bot.path())
+                && location.role.is_none()
+                && self.is_own_room(location, candidate, candidates.len())
+                && self.is_new("unbound-room", &bot.path)
             {
-                self.unbound(Probe::new(place, bot.id()).mentioning(), place, bot, room.config_path());
+                self.unbound(Probe::new(location, bot.id.as_str()).mentioning(), location, bot, room.config_path());
             }
             let may_hear_nobody =
-                matches!(bot, Bot::Telegram(_)) || room.get(|entry| entry.users).is_some_and(<[_]>::is_empty);
+                bot.platform.account_senders_key.is_some() || room.users().is_some_and(<[_]>::is_empty);
             if may_hear_nobody && room.is_named() && self.is_new("nobody-heard", &room.config_path()) {
-                self.nobody_heard(place, bot);
+                self.nobody_heard(location, bot);
             }
         }
     }
 
     /// Whether the account was plainly meant to answer here, and does not only listen in on another's room.
-    fn is_own_room(&self, place: &Place, seat: &Seat, seats: usize) -> bool {
-        let bot = seat.room.bot;
+    fn is_own_room(&self, location: &Location, candidate: &Candidate, candidates: usize) -> bool {
+        let bot = candidate.room.bot;
         let has_binding = || {
             let mut wanted = self.rules.config().bindings.iter().map(|binding| &binding.matches);
             wanted.any(|it| {
-                it.channel == place.channel && [bot.id(), "*"].contains(&it.account_id.as_deref().unwrap_or("default"))
+                it.channel == location.platform.name
+                    && [bot.id.as_str(), WILDCARD].contains(&it.account_id.as_deref().unwrap_or(DEFAULT_ACCOUNT))
             })
         };
-        if self.settled.contains(&("unbound-room", bot.path().to_owned())) {
+        if self.checked.contains(&("unbound-room", bot.path.clone())) {
             return false;
         }
-        let names_it =
-            place.is_listed() && seat.room.config_path().ends_with(place.peer.rsplit(':').next().unwrap_or_default());
-        (names_it && seats == 1) || (!place.is_listed() || names_it) && !has_binding()
+        let names_it = location.is_listed()
+            && candidate.room.config_path().ends_with(location.peer.rsplit(':').next().unwrap_or_default());
+        (names_it && candidates == 1) || (!location.is_listed() || names_it) && !has_binding()
     }
 
-    fn two_listeners(&mut self, place: &Place, first: &Seat, second: &Seat) {
-        let (winner, loser) = (first.room.bot.id(), second.room.bot.id());
+    fn two_listeners(&mut self, location: &Location, first: &Candidate, second: &Candidate) {
+        let (winner, loser) = (first.room.bot.id.as_str(), second.room.bot.id.as_str());
         let path = second.room.mention_path();
         if !self.is_new("two-listeners", &path) {
             return;
         }
         // Two bots that hear different people don't compete.
         let heard_by_both = |one: &str, other: &str| {
-            let probe = Probe::new(place, one).heard(self.rules).ok()?;
+            let probe = Probe::new(location, one).heard(self.rules).ok()?;
             probe.clone().through(other).decide(self.rules).is_heard().then_some(probe)
         };
         let Some(probe) = heard_by_both(loser, winner).or_else(|| heard_by_both(winner, loser)) else { return };
         let (agent, other) = (first.agent_id.unwrap_or_default(), second.agent_id.unwrap_or_default());
         let message = format!(
-            "two bots listen to everything in {place}: {winner} ({agent}) and {loser} ({other}); \
+            "two bots listen to everything in {location}: {winner} ({agent}) and {loser} ({other}); \
              a message that mentions neither always goes to {agent}"
         );
         let fix = format!(
             "set requireMention: true, or enabled: false, for this room on one of them: {} or {}",
-            first.room.bot.path(),
-            second.room.bot.path()
+            first.room.bot.path, second.room.bot.path
         );
         self.report(&probe, "two-listeners", path, message, fix);
     }
 
     fn mention_by_default(
         &mut self,
-        place: &Place,
-        seat: &Seat,
+        location: &Location,
+        candidate: &Candidate,
         event: &guildhall_proto::common::Event,
         is_unheard: bool,
     ) {
-        let bot = seat.room.bot;
+        let bot = candidate.room.bot;
         let Some((index, _)) = self.rules.bound(bot, event).and_then(|bound| bound.binding) else { return };
         let binding = &self.rules.config().bindings[index];
         // A bot with a binding of its own is meant to wait for a mention where a colleague listens.
-        let is_meant_for_it = binding.matches.peer.is_some() || (is_unheard && seat.room.is_named());
+        let is_meant_for_it = binding.matches.peer.is_some() || (is_unheard && candidate.room.is_named());
         if !is_meant_for_it {
             return;
         }
-        let (agent, path) = (&binding.agent_id, seat.room.mention_path());
-        // One binding for many bots would otherwise be told once for each of them.
+        let (agent, path) = (&binding.agent_id, candidate.room.mention_path());
+        // A binding that covers many bots is reported once, and not once for each bot.
         let fault = if binding.matches.peer.is_some() { index.to_string() } else { path.clone() };
-        if self.settled.contains(&("mention-by-default", fault.clone())) {
+        if self.checked.contains(&("mention-by-default", fault.clone())) {
             return;
         }
-        let Ok(probe) = Probe::new(place, bot.id()).heard(self.rules) else { return };
+        let Ok(probe) = Probe::new(location, bot.id.as_str()).heard(self.rules) else { return };
         self.is_new("mention-by-default", &fault);
         let message = format!(
-            "{agent} is bound to {place}, but answers only a mention there: requireMention is unset, and so true"
+            "{agent} is bound to {location}, but answers only a mention there: requireMention is unset, and so true"
         );
         let fix = format!("set {path} to false; or to true, if that is what you want");
         self.report(&probe, "mention-by-default", path, message, fix);
     }
 
-    fn unbound(&mut self, probe: Probe, place: &Place, bot: Bot, path: String) {
+    fn unbound(&mut self, probe: Probe, location: &Location, bot: &BotAccount, path: String) {
         let Ok(probe) = probe.heard(self.rules) else { return };
-        let verdict = probe.decide(self.rules);
-        if verdict.0.reason == "no-binding" {
-            let message = format!("bot {} hears {place}, but no agent is bound there, so nobody answers", bot.id());
+        let result = probe.decide(self.rules);
+        if result.reason() == Some(Reason::NoBinding) {
+            let message =
+                format!("bot {} hears {location}, but no agent is bound there, so nobody answers", bot.id.as_str());
             self.report(
                 &probe,
                 "unbound-room",
-                if path.is_empty() { bot.path().to_owned() } else { path },
+                if path.is_empty() { bot.path.clone() } else { path },
                 message,
-                verdict.0.fix,
+                result.0.fix,
             );
         }
     }
 
-    fn nobody_heard(&mut self, place: &Place, bot: Bot) {
-        if let Err(refusal) = Probe::new(place, bot.id()).mentioning().heard(self.rules) {
-            let (probe, verdict) = *refusal;
-            let path = verdict.last_step().config_path;
-            let message = format!("{place} is listed, but nobody is heard there: {path} names no sender");
+    fn nobody_heard(&mut self, location: &Location, bot: &BotAccount) {
+        if let Err(refusal) = Probe::new(location, bot.id.as_str()).mentioning().heard(self.rules) {
+            let (probe, result) = *refusal;
+            let path = result.last_step().config_path;
+            let message = format!("{location} is listed, but nobody is heard there: {path} names no sender");
             self.report(
                 &probe,
                 "nobody-heard",
@@ -227,10 +229,10 @@ impl Surveyor<'_> {
     }
 
     /// The members of a room that the config lists are not strangers, as long as their calls wait for an owner.
-    fn exec_in_room(&mut self, place: &Place, seat: &Seat, agent_id: &str) {
-        let (config, room) = (self.rules.config(), &seat.room);
+    fn exec_in_room(&mut self, location: &Location, candidate: &Candidate, agent_id: &str) {
+        let (config, room) = (self.rules.config(), &candidate.room);
         let Some(agent) =
-            config.agent(agent_id).filter(|_| !self.settled.contains(&("exec-for-strangers", agent_id.to_owned())))
+            config.agent(agent_id).filter(|_| !self.checked.contains(&("exec-for-strangers", agent_id.to_owned())))
         else {
             return;
         };
@@ -240,22 +242,17 @@ impl Surveyor<'_> {
         if !is_open || !ToolPolicy::new(config, agent).in_room(config, &room.config_path()).allows("exec") {
             return;
         }
-        let stranger = Probe::new(&Place { role: None, ..place.clone() }, room.bot.id()).mentioning();
-        if place.role.is_none() && stranger.decide(self.rules).is_heard() {
-            let key = if matches!(room.bot, Bot::Telegram(_)) { "allowFrom" } else { "users" };
-            let list = if room.config_path().is_empty() {
-                room.bot.rooms_path()
-            } else {
-                room.path_of(key, |entry| entry.users)
-            };
-            self.exec_for_strangers(&stranger, place, agent_id, &list);
+        let stranger = Probe::new(&Location { role: None, ..location.clone() }, room.bot.id.as_str()).mentioning();
+        if location.role.is_none() && stranger.decide(self.rules).is_heard() {
+            let list = if room.config_path().is_empty() { room.bot.rooms_path() } else { room.users_path() };
+            self.exec_for_strangers(&stranger, location, agent_id, &list);
         }
     }
 
-    fn exec_for_strangers(&mut self, probe: &Probe, place: &Place, agent_id: &str, list_path: &str) {
+    fn exec_for_strangers(&mut self, probe: &Probe, location: &Location, agent_id: &str, list_path: &str) {
         if self.is_new("exec-for-strangers", agent_id) {
             let path = format!("{}.tools", self.rules.config().agent_path(agent_id));
-            let message = format!("{agent_id} holds exec, and anyone can write to it in {place}");
+            let message = format!("{agent_id} holds exec, and anyone can write to it in {location}");
             let fix = format!("add \"exec\" to {path}.deny, or list who is heard in {list_path}");
             self.report(probe, "exec-for-strangers", path, message, fix);
         }

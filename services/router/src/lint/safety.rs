@@ -2,16 +2,15 @@
 
 use std::collections::HashMap;
 
-use guildhall_config::{Agent, Config, DmScope, Tier};
-use guildhall_domain::Audience;
+use guildhall_config::{Agent, Config, DmScope, EXAMPLE_PLATFORM, Tier};
 use guildhall_domain::tool::tool_matches;
+use guildhall_domain::{Audience, PersonId, Platform};
 use guildhall_policy::ToolPolicy;
 use serde_json::json;
 
 use super::Finding;
 use super::agents::{has_chat, unattended_work};
-use crate::decide::API;
-use crate::notices::STAND_IN_OWNER;
+use crate::decide::PLACEHOLDER_OWNER;
 
 pub(super) fn check(config: &Config, in_workflows: &[String]) -> Vec<Finding> {
     let mut findings = shared_conversations(config);
@@ -38,7 +37,10 @@ pub(super) fn check(config: &Config, in_workflows: &[String]) -> Vec<Finding> {
     }
     if let Some((agent, tool)) = first_to_wait.filter(|_| !can_reach_owner(config)) {
         let message = format!("a call of {tool} by {} waits for an owner, and no owner can be told", agent.id);
-        let fix = "add yourself to owners on a platform that has a bot, such as \"discord:42\"; until then, watch `guildhall approvals list`";
+        let fix = format!(
+            "add yourself to owners on a platform that has a bot, such as \"{EXAMPLE_PLATFORM}:42\"; \
+             until then, watch `guildhall approvals list`"
+        );
         findings.push(Finding::warning("no-owner", "owners", message, fix));
     }
     findings
@@ -69,16 +71,17 @@ pub(super) fn held_tools(config: &Config, agent: &Agent) -> Vec<String> {
 
 /// A team with no bot is run from the terminal, where its owner sees what is pending.
 fn can_reach_owner(config: &Config) -> bool {
-    let is_on_api = |owner: &String| owner.split_once(':').is_some_and(|(channel, _)| channel == API);
+    let is_on_api = |owner: &String| PersonId::from(owner).platform() == Platform::API;
     config.can_tell_an_owner() || (!has_chat(config) && config.owners.iter().any(is_on_api))
 }
 
-/// Owners on other platforms than the first owner's, who may all be one person. A link of the first owner's is taken
-/// as the answer, so two people can silence this.
+/// Owners on other platforms than the first owner's may all be one person. Any link that names the first owner
+/// silences this warning, so a team with two real owners can turn it off.
 fn unlinked_owners(config: &Config) -> Option<Finding> {
     let first = config.owners.first().filter(|first| config.linked_name(first).is_none())?;
     let mut ids = vec![first];
-    for owner in config.owners.iter().filter(|owner| *owner != STAND_IN_OWNER && config.linked_name(owner).is_none()) {
+    for owner in config.owners.iter().filter(|owner| *owner != PLACEHOLDER_OWNER && config.linked_name(owner).is_none())
+    {
         let channel = |id: &str| id.split_once(':').map(|(channel, _)| channel.to_owned());
         if channel(owner).is_some() && ids.iter().all(|id| channel(id) != channel(owner)) {
             ids.push(owner);

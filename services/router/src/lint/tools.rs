@@ -7,7 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::Finding;
 
-/// OpenClaw's tools that have no twin here. Denying one is harmless.
+/// OpenClaw's tools that Guildhall does not have. Denying one is harmless.
 const FOREIGN_TOOLS: [&str; 24] = [
     "process",
     "browser",
@@ -85,35 +85,8 @@ pub(super) fn check(config: &Config, agents_by_room: &IndexMap<String, IndexSet<
 
 /// Every room's `tools`, by its config path.
 pub(super) fn room_policies(config: &Config) -> IndexMap<String, &RoomTools> {
-    let mut policies = IndexMap::new();
-    let mut maps = IndexSet::new();
-    for account in config.channels.discord_accounts().iter().filter(|it| maps.insert(it.path_of("guilds"))) {
-        for (id, guild) in &account.settings.guilds {
-            let path = format!("{}.{id}", account.path_of("guilds"));
-            policies.extend(guild.tools.iter().map(|tools| (format!("{path}.tools"), tools)));
-            let channels = guild.channels.iter();
-            policies.extend(
-                channels.filter_map(|(id, it)| Some((format!("{path}.channels.{id}.tools"), it.tools.as_ref()?))),
-            );
-        }
-    }
-    for account in config.channels.telegram_accounts().iter().filter(|it| maps.insert(it.path_of("groups"))) {
-        for (id, group) in &account.settings.groups {
-            let path = format!("{}.{id}", account.path_of("groups"));
-            policies.extend(group.room.tools.iter().map(|tools| (format!("{path}.tools"), tools)));
-            policies.extend(
-                group
-                    .topics
-                    .iter()
-                    .filter_map(|(id, it)| Some((format!("{path}.topics.{id}.tools"), it.tools.as_ref()?))),
-            );
-        }
-    }
-    for account in config.channels.slack_accounts().iter().filter(|it| maps.insert(it.path_of("channels"))) {
-        let (path, channels) = (account.path_of("channels"), account.settings.channels.iter());
-        policies.extend(channels.filter_map(|(id, it)| Some((format!("{path}.{id}.tools"), it.tools.as_ref()?))));
-    }
-    policies
+    let entries = config.channels.room_entries();
+    entries.filter_map(|entry| Some((format!("{}.tools", entry.path), entry.tools.as_ref()?))).collect()
 }
 
 struct Check<'a> {
@@ -127,19 +100,20 @@ impl Check<'_> {
         let name = canonical_tool(entry);
         let own_tool = name.split_once("__").map_or("*", |(_, tool)| tool);
         let mcp = self.config.tools.mcp.keys().map(|server| format!("{server}__{}", own_tool.replace('*', "any")));
-        BUILTIN_TOOLS
-            .iter()
-            .map(|(tool, _)| (*tool).to_owned())
-            .chain(mcp)
-            .filter(|tool| tool_matches(&name, tool))
-            .collect()
+        self.tool_names().map(str::to_owned).chain(mcp).filter(|tool| tool_matches(&name, tool)).collect()
+    }
+
+    /// The built-in tools, and those of the team's applications.
+    fn tool_names(&self) -> impl Iterator<Item = &'static str> {
+        let added = self.config.applications().flat_map(|application| application.tools()).map(|tool| tool.name);
+        BUILTIN_TOOLS.iter().map(|(tool, _)| *tool).chain(added)
     }
 
     /// Reports an entry that covers nothing.
     fn known(&mut self, path: &str, entry: &str) -> Vec<String> {
         let covered = self.covered(entry);
         if covered.is_empty() && !entry.contains("${") {
-            let names = BUILTIN_TOOLS.iter().map(|(tool, _)| tool).chain(TOOL_GROUPS.iter().map(|(group, _)| group));
+            let names = self.tool_names().chain(TOOL_GROUPS.iter().map(|(group, _)| *group));
             let fix = match (entry.split_once("__"), nearest(entry, names)) {
                 _ if is_foreign_tool(entry) => "remove it: OpenClaw has this tool, and Guildhall does not".to_owned(),
                 (Some((server, _)), _) => format!("add the server {server:?} to tools.mcp, or remove the entry"),
@@ -147,10 +121,9 @@ impl Check<'_> {
                     "add a server to tools.mcp, or remove the entry".to_owned()
                 }
                 (None, Some(name)) => format!("did you mean {name:?}?"),
-                (None, None) => format!(
-                    "remove it, or use one of: {}",
-                    BUILTIN_TOOLS.iter().map(|(tool, _)| *tool).collect::<Vec<_>>().join(", ")
-                ),
+                (None, None) => {
+                    format!("remove it, or use one of: {}", self.tool_names().collect::<Vec<_>>().join(", "))
+                }
             };
             self.findings.push(Finding::warning(
                 "unknown-tool",
@@ -192,7 +165,7 @@ impl Check<'_> {
             let refusals: Option<Vec<String>> = self.known(&path, entry).iter().map(|tool| refusal(tool)).collect();
             if let Some(why) = refusals.as_deref().and_then(<[_]>::first) {
                 let fix =
-                    "remove this entry, or mend that key: a deny always wins, and only alsoAllow adds to a profile";
+                    "remove this entry, or change that key: a deny always wins, and only alsoAllow adds to a profile";
                 self.findings.push(Finding::warning(
                     "cancelled-allow",
                     path,

@@ -1,12 +1,14 @@
-//! Entries that have the right shape and can never work. Each is passed over where it is used, so it is named here.
+//! Entries that have the right shape and can never work. The services skip them silently, so lint reports them.
 
-use guildhall_config::{CallMatch, CallRule, Config, HardLimit, Secret, SharedFolder};
-use guildhall_domain::Audience;
+use guildhall_config::{
+    CallMatch, CallRule, Config, Descriptor, EXAMPLE_PLATFORM, HardLimit, Secret, SharedFolder, WILDCARD,
+};
+use guildhall_domain::{Audience, PersonId};
 use indexmap::IndexMap;
 use tonic::codegen::http::{HeaderName, Uri};
 
 use super::Finding;
-use crate::decide::{API, PLATFORMS, Patterns};
+use crate::decide::Patterns;
 
 pub(super) fn check(config: &Config) -> Vec<Finding> {
     let (tools, mut check) = (&config.tools, Check(Vec::new()));
@@ -74,7 +76,7 @@ impl Check {
 
     fn call_match(&mut self, path: &str, when: &CallMatch) {
         if [&when.path, &when.host, &when.recipient, &when.command].iter().filter(|it| !it.is_empty()).count() > 1 {
-            let message = "no call has more than one of path, host, recipient and command, so this picks none";
+            let message = "no call has more than one of path, host, recipient and command, so this matches no call";
             self.add(path.to_owned(), message.to_owned(), "write one entry for each");
         }
         let fix = "write the host alone, such as \"*.example.com\", and a non-ASCII name as xn--…";
@@ -91,18 +93,21 @@ impl Check {
     }
 
     fn folders(&mut self, config: &Config, owner: &str, folders: &IndexMap<String, SharedFolder>) {
+        let is_one = |id: &str| !matches!(id, "" | WILDCARD);
+        let names_one = |platform: &str, id: &str| Descriptor::is_source(platform) && is_one(id);
+        let fix = &format!("name one, such as \"room:{EXAMPLE_PLATFORM}:2001\"");
         let is_somebody = |audience: &str| match audience.parse() {
-            Ok(Audience::Person(_) | Audience::Room(_)) => {
-                audience.split_once(':').unwrap_or_default().1.split_once(':').is_some_and(|(channel, id)| {
-                    (PLATFORMS.contains(&channel) || [API, "linked"].contains(&channel)) && !matches!(id, "" | "*")
-                })
+            Ok(Audience::Person(person)) => {
+                names_one(person.platform(), person.local_id())
+                    || person == PersonId::linked(person.local_id()) && is_one(person.local_id())
             }
+            Ok(Audience::Room(room)) => names_one(room.platform(), room.local_id()),
             _ => true,
         };
         for (name, folder) in folders {
-            let (path, fix) = (format!("{owner}.sharedFolders.{name}"), "name one, such as \"room:discord:2001\"");
+            let path = format!("{owner}.sharedFolders.{name}");
             let audiences = folder.audiences.as_deref().unwrap_or_default();
-            self.each(&format!("{path}.audiences"), audiences, "is nobody", fix, is_somebody);
+            self.each(&format!("{path}.audiences"), audiences, "names no person and no room", fix, is_somebody);
             if (1..=config.skills.load.extra_dirs.len()).any(|number| *name == format!("skills-{number}")) {
                 self.add(path, format!("shared/{name} is a folder of skills.load.extraDirs"), "choose another name");
             }

@@ -1,6 +1,7 @@
 //! `PairingService`.
 
-use guildhall_config::Config;
+use guildhall_config::{BotAccount, Config, Descriptor, EXAMPLE_PLATFORM};
+use guildhall_domain::{BotId, PersonId};
 use guildhall_proto::common::Outbound;
 use guildhall_proto::router::pairing_service_server::PairingService;
 use guildhall_proto::router::{
@@ -8,17 +9,15 @@ use guildhall_proto::router::{
     RevokePairingRequest, RevokePairingResponse,
 };
 use guildhall_proto::tools::AuditEvent;
-use guildhall_rpc::{require_operator, store_status};
-use guildhall_store::redis::Cmd;
-use guildhall_store::{Commit, StoreError};
-use prost::Message;
+use guildhall_rpc::{paging, require_operator, store_status};
+use guildhall_store::router::notices;
+use guildhall_store::router::pairings::{self, PendingPairings};
+use guildhall_store::{Commit, retry_on_conflict};
+use guildhall_text::say;
 use tonic::{Request, Response, Status};
 
-use super::{Waiting, approved_key};
-use crate::decide::{Bot, PLATFORMS};
-use crate::notices;
-use crate::paging::page_of;
-use crate::router::{MAX_ATTEMPTS, Router, too_contended};
+use crate::error::CallError;
+use crate::router::{PAGES, Router};
 use crate::versions::Versions;
 
 type Reply<T> = Result<Response<T>, Status>;
@@ -33,18 +32,42 @@ impl Pairings {
         Self { router, versions }
     }
 
-    /// The request with this code, taken from among those that wait with it.
-    async fn take(&self, request: &ApprovePairingRequest) -> Result<(Pairing, Waiting), Status> {
-        for (channel, account_id) in accounts(self.router.rules().config(), &request.channel)? {
-            let mut waiting = Waiting::read(&self.router.store, channel, &account_id).await.map_err(store_status)?;
+    /// The request with this code, and the others that still wait on its bot.
+    async fn take(&self, request: &ApprovePairingRequest) -> Result<(Pairing, PendingPairings), CallError> {
+        for bot in bots(self.router.rules().config(), &request.channel)? {
+            let mut waiting = PendingPairings::read(&self.router.store, &bot).await?;
             let has_code = |pairing: &Pairing| pairing.code.eq_ignore_ascii_case(request.code.trim());
             if let Some(position) = waiting.pairings.iter().position(has_code) {
                 return Ok((waiting.pairings.remove(position), waiting));
             }
         }
-        Err(Status::not_found(
-            "no request has that code, which lasts an hour; `guildhall pairing list` shows those that wait",
-        ))
+        let message = "no request has that code, which lasts an hour; `guildhall pairing list` shows those that wait";
+        Err(Status::not_found(message).into())
+    }
+
+    async fn approve(&self, request: &ApprovePairingRequest) -> Result<Pairing, CallError> {
+        let (asked, waiting) = self.take(request).await?;
+        let person = PersonId::new(&asked.channel, asked.sender.as_ref().map_or("", |sender| &sender.id));
+        let mut commit = Commit::new();
+        // The config is changed first, so that the code still works if that fails.
+        if request.owner {
+            self.versions.add_owner(&person).await?;
+            self.router.feed.refresh().await?;
+            notices::set_owner_account(&mut commit, &person, &asked.account_id.as_str().into());
+        }
+        waiting.write(&mut commit);
+        if asked.address.is_some() {
+            let language = self.router.rules().config().language_for(asked.sender.as_ref());
+            let text = if request.owner { say!(language, "paired-as-owner") } else { say!(language, "paired") };
+            let (id, address) = (format!("pairing:{}", asked.code), asked.address.clone());
+            commit.queue_outbound(&Outbound { id, address, text, ..Outbound::default() });
+        }
+        let create_time = Some(guildhall_proto::now());
+        let pairing = Pairing { code: String::new(), create_time, expire_time: None, address: None, ..asked };
+        pairings::approve(&mut commit, &BotId::new(&pairing.channel, &pairing.account_id), &person, &pairing);
+        commit.audit(&audit("approve", format!("{person} may write to bot {}", pairing.account_id)));
+        commit.run(&self.router.store).await?;
+        Ok(pairing)
     }
 }
 
@@ -53,89 +76,58 @@ impl PairingService for Pairings {
     async fn list_pairings(&self, request: Request<ListPairingsRequest>) -> Reply<ListPairingsResponse> {
         let (request, store) = (request.into_inner(), &self.router.store);
         let mut all: Vec<Pairing> = Vec::new();
-        for (channel, account_id) in accounts(self.router.rules().config(), &request.channel)? {
+        for bot in bots(self.router.rules().config(), &request.channel)? {
             let found = match request.approved {
-                true => store.messages(&Cmd::hvals(approved_key(channel, &account_id))).await,
-                false => Waiting::read(store, channel, &account_id).await.map(|waiting| waiting.pairings),
+                true => pairings::approved(store, &bot).await,
+                false => PendingPairings::read(store, &bot).await.map(|waiting| waiting.pairings),
             };
             all.extend(found.map_err(store_status)?);
         }
-        all.sort_by_key(|pairing| pairing.create_time.map(|time| (time.seconds, time.nanos)));
-        let (pairings, next_page_token) = page_of(all, request.page_size, &request.page_token)?;
+        all.sort_by_key(|pairing| guildhall_proto::instant(pairing.create_time));
+        let (pairings, next_page_token) = paging::by_offset(all, PAGES.size(request.page_size), &request.page_token)?;
         Ok(Response::new(ListPairingsResponse { pairings, next_page_token }))
     }
 
     async fn approve_pairing(&self, request: Request<ApprovePairingRequest>) -> Reply<ApprovePairingResponse> {
         require_operator(&request)?;
-        let request = request.into_inner();
-        for _ in 0..MAX_ATTEMPTS {
-            let (asked, waiting) = self.take(&request).await?;
-            let sender_id = asked.sender.as_ref().map(|sender| sender.id.clone()).unwrap_or_default();
-            let person = format!("{}:{sender_id}", asked.channel);
-            let mut commit = Commit::new();
-            // First, so that if the config can't be changed the code is still good.
-            if request.owner {
-                self.versions.add_owner(&person).await?;
-                self.router.feed.refresh().await.map_err(store_status)?;
-                notices::reach_through(&mut commit, &person, &asked.account_id);
-            }
-            waiting.write(&mut commit);
-            if asked.address.is_some() {
-                let text =
-                    format!("You are in{}. Send your message again.", if request.owner { ", as an owner" } else { "" });
-                let (id, address) = (format!("pairing:{}", asked.code), asked.address.clone());
-                commit.queue_outbound(&Outbound { id, address, text, ..Outbound::default() });
-            }
-            let create_time = Some(guildhall_proto::now());
-            let pairing = Pairing { code: String::new(), create_time, expire_time: None, address: None, ..asked };
-            let key = approved_key(&pairing.channel, &pairing.account_id);
-            commit.write(&Cmd::hset(key, sender_id, pairing.encode_to_vec()));
-            commit.audit(&audit("approve", format!("{person} may write to bot {}", pairing.account_id)));
-            match commit.run(&self.router.store).await {
-                Ok(()) => return Ok(Response::new(ApprovePairingResponse { pairing: Some(pairing) })),
-                Err(StoreError::Conflict { .. }) => {}
-                Err(error) => return Err(store_status(error)),
-            }
-        }
-        Err(too_contended())
+        let pairing = retry_on_conflict(|| self.approve(request.get_ref())).await?;
+        Ok(Response::new(ApprovePairingResponse { pairing: Some(pairing) }))
     }
 
     async fn revoke_pairing(&self, request: Request<RevokePairingRequest>) -> Reply<RevokePairingResponse> {
         require_operator(&request)?;
-        let (person, rules) = (request.into_inner().person, self.router.rules());
-        let Some((channel, sender_id)) = person.split_once(':').filter(|(channel, _)| !channel.is_empty()) else {
-            return Err(Status::invalid_argument("name the person as <channel>:<id>, such as discord:42"));
-        };
+        let (rules, store) = (self.router.rules(), &self.router.store);
+        let person: PersonId = request.get_ref().person.parse().map_err(|_| {
+            Status::invalid_argument(format!("name the person as <channel>:<id>, such as {EXAMPLE_PLATFORM}:42"))
+        })?;
         if rules.config().is_owner(&person) {
             let message =
                 format!("{person} is an owner, and is heard without pairing; take them out of `owners` first");
             return Err(Status::failed_precondition(message));
         }
         let (mut commit, mut account_ids) = (Commit::new(), Vec::new());
-        for (_, account_id) in accounts(rules.config(), channel)? {
-            let key = approved_key(channel, &account_id);
-            if self.router.store.query(&Cmd::hexists(&key, sender_id)).await.map_err(store_status)? {
-                commit.write(&Cmd::hdel(&key, sender_id));
-                account_ids.push(account_id);
+        for bot in bots(rules.config(), person.platform())? {
+            if pairings::is_approved(store, &bot, &person).await.map_err(store_status)? {
+                pairings::revoke(&mut commit, &bot, &person);
+                account_ids.push(bot.local_id().to_owned());
             }
         }
         if account_ids.is_empty() {
-            return Err(Status::not_found(format!(
-                "{person} is not paired; `guildhall pairing list --approved` shows who is"
-            )));
+            let message = format!("{person} is not paired; `guildhall pairing list --approved` shows who is");
+            return Err(Status::not_found(message));
         }
-        commit.audit(&audit("revoke", person)).run(&self.router.store).await.map_err(store_status)?;
+        commit.audit(&audit("revoke", person.into())).run(store).await.map_err(store_status)?;
         Ok(Response::new(RevokePairingResponse { account_ids }))
     }
 }
 
-/// Each account's channel and id; only one channel's, unless `only` is empty.
-fn accounts(config: &Config, only: &str) -> Result<Vec<(&'static str, String)>, Status> {
-    if !only.is_empty() && !PLATFORMS.contains(&only) {
-        return Err(Status::invalid_argument("the channel must be discord, telegram or slack"));
+/// The bots on one platform, or on all of them if `platform` is empty.
+fn bots(config: &Config, platform: &str) -> Result<Vec<BotId>, Status> {
+    if !platform.is_empty() && Descriptor::of(platform).is_none() {
+        return Err(Status::invalid_argument(format!("the channel must be {}", Descriptor::names())));
     }
-    let channels = PLATFORMS.into_iter().filter(|channel| only.is_empty() || only == *channel);
-    Ok(channels.flat_map(|channel| Bot::all(config, channel).map(move |bot| (channel, bot.id().to_owned()))).collect())
+    let accounts = config.channels.accounts().iter().filter(|bot| platform.is_empty() || bot.platform.name == platform);
+    Ok(accounts.map(BotAccount::bot_id).collect())
 }
 
 fn audit(action: &str, detail: String) -> AuditEvent {

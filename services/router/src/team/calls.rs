@@ -1,13 +1,13 @@
 //! The agents that a reply calls on, and where each would answer.
 
 use guildhall_bounds::markdown::untangled;
+use guildhall_domain::SessionKey;
 use guildhall_proto::common::{Address, Event, Peer, Turn};
 use pulldown_cmark::{Event as Markdown, Parser, Tag, TagEnd};
 
-use super::chain::Post;
-use super::gate::Stop;
+use super::gate::Refusal;
 use crate::Rules;
-use crate::decide::{Folded, room_key, seat_of, seats, through_account};
+use crate::decide::{Folded, candidate_for, candidates, room_key, through_account};
 
 /// The other agents that a reply mentions, in the config's order.
 pub(super) fn called<'a>(rules: &'a Rules, speaker: &str, reply: &str) -> Vec<&'a str> {
@@ -30,33 +30,47 @@ fn own_words(markdown: &str) -> String {
     words
 }
 
+/// Where an agent takes a turn.
+pub(super) struct Destination {
+    pub session_key: SessionKey,
+    pub reply_address: Option<Address>,
+    pub room_config_path: String,
+}
+
 /// The room that a chain works in: the message that it began with, and where that is answered.
-pub(super) struct Venue {
+pub(super) struct ChainRoom {
     pub event: Event,
     pub conversation: Peer,
 }
 
 /// Where an agent would take a turn that `asking` hands it.
-pub(super) fn post_of(rules: &Rules, venue: Option<&Venue>, asking: &Turn, agent_id: &str) -> Result<Post, Box<Stop>> {
-    let (Some(Venue { event, conversation }), Some(address)) = (venue, &asking.reply_address) else {
+pub(super) fn destination_of(
+    rules: &Rules,
+    chain_room: Option<&ChainRoom>,
+    asking: &Turn,
+    agent_id: &str,
+) -> Result<Destination, Box<Refusal>> {
+    let (Some(ChainRoom { event, conversation }), Some(address)) = (chain_room, &asking.reply_address) else {
         let detail = "no message in this room started the turn, so a mention calls nobody".to_owned();
         let fix = format!("have {} call sessions_send", asking.agent_id);
-        return Err(Stop::new(rules, "in-room", String::new(), detail, fix));
+        return Err(Refusal::new(rules, "in-room", String::new(), detail, fix));
     };
-    let seats: Vec<_> = seats(rules, event, true).collect();
-    let Some(seat) = seat_of(&seats, agent_id) else {
-        let own = seats.iter().find(|seat| seat.room.bot.id() == address.account_id);
-        let path = own.filter(|seat| !seat.room.config_path().is_empty()).map(|seat| seat.room.agents_path());
+    let candidates: Vec<_> = candidates(rules, event, true).collect();
+    let Some(candidate) = candidate_for(&candidates, agent_id) else {
+        let own = candidates.iter().find(|candidate| candidate.room.bot.id == address.account_id);
+        let path = own
+            .filter(|candidate| !candidate.room.config_path().is_empty())
+            .map(|candidate| candidate.room.agents_path());
         let list = path.as_deref().unwrap_or("the `agents` of this room's entry");
         let fix = format!("add {agent_id:?} to {list}, or give it a bot that is in the room and hears it");
         let detail = format!("no bot in room {} speaks for {agent_id}", event.room_id());
-        return Err(Stop::new(rules, "in-room", path.unwrap_or_default(), detail, fix));
+        return Err(Refusal::new(rules, "in-room", path.unwrap_or_default(), detail, fix));
     };
-    let address: Address = through_account(address, seat.room.bot.id());
-    Ok(Post {
+    let address: Address = through_account(address, candidate.room.bot.id.as_str());
+    Ok(Destination {
         session_key: room_key(agent_id, &event.channel, conversation),
         reply_address: Some(address),
-        room_config_path: seat.room.config_path(),
+        room_config_path: candidate.room.config_path(),
     })
 }
 

@@ -3,65 +3,58 @@
 //! An errand is one agent's work for a caller. It ends when its turns have ended and all that it handed out has come
 //! back, so results return up the chain once, and those handed out together return together.
 
-use guildhall_proto::common::{Address, ApiRequest, Cause, CauseKind, ToolLimit, Turn, TurnResult, TurnStatus};
+use guildhall_proto::common::{ApiRequest, Cause, CauseKind, ToolLimit, Turn, TurnResult, TurnStatus};
 use guildhall_proto::router::{Chain, Errand, ErrandResult, HandOff, Step};
+use guildhall_text::truncate;
 
-use super::calls::{Venue, called, post_of};
-use super::first_turn_id;
-use super::gate::{Stop, Way};
+use super::calls::{ChainRoom, Destination, called, destination_of};
+use super::gate::{ConfiguredEdge, Refusal};
+use super::{first_turn_id, room_of};
 use crate::Rules;
-use crate::text::cut;
 
 const MAX_RESULT_CHARS: usize = 32_000;
-/// Past these, stops and others' turns go unlisted. The hand-offs themselves have a limit in the config.
-const MAX_LISTED_STOPS: usize = 50;
+/// How many refused hand-offs and other turns a chain lists. The config limits the hand-offs that are made.
+const MAX_LISTED_REFUSALS: usize = 50;
 const MAX_LISTED_TURNS: usize = 300;
 
-/// Where an agent takes a turn.
-pub(super) struct Post {
-    pub session_key: String,
-    pub reply_address: Option<Address>,
-    pub room_config_path: String,
-}
-
 /// A hand-off that has passed the gate.
-pub(super) struct Pass {
-    pub post: Post,
+pub(super) struct AllowedHandOff {
+    pub destination: Destination,
     pub text: String,
     pub step: Step,
 }
 
 /// A turn to queue.
-pub(super) struct Next {
+pub(super) struct NextTurn {
     pub turn: Turn,
     /// The turns whose replies its text holds.
     pub quotes: Vec<String>,
 }
 
 /// One change to a chain.
-pub(super) struct Change<'a> {
+pub(super) struct ChainUpdate<'a> {
     rules: &'a Rules,
     pub chain: Chain,
-    pub next: Vec<Next>,
+    pub next: Vec<NextTurn>,
 }
 
-impl<'a> Change<'a> {
+impl<'a> ChainUpdate<'a> {
     pub fn new(rules: &'a Rules, chain: &Chain) -> Self {
         Self { rules, chain: chain.clone(), next: Vec::new() }
     }
 
     /// Hands off to those whom the reply calls on, or else returns it to whoever waits for it.
-    pub fn end(&mut self, turn: &Turn, result: &TurnResult, venue: Option<&Venue>) {
+    pub fn end(&mut self, turn: &Turn, result: &TurnResult, chain_room: Option<&ChainRoom>) {
         let is_listed = first_turn_id(turn) == turn.id || self.chain.turn_ids.contains(&turn.id);
         if !is_listed && self.chain.turn_ids.len() < MAX_LISTED_TURNS {
             self.chain.turn_ids.push(turn.id.clone());
         }
         if is_said_in_room(turn, result) {
-            // Naming one's caller is only a way of answering them.
+            // An agent that names its caller is answering it, and not handing off to it.
             let callers = self.callers(turn);
             for to in called(self.rules, &turn.agent_id, &result.text) {
                 if !callers.iter().any(|caller| caller == to) {
-                    let passed = self.mention(turn, to, &result.text, venue);
+                    let passed = self.mention(turn, to, &result.text, chain_room);
                     self.hand_off(turn, to, "", passed).ok();
                 }
             }
@@ -79,14 +72,14 @@ impl<'a> Change<'a> {
         }
     }
 
-    /// Records a hand-off or its stop, and gives the id of the turn that it starts. A mention has no `request_id`.
+    /// Records a hand-off or its refusal, and gives the id of the turn that it starts. A mention has no `request_id`.
     pub fn hand_off(
         &mut self,
         asking: &Turn,
         to: &str,
         request_id: &str,
-        passed: Result<Pass, Box<Stop>>,
-    ) -> Result<String, Box<Stop>> {
+        passed: Result<AllowedHandOff, Box<Refusal>>,
+    ) -> Result<String, Box<Refusal>> {
         let record = HandOff {
             from_agent_id: asking.agent_id.clone(),
             to_agent_id: to.to_owned(),
@@ -94,31 +87,49 @@ impl<'a> Change<'a> {
             request_id: request_id.to_owned(),
             ..HandOff::default()
         };
-        let Pass { post, text, step } = passed.inspect_err(|stop| self.record_stop(record.clone(), stop))?;
+        let AllowedHandOff { destination, text, step } =
+            passed.inspect_err(|refusal| self.record_refusal(record.clone(), refusal))?;
         let caller = self.open_errand(asking);
         let kind = if request_id.is_empty() { CauseKind::HandOff } else { CauseKind::Send };
-        let Post { session_key, reply_address, room_config_path } = post;
+        let Destination { session_key, reply_address, room_config_path } = destination;
         let (agent_id, model) = (to.to_owned(), String::new());
-        let pattern = Turn { agent_id, session_key, reply_address, room_config_path, model, ..pattern_of(asking) };
-        let turn = self.queue(&pattern, kind, (&asking.agent_id, &asking.id), text, vec![asking.id.clone()]);
+        let template = Turn {
+            agent_id,
+            session_key: session_key.into(),
+            reply_address,
+            room_config_path,
+            model,
+            ..template_of(asking)
+        };
+        let turn = self.queue(&template, kind, (&asking.agent_id, &asking.id), text, vec![asking.id.clone()]);
         let errand = Errand { caller: Some(caller as u32), open_turn_ids: vec![turn.clone()], ..Errand::default() };
-        self.chain.errands.push(Errand { turn: Some(pattern), ..errand });
+        self.chain.errands.push(Errand { turn: Some(template), ..errand });
         self.chain.hand_offs.push(HandOff { turn_id: turn.clone(), step: Some(step), ..record });
         Ok(turn)
     }
 
-    fn mention(&self, asking: &Turn, to: &str, reply: &str, venue: Option<&Venue>) -> Result<Pass, Box<Stop>> {
-        let way = Way::find(self.rules, &asking.agent_id, to)?;
-        way.check_free_text(self.rules)?;
-        let post = post_of(self.rules, venue, asking, to)?;
-        Ok(Pass { post, text: reply.to_owned(), step: way.check_limits(self.rules, &self.chain, asking)? })
+    fn mention(
+        &self,
+        asking: &Turn,
+        to: &str,
+        reply: &str,
+        chain_room: Option<&ChainRoom>,
+    ) -> Result<AllowedHandOff, Box<Refusal>> {
+        let edge = ConfiguredEdge::find(self.rules, &asking.agent_id, to)?;
+        edge.check_free_text(self.rules)?;
+        let destination = destination_of(self.rules, chain_room, asking, to)?;
+        Ok(AllowedHandOff {
+            destination,
+            text: reply.to_owned(),
+            step: edge.check_limits(self.rules, &self.chain, asking)?,
+        })
     }
 
-    fn record_stop(&mut self, record: HandOff, stop: &Stop) {
-        let record = HandOff { step: Some(stop.step.clone()), fix: stop.fix.clone(), ..record };
+    fn record_refusal(&mut self, record: HandOff, refusal: &Refusal) {
+        let record = HandOff { step: Some(refusal.step.clone()), fix: refusal.fix.clone(), ..record };
         let hand_offs = &mut self.chain.hand_offs;
-        let stops = hand_offs.iter().filter(|hand_off| hand_off.turn_id.is_empty()).count();
-        if stops < MAX_LISTED_STOPS && !hand_offs.contains(&record) {
+        let refusals = hand_offs.iter().filter(|hand_off| hand_off.turn_id.is_empty()).count();
+        if refusals < MAX_LISTED_REFUSALS && !hand_offs.contains(&record) {
             hand_offs.push(record);
         }
     }
@@ -135,7 +146,7 @@ impl<'a> Change<'a> {
 
     fn open_errand(&mut self, turn: &Turn) -> usize {
         let position = self.errand_of(turn).unwrap_or_else(|| {
-            self.chain.errands.push(Errand { turn: Some(pattern_of(turn)), ..Errand::default() });
+            self.chain.errands.push(Errand { turn: Some(template_of(turn)), ..Errand::default() });
             self.chain.errands.len() - 1
         });
         let errand = &mut self.chain.errands[position];
@@ -177,17 +188,17 @@ impl<'a> Change<'a> {
     /// An agent that may only send its caller forms can't answer it in free text either.
     fn may_return(&mut self, outcome: &ErrandResult, caller: usize) -> bool {
         let to = self.chain.errands[caller].turn.as_ref().map(|turn| turn.agent_id.clone()).unwrap_or_default();
-        let way_back = Way::find(self.rules, &outcome.agent_id, &to).ok();
-        let Some(stop) = way_back.and_then(|way| way.check_free_text(self.rules).err()) else { return true };
+        let edge_back = ConfiguredEdge::find(self.rules, &outcome.agent_id, &to).ok();
+        let Some(refusal) = edge_back.and_then(|edge| edge.check_free_text(self.rules).err()) else { return true };
         let (from_agent_id, from_turn_id) = (outcome.agent_id.clone(), outcome.turn_id.clone());
-        self.record_stop(HandOff { from_agent_id, to_agent_id: to, from_turn_id, ..HandOff::default() }, &stop);
+        self.record_refusal(HandOff { from_agent_id, to_agent_id: to, from_turn_id, ..HandOff::default() }, &refusal);
         false
     }
 
     fn bring_back(&mut self, position: usize) {
         let errand = &mut self.chain.errands[position];
-        let (results, mut pattern) = (std::mem::take(&mut errand.results), errand.turn.clone().unwrap_or_default());
-        pattern.cause.get_or_insert_default().verdicts = results.iter().flat_map(|it| it.verdicts.clone()).collect();
+        let (results, mut template) = (std::mem::take(&mut errand.results), errand.turn.clone().unwrap_or_default());
+        template.cause.get_or_insert_default().verdicts = results.iter().flat_map(|it| it.verdicts.clone()).collect();
         let last = results.last().cloned().unwrap_or_default();
         let words = |result: &ErrandResult| match result.failed {
             true => format!("(This was not finished.) {}", result.text),
@@ -203,7 +214,7 @@ impl<'a> Change<'a> {
             several => several.iter().map(under_heading).collect::<Vec<_>>().join("\n\n"),
         };
         let quotes = results.into_iter().map(|result| result.turn_id).collect();
-        let turn = self.queue(&pattern, CauseKind::Return, (&last.agent_id, &last.turn_id), text, quotes);
+        let turn = self.queue(&template, CauseKind::Return, (&last.agent_id, &last.turn_id), text, quotes);
         let errand = &mut self.chain.errands[position];
         errand.open_turn_ids.push(turn);
         errand.done = false;
@@ -211,21 +222,26 @@ impl<'a> Change<'a> {
 
     fn queue(
         &mut self,
-        pattern: &Turn,
+        template: &Turn,
         kind: CauseKind,
         from: (&str, &str),
         text: String,
         quotes: Vec<String>,
     ) -> String {
         let hops = self.chain.turn_ids.len() as u32 + 1;
-        let id = format!("{}/{hops}-{}", first_turn_id(pattern), pattern.agent_id);
+        let id = format!("{}/{hops}-{}", first_turn_id(template), template.agent_id);
         let (from_agent_id, from_turn_id) = (from.0.to_owned(), from.1.to_owned());
-        let cause =
-            Cause { kind: kind.into(), from_agent_id, from_turn_id, hops, ..pattern.cause.clone().unwrap_or_default() };
+        let cause = Cause {
+            kind: kind.into(),
+            from_agent_id,
+            from_turn_id,
+            hops,
+            ..template.cause.clone().unwrap_or_default()
+        };
         let turn =
-            Turn { id: id.clone(), text, cause: Some(cause), config_version: self.rules.version, ..pattern.clone() };
+            Turn { id: id.clone(), text, cause: Some(cause), config_version: self.rules.version, ..template.clone() };
         self.chain.turn_ids.push(id.clone());
-        self.next.push(Next { turn, quotes });
+        self.next.push(NextTurn { turn, quotes });
         id
     }
 }
@@ -233,14 +249,11 @@ impl<'a> Change<'a> {
 /// Whether a model's own words were posted in a room.
 pub(super) fn is_said_in_room(turn: &Turn, result: &TurnResult) -> bool {
     let is_by_code = !turn.command.is_empty() && result.model.is_empty();
-    turn.audience.starts_with("room:")
-        && turn.reply_address.is_some()
-        && result.status() == TurnStatus::Answered
-        && !is_by_code
+    room_of(turn).is_some() && turn.reply_address.is_some() && result.status() == TurnStatus::Answered && !is_by_code
 }
 
 /// What later turns keep of this one: its audience, sender, budget and any narrowing of its tools.
-fn pattern_of(turn: &Turn) -> Turn {
+fn template_of(turn: &Turn) -> Turn {
     let spawn_depth = turn.cause.as_ref().map_or(0, |cause| cause.spawn_depth);
     let stateless = turn.api.as_ref().filter(|api| api.stateless);
     Turn {
@@ -254,7 +267,7 @@ fn pattern_of(turn: &Turn) -> Turn {
         reply_address: turn.reply_address.clone(),
         api: stateless.map(|_| ApiRequest { stateless: true, ..ApiRequest::default() }),
         room_config_path: turn.room_config_path.clone(),
-        cause: Some(Cause { budget_turn_id: first_turn_id(turn).to_owned(), spawn_depth, ..Cause::default() }),
+        cause: Some(Cause { budget_turn_id: first_turn_id(turn).into(), spawn_depth, ..Cause::default() }),
         lineage: Some(guildhall_store::lineage_after(turn)),
         model: turn.model.clone(),
         tool_limit: turn.tool_limit.clone().map(|limit| ToolLimit { grant: Vec::new(), ..limit }),
@@ -269,7 +282,7 @@ fn outcome(turn: &Turn, result: &TurnResult) -> Option<ErrandResult> {
     (result.status() != TurnStatus::Silent && !was_stopped).then(|| ErrandResult {
         agent_id: turn.agent_id.clone(),
         turn_id: turn.id.clone(),
-        text: cut(&result.text, MAX_RESULT_CHARS),
+        text: truncate(&result.text, MAX_RESULT_CHARS),
         failed: result.status() != TurnStatus::Answered,
         verdicts: Vec::new(),
     })

@@ -2,20 +2,22 @@
 
 use std::time::Duration;
 
+use guildhall_config::Descriptor;
 use guildhall_proto::common::{Address, DeliveryStatus, RoomMessage, Turn, TurnResult};
 use guildhall_proto::router::HistoryEntry;
-use guildhall_store::{Commit, Job, Queue, Store, StoreError, TurnRecord, Worker};
+use guildhall_store::router::chains::StoredChain;
+use guildhall_store::router::history::History;
+use guildhall_store::router::messages::{self, listed_room};
+use guildhall_store::{Commit, Job, Queue, Store, StoreError, TurnRecord, Worker, retry_on_conflict};
 use tokio::time::{sleep, timeout};
 use tracing::warn;
 
-use super::calls::Venue;
-use super::chain::{Change, Next, is_said_in_room};
-use super::{StoredChain, first_turn_id};
+use super::calls::ChainRoom;
+use super::chain::{ChainUpdate, NextTurn, is_said_in_room};
+use super::{first_turn_id, log_refusals, room_of};
 use crate::Rules;
-use crate::decide::EventExt;
-use crate::records::history::{History, Reader, kept};
-use crate::records::messages;
-use crate::router::{MAX_ATTEMPTS, Router};
+use crate::history::{self, Reader};
+use crate::router::Router;
 
 const CAPACITY: usize = 1000;
 const MAX_TRIES: u64 = 10;
@@ -30,27 +32,21 @@ pub(crate) fn follow_ups(router: Router) -> Worker {
 async fn follow_up(router: Router, job: Job) -> Result<(), StoreError> {
     let store = &router.store;
     if job.tries() > MAX_TRIES || job.kills_its_worker() {
-        warn!("what follows from a turn is given up after {} tries", job.tries() - 1);
+        warn!("a turn's hand-offs are dropped after {} failed tries", job.tries() - 1);
         return Commit::new().finish(&job).run(store).await;
     }
     let Some(TurnRecord { turn, result: Some(result), .. }) = store.turn(&job.entry::<String>()?).await? else {
         return Commit::new().finish(&job).run(store).await;
     };
-    let ended = Ended { store, rules: &router.rules(), venue: venue_of(store, &turn).await?, turn, result };
-    let mut attempts = 1;
-    loop {
-        match ended.commit(&job).await {
-            Err(StoreError::Conflict { .. }) if attempts < MAX_ATTEMPTS => attempts += 1,
-            other => return other,
-        }
-    }
+    let ended = Ended { store, rules: &router.rules(), chain_room: chain_room_of(store, &turn).await?, turn, result };
+    retry_on_conflict(|| ended.commit(&job)).await
 }
 
-async fn venue_of(store: &Store, turn: &Turn) -> Result<Option<Venue>, StoreError> {
-    let Some(room) = turn.audience.strip_prefix("room:") else { return Ok(None) };
-    let record = messages::record(store, &turn.message_id).await?.unwrap_or_default();
-    let event = record.event.filter(|event| event.room_name() == room);
-    Ok(event.zip(record.conversation).map(|(event, conversation)| Venue { event, conversation }))
+async fn chain_room_of(store: &Store, turn: &Turn) -> Result<Option<ChainRoom>, StoreError> {
+    let Some(room) = room_of(turn) else { return Ok(None) };
+    let record = messages::record(store, &turn.message_id.as_str().into()).await?.unwrap_or_default();
+    let event = record.event.filter(|event| listed_room(event) == room);
+    Ok(event.zip(record.conversation).map(|(event, conversation)| ChainRoom { event, conversation }))
 }
 
 struct Ended<'a> {
@@ -58,15 +54,15 @@ struct Ended<'a> {
     rules: &'a Rules,
     turn: Turn,
     result: TurnResult,
-    venue: Option<Venue>,
+    chain_room: Option<ChainRoom>,
 }
 
 impl Ended<'_> {
     async fn commit(&self, job: &Job) -> Result<(), StoreError> {
-        let stored = StoredChain::read(self.store, first_turn_id(&self.turn)).await?;
-        let mut change = Change::new(self.rules, &stored.chain);
-        change.end(&self.turn, &self.result, self.venue.as_ref());
-        let Change { chain, next, .. } = change;
+        let stored = StoredChain::read(self.store, &first_turn_id(&self.turn)).await?;
+        let mut change = ChainUpdate::new(self.rules, &stored.chain);
+        change.end(&self.turn, &self.result, self.chain_room.as_ref());
+        let ChainUpdate { chain, next, .. } = change;
         if chain.errands != stored.chain.errands {
             timeout(DELIVERY_WAIT, self.delivered()).await.unwrap_or(Ok(()))?;
         }
@@ -77,7 +73,7 @@ impl Ended<'_> {
             let readers = next.iter().filter(|next| next.quotes.contains(&self.turn.id));
             let entry = HistoryEntry {
                 id: self.turn.id.clone(),
-                message: kept(RoomMessage {
+                message: Some(RoomMessage {
                     agent_id: self.turn.agent_id.clone(),
                     text: self.result.text.clone(),
                     provenance: self.result.provenance.clone(),
@@ -86,7 +82,7 @@ impl Ended<'_> {
                 account_ids: Vec::new(),
                 given_to: readers.map(|next| next.turn.agent_id.clone()).collect(),
             };
-            history.add(&mut commit, self.rules, &entry);
+            history::add(&history, &mut commit, self.rules, entry);
         }
         for next in next {
             self.queue(&mut commit, next).await?;
@@ -95,7 +91,7 @@ impl Ended<'_> {
             commit.close_work(&guildhall_store::work_of(&self.turn));
         }
         commit.finish(job).run(self.store).await?;
-        stored.log_stops(&chain, &self.turn.message_id);
+        log_refusals(&stored.chain, &chain, &self.turn.message_id);
         Ok(())
     }
 
@@ -110,31 +106,31 @@ impl Ended<'_> {
         Ok(())
     }
 
-    async fn queue(&self, commit: &mut Commit, Next { mut turn, quotes }: Next) -> Result<(), StoreError> {
+    async fn queue(&self, commit: &mut Commit, NextTurn { mut turn, quotes }: NextTurn) -> Result<(), StoreError> {
         if let (Some(history), Some(address)) = (self.history(&turn), &turn.reply_address) {
-            let reader = Reader { agent_id: &turn.agent_id, account_id: &address.account_id, in_text: &quotes };
-            turn.room_history = history.read(self.store).await?.catch_up(commit, self.rules, &reader);
+            let reader = Reader { agent_id: turn.agent_id.as_str().into(), bot: address.bot(), in_text: &quotes };
+            turn.room_history = reader.catch_up(&history.read(self.store).await?, commit, self.rules);
         }
         turn.create_time = Some(guildhall_proto::now());
         commit.queue_turn(&turn);
         Ok(())
     }
 
-    /// That of the room or thread that a turn posts in.
+    /// The history of the room or thread that a turn posts in.
     fn history(&self, turn: &Turn) -> Option<History> {
-        let address = turn.reply_address.as_ref().filter(|_| turn.audience.starts_with("room:"))?;
-        let conversation =
-            self.venue.as_ref().map_or_else(|| conversation_id(address), |venue| venue.conversation.id.clone());
-        Some(History::of(&address.channel, &conversation))
+        let address = turn.reply_address.as_ref().filter(|_| room_of(turn).is_some())?;
+        let conversation = self
+            .chain_room
+            .as_ref()
+            .map_or_else(|| conversation_id(address), |chain_room| chain_room.conversation.id.clone());
+        Some(History::of(&address.channel.as_str().into(), &conversation))
     }
 }
 
 /// The id that events from this address have as their peer.
 fn conversation_id(Address { channel, conversation_id, thread_id, .. }: &Address) -> String {
-    match channel.as_str() {
-        _ if thread_id.is_empty() => conversation_id.clone(),
-        "telegram" => format!("{conversation_id}:topic:{thread_id}"),
-        "slack" => format!("{conversation_id}:thread:{thread_id}"),
-        _ => thread_id.clone(),
+    match Descriptor::of(channel).filter(|_| !thread_id.is_empty()) {
+        Some(platform) => platform.thread_peer_id(conversation_id, thread_id),
+        None => conversation_id.clone(),
     }
 }

@@ -5,8 +5,8 @@ use guildhall_proto::router::{Chain, RelayRequest};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::calls::Venue;
-use super::chain::Change;
+use super::calls::ChainRoom;
+use super::chain::ChainUpdate;
 use super::relay::send;
 use crate::Rules;
 use crate::decide::tests::{event, rules};
@@ -55,8 +55,8 @@ impl Room {
         let position = self.waiting.iter().position(|turn| turn.agent_id == agent);
         let turn = self.waiting.remove(position.unwrap_or_else(|| panic!("{agent} has no turn"))).unwrap();
         let event = event(json!({}));
-        let venue = Venue { conversation: event.peer.clone().unwrap(), event };
-        let mut change = Change::new(&self.rules, &self.chain);
+        let venue = ChainRoom { conversation: event.peer.clone().unwrap(), event };
+        let mut change = ChainUpdate::new(&self.rules, &self.chain);
         change.end(
             &turn,
             &TurnResult { status: status.into(), text: text.into(), ..TurnResult::default() },
@@ -76,7 +76,7 @@ impl Room {
     fn send(&mut self, from: &str, to: &str, request: RelayRequest) -> Option<String> {
         let asking = self.waiting.iter().find(|turn| turn.agent_id == from).unwrap().clone();
         let request = RelayRequest { request_id: format!("call-{}", self.chain.hand_offs.len()), ..request };
-        let mut change = Change::new(&self.rules, &self.chain);
+        let mut change = ChainUpdate::new(&self.rules, &self.chain);
         let sent = send(&mut change, &self.rules, &asking, to, &request);
         self.waiting.extend(change.next.into_iter().map(|next| next.turn));
         self.chain = change.chain;

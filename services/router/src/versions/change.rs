@@ -8,7 +8,7 @@ use guildhall_proto::router::{ChangeOptions, ChangeOutcome, ConfigChange, Config
 use serde_json::Value;
 use similar::TextDiff;
 
-use super::file::{ConfigFile, Saved};
+use super::file::{ConfigFile, FileSnapshot};
 use super::{VersionError, patch};
 use crate::lint::{self, Finding};
 
@@ -37,7 +37,7 @@ pub fn patch_file(home: &Home, env: &Env, patch: &str, options: &ChangeOptions) 
     Ok(change)
 }
 
-pub(super) fn patched(saved: &Saved, patch: &str) -> Result<String, ConfigErrors> {
+pub(super) fn patched(saved: &FileSnapshot, patch: &str) -> Result<String, ConfigErrors> {
     Ok(patch::apply(&saved.text.clone()?, patch)?)
 }
 
@@ -54,7 +54,7 @@ pub(super) fn plan(
         Ok(vetted) => vetted,
         Err(errors) => {
             change.set_outcome(ChangeOutcome::Invalid);
-            change.errors = told(&errors);
+            change.errors = findings_of(&errors);
             return Plan { change, to_write: None };
         }
     };
@@ -82,7 +82,7 @@ pub(super) fn plan(
     Plan { change, to_write: writes.then_some(document) }
 }
 
-pub(super) fn told(errors: &ConfigErrors) -> Vec<ConfigFinding> {
+pub(super) fn findings_of(errors: &ConfigErrors) -> Vec<ConfigFinding> {
     errors.iter().map(|error| ConfigFinding::from(&Finding::from(error.clone()))).collect()
 }
 

@@ -18,7 +18,7 @@ const COPIES_KEPT: usize = 500;
 
 /// The config file and `.env` at one moment.
 #[derive(Clone, PartialEq, Eq)]
-pub(super) struct Saved {
+pub(super) struct FileSnapshot {
     pub text: Result<String, ConfigError>,
     pub env_digest: String,
 }
@@ -33,12 +33,12 @@ impl ConfigFile {
         Self { home: home.clone() }
     }
 
-    pub fn read(&self) -> Saved {
+    pub fn read(&self) -> FileSnapshot {
         let env = read_text(&self.home.env_file()).unwrap_or_default();
         // The services read `.env` and the catalogue again at each version, so a change of either must make one.
         let updated = fs::metadata(self.home.catalogue_file()).and_then(|about| about.modified());
         let updated = updated.map(|time| format!("{time:?}")).unwrap_or_default();
-        Saved { text: read_text(&self.home.config_file()), env_digest: digest(&(env + &updated)) }
+        FileSnapshot { text: read_text(&self.home.config_file()), env_digest: digest(&(env + &updated)) }
     }
 
     pub fn workflow_agents(&self) -> Vec<String> {
@@ -64,7 +64,7 @@ impl ConfigFile {
     }
 
     /// Replaces the file in one step, unless an editor, which takes no lock, has saved it since it was read.
-    pub fn replace(&self, read: &Saved, text: &str) -> Result<(), VersionError> {
+    pub fn replace(&self, read: &FileSnapshot, text: &str) -> Result<(), VersionError> {
         // A linked file is replaced where it really is, and stays linked.
         let path = fs::canonicalize(self.home.config_file()).unwrap_or_else(|_| self.home.config_file());
         let draft = draft_of(&path, text).map_err(|cause| self.failure(cause))?;

@@ -2,6 +2,7 @@
 //! leaves the last good version serving.
 
 mod change;
+mod edit;
 mod file;
 mod former_rooms;
 mod history;
@@ -14,26 +15,26 @@ mod watch;
 use std::sync::Arc;
 
 use guildhall_config::{ConfigErrors, Document, Env};
+use guildhall_domain::{AgentId, PersonId, Speaker};
 use guildhall_proto::common::ConfigVersion;
-use guildhall_proto::router::ConfigRefusal;
 use guildhall_proto::router::config_service_server::ConfigServiceServer;
+use guildhall_proto::router::{ChangeOptions, ConfigRefusal};
 use guildhall_proto::tools::AuditEvent;
 use guildhall_rpc::{Context, StartError};
-use guildhall_store::redis::Cmd;
+use guildhall_store::router::config_status;
 use guildhall_store::{Commit, Store, StoreError};
-use prost::Message;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+use tonic::Status;
 use tracing::{error, info, warn};
 
 pub use self::change::patch_file;
-use self::file::{ConfigFile, Saved};
+use self::edit::Edit;
+use self::file::{ConfigFile, FileSnapshot};
 pub use self::paths::read_key;
 use crate::lint::{self, Finding};
 
-/// The digest of the `.env` that the newest version was made with.
-const ENV_DIGEST: &str = "config:env";
-const REFUSAL: &str = "config:refusal";
 const MAX_LOGGED_WARNINGS: usize = 20;
 
 /// Why the config could not be read or changed.
@@ -55,11 +56,19 @@ pub enum VersionError {
     File { path: String, cause: std::io::Error },
     #[error(transparent)]
     Store(#[from] StoreError),
-    #[error("the work was cut short: {0}")]
+    #[error("the work was interrupted: {0}")]
     Interrupted(#[from] tokio::task::JoinError),
 }
 
-/// The keeper of the config's versions. Cheap to clone.
+/// Who changed the config.
+enum Actor {
+    /// Somebody saved the file.
+    System,
+    Operator,
+    Agent(AgentId),
+}
+
+/// Turns each good state of the config file into a stored version. Cheap to clone.
 #[derive(Clone)]
 pub struct Versions {
     file: ConfigFile,
@@ -67,7 +76,7 @@ pub struct Versions {
     store: Store,
     /// The save that was last accepted or refused. Changes in this process queue on it, so that at most one thread
     /// waits for the file's lock.
-    taken: Arc<Mutex<Option<Saved>>>,
+    last_loaded: Arc<Mutex<Option<FileSnapshot>>>,
     reload_signal: Arc<Mutex<Signal>>,
 }
 
@@ -77,7 +86,7 @@ pub async fn start(context: &Context) -> Result<Versions, StartError> {
         file: ConfigFile::new(&context.home),
         env: context.env.clone(),
         store: context.store.clone(),
-        taken: Arc::default(),
+        last_loaded: Arc::default(),
         reload_signal: Arc::new(Mutex::new(signal(SignalKind::user_defined1())?)),
     };
     match versions.reload("start").await {
@@ -98,24 +107,41 @@ impl Versions {
         ConfigServiceServer::new(self.clone())
     }
 
+    /// Takes in each save of the config or `.env`, and SIGUSR1, until shutdown.
+    pub async fn run(&self, shutdown: CancellationToken) {
+        watch::run(self, shutdown).await;
+    }
+
+    /// Adds a person to the file's `owners`, unless they are there.
+    pub async fn add_owner(&self, person: &PersonId) -> Result<(), Status> {
+        let options = ChangeOptions { confirmed: true, ..ChangeOptions::default() };
+        match edit::apply(self, Edit::AddOwner(person.clone()), options).await?.errors.first() {
+            None => Ok(()),
+            Some(error) => Err(Status::failed_precondition(format!(
+                "the config file can't be changed until its error is fixed: {}; {}",
+                error.message, error.fix
+            ))),
+        }
+    }
+
     /// Takes in the file as it is now.
     async fn reload(&self, origin: &'static str) -> Result<(), VersionError> {
-        let mut taken = self.taken.lock().await;
+        let mut last_loaded = self.last_loaded.lock().await;
         let (_lock, saved) = self.lock_and_read().await?;
-        let outcome = self.take_in(&saved, origin).await;
+        let outcome = self.load(&saved, origin).await;
         if matches!(outcome, Ok(()) | Err(VersionError::Invalid(_))) {
-            *taken = Some(saved);
+            *last_loaded = Some(saved);
         }
         outcome
     }
 
-    async fn lock_and_read(&self) -> Result<(std::fs::File, Saved), VersionError> {
+    async fn lock_and_read(&self) -> Result<(std::fs::File, FileSnapshot), VersionError> {
         let file = self.file.clone();
         blocking(move || Ok((file.lock()?, file.read()))).await
     }
 
     /// Makes a version of what was saved, or records why not. The caller holds the file's lock.
-    async fn take_in(&self, saved: &Saved, origin: &'static str) -> Result<(), VersionError> {
+    async fn load(&self, saved: &FileSnapshot, origin: &'static str) -> Result<(), VersionError> {
         let (text, env, file) = (saved.text.clone(), self.env.clone(), self.file.clone());
         let vetted = blocking(move || {
             env.reload().map_err(ConfigErrors::from)?;
@@ -123,14 +149,14 @@ impl Versions {
         });
         match vetted.await {
             Ok((document, warnings)) => {
-                self.store_version(&document, &saved.env_digest, origin, "system").await?;
+                self.store_version(&document, &saved.env_digest, origin, &Actor::System).await?;
                 log_warnings(&warnings);
                 Ok(())
             }
             Err(VersionError::Invalid(errors)) => {
                 let refusal =
-                    ConfigRefusal { create_time: Some(guildhall_proto::now()), errors: change::told(&errors) };
-                self.store.query::<()>(&Cmd::set(REFUSAL, refusal.encode_to_vec())).await?;
+                    ConfigRefusal { create_time: Some(guildhall_proto::now()), errors: change::findings_of(&errors) };
+                config_status::set_refusal(&self.store, &refusal).await?;
                 Err(errors.into())
             }
             Err(other) => Err(other),
@@ -143,13 +169,13 @@ impl Versions {
         document: &Document,
         env_digest: &str,
         origin: &'static str,
-        actor: &str,
+        actor: &Actor,
     ) -> Result<u64, VersionError> {
         let newest = self.store.config_version(self.store.config_number().await?).await?.unwrap_or_default();
         let same_text = newest.text == document.masked_text();
-        let known_digest: Option<String> = self.store.query(&Cmd::get(ENV_DIGEST)).await?;
+        let known_digest = config_status::env_digest(&self.store).await?;
         if same_text && known_digest.as_deref() == Some(env_digest) {
-            self.store.query::<()>(&Cmd::del(REFUSAL)).await?;
+            config_status::clear_refusal(&self.store).await?;
             return Ok(newest.number);
         }
         let version = ConfigVersion {
@@ -163,23 +189,24 @@ impl Versions {
             warn!("a rollback to this version won't restore the secrets written in it: {error}");
         }
         let changed = paths::changed_in(&newest.text, &version.text);
+        let (actor, agent_id) = match actor {
+            Actor::System => ("system".to_owned(), String::new()),
+            Actor::Operator => ("operator".to_owned(), String::new()),
+            Actor::Agent(id) => (Speaker::Agent(id.clone()).to_string(), id.to_string()),
+        };
         let event = AuditEvent {
             kind: "config".to_owned(),
-            actor: actor.to_owned(),
-            agent_id: actor.strip_prefix("agent:").unwrap_or_default().to_owned(),
+            actor,
+            agent_id,
             action: version.origin.clone(),
             outcome: "ok".to_owned(),
             detail: serde_json::json!({"version": version.number, "changed": changed}).to_string(),
             create_time: version.create_time,
             ..AuditEvent::default()
         };
-        Commit::new()
-            .add_config_version(&version)
-            .write(&Cmd::set(ENV_DIGEST, env_digest))
-            .write(&Cmd::del(REFUSAL))
-            .audit(&event)
-            .run(&self.store)
-            .await?;
+        let mut commit = Commit::new();
+        config_status::accept(&mut commit, &version, env_digest);
+        commit.audit(&event).run(&self.store).await?;
         info!(origin = version.origin, "config version {} serves", version.number);
         Ok(version.number)
     }
@@ -191,7 +218,7 @@ impl Versions {
     }
 
     async fn refusal(&self) -> Result<Option<ConfigRefusal>, StoreError> {
-        self.store.message(&Cmd::get(REFUSAL)).await
+        config_status::refusal(&self.store).await
     }
 }
 

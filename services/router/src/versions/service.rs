@@ -8,15 +8,15 @@ use guildhall_proto::router::{
     ListConfigVersionsRequest, ListConfigVersionsResponse, PatchConfigRequest, PatchConfigResponse,
     RollbackConfigRequest, RollbackConfigResponse,
 };
+use guildhall_rpc::paging::{self, PageLimits};
 use guildhall_rpc::{require_operator, store_status};
 use tonic::{Request, Response, Status};
 
-use super::history::Edit;
-use super::{VersionError, Versions, blocking, read_key};
+use super::edit::{self, Edit};
+use super::{VersionError, Versions, blocking, history, read_key};
 use crate::lint;
 
-const DEFAULT_PAGE: u32 = 20;
-const MAX_PAGE: u32 = 100;
+const PAGES: PageLimits = PageLimits { default: 20, max: 100 };
 const MAX_WARNINGS: usize = 1000;
 const MAX_PATH_BYTES: usize = 1024;
 
@@ -75,16 +75,16 @@ impl ConfigService for Versions {
         if options.agent_id.is_empty() {
             require_operator(&request)?;
         }
-        let change = self.change(Edit::Patch(request.into_inner().patch), options).await?;
+        let change = edit::apply(self, Edit::Patch(request.into_inner().patch), options).await?;
         Ok(Response::new(PatchConfigResponse { change: Some(change) }))
     }
 
     async fn rollback_config(&self, request: Request<RollbackConfigRequest>) -> Answer<RollbackConfigResponse> {
         require_operator(&request)?;
         let RollbackConfigRequest { version, options } = request.into_inner();
-        // It has served before, and the way out of a bad change must not ask questions.
+        // A rollback needs no confirmation: that version has served before, and it is the way out of a bad change.
         let options = ChangeOptions { confirmed: true, ..options.unwrap_or_default() };
-        let change = self.change(Edit::Rollback(version), options).await?;
+        let change = edit::apply(self, Edit::Rollback(version), options).await?;
         Ok(Response::new(RollbackConfigResponse { change: Some(change) }))
     }
 
@@ -95,16 +95,16 @@ impl ConfigService for Versions {
         let ListConfigVersionsRequest { page_size, page_token } = request.into_inner();
         let first = match page_token.as_str() {
             "" => self.store.config_number().await.map_err(store_status)?,
-            token => token.parse().map_err(|_| Status::invalid_argument("page_token is not from an earlier page"))?,
+            token => token.parse().map_err(|_| paging::bad_token())?,
         };
-        let count = if page_size == 0 { DEFAULT_PAGE } else { page_size.min(MAX_PAGE) };
-        let (versions, has_more) = self.summaries(first, count as usize).await?;
-        let next_page_token = if has_more { (first - u64::from(count)).to_string() } else { String::new() };
+        let count = PAGES.size(page_size);
+        let (versions, has_more) = history::summaries(self, first, count).await?;
+        let next_page_token = if has_more { (first - count as u64).to_string() } else { String::new() };
         Ok(Response::new(ListConfigVersionsResponse { versions, next_page_token }))
     }
 
     async fn diff_config(&self, request: Request<DiffConfigRequest>) -> Answer<DiffConfigResponse> {
         let DiffConfigRequest { from_version, to_version } = request.into_inner();
-        Ok(Response::new(self.diff(from_version, to_version).await?))
+        Ok(Response::new(history::diff(self, from_version, to_version).await?))
     }
 }

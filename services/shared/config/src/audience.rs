@@ -54,7 +54,7 @@ impl Config {
         audience.parse().is_ok_and(|audience| self.is_for_an_owner(&audience))
     }
 
-    /// Where something of this person's belongs, which was stored under that audience.
+    /// The audience that a person's record belongs to now. It may have been stored before their ids were linked.
     pub fn audience_now(&self, stored_under: &Audience, person: &str) -> Audience {
         match stored_under {
             Audience::Room(_) => stored_under.clone(),
@@ -63,7 +63,7 @@ impl Config {
         }
     }
 
-    /// What ends the key of a person's private session.
+    /// The last part of the key of a person's private session.
     pub fn private_peer(&self, person: &str) -> String {
         match (self.linked_name(person), person.split_once(':').unwrap_or_default()) {
             (Some(name), _) => name.to_lowercase(),
@@ -72,7 +72,7 @@ impl Config {
         }
     }
 
-    /// A key of this person's as it is under the present links. One that names no person stays as it is.
+    /// A person's session key under the present `identityLinks`. A key that names no person stays as it is.
     pub fn session_key_now(&self, session_key: &str, person: &str) -> String {
         const DIRECT: &str = ":direct:";
         let id = person.split_once(':').unwrap_or_default().1;
@@ -110,7 +110,7 @@ mod tests {
     #[test]
     fn the_root_is_the_first_owners_with_the_ids_that_are_linked_to_theirs() {
         let config = team();
-        let standing = |person| {
+        let rights = |person| {
             let audience = config.audience_of(person);
             (audience.to_string(), config.is_for_an_owner(&audience))
         };
@@ -124,7 +124,7 @@ mod tests {
             ("api:operator", "person:api:operator", false),
         ];
         for (person, audience, has_rights) in expected {
-            assert_eq!(standing(person), (audience.to_owned(), has_rights), "{person}");
+            assert_eq!(rights(person), (audience.to_owned(), has_rights), "{person}");
         }
     }
 

@@ -44,7 +44,7 @@ impl BotAccount {
 
     /// The config path of its outermost map of rooms.
     pub fn rooms_path(&self) -> String {
-        self.path_of(self.platform.room_maps.first().copied().unwrap_or_default())
+        self.path_of(self.platform.outer_map())
     }
 
     /// The server that a room is probably in: the one that lists it, or else the first.

@@ -4,7 +4,7 @@ use guildhall_proto::common::Sender;
 use guildhall_text::Language;
 use jiff::tz::TimeZone;
 
-use crate::{Agent, Config, Edge, ModelChoice, SharedFolder};
+use crate::{Agent, BotAccount, Config, Edge, ModelChoice, SharedFolder};
 
 /// An agent's spending limits, with the defaults applied.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -79,13 +79,8 @@ impl Config {
 
     /// Whether some owner is on a chat platform on which a bot is enabled.
     pub fn can_tell_an_owner(&self) -> bool {
-        let channels = &self.channels;
-        self.owners.iter().filter_map(|owner| owner.split_once(':')).any(|(platform, _)| match platform {
-            "discord" => channels.discord_accounts().iter().any(|it| it.settings.common.is_enabled()),
-            "telegram" => channels.telegram_accounts().iter().any(|it| it.settings.common.is_enabled()),
-            "slack" => channels.slack_accounts().iter().any(|it| it.settings.common.is_enabled()),
-            _ => false,
-        })
+        let mut platforms = self.owners.iter().filter_map(|owner| owner.split_once(':'));
+        platforms.any(|(platform, _)| self.channels.accounts_on(platform).any(BotAccount::is_enabled))
     }
 
     /// How long a workflow's runs are kept.

@@ -135,6 +135,22 @@ impl Descriptor {
         self.server_rule.is_some()
     }
 
+    /// The config key of its outermost map of rooms.
+    pub fn outer_map(&self) -> &'static str {
+        self.room_maps.first().copied().unwrap_or_default()
+    }
+
+    /// The config key of the map inside each entry of that one. It is empty if there is none.
+    pub fn inner_map(&self) -> &'static str {
+        self.room_maps.get(1).copied().unwrap_or_default()
+    }
+
+    /// The two keys in `<outer>.<inner map>.<inner>`, which is how a room entry's config path ends.
+    pub(crate) fn split_room_keys<'a>(&self, keys: &'a str) -> (&'a str, Option<&'a str>) {
+        let both = self.room_maps.get(1).and_then(|map| keys.split_once(&format!(".{map}.")));
+        both.map_or((keys, None), |(outer, inner)| (outer, Some(inner)))
+    }
+
     /// Its word for a room, such as "channel".
     pub fn room_word(&self) -> &'static str {
         self.room_kind.as_str()
@@ -148,7 +164,7 @@ impl Descriptor {
     /// The room and the thread in a peer id, if this platform's threads can have entries of their own.
     pub fn listable_thread<'a>(&self, peer_id: &'a str) -> Option<(&'a str, &'a str)> {
         let RoomPath { room, thread } = RoomPath::parse(peer_id);
-        thread.filter(|_| !self.has_servers() && self.room_maps.len() > 1).map(|thread| (room, thread))
+        thread.filter(|_| !self.has_servers() && !self.inner_map().is_empty()).map(|thread| (room, thread))
     }
 }
 

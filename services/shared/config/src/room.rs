@@ -1,6 +1,6 @@
 //! What a room's entry gives to the turns in it.
 
-use crate::{Config, RoomTools};
+use crate::{Config, Inheritance, RoomEntry, RoomTools, WILDCARD};
 
 /// A room's settings, with what it takes from the entries around it.
 #[derive(Debug, Clone, Default)]
@@ -11,53 +11,29 @@ pub struct RoomSettings<'a> {
 }
 
 impl<'a> RoomSettings<'a> {
-    /// Fills what is still unset from the entry at `path`.
-    fn inherit(&mut self, path: &str, tools: &'a Option<RoomTools>, system_prompt: Option<&'a String>) {
+    /// Fills what is still unset from this entry.
+    fn inherit(&mut self, entry: &'a RoomEntry) {
         if self.tools.is_none() {
-            self.tools = tools.as_ref().map(|tools| (format!("{path}.tools"), tools));
+            self.tools = entry.tools.as_ref().map(|tools| (format!("{}.tools", entry.path), tools));
         }
-        self.system_prompt = self.system_prompt.or(system_prompt.map(String::as_str));
+        self.system_prompt = self.system_prompt.or(entry.system_prompt.as_deref());
     }
 }
 
 impl Config {
-    /// The settings at a room's config path, such as `channels.discord.guilds.1001.channels.2001`.
+    /// The settings of the room whose entry has this config path. An empty path is no room.
     pub fn room(&self, config_path: &str) -> RoomSettings<'_> {
         let mut room = RoomSettings::default();
-        if config_path.is_empty() {
-            return room;
-        }
-        // The key in the map at `map_path`, and the key in that entry's `inner` map, if the path goes so deep.
-        let keys = |map_path: &str, inner: &str| {
-            let rest = config_path.strip_prefix(map_path)?.strip_prefix('.')?;
-            Some(rest.split_once(inner).map_or((rest, None), |(outer, inner)| (outer, Some(inner))))
-        };
-        for account in self.channels.discord_accounts() {
-            let map_path = account.path_of("guilds");
-            let Some((key, channel)) = keys(&map_path, ".channels.") else { continue };
-            let Some(guild) = account.settings.guilds.get(key) else { continue };
-            if let Some(channel) = channel.and_then(|key| guild.channels.get(key)) {
-                room.inherit(config_path, &channel.tools, channel.system_prompt.as_ref());
-            }
-            room.inherit(&format!("{map_path}.{key}"), &guild.tools, None);
-        }
-        for account in self.channels.telegram_accounts() {
-            let map_path = account.path_of("groups");
-            let Some((key, topic)) = keys(&map_path, ".topics.") else { continue };
-            let Some(group) = account.settings.groups.get(key) else { continue };
-            if let Some(topic) = topic.and_then(|key| group.topics.get(key)) {
-                room.inherit(config_path, &topic.tools, topic.system_prompt.as_ref());
-            }
-            room.inherit(&format!("{map_path}.{key}"), &group.room.tools, group.room.system_prompt.as_ref());
-        }
-        for account in self.channels.slack_accounts() {
-            let map_path = account.path_of("channels");
-            let Some(key) = config_path.strip_prefix(&map_path).and_then(|rest| rest.strip_prefix('.')) else {
-                continue;
-            };
-            for (key, channel) in [key, "*"].iter().filter_map(|key| account.settings.channels.get_key_value(*key)) {
-                room.inherit(&format!("{map_path}.{key}"), &channel.tools, channel.system_prompt.as_ref());
-            }
+        let platform = config_path.split('.').nth(1).unwrap_or_default();
+        for account in self.channels.accounts_on(platform) {
+            let keys = config_path.strip_prefix(&account.rooms_path()).and_then(|rest| rest.strip_prefix('.'));
+            let Some(keys) = keys else { continue };
+            let (outer_key, inner_key) = account.platform.split_room_keys(keys);
+            let outer = account.rooms.get(outer_key);
+            let inner = outer.zip(inner_key).and_then(|(outer, key)| outer.children.get(key));
+            let inherits_all = account.platform.from_wildcard == Inheritance::Everything;
+            let wildcard = account.rooms.get(WILDCARD).filter(|_| inherits_all);
+            [inner, outer, wildcard].into_iter().flatten().for_each(|entry| room.inherit(entry));
         }
         room
     }

@@ -1,11 +1,10 @@
 //! Finding a room's entry again. A job, a task or a queued turn remembers the config path that the entry had when it
 //! began, and an edit since may have moved the entry or removed it.
 
+use guildhall_domain::Audience;
 use indexmap::{IndexMap, IndexSet};
 
-use crate::{Config, RoomTools};
-
-const ANY: &str = "*";
+use crate::{BotAccount, Config, Descriptor, RoomEntry, RoomTools, WILDCARD};
 
 /// What a turn's room is in this version of the config.
 #[derive(Debug, Clone, Default)]
@@ -16,33 +15,31 @@ pub struct RoomNow {
     pub removed: Option<(String, RoomTools)>,
 }
 
-/// The parts of an entry's path, such as `channels.discord.guilds`, `1001` and `2001`.
-struct Keys<'a> {
+/// The parts of an entry's config path.
+struct EntryPath<'a> {
+    whole: &'a str,
+    /// The path of the account's outermost map of rooms.
     map: String,
     outer: &'a str,
     inner: Option<&'a str>,
 }
 
-impl<'a> Keys<'a> {
-    fn parse(path: &'a str, map: &str, inner_map: &str) -> Option<Self> {
-        let (account, keys) = path.rsplit_once(&format!(".{map}."))?;
-        let (outer, inner) = keys.split_once(&format!(".{inner_map}.")).map_or((keys, None), |(a, b)| (a, Some(b)));
-        Some(Self { map: format!("{account}.{map}"), outer, inner })
+impl<'a> EntryPath<'a> {
+    fn parse(whole: &'a str, platform: &Descriptor) -> Option<Self> {
+        let map = platform.outer_map();
+        let (account, keys) = whole.rsplit_once(&format!(".{map}."))?;
+        let (outer, inner) = platform.split_room_keys(keys);
+        Some(Self { whole, map: format!("{account}.{map}"), outer, inner })
     }
 
-    fn path(&self, inner_map: &str) -> String {
-        let inner = self.inner.map(|key| format!(".{inner_map}.{key}")).unwrap_or_default();
-        format!("{}.{}{inner}", self.map, self.outer)
-    }
-
-    /// Whether this entry names the room at least as closely as the other did.
-    fn takes_the_place_of(&self, old: &Self) -> bool {
+    /// Whether this entry names the room at least as exactly as the old one did.
+    fn replaces(&self, old: &Self) -> bool {
         let has_inner = match old.inner {
             None => true,
-            Some(ANY) => self.inner.is_some(),
+            Some(WILDCARD) => self.inner.is_some(),
             named => self.inner == named,
         };
-        has_inner && (old.outer == ANY || self.outer == old.outer)
+        has_inner && (old.outer == WILDCARD || self.outer == old.outer)
     }
 }
 
@@ -50,92 +47,56 @@ impl Config {
     /// The room of a turn that began under the entry at `config_path`. An empty path is no room.
     pub fn room_now(&self, config_path: &str, audience: &str) -> RoomNow {
         let Some(platform) = config_path.split('.').nth(1) else { return RoomNow::default() };
-        let room = audience.strip_prefix("room:").and_then(|name| name.strip_prefix(platform)?.strip_prefix(':'));
-        let (map, inner_map) = match platform {
-            "discord" => ("guilds", "channels"),
-            "telegram" => ("groups", "topics"),
-            _ => ("channels", "threads"),
+        let room = match audience.parse() {
+            Ok(Audience::Room(room)) if room.platform() == platform => Some(room),
+            _ => None,
         };
-        let old = Keys::parse(config_path, map, inner_map);
-        let covering = old.as_ref().map(|old| self.covering(platform, old, room)).unwrap_or_default();
-        let is_successor = |keys: &&Keys| old.as_ref().is_some_and(|old| keys.takes_the_place_of(old));
-        let mut found: Vec<&Keys> = covering.iter().filter(is_successor).collect();
+        let room = room.as_ref().map(|room| room.local_id());
+        let old = Descriptor::of(platform).and_then(|platform| EntryPath::parse(config_path, platform));
+        let accounts = self.channels.accounts_on(platform);
+        let covering: Vec<_> = accounts.filter_map(|account| covering_entry(account, old.as_ref()?, room)).collect();
+        let is_successor = |entry: &&EntryPath| old.as_ref().is_some_and(|old| entry.replaces(old));
+        let mut found: Vec<&EntryPath> = covering.iter().filter(is_successor).collect();
         let removed = found.is_empty().then(|| {
             found.extend(&covering);
-            // Limits that can't be known are not taken to be none.
+            // If its last limits are not known, it gets no tools.
             let nothing = RoomTools { allow: Some(Vec::new()), deny: Vec::new() };
             (config_path.to_owned(), self.former_rooms.get(config_path).cloned().unwrap_or(nothing))
         });
-        if let Some(own) = old.as_ref().and_then(|old| found.iter().copied().find(|keys| keys.map == old.map)) {
+        if let Some(own) = old.as_ref().and_then(|old| found.iter().copied().find(|entry| entry.map == old.map)) {
             found = vec![own];
         }
-        let paths: IndexSet<String> = found.iter().map(|keys| keys.path(inner_map)).collect();
-        RoomNow { paths: paths.into_iter().collect(), removed }
-    }
-
-    /// In each of the platform's accounts, the entry that covers the room now.
-    fn covering<'a>(&'a self, platform: &str, old: &Keys, room: Option<&str>) -> Vec<Keys<'a>> {
-        let (outer, channels) = (Some(old.outer), &self.channels);
-        match platform {
-            "discord" => {
-                let entries = channels.discord_accounts().iter().filter_map(|account| {
-                    let guilds = &account.settings.guilds;
-                    let lists_room =
-                        || guilds.iter().find(|(_, it)| room.is_some_and(|id| it.channels.contains_key(id)));
-                    let server = if old.outer == ANY { lists_room().map(|(key, _)| key.as_str()) } else { outer };
-                    let (outer, guild) = first_of(guilds, [server, None])?;
-                    let inner = first_of(&guild.channels, [old.inner, room]).map(|(key, _)| key);
-                    Some(Keys { map: account.path_of("guilds"), outer, inner })
-                });
-                entries.collect()
-            }
-            "telegram" => {
-                let entries = channels.telegram_accounts().iter().filter_map(|account| {
-                    let (outer, group) = first_of(&account.settings.groups, [outer, room])?;
-                    let inner = old.inner.and_then(|_| first_of(&group.topics, [old.inner, None])).map(|(key, _)| key);
-                    Some(Keys { map: account.path_of("groups"), outer, inner })
-                });
-                entries.collect()
-            }
-            _ => {
-                let entries = channels.slack_accounts().iter().filter_map(|account| {
-                    let (outer, _) = first_of(&account.settings.channels, [outer, room])?;
-                    Some(Keys { map: account.path_of("channels"), outer, inner: None })
-                });
-                entries.collect()
-            }
-        }
+        let paths: IndexSet<&str> = found.iter().map(|entry| entry.whole).collect();
+        RoomNow { paths: paths.into_iter().map(str::to_owned).collect(), removed }
     }
 
     /// The config path of every room entry.
     pub fn room_paths(&self) -> IndexSet<String> {
-        let mut paths = IndexSet::new();
-        let mut add = |path: String, inner_map: &str, inner: Vec<&String>| {
-            paths.extend(inner.into_iter().map(|key| format!("{path}.{inner_map}.{key}")));
-            paths.insert(path);
-        };
-        for account in self.channels.discord_accounts() {
-            for (key, guild) in &account.settings.guilds {
-                add(format!("{}.{key}", account.path_of("guilds")), "channels", guild.channels.keys().collect());
-            }
-        }
-        for account in self.channels.telegram_accounts() {
-            for (key, group) in &account.settings.groups {
-                add(format!("{}.{key}", account.path_of("groups")), "topics", group.topics.keys().collect());
-            }
-        }
-        for account in self.channels.slack_accounts() {
-            for key in account.settings.channels.keys() {
-                add(format!("{}.{key}", account.path_of("channels")), "", Vec::new());
-            }
-        }
-        paths
+        self.channels.room_entries().map(|entry| entry.path.clone()).collect()
     }
 }
 
+/// The account's entry that covers the room now.
+fn covering_entry<'a>(account: &'a BotAccount, old: &EntryPath, room: Option<&str>) -> Option<EntryPath<'a>> {
+    let (outer, inner) = if account.platform.has_servers() {
+        let lists_room = |(_, server): &(_, &RoomEntry)| room.is_some_and(|id| server.children.contains_key(id));
+        let server = match old.outer {
+            WILDCARD => account.rooms.iter().find(lists_room).map(|(key, _)| key.as_str()),
+            named => Some(named),
+        };
+        let outer = first_of(&account.rooms, [server, None])?;
+        (outer, first_of(&outer.1.children, [old.inner, room]))
+    } else {
+        let outer = first_of(&account.rooms, [Some(old.outer), room])?;
+        (outer, old.inner.and_then(|thread| first_of(&outer.1.children, [Some(thread), None])))
+    };
+    let whole = &inner.unwrap_or(outer).1.path;
+    Some(EntryPath { whole, map: account.rooms_path(), outer: outer.0, inner: inner.map(|(key, _)| key) })
+}
+
 /// The entry of the first id that has one, or else `*`.
-fn first_of<'a, T>(map: &'a IndexMap<String, T>, ids: [Option<&str>; 2]) -> Option<(&'a str, &'a T)> {
-    let mut keys = ids.into_iter().flatten().filter(|id| *id != ANY).chain([ANY]);
+fn first_of<'a>(map: &'a IndexMap<String, RoomEntry>, ids: [Option<&str>; 2]) -> Option<(&'a str, &'a RoomEntry)> {
+    let mut keys = ids.into_iter().flatten().filter(|id| *id != WILDCARD).chain([WILDCARD]);
     keys.find_map(|id| map.get_key_value(id)).map(|(key, entry)| (key.as_str(), entry))
 }
 

@@ -1,5 +1,5 @@
 mod admission;
-mod speakers;
+mod responders;
 
 use guildhall_config::{Document, Env};
 use guildhall_proto::common::Event;

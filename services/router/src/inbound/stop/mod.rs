@@ -1,20 +1,22 @@
 //! `/stop`. The router carries it out in the commit that accepts it, so it waits behind no turn, tool or queue.
 
-mod choice;
-mod survey;
+mod active_work;
+mod selection;
 
+use guildhall_domain::{JobId, SessionId, TaskId};
 use guildhall_proto::common::{Event, Outbound, Turn, TurnResult, TurnStatus, WorkKind};
-use guildhall_store::{Commit, Store, StoreError, session_id};
+use guildhall_store::{Commit, Store, StoreError};
+use guildhall_text::say;
 
-use self::choice::{Choice, Stopper};
-pub(super) use self::survey::busy_agents;
+pub(super) use self::active_work::busy_agents;
+use self::selection::{Requester, Selection};
 use crate::Rules;
+use crate::decide::audience;
 
-const STOPPED: &str = "Stopped by /stop.";
 const TASK_ID_LENGTH: usize = 16;
 
-/// `turns` are those that the command is given, one for each agent addressed. The first answers for all.
-pub(super) async fn obey(
+/// `turns` has one turn for each agent that the command addresses. Only the first of them posts the answer.
+pub(super) async fn carry_out(
     store: &Store,
     rules: &Rules,
     commit: &mut Commit,
@@ -22,14 +24,18 @@ pub(super) async fn obey(
     turns: &[Turn],
 ) -> Result<(), StoreError> {
     let Some(first) = turns.first() else { return Ok(()) };
-    let stopper =
-        Stopper { person: event.person().into(), is_owner: first.sender_is_owner, audience: first.audience.clone() };
+    let requester = Requester {
+        person: event.person(),
+        is_owner: first.sender_is_owner,
+        audience: audience(rules.config(), event),
+        language: rules.config().language_for(event.sender.as_ref()),
+    };
     let mut text = match first.text.as_str() {
         id if id.len() == TASK_ID_LENGTH && id.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
-            cancel_task(store, commit, &stopper, &id.to_lowercase()).await?
+            cancel_task(store, commit, &requester, &id.to_lowercase().into()).await?
         }
-        _ if names_nobody(event) => stop(store, commit, &stopper, &survey::room_sessions(rules, event)).await?,
-        _ => stop(store, commit, &stopper, turns).await?,
+        _ if names_nobody(event) => stop(store, commit, &requester, &active_work::room_sessions(rules, event)).await?,
+        _ => stop(store, commit, &requester, turns).await?,
     };
     for turn in turns {
         let text = std::mem::take(&mut text);
@@ -58,32 +64,44 @@ fn names_nobody(event: &Event) -> bool {
     !event.is_direct() && !is_addressed && event.text.trim_start().starts_with('/')
 }
 
-async fn stop(store: &Store, commit: &mut Commit, stopper: &Stopper, sessions: &[Turn]) -> Result<String, StoreError> {
-    let session_ids: Vec<String> = sessions.iter().map(session_id).collect();
-    let found = survey::work_following(store, sessions).await?;
-    let choice = Choice::new(stopper, &found);
-    for ancestor in choice.ancestors_in(&session_ids) {
-        commit.stop_turn(&ancestor.turn_id, STOPPED);
+async fn stop(
+    store: &Store,
+    commit: &mut Commit,
+    requester: &Requester,
+    sessions: &[Turn],
+) -> Result<String, StoreError> {
+    let session_ids: Vec<SessionId> = sessions.iter().map(Turn::session_id).collect();
+    let found = active_work::work_following(store, &requester.audience, sessions).await?;
+    let selection = Selection::new(requester, &found);
+    for ancestor in selection.ancestors_in(&session_ids) {
+        commit.stop_turn(&ancestor.turn_id, &say!(requester.language, "stopped-by-command"));
     }
-    for session_id in choice.sessions_to_sweep(&session_ids) {
+    for session_id in selection.sessions_to_sweep(&session_ids) {
         commit.sweep(session_id);
     }
-    Ok(choice.account())
+    Ok(selection.summary(requester.language))
 }
 
 /// `/stop ID`, which is what a task's button sends.
-async fn cancel_task(store: &Store, commit: &mut Commit, stopper: &Stopper, id: &str) -> Result<String, StoreError> {
-    let job = format!("task:{id}");
-    let found = survey::described(store, store.open_work(&job).await?).await?;
+async fn cancel_task(
+    store: &Store,
+    commit: &mut Commit,
+    requester: &Requester,
+    task_id: &TaskId,
+) -> Result<String, StoreError> {
+    let (job, id, language) = (JobId::Task(task_id.clone()).to_string(), task_id.as_str(), requester.language);
+    let found = active_work::described(store, store.open_work(&job).await?).await?;
     let task = found.iter().map(|it| &it.work).find(|work| work.kind() == WorkKind::Task && work.id == id);
-    let Some(task) = task.filter(|task| stopper.is_owner || task.audience == stopper.audience) else {
-        return Ok(format!("No task {id} is open here, so nothing was stopped."));
+    let Some(task) = task.filter(|task| requester.is_owner || requester.shares_audience(task)) else {
+        return Ok(say!(language, "no-such-task", id = id));
     };
-    if !stopper.may_stop(task) {
-        return Ok(format!("Task {id} goes on. Only the person who asked for it, or an owner, can cancel it."));
+    if !requester.may_stop(task) {
+        return Ok(say!(language, "task-is-not-yours", id = id));
     }
-    commit.stop_job(&job, &format!("Task {id} was cancelled by {}.", stopper.person));
-    // What the task is about is its own audience's to know.
-    let is_here = task.audience == stopper.audience;
-    Ok(if is_here { Choice::new(stopper, &found).account() } else { format!("Stopped task {id}.") })
+    commit.stop_job(&job, &say!(language, "task-cancelled-by", id = id, person = requester.person.as_str()));
+    // Only the task's own audience may see what it is about.
+    Ok(match requester.shares_audience(task) {
+        true => Selection::new(requester, &found).summary(language),
+        false => say!(language, "task-stopped", id = id),
+    })
 }

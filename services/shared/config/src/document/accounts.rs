@@ -1,25 +1,38 @@
 //! Merges each bot account over its platform's base, once, at parse.
 
-use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::platforms::{AccountSettings, Descriptor, PLATFORMS};
-use crate::typed::typed;
-use crate::{Account, BotAccount, Channels, ConfigError, DEFAULT_ACCOUNT, PlatformSection};
+use crate::{BotAccount, Channels, ConfigError, DEFAULT_ACCOUNT, WILDCARD};
 
 /// A platform's token keys, and the variable that each falls back on for the default account.
 type Tokens = [(&'static str, &'static str)];
 
-pub(super) fn resolve(channels: &mut Channels, written: &Value) -> Result<(), ConfigError> {
+/// Reads the `channels` section, which has been checked against the schema.
+pub(super) fn read(written: &Value) -> Result<Channels, ConfigError> {
+    let mut channels = Channels::default();
     for platform in PLATFORMS {
-        if let Some(section) = written[platform.name].as_object() {
-            channels.bots.extend(accounts(platform, section)?);
+        let section = &written[platform.name];
+        let Some(keys) = section.as_object() else { continue };
+        let base = (platform.read_account)(section, &format!("channels.{}", platform.name))?;
+        for mut account in accounts(platform, keys)? {
+            if platform.caps_account_wildcard {
+                cap_wildcard(&mut account, &base.common.allow_from);
+            }
+            channels.bots.push(account);
         }
+        channels.platform_rooms.insert(platform.name, base.rooms);
     }
-    let slack = [("botToken", "SLACK_BOT_TOKEN"), ("appToken", "SLACK_APP_TOKEN")];
-    platform(&mut channels.discord, written, "discord", &[("token", "DISCORD_BOT_TOKEN")])?;
-    platform(&mut channels.telegram, written, "telegram", &[("botToken", "TELEGRAM_BOT_TOKEN")])?;
-    platform(&mut channels.slack, written, "slack", &slack)
+    Ok(channels)
+}
+
+/// Gives an account the platform's `allowFrom`, if its own `"*"` would let in more people than that list does.
+fn cap_wildcard(account: &mut BotAccount, platform_list: &[String]) {
+    let has_wildcard = |list: &[String]| list.iter().any(|entry| entry == WILDCARD);
+    if has_wildcard(&account.common.allow_from) && !platform_list.is_empty() && !has_wildcard(platform_list) {
+        account.common.allow_from = platform_list.to_vec();
+        account.inherited.push("allowFrom".to_owned());
+    }
 }
 
 fn accounts(platform: &'static Descriptor, base: &Map<String, Value>) -> Result<Vec<BotAccount>, ConfigError> {
@@ -44,39 +57,13 @@ fn accounts(platform: &'static Descriptor, base: &Map<String, Value>) -> Result<
 
 /// Gives each room entry its config path.
 fn name_rooms(account: &mut BotAccount) {
-    let map = |level: usize| account.platform.room_maps.get(level).copied().unwrap_or_default();
-    let (outer_map, inner_map) = (account.path_of(map(0)), map(1));
+    let (outer_map, inner_map) = (account.rooms_path(), account.platform.inner_map());
     for (key, outer) in &mut account.rooms {
         outer.path = format!("{outer_map}.{key}");
         for (key, inner) in &mut outer.children {
             inner.path = format!("{}.{inner_map}.{key}", outer.path);
         }
     }
-}
-
-fn platform<A: DeserializeOwned>(
-    section: &mut Option<PlatformSection<A>>,
-    channels: &Value,
-    name: &str,
-    tokens: &Tokens,
-) -> Result<(), ConfigError> {
-    let (Some(section), Some(base)) = (section, channels[name].as_object()) else { return Ok(()) };
-    let base_path = format!("channels.{name}");
-    let none = Map::new();
-    let named = base.get("accounts").and_then(Value::as_object).unwrap_or(&none);
-    let has_token = tokens.iter().any(|(key, _)| base.contains_key(*key));
-    let base_is_account = named.is_empty() || (has_token && !named.contains_key(DEFAULT_ACCOUNT));
-    let implicit = base_is_account.then(|| (DEFAULT_ACCOUNT, base_path.clone(), &none));
-    let named = named
-        .iter()
-        .map(|(id, own)| (id.as_str(), format!("{base_path}.accounts.{id}"), own.as_object().unwrap_or(&none)));
-    for (id, path, own) in implicit.into_iter().chain(named) {
-        let (merged, inherited) = merge(base, own, id == DEFAULT_ACCOUNT, tokens);
-        let settings = typed(&merged.into(), &path)?;
-        let base_path = base_path.clone();
-        section.resolved.push(Account { id: id.to_owned(), path, settings, inherited, base_path });
-    }
-    Ok(())
 }
 
 /// The account's keys, and the names of those that came from the base.

@@ -1,12 +1,12 @@
-//! What a well-formed config can still get wrong: names that lead nowhere, or that can't be names.
+//! What a well-formed config can still get wrong: names of things that don't exist, and names that are not allowed.
 
 use std::collections::HashSet;
 
+use guildhall_domain::Audience;
 use indexmap::IndexMap;
 use jiff::tz::TimeZone;
 
 use crate::{Config, ConfigError, SharedFolder, Subagents, nearest};
-use guildhall_domain::Audience;
 
 const MAX_ID_BYTES: usize = 64;
 const MAX_UNKNOWN_AGENTS: usize = 100;
@@ -49,7 +49,9 @@ fn agent_references(config: &Config) -> Vec<(String, &str)> {
     for (name, target) in &config.tools.publish {
         references.extend(listed(&format!("tools.publish.{name}.agents"), &target.agents));
     }
-    references.extend(room_agents(config));
+    for room in config.channels.room_entries() {
+        references.extend(listed(&format!("{}.agents", room.path), &room.agents));
+    }
     references.extend(config.work_agents());
     references.extend(config.applications().flat_map(|application| application.named_agents()));
     references
@@ -65,39 +67,10 @@ fn spawnable<'a>(path: &str, subagents: &'a Subagents) -> Vec<(String, &'a str)>
     agents
 }
 
-fn room_agents(config: &Config) -> Vec<(String, &str)> {
-    let mut references = Vec::new();
-    for account in config.channels.discord_accounts() {
-        for (key, guild) in &account.settings.guilds {
-            let path = format!("{}.{key}", account.path_of("guilds"));
-            references.extend(listed(&format!("{path}.agents"), &guild.agents));
-            for (key, channel) in &guild.channels {
-                references.extend(listed(&format!("{path}.channels.{key}.agents"), &channel.agents));
-            }
-        }
-    }
-    for account in config.channels.telegram_accounts() {
-        for (key, group) in &account.settings.groups {
-            let path = format!("{}.{key}", account.path_of("groups"));
-            references.extend(listed(&format!("{path}.agents"), &group.room.agents));
-            for (key, topic) in &group.topics {
-                references.extend(listed(&format!("{path}.topics.{key}.agents"), &topic.agents));
-            }
-        }
-    }
-    for account in config.channels.slack_accounts() {
-        for (key, channel) in &account.settings.channels {
-            references.extend(listed(&format!("{}.{key}.agents", account.path_of("channels")), &channel.agents));
-        }
-    }
-    references
-}
-
 fn unknown_agents(config: &Config) -> Vec<ConfigError> {
     let ids: indexmap::IndexSet<&str> = config.agents.list.iter().map(|agent| agent.id.as_str()).collect();
-    // Accounts that inherit a room each name its agents at the same path.
-    let unknown: IndexMap<_, _> = agent_references(config).into_iter().filter(|(_, id)| !ids.contains(id)).collect();
-    let errors = unknown.into_iter().take(MAX_UNKNOWN_AGENTS).map(|(path, id)| {
+    let unknown = agent_references(config).into_iter().filter(|(_, id)| !ids.contains(id));
+    let errors = unknown.take(MAX_UNKNOWN_AGENTS).map(|(path, id)| {
         let fix = match nearest(id, &ids) {
             Some(id) => format!("did you mean {id:?}?"),
             None => "add it to agents.list".to_owned(),

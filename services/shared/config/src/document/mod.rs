@@ -56,7 +56,7 @@ impl Document {
     pub fn parse(text: &str, env: &Env) -> Result<Self, ConfigErrors> {
         let (mut config, reading): (Config, _) = read(text, json_schema(), env)?;
         let refuse = |errors| reading.refuse(errors, text);
-        accounts::resolve(&mut config.channels, &reading.value["channels"]).map_err(|error| refuse(vec![error]))?;
+        config.channels = accounts::read(&reading.value["channels"]).map_err(|error| refuse(vec![error]))?;
         config.models.catalogue = Catalogue::of(env.home());
         let errors = checks::check(&config);
         if !errors.is_empty() {
@@ -101,11 +101,7 @@ impl Document {
 
     /// Every secret that the config writes, and the token variables that its default accounts fall back on.
     pub fn secrets(&self) -> Vec<Secret> {
-        let channels = &self.config.channels;
-        let discord = channels.discord_accounts().iter().map(|account| &account.settings.token);
-        let telegram = channels.telegram_accounts().iter().map(|account| &account.settings.bot_token);
-        let slack = channels.slack_accounts().iter().flat_map(|it| [&it.settings.bot_token, &it.settings.app_token]);
-        let tokens = discord.chain(telegram).chain(slack).flatten();
+        let tokens = self.config.channels.accounts().iter().flat_map(|account| &account.tokens).flatten();
         self.secrets.iter().chain(tokens.filter(|token| !self.secrets.contains(token))).cloned().collect()
     }
 

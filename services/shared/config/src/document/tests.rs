@@ -80,10 +80,10 @@ fn an_agent_id_cannot_name_another_folder_or_agent() {
 #[test]
 fn an_account_takes_the_base_but_never_its_token() {
     let document = parse(TEAM).unwrap();
-    let [default, herald, scribe] = document.config.channels.discord_accounts() else { panic!("three accounts") };
-    assert_eq!((default.id.as_str(), herald.settings.common.require_mention), ("default", Some(false)));
+    let [default, herald, scribe] = document.config.channels.accounts() else { panic!("three accounts") };
+    assert_eq!((default.id.as_str(), herald.common.require_mention), ("default", Some(false)));
     assert_eq!(herald.path_of("requireMention"), "channels.discord.requireMention");
-    assert_eq!((scribe.settings.common.require_mention, &scribe.settings.token), (Some(true), &None));
+    assert_eq!((scribe.common.require_mention, &scribe.tokens[0]), (Some(true), &None));
 }
 
 #[test]
@@ -96,8 +96,7 @@ fn a_literal_secret_is_masked_yet_resolves_from_the_file() {
     assert!(!masked.contains("base-literal") && masked.contains("${HERALD_TOKEN}"));
 
     let stored = Document::parse(&masked, &env).unwrap();
-    let token =
-        |index: usize| env.resolve(stored.config.channels.discord_accounts()[index].settings.token.as_ref().unwrap());
+    let token = |index: usize| env.resolve(stored.config.channels.accounts()[index].tokens[0].as_ref().unwrap());
     assert_eq!(token(0).unwrap().expose_secret(), "base-literal");
     assert!(matches!(token(1), Err(SecretError::Unset { variable, .. }) if variable == "HERALD_TOKEN"));
 

@@ -252,6 +252,6 @@ pub struct SharedFolder {
     /// Whether the agent may change its files. Default: false.
     #[serde(default)]
     pub writable: bool,
-    /// Who it is open to, such as `owner` or `room:discord:2001`. Default: every audience.
+    /// Who it is open to, such as `owner` or `room:<channel>:<id>`. Default: every audience.
     pub audiences: Option<Vec<String>>,
 }

@@ -16,18 +16,18 @@ pub struct Binding {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct BindingMatch {
-    /// `discord`, `telegram` or `slack`.
+    /// The platform, by its key under `channels`.
     pub channel: String,
     /// The bot account, or `"*"` for any. Left out, it means the account `default` only.
     pub account_id: Option<String>,
     /// One room or person; the id `"*"` is any of that kind.
     pub peer: Option<Peer>,
-    /// A Discord server.
+    /// A server's id, on a platform that has servers.
     pub guild_id: Option<String>,
-    /// Discord role ids, one of which the sender must hold.
+    /// Ids of a server's roles. The sender must hold one of them.
     #[serde(default)]
     pub roles: Vec<String>,
-    /// A Slack workspace.
+    /// A workspace's id, on a platform that has workspaces.
     pub team_id: Option<String>,
 }
 
@@ -37,7 +37,7 @@ pub struct BindingMatch {
 pub struct Peer {
     /// What the id names. In a binding, `group` and `channel` match each other.
     pub kind: PeerKind,
-    /// The platform's id; a Telegram topic is `<chat>:topic:<n>`.
+    /// The platform's id for it. A topic in a group is `<group>:topic:<n>`.
     pub id: String,
 }
 

@@ -4,6 +4,7 @@
 //! checks for unknown keys and wrong types, and tells secrets from other strings. To add a key, add
 //! a field. Give a credential the type [`Secret`](crate::Secret).
 
+mod account;
 mod agents;
 mod bindings;
 mod channels;
@@ -25,14 +26,8 @@ use serde::Deserialize;
 use crate::Application;
 
 pub use self::{
-    agents::*, bindings::*, channels::*, memory::*, messages::*, models::*, route_tests::*, session::*, skills::*,
-    tools::*, work::*,
-};
-
-pub use crate::platforms::{
-    discord::DiscordAccount,
-    slack::SlackAccount,
-    telegram::{TelegramAccount, TelegramRoom},
+    account::*, agents::*, bindings::*, channels::*, memory::*, messages::*, models::*, route_tests::*, session::*,
+    skills::*, tools::*, work::*,
 };
 
 /// A Guildhall team: its agents, where they listen, and what they may do.
@@ -42,7 +37,7 @@ pub struct Config {
     /// Where an editor finds this file's JSON Schema.
     #[serde(rename = "$schema")]
     pub schema: Option<String>,
-    /// The people who run this team, each as `channel:id`, such as `discord:42` or `api:jay`.
+    /// The people who run this team, each as `<channel>:<id>`: a chat platform and a user id, or `api:jay`.
     pub owners: Vec<String>,
     /// The language of what code posts in chats: `en` or `ko`. Default: that of the person addressed, else `en`.
     pub language: Option<Language>,

@@ -17,7 +17,7 @@ pub struct RouteTest {
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct EventSpec {
-    /// `discord`, `telegram`, `slack` or `api`.
+    /// The platform, by its key under `channels`, or `api`.
     pub channel: String,
     /// The bot account that received this copy. Default: `default`.
     #[serde(default = "default_account")]
@@ -26,12 +26,12 @@ pub struct EventSpec {
     pub peer: Peer,
     /// The room of a thread or topic.
     pub parent_peer: Option<Peer>,
-    /// Its Discord server.
+    /// Its server, on a platform that has servers.
     pub guild_id: Option<String>,
-    /// The sender's Discord role ids.
+    /// The ids of the sender's roles in that server.
     #[serde(default)]
     pub roles: Vec<String>,
-    /// Its Slack workspace.
+    /// Its workspace, on a platform that has workspaces.
     pub team_id: Option<String>,
     /// Who wrote it.
     #[serde(default)]

@@ -8,7 +8,7 @@ use serde::Deserialize;
 pub struct Session {
     /// Which private messages share a session key. Default: `per-account-channel-peer`.
     pub dm_scope: DmScope,
-    /// One person's ids under one name, such as `mina: ["discord:7001", "telegram:8001"]`.
+    /// One person's ids under one name, each as `<channel>:<id>`.
     pub identity_links: IndexMap<String, Vec<String>>,
     /// When a conversation starts afresh. Default: never.
     pub reset: Reset,

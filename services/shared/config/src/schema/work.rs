@@ -132,7 +132,7 @@ pub struct Cron {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct DeliveryPlace {
-    /// `discord`, `telegram` or `slack`.
+    /// The platform, by its key under `channels`.
     pub channel: String,
     /// The bot account that posts. Default: the channel's only one, else the one named as the agent, else `default`.
     pub account_id: Option<String>,

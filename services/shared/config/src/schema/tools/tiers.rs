@@ -40,7 +40,7 @@ pub struct CallMatch {
     pub path: Vec<String>,
     /// `*` patterns for a URL's host.
     pub host: Vec<String>,
-    /// `*` patterns for who is written to: `discord:2002`, `discord:user:42`, an agent, a `publish` target.
+    /// `*` patterns for who is written to: `<channel>:<room>`, `<channel>:user:<id>`, an agent, a `publish` target.
     pub recipient: Vec<String>,
     /// `*` patterns for a shell command, such as `git status*`.
     pub command: Vec<String>,

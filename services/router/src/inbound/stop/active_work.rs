@@ -3,16 +3,17 @@
 use std::collections::HashSet;
 
 use futures::future::try_join_all;
-use guildhall_domain::Audience;
+use guildhall_domain::{AgentId, Audience, JobId, SessionId};
 use guildhall_proto::common::journal_entry::Step;
 use guildhall_proto::common::{CauseKind, Event, OpenWork, Turn, WorkKind};
-use guildhall_store::{Queue, Store, StoreError, TurnRecord, session_id, session_lane, work_of};
+use guildhall_store::router::queues;
+use guildhall_store::{Store, StoreError, TurnRecord, session_lane, work_of};
 
-use super::choice::{Found, Role};
+use super::selection::{ActiveWork, Role};
 use crate::Rules;
-use crate::decide::{ChatCommand, EventExt, room_key};
+use crate::decide::{ChatCommand, audience, room_key};
 
-/// Far more than an inbox's cap, which the turns that code queues may pass.
+/// Far more than an inbox's cap, because turns that code queues may exceed the cap.
 const MAX_TURNS: isize = 10_000;
 
 /// Every agent's session in the event's room or thread, each as an empty turn.
@@ -20,56 +21,67 @@ pub(super) fn room_sessions(rules: &Rules, event: &Event) -> Vec<Turn> {
     let Some(conversation) = &event.peer else { return Vec::new() };
     let session = |agent_id: &str| Turn {
         agent_id: agent_id.to_owned(),
-        session_key: room_key(agent_id, &event.channel, conversation),
-        audience: Audience::Room(event.room_name().into()).to_string(),
+        session_key: room_key(agent_id, &event.channel, conversation).into(),
+        audience: audience(rules.config(), event).to_string(),
         ..Turn::default()
     };
     rules.config().agents.list.iter().map(|agent| session(&agent.id)).collect()
 }
 
 /// A bare `/stop` in a room is answered by whoever is at work there, which after a hand-off is not the listener.
-pub async fn busy_agents(store: &Store, rules: &Rules, event: &Event) -> Result<Vec<String>, StoreError> {
+pub async fn busy_agents(store: &Store, rules: &Rules, event: &Event) -> Result<Vec<AgentId>, StoreError> {
     if event.is_direct() || !ChatCommand::of(event).is_some_and(|command| command.is_stop()) {
         return Ok(Vec::new());
     }
     let sessions = room_sessions(rules, event);
-    let (found, ids) = (work_following(store, &sessions).await?, sessions.iter().map(session_id).collect::<Vec<_>>());
+    let found = work_following(store, &audience(rules.config(), event), &sessions).await?;
+    let ids: HashSet<SessionId> = sessions.iter().map(Turn::session_id).collect();
     let holders = found.iter().filter(|found| found.role != Role::Unlisted).filter_map(|found| {
-        found.work.lineage.as_ref()?.turns.iter().rfind(|ancestor| ids.contains(&ancestor.session_id))
+        found.work.lineage.as_ref()?.turns.iter().rfind(|ancestor| ids.contains(ancestor.session_id.as_str()))
     });
     let busy: HashSet<&String> = holders.map(|ancestor| &ancestor.agent_id).collect();
-    Ok(sessions.into_iter().map(|session| session.agent_id).filter(|agent_id| busy.contains(agent_id)).collect())
+    Ok(sessions
+        .into_iter()
+        .map(|session| session.agent_id)
+        .filter(|agent_id| busy.contains(agent_id))
+        .map(AgentId::from)
+        .collect())
 }
 
-/// The places are read in the order in which work passes through them, so nothing slips between two reads.
-pub(super) async fn work_following(store: &Store, sessions: &[Turn]) -> Result<Vec<Found>, StoreError> {
+/// The queues are read in the order in which work moves through them, so work that moves meanwhile is still found.
+pub(super) async fn work_following(
+    store: &Store,
+    audience: &Audience,
+    sessions: &[Turn],
+) -> Result<Vec<ActiveWork>, StoreError> {
     let inboxes: Vec<_> = sessions.iter().map(session_lane).collect();
-    let ids: Vec<String> = sessions.iter().map(session_id).collect();
+    let ids: Vec<SessionId> = sessions.iter().map(Turn::session_id).collect();
     let mut turn_ids: Vec<String> =
         try_join_all(inboxes.iter().map(|inbox| store.lane_entries(inbox, 0, MAX_TURNS))).await?.concat();
     // A reply that has just ended may still be about to hand work off.
-    let ended = Queue::ROUTER.lane(Queue::ALL, sessions.first().map_or("", |session| &session.audience));
-    turn_ids.extend(store.lane_entries::<String>(&ended, 0, MAX_TURNS).await?);
+    turn_ids.extend(queues::ended_turns(store, audience, MAX_TURNS).await?.into_iter().map(String::from));
     let mut work: Vec<OpenWork> =
         turn_ids.into_iter().map(|id| OpenWork { kind: WorkKind::Turn.into(), id, ..OpenWork::default() }).collect();
     work.extend(try_join_all(ids.iter().map(|id| store.open_work(id))).await?.concat());
     let mut found = described(store, work).await?;
-    found.retain(|it| it.work.lineage.iter().flat_map(|it| &it.turns).any(|turn| ids.contains(&turn.session_id)));
+    found.retain(|it| {
+        it.work.lineage.iter().flat_map(|it| &it.turns).any(|turn| ids.iter().any(|id| *id == turn.session_id))
+    });
     Ok(found)
 }
 
 /// Each piece of work once, without what has been stopped already. Of a turn, only the id need be given.
-pub(super) async fn described(store: &Store, mut work: Vec<OpenWork>) -> Result<Vec<Found>, StoreError> {
+pub(super) async fn described(store: &Store, mut work: Vec<OpenWork>) -> Result<Vec<ActiveWork>, StoreError> {
     let mut seen = HashSet::new();
     work.retain(|it| seen.insert((it.kind, it.id.clone())));
     Ok(try_join_all(work.into_iter().map(|it| describe(store, it))).await?.into_iter().flatten().collect())
 }
 
-async fn describe(store: &Store, work: OpenWork) -> Result<Option<Found>, StoreError> {
+async fn describe(store: &Store, work: OpenWork) -> Result<Option<ActiveWork>, StoreError> {
     let found = match work.kind() {
         WorkKind::Turn => store.turn(&work.id).await?.and_then(|record| of_turn(&record)),
-        WorkKind::Task => Some(Found { work, role: Role::Task, tool: None }),
-        WorkKind::Call => Some(Found { work, role: Role::Call, tool: None }),
+        WorkKind::Task => Some(ActiveWork { work, role: Role::Task, tool: None }),
+        WorkKind::Call => Some(ActiveWork { work, role: Role::Call, tool: None }),
         WorkKind::Unspecified => None,
     };
     let Some(found) = found else { return Ok(None) };
@@ -78,7 +90,7 @@ async fn describe(store: &Store, work: OpenWork) -> Result<Option<Found>, StoreE
 }
 
 /// A command that code answers, and a compaction that nobody asked for, are left to end by themselves.
-fn of_turn(record: &TurnRecord) -> Option<Found> {
+fn of_turn(record: &TurnRecord) -> Option<ActiveWork> {
     let turn = &record.turn;
     let asks_a_model = match turn.command.as_str() {
         "compact" => turn.sender.is_some(),
@@ -88,10 +100,10 @@ fn of_turn(record: &TurnRecord) -> Option<Found> {
     let role = match turn.cause.as_ref().map(|cause| cause.kind()) {
         _ if record.result.is_some() => Role::Unlisted,
         Some(CauseKind::HandOff | CauseKind::Send) => Role::HandOff,
-        _ if turn.report_to.starts_with("task:") => Role::SubAgent,
+        _ if matches!(turn.job(), Some(JobId::Task(_))) => Role::SubAgent,
         _ => Role::Reply,
     };
-    asks_a_model.then(|| Found { work: work_of(turn), role, tool: running_tool(record) })
+    asks_a_model.then(|| ActiveWork { work: work_of(turn), role, tool: running_tool(record) })
 }
 
 /// The first call of the latest reply that has no result yet.

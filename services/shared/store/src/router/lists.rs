@@ -2,25 +2,20 @@
 //!
 //! A member is `<microseconds>:<message id>` with score zero, so the sets sort as text, and a member is a page token.
 
-use std::time::Duration;
-
+use guildhall_domain::{MessageId, Reason};
 use guildhall_proto::Timestamp;
-use guildhall_proto::router::{ListMessagesRequest, ListMessagesResponse, MessageSummary, Outcome};
-use guildhall_store::redis::{self, Cmd};
-use guildhall_store::{Commit, RETENTION, Store, StoreError};
-use tracing::warn;
+use guildhall_proto::router::{ListMessagesRequest, MessageSummary, Outcome};
+use redis::Cmd;
 
-use super::messages;
-use crate::paging::page_size;
+use crate::{Commit, RETENTION, Store, StoreError};
 
 const ALL: &str = "messages:all";
 const UNANSWERED: &str = "messages:unanswered";
 /// The names of the sets, for the sweep.
 const LISTS: &str = "messages:lists";
 const SCAN_BATCH: usize = 1000;
-/// Bounds the work of one call when its filters seldom meet.
+/// Limits the work of one call when few messages match all of its filters.
 const MAX_BATCHES: usize = 10;
-const SWEEP_INTERVAL: Duration = Duration::from_secs(600);
 
 fn by(filter: &str, value: &str) -> String {
     format!("messages:{filter}:{value}")
@@ -28,8 +23,8 @@ fn by(filter: &str, value: &str) -> String {
 
 fn lists_of(message: &MessageSummary) -> Vec<String> {
     let mut lists = vec![by("reason", &message.reason)];
-    // With five bots in a room, their echoes would bury everything else.
-    if message.reason != "own-message" {
+    // Each of our bots receives what the others post. Those copies would crowd everything else out of the lists.
+    if Reason::parse(&message.reason) != Some(Reason::OwnMessage) {
         lists.extend([ALL.to_owned(), by("room", &message.room), by("outcome", message.outcome().as_str_name())]);
         lists.extend(message.agent_ids.iter().map(|agent| by("agent", agent)));
         lists.extend(matches!(message.outcome(), Outcome::Drop | Outcome::Context).then(|| UNANSWERED.to_owned()));
@@ -67,13 +62,20 @@ pub(super) fn remove(commit: &mut Commit, message: &MessageSummary) {
     }
 }
 
-pub(crate) fn is_page_token(token: &str) -> bool {
+fn is_page_token(token: &str) -> bool {
     token.is_empty() || token.split_once(':').is_some_and(|(time, _)| time.parse::<u64>().is_ok())
 }
 
 /// Walks the shortest of the lists asked for, and keeps the members that the others have too.
-pub(crate) async fn page(store: &Store, request: &ListMessagesRequest) -> Result<ListMessagesResponse, StoreError> {
-    let (size, mut others) = (page_size(request.page_size), shortest_last(store, lists_asked(request)).await?);
+pub(super) async fn page(
+    store: &Store,
+    request: &ListMessagesRequest,
+    size: usize,
+) -> Result<(Vec<MessageId>, String), StoreError> {
+    if !is_page_token(&request.page_token) {
+        return Err(StoreError::BadPageToken);
+    }
+    let mut others = shortest_last(store, lists_asked(request)).await?;
     let walked = others.pop().unwrap_or_else(|| ALL.to_owned());
     let batch_size = if others.is_empty() { size + 1 } else { SCAN_BATCH };
     let (mut found, mut cursor) = (Vec::new(), request.page_token.clone());
@@ -94,8 +96,7 @@ pub(crate) async fn page(store: &Store, request: &ListMessagesRequest) -> Result
         found.truncate(size);
         cursor = found.last().cloned().unwrap_or_default();
     }
-    let ids: Vec<&str> = found.iter().filter_map(|member| Some(member.split_once(':')?.1)).collect();
-    Ok(ListMessagesResponse { messages: messages::summaries(store, &ids).await?, next_page_token: cursor })
+    Ok((found.iter().filter_map(|member| Some(member.split_once(':')?.1.into())).collect(), cursor))
 }
 
 async fn shortest_last(store: &Store, lists: Vec<String>) -> Result<Vec<String>, StoreError> {
@@ -119,27 +120,15 @@ async fn also_in(store: &Store, list: &str, members: Vec<String>) -> Result<Vec<
     Ok(members.into_iter().zip(scores).filter_map(|(member, score)| score.map(|_| member)).collect())
 }
 
-/// Takes lapsed messages off the lists, for as long as it is polled.
-pub(crate) async fn sweep(store: &Store) {
-    loop {
-        if let Err(error) = sweep_once(store).await {
-            warn!("lapsed messages stay on the lists until the next sweep: {error}");
-        }
-        tokio::time::sleep(SWEEP_INTERVAL).await;
-    }
-}
-
-async fn sweep_once(store: &Store) -> Result<(), StoreError> {
+/// Takes expired messages off the lists.
+pub async fn sweep(store: &Store) -> Result<(), StoreError> {
     // The digits of `sortable` that go down to the millisecond.
     const DIGITS: usize = 14;
     let now = jiff::Timestamp::now().as_millisecond();
     for list in store.query::<Vec<String>>(&Cmd::smembers(LISTS)).await? {
         Commit::new().trim_by_name(&list, DIGITS, now, RETENTION).run(store).await?;
         if store.query::<u64>(&Cmd::zcard(&list)).await? == 0 {
-            match Commit::new().expect_absent(&list).write(&Cmd::srem(LISTS, &list)).run(store).await {
-                Ok(()) | Err(StoreError::Conflict { .. }) => {}
-                Err(error) => return Err(error),
-            }
+            Commit::new().expect_absent(&list).write(&Cmd::srem(LISTS, &list)).run_unless_done(store).await?;
         }
     }
     Ok(())
