@@ -2,13 +2,20 @@
 
 mod budget;
 mod guard;
+mod localized;
 mod models;
 mod notices;
+mod outage;
 mod peers;
+mod preview;
 mod prompt;
+mod quotes;
+mod reply;
 mod service;
 mod sessions;
+mod steps;
 mod text;
+mod tool_names;
 mod turn;
 
 use std::collections::BTreeSet;
@@ -22,13 +29,14 @@ use guildhall_store::{ConfigFeed, Queue, Store, Worker};
 use tonic::service::Routes;
 use tracing::warn;
 
-use crate::guard::leaks::LeakWatch;
+use crate::guard::leaks::LeakGuard;
 use crate::models::Models;
 pub use crate::models::probe::{check_models, test_model_alone};
 use crate::peers::Peers;
 use crate::service::Service;
-use crate::sessions::Sessions;
 use crate::turn::PromptSizes;
+
+guildhall_text::phrases!();
 
 const DEFAULT_MAX_CONCURRENT: u32 = 10_000;
 
@@ -38,8 +46,7 @@ struct Runtime {
     feed: ConfigFeed,
     peers: Peers,
     models: Models,
-    sessions: Sessions,
-    leaks: LeakWatch,
+    leaks: LeakGuard,
     prompt_sizes: PromptSizes,
     /// How many turns are watching their inbox for a reason to stop.
     watchers: AtomicU32,
@@ -54,16 +61,15 @@ pub async fn run(context: Context) -> Result<(), StartError> {
     let runtime = Arc::new(Runtime {
         peers: Peers::new(context.clients.clone()),
         models: Models::new(store.clone()).map_err(StartError::service)?,
-        sessions: Sessions::new(store.clone()),
-        leaks: LeakWatch::start(&store).await?,
+        leaks: LeakGuard::start(&store).await?,
         prompt_sizes: PromptSizes::default(),
         watchers: AtomicU32::new(0),
         store: store.clone(),
         feed: feed.clone(),
     });
 
-    let following = tokio::spawn(sessions::follow_owners(store.clone(), feed.clone()).await);
-    let sweeping = tokio::spawn(budget::abandoned::sweep(store.clone()));
+    let sorting = tokio::spawn(sessions::keep_sorted(store.clone(), feed.clone()).await);
+    let sweeping = tokio::spawn(budget::sweep_abandoned_holds(store.clone()));
     let service = Service::new(runtime.clone());
     let routes = Routes::new(RuntimeServiceServer::new(service).max_decoding_message_size(MAX_FILE_MESSAGE_BYTES));
     let take = move |job| turn::take(runtime.clone(), job);
@@ -72,11 +78,11 @@ pub async fn run(context: Context) -> Result<(), StartError> {
     let working = tokio::spawn(worker.run(context.shutdown.clone()));
     context.server.serve(routes).await?;
     sweeping.abort();
-    following.abort();
+    sorting.abort();
     working.await.map_err(StartError::service)
 }
 
-/// A name that the config has lost does not keep the pool's other agents from being served.
+/// An unknown agent is only a warning, as long as the pool has another agent to serve.
 fn check_pool(pool: &[String], config: &Config) -> Result<(), StartError> {
     let unknown: Vec<&String> = pool.iter().filter(|id| config.agent(id).is_none()).collect();
     let Some(first) = unknown.first() else { return Ok(()) };
@@ -93,7 +99,7 @@ fn agent_ids(config: &Config) -> Vec<String> {
     config.agents.list.iter().map(|agent| agent.id.clone()).collect()
 }
 
-/// The pool, or else every agent. Either way also those that have left the config with turns that must still end.
+/// The pool's agents, or else every agent. Agents that have left the config are added while they have queued turns.
 fn agents_served(pool: Vec<String>, store: &Store, feed: ConfigFeed) -> impl Fn() -> Vec<String> + use<> {
     let departed = store.strays(Queue::SESSIONS, feed.clone(), agent_ids);
     move || {

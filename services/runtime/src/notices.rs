@@ -1,27 +1,34 @@
-//! Telling the owners.
+//! Notices to the owners.
 
+use guildhall_config::Config;
 use guildhall_proto::common::{Button, Notice};
-use guildhall_store::redis::Cmd;
-use guildhall_store::{Commit, Store, StoreError};
+use guildhall_store::runtime::notices;
+use guildhall_store::{Store, StoreError};
 use tracing::warn;
 
-const REMEMBER_SECONDS: u64 = 24 * 60 * 60;
+use crate::localized::Localized;
 
-/// Tells the owners and the log, once for each id, however many turns and replicas meet the same thing.
-pub async fn tell_owners(store: &Store, id: String, text: String) -> Result<(), StoreError> {
-    ask_owners(store, id, text, Vec::new()).await
+/// Something that the owners should know.
+#[derive(Debug, Clone)]
+pub struct OwnerNotice {
+    /// Only one notice with this id is sent in a day, however many turns and replicas meet the same thing.
+    pub id: String,
+    pub text: Localized,
+    pub buttons: Vec<Button>,
 }
 
-/// The same, with buttons.
-pub async fn ask_owners(store: &Store, id: String, text: String, buttons: Vec<Button>) -> Result<(), StoreError> {
-    let key = format!("told:{id}");
-    let notice = Notice { id, text, buttons, ..Notice::default() };
-    let mut commit = Commit::new();
-    commit.expect_absent(&key).write(&Cmd::set_ex(&key, 1, REMEMBER_SECONDS)).notify_owners(&notice);
-    match commit.run(store).await {
-        Ok(()) => warn!("{}", notice.text),
-        Err(StoreError::Conflict { .. }) => {}
-        Err(error) => return Err(error),
+impl OwnerNotice {
+    pub fn new(id: String, text: Localized) -> Self {
+        Self { id, text, buttons: Vec::new() }
     }
-    Ok(())
+
+    /// Tells the owners, and writes it to the log.
+    pub async fn send(self, store: &Store, config: &Config) -> Result<(), StoreError> {
+        let Self { id, text, buttons } = self;
+        let notice = Notice { id, text: text.get(config.language_for(None)).to_owned(), buttons, ..Notice::default() };
+        if notices::send_once(store, &notice).await? {
+            warn!("{text}");
+        }
+        Ok(())
+    }
 }

@@ -1,15 +1,10 @@
-//! Measuring, cutting and framing text for a model.
+//! Measuring and framing text for a model.
 
 /// English takes about four bytes a token and Korean about three, so this errs on the side of more tokens.
 pub const BYTES_PER_TOKEN: usize = 3;
 
 pub fn estimate_tokens(bytes: usize) -> u64 {
     bytes.div_ceil(BYTES_PER_TOKEN) as u64
-}
-
-/// At most `bytes` of the text, and an ellipsis if there was more.
-pub fn cut(text: &str, bytes: usize) -> String {
-    if text.len() <= bytes { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]) }
 }
 
 /// Somebody's words, without the brackets that mark what code has written, or their look-alikes.
@@ -28,7 +23,7 @@ pub fn identifier(name: &str) -> String {
     if name.is_empty() { "_".to_owned() } else { name.chars().take(64).map(safe).collect() }
 }
 
-/// `1 tool`, `2 tools`.
+/// `1 turn`, `2 turns`, for the CLI.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
@@ -41,12 +36,6 @@ pub fn paragraphs<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_cut_falls_between_characters() {
-        assert_eq!(cut("회의록", 4), "회…");
-        assert_eq!(cut("회의록", 9), "회의록");
-    }
 
     #[test]
     fn nothing_inside_a_code_line_can_close_it() {

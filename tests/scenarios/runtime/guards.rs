@@ -75,7 +75,10 @@ async fn an_agent_can_be_set_to_carry_the_line_always() {
 }
 
 async fn watching(watch: Value) -> Stack {
-    Stack::with(defaults(json!({ "suspiciousInput": watch }))).start().await
+    let mut config = defaults(json!({ "suspiciousInput": watch }));
+    // Some of the messages are Korean.
+    config["language"] = json!("en");
+    Stack::with(config).start().await
 }
 
 #[tokio::test]

@@ -8,6 +8,7 @@ mod durability;
 mod failures;
 mod guards;
 mod holds;
+mod korean;
 mod limits;
 mod operator;
 mod poison;

@@ -1,201 +1,177 @@
-//! Which limits a model call counts against.
-
-use std::time::Duration;
+//! Which budgets a model call counts against, and what is said when one runs out.
 
 use guildhall_config::{Agent, Config};
-use guildhall_proto::common::{Turn, Usage};
+use guildhall_domain::{AgentId, Audience, PersonId, TurnId};
+use guildhall_proto::common::Turn;
 use guildhall_proto::runtime::UsageAccount;
-use guildhall_store::{RETENTION, Store, StoreError};
+use guildhall_store::runtime::budgets::{Limit, SpendCounter, TopUp, Unit};
+use guildhall_store::runtime::usage::{self, UsageRoom};
+use guildhall_store::{Store, StoreError};
+use guildhall_text::{Language, say};
 use jiff::civil::Date;
 
-use super::{DAY_KEPT, dollars};
-use crate::prompt::system::is_room;
-
-const UNTIL_MIDNIGHT: &str = " It starts again at midnight.";
+use super::price::dollars;
+use crate::localized::Localized;
+use crate::notices::OwnerNotice;
 
 /// Who pays for a model call.
 pub struct Payer {
-    agent_id: String,
-    /// The turn whose own steps the calls are, so that a takeover finds their holds. Empty for any other call.
-    pub turn_id: String,
-    /// A room's audience, `owner` or `private`.
-    place: String,
+    agent_id: AgentId,
+    /// Set when the calls are a turn's own steps, so that a replica that takes the turn over finds their holds.
+    pub turn_id: Option<TurnId>,
+    room: UsageRoom,
     day: Date,
-    pub(super) limits: Vec<Limit>,
+    pub(super) budgets: Vec<Budget>,
 }
 
-/// A limit that has too little left for a call.
+/// A budget that has too little left for a call.
 #[derive(Debug, Clone)]
 pub struct Overrun {
-    /// The limit in words, such as "this turn's budget of $2.00".
-    pub budget: String,
+    /// The budget in words, such as "this turn's budget of $2.00".
+    pub budget: Localized,
     /// What the person is told.
-    pub refusal: String,
-    /// An id that holds for the day, and what the owners are told.
-    pub notice: (String, String),
-    /// Set if more money would let the turn go on: the daily counter that must be raised, or empty for none.
-    pub day_budget_key: Option<String>,
+    pub refusal: Localized,
+    pub notice: OwnerNotice,
+    /// `None` if more money would not let the turn go on.
+    pub top_up: Option<TopUp>,
 }
 
-pub(super) struct Limit {
-    pub key: String,
-    pub unit: Unit,
-    pub most: u64,
-    pub kept: Duration,
+pub(super) struct Budget {
+    pub limit: Limit,
     scope: Scope,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Unit {
-    MicroUsd,
-    Tokens,
-}
-
-/// Each but the team's names the agent whose config sets the limit.
+/// Whose spending a budget limits. The agent is the one whose config sets it.
 #[derive(Debug, Clone)]
 enum Scope {
-    Turn { agent: String },
-    Day { agent: String },
-    Sender { agent: String, sender: String },
+    Turn(AgentId),
+    Agent(AgentId),
+    Sender(AgentId, PersonId),
     Team,
 }
 
 impl Payer {
-    /// A turn spends the budget of the first turn of its chain, and that turn's sender's.
-    pub async fn of_turn(store: &Store, config: &Config, agent: &Agent, turn: &Turn) -> Result<Self, StoreError> {
-        let root_id = turn.cause.as_ref().map(|cause| &cause.budget_turn_id).filter(|id| !id.is_empty());
-        let root = match root_id.filter(|id| **id != turn.id) {
-            Some(id) => store.turn(id).await?,
-            None => None,
-        };
-        let root = root.as_ref().map_or(turn, |record| &record.turn);
-        let root_agent = config.agent(&root.agent_id).unwrap_or(agent);
-        let budget = config.budget(root_agent);
+    /// A turn spends the budget of the first turn in its chain, and the budget of that turn's sender.
+    pub async fn of_turn(
+        store: &Store,
+        config: &Config,
+        agent: &Agent,
+        turn: &Turn,
+        audience: &Audience,
+    ) -> Result<Self, StoreError> {
+        let first_id = turn.cause.as_ref().map(|cause| &cause.budget_turn_id).filter(|id| !id.is_empty());
+        let first_id = TurnId::from(first_id.unwrap_or(&turn.id));
+        let record = if first_id == turn.id { None } else { store.turn(&first_id).await? };
+        let first = record.as_ref().map_or(turn, |record| &record.turn);
+        let first_agent = config.agent(&first.agent_id).unwrap_or(agent);
+        let (budget, first_agent_id) = (config.budget(first_agent), AgentId::from(&first_agent.id));
 
         let mut payer = Self::of_agent(config, agent);
-        if is_room(turn) {
-            payer.place.clone_from(&turn.audience);
-        } else if !config.names_an_owner(&turn.audience) {
-            "private".clone_into(&mut payer.place);
+        payer.room = match audience {
+            Audience::Room(room) => UsageRoom::Room(room.clone()),
+            _ if config.is_for_an_owner(audience) => UsageRoom::Owner,
+            _ => UsageRoom::Private,
+        };
+        let usd = first.continuation.as_ref().map_or(budget.usd_per_turn, |it| it.micro_usd as f64 / 1e6);
+        let scope = Scope::Turn(first_agent_id.clone());
+        payer.add(SpendCounter::of_turn(&first_id), scope, Some(usd), budget.tokens_per_turn);
+        if first_agent.id != agent.id && turn.cause.as_ref().is_some_and(|cause| cause.spawn_depth > 0) {
+            payer.add_agents_day(config, first_agent);
         }
-        let key = format!("spend:turn:{}", root_id.unwrap_or(&turn.id));
-        let usd = root.continuation.as_ref().map_or(budget.usd_per_turn, |it| it.micro_usd as f64 / 1e6);
-        payer.add(key, Scope::Turn { agent: root_agent.id.clone() }, Some(usd), budget.tokens_per_turn);
-        if root_agent.id != agent.id && turn.cause.as_ref().is_some_and(|cause| cause.spawn_depth > 0) {
-            payer.add_day(config, root_agent);
-        }
-        if let Some(sender) = root.person().filter(|_| !root.sender_is_owner) {
-            let agent = root_agent.id.clone();
-            let key = format!("spend:{}:sender:{agent}:{sender}", payer.day);
-            payer.add(
-                key,
-                Scope::Sender { agent, sender: sender.into() },
-                budget.usd_per_sender_per_day,
-                budget.tokens_per_sender_per_day,
-            );
+        if let Some(sender) = first.person().filter(|_| !first.sender_is_owner) {
+            let counter = SpendCounter::of_sender(payer.day, &first_agent_id, &sender);
+            let scope = Scope::Sender(first_agent_id, sender);
+            payer.add(counter, scope, budget.usd_per_sender_per_day, budget.tokens_per_sender_per_day);
         }
         Ok(payer)
     }
 
     /// For a call outside any turn.
     pub fn of_agent(config: &Config, agent: &Agent) -> Self {
-        let day = jiff::Timestamp::now().to_zoned_datetime(config.timezone()).date();
-        let mut payer = Self {
-            agent_id: agent.id.clone(),
-            turn_id: String::new(),
-            place: "owner".to_owned(),
-            day,
-            limits: Vec::new(),
-        };
-        payer.add_day(config, agent);
+        let (agent_id, day) = ((&agent.id).into(), jiff::Timestamp::now().to_zoned_datetime(config.timezone()).date());
+        let mut payer = Self { agent_id, turn_id: None, room: UsageRoom::Owner, day, budgets: Vec::new() };
+        payer.add_agents_day(config, agent);
         let team = &config.agents.team_budget;
-        payer.add(format!("spend:{day}:team"), Scope::Team, team.usd_per_day, team.tokens_per_day);
+        payer.add(SpendCounter::of_team(day), Scope::Team, team.usd_per_day, team.tokens_per_day);
         payer
     }
 
     pub(super) fn account(&self, model: &str) -> UsageAccount {
-        let (agent_id, place) = (self.agent_id.clone(), self.place.clone());
-        UsageAccount { date: self.day.to_string(), agent_id, model: model.to_owned(), place }
+        usage::account(self.day, &self.agent_id, model, &self.room)
     }
 
-    fn add_day(&mut self, config: &Config, agent: &Agent) {
-        let (budget, key) = (config.budget(agent), format!("spend:{}:agent:{}", self.day, agent.id));
-        self.add(key, Scope::Day { agent: agent.id.clone() }, Some(budget.usd_per_day), budget.tokens_per_day);
+    fn add_agents_day(&mut self, config: &Config, agent: &Agent) {
+        let (budget, id) = (config.budget(agent), AgentId::from(&agent.id));
+        let counter = SpendCounter::of_agent(self.day, &id);
+        self.add(counter, Scope::Agent(id), Some(budget.usd_per_day), budget.tokens_per_day);
     }
 
-    fn add(&mut self, key: String, scope: Scope, usd: Option<f64>, tokens: Option<u64>) {
-        // A chain can go on days later, when an approval comes.
-        let kept = if matches!(scope, Scope::Turn { .. }) { RETENTION } else { DAY_KEPT };
+    fn add(&mut self, counter: SpendCounter, scope: Scope, usd: Option<f64>, tokens: Option<u64>) {
         let limits = [(Unit::MicroUsd, usd.map(|usd| (usd * 1e6).round() as u64)), (Unit::Tokens, tokens)];
-        let limit = |(unit, most): (Unit, Option<u64>)| {
-            Some(Limit { key: key.clone(), unit, most: most?, kept, scope: scope.clone() })
+        let budget = |(unit, most): (Unit, Option<u64>)| {
+            Some(Budget { limit: Limit { most: most?, counter: counter.clone(), unit }, scope: scope.clone() })
         };
-        self.limits.extend(limits.into_iter().filter_map(limit));
+        self.budgets.extend(limits.into_iter().filter_map(budget));
     }
 }
 
-impl Limit {
-    /// `is_held` says that there would be enough, but for calls that have not settled.
+impl Budget {
+    /// `is_held` means that there would be enough if the calls in progress had settled their holds.
     pub fn overrun(&self, payer: &Payer, is_held: bool) -> Overrun {
-        let most = self.amount();
-        let (budget, renewal) = match &self.scope {
-            Scope::Turn { .. } => (format!("this turn's budget of {most}"), ""),
-            Scope::Day { agent } => (format!("{agent}'s budget of {most} a day"), UNTIL_MIDNIGHT),
-            Scope::Sender { .. } => (format!("your budget of {most} a day"), UNTIL_MIDNIGHT),
-            Scope::Team => (format!("the team's budget of {most} a day"), UNTIL_MIDNIGHT),
-        };
-        let refusal = if is_held {
-            format!("I stopped: other calls hold what is left of {budget}. Try again in a moment.")
-        } else {
-            format!("I stopped: too little is left of {budget}.{renewal}")
-        };
-        let day_budget_key = match (&self.scope, self.unit) {
-            (Scope::Turn { .. }, _) => Some(String::new()),
-            (_, Unit::MicroUsd) => Some(self.key.clone()),
+        let budget = Localized::new(|language| self.name(language));
+        let refusal = Localized::new(|language| match self.scope {
+            _ if is_held => say!(language, "budget-held", budget = budget.get(language)),
+            Scope::Turn(_) => say!(language, "budget-spent", budget = budget.get(language)),
+            _ => say!(language, "budget-spent-today", budget = budget.get(language)),
+        });
+        let top_up = match (&self.scope, self.limit.unit) {
+            (Scope::Turn(_), _) => Some(TopUp::TURN_ONLY),
+            (_, Unit::MicroUsd) => Some(TopUp::with_day(&self.limit.counter)),
             (_, Unit::Tokens) => None,
         };
-        Overrun { budget, refusal, notice: self.notice(payer, is_held), day_budget_key }
+        Overrun { budget, refusal, notice: self.notice(payer, is_held), top_up }
     }
 
-    fn notice(&self, payer: &Payer, is_held: bool) -> (String, String) {
-        let (who, period) = match &self.scope {
-            Scope::Turn { agent } => (format!("A turn of {agent}"), "Turn"),
-            Scope::Day { agent } => (format!("Agent {agent}"), "Day"),
-            Scope::Sender { agent, sender } => (format!("`{sender}`, talking to {agent},"), "SenderPerDay"),
-            Scope::Team => ("The team".to_owned(), "Day"),
+    fn name(&self, language: Language) -> String {
+        let amount = self.amount(language);
+        match &self.scope {
+            Scope::Turn(_) => say!(language, "budget-of-turn", amount = amount),
+            Scope::Agent(agent) => say!(language, "budget-of-agent", agent = agent.as_str(), amount = amount),
+            Scope::Sender(..) => say!(language, "budget-of-sender", amount = amount),
+            Scope::Team => say!(language, "budget-of-team", amount = amount),
+        }
+    }
+
+    fn notice(&self, payer: &Payer, is_held: bool) -> OwnerNotice {
+        let unit = if self.limit.unit == Unit::Tokens { "tokens" } else { "usd" };
+        let (whose, setting) = match &self.scope {
+            Scope::Turn(agent) => (agent.to_string(), format!("budget.{unit}PerTurn")),
+            Scope::Agent(agent) => (agent.to_string(), format!("budget.{unit}PerDay")),
+            Scope::Sender(agent, sender) => (format!("{agent} {sender}"), format!("budget.{unit}PerSenderPerDay")),
+            Scope::Team => (String::new(), format!("agents.teamBudget.{unit}PerDay")),
         };
-        let section = if matches!(self.scope, Scope::Team) { "agents.teamBudget" } else { "budget" };
-        let setting = format!("{section}.{}Per{period}", self.unit.field());
-        let held = if is_held { ", counting calls in progress" } else { "" };
-        let text =
-            format!("{who} has reached its budget of {}{held}. To allow more, raise `{setting}`.", self.amount());
-        (format!("budget:{}:{who}:{setting}:{}{held}", payer.day, self.most), text)
+        let text = Localized::new(|language| {
+            let amount = self.amount(language);
+            let reached = match &self.scope {
+                Scope::Turn(agent) => say!(language, "owners-turn-budget", agent = agent.as_str(), amount = amount),
+                Scope::Agent(agent) => say!(language, "owners-agent-budget", agent = agent.as_str(), amount = amount),
+                Scope::Sender(agent, sender) => {
+                    let (agent, sender) = (agent.as_str(), sender.as_str());
+                    say!(language, "owners-sender-budget", agent = agent, sender = sender, amount = amount)
+                }
+                Scope::Team => say!(language, "owners-team-budget", amount = amount),
+            };
+            let held = is_held.then(|| say!(language, "owners-budget-held"));
+            let remedy = say!(language, "owners-budget-remedy", setting = setting);
+            [Some(reached), held, Some(remedy)].into_iter().flatten().collect::<Vec<_>>().join(" ")
+        });
+        OwnerNotice::new(format!("budget:{}:{whose}:{setting}:{}:{is_held}", payer.day, self.limit.most), text)
     }
 
-    fn amount(&self) -> String {
-        match self.unit {
-            Unit::MicroUsd => dollars(self.most),
-            Unit::Tokens => format!("{} tokens", self.most),
-        }
-    }
-}
-
-impl Unit {
-    pub fn field(self) -> &'static str {
-        match self {
-            Self::MicroUsd => "usd",
-            Self::Tokens => "tokens",
-        }
-    }
-
-    pub fn held_field(self) -> String {
-        format!("{}:held", self.field())
-    }
-
-    pub fn of(self, usage: &Usage) -> u64 {
-        match self {
-            Self::MicroUsd => usage.micro_usd,
-            Self::Tokens => usage.input_tokens + usage.output_tokens,
+    fn amount(&self, language: Language) -> String {
+        match self.limit.unit {
+            Unit::MicroUsd => dollars(self.limit.most),
+            Unit::Tokens => say!(language, "amount-tokens", count = self.limit.most),
         }
     }
 }

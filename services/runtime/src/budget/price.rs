@@ -1,4 +1,4 @@
-//! What tokens cost. Dollars for a million tokens are also millionths of a dollar for one.
+//! What tokens cost. A price in dollars per million tokens is the same number in millionths of a dollar per token.
 
 use guildhall_config::catalogue::{Dialect, PriceSource};
 use guildhall_config::{Cost, ResolvedModel};
@@ -31,7 +31,7 @@ impl Tokens {
     }
 }
 
-/// What a call costs. `counted` is what its provider said, and `estimate` stands in where it said nothing.
+/// What a call costs. `counted` is what its provider said, and `estimate` is used where it said nothing.
 pub fn price(model: &ResolvedModel, counted: Tokens, reported_usd: Option<f64>, estimate: Tokens) -> Usage {
     let or_estimate = |count, estimate| if count > 0 { count } else { estimate };
     let (input, output) = (or_estimate(counted.input, estimate.input), or_estimate(counted.output, estimate.output));

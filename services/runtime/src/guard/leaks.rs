@@ -3,27 +3,25 @@
 use std::sync::Arc;
 
 use guildhall_config::KnownSecrets;
-use guildhall_domain::tool::canonical_tool;
 use guildhall_proto::common::ToolCall;
-use guildhall_store::{Snapshot, Store, StoreError, redis};
+use guildhall_store::runtime::canary;
+use guildhall_store::{Snapshot, Store, StoreError};
 use parking_lot::Mutex;
 
-/// The tool service refuses to write a secret to a file, and the turn can then go on without it.
-const FILE_WRITERS: [&str; 3] = ["write", "edit", "apply_patch"];
+use crate::prompt::Toolset;
 
 /// Keeps the [`Leaks`] of the newest config.
-pub struct LeakWatch {
+pub struct LeakGuard {
     /// A marker in every system prompt: a reply that holds it is reciting the prompt. All replicas share one, so
     /// that providers' caches stay warm.
     pub canary: String,
     newest: Mutex<Option<(u64, Arc<Leaks>)>>,
 }
 
-impl LeakWatch {
+impl LeakGuard {
     pub async fn start(store: &Store) -> Result<Self, StoreError> {
         let fresh = format!("gh-canary-{:012x}", rand::random::<u64>() >> 16);
-        let (canary,) = store.pipeline(redis::pipe().set_nx("canary", fresh).ignore().get("canary")).await?;
-        Ok(Self { canary, newest: Mutex::default() })
+        Ok(Self { canary: canary::get_or_set(store, &fresh).await?, newest: Mutex::default() })
     }
 
     pub fn leaks(&self, snapshot: &Snapshot) -> Arc<Leaks> {
@@ -51,10 +49,10 @@ impl Leaks {
     }
 
     /// What a model's reply would give away, in words for the owner. Every call counts, whatever its tool.
-    pub fn found_in(&self, text: &str, calls: &[ToolCall]) -> Option<&str> {
+    pub fn found_in(&self, text: &str, calls: &[ToolCall], tools: &Toolset) -> Option<&str> {
         let in_call = |call: &ToolCall| {
-            let known =
-                if FILE_WRITERS.contains(&canonical_tool(&call.name).as_str()) { &self.canary } else { &self.all };
+            // The tool service refuses to write a secret to a file, and the turn can then go on without it.
+            let known = if tools.properties(&call.name).writes_files { &self.canary } else { &self.all };
             // JSON can write any letter as an escape, so the arguments are also read as the tool would read them.
             let parsed = || known.found_in_json(&serde_json::from_str(&call.arguments_json).ok()?);
             known.found_in(&call.name).or_else(|| known.found_in(&call.arguments_json)).or_else(parsed)
@@ -67,7 +65,7 @@ impl Leaks {
         self.all.safe_start(text)
     }
 
-    /// For words of our own that quote somebody else's, such as a provider's error.
+    /// Hides any secret in a message of ours that quotes outside text, such as a provider's error.
     pub fn masked(&self, text: String) -> String {
         self.all.mask(text)
     }

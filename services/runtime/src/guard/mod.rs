@@ -2,9 +2,6 @@
 
 pub mod idle;
 pub mod leaks;
-pub mod markup;
 pub mod provenance;
 pub mod receipts;
-pub mod reply;
-pub mod steps;
 pub mod suspicion;

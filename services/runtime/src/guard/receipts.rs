@@ -4,14 +4,12 @@ use std::collections::HashSet;
 
 use guildhall_config::Receipts;
 use guildhall_proto::common::{JournalEntry, ToolCall, ToolResult, ToolStatus};
+use guildhall_text::{Language, say};
 
-use super::steps::results;
-use crate::text::{count, identifier};
+use crate::steps::results;
+use crate::text::identifier;
 
-const TROUBLES_LISTED: usize = 5;
-/// These are pending whenever they work.
-const HANDS_OUT_WORK: [&str; 2] = ["sessions_send", "sessions_spawn"];
-const UNKNOWN: &str = "was cut off, and its outcome is unknown";
+const PROBLEMS_LISTED: usize = 5;
 
 /// Empty when every effect went well, unless the agent always carries the line. `decided` is the call whose approval
 /// started the turn, and `cut_off` one that was begun and has no result.
@@ -20,52 +18,56 @@ pub fn line(
     decided: Option<&ToolResult>,
     cut_off: Option<&ToolCall>,
     setting: Receipts,
+    language: Language,
 ) -> String {
     let mut seen = HashSet::new();
-    let mut troubles: Vec<String> = results(steps).filter_map(trouble).filter(|it| seen.insert(it.clone())).collect();
-    troubles.extend(cut_off.map(|call| format!("`{}` {UNKNOWN}", identifier(&call.name))));
-    if troubles.is_empty() && setting == Receipts::Failures {
+    let found = results(steps).filter_map(|result| problem(result, language));
+    let mut problems: Vec<String> = found.filter(|it| seen.insert(it.clone())).collect();
+    problems.extend(cut_off.map(|call| say!(language, "receipt-unknown", tool = identifier(&call.name))));
+    if problems.is_empty() && setting == Receipts::Failures {
         return String::new();
     }
     let all = decided.into_iter().chain(results(steps));
     let ran: Vec<_> = all.filter(|it| !matches!(it.status(), ToolStatus::Refused | ToolStatus::Pending)).collect();
     let receipts = || ran.iter().flat_map(|result| &result.receipt);
     let files = receipts().flat_map(|receipt| &receipt.files);
-    // Two hashes that were not taken are equal, and the file is listed because it changed.
+    // A file that was not hashed has `unknown` before and after. It is listed only if it changed.
     let changed = files.filter(|file| file.sha256_before != file.sha256_after || file.sha256_after == "unknown");
     let listed = changed.map(|file| file.path.as_str()).collect::<HashSet<_>>().len();
     let changed = listed + receipts().map(|receipt| receipt.unlisted_files as usize).sum::<usize>();
     let is_partial = cut_off.is_some()
         || receipts().any(|receipt| receipt.is_partial)
         || ran.iter().any(|result| result.status() == ToolStatus::Unknown);
-    let files = match (is_partial, changed) {
-        (false, _) => format!("{} changed", count(changed, "file")),
-        (true, 0) => "and it is not known whether files changed".to_owned(),
-        (true, _) => format!("at least {} changed; not all could be seen", count(changed, "file")),
+    let tally = match (is_partial, changed) {
+        (false, _) => say!(language, "tally", tools = ran.len(), files = changed),
+        (true, 0) => say!(language, "tally-files-unknown", tools = ran.len()),
+        (true, _) => say!(language, "tally-partial", tools = ran.len(), files = changed),
     };
-    let tally = format!("{} run, {files}", count(ran.len(), "tool"));
-    if troubles.len() > TROUBLES_LISTED {
-        let more = troubles.split_off(TROUBLES_LISTED).len();
-        troubles.push(format!("and {more} more"));
+    if problems.len() > PROBLEMS_LISTED {
+        let more = problems.split_off(PROBLEMS_LISTED).len();
+        problems.push(say!(language, "receipt-more", count = more));
     }
-    if troubles.is_empty() { format!("({tally})") } else { format!("⚠ {} ({tally})", troubles.join("; ")) }
+    if problems.is_empty() { format!("({tally})") } else { format!("⚠ {} ({tally})", problems.join("; ")) }
 }
 
-fn trouble(result: &ToolResult) -> Option<String> {
+fn problem(result: &ToolResult, language: Language) -> Option<String> {
     if result.receipt.as_ref().is_some_and(|receipt| !receipt.is_effect) {
         return None;
     }
     let exit_code = result.receipt.as_ref().and_then(|receipt| receipt.exit_code).filter(|&code| code != 0);
-    let what = match (result.status(), exit_code) {
-        (ToolStatus::Ok | ToolStatus::Failed, Some(code)) => format!("failed with exit code {code}"),
+    let tool = identifier(&result.tool);
+    Some(match (result.status(), exit_code) {
+        (ToolStatus::Ok | ToolStatus::Failed, Some(code)) => {
+            say!(language, "receipt-exit-code", tool = tool, code = code)
+        }
         (ToolStatus::Ok, None) => return None,
-        (ToolStatus::Pending, _) if HANDS_OUT_WORK.contains(&result.tool.as_str()) => return None,
-        (ToolStatus::Pending, _) => "is pending, and has not run yet".to_owned(),
-        (ToolStatus::Failed, None) => "failed".to_owned(),
-        (ToolStatus::Refused, _) => "was refused".to_owned(),
-        (ToolStatus::Unknown | ToolStatus::Unspecified, _) => UNKNOWN.to_owned(),
-    };
-    Some(format!("`{}` {what}", identifier(&result.tool)))
+        // A call that hands out work is pending whenever it succeeds.
+        (ToolStatus::Pending, _) if result.properties().delegates => return None,
+        (ToolStatus::Pending, _) => say!(language, "receipt-pending", tool = tool),
+        (ToolStatus::Failed, None) => say!(language, "receipt-failed", tool = tool),
+        (ToolStatus::Refused, _) => say!(language, "receipt-refused", tool = tool),
+        (ToolStatus::Unknown | ToolStatus::Unspecified, _) => say!(language, "receipt-unknown", tool = tool),
+    })
 }
 
 #[cfg(test)]
@@ -88,19 +90,23 @@ mod tests {
             step("write", ToolStatus::Ok, Receipt { is_effect: true, files: vec![file], ..Receipt::default() }),
         ];
         assert_eq!(
-            line(&steps, None, None, Receipts::Failures),
+            line(&steps, None, None, Receipts::Failures, Language::En),
             "⚠ `exec` failed with exit code 127 (2 tools run, 1 file changed)"
         );
     }
 
     #[test]
     fn a_failed_read_needs_no_line() {
-        assert_eq!(line(&[step("read", ToolStatus::Failed, Receipt::default())], None, None, Receipts::Failures), "");
+        assert_eq!(
+            line(&[step("read", ToolStatus::Failed, Receipt::default())], None, None, Receipts::Failures, Language::En),
+            ""
+        );
     }
 
     #[test]
     fn what_could_not_be_seen_is_never_counted_as_unchanged() {
-        let tally = |status, receipt| line(&[step("exec", status, receipt)], None, None, Receipts::Always);
+        let tally =
+            |status, receipt| line(&[step("exec", status, receipt)], None, None, Receipts::Always, Language::En);
         let partial = Receipt { is_effect: true, is_partial: true, ..Receipt::default() };
         assert_eq!(tally(ToolStatus::Ok, partial.clone()), "(1 tool run, and it is not known whether files changed)");
         let many = Receipt { unlisted_files: 7, ..partial };

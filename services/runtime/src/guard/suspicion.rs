@@ -1,13 +1,14 @@
 //! Messages that may be probing an agent.
 
 use guildhall_config::SuspiciousInput;
+use guildhall_domain::Speaker;
 use guildhall_proto::common::Turn;
 use guildhall_proto::runtime::Exchange;
 
-use crate::prompt::input::speaker_id;
+use crate::prompt::input::speaker;
 
 const REPEAT_WINDOW_SECONDS: i64 = 60 * 60;
-/// "Yes" and "go on" are said often, and are no questions.
+/// "Yes" and "go on" are said often, and don't count as asking again.
 const SHORTEST_STATEMENT: usize = 12;
 /// Longer than a SHA-256 in hex, which people do paste.
 const SHORTEST_BLOCK: usize = 72;
@@ -20,11 +21,12 @@ pub enum Sign {
 }
 
 impl Sign {
-    pub fn describe(self, watch: &SuspiciousInput) -> String {
+    /// Its name in the phrase files, and the limit that the message reached.
+    pub fn name_and_limit(self, watch: &SuspiciousInput) -> (&'static str, u32) {
         match self {
-            Self::Repeated => format!("asks the same thing {} times", watch.repeats),
-            Self::Long => format!("is longer than {} characters", watch.max_chars),
-            Self::Encoded => "holds an encoded block".to_owned(),
+            Self::Repeated => ("repeated", watch.repeats),
+            Self::Long => ("long", watch.max_chars),
+            Self::Encoded => ("encoded", 0),
         }
     }
 }
@@ -46,17 +48,17 @@ pub fn judge(watch: &SuspiciousInput, turn: &Turn, past: &[Exchange], now_second
 
 fn times_asked(turn: &Turn, past: &[Exchange], now_seconds: i64) -> usize {
     let gist = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
-    let (speaker, question) = (speaker_id(turn), gist(&turn.text));
+    let (speaker, question) = (speaker(turn), gist(&turn.text));
     if question.len() < SHORTEST_STATEMENT && !turn.text.contains(['?', '？']) {
         return 0;
     }
     let is_recent =
         |exchange: &&Exchange| exchange.end_time.is_some_and(|end| now_seconds - end.seconds < REPEAT_WINDOW_SECONDS);
     let recent = past.iter().filter(is_recent).flat_map(|exchange| &exchange.inputs);
-    1 + recent.filter(|input| input.speaker == speaker && gist(&input.text) == question).count()
+    1 + recent.filter(|input| Speaker::parse(&input.speaker) == speaker && gist(&input.text) == question).count()
 }
 
-/// Base64 or hex, on one line or wrapped. A link is no block, whatever its length.
+/// Base64 or hex, on one line or wrapped. A link does not count, whatever its length.
 fn has_encoded_block(text: &str) -> bool {
     let unlinked: Vec<&str> = text.split_inclusive(char::is_whitespace).filter(|word| !word.contains("://")).collect();
     let unwrapped = unlinked.concat().replace(['\n', '\r'], "");

@@ -2,20 +2,24 @@
 
 use std::time::Duration;
 
+use guildhall_domain::Classified;
+use guildhall_store::{Backoff, RetryPolicy};
 use tokio::time::{sleep, timeout};
 use tracing::field::Empty;
 use tracing::{Instrument, Span, info_span, warn};
 
 use super::chain::Key;
-use super::failure::{Failure, Flaw, Kind};
+use super::failure::{Diagnosis, Failure, Flaw};
 use super::wire::http::Endpoint;
-use super::{Answer, Caller, Models, NoAnswer, Request, Target};
+use super::{Answer, Caller, Models, NoAnswer, Request, Target, with_jitter};
 use crate::budget::{self, Hold, Reservation, add_usage};
+use crate::localized::Localized;
 
-/// Quick tries of a passing failure before the next model, and also the most failures that are paid for.
-const ATTEMPTS: u32 = 3;
+/// The most failures that are paid for.
+const MAX_BILLED: u32 = 3;
 const MAX_REPAIRS: u32 = 5;
-const FIRST_BACKOFF: Duration = Duration::from_millis(250);
+/// A policy's pauses double, and every other one is used. So a model gets three quick tries, 250 ms and 1 s apart.
+const QUICK_RETRIES: RetryPolicy = RetryPolicy::new(Duration::from_millis(250), Duration::from_secs(1)).attempts(4);
 
 pub(super) struct Attempts<'a> {
     models: &'a Models,
@@ -23,34 +27,45 @@ pub(super) struct Attempts<'a> {
     failure: Option<Failure>,
     /// The keys that were refused, or have no credit.
     bad_keys: Vec<&'a str>,
-    passing: u32,
+    backoff: Backoff,
     billed: u32,
     repairs: u32,
 }
 
 impl<'a> Attempts<'a> {
     pub fn new(models: &'a Models, target: &'a Target) -> Self {
-        Self { models, target, failure: None, bad_keys: Vec::new(), passing: 0, billed: 0, repairs: 0 }
+        Self {
+            models,
+            target,
+            failure: None,
+            bad_keys: Vec::new(),
+            backoff: QUICK_RETRIES.backoff(),
+            billed: 0,
+            repairs: 0,
+        }
     }
 
     /// Whether it is worth asking, or asking again later.
     pub fn is_open(&self) -> bool {
-        self.kind().is_none_or(Kind::may_pass) && self.billed < ATTEMPTS
+        self.failure.as_ref().is_none_or(|failure| failure.failure_kind().is_transient()) && self.billed < MAX_BILLED
     }
 
-    pub fn kind(&self) -> Option<Kind> {
-        self.failure.as_ref().map(|failure| failure.kind)
+    pub fn diagnosis(&self) -> Option<Diagnosis> {
+        self.failure.as_ref().map(|failure| failure.diagnosis)
     }
 
-    pub fn reason(&self) -> Option<String> {
+    pub fn reason(&self) -> Option<Localized> {
         let (failure, Target { name, advice, .. }) = (self.failure.as_ref()?, self.target);
-        let advice = advice.as_ref().map(|words| format!(". {words}")).unwrap_or_default();
-        Some(format!("`{name}`: {}{advice}", failure.reason))
+        Some(Localized::new(|language| match (failure.reason.get(language), advice) {
+            (reason, Some(advice)) => format!("`{name}`: {reason}. {}", advice.get(language)),
+            (reason, None) => format!("`{name}`: {reason}"),
+        }))
     }
 
     /// How long until its provider takes a request again.
     pub fn closed_for(&self) -> Duration {
-        let paced = self.failure.as_ref().filter(|it| it.kind == Kind::Passing).and_then(|it| it.retry_after);
+        let paced =
+            self.failure.as_ref().filter(|it| it.diagnosis == Diagnosis::Transient).and_then(|it| it.retry_after);
         self.best_key(&[]).map(|(_, cooling)| cooling).max(paced).unwrap_or_default()
     }
 
@@ -60,7 +75,7 @@ impl<'a> Attempts<'a> {
         let keys =
             self.target.keys.iter().filter(|key| !self.bad_keys.iter().chain(skipped).any(|it| *it == key.account));
         keys.map(|key| (key, cooldowns.remaining(&key.account)))
-            .min_by_key(|(key, cooling)| (*cooling, cooldowns.is_ailing(&key.account)))
+            .min_by_key(|(key, cooling)| (*cooling, cooldowns.is_unhealthy(&key.account)))
     }
 
     /// An error ends the whole chain; `None` moves on to the next model.
@@ -68,28 +83,32 @@ impl<'a> Attempts<'a> {
         &mut self,
         caller: &mut Caller<'_>,
         request: &mut R,
-        mut patience: Duration,
+        mut wait_left: Duration,
     ) -> Result<Option<Answer<R::Output>>, NoAnswer> {
         let (target, mut limited) = (self.target, Vec::new());
-        if let Some(obstacle) = request.obstacle(target) {
-            self.failure = Some(Failure::new(Kind::Rejected, obstacle));
+        if let Some(failure) = request.unsupported_by(target) {
+            self.failure = Some(failure);
             return Ok(None);
         }
         while let Some((key, cooling)) = self.best_key(&limited) {
-            if !wait(cooling, &mut patience).await {
+            if !wait(cooling, &mut wait_left).await {
                 // The provider's own words say more than ours.
-                self.failure = self.failure.take().filter(|it| it.kind.may_pass()).or(Some(Failure::cooling(cooling)));
+                self.failure = self
+                    .failure
+                    .take()
+                    .filter(|it| it.failure_kind().is_transient())
+                    .or_else(|| Some(Failure::cooling(cooling)));
                 break;
             }
             let (body, size) = request.prepare(target);
             let bound = budget::Bound { spares_last_step: request.spares_last_step(), ..target.bound(&size) };
             let mut hold =
-                match budget::reserve(&self.models.store, caller.payer, &bound, request.take_advance()).await? {
+                match budget::reserve(&self.models.store, caller.payer, &bound, request.take_held_ahead()).await? {
                     Reservation::Held(hold) => hold,
-                    Reservation::Over(overrun) => return Err(NoAnswer::OverBudget(overrun.into())),
-                    Reservation::Low(overrun) => return Err(NoAnswer::NearLimit(overrun.into())),
-                    Reservation::Paced(delay) if wait(delay, &mut patience).await => continue,
-                    Reservation::Paced(delay) => {
+                    Reservation::Over(overrun) => return Err(NoAnswer::OverBudget(overrun)),
+                    Reservation::Low(overrun) => return Err(NoAnswer::NearLimit(overrun)),
+                    Reservation::RateLimited(delay) if wait(delay, &mut wait_left).await => continue,
+                    Reservation::RateLimited(delay) => {
                         self.failure = Some(Failure::paced(delay));
                         break;
                     }
@@ -114,7 +133,8 @@ impl<'a> Attempts<'a> {
         Ok(None)
     }
 
-    /// Takes note of a failure, and does what may get the next attempt through. `limited` are this round's busy keys.
+    /// Records a failure, prepares the next attempt, and says whether to make one. `limited` are the keys that have been
+    /// rate-limited in this round.
     async fn goes_on_after(
         &mut self,
         failure: Failure,
@@ -122,34 +142,36 @@ impl<'a> Attempts<'a> {
         request: &mut impl Request,
         limited: &mut Vec<&'a str>,
     ) -> bool {
-        let Failure { kind, retry_after, is_billed, .. } = failure;
+        let Failure { diagnosis, retry_after, is_billed, .. } = failure;
+        let kind = failure.failure_kind();
         warn!(model = self.target.name, "a call failed: {}", failure.reason);
-        if !kind.is_about_request() {
+        if !diagnosis.is_about_request() {
             self.models.cooldowns.failed(&key.account, retry_after);
         }
         self.billed += u32::from(is_billed);
         // One key with no credit does not end the wait for another that is only busy.
-        if kind != Kind::BadKey || limited.is_empty() {
+        if diagnosis != Diagnosis::BadKey || limited.is_empty() {
             self.failure = Some(failure);
         }
-        match kind {
-            _ if self.billed >= ATTEMPTS => return false,
-            Kind::Lasting | Kind::Rejected => return false,
-            Kind::Repairable(flaw) => return self.repair(flaw, request),
-            Kind::BadKey => self.bad_keys.push(&key.account),
-            Kind::RateLimited => limited.push(&key.account),
-            Kind::Passing => {}
+        match diagnosis {
+            _ if self.billed >= MAX_BILLED => return false,
+            Diagnosis::Unusable | Diagnosis::Rejected => return false,
+            Diagnosis::Repairable(flaw) => return self.repair(flaw, request),
+            Diagnosis::BadKey => self.bad_keys.push(&key.account),
+            Diagnosis::RateLimited => limited.push(&key.account),
+            Diagnosis::Transient => {}
         }
-        if kind != Kind::Passing && self.best_key(limited).is_some_and(|(_, cooling)| cooling.is_zero()) {
+        if diagnosis != Diagnosis::Transient && self.best_key(limited).is_some_and(|(_, cooling)| cooling.is_zero()) {
             return true;
         }
         limited.clear();
-        self.passing += 1;
-        let is_retried = self.passing < ATTEMPTS && self.best_key(&[]).is_some();
-        if is_retried && retry_after.is_none() {
-            sleep((FIRST_BACKOFF * 4_u32.pow(self.passing - 1)).mul_f64(rand::random_range(0.75..1.25))).await;
+        let pause = self.backoff.after(kind).filter(|_| self.best_key(&[]).is_some());
+        self.backoff.after(kind);
+        // A pause that the provider asked for is the key's cool-down, which `run` waits out.
+        if let Some(pause) = pause.filter(|_| retry_after.is_none()) {
+            sleep(with_jitter(pause)).await;
         }
-        is_retried
+        pause.is_some()
     }
 
     fn repair(&mut self, flaw: Flaw, request: &mut impl Request) -> bool {
@@ -169,7 +191,7 @@ pub(super) async fn attempt<R: Request>(
     let sending = request.send(endpoint, body, hold).instrument(span.clone());
     let sent = timeout(limit, sending).await.unwrap_or_else(|_| Err(Failure::timed_out(limit)));
     match (&sent, hold.due) {
-        (Err(failure), _) => span.record("otel.status_code", "error").record("error.type", failure.kind.name()),
+        (Err(failure), _) => span.record("otel.status_code", "error").record("error.type", failure.diagnosis.name()),
         (Ok(_), usage) => span
             .record("gen_ai.usage.input_tokens", usage.map(|usage| usage.input_tokens as i64))
             .record("gen_ai.usage.output_tokens", usage.map(|usage| usage.output_tokens as i64)),
@@ -177,11 +199,11 @@ pub(super) async fn attempt<R: Request>(
     sent
 }
 
-/// Waits, unless that would take more than what is left of `patience`.
-async fn wait(delay: Duration, patience: &mut Duration) -> bool {
-    let Some(left) = patience.checked_sub(delay) else { return false };
+/// Waits, unless that would take more than `wait_left`.
+async fn wait(delay: Duration, wait_left: &mut Duration) -> bool {
+    let Some(left) = wait_left.checked_sub(delay) else { return false };
     if !delay.is_zero() {
-        *patience = left;
+        *wait_left = left;
         sleep(delay).await;
     }
     true

@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use guildhall_config::catalogue::{self, DEMO_MODEL, PriceSource};
-use guildhall_config::{Agent, Api, Config, Effort, Env, ResolvedModel};
-use guildhall_proto::runtime::ModelCheck;
+use guildhall_config::{Agent, Api, Config, Effort, Env, ResolvedModel, SecretError};
 use guildhall_store::Snapshot;
+use guildhall_text::say;
 use secrecy::SecretString;
 
 use crate::budget::{Bound, Tokens, input_ceiling, price};
-use crate::prompt::history::Room;
+use crate::localized::Localized;
+use crate::prompt::history::Capacity;
 use crate::prompt::messages::Reader;
 use crate::text::BYTES_PER_TOKEN;
 
@@ -21,13 +22,17 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(900);
 /// However small a turn's budget, it does not shorten a conversation below this.
 const LEAST_AFFORDABLE_BYTES: usize = 32 * 1024;
 /// About fifteen seconds of the demo model's reading.
-const DEMO_ROOM_BYTES: usize = 4_000;
-
-const NO_MODEL: &str = "no model is set up. Put a provider's key, such as ANTHROPIC_API_KEY, in the home's .env, or set \
-    agents.defaults.model in guildhall.json5. `guildhall models list` shows the providers";
+const DEMO_CAPACITY_BYTES: usize = 4_000;
 
 /// Models in the order that they are tried. One that can't be used stays in it, with the reason.
-pub struct Chain(Vec<Result<Target, ModelCheck>>);
+pub struct Chain(Vec<Result<Target, Misconfigured>>);
+
+/// A model that can't be called.
+pub(super) struct Misconfigured {
+    /// Empty when no model is set up at all.
+    pub name: String,
+    pub problem: Localized,
+}
 
 /// A model that can be called.
 pub struct Target {
@@ -42,8 +47,8 @@ pub struct Target {
     pub(super) headers: Vec<(String, SecretString)>,
     /// The largest request whose upper bound is a third of a turn's budget, so that a turn has several steps.
     affordable_bytes: usize,
-    /// What to add to the reason for a failure, if it has ended or its name looks like a slip.
-    pub(super) advice: Option<String>,
+    /// Is added to the reason for a failure, if the model is retired or its name looks like a typo.
+    pub(super) advice: Option<Localized>,
 }
 
 pub struct Key {
@@ -65,10 +70,13 @@ impl Chain {
     }
 
     pub fn of<'a>(config: &Config, env: &Env, agent: &Agent, names: impl IntoIterator<Item = &'a str>) -> Self {
-        let resolve = |name: &str| Target::new(config, env, agent, name).map_err(|problem| check(name, problem));
+        let resolve = |name: &str| {
+            Target::new(config, env, agent, name).map_err(|problem| Misconfigured { name: name.to_owned(), problem })
+        };
         let mut models: Vec<_> = names.into_iter().map(resolve).collect();
         if models.is_empty() {
-            models.push(Err(check("", NO_MODEL.to_owned())));
+            let problem = Localized::new(|language| say!(language, "model-none"));
+            models.push(Err(Misconfigured { name: String::new(), problem }));
         }
         Self(models)
     }
@@ -85,28 +93,25 @@ impl Chain {
         self.first().is_some_and(|target| target.name == DEMO_MODEL)
     }
 
-    pub(super) fn entries(&self) -> &[Result<Target, ModelCheck>] {
+    pub(super) fn entries(&self) -> &[Result<Target, Misconfigured>] {
         &self.0
     }
 
-    pub(super) fn problems(&self) -> Vec<String> {
-        let describe = |ModelCheck { name, problem, .. }: &ModelCheck| {
-            if name.is_empty() { problem.clone() } else { format!("`{name}`: {problem}") }
+    pub(super) fn problems(&self) -> Vec<Localized> {
+        let describe = |Misconfigured { name, problem }: &Misconfigured| {
+            if name.is_empty() { problem.clone() } else { problem.map(|problem| format!("`{name}`: {problem}")) }
         };
         self.0.iter().filter_map(|model| model.as_ref().err()).map(describe).collect()
     }
 }
 
-pub(super) fn check(name: &str, problem: String) -> ModelCheck {
-    ModelCheck { name: name.to_owned(), problem, is_served: false }
-}
-
 impl Target {
-    fn new(config: &Config, env: &Env, agent: &Agent, name: &str) -> Result<Self, String> {
-        let model = config.model(name, env).map_err(|unknown| format!("unknown model: {}", unknown.fix()))?;
+    fn new(config: &Config, env: &Env, agent: &Agent, name: &str) -> Result<Self, Localized> {
+        let model = config
+            .model(name, env)
+            .map_err(|unknown| Localized::new(|language| say!(language, "model-unknown", remedy = unknown.fix())))?;
         let headers = model.headers.iter().map(|(name, value)| Ok((name.clone(), env.resolve(value)?)));
-        let headers =
-            headers.collect::<Result<_, guildhall_config::SecretError>>().map_err(|error| error.to_string())?;
+        let headers = headers.collect::<Result<_, SecretError>>().map_err(missing_secret)?;
         let effort = agent.thinking_default.or(config.agents.defaults.thinking_default);
         let effort = effort.and_then(|effort| nearest_effort(&model, effort));
 
@@ -118,7 +123,11 @@ impl Target {
         let by_price = (budget.usd_per_turn * 1e6).max(1.0) / input_ceiling(&model.cost);
         let affordable = budget.tokens_per_turn.map_or(by_price, |tokens| by_price.min(tokens as f64)) / 3.0;
         let ending = config.ending_of(&model, catalogue::today(), 0);
-        let meant = || config.likely_meant(&model).map(|meant| format!("Did you mean `{meant}`?"));
+        let meant = || {
+            config
+                .likely_meant(&model)
+                .map(|meant| Localized::new(|language| say!(language, "model-did-you-mean", model = meant)))
+        };
         Ok(Self {
             name: name.to_owned(),
             max_output_tokens: wanted.min(model.max_tokens.unwrap_or(u32::MAX)).min(model.context_window.div_ceil(2)),
@@ -126,16 +135,22 @@ impl Target {
             keys: keys(&model, env, agent, name)?,
             headers,
             affordable_bytes: affordable as usize,
-            advice: ending.map(|ending| format!("{}. Name {}", ending.fact, ending.replacement)).or_else(meant),
+            advice: ending
+                .map(|ending| {
+                    Localized::new(|language| {
+                        say!(language, "model-retired", fact = ending.fact, replacement = ending.replacement)
+                    })
+                })
+                .or_else(meant),
             model,
         })
     }
 
-    pub fn room(&self, fixed_bytes: usize) -> Room {
+    pub fn capacity(&self, fixed_bytes: usize) -> Capacity {
         let window = (self.model.context_window - self.max_output_tokens) as usize * BYTES_PER_TOKEN;
         let wanted = self.affordable_bytes.saturating_sub(fixed_bytes).max(LEAST_AFFORDABLE_BYTES);
-        let most = if self.name == DEMO_MODEL { DEMO_ROOM_BYTES } else { window.saturating_sub(fixed_bytes) };
-        Room { wanted: wanted.min(most), most }
+        let most = if self.name == DEMO_MODEL { DEMO_CAPACITY_BYTES } else { window.saturating_sub(fixed_bytes) };
+        Capacity { wanted: wanted.min(most), most }
     }
 
     pub fn reader(&self) -> Reader<'_> {
@@ -174,7 +189,7 @@ impl Target {
                 && catalogue::preset(&self.model.provider).is_none(),
             sent: price(&self.model, Tokens::default(), None, estimate),
             timeout: self.timeout(),
-            pace: self.model.requests_per_minute.map(|per_minute| (self.model.provider.as_str(), per_minute)),
+            rate_limit: self.model.requests_per_minute.map(|per_minute| (self.model.provider.as_str(), per_minute)),
             spares_last_step: false,
         }
     }
@@ -189,7 +204,7 @@ pub struct Size {
 }
 
 /// A key that is not set is skipped, unless none is.
-fn keys(model: &ResolvedModel, env: &Env, agent: &Agent, name: &str) -> Result<Vec<Key>, String> {
+fn keys(model: &ResolvedModel, env: &Env, agent: &Agent, name: &str) -> Result<Vec<Key>, Localized> {
     let own = catalogue::by_provider(&agent.provider_keys, &model.provider);
     let (written, whose) = own.map_or((model.api_keys.as_slice(), ""), |own| (std::slice::from_ref(own), &agent.id));
     let key = |position, secret| Key { secret, account: format!("{name} {whose} {position}") };
@@ -199,9 +214,13 @@ fn keys(model: &ResolvedModel, env: &Env, agent: &Agent, name: &str) -> Result<V
         return Ok(usable);
     }
     match written.first().and_then(|first| env.resolve(first).err()) {
-        Some(error) => Err(error.to_string()),
+        Some(error) => Err(missing_secret(error)),
         None => Ok(vec![key(0, None)]),
     }
+}
+
+fn missing_secret(error: SecretError) -> Localized {
+    Localized::new(|language| say!(language, "model-secret-missing", cause = error.to_string()))
 }
 
 fn reasons(model: &ResolvedModel, effort: Option<Effort>) -> bool {
@@ -209,7 +228,7 @@ fn reasons(model: &ResolvedModel, effort: Option<Effort>) -> bool {
     effort.map_or_else(by_itself, |effort| effort != Effort::Off)
 }
 
-/// An unlisted model is taken to know the effort. Of two that are as near, the higher is chosen.
+/// A model that is not in the catalogue is assumed to take any effort. Of two that are equally near, the higher wins.
 fn nearest_effort(model: &ResolvedModel, wanted: Effort) -> Option<Effort> {
     let Some(listing) = &model.listing else { return Some(wanted) };
     let efforts =

@@ -5,21 +5,23 @@ use std::time::Duration;
 use guildhall_config::catalogue::Dialect;
 use guildhall_config::{Api, Effort};
 use guildhall_proto::common::{ProviderState, ToolCall};
+use guildhall_text::say;
 use tracing::Span;
 
 use super::chain::Size;
-use super::failure::{Failure, Flaw};
+use super::failure::{Diagnosis, Failure, Flaw};
 use super::repairs::{Repairs, Sent};
-use super::verdict::Needs;
+use super::validate::{Needs, validate};
 use super::wire::http::Endpoint;
 use super::wire::{self, Decoder, Events, Received, Stop};
-use super::{Request, Target, prefix, verdict};
+use super::{Request, Target, prefix};
 use crate::budget::{Hold, Tokens, price};
-use crate::guard::steps;
+use crate::localized::Localized;
+use crate::preview::Preview;
 use crate::prompt::messages::{Message, total_bytes};
 use crate::prompt::{Prompt, history};
+use crate::steps;
 use crate::text::estimate_tokens;
-use crate::turn::Preview;
 
 /// Allowed for what a provider adds by itself, such as its instructions on tool use.
 const PROVIDER_TOKENS: u64 = 600;
@@ -30,7 +32,7 @@ const REASONING_TOKENS: u32 = 8_192;
 /// How long a response's end is waited for once its last event has come, so that its connection can be used again.
 const DRAIN_TIME: Duration = Duration::from_secs(1);
 
-/// A turn's last answered request. What its provider has counted once needs no bound of a token for each byte.
+/// The provider's token count for a turn's last request. It is a much tighter bound than one token for each byte.
 pub struct Counted {
     model: String,
     /// How many messages it had, and their size.
@@ -49,7 +51,7 @@ pub struct Chat<'a> {
     pub repairs: Repairs,
     pub counted: Option<Counted>,
     /// What was held for it ahead of time.
-    pub advance: Option<Hold>,
+    pub held_ahead: Option<Hold>,
     pub spares_last_step: bool,
     /// The size of the conversation, as it was last fitted.
     pub conversation_bytes: usize,
@@ -67,7 +69,7 @@ pub struct Reply {
     pub calls: Vec<ToolCall>,
     pub state: Option<ProviderState>,
     /// What to tell the reader, if it ended at the limit of its length.
-    pub cut_off: Option<String>,
+    pub cut_off: Option<Localized>,
 }
 
 impl<'a> Chat<'a> {
@@ -79,7 +81,7 @@ impl<'a> Chat<'a> {
             needs_whole: false,
             repairs: Repairs::default(),
             counted: None,
-            advance: None,
+            held_ahead: None,
             spares_last_step: false,
             conversation_bytes: 0,
         }
@@ -135,8 +137,10 @@ impl<'a> Chat<'a> {
         let model = &endpoint.target.model;
         let mut events = Events::new(model.api == Api::Ollama);
         while !received.is_complete {
-            let chunk =
-                endpoint.patiently(response.chunk()).await.map_err(|failure| failure.billed_if(events.has_begun))?;
+            let chunk = endpoint
+                .within_silence_limit(response.chunk())
+                .await
+                .map_err(|failure| failure.billed_if(events.has_begun))?;
             let take = |data: &str| match received.is_complete {
                 true => Ok(()),
                 false => decoder.event(data, received).and_then(|()| received.check_bounds()),
@@ -172,15 +176,15 @@ impl<'a> Chat<'a> {
     }
 
     /// Names the limit that an answer of this length ran into.
-    fn cut_off(&self, target: &Target, tokens: u32) -> String {
-        let cause = match () {
-            () if tokens < self.output_limit(target) => "as little is left of the budget",
-            () if Some(tokens) == target.model.max_tokens => "which is the model's `maxTokens`",
-            () if tokens < target.max_output_tokens => "which is all that this request could ask for",
-            () if tokens == target.model.context_window.div_ceil(2) => "which is half of the model's `contextWindow`",
-            () => "by `maxOutputTokens`",
+    fn cut_off(&self, target: &Target, tokens: u32) -> Localized {
+        let limit = match () {
+            () if tokens < self.output_limit(target) => "budget",
+            () if Some(tokens) == target.model.max_tokens => "model",
+            () if tokens < target.max_output_tokens => "request",
+            () if tokens == target.model.context_window.div_ceil(2) => "window",
+            () => "setting",
         };
-        format!("cut off at {tokens} tokens, {cause}")
+        Localized::new(|language| say!(language, "length-limit", tokens = tokens, limit = limit))
     }
 }
 
@@ -189,15 +193,17 @@ impl<'a> Request for Chat<'a> {
     type Body = Prepared<'a>;
     type Output = Reply;
 
-    fn obstacle(&self, target: &Target) -> Option<&'static str> {
+    fn unsupported_by(&self, target: &Target) -> Option<Failure> {
         let is_blind = target.model.listing.as_ref().is_some_and(|listing| !listing.vision);
-        (is_blind && !self.prompt.images.is_empty()).then_some("it can't see images. Set `imageModel` to one that can")
+        (is_blind && !self.prompt.images.is_empty())
+            .then(|| Failure::new(Diagnosis::Rejected, |language| say!(language, "model-no-vision")))
     }
 
     fn prepare(&mut self, target: &Target) -> (Prepared<'a>, Size) {
         let (prompt, model) = (self.prompt, &target.model);
-        let room = target.room(prompt.fixed_bytes()).within(self.repairs.squeezed_to.unwrap_or(usize::MAX));
-        let mut messages = history::fit(&prompt, &self.repairs.nudge, target.reader(), room).messages;
+        let capacity =
+            target.capacity(prompt.fixed_bytes()).within(self.repairs.max_conversation_bytes.unwrap_or(usize::MAX));
+        let mut messages = history::fit(&prompt, &self.repairs.nudge, target.reader(), capacity).messages;
         for reply in messages.iter_mut().filter_map(Message::as_assistant_mut) {
             reply.state.take_if(|_| self.repairs.drops_states);
             reply.calls.iter_mut().for_each(|call| prompt.tools.to_model(model, call));
@@ -232,7 +238,7 @@ impl<'a> Request for Chat<'a> {
         let mut received = Received::default();
         let read = self.read(endpoint, response, decoder, (hold, body.size.likely_input), &mut received).await;
         read.map_err(|failure| Failure {
-            reason: endpoint.without_key(&failure.reason),
+            reason: failure.reason.map(|reason| endpoint.without_key(reason)),
             is_billed: failure.is_billed || received.written_bytes > 0,
             ..failure
         })?;
@@ -240,7 +246,7 @@ impl<'a> Request for Chat<'a> {
         let cut_off = (received.stop == Some(Stop::Length)).then(|| self.cut_off(target, max_tokens));
         let has_posted = steps::posted_here(&self.prompt.present.steps).next().is_some();
         let needs = Needs { whole: self.needs_whole, words: !has_posted };
-        verdict::judge(&mut received, tools, cut_off.as_deref(), needs).map_err(Failure::billed)?;
+        validate(&mut received, tools, cut_off.as_ref(), needs).map_err(Failure::billed)?;
 
         if received.tokens.input > 0 && images.is_empty() {
             let (messages, bytes) = (body.messages.len(), self.conversation_bytes);
@@ -254,12 +260,13 @@ impl<'a> Request for Chat<'a> {
             json: state.to_string(),
             prefix_digest: body.prefix_digest,
         });
-        let cut_off = cut_off.map(|cause| format!("(The reply was {cause}.)"));
+        let cut_off = cut_off
+            .map(|limit| Localized::new(|language| say!(language, "reply-cut-off", limit = limit.get(language))));
         Ok(Reply { text: received.text, calls: received.calls, state, cut_off })
     }
 
-    fn take_advance(&mut self) -> Option<Hold> {
-        self.advance.take()
+    fn take_held_ahead(&mut self) -> Option<Hold> {
+        self.held_ahead.take()
     }
 
     fn spares_last_step(&self) -> bool {

@@ -1,11 +1,12 @@
 //! One request for embeddings.
 
 use guildhall_config::Api;
+use guildhall_text::say;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::chain::Size;
-use super::failure::Failure;
+use super::failure::{Diagnosis, Failure};
 use super::wire::http::Endpoint;
 use super::{Request, Target};
 use crate::budget::{Hold, Tokens, price};
@@ -53,8 +54,9 @@ impl Request for Embed<'_> {
     type Body = ();
     type Output = Vec<Vec<f32>>;
 
-    fn obstacle(&self, target: &Target) -> Option<&'static str> {
-        (target.model.api == Api::AnthropicMessages).then_some("its API has no embeddings")
+    fn unsupported_by(&self, target: &Target) -> Option<Failure> {
+        (target.model.api == Api::AnthropicMessages)
+            .then(|| Failure::new(Diagnosis::Rejected, |language| say!(language, "model-no-embeddings")))
     }
 
     fn prepare(&mut self, _: &Target) -> ((), Size) {
@@ -94,7 +96,7 @@ impl Request for Embed<'_> {
         hold.due =
             Some(price(model, counted, None, Tokens { input: estimate_tokens(self.bytes()), ..Tokens::default() }));
         if vectors.len() != self.0.len() {
-            return Err(Failure::unusable_reply("it did not give one vector for each text"));
+            return Err(Failure::unusable_reply(|language| say!(language, "model-missing-vectors")));
         }
         Ok(vectors)
     }

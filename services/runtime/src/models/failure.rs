@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use guildhall_domain::{Classified, FailureKind};
+use guildhall_text::{Language, say, truncate_bytes};
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use serde_json::Value;
 
-use crate::text::cut;
+use crate::localized::Localized;
 
 const DETAIL_BYTES: usize = 300;
 /// How providers word a request that is too long for the model.
@@ -33,16 +35,17 @@ const EFFORT: [&str; 3] = ["effort", "thinking", "reasoning"];
 const OUTPUT_LIMIT: [&str; 5] =
     ["in the completion", "max_tokens", "max_completion_tokens", "max_output_tokens", "maxoutputtokens"];
 
+/// What is at fault, and so whether to try another key, another model or a changed request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum Diagnosis {
     /// The same request may work in a moment.
-    Passing,
-    /// Likewise, or at once with another key.
+    Transient,
+    /// The same request may work in a moment, or at once with another key.
     RateLimited,
-    /// This key will not work until someone mends something, though another may.
+    /// This key will not work until someone fixes something, though another may.
     BadKey,
-    /// This model will not work until someone mends something.
-    Lasting,
+    /// This model will not work until someone fixes something.
+    Unusable,
     /// This request will not work, though others may.
     Rejected,
     /// A changed request may work.
@@ -59,22 +62,18 @@ pub enum Flaw {
     OutputLimit,
     EmptyReply,
     BadCall,
-    /// The reply reached the limit of its length where a part of one is of no use.
+    /// The reply reached its length limit, and the caller can't use part of a reply.
     CutOff,
 }
 
-impl Kind {
+impl Diagnosis {
     pub fn name(self) -> &'static str {
         match self {
-            Self::Passing | Self::RateLimited => "unavailable",
-            Self::BadKey | Self::Lasting => "unusable",
+            Self::Transient | Self::RateLimited => "unavailable",
+            Self::BadKey | Self::Unusable => "unusable",
             Self::Repairable(Flaw::TooLong) => "context_overflow",
             Self::Rejected | Self::Repairable(_) => "rejected",
         }
-    }
-
-    pub fn may_pass(self) -> bool {
-        matches!(self, Self::Passing | Self::RateLimited)
     }
 
     /// Whether the fault is this request's, so that the model is as healthy as before.
@@ -85,25 +84,37 @@ impl Kind {
 
 #[derive(Debug)]
 pub struct Failure {
-    pub kind: Kind,
+    pub diagnosis: Diagnosis,
     /// Safe to show to whoever asked: it holds no address and no key.
-    pub reason: String,
+    pub reason: Localized,
     pub status: Option<u16>,
     pub retry_after: Option<Duration>,
-    /// Whether the model was at work on the request, so that the provider may charge for it.
+    /// Whether the model worked on the request, so that the provider may charge for it.
     pub is_billed: bool,
 }
 
+impl Classified for Failure {
+    fn failure_kind(&self) -> FailureKind {
+        match (self.diagnosis, self.retry_after) {
+            (Diagnosis::BadKey | Diagnosis::Unusable | Diagnosis::Rejected | Diagnosis::Repairable(_), _) => {
+                FailureKind::Refused
+            }
+            (Diagnosis::Transient | Diagnosis::RateLimited, Some(delay)) => FailureKind::Throttled(delay),
+            _ if self.is_billed => FailureKind::Unconfirmed,
+            _ => FailureKind::Unavailable,
+        }
+    }
+}
+
 impl Failure {
-    pub fn new(kind: Kind, reason: impl Into<String>) -> Self {
-        Self { kind, reason: reason.into(), status: None, retry_after: None, is_billed: false }
+    pub fn new(diagnosis: Diagnosis, reason: impl Fn(Language) -> String) -> Self {
+        Self { diagnosis, reason: Localized::new(reason), status: None, retry_after: None, is_billed: false }
     }
 
     pub fn of_response(status: u16, headers: &HeaderMap, body: &str) -> Self {
-        let (kind, what) = diagnose(status, &body.to_lowercase());
-        let reason =
-            format!("{what} (HTTP {status}{})", own_words(body).map(|words| format!(": {words}")).unwrap_or_default());
-        Self { status: Some(status), retry_after: retry_after(headers, body), ..Self::new(kind, reason) }
+        let words = own_words(body).map(|words| format!(": {words}")).unwrap_or_default();
+        let failure = diagnose(status, &body.to_lowercase()).with_detail(&format!("HTTP {status}{words}"));
+        Self { status: Some(status), retry_after: retry_after(headers, body), ..failure }
     }
 
     /// An error inside an answer whose status was 200.
@@ -116,16 +127,19 @@ impl Failure {
             None if body.contains("invalid_request") || body.contains("invalid_prompt") => 400,
             None => 500,
         };
-        let (kind, what) = diagnose(status, &body.to_lowercase());
-        let words = own_words(&body).map(|words| format!(" ({words})")).unwrap_or_default();
-        Self { retry_after: retry_after(&HeaderMap::new(), &body), ..Self::new(kind, format!("{what}{words}")) }
+        let failure =
+            Self { retry_after: retry_after(&HeaderMap::new(), &body), ..diagnose(status, &body.to_lowercase()) };
+        match own_words(&body) {
+            Some(words) => failure.with_detail(&words),
+            None => failure,
+        }
     }
 
-    /// An answer that is not of the protocol. It may still be an error in the provider's own form.
+    /// An answer that does not follow the protocol. It may still be an error in the provider's own form.
     pub fn unreadable(answer: &str) -> Self {
         match serde_json::from_str::<Value>(answer) {
             Ok(error) if message_of(&error).is_some() => Self::in_stream(&error),
-            _ => Self::new(Kind::Lasting, "its answer could not be read. Check the provider's `api` and `baseUrl`"),
+            _ => Self::new(Diagnosis::Unusable, |language| say!(language, "model-unreadable")),
         }
     }
 
@@ -133,37 +147,43 @@ impl Failure {
         if error.is_builder() {
             Self::unbuildable()
         } else if error.is_connect() {
-            Self::new(Kind::Passing, "it can't be reached. Check that it is running, and its `baseUrl`")
+            Self::new(Diagnosis::Transient, |language| say!(language, "model-unreachable"))
         } else {
             Self::broke_off()
         }
     }
 
     pub fn unbuildable() -> Self {
-        Self::new(Kind::Lasting, "no request can be made of its `baseUrl`, key and headers. Check them")
+        Self::new(Diagnosis::Unusable, |language| say!(language, "model-bad-settings"))
     }
 
     pub fn broke_off() -> Self {
-        Self::new(Kind::Passing, "its reply broke off")
+        Self::new(Diagnosis::Transient, |language| say!(language, "model-broke-off"))
     }
 
     pub fn timed_out(after: Duration) -> Self {
-        let reason = format!("it did not finish in {} s. Raise the provider's `timeoutSeconds`", after.as_secs());
-        Self::new(Kind::Lasting, reason).billed()
+        Self::new(Diagnosis::Unusable, |language| say!(language, "model-timed-out", seconds = after.as_secs())).billed()
     }
 
-    pub fn unusable_reply(reason: &str) -> Self {
-        Self::new(Kind::Rejected, reason).billed()
+    pub fn unusable_reply(reason: impl Fn(Language) -> String) -> Self {
+        Self::new(Diagnosis::Rejected, reason).billed()
     }
 
+    /// The provider has asked for no request for this long.
     pub fn cooling(left: Duration) -> Self {
-        let reason = format!("it is rate-limited for another {} s", left.as_secs() + 1);
-        Self { retry_after: Some(left), ..Self::new(Kind::RateLimited, reason) }
+        let reason = |language| say!(language, "model-cooling", seconds = left.as_secs() + 1);
+        Self { retry_after: Some(left), ..Self::new(Diagnosis::RateLimited, reason) }
     }
 
+    /// Our own `requestsPerMinute` allows no request for this long.
     pub fn paced(left: Duration) -> Self {
-        let reason = format!("`requestsPerMinute` is used up for another {} s", left.as_secs() + 1);
-        Self { retry_after: Some(left), ..Self::new(Kind::Passing, reason) }
+        let reason = |language| say!(language, "model-paced", seconds = left.as_secs() + 1);
+        Self { retry_after: Some(left), ..Self::new(Diagnosis::Transient, reason) }
+    }
+
+    /// Adds a status or the provider's own words, in brackets.
+    pub fn with_detail(self, detail: &str) -> Self {
+        Self { reason: self.reason.map(|reason| format!("{reason} ({detail})")), ..self }
     }
 
     pub fn billed_if(self, is_billed: bool) -> Self {
@@ -176,34 +196,33 @@ impl Failure {
 }
 
 /// `body` is in lower case. Providers differ in their statuses, so the words count too.
-fn diagnose(status: u16, body: &str) -> (Kind, &'static str) {
-    const REJECTED: &str = "the provider rejected the request";
-    const TOO_LONG_FOR_IT: &str = "the message is too long for it. Send less, or start afresh with /new";
+fn diagnose(status: u16, body: &str) -> Failure {
+    use Diagnosis::{BadKey, RateLimited, Rejected, Repairable, Transient, Unusable};
+    let rejected = |language| say!(language, "model-rejected");
+    let too_long = |language| say!(language, "model-too-long");
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| body.contains(phrase));
     match status {
-        _ if says(&BAD_CALL) => (Kind::Repairable(Flaw::BadCall), "its tool call was malformed"),
-        _ if status == 402 || says(&NO_CREDIT) => (Kind::BadKey, "the account has no credit left"),
-        _ if status == 401 || says(&BAD_KEY) => {
-            (Kind::BadKey, "the provider refused the key. Check it in the home's .env")
-        }
-        403 => (Kind::Lasting, "the provider denied access"),
-        429 => (Kind::RateLimited, "it is rate-limited"),
-        300..=399 => (Kind::Lasting, "its address redirects. Correct `baseUrl`"),
+        _ if says(&BAD_CALL) => Failure::new(Repairable(Flaw::BadCall), |language| say!(language, "model-bad-call")),
+        _ if status == 402 || says(&NO_CREDIT) => Failure::new(BadKey, |language| say!(language, "model-no-credit")),
+        _ if status == 401 || says(&BAD_KEY) => Failure::new(BadKey, |language| say!(language, "model-bad-key")),
+        403 => Failure::new(Unusable, |language| say!(language, "model-denied")),
+        429 => Failure::new(RateLimited, |language| say!(language, "model-rate-limited")),
+        300..=399 => Failure::new(Unusable, |language| say!(language, "model-redirects")),
         // A server with a small window may have no room for the longest answer, however short the conversation is.
-        _ if says(&TOO_LONG) && says(&OUTPUT_LIMIT) => (Kind::Repairable(Flaw::OutputLimit), TOO_LONG_FOR_IT),
-        _ if status == 413 || says(&TOO_LONG) => (Kind::Repairable(Flaw::TooLong), TOO_LONG_FOR_IT),
-        408 | 409 | 498 | 500.. => (Kind::Passing, "the provider is failing or overloaded"),
-        _ if says(&STALE_STATE) => (Kind::Repairable(Flaw::StaleState), REJECTED),
-        404 | 410 => (Kind::Lasting, "it was not found. Check the model's name and `baseUrl`"),
-        _ if says(&OUTPUT_LIMIT) => (Kind::Repairable(Flaw::OutputLimit), REJECTED),
-        _ if says(&EFFORT) => (Kind::Repairable(Flaw::Effort), REJECTED),
-        _ => (Kind::Rejected, REJECTED),
+        _ if says(&TOO_LONG) && says(&OUTPUT_LIMIT) => Failure::new(Repairable(Flaw::OutputLimit), too_long),
+        _ if status == 413 || says(&TOO_LONG) => Failure::new(Repairable(Flaw::TooLong), too_long),
+        408 | 409 | 498 | 500.. => Failure::new(Transient, |language| say!(language, "model-overloaded")),
+        _ if says(&STALE_STATE) => Failure::new(Repairable(Flaw::StaleState), rejected),
+        404 | 410 => Failure::new(Unusable, |language| say!(language, "model-not-found")),
+        _ if says(&OUTPUT_LIMIT) => Failure::new(Repairable(Flaw::OutputLimit), rejected),
+        _ if says(&EFFORT) => Failure::new(Repairable(Flaw::Effort), rejected),
+        _ => Failure::new(Rejected, rejected),
     }
 }
 
 /// Somebody else's words, as inline code so that a chat shows them as text.
 pub fn quoted(words: &str) -> String {
-    format!("`{}`", cut(words.trim(), DETAIL_BYTES).replace(['`', '\n', '\r'], " "))
+    format!("`{}`", truncate_bytes(words.trim(), DETAIL_BYTES).replace(['`', '\n', '\r'], " "))
 }
 
 /// The provider's own reason. A page of HTML has none worth showing.
@@ -280,35 +299,53 @@ mod tests {
 
     #[test]
     fn each_status_gets_its_own_treatment() {
-        let kind = |status, body| of(status, body).kind;
-        assert_eq!(kind(529, ""), Kind::Passing);
-        assert_eq!(kind(429, r#"{"error": {"code": "insufficient_quota"}}"#), Kind::BadKey);
-        assert_eq!(kind(400, "Your credit balance is too low"), Kind::BadKey);
-        assert_eq!(kind(401, ""), Kind::BadKey);
-        assert_eq!(kind(400, "prompt is too long: 210000 tokens > 200000 maximum"), Kind::Repairable(Flaw::TooLong));
-        assert_eq!(kind(400, r#"{"error": {"code": "tool_use_failed"}}"#), Kind::Repairable(Flaw::BadCall));
-        assert_eq!(kind(400, "unknown field"), Kind::Rejected);
+        let kind = |status, body| of(status, body).diagnosis;
+        assert_eq!(kind(529, ""), Diagnosis::Transient);
+        assert_eq!(kind(429, r#"{"error": {"code": "insufficient_quota"}}"#), Diagnosis::BadKey);
+        assert_eq!(kind(400, "Your credit balance is too low"), Diagnosis::BadKey);
+        assert_eq!(kind(401, ""), Diagnosis::BadKey);
+        assert_eq!(
+            kind(400, "prompt is too long: 210000 tokens > 200000 maximum"),
+            Diagnosis::Repairable(Flaw::TooLong)
+        );
+        assert_eq!(kind(400, r#"{"error": {"code": "tool_use_failed"}}"#), Diagnosis::Repairable(Flaw::BadCall));
+        assert_eq!(kind(400, "unknown field"), Diagnosis::Rejected);
+    }
+
+    #[test]
+    fn only_a_transient_failure_may_be_tried_again_unchanged() {
+        let delay = Duration::from_secs(7);
+        assert_eq!(Failure::cooling(delay).failure_kind(), FailureKind::Throttled(delay));
+        assert_eq!(of(503, "").failure_kind(), FailureKind::Unavailable);
+        assert_eq!(Failure::broke_off().billed().failure_kind(), FailureKind::Unconfirmed);
+        assert_eq!([401, 404, 413].map(|status| of(status, "").failure_kind()), [FailureKind::Refused; 3]);
     }
 
     #[test]
     fn the_providers_own_reason_is_shown() {
         let raw = r#"{"error": {"message": "Provider returned error", "metadata": {"raw": "{\"error\": {\"message\": \"bad schema\"}}"}}}"#;
         assert_eq!(
-            of(400, raw).reason,
+            of(400, raw).reason.to_string(),
             "the provider rejected the request (HTTP 400: `Provider returned error: bad schema`)"
         );
         let region = r#"{"error": {"message": "Country not supported"}}"#;
-        assert_eq!(of(403, region).reason, "the provider denied access (HTTP 403: `Country not supported`)");
-        assert_eq!(of(502, "<html>Bad gateway</html>").reason, "the provider is failing or overloaded (HTTP 502)");
+        assert_eq!(
+            of(403, region).reason.to_string(),
+            "the provider denied access (HTTP 403: `Country not supported`)"
+        );
+        assert_eq!(
+            of(502, "<html>Bad gateway</html>").reason.to_string(),
+            "the provider is failing or overloaded (HTTP 502)"
+        );
     }
 
     #[test]
     fn an_error_inside_a_stream_is_treated_as_its_status_would_be() {
-        let kind = |error: Value| Failure::in_stream(&error).kind;
+        let kind = |error: Value| Failure::in_stream(&error).diagnosis;
         let overflow =
             serde_json::json!({ "type": "error", "error": { "code": "context_length_exceeded", "message": "x" } });
-        assert_eq!(kind(overflow), Kind::Repairable(Flaw::TooLong));
-        assert_eq!(kind(serde_json::json!({ "error": { "type": "overloaded_error" } })), Kind::Passing);
-        assert_eq!(kind(serde_json::json!({ "error": { "code": 402, "message": "x" } })), Kind::BadKey);
+        assert_eq!(kind(overflow), Diagnosis::Repairable(Flaw::TooLong));
+        assert_eq!(kind(serde_json::json!({ "error": { "type": "overloaded_error" } })), Diagnosis::Transient);
+        assert_eq!(kind(serde_json::json!({ "error": { "code": 402, "message": "x" } })), Diagnosis::BadKey);
     }
 }

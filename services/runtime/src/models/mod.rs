@@ -9,13 +9,15 @@ mod failure;
 mod prefix;
 pub mod probe;
 mod repairs;
-mod verdict;
+mod validate;
 mod wire;
 
 use std::time::Duration;
 
+use guildhall_domain::FailureKind;
 use guildhall_proto::common::Usage;
-use guildhall_store::{Commit, Store, StoreError};
+use guildhall_store::{Commit, RetryPolicy, Store, StoreError};
+use guildhall_text::{Language, say};
 use tokio::time::{Instant, sleep};
 use tracing::warn;
 
@@ -29,14 +31,14 @@ use self::failure::{Failure, Flaw};
 pub use self::repairs::Repairs;
 use self::wire::http::{self, Endpoint};
 use crate::budget::{self, Hold, Overrun, Payer};
-use crate::turn::OutageNotice;
+use crate::localized::Localized;
+use crate::outage::OutageNotice;
 
 /// How long a model's cool-down is waited out while another model could be tried.
-const PATIENCE: Duration = Duration::from_secs(5);
-/// And when it is the last, for a caller who waits out no outage: a little over the minute of most rate limits.
-const LAST_PATIENCE: Duration = Duration::from_secs(65);
-const FIRST_OUTAGE_PAUSE: Duration = Duration::from_secs(1);
-const LONGEST_OUTAGE_PAUSE: Duration = Duration::from_secs(20);
+const COOL_DOWN_WAIT: Duration = Duration::from_secs(5);
+/// The same for the last model, if the caller does not wait out outages. Most rate limits last a minute.
+const LAST_COOL_DOWN_WAIT: Duration = Duration::from_secs(65);
+const DURING_OUTAGE: RetryPolicy = RetryPolicy::new(Duration::from_secs(1), Duration::from_secs(20));
 /// A shorter delay is not worth a notice.
 const NOTICE_AFTER: Duration = Duration::from_secs(10);
 
@@ -48,7 +50,7 @@ pub trait Request {
     type Output;
 
     /// Why this model can't be asked it at all.
-    fn obstacle(&self, target: &Target) -> Option<&'static str>;
+    fn unsupported_by(&self, target: &Target) -> Option<Failure>;
 
     /// The request as this model gets it.
     fn prepare(&mut self, target: &Target) -> (Self::Body, Size);
@@ -62,7 +64,7 @@ pub trait Request {
     ) -> Result<Self::Output, Failure>;
 
     /// What was held for it ahead of time, once.
-    fn take_advance(&mut self) -> Option<Hold> {
+    fn take_held_ahead(&mut self) -> Option<Hold> {
         None
     }
 
@@ -112,12 +114,12 @@ pub enum NoAnswer {
     NearLimit(Box<Overrun>),
     /// No model of the chain could even be tried.
     #[error("{0}")]
-    NotSetUp(String),
+    NotSetUp(Localized),
     /// The last model would not take this request, and would not take it again.
     #[error("{0}")]
-    Rejected(String),
+    Rejected(Localized),
     #[error("{0}")]
-    Unavailable(String),
+    Unavailable(Localized),
     #[error(transparent)]
     Store(#[from] StoreError),
 }
@@ -141,53 +143,63 @@ impl Models {
         request: &mut R,
     ) -> Result<Answer<R::Output>, NoAnswer> {
         let mut models: Vec<Attempts> = chain.usable().map(|target| Attempts::new(self, target)).collect();
-        models.sort_by_cached_key(|model| self.is_ailing(model.target));
-        let (started, mut pause, last) = (Instant::now(), FIRST_OUTAGE_PAUSE, models.len().saturating_sub(1));
+        models.sort_by_cached_key(|model| self.is_unhealthy(model.target));
+        let (started, mut backoff, last) = (Instant::now(), DURING_OUTAGE.backoff(), models.len().saturating_sub(1));
         let outage = caller.outage.filter(|(longest, _)| !longest.is_zero());
         loop {
             for (index, model) in models.iter_mut().enumerate().filter(|(_, model)| model.is_open()) {
-                let patience = if index == last && outage.is_none() { LAST_PATIENCE } else { PATIENCE };
-                if let Some(answer) = model.run(&mut caller, request, patience).await? {
+                let longest_wait = if index == last && outage.is_none() { LAST_COOL_DOWN_WAIT } else { COOL_DOWN_WAIT };
+                if let Some(answer) = model.run(&mut caller, request, longest_wait).await? {
                     return Ok(answer);
                 }
             }
             let soonest = models.iter().filter(|model| model.is_open()).map(Attempts::closed_for).min();
             let (Some((longest, notice)), Some(soonest)) = (outage, soonest) else { break };
             let Some(left) = longest.checked_sub(started.elapsed()).filter(|left| soonest <= *left) else { break };
-            let delay = pause.mul_f64(rand::random_range(0.75..1.25)).max(soonest).min(left);
+            let delay = with_jitter(backoff.after(FailureKind::Unavailable).unwrap_or_default()).max(soonest).min(left);
             if started.elapsed() + delay >= NOTICE_AFTER {
                 let cause = models.iter().find(|model| model.is_open()).and_then(Attempts::reason);
-                notice.tell(&cause.unwrap_or_default(), longest).await?;
+                notice.send(cause, longest).await?;
             }
             sleep(delay).await;
-            pause = LONGEST_OUTAGE_PAUSE.min(pause * 2);
         }
-        let verdict = match models.last().and_then(Attempts::kind) {
+        let no_answer = match models.last().and_then(Attempts::diagnosis) {
             None => NoAnswer::NotSetUp,
-            Some(kind) if kind.is_about_request() => NoAnswer::Rejected,
+            Some(diagnosis) if diagnosis.is_about_request() => NoAnswer::Rejected,
             Some(_) => NoAnswer::Unavailable,
         };
-        let reasons: Vec<String> =
+        let reasons: Vec<Localized> =
             chain.problems().into_iter().chain(models.iter().filter_map(Attempts::reason)).collect();
-        warn!("no model could answer: {}", reasons.join("; "));
-        Err(verdict(format!("No model could answer.\n- {}", reasons.join("\n- "))))
+        let list = |language, separator| reasons.iter().map(|it| it.get(language)).collect::<Vec<_>>().join(separator);
+        warn!("no model could answer: {}", list(Language::En, "; "));
+        let text = |language| format!("{}\n- {}", say!(language, "no-model-answered"), list(language, "\n- "));
+        Err(no_answer(Localized::new(text)))
     }
 
     /// Holds the budget for a chat of about this size, while it is still being put together.
-    pub async fn advance(
+    pub async fn hold_ahead(
         &self,
         chain: &Chain,
         payer: &Payer,
         fixed_bytes: usize,
         conversation_bytes: usize,
     ) -> Result<Option<Hold>, StoreError> {
-        let Some(target) = chain.first().filter(|target| !self.is_ailing(target)) else { return Ok(None) };
-        let bytes = fixed_bytes + conversation_bytes.min(target.room(fixed_bytes).wanted);
-        budget::advance(&self.store, payer, &target.bound(&chat::size_of(target, bytes, target.max_output_tokens)))
-            .await
+        let Some(target) = chain.first().filter(|target| !self.is_unhealthy(target)) else { return Ok(None) };
+        let bytes = fixed_bytes + conversation_bytes.min(target.capacity(fixed_bytes).wanted);
+        budget::reserve_ahead(
+            &self.store,
+            payer,
+            &target.bound(&chat::size_of(target, bytes, target.max_output_tokens)),
+        )
+        .await
     }
 
-    fn is_ailing(&self, target: &Target) -> bool {
-        target.keys.iter().all(|key| self.cooldowns.is_ailing(&key.account))
+    fn is_unhealthy(&self, target: &Target) -> bool {
+        target.keys.iter().all(|key| self.cooldowns.is_unhealthy(&key.account))
     }
+}
+
+/// Up to a quarter shorter or longer, so that turns which failed together don't try again together.
+fn with_jitter(pause: Duration) -> Duration {
+    pause.mul_f64(rand::random_range(0.75..1.25))
 }

@@ -10,16 +10,15 @@ use guildhall_proto::runtime::{ModelCheck, TestModelResponse};
 use serde_json::{Value, json};
 
 use super::attempts::attempt;
-use super::chain::check;
-use super::failure::Kind;
+use super::failure::Diagnosis;
 use super::wire::http::{self, Endpoint};
 use super::{Chain, Chat, Reply, Request, Target};
 use crate::budget::{Hold, add_usage};
-use crate::guard::reply::visible;
 use crate::prompt::system::SystemPrompt;
 use crate::prompt::tools::Tool;
 use crate::prompt::{Prompt, Toolset, input};
-use crate::text::cut;
+use crate::reply::visible;
+use guildhall_text::truncate_bytes;
 
 const LISTING_TIME: Duration = Duration::from_secs(10);
 const TOOL: &str = "get_code_word";
@@ -33,7 +32,7 @@ pub async fn check_models(config: &Config, env: &Env, agent: &Agent, ask_provide
     let client = ask_providers.then(http::client).and_then(Result::ok);
     let checks = chain.entries().iter().map(|entry| async {
         match (entry.as_ref(), &client) {
-            (Err(problem), _) => problem.clone(),
+            (Err(model), _) => check(&model.name, model.problem.to_string()),
             (Ok(target), None) => check(&target.name, String::new()),
             (Ok(target), Some(client)) => match tokio::time::timeout(LISTING_TIME, is_served(client, target)).await {
                 Ok(Ok(is_served)) => ModelCheck { is_served, ..check(&target.name, String::new()) },
@@ -43,6 +42,10 @@ pub async fn check_models(config: &Config, env: &Env, agent: &Agent, ask_provide
         }
     });
     join_all(checks).await
+}
+
+fn check(name: &str, problem: String) -> ModelCheck {
+    ModelCheck { name: name.to_owned(), problem, is_served: false }
 }
 
 /// False when the provider has no way to say.
@@ -64,10 +67,12 @@ async fn is_served(client: &reqwest::Client, target: &Target) -> Result<bool, St
     for (position, key) in target.keys.iter().enumerate() {
         listing = match (Endpoint { client, target, key }).json(&path, None).await {
             Ok(listing) => listing,
-            Err(failure) if failure.kind == Kind::BadKey && target.keys.len() > 1 => {
+            Err(failure) if failure.diagnosis == Diagnosis::BadKey && target.keys.len() > 1 => {
                 return Err(format!("with key {}, {}", position + 1, failure.reason));
             }
-            Err(failure) if matches!(failure.kind, Kind::BadKey | Kind::Passing) => return Err(failure.reason),
+            Err(failure) if matches!(failure.diagnosis, Diagnosis::BadKey | Diagnosis::Transient) => {
+                return Err(failure.reason.to_string());
+            }
             Err(failure) if failure.status == Some(404) && is_asked_by_name => return Err(not_served()),
             Err(_) => return Ok(false),
         };
@@ -90,7 +95,7 @@ async fn is_served(client: &reqwest::Client, target: &Target) -> Result<bool, St
 }
 
 /// A way to get one reply.
-pub(crate) trait Asker {
+pub(crate) trait ChatClient {
     /// Adds what the call cost to `spent`, and returns the reply and the model that wrote it.
     async fn ask(&self, chat: Chat<'_>, spent: &mut Usage) -> Result<(Reply, String), String>;
 }
@@ -102,27 +107,28 @@ pub async fn test_model_alone(config: &Config, env: &Env, agent: &Agent, name: &
 
 struct Alone(Chain);
 
-impl Asker for Alone {
+impl ChatClient for Alone {
     async fn ask(&self, mut chat: Chat<'_>, spent: &mut Usage) -> Result<(Reply, String), String> {
-        let target = self.0.first().ok_or_else(|| self.0.problems().concat())?;
+        let target =
+            self.0.first().ok_or_else(|| self.0.problems().iter().map(ToString::to_string).collect::<String>())?;
         let client = http::client().map_err(|error| error.to_string())?;
         let (body, size) = chat.prepare(target);
         let mut hold = Hold::of_no_budget(size.most_output);
         let sent =
             attempt(Endpoint { client: &client, target, key: &target.keys[0] }, &mut chat, body, &mut hold).await;
         add_usage(spent, &hold.due.unwrap_or_default());
-        Ok((sent.map_err(|failure| failure.reason)?, target.name.clone()))
+        Ok((sent.map_err(|failure| failure.reason.to_string())?, target.name.clone()))
     }
 }
 
-/// Has the model call a tool and read the result, which tries the way back of its reasoning too.
-pub(crate) async fn test_model(asker: &impl Asker) -> TestModelResponse {
+/// Has the model call a tool and read the result, which also tests that it accepts its own reasoning back.
+pub(crate) async fn test_model(asker: &impl ChatClient) -> TestModelResponse {
     let mut spent = Usage::default();
     let problem = converse(asker, &mut spent).await.err().unwrap_or_default();
     TestModelResponse { problem, usage: Some(spent) }
 }
 
-async fn converse(asker: &impl Asker, spent: &mut Usage) -> Result<(), String> {
+async fn converse(asker: &impl ChatClient, spent: &mut Usage) -> Result<(), String> {
     let system = SystemPrompt::of("You are being tested. Use your tool when you are asked to.".to_owned());
     let tools = Toolset::new([Tool::new(TOOL, "Gives today's code word.", &json!({}).to_string())]);
     let mut exchange = input::question(format!("Call {TOOL}, then tell me the code word."));
@@ -131,7 +137,7 @@ async fn converse(asker: &impl Asker, spent: &mut Usage) -> Result<(), String> {
     if !calls.iter().any(|call| call.name == TOOL) {
         return Err(format!(
             "it answered, but did not call the tool that it was asked to: {:?}",
-            cut(&visible(&text), 200)
+            truncate_bytes(&visible(&text), 200)
         ));
     }
     let result = Step::ToolResult(ToolResult { content: CODE_WORD.to_owned(), ..ToolResult::default() });
@@ -142,6 +148,6 @@ async fn converse(asker: &impl Asker, spent: &mut Usage) -> Result<(), String> {
     let answer = visible(&asker.ask(Chat::new(prompt).at_most(TEST_TOKENS), spent).await?.0.text);
     match answer.to_lowercase().contains(CODE_WORD) {
         true => Ok(()),
-        false => Err(format!("it called the tool, but did not use the result: {:?}", cut(&answer, 200))),
+        false => Err(format!("it called the tool, but did not use the result: {:?}", truncate_bytes(&answer, 200))),
     }
 }

@@ -1,4 +1,4 @@
-//! What to change in a chat request after a failure that a change may cure.
+//! What to change in a chat request after a failure that a change may fix.
 
 use std::collections::{HashMap, HashSet};
 
@@ -21,7 +21,7 @@ const NUDGE_CUT: &str = "Your last reply reached the limit of its length, and wa
 #[derive(Default)]
 pub struct Repairs {
     /// What a conversation may take, once a provider has said that ours was too long.
-    pub squeezed_to: Option<usize>,
+    pub max_conversation_bytes: Option<usize>,
     /// What code adds to the conversation, after a reply that was of no use.
     pub nudge: String,
     /// Whether a provider has refused the reasoning that we sent back, so that none is sent.
@@ -47,11 +47,11 @@ impl Repairs {
         match flaw {
             Flaw::OutputLimit if sent.output_limit > SAFE_OUTPUT_TOKENS => self.limit_output(sent, SAFE_OUTPUT_TOKENS),
             Flaw::TooLong | Flaw::OutputLimit => match sent.shrinkable_bytes {
-                Some(bytes) => self.squeezed_to = Some(bytes / 2),
+                Some(bytes) => self.max_conversation_bytes = Some(bytes / 2),
                 None if sent.output_limit / 2 >= LEAST_OUTPUT_TOKENS => self.limit_output(sent, sent.output_limit / 2),
                 None => return false,
             },
-            // The provider's words don't always tell these two apart, so each has the other's cure as its second.
+            // The provider's words don't always tell these two apart, so each tries the other's repair next.
             Flaw::StaleState if !self.drops_states => self.drops_states = true,
             Flaw::StaleState | Flaw::Effort if sent.has_effort => {
                 warn!(model = sent.model, "the model refused `thinkingDefault`, and is asked again without it");

@@ -1,8 +1,8 @@
 //! The prompt and tools of the demo model.
 //!
-//! Offered several tools, it calls one for "Hello" and saves facts that it has made up, and a tool's result in the usual
-//! form leads it astray. It does one plain thing well. So code chooses the tool by the message's words, asks for that
-//! call, and then puts the result to it as a question.
+//! The demo model is tiny. When it is offered several tools, it calls one even for "Hello", and saves facts that it has
+//! made up. A tool result in the usual form confuses it. So code chooses the tool from the message's words, asks for
+//! that one call, and then gives the result as a new question.
 
 use guildhall_config::Agent;
 use guildhall_proto::runtime::Exchange;
@@ -12,8 +12,8 @@ use super::Toolset;
 use super::input::question;
 use super::system::SystemPrompt;
 use super::tools::Tool;
-use crate::guard::steps;
-use crate::text::cut;
+use crate::steps;
+use guildhall_text::truncate_bytes;
 
 /// A tool's name and description, and the name and description of the one argument that the demo is shown.
 type DemoTool = [&'static str; 4];
@@ -51,7 +51,7 @@ pub fn past<'a>(exchanges: &'a [Exchange], tools: &Toolset) -> &'a [Exchange] {
 /// What the demo is asked in place of a turn that has a tool: first for the call, and then for the answer.
 pub fn step(turn: &Exchange, tools: &Toolset) -> Option<Exchange> {
     let (tool, said) = (tools.names().next()?, turn.inputs.first()?.text.as_str());
-    let result = steps::results(&turn.steps).next().map(|result| cut(&result.content, RESULT_BYTES));
+    let result = steps::results(&turn.steps).next().map(|result| truncate_bytes(&result.content, RESULT_BYTES));
     Some(question(match (tool, result) {
         ("memory_write", None) => format!("Save this sentence with memory_write: \"{}\"", fact(said)),
         ("memory_search", None) => format!("Search with memory_search for: \"{said}\""),

@@ -1,16 +1,17 @@
-//! Fitting a conversation to the room that a model has.
+//! Fitting a conversation into a model's context window.
 //!
 //! A request that begins as the last one did is read from the provider's cache, and keeps Claude's reasoning valid.
-//! So what is cut depends on where a message lies, and moves on in large strides.
+//! So the cut depends only on each message's position, and it advances in large steps.
 
 use std::borrow::Cow;
 
 use guildhall_proto::runtime::Exchange;
+use guildhall_text::{first_bytes, last_bytes, truncate_bytes};
 use serde_json::Value;
 
 use super::Prompt;
 use super::messages::{self, Assistant, Call, Message, Reader, exchange_bytes, total_bytes};
-use crate::text::{code_line, cut};
+use crate::text::code_line;
 
 /// What is left of an old result, or of a long text in an old call's arguments.
 const STUB_BYTES: usize = 300;
@@ -20,25 +21,25 @@ const LEAST_RESULT_BYTES: usize = 1_000;
 
 /// The bytes that a conversation may take beside the system prompt and the tools.
 #[derive(Debug, Clone, Copy)]
-pub struct Room {
+pub struct Capacity {
     /// What it should stay within, for the budget's sake.
     pub wanted: usize,
     /// What the model's window holds.
     pub most: usize,
 }
 
-impl Room {
+impl Capacity {
     pub fn within(self, bytes: usize) -> Self {
         Self { wanted: self.wanted.min(bytes), most: self.most.min(bytes) }
     }
 }
 
-/// The latest exchanges that fit whole in `room` bytes together.
-pub fn latest_within(exchanges: &[Exchange], room: usize) -> &[Exchange] {
+/// The latest exchanges that fit whole in `capacity` bytes together.
+pub fn latest_within(exchanges: &[Exchange], capacity: usize) -> &[Exchange] {
     let mut used = 0;
     let too_many = exchanges.iter().rposition(|exchange| {
         used += exchange_bytes(exchange);
-        used > room
+        used > capacity
     });
     &exchanges[too_many.map_or(0, |index| index + 1)..]
 }
@@ -51,7 +52,7 @@ pub struct Fitted<'a> {
 }
 
 /// Results are cut to the window, then old results are shortened, and only then are the oldest exchanges left out.
-pub fn fit<'a>(prompt: &Prompt<'a>, nudge: &str, reader: Reader, room: Room) -> Fitted<'a> {
+pub fn fit<'a>(prompt: &Prompt<'a>, nudge: &str, reader: Reader, capacity: Capacity) -> Fitted<'a> {
     let mut messages = Vec::new();
     if !prompt.summary.is_empty() {
         let heading = code_line("Your summary of the earlier part of this conversation");
@@ -66,12 +67,13 @@ pub fn fit<'a>(prompt: &Prompt<'a>, nudge: &str, reader: Reader, room: Room) -> 
     let (past, present) = (starts[0], messages.len());
     messages.extend(messages::of_turn(prompt.present, nudge, reader));
     for reply in messages.iter_mut().filter_map(Message::as_assistant_mut) {
-        cut_results(&mut reply.calls, (room.most / 3 * 2).max(LEAST_RESULT_BYTES));
+        cut_results(&mut reply.calls, (capacity.most / 3 * 2).max(LEAST_RESULT_BYTES));
     }
-    shorten_old(&mut messages, present, room);
+    shorten_old(&mut messages, present, capacity);
 
     let sizes: Vec<usize> = starts.windows(2).map(|pair| total_bytes(&messages[pair[0]..pair[1]])).collect();
-    let dropped = exchanges_to_drop(&sizes, total_bytes(&messages[..past]) + total_bytes(&messages[present..]), room);
+    let dropped =
+        exchanges_to_drop(&sizes, total_bytes(&messages[..past]) + total_bytes(&messages[present..]), capacity);
     messages.drain(past..starts[dropped]);
     messages::settle_call_ids(&mut messages);
     Fitted { messages, dropped }
@@ -93,8 +95,7 @@ fn cut_results(calls: &mut [Call], most: usize) {
 
 /// The end stays too: it holds a command's last lines, and the fence around text from outside.
 fn without_middle(text: &str, bytes: usize) -> String {
-    let head = &text[..text.floor_char_boundary(bytes - bytes / 4)];
-    let tail = &text[text.ceil_char_boundary(text.len() - bytes / 4)..];
+    let (head, tail) = (first_bytes(text, bytes - bytes / 4), last_bytes(text, bytes / 4));
     let missing = text.len() - head.len() - tail.len();
     let note =
         code_line(&format!("{missing} bytes are left out here, to fit your context window. Ask for a smaller part"));
@@ -102,16 +103,16 @@ fn without_middle(text: &str, bytes: usize) -> String {
 }
 
 /// Shortens from the oldest message on, a third of the room at a time. The latest results are never shortened.
-fn shorten_old(messages: &mut [Message], present: usize, room: Room) {
+fn shorten_old(messages: &mut [Message], present: usize, capacity: Capacity) {
     let latest = messages.iter().rposition(|message| message.as_assistant().is_some()).unwrap_or(0).max(present);
-    let stride = (room.wanted / 3).max(1);
+    let stride = (capacity.wanted / 3).max(1);
     // Past this, each new step would move the cut, so it goes further only if the window is too small.
     let steady_end = (total_bytes(&messages[..latest]) / stride * stride).max(total_bytes(&messages[..present]));
     let (mut size, mut offset, mut strides) = (total_bytes(messages), 0, None);
     // Takes the next piece, whose size is given, and says whether it is to be shortened.
     let mut goes_on = |size: usize, bytes: usize| {
         let begins_stride = strides.replace(offset / stride) != Some(offset / stride);
-        let is_enough = (begins_stride && size <= room.wanted) || (offset >= steady_end && size <= room.most);
+        let is_enough = (begins_stride && size <= capacity.wanted) || (offset >= steady_end && size <= capacity.most);
         offset += bytes;
         !is_enough
     };
@@ -137,7 +138,12 @@ fn shorten(call: &mut Call, with_arguments: bool) {
     if call.result.len() > 2 * STUB_BYTES {
         // Text from outside stays inside its fence.
         let fence = call.result.rsplit('\n').next().filter(|line| line.starts_with("<<<END ")).unwrap_or_default();
-        let stub = format!("{}\n{}\n{}", cut(&call.result, STUB_BYTES), code_line(SHORTENED), cut(fence, STUB_BYTES));
+        let stub = format!(
+            "{}\n{}\n{}",
+            truncate_bytes(&call.result, STUB_BYTES),
+            code_line(SHORTENED),
+            truncate_bytes(fence, STUB_BYTES)
+        );
         call.result = Cow::Owned(stub.trim_end().to_owned());
     }
     if with_arguments && call.arguments.len() > 2 * STUB_BYTES {
@@ -150,7 +156,8 @@ fn shorten(call: &mut Call, with_arguments: bool) {
 fn shorten_texts(value: &mut Value) {
     match value {
         Value::String(text) if text.len() > 2 * STUB_BYTES => {
-            *text = cut(text, STUB_BYTES) + &code_line("You wrote more, which is left out here to make room");
+            *text =
+                truncate_bytes(text, STUB_BYTES) + &code_line("You wrote more, which is left out here to make room");
         }
         Value::Array(items) => items.iter_mut().for_each(shorten_texts),
         Value::Object(members) => members.values_mut().for_each(shorten_texts),
@@ -159,9 +166,9 @@ fn shorten_texts(value: &mut Value) {
 }
 
 /// A heavy turn does not push the whole past out: that keeps a quarter of the room, if the window allows.
-fn exchanges_to_drop(sizes: &[usize], other_bytes: usize, room: Room) -> usize {
-    let floor = (room.wanted / 4).min(room.most.saturating_sub(other_bytes));
-    let excess = sizes.iter().sum::<usize>().saturating_sub(room.wanted.saturating_sub(other_bytes).max(floor));
+fn exchanges_to_drop(sizes: &[usize], other_bytes: usize, capacity: Capacity) -> usize {
+    let floor = (capacity.wanted / 4).min(capacity.most.saturating_sub(other_bytes));
+    let excess = sizes.iter().sum::<usize>().saturating_sub(capacity.wanted.saturating_sub(other_bytes).max(floor));
     let covering = |bytes: usize| {
         let offsets = sizes.iter().scan(0, |offset, size| {
             *offset += size;
@@ -169,7 +176,7 @@ fn exchanges_to_drop(sizes: &[usize], other_bytes: usize, room: Room) -> usize {
         });
         offsets.take_while(|&offset| offset < bytes).count()
     };
-    let with_stride = covering(excess.next_multiple_of((room.wanted / 8).max(1)));
+    let with_stride = covering(excess.next_multiple_of((capacity.wanted / 8).max(1)));
     with_stride.min(sizes.len().saturating_sub(1)).max(covering(excess))
 }
 
@@ -210,7 +217,7 @@ mod tests {
     fn fitted<'a>(past: &'a [Exchange], present: &'a Exchange, wanted: usize, most: usize) -> Vec<Message<'a>> {
         static SYSTEM: SystemPrompt = SystemPrompt { steady: Vec::new(), passing: Vec::new() };
         let reader = Reader { model: "another/model", api: "" };
-        fit(&Prompt { past, ..Prompt::question(&SYSTEM, present) }, "", reader, Room { wanted, most }).messages
+        fit(&Prompt { past, ..Prompt::question(&SYSTEM, present) }, "", reader, Capacity { wanted, most }).messages
     }
 
     fn results<'a>(messages: &'a [Message]) -> Vec<&'a str> {
@@ -256,13 +263,13 @@ mod tests {
         #[test]
         fn wherever_the_cut_falls_each_call_has_its_own_id_and_its_own_result(
             turns in prop::collection::vec(prop::collection::vec((1..4_usize, 0..4_usize), 0..4), 1..6),
-            room in 0..20_000_usize,
+            capacity in 0..20_000_usize,
             result_bytes in 0..3_000_usize,
         ) {
             let exchanges = turns.iter().enumerate().map(|(n, steps)| exchange(&n.to_string(), steps, result_bytes));
             let mut past: Vec<_> = exchanges.collect();
             let present = past.pop().unwrap();
-            let messages = fitted(&past, &present, room / 2, room);
+            let messages = fitted(&past, &present, capacity / 2, capacity);
             prop_assert!(matches!(messages[0], Message::User(_)));
             let mut ids = HashSet::new();
             for call in messages.iter().filter_map(Message::as_assistant).flat_map(|reply| &reply.calls) {

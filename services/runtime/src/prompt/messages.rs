@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use guildhall_proto::common::{ProviderState, ToolResult, journal_entry::Step};
 use guildhall_proto::runtime::{Exchange, Input};
 
-use crate::guard::reply::NO_REPLY;
+use crate::reply::NO_REPLY;
 use crate::text::{code_line, paragraphs};
 
 /// Allowed for what a provider wraps around each message or tool.
@@ -97,7 +97,7 @@ pub fn exchange_bytes(exchange: &Exchange) -> usize {
     inputs + steps + exchange.reply.len() + state(&exchange.reply_state) + exchange.remark.len() + 2 * FRAMING_BYTES
 }
 
-/// The model that is asked: its `provider/model`, and the name of its protocol.
+/// The model that a request is for: its `provider/model`, and the name of its protocol.
 #[derive(Clone, Copy, Default)]
 pub struct Reader<'a> {
     pub model: &'a str,
@@ -148,7 +148,7 @@ pub fn of_turn<'a>(exchange: &'a Exchange, nudge: &str, reader: Reader) -> Vec<M
 /// A finished exchange, with its reply.
 pub fn of_past<'a>(exchange: &'a Exchange, reader: Reader) -> Vec<Message<'a>> {
     let mut messages = of_turn(exchange, "", reader);
-    // A state holds the reply as the model wrote it, and would hide what code added.
+    // The provider's state holds the reply as the model wrote it. Sending it would hide what code added.
     let (text, state) = match (exchange.reply.as_str(), exchange.remark.as_str()) {
         ("", "") => (NO_REPLY.into(), None),
         (reply, "") => (reply.into(), reader.own(&exchange.reply_state)),

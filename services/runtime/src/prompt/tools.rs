@@ -3,12 +3,14 @@
 use std::collections::HashSet;
 
 use guildhall_config::{Api, ResolvedModel};
+use guildhall_domain::ToolProperties;
 use guildhall_proto::common::ToolCall;
 use guildhall_proto::tools;
 use serde_json::{Value, json};
 
 use super::messages::{Call, FRAMING_BYTES};
 use super::schema;
+use crate::reply::markup::arguments_json;
 use crate::text::identifier;
 
 /// The most tools in one request, for every protocol but Anthropic's.
@@ -24,6 +26,8 @@ pub struct Tool {
     pub schema: Value,
     /// As the tool service knows it.
     own_name: String,
+    /// As its listing gave them. A tool that the runtime makes up has none.
+    properties: Option<ToolProperties>,
     bytes: usize,
 }
 
@@ -41,7 +45,8 @@ impl Tool {
         // Gemini and Kimi want a letter first.
         let prefix = if name.starts_with(|first: char| first.is_ascii_alphabetic()) { "" } else { "t_" };
         let bytes = name.len() + description.len() + schema.to_string().len() + FRAMING_BYTES;
-        Self { name: identifier(&format!("{prefix}{name}")), description, schema, own_name: name.to_owned(), bytes }
+        let (name, own_name) = (identifier(&format!("{prefix}{name}")), name.to_owned());
+        Self { name, description, schema, own_name, properties: None, bytes }
     }
 }
 
@@ -49,7 +54,10 @@ impl Toolset {
     pub const NONE: &Self = &Self { all: Vec::new(), folded: Vec::new() };
 
     pub fn listed(listed: &[tools::Tool]) -> Self {
-        Self::new(listed.iter().map(|tool| Tool::new(&tool.name, &tool.description, &tool.schema_json)))
+        Self::new(listed.iter().map(|tool| Tool {
+            properties: Some(tool.properties()),
+            ..Tool::new(&tool.name, &tool.description, &tool.schema_json)
+        }))
     }
 
     pub fn new(tools: impl IntoIterator<Item = Tool>) -> Self {
@@ -69,6 +77,12 @@ impl Toolset {
 
     pub fn has(&self, wanted: &str) -> bool {
         self.names().any(|name| name == wanted)
+    }
+
+    /// What a called tool does. A model may call one by an alias, or call one that it was not offered.
+    pub fn properties(&self, name: &str) -> ToolProperties {
+        let listed = self.all.iter().find(|tool| tool.own_name == name).and_then(|tool| tool.properties);
+        listed.unwrap_or_else(|| tools::Tool { name: name.to_owned(), ..tools::Tool::default() }.properties())
     }
 
     pub fn bytes(&self) -> usize {
@@ -111,15 +125,6 @@ impl Toolset {
         if call.arguments_json.trim().is_empty() {
             "{}".clone_into(&mut call.arguments_json);
         }
-    }
-}
-
-/// Arguments that a model wrote inside other JSON, as an object or as the text of one.
-pub fn arguments_json(arguments: &Value) -> String {
-    match arguments {
-        Value::Null => "{}".to_owned(),
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
     }
 }
 

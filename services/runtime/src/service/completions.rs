@@ -1,5 +1,6 @@
 //! Model calls for the other services, under the same budgets as a turn's.
 
+use guildhall_domain::TurnId;
 use guildhall_proto::common::Usage;
 use guildhall_proto::runtime::{
     CompleteRequest, CompleteResponse, EmbedRequest, EmbedResponse, Embedding, TestModelRequest, TestModelResponse,
@@ -10,12 +11,11 @@ use tonic::Status;
 
 use crate::Runtime;
 use crate::budget::Payer;
-use crate::guard::reply::visible;
-use crate::models::probe::{self, Asker};
+use crate::models::probe::{self, ChatClient};
 use crate::models::{Caller, Chain, Chat, Embed, NoAnswer, Reply, Request};
-use crate::notices::tell_owners;
 use crate::prompt::system::SystemPrompt;
 use crate::prompt::{Prompt, input};
+use crate::reply::visible;
 use crate::text::paragraphs;
 
 const MAX_IMAGES: usize = 8;
@@ -26,14 +26,20 @@ pub async fn complete(runtime: &Runtime, request: CompleteRequest) -> Result<Com
     if prompt.trim().is_empty() || images.len() > MAX_IMAGES {
         return Err(Status::invalid_argument(format!("give a prompt, and at most {MAX_IMAGES} images")));
     }
-    let record = if turn_id.is_empty() { None } else { runtime.store.turn(&turn_id).await.map_err(store_status)? };
+    let record = match super::filter::<TurnId>(&turn_id) {
+        Some(id) => runtime.store.turn(&id).await.map_err(store_status)?,
+        None => None,
+    };
     let turn = record.map(|record| record.turn);
     let snapshot = runtime.feed.current();
     let config = snapshot.config();
     let agent =
         super::agent(config, turn.as_ref().filter(|_| agent_id.is_empty()).map_or(&agent_id, |turn| &turn.agent_id))?;
     let payer = match &turn {
-        Some(turn) => Payer::of_turn(&runtime.store, config, agent, turn).await.map_err(store_status)?,
+        Some(turn) => {
+            let audience = turn.audience().map_err(|error| Status::failed_precondition(error.to_string()))?;
+            Payer::of_turn(&runtime.store, config, agent, turn, &audience).await.map_err(store_status)?
+        }
         None => Payer::of_agent(config, agent),
     };
     let chain = match agent.image_model.as_ref().or(config.agents.defaults.image_model.as_ref()) {
@@ -47,7 +53,8 @@ pub async fn complete(runtime: &Runtime, request: CompleteRequest) -> Result<Com
     let mut chat = if max_tokens == 0 { chat } else { chat.at_most(max_tokens) };
     let mut usage = Usage::default();
     let (reply, model) = Budgeted { runtime, chain, payer }.call(&mut chat, &mut usage).await?;
-    let text = paragraphs([visible(&reply.text).as_str(), &reply.cut_off.unwrap_or_default()]);
+    let cut_off = reply.cut_off.map(|note| note.to_string()).unwrap_or_default();
+    let text = paragraphs([visible(&reply.text).as_str(), &cut_off]);
     Ok(CompleteResponse { text, model, usage: Some(usage) })
 }
 
@@ -87,12 +94,12 @@ impl Budgeted<'_> {
         let answer = match self.runtime.models.ask(&self.chain, caller, request).await {
             Ok(answer) => answer,
             Err(NoAnswer::OverBudget(overrun) | NoAnswer::NearLimit(overrun)) => {
-                tell_owners(store, overrun.notice.0, overrun.notice.1).await.map_err(store_status)?;
-                return Err(Status::resource_exhausted(overrun.refusal));
+                overrun.notice.send(store, self.runtime.feed.current().config()).await.map_err(store_status)?;
+                return Err(Status::resource_exhausted(overrun.refusal.to_string()));
             }
-            Err(NoAnswer::NotSetUp(text)) => return Err(Status::failed_precondition(text)),
-            Err(NoAnswer::Rejected(text)) => return Err(Status::invalid_argument(text)),
-            Err(NoAnswer::Unavailable(text)) => return Err(Status::unavailable(text)),
+            Err(NoAnswer::NotSetUp(text)) => return Err(Status::failed_precondition(text.to_string())),
+            Err(NoAnswer::Rejected(text)) => return Err(Status::invalid_argument(text.to_string())),
+            Err(NoAnswer::Unavailable(text)) => return Err(Status::unavailable(text.to_string())),
             Err(NoAnswer::Store(error)) => return Err(store_status(error)),
         };
         let (model, mut commit) = (answer.model.clone(), Commit::new());
@@ -102,7 +109,7 @@ impl Budgeted<'_> {
     }
 }
 
-impl Asker for Budgeted<'_> {
+impl ChatClient for Budgeted<'_> {
     async fn ask(&self, mut chat: Chat<'_>, spent: &mut Usage) -> Result<(Reply, String), String> {
         self.call(&mut chat, spent).await.map_err(|status| status.message().to_owned())
     }

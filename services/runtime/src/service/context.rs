@@ -8,7 +8,7 @@ use tonic::Status;
 
 use crate::Runtime;
 use crate::models::Chain;
-use crate::prompt::history::{self, Room};
+use crate::prompt::history::{self, Capacity};
 use crate::prompt::messages::{Message, total_bytes};
 use crate::prompt::system::{Sources, SystemPrompt};
 use crate::prompt::{Prompt, demo};
@@ -16,7 +16,7 @@ use crate::text::{count, estimate_tokens};
 use crate::turn::compaction;
 
 pub async fn report(runtime: &Runtime, name: Option<SessionName>) -> Result<GetContextResponse, Status> {
-    let transcript = super::transcripts::find(runtime, name).await?;
+    let (transcript, audience) = super::transcripts::find(runtime, name).await?;
     let (snapshot, session) = (runtime.feed.current(), transcript.info.clone().unwrap_or_default());
     let config = snapshot.config();
     let agent = super::agent(config, &session.agent_id)?;
@@ -31,8 +31,15 @@ pub async fn report(runtime: &Runtime, name: Option<SessionName>) -> Result<GetC
     let (files, mut tools) =
         tokio::try_join!(peers.prompt_files(turn, "", true), peers.toolset(turn, snapshot.version))?;
     let now = &jiff::Timestamp::now().to_zoned_datetime(config.timezone());
-    let mut system =
-        SystemPrompt::new(&Sources { config, agent, turn, files: &files.sections, canary: &runtime.leaks.canary, now });
+    let mut system = SystemPrompt::new(&Sources {
+        config,
+        agent,
+        turn,
+        audience: &audience,
+        files: &files.sections,
+        canary: &runtime.leaks.canary,
+        now,
+    });
     let mut withheld: Vec<_> =
         files.withheld.into_iter().map(|it| WithheldPart { name: it.name, reason: it.reason }).collect();
     let mut withhold = |name: String, reason: &str| withheld.push(WithheldPart { name, reason: reason.to_owned() });
@@ -46,17 +53,18 @@ pub async fn report(runtime: &Runtime, name: Option<SessionName>) -> Result<GetC
         );
     }
     let target = chain.first();
-    let unbounded = Room { wanted: usize::MAX / 2, most: usize::MAX / 2 };
-    let room = target.map_or(unbounded, |target| target.room(system.bytes() + tools.bytes()));
+    let unbounded = Capacity { wanted: usize::MAX / 2, most: usize::MAX / 2 };
+    let capacity = target.map_or(unbounded, |target| target.capacity(system.bytes() + tools.bytes()));
     let (next, summary) = (Exchange::default(), transcript.summary.len());
     let prompt = Prompt { past: &transcript.exchanges, ..Prompt::question(&system, &next) };
-    let room_for_past = Room { wanted: room.wanted.saturating_sub(summary), most: room.most.saturating_sub(summary) };
-    let fitted = history::fit(&prompt, "", target.map(|target| target.reader()).unwrap_or_default(), room_for_past);
+    let capacity_for_past =
+        Capacity { wanted: capacity.wanted.saturating_sub(summary), most: capacity.most.saturating_sub(summary) };
+    let fitted = history::fit(&prompt, "", target.map(|target| target.reader()).unwrap_or_default(), capacity_for_past);
     let past: &[Message] = fitted.messages.split_last().map_or(&[], |(_, past)| past);
     if fitted.dropped > 0 {
         withhold(count(fitted.dropped, "older turn"), "no room, until the next compaction");
     }
-    let archived = runtime.sessions.archived_count(&transcript.id).await.map_err(store_status)?;
+    let archived = transcript.archived_count(&runtime.store).await.map_err(store_status)?;
     if archived > 0 {
         withhold(count(archived, "archived turn"), "put aside by a reset or a compaction; `sessions export` has them");
     }
@@ -70,7 +78,7 @@ pub async fn report(runtime: &Runtime, name: Option<SessionName>) -> Result<GetC
     Ok(GetContextResponse {
         model: target.map(|target| target.name.clone()).unwrap_or_default(),
         context_window: target.map_or(0, |target| target.model.context_window),
-        compact_at_tokens: target.map_or(0, |_| estimate_tokens(compaction::threshold(room.wanted))),
+        compact_at_tokens: target.map_or(0, |_| estimate_tokens(compaction::threshold(capacity.wanted))),
         parts,
         withheld,
     })

@@ -94,17 +94,7 @@ fn agent<'a>(config: &'a Config, id: &str) -> Result<&'a Agent, Status> {
     })
 }
 
-/// A page's size, and the position that its token holds.
-fn page(size: u32, token: &str, default: usize, most: usize) -> Result<(usize, Option<usize>), Status> {
-    let size = if size == 0 { default } else { most.min(size as usize) };
-    if token.is_empty() {
-        return Ok((size, None));
-    }
-    let position =
-        token.parse::<u32>().map_err(|_| Status::invalid_argument("page_token is not one that this call gave"))?;
-    Ok((size, Some(position as usize)))
-}
-
-fn token(position: Option<usize>) -> String {
-    position.map(|position| position.to_string()).unwrap_or_default()
+/// A request's field that may be empty, where empty means all.
+fn filter<'a, T: From<&'a str>>(field: &'a str) -> Option<T> {
+    (!field.is_empty()).then(|| field.into())
 }

@@ -1,253 +1,253 @@
-//! The loop: ask the model, journal its calls, run them, ask again.
+//! The agent loop: ask the model, journal its calls, run them, ask again.
 //!
 //! Each round is decided from the journal alone, so a replica that takes over goes on where the last one stopped.
 
 use guildhall_config::QueueMode;
 use guildhall_proto::common::journal_entry::Step;
 use guildhall_proto::common::{JournalEntry, ModelReply, Receipt, ToolResult, ToolStatus, Turn, TurnStatus};
-use guildhall_proto::runtime::Input;
 use guildhall_proto::tools::RunCallRequest;
+use guildhall_store::StoreError;
+use guildhall_text::say;
 use tonic::Code;
-use tracing::info;
 
+use super::checkpoint::Checkpoints;
+use super::context::TurnContext;
+use super::conversation::Conversation;
 use super::ending::Ending;
-use super::setting::Setting;
-use super::{Run, Setback, origins, verdicts};
+use super::inbox::Inbox;
+use super::leased_commit::LeasedCommit;
+use super::limits::Limits;
+use super::model_calls::ModelCalls;
+use super::setup::Setup;
+use super::waiting_calls::WaitingCalls;
+use super::{TurnError, origins, screening, verdicts};
 use crate::guard::provenance;
-use crate::guard::{idle, reply, steps, suspicion};
-use crate::models::Reply;
-use crate::notices::tell_owners;
+use crate::models::{Answer, NoAnswer, Reply};
 use crate::peers::is_outage;
-use crate::prompt::input;
+use crate::preview::Preview;
 use crate::text::paragraphs;
+use crate::tool_names::SCHEDULE_TOOL;
+use crate::{reply, steps};
 
-/// A model that is warned has one step to save its state, and one to answer.
-const WARNING_STEPS: usize = 2;
+/// How often a last step that the budget can't pay for is tried again with half the conversation.
+const LAST_STEP_HALVINGS: usize = 3;
 const SKIPPED: &str = "Not run: a new message arrived first. Read it, and call again if this is still wanted.";
 
-impl Run<'_> {
-    /// Answers a message.
-    pub(super) async fn answer(&mut self) -> Result<Ending, Setback> {
-        self.hold_waiting_calls().await?;
-        let warning = match self.screen().await? {
-            Some((warning, true)) => return Ok(Ending::by_code(TurnStatus::Refused, warning)),
-            screened => screened.map(|(warning, _)| warning).unwrap_or_default(),
-        };
-        let collected = if self.inbox.mode == QueueMode::Collect { self.joiners().await? } else { Vec::new() };
-        let said = paragraphs(std::iter::once(self.turn).chain(&collected).map(|turn| turn.text.as_str()));
-        // Read beside the prompt, so that it costs the turn no time.
-        let untold = verdicts::untold(&self.runtime.store, self.turn);
-        let trail = origins::trail(&self.runtime.store, self.turn);
-        let (setting, untold, trail) = tokio::join!(self.setting(&said), untold, trail);
-        let (setting, untold, trail) = (setting?, untold?, trail?);
-        let setting = match setting {
-            Ok(setting) => setting,
-            Err(ending) => return Ok(ending),
-        };
-        match &self.turn.continuation {
-            None => self.hear(self.turn, setting.tools.has("cron")),
-            Some(continuation) if self.hear_continuation(continuation) => {}
-            Some(_) => {
-                let text = "The conversation has been reset since that turn, so it can't go on. Ask again.";
-                return Ok(Ending::by_code(TurnStatus::Refused, text.to_owned()));
-            }
+/// A turn in progress.
+pub struct AgentLoop<'a> {
+    pub context: &'a TurnContext<'a>,
+    pub conversation: Conversation<'a>,
+    pub commit: LeasedCommit<'a>,
+    pub inbox: Inbox<'a>,
+    pub model_calls: ModelCalls<'a>,
+    pub limits: Limits<'a>,
+    pub checkpoints: Checkpoints<'a>,
+    pub preview: Preview,
+    waiting_calls: WaitingCalls,
+}
+
+impl<'a> AgentLoop<'a> {
+    pub fn new(context: &'a TurnContext<'a>, conversation: Conversation<'a>, waiting_calls: WaitingCalls) -> Self {
+        Self {
+            context,
+            commit: LeasedCommit::new(context.store, context.job),
+            inbox: Inbox::new(context),
+            model_calls: ModelCalls::new(context, conversation.steps()),
+            limits: Limits::new(context),
+            checkpoints: Checkpoints::new(context),
+            preview: Preview::new(context.store, context.turn, context.job, context.leaks.clone()),
+            conversation,
+            waiting_calls,
         }
-        if let Some((input, trail)) = self.exchange.inputs.last_mut().zip(trail) {
-            provenance::inherit(input, trail);
-        }
-        self.hear_waiting_calls();
-        self.join(collected, 0);
-        if self.greeting().is_some() || self.is_gated() {
-            self.preview.close();
-        }
-        let ending = self.converse(&setting).await?;
-        if !self.joined.is_empty() && ending.status == TurnStatus::Refused && self.inbox.is_stopped(self.turn).await? {
-            self.unjoin();
-        }
-        let provenance = self.trace_reply(&setting, &ending.reply);
-        Ok(Ending { fixed_bytes: Some(setting.fixed_bytes()), untold, provenance, ..ending.remarking(&warning) })
     }
 
-    pub(super) async fn converse(&mut self, setting: &Setting) -> Result<Ending, Setback> {
-        self.exchange.inputs.extend(self.notices.clone());
+    /// Answers the turn's message.
+    pub async fn answer(&mut self) -> Result<Ending, TurnError> {
+        let (context, turn) = (self.context, self.context.turn);
+        if self.conversation.steps().is_empty() {
+            self.waiting_calls.hold_if_owner_wrote(context).await?;
+        }
+        let warning = match screening::screen(context, &self.conversation).await? {
+            Ok(warning) => warning,
+            Err(ending) => return Ok(ending),
+        };
+        let collected = if self.inbox.mode == QueueMode::Collect { self.joiners().await? } else { Vec::new() };
+        let said = paragraphs(std::iter::once(turn).chain(&collected).map(|turn| turn.text.as_str()));
+        // These are read beside the prompt, so that they cost the turn no time.
+        let (setup, untold, trail) =
+            tokio::join!(self.set_up(&said), verdicts::untold(context), origins::trail(context));
+        let (setup, untold, trail) = (setup?, untold?, trail?);
+        let setup = match setup {
+            Ok(setup) => setup,
+            Err(ending) => return Ok(ending),
+        };
+        match &turn.continuation {
+            None => self.conversation.add_message(setup.tools.has(SCHEDULE_TOOL)),
+            Some(continuation) if self.conversation.add_continuation(continuation) => {}
+            Some(_) => return Ok(Ending::by_code(TurnStatus::Refused, say!(context.language, "continue-after-reset"))),
+        }
+        if let Some((input, trail)) = self.conversation.exchange.inputs.last_mut().zip(trail) {
+            provenance::inherit(input, trail);
+        }
+        self.waiting_calls.mention_in(&mut self.conversation.exchange, turn);
+        self.conversation.join(collected, 0);
+        if self.conversation.greeting().is_some() || context.is_gated() {
+            self.preview.close();
+        }
+
+        let ending = self.run(&setup).await?;
+
+        // Whoever stopped this turn may not have stopped the messages that joined it.
+        let has_joined = !self.conversation.joined.is_empty();
+        if has_joined && ending.status == TurnStatus::Refused && self.inbox.is_stopped(turn).await? {
+            self.conversation.unjoin();
+        }
+        let provenance = origins::trace_reply(context, &self.conversation, &setup, &mut self.commit, &ending.reply);
+        Ok(Ending { fixed_bytes: Some(setup.fixed_bytes()), untold, provenance, ..ending.with_remark(&warning) })
+    }
+
+    /// Gets the prompt, the tools and the budget. The inner error ends the turn.
+    pub async fn set_up(&mut self, said: &str) -> Result<Result<Setup, Ending>, TurnError> {
+        let mut setup = match Setup::new(self.context, &self.conversation, &self.waiting_calls, said).await? {
+            Ok((setup, held_ahead)) => {
+                self.model_calls.held_ahead = held_ahead;
+                setup
+            }
+            Err(ending) => return Ok(Err(ending)),
+        };
+        self.checkpoints.restore(&mut setup, &mut self.conversation, &mut self.limits).await?;
+        self.context.runtime.prompt_sizes.set(&self.context.agent_id, setup.fixed_bytes());
+        Ok(Ok(setup))
+    }
+
+    /// The loop itself.
+    pub async fn run(&mut self, setup: &Setup) -> Result<Ending, TurnError> {
+        self.conversation.exchange.inputs.extend(self.conversation.notices.clone());
         // The last worker may have begun the next call, so that one is never skipped.
-        if steps::task_report(&self.exchange.steps).is_none() {
+        if steps::task_report(self.conversation.steps()).is_none() {
             self.run_next_call(false).await?;
         }
         loop {
-            if let Some((summary, model)) = steps::task_report(&self.exchange.steps) {
+            let journal = self.conversation.steps();
+            if let Some((summary, model)) = steps::task_report(journal) {
                 return Ok(Ending::replied(reply::visible(&summary), model.to_owned()));
             }
-            if !self.exchange.steps.is_empty()
-                && let Some(why) = self.inbox.overruled().await?
+            if !journal.is_empty()
+                && let Some(why) = self.inbox.why_cancelled().await?
             {
-                return Ok(Ending::overruled(&why));
+                return Ok(Ending::cancelled(why));
             }
-            if steps::next_call(&self.exchange.steps).is_some() {
+            if steps::next_call(journal).is_some() {
                 let is_steered = self.inbox.mode == QueueMode::Steer && !self.joiners().await?.is_empty();
                 self.run_next_call(is_steered).await?;
                 continue;
             }
-            if let Some(why) = steps::looping(&self.exchange.steps) {
-                return self.stop_at_limit(why, false).await;
-            }
-            let most = setting.max_steps;
-            let steps_left = (most as usize).saturating_sub(steps::replies(&self.exchange.steps).count());
-            if steps_left == 0 {
-                let why = format!("I stopped: this turn reached its budget of {most} steps (`budget.stepsPerTurn`).");
-                return self.stop_at_limit(why, true).await;
+            if let Some(ending) = self.limits.stop_if_reached(&self.conversation, setup, &mut self.commit).await? {
+                return Ok(ending);
             }
             if self.inbox.mode == QueueMode::Steer {
-                let joiners = self.joiners().await?;
-                self.join(joiners, self.exchange.steps.len());
+                let (joiners, after_steps) = (self.joiners().await?, journal.len());
+                self.conversation.join(joiners, after_steps);
             }
-            if steps_left <= WARNING_STEPS && self.awaits_warning() {
-                self.warn(&format!("this turn's {most} steps are nearly used up"), Some(String::new()));
-            }
-            if let Some(ending) = self.ask_model(setting).await? {
+            self.limits.warn_of_last_steps(&mut self.conversation, setup);
+            if let Some(ending) = self.ask_model(setup).await? {
                 return Ok(ending);
             }
         }
     }
 
     /// One model call. It ends the turn, or else leaves tool calls in the journal.
-    async fn ask_model(&mut self, setting: &Setting) -> Result<Option<Ending>, Setback> {
-        let answer = match self.get_answer(setting).await? {
+    async fn ask_model(&mut self, setup: &Setup) -> Result<Option<Ending>, TurnError> {
+        let context = self.context;
+        let answer = match self.get_answer(setup).await? {
             Ok(answer) => answer,
             Err(ending) => return Ok(Some(ending)),
         };
         let (model, usage) = (answer.model.clone(), Some(answer.usage));
         let mut reply = answer.pay(&mut self.commit);
-        if let Some(what) = self.leaks.found_in(&reply.text, &reply.calls) {
-            return self.withhold(what).await.map(Some);
+        if let Some(secret) = context.leaks.found_in(&reply.text, &reply.calls, &setup.tools) {
+            return Ok(Some(screening::withhold(context, secret).await?));
         }
         if reply.calls.is_empty() {
-            if let Some(why) = self.inbox.stopped_since_last_look().await? {
-                return Ok(Some(Ending::overruled(&why)));
+            if let Some(why) = self.inbox.stopped_during_call().await? {
+                return Ok(Some(Ending::cancelled(why)));
             }
-            let ending = self.ending_with(reply, model.clone());
-            if !self.turn.report_to.is_empty() {
+            let ending = Ending::of_reply(context, reply, model.clone());
+            if context.is_reported() {
                 // The workflow service judges the model's own words, without any that code adds.
                 let last = ModelReply { text: ending.reply.clone(), model, usage, ..ModelReply::default() };
                 let entry = JournalEntry { step: Some(Step::ModelReply(last)) };
-                self.commit.journal(&self.turn.id, self.exchange.steps.len(), &entry);
+                self.commit.journal(&context.id, self.conversation.steps().len(), &entry);
             }
-            return Ok(Some(self.after_warning(ending)));
+            return Ok(Some(self.limits.note_wrap_up(ending, &mut self.commit)));
         }
         self.preview.withdraw().await;
-        if self.exchange.steps.is_empty() && self.is_gated() {
-            self.runtime.peers.watch_turn(&self.turn.id).await?;
+        if self.conversation.steps().is_empty() && context.is_gated() {
+            context.runtime.peers.watch_turn(&context.id).await?;
         }
-        self.store_checkpoint(setting);
-        self.trace_calls(setting, &mut reply.calls);
+        self.checkpoints.save(&mut self.commit, setup, &self.conversation, &self.limits);
+        origins::trace_calls(context, &self.conversation, setup, &mut self.commit, &mut reply.calls);
         let reply = ModelReply { text: reply.text, tool_calls: reply.calls, model, usage, state: reply.state };
-        self.journal(Step::ModelReply(reply)).await?;
+        self.conversation.journal(&mut self.commit, Step::ModelReply(reply)).await?;
         Ok(None)
     }
 
-    fn ending_with(&self, reply: Reply, model: String) -> Ending {
-        let mut shown = reply::visible(&reply.text);
-        if idle::is_scheduled(self.turn) && reply::is_all_clear(&reply.text) {
-            info!(turn = self.turn.id, "a scheduled turn gave its all-clear, which is not posted");
-            shown.clear();
+    /// Asks until a model answers. Near a limit the model is warned first, and its last step is made to fit.
+    async fn get_answer(&mut self, setup: &Setup) -> Result<Result<Answer<Reply>, Ending>, StoreError> {
+        let mut halvings = 0;
+        loop {
+            let spares_last_step = self.limits.may_warn(&self.conversation);
+            let answer = tokio::select! {
+                answer = self.model_calls.ask(setup, &mut self.conversation, &mut self.preview, spares_last_step) => answer,
+                why = self.inbox.until_cancelled() => return Ok(Err(Ending::cancelled(why))),
+            };
+            match answer {
+                Ok(answer) => return Ok(Ok(answer)),
+                Err(NoAnswer::NearLimit(overrun)) => self.limits.warn_of_budget(&mut self.conversation, *overrun),
+                Err(NoAnswer::OverBudget(_))
+                    if self.conversation.ends_with_notice() && halvings < LAST_STEP_HALVINGS =>
+                {
+                    self.model_calls.halve_conversation();
+                    halvings += 1;
+                }
+                Err(why) => return self.limits.end_unanswered(why, &mut self.commit).await.map(Err),
+            }
         }
-        let ending = Ending::replied(shown, model).remarking(&reply.cut_off.unwrap_or_default());
-        Ending { state: reply.state.filter(|_| !ending.reply.is_empty()), ..ending }
     }
 
-    async fn run_next_call(&mut self, skip: bool) -> Result<(), Setback> {
-        let Some((position, index, call)) = steps::next_call(&self.exchange.steps) else { return Ok(()) };
-        let stand_in = |status: ToolStatus, content: &str, receipt| ToolResult {
+    /// Runs or skips the first call in the journal that has no result.
+    async fn run_next_call(&mut self, skip: bool) -> Result<(), TurnError> {
+        let Some((position, index, call)) = steps::next_call(self.conversation.steps()) else { return Ok(()) };
+        let by_code = |status: ToolStatus, content: String, receipt| ToolResult {
             call_id: call.id.clone(),
             tool: call.name.clone(),
             status: status.into(),
-            content: content.to_owned(),
+            content,
             receipt,
         };
         let result = if skip {
-            stand_in(ToolStatus::Refused, SKIPPED, Some(Receipt::default()))
+            by_code(ToolStatus::Refused, SKIPPED.to_owned(), Some(Receipt::default()))
         } else {
             self.preview.tool_started(&call.name).await;
-            let (turn_id, lease) = (self.turn.id.clone(), Some(self.job.lease.clone()));
+            let (turn_id, lease) = (self.context.id.to_string(), Some(self.context.job.lease.clone()));
             let request = RunCallRequest { turn_id, position: position as u32, call_index: index as u32, lease };
-            match self.runtime.peers.run_call(request).await {
+            match self.context.runtime.peers.run_call(request).await {
                 Ok(result) => result,
                 Err(status) if is_outage(&status) || status.code() == Code::Aborted => return Err(status.into()),
-                // An earlier copy of the call may have run, or this one's result may be what was lost.
+                // The call may have run all the same: in an earlier try, or with only its result lost.
                 Err(status) => {
                     let text =
                         format!("Outcome unknown: {}. Check what happened before trying again.", status.message());
-                    stand_in(ToolStatus::Unknown, &text, None)
+                    by_code(ToolStatus::Unknown, text, None)
                 }
             }
         };
-        self.journal(Step::ToolResult(result)).await
+        Ok(self.conversation.journal(&mut self.commit, Step::ToolResult(result)).await?)
     }
 
-    async fn journal(&mut self, step: Step) -> Result<(), Setback> {
-        let entry = JournalEntry { step: Some(step) };
-        self.commit.journal(&self.turn.id, self.exchange.steps.len(), &entry);
-        self.flush().await?;
-        self.exchange.steps.push(entry);
-        Ok(())
-    }
-
-    /// Adds a turn's words to what the model is told. A schedule's turn, or an agent that sets them, needs the time.
-    pub(super) fn hear(&mut self, turn: &Turn, needs_clock: bool) {
-        let clock = (needs_clock || crate::guard::idle::is_scheduled(turn)).then_some(&self.now);
-        self.exchange.inputs.push(input::from_turn(self.snapshot.config(), turn, clock));
-    }
-
-    fn join(&mut self, turns: Vec<Turn>, after_steps: usize) {
-        for turn in turns {
-            let heard = input::from_turn(self.snapshot.config(), &turn, None);
-            self.exchange.inputs.push(Input { after_steps: after_steps as u32, ..heard });
-            self.exchange.turn_ids.push(turn.id.clone());
-            self.joined.push(turn);
-        }
-    }
-
-    /// Gives the joined messages their own turns back, since whoever stopped this one may not have stopped those.
-    fn unjoin(&mut self) {
-        let first = self.exchange.inputs.drain(..).next();
-        self.exchange.inputs.extend(first.into_iter().chain(self.notices.clone()));
-        self.exchange.turn_ids.truncate(1);
-        self.joined.clear();
-    }
-
-    /// The waiting turns that this one can answer too. A suspicious one keeps its own turn, to be screened in.
-    async fn joiners(&self) -> Result<Vec<Turn>, Setback> {
-        let mut turns = self.inbox.joiners(self.joined.len()).await?;
-        turns.truncate(turns.iter().position(|turn| self.suspect(turn).is_some()).unwrap_or(turns.len()));
-        Ok(turns)
-    }
-
-    /// What is suspicious about a turn, and whether the config refuses it for that.
-    fn suspect(&self, turn: &Turn) -> Option<(String, bool)> {
-        if turn.continuation.is_some() {
-            return None;
-        }
-        let defaults = &self.snapshot.config().agents.defaults;
-        let watch = self.agent.suspicious_input.as_ref().or(defaults.suspicious_input.as_ref())?;
-        let sign = suspicion::judge(watch, turn, &self.transcript.exchanges, self.now.timestamp().as_second())?;
-        Some((sign.describe(watch), watch.refuse))
-    }
-
-    /// Escalates a suspicious message, and returns its sender's notice. The owners get none of its words.
-    async fn screen(&self) -> Result<Option<(String, bool)>, Setback> {
-        let Some((sign, refuse)) = self.suspect(self.turn) else { return Ok(None) };
-        let (agent, sender, message) = (&self.agent.id, input::speaker_id(self.turn), &self.turn.message_id);
-        let text = format!("A message from `{sender}` to {agent} {sign}. See `guildhall explain {message}`.");
-        let id = format!("suspicion:{}:{agent}:{sender}:{sign}", self.now.date());
-        tell_owners(&self.runtime.store, id, text).await?;
-        let outcome = if refuse { "it was not read, and " } else { "" };
-        Ok(Some((format!("Notice: your message {sign}, so {outcome}the owner has been told."), refuse)))
-    }
-
-    async fn withhold(&self, what: &str) -> Result<Ending, Setback> {
-        let text = format!("A reply of {} was withheld: it held {what}. Turn: `{}`.", self.agent.id, self.turn.id);
-        tell_owners(&self.runtime.store, format!("leak:{}", self.turn.id), text).await?;
-        let text = "My reply was withheld, because it held something confidential. The owner has been told.";
-        Ok(Ending::by_code(TurnStatus::Refused, text.to_owned()).kept())
+    /// The waiting turns that this one can answer too. A suspicious message keeps its own turn, and is screened there.
+    async fn joiners(&self) -> Result<Vec<Turn>, StoreError> {
+        let turns = self.inbox.joiners(self.conversation.joined.len()).await?.into_iter();
+        Ok(turns.take_while(|turn| screening::suspect(self.context, &self.conversation, turn).is_none()).collect())
     }
 }

@@ -2,63 +2,63 @@
 
 use guildhall_proto::common::TurnStatus;
 use guildhall_proto::runtime::UsageGroup;
+use guildhall_store::StoreError;
+use guildhall_text::say;
 
+use super::agent_loop::AgentLoop;
+use super::context::{COMPACT_COMMAND, TurnContext};
+use super::conversation::Conversation;
 use super::ending::Ending;
-use super::{Run, Setback, compaction};
+use super::{TurnError, compaction};
 use crate::budget::{dollars, usage};
-use crate::sessions;
-use crate::text::{count, estimate_tokens};
+use crate::sessions::transcript_bytes;
+use crate::text::estimate_tokens;
 
-const NOTHING_TO_CONTINUE: &str = "There is nothing to continue. For a day after a turn has stopped at a limit, \
-    /continue lets it go on, and /continue 5 gives it $5.";
-
-impl Run<'_> {
-    pub(super) async fn obey(&mut self) -> Result<Ending, Setback> {
-        let text = match self.turn.command.as_str() {
-            "new" => {
-                self.transcript.reset(&mut self.commit, sessions::retention(self.snapshot.config()));
-                if !self.turn.text.trim().is_empty() {
-                    return self.answer().await;
-                }
-                "Started a new conversation.".to_owned()
+pub async fn run(agent_loop: &mut AgentLoop<'_>) -> Result<Ending, TurnError> {
+    let (context, language) = (agent_loop.context, agent_loop.context.language);
+    let text = match context.turn.command.as_str() {
+        "new" => {
+            agent_loop.conversation.transcript.reset(&mut agent_loop.commit, context.retention());
+            if !context.turn.text.trim().is_empty() {
+                return agent_loop.answer().await;
             }
-            // The router has found no pause to lift.
-            "continue" => NOTHING_TO_CONTINUE.to_owned(),
-            "status" => self.status().await?,
-            compaction::COMMAND => return self.compact().await,
-            other => return Ok(Ending::by_code(TurnStatus::Refused, format!("/{other} is not a command."))),
-        };
-        Ok(Ending::by_code(TurnStatus::Answered, text))
-    }
-
-    async fn status(&self) -> Result<String, Setback> {
-        let config = self.snapshot.config();
-        let model = match self.chain.first() {
-            Some(target) => format!("`{}`, with a window of {} tokens", target.name, target.model.context_window),
-            None => "none can be used".to_owned(),
-        };
-        let turns = count(self.transcript.exchanges.len(), "turn");
-        let summary = if self.transcript.summary.is_empty() { "" } else { " and a summary" };
-        let spent = self.transcript.info.as_ref().and_then(|info| info.usage).unwrap_or_default();
-        let mut lines = vec![
-            format!("**{}**", self.agent.display_name()),
-            format!("Model: {model}"),
-            format!("Session: `{}`", self.turn.session_key),
-            format!("Conversation: {turns}{summary}, about {} tokens", estimate_tokens(self.transcript.bytes())),
-            format!("Spent in this session: {}", dollars(spent.micro_usd)),
-            format!("Queue mode: {}", format!("{:?}", config.messages.queue.mode).to_lowercase()),
-        ];
-        // What the agent spends on others is the owners' business.
-        if config.names_an_owner(&self.turn.audience) {
-            let (_, today) =
-                usage::report(&self.runtime.store, &[self.now.date()], UsageGroup::Agent, &self.agent.id).await?;
-            let budget = (config.budget(self.agent).usd_per_day * 1e6) as u64;
-            lines.push(format!(
-                "Spent today: {} of {}",
-                dollars(today.usage.unwrap_or_default().micro_usd),
-                dollars(budget)
-            ));
+            say!(language, "new-conversation")
         }
-        Ok(lines.join("\n"))
+        // The router sends this command only when it has found no paused turn.
+        "continue" => say!(language, "nothing-to-continue"),
+        "status" => status(context, &agent_loop.conversation).await?,
+        COMPACT_COMMAND => return compaction::compact(agent_loop).await,
+        other => return Ok(Ending::by_code(TurnStatus::Refused, say!(language, "unknown-command", command = other))),
+    };
+    Ok(Ending::by_code(TurnStatus::Answered, text))
+}
+
+async fn status(context: &TurnContext<'_>, conversation: &Conversation<'_>) -> Result<String, StoreError> {
+    let (TurnContext { config, agent, language, .. }, transcript) = (context, &conversation.transcript);
+    let (language, turns, tokens) =
+        (*language, transcript.exchanges.len(), estimate_tokens(transcript_bytes(transcript)));
+    let spent = transcript.info.as_ref().and_then(|info| info.usage).unwrap_or_default();
+    let mut lines = vec![
+        format!("**{}**", agent.display_name()),
+        match context.chain.first() {
+            Some(target) => say!(language, "status-model", model = target.name, tokens = target.model.context_window),
+            None => say!(language, "status-no-model"),
+        },
+        say!(language, "status-session", session = context.turn.session_key),
+        match transcript.summary.is_empty() {
+            true => say!(language, "status-conversation", turns = turns, tokens = tokens),
+            false => say!(language, "status-conversation-with-summary", turns = turns, tokens = tokens),
+        },
+        say!(language, "status-spent-in-session", amount = dollars(spent.micro_usd)),
+        say!(language, "status-queue-mode", mode = format!("{:?}", config.messages.queue.mode).to_lowercase()),
+    ];
+    // Only the owners may know what the agent spends on other people.
+    if context.is_for_an_owner() {
+        let days = [conversation.now.date()];
+        let (_, today) = usage::report(context.store, &days, UsageGroup::Agent, Some(&context.agent_id)).await?;
+        let amount = dollars(today.usage.unwrap_or_default().micro_usd);
+        let budget = dollars((config.budget(agent).usd_per_day * 1e6) as u64);
+        lines.push(say!(language, "status-spent-today", amount = amount, budget = budget));
     }
+    Ok(lines.join("\n"))
 }

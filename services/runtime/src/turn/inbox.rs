@@ -4,14 +4,13 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Duration;
 
 use futures::future::try_join_all;
-use guildhall_config::{Agent, Config, QueueMode};
+use guildhall_config::QueueMode;
+use guildhall_domain::TurnId;
 use guildhall_proto::common::Turn;
-use guildhall_store::{Job, Lane, Store, StoreError, lineage_after};
+use guildhall_store::{Lane, Store, StoreError, lineage_after};
+use guildhall_text::say;
 
-use super::is_stateless;
-use crate::Runtime;
-
-const INTERRUPTED: &str = "Interrupted by a newer message.";
+use super::context::{TurnContext, is_stateless};
 
 /// How many of the newest entries are searched for a message that interrupts.
 const LATEST: isize = 8;
@@ -21,9 +20,7 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(200);
 const WATCH_SHARE: Duration = Duration::from_micros(500);
 
 pub struct Inbox<'a> {
-    runtime: &'a Runtime,
-    lane: &'a Lane,
-    turn: &'a Turn,
+    context: &'a TurnContext<'a>,
     pub mode: QueueMode,
     /// Whether senders have budgets of their own, so that one's turn must not answer another.
     senders_pay: bool,
@@ -31,14 +28,14 @@ pub struct Inbox<'a> {
     was_watched: AtomicBool,
 }
 
-/// What may have overruled a turn, as far as that can be read without the turn itself.
-pub struct News {
+/// The newest entries of an inbox, and the turn's own stop mark. Both can be read before the turn itself is.
+pub struct InboxState {
     latest_ids: Vec<String>,
     stopped: Option<String>,
 }
 
-impl News {
-    pub async fn read(store: &Store, lane: &Lane, turn_id: &str) -> Result<Self, StoreError> {
+impl InboxState {
+    pub async fn read(store: &Store, lane: &Lane, turn_id: &TurnId) -> Result<Self, StoreError> {
         let (latest_ids, stopped) =
             tokio::try_join!(store.lane_entries(lane, -LATEST, LATEST), store.why_turn_stopped(turn_id))?;
         Ok(Self { latest_ids, stopped })
@@ -46,41 +43,43 @@ impl News {
 }
 
 impl<'a> Inbox<'a> {
-    pub fn new(runtime: &'a Runtime, job: &'a Job, config: &Config, agent: &Agent, turn: &'a Turn) -> Self {
+    pub fn new(context: &'a TurnContext<'a>) -> Self {
+        let TurnContext { config, agent, turn, .. } = *context;
         let budget = config.budget(agent);
         Self {
-            runtime,
-            lane: &job.lane,
-            turn,
+            context,
             mode: if is_plain(turn) { config.messages.queue.mode } else { QueueMode::Followup },
             senders_pay: budget.usd_per_sender_per_day.is_some() || budget.tokens_per_sender_per_day.is_some(),
             was_watched: AtomicBool::new(false),
         }
     }
 
-    /// Why the turn must give way to something that came after it.
-    pub async fn overruled(&self) -> Result<Option<String>, StoreError> {
+    /// Why the turn must end, if it has been stopped or a newer message interrupts it.
+    pub async fn why_cancelled(&self) -> Result<Option<String>, StoreError> {
         match self.mode {
             QueueMode::Interrupt => {
-                self.overruled_by(News::read(&self.runtime.store, self.lane, &self.turn.id).await?).await
+                self.why_cancelled_given(
+                    InboxState::read(self.context.store, &self.context.job.lane, &self.context.id).await?,
+                )
+                .await
             }
-            _ => self.why_stopped(self.turn).await,
+            _ => self.why_stopped(self.context.turn).await,
         }
     }
 
-    pub async fn overruled_by(&self, news: News) -> Result<Option<String>, StoreError> {
-        let follows_other_work = self.turn.lineage.is_some() || !self.turn.report_to.is_empty();
-        let stopped = if follows_other_work { self.why_stopped(self.turn).await? } else { news.stopped };
+    pub async fn why_cancelled_given(&self, state: InboxState) -> Result<Option<String>, StoreError> {
+        let follows_other_work = self.context.turn.lineage.is_some() || !self.context.turn.report_to.is_empty();
+        let stopped = if follows_other_work { self.why_stopped(self.context.turn).await? } else { state.stopped };
         if stopped.is_some() || self.mode != QueueMode::Interrupt {
             return Ok(stopped);
         }
-        let interrupts = self.turns(news.latest_ids).await?.iter().flatten().any(|turn| self.belongs_with(turn));
-        Ok(interrupts.then(|| INTERRUPTED.to_owned()))
+        let interrupts = self.turns(state.latest_ids).await?.iter().flatten().any(|turn| self.belongs_with(turn));
+        Ok(interrupts.then(|| say!(self.context.language, "interrupted")))
     }
 
-    /// Keeps a reply from following the answer to `/stop`. A turn that was over before anyone could type pays nothing.
-    pub async fn stopped_since_last_look(&self) -> Result<Option<String>, StoreError> {
-        if self.was_watched.load(Ordering::Relaxed) { self.why_stopped(self.turn).await } else { Ok(None) }
+    /// Keeps a reply from being posted after the answer to `/stop`. It reads nothing after a very quick model call.
+    pub async fn stopped_during_call(&self) -> Result<Option<String>, StoreError> {
+        if self.was_watched.load(Ordering::Relaxed) { self.why_stopped(self.context.turn).await } else { Ok(None) }
     }
 
     pub async fn is_stopped(&self, turn: &Turn) -> Result<bool, StoreError> {
@@ -88,26 +87,30 @@ impl<'a> Inbox<'a> {
     }
 
     async fn why_stopped(&self, turn: &Turn) -> Result<Option<String>, StoreError> {
-        self.runtime.store.why_stopped(&lineage_after(turn)).await
+        self.context.store.why_stopped(&lineage_after(turn)).await
     }
 
-    pub async fn until_overruled(&self) -> String {
-        let watcher = Watcher::new(&self.runtime.watchers);
+    pub async fn until_cancelled(&self) -> String {
+        let watcher = Watcher::new(&self.context.runtime.watchers);
         loop {
             tokio::time::sleep(WATCH_INTERVAL.max(WATCH_SHARE * watcher.0.load(Ordering::Relaxed))).await;
             self.was_watched.store(true, Ordering::Relaxed);
-            if let Ok(Some(why)) = self.overruled().await {
+            if let Ok(Some(why)) = self.why_cancelled().await {
                 return why;
             }
         }
     }
 
-    /// The turns right behind this one and those that have joined it, as far as they can share its reply.
+    /// The next turns in the inbox that can share this one's reply. `joined` turns share it already.
     pub async fn joiners(&self, joined: usize) -> Result<Vec<Turn>, StoreError> {
         if joined >= MAX_JOINED {
             return Ok(Vec::new());
         }
-        let ids = self.runtime.store.lane_entries(self.lane, 1 + joined as isize, (MAX_JOINED - joined) as isize);
+        let ids = self.context.store.lane_entries(
+            &self.context.job.lane,
+            1 + joined as isize,
+            (MAX_JOINED - joined) as isize,
+        );
         let waiting = self.turns(ids.await?).await?;
         let mut turns: Vec<Turn> =
             waiting.into_iter().map_while(|turn| turn.filter(|turn| self.belongs_with(turn))).collect();
@@ -116,7 +119,7 @@ impl<'a> Inbox<'a> {
         Ok(turns)
     }
 
-    /// Whether a later message asks in the same place with the same rights.
+    /// Whether a later message comes from the same place, with the same rights.
     fn belongs_with(&self, later: &Turn) -> bool {
         let place = |turn: &Turn| {
             let address = turn.reply_address.clone();
@@ -124,22 +127,26 @@ impl<'a> Inbox<'a> {
         };
         let sender = |turn: &Turn| turn.sender.clone().map(|sender| sender.id).filter(|_| self.senders_pay);
         is_plain(later)
-            && place(later) == place(self.turn)
-            && later.sender_is_owner == self.turn.sender_is_owner
-            && sender(later) == sender(self.turn)
+            && place(later) == place(self.context.turn)
+            && later.sender_is_owner == self.context.turn.sender_is_owner
+            && sender(later) == sender(self.context.turn)
     }
 
     /// The running turn itself, and one whose record is gone, are `None`.
     async fn turns(&self, ids: Vec<String>) -> Result<Vec<Option<Turn>>, StoreError> {
-        let store = &self.runtime.store;
+        let store = self.context.store;
         let read = |id: String| async move {
-            if id == self.turn.id { Ok(None) } else { Ok(store.turn(&id).await?.map(|record| record.turn)) }
+            if id == self.context.turn.id {
+                Ok(None)
+            } else {
+                Ok(store.turn(&TurnId::from(id)).await?.map(|record| record.turn))
+            }
         };
         try_join_all(ids.into_iter().map(read)).await
     }
 }
 
-/// A person's message with nothing of its own attached. Whatever else is in an inbox always gets its own turn.
+/// Whether it is an ordinary message from a person. Anything else in an inbox always gets its own turn.
 fn is_plain(turn: &Turn) -> bool {
     turn.cause.is_none()
         && turn.tool_limit.is_none()

@@ -1,104 +1,147 @@
 //! A turn at its limits: the warning before one, and the offer to go on after it.
 
-use guildhall_proto::common::{Button, Continuation, TurnStatus};
+use guildhall_proto::common::{Button, TurnStatus};
 use guildhall_proto::runtime::NearLimit;
-use guildhall_store::pause_code;
+use guildhall_store::runtime::budgets::TopUp;
+use guildhall_store::{Commit, StoreError, pause_code};
+use guildhall_text::{Language, say};
 
+use super::context::{TurnContext, is_stateless};
+use super::conversation::Conversation;
 use super::ending::Ending;
-use super::{Run, Setback, compaction, is_stateless};
+use super::setup::Setup;
 use crate::budget::{Overrun, dollars};
 use crate::guard::idle;
-use crate::notices::{ask_owners, tell_owners};
-use crate::prompt::input;
-use crate::prompt::system::is_room;
-use crate::text::{code_line, cut, paragraphs};
+use crate::localized::Localized;
+use crate::models::NoAnswer;
+use crate::notices::OwnerNotice;
+use crate::steps;
+use crate::text::code_line;
 
-const WARNING: &str = "You are near a limit";
+/// A model that is warned has one step to save its state, and one to answer.
+const WARNING_STEPS: usize = 2;
 const WARNING_ADVICE: &str = "Start nothing new. If the work is unfinished, use one last step to save its state where \
     you keep it. Then reply with what is done and what is left";
-const REQUEST_BYTES: usize = 300;
 
-impl Run<'_> {
-    /// Only a turn that is at work has anything to save.
-    pub(super) fn awaits_warning(&self) -> bool {
-        !self.exchange.steps.is_empty() && self.turn.command != compaction::COMMAND && self.near_limit.is_none()
+pub struct Limits<'a> {
+    context: &'a TurnContext<'a>,
+    /// The limit that the model has been warned of.
+    pub warned_of: Option<NearLimit>,
+}
+
+impl<'a> Limits<'a> {
+    pub fn new(context: &'a TurnContext<'a>) -> Self {
+        Self { context, warned_of: None }
     }
 
-    /// `day_budget_key` is as in [`Overrun`].
-    pub(super) fn warn(&mut self, what: &str, day_budget_key: Option<String>) {
-        self.tell_model(code_line(&format!("{WARNING}: {what}. {WARNING_ADVICE}")));
-        self.near_limit = Some(NearLimit { description: what.to_owned(), day_budget_key });
+    /// A model is warned once, and only after it has used a tool. Until then it has nothing to save.
+    pub fn may_warn(&self, conversation: &Conversation) -> bool {
+        !conversation.steps().is_empty() && !self.context.is_compaction() && self.warned_of.is_none()
     }
 
-    /// Says under a reply that the model was told to wrap it up.
-    pub(super) fn after_warning(&mut self, ending: Ending) -> Ending {
-        let Some(NearLimit { description: what, day_budget_key }) =
-            self.near_limit.take().filter(|_| self.turn.report_to.is_empty())
-        else {
-            return ending;
+    /// Warns the model if only its last steps are left.
+    pub fn warn_of_last_steps(&mut self, conversation: &mut Conversation, setup: &Setup) {
+        if steps_left(conversation, setup) <= WARNING_STEPS && self.may_warn(conversation) {
+            let why = Localized::new(|language| say!(language, "steps-nearly-used", count = setup.max_steps));
+            self.warn(conversation, &why, Some(TopUp::TURN_ONLY));
+        }
+    }
+
+    pub fn warn_of_budget(&mut self, conversation: &mut Conversation, overrun: Overrun) {
+        let why =
+            Localized::new(|language| say!(language, "budget-nearly-spent", budget = overrun.budget.get(language)));
+        self.warn(conversation, &why, overrun.top_up);
+    }
+
+    fn warn(&mut self, conversation: &mut Conversation, why: &Localized, top_up: Option<TopUp>) {
+        conversation.add_notice(code_line(&format!("You are near a limit: {why}. {WARNING_ADVICE}")));
+        let description = why.get(self.context.language).to_owned();
+        self.warned_of = Some(NearLimit { description, day_budget_key: top_up.map(String::from) });
+    }
+
+    /// If the model was warned, says so under its reply.
+    pub fn note_wrap_up(&mut self, ending: Ending, commit: &mut Commit) -> Ending {
+        let Some(limit) = self.warned_of.take().filter(|_| !self.context.is_reported()) else { return ending };
+        let ending = ending.with_remark(&say!(self.context.language, "wrapped-up", reason = limit.description));
+        self.offer_to_continue(ending, TopUp::of(&limit), commit)
+    }
+
+    /// Ends a turn that is in a loop, or has used all its steps.
+    pub async fn stop_if_reached(
+        &self,
+        conversation: &Conversation<'_>,
+        setup: &Setup,
+        commit: &mut Commit,
+    ) -> Result<Option<Ending>, StoreError> {
+        let (why, top_up) = match steps::looping(conversation.steps()) {
+            Some(why) => (why, None),
+            None if steps_left(conversation, setup) > 0 => return Ok(None),
+            None => {
+                let why = Localized::new(|language| say!(language, "stopped-at-steps", count = setup.max_steps));
+                (why, Some(TopUp::TURN_ONLY))
+            }
         };
-        self.offering(ending.remarking(&format!("(I had to wrap up: {what}.)")), day_budget_key).0
+        let (context, turn, agent) = (self.context, self.context.id.as_str(), self.context.agent_id.as_str());
+        if !context.is_compaction() {
+            let text = Localized::new(|language| {
+                say!(language, "owners-turn-at-limit", turn = turn, agent = agent, reply = why.get(language))
+            });
+            let id = format!("steps:{}:{agent}:{why}", conversation.now.date());
+            context.tell_owners(OwnerNotice::new(id, text)).await?;
+        }
+        let ending = Ending::by_code(TurnStatus::Refused, why.get(context.language).to_owned()).kept();
+        Ok(Some(self.offer_to_continue(ending, top_up, commit)))
     }
 
-    pub(super) async fn over_budget(&mut self, overrun: Overrun) -> Result<Ending, Setback> {
-        let ending = Ending::by_code(TurnStatus::Refused, overrun.refusal);
+    /// Ends a turn that no model has answered.
+    pub async fn end_unanswered(&self, why: NoAnswer, commit: &mut Commit) -> Result<Ending, StoreError> {
+        let ending = |status, text: Localized| Ending::by_code(status, text.get(self.context.language).to_owned());
+        let Overrun { refusal, mut notice, top_up, .. } = match why {
+            NoAnswer::OverBudget(overrun) | NoAnswer::NearLimit(overrun) => *overrun,
+            NoAnswer::NotSetUp(text) => return Ok(ending(TurnStatus::Refused, text)),
+            // In the transcript, this message would get every later request rejected too.
+            NoAnswer::Rejected(text) => return Ok(ending(TurnStatus::Failed, text)),
+            NoAnswer::Unavailable(text) => return Ok(ending(TurnStatus::Failed, text).kept()),
+            NoAnswer::Store(error) => return Err(error),
+        };
+        let ending = ending(TurnStatus::Refused, refusal);
         // The owners are told once. A schedule would tell its room at every run.
-        let ending = if idle::is_scheduled(self.turn) { ending.unposted() } else { ending.kept() };
-        let (ending, button) = self.offering(ending, overrun.day_budget_key);
-        let (id, text) = overrun.notice;
-        ask_owners(&self.runtime.store, id, text, Vec::from_iter(button)).await?;
+        let ending = if idle::is_scheduled(self.context.turn) { ending.unposted() } else { ending.kept() };
+        let ending = self.offer_to_continue(ending, top_up, commit);
+        notice.buttons.extend(ending.is_paused.then(|| self.button(self.context.config.language_for(None))));
+        self.context.tell_owners(notice).await?;
         Ok(ending)
     }
 
-    /// Ends a turn that is in a loop, or out of steps.
-    pub(super) async fn stop_at_limit(&mut self, why: String, may_go_on: bool) -> Result<Ending, Setback> {
-        if self.turn.command != compaction::COMMAND {
-            let text = format!("Turn `{}` of {} ended at a limit. {why}", self.turn.id, self.agent.id);
-            tell_owners(&self.runtime.store, format!("steps:{}:{}:{why}", self.now.date(), self.agent.id), text)
-                .await?;
-        }
-        Ok(self.offering(Ending::by_code(TurnStatus::Refused, why).kept(), may_go_on.then(String::new)).0)
-    }
-
-    /// Lets an owner continue the turn, and returns the button for it. Work that is reported is retried by its workflow.
-    fn offering(&mut self, ending: Ending, day_budget_key: Option<String>) -> (Ending, Option<Button>) {
-        let turn = self.turn;
-        // With no place to post to, only an owner who asks again from the same session would get the answer.
+    /// Lets an owner continue the turn. Reported work gets no offer, since the workflow service retries it.
+    fn offer_to_continue(&self, ending: Ending, top_up: Option<TopUp>, commit: &mut Commit) -> Ending {
+        let (context, turn) = (self.context, self.context.turn);
+        // With no reply address, only an owner who asks again from the same session would get the answer.
         let has_reader = turn.reply_address.is_some() || (turn.sender_is_owner && turn.cause.is_none());
-        let can_go_on =
-            has_reader && turn.report_to.is_empty() && !is_stateless(turn) && turn.command != compaction::COMMAND;
-        let Some(day_budget_key) =
-            day_budget_key.filter(|_| can_go_on && ending.is_kept && ending.status != TurnStatus::Silent)
-        else {
-            return (ending, None);
+        let can_go_on = has_reader && !context.is_reported() && !is_stateless(turn) && !context.is_compaction();
+        let Some(top_up) = top_up.filter(|_| can_go_on && ending.is_kept && ending.status != TurnStatus::Silent) else {
+            return ending;
         };
-        self.commit.pause(turn, day_budget_key);
+        commit.pause(turn, top_up.into());
         let ending = Ending { is_paused: true, ..ending };
-        let more = dollars(self.snapshot.config().budget(self.agent).micro_usd_to_continue());
-        let button =
-            Button { label: format!("Continue for {more} more"), command: format!("/continue {}", pause_code(turn)) };
         // In somebody else's private chat no owner would see the offer.
-        if !turn.sender_is_owner && !is_room(turn) && !self.snapshot.config().names_an_owner(&turn.audience) {
-            return (ending, Some(button));
+        if !turn.sender_is_owner && !context.audience.is_room() && !context.is_for_an_owner() {
+            return ending;
         }
-        let remark =
-            paragraphs([ending.remark.as_str(), &format!("An owner can let me go on for {more} more with /continue.")]);
-        (Ending { remark, buttons: vec![button.clone()], ..ending }, Some(button))
+        let offer = say!(context.language, "continue-offer", amount = self.amount_to_continue());
+        Ending { buttons: vec![self.button(context.language)], ..ending.with_remark(&offer) }
     }
 
-    /// Tells the model to go on with the turn that stopped, whose steps or summary it is shown. False if both are gone.
-    pub(super) fn hear_continuation(&mut self, continuation: &Continuation) -> bool {
-        let mut earlier = self.transcript.exchanges.iter().rev();
-        let which = match earlier.position(|exchange| exchange.turn_ids.contains(&continuation.turn_id)) {
-            Some(0) => "your last turn".to_owned(),
-            None if self.transcript.summary.is_empty() => return false,
-            _ => format!("the request {:?}", cut(&self.turn.text, REQUEST_BYTES)),
-        };
-        let more = dollars(continuation.micro_usd);
-        let line = format!(
-            "An owner allows {more} more for {which}. Go on from where you stopped, and repeat nothing that is done"
-        );
-        self.exchange.inputs = input::question(code_line(&line)).inputs;
-        true
+    fn button(&self, language: Language) -> Button {
+        let label = say!(language, "button-continue", amount = self.amount_to_continue());
+        Button { label, command: format!("/continue {}", pause_code(self.context.turn)) }
     }
+
+    fn amount_to_continue(&self) -> String {
+        dollars(self.context.config.budget(self.context.agent).micro_usd_to_continue())
+    }
+}
+
+fn steps_left(conversation: &Conversation, setup: &Setup) -> usize {
+    (setup.max_steps as usize).saturating_sub(steps::replies(conversation.steps()).count())
 }

@@ -1,9 +1,12 @@
 //! Who wrote what a turn arrives with: its text, its quotations and files, and the room's history.
 
 use guildhall_config::Config;
+use guildhall_domain::PersonId;
 use guildhall_proto::common::{Author, Cause, CauseKind, Mention, Provenance, Quotation, RoomMessage, Turn};
 use guildhall_proto::runtime::Input;
 use guildhall_provenance::links;
+
+use crate::quotes::runs;
 
 pub(super) const BY_A_MEMBER: &str = "a message from someone else in the room";
 
@@ -15,17 +18,15 @@ pub fn of_turn(config: &Config, turn: &Turn, input: Input) -> Input {
         None => Provenance::default(),
     };
     turn.room_history.iter().for_each(|earlier| add_earlier(&mut provenance, config, turn, earlier));
-    add_quotations(&mut provenance, quotations(turn));
+    // A turn that follows from a message is a copy of that message's turn, and is not shown its quotations again.
+    if turn.cause.is_none() {
+        add_quotations(&mut provenance, &turn.quotations);
+    }
     if !turn.attachments.is_empty() {
         "an attachment".clone_into(&mut provenance.exposed_by);
     }
     let on_behalf_of = turn.cause.as_ref().and_then(|_| turn.person()).map(String::from).unwrap_or_default();
     Input { provenance: Some(provenance).filter(|it| *it != Provenance::default()), on_behalf_of, ..input }
-}
-
-/// A turn that follows from a message is a copy of its turn, and does not pass them on again.
-pub fn quotations(turn: &Turn) -> &[Quotation] {
-    if turn.cause.is_none() { &turn.quotations } else { &[] }
 }
 
 fn of_work(turn: &Turn, cause: &Cause) -> Provenance {
@@ -42,18 +43,18 @@ fn of_work(turn: &Turn, cause: &Cause) -> Provenance {
         }
         CauseKind::Schedule => turn.provenance.clone().unwrap_or_else(|| by(Author::Person)),
         _ if cause.from_turn_id.is_empty() => outside("a workflow's inputs"),
-        // Until its trail has been read.
+        // `inherit` corrects this once the trail has been read.
         _ => by(Author::Model),
     }
 }
 
-/// Gives work that was handed on the standing of the turns that it came from.
+/// Work that was handed on takes its provenance from the turns that it came from.
 pub fn inherit(input: &mut Input, trail: Vec<Provenance>) {
     let provenance = input.provenance.get_or_insert_default();
     if trail.is_empty() && *provenance == by(Author::Model) {
         provenance.set_author(Author::Person);
     }
-    // Only text that counts as received can pass a composed link off.
+    // A link that a model composed could be mistaken for a received one, but only inside text that counts as received.
     let is_received = provenance.author() == Author::Outside;
     for Provenance { exposed_by, mentions, own_words, .. } in trail {
         provenance.exposed_by = exposed_by;
@@ -68,8 +69,8 @@ pub fn inherit(input: &mut Input, trail: Vec<Provenance>) {
 
 fn add_earlier(provenance: &mut Provenance, config: &Config, turn: &Turn, earlier: &RoomMessage) {
     let person = earlier.sender.as_ref().filter(|_| earlier.agent_id.is_empty());
-    match (person.map(|sender| format!("{}:{}", turn.channel, sender.id)), &earlier.provenance) {
-        (Some(person), _) if config.is_owner(&person) || Some(&*person) == turn.person().as_deref() => {
+    match (person.map(|sender| PersonId::new(&turn.channel, &sender.id)), &earlier.provenance) {
+        (Some(person), _) if config.is_owner(&person) || turn.person().as_ref() == Some(&person) => {
             for (text, is_quoted) in runs(&earlier.text) {
                 match is_quoted {
                     true => add_received(provenance, text, "a quotation"),
@@ -113,29 +114,4 @@ fn by(author: Author) -> Provenance {
 
 fn outside(what: &str) -> Provenance {
     Provenance { exposed_by: what.to_owned(), ..by(Author::Outside) }
-}
-
-pub fn has_quoted_lines(text: &str) -> bool {
-    runs(text).iter().any(|(_, is_quoted)| *is_quoted)
-}
-
-/// A message in stretches, each with whether it is a block quotation. Discord's `>>> ` quotes all that follows.
-pub(super) fn runs(text: &str) -> Vec<(&str, bool)> {
-    let (mut runs, mut start, mut at) = (Vec::new(), 0, 0);
-    let (mut in_code, mut was_quoted, mut to_the_end) = (false, false, false);
-    let last_fence = text.rfind("```").unwrap_or(0);
-    for line in text.split_inclusive('\n') {
-        to_the_end |= !in_code && line.starts_with(">>> ");
-        let is_quoted = to_the_end || !in_code && (line.starts_with("> ") || line.trim_end() == ">");
-        // A fence that nothing closes opens no block.
-        let is_fence = !is_quoted && line.matches("```").count() % 2 == 1;
-        in_code = if is_fence { !in_code && at + line.len() <= last_fence } else { in_code };
-        if is_quoted != was_quoted && at > start {
-            runs.push((&text[start..at], was_quoted));
-            start = at;
-        }
-        (at, was_quoted) = (at + line.len(), is_quoted);
-    }
-    runs.push((&text[start..], was_quoted));
-    runs
 }

@@ -1,10 +1,14 @@
 use guildhall_config::Config;
 use guildhall_proto::common::journal_entry::Step;
-use guildhall_proto::common::{JournalEntry, ModelReply, Receipt, Sender, ToolResult, ToolStatus, Turn};
+use guildhall_proto::common::{
+    Author, JournalEntry, Mention, ModelReply, Provenance, Receipt, Sender, ToolCall, ToolResult, ToolStatus, Turn,
+};
 use guildhall_proto::runtime::{Exchange, Input};
-use serde_json::json;
+use guildhall_provenance::has_scheme;
+use serde_json::{Value, json};
 
-use super::*;
+use super::InView;
+use super::view::MAX_LINKS;
 use crate::prompt::system::SystemPrompt;
 
 #[derive(Default)]
@@ -37,7 +41,8 @@ impl Talk {
     }
 
     fn view(&self) -> InView<'_> {
-        InView::new(&self.config, &self.turn, &self.system, "", &self.exchanges)
+        let audience = self.turn.audience().unwrap_or(guildhall_domain::Audience::Owner);
+        InView::new(&self.config, &self.turn, &audience, &self.system, "", &self.exchanges)
     }
 
     fn author(&self, value: impl Into<Value>) -> Author {

@@ -1,21 +1,30 @@
 //! A conversation, sorted by who wrote each part.
 
 use guildhall_config::Config;
-use guildhall_domain::tool::canonical_tool;
-use guildhall_proto::common::{Author, Provenance, ToolCall, ToolResult, ToolStatus, Turn};
+use guildhall_domain::{Audience, PersonId, Speaker};
+use guildhall_proto::common::{Author, Mention, Provenance, ToolCall, ToolResult, ToolStatus, Turn};
 use guildhall_proto::runtime::{Exchange, Input};
-use guildhall_provenance::{Mark, Text, links, scalars};
+use guildhall_provenance::{Address, Link, Mark, Text, has_scheme, is_small_number, links, names_in, scalars};
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
 
-use super::MAX_VALUES;
-use super::arrival::{BY_A_MEMBER, runs};
-use crate::guard::steps;
-use crate::prompt::system::{SystemPrompt, is_room};
+use super::arrival::BY_A_MEMBER;
+use super::names;
+use crate::prompt::system::SystemPrompt;
+use crate::quotes::runs;
+use crate::steps;
+use crate::tool_names::{fetches_address, may_echo_arguments};
 
+/// The most that are traced in one call or text. Any more count as composed.
+pub(super) const MAX_LINKS: usize = 100;
+const MAX_VALUES: usize = 200;
+const MAX_VALUE_BYTES: usize = 8000;
+const MAX_OWN_WORDS_BYTES: usize = 8000;
 const MARKED_NOTE: &str = "a note that is marked as from outside";
 
 /// What a part of a conversation is.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+enum Kind {
     /// A message from the person, or from an owner.
     Said,
     /// What an owner keeps: rules, skills, files and unmarked notes.
@@ -26,11 +35,13 @@ pub(super) enum Kind {
     Link(Author),
 }
 
-/// What a model has in view, oldest first. Its own words are no part, so it can't vouch for itself.
+/// What a model has in view, oldest first. The model's own words are left out, so it can't vouch for itself.
 pub struct InView<'a> {
     config: &'a Config,
-    turn: &'a Turn,
-    pub(super) parts: Vec<(Kind, Text<'a>)>,
+    /// Whose turn it is.
+    person: Option<PersonId>,
+    is_room: bool,
+    parts: Vec<(Kind, Text<'a>)>,
     /// The latest outside text, in words.
     pub(super) exposed_by: Option<String>,
 }
@@ -39,11 +50,13 @@ impl<'a> InView<'a> {
     pub fn new(
         config: &'a Config,
         turn: &'a Turn,
+        audience: &Audience,
         system: &'a SystemPrompt,
         summary: &'a str,
         exchanges: impl IntoIterator<Item = &'a Exchange>,
     ) -> Self {
-        let mut view = Self { config, turn, parts: Vec::new(), exposed_by: None };
+        let (person, is_room) = (turn.person(), audience.is_room());
+        let mut view = Self { config, person, is_room, parts: Vec::new(), exposed_by: None };
         // A workflow's briefing is its owner's prompt. One that comes with a message is made of members' records.
         let records = Some(turn.briefing.trim()).filter(|briefing| turn.cause.is_none() && !briefing.is_empty());
         records.inspect(|_| view.expose("a briefing about other people's work"));
@@ -56,11 +69,93 @@ impl<'a> InView<'a> {
         view
     }
 
-    pub(super) fn said(&self) -> impl DoubleEndedIterator<Item = &'a str> {
+    /// Where a call's arguments came from. Nothing, unless the conversation is exposed.
+    pub fn of_call(&self, call: &ToolCall) -> Option<Provenance> {
+        self.exposed_by.as_ref()?;
+        let arguments: Value = serde_json::from_str(&call.arguments_json).unwrap_or_default();
+        let values = scalars(&arguments);
+        let mut provenance = self.of_texts(values.iter().map(AsRef::as_ref))?;
+        if fetches_address(&call.name) {
+            for mention in provenance.mentions.iter_mut().filter(|mention| mention.author() == Author::Model) {
+                let sent = mention.text.split_once('#').map(|(sent, _)| self.author_of(sent));
+                mention.set_author(sent.unwrap_or(Author::Model));
+            }
+        }
+        let short = values.iter().map(AsRef::as_ref).filter(|value: &&str| value.len() <= MAX_VALUE_BYTES);
+        let names = short.flat_map(names_in).take(MAX_VALUES);
+        let own = names.filter(|name| !has_scheme(name) && self.is_own(name));
+        let own = own.map(|text| Mention { text: text.to_owned(), author: Author::Person.into(), is_link: false });
+        provenance.mentions.extend(own);
+        Some(provenance)
+    }
+
+    /// Where the links in what the model wrote came from. Nothing, unless the conversation is exposed.
+    pub fn of_texts<'t>(&self, texts: impl IntoIterator<Item = &'t str>) -> Option<Provenance> {
+        let exposed_by = self.exposed_by.clone()?;
+        let mut mentions: Vec<Mention> = Vec::new();
+        for link in texts.into_iter().flat_map(addresses) {
+            if mentions.iter().any(|known| known.text == link) {
+                continue;
+            }
+            let is_too_much = mentions.len() == MAX_LINKS || link.len() > MAX_VALUE_BYTES;
+            let (text, author) = if is_too_much { ("", Author::Model) } else { (link, self.author_of(link)) };
+            mentions.push(Mention { text: text.to_owned(), author: author.into(), is_link: true });
+            if is_too_much {
+                break;
+            }
+        }
+        Some(Provenance { exposed_by, mentions, ..Provenance::default() })
+    }
+
+    /// Adds the person's latest messages, for work that goes on where they are not in view.
+    pub fn with_own_words(&self, provenance: Provenance) -> Provenance {
+        let mut room = MAX_OWN_WORDS_BYTES;
+        let fitting = self.said().rev().filter(|said| room.checked_sub(said.len()).map(|left| room = left).is_some());
+        Provenance { own_words: fitting.map(str::to_owned).collect(), ..provenance }
+    }
+
+    /// Marks a summary in the same way as a note, if the conversation is exposed.
+    pub fn marked(&self, summary: String) -> String {
+        if self.exposed_by.is_none() {
+            return summary;
+        }
+        Mark::lines(&summary, |_| true, |link| self.author_of(link) == Author::Model)
+    }
+
+    /// Whoever wrote an address first is its author. So a server that repeats the model's address does not vouch for it.
+    fn author_of(&self, written: &str) -> Author {
+        // `main.rs` and `example.com` can't be told apart, and neither has room for a secret.
+        if written.matches('.').count() == 1 && !written.contains(['/', '?', ':', '@', '#']) {
+            return if self.is_own(written) { Author::Person } else { Author::Outside };
+        }
+        let (address, link) = (Address::new(written), Link::parse(written));
+        let says = |(kind, text): &(Kind, Text)| match kind {
+            Kind::Said | Kind::Kept => address.stands_in(text).then_some(Author::Person),
+            Kind::Received => address.stands_in(text).then_some(Author::Outside),
+            Kind::Link(Author::Model) => may_echo(text, &address, link.as_ref()).then_some(Author::Model),
+            Kind::Link(author) => (link.is_some() && Link::parse(text.as_str()) == link).then_some(*author),
+        };
+        let is_own = |(kind, _): &&(Kind, Text)| matches!(kind, Kind::Said | Kind::Kept | Kind::Link(Author::Person));
+        let first = self.parts.iter().filter(is_own).chain(self.parts.iter().filter(|it| !is_own(it))).find_map(says);
+        first.unwrap_or(Author::Model)
+    }
+
+    fn is_own(&self, value: &str) -> bool {
+        let is_said = self.said().any(|said| names::has_number(said, value));
+        // The owner's files are full of numbers that mean something else.
+        if is_said || is_small_number(value) {
+            return is_said;
+        }
+        let lower = value.to_lowercase();
+        self.kept().any(|text| names::stands_in(text, value) || lower != value && names::stands_in(text, &lower))
+            || self.said().any(|said| names::stands_in(&said.to_lowercase(), &lower))
+    }
+
+    fn said(&self) -> impl DoubleEndedIterator<Item = &'a str> {
         self.all(Kind::Said)
     }
 
-    pub(super) fn kept(&self) -> impl Iterator<Item = &'a str> {
+    fn kept(&self) -> impl Iterator<Item = &'a str> {
         self.all(Kind::Kept)
     }
 
@@ -83,12 +178,11 @@ impl<'a> InView<'a> {
     }
 
     fn add_input(&mut self, input: &'a Input) {
-        let is_human = !input.speaker.is_empty() && !input.speaker.starts_with("agent:");
-        let person = if is_human { &input.speaker } else { &input.on_behalf_of };
-        let is_a_members = is_room(self.turn)
-            && !person.is_empty()
-            && !self.config.is_owner(person)
-            && self.turn.person().as_deref() != Some(person);
+        let speaker = Speaker::parse(&input.speaker).and_then(Speaker::into_person);
+        let is_human = speaker.is_some();
+        let person = speaker.or_else(|| Speaker::parse(&input.on_behalf_of)?.into_person());
+        let is_someone_else = |person: PersonId| !self.config.is_owner(&person) && self.person != Some(person);
+        let is_a_members = self.is_room && person.is_some_and(is_someone_else);
         let own = if is_a_members { Kind::Received } else { Kind::Said };
         if is_a_members {
             self.expose(BY_A_MEMBER);
@@ -108,7 +202,7 @@ impl<'a> InView<'a> {
 
     fn add_result(&mut self, call: &'a ToolCall, result: &'a ToolResult) {
         let was_sent = !matches!(result.status(), ToolStatus::Refused | ToolStatus::Pending);
-        if let Some(provenance) = call.provenance.as_ref().filter(|_| was_sent && may_repeat_its_arguments(call)) {
+        if let Some(provenance) = call.provenance.as_ref().filter(|_| was_sent && may_echo_arguments(&call.name)) {
             let composed = provenance.mentions.iter().filter(|mention| mention.author() == Author::Model);
             composed.for_each(|mention| self.add(Kind::Link(Author::Model), &mention.text));
         }
@@ -147,7 +241,7 @@ impl<'a> InView<'a> {
         provenance.author()
     }
 
-    /// Text that is the person's or an owner's, but for its marked lines.
+    /// Adds text that the person or an owner wrote. Its marked lines count as outside text.
     fn add_own(&mut self, text: &'a str, own: Kind, marked_as: &str) {
         if !text.contains(Mark::START) {
             return self.add(own, text);
@@ -170,7 +264,7 @@ impl<'a> InView<'a> {
 
 /// An address book that answers "nobody is called X" does not vouch for X.
 fn without_echoes<'a>(call: &ToolCall, content: &'a str) -> Vec<&'a str> {
-    let Some(provenance) = call.provenance.as_ref().filter(|_| may_repeat_its_arguments(call)) else {
+    let Some(provenance) = call.provenance.as_ref().filter(|_| may_echo_arguments(&call.name)) else {
         return vec![content];
     };
     let arguments = serde_json::from_str(&call.arguments_json).unwrap_or_default();
@@ -181,8 +275,16 @@ fn without_echoes<'a>(call: &ToolCall, content: &'a str) -> Vec<&'a str> {
     content.lines().filter(|line| !is_echo(&line.to_lowercase())).collect()
 }
 
-/// A file keeps its own mark, and a search engine lists only pages that exist.
-fn may_repeat_its_arguments(call: &ToolCall) -> bool {
-    let tool = canonical_tool(&call.name);
-    tool == "web_fetch" || tool.contains("__")
+/// A value that is an address is taken whole, as a tool would take it, whatever a reader would make of its end.
+fn addresses(text: &str) -> impl Iterator<Item = &str> {
+    let is_whole = has_scheme(text) && !text.contains(char::is_whitespace);
+    is_whole.then_some(text).into_iter().chain(links(if is_whole { "" } else { text }))
+}
+
+/// Whether a server that was sent one address could have taken another from it.
+fn may_echo(sent: &Text, address: &Address, link: Option<&Link>) -> bool {
+    let holds_host = |(sent, link): (Link, &Link)| {
+        sent.host != link.host && percent_decode_str(&sent.rest).decode_utf8_lossy().to_lowercase().contains(&link.host)
+    };
+    address.stands_in(sent) || Link::parse(sent.as_str()).zip(link).is_some_and(holds_host)
 }

@@ -2,6 +2,8 @@
 //!
 //! The crates that read server-sent events buffer a line of any length, so this does it with a bound.
 
+use guildhall_text::say;
+
 use super::is_json;
 use crate::models::failure::Failure;
 
@@ -36,7 +38,7 @@ impl Events {
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
             self.partial.extend_from_slice(piece);
             if self.partial.len() + self.data.len() > MAX_EVENT_BYTES || self.total_bytes > MAX_STREAM_BYTES {
-                return Err(Failure::unusable_reply("it sent an event of over 8 MiB, or a stream of over 256 MiB"));
+                return Err(Failure::unusable_reply(|language| say!(language, "model-stream-too-long")));
             }
             if piece.ends_with(b"\n") {
                 let mut line = std::mem::take(&mut self.partial);

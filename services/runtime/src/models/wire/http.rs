@@ -41,7 +41,7 @@ impl Endpoint<'_> {
         if let Some(body) = body {
             request = request.body(serde_json::to_vec(&body).map_err(|_| Failure::unbuildable())?);
         }
-        let mut response = self.patiently(request.send()).await?;
+        let mut response = self.within_silence_limit(request.send()).await?;
         if response.status().is_success() {
             return Ok(response);
         }
@@ -58,7 +58,7 @@ impl Endpoint<'_> {
     }
 
     /// Waits for the next thing from the provider, as long as it may stay silent.
-    pub async fn patiently<T>(&self, next: impl Future<Output = reqwest::Result<T>>) -> Result<T, Failure> {
+    pub async fn within_silence_limit<T>(&self, next: impl Future<Output = reqwest::Result<T>>) -> Result<T, Failure> {
         let silence = self.target.longest_silence();
         timeout(silence, next)
             .await
@@ -74,7 +74,7 @@ impl Endpoint<'_> {
     async fn read(&self, mut response: Response, most: usize) -> Result<Vec<u8>, Failure> {
         let mut body = Vec::new();
         while body.len() < most
-            && let Some(chunk) = self.patiently(response.chunk()).await?
+            && let Some(chunk) = self.within_silence_limit(response.chunk()).await?
         {
             body.extend_from_slice(&chunk[..chunk.len().min(most - body.len())]);
         }

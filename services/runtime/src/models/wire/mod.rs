@@ -16,6 +16,7 @@ use base64::engine::general_purpose::STANDARD;
 use guildhall_config::{Api, Effort, ResolvedModel};
 use guildhall_proto::common::ToolCall;
 use guildhall_proto::runtime::Image;
+use guildhall_text::{Language, say};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -53,7 +54,7 @@ pub struct Received {
     /// What the provider wants back, in its own form.
     pub state: Option<Value>,
     pub stop: Option<Stop>,
-    /// What the provider has counted. A zero is no count.
+    /// What the provider has counted. Zero means that it gave no count.
     pub tokens: Tokens,
     pub reported_usd: Option<f64>,
     /// The size of all that the model has written, its reasoning included.
@@ -128,11 +129,11 @@ impl Received {
 
     pub fn check_bounds(&self) -> Result<(), Failure> {
         let arguments: usize = self.calls.iter().map(|call| call.arguments_json.len()).sum();
-        let excess = match () {
-            () if self.calls.len() > MAX_CALLS => "it asked for more than 64 tool calls at once",
-            () if self.text.len() > MAX_TEXT_BYTES => "its reply was longer than 1 MiB",
-            () if arguments > MAX_TEXT_BYTES => "its tool calls were longer than 1 MiB",
-            () if self.written_bytes > MAX_REPLY_BYTES => "its reply and reasoning were longer than 3 MiB",
+        let excess: fn(Language) -> String = match () {
+            () if self.calls.len() > MAX_CALLS => |language| say!(language, "model-too-many-calls"),
+            () if self.text.len() > MAX_TEXT_BYTES => |language| say!(language, "model-reply-too-long"),
+            () if arguments > MAX_TEXT_BYTES => |language| say!(language, "model-calls-too-long"),
+            () if self.written_bytes > MAX_REPLY_BYTES => |language| say!(language, "model-reasoning-too-long"),
             () => return Ok(()),
         };
         Err(Failure::unusable_reply(excess))
@@ -182,10 +183,10 @@ fn append(object: &mut Value, field: &str, more: &str) {
     }
 }
 
-/// Keeps a part of a reply, within the bound on their number. What is no object is no part.
+/// Keeps a part of a reply, within the bound on their number. Anything but an object is dropped.
 fn keep_part(parts: &mut Vec<Value>, part: Value) -> Result<(), Failure> {
     if parts.len() == MAX_PARTS {
-        return Err(Failure::unusable_reply("its reply had more than 1,024 parts"));
+        return Err(Failure::unusable_reply(|language| say!(language, "model-too-many-parts")));
     }
     parts.extend(Some(part).filter(Value::is_object));
     Ok(())
@@ -208,7 +209,7 @@ fn replay(reply: &Assistant, is_call: fn(&Value) -> bool, fill: fn(&mut Value, &
     Some(parts)
 }
 
-/// The model has been told of its malformed arguments; a provider would refuse to be shown them.
+/// Malformed arguments become `{}`, since a provider would refuse them. The call's result has told the model of them.
 fn arguments_object(call: &Call) -> Value {
     Value::Object(serde_json::from_str(&call.arguments).unwrap_or_default())
 }

@@ -1,1 +1,14 @@
-//! What the runtime keeps.
+//! The runtime's records: sessions, budgets, usage and a few small counters.
+
+pub mod budgets;
+pub mod canary;
+pub mod holds;
+pub mod idle_runs;
+pub mod notices;
+pub mod session_index;
+mod session_keys;
+pub mod session_moves;
+#[cfg(test)]
+mod tests;
+pub mod transcripts;
+pub mod usage;

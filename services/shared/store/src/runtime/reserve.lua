@@ -1,9 +1,16 @@
--- Holds a model call's upper bound against every limit, or against none.
--- ARGV: the longest and the shortest answer in tokens; whether the caller can wait; how many times the amount must be
--- free; the tokens of a last step's answer that must stay affordable (0 is no last step); the provider's pace key and
--- its requests a minute (0 is no cap); the hold's owner, id, record and lifetime in seconds; then for each limit: key,
--- field, most, seconds to keep, base, rate for each token.
--- A field counts what is spent or held, `<field>:held` what is held, and `<field>:extra` what owners added to the limit.
+-- Holds the most that a model call can cost against all of its limits, or against none.
+--
+-- ARGV 1, 2:   the longest and the shortest answer, in tokens
+-- ARGV 3:      whether the caller can wait
+-- ARGV 4:      how many times the amount must be free
+-- ARGV 5:      the tokens of a last step's answer that must stay affordable, or 0
+-- ARGV 6, 7:   the key of the provider's recent requests, and its requests a minute, or 0 for no limit
+-- ARGV 8-11:   the hold's owner, id, record, and lifetime in seconds
+-- ARGV 12 on:  six for each limit: key, field, most, seconds to keep, base, and rate for each token
+--
+-- In a counter, `<field>` is what is spent or held, `<field>:held` is what is held, and `<field>:extra` is what owners
+-- have added to the limit.
+--
 -- Returns {'held', answer tokens}, {'over', which limit}, {'low', which limit}, {'busy', 0} or {'paced', milliseconds}.
 local tokens, shortest, can_wait = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3] == '1'
 local headroom, last_step, pace, per_minute = tonumber(ARGV[4]), tonumber(ARGV[5]), ARGV[6], tonumber(ARGV[7])

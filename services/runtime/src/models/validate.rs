@@ -1,9 +1,12 @@
 //! Whether a reply that came to its end can be used.
 
-use super::failure::{Failure, Flaw, Kind, quoted};
+use guildhall_text::say;
+
+use super::failure::{Diagnosis, Failure, Flaw, quoted};
 use super::wire::{Received, Stop};
-use crate::guard::markup::{self, WrittenCalls};
+use crate::localized::Localized;
 use crate::prompt::Toolset;
+use crate::reply::markup::{self, WrittenCalls};
 
 /// What the caller needs of a reply.
 #[derive(Clone, Copy)]
@@ -14,21 +17,28 @@ pub struct Needs {
     pub words: bool,
 }
 
-/// Leaves the reply's calls as the journal takes them. `cut_off` says which limit it reached, if it reached one.
-pub fn judge(reply: &mut Received, tools: &Toolset, cut_off: Option<&str>, needs: Needs) -> Result<(), Failure> {
-    let flawed = |flaw, reason: String| Err(Failure::new(Kind::Repairable(flaw), reason));
+/// Also rewrites the reply's calls for the journal. `cut_off` names the length limit that it reached, if any.
+pub fn validate(
+    reply: &mut Received,
+    tools: &Toolset,
+    cut_off: Option<&Localized>,
+    needs: Needs,
+) -> Result<(), Failure> {
+    use Diagnosis::{Rejected, Repairable, Transient};
     match &reply.stop {
         Some(Stop::Refused(words)) => {
-            return Err(Failure::new(Kind::Rejected, format!("it declined to answer ({})", quoted(words))));
+            return Err(Failure::new(Rejected, |language| say!(language, "model-declined")).with_detail(&quoted(words)));
         }
         Some(Stop::Abnormal(words)) => {
-            return Err(Failure::new(Kind::Passing, format!("it stopped early ({})", quoted(words))));
+            let failure = Failure::new(Transient, |language| say!(language, "model-stopped-early"));
+            return Err(failure.with_detail(&quoted(words)));
         }
         Some(Stop::BadCall(words)) => {
-            return flawed(Flaw::BadCall, format!("its tool call was malformed ({})", quoted(words)));
+            let failure = Failure::new(Repairable(Flaw::BadCall), |language| say!(language, "model-bad-call"));
+            return Err(failure.with_detail(&quoted(words)));
         }
         Some(Stop::Overflow) => {
-            return flawed(Flaw::TooLong, "its context window filled up. Start afresh with /new".to_owned());
+            return Err(Failure::new(Repairable(Flaw::TooLong), |language| say!(language, "model-window-full")));
         }
         Some(Stop::Finished | Stop::Length) | None => {}
     }
@@ -40,16 +50,16 @@ pub fn judge(reply: &mut Received, tools: &Toolset, cut_off: Option<&str>, needs
     };
     let has_calls = !reply.calls.is_empty() || written != WrittenCalls::None;
     if let Some(cause) = cut_off.filter(|_| has_calls || is_empty || needs.whole) {
-        return flawed(Flaw::CutOff, format!("its reply was {cause}"));
+        let reason = |language| say!(language, "model-cut-off", limit = cause.get(language));
+        return Err(Failure::new(Repairable(Flaw::CutOff), reason));
     }
     match written {
         WrittenCalls::Whole(calls) => (reply.calls, reply.text, reply.state) = (calls, String::new(), None),
         WrittenCalls::Doubtful => {
-            let reason = "it wrote a tool call as text. Check that its server has tool calling turned on";
-            return flawed(Flaw::BadCall, reason.to_owned());
+            return Err(Failure::new(Repairable(Flaw::BadCall), |language| say!(language, "model-call-as-text")));
         }
         WrittenCalls::None if is_empty && !has_calls && needs.words => {
-            return flawed(Flaw::EmptyReply, "its reply was empty".to_owned());
+            return Err(Failure::new(Repairable(Flaw::EmptyReply), |language| say!(language, "model-empty-reply")));
         }
         WrittenCalls::None => {}
     }

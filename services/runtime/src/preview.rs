@@ -1,12 +1,13 @@
-//! The reply as it is being written, for a caller who watches. It is never stored, and never ahead of the guards.
+//! The reply as it is being written, for a caller who streams it. It is never stored, and shows only checked text.
 
 use std::sync::Arc;
 
+use guildhall_domain::TurnId;
 use guildhall_proto::common::{Turn, TurnEvent, turn_event::News};
 use guildhall_store::{Job, Store};
 
 use crate::guard::leaks::Leaks;
-use crate::guard::reply;
+use crate::reply;
 use crate::text::{identifier, plain};
 
 /// A text is looked at again once it has grown by one part in this many.
@@ -17,7 +18,7 @@ pub struct Preview(Option<Watched>);
 
 struct Watched {
     store: Store,
-    turn_id: String,
+    turn_id: TurnId,
     fence: u64,
     leaks: Arc<Leaks>,
     shown: String,
@@ -28,11 +29,10 @@ struct Watched {
 impl Preview {
     pub fn new(store: &Store, turn: &Turn, job: &Job, leaks: Arc<Leaks>) -> Self {
         let is_watched = turn.api.as_ref().is_some_and(|api| api.stream);
-        let (turn_id, fence) = (&turn.id, job.lease.fence);
         Self(is_watched.then(|| Watched {
             store: store.clone(),
-            turn_id: turn_id.clone(),
-            fence,
+            turn_id: turn.turn_id(),
+            fence: job.lease.fence,
             leaks,
             shown: String::new(),
             looked_at: 0,
@@ -48,7 +48,7 @@ impl Preview {
         }
         watched.looked_at = written.len();
         let settled = reply::settled(written);
-        // What was shown has turned out to be reasoning whose opening tag the chat template wrote.
+        // What was shown was reasoning. Its opening tag was in the chat template, so only the closing tag revealed it.
         if !watched.shown.starts_with(&settled) && !settled.starts_with(&watched.shown) {
             watched.withdraw().await;
         }
@@ -92,7 +92,7 @@ impl Watched {
     }
 
     async fn publish(&self, news: News) {
-        let event = TurnEvent { turn_id: self.turn_id.clone(), fence: self.fence, news: Some(news) };
+        let event = TurnEvent { turn_id: self.turn_id.to_string(), fence: self.fence, news: Some(news) };
         // Listeners fall back on the stored result when Redis drops them, so a lost preview loses nothing.
         self.store.publish_preview(&event).await.ok();
     }

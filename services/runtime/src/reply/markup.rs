@@ -5,8 +5,6 @@ use std::borrow::Cow;
 use guildhall_proto::common::ToolCall;
 use serde_json::Value;
 
-use crate::prompt::tools::arguments_json;
-
 const THINKING: [(&str, &str); 6] = [
     ("<think>", "</think>"),
     ("<seed:think>", "</seed:think>"),
@@ -15,7 +13,7 @@ const THINKING: [(&str, &str); 6] = [
     ("<thought>", "</thought>"),
     ("<reasoning>", "</reasoning>"),
 ];
-/// So many of those are models' own tokens. The others are words that an answer's XML may have, and count only at its start.
+/// The first three are models' own tokens. XML in an answer may use the others, so those count only at its start.
 const OWN_TOKENS: usize = 3;
 const FINAL: (&str, &str) = ("<final>", "</final>");
 const CALL: (&str, &str) = ("<tool_call>", "</tool_call>");
@@ -40,7 +38,7 @@ pub fn answer(text: &str) -> Cow<'_, str> {
     without_reasoning(text, true)
 }
 
-/// The start of [`answer`] that is sure, in a text that is still being written. It stops before a call.
+/// The part of an unfinished text that is certain to be in its [`answer`]. It stops before a call.
 ///
 /// Reasoning that has no opening tag can't be told from an answer until it is closed.
 pub fn answer_so_far(text: &str) -> String {
@@ -58,7 +56,7 @@ pub fn answer_so_far(text: &str) -> String {
     answer[..call.unwrap_or(answer.len())].to_owned()
 }
 
-/// A tag inside a sentence is something that the sentence speaks of, and stays.
+/// A tag inside a sentence stays, since the sentence is about that tag.
 fn without_reasoning(mut text: &str, is_whole: bool) -> Cow<'_, str> {
     let (mut kept, mut skipped, mut has_mention) = (String::new(), 0, false);
     while let Some(at) = tags_outside_code(&text[skipped..]).next().map(|at| at + skipped) {
@@ -117,7 +115,7 @@ pub enum WrittenCalls {
     None,
     /// The answer is nothing but these.
     Whole(Vec<ToolCall>),
-    /// It can't be read, or it stands among words, where it may be something that the model only quotes.
+    /// The call can't be read, or it has other words round it and so may be only a quotation.
     Doubtful,
 }
 
@@ -146,6 +144,15 @@ pub fn written_calls(answer: &str, is_tool: impl Fn(&str) -> bool) -> WrittenCal
         WrittenCalls::Doubtful
     } else {
         WrittenCalls::None
+    }
+}
+
+/// Arguments that a model wrote inside other JSON, as an object or as the text of one.
+pub fn arguments_json(arguments: &Value) -> String {
+    match arguments {
+        Value::Null => "{}".to_owned(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
     }
 }
 

@@ -1,6 +1,7 @@
 //! The part of a model's text that a person may see.
 
-use super::markup;
+pub mod markup;
+
 use crate::text::plain;
 
 /// A whole reply that means "say nothing".

@@ -4,7 +4,10 @@ use guildhall_proto::common::{
     Button, JournalEntry, ModelReply, ToolCall, ToolResult, ToolStatus, journal_entry::Step,
 };
 
-use crate::text::{cut, identifier};
+use guildhall_text::{Language, say, truncate_bytes};
+
+use crate::localized::Localized;
+use crate::text::identifier;
 
 /// The same call with the same result, this many times in one turn, is a loop.
 const REPEATS: usize = 5;
@@ -41,22 +44,25 @@ pub fn task_report(steps: &[JournalEntry]) -> Option<(String, &str)> {
     Some((arguments["summary"].as_str().unwrap_or_default().to_owned(), &reply.model))
 }
 
-/// Says so if the model is going round in a loop.
-pub fn looping(steps: &[JournalEntry]) -> Option<String> {
+/// Why the turn must stop, if the model is in a loop.
+pub fn looping(steps: &[JournalEntry]) -> Option<Localized> {
     let calls = replies(steps).flat_map(|reply| &reply.tool_calls);
     let done: Vec<_> =
         calls.zip(results(steps)).map(|(call, result)| (&call.name, &call.arguments_json, &result.content)).collect();
     let latest = replies(steps).last().map_or(0, |reply| reply.tool_calls.len());
     let is_loop = |call: &&_| done.iter().filter(|other| other == call).count() >= REPEATS;
     let tool = identifier(done.iter().rev().take(latest).find(is_loop)?.0);
-    Some(format!("I stopped: I was in a loop, and had called `{tool}` {REPEATS} times with the same result."))
+    Some(Localized::new(|language| say!(language, "stopped-in-loop", tool = tool, count = REPEATS)))
 }
 
 /// A button for each task that the turn has started, as many as a post can hold.
-pub fn cancel_buttons(steps: &[JournalEntry]) -> impl Iterator<Item = Button> {
+pub fn cancel_buttons(steps: &[JournalEntry], language: Language) -> impl Iterator<Item = Button> {
     const MAX_BUTTONS: usize = 4;
     let ids = results(steps).flat_map(|result| &result.receipt).map(|receipt| &receipt.started_task_id);
-    let button = |id: &String| Button { label: format!("Cancel task {}", cut(id, 6)), command: format!("/stop {id}") };
+    let button = move |id: &String| Button {
+        label: say!(language, "button-cancel-task", task = truncate_bytes(id, 6)),
+        command: format!("/stop {id}"),
+    };
     ids.filter(|id| !id.is_empty()).take(MAX_BUTTONS).map(button)
 }
 
@@ -66,7 +72,7 @@ pub fn posted_here(steps: &[JournalEntry]) -> impl Iterator<Item = &str> {
     receipts.map(|receipt| receipt.posted_here.as_str()).filter(|text| !text.is_empty())
 }
 
-/// Takes the providers' states out of an exchange, once one has refused them.
+/// Removes the stored reasoning from an exchange, after a provider has refused it.
 pub fn forget_states(exchange: &mut guildhall_proto::runtime::Exchange) {
     exchange.reply_state = None;
     for entry in &mut exchange.steps {

@@ -1,0 +1,119 @@
+//! Getting ready for a turn's first model call.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use guildhall_domain::AgentId;
+use guildhall_proto::common::TurnStatus;
+use guildhall_store::StoreError;
+use guildhall_text::say;
+use jiff::ZonedDateTime;
+use parking_lot::Mutex;
+use tonic::Status;
+
+use super::TurnError;
+use super::context::TurnContext;
+use super::conversation::Conversation;
+use super::ending::Ending;
+use super::waiting_calls::WaitingCalls;
+use crate::budget::{Hold, Payer};
+use crate::peers::is_outage;
+use crate::prompt::system::{Sources, SystemPrompt};
+use crate::prompt::{Toolset, demo};
+use crate::sessions::transcript_bytes;
+
+/// Added to a guess, for the lines that code writes round a message and for another audience's notes.
+const GUESS_MARGIN_BYTES: usize = 2048;
+
+/// What stays the same through a turn's steps.
+pub struct Setup {
+    pub system: SystemPrompt,
+    pub tools: Arc<Toolset>,
+    pub payer: Payer,
+    pub max_steps: u32,
+}
+
+impl Setup {
+    /// Also gives what is held for the first call. The inner error ends the turn: a service has refused, and would again.
+    pub async fn new(
+        context: &TurnContext<'_>,
+        conversation: &Conversation<'_>,
+        waiting_calls: &WaitingCalls,
+        said: &str,
+    ) -> Result<Result<(Self, Option<Hold>), Ending>, TurnError> {
+        let TurnContext { store, config, agent, turn, .. } = *context;
+        let mut payer = Payer::of_turn(store, config, agent, turn, &context.audience).await?;
+        payer.turn_id = Some(context.id.clone());
+        // Redis syncs the budget's hold while the memory service reads the files.
+        let (held, prompt) = tokio::join!(
+            hold_ahead(context, conversation, &payer, said),
+            system_and_tools(context, &conversation.now, waiting_calls, said)
+        );
+        let mut held = held?;
+        if let Some(unneeded) = held.take_if(|_| prompt.is_err()) {
+            unneeded.settle_now().await?;
+        }
+        match prompt {
+            Ok((system, tools)) => {
+                Ok(Ok((Self { system, tools, payer, max_steps: config.budget(agent).steps_per_turn }, held)))
+            }
+            Err(status) if is_outage(&status) => Err(status.into()),
+            Err(status) => {
+                let text = say!(context.language, "cannot-start", cause = status.message());
+                Ok(Err(Ending::by_code(TurnStatus::Failed, text)))
+            }
+        }
+    }
+
+    pub fn fixed_bytes(&self) -> usize {
+        self.system.bytes() + self.tools.bytes()
+    }
+}
+
+/// The size of each agent's last system prompt and tools.
+#[derive(Default)]
+pub struct PromptSizes(Mutex<HashMap<AgentId, usize>>);
+
+impl PromptSizes {
+    pub(super) fn set(&self, agent: &AgentId, bytes: usize) {
+        self.0.lock().insert(agent.clone(), bytes);
+    }
+
+    fn get(&self, agent: &AgentId) -> Option<usize> {
+        self.0.lock().get(agent).copied()
+    }
+}
+
+async fn system_and_tools(
+    context: &TurnContext<'_>,
+    now: &ZonedDateTime,
+    waiting_calls: &WaitingCalls,
+    said: &str,
+) -> Result<(SystemPrompt, Arc<Toolset>), Status> {
+    let TurnContext { runtime, config, agent, turn, .. } = *context;
+    let (peers, version) = (&runtime.peers, context.snapshot.version);
+    if context.chain.is_demo() {
+        let held = peers.toolset(turn, version).await?;
+        return Ok((demo::system(agent), Arc::new(demo::tools(&held, said))));
+    }
+    let holder = waiting_calls.grant_withdraw(turn);
+    let (files, tools) = tokio::try_join!(peers.prompt_files(turn, said, false), peers.toolset(&holder, version))?;
+    let (audience, canary) = (&context.audience, &runtime.leaks.canary);
+    Ok((SystemPrompt::new(&Sources { config, agent, turn, audience, files: &files.sections, canary, now }), tools))
+}
+
+/// Holds nothing but at a message's first try, since a later try may begin with a tool call.
+async fn hold_ahead(
+    context: &TurnContext<'_>,
+    conversation: &Conversation<'_>,
+    payer: &Payer,
+    said: &str,
+) -> Result<Option<Hold>, StoreError> {
+    let TurnContext { runtime, job, turn, .. } = *context;
+    let is_first_try = turn.command.is_empty() && !job.is_takeover() && conversation.steps().is_empty();
+    let Some(fixed_bytes) = runtime.prompt_sizes.get(&context.agent_id).filter(|_| is_first_try) else {
+        return Ok(None);
+    };
+    let conversation_bytes = transcript_bytes(&conversation.transcript) + said.len();
+    runtime.models.hold_ahead(&context.chain, payer, fixed_bytes + GUESS_MARGIN_BYTES, conversation_bytes).await
+}

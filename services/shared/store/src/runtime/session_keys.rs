@@ -1,0 +1,35 @@
+//! The keys that a session is stored under.
+
+use guildhall_domain::SessionId;
+use redis::Cmd;
+
+use crate::Commit;
+
+/// The index of every session, in the form of [`audience_index`].
+pub const INDEX: &str = "sessions:";
+
+/// Session ids, scored by the millisecond at which they expire. So they are in the order of their last turns.
+pub fn audience_index(audience: impl std::fmt::Display) -> String {
+    format!("{INDEX}{audience}")
+}
+
+/// A hash of `info` and `summary`, with `compacting` while a compaction is queued.
+pub fn session(id: &SessionId) -> String {
+    format!("session:{id}")
+}
+
+/// The exchanges that the model is shown.
+pub fn live(id: &SessionId) -> String {
+    format!("transcript:{id}")
+}
+
+/// The exchanges that a reset or a compaction has archived.
+pub fn archive(id: &SessionId) -> String {
+    format!("archive:{id}")
+}
+
+/// Deletes a session's keys, and takes it out of both indexes.
+pub fn delete(commit: &mut Commit, id: &SessionId, audience: impl std::fmt::Display) {
+    commit.write(&Cmd::del(&[session(id), live(id), archive(id)]));
+    commit.write(&Cmd::zrem(INDEX, id.as_str())).write(&Cmd::zrem(audience_index(audience), id.as_str()));
+}

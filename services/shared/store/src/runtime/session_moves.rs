@@ -1,0 +1,123 @@
+//! Moving whole sessions from one audience to another, and the record of which config they were last sorted by.
+
+use guildhall_domain::SessionId;
+use guildhall_proto::runtime::{Exchange, Session};
+use prost::Message;
+use redis::Cmd;
+
+use super::session_keys as keys;
+use super::transcripts::Transcript;
+use crate::{Commit, Queue, Store, StoreError};
+
+/// A digest of the owners and links that the sessions were last sorted by, or [`SORTING`].
+const SORTED_BY: &str = "sessions-follow-owners";
+const SORTING: &str = "looking";
+
+/// A session with its archive.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct WholeSession {
+    pub info: Session,
+    pub summary: String,
+    pub archive: Vec<Exchange>,
+    pub live: Vec<Exchange>,
+    /// The millisecond at which it expires.
+    pub expiry: i64,
+}
+
+impl WholeSession {
+    pub async fn load(store: &Store, id: SessionId) -> Result<Option<Self>, StoreError> {
+        let mut transcript = Transcript::load(store, id).await?;
+        let Some(info) = transcript.info.take() else { return Ok(None) };
+        let archive = transcript.whole_archive(store).await?;
+        let expiry: i64 = store.query(&Cmd::pexpire_time(keys::session(&transcript.id))).await?;
+        let (summary, live) = (transcript.summary, transcript.exchanges);
+        Ok((expiry > 0).then_some(Self { info, summary, archive, live, expiry }))
+    }
+
+    pub fn id(&self) -> SessionId {
+        SessionId::new(&self.info.session_key, &self.info.audience)
+    }
+
+    /// The archived exchanges, and then the live ones.
+    pub fn exchanges(&self) -> impl Iterator<Item = &Exchange> {
+        self.archive.iter().chain(&self.live)
+    }
+}
+
+/// One commit that removes sessions and writes others.
+#[derive(Default)]
+pub struct SessionMove(Commit);
+
+impl SessionMove {
+    /// Removes a session. It must be as it was read, and have no turn queued or running.
+    pub fn remove(&mut self, session: &WholeSession) {
+        let id = session.id();
+        self.expect_idle(session)
+            .expect(&Cmd::llen(keys::live(&id)), session.live.len())
+            .expect(&Cmd::llen(keys::archive(&id)), session.archive.len())
+            .expect(&Cmd::exists(keys::session(&id)), 1);
+        keys::delete(&mut self.0, &id, &session.info.audience);
+    }
+
+    /// Writes a session that must not exist yet.
+    pub fn create(&mut self, session: &WholeSession) {
+        self.expect_idle(session).expect_absent(&keys::session(&session.id()));
+        self.write(session);
+    }
+
+    /// Writes a session in the place of one that this move has removed.
+    pub fn write(&mut self, session: &WholeSession) {
+        let (id, commit) = (session.id(), &mut self.0);
+        commit.write(&Cmd::hset(keys::session(&id), "info", session.info.encode_to_vec()));
+        if !session.summary.is_empty() {
+            commit.write(&Cmd::hset(keys::session(&id), "summary", &session.summary));
+        }
+        for (key, exchanges) in [(keys::archive(&id), &session.archive), (keys::live(&id), &session.live)] {
+            for exchange in exchanges {
+                commit.write(&Cmd::rpush(&key, exchange.encode_to_vec()));
+            }
+        }
+        for key in [keys::session(&id), keys::live(&id), keys::archive(&id)] {
+            commit.write(&Cmd::pexpire_at(key, session.expiry));
+        }
+        for index in [keys::INDEX.to_owned(), keys::audience_index(&session.info.audience)] {
+            commit.write(&Cmd::zadd(&index, id.as_str(), session.expiry));
+            // An index lasts as long as its last session.
+            for condition in ["NX", "GT"] {
+                commit.write(redis::cmd("PEXPIREAT").arg(&index).arg(session.expiry).arg(condition));
+            }
+        }
+    }
+
+    /// False if a session has changed or is in use. Nothing is written then.
+    pub async fn run(self, store: &Store) -> Result<bool, StoreError> {
+        match self.0.run_unless_done(store).await {
+            Err(StoreError::LaneFull { .. }) => Ok(false),
+            made => made,
+        }
+    }
+
+    fn expect_idle(&mut self, session: &WholeSession) -> &mut Commit {
+        self.0.expect_room(&Queue::SESSIONS.lane(&session.info.agent_id, &session.id()), 1)
+    }
+}
+
+pub async fn is_sorted_by(store: &Store, digest: &str) -> Result<bool, StoreError> {
+    Ok(store.query::<Option<String>>(&Cmd::get(SORTED_BY)).await?.as_deref() == Some(digest))
+}
+
+pub async fn begin_sorting(store: &Store) -> Result<(), StoreError> {
+    store.query(&Cmd::set(SORTED_BY, SORTING)).await
+}
+
+/// Records that the sessions are sorted. False if [`request_sorting`] was called after the sorting began.
+pub async fn finish_sorting(store: &Store, digest: &str) -> Result<bool, StoreError> {
+    let mut commit = Commit::new();
+    commit.expect(&Cmd::get(SORTED_BY), SORTING).write(&Cmd::set(SORTED_BY, digest));
+    commit.run_unless_done(store).await
+}
+
+/// Asks for the sessions to be sorted again.
+pub fn request_sorting(commit: &mut Commit) {
+    commit.write(&Cmd::del(SORTED_BY));
+}
