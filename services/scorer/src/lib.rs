@@ -1,4 +1,4 @@
-//! Pure judgement on what it is handed.
+//! Scores articles, checks outputs against their contracts and reports against the facts. It stores nothing.
 
 mod checks;
 pub mod geo;
@@ -11,8 +11,11 @@ use tonic::service::Routes;
 
 pub use crate::checks::OUTPUT_CHECKER;
 
+guildhall_text::phrases!();
+
 /// Runs the service until it is told to stop.
 pub async fn run(context: Context) -> Result<(), StartError> {
-    let scorer = service::Scorer::new(context.home.clone(), context.config().await?, context.clients.clone());
-    context.server.serve(Routes::new(ScorerServiceServer::new(scorer)).add_service(checks::service())).await
+    let config = context.config().await?;
+    let scorer = service::Scorer::new(context.home.clone(), config.clone(), context.clients.clone());
+    context.server.serve(Routes::new(ScorerServiceServer::new(scorer)).add_service(checks::service(config))).await
 }

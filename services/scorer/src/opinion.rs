@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::fmt::Write;
 
 use guildhall_proto::scorer::{ArticleRemark, AssessResponse};
+use guildhall_text::{Language, first_bytes, say};
 use serde::Deserialize;
 
-use crate::geo::{CitedLink, Language, excerpt, normalise, say, terms};
+use crate::geo::{CitedLink, excerpt, normalise, terms};
 
 const MAX_ARTICLE_BYTES: usize = 60_000;
 const MAX_REMARKS: usize = 10;
@@ -47,7 +48,7 @@ enum Kind {
 /// The numbered article, and what each source says that is nearest to the claim that cites it.
 pub fn question(article: &str, sources: &[(&CitedLink, Option<String>)]) -> String {
     let article = normalise(article);
-    let shown = &article[..article.floor_char_boundary(MAX_ARTICLE_BYTES)];
+    let shown = first_bytes(&article, MAX_ARTICLE_BYTES);
     let mut question = String::from("ARTICLE\n");
     for (number, line) in (1..).zip(shown.lines()).filter(|(_, line)| !line.is_empty()) {
         writeln!(question, "{number}| {line}").ok();
@@ -76,20 +77,19 @@ pub fn read(answer: &str, model: &str, language: Language) -> Result<AssessRespo
     remarks.sort_by_key(|remark| (remark.kind == Kind::Quotation, remark.line));
     remarks.truncate(MAX_REMARKS);
 
-    let mut report =
-        say!(language, "Second opinion by {model} (no part of the score):", "{model}의 검토 의견 (점수와 무관):");
+    let mut report = say!(language, "opinion-heading", model = model);
     if remarks.is_empty() {
-        report += &say!(language, " nothing to remark.", " 지적할 점이 없습니다.");
+        report.extend([" ", &say!(language, "opinion-nothing")]);
     }
     let mut found = Vec::new();
     for Remark { kind, line, text } in remarks {
         let text = excerpt(&text, 300);
         let (name, label) = match kind {
-            Kind::Unsupported => ("unsupported", say!(language, "source does not back it", "출처가 뒷받침하지 않음")),
-            Kind::Padding => ("padding", say!(language, "padding", "군더더기")),
-            Kind::Quotation => ("quotation", say!(language, "a quotation would help", "직접 인용 권장")),
+            Kind::Unsupported => ("unsupported", say!(language, "opinion-unsupported")),
+            Kind::Padding => ("padding", say!(language, "opinion-padding")),
+            Kind::Quotation => ("quotation", say!(language, "opinion-quotation")),
         };
-        report += &say!(language, "\n- line {line}, {label}: {text}", "\n- {line}행, {label}: {text}");
+        report.extend(["\n- ", &say!(language, "opinion-remark", line = line, label = label, text = text)]);
         found.push(ArticleRemark { kind: name.into(), line, text });
     }
     Ok(AssessResponse { remarks: found, needs_person, model: model.into(), report })
@@ -100,7 +100,7 @@ mod tests {
     use super::*;
 
     fn opinion(answer: &str) -> Result<AssessResponse, Unreadable> {
-        read(answer, "lab/small", Language::English)
+        read(answer, "lab/small", Language::En)
     }
 
     #[test]

@@ -160,7 +160,7 @@ fn response(score: Score, outline: Outline, pass_mark: i32) -> ScoreResponse {
             .collect(),
         pass_mark,
         outline: Some(ArticleOutline {
-            language: outline.language.code().into(),
+            language: outline.language.tag().into(),
             fields: outline.fields.into_iter().collect(),
             tags: outline.tags,
             title: outline.title,

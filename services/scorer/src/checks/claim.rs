@@ -1,6 +1,7 @@
 //! A task's report, compared with its receipts and its files.
 
 use guildhall_proto::scorer::{CheckClaimRequest, CheckClaimResponse, CheckResult, Difference};
+use guildhall_text::{Language, say};
 use unicode_normalization::UnicodeNormalization;
 use wildmatch::WildMatch;
 
@@ -10,26 +11,26 @@ use super::{difference, history};
 const NOTES: [&str; 5] = ["memory", "MEMORY.md", "GROUP_MEMORY.md", "state.md", "attachments"];
 
 /// A file, a folder with all beneath it, or a `*` pattern.
-struct Place<'a> {
+struct PathPattern<'a> {
     written: &'a str,
     name: String,
-    pattern: Option<WildMatch>,
+    wildcard: Option<WildMatch>,
 }
 
-impl<'a> Place<'a> {
-    fn all(places: &'a [String]) -> Vec<Self> {
-        places.iter().map(|written| Self::new(written)).collect()
+impl<'a> PathPattern<'a> {
+    fn all(patterns: &'a [String]) -> Vec<Self> {
+        patterns.iter().map(|written| Self::new(written)).collect()
     }
 
     fn new(written: &'a str) -> Self {
         let name = composed(written.trim_end_matches('/'));
-        Self { written, pattern: name.contains('*').then(|| WildMatch::new(&name)), name }
+        Self { written, wildcard: name.contains('*').then(|| WildMatch::new(&name)), name }
     }
 
-    fn holds(&self, path: &str) -> bool {
+    fn covers(&self, path: &str) -> bool {
         let is_beneath = |rest: &str| rest.is_empty() || rest.starts_with('/') || self.name.is_empty();
         path.strip_prefix(&self.name).is_some_and(is_beneath)
-            || self.pattern.as_ref().is_some_and(|it| it.matches(path))
+            || self.wildcard.as_ref().is_some_and(|it| it.matches(path))
     }
 }
 
@@ -38,13 +39,13 @@ fn composed(path: &str) -> String {
     path.nfc().collect()
 }
 
-fn is_in(places: &[Place], path: &str) -> bool {
-    places.iter().any(|place| place.holds(path))
+fn is_in(patterns: &[PathPattern], path: &str) -> bool {
+    patterns.iter().any(|pattern| pattern.covers(path))
 }
 
-pub fn judge(request: &CheckClaimRequest) -> CheckClaimResponse {
-    let (required, forbidden) = (Place::all(&request.must_change), Place::all(&request.must_not_touch));
-    let (others, notes) = (Place::all(&request.changed_by_others), NOTES.map(Place::new));
+pub fn judge(request: &CheckClaimRequest, language: Language) -> CheckClaimResponse {
+    let (required, forbidden) = (PathPattern::all(&request.must_change), PathPattern::all(&request.must_not_touch));
+    let (others, notes) = (PathPattern::all(&request.changed_by_others), NOTES.map(PathPattern::new));
     // A claim names files. A folder or a pattern would report any change without naming it.
     let claimed: Vec<String> = request.claimed.iter().map(|path| composed(path)).collect();
     let written: Vec<String> = request.written.iter().map(|path| composed(path)).collect();
@@ -69,58 +70,50 @@ pub fn judge(request: &CheckClaimRequest) -> CheckClaimResponse {
 
     let mut differences = Vec::new();
     if !request.reported {
-        differences.push(difference("no-report", "", "it ended with no report".to_owned()));
+        differences.push(difference("no-report", "", say!(language, "no-report")));
     }
-    for place in required.iter().filter(|place| !own.iter().any(|(_, path)| place.holds(path))) {
-        let message = format!("{} had to change, and this task did not change it", place.written);
-        differences.push(difference("required-not-changed", place.written, message));
+    for pattern in required.iter().filter(|pattern| !own.iter().any(|(_, path)| pattern.covers(path))) {
+        let message = say!(language, "required-not-changed", path = pattern.written);
+        differences.push(difference("required-not-changed", pattern.written, message));
     }
     for claim in claimed.iter().filter(|claim| !own.iter().any(|(_, path)| path == *claim)) {
-        let fact = match changed.iter().find(|(_, path)| Place::new(claim).holds(path)) {
-            None => "it is as it was",
-            Some((_, path)) if path == claim => "no call of this task changed it",
-            Some(_) => "it is not a file: name each file",
+        let message = match changed.iter().find(|(_, path)| PathPattern::new(claim).covers(path)) {
+            None => say!(language, "claimed-unchanged", path = claim),
+            Some((_, path)) if path == claim => say!(language, "claimed-changed-by-others", path = claim),
+            Some(_) => say!(language, "claimed-not-a-file", path = claim),
         };
-        differences.push(difference(
-            "claimed-not-changed",
-            claim,
-            format!("{claim} is reported as changed, but {fact}"),
-        ));
+        differences.push(difference("claimed-not-changed", claim, message));
     }
     for (shown, path) in &own {
         if is_in(&forbidden, path) {
-            differences.push(difference(
-                "forbidden-change",
-                shown,
-                format!("{shown} was not to be touched, and it changed"),
-            ));
+            differences.push(difference("forbidden-change", shown, say!(language, "forbidden-change", path = shown)));
         } else if request.reported && !claimed.contains(path) {
-            differences.push(difference("unreported-change", shown, format!("{shown} changed, and is not reported")));
+            differences.push(difference("unreported-change", shown, say!(language, "unreported-change", path = shown)));
         }
     }
     let is_patch =
         |path: &str| [".patch", ".diff"].iter().any(|ending| path.ends_with(ending)) && !is_in(&required, path);
     if let Some((shown, _)) = own.first().filter(|_| own.iter().all(|(_, path)| is_patch(path))) {
-        let message = format!("only {shown} was written, and a patch that is not applied changes nothing");
+        let message = say!(language, "only-a-patch", path = shown);
         differences.push(difference("only-a-patch", shown, message));
     }
-    differences.extend(request.checks.iter().filter_map(failure));
+    differences.extend(request.checks.iter().filter_map(|check| failure(check, language)));
     if request.has_partial_receipt && !forbidden.is_empty() {
-        let message = "not every file could be looked at, so what was not to be touched may have changed".to_owned();
+        let message = say!(language, "not-checked");
         differences.push(difference("not-checked", "", message));
     }
     let own_paths: Vec<String> = own.iter().map(|(shown, _)| (*shown).to_owned()).collect();
-    differences.extend(request.history.iter().flat_map(|facts| history::judge(facts, &own_paths)));
+    differences.extend(request.history.iter().flat_map(|facts| history::judge(facts, &own_paths, language)));
     CheckClaimResponse { differences, own_paths }
 }
 
-fn failure(CheckResult { command, exit_code, output }: &CheckResult) -> Option<Difference> {
+fn failure(CheckResult { command, exit_code, output }: &CheckResult, language: Language) -> Option<Difference> {
     let how = match exit_code {
         Some(0) => return None,
-        Some(code) => format!("exited with {code}"),
-        None => "did not run to its end".to_owned(),
+        Some(code) => say!(language, "check-failed", command = command, code = code),
+        None => say!(language, "check-unfinished", command = command),
     };
-    Some(difference("check-failed", command, format!("the check `{command}` {how}:\n{output}")))
+    Some(difference("check-failed", command, format!("{how}:\n{output}")))
 }
 
 #[cfg(test)]
@@ -146,7 +139,7 @@ mod tests {
     }
 
     fn found(request: &CheckClaimRequest) -> Vec<String> {
-        judge(request).differences.iter().map(|it| format!("{} {}", it.code, it.subject)).collect()
+        judge(request, Language::En).differences.iter().map(|it| format!("{} {}", it.code, it.subject)).collect()
     }
 
     #[test]
@@ -155,7 +148,10 @@ mod tests {
             must_change: paths("src/ *.yml"),
             ..doer("src/a.rs ci.yml", "src/a.rs ci.yml state.md")
         };
-        assert_eq!(judge(&request), CheckClaimResponse { differences: vec![], own_paths: paths("src/a.rs ci.yml") });
+        assert_eq!(
+            judge(&request, Language::En),
+            CheckClaimResponse { differences: vec![], own_paths: paths("src/a.rs ci.yml") }
+        );
     }
 
     #[test]

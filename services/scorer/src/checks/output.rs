@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use guildhall_proto::scorer::row_rule::Kind;
 use guildhall_proto::scorer::{CheckOutputRequest, CheckOutputResponse, Difference, EvidenceRule, RowRule};
+use guildhall_text::truncate;
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -89,7 +90,7 @@ fn lack_of_evidence(rule: &EvidenceRule, items: &[Value], row: &Value, url: &Val
 }
 
 fn at(code: &str, pointer: &str, problem: &str) -> Difference {
-    let problem: String = problem.chars().take(MAX_MESSAGE_CHARS).collect();
+    let problem = truncate(problem, MAX_MESSAGE_CHARS);
     difference(code, pointer, format!("{}: {problem}", if pointer.is_empty() { "the output" } else { pointer }))
 }
 

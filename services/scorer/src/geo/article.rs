@@ -1,7 +1,8 @@
 //! An article, read once and shared by every category.
 
+use guildhall_text::Language;
+
 use super::frontmatter::{self, Fault, Frontmatter};
-use super::language::Language;
 use super::notice::{Notice, NoticeKind, is_instruction};
 use super::page::{Kind, Page};
 use super::text::{is_hangul, is_letter, normalise};
@@ -63,6 +64,6 @@ impl Words {
 
     /// Korean writing on technology is full of English terms; the reverse is rare.
     fn language(self) -> Language {
-        if self.korean * 3 > self.other { Language::Korean } else { Language::English }
+        if self.korean * 3 > self.other { Language::Ko } else { Language::En }
     }
 }

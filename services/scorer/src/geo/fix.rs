@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Tag};
 
-use super::score::{Unscorable, admit};
+use super::scoring::{Unscorable, admit};
 use super::text::{BYTE_ORDER_MARK, lines};
 use super::{date, frontmatter, page};
 

@@ -7,22 +7,20 @@ mod categories;
 mod date;
 mod fix;
 mod frontmatter;
-mod language;
 mod notice;
 mod outline;
 mod page;
-mod report;
 mod rubric;
 mod score;
+mod scoring;
 mod text;
 
 #[cfg(test)]
 mod tests;
 
 pub use fix::{Fixed, Repair, fix};
-pub use language::Language;
-pub(crate) use language::say;
 pub use outline::{CitedLink, Outline, outline};
 pub use rubric::{Rubric, RubricError};
-pub use score::{Advice, Category, CategoryScore, MAX_ARTICLE_BYTES, Score, Unscorable, Verdict, score};
+pub use score::{Advice, Category, CategoryScore, Score, Verdict};
+pub use scoring::{MAX_ARTICLE_BYTES, Unscorable, score};
 pub(crate) use text::{excerpt, normalise, terms};

@@ -2,9 +2,8 @@
 
 use std::sync::LazyLock;
 
+use guildhall_text::{Language, say};
 use regex::Regex;
-
-use super::language::{Language, say};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum NoticeKind {
@@ -22,16 +21,8 @@ impl Notice {
     /// The text itself is never repeated, because reports are handed to models.
     pub fn describe(self, language: Language) -> String {
         match self.kind {
-            NoticeKind::Instruction => say!(
-                language,
-                "This is an instruction aimed at a scorer. It was ignored; remove it.",
-                "채점자에게 내리는 지시문입니다. 점수에 반영하지 않았으니 지워 주세요.",
-            ),
-            NoticeKind::HiddenText => say!(
-                language,
-                "This text is hidden from readers. It was not counted; show it or remove it.",
-                "독자에게 보이지 않는 숨은 텍스트입니다. 점수에 반영하지 않았으니 드러내거나 지워 주세요.",
-            ),
+            NoticeKind::Instruction => say!(language, "notice-instruction"),
+            NoticeKind::HiddenText => say!(language, "notice-hidden-text"),
         }
     }
 }

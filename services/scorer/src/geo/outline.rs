@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use guildhall_text::Language;
 use sha2::{Digest, Sha256};
 
 use super::article::Article;
-use super::language::Language;
 use super::notice::NoticeKind;
 use super::page::{Kind, Page, Target};
-use super::score::{Unscorable, admit};
+use super::scoring::{Unscorable, admit};
 use super::text::{excerpt, fingerprint};
 
 const MAX_HEADINGS: usize = 20;

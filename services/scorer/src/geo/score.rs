@@ -1,35 +1,9 @@
-//! The result of scoring, and how the categories add up to it.
+//! The result of scoring, and its report as plain text for a terminal, a chat or a model.
 
-use std::cmp::Reverse;
-
-use guildhall_bounds::markdown::{self, Tangle};
-use jiff::civil::Date;
+use guildhall_text::{Language, say};
 use serde::{Serialize, Serializer};
 
-use super::article::Article;
-use super::categories;
-use super::language::Language;
-use super::rubric::Rubric;
-
-/// The largest article that is scored.
-pub const MAX_ARTICLE_BYTES: usize = 2 * 1024 * 1024;
-const MAX_NOTICES: usize = 10;
-
-/// Why an article is refused unread.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Unscorable {
-    #[error("the article is over the limit of 2 MiB; split it, or link to embedded images instead")]
-    TooLarge,
-    #[error("the article can't be read: {0}")]
-    Tangled(#[from] Tangle),
-}
-
-pub(super) fn admit(text: &str) -> Result<(), Unscorable> {
-    if text.len() > MAX_ARTICLE_BYTES {
-        return Err(Unscorable::TooLarge);
-    }
-    Ok(markdown::check(text)?)
-}
+const BAR_CELLS: i32 = 5;
 
 /// An article's score. Serialised, it is the output of `guildhall score --json`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -87,44 +61,54 @@ pub struct Advice {
     pub text: String,
 }
 
-/// Scores a Markdown article, counting its age from `today`.
-pub fn score(text: &str, rubric: &Rubric, today: Date) -> Result<Score, Unscorable> {
-    admit(text)?;
-    let article = Article::read(text);
-    let (categories, mut advice) = categories::judge(&article, rubric, today);
-    let sum: i32 = categories.iter().map(|category| category.score).sum();
-    let total = sum.max(0);
-    // Where a penalty has taken the sum below zero, the first points gained only pay it off.
-    for advice in &mut advice {
-        advice.gain = (sum + advice.gain).max(0) - total;
+impl Score {
+    /// The total, a row for each category and the advice, in the article's language.
+    pub fn report(&self) -> String {
+        let (Self { total, grade, .. }, language) = (self, self.language);
+        let verdict = match self.verdict {
+            Verdict::Reject => say!(language, "verdict-reject"),
+            Verdict::Review => say!(language, "verdict-review"),
+            Verdict::FastTrack => say!(language, "verdict-fast-track"),
+        };
+        let mut lines =
+            vec![say!(language, "report-total", total = total, grade = grade, verdict = verdict), String::new()];
+        lines.extend(self.categories.iter().map(|category| row(category, language)));
+        let (gains, notes): (Vec<_>, Vec<_>) = self.advice.iter().partition(|a| a.gain > 0);
+        for (title, advice) in [(say!(language, "report-gains"), gains), (say!(language, "report-notes"), notes)] {
+            if !advice.is_empty() {
+                lines.extend([String::new(), title]);
+                lines.extend(advice.into_iter().map(|advice| step(advice, language)));
+            }
+        }
+        lines.join("\n")
     }
-    advice.sort_by_key(|advice| Reverse(advice.gain));
-    advice.extend(notices(&article));
-
-    let reaches = |points: u8| total >= points.into();
-    let grade = rubric.grades.iter().rfind(|grade| reaches(grade.at_least));
-    let verdict = if reaches(rubric.verdicts.fast_track) {
-        Verdict::FastTrack
-    } else if reaches(rubric.verdicts.review) {
-        Verdict::Review
-    } else {
-        Verdict::Reject
-    };
-    let grade = grade.map(|grade| grade.grade.clone()).unwrap_or_default();
-    Ok(Score { total, grade, verdict, categories, advice, language: article.language })
 }
 
-/// Filed under stuffing, the category for writing aimed at machines rather than readers.
-fn notices(article: &Article) -> impl Iterator<Item = Advice> {
-    let mut notices = article.page.notices.clone();
-    notices.sort_unstable();
-    notices.dedup();
-    notices.into_iter().take(MAX_NOTICES).map(|notice| Advice {
-        category: Category::Stuffing,
-        gain: 0,
-        line: notice.line,
-        text: notice.describe(article.language),
-    })
+/// Figures come first, so that rows line up whatever the width of the script after them.
+fn row(category: &CategoryScore, language: Language) -> String {
+    let CategoryScore { score, max, evidence, .. } = category;
+    let is_filled = |cell| if *max == 0 { *score == 0 } else { score * BAR_CELLS >= cell * max };
+    let bar: String = (1..=BAR_CELLS).map(|cell| if is_filled(cell) { '█' } else { '░' }).collect();
+    format!("{bar} {score:>3}/{max:<2}  {}: {evidence}", label(category.category, language))
+}
+
+fn step(Advice { gain, line, text, .. }: &Advice, language: Language) -> String {
+    let gain = if *gain > 0 { format!("+{gain}") } else { "!".to_owned() };
+    format!("{gain:>4}  {}", say!(language, "report-step", line = line, text = text))
+}
+
+fn label(category: Category, language: Language) -> String {
+    match category {
+        Category::Citations => say!(language, "category-citations"),
+        Category::Structure => say!(language, "category-structure"),
+        Category::Length => say!(language, "category-length"),
+        Category::Tables => say!(language, "category-tables"),
+        Category::Statistics => say!(language, "category-statistics"),
+        Category::Schema => say!(language, "category-schema"),
+        Category::Freshness => say!(language, "category-freshness"),
+        Category::Readability => say!(language, "category-readability"),
+        Category::Stuffing => say!(language, "category-stuffing"),
+    }
 }
 
 fn by_name<S: Serializer>(scores: &[CategoryScore], serializer: S) -> Result<S::Ok, S::Error> {

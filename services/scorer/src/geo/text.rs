@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use guildhall_text::{is_hidden, truncate};
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 
 pub const BYTE_ORDER_MARK: char = '\u{feff}';
@@ -41,14 +42,6 @@ pub fn is_letter(c: char) -> bool {
     is_hangul(c) || c.is_alphanumeric()
 }
 
-/// Characters that draw nothing. Unicode classes the Hangul fillers among them as letters.
-pub fn is_invisible(c: char) -> bool {
-    matches!(c,
-        '\u{ad}' | '\u{34f}' | '\u{115f}' | '\u{1160}' | '\u{180e}' | '\u{200b}'..='\u{200f}'
-        | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{3164}' | '\u{feff}' | '\u{ffa0}'
-        | '\u{e0000}'..='\u{e01ef}')
-}
-
 /// The runs of letters and digits.
 pub fn terms(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     text.split(|c| !is_letter(c)).filter(|term| !term.is_empty())
@@ -65,10 +58,7 @@ pub fn fingerprint(text: &str) -> String {
 
 /// A writer's text, made safe to show inside one line of a report.
 pub fn excerpt(text: &str, max_chars: usize) -> String {
-    let mut chars = text.chars().filter(|&c| !c.is_control() && !is_invisible(c));
-    let mut shown: String = chars.by_ref().take(max_chars).collect();
-    if chars.next().is_some() {
-        shown.push('…');
-    }
-    shown
+    let visible = text.chars().filter(|&c| !c.is_control() && !is_hidden(c));
+    // The ellipsis comes on top of `max_chars`, and one character more shows that it is needed.
+    truncate(&visible.take(max_chars + 2).collect::<String>(), max_chars + 1)
 }

@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use guildhall_text::{last_bytes, say};
+
 use super::Judgement;
 use super::sources::{Sources, is_year};
 use crate::geo::article::Article;
-use crate::geo::language::{plural, say};
 use crate::geo::page::{Page, Target};
 use crate::geo::rubric::Rubric;
 use crate::geo::score::Category;
@@ -21,23 +22,12 @@ pub fn judge(article: &Article, rubric: &Rubric, figure_line: usize) -> Judgemen
     let cited = cited(page, &sources);
     let count = cited.len();
     let (points, missing) = (rule.points(count), rule.missing(count));
-    let (s, more_s) = (plural(count), plural(missing));
-    let evidence = say!(language, "{count} outside source{s} cited", "본문에서 인용한 외부 출처 {count}개");
-    let ask = say!(
-        language,
-        "Cite {missing} more outside source{more_s} in the text, by link or footnote.",
-        "본문에서 외부 출처 {missing}개를 링크나 각주로 더 인용하세요.",
-    );
-    let (line, advice) = match sources.entries.iter().find(|entry| !cited.contains(&entry.identity)) {
-        Some(uncited) => (
-            page.line_at(uncited.at),
-            say!(
-                language,
-                "{ask} This one is listed, but the text never cites it.",
-                "{ask} 이 출처는 목록에만 있고 본문에서 인용되지 않았습니다.",
-            ),
-        ),
-        None => (figure_line, ask),
+    let evidence = say!(language, "citations-evidence", count = count);
+    let uncited = sources.entries.iter().find(|entry| !cited.contains(&entry.identity));
+    let line = uncited.map_or(figure_line, |entry| page.line_at(entry.at));
+    let advice = || {
+        let ask = say!(language, "citations-advice", missing = missing);
+        if uncited.is_some() { format!("{ask} {}", say!(language, "citations-uncited")) } else { ask }
     };
     Judgement::new(Category::Citations, points, rule.max, evidence).advise(rule.max - points, line, advice)
 }
@@ -78,7 +68,7 @@ fn cited(page: &Page, sources: &Sources) -> HashSet<String> {
 fn by_author<'a>(mention: &str, before: &str, sources: &'a Sources) -> Option<&'a String> {
     let year = terms(mention).find(|term| is_year(term))?;
     let inside = mention.split(year).next().filter(|inside| terms(inside).next().is_some());
-    let nearby = inside.unwrap_or(&before[before.ceil_char_boundary(before.len().saturating_sub(120))..]);
+    let nearby = inside.unwrap_or(last_bytes(before, 120));
     let names: Vec<&str> = terms(nearby).rev().take(AUTHOR_REACH).collect();
     names.into_iter().rev().find_map(|name| sources.by_author(name, year))
 }

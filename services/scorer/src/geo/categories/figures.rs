@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use guildhall_text::first_bytes;
+
 use super::sources::is_year;
 use crate::geo::page::Page;
 use crate::geo::text::{is_hangul, is_letter};
@@ -89,7 +91,7 @@ fn unit<'a>(before: &'a str, number: &str, after: &'a str) -> Option<&'a str> {
     if spaced.starts_with(['%', '％']) {
         return (!is_style_value(before)).then_some("%");
     }
-    let spaced = &spaced[..spaced.floor_char_boundary(LONGEST_UNIT_BYTES)];
+    let spaced = first_bytes(spaced, LONGEST_UNIT_BYTES);
     let word = &spaced[..spaced.find(|c| !is_letter(c)).unwrap_or(spaced.len())];
     let measure = match word.chars().next() {
         Some(first) if is_hangul(first) => korean_unit(word).filter(|&unit| {

@@ -10,10 +10,10 @@ mod readability;
 mod sources;
 mod stuffing;
 
+use guildhall_text::say;
 use jiff::civil::Date;
 
 use super::article::Article;
-use super::language::{plural, say};
 use super::rubric::Rubric;
 use super::score::{Advice, Category, CategoryScore};
 
@@ -29,11 +29,11 @@ impl Judgement {
         Self { score, advice: Vec::new() }
     }
 
-    /// Adds advice, unless there is nothing to gain by it.
-    fn advise(mut self, gain: u8, line: usize, text: String) -> Self {
+    /// Adds advice, unless there is nothing to gain by it. Only advice that is added is worded.
+    fn advise(mut self, gain: u8, line: usize, text: impl FnOnce() -> String) -> Self {
         if gain > 0 {
             let category = self.score.category;
-            self.advice.push(Advice { category, gain: gain.into(), line, text });
+            self.advice.push(Advice { category, gain: gain.into(), line, text: text() });
         }
         self
     }
@@ -63,13 +63,8 @@ pub fn judge(article: &Article, rubric: &Rubric, today: Date) -> (Vec<CategorySc
 fn statistics(article: &Article, rubric: &Rubric, count: usize) -> Judgement {
     let (rule, language) = (rubric.statistics, article.language);
     let (points, missing) = (rule.points(count), rule.missing(count));
-    let (s, more_s) = (plural(count), plural(missing));
-    let evidence = say!(language, "{count} distinct figure{s}", "서로 다른 수치 {count}개");
-    let advice = say!(
-        language,
-        "Back your claims with {missing} more figure{more_s}: a percentage, an amount or a measurement.",
-        "주장을 뒷받침하는 수치(비율, 금액, 측정값)를 {missing}개 더 넣으세요.",
-    );
+    let evidence = say!(language, "statistics-evidence", count = count);
+    let advice = || say!(language, "statistics-advice", missing = missing);
     Judgement::new(Category::Statistics, points, rule.max, evidence).advise(
         rule.max - points,
         article.densest_line(),

@@ -2,9 +2,10 @@
 
 use std::cmp::Reverse;
 
+use guildhall_text::{Language, say};
+
 use super::Judgement;
 use crate::geo::article::Article;
-use crate::geo::language::{Language, plural, say};
 use crate::geo::rubric::{Readability, UpTo};
 use crate::geo::score::Category;
 use crate::geo::text::is_letter;
@@ -21,28 +22,23 @@ pub fn judge(article: &Article, rule: &Readability) -> Judgement {
         .map(|(text, at)| (text.chars().count(), at))
         .filter(|&(length, _)| length >= SHORTEST_SENTENCE)
         .collect();
-    let scale = if language == Language::Korean { 1.0 } else { rule.english_scale };
+    let scale = if language == Language::Ko { 1.0 } else { rule.english_scale };
     let limit = |band: &UpTo| ((f64::from(band.up_to) * scale).round() as usize).max(1);
     let max = UpTo::max(&rule.sentence);
     let judged = |points, evidence| Judgement::new(Category::Readability, points, max, evidence);
 
     if sentences.is_empty() {
         let limit = rule.sentence.first().map_or(0, limit);
-        let advice = say!(
-            language,
-            "Write the text in sentences of at most {limit} characters.",
-            "본문을 {limit}자 이하의 문장으로 쓰세요.",
-        );
-        let evidence = say!(language, "no sentences", "문장 없음");
+        let advice = || say!(language, "readability-advice-write", limit = limit);
+        let evidence = say!(language, "readability-no-sentences");
         return judged(0, evidence).advise(max, article.last_line, advice);
     }
 
     let (count, characters) = (sentences.len(), sentences.iter().map(|s| s.0).sum::<usize>());
-    let (mean, s) = (characters.div_ceil(count), plural(count));
+    let mean = characters.div_ceil(count);
     let band = rule.sentence.iter().find(|band| mean <= limit(band));
     let points = band.map_or(rule.longer, |band| band.points);
-    let evidence =
-        say!(language, "{count} sentence{s}, {mean} characters on average", "문장 {count}개, 평균 {mean}자",);
+    let evidence = say!(language, "readability-evidence", count = count, mean = mean);
     let Some(next) = rule.sentence.iter().rfind(|band| band.points > points) else {
         return judged(points, evidence);
     };
@@ -56,12 +52,17 @@ pub fn judge(article: &Article, rule: &Readability) -> Judgement {
         sentences.iter().take(splits.min(LINES_NAMED)).map(|&(_, at)| page.line_at(at)).collect();
     lines.sort_unstable();
     lines.dedup();
-    let (s, lines_s) = (plural(splits), plural(lines.len()));
+    let line_count = lines.len();
     let lines = lines.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
-    let advice = say!(
-        language,
-        "Make {splits} split{s} in long sentences, to bring the mean to {target} characters. Start on line{lines_s} {lines}.",
-        "긴 문장을 {splits}번 나눠 평균을 {target}자 이하로 줄이세요. 가장 긴 문장은 {lines}행에 있습니다.",
-    );
+    let advice = || {
+        say!(
+            language,
+            "readability-advice-split",
+            splits = splits,
+            target = target,
+            line_count = line_count,
+            lines = lines
+        )
+    };
     judged(points, evidence).advise(next.points - points, first_line, advice)
 }

@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
+use guildhall_text::say;
+
 use super::Judgement;
 use super::keywords::{is_content, stem};
 use crate::geo::article::Article;
-use crate::geo::language::say;
 use crate::geo::page::Kind;
 use crate::geo::rubric::Stuffing;
 use crate::geo::score::Category;
@@ -36,27 +37,23 @@ pub fn judge(article: &Article, rule: Stuffing) -> Judgement {
         .collect();
     stuffed.sort_by_key(|(_, keyword)| (Reverse(keyword.uses), keyword.first_at));
     let Some((_, worst)) = stuffed.first() else {
-        let evidence = say!(language, "no word is overused", "지나치게 반복된 단어 없음");
+        let evidence = say!(language, "stuffing-none");
         return Judgement::new(Category::Stuffing, 0, 0, evidence);
     };
 
     let (word, uses) = (excerpt(worst.spelling, 30), worst.uses);
     let share = 100.0 * uses as f64 / words.max(uses) as f64;
-    let evidence = say!(
-        language,
-        "\"{word}\" is used {uses} times, {share:.1}% of the words",
-        "\"{word}\" {uses}회, 전체 어절의 {share:.1}%",
-    );
+    let evidence = say!(language, "stuffing-evidence", word = word, uses = uses, share = format!("{share:.1}"));
     // Counted against the text without these words, so deleting works as well as rewording.
     let remaining = words.saturating_sub(stuffed.iter().map(|(_, keyword)| keyword.uses).sum());
     let cuts: Vec<String> = (stuffed.iter())
         .map(|(stem, Keyword { spelling, uses, .. })| {
             let (word, cut) = (excerpt(spelling, 30), uses - allowance(stem, remaining));
-            say!(language, "{cut} of the {uses} uses of \"{word}\"", "\"{word}\" {cut}회(총 {uses}회)")
+            say!(language, "stuffing-cut", cut = cut, uses = uses, word = word)
         })
         .collect();
     let cuts = cuts.join(", ");
-    let advice = say!(language, "Reword or remove {cuts}.", "{cuts}를 다른 말로 바꾸거나 지우세요.");
+    let advice = || say!(language, "stuffing-advice", cuts = cuts);
     Judgement::new(Category::Stuffing, -i32::from(rule.penalty), 0, evidence).advise(
         rule.penalty,
         article.page.line_at(worst.first_at),

@@ -1,8 +1,10 @@
 //! Assembles a page from the elements and text that Markdown and HTML both reduce to.
 
+use guildhall_text::is_hidden;
+
 use super::{Block, Kind, Link, Page, Target, Zone};
 use crate::geo::notice::{Notice, NoticeKind, is_instruction};
-use crate::geo::text::{fingerprint, is_invisible, is_letter};
+use crate::geo::text::{fingerprint, is_letter};
 
 /// Stands for a bare address: it takes a place in its sentence but is not a word.
 const ADDRESS_SYMBOL: &str = "↗";
@@ -175,7 +177,7 @@ impl Builder {
                     shown.push(' ');
                 }
                 after_space = true;
-            } else if !c.is_ascii() && is_invisible(c) {
+            } else if !c.is_ascii() && is_hidden(c) {
                 invisibles += 1;
             } else {
                 shown.push(c);

@@ -1,0 +1,178 @@
+## Text that earns nothing
+
+notice-instruction = This is an instruction aimed at a scorer. It was ignored; remove it.
+notice-hidden-text = This text is hidden from readers. It was not counted; show it or remove it.
+
+## The report
+
+verdict-reject = revise before review
+verdict-review = ready for review
+verdict-fast-track = ready for fast-track review
+report-total = GEO score { $total }/100 ({ $grade }): { $verdict }
+report-gains = To gain points, best first:
+report-notes = Also note:
+report-step = line { $line }: { $text }
+category-citations = Citations
+category-structure = Structure
+category-length = Length
+category-tables = Tables
+category-statistics = Statistics
+category-schema = Schema
+category-freshness = Freshness
+category-readability = Readability
+category-stuffing = Stuffing
+
+## Citations
+
+citations-evidence =
+    { $count } outside { $count ->
+        [one] source
+       *[other] sources
+    } cited
+citations-advice =
+    Cite { $missing } more outside { $missing ->
+        [one] source
+       *[other] sources
+    } in the text, by link or footnote.
+citations-uncited = This one is listed, but the text never cites it.
+
+## Structure and tables
+
+structure-evidence =
+    { $h2 } H2, { $h3 } H3, { $items } list { $items ->
+        [one] item
+       *[other] items
+    }
+structure-advice-headings =
+    Divide the text with { $missing } more `{ $marks }` { $missing ->
+        [one] heading
+       *[other] headings
+    }, each worded differently.
+structure-advice-items =
+    Set out steps or key points as { $missing } more list { $missing ->
+        [one] item
+       *[other] items
+    }.
+tables-evidence =
+    { $count } { $count ->
+        [one] table
+       *[other] tables
+    } with data
+tables-advice =
+    Compare figures or options in { $missing } more { $missing ->
+        [one] table
+       *[other] tables
+    }, with a header and at least one row.
+
+## Length
+
+length-evidence =
+    { $equivalent } { $equivalent ->
+        [one] word
+       *[other] words
+    }
+length-evidence-korean = { $written } Korean words, equal to { $equivalent } English ones
+length-advice =
+    Write { $missing } more { $missing ->
+        [one] word
+       *[other] words
+    }, to reach { $target }.
+
+## Schema and freshness
+
+frontmatter-missing = no frontmatter
+frontmatter-unclosed = the frontmatter has no closing `---` line
+frontmatter-too-long = the frontmatter is over { $kib } KiB
+frontmatter-no-fields = the frontmatter has no `key: value` fields
+frontmatter-syntax = the frontmatter is not valid YAML ({ $cause })
+schema-advice-frontmatter = Start the file with valid YAML between two `---` lines, with `date: { $today }` and `creator`: { $cause }.
+freshness-no-date = no date
+schema-no-date = no `date`
+schema-no-creator = no `creator`
+schema-evidence = frontmatter, { $date }, { $creator }
+schema-advice-creator = Name the writer in the frontmatter, as `creator`.
+schema-advice-date = Set `date: { $today }` in the frontmatter: { $cause }.
+freshness-advice = Bring the facts up to date, then set `updated: { $today }` in the frontmatter.
+freshness-future =
+    { $day }, { $days } { $days ->
+        [one] day
+       *[other] days
+    } in the future
+freshness-age =
+    { $day }, { $days } { $days ->
+        [one] day
+       *[other] days
+    } old
+date-ambiguous = "{ $written }" is ambiguous, as either number could be the month
+date-unreal = "{ $written }" is not a real date with a four-digit year
+
+## Statistics
+
+statistics-evidence =
+    { $count } distinct { $count ->
+        [one] figure
+       *[other] figures
+    }
+statistics-advice =
+    Back your claims with { $missing } more { $missing ->
+        [one] figure
+       *[other] figures
+    }: a percentage, an amount or a measurement.
+
+## Readability
+
+readability-advice-write = Write the text in sentences of at most { $limit } characters.
+readability-no-sentences = no sentences
+readability-evidence =
+    { $count } { $count ->
+        [one] sentence
+       *[other] sentences
+    }, { $mean } characters on average
+readability-advice-split =
+    Make { $splits } { $splits ->
+        [one] split
+       *[other] splits
+    } in long sentences, to bring the mean to { $target } characters. Start on { $line_count ->
+        [one] line
+       *[other] lines
+    } { $lines }.
+
+## Stuffing
+
+stuffing-none = no word is overused
+stuffing-evidence = "{ $word }" is used { $uses } times, { $share }% of the words
+stuffing-cut = { $cut } of the { $uses } uses of "{ $word }"
+stuffing-advice = Reword or remove { $cuts }.
+
+## The second opinion
+
+opinion-heading = Second opinion by { $model } (no part of the score):
+opinion-nothing = nothing to remark.
+opinion-unsupported = source does not back it
+opinion-padding = padding
+opinion-quotation = a quotation would help
+opinion-remark = line { $line }, { $label }: { $text }
+
+## How a task's report differs from the facts
+
+no-report = it ended with no report
+required-not-changed = { $path } had to change, and this task did not change it
+claimed-unchanged = { $path } is reported as changed, but it is as it was
+claimed-changed-by-others = { $path } is reported as changed, but no call of this task changed it
+claimed-not-a-file = { $path } is reported as changed, but it is not a file: name each file
+forbidden-change = { $path } was not to be touched, and it changed
+unreported-change = { $path } changed, and is not reported
+only-a-patch = only { $path } was written, and a patch that is not applied changes nothing
+not-checked = not every file could be looked at, so a file that had to stay the same may have changed
+check-failed = the check `{ $command }` exited with { $code }
+check-unfinished = the check `{ $command }` did not run to its end
+no-commit = it reports a commit, but none was made
+left-uncommitted =
+    the work is reported as committed or pushed, but this is uncommitted: { $more ->
+        [0] { $paths }
+       *[other] { $paths } and { $more } more
+    }
+old-commit = the work is reported as commit { $id }, but this task did not make that commit
+no-such-commit = the report names the commit { $id }, which does not exist
+nothing-pushed = it reports a push, but nothing was pushed
+commit-not-pushed = it reports a push, but no remote has the commit { $id }
