@@ -15,7 +15,7 @@ use crate::provenance::Source;
 use crate::text;
 use crate::tool::{Output, Plan, Subject, Tool, ToolError};
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIME_LIMIT: Duration = Duration::from_secs(60);
 const MAX_SLUG_CHARS: usize = 60;
 
 pub struct Publish;
@@ -95,7 +95,7 @@ async fn post(call: &Call, target: &PublishTarget, slug: &str, args: &Args) -> R
         target.body.clone().unwrap_or_else(|| json!({"title": "{title}", "slug": "{slug}", "content": "{content}"}));
     fill(&mut body, &[("{title}", &args.title), ("{slug}", slug), ("{content}", &args.content)]);
     let request = call.settings.fetcher()?.open_client().post(target.url.as_deref().unwrap_or_default());
-    let request = request.header("Idempotency-Key", text::sha256(&call.id)).json(&body).timeout(PATIENCE);
+    let request = request.header("Idempotency-Key", text::sha256(&call.id)).json(&body).timeout(TIME_LIMIT);
     let response = request.headers(net::headers(&target.headers, &call.settings)?).send().await.map_err(|error| {
         let never_left = error.is_connect() || error.is_builder();
         let why = FetchError::from(error).to_string();
@@ -107,7 +107,7 @@ async fn post(call: &Call, target: &PublishTarget, slug: &str, args: &Args) -> R
     let answer = format!("it answered {status}\n{}", text::as_data(&args.target, &said));
     match status.as_u16() {
         200..300 => Ok(answer),
-        // A form answers a post that it has taken with 302 or 303.
+        // A web form answers 302 or 303 when it has accepted a post.
         302 | 303 | 500.. => Err(ToolError::Unknown(answer)),
         _ => Err(ToolError::Failed(answer)),
     }
