@@ -7,12 +7,7 @@ impl Config {
     /// The guild, without the rooms of platforms that have no bot yet.
     pub fn connected_guild(&self) -> Option<CreatorGuild> {
         let mut guild = self.guild.clone()?;
-        let rooms = &mut guild.rooms;
-        for (channel, rooms) in
-            [("discord", &mut rooms.discord), ("telegram", &mut rooms.telegram), ("slack", &mut rooms.slack)]
-        {
-            rooms.take_if(|_| self.channels.accounts_on(channel).next().is_none());
-        }
+        guild.rooms.retain(|platform| self.channels.accounts_on(platform).next().is_some());
         Some(guild)
     }
 }
@@ -32,7 +27,7 @@ pub fn errors(guild: &CreatorGuild, config: &Config) -> Vec<ConfigError> {
         }
     }
     if guild.approval.agent.as_ref() == Some(&guild.herald) {
-        let message = "the herald talks to strangers, so he can't be the one who approves".into();
+        let message = "the herald talks to strangers, so it can't also be the agent that approves".into();
         errors.push(invalid("guild.approval.agent".into(), message, "name another agent, or leave it out"));
     }
     let paths =

@@ -1,13 +1,11 @@
-//! Which messages are the guild's business. Code handles those, so no model stands between a writer and the pipeline.
+//! Which messages the guild takes. Code handles them, so no model stands between a writer and the pipeline.
 
 use guildhall_proto::common::Event;
 use guildhall_proto::workflow::{GuildIntent, GuildMessage};
 
-use super::CreatorGuild;
+use super::{CreatorGuild, GuildCommand};
 use crate::Claim;
 
-const COMMANDS: [&str; 9] =
-    ["status", "review", "points", "redeem", "leaderboard", "withdraw", "persona", "bot", "admin"];
 const PREFIXES: [(&str, GuildIntent); 3] = [
     ("SUBMIT:", GuildIntent::Article),
     ("RESUBMIT:", GuildIntent::Resubmission),
@@ -15,23 +13,23 @@ const PREFIXES: [(&str, GuildIntent); 3] = [
 ];
 
 pub fn claim(guild: &CreatorGuild, event: &Event) -> Option<(Claim, GuildMessage)> {
-    let place = place(guild, event)?;
-    let (way, mut message) = read(guild, event, place)?;
-    if place == "fiction" && message.intent() == GuildIntent::Article {
+    let room_key = room_key(guild, event)?;
+    let (way, mut message) = read(guild, event, room_key)?;
+    if room_key == "fiction" && message.intent() == GuildIntent::Article {
         message.set_intent(GuildIntent::Fiction);
     }
-    message.parseable |= event.sender.as_ref().is_some_and(|sender| sender.is_bot);
+    message.parseable |= event.is_from_bot();
     let claim = Claim {
         rule: "guild-pipeline",
         reason: if message.intent() == GuildIntent::Command { "guild-command" } else { "submission" },
-        config_path: format!("guild.rooms.{}.{place}", event.channel),
+        config_path: format!("guild.rooms.{}.{room_key}", event.channel),
         detail: format!("the guild's pipeline takes it: {way}"),
     };
     Some((claim, message))
 }
 
 /// The key, in the platform's `guild.rooms` entry, that names where the message was posted.
-fn place(guild: &CreatorGuild, event: &Event) -> Option<&'static str> {
+fn room_key(guild: &CreatorGuild, event: &Event) -> Option<&'static str> {
     let rooms = guild.rooms.on(&event.channel);
     if event.is_direct() {
         // An owner is asked for approvals through whichever bot can reach them.
@@ -51,22 +49,21 @@ fn place(guild: &CreatorGuild, event: &Event) -> Option<&'static str> {
 }
 
 /// How the message was recognised, and what it asks for.
-fn read(guild: &CreatorGuild, event: &Event, place: &str) -> Option<(&'static str, GuildMessage)> {
+fn read(guild: &CreatorGuild, event: &Event, room_key: &str) -> Option<(&'static str, GuildMessage)> {
     let text = without_leading_mentions(&event.text);
     let asks = |intent: GuildIntent, rest: &str| GuildMessage {
         intent: intent.into(),
         rest: rest.to_owned(),
         ..GuildMessage::default()
     };
-    let takes_texts = matches!(place, "submissions" | "fiction");
+    let takes_texts = matches!(room_key, "submissions" | "fiction");
     if let Some(typed) = text.strip_prefix('/') {
         let (command, rest) = typed.split_once(char::is_whitespace).unwrap_or((typed, ""));
         let command = command.to_lowercase();
-        if command == "submit" && takes_texts {
+        if GuildCommand::named(&command)? == GuildCommand::Submit && takes_texts {
             return Some(("`/submit`", asks(GuildIntent::Article, rest)));
         }
-        let is_ours = command == "submit" || COMMANDS.contains(&command.as_str());
-        return is_ours.then(|| ("a command", GuildMessage { command, ..asks(GuildIntent::Command, rest) }));
+        return Some(("a command", GuildMessage { command, ..asks(GuildIntent::Command, rest) }));
     }
     if !takes_texts {
         return None;
@@ -86,7 +83,7 @@ fn read(guild: &CreatorGuild, event: &Event, place: &str) -> Option<(&'static st
     let (first_line, rest) = text.split_once('\n').unwrap_or((text, ""));
     let first_line = first_line.to_lowercase();
     let has_keyword = guild.submissions.keywords.iter().any(|keyword| first_line.contains(&keyword.to_lowercase()));
-    // A keyword alone is talk. It takes an article with it, which Discord turns into a .txt file when it is long.
+    // A keyword counts only together with an article. A platform may turn a long one into a .txt file.
     let starts_article = ["---", "# "].iter().any(|start| rest.trim_start().starts_with(start));
     let article = if starts_article { rest } else { "" };
     (has_keyword && (starts_article || has_file(".txt"))).then(|| ("a keyword", asks(GuildIntent::Article, article)))
@@ -104,7 +101,7 @@ fn without_leading_mentions(text: &str) -> &str {
 fn block_with_frontmatter(text: &str) -> Option<&str> {
     let block = &text[text.find("```")?..];
     let mut lines = block.trim_start_matches('`').lines().map(str::trim);
-    // The fence's own line holds a language's name, or on Slack the block's first line.
+    // The fence's own line holds a language's name or, on some platforms, the block's first line.
     let opens = lines.by_ref().take(2).any(|line| line == "---");
     let closes = lines.by_ref().take_while(|line| !line.starts_with("```")).any(|line| line == "---");
     let has_body = lines.find(|line| !line.is_empty()).is_some_and(|line| !line.starts_with("```"));
@@ -115,14 +112,11 @@ fn block_with_frontmatter(text: &str) -> Option<&str> {
 mod tests {
     use guildhall_proto::common::{Attachment, Peer, PeerKind};
 
-    use super::super::GuildRooms;
     use super::*;
 
     fn intent(room: &str, text: &str, file: Option<&str>) -> Option<GuildIntent> {
-        let mut guild = CreatorGuild::default();
-        let (submissions, fiction) = ("1".into(), Some("2".into()));
-        guild.rooms.discord =
-            Some(GuildRooms { account_id: "herald".into(), submissions, fiction, announcements: None });
+        let rooms = serde_json::json!({"discord": {"accountId": "herald", "submissions": "1", "fiction": "2"}});
+        let guild = CreatorGuild { rooms: serde_json::from_value(rooms).unwrap(), ..CreatorGuild::default() };
         let event = Event {
             channel: "discord".into(),
             peer: Some(Peer { kind: PeerKind::Channel.into(), id: room.into() }),

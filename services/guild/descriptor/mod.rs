@@ -4,6 +4,8 @@
 
 mod checks;
 mod claim;
+mod commands;
+mod rooms;
 mod settings;
 mod tools;
 
@@ -12,23 +14,13 @@ use guildhall_proto::workflow::GuildMessage;
 use guildhall_text::Language;
 use prost::Message;
 
+pub use self::commands::GuildCommand;
+pub use self::rooms::{GuildPlatforms, GuildRooms};
 pub use self::settings::*;
 pub use self::tools::{Choice, DECIDE_TOOL, DecideArguments};
 use crate::{Application, ApplicationTool, BotAccount, Claim, Config, ConfigError, MenuCommand};
 
 pub const NAME: &str = "guild";
-
-const MENU: [(&str, &str, &str); 9] = [
-    ("submit", "Submit an article", "The article, or a link to it"),
-    ("review", "List your reviews, or give a verdict", "The submission's id, the verdict and your reasons"),
-    ("withdraw", "Withdraw a submission", "The submission's id"),
-    ("points", "Show your points", "What to show"),
-    ("redeem", "Spend points on a reward", "The reward"),
-    ("leaderboard", "Show who has the most points", "The period"),
-    ("persona", "Register or list personas", "What to do"),
-    ("bot", "Register your writer bot", "What to do"),
-    ("admin", "Run an admin's command", "The command"),
-];
 
 impl Application for CreatorGuild {
     fn name(&self) -> &'static str {
@@ -57,15 +49,9 @@ impl Application for CreatorGuild {
         models.map(|(index, name)| (format!("guild.impact.models[{index}]"), name.as_str())).collect()
     }
 
-    fn commands(&self, account: &BotAccount, _language: Language) -> Vec<MenuCommand> {
+    fn commands(&self, account: &BotAccount, language: Language) -> Vec<MenuCommand> {
         let is_ours = self.rooms.on(account.platform.name).is_some_and(|rooms| account.id == rooms.account_id);
-        let command = |(name, description, argument): (&'static str, &str, &str)| MenuCommand {
-            name,
-            description: description.to_owned(),
-            argument: argument.to_owned(),
-            takes_file: name == "submit",
-        };
-        MENU.into_iter().filter(|_| is_ours).map(command).collect()
+        if is_ours { commands::menu(self.language.unwrap_or(language)) } else { Vec::new() }
     }
 
     fn tools(&self) -> &'static [ApplicationTool] {

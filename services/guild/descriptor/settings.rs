@@ -1,7 +1,11 @@
+//! The config's `guild` section.
+
+use guildhall_text::Language;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::rooms::GuildPlatforms;
 use crate::Secret;
 
 /// The creator guild: submissions are scored, reviewed, approved and published, and earn points.
@@ -12,8 +16,8 @@ pub struct CreatorGuild {
     pub herald: String,
     /// The guild's rooms on each platform.
     pub rooms: GuildPlatforms,
-    /// The language of messages that concern no article. Default: `en`.
-    pub language: GuildLanguage,
+    /// The language of messages that concern no article. Default: the team's `language`.
+    pub language: Option<Language>,
     /// What counts as a submission, and what one needs.
     pub submissions: GuildSubmissions,
     /// Peer review.
@@ -35,7 +39,7 @@ impl Default for CreatorGuild {
         Self {
             herald: "herald".into(),
             rooms: GuildPlatforms::default(),
-            language: GuildLanguage::default(),
+            language: None,
             submissions: GuildSubmissions::default(),
             review: GuildReview::default(),
             approval: GuildApproval::default(),
@@ -45,53 +49,6 @@ impl Default for CreatorGuild {
             max_creators: 20,
         }
     }
-}
-
-/// The guild's rooms on each platform.
-#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
-pub struct GuildPlatforms {
-    /// Discord channels.
-    pub discord: Option<GuildRooms>,
-    /// Telegram groups.
-    pub telegram: Option<GuildRooms>,
-    /// Slack channels.
-    pub slack: Option<GuildRooms>,
-}
-
-impl GuildPlatforms {
-    /// Each platform that has rooms, by its channel name.
-    pub fn iter(&self) -> impl Iterator<Item = (&'static str, &GuildRooms)> {
-        let all = [("discord", &self.discord), ("telegram", &self.telegram), ("slack", &self.slack)];
-        all.into_iter().filter_map(|(channel, rooms)| Some((channel, rooms.as_ref()?)))
-    }
-
-    pub fn on(&self, channel: &str) -> Option<&GuildRooms> {
-        self.iter().find(|(name, _)| *name == channel).map(|(_, rooms)| rooms)
-    }
-}
-
-/// The guild's rooms on one platform.
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct GuildRooms {
-    /// The bot account that speaks for the guild.
-    pub account_id: String,
-    /// The room where articles are submitted.
-    pub submissions: String,
-    /// The room where stories are submitted.
-    pub fiction: Option<String>,
-    /// The room where publications are announced.
-    pub announcements: Option<String>,
-}
-
-/// A language that the guild writes in.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum GuildLanguage {
-    #[default]
-    En,
-    Ko,
 }
 
 /// What counts as a submission, and what one needs.

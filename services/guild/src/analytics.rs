@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use guildhall_proto::instant;
 use guildhall_proto::workflow::Submission;
+use guildhall_text::{Language, truncate};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
-use super::rules::submission::Tracked;
-use super::rules::{Figures, MEASURED_DAYS, UNDATED};
-use guildhall_proto::instant;
+use crate::rules::submission::{MEASURED_DAYS, SubmissionExt};
+use crate::rules::{Figures, UNDATED};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ImportError {
@@ -46,12 +47,12 @@ pub fn read(
     for row in reader.records() {
         let row = row?;
         let line = row.position().map_or(0, csv::Position::line);
-        let bad = |cell: &str, wanted| ImportError::Cell { line, cell: cell.chars().take(40).collect(), wanted };
+        let bad = |cell: &str, wanted| ImportError::Cell { line, cell: truncate(cell, 40), wanted };
         let count = |column: Option<usize>| {
             let cell = column.map(|at| &row[at]).filter(|cell| !cell.is_empty());
             cell.map(|cell| whole_number(cell).ok_or_else(|| bad(cell, "a whole number"))).transpose()
         };
-        // A row of totals, or an empty one, is no article's and may hold anything.
+        // A row of totals, or an empty one, belongs to no article, so its cells are not checked.
         let article = article_at(&row[page], published);
         let day = |at: usize| row[at].parse::<Date>().map_err(|_| bad(&row[at], "a date as YYYY-MM-DD"));
         let day = article.and(date).map(day).transpose()?;
@@ -82,7 +83,7 @@ fn whole_number(cell: &str) -> Option<u64> {
 fn article_at<'a>(page: &str, published: &'a [Submission]) -> Option<&'a Submission> {
     let path = page.split(['?', '#']).next()?.trim_end_matches(".html").trim_end_matches("/index");
     let segments: Vec<&str> = path.split('/').filter(|segment| !segment.is_empty()).collect();
-    let language = segments.iter().find(|segment| matches!(**segment, "en" | "ko"));
+    let language = segments.iter().find(|segment| Language::ALL.iter().any(|language| language.tag() == **segment));
     let mut matches = published.iter().filter(|article| {
         let is_language = language.is_none_or(|language| *language == article.outline().language);
         article.impact.is_some() && segments.last() == Some(&article.text().slug.as_str()) && is_language

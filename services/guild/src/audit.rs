@@ -1,20 +1,21 @@
 //! What the audit log is told: approvals, rejections, publications, and who changed the members or their points.
 
+use guildhall_config::guild::NAME;
+use guildhall_proto::stamp;
 use guildhall_proto::tools::AuditEvent;
 use guildhall_proto::workflow::guild_action::Kind as Action;
 use guildhall_store::Commit;
 use jiff::Timestamp;
 
-use super::records;
-use super::rules::submission::Tracked;
-use super::rules::{Input, State};
-use guildhall_proto::stamp;
+use crate::records;
+use crate::rules::submission::SubmissionExt;
+use crate::rules::{Input, State};
 
 pub fn record(commit: &mut Commit, input: &Input, before: &State, after: &State, now: Timestamp) {
     let create_time = Some(stamp(now));
     let mut add = |kind: &str, actor: &str, outcome: &str, detail: String| {
         let actor = if actor.is_empty() { "system" } else { actor }.into();
-        let (kind, action, outcome) = (kind.into(), "guild".into(), outcome.into());
+        let (kind, action, outcome) = (kind.into(), NAME.into(), outcome.into());
         commit.audit(&AuditEvent { kind, actor, action, outcome, detail, create_time, ..AuditEvent::default() });
     };
     if let Input::Act(actor, action @ (Action::SaveMember(_) | Action::Bot(_) | Action::Adjust(_))) = input {

@@ -1,41 +1,49 @@
 //! The facts that code puts into the herald's turn.
 
-use guildhall_config::guild::GuildLanguage;
 use guildhall_proto::common::Event;
 use guildhall_proto::workflow::{Member, Submission};
+use guildhall_text::Language;
+use tonic::Status;
 
-use super::chat::{actor_of, answers};
-use super::desk::{Desk, Failure, Setting};
-use super::records;
-use super::rules::submission::{Tracked, id_in, stage_name};
-use super::rules::{Standing, State};
+use crate::chat::answers;
+use crate::context::Context;
+use crate::engine::Engine;
+use crate::error::GuildError;
+use crate::records;
+use crate::rules::submission::{SubmissionExt, id_in, stage_name};
+use crate::rules::{Principal, State};
 
 const MAX_SUBMISSIONS: usize = 3;
 
-pub async fn brief(desk: &Desk, setting: &Setting, event: &Event) -> Result<String, Failure> {
-    let here = records::thread_owner(&desk.store, event.reply_address.as_ref()).await?;
+pub async fn brief(engine: &Engine, event: &Event) -> Result<String, Status> {
+    let context = engine.context()?;
+    look_up(engine, &context, event).await.map_err(|error| error.into_status(&context))
+}
+
+async fn look_up(engine: &Engine, context: &Context, event: &Event) -> Result<String, GuildError> {
+    let here = records::submission_at(&engine.store, event.reply_address.as_ref()).await?;
     let words = event.text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
     let mentioned = words.filter(|word| word.to_uppercase().starts_with("SUB-")).map(id_in);
     let named: Vec<String> = here.into_iter().chain(mentioned).take(MAX_SUBMISSIONS).collect();
-    let (_, state) = records::load(&desk.store, &named, None).await?;
-    let who = actor_of(setting.snapshot.config(), event).standing(&state)?;
-    Ok(facts(setting, &state, &who, &named, in_fiction_room(setting, event)))
+    let (_, state) = records::load(&engine.store, &named, None).await?;
+    let who = context.sender_of(event).principal(&state)?;
+    Ok(facts(context, &state, &who, &named, in_fiction_room(context, event)))
 }
 
-fn in_fiction_room(setting: &Setting, event: &Event) -> bool {
-    let room = setting.rules.rooms.on(&event.channel).and_then(|rooms| rooms.fiction.as_ref());
+fn in_fiction_room(context: &Context, event: &Event) -> bool {
+    let room = context.rules.rooms.on(&event.channel).and_then(|rooms| rooms.fiction.as_ref());
     [&event.peer, &event.parent_peer].into_iter().flatten().any(|peer| Some(&peer.id) == room)
 }
 
-/// No title or review is given: this goes into the system prompt, where a stranger's words have no place.
-fn facts(setting: &Setting, state: &State, who: &Standing, named: &[String], is_fiction_room: bool) -> String {
+/// It has no title and no review, because it goes into the system prompt and a stranger wrote those.
+fn facts(context: &Context, state: &State, who: &Principal, named: &[String], is_fiction_room: bool) -> String {
     let mut lines =
         vec!["Guild records, from code. State no score, stage or balance but these; you can change none.".to_owned()];
     lines.extend(is_fiction_room.then(|| "This is the fiction room. Stories have no GEO score.".into()));
     lines.push(match &who.member {
         Some(member) => {
             let unnamed = Member { name: "The asker".into(), ..member.clone() };
-            setting.wording.render(GuildLanguage::En, answers::points(setting, &unnamed))
+            context.wording.render(Language::En, answers::points(context, &unnamed))
         }
         None => "The asker is not a member, and has no points.".into(),
     });
@@ -51,7 +59,7 @@ fn describe(subject: &Submission) -> String {
     let (stage, approvals, needed) = (stage_name(subject.stage()), subject.approvals(), subject.reviewers_needed);
     let mut text = format!("\n{}: {stage}; {approvals} of {needed} reviewers approve.", subject.id);
     if !subject.text().problems.is_empty() {
-        text += &format!(" Its report lists {} fault(s) to mend before review.", subject.text().problems.len());
+        text += &format!(" Its report lists {} problem(s) to fix before review.", subject.text().problems.len());
     }
     match &subject.text().score {
         Some(score) => format!("{text} Words in quotes are the author's.\n{}", score.report),

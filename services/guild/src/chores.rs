@@ -11,60 +11,63 @@ use guildhall_store::{Commit, Job};
 use tonic::Request;
 use tracing::warn;
 
-use super::desk::{Desk, Done, Failure, Setting};
-use super::rules::Input;
-use super::rules::submission::Tracked;
-use super::{publish, records};
+use crate::context::Context;
+use crate::dispatch::Outcome;
+use crate::engine::Engine;
+use crate::error::GuildError;
+use crate::rules::Input;
+use crate::rules::submission::SubmissionExt;
+use crate::{publish, records};
 
 const MODEL_DEADLINE: Duration = Duration::from_secs(150);
 const QUESTIONS: usize = 3;
 
-pub async fn handle(desk: Arc<Desk>, job: Job) -> Result<(), Failure> {
-    let (chore, setting): (GuildChore, _) = (job.entry()?, desk.setting()?);
-    let (_, state) = records::load(&desk.store, std::slice::from_ref(&chore.submission_id), None).await?;
+pub async fn handle(engine: Arc<Engine>, job: Job, chore: GuildChore) -> Result<(), GuildError> {
+    let context = engine.context()?;
+    let (_, state) = records::load(&engine.store, std::slice::from_ref(&chore.submission_id), None).await?;
     let subject = state.submissions.get(&chore.submission_id).filter(|subject| subject.text().hash == chore.hash);
     let input = match (chore.kind(), subject) {
         (GuildChoreKind::Assess, Some(subject)) if subject.assessing && subject.is_open() => {
-            let text = records::content(&desk.store, &subject.id).await?.text;
-            Input::Assessed(chore, second_opinion(&desk, &setting, text).await)
+            let text = records::content(&engine.store, &subject.id).await?.text;
+            Input::Assessed(chore, second_opinion(&engine, &context, text).await)
         }
         // At this stage the text can't be replaced, so what is read is what was approved.
         (GuildChoreKind::Publish, Some(subject)) if subject.stage() == Stage::Publishing => {
-            let content = records::content(&desk.store, &subject.id).await?;
-            Input::Pushed(chore, publish::publish(&desk.home, &setting, &state, subject, content).await)
+            let content = records::content(&engine.store, &subject.id).await?;
+            Input::Pushed(chore, publish::publish(&engine.home, &context, &state, subject, content).await)
         }
         (GuildChoreKind::CitationTest, Some(subject)) => {
-            let trials = citation_test(&desk, &setting, subject, chore.day).await;
+            let trials = citation_test(&engine, &context, subject, chore.day).await;
             Input::Tested(chore, trials)
         }
-        _ => return Ok(Commit::new().finish(&job).run(&desk.store).await?),
+        _ => return Ok(Commit::new().finish(&job).run(&engine.store).await?),
     };
-    let seal = |commit: &mut Commit, _: &Done| {
+    let on_commit = |commit: &mut Commit, _: &Outcome| {
         commit.finish(&job);
     };
-    desk.change(&desk.setting()?, input, seal).await.map(drop)
+    engine.change(&engine.context()?, input, on_commit).await.map(drop)
 }
 
-async fn second_opinion(desk: &Desk, setting: &Setting, text: String) -> Option<AssessResponse> {
-    let mut request = Request::new(AssessRequest { text, agent_id: setting.rules.herald.clone() });
+async fn second_opinion(engine: &Engine, context: &Context, text: String) -> Option<AssessResponse> {
+    let mut request = Request::new(AssessRequest { text, agent_id: context.rules.herald.clone() });
     request.set_timeout(MODEL_DEADLINE);
-    let answer = desk.clients.scorer().assess(request).await;
+    let answer = engine.clients.scorer().assess(request).await;
     answer
         .inspect_err(|status| warn!("going on without a second opinion: {}", status.message()))
         .ok()
         .map(|it| it.into_inner())
 }
 
-/// A question counts only if the answer cites something. A model that failed, or did not search, shows nothing either way.
-async fn citation_test(desk: &Desk, setting: &Setting, subject: &Submission, day: u32) -> Vec<CitationTrial> {
+/// An answer counts only if it has a URL. Without one the model failed or did not search, which says nothing of the text.
+async fn citation_test(engine: &Engine, context: &Context, subject: &Submission, day: u32) -> Vec<CitationTrial> {
     let Some(url) = subject.publication.as_ref().map(|it| &it.url).filter(|url| !url.is_empty()) else {
         return Vec::new();
     };
     let mut trials = Vec::new();
     for question in questions(subject) {
         let answers =
-            join_all(setting.rules.impact.models.iter().map(|model| ask(desk, setting, model, &question))).await;
-        for (model, answer) in setting.rules.impact.models.iter().zip(answers) {
+            join_all(context.rules.impact.models.iter().map(|model| ask(engine, context, model, &question))).await;
+        for (model, answer) in context.rules.impact.models.iter().zip(answers) {
             let trial = |answer: String| CitationTrial {
                 day,
                 model: model.clone(),
@@ -77,9 +80,9 @@ async fn citation_test(desk: &Desk, setting: &Setting, subject: &Submission, day
     trials
 }
 
-async fn ask(desk: &Desk, setting: &Setting, model: &str, question: &str) -> Option<String> {
+async fn ask(engine: &Engine, context: &Context, model: &str, question: &str) -> Option<String> {
     let mut request = Request::new(CompleteRequest {
-        agent_id: setting.rules.herald.clone(),
+        agent_id: context.rules.herald.clone(),
         model: model.into(),
         system: "Search the web and answer briefly. End with the full URL of each source that you used.".into(),
         prompt: question.into(),
@@ -87,7 +90,7 @@ async fn ask(desk: &Desk, setting: &Setting, model: &str, question: &str) -> Opt
         ..CompleteRequest::default()
     });
     request.set_timeout(MODEL_DEADLINE);
-    let answer = desk.clients.runtime().complete(request).await;
+    let answer = engine.clients.runtime().complete(request).await;
     answer
         .inspect_err(|status| warn!(model, "a citation question got no answer: {}", status.message()))
         .ok()

@@ -1,14 +1,20 @@
-//! The creator guild: submit, score, review, approve, publish.
+//! The creator guild: submit, score, review, approve, publish. It is also the pattern for a new application.
 //!
-//! [`rules`] decides everything. [`desk`] loads its state and commits what follows, and the rest brings inputs to the
-//! desk: chat messages, gRPC calls, deadlines, and the results of slow work.
+//! - `descriptor/` declares its config section, commands, tools and the messages that it claims.
+//! - This file connects it to the workflow role, through [`Hosted`].
+//! - `chat`, `service`, `tool` and `chores` turn messages, gRPC calls, tool calls and slow work into inputs.
+//! - `rules` decides what follows from an input. It does no I/O.
+//! - `engine` loads the state from `records`, applies the rules, and commits the result with all that `dispatch` queues.
 
 mod analytics;
 mod audit;
 mod briefing;
 mod chat;
 mod chores;
-mod desk;
+mod context;
+mod dispatch;
+mod engine;
+mod error;
 mod forms;
 mod manuscript;
 mod posts;
@@ -24,56 +30,61 @@ mod wording;
 use std::sync::Arc;
 use std::time::Duration;
 
+use guildhall_config::guild::{DECIDE_TOOL, NAME};
 use guildhall_proto::common::{Event, Turn};
 use guildhall_proto::workflow::guild_service_server::GuildServiceServer;
+use guildhall_rpc::MAX_FILE_MESSAGE_BYTES;
 use guildhall_rpc::application::Hosted;
-use guildhall_rpc::{Context, MAX_FILE_MESSAGE_BYTES};
-use guildhall_store::{ConfigFeed, Job, Queue, Worker};
+use guildhall_store::application::WorkQueue;
+use guildhall_store::clock::Clock;
+use guildhall_store::{ConfigFeed, Job, Worker};
+use prost::Message;
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 use tonic::service::Routes;
 use tracing::warn;
 
-use self::desk::{Desk, Failure};
+use self::engine::Engine;
+use self::error::GuildError;
+use self::records::{CHORES, INBOX, POSTS};
+use self::service::Service;
 pub use self::wording::Wording;
-use guildhall_store::clock::Clock;
 
-/// `GuildMessage`s from the router, in one lane.
-const INBOX: Queue = Queue::named("guild");
-/// `GuildChore`s: one lane for publishing, and one for each submission's other work.
-const CHORES: Queue = Queue::named("guild-chores");
-/// `Outbound`s for a submission's thread: a lane for each submission.
-const POSTS: Queue = Queue::named("guild-posts");
-const TICK: Duration = Duration::from_millis(500);
+guildhall_text::phrases!();
 
-#[derive(Clone)]
-pub struct Guild(Arc<Desk>);
+const DEADLINE_CHECK_INTERVAL: Duration = Duration::from_millis(500);
+
+struct Guild(Arc<Engine>);
 
 /// The guild's [`Constructor`](guildhall_rpc::application::Constructor).
-pub fn application(context: &Context, feed: ConfigFeed, clock: Clock) -> Arc<dyn Hosted> {
-    Arc::new(Guild(Arc::new(Desk::new(context, feed, clock))))
+pub fn application(role: &guildhall_rpc::Context, feed: ConfigFeed, clock: Clock) -> Arc<dyn Hosted> {
+    Arc::new(Guild(Arc::new(Engine::new(role, feed, clock))))
 }
 
 #[tonic::async_trait]
 impl Hosted for Guild {
     fn name(&self) -> &'static str {
-        guildhall_config::guild::NAME
+        NAME
     }
 
     fn add_services(&self, routes: Routes) -> Routes {
-        routes.add_service(GuildServiceServer::new(self.clone()).max_decoding_message_size(MAX_FILE_MESSAGE_BYTES))
+        let service = GuildServiceServer::new(Service(self.0.clone()));
+        routes.add_service(service.max_decoding_message_size(MAX_FILE_MESSAGE_BYTES))
     }
 
     async fn recognizes(&self, event: &Event) -> Result<bool, Status> {
-        self.knows(&event.person(), event.is_from_bot()).await
+        self.0.is_creators_account(&event.person(), event.is_from_bot()).await
     }
 
     async fn briefing(&self, event: &Event) -> Result<String, Status> {
-        self.facts_for(event).await
+        briefing::brief(&self.0, event).await
     }
 
-    async fn run_tool(&self, _tool: &str, arguments_json: &str, turn: &Turn) -> Result<String, Status> {
-        tool::decide(self, arguments_json, turn).await
+    async fn run_tool(&self, tool: &str, arguments_json: &str, turn: &Turn) -> Result<String, Status> {
+        if tool != DECIDE_TOOL.name {
+            return Err(Status::not_found(format!("the guild has no tool {tool:?}")));
+        }
+        tool::decide(&self.0, arguments_json, turn).await
     }
 
     async fn run(&self, stop: CancellationToken) {
@@ -81,29 +92,30 @@ impl Hosted for Guild {
             self.worker(INBOX, 1, chat::handle).run(stop.clone()),
             self.worker(CHORES, 8, chores::handle).run(stop.clone()),
             self.worker(POSTS, 64, threads::handle).run(stop.clone()),
-            stop.run_until_cancelled(self.keep_time()),
+            stop.run_until_cancelled(self.watch_deadlines()),
         );
     }
 }
 
 impl Guild {
-    fn worker<Work>(&self, queue: Queue, capacity: usize, handle: fn(Arc<Desk>, Job) -> Work) -> Worker
+    fn worker<M, Work>(&self, queue: WorkQueue<M>, capacity: usize, handle: fn(Arc<Engine>, Job, M) -> Work) -> Worker
     where
-        Work: Future<Output = Result<(), Failure>> + Send + 'static,
+        M: Message + Default + 'static,
+        Work: Future<Output = Result<(), GuildError>> + Send + 'static,
     {
-        let (desk, partitions) = (self.0.clone(), || vec![Queue::ALL.to_owned()]);
-        Worker::new(desk.store.clone(), queue, capacity, partitions, move |job| handle(desk.clone(), job))
+        let engine = self.0.clone();
+        queue.worker(&self.0.store, capacity, move |job, entry| handle(engine.clone(), job, entry))
     }
 
-    async fn keep_time(&self) {
+    async fn watch_deadlines(&self) {
         let mut was_failing = false;
         loop {
-            tokio::time::sleep(TICK).await;
-            let kept = self.0.keep_deadlines().await;
-            if let (Err(failure), false) = (&kept, was_failing) {
-                warn!("the guild's deadlines wait: {failure}");
+            tokio::time::sleep(DEADLINE_CHECK_INTERVAL).await;
+            let checked = self.0.check_deadlines().await;
+            if let (Err(error), false) = (&checked, was_failing) {
+                warn!("the guild's deadlines can't be checked just now: {error}");
             }
-            was_failing = kept.is_err();
+            was_failing = checked.is_err();
         }
     }
 }

@@ -6,17 +6,19 @@ use guildhall_config::guild::GuildSubmissions;
 use guildhall_proto::common::Address;
 use guildhall_proto::scorer::{ArticleOutline, ScoreResponse};
 use guildhall_proto::workflow::{Manuscript, SubmittedFile};
+use guildhall_text::truncate;
 use sha2::{Digest, Sha256};
 
-use super::rules::Refusal;
-use super::rules::submission::{language_of, outline_of};
-use super::wording::{Phrase, Say, Wording};
+use crate::rules::Refusal;
+use crate::rules::submission::{language_of, outline_of};
+use crate::wording::{Phrase, Say, Wording};
 
 pub const MAX_FILES: usize = 20;
 const MAX_IMAGE_MIB: usize = 10;
 const MAX_SLUG_BYTES: usize = 80;
 const MAX_TAGS: usize = 5;
 const MAX_EXCERPT_CHARS: usize = 120;
+const MAX_FIELD_CHARS: usize = 200;
 const MAX_CHANGES: usize = 20;
 /// SVG is left out because it can carry a script.
 const IMAGE_ENDINGS: [&str; 6] = [".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif"];
@@ -78,10 +80,10 @@ pub fn examine(
     for key in STORY_FIELDS.into_iter().filter(|_| draft.fiction) {
         if let (None, Some(value)) = (outline.fields.get(key), draft.header.get(key)) {
             hash.update(format!("\0{key}\0{value}"));
-            outline.fields.insert(key.into(), cut(value));
+            outline.fields.insert(key.into(), field_text(value));
         }
     }
-    outline.title = outline.fields.get("title").map_or(outline.title.clone(), |title| cut(title));
+    outline.title = outline.fields.get("title").map_or(outline.title.clone(), |title| field_text(title));
     if outline.title.is_empty() {
         problems.insert(0, Say::MissingField.with("field", "title"));
     }
@@ -104,7 +106,7 @@ pub fn examine(
         slug,
         images: images.keys().cloned().collect(),
         problems: Vec::new(),
-        changes: draft.changes.iter().take(MAX_CHANGES).map(|change| cut(change)).collect(),
+        changes: draft.changes.iter().take(MAX_CHANGES).map(|change| field_text(change)).collect(),
     };
     manuscript.problems =
         problems.into_iter().map(|problem| wording.render(language_of(&manuscript), problem)).collect();
@@ -112,8 +114,8 @@ pub fn examine(
     Ok((manuscript, Content { text: draft.text.clone(), images }))
 }
 
-fn cut(text: &str) -> String {
-    text.trim().chars().filter(|c| !c.is_control()).take(200).collect()
+fn field_text(text: &str) -> String {
+    truncate(&text.trim().replace(char::is_control, ""), MAX_FIELD_CHARS)
 }
 
 fn frontmatter_problems(draft: &Draft, outline: &ArticleOutline, rules: &GuildSubmissions) -> Vec<Phrase> {
@@ -134,7 +136,7 @@ fn frontmatter_problems(draft: &Draft, outline: &ArticleOutline, rules: &GuildSu
         .collect()
 }
 
-/// Nothing if the given slug is not one. Empty if there is none and the title can't make one.
+/// `None` if the frontmatter's slug is not valid. Empty if it has none, and none can be made from the title.
 fn slug(outline: &ArticleOutline) -> Option<String> {
     let is_word = |word: &str| !word.is_empty() && word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9'));
     if let Some(slug) = outline.fields.get("slug") {
@@ -146,7 +148,7 @@ fn slug(outline: &ArticleOutline) -> Option<String> {
     Some(if made.len() <= MAX_SLUG_BYTES && words.iter().copied().all(is_word) { made } else { String::new() })
 }
 
-/// The images that the text shows from beside itself. Those on the web, or at the site's root, are not ours to publish.
+/// The images that the text links by a relative path. Those on the web, or at the site's root, are not published.
 fn images(draft: &Draft, outline: &ArticleOutline, problems: &mut Vec<Phrase>) -> BTreeMap<String, Vec<u8>> {
     let is_plain = |name: &str| {
         name.starts_with(char::is_alphanumeric)

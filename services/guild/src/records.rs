@@ -1,88 +1,104 @@
-//! The guild's keys in Redis. They are records that users keep, so none expires unless it says so here.
+//! Everything that the guild stores. Users keep these records, so none expires unless it says so here.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::ops::Range;
 
-use guildhall_proto::common::Address;
-use guildhall_proto::workflow::{ActResponse, LedgerRow, Manuscript, Member, Submission, SubmissionStage as Stage};
-use guildhall_store::redis::{self, Cmd};
+use guildhall_config::guild::NAME;
+use guildhall_proto::common::{Address, Outbound};
+use guildhall_proto::workflow::{
+    ActResponse, GuildChore, GuildMessage, LedgerRow, Manuscript, Member, Submission, SubmissionStage as Stage,
+};
+use guildhall_store::application::{
+    Bytes, Counter, Log, Map, Namespace, Proto, Record, Set, SortedIndex, Text, WorkQueue,
+};
 use guildhall_store::{Commit, RETENTION, Store, StoreError};
 use jiff::Timestamp;
-use prost::Message;
 
-use super::manuscript::Content;
-use super::rules::State;
-use super::rules::submission::{Tracked, outline_of};
+use crate::manuscript::Content;
+use crate::rules::submission::{SubmissionExt, outline_of};
+use crate::rules::{Actor, State};
 
-/// Counts changes. Each requires the count that its state was read at, so two never interleave.
-const REVISION: &str = "guild:revision";
-const COUNT: &str = "guild:count";
-const MEMBERS: &str = "guild:members";
-const SUBMISSIONS: &str = "guild:submissions";
-const OPEN: &str = "guild:open";
-const DUE: &str = "guild:due";
-const LEDGER: &str = "guild:ledger";
-/// The submission that each thread belongs to.
-const THREADS: &str = "guild:threads";
+const GUILD: Namespace = Namespace::new(NAME);
 
-fn text_key(id: &str) -> String {
-    format!("guild:text:{id}")
-}
+/// Messages from the router, in one lane.
+pub const INBOX: WorkQueue<GuildMessage> = GUILD.inbox();
+/// Slow work: one lane for publishing, and one for each submission's other work.
+pub const CHORES: WorkQueue<GuildChore> = WorkQueue::named("guild-chores");
+/// Posts for a submission's thread: a lane for each submission.
+pub const POSTS: WorkQueue<Outbound> = WorkQueue::named("guild-posts");
 
-fn images_key(id: &str) -> String {
-    format!("guild:images:{id}")
-}
+/// Counts changes. Each change requires the count at which it read the state, so two never interleave.
+const REVISION: Counter = GUILD.counter("revision");
+/// How many submissions there have ever been.
+const COUNT: Counter = GUILD.counter("count");
+const MEMBERS: Map<Proto<Member>> = GUILD.map("members");
+const SUBMISSIONS: Map<Proto<Submission>> = GUILD.map("submissions");
+const OPEN: Set = GUILD.set("open");
+/// Submissions by their next deadline, in milliseconds.
+const DUE: SortedIndex = GUILD.sorted_index("due");
+const LEDGER: Log<Proto<LedgerRow>> = GUILD.log("ledger");
+/// For each slug: the closed submissions that have it.
+const BY_SLUG: Set = GUILD.set("slug");
+/// For each fingerprint of a text's words: the closed submissions that have it.
+const BY_WORDS: Set = GUILD.set("words");
+/// For each submission: its present text.
+const TEXT: Record<Text> = GUILD.record("text");
+/// For each submission: its images by path, until it closes.
+const IMAGES: Map<Bytes> = GUILD.map("images");
+/// By thread: the submission that it belongs to.
+const THREADS: Map<Text> = GUILD.map("threads");
+/// By submission: the id of the post that is opening its thread.
+const OPENINGS: Map<Text> = GUILD.map("openings");
+/// By submission: its thread's id, which is empty where the platform has no threads.
+const OPENED: Map<Text> = GUILD.map("opened");
+/// For each caller and request id: the first answer, for 14 days.
+const ANSWERS: Record<Proto<ActResponse>> = GUILD.record("request");
 
-/// The sets of closed submissions that share a text's slug, or its words.
-fn kin_keys(text: &Manuscript) -> [String; 2] {
-    [format!("guild:slug:{}", text.slug), format!("guild:words:{}", outline_of(text).fingerprint)]
-}
+const MAX_DUE_AT_ONCE: u16 = 100;
 
-fn thread_field(address: &Address) -> String {
-    format!("{}:{}:{}", address.channel, address.conversation_id, address.thread_id)
-}
-
-/// The open submissions, those named, and the closed ones that are kin to a named one or to `text`.
+/// The revision, and the state at it. Besides the open submissions, the state has those that are named, and the closed
+/// ones that share their slug or words with a named one or with `text`.
 pub async fn load(store: &Store, named: &[String], text: Option<&Manuscript>) -> Result<(u64, State), StoreError> {
-    let (revision, count, open): (Option<u64>, Option<u64>, BTreeSet<String>) =
-        store.pipeline(redis::pipe().get(REVISION).get(COUNT).smembers(OPEN)).await?;
-    let members = members(store).await?.into_iter().map(|member| (member.id.clone(), member)).collect();
+    // The revision is read first, so a commit that comes after it makes `save` fail.
+    let read = REVISION.get().and(COUNT.get()).and(OPEN.all()).and(MEMBERS.all());
+    let (((revision, count), open), members) = read.run(store).await?;
     let mut found = submissions(store, open.iter().chain(named)).await?;
-    let texts = found.iter().filter(|found| named.contains(&found.id)).map(Tracked::text).chain(text);
-    let keys: Vec<String> = texts.flat_map(kin_keys).collect();
-    if !keys.is_empty() {
-        let kin: Vec<String> = store.query(&Cmd::sunion(keys)).await?;
-        found.extend(submissions(store, &kin).await?);
-    }
+    let texts = found.iter().filter(|found| named.contains(&found.id)).map(SubmissionExt::text).chain(text);
+    let similar = Set::union(texts.flat_map(similar_to));
+    found.extend(submissions(store, &similar.run(store).await?).await?);
     let submissions = found.into_iter().map(|submission| (submission.id.clone(), submission)).collect();
-    Ok((revision.unwrap_or(0), State { members, submissions, count: count.unwrap_or(0) }))
+    Ok((revision, State { members, submissions, count }))
 }
 
 /// Writes what differs, if nothing else has been written since `before` was read.
 pub fn save(commit: &mut Commit, revision: u64, before: &State, after: &State) {
-    let expected = if revision == 0 { String::new() } else { revision.to_string() };
-    commit
-        .expect(&Cmd::get(REVISION), expected)
-        .write(&Cmd::set(REVISION, revision + 1))
-        .write(&Cmd::set(COUNT, after.count));
+    REVISION.advance_from(commit, revision);
+    COUNT.set(commit, after.count);
     for member in changed(&before.members, &after.members) {
-        commit.write(&Cmd::hset(MEMBERS, &member.id, member.encode_to_vec()));
+        MEMBERS.insert(commit, &member.id, member);
     }
     for submission in changed(&before.submissions, &after.submissions) {
         let id = &submission.id;
-        commit.write(&Cmd::hset(SUBMISSIONS, id, submission.encode_to_vec()));
+        SUBMISSIONS.insert(commit, id, submission);
         match submission.due_time() {
-            Some(due) => commit.write(&Cmd::zadd(DUE, id, due.as_millisecond() + 1)),
-            None => commit.write(&Cmd::zrem(DUE, id)),
-        };
+            Some(due) => DUE.insert(commit, id, due.as_millisecond() + 1),
+            None => DUE.remove(commit, id),
+        }
         if submission.is_open() {
-            commit.write(&Cmd::sadd(OPEN, id));
+            OPEN.insert(commit, id);
             continue;
         }
-        commit.write(&Cmd::srem(OPEN, id)).write(&Cmd::del(images_key(id)));
-        for key in kin_keys(submission.text()).iter().filter(|_| submission.stage() != Stage::Withdrawn) {
-            commit.write(&Cmd::sadd(key, id));
+        OPEN.remove(commit, id);
+        IMAGES.of(id).clear(commit);
+        if submission.stage() != Stage::Withdrawn {
+            similar_to(submission.text()).iter().for_each(|set| set.insert(commit, id));
         }
     }
+}
+
+/// Whether a commit failed because another change was saved after its state was read.
+pub fn is_outdated(error: &StoreError) -> bool {
+    REVISION.caused(error)
 }
 
 pub fn changed<'a, T: PartialEq>(
@@ -92,91 +108,121 @@ pub fn changed<'a, T: PartialEq>(
     after.iter().filter(|(id, record)| before.get(*id) != Some(record)).map(|(_, record)| record)
 }
 
-pub async fn members(store: &Store) -> Result<Vec<Member>, StoreError> {
-    store.messages(&Cmd::hvals(MEMBERS)).await
+fn similar_to(text: &Manuscript) -> [Set; 2] {
+    [BY_SLUG.of(&text.slug), BY_WORDS.of(&outline_of(text).fingerprint)]
+}
+
+pub async fn members(store: &Store) -> Result<BTreeMap<String, Member>, StoreError> {
+    MEMBERS.all().run(store).await
 }
 
 pub async fn count(store: &Store) -> Result<u64, StoreError> {
-    Ok(store.query::<Option<u64>>(&Cmd::get(COUNT)).await?.unwrap_or(0))
+    COUNT.get().run(store).await
 }
 
 pub async fn submission(store: &Store, id: &str) -> Result<Option<Submission>, StoreError> {
-    store.message(&Cmd::hget(SUBMISSIONS, id)).await
+    SUBMISSIONS.get(id).run(store).await
 }
 
 pub async fn submissions(store: &Store, ids: impl IntoIterator<Item = &String>) -> Result<Vec<Submission>, StoreError> {
-    let ids: Vec<&String> = ids.into_iter().collect();
-    if ids.is_empty() {
-        return Ok(Vec::new());
-    }
-    store.messages(redis::cmd("HMGET").arg(SUBMISSIONS).arg(ids)).await
+    SUBMISSIONS.get_many(ids).run(store).await
 }
 
 pub async fn all_submissions(store: &Store) -> Result<Vec<Submission>, StoreError> {
-    store.messages(&Cmd::hvals(SUBMISSIONS)).await
+    Ok(SUBMISSIONS.all().run(store).await?.into_values().collect())
 }
 
 pub async fn due(store: &Store, now: Timestamp) -> Result<Vec<String>, StoreError> {
-    store.query(&Cmd::zrangebyscore_limit(DUE, "-inf", now.as_millisecond(), 0, 100)).await
+    DUE.up_to(now.as_millisecond(), MAX_DUE_AT_ONCE).run(store).await
 }
 
-/// Images are kept until the submission closes.
 pub fn save_content(commit: &mut Commit, id: &str, content: &Content) {
-    commit.write(&Cmd::set(text_key(id), &content.text)).write(&Cmd::del(images_key(id)));
+    TEXT.of(id).set(commit, &content.text);
+    let images = IMAGES.of(id);
+    images.clear(commit);
     for (path, bytes) in &content.images {
-        commit.write(&Cmd::hset(images_key(id), path, bytes));
+        images.insert(commit, path, bytes);
     }
 }
 
 pub async fn content(store: &Store, id: &str) -> Result<Content, StoreError> {
-    let (text, images): (Option<String>, _) =
-        store.pipeline(redis::pipe().get(text_key(id)).hgetall(images_key(id))).await?;
+    let (text, images) = TEXT.of(id).get().and(IMAGES.of(id).all()).run(store).await?;
     Ok(Content { text: text.unwrap_or_default(), images })
 }
 
 pub fn add_row(commit: &mut Commit, row: &LedgerRow) {
-    commit.write(&Cmd::rpush(LEDGER, row.encode_to_vec()));
+    LEDGER.append(commit, row);
 }
 
 pub async fn ledger_length(store: &Store) -> Result<u64, StoreError> {
-    store.query(&Cmd::llen(LEDGER)).await
+    LEDGER.length().run(store).await
 }
 
-/// The rows from position `start` to just before `end`, oldest first.
-pub async fn ledger(store: &Store, start: u64, end: u64) -> Result<Vec<LedgerRow>, StoreError> {
-    if start >= end {
-        return Ok(Vec::new());
-    }
-    store.messages(&Cmd::lrange(LEDGER, start as isize, end as isize - 1)).await
+/// The rows at these positions, oldest first.
+pub async fn ledger(store: &Store, positions: Range<u64>) -> Result<Vec<LedgerRow>, StoreError> {
+    LEDGER.range(positions).run(store).await
 }
 
+/// How far the opening of a submission's thread has come.
+pub enum ThreadState {
+    NotOpened,
+    /// Its first post is in the outbox.
+    Opening,
+    /// It has this id, which is empty where the platform has no threads.
+    Open(String),
+}
+
+pub async fn thread_state(store: &Store, id: &str) -> Result<ThreadState, StoreError> {
+    Ok(match OPENINGS.get(id).and(OPENED.get(id)).run(store).await? {
+        (_, Some(thread_id)) => ThreadState::Open(thread_id),
+        (Some(_), None) => ThreadState::Opening,
+        (None, None) => ThreadState::NotOpened,
+    })
+}
+
+pub fn mark_thread_opening(commit: &mut Commit, id: &str, first_post: &Outbound) {
+    OPENINGS.insert(commit, id, &first_post.id);
+}
+
+pub fn mark_thread_open(commit: &mut Commit, id: &str, thread_id: &str) {
+    OPENED.insert(commit, id, &thread_id.to_owned());
+    OPENINGS.remove(commit, id);
+}
+
+/// Gives a thread to a submission, unless it belongs to another already.
 pub fn claim_thread(commit: &mut Commit, thread: &Address, id: &str) {
-    commit.write(&Cmd::hset_nx(THREADS, thread_field(thread), id));
+    THREADS.insert_if_absent(commit, &thread_field(thread), &id.to_owned());
 }
 
-pub async fn thread_owner(store: &Store, address: Option<&Address>) -> Result<Option<String>, StoreError> {
+/// The submission whose thread this address is in.
+pub async fn submission_at(store: &Store, address: Option<&Address>) -> Result<Option<String>, StoreError> {
     match address.filter(|address| !address.thread_id.is_empty()) {
-        Some(thread) => store.query(&Cmd::hget(THREADS, thread_field(thread))).await,
+        Some(thread) => THREADS.get(&thread_field(thread)).run(store).await,
         None => Ok(None),
     }
 }
 
-/// The first answer to a request that may be repeated. It is kept for 14 days.
-pub struct Receipt(Option<String>);
+fn thread_field(address: &Address) -> String {
+    format!("{}:{}:{}", address.channel, address.conversation_id, address.thread_id)
+}
 
-impl Receipt {
-    pub fn new(asker: &str, request_id: &str) -> Self {
-        Self((!request_id.is_empty()).then(|| format!("guild:request:{asker}:{request_id}")))
+/// The first answer to a request that may be repeated. A request with no id stores none.
+pub struct StoredAnswer(Option<Record<Proto<ActResponse>>>);
+
+impl StoredAnswer {
+    pub fn new(caller: &Actor, request_id: &str) -> Self {
+        Self((!request_id.is_empty()).then(|| ANSWERS.of(&caller.label()).of(request_id)))
     }
 
     pub async fn read(&self, store: &Store) -> Result<Option<ActResponse>, StoreError> {
-        let Some(key) = &self.0 else { return Ok(None) };
-        store.message(&Cmd::get(key)).await
+        let Some(record) = &self.0 else { return Ok(None) };
+        record.get().run(store).await
     }
 
     pub fn write(&self, commit: &mut Commit, answer: &ActResponse) {
-        if let Some(key) = &self.0 {
-            commit.expect_absent(key).write(&Cmd::set_ex(key, answer.encode_to_vec(), RETENTION.as_secs()));
+        if let Some(record) = &self.0 {
+            record.require_absent(commit);
+            record.set_for(commit, answer, RETENTION);
         }
     }
 }

@@ -1,27 +1,26 @@
 //! A submission in words: for people, and in lines that a writer agent can parse.
 
-use guildhall_config::guild::GuildLanguage;
 use guildhall_proto::workflow::{ReviewVerdict, Submission};
+use guildhall_text::{Language, markdown, truncate};
 use serde_json::{Map, Value, json};
 
-use super::rules::Refusal;
-use super::rules::submission::{Tracked, stage_name, verdict_name};
-use super::wording::{Phrase, Say, Wording, inert};
-use guildhall_text::truncate;
+use crate::rules::Refusal;
+use crate::rules::submission::{SubmissionExt, stage_name, verdict_name};
+use crate::wording::{Phrase, Say, Wording, sanitize};
 
-/// In UTF-16 units, which no platform counts more than.
+/// In UTF-16 units. No platform counts a text as longer than that.
 const PART_LIMIT: usize = 1500;
 const FENCE: &str = "```";
 /// Even with each character escaped, a line of this much text fits a part.
 const LINE_TEXT_CHARS: usize = 550;
 const EVIDENCE_CHARS: usize = 70;
 
-pub fn readable(subject: &Submission, wording: &Wording, language: GuildLanguage) -> String {
+pub fn readable(subject: &Submission, wording: &Wording, language: Language) -> String {
     let (text, say) = (subject.text(), |phrase: Phrase| wording.render(language, phrase));
     let heading = match &text.score {
         Some(score) => {
             let breakdown =
-                score.report.lines().skip(2).map(|line| inert(line.trim_start())).collect::<Vec<_>>().join("\n");
+                score.report.lines().skip(2).map(|line| sanitize(line.trim_start())).collect::<Vec<_>>().join("\n");
             Say::Report.with("total", score.total).with("grade", &score.grade).with_markup("breakdown", breakdown)
         }
         None => Say::StoryReceived.with("persona", subject.outline().fields.get("persona").map_or("", String::as_str)),
@@ -37,7 +36,7 @@ pub fn readable(subject: &Submission, wording: &Wording, language: GuildLanguage
     sections.join("\n\n")
 }
 
-pub fn impact(subject: &Submission, wording: &Wording, language: GuildLanguage) -> Option<String> {
+pub fn impact(subject: &Submission, wording: &Wording, language: Language) -> Option<String> {
     let impact = subject.impact.as_ref()?;
     let lines = impact.parts.iter().map(|part| match part.points {
         Some(points) => format!("- `{}` {points}/{} ({})", part.name, part.weight, part.evidence),
@@ -74,7 +73,7 @@ pub fn parseable(subject: &Submission, is_new_text: bool) -> Vec<String> {
             )
         });
     let categories = score.iter().filter(|_| is_new_text).flat_map(|score| &score.categories).map(|it| {
-        let evidence = truncate(&inert(&it.evidence), EVIDENCE_CHARS);
+        let evidence = truncate(&sanitize(&it.evidence), EVIDENCE_CHARS);
         (it.name.clone(), json!({"score": it.score, "max": it.max, "evidence": evidence}))
     });
     let result = json!({
@@ -99,11 +98,11 @@ fn line(kind: &str, value: Value) -> String {
 }
 
 fn brief(text: &str) -> String {
-    truncate(&inert(text), LINE_TEXT_CHARS)
+    truncate(&sanitize(text), LINE_TEXT_CHARS)
 }
 
 fn fenced(lines: &str) -> String {
-    format!("{FENCE}\n{lines}\n{FENCE}")
+    markdown::fenced("", lines)
 }
 
 /// A message as it is posted: the emblem first, in parts within the limit.

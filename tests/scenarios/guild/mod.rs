@@ -2,6 +2,7 @@
 
 mod attacks;
 mod chat;
+mod hosting;
 mod models;
 mod publishing;
 mod shell;

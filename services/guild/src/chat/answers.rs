@@ -1,4 +1,4 @@
-//! Answers to the commands that only ask. Of other members they give names and points earned, and nothing else.
+//! Answers to the commands that only ask. Of other members, they show only names and points earned.
 
 use std::cmp::Reverse;
 
@@ -6,34 +6,36 @@ use guildhall_proto::common::OutboundFile;
 use guildhall_proto::workflow::{Member, Submission};
 
 use super::command::Question;
-use crate::desk::{Desk, Failure, Setting};
-use crate::rules::submission::{Tracked, id_in};
+use crate::context::Context;
+use crate::engine::Engine;
+use crate::error::GuildError;
+use crate::rules::submission::{SubmissionExt, id_in};
 use crate::rules::{Actor, month, offers};
-use crate::wording::{Phrase, Say, inert};
+use crate::wording::{Phrase, Say, sanitize};
 use crate::{records, report};
 
 const LEADERBOARD_ROWS: usize = 20;
 
 pub async fn answer(
-    desk: &Desk,
-    setting: &Setting,
+    engine: &Engine,
+    context: &Context,
     actor: &Actor,
     question: Question,
-) -> Result<(String, Vec<OutboundFile>), Failure> {
+) -> Result<(String, Vec<OutboundFile>), GuildError> {
     let named = match &question {
         Question::Status(Some(id)) | Question::Text(id) => vec![id_in(id)],
         _ => Vec::new(),
     };
-    let (_, state) = records::load(&desk.store, &named, None).await?;
-    let who = actor.standing(&state)?;
+    let (_, state) = records::load(&engine.store, &named, None).await?;
+    let who = actor.principal(&state)?;
     let find = |id: &str| state.submissions.get(&id_in(id)).ok_or_else(|| Say::NoSuchSubmission.with("id", id_in(id)));
     let list = |is_wanted: &dyn Fn(&Submission) -> bool, otherwise: Say| {
         let lines: Vec<_> =
-            state.submissions.values().filter(|it| is_wanted(it)).map(|it| setting.say(it.summary())).collect();
-        if lines.is_empty() { setting.say(otherwise) } else { lines.join("\n") }
+            state.submissions.values().filter(|it| is_wanted(it)).map(|it| context.say(it.summary())).collect();
+        if lines.is_empty() { context.say(otherwise) } else { lines.join("\n") }
     };
     let text = match question {
-        Question::Status(Some(id)) => summary(setting, find(&id)?),
+        Question::Status(Some(id)) => summary(context, find(&id)?),
         Question::Status(None) => list(&|subject| who.is(&subject.author) || who.is_admin(), Say::NothingOpen),
         Question::PendingReviews => {
             list(&|subject| subject.pending_reviews().any(|review| who.is(&review.reviewer)), Say::NothingToReview)
@@ -42,41 +44,41 @@ pub async fn answer(
             if !who.is_admin() {
                 who.require_creator()?;
             }
-            let (summary, id) = (setting.say(find(&id)?.summary()), id_in(&id));
-            let content = records::content(&desk.store, &id).await?;
+            let (summary, id) = (context.say(find(&id)?.summary()), id_in(&id));
+            let content = records::content(&engine.store, &id).await?;
             let images = content.images.into_iter().map(|(path, content)| (path.replace('/', "-"), content));
             let files = [(format!("{id}.md"), content.text.into_bytes())].into_iter().chain(images);
             return Ok((summary, files.map(|(name, content)| OutboundFile { name, content }).collect()));
         }
-        Question::Points => setting.say(points(setting, who.require_member()?)),
-        Question::Shop => setting.say(Say::Shop.with("items", offers(&setting.rules.rewards))),
+        Question::Points => context.say(points(context, who.require_member()?)),
+        Question::Shop => context.say(Say::Shop.with("items", offers(&context.rules.rewards))),
         Question::Leaderboard => {
             let mut members: Vec<&Member> = state.members.values().filter(|member| member.earned > 0).collect();
             members.sort_by_key(|member| Reverse(member.earned));
             let row =
-                |(rank, member): (usize, &Member)| format!("{rank}. {} · {} P", inert(&member.name), member.earned);
+                |(rank, member): (usize, &Member)| format!("{rank}. {} · {} P", sanitize(&member.name), member.earned);
             let rows: Vec<_> = (1..=LEADERBOARD_ROWS).zip(members).map(row).collect();
-            setting.say(
+            context.say(
                 Phrase::from(Say::Leaderboard)
                     .with_markup("rows", if rows.is_empty() { "-".into() } else { rows.join("\n") }),
             )
         }
         Question::Personas => {
             let personas: Vec<_> = state.members.values().flat_map(|member| member.personas.clone()).collect();
-            setting.say(Say::Personas.with("personas", personas.join(", ")))
+            context.say(Say::Personas.with("personas", personas.join(", ")))
         }
     };
     Ok((text, Vec::new()))
 }
 
-pub fn summary(setting: &Setting, subject: &Submission) -> String {
-    let impact = report::impact(subject, &setting.wording, setting.language);
-    [setting.say(subject.summary())].into_iter().chain(impact).collect::<Vec<_>>().join("\n")
+pub fn summary(context: &Context, subject: &Submission) -> String {
+    let impact = report::impact(subject, &context.wording, context.language);
+    [context.say(subject.summary())].into_iter().chain(impact).collect::<Vec<_>>().join("\n")
 }
 
-pub fn points(setting: &Setting, member: &Member) -> Phrase {
-    let used = member.publications.get(&month(&setting.now)).unwrap_or(&0);
+pub fn points(context: &Context, member: &Member) -> Phrase {
+    let used = member.publications.get(&month(&context.now)).unwrap_or(&0);
     (Say::Points.with("name", &member.name).with("balance", member.balance))
         .with("used", used)
-        .with("cap", setting.rules.submissions.monthly_cap)
+        .with("cap", context.rules.submissions.monthly_cap)
 }

@@ -4,7 +4,8 @@ use guildhall_proto::common::Attachment;
 use guildhall_proto::tools::InspectFilesRequest;
 use guildhall_proto::workflow::{GuildMessage, SubmittedFile};
 
-use crate::desk::{Desk, Failure};
+use crate::engine::Engine;
+use crate::error::GuildError;
 use crate::manuscript::{MAX_FILES, is_image};
 use crate::rules::Refusal;
 use crate::wording::Say;
@@ -14,23 +15,23 @@ const MAX_IMAGE_BYTES: u64 = 3 << 20;
 
 /// The attached text, if there is one, and the other files. Only images are read; of the rest, the names are enough.
 pub async fn read(
-    desk: &Desk,
+    engine: &Engine,
     message: &GuildMessage,
     required: &[String],
-) -> Result<(Option<String>, Vec<SubmittedFile>), Failure> {
+) -> Result<(Option<String>, Vec<SubmittedFile>), GuildError> {
     let attachments = message.event.as_ref().map_or(&[][..], |event| &event.attachments);
     if attachments.len() > MAX_FILES {
         return Err(Say::TooMany.with("what", "attachments").with("limit", MAX_FILES).into());
     }
     let mut text = None;
     if let Some(file) = article_among(attachments, required)? {
-        let read = String::from_utf8(bytes(desk, message, file, MAX_TEXT_BYTES).await?).ok();
+        let read = String::from_utf8(bytes(engine, message, file, MAX_TEXT_BYTES).await?).ok();
         text = Some(read.filter(|text| !text.contains('\0')).ok_or_else(|| Say::NotUtf8.with("name", &file.name))?);
     }
     let mut files = Vec::new();
     for file in attachments {
         let content =
-            if is_image(&file.name) { bytes(desk, message, file, MAX_IMAGE_BYTES).await? } else { Vec::new() };
+            if is_image(&file.name) { bytes(engine, message, file, MAX_IMAGE_BYTES).await? } else { Vec::new() };
         files.push(SubmittedFile { name: file.name.clone(), content });
     }
     Ok((text, files))
@@ -54,8 +55,8 @@ fn article_among<'a>(files: &'a [Attachment], required: &[String]) -> Result<Opt
     Ok(None)
 }
 
-async fn bytes(desk: &Desk, message: &GuildMessage, file: &Attachment, limit: u64) -> Result<Vec<u8>, Failure> {
-    let unreadable = |cause: &str| Failure::from(Say::Unreadable.with("name", &file.name).with("cause", cause));
+async fn bytes(engine: &Engine, message: &GuildMessage, file: &Attachment, limit: u64) -> Result<Vec<u8>, GuildError> {
+    let unreadable = |cause: &str| GuildError::from(Say::Unreadable.with("name", &file.name).with("cause", cause));
     if file.size_bytes > limit {
         return Err(Say::TooMany.with("what", &file.name).with("limit", format!("{} MiB", limit >> 20)).into());
     }
@@ -64,9 +65,9 @@ async fn bytes(desk: &Desk, message: &GuildMessage, file: &Attachment, limit: u6
     }
     let (agent_id, audience) = (message.agent_id.clone(), message.audience.clone());
     let request = InspectFilesRequest { agent_id, audience, paths: vec![file.path.clone()], with_content: true };
-    let found = desk.clients.tools().inspect_files(request).await?.into_inner().files.pop().unwrap_or_default();
+    let found = engine.clients.tools().inspect_files(request).await?.into_inner().files.pop().unwrap_or_default();
     match (found.problem.as_str(), found.sha256.as_str()) {
-        ("", "") => Err(unreadable("it is no longer there")),
+        ("", "") => Err(Say::Unreadable.with("name", &file.name).with_phrase("cause", Say::FileGone).into()),
         ("", _) => Ok(found.content),
         (problem, _) => Err(unreadable(problem)),
     }

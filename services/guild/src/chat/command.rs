@@ -1,5 +1,7 @@
 //! Chat commands, read into the actions that the rules take and the questions that the records answer.
 
+use guildhall_config::guild::GuildCommand;
+use guildhall_domain::PersonId;
 use guildhall_proto::workflow::guild_action::Kind as Action;
 use guildhall_proto::workflow::{
     AdjustPoints, DecidePublication, GiveVerdict, MemberRole, MemberStatus, RegisterWriterBot, ReviewVerdict,
@@ -7,13 +9,7 @@ use guildhall_proto::workflow::{
 };
 
 use crate::rules::Refusal;
-use crate::wording::Say;
-
-const REVIEW: &str = "`/review SUB-001 approve|changes|reject [consistency=85] [your review]`";
-const MEMBER: &str = "`/admin member ID [account=@person] [remove=@person] [role=creator|admin|spectator] \
-    [status=active|inactive|suspended] [domains=a,b] [referrer=ID] [name=The Name]`";
-const ADMIN: &str = "`/admin approve|reject|retry SUB-001 [reason]`, `/admin points MEMBER ±N reason`, `/admin member ID …` \
-    or `/admin report`";
+use crate::wording::{Phrase, Say};
 
 #[derive(Debug, PartialEq)]
 pub enum Command {
@@ -33,31 +29,38 @@ pub enum Question {
 }
 
 /// `here` is the submission in whose thread it was typed.
-pub fn parse(command: &str, arguments: &str, channel: &str, here: Option<&str>) -> Result<Command, Refusal> {
+pub fn parse(command: GuildCommand, arguments: &str, channel: &str, here: Option<&str>) -> Result<Command, Refusal> {
     use {Command::*, Question::*};
     let (first, rest) = word(arguments);
     Ok(match (command, first.to_lowercase().as_str()) {
-        ("status", _) => Ask(Status(subject(arguments, here).map(|(id, _)| id))),
-        ("review", "") => Ask(PendingReviews),
-        ("review", _) => review(arguments, here).ok_or_else(|| usage(REVIEW))?,
-        ("points", _) => Ask(Points),
-        ("leaderboard", _) => Ask(Leaderboard),
-        ("redeem", "") => Ask(Shop),
-        ("redeem", _) => Act(Action::Redeem(arguments.trim().into())),
-        ("withdraw", _) => {
+        (GuildCommand::Status, _) => Ask(Status(subject(arguments, here).map(|(id, _)| id))),
+        (GuildCommand::Review, "") => Ask(PendingReviews),
+        (GuildCommand::Review, _) => review(arguments, here).ok_or_else(|| worded_usage(Say::ReviewUsage))?,
+        (GuildCommand::Points, _) => Ask(Points),
+        (GuildCommand::Leaderboard, _) => Ask(Leaderboard),
+        (GuildCommand::Redeem, "") => Ask(Shop),
+        (GuildCommand::Redeem, _) => Act(Action::Redeem(arguments.trim().into())),
+        (GuildCommand::Withdraw, _) => {
             Act(Action::Withdraw(subject(arguments, here).ok_or_else(|| usage("`/withdraw SUB-001`"))?.0))
         }
-        ("persona", "list" | "") => Ask(Personas),
-        ("persona", "register") => Act(Action::Persona(rest.into())),
-        ("persona", _) => return Err(usage("`/persona register NAME`, `/persona list`")),
-        ("bot", verb @ ("add" | "register" | "remove")) => {
+        (GuildCommand::Persona, "list" | "") => Ask(Personas),
+        (GuildCommand::Persona, "register") => Act(Action::Persona(rest.into())),
+        (GuildCommand::Persona, _) => return Err(usage("`/persona register NAME`, `/persona list`")),
+        (GuildCommand::Bot, verb @ ("add" | "register" | "remove")) => {
             Act(Action::Bot(RegisterWriterBot { account: account(rest, channel), remove: verb == "remove" }))
         }
-        ("bot", _) => return Err(usage("`/bot add|remove @bot`")),
-        ("admin", "member") => Act(Action::SaveMember(member(rest, channel).ok_or_else(|| usage(MEMBER))?)),
-        ("admin", verb) => Act(admin(verb, rest, here).ok_or_else(|| usage(ADMIN))?),
-        _ => return Err(Say::NoText.into()),
+        (GuildCommand::Bot, _) => return Err(usage("`/bot add|remove @bot`")),
+        (GuildCommand::Admin, "member") => {
+            Act(Action::SaveMember(member(rest, channel).ok_or_else(|| worded_usage(Say::MemberUsage))?))
+        }
+        (GuildCommand::Admin, verb) => Act(admin(verb, rest, here).ok_or_else(|| worded_usage(Say::AdminUsage))?),
+        // In a room that takes texts, `/submit` does not come here.
+        (GuildCommand::Submit, _) => return Err(Say::NoText.into()),
     })
+}
+
+fn worded_usage(usage: Say) -> Refusal {
+    Phrase::from(Say::Usage).with_phrase("usage", usage)
 }
 
 fn usage(text: &str) -> Refusal {
@@ -84,7 +87,7 @@ fn review(arguments: &str, here: Option<&str>) -> Option<Command> {
         "" => return Some(Command::Ask(Question::Text(reference))),
         "approve" | "승인" => ReviewVerdict::Approve,
         "changes" | "수정" => ReviewVerdict::Changes,
-        "reject" | "거절" => ReviewVerdict::Reject,
+        "reject" | "거부" | "거절" => ReviewVerdict::Reject,
         _ => return None,
     };
     let (consistency, feedback) = match feedback.strip_prefix("consistency=").map(word) {
@@ -152,7 +155,7 @@ fn member(text: &str, channel: &str) -> Option<SaveMember> {
 /// A mention, a bare id on this platform, or `channel:id`. A user name is left as it is, for the rules to refuse.
 fn account(written: &str, channel: &str) -> String {
     let id = written.trim_start_matches("<@").trim_start_matches('!').trim_end_matches('>');
-    if id.contains([':', '@']) { id.into() } else { format!("{channel}:{id}") }
+    if id.contains([':', '@']) { id.into() } else { PersonId::new(channel, id).into() }
 }
 
 #[cfg(test)]
@@ -172,12 +175,15 @@ mod tests {
                 consistency: Some(85),
             })))
         };
-        assert_eq!(parse("review", "승인 consistency=85 좋은\n글", "slack", Some("SUB-003")), verdict("SUB-003"));
         assert_eq!(
-            parse("review", "sub-4@ab Approve consistency=85 좋은\n글", "slack", Some("SUB-003")),
+            parse(GuildCommand::Review, "승인 consistency=85 좋은\n글", "slack", Some("SUB-003")),
+            verdict("SUB-003")
+        );
+        assert_eq!(
+            parse(GuildCommand::Review, "sub-4@ab Approve consistency=85 좋은\n글", "slack", Some("SUB-003")),
             verdict("sub-4@ab")
         );
-        assert_eq!(parse("review", "approve", "slack", None).unwrap_err().say, Say::Usage);
+        assert_eq!(parse(GuildCommand::Review, "approve", "slack", None).unwrap_err().say, Say::Usage);
     }
 
     #[test]
@@ -196,7 +202,7 @@ mod tests {
         ) {
             let (reference, verdict) = ("SUB-001".into(), ReviewVerdict::Reject.into());
             let meant = GiveVerdict { reference, verdict, feedback: feedback.trim().into(), consistency: None };
-            match parse("review", &["SUB-001", "reject", &feedback].join(&gap), "slack", Some("SUB-002")) {
+            match parse(GuildCommand::Review, &["SUB-001", "reject", &feedback].join(&gap), "slack", Some("SUB-002")) {
                 Ok(command) => prop_assert_eq!(command, Command::Act(Action::Review(meant))),
                 Err(refusal) => prop_assert!(refusal.say == Say::Usage && meant.feedback.starts_with("consistency=")),
             }
@@ -207,7 +213,7 @@ mod tests {
             command in "status|review|redeem|withdraw|persona|bot|admin",
             arguments in "(member |points |add |approve |role=|name=|SUB-|<@|[-1=>, 가İ]){0,8}",
         ) {
-            prop_assert!(parse(&command, &arguments, "discord", None).err().is_none_or(|it| it.say == Say::Usage));
+            prop_assert!(parse(GuildCommand::named(&command).unwrap(), &arguments, "discord", None).err().is_none_or(|it| it.say == Say::Usage));
         }
     }
 
@@ -220,7 +226,7 @@ mod tests {
         ];
         guildhall_fuzz::fuzz(&samples, |text| {
             for command in ["status", "review", "redeem", "withdraw", "persona", "bot", "admin"] {
-                parse(command, text, "slack", None).ok();
+                parse(GuildCommand::named(command).unwrap(), text, "slack", None).ok();
             }
         });
     }

@@ -1,10 +1,10 @@
 //! A submission as Schema.org JSON-LD.
 
+use guildhall_proto::instant;
 use guildhall_proto::workflow::Submission;
 use serde_json::{Value, json};
 
-use crate::rules::submission::Tracked;
-use guildhall_proto::instant;
+use crate::rules::submission::SubmissionExt;
 
 pub fn describe(subject: &Submission, author: &str, url: &str) -> String {
     let (text, outline) = (subject.text(), subject.outline());

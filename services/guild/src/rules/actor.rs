@@ -1,5 +1,6 @@
 //! Who asks, and what that entitles them to.
 
+use guildhall_domain::{AgentId, PersonId, Speaker};
 use guildhall_proto::workflow::{Member, MemberRole, MemberStatus};
 
 use super::{Refusal, State};
@@ -12,36 +13,41 @@ pub enum Actor {
     /// The operator, acting for a member with that member's rights alone.
     For(String),
     Person {
-        account: String,
+        account: PersonId,
         is_owner: bool,
     },
-    Bot(String),
-    Agent(String),
+    Bot(PersonId),
+    Agent(AgentId),
 }
 
+/// An actor, with the member that they are and the rights that they have.
 #[derive(Debug, Default)]
-pub struct Standing {
+pub struct Principal {
     /// What the records call them.
     pub label: String,
     pub member: Option<Member>,
     pub is_owner: bool,
     pub is_bot: bool,
-    pub agent: Option<String>,
+    pub agent: Option<AgentId>,
+    is_operator: bool,
 }
 
 impl Actor {
-    pub fn standing(&self, state: &State) -> Result<Standing, Refusal> {
+    pub fn principal(&self, state: &State) -> Result<Principal, Refusal> {
         let find = |is_them: &dyn Fn(&Member) -> bool| state.members.values().find(|member| is_them(member)).cloned();
-        let mut who = Standing { label: self.label(), ..Standing::default() };
+        let mut who = Principal { label: self.label(), ..Principal::default() };
         match self {
-            Self::Operator => who.is_owner = true,
+            Self::Operator => (who.is_owner, who.is_operator) = (true, true),
             Self::For(id) => {
                 who.member = Some(state.members.get(id).cloned().ok_or_else(|| Say::NoSuchMember.with("id", id))?);
             }
             Self::Person { account, is_owner } => {
-                (who.member, who.is_owner) = (find(&|member| member.accounts.contains(account)), *is_owner);
+                (who.member, who.is_owner) =
+                    (find(&|member| member.accounts.iter().any(|it| *account == it)), *is_owner);
             }
-            Self::Bot(account) => (who.member, who.is_bot) = (find(&|member| member.bots.contains(account)), true),
+            Self::Bot(account) => {
+                (who.member, who.is_bot) = (find(&|member| member.bots.iter().any(|it| *account == it)), true)
+            }
             Self::Agent(id) => who.agent = Some(id.clone()),
         }
         if let Some(member) = &who.member {
@@ -53,13 +59,14 @@ impl Actor {
     pub fn label(&self) -> String {
         match self {
             Self::Operator => "operator".into(),
-            Self::For(name) | Self::Person { account: name, .. } | Self::Bot(name) => name.clone(),
-            Self::Agent(id) => format!("agent:{id}"),
+            Self::For(member_id) => member_id.clone(),
+            Self::Person { account, .. } | Self::Bot(account) => account.to_string(),
+            Self::Agent(id) => Speaker::Agent(id.clone()).to_string(),
         }
     }
 }
 
-impl Standing {
+impl Principal {
     pub fn is(&self, member_id: &str) -> bool {
         self.member.as_ref().is_some_and(|member| member.id == member_id)
     }
@@ -74,9 +81,9 @@ impl Standing {
     }
 
     pub fn require_member(&self) -> Result<&Member, Refusal> {
-        self.member.as_ref().ok_or_else(|| match self.label.contains(':') {
-            true => Say::NotMember.with("account", &self.label),
-            false => Say::NameMember.into(),
+        self.member.as_ref().ok_or_else(|| match self.is_operator {
+            true => Say::NameMember.into(),
+            false => Say::NotMember.with("account", &self.label),
         })
     }
 

@@ -4,17 +4,13 @@ use std::collections::HashMap;
 
 use guildhall_config::guild::GuildImpact;
 use guildhall_proto::workflow::{CitationTrial, GuildChoreKind, Impact, ImpactPart, Submission};
-use jiff::{SignedDuration, Timestamp};
 
-use super::{Effect, Machine, Refusal};
+use super::submission::{MEASURED_DAYS, TEST_DAYS, test_time};
+use super::{Effect, Machine, Refusal, ledger};
 use crate::wording::Say;
-use guildhall_proto::instant;
-use guildhall_store::clock::later;
 
-pub const MEASURED_DAYS: u32 = 30;
 /// The key of figures that cover the whole period.
 pub const UNDATED: &str = "all";
-const TEST_DAYS: [u32; 3] = [7, 14, MEASURED_DAYS];
 
 /// One article's imported figures, by day.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -24,75 +20,63 @@ pub struct Figures {
     pub shares: HashMap<String, u64>,
 }
 
-pub fn next_test_time(subject: &Submission) -> Option<Timestamp> {
-    let checked = subject.impact.as_ref()?.checked_day;
-    TEST_DAYS.into_iter().find(|&day| day > checked).map(|day| time_of(subject, day))
+/// After downtime only the latest test is made: an earlier day's can't be made up for.
+pub(super) fn start_citation_test(machine: &mut Machine, subject: &mut Submission) {
+    if let Some(day) = TEST_DAYS.into_iter().rfind(|&day| machine.has_passed(test_time(subject, day))) {
+        subject.impact.get_or_insert_default().checked_day = day;
+        machine.chore(subject, GuildChoreKind::CitationTest, day);
+    }
 }
 
-fn time_of(subject: &Submission, day: u32) -> Timestamp {
-    let published = instant(subject.publication.as_ref().and_then(|publication| publication.publish_time));
-    later(published, SignedDuration::from_hours(24 * i64::from(day)))
+pub(super) fn tested(
+    machine: &mut Machine,
+    subject: &mut Submission,
+    day: u32,
+    trials: Vec<CitationTrial>,
+) -> Result<(), Refusal> {
+    let Some(impact) = &mut subject.impact else { return Ok(()) };
+    impact.trials.retain(|trial| trial.day != day);
+    impact.trials.extend(trials);
+    total_up(machine, subject, day == MEASURED_DAYS);
+    Ok(())
 }
 
-impl Machine<'_> {
-    /// After downtime only the latest test is made: an earlier day's can't be made up for.
-    pub(super) fn start_citation_test(&mut self, subject: &mut Submission) {
-        if let Some(day) = TEST_DAYS.into_iter().rfind(|&day| self.has_passed(time_of(subject, day))) {
-            subject.impact.get_or_insert_default().checked_day = day;
-            self.chore(subject, GuildChoreKind::CitationTest, day);
+pub(super) fn measured(machine: &mut Machine, subject: &mut Submission, figures: Figures) -> Result<(), Refusal> {
+    let Some(impact) = &mut subject.impact else { return Ok(()) };
+    let Figures { views, ai_referrals, shares } = figures;
+    for (kept, new) in
+        [(&mut impact.views, views), (&mut impact.ai_referrals, ai_referrals), (&mut impact.shares, shares)]
+    {
+        // Days and a whole period overlap, so each kind of figure replaces the other.
+        if !new.is_empty() && (new.contains_key(UNDATED) || kept.contains_key(UNDATED)) {
+            kept.clear();
         }
+        kept.extend(new);
     }
+    total_up(machine, subject, false);
+    Ok(())
+}
 
-    pub(super) fn tested(
-        &mut self,
-        subject: &mut Submission,
-        day: u32,
-        trials: Vec<CitationTrial>,
-    ) -> Result<(), Refusal> {
-        let Some(impact) = &mut subject.impact else { return Ok(()) };
-        impact.trials.retain(|trial| trial.day != day);
-        impact.trials.extend(trials);
-        self.total_up(subject, day == MEASURED_DAYS);
-        Ok(())
+fn total_up(machine: &mut Machine, subject: &mut Submission, closes: bool) {
+    let Some(impact) = &mut subject.impact else { return };
+    let earlier = std::mem::take(&mut impact.parts);
+    impact.parts = parts(impact, &machine.rules.impact);
+    let measured = || impact.parts.iter().filter(|part| part.points.is_some());
+    (impact.total, impact.out_of) =
+        (measured().filter_map(|part| part.points).reduce(|a, b| a + b), measured().map(|part| part.weight).sum());
+    let is_news = if impact.closed { impact.parts != earlier } else { closes };
+    if !is_news {
+        return;
     }
-
-    pub(super) fn measured(&mut self, subject: &mut Submission, figures: Figures) -> Result<(), Refusal> {
-        let Some(impact) = &mut subject.impact else { return Ok(()) };
-        let Figures { views, ai_referrals, shares } = figures;
-        for (kept, new) in
-            [(&mut impact.views, views), (&mut impact.ai_referrals, ai_referrals), (&mut impact.shares, shares)]
-        {
-            // Days and a whole period overlap, so either sort replaces the other.
-            if !new.is_empty() && (new.contains_key(UNDATED) || kept.contains_key(UNDATED)) {
-                kept.clear();
-            }
-            kept.extend(new);
-        }
-        self.total_up(subject, false);
-        Ok(())
-    }
-
-    fn total_up(&mut self, subject: &mut Submission, closes: bool) {
-        let Some(impact) = &mut subject.impact else { return };
-        let earlier = std::mem::take(&mut impact.parts);
-        impact.parts = parts(impact, &self.rules.impact);
-        let measured = || impact.parts.iter().filter(|part| part.points.is_some());
-        (impact.total, impact.out_of) =
-            (measured().filter_map(|part| part.points).reduce(|a, b| a + b), measured().map(|part| part.weight).sum());
-        let is_news = if impact.closed { impact.parts != earlier } else { closes };
-        if !is_news {
-            return;
-        }
-        impact.closed = true;
-        self.effects.push(Effect::ImpactReport(subject.id.clone()));
-        let earned = i64::from(impact.parts[0].points.unwrap_or(0)) * i64::from(self.rules.rewards.per_referral_point);
-        let owed = earned - impact.bonus_paid;
-        if owed > 0 {
-            impact.bonus_paid = earned;
-            self.pay(&subject.author, owed, "impact", &subject.id);
-            let author = self.state.name_of(&subject.author);
-            self.news(subject, Say::Bonus.with("author", author).with("points", owed).with("id", &subject.id));
-        }
+    impact.closed = true;
+    machine.effects.push(Effect::ImpactReport(subject.id.clone()));
+    let earned = i64::from(impact.parts[0].points.unwrap_or(0)) * i64::from(machine.rules.rewards.per_referral_point);
+    let owed = earned - impact.bonus_paid;
+    if owed > 0 {
+        impact.bonus_paid = earned;
+        ledger::pay(machine, &subject.author, owed, "impact", &subject.id);
+        let author = machine.state.name_of(&subject.author);
+        machine.news(subject, Say::Bonus.with("author", author).with("points", owed).with("id", &subject.id));
     }
 }
 

@@ -17,28 +17,28 @@ use std::collections::BTreeMap;
 
 use guildhall_config::guild::CreatorGuild;
 use guildhall_proto::scorer::AssessResponse;
+use guildhall_proto::stamp;
 use guildhall_proto::workflow::guild_action::Kind as Action;
 use guildhall_proto::workflow::{
     CitationTrial, GuildChore, GuildChoreKind, LedgerRow, Member, Submission, SubmissionStage as Stage, SubmissionStep,
 };
+use guildhall_store::clock::later;
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 
-pub use self::actor::{Actor, Standing, is_creator};
+pub use self::actor::{Actor, Principal, is_creator};
 pub use self::approval::Pushed;
-pub use self::impact::{Figures, MEASURED_DAYS, UNDATED};
+pub use self::impact::{Figures, UNDATED};
 pub use self::intake::Entry;
 pub use self::ledger::offers;
-use self::submission::Tracked;
-use super::wording::{Phrase, Say};
-use guildhall_proto::stamp;
-use guildhall_store::clock::later;
+use self::submission::SubmissionExt;
+use crate::wording::{Phrase, Say};
 
 const HISTORY_KEPT: usize = 200;
 
 /// Why the rules forbid something, in the words that the asker is told.
 pub type Refusal = Phrase;
 
-/// Every member, every open submission, and the closed ones that bear on the input.
+/// Every member, every open submission, and the closed ones that the input concerns.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct State {
     pub members: BTreeMap<String, Member>,
@@ -76,12 +76,21 @@ pub enum Effect {
     Row(LedgerRow),
 }
 
-/// Written by code throughout, because an agent reads it.
+/// Something that the owners and the approving agent must hear of. It holds no member's words, since an agent reads it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Escalation {
-    pub kind: &'static str,
-    pub evidence: String,
+    pub cause: EscalationCause,
+    pub submission_id: String,
     pub creator: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum EscalationCause {
+    /// The text has an instruction to the scorer.
+    Injection,
+    TooFewReviewers {
+        missing: usize,
+    },
 }
 
 pub struct Transition {
@@ -91,6 +100,7 @@ pub struct Transition {
     pub subject: Option<String>,
 }
 
+/// A change in progress. Each module of this folder has the steps of one stage, which work on it.
 struct Machine<'a> {
     state: State,
     rules: &'a CreatorGuild,
@@ -102,19 +112,23 @@ struct Machine<'a> {
 pub fn apply(state: &State, input: Input, rules: &CreatorGuild, now: &ZonedDateTime) -> Result<Transition, Refusal> {
     let mut machine = Machine { state: state.clone(), rules, now, effects: Vec::new(), subject: None };
     match input {
-        Input::Submit(actor, entry) => machine.submit(&actor.standing(state)?, *entry)?,
-        Input::Act(actor, action) => machine.act(&actor.standing(state)?, action)?,
+        Input::Submit(actor, entry) => intake::submit(&mut machine, &actor.principal(state)?, *entry)?,
+        Input::Act(actor, action) => machine.act(&actor.principal(state)?, action)?,
         Input::Due(ids) => ids.iter().try_for_each(|id| machine.change(id, Machine::come_due))?,
-        Input::Assessed(chore, opinion) => machine.finish(&chore, |it, subject| it.assessed(subject, opinion))?,
-        Input::Pushed(chore, pushed) => machine.finish(&chore, |it, subject| it.pushed(subject, pushed))?,
-        Input::Tested(chore, trials) => machine.finish(&chore, |it, subject| it.tested(subject, chore.day, trials))?,
+        Input::Assessed(chore, opinion) => {
+            machine.finish(&chore, |it, subject| review::assessed(it, subject, opinion))?
+        }
+        Input::Pushed(chore, pushed) => machine.finish(&chore, |it, subject| approval::pushed(it, subject, pushed))?,
+        Input::Tested(chore, trials) => {
+            machine.finish(&chore, |it, subject| impact::tested(it, subject, chore.day, trials))?
+        }
         Input::Measured(all) => {
             for (id, figures) in all {
-                machine.change(&id, |it, subject| it.measured(subject, figures))?;
+                machine.change(&id, |it, subject| impact::measured(it, subject, figures))?;
             }
         }
     }
-    machine.seat_reviewers();
+    matching::assign_reviewers(&mut machine);
     let Machine { state, effects, subject, .. } = machine;
     Ok(Transition { state, effects, subject })
 }
@@ -125,25 +139,29 @@ pub fn month(now: &ZonedDateTime) -> String {
 }
 
 impl Machine<'_> {
-    fn act(&mut self, who: &Standing, action: Action) -> Result<(), Refusal> {
+    fn act(&mut self, who: &Principal, action: Action) -> Result<(), Refusal> {
         if who.is_bot {
             return Err(Say::NotForBots.into());
         }
         match action {
-            Action::Review(verdict) => self.change(&verdict.reference, |it, subject| it.review(who, subject, &verdict)),
-            Action::Decide(choice) => self.change(&choice.reference, |it, subject| it.decide(who, subject, &choice)),
-            Action::Withdraw(id) => self.change(&id, |it, subject| it.withdraw(who, subject)),
-            Action::Retry(id) => self.change(&id, |it, subject| it.retry(who, subject)),
-            Action::SaveMember(member) => self.save_member(who, member),
-            Action::Bot(bot) => self.register_bot(who, bot),
-            Action::Persona(persona) => self.register_persona(who, &persona),
-            Action::Adjust(adjustment) => self.adjust(who, adjustment),
-            Action::Redeem(item) => self.redeem(who, &item),
+            Action::Review(verdict) => {
+                self.change(&verdict.reference, |it, subject| review::review(it, who, subject, &verdict))
+            }
+            Action::Decide(choice) => {
+                self.change(&choice.reference, |it, subject| approval::decide(it, who, subject, &choice))
+            }
+            Action::Withdraw(id) => self.change(&id, |it, subject| intake::withdraw(it, who, subject)),
+            Action::Retry(id) => self.change(&id, |it, subject| approval::retry(it, who, subject)),
+            Action::SaveMember(member) => members::save_member(self, who, member),
+            Action::Bot(bot) => members::register_bot(self, who, bot),
+            Action::Persona(persona) => members::register_persona(self, who, &persona),
+            Action::Adjust(adjustment) => ledger::adjust(self, who, adjustment),
+            Action::Redeem(item) => ledger::redeem(self, who, &item),
             Action::Report(_) => who.require_admin().map(|()| self.effects.push(Effect::ReportStatus)),
         }
     }
 
-    /// The submission is out of the state meanwhile, so that every search finds only the others.
+    /// Takes the submission out of the state while it is changed, so that a search of the state finds only the others.
     fn change(
         &mut self,
         reference: &str,
@@ -157,7 +175,7 @@ impl Machine<'_> {
         Ok(())
     }
 
-    /// Work on a text that has since been replaced counts for nothing.
+    /// Applies a chore's result, unless the text has been replaced since the chore began.
     fn finish(
         &mut self,
         chore: &GuildChore,
@@ -172,9 +190,9 @@ impl Machine<'_> {
     fn come_due(&mut self, subject: &mut Submission) -> Result<(), Refusal> {
         if subject.due_time().is_some_and(|due| due <= self.now.timestamp()) {
             match subject.stage() {
-                Stage::InReview => self.keep_deadlines(subject),
-                Stage::Publishing => self.start_publishing(subject),
-                _ => self.start_citation_test(subject),
+                Stage::InReview => matching::keep_deadlines(self, subject),
+                Stage::Publishing => approval::start_publishing(self, subject),
+                _ => impact::start_citation_test(self, subject),
             }
         }
         Ok(())
@@ -195,8 +213,9 @@ impl Machine<'_> {
         self.effects.push(Effect::Chore(GuildChore { submission_id, hash, kind: kind.into(), day }));
     }
 
-    fn escalate(&mut self, subject: &Submission, kind: &'static str, evidence: String) {
-        self.effects.push(Effect::Escalate(Escalation { kind, evidence, creator: subject.author.clone() }));
+    fn escalate(&mut self, subject: &Submission, cause: EscalationCause) {
+        let (submission_id, creator) = (subject.id.clone(), subject.author.clone());
+        self.effects.push(Effect::Escalate(Escalation { cause, submission_id, creator }));
     }
 
     fn after(&self, wait: SignedDuration) -> Option<guildhall_proto::Timestamp> {
@@ -211,5 +230,10 @@ impl Machine<'_> {
 impl State {
     pub fn name_of<'a>(&'a self, id: &'a str) -> &'a str {
         self.members.get(id).map_or(id, |member| &member.name)
+    }
+
+    /// The name that a text is published under: its persona's, or else its author's.
+    pub fn byline<'a>(&'a self, subject: &'a Submission) -> &'a str {
+        subject.persona().unwrap_or_else(|| self.name_of(&subject.author))
     }
 }

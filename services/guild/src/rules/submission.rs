@@ -2,15 +2,23 @@
 
 use std::sync::LazyLock;
 
-use guildhall_config::guild::GuildLanguage;
+use guildhall_proto::instant;
 use guildhall_proto::scorer::ArticleOutline;
 use guildhall_proto::workflow::{Manuscript, PeerReview, ReviewVerdict, Submission, SubmissionStage as Stage};
-use jiff::Timestamp;
+use guildhall_store::clock::later;
+use guildhall_text::Language;
+use jiff::{SignedDuration, Timestamp};
 
-use super::{Refusal, impact};
+use super::Refusal;
 use crate::wording::{Phrase, Say};
-use guildhall_proto::instant;
 
+/// The stages at which the author can still change or withdraw a text. Later, it may be in the repository already.
+pub const EDITABLE_STAGES: [Stage; 4] =
+    [Stage::Returned, Stage::InReview, Stage::AwaitingApproval, Stage::AwaitingCountersign];
+/// For how many days after publication an article's impact is measured.
+pub const MEASURED_DAYS: u32 = 30;
+/// The days after publication on which the citation test is made.
+pub const TEST_DAYS: [u32; 3] = [7, 14, MEASURED_DAYS];
 const SHORT_HASH: usize = 8;
 
 static NO_TEXT: LazyLock<Manuscript> = LazyLock::new(Manuscript::default);
@@ -30,11 +38,11 @@ pub fn outline_of(text: &Manuscript) -> &ArticleOutline {
     text.outline.as_ref().unwrap_or(&NO_OUTLINE)
 }
 
-pub fn language_of(text: &Manuscript) -> GuildLanguage {
-    if outline_of(text).language == "ko" { GuildLanguage::Ko } else { GuildLanguage::En }
+pub fn language_of(text: &Manuscript) -> Language {
+    if outline_of(text).language == "ko" { Language::Ko } else { Language::En }
 }
 
-pub trait Tracked {
+pub trait SubmissionExt {
     fn text(&self) -> &Manuscript;
     fn outline(&self) -> &ArticleOutline;
     /// Names the submission and its present text together.
@@ -42,18 +50,20 @@ pub trait Tracked {
     fn is_open(&self) -> bool;
     fn approvals(&self) -> usize;
     fn pending_reviews(&self) -> impl Iterator<Item = &PeerReview>;
-    /// When something next happens to it with nobody acting.
+    /// Its next reminder, deadline, retry or citation test.
     fn due_time(&self) -> Option<Timestamp>;
     /// Whether publishing it would replace `earlier`.
     fn is_update_of(&self, earlier: &Self) -> bool;
+    /// The pen name that a story is published under.
+    fn persona(&self) -> Option<&str>;
     fn summary(&self) -> Phrase;
     fn require_stage(&self, stages: &[Stage]) -> Result<(), Refusal>;
-    /// A verdict that names no hash could be about an earlier text, once there has been one.
+    /// Requires the reference to name the present text. It may leave out the hash only until the text is changed.
     fn require_text(&self, reference: &str) -> Result<(), Refusal>;
     fn wrong_text(&self) -> Refusal;
 }
 
-impl Tracked for Submission {
+impl SubmissionExt for Submission {
     fn text(&self) -> &Manuscript {
         self.manuscript.as_ref().unwrap_or(&NO_TEXT)
     }
@@ -82,7 +92,7 @@ impl Tracked for Submission {
     fn due_time(&self) -> Option<Timestamp> {
         let deadlines = self.pending_reviews().flat_map(|review| [review.remind_time, review.due_time]);
         let retry = self.publication.as_ref().and_then(|publication| publication.retry_time);
-        deadlines.chain([retry]).flatten().map(|time| instant(Some(time))).chain(impact::next_test_time(self)).min()
+        deadlines.chain([retry]).flatten().map(|time| instant(Some(time))).chain(next_test_time(self)).min()
     }
 
     fn is_update_of(&self, earlier: &Self) -> bool {
@@ -90,10 +100,14 @@ impl Tracked for Submission {
         earlier.stage() == Stage::Published && earlier.author == self.author && place(earlier) == place(self)
     }
 
+    fn persona(&self) -> Option<&str> {
+        self.outline().fields.get("persona").filter(|_| self.text().fiction).map(String::as_str)
+    }
+
     fn summary(&self) -> Phrase {
         (Say::Summary.with("reference", self.reference()).with("title", &self.outline().title))
             .with("total", self.text().score.as_ref().map_or("-".into(), |score| score.total.to_string()))
-            .with_word("stage", stage_word(self.stage()))
+            .with_phrase("stage", stage_phrase(self.stage()))
             .with("given", self.approvals())
             .with("needed", self.reviewers_needed)
     }
@@ -102,7 +116,7 @@ impl Tracked for Submission {
         if stages.contains(&self.stage()) {
             return Ok(());
         }
-        Err(Say::WrongStage.with("id", &self.id).with_word("stage", stage_word(self.stage())))
+        Err(Say::WrongStage.with("id", &self.id).with_phrase("stage", stage_phrase(self.stage())))
     }
 
     fn require_text(&self, reference: &str) -> Result<(), Refusal> {
@@ -118,6 +132,16 @@ impl Tracked for Submission {
     }
 }
 
+fn next_test_time(subject: &Submission) -> Option<Timestamp> {
+    let checked = subject.impact.as_ref()?.checked_day;
+    TEST_DAYS.into_iter().find(|&day| day > checked).map(|day| test_time(subject, day))
+}
+
+pub fn test_time(subject: &Submission, day: u32) -> Timestamp {
+    let published = instant(subject.publication.as_ref().and_then(|publication| publication.publish_time));
+    later(published, SignedDuration::from_hours(24 * i64::from(day)))
+}
+
 /// Such as `in_review`.
 pub fn stage_name(stage: Stage) -> String {
     stage.as_str_name().trim_start_matches("SUBMISSION_STAGE_").to_lowercase()
@@ -127,7 +151,7 @@ pub fn verdict_name(verdict: ReviewVerdict) -> String {
     verdict.as_str_name().trim_start_matches("REVIEW_VERDICT_").to_lowercase()
 }
 
-fn stage_word(stage: Stage) -> Say {
+fn stage_phrase(stage: Stage) -> Say {
     match stage {
         Stage::Unspecified | Stage::Returned => Say::Returned,
         Stage::InReview => Say::InReview,

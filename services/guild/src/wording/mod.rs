@@ -1,71 +1,18 @@
-//! The guild's words: standard phrases, a team's changes to them, and how they are filled in.
+//! The guild's words: the standard phrases, with a team's changes to them.
 
-mod phrases;
+mod phrase;
 
 use std::collections::HashMap;
-use std::fmt::Display;
 
-use guildhall_config::guild::GuildLanguage;
 use guildhall_config::{Home, nearest, parse_json5, read_text};
+use guildhall_text::{Language, Value as FluentValue};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-pub use self::phrases::Say;
+use self::phrase::Argument;
+pub use self::phrase::{Phrase, Say, sanitize};
 
-/// A phrase and what fills it, not yet in any language.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Phrase {
-    pub say: Say,
-    fills: Vec<(&'static str, Fill)>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-enum Fill {
-    Text(String),
-    Word(Say),
-}
-
-impl From<Say> for Phrase {
-    fn from(say: Say) -> Self {
-        Self { say, fills: Vec::new() }
-    }
-}
-
-impl Say {
-    pub fn with(self, name: &'static str, value: impl Display) -> Phrase {
-        Phrase::from(self).with(name, value)
-    }
-
-    /// Its key in `wording.json5`, which is also the code of a refusal.
-    pub fn key(self) -> String {
-        let name = format!("{self:?}");
-        name[..1].to_lowercase() + &name[1..]
-    }
-}
-
-impl Phrase {
-    /// Fills a place with text that anyone may have written.
-    pub fn with(self, name: &'static str, value: impl Display) -> Self {
-        self.with_markup(name, inert(&value.to_string()))
-    }
-
-    /// Fills a place with text that code has laid out.
-    pub fn with_markup(mut self, name: &'static str, markup: String) -> Self {
-        self.fills.push((name, Fill::Text(markup)));
-        self
-    }
-
-    pub fn with_word(mut self, name: &'static str, word: Say) -> Self {
-        self.fills.push((name, Fill::Word(word)));
-        self
-    }
-}
-
-/// One line that pings nobody, hides no link, and opens no code block.
-pub fn inert(text: &str) -> String {
-    text.replace(char::is_control, " ").replace("<@", "<\u{200b}@").replace("](", "] (").replace("```", "'''")
-}
-
+/// The phrases that a team has changed in its `wording.json5`.
 #[derive(Clone, Debug, Default)]
 pub struct Wording(HashMap<Say, Changed>);
 
@@ -101,48 +48,64 @@ impl Wording {
                 return Err(WordingError(format!("there is no phrase `{key}`{hint}")));
             };
             let changed = Changed::deserialize(entry).map_err(|error| WordingError(format!("{key}: {error}")))?;
-            let is_unknown = |place: &&str| places(say.standard()[0]).all(|known| known != *place);
-            if let Some(place) = changed.en.iter().chain(&changed.ko).flat_map(|text| places(text)).find(is_unknown) {
-                return Err(WordingError(format!("`{key}` has nothing to put in {{{place}}}")));
+            let is_unknown = |name: &&str| !say.placeholders().contains(name);
+            let unknown = changed.en.iter().chain(&changed.ko).flat_map(|text| placeholders_in(text)).find(is_unknown);
+            if let Some(name) = unknown {
+                return Err(WordingError(format!("`{key}` has nothing to put in {{{name}}}")));
             }
             wording.0.insert(say, changed);
         }
         Ok(wording)
     }
 
-    /// Fills in one pass, so that braces in a value stay text.
-    pub fn render(&self, language: GuildLanguage, phrase: impl Into<Phrase>) -> String {
-        let Phrase { say, fills } = phrase.into();
-        let mut pieces = self.template(language, say).split('{');
-        let mut text = pieces.next().unwrap_or_default().to_owned();
-        for piece in pieces {
-            let filled =
-                piece.split_once('}').and_then(|(name, rest)| Some((fills.iter().find(|it| it.0 == name)?, rest)));
-            text.extend(match filled {
-                Some(((_, Fill::Text(value)), rest)) => [value.as_str(), rest],
-                Some(((_, Fill::Word(word)), rest)) => [self.template(language, *word), rest],
-                None => ["{", piece],
-            });
-        }
+    /// A placeholder that the phrase has no value for stays as `{name}`.
+    pub fn render(&self, language: Language, phrase: impl Into<Phrase>) -> String {
+        let phrase = phrase.into();
+        let value_of = |name: &str| match phrase.value(name) {
+            Some(Argument::Text(text)) => FluentValue::from(text.clone()),
+            Some(Argument::Count(count)) => (*count).into(),
+            Some(Argument::Phrase(inner)) => self.render(language, inner.clone()).into(),
+            None => format!("{{{name}}}").into(),
+        };
+        let values: Vec<_> = phrase.say.placeholders().iter().map(|name| (*name, value_of(name))).collect();
+        let text = match self.changed(language, phrase.say) {
+            Some(template) => fill(template, &values),
+            None => crate::PHRASES.say(language, &phrase.say.key(), &values),
+        };
         text.trim().to_owned()
     }
 
+    /// Every phrase, in the form of `wording.json5`.
     pub fn to_json(&self) -> Value {
-        let entry =
-            |say| json!({"en": self.template(GuildLanguage::En, say), "ko": self.template(GuildLanguage::Ko, say)});
+        let entry = |say: Say| json!({"en": self.render(Language::En, say), "ko": self.render(Language::Ko, say)});
         Say::ALL.iter().map(|&say| (say.key(), entry(say))).collect::<Map<_, _>>().into()
     }
 
-    fn template(&self, language: GuildLanguage, say: Say) -> &str {
-        let ([english, korean], changed) = (say.standard(), self.0.get(&say));
+    fn changed(&self, language: Language, say: Say) -> Option<&str> {
+        let changed = self.0.get(&say)?;
         match language {
-            GuildLanguage::En => changed.and_then(|it| it.en.as_deref()).unwrap_or(english),
-            GuildLanguage::Ko => changed.and_then(|it| it.ko.as_deref()).unwrap_or(korean),
+            Language::En => changed.en.as_deref(),
+            Language::Ko => changed.ko.as_deref(),
         }
     }
 }
 
-fn places(template: &str) -> impl Iterator<Item = &str> {
+/// Fills a team's template in one pass, so that braces in a value stay text.
+fn fill(template: &str, values: &[(&str, FluentValue)]) -> String {
+    let mut pieces = template.split('{');
+    let mut text = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let found = piece.split_once('}').and_then(|(name, rest)| Some((values.iter().find(|it| it.0 == name)?, rest)));
+        match found {
+            Some(((_, FluentValue::String(value)), rest)) => text.extend([value, rest]),
+            Some(((_, FluentValue::Number(count)), rest)) => text.extend([&count.as_string(), rest]),
+            _ => text.extend(["{", piece]),
+        }
+    }
+    text
+}
+
+fn placeholders_in(template: &str) -> impl Iterator<Item = &str> {
     template.split('{').skip(1).filter_map(|piece| Some(piece.split_once('}')?.0))
 }
 
@@ -153,23 +116,42 @@ mod tests {
     use super::*;
 
     #[test]
-    fn both_languages_have_the_same_places() {
-        for say in Say::ALL {
-            let [english, korean] = say.standard().map(|text| places(text).collect::<BTreeSet<_>>());
-            assert_eq!(english, korean, "{say:?}");
+    fn each_phrase_is_in_both_languages_with_exactly_its_placeholders() {
+        for (say, language) in Say::ALL.iter().flat_map(|&say| Language::ALL.map(|language| (say, language))) {
+            assert!(crate::PHRASES.has(&say.key()), "{say:?}");
+            let template = Wording::default().render(language, say);
+            let declared: BTreeSet<_> = say.placeholders().iter().copied().collect();
+            assert_eq!(placeholders_in(&template).collect::<BTreeSet<_>>(), declared, "{say:?} in {language:?}");
         }
+    }
+
+    #[test]
+    fn the_printed_wording_has_plain_placeholders_and_line_breaks() {
+        let report = "{reference} · {title}\n**GEO score {total}/100 ({grade})**\n\n{breakdown}";
+        assert_eq!(Wording::default().to_json()["report"]["en"], report);
+    }
+
+    #[test]
+    fn a_count_and_an_inner_phrase_fill_standard_and_changed_wording_alike() {
+        let short = |missing| Say::TooFewReviewers.with("id", "x").with_count("missing", missing);
+        assert!(Wording::default().render(Language::En, short(1)).starts_with("x needs 1 more reviewer, and"));
+        assert!(Wording::default().render(Language::En, short(2)).starts_with("x needs 2 more reviewers, and"));
+        let wording = Wording::parse("{ tooFewReviewers: { ko: '{missing}명 {' }, inReview: { en: 'busy' } }").unwrap();
+        assert_eq!(wording.render(Language::Ko, short(2)), "2명 {");
+        let refusal = Say::WrongStage.with("id", "x").with_phrase("stage", Say::InReview);
+        assert_eq!(wording.render(Language::En, refusal), "That can't be done now: x is busy.");
     }
 
     #[test]
     fn a_value_stays_text() {
         let phrase = Say::Rejects.with("by", "{reason}\n<@1>").with("reference", "x").with("reason", "no");
-        assert_eq!(Wording::default().render(GuildLanguage::En, phrase), "{reason} <\u{200b}@1> rejects x. no");
+        assert_eq!(Wording::default().render(Language::En, phrase), "{reason} <\u{200b}@1> rejects x. no");
     }
 
     #[test]
     fn a_change_is_used_and_a_faulty_one_is_named() {
         let wording = Wording::parse("{ withdrawn: { en: 'Gone: {id}' } }").unwrap();
-        assert_eq!(wording.render(GuildLanguage::En, Say::Withdrawn.with("id", 7)), "Gone: 7");
+        assert_eq!(wording.render(Language::En, Say::Withdrawn.with("id", 7)), "Gone: 7");
         assert!(Wording::parse(&wording.to_json().to_string()).is_ok());
         assert!(Wording::parse("{ withdrawm: {} }").unwrap_err().0.contains("`withdrawn`"));
         assert!(Wording::parse("{ withdrawn: { ko: '{idd}' } }").unwrap_err().0.contains("{idd}"));

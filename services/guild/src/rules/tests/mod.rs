@@ -20,7 +20,7 @@ struct World {
 }
 
 fn person(name: &str) -> Actor {
-    Actor::Person { account: format!("discord:{name}"), is_owner: name == "owner" }
+    Actor::Person { account: format!("discord:{name}").into(), is_owner: name == "owner" }
 }
 
 fn mother() -> Actor {

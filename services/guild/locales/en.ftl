@@ -1,0 +1,152 @@
+### The ids are the keys of a team's wording.json5, and the variables are its placeholders. Both are public: add to
+### them, and rename none. src/wording/phrase.rs lists them.
+
+## What begins every post
+
+emblem = 🔔
+
+## News of a submission
+
+report =
+    { $reference } · { $title }
+    { "**" }GEO score { $total }/100 ({ $grade })**
+
+    { $breakdown }
+storyReceived =
+    { $reference } · { $title }
+    A story by { $persona }. Stories have no GEO score.
+problems = Fix these before review:
+changes = What the author changed: { $changes }
+voided = The text has changed, so earlier reviews and approvals of { $id } no longer count.
+returnedLow = { $id } is returned: it needs { $mark } points. Send the new text in this thread, or with `RESUBMIT: { $id }`.
+returnedFaulty = { $id } is returned. Fix the listed problems, then send the new text in this thread, or with `RESUBMIT: { $id }`.
+reviewRequest = { $reviewer }, please review { $reference } ({ $title }) within { $hours ->
+        [one] { $hours } hour
+       *[other] { $hours } hours
+    }. Check that it fits the guild, that its facts are right, and that it reads well. `/review { $id }` shows the text. Answer with `/review { $reference } approve`, `changes` or `reject`, followed by your review. A review of { $characters } characters or more earns { $points } P.
+storyCriteria = Also rate how well it matches its persona, from 0 to 100, as in `approve consistency=85`.
+reminder = { $reviewer }, a reminder: { $reference } still waits for your review.
+lapsed = { $reviewer } did not review { $id } in time, so it passes to someone else.
+tooFewReviewers = { $id } needs { $missing ->
+        [one] { $missing } more reviewer
+       *[other] { $missing } more reviewers
+    }, and nobody is eligible. It waits, and the owners have been told.
+approves = { $reviewer } approves { $reference } ({ $given } of { $needed }). { $feedback }
+asksChanges = { $reviewer } asks for changes, so { $reference } is back with its author. { $feedback }
+rejects = { $by } rejects { $reference }. { $reason }
+opinion = { $report }
+needsPerson = Because of these remarks, a person must give the final approval of { $id }.
+awaitsApproval = { $reference } ({ $title }) has passed review, and waits for the final approval.
+awaitsCountersign = { $by } approves { $reference } ({ $title }). It waits for an owner to countersign.
+approved = { $by } approves { $reference } for publication.
+withdrawn = { $id } is withdrawn.
+retrying = { $id } is being tried again.
+publishFailed = { $id } is approved, but its push is not confirmed: { $cause }. It will be tried again automatically. To try now, send `/admin retry { $id }`.
+publishGivenUp = The push of { $id } is still not confirmed: { $cause }. Fix that, then send `/admin retry { $id }`.
+pathTaken = { $id } is returned: the repository already has another file at { $path }. Resubmit it with another slug or file name.
+published = { $id } is published, in commit { $commit }. { $author } earns { $points } P.
+announcement = New from { $author }: **{ $title }** { $url }
+impactReport =
+    Impact Score of { $id }: { $total } out of the { $outOf } points that could be measured.
+    { $parts }
+impactUnknown = Impact Score of { $id }: there is no data yet.
+missing = no data
+bonus = { $author } earns { $points } P for the AI referrals of { $id }.
+approveButton = Approve
+changesButton = Ask for changes
+rejectButton = Reject
+articleThread = [GEO QA] { $title }
+storyThread = [Fiction] { $title }
+
+## Stages, and answers to commands
+
+returned = returned to its author
+inReview = in review
+awaitingApproval = waiting for the final approval
+awaitingCountersign = waiting for an owner to countersign
+publishing = approved, and being published
+isPublished = published
+isRejected = rejected
+isWithdrawn = withdrawn
+summary = { $reference } · { $title } · GEO { $total } · { $stage } · { $given } of { $needed } reviews approve
+nothingOpen = You have no open submission.
+nothingToReview = Nothing waits for your review.
+points = { $name } has { $balance } P, and has had { $used } of { $cap } publications this month.
+leaderboard =
+    Points earned:
+    { $rows }
+shop = Spend points with `/redeem ITEM`. On offer: { $items }
+personas = Personas: { $personas }
+memberSaved = The member { $id } is saved.
+botSaved = The bot { $account } may now submit for { $member }.
+botRemoved = The bot { $account } is removed.
+personaSaved = The persona { $persona } is registered.
+adjusted = The points of { $member } have changed by { $points }.
+redeemed = { $member } has redeemed { $item } for { $price } P. An owner will deliver it.
+
+## Problems that return a text to its author
+
+missingField = the frontmatter has no `{ $field }`
+missingAttachment = attach `{ $name }`
+badCategory = `category` must be one of { $categories }
+tooManyTags = `tags` may have at most { $limit }
+longExcerpt = `excerpt` may have at most { $limit } characters
+badSlug = `slug` may have only lower-case letters, digits and hyphens, up to { $limit }
+missingImage = the text shows the image `{ $path }`; attach it
+badImage = the image `{ $path }` must be a PNG, JPEG, GIF, WebP or AVIF file in the article's folder or a subfolder, with only letters, digits, spaces, `-`, `_` and `.` in its name
+
+## Refusals. The key is the code that a writer bot gets
+
+notMember = { $account } is not a member. An admin adds one with `/admin member NAME account={ $account }`.
+nameMember = Only a member can do this. Name one with `--as`.
+notCreator = Only an active creator can do that.
+notAdmin = Only an admin can do that.
+notOwner = Only an owner can make or change an admin.
+notForBots = A writer bot can submit and read. Its member must do this in person.
+notAuthor = Only the author of { $id } can do that. To submit your own text, post it in the room.
+notReviewer = You are not a reviewer of { $id }.
+ownWork = Nobody reviews, approves or rewards their own work.
+noSuchSubmission = There is no submission { $id }.
+noSuchMember = There is no member { $id }.
+noSuchItem = There is no such item. On offer: { $items }
+noSuchPersona = A story needs a `persona` that you have registered with `/persona register NAME`.
+wrongStage = That can't be done now: { $id } is { $stage }.
+wrongText = That is not for the present text of { $id }. Read it again; it is now { $reference }.
+duplicate = This text has been submitted already, as { $id }.
+slugTaken = The slug `{ $slug }` belongs to another member's text. Choose another.
+capReached = { $member } has had this month's { $cap } publications. The count starts again on the 1st.
+tooManyOpen = You have { $limit } open submissions. Finish one, or `/withdraw` it.
+authorBarred = The author of { $id } is not an active creator.
+overdrawn = That costs { $price } P, which is more than the balance.
+taken = { $name } is registered already.
+tooMany = That would exceed the limit of { $limit } for `{ $what }`.
+invalid = `{ $field }` is not valid. Expected: { $example }
+usage = Write it as { $usage }
+noText = There is no text to submit. Attach a .md file in the submissions room, or put the text in a code block.
+severalTexts = The message has several Markdown files. Submit one at a time, or name the article `article.md`.
+badHeader = The JSON after the prefix can't be read: { $cause }
+unreadable = `{ $name }` can't be read: { $cause }
+notUtf8 = `{ $name }` is not UTF-8 text. Save it with the UTF-8 encoding.
+unavailable = That could not be done: { $cause }
+
+## What fills a placeholder of another phrase
+
+reviewUsage = `/review SUB-001 approve|changes|reject [consistency=85] [your review]`
+memberUsage = `/admin member ID [account=@person] [remove=@person] [role=creator|admin|spectator] [status=active|inactive|suspended] [domains=a,b] [referrer=ID] [name=The Name]`
+adminUsage = `/admin approve|reject|retry SUB-001 [reason]`, `/admin points MEMBER ±N reason`, `/admin member ID …` or `/admin report`
+shortText = 1 to { $limit } characters
+onlyWhenAdded = no value, because a referrer can be named only when the member is added
+fileGone = it is no longer there
+noRepository = guild.publish names no repository
+
+## The forms. The approving agent's rules quote their Korean headings, so wording.json5 can't change them.
+
+form-approval-article = [Approval request] { $reference } | "{ $title }" | GEO { $total } | approving reviewers: { $approvals }
+form-approval-story = [Approval request] { $reference } | "{ $title }" | story | approving reviewers: { $approvals }
+form-escalation = [Escalation] { $kind } | { $evidence } | { $creator }
+form-status = [Status report] { $counts }
+evidence-injection = { $id } holds an instruction to the scorer, which was ignored
+evidence-too-few-reviewers = { $id } needs { $missing ->
+        [one] { $missing } more reviewer
+       *[other] { $missing } more reviewers
+    }; it waits until a creator is added

@@ -1,0 +1,143 @@
+### The ids are the keys of a team's wording.json5, and the variables are its placeholders. Both are public: add to
+### them, and rename none. src/wording/phrase.rs lists them.
+
+## What begins every post
+
+emblem = 🔔
+
+## News of a submission
+
+report =
+    { $reference } · { $title }
+    { "**" }GEO 점수 { $total }/100 ({ $grade })**
+
+    { $breakdown }
+storyReceived =
+    { $reference } · { $title }
+    창작물입니다 (페르소나: { $persona }). 창작물에는 GEO 점수를 매기지 않습니다.
+problems = 리뷰 전에 고칠 점:
+changes = 작성자가 고친 점: { $changes }
+voided = { $id }: 글이 바뀌어 이전 리뷰와 승인은 무효가 되었습니다.
+returnedLow = { $id }: { $mark }점에 못 미쳐 반려되었습니다. 고친 글을 이 스레드에 올리거나 `RESUBMIT: { $id }` 뒤에 붙여 보내 주세요.
+returnedFaulty = { $id }: 반려되었습니다. 지적된 점을 고친 글을 이 스레드에 올리거나 `RESUBMIT: { $id }` 뒤에 붙여 보내 주세요.
+reviewRequest = { $reviewer } 님, { $reference } ({ $title }) 리뷰를 { $hours }시간 안에 부탁드립니다. 길드에 맞는 글인지, 사실이 정확한지, 읽기 쉬운지 봐 주세요. 원문은 `/review { $id }` 명령으로 볼 수 있습니다. `/review { $reference } approve`, `changes`, `reject` 뒤에 의견을 적어 주세요. { $characters }자 이상이면 { $points } P를 받습니다.
+storyCriteria = 페르소나 일관성도 `approve consistency=85`처럼 0~100으로 매겨 주세요.
+reminder = { $reviewer } 님, { $reference } 리뷰 기한이 다가옵니다.
+lapsed = { $reviewer } 님의 리뷰 기한이 지나 { $id } 리뷰를 다른 분께 배정합니다.
+tooFewReviewers = { $id }: 리뷰어가 { $missing }명 더 필요하지만 배정할 분이 없습니다. 소유자에게 알렸으며 그동안 대기합니다.
+approves = { $reviewer } 님이 { $reference } 글을 승인했습니다 ({ $given }/{ $needed }). { $feedback }
+asksChanges = { $reviewer } 님이 수정을 요청해 { $reference } 글이 작성자에게 돌아갔습니다. { $feedback }
+rejects = { $by } 님이 { $reference } 글을 거부했습니다. { $reason }
+opinion = { $report }
+needsPerson = 이 의견에 따라 { $id } 글의 최종 승인은 사람이 해야 합니다.
+awaitsApproval = { $reference } ({ $title }) 글이 리뷰를 통과해 최종 승인을 기다립니다.
+awaitsCountersign = { $by } 님이 { $reference } ({ $title }) 글을 승인했습니다. 소유자의 확인을 기다립니다.
+approved = { $by } 님이 { $reference } 글의 발행을 승인했습니다.
+withdrawn = { $id } 글을 철회했습니다.
+retrying = { $id }: 다시 시도합니다.
+publishFailed = { $id } 글은 승인되었지만 푸시가 확인되지 않았습니다: { $cause }. 자동으로 다시 시도하며, `/admin retry { $id }` 명령으로 바로 시도할 수도 있습니다.
+publishGivenUp = { $id } 글의 푸시가 끝내 확인되지 않았습니다: { $cause }. 원인을 고친 뒤 `/admin retry { $id }` 명령을 보내 주세요.
+pathTaken = { $id }: 반려되었습니다. 저장소의 { $path } 경로에 다른 파일이 있습니다. slug나 파일 이름을 바꿔 다시 제출해 주세요.
+published = { $id } 글이 발행되었습니다 (커밋 { $commit }). { $author } 님이 { $points } P를 받았습니다.
+announcement = { $author } 님의 새 글: **{ $title }** { $url }
+impactReport =
+    { $id } Impact Score: 측정 가능한 { $outOf }점 중 { $total }점
+    { $parts }
+impactUnknown = { $id } Impact Score: 아직 데이터가 없습니다.
+missing = 데이터 없음
+bonus = { $author } 님이 { $id } 글의 AI 유입으로 { $points } P를 받았습니다.
+approveButton = 승인
+changesButton = 수정 요청
+rejectButton = 거부
+articleThread = [GEO QA] { $title }
+storyThread = [창작] { $title }
+
+## Stages, and answers to commands
+
+returned = 반려됨
+inReview = 리뷰 중
+awaitingApproval = 최종 승인 대기
+awaitingCountersign = 소유자 확인 대기
+publishing = 승인됨, 발행 중
+isPublished = 발행됨
+isRejected = 거부됨
+isWithdrawn = 철회됨
+summary = { $reference } · { $title } · GEO { $total } · { $stage } · 리뷰 승인 { $given }/{ $needed }
+nothingOpen = 진행 중인 제출물이 없습니다.
+nothingToReview = 기다리는 리뷰가 없습니다.
+points = { $name } 님의 포인트는 { $balance } P입니다. 이번 달 발행은 { $used }/{ $cap }편입니다.
+leaderboard =
+    누적 포인트:
+    { $rows }
+shop = `/redeem 항목` 명령으로 교환할 수 있습니다: { $items }
+personas = 페르소나: { $personas }
+memberSaved = 멤버를 저장했습니다: { $id }
+botSaved = 이제 { $account } 봇이 { $member } 님을 대신해 제출할 수 있습니다.
+botRemoved = { $account } 봇을 삭제했습니다.
+personaSaved = 페르소나를 등록했습니다: { $persona }
+adjusted = { $member } 님의 포인트를 조정했습니다: { $points } P
+redeemed = { $member } 님이 { $price } P로 { $item } 항목을 교환했습니다. 소유자가 전달합니다.
+
+## Problems that return a text to its author
+
+missingField = 프런트매터에 `{ $field }` 항목이 없습니다
+missingAttachment = `{ $name }` 파일을 첨부해 주세요
+badCategory = `category`는 { $categories } 중 하나여야 합니다
+tooManyTags = `tags`는 { $limit }개까지입니다
+longExcerpt = `excerpt`는 { $limit }자까지입니다
+badSlug = `slug`에는 영문 소문자, 숫자, 하이픈만 { $limit }자까지 쓸 수 있습니다
+missingImage = 본문에 쓰인 `{ $path }` 이미지를 첨부해 주세요
+badImage = `{ $path }` 이미지는 글의 폴더나 하위 폴더에 있는 PNG, JPEG, GIF, WebP, AVIF 파일이어야 하며, 이름에는 글자, 숫자, 공백, `-`, `_`, `.`만 쓸 수 있습니다
+
+## Refusals. The key is the code that a writer bot gets
+
+notMember = { $account } 계정은 멤버가 아닙니다. 관리자가 `/admin member 이름 account={ $account }` 명령으로 추가할 수 있습니다.
+nameMember = 멤버만 할 수 있습니다. `--as`로 멤버를 지정해 주세요.
+notCreator = 활동 중인 크리에이터만 할 수 있습니다.
+notAdmin = 관리자만 할 수 있습니다.
+notOwner = 관리자 지정과 변경은 소유자만 할 수 있습니다.
+notForBots = 작성 봇은 제출과 조회만 할 수 있습니다. 멤버가 직접 해 주세요.
+notAuthor = { $id } 글의 작성자만 할 수 있습니다. 새 글은 방에 올려 주세요.
+notReviewer = { $id } 글에 배정된 리뷰어가 아닙니다.
+ownWork = 자신의 글을 리뷰하거나 승인하거나 스스로 보상할 수 없습니다.
+noSuchSubmission = { $id } 제출물이 없습니다.
+noSuchMember = { $id } 멤버가 없습니다.
+noSuchItem = 그런 항목이 없습니다. 교환 가능: { $items }
+noSuchPersona = 창작물에는 `/persona register 이름`으로 등록한 `persona`가 필요합니다.
+wrongStage = 지금은 할 수 없습니다. { $id } 상태: { $stage }
+wrongText = { $id } 글의 현재 버전에 대한 요청이 아닙니다. 글을 다시 읽어 주세요. 현재 버전: { $reference }
+duplicate = 이미 제출된 글입니다: { $id }
+slugTaken = `{ $slug }` slug는 다른 멤버의 글이 쓰고 있습니다. 다른 것을 골라 주세요.
+capReached = { $member } 님은 이번 달 발행 한도 { $cap }편을 채웠습니다. 1일에 초기화됩니다.
+tooManyOpen = 진행 중인 제출물이 { $limit }건입니다. 하나를 끝내거나 `/withdraw`로 철회해 주세요.
+authorBarred = { $id } 글의 작성자가 활동 중인 크리에이터가 아닙니다.
+overdrawn = { $price } P가 필요하지만 잔액이 부족합니다.
+taken = 이미 등록되어 있습니다: { $name }
+tooMany = `{ $what }` 한도를 넘습니다. 한도: { $limit }
+invalid = `{ $field }` 값이 올바르지 않습니다. 올바른 값: { $example }
+usage = 이렇게 입력해 주세요: { $usage }
+noText = 제출할 글이 없습니다. 제출용 방에 .md 파일을 첨부하거나 코드 블록에 글을 넣어 주세요.
+severalTexts = Markdown 파일이 여러 개입니다. 하나씩 제출하거나 본문 파일의 이름을 `article.md`로 바꿔 주세요.
+badHeader = 접두어 뒤의 JSON을 읽을 수 없습니다: { $cause }
+unreadable = `{ $name }` 파일을 읽을 수 없습니다: { $cause }
+notUtf8 = `{ $name }` 파일은 UTF-8 텍스트가 아닙니다. UTF-8로 저장해 주세요.
+unavailable = 처리하지 못했습니다: { $cause }
+
+## What fills a placeholder of another phrase
+
+reviewUsage = `/review SUB-001 approve|changes|reject [consistency=85] [리뷰 의견]`
+memberUsage = `/admin member ID [account=@사람] [remove=@사람] [role=creator|admin|spectator] [status=active|inactive|suspended] [domains=a,b] [referrer=ID] [name=이름]`
+adminUsage = `/admin approve|reject|retry SUB-001 [사유]`, `/admin points 멤버 ±N 사유`, `/admin member ID …` 또는 `/admin report`
+shortText = 1~{ $limit }자
+onlyWhenAdded = 없음 (추천인은 멤버를 추가할 때만 지정할 수 있습니다)
+fileGone = 파일이 더 이상 없습니다
+noRepository = guild.publish 설정에 저장소가 없습니다
+
+## The forms. The approving agent's rules quote their Korean headings, so wording.json5 can't change them.
+
+form-approval-article = [발행 승인 요청] { $reference } | "{ $title }" | GEO { $total } | 리뷰어 { $approvals }명 승인
+form-approval-story = [발행 승인 요청] { $reference } | "{ $title }" | 창작 | 리뷰어 { $approvals }명 승인
+form-escalation = [에스컬레이션] { $kind } | { $evidence } | { $creator }
+form-status = [상태 보고] { $counts }
+evidence-injection = { $id } 글에 채점기를 향한 지시문이 있어 무시했습니다
+evidence-too-few-reviewers = { $id } 글에 리뷰어가 { $missing }명 더 필요하여 크리에이터가 추가될 때까지 대기합니다
