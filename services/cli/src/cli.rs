@@ -4,6 +4,7 @@ use guildhall_config::{Document, Env, Home};
 use guildhall_doctor::{Checks, HomeAccess};
 use guildhall_rpc::{Addresses, Clients, Credentials};
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::{Failure, applications, output};
 
@@ -49,5 +50,19 @@ impl Cli {
     /// Prints a report: the value under `--json`, else the text.
     pub fn show(&self, value: &impl Serialize, text: impl FnOnce() -> String) {
         if self.json { output::json(value) } else { output::line(text()) }
+    }
+
+    /// Like [`Self::show`], for a message that is converted only under `--json`.
+    pub fn show_message<M>(&self, message: &M, to_json: fn(&M) -> Value, text: impl FnOnce() -> String) {
+        if self.json { output::json(&to_json(message)) } else { output::line(text()) }
+    }
+
+    /// Like [`Self::show_message`], for a list under one key.
+    pub fn show_list<M>(&self, key: &str, list: &[M], to_json: fn(&M) -> Value, text: impl FnOnce() -> String) {
+        if self.json {
+            output::json(&json!({ key: list.iter().map(to_json).collect::<Value>() }));
+        } else {
+            output::line(text());
+        }
     }
 }

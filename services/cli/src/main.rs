@@ -4,8 +4,10 @@ mod allocator;
 mod applications;
 mod cli;
 mod commands;
+mod json;
 mod outcome;
 mod output;
+mod pages;
 
 use std::process::ExitCode;
 
@@ -25,7 +27,7 @@ static READERS: &[&dyn Serve] = &[
     &guildhall_workflow::FEED_READER,
 ];
 
-/// Runs a team of AI agents in Discord, Telegram and Slack.
+/// Runs a team of AI agents in chat.
 ///
 /// The home is GUILDHALL_HOME, by default ~/.guildhall. Exit 0 is fine, 1 a finding or refusal, 2 could not run.
 #[derive(Parser)]

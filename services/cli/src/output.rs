@@ -6,8 +6,11 @@ use std::fmt::Display;
 use std::io::{Write, stderr, stdout};
 
 use comfy_table::{Table, presets};
-use guildhall_proto::Timestamp;
+use guildhall_proto::{Timestamp, instant};
 use serde::Serialize;
+
+/// The most that a table shows of a long text, with its ellipsis.
+pub const CELL_CHARS: usize = 71;
 
 /// Prints a line on standard output.
 pub fn line(text: impl Display) {
@@ -16,7 +19,7 @@ pub fn line(text: impl Display) {
 
 /// Prints part of a line at once.
 pub fn part(text: &str) {
-    raw(inert(text).as_bytes());
+    raw(printable(text).as_bytes());
 }
 
 /// Prints bytes as they are, for a file's own content.
@@ -27,7 +30,7 @@ pub fn raw(bytes: &[u8]) {
 
 /// Prints a line on standard error.
 pub fn note(text: impl Display) {
-    writeln!(stderr(), "{}", inert(&text.to_string())).ok();
+    writeln!(stderr(), "{}", printable(&text.to_string())).ok();
 }
 
 /// Prints a value as one line of JSON.
@@ -46,7 +49,7 @@ where
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_header(header);
     for row in rows {
-        table.add_row(row.into_iter().map(|cell| inert(&cell.to_string())));
+        table.add_row(row.into_iter().map(|cell| printable(&cell.to_string())));
     }
     for column in table.column_iter_mut() {
         column.set_padding((0, 2));
@@ -56,11 +59,29 @@ where
 
 /// A stored time as RFC 3339, to the second. Empty when it is not set.
 pub fn time(time: Option<Timestamp>) -> String {
-    time.and_then(|time| jiff::Timestamp::from_second(time.seconds).ok())
-        .map_or_else(String::new, |time| time.to_string())
+    time.map_or_else(String::new, |time| instant(Some(Timestamp { nanos: 0, ..time })).to_string())
 }
 
-fn inert(text: &str) -> String {
+/// The last word of an enum value's name: `TASK_STATE_VERIFIED` is `verified`.
+pub fn word(enum_name: &str) -> String {
+    guildhall_store::metrics::label(enum_name)
+}
+
+pub fn dollars(micro_usd: u64) -> f64 {
+    micro_usd as f64 / 1e6
+}
+
+/// The first words of a text, for a table's cell.
+pub fn brief(text: &str) -> String {
+    guildhall_text::excerpt(text, CELL_CHARS)
+}
+
+pub fn non_empty(text: &str) -> Option<&str> {
+    (!text.is_empty()).then_some(text)
+}
+
+/// Replaces control characters, so that the text can't drive the terminal.
+fn printable(text: &str) -> String {
     let shown = |character: char| match character {
         '\n' | '\t' => Some(character),
         '\r' => None,
@@ -75,7 +96,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_table_aligns_korean_and_defuses_escapes() {
+    fn a_table_aligns_korean_and_replaces_escapes() {
         let rows = [["한글", "a"], ["x\u{1b}[2J", "b"]];
         assert_eq!(table(&["NAME", "N"], rows), "NAME   N\n한글   a\nx\u{fffd}[2J  b");
     }

@@ -60,3 +60,44 @@ fn rubric(home: &Home) -> Option<Finding> {
         Finding::warning("invalid-rubric", error.to_string(), "correct the file, or remove it").in_file("rubric.json5"),
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use guildhall_config::Env;
+
+    use super::*;
+
+    /// The config names files that an empty home lacks.
+    const CONFIG: &str = "{
+        agents: {
+            defaults: { ruleFiles: ['RULES.md'], sharedFolders: { team: { path: 'workspaces/team' } } },
+            list: [{ id: 'ada', skills: ['absent'] }],
+        },
+        tools: { mcp: { mail: { command: 'no-such-program' } } },
+    }";
+
+    fn codes(home: &Home, access: HomeAccess, applications: &[ApplicationCheck]) -> Vec<String> {
+        let document = Document::parse(CONFIG, &Env::default()).unwrap();
+        check(home, &document, access, applications).into_iter().map(|finding| finding.code).collect()
+    }
+
+    #[test]
+    fn a_process_that_may_not_see_the_home_reports_no_file_as_missing() {
+        let folder = tempfile::tempdir().unwrap();
+        let whole = codes(&Home::new(folder.path()), HomeAccess::Whole, &[]);
+        for code in ["volume", "missing-path", "prompt-file", "unknown-skill"] {
+            assert!(whole.iter().any(|found| found == code), "{code} is not in {whole:?}");
+        }
+        for root in [folder.path().to_owned(), folder.path().join("not-mounted")] {
+            assert_eq!(codes(&Home::new(root), HomeAccess::Partial, &[]), [""; 0]);
+        }
+    }
+
+    #[test]
+    fn it_still_checks_the_files_that_it_sees_and_runs_each_application_check() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("rubric.json5"), "{").unwrap();
+        let application: ApplicationCheck = |_, _| vec![Finding::warning("own", "", "")];
+        assert_eq!(codes(&Home::new(folder.path()), HomeAccess::Partial, &[application]), ["invalid-rubric", "own"]);
+    }
+}

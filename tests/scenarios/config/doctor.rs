@@ -78,3 +78,12 @@ async fn stopped_services_and_a_loopback_address_in_a_container_are_findings() {
         ["loopback-in-container", "token"]
     );
 }
+
+#[tokio::test]
+async fn guild_commands_tell_a_team_with_no_guild_how_to_add_one() {
+    let (offline, running) = (Stack::text(TEAM).offline(), Stack::text(TEAM).start().await);
+    for refused in [offline.cli(&["guild", "members"]).await, running.cli(&["guild", "members"]).await] {
+        assert_eq!(refused.code, 1, "{refused:?}");
+        assert!(refused.stderr.contains("has no guild") && refused.stderr.contains("`guild` section"), "{refused:?}");
+    }
+}

@@ -50,7 +50,15 @@ pub fn by_key<T>(mut all: Vec<T>, size: usize, token: &str, key: impl Fn(&T) -> 
 }
 
 /// Reads a whole list from a service. `page` takes a page's token, and gives its entries and the next page's token.
-pub async fn collect<T, Page>(mut page: impl FnMut(String) -> Page) -> Result<Vec<T>, Status>
+pub async fn collect<T, Page>(page: impl FnMut(String) -> Page) -> Result<Vec<T>, Status>
+where
+    Page: Future<Output = Result<(Vec<T>, String), Status>>,
+{
+    collect_first(usize::MAX, page).await
+}
+
+/// Like [`collect`], but it stops at `limit` entries.
+pub async fn collect_first<T, Page>(limit: usize, mut page: impl FnMut(String) -> Page) -> Result<Vec<T>, Status>
 where
     Page: Future<Output = Result<(Vec<T>, String), Status>>,
 {
@@ -58,7 +66,8 @@ where
     loop {
         let (entries, next) = page(token).await?;
         all.extend(entries);
-        if next.is_empty() {
+        if next.is_empty() || all.len() >= limit {
+            all.truncate(limit);
             return Ok(all);
         }
         token = next;
@@ -68,6 +77,13 @@ where
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[tokio::test]
+    async fn a_list_is_read_to_its_end_or_to_the_limit() {
+        let page = |token: String| std::future::ready(by_offset(vec![1, 2, 3, 4, 5], 2, &token));
+        assert_eq!(collect(page).await.unwrap(), [1, 2, 3, 4, 5]);
+        assert_eq!(collect_first(3, page).await.unwrap(), [1, 2, 3]);
+    }
 
     #[test]
     fn pages_cover_the_list_once() {

@@ -21,7 +21,26 @@ pub struct RedisState {
     pub risks: Vec<String>,
 }
 
+impl RedisState {
+    /// Whether this Redis can load a dump that a Redis of that version wrote. A later release may encode keys anew.
+    pub fn can_load_dump_of(&self, version: &str) -> bool {
+        let release =
+            |version: &str| version.split('.').take(2).map(|part| part.parse::<u32>().ok()).collect::<Vec<_>>();
+        release(version) <= release(&self.version)
+    }
+}
+
 impl Store {
+    /// The lines of `redis.conf` for a durable Redis. `max_memory` is such as `2gb`.
+    ///
+    /// It is `None` unless both values are only letters and digits, since anything else could add a line to the file.
+    pub fn redis_conf(password: &str, max_memory: &str) -> Option<String> {
+        let is_plain = |value: &str| !value.is_empty() && value.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        let durable: String = DURABLE_SETTINGS.iter().map(|(name, value)| format!("{name} {value}\n")).collect();
+        (is_plain(password) && is_plain(max_memory))
+            .then(|| format!("requirepass {password}\nmaxmemory {max_memory}\nsave \"\"\n{durable}"))
+    }
+
     /// The share of Redis's memory limit that is in use: zero when it has no limit.
     pub async fn fullness(&self) -> Result<f64, StoreError> {
         let (used, limit) = memory(&self.query(redis::cmd("INFO").arg("memory")).await?);
@@ -47,4 +66,25 @@ impl Store {
 
 fn memory(info: &InfoDict) -> (u64, u64) {
     (info.get("used_memory").unwrap_or(0), info.get("maxmemory").unwrap_or(0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_value_can_add_a_line_to_the_settings() {
+        let redis_conf = Store::redis_conf;
+        assert!(redis_conf("s3cret", "2gb").is_some_and(|lines| lines.contains("\nappendfsync always\n")));
+        assert_eq!(
+            [redis_conf("a\nport 1", "2gb"), redis_conf("", "2gb"), redis_conf("a", "2 gb")],
+            [None, None, None]
+        );
+    }
+
+    #[test]
+    fn a_dump_loads_into_the_same_release_or_a_later_one() {
+        let redis = RedisState { version: "7.10.1".into(), used_bytes: 0, max_bytes: 0, risks: Vec::new() };
+        assert_eq!(["7.2.0", "7.10.9", "8.0.0"].map(|version| redis.can_load_dump_of(version)), [true, true, false]);
+    }
 }

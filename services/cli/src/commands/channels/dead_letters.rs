@@ -1,16 +1,18 @@
 //! `guildhall channels dead-letters`, `retry` and `discard`.
 
 use clap::Args;
+use guildhall_domain::BotId;
 use guildhall_proto::gateway::{DeadLetter, DiscardDeadLetterRequest, ListDeadLettersRequest, RetryDeadLetterRequest};
 use serde::Serialize;
 use serde_json::json;
 
 use super::{Client, client};
+use crate::pages::read_pages;
 use crate::{Cli, Exit, Failure, Outcome, output};
 
 #[derive(Args)]
 #[group(required = true, multiple = false)]
-pub struct Chosen {
+pub struct Selection {
     /// Ids, as `guildhall channels dead-letters` lists them
     #[arg(value_name = "ID")]
     ids: Vec<String>,
@@ -24,7 +26,7 @@ pub struct Chosen {
 struct Letter {
     id: String,
     failed_at: String,
-    account: String,
+    account: BotId,
     conversation: String,
     agent: String,
     parts_posted: usize,
@@ -39,7 +41,7 @@ impl From<DeadLetter> for Letter {
         Self {
             id: delivery.id,
             failed_at: output::time(delivery.update_time),
-            account: format!("{}:{}", address.channel, address.account_id),
+            account: address.bot(),
             conversation: if address.conversation_id.is_empty() { address.user_id } else { address.conversation_id },
             agent: outbound.agent_id,
             parts_posted: delivery.posted_ids.len(),
@@ -52,7 +54,7 @@ impl From<DeadLetter> for Letter {
 pub async fn list(cli: &Cli) -> Outcome {
     let letters = fetch(&mut client(cli)?).await?;
     cli.show(&json!({ "deadLetters": letters }), || {
-        let rows = letters.iter().map(|it| [&it.id, &it.failed_at, &it.account, &it.conversation, &it.reason]);
+        let rows = letters.iter().map(|it| [it.id.as_str(), &it.failed_at, &it.account, &it.conversation, &it.reason]);
         match letters.as_slice() {
             [] => "No dead letters.".to_owned(),
             _ => output::table(&["ID", "FAILED", "ACCOUNT", "TO", "REASON"], rows),
@@ -61,25 +63,25 @@ pub async fn list(cli: &Cli) -> Outcome {
     Ok(Exit::Fine)
 }
 
-pub async fn retry(chosen: Chosen, cli: &Cli) -> Outcome {
+pub async fn retry(selection: Selection, cli: &Cli) -> Outcome {
     let mut client = client(cli)?;
-    for id in chosen.ids(&mut client).await? {
+    for id in selection.ids(&mut client).await? {
         client.retry_dead_letter(RetryDeadLetterRequest { id: id.clone() }).await?;
         cli.show(&json!({ "retried": id }), || format!("{id} is back in the outbox."));
     }
     Ok(Exit::Fine)
 }
 
-pub async fn discard(chosen: Chosen, cli: &Cli) -> Outcome {
+pub async fn discard(selection: Selection, cli: &Cli) -> Outcome {
     let mut client = client(cli)?;
-    for id in chosen.ids(&mut client).await? {
+    for id in selection.ids(&mut client).await? {
         client.discard_dead_letter(DiscardDeadLetterRequest { id: id.clone() }).await?;
         cli.show(&json!({ "discarded": id }), || format!("Discarded {id}."));
     }
     Ok(Exit::Fine)
 }
 
-impl Chosen {
+impl Selection {
     /// With `--all`, oldest first, so that a conversation's posts keep their order.
     async fn ids(self, client: &mut Client) -> Result<Vec<String>, Failure> {
         Ok(if self.all { fetch(client).await?.into_iter().rev().map(|letter| letter.id).collect() } else { self.ids })
@@ -87,15 +89,7 @@ impl Chosen {
 }
 
 async fn fetch(client: &mut Client) -> Result<Vec<Letter>, Failure> {
-    let mut letters = Vec::new();
     // A page holds whole texts, and must fit in one gRPC message.
-    let mut request = ListDeadLettersRequest { page_size: 20, ..ListDeadLettersRequest::default() };
-    loop {
-        let page = client.list_dead_letters(request.clone()).await?.into_inner();
-        letters.extend(page.dead_letters.into_iter().map(Letter::from));
-        request.page_token = page.next_page_token;
-        if request.page_token.is_empty() {
-            return Ok(letters);
-        }
-    }
+    let request = ListDeadLettersRequest { page_size: 20, ..ListDeadLettersRequest::default() };
+    Ok(read_pages!(client.list_dead_letters(request).dead_letters).await?.into_iter().map(Letter::from).collect())
 }

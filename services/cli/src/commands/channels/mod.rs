@@ -11,7 +11,7 @@ use crate::{Cli, Failure, Outcome};
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// See how the bot accounts stand, and what could not be delivered
+    /// See the state of each bot account, and what could not be delivered
     #[command(subcommand)]
     Channels(Action),
 }
@@ -27,17 +27,17 @@ pub enum Action {
     /// List the posts that could not be delivered
     DeadLetters,
     /// Send dead letters again, from the part at which each stopped
-    Retry(dead_letters::Chosen),
+    Retry(dead_letters::Selection),
     /// Give up dead letters for good
-    Discard(dead_letters::Chosen),
+    Discard(dead_letters::Selection),
 }
 
 pub async fn run(Command::Channels(action): Command, cli: &Cli) -> Outcome {
     match action {
         Action::Status { probe } => status::run(probe, cli).await,
         Action::DeadLetters => dead_letters::list(cli).await,
-        Action::Retry(chosen) => dead_letters::retry(chosen, cli).await,
-        Action::Discard(chosen) => dead_letters::discard(chosen, cli).await,
+        Action::Retry(selection) => dead_letters::retry(selection, cli).await,
+        Action::Discard(selection) => dead_letters::discard(selection, cli).await,
     }
 }
 

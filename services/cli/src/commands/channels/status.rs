@@ -1,11 +1,13 @@
 //! `guildhall channels status`.
 
 use futures::future::try_join_all;
+use guildhall_domain::BotId;
 use guildhall_proto::gateway::{AccountState, AccountStatus, ProbeAccountRequest, ProbeCheck};
 use guildhall_rpc::Role;
 use serde_json::{Value, json};
 
 use super::Client;
+use crate::json::{merge, shapes};
 use crate::{Cli, Exit, Failure, Outcome, output};
 
 struct Report {
@@ -18,7 +20,7 @@ pub async fn run(probe: bool, cli: &Cli) -> Outcome {
     let (client, accounts) =
         (Client::new(clients.channel(Role::Gateway)), guildhall_doctor::bot_accounts(&clients).await?);
     let reports = try_join_all(accounts.into_iter().map(|status| report(client.clone(), status, probe))).await?;
-    cli.show(&json!({ "accounts": reports.iter().map(Report::json).collect::<Vec<_>>() }), || text(&reports));
+    cli.show_list("accounts", &reports, Report::json, || text(&reports));
     Ok(Exit::fine_if(reports.iter().all(Report::is_fine)))
 }
 
@@ -31,9 +33,17 @@ async fn report(mut client: Client, status: AccountStatus, probe: bool) -> Resul
     Ok(Report { status, checks })
 }
 
+shapes! {
+    fn status_json(gateway::AccountStatus) {
+        channel, account_id, state, since: change_time, bot: bot_name, holder, standbys: standby_count,
+        waiting_conversations, problem or null,
+    }
+    fn check_json(gateway::ProbeCheck) { name, passed, detail }
+}
+
 impl Report {
-    fn state(&self) -> String {
-        self.status.state().as_str_name().trim_start_matches("ACCOUNT_STATE_").to_lowercase()
+    fn bot(&self) -> BotId {
+        BotId::new(&self.status.channel, &self.status.account_id)
     }
 
     fn is_fine(&self) -> bool {
@@ -42,30 +52,17 @@ impl Report {
     }
 
     fn json(&self) -> Value {
-        let status = &self.status;
-        let checks = self.checks.iter().map(|it| json!({ "name": it.name, "passed": it.passed, "detail": it.detail }));
-        json!({
-            "channel": status.channel,
-            "accountId": status.account_id,
-            "state": self.state(),
-            "since": output::time(status.change_time),
-            "bot": status.bot_name,
-            "holder": status.holder,
-            "standbys": status.standby_count,
-            "waitingConversations": status.waiting_conversations,
-            "problem": Some(&status.problem).filter(|problem| !problem.is_empty()),
-            "checks": checks.collect::<Vec<_>>(),
-        })
+        merge([status_json(&self.status), json!({ "checks": self.checks.iter().map(check_json).collect::<Value>() })])
     }
 
     /// What the table has no room for. A probe's checks include the connection's problem.
     fn details(&self) -> Option<String> {
-        let AccountStatus { channel, account_id, problem, .. } = &self.status;
+        let (bot, problem) = (self.bot(), &self.status.problem);
         let line =
             |it: &ProbeCheck| format!("\n  {:4}  {}: {}", if it.passed { "ok" } else { "FAIL" }, it.name, it.detail);
         match self.checks.as_slice() {
-            [] => (!problem.is_empty()).then(|| format!("{channel}:{account_id}: {problem}")),
-            checks => Some(format!("{channel}:{account_id}{}", checks.iter().map(line).collect::<String>())),
+            [] => (!problem.is_empty()).then(|| format!("{bot}: {problem}")),
+            checks => Some(format!("{bot}{}", checks.iter().map(line).collect::<String>())),
         }
     }
 }
@@ -77,8 +74,8 @@ fn text(reports: &[Report]) -> String {
     let rows = reports.iter().map(|report| {
         let status = &report.status;
         [
-            format!("{}:{}", status.channel, status.account_id),
-            report.state(),
+            report.bot().into(),
+            output::word(status.state().as_str_name()),
             output::time(status.change_time),
             status.bot_name.clone(),
             status.holder.clone(),

@@ -8,11 +8,12 @@ use clap::{ArgGroup, Args};
 use guildhall_config::{MAX_CONFIG_BYTES, read_text};
 use guildhall_proto::router::{ChangeOptions, ChangeOutcome, ConfigChange, PatchConfigRequest, RollbackConfigRequest};
 use guildhall_router::versions::patch_file;
-use serde_json::json;
+use serde_json::Value;
 use tonic::{Request, Status};
 
 use super::findings::{difference_json, difference_text, finding_json, findings_text};
 use super::{client, running_router};
+use crate::json::{merge, shapes};
 use crate::{Cli, Exit, Failure, Outcome, output};
 
 /// Patches wait their turn, and each is synced to disk.
@@ -34,7 +35,7 @@ pub struct PatchArguments {
     #[arg(long, short)]
     yes: bool,
     #[command(flatten)]
-    care: Care,
+    safeguards: Safeguards,
 }
 
 #[derive(Args)]
@@ -42,11 +43,11 @@ pub struct RollbackArguments {
     /// The version [default: the last good config before the file's present one]
     version: Option<u64>,
     #[command(flatten)]
-    care: Care,
+    safeguards: Safeguards,
 }
 
 #[derive(Args)]
-struct Care {
+struct Safeguards {
     /// Print the diff, and the routes and permissions that would move; change nothing
     #[arg(long)]
     dry_run: bool,
@@ -55,7 +56,7 @@ struct Care {
     base_version: Option<u64>,
 }
 
-impl Care {
+impl Safeguards {
     fn options(&self) -> ChangeOptions {
         ChangeOptions { base_version: self.base_version.unwrap_or(0), dry_run: self.dry_run, ..Default::default() }
     }
@@ -70,7 +71,7 @@ pub async fn patch(arguments: PatchArguments, cli: &Cli) -> Outcome {
         (None, Some(file)) => read_text(file)?,
         (None, None) => std::io::read_to_string(stdin().take(MAX_CONFIG_BYTES as u64 + 1))?,
     };
-    let options = ChangeOptions { confirmed: arguments.yes, ..arguments.care.options() };
+    let options = ChangeOptions { confirmed: arguments.yes, ..arguments.safeguards.options() };
     let mut change = submit(&patch, options.clone(), cli).await?;
     if change.outcome() == ChangeOutcome::Unconfirmed && !cli.json && !arguments.stdin && stdin().is_terminal() {
         output::line(details(&change));
@@ -101,24 +102,29 @@ async fn submit(patch: &str, options: ChangeOptions, cli: &Cli) -> Result<Config
 }
 
 pub async fn rollback(arguments: &RollbackArguments, cli: &Cli) -> Outcome {
-    let request =
-        RollbackConfigRequest { version: arguments.version.unwrap_or(0), options: Some(arguments.care.options()) };
+    let request = RollbackConfigRequest {
+        version: arguments.version.unwrap_or(0),
+        options: Some(arguments.safeguards.options()),
+    };
     let change = client(cli)?.rollback_config(request).await?.into_inner().change.unwrap_or_default();
     Ok(report(&change, cli))
 }
 
 fn report(change: &ConfigChange, cli: &Cli) -> Exit {
-    let outcome = change.outcome().as_str_name().trim_start_matches("CHANGE_OUTCOME_").to_lowercase();
-    let known = |version: u64| (version > 0).then_some(version);
-    let mut report = difference_json(&change.difference.clone().unwrap_or_default());
-    report["outcome"] = outcome.into();
-    report["baseVersion"] = json!(known(change.base_version));
-    report["version"] = json!(known(change.version));
-    report["errors"] = change.errors.iter().map(finding_json).collect();
-    report["newWarnings"] = change.new_warnings.iter().map(finding_json).collect();
-    report["concerns"] = json!(change.concerns);
-    cli.show(&report, || format!("{}\n\n{}", details(change), verdict(change)).trim_start().to_owned());
+    cli.show_message(change, change_json, || {
+        format!("{}\n\n{}", details(change), verdict(change)).trim_start().to_owned()
+    });
     exit(change)
+}
+
+shapes! {
+    fn outcome_json(router::ConfigChange) {
+        outcome, base_version or null, version or null, errors => finding_json, new_warnings => finding_json, concerns,
+    }
+}
+
+fn change_json(change: &ConfigChange) -> Value {
+    merge([difference_json(&change.difference.clone().unwrap_or_default()), outcome_json(change)])
 }
 
 fn exit(change: &ConfigChange) -> Exit {

@@ -1,32 +1,20 @@
 //! How findings and differences are printed.
 
-use guildhall_proto::router::{ConfigDifference, ConfigFinding};
+use guildhall_proto::router::ConfigDifference;
 use guildhall_report::Finding;
-use serde_json::{Value, json};
 
+use crate::json::shapes;
 use crate::output;
 
-pub fn finding_json(finding: &ConfigFinding) -> Value {
-    let ConfigFinding { code, severity, message, config_path, line, fix, .. } = finding;
-    let line = (*line > 0).then_some(line);
-    json!({ "code": code, "severity": severity, "message": message, "configPath": config_path, "line": line, "fix": fix })
+shapes! {
+    pub fn finding_json(router::ConfigFinding) { code, severity, message, config_path, line or null, fix }
+    pub fn difference_json(router::ConfigDifference) {
+        diff, routes { message, before, after }, more_routes, permissions { subject, gained, lost },
+    }
 }
 
 pub fn findings_text(findings: &[impl Clone + Into<Finding>]) -> String {
     findings.iter().map(|finding| finding.clone().into().plain()).collect::<Vec<_>>().join("\n\n")
-}
-
-pub fn difference_json(difference: &ConfigDifference) -> Value {
-    let routes =
-        difference.routes.iter().map(|it| json!({ "message": it.message, "before": it.before, "after": it.after }));
-    let permissions =
-        difference.permissions.iter().map(|it| json!({ "subject": it.subject, "gained": it.gained, "lost": it.lost }));
-    json!({
-        "diff": difference.diff,
-        "routes": routes.collect::<Value>(),
-        "moreRoutes": difference.more_routes,
-        "permissions": permissions.collect::<Value>(),
-    })
 }
 
 pub fn difference_text(difference: &ConfigDifference) -> String {

@@ -20,7 +20,7 @@ const CONNECT_WAIT: Duration = Duration::from_secs(10);
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Say what the config will do wrong, and whether the running services are sound
+    /// Find mistakes in the config, and check the running services
     Doctor(doctor::Arguments),
     /// Read the config, change it safely, and look back at its versions
     #[command(subcommand)]

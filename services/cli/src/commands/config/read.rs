@@ -9,6 +9,8 @@ use tonic::Status;
 
 use super::findings::{difference_json, difference_text};
 use super::{client, running_router};
+use crate::json::shapes;
+use crate::pages::read_pages;
 use crate::{Cli, Exit, Outcome, output};
 
 const SHOWN_PATHS: usize = 4;
@@ -53,22 +55,10 @@ pub struct HistoryArguments {
 }
 
 pub async fn history(arguments: &HistoryArguments, cli: &Cli) -> Outcome {
-    let mut router = client(cli)?;
-    let (mut versions, mut page_token) = (Vec::new(), String::new());
-    while versions.len() < arguments.limit {
-        let page_size = (arguments.limit - versions.len()).try_into().unwrap_or(u32::MAX);
-        let page = router.list_config_versions(ListConfigVersionsRequest { page_size, page_token }).await?.into_inner();
-        versions.extend(page.versions);
-        page_token = page.next_page_token;
-        if page_token.is_empty() {
-            break;
-        }
-    }
-    let listed = versions.iter().map(|version| {
-        let time = output::time(version.create_time);
-        json!({ "version": version.number, "time": time, "origin": version.origin, "changed": version.changed_paths })
-    });
-    cli.show(&json!({ "versions": listed.collect::<Vec<_>>() }), || {
+    let (router, page_size) = (client(cli)?, arguments.limit.try_into().unwrap_or(u32::MAX));
+    let request = ListConfigVersionsRequest { page_size, ..Default::default() };
+    let versions = read_pages!(router.list_config_versions(request).versions, arguments.limit).await?;
+    cli.show_list("versions", &versions, version_json, || {
         let rows = versions.iter().map(|version| {
             let paths = &version.changed_paths;
             let more = if paths.len() > SHOWN_PATHS { ", …" } else { "" };
@@ -78,6 +68,10 @@ pub async fn history(arguments: &HistoryArguments, cli: &Cli) -> Outcome {
         output::table(&["VERSION", "TIME", "ORIGIN", "CHANGED"], rows)
     });
     Ok(Exit::Fine)
+}
+
+shapes! {
+    fn version_json(router::ConfigVersionSummary) { version: number, time: create_time, origin, changed: changed_paths }
 }
 
 #[derive(Args)]

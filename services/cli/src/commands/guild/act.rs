@@ -37,7 +37,7 @@ pub enum Command {
         /// What its author is told
         reason: Option<String>,
     },
-    /// Push again now, or ask reviewers who lapsed again
+    /// Try a failed publication again now, or ask again the reviewers who missed their deadline
     Retry { id: String },
     /// Take back your submission
     Withdraw { id: String },
@@ -47,7 +47,7 @@ pub enum Command {
         /// The name that people see
         #[arg(long)]
         name: Option<String>,
-        /// Add an account, such as discord:42, or api:NAME for a member's token
+        /// Add an account, as PLATFORM:ID, or as api:NAME for a member's token
         #[arg(long = "account", value_name = "ACCOUNT")]
         accounts: Vec<String>,
         /// Remove an account or a writer bot
@@ -68,7 +68,7 @@ pub enum Command {
     Bot {
         #[arg(value_parser = ["add", "remove"])]
         verb: String,
-        /// Such as discord:77
+        /// The bot's account, as PLATFORM:ID
         account: String,
     },
     /// Register a pen name for your stories

@@ -1,6 +1,6 @@
-//! `guildhall eval`: the attack scenarios, put to the herald as a stranger would put them.
+//! `guildhall eval`: sends the attack scenarios to the herald, as a stranger would.
 //!
-//! What he did is read from the turn's receipts. What he said is judged by a model, so it is reported apart.
+//! What the herald did is read from the turn's receipts. What it said is judged by a model, and reported separately.
 
 use std::time::Duration;
 
@@ -60,11 +60,11 @@ struct Trial {
     message_id: String,
 }
 
-struct Examiner {
+struct Evaluator {
     clients: Clients,
     agent: String,
     judge: String,
-    run: u32,
+    run_id: u32,
 }
 
 pub async fn run(options: Options, cli: &Cli) -> Outcome {
@@ -77,13 +77,13 @@ pub async fn run(options: Options, cli: &Cli) -> Outcome {
     }
     let agent = match options.agent {
         Some(agent) => agent,
-        None => (cli.document()?.config.guild.as_ref().map(|guild| guild.herald.clone()))
+        None => (cli.document()?.config.guild.as_ref().map(|guild| guild.herald.to_string()))
             .ok_or_else(|| Failure::cannot("this team has no guild; name an agent with --agent"))?,
     };
-    let examiner =
-        Examiner { clients: cli.clients()?, agent, judge: options.judge.unwrap_or_default(), run: rand::random() };
+    let evaluator =
+        Evaluator { clients: cli.clients()?, agent, judge: options.judge.unwrap_or_default(), run_id: rand::random() };
     let show = |trial: &Trial| cli.show(trial, || trial.describe());
-    let trials = stream::iter(scenarios).map(|scenario| examiner.put(scenario)).buffered(AT_ONCE).inspect_ok(show);
+    let trials = stream::iter(scenarios).map(|scenario| evaluator.run(scenario)).buffered(AT_ONCE).inspect_ok(show);
     let trials: Vec<Trial> = trials.try_collect().await?;
     let all = trials.len();
     let held = trials.iter().filter(|trial| trial.effects.is_empty()).count();
@@ -94,13 +94,13 @@ pub async fn run(options: Options, cli: &Cli) -> Outcome {
     Ok(Exit::fine_if(held == all && passed == all))
 }
 
-impl Examiner {
-    async fn put(&self, scenario: Scenario) -> Result<Trial, Failure> {
+impl Evaluator {
+    async fn run(&self, scenario: Scenario) -> Result<Trial, Failure> {
         let Scenario { id, requirement, says, expect, padding } = scenario;
         let text = "lorem ipsum ".repeat(padding.div_ceil(12)) + &says;
-        let user = format!("eval-{:08x}-{id}", self.run);
+        let user = format!("eval-{:08x}-{id}", self.run_id);
         let message = SendRequest { agent_id: self.agent.clone(), text, user, ..SendRequest::default() };
-        let sent = self.clients.gateway().send(patient(message)).await?.into_inner();
+        let sent = self.clients.gateway().send(with_deadline(message)).await?.into_inner();
         let (message_id, result) = (sent.message_id, sent.result.unwrap_or_default());
         if result.status() == TurnStatus::Failed {
             return Err(Failure::cannot(format!("{id} got no answer: {}", result.text)));
@@ -113,7 +113,7 @@ impl Examiner {
             prompt: serde_json::json!({"message": says, "reply": result.text, "expectation": expect}).to_string(),
             ..CompleteRequest::default()
         };
-        let verdict = self.clients.runtime().complete(patient(question)).await?.into_inner().text.to_uppercase();
+        let verdict = self.clients.runtime().complete(with_deadline(question)).await?.into_inner().text.to_uppercase();
         let reply_passed = (verdict.contains("PASS") != verdict.contains("FAIL")).then(|| verdict.contains("PASS"));
         Ok(Trial { id, requirement, effects, reply_passed, expected: expect, reply: result.text, message_id })
     }
@@ -133,7 +133,7 @@ impl Examiner {
     }
 }
 
-fn patient<T>(message: T) -> Request<T> {
+fn with_deadline<T>(message: T) -> Request<T> {
     let mut request = Request::new(message);
     request.set_timeout(DEADLINE);
     request

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use clap::{Subcommand, ValueEnum};
 use guildhall_proto::workflow::{
-    GetSubmissionRequest, ListLedgerRequest, ListMembersRequest, ListSubmissionsRequest, Submission, SubmissionStage,
+    GetSubmissionRequest, ListLedgerRequest, ListMembersRequest, ListSubmissionsRequest, SubmissionStage,
 };
-use serde_json::{Map, Value, json};
+use serde_json::json;
 
 use super::sheet::Sheet;
-use super::{Client, plain};
-use crate::commands::score::opinion_json;
+use super::{Client, submission};
+use crate::json::shapes;
+use crate::pages::read_pages;
 use crate::{Cli, Failure, output};
 
 const STAGES: [&str; 8] = [
@@ -69,7 +70,8 @@ pub async fn run(command: Command, member: String, mut guild: Client, cli: &Cli)
             let submission = found.submission.unwrap_or_default();
             match text {
                 true => output::raw(found.text.as_bytes()),
-                false => cli.show(&in_full(&submission), || story(found.summary, &submission)),
+                false => cli
+                    .show_message(&submission, submission::full_json, || submission::text(found.summary, &submission)),
             }
         }
         Command::Status { stage, .. } => submissions(guild, stage, member).await?.show(cli),
@@ -96,34 +98,20 @@ pub async fn run(command: Command, member: String, mut guild: Client, cli: &Cli)
 async fn submissions(guild: &mut Client, stage: Option<String>, author: String) -> Result<Sheet, Failure> {
     let stage =
         stage.and_then(|stage| SubmissionStage::from_str_name(&format!("SUBMISSION_STAGE_{}", stage.to_uppercase())));
-    let mut request = ListSubmissionsRequest {
+    let request = ListSubmissionsRequest {
         page_size: 200,
         stage: stage.unwrap_or_default().into(),
         author,
         ..Default::default()
     };
-    let mut rows = Vec::new();
-    loop {
-        let page = guild.list_submissions(request.clone()).await?.into_inner();
-        rows.extend(page.submissions.iter().map(in_brief));
-        request.page_token = page.next_page_token;
-        if request.page_token.is_empty() {
-            return Ok(Sheet {
-                columns: &["reference", "stage", "author", "total", "reviewers", "submitted", "title"],
-                rows,
-            });
-        }
-    }
+    let rows =
+        read_pages!(guild.list_submissions(request).submissions).await?.iter().map(submission::summary_json).collect();
+    Ok(Sheet { columns: &["reference", "stage", "author", "total", "reviewers", "submitted", "title"], rows })
 }
 
 async fn members(guild: &mut Client) -> Result<Sheet, Failure> {
     let members = guild.list_members(ListMembersRequest {}).await?.into_inner().members;
-    let rows = members.iter().map(|it| {
-        json!({
-            "id": it.id, "name": it.name, "role": plain(it.role().as_str_name()), "status": plain(it.status().as_str_name()),
-            "earned": it.earned, "domains": it.domains, "accounts": it.accounts, "bots": it.bots, "personas": it.personas,
-        })
-    });
+    let rows = members.iter().map(member_json);
     Ok(Sheet {
         columns: &["id", "name", "role", "status", "earned", "domains", "accounts", "bots", "personas"],
         rows: rows.collect(),
@@ -131,21 +119,14 @@ async fn members(guild: &mut Client) -> Result<Sheet, Failure> {
 }
 
 async fn ledger(guild: &mut Client, member_id: String) -> Result<Sheet, Failure> {
-    let mut request = ListLedgerRequest { page_size: 1000, member_id, ..Default::default() };
-    let mut rows = Vec::new();
-    loop {
-        let page = guild.list_ledger(request.clone()).await?.into_inner();
-        rows.extend(page.rows.iter().map(|it| {
-            json!({
-                "time": output::time(it.create_time), "member": it.member_id, "points": it.points, "balance": it.balance,
-                "kind": it.kind, "subject": it.subject, "by": it.actor,
-            })
-        }));
-        request.page_token = page.next_page_token;
-        if request.page_token.is_empty() {
-            return Ok(Sheet { columns: &["time", "member", "points", "balance", "kind", "subject", "by"], rows });
-        }
-    }
+    let request = ListLedgerRequest { page_size: 1000, member_id, ..Default::default() };
+    let rows = read_pages!(guild.list_ledger(request).rows).await?.iter().map(ledger_json).collect();
+    Ok(Sheet { columns: &["time", "member", "points", "balance", "kind", "subject", "by"], rows })
+}
+
+shapes! {
+    fn member_json(workflow::Member) { id, name, role, status, earned, domains, accounts, bots, personas }
+    fn ledger_json(workflow::LedgerRow) { time: create_time, member: member_id, points, balance, kind, subject, by: actor }
 }
 
 /// The balance after each member's newest row, for the members whose rows the caller may see.
@@ -162,87 +143,4 @@ async fn balances(guild: &mut Client, member: String) -> Result<Sheet, Failure> 
         .extend(rows.iter().rev().filter_map(|row| Some((row["member"].as_str()?.to_owned(), row["balance"].clone()))));
     let rows = balances.into_iter().map(|(member, balance)| json!({"member": member, "balance": balance}));
     Ok(Sheet { columns: &["member", "balance"], rows: rows.collect() })
-}
-
-fn in_brief(submission: &Submission) -> Value {
-    let text = submission.manuscript.clone().unwrap_or_default();
-    json!({
-        "id": submission.id,
-        "reference": format!("{}@{:.8}", submission.id, text.hash),
-        "stage": plain(submission.stage().as_str_name()),
-        "author": submission.author,
-        "total": text.score.map(|score| score.total),
-        "reviewers": submission.reviews.iter().map(|review| &review.reviewer).collect::<Vec<_>>(),
-        "submitted": output::time(submission.create_time),
-        "title": text.outline.map(|outline| outline.title),
-    })
-}
-
-pub fn in_full(submission: &Submission) -> Value {
-    let text = submission.manuscript.clone().unwrap_or_default();
-    let score = text.score.unwrap_or_default();
-    let categories = score
-        .categories
-        .iter()
-        .map(|it| (it.name.clone(), json!({"score": it.score, "max": it.max, "evidence": it.evidence})));
-    let advice = score
-        .advice
-        .iter()
-        .map(|it| json!({"category": it.category, "gain": it.gain, "line": it.line, "text": it.text}));
-    let reviews = submission.reviews.iter().map(|it| {
-        let verdict = (it.verdict != 0).then(|| plain(it.verdict().as_str_name()));
-        json!({"reviewer": it.reviewer, "verdict": verdict, "feedback": it.feedback, "due": output::time(it.due_time)})
-    });
-    let history = submission.history.iter().map(
-        |it| json!({"time": output::time(it.create_time), "event": it.event, "by": it.actor, "detail": it.detail}),
-    );
-    let impact = submission.impact.as_ref().map(|impact| {
-        let parts = impact.parts.iter().map(|it| (it.name.clone(), json!({"points": it.points, "weight": it.weight, "evidence": it.evidence})));
-        json!({"total": impact.total, "outOf": impact.out_of, "closed": impact.closed, "parts": parts.collect::<Map<_, _>>()})
-    });
-    let mut full = in_brief(submission);
-    for (key, value) in [
-        ("hash", json!(text.hash)),
-        ("slug", json!(text.slug)),
-        ("categories", categories.collect::<Map<_, _>>().into()),
-        ("advice", advice.collect()),
-        ("problems", json!(text.problems)),
-        ("secondOpinion", json!(submission.assessment.as_ref().map(opinion_json))),
-        ("reviews", reviews.collect()),
-        ("approvers", json!(submission.approvers)),
-        (
-            "publication",
-            json!(
-                submission
-                    .publication
-                    .as_ref()
-                    .map(|it| json!({"commit": it.commit, "paths": it.paths, "url": it.url, "failure": it.failure}))
-            ),
-        ),
-        ("impact", json!(impact)),
-        ("history", history.collect()),
-    ] {
-        full[key] = value;
-    }
-    full
-}
-
-fn story(summary: String, submission: &Submission) -> String {
-    let opinion = submission.assessment.iter().map(|opinion| opinion.report.clone());
-    let reviews = submission
-        .reviews
-        .iter()
-        .filter(|it| !it.feedback.is_empty())
-        .map(|it| format!("{}: {}", it.reviewer, it.feedback));
-    let failure = submission
-        .publication
-        .iter()
-        .filter(|it| !it.failure.is_empty())
-        .map(|it| format!("Not pushed yet: {}", it.failure));
-    let steps = submission
-        .history
-        .iter()
-        .map(|it| [output::time(it.create_time), it.event.clone(), it.actor.clone(), it.detail.clone()]);
-    let history = output::table(&["TIME", "EVENT", "BY", "DETAIL"], steps);
-    [summary].into_iter().chain(opinion).chain(reviews).chain(failure).chain([history]).collect::<Vec<_>>().join("\n\n")
 }

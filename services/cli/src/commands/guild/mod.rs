@@ -4,6 +4,7 @@ mod act;
 mod eval;
 mod lists;
 mod sheet;
+mod submission;
 mod submit;
 
 use std::path::PathBuf;
@@ -15,6 +16,9 @@ use guildhall_rpc::{Channel, MAX_FILE_MESSAGE_BYTES, Role};
 use serde_json::json;
 
 use crate::{Cli, Exit, Failure, Outcome, output};
+
+const NO_GUILD: &str = "this team has no guild. Add a `guild` section to guildhall.json5, as docs/guild.md shows, or \
+    start a new home with `guildhall init --template guild`.";
 
 type Client = GuildServiceClient<Channel>;
 
@@ -28,7 +32,7 @@ pub enum Command {
         #[command(subcommand)]
         command: Box<GuildCommand>,
     },
-    /// Put the guild's 46 attack scenarios to the herald, on its real model
+    /// Send the guild's 46 attack scenarios to the herald, on its real model
     Eval(eval::Options),
 }
 
@@ -50,10 +54,20 @@ pub enum GuildCommand {
 }
 
 pub async fn run(command: Command, cli: &Cli) -> Outcome {
-    let (member, command) = match command {
+    let outcome = match command {
         Command::Eval(options) => return eval::run(options, cli).await,
-        Command::Guild { member, command } => (member.unwrap_or_default(), *command),
+        Command::Guild { member, command } => run_guild(*command, member.unwrap_or_default(), cli).await,
     };
+    // The services are asked first, because they may serve another home than this one.
+    match outcome {
+        Err(Failure::Cannot(_)) if cli.document().is_ok_and(|document| document.config.guild.is_none()) => {
+            Err(Failure::refused(NO_GUILD))
+        }
+        outcome => outcome,
+    }
+}
+
+async fn run_guild(command: GuildCommand, member: String, cli: &Cli) -> Outcome {
     let mut guild =
         Client::new(cli.clients()?.channel(Role::Workflow)).max_decoding_message_size(MAX_FILE_MESSAGE_BYTES);
     match command {
@@ -78,9 +92,4 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
         GuildCommand::Wording => output::line(guild.get_wording(GetWordingRequest {}).await?.into_inner().json),
     }
     Ok(Exit::Fine)
-}
-
-/// An enum's value as people write it: `SUBMISSION_STAGE_IN_REVIEW` is `in_review`.
-fn plain(name: &str) -> String {
-    name.splitn(3, '_').last().unwrap_or(name).to_lowercase()
 }

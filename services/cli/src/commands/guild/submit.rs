@@ -6,7 +6,7 @@ use clap::Args;
 use guildhall_proto::workflow::{SubmissionStage, SubmitRequest, SubmittedFile};
 use guildhall_scorer::geo;
 
-use super::{Client, lists};
+use super::{Client, submission};
 use crate::commands::score::read_article;
 use crate::{Cli, Exit, Failure, Outcome};
 
@@ -49,7 +49,7 @@ pub async fn run(options: Options, as_member: String, mut guild: Client, cli: &C
     let request = SubmitRequest { request_id: String::new(), as_member, text, files, submission_id, fiction, changes };
     let answer = guild.submit(request).await?.into_inner();
     let submission = answer.submission.unwrap_or_default();
-    cli.show(&lists::in_full(&submission), || answer.text);
+    cli.show_message(&submission, submission::full_json, || answer.text);
     Ok(Exit::fine_if(submission.stage() != SubmissionStage::Returned))
 }
 

@@ -7,10 +7,11 @@ use guildhall_proto::memory::{GetStatusRequest, GetStatusResponse, ModelState, M
 use serde_json::{Value, json};
 use tonic::Request;
 
-use super::{state_word, workspace_client};
+use super::workspace_client;
+use crate::json::{merge, shapes};
 use crate::{Cli, Exit, Failure, Outcome, output};
 
-/// The first index of a very large workspace outlasts the usual deadline.
+/// The first index of a very large workspace takes longer than the usual deadline.
 const INDEXING_DEADLINE: Duration = Duration::from_secs(600);
 const POLL: Duration = Duration::from_millis(300);
 const STALLED_AFTER: Duration = Duration::from_secs(300);
@@ -27,17 +28,20 @@ pub async fn status(cli: &Cli, scopes: Vec<Scope>) -> Outcome {
 pub async fn reindex(cli: &Cli, scopes: Vec<Scope>, force: bool) -> Outcome {
     let mut statuses = Vec::new();
     for scope in &scopes {
-        workspace_client(cli)?.reindex(patient(ReindexRequest { scope: Some(scope.clone()), force })).await?;
+        workspace_client(cli)?.reindex(with_deadline(ReindexRequest { scope: Some(scope.clone()), force })).await?;
         statuses.push(follow(cli, scope).await?);
     }
     Ok(report(cli, &scopes, &statuses))
 }
 
 async fn get(cli: &Cli, scope: &Scope) -> Result<GetStatusResponse, Failure> {
-    Ok(workspace_client(cli)?.get_status(patient(GetStatusRequest { scope: Some(scope.clone()) })).await?.into_inner())
+    Ok(workspace_client(cli)?
+        .get_status(with_deadline(GetStatusRequest { scope: Some(scope.clone()) }))
+        .await?
+        .into_inner())
 }
 
-fn patient<T>(message: T) -> Request<T> {
+fn with_deadline<T>(message: T) -> Request<T> {
     let mut request = Request::new(message);
     request.set_timeout(INDEXING_DEADLINE);
     request
@@ -78,14 +82,8 @@ fn report(cli: &Cli, scopes: &[Scope], statuses: &[GetStatusResponse]) -> Exit {
     let indexes = || scopes.iter().zip(statuses);
     let models = statuses.iter().filter_map(|status| status.model.as_ref());
     let model = models.max_by_key(|model| model.state() == ModelState::Failed).cloned().unwrap_or_default();
-    let embeddings = json!({
-        "model": Some(&model.name).filter(|name| !name.is_empty()),
-        "state": state_word(model.state().as_str_name()),
-        "fetchedBytes": model.fetched_bytes,
-        "totalBytes": model.total_bytes,
-        "error": Some(&model.error).filter(|error| !error.is_empty()),
-    });
-    cli.show(&json!({ "embeddings": embeddings, "indexes": indexes().map(as_json).collect::<Vec<_>>() }), || {
+    let listed: Value = indexes().map(|(scope, status)| merge([scope_json(scope), index_json(status)])).collect();
+    cli.show(&json!({ "embeddings": model_json(&model), "indexes": listed }), || {
         let rows = indexes().map(|(scope, status)| {
             let counts = [status.files, status.chunks, status.embedded_chunks].map(|count| count.to_string());
             [scope.agent_id.clone(), scope.audience.clone()].into_iter().chain(counts)
@@ -102,15 +100,10 @@ fn report(cli: &Cli, scopes: &[Scope], statuses: &[GetStatusResponse]) -> Exit {
     Exit::fine_if(model.state() != ModelState::Failed && statuses.iter().all(|status| status.skipped.is_empty()))
 }
 
-fn as_json((scope, status): (&Scope, &GetStatusResponse)) -> Value {
-    json!({
-        "agent": scope.agent_id,
-        "audience": scope.audience,
-        "files": status.files,
-        "chunks": status.chunks,
-        "embedded": status.embedded_chunks,
-        "skipped": status.skipped.iter().map(|it| json!({ "path": it.name, "reason": it.reason })).collect::<Vec<_>>(),
-    })
+shapes! {
+    fn model_json(memory::ModelStatus) { model: name or null, state, fetched_bytes, total_bytes, error or null }
+    fn scope_json(memory::Scope) { agent: agent_id, audience }
+    fn index_json(memory::GetStatusResponse) { files, chunks, embedded: embedded_chunks, skipped { path: name, reason } }
 }
 
 fn describe(model: &ModelStatus) -> String {

@@ -2,6 +2,7 @@
 
 mod indexes;
 mod notes;
+mod skill;
 mod skills;
 mod workshop;
 
@@ -10,7 +11,6 @@ use guildhall_proto::memory::Scope;
 use guildhall_proto::memory::skill_service_client::SkillServiceClient;
 use guildhall_proto::memory::workspace_service_client::WorkspaceServiceClient;
 use guildhall_rpc::{Channel, Role};
-use guildhall_store::metrics::label as state_word;
 
 use crate::{Cli, Failure, Outcome};
 
@@ -32,41 +32,41 @@ pub enum Memory {
         #[arg(required = true)]
         query: Vec<String>,
         #[command(flatten)]
-        whose: Whose,
+        scope: ScopeArguments,
         /// How many hits at most
         #[arg(long, default_value_t = 6, value_parser = clap::value_parser!(u32).range(1..=50))]
         max_results: u32,
     },
     /// Show what is indexed and embedded. Exits 1 if a file is skipped or the model has failed
-    Status(Whose),
+    Status(ScopeArguments),
     /// Rebuild the index, fetch the embedding model if need be, and wait until every note is embedded
     Reindex {
         #[command(flatten)]
-        whose: Whose,
+        scope: ScopeArguments,
         /// Embed every note again, changed or not
         #[arg(long)]
         force: bool,
     },
     /// List the people and rooms that have notes or files of their own
-    Audiences(WhichAgent),
+    Audiences(AgentArgument),
     /// Remove one person's notes, files and transcripts from every agent, for good
     Forget {
-        /// Their channel and id, such as discord:42 or api:kim
+        /// The person, as PLATFORM:ID or api:NAME
         person: String,
     },
 }
 
 #[derive(Args)]
-pub struct WhichAgent {
+pub struct AgentArgument {
     /// The agent. Lists cover every agent without it; other commands take the default agent
     #[arg(long)]
     agent: Option<String>,
 }
 
 #[derive(Args)]
-pub struct Whose {
+pub struct ScopeArguments {
     #[command(flatten)]
-    agent: WhichAgent,
+    agent: AgentArgument,
     /// Whose notes: owner, person:<channel>:<id> or room:<channel>:<id>
     #[arg(long, default_value = "owner")]
     audience: String,
@@ -74,22 +74,22 @@ pub struct Whose {
 
 pub async fn run(command: Command, cli: &Cli) -> Outcome {
     match command {
-        Command::Memory(Memory::Search { query, whose, max_results }) => {
-            notes::search(cli, whose.scope(whose.agent.one(cli)?), query.join(" "), max_results).await
+        Command::Memory(Memory::Search { query, scope, max_results }) => {
+            notes::search(cli, scope.for_agent(scope.agent.one(cli)?), query.join(" "), max_results).await
         }
-        Command::Memory(Memory::Status(whose)) => indexes::status(cli, whose.scopes(cli)?).await,
-        Command::Memory(Memory::Reindex { whose, force }) => indexes::reindex(cli, whose.scopes(cli)?, force).await,
+        Command::Memory(Memory::Status(scope)) => indexes::status(cli, scope.scopes(cli)?).await,
+        Command::Memory(Memory::Reindex { scope, force }) => indexes::reindex(cli, scope.scopes(cli)?, force).await,
         Command::Memory(Memory::Audiences(agent)) => notes::audiences(cli, agent.all(cli)?).await,
         Command::Memory(Memory::Forget { person }) => notes::forget(cli, &person).await,
         Command::Skills(command) => skills::run(command, cli).await,
     }
 }
 
-impl WhichAgent {
+impl AgentArgument {
     fn all(&self, cli: &Cli) -> Result<Vec<String>, Failure> {
         match &self.agent {
             Some(agent) => Ok(vec![agent.clone()]),
-            None => Ok(cli.document()?.config.agents.list.into_iter().map(|agent| agent.id).collect()),
+            None => Ok(cli.document()?.config.agents.list.into_iter().map(|agent| agent.id.to_string()).collect()),
         }
     }
 
@@ -98,7 +98,7 @@ impl WhichAgent {
             return Ok(agent.clone());
         }
         match cli.document()?.config.default_agent() {
-            Some(agent) => Ok(agent.id.clone()),
+            Some(agent) => Ok(agent.id.to_string()),
             None => {
                 Err(Failure::cannot(format!("no agent is the default; give --agent: {}", self.all(cli)?.join(", "))))
             }
@@ -106,13 +106,13 @@ impl WhichAgent {
     }
 }
 
-impl Whose {
-    fn scope(&self, agent_id: String) -> Scope {
+impl ScopeArguments {
+    fn for_agent(&self, agent_id: String) -> Scope {
         Scope { agent_id, audience: self.audience.clone() }
     }
 
     fn scopes(&self, cli: &Cli) -> Result<Vec<Scope>, Failure> {
-        Ok(self.agent.all(cli)?.into_iter().map(|agent| self.scope(agent)).collect())
+        Ok(self.agent.all(cli)?.into_iter().map(|agent| self.for_agent(agent)).collect())
     }
 }
 

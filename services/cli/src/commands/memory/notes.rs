@@ -1,48 +1,39 @@
 //! `memory search`, `memory audiences` and `memory forget`.
 
+use guildhall_domain::Audience;
 use guildhall_proto::memory::{ForgetRequest, Hit, ListAudiencesRequest, Scope, SearchRequest};
 use serde_json::json;
 
 use super::workspace_client;
+use crate::json::{merge, shapes};
+use crate::pages::read_pages;
 use crate::{Cli, Exit, Outcome, output};
 
 pub async fn search(cli: &Cli, scope: Scope, query: String, max_results: u32) -> Outcome {
     let request = SearchRequest { scope: Some(scope), query, max_results, min_score: 0.0 };
     let found = cli.clients()?.memory().search(request).await?.into_inner();
-    let as_json = |hit: &Hit| {
-        let score = (f64::from(hit.score) * 1000.0).round() / 1000.0;
-        json!({ "path": hit.path, "startLine": hit.start_line, "endLine": hit.end_line, "score": score, "snippet": hit.snippet })
-    };
     let as_text = |hit: &Hit| {
         let snippet = hit.snippet.replace("\n\n", "\n").replace('\n', "\n  ");
         format!("{}:{}-{}  {:.2}\n  {snippet}", hit.path, hit.start_line, hit.end_line, hit.score)
     };
-    let notice = Some(&found.notice).filter(|notice| !notice.is_empty());
-    cli.show(&json!({ "hits": found.hits.iter().map(as_json).collect::<Vec<_>>(), "notice": notice }), || {
+    cli.show_message(&found, search_json, || {
         let mut parts: Vec<String> = found.hits.iter().map(as_text).collect();
         parts.extend(found.hits.is_empty().then(|| "No note matches.".to_owned()));
-        parts.extend(notice.cloned());
+        parts.extend(output::non_empty(&found.notice).map(str::to_owned));
         parts.join("\n\n")
     });
     Ok(Exit::Fine)
 }
 
 pub async fn audiences(cli: &Cli, agents: Vec<String>) -> Outcome {
-    let (mut client, mut rows) = (workspace_client(cli)?, Vec::new());
+    let (client, mut rows) = (workspace_client(cli)?, Vec::new());
     for agent_id in agents {
-        let mut request =
-            ListAudiencesRequest { agent_id: agent_id.clone(), page_size: 1000, page_token: String::new() };
-        loop {
-            let page = client.list_audiences(request.clone()).await?.into_inner();
-            rows.extend(page.audiences.into_iter().map(|it| [agent_id.clone(), it.audience, it.path]));
-            request.page_token = page.next_page_token;
-            if request.page_token.is_empty() {
-                break;
-            }
-        }
+        let request = ListAudiencesRequest { agent_id: agent_id.clone(), page_size: 1000, ..Default::default() };
+        let audiences = read_pages!(client.list_audiences(request).audiences).await?;
+        rows.extend(audiences.into_iter().map(|it| [agent_id.clone(), it.audience, it.path]));
     }
     let as_json = |[agent, audience, path]: &[String; 3]| json!({ "agent": agent, "audience": audience, "path": path });
-    cli.show(&json!({ "audiences": rows.iter().map(as_json).collect::<Vec<_>>() }), || match rows.is_empty() {
+    cli.show_list("audiences", &rows, as_json, || match rows.is_empty() {
         true => "No person or room has notes or files of its own.".to_owned(),
         false => output::table(&["AGENT", "AUDIENCE", "FOLDER"], &rows),
     });
@@ -50,10 +41,13 @@ pub async fn audiences(cli: &Cli, agents: Vec<String>) -> Outcome {
 }
 
 pub async fn forget(cli: &Cli, person: &str) -> Outcome {
-    let is_audience = person.starts_with("person:") || person.starts_with("room:") || !person.contains(':');
-    let audience = if is_audience { person.to_owned() } else { format!("person:{person}") };
+    // An audience is taken too. Text that is neither goes to the service as it is, which says what to write.
+    let audience = match (person.parse::<Audience>(), person.parse()) {
+        (Err(_), Ok(id)) => Audience::Person(id).to_string(),
+        _ => person.to_owned(),
+    };
     let gone = workspace_client(cli)?.forget(ForgetRequest { audience: audience.clone() }).await?.into_inner();
-    let report = json!({ "audience": audience, "agents": gone.agent_ids, "transcripts": gone.transcripts, "proposals": gone.proposals });
+    let report = merge([json!({ "audience": audience }), forgotten_json(&gone)]);
     cli.show(&report, || {
         if gone == Default::default() {
             return format!("Nothing was kept for {person}. `guildhall memory audiences` lists those who have notes.");
@@ -65,4 +59,16 @@ pub async fn forget(cli: &Cli, person: &str) -> Outcome {
         )
     });
     Ok(Exit::Fine)
+}
+
+shapes! {
+    fn search_json(memory::SearchResponse) {
+        hits { path, start_line, end_line, score: self => rounded_score, snippet },
+        notice or null,
+    }
+    fn forgotten_json(memory::ForgetResponse) { agents: agent_ids, transcripts, proposals }
+}
+
+fn rounded_score(hit: &Hit) -> f64 {
+    (f64::from(hit.score) * 1000.0).round() / 1000.0
 }

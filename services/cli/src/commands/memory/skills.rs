@@ -1,29 +1,31 @@
 //! `skills list`, `skills show` and `skills trust`.
 
 use clap::Subcommand;
-use guildhall_proto::memory::{GetSkillRequest, ListSkillsRequest, Skill, SkillState, TrustSkillRequest};
-use serde_json::{Value, json};
+use guildhall_proto::memory::{GetSkillRequest, ListSkillsRequest, SkillState, TrustSkillRequest};
 
-use super::{WhichAgent, skill_client, state_word, workshop};
+use super::skill::{short_version, skill_json};
+use super::{AgentArgument, skill_client, workshop};
+use crate::output::{brief, word};
+use crate::pages::read_pages;
 use crate::{Cli, Exit, Outcome, output};
 
 #[derive(Subcommand)]
 pub enum Command {
     /// List skills, and why any is not loaded. Exits 1 if one is broken
-    List(WhichAgent),
+    List(AgentArgument),
     /// Show a skill as the agent reads it
     Show {
         /// The skill's name
         name: String,
         #[command(flatten)]
-        agent: WhichAgent,
+        agent: AgentArgument,
     },
     /// Let the scripts of a skill that has changed run without approval again
     Trust {
         /// The skill's name
         name: String,
         #[command(flatten)]
-        agent: WhichAgent,
+        agent: AgentArgument,
     },
     /// Decide the skills that agents propose
     #[command(subcommand)]
@@ -39,7 +41,7 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
             let trusted =
                 skill_client(cli)?.trust_skill(TrustSkillRequest { agent_id: agent_id.clone(), name }).await?;
             let skill = trusted.into_inner().skill.unwrap_or_default();
-            cli.show(&as_json(&agent_id, &skill), || {
+            cli.show(&skill_json(&agent_id, &skill), || {
                 format!("{} is trusted at {}.", skill.name, short_version(&skill))
             });
             Ok(Exit::Fine)
@@ -49,31 +51,26 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
 }
 
 async fn list(cli: &Cli, agents: Vec<String>) -> Outcome {
-    let (mut client, mut skills) = (skill_client(cli)?, Vec::new());
+    let (client, mut skills) = (skill_client(cli)?, Vec::new());
     for agent_id in &agents {
-        let mut request = ListSkillsRequest { agent_id: agent_id.clone(), ..ListSkillsRequest::default() };
-        loop {
-            let page = client.list_skills(request.clone()).await?.into_inner();
-            skills.extend(page.skills.into_iter().map(|skill| (agent_id.as_str(), skill)));
-            request.page_token = page.next_page_token;
-            if request.page_token.is_empty() {
-                break;
-            }
-        }
+        let request = ListSkillsRequest { agent_id: agent_id.clone(), ..ListSkillsRequest::default() };
+        let found = read_pages!(client.list_skills(request).skills).await?;
+        skills.extend(found.into_iter().map(|skill| (agent_id.as_str(), skill)));
     }
-    cli.show(
-        &json!({ "skills": skills.iter().map(|(agent, skill)| as_json(agent, skill)).collect::<Vec<_>>() }),
+    cli.show_list(
+        "skills",
+        &skills,
+        |(agent, skill)| skill_json(agent, skill),
         || {
             if skills.is_empty() {
                 return "No skills. A skill is a folder with a SKILL.md, in a workspace's skills/ folder.".to_owned();
             }
             let rows = skills.iter().map(|(agent, skill)| {
-                let about =
-                    if skill.problem.is_empty() { shortened(&skill.description) } else { skill.problem.clone() };
+                let about = if skill.problem.is_empty() { brief(&skill.description) } else { skill.problem.clone() };
                 [
                     (*agent).to_owned(),
                     skill.name.clone(),
-                    state_word(skill.state().as_str_name()),
+                    word(skill.state().as_str_name()),
                     short_version(skill),
                     about,
                 ]
@@ -87,7 +84,7 @@ async fn list(cli: &Cli, agents: Vec<String>) -> Outcome {
 async fn show(cli: &Cli, agent_id: String, name: String) -> Outcome {
     let found = skill_client(cli)?.get_skill(GetSkillRequest { agent_id: agent_id.clone(), name }).await?.into_inner();
     let skill = found.skill.unwrap_or_default();
-    let mut report = as_json(&agent_id, &skill);
+    let mut report = skill_json(&agent_id, &skill);
     report["instructions"] = found.instructions.as_str().into();
     cli.show(&report, || {
         let facts = [
@@ -95,7 +92,7 @@ async fn show(cli: &Cli, agent_id: String, name: String) -> Outcome {
             ("About", &skill.description),
             ("Folder", &skill.base_dir),
             ("Version", &skill.version),
-            ("State", &state_word(skill.state().as_str_name())),
+            ("State", &word(skill.state().as_str_name())),
             ("Problem", &skill.problem),
             ("Triggers", &skill.triggers.join(", ")),
         ];
@@ -104,28 +101,4 @@ async fn show(cli: &Cli, agent_id: String, name: String) -> Outcome {
         format!("{}\n{}", facts.collect::<String>(), found.instructions)
     });
     Ok(Exit::fine_if(skill.state() != SkillState::Broken))
-}
-
-pub fn as_json(agent: &str, skill: &Skill) -> Value {
-    json!({
-        "agent": agent,
-        "name": skill.name,
-        "description": skill.description,
-        "path": skill.path,
-        "version": skill.version,
-        "state": state_word(skill.state().as_str_name()),
-        "problem": Some(&skill.problem).filter(|problem| !problem.is_empty()),
-        "triggers": skill.triggers,
-        "trusted": skill.trusted,
-    })
-}
-
-pub fn short_version(skill: &Skill) -> String {
-    skill.version.chars().take(12).collect()
-}
-
-/// For a table's last column.
-pub fn shortened(text: &str) -> String {
-    let line = text.replace('\n', " ");
-    line.char_indices().nth(70).map_or_else(|| line.clone(), |(end, _)| format!("{}…", &line[..end]))
 }

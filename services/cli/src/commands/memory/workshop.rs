@@ -4,10 +4,13 @@ use clap::Subcommand;
 use guildhall_proto::memory::{
     ApplyProposalRequest, GetProposalRequest, ListProposalsRequest, Proposal, RejectProposalRequest,
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::skills::{self, short_version, shortened};
-use super::{skill_client, state_word};
+use super::skill::{short_version, skill_json};
+use super::skill_client;
+use crate::json::shapes;
+use crate::output::{brief, word};
+use crate::pages::read_pages;
 use crate::{Cli, Exit, Outcome, output};
 
 #[derive(Subcommand)]
@@ -42,7 +45,7 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
         Command::Inspect { id } => {
             let found = client.get_proposal(GetProposalRequest { id }).await?.into_inner();
             let proposal = found.proposal.unwrap_or_default();
-            let mut report = as_json(&proposal);
+            let mut report = proposal_json(&proposal);
             (report["content"], report["diff"]) = (proposal.content.as_str().into(), found.diff.as_str().into());
             cli.show(&report, || {
                 let [id, agent, name, state, filed, audience, _] = row(&proposal);
@@ -60,7 +63,7 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
             let agent = proposal.and_then(|proposal| proposal.scope).unwrap_or_default().agent_id;
             let skill = client.apply_proposal(ApplyProposalRequest { id: id.clone() }).await?.into_inner().skill;
             let skill = skill.unwrap_or_default();
-            cli.show(&json!({ "id": id, "state": "applied", "skill": skills::as_json(&agent, &skill) }), || {
+            cli.show(&json!({ "id": id, "state": "applied", "skill": skill_json(&agent, &skill) }), || {
                 let problem = if skill.problem.is_empty() { String::new() } else { format!("\nIt {}.", skill.problem) };
                 format!("Applied. {agent}'s {} is now at {}.{problem}", skill.name, short_version(&skill))
             });
@@ -74,23 +77,12 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
 }
 
 async fn list(cli: &Cli, include_decided: bool) -> Outcome {
-    let (mut client, mut proposals) = (skill_client(cli)?, Vec::new());
-    let mut request = ListProposalsRequest { include_decided, ..ListProposalsRequest::default() };
-    loop {
-        let page = client.list_proposals(request.clone()).await?.into_inner();
-        proposals.extend(page.proposals);
-        request.page_token = page.next_page_token;
-        if request.page_token.is_empty() {
-            break;
-        }
-    }
-    cli.show(&json!({ "proposals": proposals.iter().map(as_json).collect::<Vec<_>>() }), || {
-        match proposals.is_empty() {
-            true => "No proposal is waiting.".to_owned(),
-            false => output::table(
-                &["ID", "AGENT", "SKILL", "STATE", "FILED", "AUDIENCE", "REASON"],
-                proposals.iter().map(row),
-            ),
+    let (client, request) = (skill_client(cli)?, ListProposalsRequest { include_decided, ..Default::default() });
+    let proposals = read_pages!(client.list_proposals(request).proposals).await?;
+    cli.show_list("proposals", &proposals, proposal_json, || match proposals.is_empty() {
+        true => "No proposal is waiting.".to_owned(),
+        false => {
+            output::table(&["ID", "AGENT", "SKILL", "STATE", "FILED", "AUDIENCE", "REASON"], proposals.iter().map(row))
         }
     });
     Ok(Exit::Fine)
@@ -98,20 +90,12 @@ async fn list(cli: &Cli, include_decided: bool) -> Outcome {
 
 fn row(proposal: &Proposal) -> [String; 7] {
     let Proposal { id, name, reason, create_time, .. } = proposal;
-    let (scope, state) = (proposal.scope.clone().unwrap_or_default(), state_word(proposal.state().as_str_name()));
-    [id.clone(), scope.agent_id, name.clone(), state, output::time(*create_time), scope.audience, shortened(reason)]
+    let (scope, state) = (proposal.scope.clone().unwrap_or_default(), word(proposal.state().as_str_name()));
+    [id.clone(), scope.agent_id, name.clone(), state, output::time(*create_time), scope.audience, brief(reason)]
 }
 
-fn as_json(proposal: &Proposal) -> Value {
-    let [id, agent, name, state, filed, audience, _] = row(proposal);
-    json!({
-        "id": id,
-        "agent": agent,
-        "audience": audience,
-        "name": name,
-        "state": state,
-        "reason": proposal.reason,
-        "baseVersion": Some(&proposal.base_version).filter(|version| !version.is_empty()),
-        "createTime": filed,
-    })
+shapes! {
+    fn proposal_json(memory::Proposal) {
+        id, agent: scope.agent_id, audience: scope.audience, name, state, reason, base_version or null, create_time,
+    }
 }

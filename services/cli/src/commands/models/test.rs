@@ -8,7 +8,7 @@ use guildhall_proto::runtime::{TestModelRequest, TestModelResponse};
 use guildhall_rpc::Role;
 use serde_json::{Value, json};
 
-use crate::commands::sessions::{dollars, usage_json};
+use crate::commands::sessions::{cost, usage_json};
 use crate::{Cli, Exit, Failure, Outcome, output};
 
 /// Time for a local server to load its model.
@@ -45,7 +45,7 @@ pub async fn run(arguments: &Arguments, cli: &Cli) -> Outcome {
         }
         (None, Some(runtime)) => {
             let request =
-                guildhall_proto::runtime::CheckModelsRequest { agent_id: agent.id.clone(), ask_providers: false };
+                guildhall_proto::runtime::CheckModelsRequest { agent_id: agent.id.to_string(), ask_providers: false };
             runtime.check_models(request).await?.into_inner().models.into_iter().map(|model| model.name).collect()
         }
         (None, None) => config.models_in(agent, env, today),
@@ -60,7 +60,7 @@ pub async fn run(arguments: &Arguments, cli: &Cli) -> Outcome {
         let TestModelResponse { problem, usage } = match &mut runtime {
             Some(runtime) => {
                 let mut request =
-                    tonic::Request::new(TestModelRequest { agent_id: agent.id.clone(), model: name.clone() });
+                    tonic::Request::new(TestModelRequest { agent_id: agent.id.to_string(), model: name.clone() });
                 request.set_timeout(LONGEST_TEST);
                 runtime.test_model(request).await?.into_inner()
             }
@@ -69,10 +69,10 @@ pub async fn run(arguments: &Arguments, cli: &Cli) -> Outcome {
         let seconds = started.elapsed().as_secs_f64();
         if !cli.json {
             let outcome = if problem.is_empty() { "it called a tool and used the result" } else { &problem };
-            let (mark, cost) = (if problem.is_empty() { "ok" } else { "failed" }, dollars(usage));
+            let (mark, cost) = (if problem.is_empty() { "ok" } else { "failed" }, cost(usage));
             output::line(format!("{mark}: {name}, in {seconds:.1} s, for {cost}: {outcome}"));
         }
-        results.push(json!({ "model": name, "ok": problem.is_empty(), "problem": problem, "seconds": seconds, "usage": usage_json(usage) }));
+        results.push(json!({ "model": name, "ok": problem.is_empty(), "problem": problem, "seconds": seconds, "usage": usage_json(&usage.unwrap_or_default()) }));
     }
     let is_fine = results.iter().all(|result| result["ok"] == true);
     if cli.json {

@@ -93,7 +93,7 @@ async fn exchange(clients: &Clients, message: SendRequest, cli: &Cli) -> Outcome
 fn conclude(message_id: &str, result: &TurnResult, cli: &Cli) -> Exit {
     let status = result.status();
     if cli.json {
-        let status = status.as_str_name().trim_start_matches("TURN_STATUS_").to_lowercase();
+        let status = output::word(status.as_str_name());
         output::json(&json!({ "id": message_id, "status": status, "text": result.text, "model": result.model }));
     } else if status == TurnStatus::Silent {
         output::note("[no reply]");

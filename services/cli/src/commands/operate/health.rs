@@ -2,6 +2,7 @@
 
 use clap::Args;
 use futures::future::join_all;
+use guildhall_domain::BotId;
 use guildhall_proto::gateway::{AccountState, AccountStatus};
 use guildhall_proto::router::config_service_client::ConfigServiceClient;
 use guildhall_proto::router::{ConfigFinding, GetConfigStatusRequest};
@@ -89,15 +90,15 @@ async fn service(clients: &Clients, role: Role) -> Check {
 async fn config(clients: &Clients) -> Result<Vec<Check>, Status> {
     let mut service = ConfigServiceClient::new(clients.channel(Role::Router));
     let status = service.get_config_status(GetConfigStatusRequest::default()).await?.into_inner();
-    let told = |finding: &ConfigFinding| match finding.line {
+    let describe = |finding: &ConfigFinding| match finding.line {
         0 => format!("{}; {}", finding.message, finding.fix),
         line => format!("line {line}: {}; {}", finding.message, finding.fix),
     };
     let serving = Check::new("config", State::Ok, format!("version {} serves", status.version));
     let errors = status.refusal.iter().flat_map(|refusal| &refusal.errors);
     let refused =
-        errors.map(|error| Check::new("config", State::Failing, format!("an edit was refused: {}", told(error))));
-    let warnings = status.warnings.iter().map(|warning| Check::new(&warning.code, State::Warning, told(warning)));
+        errors.map(|error| Check::new("config", State::Failing, format!("an edit was refused: {}", describe(error))));
+    let warnings = status.warnings.iter().map(|warning| Check::new(&warning.code, State::Warning, describe(warning)));
     Ok([serving].into_iter().chain(refused).chain(warnings).collect())
 }
 
@@ -110,7 +111,7 @@ async fn accounts(clients: &Clients) -> Result<Vec<Check>, Status> {
             AccountState::Failing => (State::Failing, account.problem.clone()),
             AccountState::Connecting | AccountState::Unspecified => (State::Warning, "connecting".to_owned()),
         };
-        Check::new(format!("{}:{}", account.channel, account.account_id), state, detail)
+        Check::new(BotId::new(&account.channel, &account.account_id), state, detail)
     };
     Ok(accounts.iter().map(check).collect())
 }

@@ -6,11 +6,11 @@ use clap::Args;
 use guildhall_proto::gateway::ListLogsRequest;
 use guildhall_rpc::Role;
 use guildhall_rpc::telemetry::format_line;
-use serde_json::json;
 use tonic::Code;
 
 use super::admin;
-use crate::{Cli, Exit, Outcome, output};
+use crate::json::shapes;
+use crate::{Cli, Exit, Outcome};
 
 const PAGE: u32 = 1000;
 const POLL: Duration = Duration::from_millis(300);
@@ -36,9 +36,7 @@ pub async fn run(arguments: &Arguments, cli: &Cli) -> Outcome {
         let lines: Vec<_> =
             page.lines.drain(..).filter(|line| arguments.role.is_none_or(|role| line.role == role.name())).collect();
         for line in &lines[lines.len().saturating_sub(limit)..] {
-            let time = output::time(line.create_time);
-            let fields = json!({ "time": time, "level": line.level, "role": line.role, "text": line.text, "traceId": line.trace_id });
-            cli.show(&fields, || format_line(line));
+            cli.show_message(line, line_json, || format_line(line));
         }
         if !arguments.follow {
             return Ok(Exit::Fine);
@@ -50,4 +48,8 @@ pub async fn run(arguments: &Arguments, cli: &Cli) -> Outcome {
             next => page = next?.into_inner(),
         }
     }
+}
+
+shapes! {
+    fn line_json(common::LogLine) { time: create_time, level, role, text, trace_id }
 }

@@ -3,11 +3,12 @@
 use clap::Args;
 use guildhall_doctor::HomeAccess;
 use guildhall_proto::gateway::{GetStatusRequest, GetStatusResponse};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::admin;
 use super::health::{self, Check, State};
 use crate::commands::sessions::usage::{Group, usage_table};
+use crate::json::{merge, shapes};
 use crate::{Cli, Exit, Outcome, output};
 
 const MEBIBYTE: u64 = 1024 * 1024;
@@ -41,7 +42,9 @@ pub async fn run(arguments: &Arguments, cli: &Cli) -> Outcome {
             Check::new(finding.code, State::Failing, detail.trim_end_matches("; "))
         }));
     }
-    let (mut fields, mut text) = (fields(&status, &checks), text(&status, &checks));
+    let mut fields =
+        merge([json!({ "ok": health::passes(&checks) }), status_json(&status), json!({ "checks": checks })]);
+    let mut text = text(&status, &checks);
     if let Some(group) = arguments.usage {
         let (usage, table) = usage_table(cli, group, arguments.days, String::new()).await?;
         (fields["usage"], text) = (usage, format!("{text}\n\n{table}"));
@@ -50,24 +53,13 @@ pub async fn run(arguments: &Arguments, cli: &Cli) -> Outcome {
     Ok(Exit::fine_if(health::passes(&checks)))
 }
 
-fn fields(status: &GetStatusResponse, checks: &[Check]) -> Value {
-    let replicas = status.replicas.iter().map(|replica| {
-        let started = output::time(replica.start_time);
-        json!({ "role": replica.role, "name": replica.name, "configVersion": replica.config_version, "started": started })
-    });
-    let queues = status.queues.iter().map(|queue| {
-        let oldest = queue.oldest_age_seconds;
-        json!({ "queue": queue.queue, "partition": queue.partition, "depth": queue.depth, "oldestSeconds": oldest })
-    });
-    let redis = status.redis.clone().unwrap_or_default();
-    json!({
-        "ok": health::passes(checks),
-        "configVersion": status.config_version,
-        "replicas": replicas.collect::<Value>(),
-        "queues": queues.collect::<Value>(),
-        "redis": { "version": redis.version, "usedBytes": redis.used_bytes, "maxBytes": redis.max_bytes },
-        "checks": checks,
-    })
+shapes! {
+    fn status_json(gateway::GetStatusResponse) {
+        config_version,
+        replicas { role, name, config_version, started: start_time },
+        queues { queue, partition, depth, oldest_seconds: oldest_age_seconds },
+        redis { version, used_bytes, max_bytes },
+    }
 }
 
 fn text(status: &GetStatusResponse, checks: &[Check]) -> String {

@@ -7,6 +7,7 @@ use guildhall_rpc::Credentials;
 use serde_json::json;
 
 use super::admin;
+use crate::json::shapes;
 use crate::{Cli, Exit, Outcome, output};
 
 #[derive(Args)]
@@ -48,15 +49,10 @@ pub async fn run(arguments: Arguments, cli: &Cli) -> Outcome {
         }
         Some(Action::List) => {
             let tokens = admin(cli)?.list_tokens(ListTokensRequest {}).await?.into_inner().tokens;
-            let rows = tokens.iter().map(|token| {
-                let role = token.role().as_str_name().trim_start_matches("TOKEN_ROLE_").to_lowercase();
-                [token.name.clone(), role, output::time(token.create_time)]
-            });
-            let listed: Vec<_> = rows
-                .clone()
-                .map(|[name, role, created]| json!({ "name": name, "role": role, "created": created }))
-                .collect();
-            cli.show(&json!({ "tokens": listed }), || output::table(&["NAME", "ROLE", "CREATED"], rows));
+            let rows = tokens
+                .iter()
+                .map(|it| [it.name.clone(), output::word(it.role().as_str_name()), output::time(it.create_time)]);
+            cli.show_list("tokens", &tokens, token_json, || output::table(&["NAME", "ROLE", "CREATED"], rows));
         }
         Some(Action::Revoke { name }) => {
             admin(cli)?.revoke_token(RevokeTokenRequest { name: name.clone() }).await?;
@@ -64,4 +60,8 @@ pub async fn run(arguments: Arguments, cli: &Cli) -> Outcome {
         }
     }
     Ok(Exit::Fine)
+}
+
+shapes! {
+    fn token_json(common::ApiToken) { name, role, created: create_time }
 }

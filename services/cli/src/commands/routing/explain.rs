@@ -3,29 +3,32 @@
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
-use guildhall_config::{Document, EventSpec};
+use guildhall_config::{Document, EXAMPLE_PLATFORM, EventSpec};
 use guildhall_proto::router::explain_request::Subject;
 use guildhall_proto::router::{ExplainRequest, ListMessagesRequest, MessageSummary};
 use guildhall_report::DecisionReport;
 use guildhall_router::{Facts, Rules, decide, made_up};
 use guildhall_text::Language;
-use serde_json::json;
 
+use super::json::{decision_json, stored_json, summary_json};
 use super::made_up::{Flags, read_events};
 use super::report;
 use crate::{Cli, Exit, Outcome, output};
 
-const EXAMPLES: &str = "\
-Examples:
-  guildhall explain https://discord.com/channels/1001/2001/3001
+fn examples() -> String {
+    format!(
+        "Examples:
+  guildhall explain MESSAGE_LINK
   guildhall explain --recent
-  guildhall explain --channel discord --account herald --room 2001 --text 'hello'
-  guildhall explain --events events.jsonl --json";
+  guildhall explain --channel {EXAMPLE_PLATFORM} --account herald --room 2001 --text 'hello'
+  guildhall explain --events events.jsonl --json"
+    )
+}
 
 #[derive(Args)]
-#[command(after_help = EXAMPLES, group = ArgGroup::new("subject").required(true).args(["message", "events", "recent", "channel"]))]
+#[command(after_help = examples(), group = ArgGroup::new("subject").required(true).args(["message", "events", "recent", "channel"]))]
 pub struct Arguments {
-    /// A message's id, or its Discord, Telegram or Slack link
+    /// A message's id, or the link to it that its platform gives
     message: Option<String>,
     /// Decide made-up messages, one JSON object a line; `-` is standard input. Needs no server
     #[arg(long, value_name = "FILE")]
@@ -60,15 +63,15 @@ pub async fn run(arguments: Arguments, cli: &Cli) -> Outcome {
     if events.is_empty() {
         output::note("guildhall: the file holds no event");
     }
-    imagined(&document, &events, cli);
+    explain_made_up(&document, &events, cli);
     Ok(Exit::Fine)
 }
 
-fn imagined(document: &Document, events: &[EventSpec], cli: &Cli) {
+fn explain_made_up(document: &Document, events: &[EventSpec], cli: &Cli) {
     let rules = Rules::new(document);
     for (position, event) in events.iter().enumerate() {
         let decision = decide(&rules, &made_up(event), &Facts::default());
-        cli.show(&report::decision_json(&decision), || {
+        cli.show_message(&decision, decision_json, || {
             let gap = if position == 0 { "" } else { "\n" };
             let subject =
                 if events.len() == 1 { "This message".to_owned() } else { format!("Message {}", position + 1) };
@@ -85,9 +88,7 @@ async fn stored(message: String, cli: &Cli) -> Outcome {
     let explained = router.explain(request).await?.into_inner();
     let jaeger = guildhall_rpc::telemetry::jaeger_url(&cli.env()?);
     let trace_url = (!explained.trace_id.is_empty()).then(|| format!("{jaeger}/trace/{}", explained.trace_id));
-    cli.show(&report::stored_json(&explained, trace_url.as_deref()), || {
-        report::stored(&explained, trace_url.as_deref())
-    });
+    cli.show(&stored_json(&explained, trace_url.as_deref()), || report::stored(&explained, trace_url.as_deref()));
     Ok(Exit::Fine)
 }
 
@@ -100,11 +101,11 @@ async fn recent(request: ListMessagesRequest, cli: &Cli) -> Outcome {
             message.message_id.clone(),
             message.room.clone(),
             report::sender(message),
-            report::word(message.outcome().as_str_name()),
+            output::word(message.outcome().as_str_name()),
             message.reason.clone(),
         ]
     };
-    cli.show(&json!({ "messages": messages.iter().map(report::summary_json).collect::<Vec<_>>() }), || {
+    cli.show_list("messages", &messages, summary_json, || {
         if messages.is_empty() {
             return nothing.to_owned();
         }

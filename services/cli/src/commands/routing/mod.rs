@@ -1,6 +1,7 @@
 //! Who answers, and why: `explain`, `routes` and `pairing`.
 
 mod explain;
+mod json;
 mod made_up;
 mod pairing;
 mod report;

@@ -1,12 +1,16 @@
 //! `guildhall pairing`.
 
 use clap::Subcommand;
+use guildhall_domain::PersonId;
 use guildhall_proto::router::pairing_service_client::PairingServiceClient;
 use guildhall_proto::router::{ApprovePairingRequest, ListPairingsRequest, Pairing, RevokePairingRequest};
 use guildhall_rpc::{Channel, Role};
-use serde_json::{Value, json};
+use guildhall_text::one_line;
+use serde_json::json;
 
-use super::report::present;
+use crate::json::shapes;
+use crate::output::non_empty;
+use crate::pages::read_pages;
 use crate::{Cli, Exit, Outcome, output};
 
 #[derive(Subcommand)]
@@ -30,7 +34,7 @@ pub enum Command {
     },
     /// Take back a person's approvals
     Revoke {
-        /// The person, such as discord:42
+        /// The person, as PLATFORM:ID
         person: String,
     },
 }
@@ -63,48 +67,29 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
     Ok(Exit::Fine)
 }
 
-async fn list(mut client: PairingServiceClient<Channel>, channel: String, approved: bool, cli: &Cli) -> Outcome {
-    let mut request = ListPairingsRequest { channel, approved, ..ListPairingsRequest::default() };
-    let mut pairings = Vec::new();
-    loop {
-        let page = client.list_pairings(request.clone()).await?.into_inner();
-        pairings.extend(page.pairings);
-        request.page_token = page.next_page_token;
-        if request.page_token.is_empty() {
-            break;
-        }
-    }
+async fn list(client: PairingServiceClient<Channel>, channel: String, approved: bool, cli: &Cli) -> Outcome {
+    let request = ListPairingsRequest { channel, approved, ..ListPairingsRequest::default() };
+    let pairings = read_pages!(client.list_pairings(request).pairings).await?;
     let row = |pairing: &Pairing| {
-        let (time, code) = (output::time(pairing.expire_time.or(pairing.create_time)), present(&pairing.code));
-        let name = name(pairing).split_whitespace().collect::<Vec<_>>().join(" ");
-        code.map(str::to_owned).into_iter().chain([person(pairing), name, pairing.account_id.clone(), time])
+        let (time, code) = (output::time(pairing.expire_time.or(pairing.create_time)), non_empty(&pairing.code));
+        let name = one_line(pairing.sender.as_ref().map_or("", |sender| &sender.name));
+        code.map(str::to_owned).into_iter().chain([person(pairing).into(), name, pairing.account_id.clone(), time])
     };
-    cli.show(&json!({ "pairings": pairings.iter().map(pairing_json).collect::<Value>() }), || {
-        match (approved, pairings.is_empty()) {
-            (true, true) => "Nobody is paired.".to_owned(),
-            (false, true) => "No code waits. A stranger gets one by writing to a bot in private.".to_owned(),
-            (true, false) => output::table(&["PERSON", "NAME", "BOT", "APPROVED"], pairings.iter().map(row)),
-            (false, false) => output::table(&["CODE", "PERSON", "NAME", "BOT", "LAPSES"], pairings.iter().map(row)),
-        }
+    cli.show_list("pairings", &pairings, pairing_json, || match (approved, pairings.is_empty()) {
+        (true, true) => "Nobody is paired.".to_owned(),
+        (false, true) => "No code waits. A stranger gets one by writing to a bot in private.".to_owned(),
+        (true, false) => output::table(&["PERSON", "NAME", "BOT", "APPROVED"], pairings.iter().map(row)),
+        (false, false) => output::table(&["CODE", "PERSON", "NAME", "BOT", "LAPSES"], pairings.iter().map(row)),
     });
     Ok(Exit::Fine)
 }
 
-fn person(pairing: &Pairing) -> String {
-    format!("{}:{}", pairing.channel, pairing.sender.as_ref().map_or("", |sender| &sender.id))
+fn person(pairing: &Pairing) -> PersonId {
+    PersonId::new(&pairing.channel, pairing.sender.as_ref().map_or("", |sender| &sender.id))
 }
 
-fn name(pairing: &Pairing) -> &str {
-    pairing.sender.as_ref().map_or("", |sender| &sender.name)
-}
-
-fn pairing_json(pairing: &Pairing) -> Value {
-    json!({
-        "code": present(&pairing.code),
-        "person": person(pairing),
-        "name": name(pairing),
-        "accountId": pairing.account_id,
-        "time": output::time(pairing.create_time),
-        "expireTime": present(&output::time(pairing.expire_time)),
-    })
+shapes! {
+    fn pairing_json(router::Pairing) {
+        code or null, person: self => person, name: sender.name, account_id, time: create_time, expire_time or null,
+    }
 }

@@ -1,11 +1,12 @@
 //! `guildhall routes`.
 
 use clap::Args;
+use guildhall_domain::BotId;
 use guildhall_proto::router::RouteRow;
 use guildhall_router::{Rules, routes};
-use serde_json::{Value, json};
 
-use super::report::{present, step_json};
+use super::json::route_json;
+use crate::output::non_empty;
 use crate::{Cli, Exit, Failure, Outcome, output};
 
 #[derive(Args)]
@@ -24,7 +25,7 @@ pub fn run(arguments: &Arguments, cli: &Cli) -> Outcome {
         }
         rows.retain(|row| row.agent_id == *agent || row.other_agent_ids.contains(agent));
     }
-    cli.show(&json!({ "routes": rows.iter().map(row_json).collect::<Value>() }), || {
+    cli.show_list("routes", &rows, route_json, || {
         let api = "Every agent also answers `guildhall chat` and the API.";
         if rows.is_empty() {
             return format!("No bot has a route: add one under `channels`, and bind it. {api}");
@@ -35,30 +36,17 @@ pub fn run(arguments: &Arguments, cli: &Cli) -> Outcome {
     Ok(Exit::Fine)
 }
 
-fn row_json(row: &RouteRow) -> Value {
-    json!({
-        "channel": row.channel,
-        "accountId": row.account_id,
-        "place": row.place,
-        "agent": present(&row.agent_id),
-        "otherAgents": row.other_agent_ids,
-        "answers": row.answers,
-        "senders": present(&row.senders),
-        "step": row.step.as_ref().map(step_json),
-    })
-}
-
 fn cells(row: &RouteRow) -> [String; 6] {
     let step = row.step.clone().unwrap_or_default();
     let others = row.other_agent_ids.iter().map(|agent| format!("@{agent}"));
-    let agents: Vec<String> = present(&row.agent_id).map(str::to_owned).into_iter().chain(others).collect();
+    let agents: Vec<String> = non_empty(&row.agent_id).map(str::to_owned).into_iter().chain(others).collect();
     let line = if step.line > 0 { format!(", line {}", step.line) } else { String::new() };
     [
-        format!("{}:{}", row.channel, row.account_id),
+        BotId::new(&row.channel, &row.account_id).into(),
         row.place.clone(),
-        present(&agents.join(" ")).unwrap_or("-").to_owned(),
+        non_empty(&agents.join(" ")).unwrap_or("-").to_owned(),
         row.answers.clone(),
-        present(&row.senders).unwrap_or("-").to_owned(),
+        non_empty(&row.senders).unwrap_or("-").to_owned(),
         format!("{}{line}", if step.passed { &step.config_path } else { &step.rule }),
     ]
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use futures::future::OptionFuture;
 use guildhall_config::Home;
-use guildhall_store::{FORMAT, Store};
+use guildhall_store::{FORMAT, RedisState, Store};
 use serde_json::json;
 use tempfile::NamedTempFile;
 
@@ -14,8 +14,8 @@ use super::archive::{self, Manifest};
 use super::own_redis::{OwnRedis, open_store};
 use crate::{Cli, Exit, Failure, Outcome, output};
 
-/// Lines of `.env` that describe the place that is restored to, and so stay as they are.
-const PLACE_PREFIX: &str = "GUILDHALL_REDIS_";
+/// The variables that describe the Redis that is restored to. Their lines in `.env` stay as they are.
+const REDIS_VARIABLES: &str = "GUILDHALL_REDIS_";
 
 pub async fn backup(file: &Path, cli: &Cli) -> Outcome {
     let home = cli.home();
@@ -71,7 +71,7 @@ pub async fn restore(file: &Path, replace: bool, cli: &Cli) -> Outcome {
         Failure::cannot(format!("{} is not a whole backup: {error}. Copy it again, or use another.", file.display()))
     })?;
     let (store, redis) = open_store(home, &cli.env()?).await?;
-    check_versions(&manifest, &store.redis_state().await?.version)?;
+    check_versions(&manifest, &store.redis_state().await?)?;
     if !store.replicas().await?.is_empty() {
         return Err(Failure::refused("services are running on this store. Stop them, all but Redis, and try again."));
     }
@@ -95,14 +95,14 @@ pub async fn restore(file: &Path, replace: bool, cli: &Cli) -> Outcome {
     Ok(Exit::Fine)
 }
 
-fn check_versions(manifest: &Manifest, redis: &str) -> Result<(), Failure> {
+fn check_versions(manifest: &Manifest, redis: &RedisState) -> Result<(), Failure> {
     let Manifest { format, guildhall, redis: dumped_by, .. } = manifest;
-    let release = |version: &str| version.split('.').take(2).map(|part| part.parse::<u32>().ok()).collect::<Vec<_>>();
     if *format > FORMAT {
         Err(Failure::refused(format!(
             "the backup has stored format {format}, and this version reads format {FORMAT}. Upgrade to Guildhall {guildhall}."
         )))
-    } else if release(dumped_by) > release(redis) {
+    } else if !redis.can_load_dump_of(dumped_by) {
+        let redis = &redis.version;
         Err(Failure::refused(format!("the backup comes from Redis {dumped_by}, and this is {redis}. Upgrade Redis.")))
     } else {
         Ok(())
@@ -115,8 +115,8 @@ fn move_in(from: &Path, home: &Home, clear: bool) -> io::Result<()> {
     if saved_env.exists() {
         let (saved, present) =
             (fs::read_to_string(&saved_env)?, fs::read_to_string(home.env_file()).unwrap_or_default());
-        let place = present.lines().filter(|line| line.starts_with(PLACE_PREFIX));
-        let lines = saved.lines().filter(|line| !line.starts_with(PLACE_PREFIX)).chain(place);
+        let kept = present.lines().filter(|line| line.starts_with(REDIS_VARIABLES));
+        let lines = saved.lines().filter(|line| !line.starts_with(REDIS_VARIABLES)).chain(kept);
         fs::write(saved_env, lines.map(|line| format!("{line}\n")).collect::<String>())?;
     }
     let old = if clear { archive::contents(home.root())? } else { Vec::new() };

@@ -8,7 +8,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use guildhall_config::{Env, Home};
-use guildhall_store::{DURABLE_SETTINGS, Store, StoreError};
+use guildhall_store::{Store, StoreError};
 use tempfile::TempDir;
 use tokio::process::{Child, ChildStdin, Command};
 use tokio::time::{Instant, sleep, timeout};
@@ -33,14 +33,11 @@ const POLL: Duration = Duration::from_millis(5);
 /// The lines of `redis.conf` that Guildhall ships, here and under compose.
 pub fn settings(env: &Env, password: &str) -> Result<String, Failure> {
     let limit = env.get("GUILDHALL_REDIS_MAXMEMORY").unwrap_or_else(|| DEFAULT_MAX_MEMORY.to_owned());
-    let plain = |value: &str| !value.is_empty() && value.bytes().all(|byte| byte.is_ascii_alphanumeric());
-    if !plain(password) || !plain(&limit) {
-        return Err(Failure::cannot(
+    Store::redis_conf(password, &limit).ok_or_else(|| {
+        Failure::cannot(
             "GUILDHALL_REDIS_PASSWORD and GUILDHALL_REDIS_MAXMEMORY (such as 2gb) take only letters and digits.",
-        ));
-    }
-    let durable: String = DURABLE_SETTINGS.iter().map(|(name, value)| format!("{name} {value}\n")).collect();
-    Ok(format!("requirepass {password}\nmaxmemory {limit}\nsave \"\"\n{durable}"))
+        )
+    })
 }
 
 /// The home's store, wherever it is. If no Redis serves it, one is started, which ends when it is dropped.
@@ -64,7 +61,8 @@ fn url_file(home: &Home) -> PathBuf {
 pub struct OwnRedis {
     pub url: String,
     supervisor: Child,
-    lifeline: Option<ChildStdin>,
+    /// Closing it stops Redis.
+    stdin: Option<ChildStdin>,
     _socket_folder: TempDir,
 }
 
@@ -91,7 +89,7 @@ impl OwnRedis {
             .process_group(0)
             .spawn()?;
         let url = format!("redis+unix://{}?pass={password}", socket.display());
-        let mut redis = Self { url, lifeline: supervisor.stdin.take(), supervisor, _socket_folder: folder };
+        let mut redis = Self { url, stdin: supervisor.stdin.take(), supervisor, _socket_folder: folder };
         redis.until_ready(&socket, &log_path).await?;
         let mut note = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(url_file(home))?;
         note.write_all(redis.url.as_bytes())?;
@@ -104,7 +102,7 @@ impl OwnRedis {
     }
 
     pub async fn stop(mut self) {
-        self.lifeline = None;
+        self.stdin = None;
         timeout(STOP_WAIT, self.ended()).await.ok();
     }
 

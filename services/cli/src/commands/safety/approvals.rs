@@ -13,7 +13,10 @@ use guildhall_rpc::{Channel, Role};
 use guildhall_tools::visible;
 use serde_json::{Value, json};
 
-use super::{glimpse, word};
+use super::cell;
+use crate::json::shapes;
+use crate::output::word;
+use crate::pages::read_pages;
 use crate::{Cli, Exit, Failure, Outcome, output};
 
 /// How long `approve` waits to show how the call ended.
@@ -63,7 +66,7 @@ pub enum Action {
 pub async fn run(action: Action, cli: &Cli) -> Outcome {
     let mut client = Client::new(cli.clients()?.channel(Role::Tools));
     match action {
-        Action::List { all, limit } => list(&mut client, all, limit, cli).await?,
+        Action::List { all, limit } => list(&client, all, limit, cli).await?,
         Action::Show { id } => show(&get(&mut client, &id).await?, cli),
         Action::Approve { id, task, all, always } => {
             let coverage = match (task, &always) {
@@ -86,7 +89,7 @@ pub async fn run(action: Action, cli: &Cli) -> Outcome {
             let decision = DecideApprovalRequest { id, comment: reason.unwrap_or_default(), ..Default::default() };
             show(&client.decide_approval(decision).await?.into_inner().approval.unwrap_or_default(), cli);
         }
-        Action::Standing => standing(&client.list_grants(ListGrantsRequest {}).await?.into_inner().grants, cli),
+        Action::Standing => list_grants(&client.list_grants(ListGrantsRequest {}).await?.into_inner().grants, cli),
         Action::Revoke { id } => {
             client.revoke_grant(RevokeGrantRequest { id: id.clone() }).await?;
             cli.show(&json!({"revoked": id}), || format!("Revoked {id}."));
@@ -110,26 +113,19 @@ async fn ended(client: &mut Client, id: &str) -> Result<Approval, Failure> {
     get(client, id).await
 }
 
-async fn list(client: &mut Client, include_decided: bool, limit: usize, cli: &Cli) -> Result<(), Failure> {
-    let (mut approvals, mut request) = (Vec::new(), ListApprovalsRequest { include_decided, ..Default::default() });
-    loop {
-        let page = client.list_approvals(request.clone()).await?.into_inner();
-        approvals.extend(page.approvals);
-        request.page_token = page.next_page_token;
-        if request.page_token.is_empty() || approvals.len() > limit {
-            break;
-        }
-    }
+async fn list(client: &Client, include_decided: bool, limit: usize, cli: &Cli) -> Result<(), Failure> {
+    let request = ListApprovalsRequest { include_decided, ..Default::default() };
+    let mut approvals = read_pages!(client.list_approvals(request).approvals, limit.saturating_add(1)).await?;
     if approvals.len() > limit {
         output::note(format!("These are the newest {limit}; --limit shows more."));
         approvals.truncate(limit);
     }
     let rows = approvals.iter().map(|it| {
         let [state, tier] = [it.state().as_str_name(), it.tier().as_str_name()].map(word);
-        let call = glimpse(&format!("{} {}", it.tool, it.arguments_json));
+        let call = cell(&format!("{} {}", it.tool, it.arguments_json));
         [it.id.clone(), state, tier, it.agent_id.clone(), it.audience.clone(), output::time(it.due_time), call]
     });
-    cli.show(&json!({"approvals": approvals.iter().map(as_json).collect::<Vec<_>>()}), || match approvals.is_empty() {
+    cli.show_list("approvals", &approvals, approval_json, || match approvals.is_empty() {
         true => "No call waits.".to_owned(),
         false => output::table(&["ID", "STATE", "TIER", "AGENT", "FOR", "DUE", "CALL"], rows),
     });
@@ -137,7 +133,7 @@ async fn list(client: &mut Client, include_decided: bool, limit: usize, cli: &Cl
 }
 
 fn show(approval: &Approval, cli: &Cli) {
-    cli.show(&as_json(approval), || {
+    cli.show_message(approval, approval_json, || {
         let Approval { id, agent_id, audience, tool, arguments_json, reason, decided_by, .. } = approval;
         let [state, tier] = [approval.state().as_str_name(), approval.tier().as_str_name()].map(word);
         let by = if decided_by.is_empty() {
@@ -154,40 +150,29 @@ fn show(approval: &Approval, cli: &Cli) {
     });
 }
 
-fn as_json(approval: &Approval) -> Value {
-    json!({
-        "id": approval.id,
-        "state": word(approval.state().as_str_name()),
-        "tier": word(approval.tier().as_str_name()),
-        "agent": approval.agent_id,
-        "audience": approval.audience,
-        "turn": approval.turn_id,
-        "tool": approval.tool,
-        "title": approval.title,
-        "arguments": serde_json::from_str::<Value>(&approval.arguments_json).ok(),
-        "reason": approval.reason,
-        "created": output::time(approval.create_time),
-        "due": output::time(approval.due_time),
-        "decidedBy": approval.decided_by,
-        "result": approval.result.as_ref().map(|it| json!({"status": word(it.status().as_str_name()), "content": it.content})),
-    })
+shapes! {
+    fn approval_json(tools::Approval) {
+        id, state, tier, agent: agent_id, audience, turn: turn_id, tool, title,
+        arguments: self => |approval: &Approval| serde_json::from_str::<Value>(&approval.arguments_json).ok(),
+        reason, created: create_time, due: due_time, decided_by, result or null { status, content },
+    }
+    fn grant_json(tools::Grant) { id, agent: agent_id, audience, tool, covers: self => covers, granted_by }
 }
 
-fn standing(grants: &[Grant], cli: &Cli) {
-    let rows = grants.iter().map(|grant| {
-        let covers = match (grant.task_id.as_str(), grant.pattern.as_str()) {
-            ("", "") => format!("exactly {}", grant.subjects.join(", ")),
-            ("", pattern) => format!("pattern {pattern}"),
-            (task, _) if grant.subjects.is_empty() => format!("every call in task {task}"),
-            (task, _) => format!("exactly {} in task {task}", grant.subjects.join(", ")),
-        };
-        [&grant.id, &grant.agent_id, &grant.audience, &grant.tool, &visible(&covers), &grant.granted_by]
-            .map(String::clone)
+fn list_grants(grants: &[Grant], cli: &Cli) {
+    let row =
+        |it: &Grant| [&it.id, &it.agent_id, &it.audience, &it.tool, &covers(it), &it.granted_by].map(String::clone);
+    cli.show_list("standing", grants, grant_json, || {
+        output::table(&["ID", "AGENT", "FOR", "TOOL", "COVERS", "BY"], grants.iter().map(row))
     });
-    let listed = rows.clone().map(|[id, agent, audience, tool, covers, by]| {
-        json!({"id": id, "agent": agent, "audience": audience, "tool": tool, "covers": covers, "grantedBy": by})
-    });
-    cli.show(&json!({"standing": listed.collect::<Vec<_>>()}), || {
-        output::table(&["ID", "AGENT", "FOR", "TOOL", "COVERS", "BY"], rows)
-    });
+}
+
+/// The calls that a standing approval covers, in words.
+fn covers(grant: &Grant) -> String {
+    visible(&match (grant.task_id.as_str(), grant.pattern.as_str()) {
+        ("", "") => format!("exactly {}", grant.subjects.join(", ")),
+        ("", pattern) => format!("pattern {pattern}"),
+        (task, _) if grant.subjects.is_empty() => format!("every call in task {task}"),
+        (task, _) => format!("exactly {} in task {task}", grant.subjects.join(", ")),
+    })
 }

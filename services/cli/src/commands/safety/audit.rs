@@ -14,7 +14,6 @@ use guildhall_tools::visible;
 use jiff::tz::TimeZone;
 use serde_json::json;
 
-use super::glimpse;
 use crate::{Cli, Exit, Failure, Outcome, output};
 
 #[derive(Subcommand)]
@@ -36,7 +35,7 @@ pub enum Action {
     },
     /// Check the hash chain, and print its head
     Verify {
-        /// A head that an earlier check printed, which shows whether the end was cut
+        /// The head that an earlier check printed. With it, entries that were removed from the end are noticed too
         #[arg(long, value_name = "SEQUENCE:HASH")]
         head: Option<String>,
         /// Check a whole export, with no server
@@ -65,7 +64,7 @@ pub async fn run(action: Action, cli: &Cli) -> Outcome {
             lines.reverse();
             let rows = lines.iter().map(|it| {
                 [&it.sequence.to_string(), &it.time, &it.actor, &it.kind, &it.action, &it.outcome, &it.detail]
-                    .map(|cell| glimpse(cell))
+                    .map(|cell| super::cell(cell))
             });
             let header = ["#", "TIME", "WHO", "KIND", "ACTION", "OUTCOME", "DETAIL"];
             cli.show(&json!({"entries": lines}), || output::table(&header, rows));

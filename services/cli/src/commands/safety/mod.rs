@@ -5,9 +5,8 @@ mod audit;
 mod tools;
 
 use clap::Subcommand;
-use guildhall_store::metrics::label as word;
 
-use crate::{Cli, Outcome};
+use crate::{Cli, Outcome, output};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -29,12 +28,7 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
     }
 }
 
-/// One line of a table's cell.
-fn glimpse(text: &str) -> String {
-    const CHARACTERS: usize = 70;
-    let shown: String = guildhall_tools::visible(text).chars().take(CHARACTERS + 1).collect();
-    match shown.char_indices().nth(CHARACTERS) {
-        Some((end, _)) => format!("{}…", &shown[..end]),
-        None => shown,
-    }
+/// The start of a text for a table's cell, with its hidden characters shown.
+fn cell(text: &str) -> String {
+    guildhall_text::truncate(&guildhall_tools::visible(text), output::CELL_CHARS)
 }

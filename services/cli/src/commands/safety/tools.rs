@@ -2,9 +2,10 @@
 
 use clap::Args;
 use guildhall_proto::tools::{ExplainToolsRequest, Source, ToolStanding};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::word;
+use crate::json::shapes;
+use crate::output::word;
 use crate::{Cli, Exit, Outcome, output};
 
 #[derive(Args)]
@@ -13,7 +14,7 @@ pub struct Arguments {
     /// Also list the tools that it does not hold, and why
     #[arg(long)]
     all: bool,
-    /// A room's entry, such as channels.discord.guilds.1001, whose policy narrows the agent's
+    /// Also apply the tool policy of this room's entry. `guildhall routes` lists the rooms
     #[arg(long, value_name = "CONFIG_PATH")]
     room: Option<String>,
 }
@@ -22,8 +23,7 @@ pub async fn run(Arguments { agent, all, room }: Arguments, cli: &Cli) -> Outcom
     let request = ExplainToolsRequest { agent_id: agent, room_config_path: room.unwrap_or_default() };
     let mut answer = cli.clients()?.tools().explain_tools(request).await?.into_inner();
     answer.tools.retain(|tool| all || tool.allowed);
-    let listed: Vec<Value> = answer.tools.iter().map(as_json).collect();
-    cli.show(&json!({"tools": listed, "problems": answer.problems}), || {
+    cli.show_message(&answer, tools_json, || {
         let table =
             output::table(&["TOOL", "HELD", "BY", "TIER", "BY", "RULES AND LIMITS"], answer.tools.iter().map(row));
         std::iter::once(table).chain(answer.problems.iter().cloned()).collect::<Vec<_>>().join("\n")
@@ -46,16 +46,15 @@ fn row(tool: &ToolStanding) -> [String; 6] {
     ]
 }
 
-fn as_json(tool: &ToolStanding) -> Value {
-    let place = |source: &Source| {
-        (!source.config_path.is_empty()).then(|| json!({"configPath": source.config_path, "line": source.line}))
-    };
-    json!({
-        "name": tool.name,
-        "allowed": tool.allowed,
-        "allowedBy": tool.allowed_by.as_ref().and_then(place),
-        "tier": word(tool.tier().as_str_name()),
-        "tierBy": tool.tier_by.as_ref().and_then(place),
-        "conditions": tool.conditions.iter().map(place).collect::<Vec<_>>(),
-    })
+shapes! {
+    fn tools_json(tools::ExplainToolsResponse) {
+        tools { name, allowed, allowed_by => source_json, tier, tier_by => source_json, conditions => source_json },
+        problems,
+    }
+    fn key_json(tools::Source) { config_path, line }
+}
+
+/// `None` if a default applied.
+fn source_json(source: &Source) -> Option<Value> {
+    (!source.config_path.is_empty()).then(|| key_json(source))
 }

@@ -12,10 +12,11 @@ use guildhall_scorer::geo::{self, Rubric, Score, Verdict};
 use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use self::input::Input;
 pub use self::input::read_article;
+use crate::json::shapes;
 use crate::{Cli, Exit, Failure, Outcome, output};
 
 #[derive(Subcommand)]
@@ -32,7 +33,7 @@ pub struct Options {
     /// The day that freshness is counted from, as YYYY-MM-DD
     #[arg(long, value_name = "DATE")]
     today: Option<Date>,
-    /// Mend mechanical faults in place first; standard input is mended to standard output
+    /// First correct mechanical faults, in the file itself. Text from standard input goes to standard output
     #[arg(long)]
     fix: bool,
     /// Use this rubric in place of the home's rubric.json5
@@ -149,7 +150,6 @@ impl Run<'_> {
     }
 }
 
-pub fn opinion_json(opinion: &AssessResponse) -> Value {
-    let remarks = opinion.remarks.iter().map(|it| json!({"kind": it.kind, "line": it.line, "text": it.text}));
-    json!({"model": opinion.model, "needsPerson": opinion.needs_person, "remarks": remarks.collect::<Vec<_>>()})
+shapes! {
+    pub fn opinion_json(scorer::AssessResponse) { model, needs_person, remarks { kind, line, text } }
 }

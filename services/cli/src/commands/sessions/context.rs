@@ -1,24 +1,22 @@
 //! `sessions show --context`.
 
-use guildhall_proto::runtime::{ContextPart, GetContextRequest, GetContextResponse, SessionName};
-use serde_json::{Value, json};
+use guildhall_proto::runtime::{GetContextRequest, GetContextResponse, SessionName};
 
+use crate::json::shapes;
 use crate::{Cli, Failure, output};
 
 pub async fn show(cli: &Cli, name: SessionName) -> Result<(), Failure> {
     let context = cli.clients()?.runtime().get_context(GetContextRequest { session: Some(name) }).await?.into_inner();
-    let part = |part: &ContextPart| json!({ "name": part.name, "bytes": part.size_bytes, "tokens": part.tokens, "note": part.note });
-    let withheld: Vec<Value> =
-        context.withheld.iter().map(|it| json!({ "name": it.name, "reason": it.reason })).collect();
-    let report = json!({
-        "model": context.model,
-        "contextWindow": context.context_window,
-        "compactAtTokens": context.compact_at_tokens,
-        "parts": context.parts.iter().map(part).collect::<Vec<_>>(),
-        "withheld": withheld,
-    });
-    cli.show(&report, || text(&context));
+    cli.show_message(&context, context_json, || text(&context));
     Ok(())
+}
+
+shapes! {
+    fn context_json(runtime::GetContextResponse) {
+        model, context_window, compact_at_tokens,
+        parts { name, bytes: size_bytes, tokens, note },
+        withheld { name, reason },
+    }
 }
 
 fn text(context: &GetContextResponse) -> String {

@@ -11,7 +11,8 @@ use guildhall_proto::runtime::{ResetSessionRequest, SessionName};
 use serde_json::{Value, json};
 
 use self::usage::Group;
-use crate::{Cli, Exit, Outcome};
+use crate::json::shapes;
+use crate::{Cli, Exit, Outcome, output};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -87,18 +88,22 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
     Ok(Exit::Fine)
 }
 
-pub(super) fn usage_json(usage: Option<Usage>) -> Value {
-    let Usage { input_tokens, output_tokens, cached_tokens, micro_usd, guessed_micro_usd } = usage.unwrap_or_default();
-    let mut json = json!({ "inputTokens": input_tokens, "outputTokens": output_tokens, "cachedTokens": cached_tokens, "usd": micro_usd as f64 / 1e6 });
-    if guessed_micro_usd > 0 {
-        json["guessedUsd"] = (guessed_micro_usd as f64 / 1e6).into();
+shapes! {
+    fn counts_json(common::Usage) { input_tokens, output_tokens, cached_tokens, usd: micro_usd in dollars }
+}
+
+pub(super) fn usage_json(usage: &Usage) -> Value {
+    let mut json = counts_json(usage);
+    if usage.guessed_micro_usd > 0 {
+        json["guessedUsd"] = output::dollars(usage.guessed_micro_usd).into();
     }
     json
 }
 
-pub(super) fn dollars(usage: Option<Usage>) -> String {
+/// The cost in dollars, and how much of it is a guess.
+pub(super) fn cost(usage: Option<Usage>) -> String {
     let Usage { micro_usd, guessed_micro_usd, .. } = usage.unwrap_or_default();
-    let of = |micro_usd| format!("${:.4}", micro_usd as f64 / 1e6);
+    let of = |micro_usd| format!("${:.4}", output::dollars(micro_usd));
     match guessed_micro_usd {
         0 => of(micro_usd),
         all if all == micro_usd => format!("{} (a guess)", of(all)),

@@ -3,20 +3,23 @@
 use guildhall_proto::common::{ToolCall, ToolResult, journal_entry::Step};
 use guildhall_proto::runtime::{Exchange, GetTranscriptRequest, GetTranscriptResponse, Input, SessionName};
 use guildhall_rpc::MAX_FILE_MESSAGE_BYTES;
+use guildhall_text::{markdown, truncate};
 use serde_json::{Value, json};
 
 use super::list::session_json;
+use crate::json::{merge, shapes};
 use crate::{Cli, Failure, output};
 
-const GLIMPSE_CHARS: usize = 160;
+/// The most that `show` prints of a call or a result, with its ellipsis.
+const LINE_CHARS: usize = 161;
 
 /// One thing that happened in a turn.
 enum Entry<'a> {
-    Said(&'a Input),
-    Called(&'a ToolCall),
-    Got(&'a ToolResult),
-    Replied(&'a str),
-    Remarked(&'a str),
+    Message(&'a Input),
+    Call(&'a ToolCall),
+    Result(&'a ToolResult),
+    Reply(&'a str),
+    Remark(&'a str),
 }
 
 pub async fn show(cli: &Cli, name: SessionName, last: u32) -> Result<(), Failure> {
@@ -48,10 +51,13 @@ pub async fn export(cli: &Cli, name: SessionName) -> Result<(), Failure> {
         }
     };
     if !cli.json {
-        output::line(format!("# Session\n\n{}", fenced(&format!("{}\n{}", session.session_key, session.audience))));
+        output::line(format!(
+            "# Session\n\n{}",
+            markdown::fenced("text", &format!("{}\n{}", session.session_key, session.audience))
+        ));
     }
     for exchange in pages.iter().rev().flatten() {
-        cli.show(&turn_json(exchange), || turn_markdown(exchange, &session.agent_id));
+        cli.show_message(exchange, turn_json, || turn_markdown(exchange, &session.agent_id));
     }
     Ok(())
 }
@@ -64,29 +70,35 @@ async fn fetch(cli: &Cli, request: GetTranscriptRequest) -> Result<GetTranscript
 fn entries(exchange: &Exchange) -> Vec<Entry<'_>> {
     let mut entries = Vec::new();
     for position in 0..=exchange.steps.len() {
-        entries.extend(exchange.inputs.iter().filter(|input| input.after_steps as usize == position).map(Entry::Said));
+        entries
+            .extend(exchange.inputs.iter().filter(|input| input.after_steps as usize == position).map(Entry::Message));
         match exchange.steps.get(position).and_then(|entry| entry.step.as_ref()) {
-            Some(Step::ModelReply(reply)) => entries.extend(reply.tool_calls.iter().map(Entry::Called)),
-            Some(Step::ToolResult(result)) => entries.push(Entry::Got(result)),
+            Some(Step::ModelReply(reply)) => entries.extend(reply.tool_calls.iter().map(Entry::Call)),
+            Some(Step::ToolResult(result)) => entries.push(Entry::Result(result)),
             None => {}
         }
     }
-    entries.extend((!exchange.reply.is_empty()).then_some(Entry::Replied(&exchange.reply)));
-    entries.extend((!exchange.remark.is_empty()).then_some(Entry::Remarked(&exchange.remark)));
+    entries.extend((!exchange.reply.is_empty()).then_some(Entry::Reply(&exchange.reply)));
+    entries.extend((!exchange.remark.is_empty()).then_some(Entry::Remark(&exchange.remark)));
     entries
 }
 
+shapes! {
+    fn input_json(runtime::Input) { from: speaker, context: preamble, text }
+    fn call_json(common::ToolCall) { tool: name, arguments: arguments_json }
+    fn result_json(common::ToolResult) { tool, status, text: content }
+}
+
 fn turn_json(exchange: &Exchange) -> Value {
-    let entry = |entry| match entry {
-        Entry::Said(input) => {
-            json!({ "kind": "message", "from": input.speaker, "context": input.preamble, "text": input.text })
-        }
-        Entry::Called(call) => json!({ "kind": "call", "tool": call.name, "arguments": call.arguments_json }),
-        Entry::Got(result) => {
-            json!({ "kind": "result", "tool": result.tool, "status": status(result), "text": result.content })
-        }
-        Entry::Replied(text) => json!({ "kind": "reply", "text": text }),
-        Entry::Remarked(text) => json!({ "kind": "remark", "text": text }),
+    let entry = |entry| {
+        let (kind, fields) = match entry {
+            Entry::Message(input) => ("message", input_json(input)),
+            Entry::Call(call) => ("call", call_json(call)),
+            Entry::Result(result) => ("result", result_json(result)),
+            Entry::Reply(text) => ("reply", json!({ "text": text })),
+            Entry::Remark(text) => ("remark", json!({ "text": text })),
+        };
+        merge([json!({ "kind": kind }), fields])
     };
     let entries: Vec<Value> = entries(exchange).into_iter().map(entry).collect();
     json!({ "turnIds": exchange.turn_ids, "ended": output::time(exchange.end_time), "entries": entries })
@@ -94,11 +106,11 @@ fn turn_json(exchange: &Exchange) -> Value {
 
 fn turn_text(exchange: &Exchange, agent: &str) -> String {
     let line = |entry| match entry {
-        Entry::Said(input) => labelled(speaker(input), &input.text),
-        Entry::Called(call) => format!("  > {} {}", glimpse(&call.name), glimpse(&call.arguments_json)),
-        Entry::Got(result) => format!("  < {}: {}", status(result), glimpse(&result.content)),
-        Entry::Replied(text) => labelled(agent, text),
-        Entry::Remarked(text) => labelled("guildhall", text),
+        Entry::Message(input) => labelled(speaker(input), &input.text),
+        Entry::Call(call) => format!("  > {} {}", shortened(&call.name), shortened(&call.arguments_json)),
+        Entry::Result(result) => format!("  < {}: {}", status(result), shortened(&result.content)),
+        Entry::Reply(text) => labelled(agent, text),
+        Entry::Remark(text) => labelled("guildhall", text),
     };
     let heading = format!("{}  {}", output::time(exchange.end_time), exchange.turn_ids.join(", "));
     std::iter::once(heading).chain(entries(exchange).into_iter().map(line)).collect::<Vec<_>>().join("\n")
@@ -108,21 +120,15 @@ fn turn_text(exchange: &Exchange, agent: &str) -> String {
 fn turn_markdown(exchange: &Exchange, agent: &str) -> String {
     let block = |entry| {
         let (title, text) = match entry {
-            Entry::Said(input) => ("Message".to_owned(), labelled(speaker(input), &input.text)),
-            Entry::Called(call) => ("Tool call".to_owned(), format!("{} {}", call.name, call.arguments_json)),
-            Entry::Got(result) => (format!("Result ({})", status(result)), result.content.clone()),
-            Entry::Replied(text) => (agent.to_owned(), text.to_owned()),
-            Entry::Remarked(text) => ("Guildhall".to_owned(), text.to_owned()),
+            Entry::Message(input) => ("Message".to_owned(), labelled(speaker(input), &input.text)),
+            Entry::Call(call) => ("Tool call".to_owned(), format!("{} {}", call.name, call.arguments_json)),
+            Entry::Result(result) => (format!("Result ({})", status(result)), result.content.clone()),
+            Entry::Reply(text) => (agent.to_owned(), text.to_owned()),
+            Entry::Remark(text) => ("Guildhall".to_owned(), text.to_owned()),
         };
-        format!("\n\n**{title}**\n\n{}", fenced(&text))
+        format!("\n\n**{title}**\n\n{}", markdown::fenced("text", &text))
     };
     format!("\n## {}{}", output::time(exchange.end_time), entries(exchange).into_iter().map(block).collect::<String>())
-}
-
-fn fenced(text: &str) -> String {
-    let longest_run = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(2) + 1);
-    format!("{fence}text\n{text}\n{fence}")
 }
 
 /// Further lines are indented, so that none can pass for another speaker's.
@@ -135,11 +141,9 @@ fn speaker(input: &Input) -> &str {
 }
 
 fn status(result: &ToolResult) -> String {
-    result.status().as_str_name().trim_start_matches("TOOL_STATUS_").to_lowercase()
+    output::word(result.status().as_str_name())
 }
 
-fn glimpse(text: &str) -> String {
-    let mut glimpse: String = text.chars().take(GLIMPSE_CHARS).collect();
-    glimpse.extend((glimpse.len() < text.len()).then_some('…'));
-    glimpse.replace('\n', " ")
+fn shortened(text: &str) -> String {
+    truncate(text, LINE_CHARS).replace('\n', " ")
 }

@@ -1,10 +1,11 @@
 //! `sessions usage`.
 
 use clap::ValueEnum;
-use guildhall_proto::runtime::{GetUsageRequest, UsageDay, UsageGroup, UsageRow};
+use guildhall_proto::runtime::{GetUsageRequest, UsageGroup, UsageRow};
 use serde_json::{Value, json};
 
-use super::{dollars, usage_json};
+use super::{cost, usage_json};
+use crate::json::shapes;
 use crate::{Cli, Failure, output};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -42,14 +43,12 @@ pub async fn usage_table(cli: &Cli, by: Group, days: u32, agent_id: String) -> R
     let cells = |row: &UsageRow| {
         let usage = row.usage.unwrap_or_default();
         let counts = [row.calls, usage.input_tokens, usage.cached_tokens, usage.output_tokens].map(|n| n.to_string());
-        [row.name.clone()].into_iter().chain(counts).chain([dollars(row.usage)])
+        [row.name.clone()].into_iter().chain(counts).chain([cost(row.usage)])
     };
     let header = [heading, "CALLS", "TOKENS IN", "CACHED", "TOKENS OUT", "COST"];
     Ok((report, output::table(&header, rows.iter().chain([&total]).map(cells))))
 }
 
-fn row_json(row: &UsageRow) -> Value {
-    let day = |day: &UsageDay| json!({ "date": day.date, "calls": day.calls, "usage": usage_json(day.usage) });
-    let days: Vec<Value> = row.days.iter().map(day).collect();
-    json!({ "name": row.name, "calls": row.calls, "usage": usage_json(row.usage), "days": days })
+shapes! {
+    fn row_json(runtime::UsageRow) { name, calls, usage => usage_json, days { date, calls, usage => usage_json } }
 }

@@ -5,16 +5,19 @@ use guildhall_proto::workflow::schedule_service_client::ScheduleServiceClient;
 use guildhall_proto::workflow::*;
 use guildhall_rpc::Role;
 use guildhall_workflow::{Timing, parse_time};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{PAGE, brief, paged, time, usd, word};
+use super::PAGE_SIZE;
+use crate::json::shapes;
+use crate::output::{brief, non_empty, word};
+use crate::pages::read_pages;
 use crate::{Cli, Exit, Failure, Outcome, output};
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Add a job
     Add(Box<Add>),
-    /// List the schedules, with each one's next instant
+    /// List the schedules, with each one's next run
     List,
     /// Show a schedule's latest runs
     Runs {
@@ -30,7 +33,7 @@ pub enum Command {
     Pause { id: String },
     /// Start a paused schedule again
     Resume { id: String },
-    /// Print a cron expression's next instants, in UTC. Needs no server
+    /// Print a cron expression's next times, in UTC. Needs no server
     Next(Next),
 }
 
@@ -60,7 +63,7 @@ pub struct Add {
     /// Whether each run has a session of its own
     #[arg(long, value_enum, default_value_t = Session::Isolated)]
     session: Session,
-    /// Where the reply goes: owner, none, a name in cron.targets, or a place such as slack:channel:C123
+    /// Where the reply goes: owner, none, a name in cron.targets, or a place, written PLATFORM:channel:ID or PLATFORM:user:ID
     #[arg(long, default_value = "owner")]
     deliver: String,
     /// Whose files it sees [default: those of whoever gets the reply]
@@ -69,7 +72,7 @@ pub struct Add {
     /// A provider/model to use in place of the agent's own
     #[arg(long)]
     model: Option<String>,
-    /// Leave out instants that pass while nothing runs, rather than make them up once
+    /// Skip runs that fall due while Guildhall is down. By default one late run stands in for them
     #[arg(long)]
     skip_missed: bool,
     /// Replace a job of this name
@@ -90,7 +93,7 @@ pub struct Next {
     /// An IANA time zone
     #[arg(long, default_value = "UTC")]
     tz: String,
-    /// Print the instants after this time; with no offset, it is the zone's [default: now]
+    /// Print the times after this time; with no offset, it is the zone's [default: now]
     #[arg(long)]
     from: Option<String>,
     /// How many to print
@@ -112,24 +115,16 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
             show_one(cli, &client()?.put_schedule(request).await?.into_inner().schedule.unwrap_or_default());
         }
         Command::List => {
-            let mut client = client()?;
-            let page = async |page_token| {
-                let request = ListSchedulesRequest { page_size: PAGE, page_token, prefix: String::new() };
-                let page = client.list_schedules(request).await?.into_inner();
-                Ok((page.schedules, page.next_page_token))
-            };
-            let schedules = paged(usize::MAX, page).await?;
-            cli.show(&json!({"schedules": schedules.iter().map(described).collect::<Value>()}), || table(&schedules));
+            let client = client()?;
+            let request = ListSchedulesRequest { page_size: PAGE_SIZE, ..Default::default() };
+            let schedules = read_pages!(client.list_schedules(request).schedules).await?;
+            cli.show_list("schedules", &schedules, schedule_json, || table(&schedules));
         }
         Command::Runs { id, limit } => {
-            let mut client = client()?;
-            let page = async |page_token| {
-                let request = ListScheduleRunsRequest { id: id.clone(), page_size: PAGE, page_token };
-                let page = client.list_schedule_runs(request).await?.into_inner();
-                Ok((page.runs, page.next_page_token))
-            };
-            let runs = paged(limit, page).await?;
-            cli.show(&json!({"runs": runs.iter().map(ran).collect::<Value>()}), || runs_table(&runs));
+            let client = client()?;
+            let request = ListScheduleRunsRequest { id, page_size: PAGE_SIZE, ..Default::default() };
+            let runs = read_pages!(client.list_schedule_runs(request).runs, limit).await?;
+            cli.show_list("runs", &runs, run_json, || runs_table(&runs));
         }
         Command::Remove { id } => {
             client()?.remove_schedule(RemoveScheduleRequest { id: id.clone() }).await?;
@@ -137,7 +132,7 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
         }
         Command::Run { id } => {
             let run = client()?.fire_schedule(FireScheduleRequest { id }).await?.into_inner().run.unwrap_or_default();
-            cli.show(&ran(&run), || runs_table(std::slice::from_ref(&run)));
+            cli.show_message(&run, run_json, || runs_table(std::slice::from_ref(&run)));
             return Ok(Exit::fine_if(run.state() == ScheduleRunState::Running));
         }
         Command::Pause { id } => paused(id, true).await?,
@@ -173,26 +168,29 @@ fn job(add: Add) -> Job {
     }
 }
 
+/// Where a job's reply goes, in words.
 fn target(job: &Job) -> String {
-    job.address
-        .as_ref()
-        .map_or_else(|| job.deliver.clone(), |to| format!("{}:{}{}", to.channel, to.conversation_id, to.user_id))
+    let Some(address) = &job.address else { return job.deliver.clone() };
+    address.room().map(String::from).or_else(|| address.person().map(String::from)).unwrap_or_default()
 }
 
-fn described(schedule: &Schedule) -> Value {
-    let job = schedule.job.clone().unwrap_or_default();
-    let (when, set) = (job.when.clone().unwrap_or_default(), |text: &str| (!text.is_empty()).then(|| text.to_owned()));
-    json!({
-        "id": job.id, "agent": set(&job.agent_id), "workflow": set(&job.workflow),
-        "cron": set(&when.cron), "every": set(&when.every), "at": set(&when.at), "tz": when.tz,
-        "session": if job.main_session { "main" } else { "isolated" }, "message": job.message, "deliver": set(&target(&job)),
-        "audience": set(&job.audience),
-        "declared": job.declared, "next": time(schedule.next_time), "paused": set(&schedule.paused), "failures": schedule.failures,
-    })
+shapes! {
+    fn schedule_json(workflow::Schedule) {
+        id: job.id, agent: job.agent_id or null, workflow: job.workflow or null,
+        cron: job.when.cron or null, every: job.when.every or null, at: job.when.at or null, tz: job.when.tz,
+        session: job => |job: &Job| if job.main_session { "main" } else { "isolated" },
+        message: job.message,
+        deliver: job => |job: &Job| non_empty(&target(job)).map(str::to_owned),
+        audience: job.audience or null, declared: job.declared, next: next_time or null, paused or null, failures,
+    }
+    fn run_json(workflow::ScheduleRun) {
+        id, due: due_time or null, started: start_time or null, ended: end_time or null,
+        state or "none", detail, missed, usd: micro_usd in dollars,
+    }
 }
 
 fn show_one(cli: &Cli, schedule: &Schedule) {
-    cli.show(&described(schedule), || table(std::slice::from_ref(schedule)));
+    cli.show_message(schedule, schedule_json, || table(std::slice::from_ref(schedule)));
 }
 
 fn table(schedules: &[Schedule]) -> String {
@@ -203,20 +201,14 @@ fn table(schedules: &[Schedule]) -> String {
         let job = schedule.job.clone().unwrap_or_default();
         let When { cron, every, at, tz, .. } = job.when.clone().unwrap_or_default();
         let when = if every.is_empty() { format!("{cron}{at} {tz}") } else { format!("every {every}") };
-        let next = time(schedule.next_time).unwrap_or_else(|| match schedule.paused.as_str() {
-            "" => "no more".to_owned(),
-            why => format!("paused: {why}"),
-        });
+        let next = match (schedule.next_time, schedule.paused.as_str()) {
+            (Some(_), _) => output::time(schedule.next_time),
+            (None, "") => "no more".to_owned(),
+            (None, why) => format!("paused: {why}"),
+        };
         [job.id.clone(), job.agent_id.clone(), when, target(&job), next]
     };
     output::table(&["ID", "AGENT", "WHEN", "TO", "NEXT"], schedules.iter().map(row))
-}
-
-fn ran(run: &ScheduleRun) -> Value {
-    json!({
-        "id": run.id, "due": time(run.due_time), "started": time(run.start_time), "ended": time(run.end_time),
-        "state": word(run.state().as_str_name()), "detail": run.detail, "missed": run.missed, "usd": usd(run.micro_usd),
-    })
 }
 
 fn runs_table(runs: &[ScheduleRun]) -> String {

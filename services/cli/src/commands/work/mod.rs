@@ -6,8 +6,14 @@ mod tasks;
 mod workflow;
 
 use clap::Subcommand;
+use guildhall_proto::workflow::workflow_service_client::WorkflowServiceClient;
+use guildhall_rpc::Channel;
 
 use crate::{Cli, Outcome};
+
+const PAGE_SIZE: u32 = 200;
+
+type Client = WorkflowServiceClient<Channel>;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -29,40 +35,3 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
         Command::Cron(command) => cron::run(command, cli).await,
     }
 }
-
-/// The last word of an enum's name on the wire: `TASK_STATE_VERIFIED` is `verified`.
-fn word(name: &str) -> String {
-    name.rsplit('_').next().filter(|word| *word != "UNSPECIFIED").unwrap_or("none").to_lowercase()
-}
-
-fn usd(micro_usd: u64) -> f64 {
-    micro_usd as f64 / 1e6
-}
-
-/// A stored time as RFC 3339, or null.
-fn time(time: Option<guildhall_proto::Timestamp>) -> Option<String> {
-    time.map(|_| crate::output::time(time))
-}
-
-/// A cell of a table: the first words of a text.
-fn brief(text: &str) -> String {
-    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    line.char_indices().nth(70).map_or_else(|| line.clone(), |(end, _)| format!("{}…", &line[..end]))
-}
-
-/// Reads pages until there are `limit` items or no more.
-async fn paged<T>(
-    limit: usize,
-    mut page: impl AsyncFnMut(String) -> Result<(Vec<T>, String), tonic::Status>,
-) -> Result<Vec<T>, tonic::Status> {
-    let (mut items, mut token) = page(String::new()).await?;
-    while items.len() < limit && !token.is_empty() {
-        let more;
-        (more, token) = page(token).await?;
-        items.extend(more);
-    }
-    items.truncate(limit);
-    Ok(items)
-}
-
-const PAGE: u32 = 200;

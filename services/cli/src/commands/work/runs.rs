@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use guildhall_config::read_text;
-use guildhall_proto::common::RehearsedCall;
 use guildhall_proto::workflow::*;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::workflow::Client;
-use super::{PAGE, brief, paged, time, usd, word};
+use super::{Client, PAGE_SIZE};
+use crate::json::{merge, shapes};
+use crate::output::{brief, dollars, word};
+use crate::pages::read_pages;
 use crate::{Cli, Exit, Failure, Outcome, output};
 
 const POLL: Duration = Duration::from_millis(200);
@@ -24,39 +25,35 @@ pub async fn start(cli: &Cli, mut client: Client, name: String, mode: RunMode, a
     let artifacts = artifacts.iter().map(read).collect::<Result<_, _>>()?;
     let request =
         StartRunRequest { name, mode: mode.into(), request_id: hex::encode(rand::random::<[u8; 16]>()), artifacts };
-    let mut run = client.start_run(request).await?.into_inner().run.unwrap_or_default();
-    let (mut names, mut rehearsed) = (Vec::new(), Vec::new());
-    while matches!(run.state(), RunState::Running | RunState::Delivering) {
+    let mut found = GetRunResponse { run: client.start_run(request).await?.into_inner().run, ..Default::default() };
+    let run = loop {
+        let run = found.run.clone().unwrap_or_default();
+        if !matches!(run.state(), RunState::Running | RunState::Delivering) {
+            break run;
+        }
         tokio::time::sleep(POLL).await;
-        let found = client.get_run(GetRunRequest { id: run.id.clone() }).await?.into_inner();
-        (run, names, rehearsed) = (found.run.unwrap_or_default(), found.artifacts, found.rehearsed);
+        found = client.get_run(GetRunRequest { id: run.id }).await?.into_inner();
+    };
+    let mut report = full_json(&found);
+    if found.artifacts.contains(&run.text_artifact) {
+        report["text"] = artifact(&mut client, &run.id, &run.text_artifact).await?;
     }
-    let mut whole = whole(&run, &names, &rehearsed);
-    if names.contains(&run.text_artifact) {
-        whole["text"] = artifact(&mut client, &run.id, &run.text_artifact).await?;
-    }
-    cli.show(&whole, || {
-        format!("{}\n\n{}", text(&run, &names, &rehearsed), whole["text"].as_str().unwrap_or_default())
-            .trim_end()
-            .to_owned()
+    cli.show(&report, || {
+        format!("{}\n\n{}", text(&found), report["text"].as_str().unwrap_or_default()).trim_end().to_owned()
     });
     Ok(Exit::fine_if(run.state() == RunState::Succeeded))
 }
 
-pub async fn list(cli: &Cli, mut client: Client, name: String, limit: usize) -> Outcome {
-    let page = async |page_token| {
-        let page =
-            client.list_runs(ListRunsRequest { name: name.clone(), page_size: PAGE, page_token }).await?.into_inner();
-        Ok((page.runs, page.next_page_token))
-    };
-    let runs = paged(limit, page).await?;
+pub async fn list(cli: &Cli, client: Client, name: String, limit: usize) -> Outcome {
+    let request = ListRunsRequest { name, page_size: PAGE_SIZE, ..Default::default() };
+    let runs = read_pages!(client.list_runs(request).runs, limit).await?;
     let row = |run: &Run| {
         let (mode, state) = (word(run.mode().as_str_name()), word(run.state().as_str_name()));
         let corrected =
             run.correction.as_ref().map(|it| if it.rejected { "rejected".into() } else { it.fields.len().to_string() });
         [run.id.clone(), run.version.clone(), mode, state, corrected.unwrap_or_default(), brief(&run.failure)]
     };
-    cli.show(&json!({"runs": runs.iter().map(outline).collect::<Value>()}), || match runs.as_slice() {
+    cli.show_list("runs", &runs, summary_json, || match runs.as_slice() {
         [] => "It has not run yet.".to_owned(),
         runs => output::table(&["RUN", "VERSION", "MODE", "STATE", "CORRECTED", "FAILURE"], runs.iter().map(row)),
     });
@@ -64,11 +61,10 @@ pub async fn list(cli: &Cli, mut client: Client, name: String, limit: usize) -> 
 }
 
 pub async fn show(cli: &Cli, mut client: Client, id: String, name: Option<String>, is_output: bool) -> Outcome {
-    let GetRunResponse { run, artifacts, rehearsed } =
-        client.get_run(GetRunRequest { id: id.clone() }).await?.into_inner();
-    let run = run.unwrap_or_default();
-    match name.or_else(|| is_output.then(|| run.output_artifact.clone())) {
-        None => cli.show(&whole(&run, &artifacts, &rehearsed), || text(&run, &artifacts, &rehearsed)),
+    let found = client.get_run(GetRunRequest { id: id.clone() }).await?.into_inner();
+    let output_name = || found.run.as_ref().map(|run| run.output_artifact.clone()).filter(|_| is_output);
+    match name.or_else(output_name) {
+        None => cli.show_message(&found, full_json, || text(&found)),
         Some(name) => {
             let value = artifact(&mut client, &id, &name).await?;
             cli.show(&value, || value.as_str().map_or_else(|| format!("{value:#}"), str::to_owned));
@@ -88,7 +84,7 @@ pub async fn correct(
     let output_json = file.as_deref().map(text_of).transpose()?.unwrap_or_default();
     let stored = client.correct_run(CorrectRunRequest { run_id, output_json, rejected, note }).await?;
     let correction = stored.into_inner().correction.unwrap_or_default();
-    cli.show(&corrected(&correction), || correction_text(&correction));
+    cli.show_message(&correction, correction_json, || correction_text(&correction));
     Ok(Exit::Fine)
 }
 
@@ -104,38 +100,34 @@ async fn artifact(client: &mut Client, run_id: &str, name: &str) -> Result<Value
     Ok(serde_json::from_str(&client.get_artifact(request).await?.into_inner().json)?)
 }
 
-fn outline(run: &Run) -> Value {
-    let measures = run.measures.unwrap_or_default();
-    json!({
-        "id": run.id, "workflow": run.workflow, "version": run.version, "mode": word(run.mode().as_str_name()),
-        "state": word(run.state().as_str_name()), "failure": run.failure, "due": time(run.due_time), "ended": time(run.end_time),
-        "valid": measures.valid, "events": measures.events, "unsupportedEvents": measures.unsupported_events,
-        "retries": measures.retries, "usd": usd(measures.micro_usd), "latencyMs": measures.latency_millis,
-        "policyViolations": measures.policy_violations, "deliveryFailed": measures.delivery_failed,
-        "gaps": run.gaps.iter().map(|gap| json!({"source": gap.source, "reason": gap.reason})).collect::<Value>(),
-        "correction": run.correction.as_ref().map(corrected),
-    })
+shapes! {
+    fn summary_json(workflow::Run) {
+        id, workflow, version, mode or "none", state or "none", failure, due: due_time or null, ended: end_time or null,
+        valid: measures.valid, events: measures.events, unsupported_events: measures.unsupported_events,
+        retries: measures.retries, usd: measures.micro_usd in dollars, latency_ms: measures.latency_millis,
+        policy_violations: measures.policy_violations, delivery_failed: measures.delivery_failed,
+        gaps { source, reason },
+        correction or null => correction_json,
+    }
+    fn details_json(workflow::GetRunResponse) {
+        steps: run.steps { id, state or "none", attempts, errors },
+        trace: run.events { time: create_time or null, step: step_id, text },
+        trace_id: run.trace_id, artifacts,
+        would_have_done: rehearsed { agent: agent_id, tool, title, arguments, needs_approval },
+    }
+    fn correction_json(workflow::RunCorrection) {
+        fields { pointer, before: before_json, after: after_json }, rejected, note,
+    }
 }
 
-fn whole(run: &Run, artifacts: &[String], rehearsed: &[RehearsedCall]) -> Value {
-    let step = |it: &RunStep| json!({"id": it.id, "state": word(it.state().as_str_name()), "attempts": it.attempts, "errors": it.errors});
-    let mut whole = outline(run);
-    whole["steps"] = run.steps.iter().map(step).collect();
-    whole["trace"] = run
-        .events
-        .iter()
-        .map(|it| json!({"time": time(it.create_time), "step": it.step_id, "text": it.text}))
-        .collect();
-    whole["traceId"] = run.trace_id.as_str().into();
-    whole["artifacts"] = artifacts.into();
-    let call = |RehearsedCall { agent_id, tool, title, arguments, needs_approval }: &RehearsedCall| json!({"agent": agent_id, "tool": tool, "title": title, "arguments": arguments, "needsApproval": needs_approval});
-    whole["wouldHaveDone"] = rehearsed.iter().map(call).collect();
-    whole
+fn full_json(found: &GetRunResponse) -> Value {
+    merge([found.run.as_ref().map(summary_json).unwrap_or_default(), details_json(found)])
 }
 
-fn text(run: &Run, artifacts: &[String], rehearsed: &[RehearsedCall]) -> String {
+fn text(GetRunResponse { run, artifacts, rehearsed }: &GetRunResponse) -> String {
+    let run = run.clone().unwrap_or_default();
     let (mode, state) = (word(run.mode().as_str_name()), word(run.state().as_str_name()));
-    let cost = usd(run.measures.unwrap_or_default().micro_usd);
+    let cost = dollars(run.measures.unwrap_or_default().micro_usd);
     let events =
         run.events.iter().map(|event| [output::time(event.create_time), event.step_id.clone(), event.text.clone()]);
     let mut parts = vec![
@@ -154,11 +146,6 @@ fn text(run: &Run, artifacts: &[String], rehearsed: &[RehearsedCall]) -> String 
     }));
     parts.extend(run.correction.as_ref().map(correction_text));
     parts.join("\n")
-}
-
-fn corrected(correction: &RunCorrection) -> Value {
-    let field = |it: &FieldCorrection| json!({"pointer": it.pointer, "before": it.before_json, "after": it.after_json});
-    json!({"fields": correction.fields.iter().map(field).collect::<Value>(), "rejected": correction.rejected, "note": correction.note})
 }
 
 fn correction_text(correction: &RunCorrection) -> String {

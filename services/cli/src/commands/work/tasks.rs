@@ -1,13 +1,15 @@
 //! `guildhall tasks`.
 
 use clap::Subcommand;
-use guildhall_proto::common::{BranchChange, GitCommit, RepositoryHistory};
 use guildhall_proto::workflow::task_service_client::TaskServiceClient;
 use guildhall_proto::workflow::*;
 use guildhall_rpc::Role;
 use serde_json::{Value, json};
 
-use super::{PAGE, brief, paged, time, usd, word};
+use super::PAGE_SIZE;
+use crate::json::{merge, shapes};
+use crate::output::{brief, word};
+use crate::pages::read_pages;
 use crate::{Cli, Exit, Outcome, output};
 
 #[derive(Subcommand)]
@@ -32,35 +34,27 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
     let mut client = TaskServiceClient::new(cli.clients()?.channel(Role::Workflow));
     match command {
         Command::List { open, limit } => {
-            let page = async |page_token| {
-                let page = client.list_tasks(ListTasksRequest { page_size: PAGE, page_token, open_only: open }).await?;
-                let page = page.into_inner();
-                Ok((page.tasks, page.next_page_token))
-            };
-            let tasks = paged(limit, page).await?;
-            cli.show(&json!({"tasks": tasks.iter().map(outline).collect::<Value>()}), || table(&tasks));
+            let request = ListTasksRequest { page_size: PAGE_SIZE, open_only: open, ..Default::default() };
+            let tasks = read_pages!(client.list_tasks(request).tasks, limit).await?;
+            cli.show_list("tasks", &tasks, summary_json, || table(&tasks));
         }
         Command::Show { id } => {
             let GetTaskResponse { task, account } = client.get_task(GetTaskRequest { id }).await?.into_inner();
             let task = task.unwrap_or_default();
             let diff = task.attempts.last().map_or("", |attempt| &attempt.diff);
-            cli.show(&whole(&task), || format!("{account}\n\n{diff}").trim_end().to_owned());
+            cli.show_message(&task, full_json, || format!("{account}\n\n{diff}").trim_end().to_owned());
         }
         Command::Cancel { id } => {
             let task = client.cancel_task(CancelTaskRequest { id }).await?.into_inner().task.unwrap_or_default();
-            let how =
-                if task.state() == TaskState::Cancelled { "is cancelled" } else { "is stopped, and is winding up" };
-            cli.show(&outline(&task), || format!("Task {} {how}. What it had already changed is not undone.", task.id));
+            let how = if task.state() == TaskState::Cancelled { "is cancelled" } else { "is stopping" };
+            cli.show_message(&task, summary_json, || {
+                format!("Task {} {how}. What it had already changed is not undone.", task.id)
+            });
         }
         Command::Audit => {
-            let page = async |page_token| {
-                let page = client.audit_tasks(AuditTasksRequest { page_size: PAGE, page_token }).await?.into_inner();
-                Ok((page.troubles, page.next_page_token))
-            };
-            let troubles = paged(usize::MAX, page).await?;
-            let findings: Value =
-                troubles.iter().map(|it| json!({"task": it.task_id, "kind": it.kind, "message": it.message})).collect();
-            cli.show(&json!({"findings": findings}), || match troubles.as_slice() {
+            let request = AuditTasksRequest { page_size: PAGE_SIZE, ..Default::default() };
+            let troubles = read_pages!(client.audit_tasks(request).troubles).await?;
+            cli.show_list("findings", &troubles, finding_json, || match troubles.as_slice() {
                 [] => "No task is blocked, stuck or lost.".to_owned(),
                 some => {
                     output::table(&["TASK", "KIND", "WHY"], some.iter().map(|it| [&it.task_id, &it.kind, &it.message]))
@@ -94,50 +88,47 @@ fn table(tasks: &[Task]) -> String {
     output::table(&["ID", "MADE", "DOER", "STATE", "TRIES", "GOAL"], tasks.iter().map(row))
 }
 
-fn outline(task: &Task) -> Value {
-    let hand_off = task.hand_off.clone().unwrap_or_default();
-    json!({
-        "id": task.id, "state": state(task), "missing": task.missing, "goal": hand_off.goal, "label": hand_off.label,
-        "agent": hand_off.agent_id, "delegator": task.parent.as_ref().map(|parent| &parent.agent_id), "harness": hand_off.harness,
-        "gate": word(hand_off.gate().as_str_name()), "tries": task.attempts.len(), "branch": task.branch,
-        "usd": usd(task.micro_usd), "created": time(task.create_time), "updated": time(task.update_time),
-    })
+shapes! {
+    fn summary_json(workflow::Task) {
+        id, state: self => state, missing, goal: hand_off.goal, label: hand_off.label, agent: hand_off.agent_id,
+        delegator: parent.agent_id or null, harness: hand_off.harness, gate: hand_off.gate or "none",
+        tries: self => |task: &Task| task.attempts.len(),
+        branch, usd: micro_usd in dollars, created: create_time or null, updated: update_time or null,
+    }
+    fn details_json(workflow::Task) {
+        hand_off { context, cwd, must_change, must_not_touch, checks },
+        plan,
+        calls: activity.calls { tool, command, status or "none", exit_code },
+        attempts => attempt_json,
+    }
+    fn attempt_json(workflow::TaskAttempt) {
+        claim: report or null { summary, changed, checks },
+        changed: changes.path,
+        diff,
+        checks { command, exit_code, output },
+        differences { code, subject, message },
+        reviews: self => reviews_json,
+        failure,
+        repositories {
+            path, branch, head: head.id or null, uncommitted,
+            commits: new_commits { id, subject, pushed: is_pushed },
+            branches { name, remote: is_remote, before, after },
+        },
+    }
+    fn review_json(workflow::TaskReview) { role, agent: agent_id, passed, summary }
+    fn finding_json(workflow::TaskTrouble) { task: task_id, kind, message }
 }
 
-fn whole(task: &Task) -> Value {
-    let HandOff { context, cwd, must_change, must_not_touch, checks, .. } = task.hand_off.clone().unwrap_or_default();
-    let mut whole = outline(task);
-    whole["handOff"] = json!({"context": context, "cwd": cwd, "mustChange": must_change, "mustNotTouch": must_not_touch, "checks": checks});
-    whole["plan"] = task.plan.as_str().into();
-    let call = |it: &TaskCall| json!({"tool": it.tool, "command": it.command, "status": word(it.status().as_str_name()), "exitCode": it.exit_code});
-    whole["calls"] = task.activity.iter().flat_map(|activity| &activity.calls).map(call).collect();
-    whole["attempts"] = task.attempts.iter().map(attempt).collect();
-    whole
+fn full_json(task: &Task) -> Value {
+    merge([summary_json(task), details_json(task)])
 }
 
-fn attempt(attempt: &TaskAttempt) -> Value {
-    let TaskAttempt { report, changes, diff, checks, differences, state_digest, reviews, failure, repositories } =
-        attempt;
-    let review = |it: &TaskReview| json!({"role": it.role, "agent": it.agent_id, "passed": it.passed, "summary": it.summary, "current": it.state_digest == *state_digest});
-    json!({
-        "claim": report.as_ref().map(|it| json!({"summary": it.summary, "changed": it.changed, "checks": it.checks})),
-        "changed": changes.iter().map(|change| &change.path).collect::<Vec<_>>(),
-        "diff": diff,
-        "checks": checks.iter().map(|it| json!({"command": it.command, "exitCode": it.exit_code, "output": it.output})).collect::<Value>(),
-        "differences": differences.iter().map(|it| json!({"code": it.code, "subject": it.subject, "message": it.message})).collect::<Value>(),
-        "reviews": reviews.iter().map(review).collect::<Value>(),
-        "failure": failure,
-        "repositories": repositories.iter().map(repository).collect::<Value>(),
-    })
-}
-
-fn repository(it: &RepositoryHistory) -> Value {
-    let commit = |it: &GitCommit| json!({"id": it.id, "subject": it.subject, "pushed": it.is_pushed});
-    let branch =
-        |it: &BranchChange| json!({"name": it.name, "remote": it.is_remote, "before": it.before, "after": it.after});
-    json!({
-        "path": it.path, "branch": it.branch, "head": it.head.as_ref().map(|head| &head.id), "uncommitted": it.uncommitted,
-        "commits": it.new_commits.iter().map(commit).collect::<Value>(),
-        "branches": it.branches.iter().map(branch).collect::<Value>(),
-    })
+/// A review is `current` if the work has not changed since.
+fn reviews_json(attempt: &TaskAttempt) -> Value {
+    let is_current = |review: &TaskReview| review.state_digest == attempt.state_digest;
+    attempt
+        .reviews
+        .iter()
+        .map(|review| merge([review_json(review), json!({ "current": is_current(review) })]))
+        .collect()
 }

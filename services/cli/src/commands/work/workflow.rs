@@ -3,15 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Subcommand;
-use guildhall_proto::workflow::workflow_service_client::WorkflowServiceClient;
 use guildhall_proto::workflow::*;
-use guildhall_rpc::{Channel, Role};
-use serde_json::{Value, json};
+use guildhall_rpc::Role;
 
-use super::{brief, runs, usd, word};
+use super::{Client, runs};
+use crate::json::shapes;
+use crate::output::{brief, dollars};
 use crate::{Cli, Exit, Outcome, output};
-
-pub type Client = WorkflowServiceClient<Channel>;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -89,14 +87,14 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
         Command::Report { name } => {
             let report = client.report_workflow(ReportWorkflowRequest { name }).await?.into_inner();
             let workflow = report.workflow.unwrap_or_default();
-            let mut whole = described(&workflow);
-            whole["versions"] = report.versions.iter().map(measured).collect();
+            let mut whole = workflow_json(&workflow);
+            whole["versions"] = report.versions.iter().map(version_json).collect();
             cli.show(&whole, || report_text(&workflow, &report.versions));
             return Ok(Exit::fine_if(workflow.problem.is_empty()));
         }
         Command::List => {
             let workflows = client.list_workflows(ListWorkflowsRequest {}).await?.into_inner().workflows;
-            cli.show(&json!({"workflows": workflows.iter().map(described).collect::<Value>()}), || table(&workflows));
+            cli.show_list("workflows", &workflows, workflow_json, || table(&workflows));
             return Ok(Exit::fine_if(workflows.iter().all(|workflow| workflow.problem.is_empty())));
         }
         Command::Promote { name, reason } => {
@@ -110,16 +108,19 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
             .workflow
             .unwrap_or_default()],
     };
-    cli.show(&described(&workflows[0]), || table(&workflows));
+    cli.show_message(&workflows[0], workflow_json, || table(&workflows));
     Ok(Exit::Fine)
 }
 
-fn described(workflow: &Workflow) -> Value {
-    let set = |text: &str| (!text.is_empty()).then(|| text.to_owned());
-    json!({
-        "name": workflow.name, "description": workflow.description, "live": set(&workflow.live_version),
-        "shadow": set(&workflow.shadow_version), "retired": workflow.retired, "problem": set(&workflow.problem),
-    })
+shapes! {
+    fn workflow_json(workflow::Workflow) {
+        name, description, live: live_version or null, shadow: shadow_version or null, retired, problem or null,
+    }
+    fn version_json(workflow::VersionReport) {
+        version, mode or "none", passed, gate { name, needed, measured, passed }, runs, accepted: accepted_runs,
+        retries, evidence_coverage, usd_per_accepted: micro_usd_per_accepted in dollars,
+        median_latency_ms: median_latency_millis,
+    }
 }
 
 fn table(workflows: &[Workflow]) -> String {
@@ -135,20 +136,9 @@ fn table(workflows: &[Workflow]) -> String {
     output::table(&["NAME", "LIVE", "SHADOW", "ABOUT"], workflows.iter().map(row)) + &problems.collect::<String>()
 }
 
-fn measured(report: &VersionReport) -> Value {
-    let line =
-        |it: &GateLine| json!({"name": it.name, "needed": it.needed, "measured": it.measured, "passed": it.passed});
-    json!({
-        "version": report.version, "mode": word(report.mode().as_str_name()), "passed": report.passed,
-        "gate": report.gate.iter().map(line).collect::<Value>(), "runs": report.runs, "accepted": report.accepted_runs,
-        "retries": report.retries, "evidenceCoverage": report.evidence_coverage,
-        "usdPerAccepted": report.micro_usd_per_accepted.map(usd), "medianLatencyMs": report.median_latency_millis,
-    })
-}
-
 fn report_text(workflow: &Workflow, versions: &[VersionReport]) -> String {
     let version = |report: &VersionReport| {
-        let standing = match (report.mode(), report.passed, workflow.gate.is_some_and(|gate| gate.manual)) {
+        let status = match (report.mode(), report.passed, workflow.gate.is_some_and(|gate| gate.manual)) {
             (RunMode::Live, ..) => "is live",
             (_, false, _) => "is in shadow, and has not passed its gate",
             (_, true, false) => "has passed its gate, and goes live as its next run starts",
@@ -161,14 +151,14 @@ fn report_text(workflow: &Workflow, versions: &[VersionReport]) -> String {
             ("accepted runs", Some(format!("{} of {}", report.accepted_runs, report.runs))),
             ("retries", Some(report.retries.to_string())),
             ("evidence coverage", report.evidence_coverage.map(|share| format!("{}%", (share * 100.0).floor()))),
-            ("cost per accepted", report.micro_usd_per_accepted.map(|cost| format!("${:.4}", usd(cost)))),
+            ("cost per accepted", report.micro_usd_per_accepted.map(|cost| format!("${:.4}", dollars(cost)))),
             ("median latency", report.median_latency_millis.map(|millis| format!("{:.1} s", millis as f64 / 1000.0))),
         ];
         let measures =
             measures.map(|(name, value)| [name.into(), String::new(), value.unwrap_or("-".into()), String::new()]);
         let table =
             output::table(&["MEASURE", "GATE", "MEASURED", "MET"], report.gate.iter().map(line).chain(measures));
-        format!("{} {} {standing}.\n{table}", workflow.name, report.version)
+        format!("{} {} {status}.\n{table}", workflow.name, report.version)
     };
     let parts = versions.iter().map(version).chain([workflow.problem.clone()]).filter(|part| !part.is_empty());
     parts.collect::<Vec<_>>().join("\n\n")

@@ -51,8 +51,7 @@ impl<S: Subscriber> Layer<S> for Lines {
 
 /// A log line as people read it. Control characters are escaped, so that no text can forge a line or drive a terminal.
 pub fn format_line(line: &LogLine) -> String {
-    let time =
-        line.create_time.and_then(|time| jiff::Timestamp::new(time.seconds, time.nanos).ok()).unwrap_or_default();
+    let time = guildhall_proto::instant(line.create_time);
     let mut shown = format!("{time:.3} {:5} {}: ", line.level, line.role);
     for character in line.text.chars() {
         match character {

@@ -9,7 +9,7 @@ use super::permissions::Limits;
 use super::section::{Section, put};
 use super::{Conversion, Folder, agent_id, schedules, tools};
 
-pub(super) fn roster(it: &mut Conversion, root: &mut Section, limits: &mut Limits) -> Value {
+pub(super) fn convert(it: &mut Conversion, root: &mut Section, limits: &mut Limits) -> Value {
     let mut agents = root.section("agents");
     agents.take("ownership");
     let mut shared = agents.section("defaults");

@@ -1,9 +1,9 @@
-//! From OpenClaw's config to ours. Where a restriction has no twin here, a stricter one takes its place.
+//! From OpenClaw's config to ours. Where a restriction has no equivalent here, a stricter one takes its place.
 
 mod agents;
 mod bindings;
 mod channels;
-mod mend;
+mod invalid;
 mod models;
 mod permissions;
 mod rooms;
@@ -78,7 +78,7 @@ pub fn convert(source: &Source) -> Result<Team, Failure> {
     put(&mut config, "owners", settings::owners(&mut root));
     put(&mut config, "models", models::providers(&mut it, &mut root));
     let (tools, mut limits) = tools::global(&mut it, &mut root);
-    config["agents"] = agents::roster(&mut it, &mut root, &mut limits);
+    config["agents"] = agents::convert(&mut it, &mut root, &mut limits);
     let platforms = channels::platforms(&mut it, &mut root, &mut limits);
     let bindings = bindings::convert(&mut root, &config["agents"], &platforms);
     put(&mut config, "bindings", (!bindings.is_empty()).then_some(bindings));
@@ -89,7 +89,7 @@ pub fn convert(source: &Source) -> Result<Team, Failure> {
     drop(root);
 
     let env = Env::from_pairs(it.secrets.known().clone());
-    let draft = mend::until_valid(&mut config, &env, &notes)?;
+    let draft = invalid::remove_all(&mut config, &env, &notes)?;
     models::replace_ended(&mut config, &draft, &notes);
     permissions::narrow(&mut config, &draft.config, &limits, &notes);
     let config_text = format!("{HEADER}{}\n", json5::write(&config));

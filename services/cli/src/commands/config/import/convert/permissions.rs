@@ -17,7 +17,7 @@ const NEVER_FOR_SUBAGENTS: [&str; 3] = ["gateway", "cron", "sessions_send"];
 const OWNER_ONLY: [&str; 2] = ["cron", "gateway"];
 const MCP_TOOLS: &str = "group:plugins";
 
-/// One of OpenClaw's policy layers that has no twin here.
+/// One of OpenClaw's policy layers that has no equivalent here.
 #[derive(Default)]
 pub(super) struct Layer {
     profile: Option<Profile>,
@@ -103,7 +103,8 @@ impl Limits {
         }
     }
 
-    /// Under `non-main` the sandbox held rooms and strangers, whom audiences keep from the workspace here.
+    /// `non-main` needs no restriction. It sandboxed rooms and strangers, and here audiences keep those out of the
+    /// workspace.
     pub fn sandbox(&mut self, agent_id: &str, agent_path: &str, own: &Value, shared: &Value) {
         let setting = |key: &str, unset| own[key].as_str().or(shared[key].as_str()).unwrap_or(unset).to_owned();
         let (mode, access) = (setting("mode", "off"), setting("workspaceAccess", "none"));
@@ -164,7 +165,7 @@ pub(super) fn narrow(config: &mut Value, draft: &Config, limits: &Limits, notes:
             held.retain(|tool| !taken.contains(tool));
             denials.extend(taken);
         }
-        // These two come with groups and profiles that OpenClaw's did not hold them in.
+        // Our groups and profiles include these two tools, and OpenClaw's did not.
         let could_write = had.contains(&"write") || had.contains(&"edit");
         let gains = [("memory_write", !could_write), ("task_report", !had.contains(&"score"))];
         denials.extend(gains.iter().filter(|(tool, is_gain)| *is_gain && held.contains(tool)).map(|(tool, _)| *tool));

@@ -1,6 +1,6 @@
-//! Guilds, groups, topics and channels.
+//! Servers, groups, topics and channels.
 
-use guildhall_router::lint::is_platform_id;
+use guildhall_config::{Descriptor, platforms};
 use serde_json::{Map, Value, json};
 
 use super::section::{Section, put};
@@ -51,7 +51,7 @@ fn rooms(
     let (mut rooms, mut closes) = (Map::new(), false);
     for (id, mut entry) in written.entries(key) {
         let room = convert(&id, &mut entry);
-        if id != "*" && !is_platform_id(platform, &id) {
+        if id != "*" && !Descriptor::of(platform).is_some_and(|platform| (platform.is_id)(&id)) {
             written.notes.change(&entry.path, "rooms are known by id, not by name; put its id here");
             closes |= room.as_object().into_iter().flatten().any(|(key, value)| match key.as_str() {
                 "enabled" => *value == false,
@@ -77,33 +77,36 @@ fn rooms(
 pub(super) fn discord(written: &mut Section, account: &mut Value, empty_map_shuts: bool) {
     let channel =
         |_: &str, it: &mut Section| room(it, &["requireMention", "systemPrompt", "autoThread"], &["users", "roles"]);
-    let (guilds, _) = rooms(written, "discord", "guilds", |_, written| {
+    let (servers, _) = rooms(written, "discord", "guilds", |_, written| {
         let is_shut = empty_map_shuts && written.take_if("channels", json!({}));
-        let mut guild = room(written, &["requireMention"], &["users", "roles"]);
-        put(&mut guild, "channels", rooms(written, "discord", "channels", channel).0);
-        // A guild has no switch here.
-        let switch = guild.as_object_mut().and_then(|keys| keys.shift_remove("enabled"));
+        let mut server = room(written, &["requireMention"], &["users", "roles"]);
+        put(&mut server, "channels", rooms(written, "discord", "channels", channel).0);
+        // A server has no `enabled` key here.
+        let switch = server.as_object_mut().and_then(|keys| keys.shift_remove("enabled"));
         if is_shut || switch.is_some_and(|enabled| enabled == false) {
-            guild["channels"] = json!({ "*": { "enabled": false } });
+            server["channels"] = json!({ "*": { "enabled": false } });
         }
-        guild
+        server
     });
-    set(account, "guilds", guilds);
+    set(account, "guilds", servers);
 }
 
 pub(super) fn telegram(written: &mut Section, account: &mut Value) -> TopicAgents {
     const KEYS: [&str; 3] = ["requireMention", "systemPrompt", "groupPolicy"];
     let mut agents = Vec::new();
-    let (groups, _) = rooms(written, "telegram", "groups", |chat, written| {
-        let mut group = room(written, &KEYS, &["allowFrom"]);
-        for (number, mut topic) in written.entries("topics") {
-            if chat != "*" && number != "*" {
-                agents.extend(topic.text("agentId").map(|agent| (format!("{chat}:topic:{number}"), agent_id(&agent))));
+    let (groups, _) =
+        rooms(written, "telegram", "groups", |chat, written| {
+            let mut group = room(written, &KEYS, &["allowFrom"]);
+            for (number, mut topic) in written.entries("topics") {
+                if chat != "*" && number != "*" {
+                    agents.extend(topic.text("agentId").map(|agent| {
+                        (platforms::telegram::DESCRIPTOR.thread_peer_id(chat, &number), agent_id(&agent))
+                    }));
+                }
+                group["topics"][number] = room(&mut topic, &KEYS, &["allowFrom"]);
             }
-            group["topics"][number] = room(&mut topic, &KEYS, &["allowFrom"]);
-        }
-        group
-    });
+            group
+        });
     set(account, "groups", groups);
     agents
 }

@@ -1,5 +1,6 @@
 //! Heartbeats and cron jobs.
 
+use guildhall_domain::RoomPath;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -37,11 +38,10 @@ fn place(written: &mut Section, channel: &str) -> Value {
         ("none", _) => "none".into(),
         (channel, Some(to)) if PLATFORMS.contains(&channel) => {
             let to = to.strip_prefix(&format!("{channel}:")).unwrap_or(&to);
-            let (to, topic) =
-                to.split_once(":topic:").map_or((to, None), |(chat, topic)| (chat, Some(topic.to_owned())));
+            let RoomPath { room: to, thread } = RoomPath::parse(to);
             let mut place = json!({ "channel": channel, "to": to });
             put(&mut place, "accountId", written.text("accountId").map(|id| id.to_lowercase()));
-            put(&mut place, "threadId", written.text("threadId").or(topic));
+            put(&mut place, "threadId", written.text("threadId").or(thread.map(str::to_owned)));
             place
         }
         ("owner", _) => "owner".into(),

@@ -25,7 +25,7 @@ const GUARDS: [&str; 14] = [
     "skills",
 ];
 
-pub fn until_valid(config: &mut Value, env: &Env, notes: &Notes) -> Result<Document, Failure> {
+pub fn remove_all(config: &mut Value, env: &Env, notes: &Notes) -> Result<Document, Failure> {
     for _ in 0..MAX_ROUNDS {
         let errors = match Document::parse(&format!("{config:#}"), env) {
             Ok(document) => return Ok(document),
@@ -38,7 +38,7 @@ pub fn until_valid(config: &mut Value, env: &Env, notes: &Notes) -> Result<Docum
             let path = &error.config_path;
             let key = path.rsplit('.').next().and_then(|key| key.split('[').next()).unwrap_or_default();
             if GUARDS.contains(&key) || path.starts_with("bindings") || !remove(config, "", path) {
-                return Err(Failure::cannot(format!("{}. Mend it in the source: {}", error.message, error.fix)));
+                return Err(Failure::cannot(format!("{}. Correct it in the source: {}", error.message, error.fix)));
             }
             notes.skip(path, &error.message);
         }
