@@ -15,3 +15,19 @@ menu-why-argument = The message's link or id
 menu-approve = Approve a waiting request
 menu-deny = Deny a waiting request
 menu-code-argument = The request's code
+menu-file-argument = A Markdown file
+
+## Seen only by the person who pressed a button or used a slash command.
+
+command-refused = That was not accepted ({ $reason }). The operator can see why with: guildhall explain { $id }
+command-not-stored = That could not be stored. Try again.
+command-missing = Add a command: { $commands }.
+
+## Posts
+
+# The title of a forum post that was given none.
+forum-post-title = Update
+dead-letter =
+    A post by { $agent } to { $recipient } could not be delivered: { $cause }
+
+    See `guildhall channels dead-letters`.

@@ -15,3 +15,19 @@ menu-why-argument = 메시지의 링크 또는 ID
 menu-approve = 대기 중인 요청을 승인합니다
 menu-deny = 대기 중인 요청을 거부합니다
 menu-code-argument = 요청 코드
+menu-file-argument = Markdown 파일
+
+## Seen only by the person who pressed a button or used a slash command.
+
+command-refused = 요청이 받아들여지지 않았습니다({ $reason }). 운영자는 다음 명령으로 이유를 확인할 수 있습니다: guildhall explain { $id }
+command-not-stored = 요청을 저장하지 못했습니다. 다시 시도해 주십시오.
+command-missing = 명령을 함께 입력해 주십시오: { $commands }
+
+## Posts
+
+# The title of a forum post that was given none.
+forum-post-title = 새 소식
+dead-letter =
+    에이전트가 쓴 글을 전달하지 못했습니다(에이전트: { $agent }, 받는 곳: { $recipient }). 원인: { $cause }
+
+    `guildhall channels dead-letters` 명령으로 확인할 수 있습니다.

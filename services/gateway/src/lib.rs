@@ -8,7 +8,7 @@ use guildhall_rpc::{Context, StartError};
 use guildhall_store::TurnWatch;
 use tonic::service::Routes;
 
-use crate::api::{Admin, Desk, Http};
+use crate::api::{Admin, Dispatcher, Http};
 use crate::channels::Channels;
 
 guildhall_text::phrases!();
@@ -16,18 +16,20 @@ guildhall_text::phrases!();
 /// Runs the service until it is told to stop.
 pub async fn run(mut context: Context) -> Result<(), StartError> {
     let feed = context.config().await?;
-    let desk = Desk::new(context.clients.clone(), TurnWatch::start(context.store.clone()).await?);
-    let channels = Channels::new(&context, feed.clone());
+    let dispatcher = Dispatcher::new(context.clients.clone(), TurnWatch::start(context.store.clone()).await?);
+    let channels =
+        Channels::new(context.store.clone(), context.clients.clone(), feed.clone(), context.shutdown.clone());
     let console = guildhall_console::routes(&context, feed.clone())?;
-    let http = Http::new(&context, desk.clone(), feed);
+    let http = Http::new(&context, dispatcher.clone(), feed);
     let listener = context.http_listener.take();
-    let routes =
-        Routes::new(desk.service()).add_service(Admin::service(context.store.clone())).add_service(channels.service());
-    let shutdown = context.shutdown.clone();
+    let routes = Routes::new(api::service(dispatcher))
+        .add_service(Admin::service(context.store.clone()))
+        .add_service(channels.service());
+    let other_routes = console.merge(channels.webhook_routes());
     let chat = async {
-        channels.run(shutdown).await;
+        channels.run(platforms::ALL).await;
         Ok(())
     };
-    tokio::try_join!(context.server.serve(routes), http.serve(listener, console, context.shutdown.clone()), chat)?;
+    tokio::try_join!(context.server.serve(routes), http.serve(listener, other_routes, context.shutdown.clone()), chat)?;
     Ok(())
 }

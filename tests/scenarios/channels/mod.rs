@@ -28,6 +28,7 @@ mod accounts;
 mod conversation;
 mod delivery;
 mod discord;
+mod isolation;
 mod slack;
 mod specs;
 mod telegram;

@@ -36,6 +36,9 @@ pub struct Mishaps {
     pub cuts: u64,
     pub stalls: u64,
     pub rival_poller: bool,
+    pub holds_downloads: bool,
+    /// How many downloads have been asked for.
+    pub downloads: usize,
     pub logins: usize,
     pub resumes: usize,
     pub poll_conflicts: usize,
@@ -94,6 +97,15 @@ impl FakeChat {
     /// Whether another program polls Telegram with the bots' tokens.
     pub fn rival_poller(&self, is_polling: bool) {
         self.world.change(|world| world.mishaps.rival_poller = is_polling);
+    }
+
+    /// While this is on, no request for a file is answered.
+    pub fn hold_downloads(&self, holds: bool) {
+        self.world.change(|world| world.mishaps.holds_downloads = holds);
+    }
+
+    pub fn downloads(&self) -> usize {
+        self.world.lock().mishaps.downloads
     }
 
     /// How many Discord logins or Slack connections there have been.

@@ -113,6 +113,13 @@ async fn handle(
     } else {
         world.change(|world| respond(world, &call))
     };
+    if answer.file.is_some() {
+        let mut changes = world.changes();
+        world.lock().mishaps.downloads += 1;
+        while world.lock().mishaps.holds_downloads {
+            changes.changed().await.ok();
+        }
+    }
     let (method, response) = (call.method.to_string(), answer.body.clone());
     world.lock().traffic.push(Exchange {
         method,

@@ -6,6 +6,7 @@ use guildhall_proto::gateway::{
     CreateTokenRequest, CreateTokenResponse, GetStatusRequest, GetStatusResponse, ListLogsRequest, ListLogsResponse,
     ListTokensRequest, ListTokensResponse, QueueStatus, RedisStatus, RevokeTokenRequest, RevokeTokenResponse,
 };
+use guildhall_rpc::paging::{self, PageLimits};
 use guildhall_rpc::{require_operator, store_status, token_digest};
 use guildhall_store::{Backlog, RedisState, Store, StoreError};
 use tonic::{Request, Response, Status};
@@ -13,8 +14,7 @@ use uuid::Uuid;
 
 const MAX_TOKENS: usize = 1000;
 const MAX_TOKEN_NAME_CHARS: usize = 64;
-const DEFAULT_LOG_LINES: u32 = 100;
-const MAX_LOG_LINES: u32 = 1000;
+const LOG_PAGES: PageLimits = PageLimits { default: 100, max: 1000 };
 
 pub struct Admin {
     store: Store,
@@ -50,12 +50,11 @@ impl AdminService for Admin {
         require_operator(&request)?;
         let ListLogsRequest { page_size, page_token } = request.into_inner();
         if !page_token.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') {
-            return Err(Status::invalid_argument("the page token is not one that ListLogs returned"));
+            return Err(paging::bad_token());
         }
-        let limit = if page_size == 0 { DEFAULT_LOG_LINES } else { page_size.min(MAX_LOG_LINES) };
         let cursor = Some(page_token.as_str()).filter(|cursor| !cursor.is_empty());
         let (mut cursors, lines): (Vec<_>, _) =
-            self.store.logs(cursor, limit as usize).await.map_err(store_status)?.into_iter().unzip();
+            self.store.logs(cursor, LOG_PAGES.size(page_size)).await.map_err(store_status)?.into_iter().unzip();
         Ok(Response::new(ListLogsResponse { lines, next_page_token: cursors.pop().unwrap_or(page_token) }))
     }
 

@@ -93,7 +93,7 @@ struct Preview {
 }
 
 impl Preview {
-    /// What to pass on for an event. Nothing when what was shown can no longer be made good.
+    /// What to pass on for an event. `None` if the text that was shown may not begin the reply.
     fn follow(&mut self, event: TurnEvent) -> Option<Vec<TurnEvent>> {
         // A result that was read from the store has no fence.
         if event.fence > self.fence && !self.shown.is_empty() {

@@ -15,42 +15,56 @@ use guildhall_proto::common::{TurnEvent, turn_event::News};
 use guildhall_rpc::Caller;
 use guildhall_store::trace;
 use serde_json::json;
-use tokio::sync::OwnedSemaphorePermit;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tonic::Status;
 use tracing::{Instrument, info_span};
 
-use super::Http;
+use super::dispatcher::Dispatcher;
 use super::http_error::HttpError;
-use super::openai::{CompletionRequest, Heading};
+use super::openai::{CompletionRequest, ResponseHeader};
 
 const MAX_BODY_BYTES: usize = 2 * 1024 * 1024;
 const BODY_WAIT: Duration = Duration::from_secs(30);
+/// Callers who may wait for an answer at once.
+const MAX_WAITING: usize = 20_000;
+
+#[derive(Clone)]
+pub struct Completions {
+    dispatcher: Dispatcher,
+    waiting: Arc<Semaphore>,
+}
+
+impl Completions {
+    pub fn new(dispatcher: Dispatcher) -> Self {
+        Self { dispatcher, waiting: Arc::new(Semaphore::new(MAX_WAITING)) }
+    }
+}
 
 pub async fn create(
-    State(http): State<Arc<Http>>,
+    State(Completions { dispatcher, waiting }): State<Completions>,
     Extension(caller): Extension<Caller>,
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response, HttpError> {
     let busy = |_| Status::resource_exhausted("too many callers wait for answers; retry, or add a gateway");
-    let slot = http.waiting.clone().try_acquire_owned().map_err(busy)?;
+    let slot = waiting.try_acquire_owned().map_err(busy)?;
     let request: CompletionRequest = serde_json::from_slice(&read(body).await?)
         .map_err(|error| HttpError::invalid(format!("the body is not a chat-completions request: {error}")))?;
     let header = |name| headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes())).unwrap_or_default();
     let streams_usage = request.streams_usage();
-    let ask = request.into_ask(header("idempotency-key").into_owned())?;
-    let (model, streams) = (ask.agent_id.clone(), ask.stream);
+    let message = request.into_message(header("idempotency-key").into_owned())?;
+    let (model, streams) = (message.agent_id.clone(), message.stream);
 
     let span = info_span!("http", otel.name = "POST /v1/chat/completions", otel.kind = "server");
     trace::continue_from(&span, &header(trace::TRACEPARENT));
-    let answer = http.desk.submit(ask, &caller).instrument(span.clone()).await?;
-    let heading = Heading { id: answer.message_id.clone(), model, created: guildhall_proto::now().seconds };
+    let answer = dispatcher.submit(message, &caller).instrument(span.clone()).await?;
+    let response = ResponseHeader { id: answer.message_id.clone(), model, created: guildhall_proto::now().seconds };
     if !streams {
         let result = answer.whole().await.map_err(HttpError::from).and_then(HttpError::check);
-        return Ok(Json(heading.completion(&result.map_err(|error| error.about(&heading.id))?)).into_response());
+        return Ok(Json(response.completion(&result.map_err(|error| error.about(&response.id))?)).into_response());
     }
-    let opening = heading.chunk(json!({ "role": "assistant", "content": "" }), None).to_string();
-    let mut chunks = Chunks { heading, streams_usage, mid_text: false, _slot: slot };
+    let opening = response.chunk(json!({ "role": "assistant", "content": "" }), None).to_string();
+    let mut chunks = Chunks { response, streams_usage, mid_text: false, _slot: slot };
     let data = stream::iter([opening]).chain(answer.pieces().flat_map(move |piece| stream::iter(chunks.of(piece))));
     let events = data.map(|data| Ok::<_, Infallible>(Event::default().data(data)));
     Ok(Sse::new(events).keep_alive(KeepAlive::default()).into_response())
@@ -70,7 +84,7 @@ async fn read(body: Body) -> Result<Bytes, HttpError> {
 
 /// Turns a turn's news into the `data` of server-sent events.
 struct Chunks {
-    heading: Heading,
+    response: ResponseHeader,
     streams_usage: bool,
     mid_text: bool,
     _slot: OwnedSemaphorePermit,
@@ -78,7 +92,7 @@ struct Chunks {
 
 impl Chunks {
     fn of(&mut self, piece: Result<TurnEvent, Status>) -> Vec<String> {
-        let content = |text: &str| vec![self.heading.chunk(json!({ "content": text }), None).to_string()];
+        let content = |text: &str| vec![self.response.chunk(json!({ "content": text }), None).to_string()];
         let ended = match piece.map(|event| event.news) {
             Ok(Some(News::TextDelta(text))) => {
                 self.mid_text = true;
@@ -92,10 +106,10 @@ impl Chunks {
         };
         let last = match ended {
             Ok(result) => {
-                let usage = self.streams_usage.then(|| self.heading.usage_chunk(&result));
-                [self.heading.chunk(json!({}), Some("stop"))].into_iter().chain(usage).collect()
+                let usage = self.streams_usage.then(|| self.response.usage_chunk(&result));
+                [self.response.chunk(json!({}), Some("stop"))].into_iter().chain(usage).collect()
             }
-            Err(error) => vec![error.about(&self.heading.id).body()],
+            Err(error) => vec![error.about(&self.response.id).body()],
         };
         last.iter().map(ToString::to_string).chain(["[DONE]".to_owned()]).collect()
     }

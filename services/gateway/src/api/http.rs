@@ -13,20 +13,17 @@ use futures::future::try_join_all;
 use guildhall_rpc::{Authenticator, Clients, Context, Role, StartError, http_server, store_status};
 use guildhall_store::{ConfigFeed, Store};
 use serde_json::{Value, json};
-use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
+use super::completions::{self, Completions};
+use super::dispatcher::Dispatcher;
 use super::http_error::HttpError;
-use super::{Desk, completions};
 
-/// Callers who may wait for an answer at once.
-const MAX_WAITING: usize = 20_000;
 /// What a turn can't do without.
 const NEEDED: [Role; 4] = [Role::Router, Role::Runtime, Role::Tools, Role::Memory];
 
 pub struct Http {
-    pub(super) desk: Desk,
-    pub(super) waiting: Arc<Semaphore>,
+    completions: Completions,
     feed: ConfigFeed,
     authenticator: Authenticator,
     clients: Clients,
@@ -34,10 +31,9 @@ pub struct Http {
 }
 
 impl Http {
-    pub fn new(context: &Context, desk: Desk, feed: ConfigFeed) -> Self {
+    pub fn new(context: &Context, dispatcher: Dispatcher, feed: ConfigFeed) -> Self {
         Self {
-            desk,
-            waiting: Arc::new(Semaphore::new(MAX_WAITING)),
+            completions: Completions::new(dispatcher),
             feed,
             authenticator: context.authenticator.clone(),
             clients: context.clients.clone(),
@@ -49,11 +45,12 @@ impl Http {
     pub async fn serve(
         self,
         listener: Option<TcpListener>,
-        console: Router,
+        other_routes: Router,
         shutdown: CancellationToken,
     ) -> Result<(), StartError> {
         let Some(listener) = listener else { return Ok(()) };
-        http_server::serve(tokio::net::TcpListener::from_std(listener)?, self.routes().merge(console), shutdown).await;
+        http_server::serve(tokio::net::TcpListener::from_std(listener)?, self.routes().merge(other_routes), shutdown)
+            .await;
         Ok(())
     }
 
@@ -61,7 +58,7 @@ impl Http {
         let http = Arc::new(self);
         Router::new()
             .route("/v1/models", get(models))
-            .route("/v1/chat/completions", post(completions::create))
+            .route("/v1/chat/completions", post(completions::create).with_state(http.completions.clone()))
             .route_layer(from_fn_with_state(http.clone(), authenticate))
             .route("/healthz", get(async || "ok\n"))
             .route("/readyz", get(ready))

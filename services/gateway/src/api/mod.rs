@@ -2,14 +2,15 @@
 
 mod admin;
 mod answer;
-mod ask;
 mod completions;
-mod desk;
+mod dispatcher;
 mod grpc;
 mod http;
 mod http_error;
+mod message;
 mod openai;
 
 pub use self::admin::Admin;
-pub use self::desk::Desk;
+pub use self::dispatcher::Dispatcher;
+pub use self::grpc::service;
 pub use self::http::Http;

@@ -4,8 +4,8 @@ use guildhall_proto::common::{PriorMessage, TurnResult};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::ask::Ask;
 use super::http_error::HttpError;
+use super::message::ApiMessage;
 
 /// Sampling settings and tools are the agent's own, so a request's are not read.
 #[derive(Deserialize)]
@@ -35,7 +35,7 @@ impl CompletionRequest {
         self.stream_options.as_ref().is_some_and(|options| options.include_usage == Some(true))
     }
 
-    pub fn into_ask(mut self, retry_key: String) -> Result<Ask, HttpError> {
+    pub fn into_message(mut self, retry_key: String) -> Result<ApiMessage, HttpError> {
         if self.n.is_some_and(|choices| choices != 1) {
             return Err(HttpError::invalid("an agent gives one answer; leave `n` out"));
         }
@@ -43,7 +43,7 @@ impl CompletionRequest {
         let last = last.ok_or_else(|| HttpError::invalid("`messages` must end with one whose role is `user`"))?;
         let user = self.user.unwrap_or_default();
         let history = user.is_empty().then(|| self.messages.into_iter().map(Message::into_prior).collect());
-        Ok(Ask {
+        Ok(ApiMessage {
             agent_id: self.model,
             text: text(last.content)?,
             user,
@@ -85,13 +85,13 @@ fn text(content: Value) -> Result<String, HttpError> {
 }
 
 /// What every piece of one answer begins with.
-pub struct Heading {
+pub struct ResponseHeader {
     pub id: String,
     pub model: String,
     pub created: i64,
 }
 
-impl Heading {
+impl ResponseHeader {
     pub fn completion(&self, result: &TurnResult) -> Value {
         let message = json!({ "role": "assistant", "content": result.text });
         let choice = json!({ "index": 0, "message": message, "finish_reason": "stop" });

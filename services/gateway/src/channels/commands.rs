@@ -1,6 +1,7 @@
 //! The chat commands that a platform's menu offers. The router decides what each does, and who may use it.
 
 use guildhall_config::{BotAccount, Config, MenuCommand};
+use guildhall_domain::MessageId;
 use guildhall_proto::router::{Decision, Outcome};
 use guildhall_text::{Language, say};
 
@@ -35,14 +36,13 @@ pub fn after_mentions<'a>(text: &'a str, mentions: &[String]) -> Option<&'a str>
     rest.starts_with('/').then_some(rest)
 }
 
-/// What to tell someone whose button or slash command led to nothing: it left no message for them to ask about.
-pub fn refusal(message_id: &str, decision: Option<&Decision>) -> Option<String> {
-    let reason = match decision {
-        Some(decision) if matches!(decision.outcome(), Outcome::Answer | Outcome::Workflow) => return None,
-        Some(decision) => &decision.reason,
-        None => return Some("That could not be stored. Try again.".to_owned()),
-    };
-    Some(format!("That was not taken up ({reason}). The operator can see why with: guildhall explain {message_id}"))
+/// What to tell someone whose button or slash command led to nothing. It left no message that they could ask about.
+pub fn refusal(language: Language, message_id: &MessageId, decision: Option<&Decision>) -> Option<String> {
+    match decision {
+        Some(decision) if matches!(decision.outcome(), Outcome::Answer | Outcome::Workflow) => None,
+        Some(decision) => Some(say!(language, "command-refused", reason = decision.reason, id = message_id.as_str())),
+        None => Some(say!(language, "command-not-stored")),
+    }
 }
 
 #[cfg(test)]

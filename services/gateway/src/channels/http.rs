@@ -1,4 +1,4 @@
-//! HTTP as all three platforms use it. The platform crates give the types; their own clients would hide
+//! HTTP as every platform uses it. The platform crates give the types; their own clients would hide
 //! `Retry-After`, retry by themselves, or leave a configured `apiUrl` for the real host.
 
 use std::error::Error;
@@ -10,7 +10,7 @@ use reqwest::{Client, RequestBuilder, Response, StatusCode};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::fault::Fault;
+use super::error::PlatformError;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -21,8 +21,7 @@ const MAX_ANSWER_BYTES: u64 = 16 << 20;
 
 static CLIENT: LazyLock<reqwest::Result<Client>> = LazyLock::new(|| {
     Client::builder()
-        // Discord requires this form, and the others take any.
-        .user_agent(concat!("DiscordBot (guildhall, ", env!("CARGO_PKG_VERSION"), ")"))
+        .user_agent(concat!("guildhall/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(CONNECT_TIMEOUT)
         .timeout(TIMEOUT)
         .pool_idle_timeout(IDLE_TIMEOUT)
@@ -44,31 +43,33 @@ pub struct Answer {
     pub body: Value,
 }
 
-/// Sends a request once.
-pub async fn exchange(request: RequestBuilder) -> Result<Answer, Fault> {
-    let response = request.send().await.map_err(transport_fault)?;
+/// Sends a request once. `retry_after` is a JSON pointer, for a platform that puts a rate limit's seconds in the body.
+pub async fn exchange(request: RequestBuilder, retry_after: Option<&str>) -> Result<Answer, PlatformError> {
+    let response = request.send().await.map_err(transport_error)?;
     let (status, headers) = (response.status(), response.headers().clone());
     let body = serde_json::from_slice(&read(response, MAX_ANSWER_BYTES).await?).unwrap_or(Value::Null);
-    match passing_fault(status, &headers, &body) {
-        Some(fault) => Err(fault),
+    let wait = retry_after.and_then(|pointer| body.pointer(pointer)?.as_f64());
+    match transient_error(status, &headers, wait) {
+        Some(error) => Err(error),
         None => Ok(Answer { status, headers, body }),
     }
 }
 
 /// Fetches a file of at most `limit` bytes.
-pub async fn download(request: RequestBuilder, limit: u64) -> Result<Vec<u8>, Fault> {
-    let response = request.timeout(FILE_TIMEOUT).send().await.map_err(transport_fault)?;
+pub async fn download(request: RequestBuilder, limit: u64) -> Result<Vec<u8>, PlatformError> {
+    let response = request.timeout(FILE_TIMEOUT).send().await.map_err(transport_error)?;
     let status = response.status();
-    match passing_fault(status, response.headers(), &Value::Null) {
-        Some(fault) => Err(fault),
+    match transient_error(status, response.headers(), None) {
+        Some(error) => Err(error),
         None if status.is_success() => read(response, limit).await,
-        None => Err(Fault::refused(format!("the platform answered {status}"))),
+        None => Err(PlatformError::refused(format!("the platform answered {status}"))),
     }
 }
 
-pub fn parse<T: DeserializeOwned>(body: Value) -> Result<T, Fault> {
-    serde_json::from_value(body)
-        .map_err(|error| Fault::Unconfirmed(format!("the platform's answer can't be read ({error}); check apiUrl")))
+pub fn parse<T: DeserializeOwned>(body: Value) -> Result<T, PlatformError> {
+    serde_json::from_value(body).map_err(|error| {
+        PlatformError::unconfirmed(format!("the platform's answer can't be read ({error}); check apiUrl"))
+    })
 }
 
 /// A header that holds a number of seconds.
@@ -76,28 +77,26 @@ pub fn seconds(headers: &HeaderMap, name: &str) -> Option<Duration> {
     Duration::try_from_secs_f64(headers.get(name)?.to_str().ok()?.parse().ok()?).ok()
 }
 
-pub fn too_large(limit: u64) -> Fault {
-    Fault::refused(format!("it is larger than the limit of {limit} bytes"))
+pub fn too_large(limit: u64) -> PlatformError {
+    PlatformError::refused(format!("it is larger than the limit of {limit} bytes"))
 }
 
-fn passing_fault(status: StatusCode, headers: &HeaderMap, body: &Value) -> Option<Fault> {
+fn transient_error(status: StatusCode, headers: &HeaderMap, seconds_in_body: Option<f64>) -> Option<PlatformError> {
     match status {
         StatusCode::TOO_MANY_REQUESTS => {
-            // Discord and Telegram put it in the body, and Slack in the header.
-            let in_body = body["retry_after"].as_f64().or(body["parameters"]["retry_after"].as_f64());
-            let in_body = in_body.and_then(|wait| Duration::try_from_secs_f64(wait).ok());
+            let in_body = seconds_in_body.and_then(|wait| Duration::try_from_secs_f64(wait).ok());
             let wait = in_body.or_else(|| seconds(headers, RETRY_AFTER.as_str())).unwrap_or(Duration::from_secs(5));
-            Some(Fault::Throttled(wait.clamp(Duration::from_millis(50), Duration::from_secs(24 * 3600))))
+            Some(PlatformError::throttled(wait.clamp(Duration::from_millis(50), Duration::from_secs(24 * 3600))))
         }
-        StatusCode::SERVICE_UNAVAILABLE => Some(Fault::Unavailable(format!("the platform answered {status}"))),
-        _ if status.is_server_error() => Some(Fault::Unconfirmed(format!("the platform answered {status}"))),
+        StatusCode::SERVICE_UNAVAILABLE => Some(PlatformError::unavailable(format!("the platform answered {status}"))),
+        _ if status.is_server_error() => Some(PlatformError::unconfirmed(format!("the platform answered {status}"))),
         _ => None,
     }
 }
 
-async fn read(mut response: Response, limit: u64) -> Result<Vec<u8>, Fault> {
+async fn read(mut response: Response, limit: u64) -> Result<Vec<u8>, PlatformError> {
     let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(transport_fault)? {
+    while let Some(chunk) = response.chunk().await.map_err(transport_error)? {
         bytes.extend_from_slice(&chunk);
         if bytes.len() as u64 > limit {
             return Err(too_large(limit));
@@ -106,17 +105,17 @@ async fn read(mut response: Response, limit: u64) -> Result<Vec<u8>, Fault> {
     Ok(bytes)
 }
 
-fn transport_fault(error: reqwest::Error) -> Fault {
+fn transport_error(error: reqwest::Error) -> PlatformError {
     let host = error.url().and_then(|url| url.host_str()).unwrap_or("the platform").to_owned();
-    // A Telegram URL holds the bot's token.
+    // A URL may hold the bot's token.
     let error = error.without_url();
     let cause = cause(&error);
     if error.is_builder() {
-        Fault::refused(format!("no request can be made ({cause}); check the token and apiUrl"))
+        PlatformError::refused(format!("no request can be made ({cause}); check the token and apiUrl"))
     } else if error.is_connect() {
-        Fault::Unavailable(format!("can't reach {host}: {cause}"))
+        PlatformError::unavailable(format!("can't reach {host}: {cause}"))
     } else {
-        Fault::Unconfirmed(format!("no answer came from {host}: {cause}"))
+        PlatformError::unconfirmed(format!("no answer came from {host}: {cause}"))
     }
 }
 

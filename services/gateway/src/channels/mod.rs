@@ -1,51 +1,68 @@
-//! Discord, Telegram and Slack: who holds each bot account, what comes in, and what goes out.
+//! Bot accounts on any chat platform: who holds each, what comes in, and what goes out.
 //!
-//! Each platform is an [`adapter::Adapter`]. Leases, routing, splitting and retries are written once, around it.
+//! Each platform is an [`adapter::ChatPlatform`]. Leases, order, splitting and retries are written once, around it.
 
-pub mod accounts;
+mod account;
 pub mod adapter;
 pub mod cache;
 pub mod commands;
-pub mod fault;
+pub mod error;
 pub mod http;
-pub mod inbound;
-pub mod outbox;
-pub mod posted;
-pub mod probe;
-pub mod service;
+mod inbound;
+mod outbox;
+mod probe;
+mod service;
+mod supervisor;
 pub mod text;
+mod webhooks;
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use guildhall_domain::PersonId;
 use guildhall_proto::gateway::channels_service_server::ChannelsServiceServer;
-use guildhall_rpc::{Clients, Context};
+use guildhall_rpc::Clients;
 use guildhall_store::{ConfigFeed, Store};
+use moka::sync::Cache;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use self::accounts::Accounts;
-pub use self::service::Service;
+use self::account::Accounts;
+use self::adapter::ChatPlatform;
+use self::service::Service;
 
-/// The chat platforms, as one gateway serves them. Cheap to clone.
-#[derive(Clone)]
-pub struct Channels(Arc<Hub>);
+/// Each may hold a file of up to 25 MiB in memory.
+const DOWNLOADS_AT_ONCE: usize = 16;
+const ROUTER_CALLS_AT_ONCE: usize = 256;
+const MEMBERSHIP_LIFETIME: Duration = Duration::from_secs(60);
 
-/// What every account's work shares.
-struct Hub {
+/// The chat platforms, as one gateway serves them.
+pub struct Channels(Arc<Shared>);
+
+/// What the work of all accounts shares.
+struct Shared {
     store: Store,
     clients: Clients,
     config: ConfigFeed,
     accounts: Accounts,
+    /// Whether a bot is in a room.
+    membership: Cache<(PersonId, String), bool>,
+    downloads: Semaphore,
+    router_calls: Semaphore,
     shutdown: CancellationToken,
 }
 
 impl Channels {
-    pub fn new(context: &Context, config: ConfigFeed) -> Self {
-        Self(Arc::new(Hub {
-            store: context.store.clone(),
-            clients: context.clients.clone(),
+    pub fn new(store: Store, clients: Clients, config: ConfigFeed, shutdown: CancellationToken) -> Self {
+        Self(Arc::new(Shared {
+            store,
+            clients,
             config,
             accounts: Accounts::default(),
-            shutdown: context.shutdown.clone(),
+            membership: cache::expiring(MEMBERSHIP_LIFETIME),
+            downloads: Semaphore::new(DOWNLOADS_AT_ONCE),
+            router_calls: Semaphore::new(ROUTER_CALLS_AT_ONCE),
+            shutdown,
         }))
     }
 
@@ -53,8 +70,12 @@ impl Channels {
         ChannelsServiceServer::new(Service(self.0.clone()))
     }
 
-    /// Connects the configured accounts and delivers the outbox, until `shutdown`.
-    pub async fn run(self, shutdown: CancellationToken) {
-        tokio::join!(accounts::follow_config(&self.0, &shutdown), outbox::worker(&self.0).run(shutdown.clone()));
+    pub fn webhook_routes(&self) -> axum::Router {
+        webhooks::routes(self.0.clone())
+    }
+
+    /// Connects the configured accounts, routes what they receive and delivers the outbox, until shutdown.
+    pub async fn run(self, platforms: &[&'static ChatPlatform]) {
+        tokio::join!(supervisor::follow_config(&self.0, platforms), webhooks::run(&self.0), outbox::run(&self.0));
     }
 }

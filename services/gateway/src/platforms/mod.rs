@@ -3,3 +3,16 @@
 pub mod discord;
 pub mod slack;
 pub mod telegram;
+
+use crate::channels::adapter::ChatPlatform;
+
+pub static ALL: &[&ChatPlatform] = &[&discord::PLATFORM, &telegram::PLATFORM, &slack::PLATFORM];
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_descriptor_has_an_adapter() {
+        let described = guildhall_config::platforms::PLATFORMS.iter().map(|descriptor| descriptor.name);
+        assert_eq!(super::ALL.iter().map(|platform| platform.name).collect::<Vec<_>>(), described.collect::<Vec<_>>());
+    }
+}

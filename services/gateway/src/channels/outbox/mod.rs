@@ -1,7 +1,7 @@
 //! Delivers the outbox: in order within a conversation, and conversations side by side.
 
-mod courier;
-pub mod dead_letters;
+mod dead_letters;
+mod delivery;
 mod plan;
 
 use std::sync::Arc;
@@ -10,13 +10,13 @@ use guildhall_proto::common::{Delivery, DeliveryStatus, Outbound};
 use guildhall_store::{Commit, Job, Queue, StoreError, Worker};
 use tracing::{Instrument, error, info_span};
 
-use self::courier::Courier;
-use super::Hub;
-use super::accounts::Settings;
-use super::fault::Fault;
+use self::delivery::Attempt;
+use super::Shared;
+use super::account::configured_partitions;
+use super::error::PlatformError;
 
 const CONVERSATIONS_AT_ONCE: usize = 256;
-/// A post that this many gateways have begun, and none has finished, is what stops them.
+/// If this many gateways have begun a post and none has finished it, the post is probably what stops them.
 const MAX_TAKEOVERS: u64 = 20;
 
 /// Why a delivery did not reach its end.
@@ -32,31 +32,34 @@ enum Stop {
     Store(#[from] StoreError),
 }
 
-impl From<Fault> for Stop {
-    fn from(fault: Fault) -> Self {
-        Self::Dead(fault.to_string())
+impl From<PlatformError> for Stop {
+    fn from(error: PlatformError) -> Self {
+        Self::Dead(error.to_string())
     }
 }
 
-pub(super) fn worker(hub: &Arc<Hub>) -> Worker {
-    let (for_partitions, for_jobs) = (hub.clone(), hub.clone());
-    let partitions = move || for_partitions.accounts.partitions();
-    Worker::new(hub.store.clone(), Queue::OUTBOX, CONVERSATIONS_AT_ONCE, partitions, move |job| {
-        work(for_jobs.clone(), job)
-    })
+/// Runs until shutdown.
+pub(super) async fn run(shared: &Arc<Shared>) {
+    // Posts for an account that has left the config are taken too, and become dead letters.
+    let removed = shared.store.strays(Queue::OUTBOX, shared.config.clone(), configured_partitions);
+    let (for_partitions, for_jobs) = (shared.clone(), shared.clone());
+    let partitions = move || for_partitions.accounts.partitions(|_| true, &removed.borrow());
+    let handler = move |job| work(for_jobs.clone(), job);
+    let worker = Worker::new(shared.store.clone(), Queue::OUTBOX, CONVERSATIONS_AT_ONCE, partitions, handler);
+    worker.run(shared.shutdown.clone()).await;
 }
 
-async fn work(hub: Arc<Hub>, job: Job) -> Result<(), Stop> {
+async fn work(shared: Arc<Shared>, job: Job) -> Result<(), Stop> {
     let mut ending = Commit::new();
     match job.entry::<Outbound>() {
-        Ok(outbound) => settle(&hub, &job, &outbound, &mut ending).await?,
+        Ok(outbound) => settle(&shared, &job, &outbound, &mut ending).await?,
         Err(error) => error!("dropped an entry of the outbox: {error}"),
     }
-    Ok(ending.finish(&job).run(&hub.store).await?)
+    Ok(ending.finish(&job).run(&shared.store).await?)
 }
 
-async fn settle(hub: &Hub, job: &Job, outbound: &Outbound, ending: &mut Commit) -> Result<(), Stop> {
-    let begun = hub.store.delivery(&outbound.id).await?;
+async fn settle(shared: &Shared, job: &Job, outbound: &Outbound, ending: &mut Commit) -> Result<(), Stop> {
+    let begun = shared.store.delivery(&outbound.delivery_id()).await?;
     let mut delivery = begun.unwrap_or_else(|| Delivery { id: outbound.id.clone(), ..Delivery::default() });
     if delivery.status() == DeliveryStatus::Sent {
         return Ok(());
@@ -70,12 +73,12 @@ async fn settle(hub: &Hub, job: &Job, outbound: &Outbound, ending: &mut Commit) 
         "messaging.operation.type" = "send",
         guildhall.delivery.id = outbound.id,
     );
-    match deliver(hub, job, outbound, &mut delivery, ending).instrument(span).await {
+    match deliver(shared, job, outbound, &mut delivery, ending).instrument(span).await {
         Ok(()) => record(ending, &mut delivery, DeliveryStatus::Sent),
         Err(Stop::Dead(reason)) => {
             note(&mut delivery, &reason);
             record(ending, &mut delivery, DeliveryStatus::Dead);
-            dead_letters::add(ending, outbound, &delivery);
+            dead_letters::add(ending, shared.config.current().config().language_for(None), outbound, &delivery);
         }
         Err(stop) => return Err(stop),
     }
@@ -83,26 +86,26 @@ async fn settle(hub: &Hub, job: &Job, outbound: &Outbound, ending: &mut Commit) 
 }
 
 async fn deliver(
-    hub: &Hub,
+    shared: &Shared,
     job: &Job,
     outbound: &Outbound,
     delivery: &mut Delivery,
     ending: &mut Commit,
 ) -> Result<(), Stop> {
     let address = outbound.address.clone().unwrap_or_default();
-    let snapshot = hub.config.current();
-    let Some(settings) = Settings::find(snapshot.config(), &address.channel, &address.account_id) else {
+    let snapshot = shared.config.current();
+    let Some(settings) = snapshot.config().channels.account(&address.channel, &address.account_id) else {
         return Err(Stop::Dead(format!("the config has no {} account `{}`", address.channel, address.account_id)));
     };
     if job.tries() > MAX_TAKEOVERS || job.kills_its_worker() {
         delivery.is_in_doubt = true;
         return Err(Stop::Dead(format!("it was begun {} times and never finished", job.tries() - 1)));
     }
-    let account = hub.accounts.get(&address.channel, &address.account_id);
-    let adapter = account.and_then(|account| account.adapter.clone().ok()).ok_or(Stop::Leaving)?;
-    let plan = plan::Plan::new(snapshot.config(), &settings, outbound).await;
+    let account = shared.accounts.get(&address.bot()).ok_or(Stop::Leaving)?;
+    let sender = &*account.adapter.as_ref().map_err(|_| Stop::Leaving)?.sender;
+    let plan = plan::Plan::new(snapshot.config(), account.platform, settings, outbound).await;
     let plan = plan.map_err(|error| Stop::Dead(format!("it could not be cut into messages: {error}")))?;
-    Courier { hub, job, adapter: &*adapter, account_name: settings.name(), outbound, delivery }.send(plan, ending).await
+    Attempt { shared, job, sender, account: &account.id, outbound, delivery }.send(plan, ending).await
 }
 
 fn record(commit: &mut Commit, delivery: &mut Delivery, status: DeliveryStatus) {

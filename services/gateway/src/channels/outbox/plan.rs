@@ -1,13 +1,12 @@
 //! What platform messages a post becomes, and where they go.
 
 use guildhall_bounds::off_thread_if_long;
-use guildhall_config::{Config, ReplyToMode};
+use guildhall_config::{BotAccount, Config, ReplyToMode};
 use guildhall_proto::common::{Address, Outbound};
 use guildhall_proto::gateway::PostPart;
 use tokio::task::JoinError;
 
-use crate::channels::accounts::Settings;
-use crate::channels::adapter::Platform;
+use crate::channels::adapter::ChatPlatform;
 use crate::channels::text;
 
 pub struct Plan {
@@ -18,34 +17,31 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub async fn new(config: &Config, settings: &Settings<'_>, outbound: &Outbound) -> Result<Self, JoinError> {
+    pub async fn new(
+        config: &Config,
+        platform: &'static ChatPlatform,
+        settings: &BotAccount,
+        outbound: &Outbound,
+    ) -> Result<Self, JoinError> {
         let mut address = outbound.address.clone().unwrap_or_default();
         let replies = match settings.reply_to_mode(&address.conversation_id) {
             _ if address.reply_to_id.is_empty() => ReplyToMode::Off,
             ReplyToMode::Off if outbound.as_reply => ReplyToMode::First,
             mode => mode,
         };
-        // A reply on Slack is a post in the message's thread, and the parts of one answer belong together.
-        if settings.platform == Platform::Slack && replies != ReplyToMode::Off && address.thread_id.is_empty() {
+        // Every part goes in the thread, so that the parts of one answer stay together.
+        if platform.replies_in_threads && replies != ReplyToMode::Off && address.thread_id.is_empty() {
             address.thread_id.clone_from(&address.reply_to_id);
         }
-        let speaker = config.agent(&outbound.agent_id).filter(|_| settings.speaks_for_several);
-        let highest = longest_message(settings.platform, !outbound.buttons.is_empty());
+        // Where a room lists `agents`, one bot speaks for several, and readers must be told who wrote each post.
+        let speaks_for_several = settings.room_entries().any(|room| room.agents.iter().flatten().next().is_some());
+        let speaker = config.agent(&outbound.agent_id).filter(|_| speaks_for_several);
+        let highest = if outbound.buttons.is_empty() { platform.max_length } else { platform.max_length_with_buttons };
         let limit = settings.common.text_chunk_limit.map_or(highest, |limit| highest.min(limit as usize));
         let speaker = speaker.map(|agent| agent.display_name().to_owned());
-        let (markdown, platform) = (outbound.text.clone(), settings.platform);
+        let (markdown, dialect) = (outbound.text.clone(), &platform.dialect);
         let parts =
-            off_thread_if_long(markdown.len(), move || text::parts(&markdown, speaker.as_deref(), platform, limit));
+            off_thread_if_long(markdown.len(), move || text::parts(&markdown, speaker.as_deref(), dialect, limit));
         Ok(Self { address, parts: parts.await?, replies })
-    }
-}
-
-fn longest_message(platform: Platform, has_buttons: bool) -> usize {
-    match platform {
-        Platform::Discord => 2000,
-        Platform::Telegram => 4096,
-        // Text above buttons goes in a section block, which holds less.
-        Platform::Slack if has_buttons => 3000,
-        Platform::Slack => 4000,
     }
 }

@@ -1,6 +1,7 @@
 //! Markdown, as each platform can show it and within the length that it allows.
 
 mod blocks;
+mod dialect;
 mod render;
 mod split;
 #[cfg(test)]
@@ -9,38 +10,25 @@ mod tests;
 use guildhall_proto::gateway::PostPart;
 
 use self::blocks::Block;
-use self::render::{Dialect, render};
-use super::adapter::Platform;
+pub use self::dialect::{Dialect, Length, Style, break_fences, escape_html};
+use self::render::render;
 
 /// The messages that a text becomes: none for a blank one. `speaker` is named at the start.
-pub fn parts(markdown: &str, speaker: Option<&str>, platform: Platform, limit: usize) -> Vec<PostPart> {
+pub fn parts(markdown: &str, speaker: Option<&str>, dialect: &Dialect, limit: usize) -> Vec<PostPart> {
     let mut blocks = blocks::parse(markdown);
     if let Some(speaker) = speaker {
         blocks::label(&mut blocks, speaker);
     }
-    let dialect = match platform {
-        Platform::Discord => Dialect::Discord,
-        Platform::Telegram => Dialect::TelegramHtml,
-        Platform::Slack => Dialect::Slack,
+    let length = |block: &Block| match dialect.length {
+        Length::Characters => render(block, dialect).chars().count(),
+        Length::Utf16 => render(block, dialect).encode_utf16().count(),
+        // The plain form is never shorter than what is left once the platform has parsed the markup.
+        Length::Utf16WithoutMarkup => render(block, &Dialect::PLAIN).encode_utf16().count(),
     };
-    let length = |block: &Block| match platform {
-        Platform::Discord => render(block, dialect).chars().count(),
-        // Telegram counts what is left once the tags are parsed, which the plain form never falls short of.
-        Platform::Telegram => render(block, Dialect::Plain).encode_utf16().count(),
-        Platform::Slack => render(block, dialect).encode_utf16().count(),
+    let write = |part: &[Block], dialect: &Dialect| {
+        part.iter().map(|block| render(block, dialect)).collect::<Vec<_>>().join("\n")
     };
-    let write =
-        |part: &[Block], dialect| part.iter().map(|block| render(block, dialect)).collect::<Vec<_>>().join("\n");
     let parts = split::split(blocks, limit, length).into_iter();
-    let parts = parts.map(|part| PostPart { markup: write(&part, dialect), plain: write(&part, Dialect::Plain) });
+    let parts = parts.map(|part| PostPart { markup: write(&part, dialect), plain: write(&part, &Dialect::PLAIN) });
     parts.filter(|part| !part.markup.trim().is_empty()).collect()
-}
-
-/// The start of a name or label, within a platform's limit for it.
-pub fn shorten(text: &str, limit: usize) -> String {
-    let text = text.trim();
-    if text.chars().count() <= limit {
-        return text.to_owned();
-    }
-    format!("{}…", &text[..split::whole_characters(text, limit - 1)])
 }

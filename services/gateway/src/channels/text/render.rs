@@ -3,84 +3,38 @@
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TextMergeStream};
 
 use super::blocks::Block;
+use super::dialect::{Dialect, GAP, Style};
 
-/// A zero-width space.
-const GAP: char = '\u{200b}';
 /// Each open tag copies all that is inside it, and each list indents it. A list and its item are two tags.
 const MAX_DEPTH: usize = 20;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Dialect {
-    Discord,
-    TelegramHtml,
-    Slack,
-    Plain,
-}
-
-pub fn render(block: &Block, dialect: Dialect) -> String {
-    match (&block.language, dialect) {
-        (Some(language), _) => code(&block.text, language, dialect),
-        // A lone run of backticks would pair with the fence of the next block.
-        (None, Dialect::Discord) if block.text.matches("```").count() % 2 == 1 => disarm(&block.text),
-        (None, Dialect::Discord) => block.text.clone(),
-        (None, _) => prose(&block.text, dialect),
+pub fn render(block: &Block, dialect: &Dialect) -> String {
+    match (&block.language, dialect.markdown) {
+        (Some(language), _) => (dialect.code)(&block.text, language),
+        (None, Some(markdown)) => markdown(&block.text),
+        (None, None) => prose(&block.text, dialect),
     }
 }
 
-fn code(text: &str, language: &str, dialect: Dialect) -> String {
-    match dialect {
-        Dialect::Discord => format!("```{language}\n{}\n```", disarm(text)),
-        Dialect::Slack => format!("```\n{}\n```", disarm(&escape(text, dialect))),
-        Dialect::TelegramHtml if language.is_empty() => format!("<pre>{}</pre>", escape(text, dialect)),
-        Dialect::TelegramHtml => {
-            format!("<pre><code class=\"language-{language}\">{}</code></pre>", escape(text, dialect))
-        }
-        Dialect::Plain => text.to_owned(),
-    }
+fn escape(text: &str, dialect: &Dialect) -> String {
+    (dialect.escape)(text)
 }
 
-/// Discord and Slack end a block at any three backticks, whatever CommonMark says.
-fn disarm(text: &str) -> String {
-    let mut run = 0;
-    let mut out = String::with_capacity(text.len());
-    for c in text.chars() {
-        run = if c == '`' { run + 1 } else { 0 };
-        if run == 3 {
-            out.push(GAP);
-            run = 1;
-        }
-        out.push(c);
-    }
-    out
-}
-
-fn escape(text: &str, dialect: Dialect) -> String {
-    match dialect {
-        Dialect::TelegramHtml | Dialect::Slack => text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"),
-        Dialect::Discord | Dialect::Plain => text.to_owned(),
-    }
-}
-
-/// Escapes text, but for `<@id>`, which names one person on every platform.
-fn words(text: &str, dialect: Dialect) -> String {
+/// Escapes text, except for `<@id>`, which names one person on every platform.
+fn words(text: &str, dialect: &Dialect) -> String {
     let mut pieces = text.split("<@");
     let mut out = escape(pieces.next().unwrap_or_default(), dialect);
     for piece in pieces {
         let mention = piece.split_once('>').filter(|(id, _)| !id.is_empty());
-        match (mention, dialect) {
-            (Some((id, rest)), Dialect::Slack) if id.bytes().all(|b| b.is_ascii_uppercase() || b.is_ascii_digit()) => {
-                out.extend(["<@", id, ">", &escape(rest, dialect)]);
-            }
-            (Some((id, rest)), Dialect::TelegramHtml) if id.bytes().all(|b| b.is_ascii_digit()) => {
-                out.extend(["<a href=\"tg://user?id=", id, "\">@", id, "</a>", &escape(rest, dialect)]);
-            }
-            _ => out.push_str(&escape(&format!("<@{piece}"), dialect)),
+        match mention.and_then(|(id, rest)| Some(((dialect.mention)(id)?, rest))) {
+            Some((mention, rest)) => out.extend([mention, escape(rest, dialect)]),
+            None => out.push_str(&escape(&format!("<@{piece}"), dialect)),
         }
     }
     out
 }
 
-fn prose(markdown: &str, dialect: Dialect) -> String {
+fn prose(markdown: &str, dialect: &Dialect) -> String {
     let markdown = show_definitions(markdown);
     let mut writer = Writer { dialect, out: String::new(), open: Vec::new(), too_deep: 0, after_mark: false };
     for event in TextMergeStream::new(Parser::new_ext(&markdown, Options::ENABLE_STRIKETHROUGH)) {
@@ -89,7 +43,7 @@ fn prose(markdown: &str, dialect: Dialect) -> String {
             Event::End(_) => writer.end(),
             Event::Text(text) => writer.text(&text),
             Event::Html(text) | Event::InlineHtml(text) => writer.push(&words(&text, dialect)),
-            Event::Code(text) => writer.styled(&escape(&text, dialect), "code", '`'),
+            Event::Code(text) => writer.styled(&escape(&text, dialect), Style::Code),
             Event::SoftBreak | Event::HardBreak => writer.push("\n"),
             Event::Rule => writer.push("———\n\n"),
             _ => {}
@@ -112,7 +66,7 @@ fn show_definitions(markdown: &str) -> String {
 }
 
 struct Writer<'a> {
-    dialect: Dialect,
+    dialect: &'a Dialect,
     /// The inside of the innermost open tag.
     out: String,
     /// Each open tag, with what was written before it.
@@ -139,7 +93,7 @@ impl<'a> Writer<'a> {
     }
 
     fn push(&mut self, text: &str) {
-        // Slack sees a mark only beside a word's end, and Korean joins a particle straight on.
+        // Korean joins a particle straight on to a word, which would hide the mark before it.
         if std::mem::take(&mut self.after_mark) && text.starts_with(char::is_alphanumeric) {
             self.out.push(GAP);
         }
@@ -156,24 +110,20 @@ impl<'a> Writer<'a> {
             && after.starts_with(is_particle)
         {
             self.push(&words(before, self.dialect));
-            self.styled(&words(inner, self.dialect), "b", '*');
+            self.styled(&words(inner, self.dialect), Style::Bold);
             text = after;
         }
         self.push(&words(text, self.dialect));
     }
 
-    fn styled(&mut self, inner: &str, html: &str, mark: char) {
-        match self.dialect {
-            Dialect::TelegramHtml => self.out.extend(["<", html, ">", inner, "</", html, ">"]),
-            Dialect::Slack => {
-                if self.out.ends_with(char::is_alphanumeric) {
-                    self.out.push(GAP);
-                }
-                self.out.push_str(&format!("{mark}{inner}{mark}"));
-                self.after_mark = true;
+    fn styled(&mut self, inner: &str, style: Style) {
+        if self.dialect.marks_need_word_edges {
+            if self.out.ends_with(char::is_alphanumeric) {
+                self.out.push(GAP);
             }
-            Dialect::Discord | Dialect::Plain => self.out.push_str(inner),
+            self.after_mark = true;
         }
+        self.out.push_str(&(self.dialect.style)(style, inner));
     }
 
     fn block(&mut self, text: &str, gap: &str) {
@@ -197,26 +147,22 @@ impl<'a> Writer<'a> {
         let inner = std::mem::replace(&mut self.out, before);
         match tag {
             Tag::Strong if self.is_inside(|tag| matches!(tag, Tag::Heading { .. })) => self.out.push_str(&inner),
-            Tag::Strong => self.styled(&inner, "b", '*'),
-            Tag::Emphasis => self.styled(&inner, "i", '_'),
-            Tag::Strikethrough => self.styled(&inner, "s", '~'),
+            Tag::Strong => self.styled(&inner, Style::Bold),
+            Tag::Emphasis => self.styled(&inner, Style::Italic),
+            Tag::Strikethrough => self.styled(&inner, Style::Strikethrough),
             Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. } => {
                 let link = self.link(link_type, &dest_url, &inner);
                 self.out.push_str(&link);
             }
             Tag::Heading { .. } if !inner.is_empty() => {
-                self.styled(&inner, "b", '*');
+                self.styled(&inner, Style::Bold);
                 self.push("\n\n");
             }
             Tag::Item => self.item(&inner),
             Tag::List(_) if self.is_inside(|tag| matches!(tag, Tag::Item)) => self.block(&inner, "\n"),
-            // Telegram refuses a quote inside another.
+            // A platform may refuse a quote inside another.
             Tag::BlockQuote(_) if !self.is_inside(|tag| matches!(tag, Tag::BlockQuote(_))) => {
-                let quote = match self.dialect {
-                    Dialect::TelegramHtml => format!("<blockquote>{}</blockquote>", inner.trim_end()),
-                    _ => format!("> {}", inner.trim_end().replace('\n', "\n> ")),
-                };
-                self.block(&quote, "\n\n");
+                self.block(&(self.dialect.quote)(inner.trim_end()), "\n\n");
             }
             _ => self.block(&inner, "\n\n"),
         }
@@ -231,18 +177,17 @@ impl<'a> Writer<'a> {
     }
 
     fn link(&self, kind: LinkType, url: &str, label: &str) -> String {
-        // On Slack, any other target could be `!channel`.
+        // A platform could read any other target as a ping of the whole room.
         let is_web = ["https://", "http://"].iter().any(|scheme| url.starts_with(scheme));
         let target = escape(url, self.dialect);
         let label = if label.is_empty() { &target } else { label };
-        match self.dialect {
-            _ if kind == LinkType::Email || (kind == LinkType::Autolink && !is_web) => {
-                escape(&format!("<{url}>"), self.dialect)
-            }
-            _ if label == target => target.clone(),
-            Dialect::TelegramHtml if is_web => format!("<a href=\"{}\">{label}</a>", target.replace('"', "&quot;")),
-            Dialect::Slack if is_web && !label.contains('<') => format!("<{}|{label}>", target.replace('|', "%7C")),
-            _ => format!("{label} ({target})"),
+        if kind == LinkType::Email || (kind == LinkType::Autolink && !is_web) {
+            return escape(&format!("<{url}>"), self.dialect);
         }
+        if label == target {
+            return target;
+        }
+        let link = is_web.then(|| (self.dialect.link)(&target, label)).flatten();
+        link.unwrap_or_else(|| format!("{label} ({target})"))
     }
 }

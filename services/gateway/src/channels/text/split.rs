@@ -95,7 +95,7 @@ fn best_break(block: &Block, budget: usize, freedom: Freedom) -> Option<(usize, 
 }
 
 /// The bytes in the first `count` code points, less any that would part an emoji or a decomposed syllable.
-pub fn whole_characters(text: &str, count: usize) -> usize {
+fn whole_characters(text: &str, count: usize) -> usize {
     let Some((end, _)) = text.char_indices().nth(count) else { return text.len() };
     let starts = text.grapheme_indices(true).map(|(start, _)| start);
     starts.take_while(|start| *start <= end).last().filter(|start| *start > 0).unwrap_or(end)

@@ -2,6 +2,19 @@ use proptest::prelude::*;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::*;
+use crate::platforms::{discord, slack, telegram};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Platform {
+    Discord,
+    Telegram,
+    Slack,
+}
+
+fn parts(markdown: &str, speaker: Option<&str>, platform: Platform, limit: usize) -> Vec<PostPart> {
+    let platform = [&discord::PLATFORM, &telegram::PLATFORM, &slack::PLATFORM][platform as usize];
+    super::parts(markdown, speaker, &platform.dialect, limit)
+}
 
 const PLATFORMS: [Platform; 3] = [Platform::Discord, Platform::Telegram, Platform::Slack];
 

@@ -1,92 +1,78 @@
 //! Discord's messages, as events.
 
-use futures::StreamExt;
+use std::sync::Arc;
+
 use guildhall_proto::common::{Address, Event, Peer, PeerKind, Quotation, Sender};
+use guildhall_store::gateway::Cursors;
+use moka::sync::Cache;
 use serde::Deserialize;
-use serenity::all::{Attachment, ChannelId, Embed, GuildId, Message, MessageType, RoleId, RoleTags, User, UserId};
+use serenity::all::{GuildId, RoleId, RoleTags, UserId};
 use serenity::http::Route;
-use serenity::model::event::Event as Dispatch;
-use tokio_stream::wrappers::ReceiverStream;
 
-use super::catch_up::Cursors;
-use super::{Discord, socket};
-use crate::channels::adapter::{Inbound, RemoteFile};
-use crate::channels::commands;
-use crate::channels::fault::{Fault, unless_refused};
-use crate::channels::inbound::Intake;
+use super::payload::{ChatMessage, Origin, Payload};
+use super::rest::Rest;
+use super::{CACHE_LIFETIME, catch_up};
+use crate::channels::adapter::{Inbound, Intake, MessageReceiver, RemoteFile};
+use crate::channels::error::{PlatformError, parse_payload, unless_refused};
+use crate::channels::{cache, commands, http};
 
-const INTERACTIONS_AT_ONCE: usize = 32;
-
-/// Who did something, and where.
-pub struct Origin<'a> {
-    pub id: u64,
-    pub guild_id: Option<GuildId>,
-    pub channel_id: ChannelId,
-    pub user: &'a User,
-    pub nick: Option<&'a str>,
-    pub roles: &'a [RoleId],
+pub struct DiscordReceiver {
+    rest: Arc<Rest>,
+    /// The bot, if any, that each role stands for.
+    role_bots: Cache<RoleId, Option<UserId>>,
 }
 
-impl Discord {
-    pub(super) async fn receive(&self, intake: &Intake) -> Result<(), Fault> {
-        let socket::Socket { mut events, interactions, ended } = socket::connect(&self.rest).await?;
-        let cursors = Cursors::new(intake);
-        let messages = async {
-            while let Some(event) = events.recv().await {
-                match *event {
-                    Dispatch::Ready(login) => {
-                        intake.connected();
-                        self.register_commands(login.ready.application.id).await;
-                        self.catch_up(intake, &cursors, &login.ready.guilds).await?;
-                    }
-                    Dispatch::MessageCreate(created) => self.take(intake, &cursors, &created.message).await?,
-                    _ => {}
+#[tonic::async_trait]
+impl MessageReceiver for DiscordReceiver {
+    async fn read(&self, intake: &dyn Intake, payload: &str) -> Result<Option<String>, PlatformError> {
+        match parse_payload(payload)? {
+            Payload::Message(message) => self.take(intake, *message).await?,
+            Payload::Command { origin, text, files } => {
+                let event = Event { text, ..self.event(intake, &origin).await? };
+                return intake.receive_command(Inbound { event, files, replied_id: None }).await;
+            }
+            Payload::Gap(gap) => {
+                for message in catch_up::messages(&self.rest, &gap).await? {
+                    self.take(intake, message).await?;
                 }
             }
-            Ok::<(), Fault>(())
-        };
-        let interactions = async {
-            let answer = |interaction| self.answer(intake, interaction);
-            ReceiverStream::new(interactions).for_each_concurrent(INTERACTIONS_AT_ONCE, answer).await;
-            Ok(())
-        };
-        // Both end with the socket, but only after what it had already received.
-        tokio::try_join!(messages, interactions)?;
-        Err(ended.await.unwrap_or_else(|_| Fault::Unavailable("the connection's thread ended".to_owned())))
+        }
+        Ok(None)
+    }
+
+    async fn download(&self, file: &RemoteFile, limit: u64) -> Result<Vec<u8>, PlatformError> {
+        http::download(self.rest.client.get(&file.location), limit).await
+    }
+}
+
+impl DiscordReceiver {
+    pub fn new(rest: Arc<Rest>) -> Self {
+        Self { rest, role_bots: cache::expiring(CACHE_LIFETIME) }
     }
 
     /// Routes a message, and then moves its channel's cursor past it.
-    pub(super) async fn take(&self, intake: &Intake, cursors: &Cursors<'_>, message: &Message) -> Result<(), Fault> {
-        cursors.watch(message).await?;
-        if matches!(message.kind, MessageType::Regular | MessageType::InlineReply) {
-            intake.receive(self.read(intake, message).await?).await?;
+    async fn take(&self, intake: &dyn Intake, message: ChatMessage) -> Result<(), PlatformError> {
+        let (scope, id) = (message.origin.cursor_scope(), message.origin.id);
+        if message.is_speech {
+            intake.receive(self.inbound(intake, message).await?).await?;
         }
-        cursors.pass(message).await
+        Ok(Cursors::new(intake.store(), &intake.bot().user).set(scope, id).await?)
     }
 
-    async fn read(&self, intake: &Intake, message: &Message) -> Result<Inbound, Fault> {
-        let member = message.member.as_deref();
-        let origin = Origin {
-            id: message.id.get(),
-            guild_id: message.guild_id,
-            channel_id: message.channel_id,
-            user: &message.author,
-            nick: member.and_then(|member| member.nick.as_deref()),
-            roles: member.map_or(&[], |member| &member.roles),
-        };
-        let mut event = self.event(intake, &origin).await?;
+    async fn inbound(&self, intake: &dyn Intake, message: ChatMessage) -> Result<Inbound, PlatformError> {
+        let mut event = self.event(intake, &message.origin).await?;
         let team = intake.team().await;
 
         // Each mention as it is written, as it is shown, and whose it is. A reply's ping is not written.
         let mut mentions = Vec::new();
-        for user in &message.mentions {
-            let written = [format!("<@{}>", user.id), format!("<@!{}>", user.id)];
-            mentions.extend(written.map(|written| (written, user.display_name().to_owned(), team.account_of(user.id))));
+        for (id, name) in &message.mentioned_users {
+            let written = [format!("<@{id}>"), format!("<@!{id}>")];
+            mentions.extend(written.map(|written| (written, name.clone(), team.account_of(id))));
         }
-        for &role in &message.mention_roles {
+        for &role in &message.mentioned_roles {
             // Discord offers a bot's own role beside the bot, under the same name.
-            let user_id = self.bot_of_role(message.guild_id, role).await?.map(|id| id.to_string());
-            let ours = team.members().find(|(_, bot)| Some(&bot.user_id) == user_id.as_ref());
+            let user_id = self.bot_of_role(message.origin.guild_id, role).await?.map(|id| id.to_string());
+            let ours = team.members().find(|(_, bot)| Some(bot.user_id()) == user_id.as_deref());
             mentions
                 .extend(ours.map(|(account, bot)| (format!("<@&{role}>"), bot.name.clone(), Some(account.to_owned()))));
         }
@@ -98,43 +84,42 @@ impl Discord {
             Some(command) => command.to_owned(),
             None => mentions
                 .iter()
-                .fold(full_text(message), |text, (written, name, _)| text.replace(written, &format!("@{name}"))),
+                .fold(message.full_text, |text, (written, name, _)| text.replace(written, &format!("@{name}"))),
         };
         event.mentions = mentions.into_iter().filter_map(|(.., account)| account).collect();
-        event.quotations = forwards(message).collect();
-        event.own_account_id = team.account_of(message.author.id).unwrap_or_default();
-        let replied = message.referenced_message.as_deref();
-        event.reply_to = replied.and_then(|replied| team.account_of(replied.author.id)).unwrap_or_default();
-        event.reply_address.get_or_insert_default().reply_to_id = message.id.to_string();
-        let forwarded = message.message_snapshots.iter().flat_map(|snapshot| &snapshot.attachments);
-        let files = message.attachments.iter().chain(forwarded).map(remote_file).collect();
-        Ok(Inbound { event, files, replied_id: replied.map(|replied| replied.id.to_string()) })
+        // Discord does not say who wrote a message that is forwarded.
+        let forward = |text| Quotation { is_forward: true, author: String::new(), text };
+        event.quotations = message.forwards.into_iter().map(forward).collect();
+        event.own_account_id = team.account_of(message.origin.author.id).unwrap_or_default();
+        event.reply_to = message.replied.and_then(|(_, author)| team.account_of(author)).unwrap_or_default();
+        event.reply_address.get_or_insert_default().reply_to_id = message.origin.id.to_string();
+        Ok(Inbound { event, files: message.files, replied_id: message.replied.map(|(id, _)| id.to_string()) })
     }
 
     /// An event that has its place and sender, and no words yet.
-    pub(super) async fn event(&self, intake: &Intake, origin: &Origin<'_>) -> Result<Event, Fault> {
+    async fn event(&self, intake: &dyn Intake, origin: &Origin) -> Result<Event, PlatformError> {
         let peer = |kind: PeerKind, id: String| Peer { kind: kind.into(), id };
         let mut address = Address { conversation_id: origin.channel_id.to_string(), ..Address::default() };
         let mut event = Event {
             message_id: format!("discord:{}", origin.id),
-            peer: Some(peer(PeerKind::Direct, origin.user.id.to_string())),
-            roles: origin.roles.iter().map(ToString::to_string).collect(),
+            peer: Some(peer(PeerKind::Direct, origin.author.id.to_string())),
+            roles: origin.author.roles.iter().map(ToString::to_string).collect(),
             sender: Some(Sender {
-                language: String::new(),
-                id: origin.user.id.to_string(),
-                name: origin.nick.unwrap_or(origin.user.display_name()).to_owned(),
-                is_bot: origin.user.bot,
+                language: origin.author.locale.clone(),
+                id: origin.author.id.to_string(),
+                name: origin.author.name.clone(),
+                is_bot: origin.author.is_bot,
             }),
             ..Event::default()
         };
         if let Some(guild_id) = origin.guild_id {
             event.guild_id = guild_id.to_string();
             event.peer = Some(peer(PeerKind::Channel, origin.channel_id.to_string()));
-            if let Some(thread) = unless_refused(self.channel(origin.channel_id).await)?
+            if let Some(thread) = unless_refused(self.rest.channel(origin.channel_id).await)?
                 && let Some(parent) = thread.thread_parent()
             {
                 event.parent_peer = Some(peer(PeerKind::Channel, parent.to_string()));
-                event.in_own_thread = thread.owner_id.is_some_and(|owner| owner.to_string() == intake.bot().user_id);
+                event.in_own_thread = thread.owner_id.is_some_and(|owner| owner.to_string() == intake.bot().user_id());
                 address.thread_id = std::mem::replace(&mut address.conversation_id, parent.to_string());
             }
         }
@@ -142,7 +127,7 @@ impl Discord {
         Ok(event)
     }
 
-    async fn bot_of_role(&self, guild_id: Option<GuildId>, role_id: RoleId) -> Result<Option<UserId>, Fault> {
+    async fn bot_of_role(&self, guild_id: Option<GuildId>, role_id: RoleId) -> Result<Option<UserId>, PlatformError> {
         #[derive(Deserialize)]
         struct Role {
             id: RoleId,
@@ -154,37 +139,6 @@ impl Discord {
             let roles: Option<Vec<Role>> = unless_refused(self.rest.get(Route::GuildRoles { guild_id }, &[]).await)?;
             Ok(roles.into_iter().flatten().find(|role| role.id == role_id).and_then(|role| role.tags.bot_id))
         };
-        self.role_bots.or_fetch(role_id, fetch).await
-    }
-}
-
-/// A sticker and a bot's embed keep their words outside `content`.
-fn full_text(message: &Message) -> String {
-    let stickers = message.sticker_items.iter().map(|sticker| format!("(sticker: {})", sticker.name));
-    words(&message.content, stickers, &message.embeds)
-}
-
-/// Discord does not say who wrote a message that is forwarded.
-fn forwards(message: &Message) -> impl Iterator<Item = Quotation> {
-    message.message_snapshots.iter().map(|snapshot| Quotation {
-        is_forward: true,
-        author: String::new(),
-        text: words(&snapshot.content, std::iter::empty(), &snapshot.embeds),
-    })
-}
-
-fn words(content: &str, stickers: impl Iterator<Item = String>, embeds: &[Embed]) -> String {
-    let embeds = embeds.iter().filter(|_| content.is_empty());
-    let embeds = embeds.flat_map(|embed| [embed.title.clone(), embed.description.clone()]).flatten();
-    let pieces = [content.to_owned()].into_iter().chain(stickers).chain(embeds);
-    pieces.filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join("\n")
-}
-
-pub fn remote_file(attachment: &Attachment) -> RemoteFile {
-    RemoteFile {
-        name: attachment.filename.clone(),
-        media_type: attachment.content_type.clone().unwrap_or_default(),
-        size_bytes: attachment.size.into(),
-        location: attachment.url.clone(),
+        cache::get_or_fetch(&self.role_bots, role_id, fetch).await
     }
 }

@@ -3,19 +3,27 @@
 use std::collections::HashMap;
 use std::num::NonZeroU64;
 
+use guildhall_domain::FailureKind;
+use moka::sync::Cache;
 use parking_lot::{Mutex, MutexGuard};
-use reqwest::header::AUTHORIZATION;
+use reqwest::header::{AUTHORIZATION, USER_AGENT};
 use reqwest::{Client, Method, RequestBuilder, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use serenity::all::ChannelId;
 use serenity::http::{RatelimitingBucket, Route};
 use tokio::time::Instant;
 
-use crate::channels::fault::{Fault, repeatable};
+use super::CACHE_LIFETIME;
+use super::channel::Channel;
+use crate::channels::cache;
+use crate::channels::error::{LOOKUP_RETRY, PlatformError};
 use crate::channels::http::{self, Answer};
 
 const DISCORD: &str = "https://discord.com";
+/// Discord requires this form.
+const AGENT: &str = concat!("DiscordBot (guildhall, ", env!("CARGO_PKG_VERSION"), ")");
 
 type Bucket = (Method, RatelimitingBucket);
 
@@ -24,6 +32,7 @@ pub struct Rest {
     pub base_url: String,
     /// With its `Bot ` prefix.
     pub token: SecretString,
+    pub channels: Cache<ChannelId, Channel>,
     /// Buckets that are used up, and when each refills.
     spent: Mutex<HashMap<Bucket, Instant>>,
 }
@@ -31,15 +40,29 @@ pub struct Rest {
 impl Rest {
     pub fn new(client: Client, api_url: Option<String>, token: &SecretString) -> Self {
         let token = format!("Bot {}", token.expose_secret().trim_start_matches("Bot ")).into();
-        Self { client, base_url: api_url.unwrap_or_else(|| DISCORD.to_owned()), token, spent: Mutex::default() }
+        Self {
+            client,
+            base_url: api_url.unwrap_or_else(|| DISCORD.to_owned()),
+            token,
+            channels: cache::expiring(CACHE_LIFETIME),
+            spent: Mutex::default(),
+        }
     }
 
-    pub async fn get<T: DeserializeOwned>(&self, route: Route<'_>, query: &[(&str, String)]) -> Result<T, Fault> {
-        repeatable(|| self.send(Method::GET, route, |request| request.query(query))).await
+    pub async fn get<T: DeserializeOwned>(
+        &self,
+        route: Route<'_>,
+        query: &[(&str, String)],
+    ) -> Result<T, PlatformError> {
+        LOOKUP_RETRY.run(|| self.send(Method::GET, route, |request| request.query(query))).await
+    }
+
+    pub async fn channel(&self, channel_id: ChannelId) -> Result<Channel, PlatformError> {
+        cache::get_or_fetch(&self.channels, channel_id, self.get(Route::Channel { channel_id }, &[])).await
     }
 
     /// A call with no body, either way.
-    pub async fn trigger(&self, method: Method, route: Route<'_>) -> Result<(), Fault> {
+    pub async fn trigger(&self, method: Method, route: Route<'_>) -> Result<(), PlatformError> {
         self.send::<Value>(method, route, |request| request.header("content-length", 0)).await.map(drop)
     }
 
@@ -48,16 +71,16 @@ impl Rest {
         method: Method,
         route: Route<'_>,
         fill: impl FnOnce(RequestBuilder) -> RequestBuilder,
-    ) -> Result<T, Fault> {
+    ) -> Result<T, PlatformError> {
         let bucket = (method.clone(), route.ratelimiting_bucket());
         if let Some(refill) = self.spent().get(&bucket) {
-            return Err(Fault::Throttled(refill.saturating_duration_since(Instant::now())));
+            return Err(PlatformError::throttled(refill.saturating_duration_since(Instant::now())));
         }
         let url = format!("{}{}", self.base_url, route.path().trim_start_matches(DISCORD));
         let request = self.client.request(method, url).header(AUTHORIZATION, self.token.expose_secret());
-        let answer = http::exchange(fill(request)).await;
+        let answer = http::exchange(fill(request.header(USER_AGENT, AGENT)), Some("/retry_after")).await;
         let wait = match &answer {
-            Err(Fault::Throttled(wait)) => Some(*wait),
+            Err(PlatformError { kind: FailureKind::Throttled(wait), .. }) => Some(*wait),
             Ok(Answer { headers, .. }) if headers.get("x-ratelimit-remaining").is_some_and(|left| left == "0") => {
                 http::seconds(headers, "x-ratelimit-reset-after")
             }
@@ -79,7 +102,7 @@ impl Rest {
     }
 }
 
-fn refusal(Answer { status, body, .. }: &Answer) -> Fault {
+fn refusal(Answer { status, body, .. }: &Answer) -> PlatformError {
     let code = body["code"].as_u64().unwrap_or(0);
     let remedy = match code {
         _ if *status == StatusCode::UNAUTHORIZED => ": reset the token in the Developer Portal, and put it in .env",
@@ -89,10 +112,10 @@ fn refusal(Answer { status, body, .. }: &Answer) -> Fault {
         _ => "",
     };
     let message = body["message"].as_str().unwrap_or("no reason");
-    Fault::Refused { code: code.to_string(), detail: format!("Discord answered {status} ({message}){remedy}") }
+    PlatformError::refused(format!("Discord answered {status} ({message}){remedy}")).with_code(code)
 }
 
 /// Reads a snowflake. Only a number may become part of a route.
-pub fn id<T: From<NonZeroU64>>(text: &str) -> Result<T, Fault> {
-    text.parse::<NonZeroU64>().map(T::from).map_err(|_| Fault::refused(format!("`{text}` is not a Discord id")))
+pub fn id<T: From<NonZeroU64>>(text: &str) -> Result<T, PlatformError> {
+    text.parse::<NonZeroU64>().map(T::from).map_err(|_| PlatformError::refused(format!("`{text}` is not a Discord id")))
 }

@@ -3,10 +3,10 @@
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Client, RequestBuilder};
 use secrecy::{ExposeSecret, SecretString};
-use serde_json::Value;
+use serde_json::{Value, json};
 use url::Url;
 
-use crate::channels::fault::Fault;
+use crate::channels::error::PlatformError;
 use crate::channels::http::{self, Answer};
 
 const SLACK: &str = "https://slack.com";
@@ -24,38 +24,56 @@ impl Api {
     }
 
     /// For the methods that take no JSON.
-    pub async fn read(&self, method: &str, query: &[(&str, &str)]) -> Result<Answer, Fault> {
+    pub async fn read(&self, method: &str, query: &[(&str, &str)]) -> Result<Answer, PlatformError> {
         send(self.client.get(self.url(method)).query(query), &self.bot_token).await
     }
 
-    pub async fn write(&self, method: &str, params: &Value) -> Result<Value, Fault> {
+    pub async fn write(&self, method: &str, params: &Value) -> Result<Value, PlatformError> {
         let request = self.client.post(self.url(method)).header(CONTENT_TYPE, "application/json; charset=utf-8");
         Ok(send(request.json(params), &self.bot_token).await?.body)
     }
 
-    pub async fn socket_url(&self) -> Result<String, Fault> {
+    pub async fn socket_url(&self) -> Result<String, PlatformError> {
         let request = self.client.post(self.url("apps.connections.open")).form(&[("", ""); 0]);
         match send(request, &self.app_token).await {
-            Err(Fault::Refused { code, .. }) => Err(Fault::refused(format!(
-                "Slack refused appToken ({code}): turn on Socket Mode, and use an xapp- token with connections:write"
+            Err(error) if error.is_refusal() => Err(PlatformError::refused(format!(
+                "Slack refused appToken ({}): turn on Socket Mode, and use an xapp- token with connections:write",
+                error.code
             ))),
             opened => http::parse(opened?.body["url"].clone()),
         }
     }
 
     /// The request carries the bot's token, so it goes to Slack alone: a shared link may point anywhere.
-    pub async fn download(&self, location: &str, limit: u64) -> Result<Vec<u8>, Fault> {
+    pub async fn download(&self, location: &str, limit: u64) -> Result<Vec<u8>, PlatformError> {
         let is_ours = |url: &Url| match self.base_url.as_str() {
             SLACK => url.scheme() == "https" && url.host_str().is_some_and(|host| host.ends_with(".slack.com")),
             base_url => Url::parse(base_url).is_ok_and(|base| base.origin() == url.origin()),
         };
-        let url = Url::parse(location).ok().filter(is_ours).ok_or_else(|| Fault::refused("it is not kept on Slack"))?;
+        let url = Url::parse(location)
+            .ok()
+            .filter(is_ours)
+            .ok_or_else(|| PlatformError::refused("it is not kept on Slack"))?;
         http::download(self.client.get(url).bearer_auth(self.bot_token.expose_secret()), limit).await
     }
 
-    pub async fn upload(&self, url: &str, content: Vec<u8>) -> Result<(), Fault> {
-        let status = http::exchange(self.client.post(url).timeout(http::FILE_TIMEOUT).body(content)).await?.status;
-        if status.is_success() { Ok(()) } else { Err(Fault::refused(format!("Slack answered {status} to the file"))) }
+    pub async fn upload(&self, url: &str, content: Vec<u8>) -> Result<(), PlatformError> {
+        let status =
+            http::exchange(self.client.post(url).timeout(http::FILE_TIMEOUT).body(content), None).await?.status;
+        if status.is_success() {
+            Ok(())
+        } else {
+            Err(PlatformError::refused(format!("Slack answered {status} to the file")))
+        }
+    }
+
+    /// Shows a note to one person. Nothing depends on it, so a failure is ignored.
+    pub async fn post_ephemeral(&self, channel: &str, thread: Option<&str>, user: &str, text: &str) {
+        let mut note = json!({ "channel": channel, "user": user, "text": text });
+        if let Some(thread) = thread {
+            note["thread_ts"] = thread.into();
+        }
+        self.write("chat.postEphemeral", &note).await.ok();
     }
 
     fn url(&self, method: &str) -> String {
@@ -63,8 +81,8 @@ impl Api {
     }
 }
 
-async fn send(request: RequestBuilder, token: &SecretString) -> Result<Answer, Fault> {
-    let answer = http::exchange(request.bearer_auth(token.expose_secret())).await?;
+async fn send(request: RequestBuilder, token: &SecretString) -> Result<Answer, PlatformError> {
+    let answer = http::exchange(request.bearer_auth(token.expose_secret()), None).await?;
     if answer.body["ok"] == true {
         return Ok(answer);
     }
@@ -80,8 +98,10 @@ async fn send(request: RequestBuilder, token: &SecretString) -> Result<Answer, F
     let detail = format!("Slack answered {code}{remedy}");
     Err(match code.as_str() {
         // Slack says of these that part of the operation may have succeeded.
-        "internal_error" | "fatal_error" | "200" => Fault::Unconfirmed(detail),
-        "service_unavailable" | "request_timeout" | "ratelimited" | "rate_limited" => Fault::Unavailable(detail),
-        _ => Fault::Refused { code, detail },
+        "internal_error" | "fatal_error" | "200" => PlatformError::unconfirmed(detail),
+        "service_unavailable" | "request_timeout" | "ratelimited" | "rate_limited" => {
+            PlatformError::unavailable(detail)
+        }
+        _ => PlatformError::refused(detail).with_code(code),
     })
 }

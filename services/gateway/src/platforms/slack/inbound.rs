@@ -1,8 +1,13 @@
 //! Slack's envelopes, as events.
 
 use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
 
 use guildhall_proto::common::{Address, Event, Peer, PeerKind, Quotation, Sender};
+use guildhall_store::gateway::Cursors;
+use guildhall_text::{Language, say};
+use moka::sync::Cache;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -12,12 +17,14 @@ use slack_morphism::events::{
 };
 use tracing::error;
 
-use super::{Slack, catch_up, markup};
-use crate::channels::adapter::{Inbound, RemoteFile};
-use crate::channels::commands;
-use crate::channels::fault::Fault;
-use crate::channels::inbound::Intake;
+use super::api::Api;
+use super::catch_up::Gap;
+use super::markup;
+use crate::channels::adapter::{Connection, Inbound, Intake, MessageReceiver, RemoteFile};
+use crate::channels::error::{PlatformError, parse_payload};
+use crate::channels::{cache, commands};
 
+const CACHE_LIFETIME: Duration = Duration::from_secs(3600);
 const MAX_NAMES_LOOKED_UP: usize = 20;
 
 /// Who did something, and where.
@@ -30,20 +37,58 @@ struct Origin<'a> {
     id: &'a str,
 }
 
-impl Slack {
-    /// Routes an envelope, and returns what its acknowledgement is to show its sender.
-    pub(super) async fn take(&self, intake: &Intake, mut envelope: Value) -> Result<Option<Value>, Fault> {
+pub struct SlackReceiver {
+    api: Arc<Api>,
+    commands: Vec<&'static str>,
+    language: Language,
+    /// People's names, by id.
+    names: Cache<String, String>,
+    /// Mentions that were stored, by a digest of their event, with the type of event that each came as.
+    mentions: Cache<Vec<u8>, Value>,
+}
+
+#[tonic::async_trait]
+impl MessageReceiver for SlackReceiver {
+    /// The payload is an envelope from the socket, or one of the type `gap`.
+    async fn read(&self, intake: &dyn Intake, payload: &str) -> Result<Option<String>, PlatformError> {
+        let mut envelope: Value = parse_payload(payload)?;
         let payload = envelope["payload"].take();
         match (envelope["type"].as_str(), payload["event"]["type"].as_str()) {
             (Some("events_api"), Some("message" | "app_mention")) => self.take_message(intake, &payload).await?,
             (Some("interactive"), _) if payload["type"] == "block_actions" => self.take_press(intake, payload).await?,
             (Some("slash_commands"), _) => return self.take_command(intake, payload).await,
+            (Some("gap"), _) => self.take_gap(intake, payload).await?,
             _ => {}
         }
         Ok(None)
     }
 
-    pub(super) async fn take_message(&self, intake: &Intake, payload: &Value) -> Result<(), Fault> {
+    async fn download(&self, file: &RemoteFile, limit: u64) -> Result<Vec<u8>, PlatformError> {
+        self.api.download(&file.location, limit).await
+    }
+}
+
+impl SlackReceiver {
+    pub fn new(api: Arc<Api>, connection: &Connection) -> Self {
+        let commands = connection.menu.iter().map(|command| command.name).collect();
+        let (names, mentions) = (cache::expiring(CACHE_LIFETIME), cache::expiring(CACHE_LIFETIME));
+        Self { api, commands, language: connection.language, names, mentions }
+    }
+
+    async fn take_gap(&self, intake: &dyn Intake, payload: Value) -> Result<(), PlatformError> {
+        let Some(gap): Option<Gap> = parse(payload) else { return Ok(()) };
+        let missed = gap.messages(&self.api).await?;
+        if missed.is_empty() {
+            return Ok(());
+        }
+        let team = self.api.read("auth.test", &[]).await?.body["team_id"].take();
+        for event in missed {
+            self.take_message(intake, &json!({ "team_id": team, "event": event })).await?;
+        }
+        Ok(())
+    }
+
+    async fn take_message(&self, intake: &dyn Intake, payload: &Value) -> Result<(), PlatformError> {
         use SlackMessageEventType::{BotMessage, FileShare, MeMessage, ThreadBroadcast};
         let parsed = parse(without_layout(payload["event"].clone()));
         let Some(SlackMessageEvent { origin, content, sender, subtype, .. }) = parsed else { return Ok(()) };
@@ -59,7 +104,7 @@ impl Slack {
 
         let team = intake.team().await;
         event.mentions = markup::mentioned(&text).filter_map(|id| team.account_of(id)).collect();
-        let ours: Vec<String> = team.members().map(|(_, bot)| format!("<@{}>", bot.user_id)).collect();
+        let ours: Vec<String> = team.members().map(|(_, bot)| format!("<@{}>", bot.user_id())).collect();
         event.text = match commands::after_mentions(&text, &ours) {
             Some(command) => markup::readable(command, |_| None),
             None => {
@@ -87,14 +132,16 @@ impl Slack {
             return Ok(());
         }
         let inbound = Inbound { event, files, replied_id: thread.map(str::to_owned) };
-        tokio::try_join!(catch_up::watch(intake, &channel.0, thread), intake.receive(inbound))?;
+        let cursors = Cursors::new(intake.store(), &intake.bot().user);
+        let watch = async { Ok(cursors.watch(&channel.0, thread, jiff::Timestamp::now()).await?) };
+        tokio::try_join!(watch, intake.receive(inbound))?;
         if is_mention {
-            self.mentions.put(digest, kind.clone());
+            self.mentions.insert(digest, kind.clone());
         }
         Ok(())
     }
 
-    async fn take_press(&self, intake: &Intake, mut payload: Value) -> Result<(), Fault> {
+    async fn take_press(&self, intake: &dyn Intake, mut payload: Value) -> Result<(), PlatformError> {
         let under = payload["message"].take();
         let Some(press): Option<SlackInteractionBlockActionsEvent> = parse(payload) else { return Ok(()) };
         let action = press.actions.iter().flatten().next();
@@ -103,47 +150,41 @@ impl Slack {
         let thread = under["thread_ts"].as_str().filter(|thread| under["ts"] != *thread);
         let origin = Origin { team: &press.team.id.0, channel: &channel.id.0, thread, user: &user.id.0, id: &ts.0 };
         if let Some(refusal) = self.as_typed(intake, &origin, command.clone()).await? {
-            let mut note = json!({ "channel": channel.id, "user": user.id, "text": refusal });
-            if let Some(thread) = thread {
-                note["thread_ts"] = thread.into();
-            }
-            // The decision is stored, and this only tells of it.
-            self.api.write("chat.postEphemeral", &note).await.ok();
+            self.api.post_ephemeral(&channel.id.0, thread, &user.id.0, &refusal).await;
         }
         Ok(())
     }
 
     /// Slack keeps names such as `/status` for itself, so one command carries them all: `/guildhall status`.
-    async fn take_command(&self, intake: &Intake, payload: Value) -> Result<Option<Value>, Fault> {
+    async fn take_command(&self, intake: &dyn Intake, payload: Value) -> Result<Option<String>, PlatformError> {
         let Some(slash): Option<SlackCommandEvent> = parse(payload) else { return Ok(None) };
         let words = markup::readable(slash.text.as_deref().unwrap_or_default(), |_| None);
         let words = words.trim().trim_start_matches('/');
-        let menu = &self.menu;
         let text = match slash.command.0.trim_start_matches('/') {
-            name if menu.iter().any(|command| command.name == name) => format!("/{name} {words}"),
+            name if self.commands.contains(&name) => format!("/{name} {words}"),
             _ if words.is_empty() => {
-                let names: Vec<&str> = menu.iter().map(|command| command.name).collect();
-                return Ok(Some(json!({ "text": format!("Add a command: {}.", names.join(", ")) })));
+                return Ok(Some(say!(self.language, "command-missing", commands = self.commands.join(", "))));
             }
             _ => format!("/{words}"),
         };
         let (team, channel, user) = (&slash.team_id.0, &slash.channel_id.0, &slash.user_id.0);
         let origin = Origin { team, channel, thread: None, user, id: &slash.trigger_id.0 };
-        let refusal = self.as_typed(intake, &origin, text.trim_end().to_owned()).await?;
-        Ok(refusal.map(|text| json!({ "text": text })))
+        self.as_typed(intake, &origin, text.trim_end().to_owned()).await
     }
 
     /// Routes a command, and returns what to tell its user if nothing came of it.
-    async fn as_typed(&self, intake: &Intake, origin: &Origin<'_>, text: String) -> Result<Option<String>, Fault> {
+    async fn as_typed(
+        &self,
+        intake: &dyn Intake,
+        origin: &Origin<'_>,
+        text: String,
+    ) -> Result<Option<String>, PlatformError> {
         let mut event = Event { text, ..self.event(origin).await };
-        event.mentions.extend(intake.team().await.account_of(&intake.bot().user_id));
         // Slack offers the command in conversations between people too, where the bot can't post.
         if origin.channel.starts_with('D') && origin.thread.is_none() {
             event.reply_address = Some(Address { user_id: origin.user.to_owned(), ..Address::default() });
         }
-        let message_id = event.message_id.clone();
-        let decision = intake.receive(Inbound { event, ..Inbound::default() }).await?;
-        Ok(commands::refusal(&message_id, decision.as_ref()))
+        intake.receive_command(Inbound { event, ..Inbound::default() }).await
     }
 
     async fn event(&self, origin: &Origin<'_>) -> Event {
@@ -180,9 +221,9 @@ impl Slack {
             let user = self.api.read("users.info", &[("user", user_id)]).await?.body["user"].take();
             let names = [&user["profile"]["display_name"], &user["real_name"], &user["name"]];
             let name = names.into_iter().filter_map(Value::as_str).find(|name| !name.is_empty());
-            Ok(name.unwrap_or(user_id).to_owned())
+            Ok::<_, PlatformError>(name.unwrap_or(user_id).to_owned())
         };
-        self.names.or_fetch(user_id.to_owned(), fetch).await.unwrap_or_else(|_| user_id.to_owned())
+        cache::get_or_fetch(&self.names, user_id.to_owned(), fetch).await.unwrap_or_else(|_| user_id.to_owned())
     }
 }
 

@@ -1,4 +1,25 @@
-//! What people wrote, from the escaped form that Slack sends it in.
+//! Slack's markup: how to write it, and how to read it as plain text.
+
+use crate::channels::text::{Dialect, Length, Style, break_fences, escape_html};
+
+pub const MRKDWN: Dialect = Dialect {
+    code: |text, _| format!("```\n{}\n```", break_fences(&escape_html(text))),
+    escape: escape_html,
+    mention: |id| id.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit()).then(|| format!("<@{id}>")),
+    style: |style, text| {
+        let mark = match style {
+            Style::Bold => '*',
+            Style::Italic => '_',
+            Style::Strikethrough => '~',
+            Style::Code => '`',
+        };
+        format!("{mark}{text}{mark}")
+    },
+    marks_need_word_edges: true,
+    link: |target, label| (!label.contains('<')).then(|| format!("<{}|{label}>", target.replace('|', "%7C"))),
+    length: Length::Utf16,
+    ..Dialect::PLAIN
+};
 
 /// The ids of the users that a text mentions, in order.
 pub fn mentioned(text: &str) -> impl Iterator<Item = &str> {

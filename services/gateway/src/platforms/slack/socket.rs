@@ -1,53 +1,44 @@
-//! The Socket Mode connection: pings, and an acknowledgement for each envelope once its message is stored.
+//! The Socket Mode connection: pings, and an acknowledgement for each envelope once it is stored.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use futures::stream::FuturesUnordered;
 use futures::{SinkExt, StreamExt};
+use guildhall_store::gateway::Cursors;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
 use tokio_tungstenite::tungstenite::Message;
 
-use super::{Slack, catch_up};
-use crate::channels::fault::Fault;
-use crate::channels::inbound::Intake;
+use super::api::Api;
+use super::catch_up;
+use crate::channels::adapter::{Arrival, Inbox, Listener, Receipt};
+use crate::channels::error::PlatformError;
 
 const PING_INTERVAL: Duration = Duration::from_secs(5);
 /// A quiet channel still answers pings, so silence for this long is a dead connection.
 const SILENCE: Duration = Duration::from_secs(15);
 const WAITING_ENVELOPES: usize = 1024;
+/// How often a gateway records that it has stored all that came.
+const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(30);
+/// A slash command's acknowledgement can carry a note, so it waits this long for one. Slack allows three seconds.
+const NOTE_WAIT: Duration = Duration::from_millis(1500);
 
-impl Slack {
-    pub(super) async fn serve_socket(&self, intake: &Intake) -> Result<(), Fault> {
+pub struct SocketMode {
+    pub api: Arc<Api>,
+}
+
+#[tonic::async_trait]
+impl Listener for SocketMode {
+    async fn listen(&self, inbox: &dyn Inbox) -> Result<(), PlatformError> {
         let url = self.api.socket_url().await?;
         let connected = timeout(SILENCE, tokio_tungstenite::connect_async(url)).await;
         let (mut socket, _) = connected.map_err(broken)?.map_err(broken)?;
-        let (queue, mut envelopes) = mpsc::channel::<Value>(WAITING_ENVELOPES);
+        let (queue, envelopes) = mpsc::channel::<Value>(WAITING_ENVELOPES);
         let (acknowledge, mut acknowledgements) = mpsc::channel::<Value>(WAITING_ENVELOPES);
 
-        let work = async {
-            self.catch_up(intake).await?;
-            let mut beats = interval(catch_up::BEAT);
-            beats.set_missed_tick_behavior(MissedTickBehavior::Delay);
-            loop {
-                let next = tokio::select! {
-                    biased;
-                    next = envelopes.recv() => next,
-                    _ = beats.tick() => {
-                        catch_up::beat(intake).await?;
-                        continue;
-                    }
-                };
-                let Some(envelope) = next else { break };
-                let mut acknowledgement = json!({ "envelope_id": envelope["envelope_id"] });
-                if let Some(payload) = self.take(intake, envelope).await? {
-                    acknowledgement["payload"] = payload;
-                }
-                // If the socket has closed, Slack sends the envelope again and the router knows the message.
-                acknowledge.send(acknowledgement).await.ok();
-            }
-            Ok::<(), Fault>(())
-        };
+        let work = self.accept_all(inbox, envelopes, acknowledge);
         let wire = async move {
             let mut pings = interval(PING_INTERVAL);
             let mut heard = Instant::now();
@@ -61,12 +52,12 @@ impl Slack {
                         let Message::Text(text) = frame else { continue };
                         let envelope: Value = serde_json::from_str(&text).unwrap_or_default();
                         match envelope["type"].as_str() {
-                            Some("hello") => intake.connected(),
+                            Some("hello") => inbox.report_connected(),
                             Some("disconnect") if envelope["reason"] == "link_disabled" => {
-                                return Err(Fault::refused("Socket Mode is off: turn it on in the app's settings"));
+                                return Err(PlatformError::refused("Socket Mode is off: turn it on in the app's settings"));
                             }
                             Some("disconnect") => return Ok(()),
-                            // One that finds no room is not acknowledged, so Slack sends it again.
+                            // If the queue is full, the envelope is not acknowledged, so Slack sends it again.
                             _ if envelope["envelope_id"].is_string() => queue.try_send(envelope).unwrap_or(()),
                             _ => {}
                         }
@@ -88,6 +79,70 @@ impl Slack {
     }
 }
 
-fn broken(cause: impl std::fmt::Display) -> Fault {
-    Fault::Unavailable(format!("the Socket Mode connection failed: {cause}"))
+impl SocketMode {
+    async fn accept_all(
+        &self,
+        inbox: &dyn Inbox,
+        mut envelopes: mpsc::Receiver<Value>,
+        acknowledgements: mpsc::Sender<Value>,
+    ) -> Result<(), PlatformError> {
+        let cursors = Cursors::new(inbox.store(), &inbox.bot().user);
+        let mut unstored = FuturesUnordered::new();
+        for gap in catch_up::gaps(&cursors).await? {
+            let envelope = json!({ "type": "gap", "payload": gap });
+            let receipt = inbox.accept(Arrival::new(gap.channel, &envelope)).await;
+            unstored.push(self.acknowledgement(envelope, receipt));
+        }
+        let mut checkpoints = interval(CHECKPOINT_INTERVAL);
+        checkpoints.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            tokio::select! {
+                biased;
+                Some(stored) = unstored.next() => {
+                    if let Some(acknowledgement) = stored? {
+                        acknowledgements.send(acknowledgement).await.ok();
+                    }
+                }
+                next = envelopes.recv() => {
+                    // Once the socket has closed, Slack sends again what was not acknowledged.
+                    let Some(envelope) = next else { return Ok(()) };
+                    let receipt = inbox.accept(Arrival::new(channel(&envelope), &envelope)).await;
+                    unstored.push(self.acknowledgement(envelope, receipt));
+                }
+                _ = checkpoints.tick(), if unstored.is_empty() => cursors.set_listened(jiff::Timestamp::now()).await?,
+            }
+        }
+    }
+
+    /// Waits until an envelope is stored, and returns what to answer, if Slack sent it.
+    async fn acknowledgement(&self, envelope: Value, receipt: Receipt) -> Result<Option<Value>, PlatformError> {
+        let deadline = Instant::now() + NOTE_WAIT;
+        receipt.clone().stored().await?;
+        let Some(id) = envelope.get("envelope_id") else { return Ok(None) };
+        let mut acknowledgement = json!({ "envelope_id": id });
+        if envelope["type"] == "slash_commands" {
+            match tokio::time::timeout_at(deadline, receipt.clone().finished()).await {
+                Ok(Some(note)) => acknowledgement["payload"] = json!({ "text": note }),
+                Ok(None) => {}
+                Err(_) => drop(tokio::spawn(post_note_later(self.api.clone(), envelope, receipt))),
+            }
+        }
+        Ok(Some(acknowledgement))
+    }
+}
+
+async fn post_note_later(api: Arc<Api>, envelope: Value, receipt: Receipt) {
+    if let (Some(note), Some(user)) = (receipt.finished().await, envelope["payload"]["user_id"].as_str()) {
+        api.post_ephemeral(channel(&envelope), None, user, &note).await;
+    }
+}
+
+/// A channel and its threads are one conversation.
+fn channel(envelope: &Value) -> &str {
+    let places = ["/payload/event/channel", "/payload/channel/id", "/payload/channel_id"];
+    places.into_iter().find_map(|pointer| envelope.pointer(pointer)?.as_str()).unwrap_or_default()
+}
+
+fn broken(cause: impl std::fmt::Display) -> PlatformError {
+    PlatformError::unavailable(format!("the Socket Mode connection failed: {cause}"))
 }

@@ -5,7 +5,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::channels::fault::Fault;
+use crate::channels::error::PlatformError;
 use crate::channels::http::{self, Answer};
 
 const TELEGRAM: &str = "https://api.telegram.org";
@@ -30,18 +30,22 @@ impl Api {
         self.client.post(format!("{}/bot{}/{method}", self.base_url, self.token.expose_secret()))
     }
 
-    pub async fn call<T: DeserializeOwned>(&self, method: &str, params: &(impl Serialize + Sync)) -> Result<T, Fault> {
+    pub async fn call<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        params: &(impl Serialize + Sync),
+    ) -> Result<T, PlatformError> {
         send(self.request(method).json(params)).await
     }
 
-    pub async fn download(&self, path: &str, limit: u64) -> Result<Vec<u8>, Fault> {
+    pub async fn download(&self, path: &str, limit: u64) -> Result<Vec<u8>, PlatformError> {
         let url = format!("{}/file/bot{}/{path}", self.base_url, self.token.expose_secret());
         http::download(self.client.get(url), limit).await
     }
 }
 
-pub async fn send<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Fault> {
-    let Answer { status, mut body, .. } = http::exchange(request).await?;
+pub async fn send<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, PlatformError> {
+    let Answer { status, mut body, .. } = http::exchange(request, Some("/parameters/retry_after")).await?;
     if status.is_success() {
         return http::parse(body.get_mut("result").map(serde_json::Value::take).unwrap_or_default());
     }
@@ -53,5 +57,5 @@ pub async fn send<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Fau
         _ => String::new(),
     };
     let detail = format!("Telegram answered {} ({description}){remedy}", status.as_u16());
-    Err(Fault::Refused { code: status.as_str().to_owned(), detail })
+    Err(PlatformError::refused(detail).with_code(status.as_str()))
 }

@@ -1,80 +1,62 @@
 //! Telegram's updates, as events.
 
-use std::time::Duration;
+use std::sync::Arc;
 
 use frankenstein::methods::AnswerCallbackQueryParams;
-use frankenstein::types::{CallbackQuery, Chat, ChatType, MaybeInaccessibleMessage, Message, MessageEntityType, User};
+use frankenstein::types::{
+    CallbackQuery, Chat, ChatType, File, MaybeInaccessibleMessage, Message, MessageEntityType, User,
+};
 use frankenstein::updates::{Update, UpdateContent};
 use guildhall_proto::common::{Address, Event, Peer, PeerKind, Sender};
+use guildhall_text::truncate;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use tracing::{error, warn};
 
-use super::{GENERAL_TOPIC, Telegram, api, quotations};
-use crate::channels::adapter::{Inbound, RemoteFile};
+use super::api::Api;
+use super::{GENERAL_TOPIC, quotations};
+use crate::channels::adapter::{Inbound, Intake, MessageReceiver, RemoteFile, Team};
 use crate::channels::commands;
-use crate::channels::fault::Fault;
-use crate::channels::inbound::{Intake, Team};
-use crate::channels::text::shorten;
+use crate::channels::error::{PlatformError, parse_payload};
 
-const POLL_SECONDS: u64 = 20;
-/// A poll that is this late is on a dead connection.
-const POLL_GRACE_SECONDS: u64 = 10;
 const ALERT_CHARS: usize = 200;
 
-impl Telegram {
-    /// Telegram itself keeps the cursor, for each bot: a poll confirms the updates before its offset. None is stored
-    /// here, where it could outlive its token, or the week of quiet after which ids start again anywhere.
-    pub(super) async fn poll(&self, intake: &Intake) -> Result<(), Fault> {
-        self.register_commands().await;
-        // The first poll returns at once, and so tells whether the bot can poll at all.
-        let mut wait = 0;
-        let mut confirmed = None;
-        loop {
-            let mut params = json!({ "timeout": wait, "allowed_updates": ["message", "callback_query"] });
-            if let Some(update_id) = confirmed.take() {
-                params["offset"] = json!(update_id + 1_i64);
-            }
-            let request = self.api.request("getUpdates").timeout(Duration::from_secs(wait + POLL_GRACE_SECONDS));
-            let updates: Vec<Value> = api::send(request.json(&params)).await?;
-            intake.connected();
-            wait = POLL_SECONDS;
-            for update in updates {
-                confirmed = update["update_id"].as_i64();
-                match serde_json::from_value(update).map(|update: Update| update.content) {
-                    Ok(UpdateContent::Message(message)) => {
-                        if let Some(inbound) = read(&message, self.api.bot_id(), &intake.team().await) {
-                            intake.receive(inbound).await?;
-                        }
-                    }
-                    Ok(UpdateContent::CallbackQuery(press)) => self.take_press(intake, &press).await?,
-                    Ok(_) => {}
-                    Err(cause) => error!(update_id = confirmed, "a Telegram update is skipped as unreadable: {cause}"),
+pub struct TelegramReceiver {
+    pub api: Arc<Api>,
+}
+
+#[tonic::async_trait]
+impl MessageReceiver for TelegramReceiver {
+    async fn read(&self, intake: &dyn Intake, payload: &str) -> Result<Option<String>, PlatformError> {
+        match parse_payload::<Update>(payload)?.content {
+            UpdateContent::Message(message) => {
+                if let Some(inbound) = read(&message, self.api.bot_id(), &intake.team().await) {
+                    intake.receive(inbound).await?;
                 }
             }
+            UpdateContent::CallbackQuery(press) => self.take_press(intake, &press).await?,
+            _ => {}
         }
+        Ok(None)
     }
 
-    async fn register_commands(&self) {
-        let menu: Vec<Value> =
-            self.menu.iter().map(|it| json!({ "command": it.name, "description": it.description })).collect();
-        if let Err(fault) = self.api.call::<Value>("setMyCommands", &json!({ "commands": menu })).await {
-            warn!("the command menu was not set: {fault}");
-        }
+    async fn download(&self, file: &RemoteFile, limit: u64) -> Result<Vec<u8>, PlatformError> {
+        let found: File = self.api.call("getFile", &json!({ "file_id": file.location })).await?;
+        let path = found.file_path.ok_or_else(|| PlatformError::refused("Telegram does not offer it to bots"))?;
+        self.api.download(&path, limit).await
     }
+}
 
-    async fn take_press(&self, intake: &Intake, press: &CallbackQuery) -> Result<(), Fault> {
+impl TelegramReceiver {
+    async fn take_press(&self, intake: &dyn Intake, press: &CallbackQuery) -> Result<(), PlatformError> {
         let mut event = match &press.message {
             Some(MaybeInaccessibleMessage::Message(under)) => event(&under.chat, topic(under), &press.from),
             Some(MaybeInaccessibleMessage::InaccessibleMessage(under)) => event(&under.chat, None, &press.from),
             None => return Ok(()),
         };
-        let message_id = format!("telegram:press:{}", press.id);
-        event.message_id.clone_from(&message_id);
+        event.message_id = format!("telegram:press:{}", press.id);
         event.text = press.data.clone().unwrap_or_default();
-        event.mentions.extend(intake.team().await.account_of(self.api.bot_id()));
-        let decision = intake.receive(Inbound { event, ..Inbound::default() }).await?;
-        let refusal = commands::refusal(&message_id, decision.as_ref()).map(|text| shorten(&text, ALERT_CHARS));
+        let refusal = intake.receive_command(Inbound { event, ..Inbound::default() }).await?;
+        let refusal = refusal.map(|text| truncate(&text, ALERT_CHARS));
         let answer = AnswerCallbackQueryParams::builder().callback_query_id(&press.id).show_alert(refusal.is_some());
         // This only stops the button's spinner, and Telegram refuses it for an old press.
         self.api.call::<Value>("answerCallbackQuery", &answer.maybe_text(refusal).build()).await.ok();
@@ -128,7 +110,7 @@ fn event(chat: &Chat, topic: Option<i32>, from: &User) -> Event {
             id: from.id.to_string(),
             name: quotations::name(from),
             is_bot: from.is_bot,
-            ..Sender::default()
+            language: from.language_code.clone().unwrap_or_default(),
         }),
         reply_address: Some(Address {
             conversation_id: chat.id.to_string(),

@@ -1,5 +1,7 @@
 //! A caller's message, and the event that it becomes.
 
+use guildhall_config::DEFAULT_ACCOUNT;
+use guildhall_domain::{MessageId, Platform};
 use guildhall_proto::common::{ApiRequest, Attachment, Event, Peer, PeerKind, PriorMessage, Sender};
 use guildhall_proto::gateway::File;
 use guildhall_rpc::Caller;
@@ -15,7 +17,7 @@ const OPERATOR: &str = "operator";
 
 /// A message for an agent, by gRPC or HTTP.
 #[derive(Debug, Default)]
-pub struct Ask {
+pub struct ApiMessage {
     pub agent_id: String,
     pub text: String,
     /// Who speaks. When empty, the token's holder.
@@ -28,7 +30,7 @@ pub struct Ask {
     pub stream: bool,
 }
 
-impl Ask {
+impl ApiMessage {
     /// The event, and the files that are still to be saved for it.
     pub fn into_event(self, caller: &Caller) -> Result<(Event, Vec<File>), Status> {
         self.check()?;
@@ -40,9 +42,9 @@ impl Ask {
             ..Attachment::default()
         };
         let event = Event {
-            message_id: self.message_id(&speaker, operator),
-            channel: "api".to_owned(),
-            account_id: "default".to_owned(),
+            message_id: self.message_id(&speaker, operator).into(),
+            channel: Platform::API.to_owned(),
+            account_id: DEFAULT_ACCOUNT.to_owned(),
             peer: Some(Peer { kind: PeerKind::Direct.into(), id: speaker.clone() }),
             sender: Some(Sender { id: speaker.clone(), name: speaker, is_bot: false, ..Sender::default() }),
             text: self.text,
@@ -62,7 +64,7 @@ impl Ask {
     fn check(&self) -> Result<(), Status> {
         let names = [("the agent", &self.agent_id), ("`user`", &self.user), ("the idempotency key", &self.retry_key)];
         let bad_name = names.iter().find(|(_, name)| name.len() > MAX_NAME_BYTES || name.contains(char::is_control));
-        let fault = if let Some((what, _)) = bad_name {
+        let problem = if let Some((what, _)) = bad_name {
             format!("{what} may have at most {MAX_NAME_BYTES} bytes and no control characters")
         } else if self.agent_id.is_empty() {
             "no agent is named; GET /v1/models lists them".to_owned()
@@ -77,7 +79,7 @@ impl Ask {
         } else {
             return Ok(());
         };
-        Err(Status::invalid_argument(fault))
+        Err(Status::invalid_argument(problem))
     }
 
     /// Who speaks, and whether it is the operator in their own name.
@@ -96,12 +98,12 @@ impl Ask {
     }
 
     /// A retry key is one speaker's own, so that nobody gets another's answer by guessing it.
-    fn message_id(&self, speaker: &str, operator: bool) -> String {
+    fn message_id(&self, speaker: &str, operator: bool) -> MessageId {
         if self.retry_key.is_empty() {
-            return format!("api:{}", uuid::Uuid::new_v4().simple());
+            return MessageId::new(Platform::API, &uuid::Uuid::new_v4().simple().to_string());
         }
         let digest = Sha256::digest(format!("{operator}\n{speaker}\n{}\n{}", self.agent_id, self.retry_key));
-        format!("api:{}", hex::encode(&digest[..16]))
+        MessageId::new(Platform::API, &hex::encode(&digest[..16]))
     }
 }
 
@@ -110,14 +112,14 @@ mod tests {
     use super::*;
 
     fn id(user: &str, retry_key: &str) -> String {
-        let ask = Ask {
+        let message = ApiMessage {
             agent_id: "ada".into(),
             text: "hi".into(),
             user: user.into(),
             retry_key: retry_key.into(),
-            ..Ask::default()
+            ..ApiMessage::default()
         };
-        ask.into_event(&Caller::Operator).unwrap().0.message_id
+        message.into_event(&Caller::Operator).unwrap().0.message_id
     }
 
     #[test]

@@ -23,7 +23,7 @@ use tracing::error;
 
 use super::INTENT_REMEDY;
 use super::rest::Rest;
-use crate::channels::fault::Fault;
+use crate::channels::error::PlatformError;
 
 const WAITING_EVENTS: usize = 2048;
 const DIAL_TIME: Duration = Duration::from_secs(30);
@@ -34,13 +34,13 @@ pub struct Socket {
     pub events: mpsc::Receiver<Box<Event>>,
     /// Kept apart, since each must be answered within three seconds.
     pub interactions: mpsc::Receiver<Box<Interaction>>,
-    pub ended: oneshot::Receiver<Fault>,
+    pub ended: oneshot::Receiver<PlatformError>,
 }
 
-pub async fn connect(rest: &Rest) -> Result<Socket, Fault> {
+pub async fn connect(rest: &Rest) -> Result<Socket, PlatformError> {
     let gateway: BotGateway = rest.get(Route::GatewayBot, &[]).await?;
     if gateway.session_start_limit.remaining == 0 {
-        return Err(Fault::Throttled(Duration::from_millis(gateway.session_start_limit.reset_after)));
+        return Err(PlatformError::throttled(Duration::from_millis(gateway.session_start_limit.reset_after)));
     }
     // The shard takes only the token from this, and makes no call with it.
     let http = HttpBuilder::new(rest.token.expose_secret()).proxy(&rest.base_url).ratelimiter_disabled(true).build();
@@ -57,7 +57,7 @@ pub async fn connect(rest: &Rest) -> Result<Socket, Fault> {
         };
         runtime.block_on(async {
             tokio::select! {
-                fault = run(gateway.url, http, forward) => ending.send(fault).unwrap_or(()),
+                error = run(gateway.url, http, forward) => ending.send(error).unwrap_or(()),
                 () = ending.closed() => {}
             }
         });
@@ -66,12 +66,12 @@ pub async fn connect(rest: &Rest) -> Result<Socket, Fault> {
     Ok(Socket { events, interactions, ended })
 }
 
-fn no_thread(error: std::io::Error) -> Fault {
-    Fault::Unavailable(format!("can't start the connection's thread: {error}"))
+fn no_thread(error: std::io::Error) -> PlatformError {
+    PlatformError::unavailable(format!("can't start the connection's thread: {error}"))
 }
 
 /// Serenity resumes a dropped connection by itself. This ends at anything else, so that it is reported.
-async fn run(url: String, http: Http, forward: Forward) -> Fault {
+async fn run(url: String, http: Http, forward: Forward) -> PlatformError {
     let (full, http) = (forward.full.clone(), Arc::new(http));
     let intents = GatewayIntents::GUILDS
         | GatewayIntents::GUILD_MESSAGES
@@ -80,7 +80,7 @@ async fn run(url: String, http: Http, forward: Forward) -> Fault {
     let info = ShardInfo { id: ShardId(0), total: 1 };
     let shard = match timeout(DIAL_TIME, Shard::new(Arc::new(url.into()), http.token(), info, intents, None)).await {
         Ok(Ok(shard)) => shard,
-        Ok(Err(cause)) => return Fault::Unavailable(format!("can't reach Discord's gateway: {cause}")),
+        Ok(Err(cause)) => return PlatformError::unavailable(format!("can't reach Discord's gateway: {cause}")),
         Err(_) => return no_answer(),
     };
     // A runner must have a manager. This one has no address, so it can't log in again behind our back.
@@ -106,18 +106,18 @@ async fn run(url: String, http: Http, forward: Forward) -> Fault {
     });
     let ended = tokio::select! {
         ended = unless_stuck(Box::pin(runner.run())) => ended,
-        () = full.cancelled() => return Fault::Unavailable("messages came faster than they were stored".to_owned()),
+        () = full.cancelled() => return PlatformError::unavailable("messages came faster than they were stored"),
     };
     match ended {
         None => no_answer(),
-        Some(Ok(())) => Fault::Unavailable("Discord stopped answering heartbeats, or ended the session".to_owned()),
-        Some(Err(Error::Gateway(GatewayError::DisallowedGatewayIntents))) => Fault::refused(INTENT_REMEDY),
-        Some(Err(refusal)) => Fault::refused(format!("Discord closed the connection: {refusal}")),
+        Some(Ok(())) => PlatformError::unavailable("Discord stopped answering heartbeats, or ended the session"),
+        Some(Err(Error::Gateway(GatewayError::DisallowedGatewayIntents))) => PlatformError::refused(INTENT_REMEDY),
+        Some(Err(refusal)) => PlatformError::refused(format!("Discord closed the connection: {refusal}")),
     }
 }
 
-fn no_answer() -> Fault {
-    Fault::Unavailable("Discord's gateway does not answer".to_owned())
+fn no_answer() -> PlatformError {
+    PlatformError::unavailable("Discord's gateway does not answer")
 }
 
 /// A runner wakes twice a second, except while it dials to resume, for which it has no deadline.

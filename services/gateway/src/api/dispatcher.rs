@@ -1,6 +1,6 @@
 //! Handing a caller's message to the router.
 
-use guildhall_domain::TurnId;
+use guildhall_domain::{AgentId, Reason, TurnId};
 use guildhall_proto::common::Event;
 use guildhall_proto::gateway::File;
 use guildhall_proto::memory::{SaveAttachmentRequest, Scope};
@@ -11,24 +11,24 @@ use tonic::Status;
 use tracing::{Instrument, info_span};
 
 use super::answer::{Answer, Source};
-use super::ask::Ask;
+use super::message::ApiMessage;
 
 /// Takes messages for the gRPC and HTTP APIs alike. Cheap to clone.
 #[derive(Clone)]
-pub struct Desk {
+pub struct Dispatcher {
     clients: Clients,
     watch: TurnWatch,
 }
 
-impl Desk {
+impl Dispatcher {
     pub fn new(clients: Clients, watch: TurnWatch) -> Self {
         Self { clients, watch }
     }
 
     /// Returns once the message is stored.
-    pub(super) async fn submit(&self, ask: Ask, caller: &Caller) -> Result<Answer, Status> {
-        let agent_id = ask.agent_id.clone();
-        let (event, files) = ask.into_event(caller)?;
+    pub(super) async fn submit(&self, message: ApiMessage, caller: &Caller) -> Result<Answer, Status> {
+        let agent_id = AgentId::from(&message.agent_id);
+        let (event, files) = message.into_event(caller)?;
         let span = info_span!(
             "receive",
             otel.name = "receive api",
@@ -40,7 +40,7 @@ impl Desk {
         routed.await.map_err(|error| Status::internal(error.to_string()))?
     }
 
-    async fn route(self, mut event: Event, agent_id: String, files: Vec<File>) -> Result<Answer, Status> {
+    async fn route(self, mut event: Event, agent_id: AgentId, files: Vec<File>) -> Result<Answer, Status> {
         let message_id = event.message_id.clone();
         if !files.is_empty() {
             self.save(&mut event, files).await?;
@@ -58,7 +58,7 @@ impl Desk {
         }
     }
 
-    /// Files go to the folder of the audience that the router is about to choose, before the turn can look for them.
+    /// Asks the router which audience it will choose, so that the files are in its folder before the turn starts.
     async fn save(&self, event: &mut Event, files: Vec<File>) -> Result<(), Status> {
         let question = ExplainRequest { subject: Some(Subject::Event(event.clone())) };
         let decision = self.clients.router().explain(question).await?.into_inner().decision.unwrap_or_default();
@@ -80,9 +80,9 @@ impl Desk {
 fn refusal(decision: &Decision, message_id: &str) -> Status {
     let deciding = decision.steps.iter().rfind(|step| !step.passed).map_or(&decision.reason, |step| &step.detail);
     let message = format!("{deciding}; {} (message {message_id})", decision.fix);
-    match decision.reason.as_str() {
-        "unknown-agent" => Status::not_found(message),
-        "inbox-full" => Status::resource_exhausted(message),
+    match decision.known_reason() {
+        Some(Reason::UnknownAgent) => Status::not_found(message),
+        Some(Reason::InboxFull) => Status::resource_exhausted(message),
         _ => Status::permission_denied(message),
     }
 }

@@ -1,0 +1,89 @@
+//! What a platform's folder gives the gateway, and the plain values that pass between the two.
+
+mod receiving;
+mod sending;
+
+use std::sync::Arc;
+
+use guildhall_config::MenuCommand;
+use guildhall_domain::PersonId;
+use guildhall_text::Language;
+use secrecy::{ExposeSecret, SecretString};
+
+pub use self::receiving::{
+    Arrival, Inbound, Inbox, Intake, Listener, MessageReceiver, Progress, Receipt, RemoteFile, Team, Webhook,
+    WebhookContent,
+};
+pub use self::sending::{Body, Found, MessageSender, Post, Posted, check};
+use super::text::Dialect;
+
+/// A platform's limits and abilities, and how to connect a bot to it.
+pub struct ChatPlatform {
+    /// The name that its `Descriptor` has.
+    pub name: &'static str,
+    pub dialect: Dialect,
+    /// The longest message, as the dialect counts.
+    pub max_length: usize,
+    pub max_length_with_buttons: usize,
+    /// Whether a reply to a message is a post in that message's thread.
+    pub replies_in_threads: bool,
+    /// Whether a bot that has posted in a thread goes on answering there without a mention.
+    pub follows_threads: bool,
+    pub connect: fn(reqwest::Client, &Connection) -> Adapter,
+}
+
+/// All that an adapter is made from. While none of it changes, a new config version keeps the connection.
+pub struct Connection {
+    /// In the order of the descriptor's `tokens`.
+    pub tokens: Vec<SecretString>,
+    pub api_url: Option<String>,
+    pub menu: Vec<MenuCommand>,
+    /// The team's language.
+    pub language: Language,
+}
+
+impl Connection {
+    pub fn token(&self, position: usize) -> SecretString {
+        self.tokens.get(position).cloned().unwrap_or_default()
+    }
+}
+
+impl PartialEq for Connection {
+    fn eq(&self, other: &Self) -> bool {
+        let tokens = self.tokens.iter().map(ExposeSecret::expose_secret);
+        (&self.api_url, &self.menu, self.language) == (&other.api_url, &other.menu, other.language)
+            && tokens.eq(other.tokens.iter().map(ExposeSecret::expose_secret))
+    }
+}
+
+/// One bot account on one platform. The sender and the receiver work on any gateway, with no open connection.
+#[derive(Clone)]
+pub struct Adapter {
+    pub sender: Arc<dyn MessageSender>,
+    pub receiver: Arc<dyn MessageReceiver>,
+    pub transport: Transport,
+}
+
+/// How messages reach the gateway.
+#[derive(Clone)]
+pub enum Transport {
+    /// The gateway that holds the bot's lease keeps a connection open, or polls.
+    Socket(Arc<dyn Listener>),
+    /// The platform calls any gateway at `/platforms/<name>/<account>`.
+    #[cfg_attr(not(test), expect(dead_code, reason = "no platform in the list is received by webhook"))]
+    Webhook(Arc<dyn Webhook>),
+}
+
+/// Who a token belongs to.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Bot {
+    pub user: PersonId,
+    pub name: String,
+}
+
+impl Bot {
+    /// The platform's own id for the bot's user.
+    pub fn user_id(&self) -> &str {
+        self.user.local_id()
+    }
+}
