@@ -1,8 +1,7 @@
 //! Where scheduled work is delivered, and so whose files it may see.
 
-use guildhall_config::platforms::Descriptor;
-use guildhall_config::{Config, DeliveryPlace, DeliveryTarget, nearest};
-use guildhall_domain::{AccountId, Audience, InvalidRecipient, PersonId, Recipient, RoomId, RoomPath};
+use guildhall_config::{Config, DeliveryPlace, DeliveryTarget, Descriptor, nearest};
+use guildhall_domain::{AccountId, AgentId, Audience, InvalidRecipient, Recipient, RoomId, RoomPath};
 use guildhall_proto::common::{Address, Notice, Outbound};
 use guildhall_store::Commit;
 
@@ -13,10 +12,10 @@ pub const NOBODY: &str = "none";
 pub enum Destination {
     Nobody,
     Owners,
-    Place(Box<Address>),
+    Address(Box<Address>),
 }
 
-/// Why a target leads nowhere.
+/// Why nothing can be delivered to a target.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{message}; {fix}")]
 pub struct BadTarget {
@@ -25,7 +24,7 @@ pub struct BadTarget {
 }
 
 impl Destination {
-    pub fn of(config: &Config, agent_id: &str, target: &DeliveryTarget) -> Result<Self, BadTarget> {
+    pub fn of(config: &Config, agent_id: &AgentId, target: &DeliveryTarget) -> Result<Self, BadTarget> {
         match target {
             DeliveryTarget::Named(name) => Self::named(config, agent_id, name),
             DeliveryTarget::Place(place) => Self::place(config, agent_id, place),
@@ -33,7 +32,7 @@ impl Destination {
     }
 
     /// `owner`, `none`, a name in `cron.targets`, or an address such as `<platform>:channel:<id>`.
-    pub fn named(config: &Config, agent_id: &str, name: &str) -> Result<Self, BadTarget> {
+    pub fn named(config: &Config, agent_id: &AgentId, name: &str) -> Result<Self, BadTarget> {
         match (name, config.cron.targets.get(name), name.split_once(':')) {
             (OWNER, ..) => Ok(Self::Owners),
             (NOBODY, ..) => Ok(Self::Nobody),
@@ -55,7 +54,7 @@ impl Destination {
         }
     }
 
-    fn place(config: &Config, agent_id: &str, place: &DeliveryPlace) -> Result<Self, BadTarget> {
+    fn place(config: &Config, agent_id: &AgentId, place: &DeliveryPlace) -> Result<Self, BadTarget> {
         let platform = Descriptor::of(&place.channel).ok_or_else(|| BadTarget {
             message: format!("there is no channel {:?}", place.channel),
             fix: format!("write {}", Descriptor::names()),
@@ -73,29 +72,38 @@ impl Destination {
         };
         *field = id.to_owned();
         address.thread_id = place.thread_id.as_deref().or(thread).unwrap_or_default().to_owned();
-        Ok(Self::Place(Box::new(address)))
+        Ok(Self::Address(Box::new(address)))
     }
 
     /// The audience of work that declares none: whoever will read it.
     pub fn audience(&self, config: &Config) -> Audience {
-        let Self::Place(address) = self else { return Audience::Owner };
-        if address.user_id.is_empty() {
-            return Audience::Room(RoomId::new(&address.channel, &address.conversation_id));
+        let Self::Address(address) = self else { return Audience::Owner };
+        match address.person() {
+            Some(person) => config.audience_of(&person),
+            None => Audience::Room(RoomId::new(&address.channel, &address.conversation_id)),
         }
-        config.audience_of(&PersonId::new(&address.channel, &address.user_id))
     }
 
-    /// Queues a post as the delivery `id`, and says whether there was anyone to post to. `audience` is that of the work
-    /// which wrote it: what comes from one owner's files goes to no other owner.
-    pub fn post_from(&self, commit: &mut Commit, id: &str, agent_id: &str, audience: &str, text: &str) -> bool {
+    /// Queues a post as the delivery `id`, and says whether there was anyone to post to.
+    ///
+    /// `audience` is that of the work which wrote the post. What comes from one owner's files goes to no other owner.
+    pub fn post(
+        &self,
+        commit: &mut Commit,
+        id: &str,
+        author: Option<&AgentId>,
+        audience: &Audience,
+        text: &str,
+    ) -> bool {
         match self {
             Self::Nobody => return false,
             Self::Owners => {
-                commit.notify_owners_of(audience, &notice(id, text));
+                commit.notify_owners_of(&audience.to_string(), &notice(id, text));
             }
-            Self::Place(address) => {
+            Self::Address(address) => {
                 let address = Some(Address::clone(address));
-                let (id, text, agent_id) = (id.to_owned(), text.to_owned(), agent_id.to_owned());
+                let (id, text) = (id.to_owned(), text.to_owned());
+                let agent_id = author.map(AgentId::to_string).unwrap_or_default();
                 commit.queue_outbound(&Outbound { id, address, text, agent_id, ..Outbound::default() });
             }
         }
@@ -103,7 +111,7 @@ impl Destination {
     }
 }
 
-pub fn tell_owners(commit: &mut Commit, id: &str, text: &str) {
+pub fn notify_owners(commit: &mut Commit, id: &str, text: &str) {
     commit.notify_owners(&notice(id, text));
 }
 
@@ -114,7 +122,7 @@ fn notice(id: &str, text: &str) -> Notice {
 /// The bot that posts there: the one that the target names, or else the agent's.
 fn account(
     config: &Config,
-    agent_id: &str,
+    agent_id: &AgentId,
     platform: &Descriptor,
     place: &DeliveryPlace,
 ) -> Result<AccountId, BadTarget> {
@@ -143,7 +151,7 @@ mod tests {
             "{owners: ['telegram:7', 'telegram:8'], channels: {telegram: {}, slack: {}},
               cron: {targets: {ops: {channel: 'slack', to: 'channel:C1'}}}}",
         );
-        let audience = |name| Destination::named(&config, "ada", name).unwrap().audience(&config).to_string();
+        let audience = |name| Destination::named(&config, &"ada".into(), name).unwrap().audience(&config).to_string();
         assert_eq!(audience("ops"), "room:slack:C1");
         assert_eq!(audience("telegram:-100:topic:5"), "room:telegram:-100");
         assert_eq!(audience("telegram:8"), "person:telegram:8");
@@ -153,7 +161,7 @@ mod tests {
     #[test]
     fn a_target_that_leads_nowhere_says_why() {
         let config = config("{channels: {slack: {}}, cron: {targets: {news: {channel: 'slack', to: '#news'}}}}");
-        let refusal = |name| Destination::named(&config, "ada", name).unwrap_err().to_string();
+        let refusal = |name| Destination::named(&config, &"ada".into(), name).unwrap_err().to_string();
         assert!(refusal("newz").contains("did you mean \"news\""));
         assert!(refusal("news").contains("not a name"));
         assert!(refusal("discord:channel:1").contains("add one under channels.discord"));

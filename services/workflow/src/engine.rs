@@ -3,15 +3,14 @@
 use std::sync::Arc;
 
 use guildhall_config::Home;
+use guildhall_domain::InvalidAudience;
 use guildhall_proto::scorer::check_service_client::CheckServiceClient;
 use guildhall_proto::tools::baseline_service_client::BaselineServiceClient;
-use guildhall_rpc::{Channel, Clients, Role, store_status};
-use guildhall_store::{ConfigFeed, Snapshot, Store, StoreError};
-use tonic::{Code, Status};
-
+use guildhall_rpc::{Channel, Clients, Role, failure_kind, store_status};
 use guildhall_store::clock::Clock;
-
-const CONFLICT_TRIES: usize = 20;
+use guildhall_store::{Commit, ConfigFeed, Job, MayConflict, Snapshot, Store, StoreError};
+use guildhall_text::Language;
+use tonic::{Code, Status};
 
 /// The store, the other services, the config and the time. Cheap to clone.
 #[derive(Clone)]
@@ -26,6 +25,16 @@ pub struct Engine {
 impl Engine {
     pub fn snapshot(&self) -> Arc<Snapshot> {
         self.feed.current()
+    }
+
+    /// The language of notices to the owners, and of posts that answer nobody.
+    pub fn team_language(&self) -> Language {
+        self.snapshot().config().language_for(None)
+    }
+
+    /// Ends a queue's job without doing it, because what it is about has ended or is gone.
+    pub async fn discard(&self, job: &Job) -> Result<()> {
+        Ok(Commit::new().finish(job).run(&self.store).await?)
     }
 
     pub fn checks(&self) -> CheckServiceClient<Channel> {
@@ -58,19 +67,32 @@ impl Error {
         Status::not_found(message).into()
     }
 
-    pub fn not_now(message: impl Into<String>) -> Self {
+    pub fn precondition(message: impl Into<String>) -> Self {
         Status::failed_precondition(message).into()
     }
 
-    pub fn is_conflict(&self) -> bool {
-        matches!(self, Self::Store(StoreError::Conflict { .. }))
-    }
-
     /// Whether the same request would get the same answer later.
-    pub fn is_lasting(&self) -> bool {
-        use Code::{FailedPrecondition, InvalidArgument, NotFound, OutOfRange, PermissionDenied};
-        let lasting = [FailedPrecondition, InvalidArgument, NotFound, OutOfRange, PermissionDenied];
-        matches!(self, Self::Call(status) if lasting.contains(&status.code()))
+    pub fn is_permanent(&self) -> bool {
+        let Self::Call(status) = self else { return false };
+        match status.code() {
+            // A task or a run lasts long enough to wait for a busy service, a new token or an upgrade.
+            Code::ResourceExhausted | Code::Unauthenticated | Code::Unimplemented => false,
+            // The answer was too large, and the next one would be too.
+            Code::OutOfRange => true,
+            _ => !failure_kind(status).is_transient(),
+        }
+    }
+}
+
+impl MayConflict for Error {
+    fn is_conflict(&self) -> bool {
+        matches!(self, Self::Store(error) if error.is_conflict())
+    }
+}
+
+impl From<InvalidAudience> for Error {
+    fn from(error: InvalidAudience) -> Self {
+        Self::invalid(error.to_string())
     }
 }
 
@@ -81,18 +103,4 @@ impl From<Error> for Status {
             Error::Call(status) => status,
         }
     }
-}
-
-/// Does a read and its conditional write again while another writer gets in between.
-pub async fn until_settled<T, Attempt>(attempt: impl Fn() -> Attempt) -> Result<T>
-where
-    Attempt: Future<Output = Result<T>>,
-{
-    for _ in 1..CONFLICT_TRIES {
-        match attempt().await {
-            Err(error) if error.is_conflict() => {}
-            settled => return settled,
-        }
-    }
-    attempt().await
 }

@@ -3,9 +3,7 @@
 use guildhall_proto::common::journal_entry::Step;
 use guildhall_proto::common::{FileChange, ToolCall, ToolResult, ToolStatus, TurnStatus};
 use guildhall_store::TurnRecord;
-
-/// Tools that change no file, or whose receipts name every file that they change.
-const ACCOUNTED_FOR: [&str; 7] = ["write", "edit", "apply_patch", "memory_write", "message", "cron", "task_report"];
+use guildhall_text::{Language, say};
 
 pub fn results(record: &TurnRecord) -> impl DoubleEndedIterator<Item = &ToolResult> {
     record.journal.iter().filter_map(|entry| match &entry.step {
@@ -24,10 +22,10 @@ pub fn awaited(record: &TurnRecord) -> u32 {
     count(record, ToolStatus::Pending) - results(record).filter(is_repeat).count() as u32
 }
 
-/// The files that it is known to have written. A command's receipt is no proof: it lists all that changed while it ran.
+/// The files that it is known to have written. A command's receipt is no proof, since it lists others' changes too.
 pub fn written(record: &TurnRecord) -> impl Iterator<Item = &FileChange> {
     results(record)
-        .filter(|result| result.tool != "exec")
+        .filter(|result| !result.properties().runs_commands)
         .flat_map(|result| &result.receipt)
         .flat_map(|receipt| &receipt.files)
 }
@@ -35,30 +33,32 @@ pub fn written(record: &TurnRecord) -> impl Iterator<Item = &FileChange> {
 /// Whether it ran something that can change a file and leave no receipt for it.
 pub fn ran_commands(record: &TurnRecord) -> bool {
     results(record).any(|result| {
-        let is_effect = result.receipt.as_ref().is_none_or(|receipt| receipt.is_effect);
+        let is_effect = is_effect(result);
         match result.status() {
             ToolStatus::Refused => false,
             // These end outside the turn, so their receipts are not in its journal.
             ToolStatus::Pending | ToolStatus::Unknown => is_effect,
-            _ => is_effect && !ACCOUNTED_FOR.contains(&result.tool.as_str()),
+            _ => is_effect && !result.properties().is_verifiable,
         }
     })
 }
 
-/// The effects that did not happen, or are not known to have.
-pub fn unfinished_effects(record: &TurnRecord) -> Vec<String> {
-    let effects = results(record).filter(|result| result.receipt.as_ref().is_none_or(|receipt| receipt.is_effect));
-    let described = effects.filter_map(|result| {
-        let how = match result.status() {
-            ToolStatus::Failed => "failed",
-            ToolStatus::Refused => "was refused",
-            ToolStatus::Unknown => "has an unknown outcome",
-            ToolStatus::Pending => "is waiting",
-            ToolStatus::Ok | ToolStatus::Unspecified => return None,
-        };
-        Some(format!("{} {how}", result.tool))
+/// A line for each effect that did not happen, or is not known to have happened.
+pub fn unfinished_effects(record: &TurnRecord, language: Language) -> Vec<String> {
+    let effects = results(record).filter(|result| is_effect(result));
+    let described = effects.filter_map(|result| match result.status() {
+        ToolStatus::Failed => Some(say!(language, "effect-failed", tool = result.tool)),
+        ToolStatus::Refused => Some(say!(language, "effect-refused", tool = result.tool)),
+        ToolStatus::Unknown => Some(say!(language, "effect-unknown", tool = result.tool)),
+        ToolStatus::Pending => Some(say!(language, "effect-waiting", tool = result.tool)),
+        ToolStatus::Ok | ToolStatus::Unspecified => None,
     });
     described.collect()
+}
+
+/// A result with no receipt counts as an effect.
+fn is_effect(result: &ToolResult) -> bool {
+    result.receipt.as_ref().is_none_or(|receipt| receipt.is_effect)
 }
 
 /// Each call with its result, beginning with the one whose approval started the turn.
@@ -77,7 +77,7 @@ pub fn calls(record: &TurnRecord) -> impl Iterator<Item = (&ToolCall, &ToolResul
     decided.into_iter().chain(own)
 }
 
-/// What the model was told of a result. That of an approved call is in the turn's text.
+/// What the model was told of a result. For an approved call, that is the turn's text.
 pub fn output<'a>(record: &'a TurnRecord, result: &'a ToolResult) -> &'a str {
     let decided = record.turn.cause.as_ref().and_then(|cause| cause.decided_result.as_ref());
     if decided == Some(result) { &record.turn.text } else { &result.content }

@@ -9,11 +9,11 @@ mod engine;
 mod inbox;
 mod journal;
 mod lint;
+mod names;
 mod schedules;
 mod tasks;
 #[cfg(test)]
 mod testing;
-mod text;
 mod timers;
 mod workflows;
 
@@ -22,7 +22,8 @@ use guildhall_proto::workflow::task_service_server::TaskServiceServer;
 use guildhall_proto::workflow::workflow_service_server::WorkflowServiceServer;
 use guildhall_rpc::application::Constructor;
 use guildhall_rpc::{Context, StartError};
-use guildhall_store::{Queue, Worker};
+use guildhall_store::clock::Clock;
+use guildhall_store::{Queue, Worker, workflow as stored};
 use tonic::service::Routes;
 
 pub use lint::{Fault, lint};
@@ -30,7 +31,8 @@ pub use schedules::{BadTiming, Timing, parse_time};
 pub use workflows::FEED_READER;
 
 use crate::engine::Engine;
-use guildhall_store::clock::Clock;
+
+guildhall_text::phrases!();
 
 /// Jobs of one queue that a replica works on at once. Most of their time is spent waiting for another service.
 const JOBS_AT_ONCE: usize = 1000;
@@ -49,8 +51,8 @@ pub async fn run(context: Context, applications: &[Constructor]) -> Result<(), S
         .add_service(TaskServiceServer::new(tasks::Tasks(engine.clone())))
         .add_service(ScheduleServiceServer::new(schedules::Schedules(engine.clone())));
     let routes = applications.add_services(routes);
-    // Whoever calls a service that has started finds the config's schedules.
-    schedules::follow_config(&engine, &engine.snapshot()).await.map_err(StartError::service)?;
+    // The config's schedules are stored before the first call is served.
+    schedules::sync_with_config(&engine, &engine.snapshot()).await.map_err(StartError::service)?;
 
     let stop = context.shutdown.clone();
     let serve = async {
@@ -60,8 +62,8 @@ pub async fn run(context: Context, applications: &[Constructor]) -> Result<(), S
     };
     let (served, ..) = tokio::join!(
         serve,
-        worker(&engine, Queue::WORKFLOW, inbox::handle).run(stop.clone()),
-        worker(&engine, schedules::FIRINGS, schedules::handle_firing).run(stop.clone()),
+        worker(&engine, stored::inbox::QUEUE, inbox::handle).run(stop.clone()),
+        worker(&engine, stored::schedule_runs::FIRINGS, inbox::handle_firing).run(stop.clone()),
         applications.run(&stop),
         stop.run_until_cancelled(timers::run(&engine)),
     );

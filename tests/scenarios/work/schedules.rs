@@ -239,3 +239,17 @@ async fn a_faulty_job_does_not_run_and_the_owner_is_told_why() {
     assert!(chat.wait_posts(1).await[0].text.contains("not a cron expression"));
     assert!(stack.cli(&["cron", "list"]).await.ok().stdout.contains("paused: faulty"));
 }
+
+#[tokio::test]
+async fn a_korean_team_gets_its_alerts_in_korean_while_the_record_stays_english() {
+    let jobs = json!([{"id": "disk", "every": "1h", "check": {"command": "echo 96", "above": 90}}]);
+    let (chat, builder) = on_slack(json!({"language": "ko", "cron": {"jobs": jobs}})).await;
+    let stack = builder.start().await;
+    stack.cli(&["cron", "run", "disk"]).await.ok();
+    let text = chat.wait_posts(1).await.remove(0).text;
+    assert!(
+        text.contains("상태 점검이 1회 연속 실패했습니다.") && text.contains("측정값(96)이 상한(90)보다"),
+        "{text}"
+    );
+    assert_eq!(ended_runs(&stack, "disk", 1).await[0]["detail"], "96 is above 90");
+}

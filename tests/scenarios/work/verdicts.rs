@@ -57,6 +57,16 @@ async fn on_every_platform_it_is_posted_under_the_reply_that_says_all_done() {
 }
 
 #[tokio::test]
+async fn a_korean_team_gets_it_in_korean_while_the_delegator_is_told_in_english() {
+    let (chat, stack) = in_chat(Platform::Slack, |_| json!({"language": "ko"})).await;
+    stack.model.respond(|request| lying(request, "All done!"));
+    chat.say("jay", "Go.").dm("ada").send();
+    let text = chat.wait_post(|post| post.text.starts_with("All done!")).await.text;
+    assert!(text.contains("검증 실패") && text.contains("바꾼 내용이 없습니다: LICENSE"), "{text}");
+    assert!(stack.model.last_request().last_user_text().contains("by bo: unverified."));
+}
+
+#[tokio::test]
 async fn it_is_posted_when_the_delegator_stays_silent_and_calls_no_agent_that_it_names() {
     let (chat, stack) = in_chat(Platform::Discord, |_| json!({})).await;
     stack.model.script([spawn("@bo, add LICENSE")]);

@@ -3,24 +3,21 @@
 use std::collections::HashSet;
 
 use guildhall_config::{Agent, Config, ConfigError, CronJob, CronSession, DeliveryTarget, Heartbeat, MissedRuns};
+use guildhall_proto::stamp;
 use guildhall_proto::workflow::{Job, JobCheck, JobHeartbeat, Schedule};
-use guildhall_store::redis::Cmd;
-use guildhall_store::{Commit, Snapshot, Store};
+use guildhall_store::workflow::ScheduleId;
+use guildhall_store::workflow::schedules::{DeclaredIds, StoredSchedule};
+use guildhall_store::{Commit, Snapshot, Store, retry_on_conflict};
+use guildhall_text::say;
 use jiff::Timestamp;
 
 use super::job::{check, fault, when};
-use super::makers::{Search, follow_makers};
-use super::records::Stored;
-use crate::destination::{Destination, OWNER, tell_owners};
-use crate::engine::{Engine, Result, until_settled};
-use crate::text::{NAME_RULE, is_name};
-use guildhall_proto::stamp;
+use super::makers::{Search, sync_audiences};
+use crate::destination::{Destination, OWNER, notify_owners};
+use crate::engine::{Engine, Result};
+use crate::names::{NAME_RULE, is_name};
 
-/// The ids that the config declares.
-const DECLARED: &str = "schedules:declared";
-/// The config version that they are from.
-const VERSION: &str = "schedules:config";
-const CYCLE: &str = "Heartbeat. Do one cycle:
+const HEARTBEAT_PROMPT: &str = "Heartbeat. Do one cycle:
 1. Read state.md (it is in your prompt, if you have one) and HEARTBEAT.md, if there is one.
 2. Do the one most useful next thing, and no more.
 3. Write state.md back with memory_write, layer \"state\": what you did, and what comes next.
@@ -70,8 +67,8 @@ fn checked(config: &Config, mut job: Job, target: Option<&DeliveryTarget>) -> De
     match target {
         None => job.deliver = OWNER.to_owned(),
         Some(DeliveryTarget::Named(name)) => job.deliver.clone_from(name),
-        Some(place) => match Destination::of(config, &job.agent_id, place) {
-            Ok(Destination::Place(address)) => job.address = Some(*address),
+        Some(place) => match Destination::of(config, &job.agent_id.as_str().into(), place) {
+            Ok(Destination::Address(address)) => job.address = Some(*address),
             Ok(_) => {}
             Err(bad) => return Declared { job, fault: Some(fault("deliver", bad.message, bad.fix)) },
         },
@@ -110,7 +107,7 @@ fn heartbeat_job(config: &Config, agent: &Agent, beat: &Heartbeat) -> Job {
         id: format!("heartbeat:{}", agent.id),
         agent_id: agent.id.clone(),
         when: Some(when(config, [&None, &beat.every, &None, &None], false)),
-        message: beat.prompt.clone().unwrap_or_else(|| CYCLE.to_owned()),
+        message: beat.prompt.clone().unwrap_or_else(|| HEARTBEAT_PROMPT.to_owned()),
         main_session: beat.isolated_session == Some(false),
         model: beat.model.clone().unwrap_or_default(),
         heartbeat: Some(JobHeartbeat { active_start, active_end }),
@@ -120,50 +117,45 @@ fn heartbeat_job(config: &Config, agent: &Agent, beat: &Heartbeat) -> Job {
 }
 
 /// Makes the stored schedules those of this config version, unless a replica has a newer one.
-pub async fn follow_config(engine: &Engine, snapshot: &Snapshot) -> Result<()> {
-    follow_makers(engine, snapshot.config(), Search::Records).await?;
-    until_settled(|| async {
-        let store = &engine.store;
-        let applied: Option<u64> = store.query(&Cmd::get(VERSION)).await?;
-        if applied >= Some(snapshot.version) {
-            return Ok(());
-        }
-        let mut commit = Commit::new();
-        commit.expect(&Cmd::get(VERSION), applied.map(|version| version.to_string()).unwrap_or_default());
-        commit.write(&Cmd::set(VERSION, snapshot.version)).write(&Cmd::del(DECLARED));
-        let mut gone: HashSet<String> = store.query(&Cmd::smembers(DECLARED)).await?;
-        let jobs = declared_jobs(snapshot.config());
-        let stored = Stored::read_all(store, jobs.iter().map(|declared| declared.job.id.clone()).collect()).await?;
-        for (Declared { job, fault }, stored) in jobs.into_iter().zip(stored) {
-            gone.remove(&job.id);
-            commit.write(&Cmd::sadd(DECLARED, &job.id));
-            let Some(schedule) = changed(snapshot.config(), &stored, job, fault.as_ref(), engine.clock.now()) else {
-                continue;
-            };
+pub async fn sync_with_config(engine: &Engine, snapshot: &Snapshot) -> Result<()> {
+    sync_audiences(engine, snapshot.config(), Search::Records).await?;
+    retry_on_conflict(|| async {
+        let (store, config, mut commit) = (&engine.store, snapshot.config(), Commit::new());
+        let Some(mut before) = DeclaredIds::read_if_older(store, snapshot.version).await? else { return Ok(()) };
+        let jobs = declared_jobs(config);
+        let ids: Vec<ScheduleId> = jobs.iter().map(|declared| declared.job.id.as_str().into()).collect();
+        before.replace(&mut commit, snapshot.version, &ids);
+        for (Declared { job, fault }, stored) in jobs.into_iter().zip(StoredSchedule::read_all(store, ids).await?) {
+            before.ids.remove(&stored.id);
+            let Some(schedule) = changed(config, &stored, job, fault.as_ref(), engine.clock.now()) else { continue };
             if let Some(fault) = fault {
-                let text = format!("The schedule `{}` will not run: {fault} ({}).", stored.id, fault.config_path);
-                tell_owners(&mut commit, &format!("cron:{}:config:{}", stored.id, snapshot.version), &text);
+                let (language, reason, path) = (config.language_for(None), fault.to_string(), &fault.config_path);
+                let text =
+                    say!(language, "schedule-faulty", schedule = stored.id.as_str(), reason = reason, path = path);
+                notify_owners(&mut commit, &format!("cron:{}:config:{}", stored.id, snapshot.version), &text);
             }
             stored.replace(&mut commit, &schedule);
         }
-        for stored in Stored::read_all(store, gone.into_iter().collect()).await? {
-            stored.remove(&mut commit);
+        for no_longer_declared in StoredSchedule::read_all(store, before.ids.into_iter().collect()).await? {
+            no_longer_declared.remove(&mut commit);
         }
         Ok(commit.run(store).await?)
     })
     .await
 }
 
-/// Adds to a commit what makes the schedule `id` this job, or no job, and says whether anything does. A new time
-/// counts from `from`.
+/// Adds the writes that store this job as the schedule `id`, or that remove the schedule if there is no job.
+///
+/// It says whether any write was needed. If the job's time has changed, its next instant is counted from `from`.
 pub async fn declare(
-    (store, commit): (&Store, &mut Commit),
+    store: &Store,
+    commit: &mut Commit,
     config: &Config,
-    id: &str,
+    id: &ScheduleId,
     job: Option<Job>,
     from: Timestamp,
 ) -> Result<bool> {
-    let stored = Stored::read(store, id).await?;
+    let stored = StoredSchedule::read(store, id).await?;
     match job.map(|job| changed(config, &stored, job, None, from)) {
         Some(Some(schedule)) => stored.replace(commit, &schedule),
         None if stored.schedule.is_some() => stored.remove(commit),
@@ -174,11 +166,12 @@ pub async fn declare(
 
 pub const FAULTY: &str = "faulty: ";
 
-/// The schedule that this job now needs, if the stored one is not it. An edit that leaves the time alone keeps the
-/// next instant, so that none is lost or repeated.
+/// The schedule to store for this job, or `None` if the stored one is already right.
+///
+/// An edit that leaves the time alone keeps the next instant, so that no run is lost or repeated.
 pub fn changed(
     config: &Config,
-    stored: &Stored,
+    stored: &StoredSchedule,
     job: Job,
     fault: Option<&ConfigError>,
     from: Timestamp,

@@ -1,10 +1,10 @@
-//! What makes a job sound.
+//! Checking a job, and finding where it delivers.
 
 use guildhall_config::{Config, ConfigError, nearest};
 use guildhall_domain::Audience;
 use guildhall_proto::workflow::{Job, When};
 
-use super::timing::{Hours, Timing};
+use super::timing::{BadTiming, Hours, Timing};
 use crate::destination::{Destination, OWNER};
 
 const MAX_MESSAGE_BYTES: usize = 16 * 1024;
@@ -18,15 +18,16 @@ pub fn when(config: &Config, [cron, every, at, tz]: [&Option<String>; 4], skip_m
 
 pub fn destination(config: &Config, job: &Job) -> Result<Destination, ConfigError> {
     if let Some(address) = &job.address {
-        return Ok(Destination::Place(Box::new(address.clone())));
+        return Ok(Destination::Address(Box::new(address.clone())));
     }
     let name = if job.deliver.is_empty() { OWNER } else { &job.deliver };
-    Destination::named(config, &job.agent_id, name).map_err(|bad| fault("deliver", bad.message, bad.fix))
+    Destination::named(config, &job.agent_id.as_str().into(), name)
+        .map_err(|bad| fault("deliver", bad.message, bad.fix))
 }
 
 /// The job's timing, or its first fault, whose path is the key in the job.
 pub fn check(config: &Config, job: &Job) -> Result<Timing, ConfigError> {
-    let bad_timing = |bad: super::BadTiming| fault(bad.key, bad.message, bad.fix);
+    let bad_timing = |bad: BadTiming| fault(bad.key, bad.message, bad.fix);
     let timing = Timing::parse(&job.when.clone().unwrap_or_default()).map_err(bad_timing)?;
     if !job.workflow.is_empty() {
         return Ok(timing);

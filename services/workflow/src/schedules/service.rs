@@ -1,20 +1,21 @@
-//! The gRPC face of schedules.
+//! The gRPC service for schedules.
 
 use guildhall_proto::common::DeliveryStatus;
 use guildhall_proto::workflow::schedule_service_server::ScheduleService;
 use guildhall_proto::workflow::*;
+use guildhall_proto::{instant, stamp};
 use guildhall_rpc::paging::PageLimits;
-use guildhall_rpc::require_operator;
-use guildhall_store::Commit;
+use guildhall_rpc::{require_operator, store_status};
+use guildhall_store::workflow::schedules::{self, StoredSchedule};
+use guildhall_store::workflow::{ScheduleId, schedule_runs};
+use guildhall_store::{Commit, retry_on_conflict};
 use jiff::{SignedDuration, Timestamp};
 use tonic::{Request, Response, Status};
 
-use super::records::{self, Stored};
 use super::timing::Timing;
-use super::{declared, firing, job};
-use crate::engine::{Engine, Error, Result, until_settled};
-use crate::text::{NAME_RULE, is_name};
-use guildhall_proto::{instant, stamp};
+use super::{declared, firing, job, runs};
+use crate::engine::{Engine, Error, Result};
+use crate::names::{NAME_RULE, is_name};
 
 const MAX_SCHEDULES: usize = 100_000;
 const MAX_JOBS_OF_AN_AGENT: usize = 100;
@@ -33,9 +34,9 @@ impl ScheduleService for Schedules {
             require_operator(&request)?;
         }
         let PutScheduleRequest { job, replace } = request.into_inner();
-        self.0.feed.refresh().await.map_err(Error::from)?;
-        let job = self.completed(job.unwrap_or_default())?;
-        let schedule = until_settled(|| self.put(&job, replace)).await?;
+        self.0.feed.refresh().await.map_err(store_status)?;
+        let job = self.validated(job.unwrap_or_default())?;
+        let schedule = retry_on_conflict(|| self.put(&job, replace)).await?;
         Ok(Response::new(PutScheduleResponse { schedule: Some(schedule) }))
     }
 
@@ -43,7 +44,7 @@ impl ScheduleService for Schedules {
         &self,
         request: Request<GetScheduleRequest>,
     ) -> Result<Response<GetScheduleResponse>, Status> {
-        let schedule = Stored::read(&self.0.store, &request.get_ref().id).await?.existing()?;
+        let (_, schedule) = self.existing(&request.into_inner().id.into()).await?;
         Ok(Response::new(GetScheduleResponse { schedule: Some(schedule) }))
     }
 
@@ -53,9 +54,10 @@ impl ScheduleService for Schedules {
     ) -> Result<Response<ListSchedulesResponse>, Status> {
         let (request, store) = (request.into_inner(), &self.0.store);
         let size = PageLimits::USUAL.size(request.page_size);
-        let ids = records::ids(store, &request.prefix, &request.page_token, size).await?;
-        let next_page_token = ids.get(size - 1).cloned().unwrap_or_default();
-        let schedules = Stored::read_all(store, ids).await?.into_iter().filter_map(|stored| stored.schedule).collect();
+        let after = (!request.page_token.is_empty()).then(|| ScheduleId::from(request.page_token));
+        let page = schedules::page(store, &request.prefix, after.as_ref(), size).await.map_err(store_status)?;
+        let next_page_token = page.get(size - 1).map(|last| last.id.to_string()).unwrap_or_default();
+        let schedules = page.into_iter().filter_map(|stored| stored.schedule).collect();
         Ok(Response::new(ListSchedulesResponse { schedules, next_page_token }))
     }
 
@@ -63,14 +65,8 @@ impl ScheduleService for Schedules {
         &self,
         request: Request<RemoveScheduleRequest>,
     ) -> Result<Response<RemoveScheduleResponse>, Status> {
-        let id = request.into_inner().id;
-        until_settled(|| async {
-            let (stored, mut commit) = (Stored::read(&self.0.store, &id).await?, Commit::new());
-            refuse_declared(&stored.existing()?)?;
-            stored.remove(&mut commit);
-            Ok(commit.run(&self.0.store).await?)
-        })
-        .await?;
+        let id = request.into_inner().id.into();
+        retry_on_conflict(|| self.remove(&id)).await?;
         Ok(Response::new(RemoveScheduleResponse {}))
     }
 
@@ -79,7 +75,8 @@ impl ScheduleService for Schedules {
         request: Request<PauseScheduleRequest>,
     ) -> Result<Response<PauseScheduleResponse>, Status> {
         let PauseScheduleRequest { id, paused } = request.into_inner();
-        let schedule = until_settled(|| self.pause(&id, paused)).await?;
+        let id = id.into();
+        let schedule = retry_on_conflict(|| self.pause(&id, paused)).await?;
         Ok(Response::new(PauseScheduleResponse { schedule: Some(schedule) }))
     }
 
@@ -87,17 +84,8 @@ impl ScheduleService for Schedules {
         &self,
         request: Request<FireScheduleRequest>,
     ) -> Result<Response<FireScheduleResponse>, Status> {
-        let id = request.into_inner().id;
-        let run = until_settled(|| async {
-            let (stored, mut commit) = (Stored::read(&self.0.store, &id).await?, Commit::new());
-            let (mut schedule, now) = (stored.existing()?, self.0.clock.now());
-            let mut run = firing::new_run(&schedule.job.clone().unwrap_or_default(), now, now);
-            firing::start(&self.0, &mut commit, &mut schedule, &mut run).await?;
-            stored.replace(&mut commit, &schedule);
-            commit.run(&self.0.store).await?;
-            Ok(run)
-        })
-        .await?;
+        let id = request.into_inner().id.into();
+        let run = retry_on_conflict(|| self.fire(&id)).await?;
         Ok(Response::new(FireScheduleResponse { run: Some(run) }))
     }
 
@@ -106,16 +94,17 @@ impl ScheduleService for Schedules {
         request: Request<ListScheduleRunsRequest>,
     ) -> Result<Response<ListScheduleRunsResponse>, Status> {
         let (request, store) = (request.into_inner(), &self.0.store);
+        let (id, size) = (ScheduleId::from(request.id), PageLimits::USUAL.size(request.page_size));
         let (mut runs, next_page_token) =
-            records::runs(store, &request.id, PageLimits::USUAL.size(request.page_size), &request.page_token).await?;
+            schedule_runs::page(store, &id, size, &request.page_token).await.map_err(store_status)?;
         if runs.is_empty() {
-            Stored::read(store, &request.id).await?.existing()?;
+            self.existing(&id).await?;
         }
         for run in runs.iter_mut().filter(|run| !run.delivery_id.is_empty()) {
-            let delivery = store.delivery(&run.delivery_id).await.map_err(Error::from)?.unwrap_or_default();
+            let delivery = store.delivery(&run.delivery_id).await.map_err(store_status)?.unwrap_or_default();
             if delivery.status() == DeliveryStatus::Dead {
                 run.set_state(ScheduleRunState::Failed);
-                run.detail = format!("not delivered: {}. It was: {}", delivery.detail, run.detail);
+                run.detail = format!("not delivered: {}. The reply was: {}", delivery.detail, run.detail);
             }
         }
         Ok(Response::new(ListScheduleRunsResponse { runs, next_page_token }))
@@ -123,14 +112,38 @@ impl ScheduleService for Schedules {
 
     async fn set_clock(&self, request: Request<SetClockRequest>) -> Result<Response<SetClockResponse>, Status> {
         require_operator(&request)?;
-        self.0.clock.set(instant(request.get_ref().time)).await.map_err(guildhall_rpc::store_status)?;
+        self.0.clock.set(instant(request.get_ref().time)).await.map_err(store_status)?;
         Ok(Response::new(SetClockResponse {}))
     }
 }
 
 impl Schedules {
-    /// The job with its defaults filled in, if it is sound. An agent's own jobs are named `<agent>/<name>`.
-    fn completed(&self, job: Job) -> Result<Job> {
+    async fn existing(&self, id: &ScheduleId) -> Result<(StoredSchedule, Schedule)> {
+        let stored = StoredSchedule::read(&self.0.store, id).await?;
+        let missing = || Error::not_found(format!("there is no schedule {:?}; `cron list` shows them", id.as_str()));
+        let schedule = stored.schedule.clone().ok_or_else(missing)?;
+        Ok((stored, schedule))
+    }
+
+    async fn remove(&self, id: &ScheduleId) -> Result<()> {
+        let ((stored, schedule), mut commit) = (self.existing(id).await?, Commit::new());
+        refuse_declared(&schedule)?;
+        stored.remove(&mut commit);
+        Ok(commit.run(&self.0.store).await?)
+    }
+
+    async fn fire(&self, id: &ScheduleId) -> Result<ScheduleRun> {
+        let (stored, mut schedule) = self.existing(id).await?;
+        let (mut commit, now) = (Commit::new(), self.0.clock.now());
+        let mut run = runs::new_run(&schedule.job.clone().unwrap_or_default(), now, now);
+        firing::start(&self.0, &mut commit, &mut schedule, &mut run).await?;
+        stored.replace(&mut commit, &schedule);
+        commit.run(&self.0.store).await?;
+        Ok(run)
+    }
+
+    /// The job with its defaults filled in, if it is valid. An agent's own jobs are named `<agent>/<name>`.
+    fn validated(&self, job: Job) -> Result<Job> {
         let (snapshot, now) = (self.0.snapshot(), self.0.clock.now());
         let config = snapshot.config();
         let mut job = Job { declared: false, disabled: false, heartbeat: None, workflow: String::new(), ..job };
@@ -158,10 +171,10 @@ impl Schedules {
 
     async fn put(&self, job: &Job, replace: bool) -> Result<Schedule> {
         let (store, snapshot) = (&self.0.store, self.0.snapshot());
-        let stored = Stored::read(store, &job.id).await?;
+        let stored = StoredSchedule::read(store, &job.id.as_str().into()).await?;
         let Some(schedule) = declared::changed(snapshot.config(), &stored, job.clone(), None, self.0.clock.now())
         else {
-            return stored.existing();
+            return Ok(stored.schedule.unwrap_or_default());
         };
         let (prefix, limit) =
             if job.maker.is_some() { (prefix(job), MAX_JOBS_OF_AN_AGENT) } else { (String::new(), MAX_SCHEDULES) };
@@ -174,7 +187,7 @@ impl Schedules {
                 ))
                 .into());
             }
-            None if records::count(store, &prefix).await? >= limit => {
+            None if schedules::count(store, &prefix).await? >= limit => {
                 return Err(Status::resource_exhausted(format!("there are {limit} jobs already; remove one")).into());
             }
             None => {}
@@ -185,9 +198,8 @@ impl Schedules {
         Ok(schedule)
     }
 
-    async fn pause(&self, id: &str, paused: bool) -> Result<Schedule> {
-        let (stored, mut commit) = (Stored::read(&self.0.store, id).await?, Commit::new());
-        let mut schedule = stored.existing()?;
+    async fn pause(&self, id: &ScheduleId, paused: bool) -> Result<Schedule> {
+        let ((stored, mut schedule), mut commit) = (self.existing(id).await?, Commit::new());
         let job = schedule.job.clone().unwrap_or_default();
         if paused != schedule.paused.is_empty() {
             return Ok(schedule);
@@ -195,9 +207,10 @@ impl Schedules {
         if paused {
             (schedule.paused, schedule.next_time) = ("by request".to_owned(), None);
         } else if job.disabled || schedule.paused.starts_with(declared::FAULTY) {
-            return Err(Error::not_now(format!("{id} is paused ({}); edit the config", schedule.paused)));
+            return Err(Error::precondition(format!("{id} is paused ({}); edit the config", schedule.paused)));
         } else {
-            let timing = job::check(self.0.snapshot().config(), &job).map_err(|it| Error::not_now(it.to_string()))?;
+            let timing =
+                job::check(self.0.snapshot().config(), &job).map_err(|it| Error::precondition(it.to_string()))?;
             let next_time = timing.next_after(self.0.clock.now()).map(stamp);
             schedule = Schedule { paused: String::new(), next_time, failures: 0, ..schedule };
         }
@@ -223,7 +236,7 @@ fn refuse_declared(schedule: &Schedule) -> Result<()> {
         Some(Job { id, workflow, .. }) => {
             let file =
                 if workflow.is_empty() { "guildhall.json5".into() } else { format!("workflows/{workflow}.json5") };
-            Err(Error::not_now(format!("{id} is declared in {file}; edit it there, or use `cron pause`")))
+            Err(Error::precondition(format!("{id} is declared in {file}; edit it there, or use `cron pause`")))
         }
     }
 }

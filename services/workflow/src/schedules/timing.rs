@@ -44,7 +44,7 @@ impl Timing {
     pub fn parse(when: &When) -> Result<Self, BadTiming> {
         let zone = zone(&when.tz)?;
         match (when.cron.trim(), when.every.trim(), when.at.trim()) {
-            ("", "", "") => Err(bad("cron", "it has no time".into(), "give one of cron, every and at")),
+            ("", "", "") => Err(bad("cron", "it does not say when to run".into(), "give one of cron, every and at")),
             (expression, "", "") => Ok(Self::Cron(Box::new(cron(expression)?), zone)),
             ("", interval, "") => every(interval).map(Self::Every),
             ("", "", time) => parse_time(time, &when.tz).map(Self::At),
@@ -123,7 +123,7 @@ fn cron(expression: &str) -> Result<Cron, BadTiming> {
         .map_err(|error| bad("cron", format!("{expression:?} is not a cron expression ({error})"), fix))?;
     match cron.find_next_occurrence(&DateTime::constant(1970, 1, 1, 0, 0, 0, 0), true) {
         Ok(_) => Ok(cron),
-        Err(_) => Err(bad("cron", format!("{expression:?} never comes"), "name a day that the month has")),
+        Err(_) => Err(bad("cron", format!("{expression:?} matches no date"), "name a day that the month has")),
     }
 }
 

@@ -1,14 +1,18 @@
 //! A job's turn, and the delivery of its reply.
 
+use guildhall_domain::{AgentId, Audience};
 use guildhall_proto::common::{Cause, CauseKind, Provenance, Turn, TurnStatus};
 use guildhall_proto::workflow::{Job, Schedule, ScheduleRunState};
-use guildhall_store::{Commit, TurnRecord};
+use guildhall_store::workflow::inbox::InboxLane;
+use guildhall_store::workflow::schedules::StoredSchedule;
+use guildhall_store::workflow::{ScheduleId, schedule_runs};
+use guildhall_store::{Commit, TurnRecord, retry_on_conflict};
+use guildhall_text::Language;
 
-use super::firing::{count_failure, end};
 use super::job::destination;
-use super::records::{self, Stored};
+use super::runs::{count_failure, end_run};
 use crate::destination::Destination;
-use crate::engine::{Engine, Result, until_settled};
+use crate::engine::{Engine, Result};
 use crate::journal;
 
 pub fn queue(commit: &mut Commit, schedule: &mut Schedule, run_id: &str, job: &Job, text: &str) {
@@ -19,7 +23,7 @@ pub fn queue(commit: &mut Commit, schedule: &mut Schedule, run_id: &str, job: &J
         (false, _) => format!("agent:{}:{run_id}", job.agent_id),
     };
     let cause = Cause { kind: CauseKind::Schedule.into(), budget_turn_id: run_id.to_owned(), ..Cause::default() };
-    // What a failing check printed stands before the job's own message.
+    // The turn's text begins with the failing check's output, which is outside text.
     let checked = job.check.as_ref().map(|_| Provenance {
         exposed_by: "what a health check found".to_owned(),
         own_words: vec![job.message.clone()],
@@ -39,37 +43,42 @@ pub fn queue(commit: &mut Commit, schedule: &mut Schedule, run_id: &str, job: &J
         create_time: Some(guildhall_proto::now()),
         cause: Some(cause),
         model: job.model.clone(),
-        report_to: format!("schedule:{}", job.id),
+        report_to: InboxLane::Schedule(job.id.as_str().into()).to_string(),
         ..Turn::default()
     });
     schedule.last_turn_id = run_id.to_owned();
 }
 
 /// Delivers and records a job's turn, or a later one that an approval or a task's verdict started.
-pub async fn turn_ended(engine: &Engine, entry: &guildhall_store::Job, id: &str, ended: &TurnRecord) -> Result<()> {
-    until_settled(|| async {
+pub async fn turn_ended(
+    engine: &Engine,
+    entry: &guildhall_store::Job,
+    id: &ScheduleId,
+    ended: &TurnRecord,
+) -> Result<()> {
+    let (agent_id, audience) = (AgentId::from(&ended.turn.agent_id), ended.turn.audience().ok());
+    retry_on_conflict(|| async {
         let (snapshot, mut commit) = (engine.snapshot(), Commit::new());
-        let stored = Stored::read(&engine.store, id).await?;
+        let (config, stored) = (snapshot.config(), StoredSchedule::read(&engine.store, id).await?);
         let mut schedule = stored.schedule.clone().unwrap_or_default();
-        let found = records::run(&engine.store, id, &ended.turn.message_id).await?;
+        let found = match schedule_runs::due_time(&ended.turn.message_id) {
+            Some(due) => schedule_runs::load(&engine.store, id, due).await?,
+            None => None,
+        };
         let mut run = found.clone().unwrap_or_default();
         let job = run.job.clone().or_else(|| schedule.job.clone()).unwrap_or_default();
-        // With its run forgotten, a reply goes where the job now delivers only if the same people read there.
-        let to = destination(snapshot.config(), &job)
-            .ok()
-            .filter(|to| found.is_some() || to.audience(snapshot.config()).to_string() == ended.turn.audience)
-            .unwrap_or(Destination::Nobody);
+        // If the run is no longer stored, the job's target may have changed. It must still have the turn's audience.
+        let may_read = |(to, audience): &(Destination, &Audience)| found.is_some() || to.audience(config) == **audience;
+        let recipient = destination(config, &job).ok().zip(audience.as_ref()).filter(may_read);
 
-        let reply = journal::reply(ended).map(|reply| with_facts(reply, ended));
+        let language = config.language_for(job.maker.as_ref().and_then(|maker| maker.sender.as_ref()));
+        let reply = journal::reply(ended).map(|reply| with_unfinished_effects(reply, ended, language));
         let delivery_id = format!("{}:reply", ended.turn.id);
         let parts = reply.iter().chain(journal::verdicts(ended)).map(String::as_str).filter(|text| !text.is_empty());
         let text = parts.collect::<Vec<_>>().join("\n\n");
-        if !text.is_empty() {
-            let text = match to {
-                Destination::Owners => format!("**{}** (`{id}`): {text}", ended.turn.agent_id),
-                _ => text,
-            };
-            if to.post_from(&mut commit, &delivery_id, &ended.turn.agent_id, &ended.turn.audience, &text) {
+        if let Some((to, audience)) = recipient.filter(|_| !text.is_empty()) {
+            let text = if to == Destination::Owners { format!("**{agent_id}** (`{id}`): {text}") } else { text };
+            if to.post(&mut commit, &delivery_id, Some(&agent_id), audience, &text) {
                 run.delivery_id = delivery_id;
             }
         }
@@ -77,18 +86,18 @@ pub async fn turn_ended(engine: &Engine, entry: &guildhall_store::Job, id: &str,
         // A health check's state and failures are the check's, not those of the agent that it woke.
         if job.check.is_none() {
             match &reply {
-                Ok(text) => end(&mut run, ScheduleRunState::Ok, text, engine.clock.now()),
-                Err(reason) => end(&mut run, ScheduleRunState::Failed, reason, engine.clock.now()),
+                Ok(text) => end_run(&mut run, ScheduleRunState::Ok, text, engine.clock.now()),
+                Err(reason) => end_run(&mut run, ScheduleRunState::Failed, reason, engine.clock.now()),
             }
             match ended.result.as_ref().map(|result| result.status()) {
-                Some(TurnStatus::Failed) => count_failure(&mut commit, &mut schedule, &run),
-                // The runtime tells the owners of a limit, and it lifts by itself.
+                Some(TurnStatus::Failed) => count_failure(&mut commit, &mut schedule, &run, config.language_for(None)),
+                // The turn reached a limit. The runtime tells the owners, and the limit ends by itself.
                 Some(TurnStatus::Refused) => {}
                 _ => schedule.failures = 0,
             }
         }
         if found.is_some() {
-            records::save_run(&mut commit, &run);
+            schedule_runs::save(&mut commit, &run);
         }
         if stored.schedule.is_some() {
             if schedule.last_turn_id == ended.turn.id {
@@ -102,8 +111,8 @@ pub async fn turn_ended(engine: &Engine, entry: &guildhall_store::Job, id: &str,
 }
 
 /// Nobody watched the turn, so its reply says which of its effects did not happen.
-fn with_facts(reply: &str, ended: &TurnRecord) -> String {
-    let mut unfinished = journal::unfinished_effects(ended);
+fn with_unfinished_effects(reply: &str, ended: &TurnRecord, language: Language) -> String {
+    let mut unfinished = journal::unfinished_effects(ended, language);
     unfinished.dedup();
     if reply.trim().is_empty() || unfinished.is_empty() {
         return reply.trim().to_owned();

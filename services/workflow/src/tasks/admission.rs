@@ -1,43 +1,46 @@
 //! Who may delegate what, and how much.
 
 use guildhall_config::{Config, StopGate, TurnGate, nearest};
+use guildhall_domain::TaskId;
 use guildhall_policy::ToolPolicy;
 use guildhall_proto::common::Turn;
+use guildhall_proto::stamp;
 use guildhall_proto::workflow::{GateClass, HandOff, Task, TaskState};
-use guildhall_store::Commit;
-use guildhall_store::redis::Cmd;
+use guildhall_store::clock::later;
+use guildhall_store::workflow::tasks;
+use guildhall_store::{Commit, retry_on_conflict};
 use jiff::{SignedDuration, Timestamp};
 use tonic::Status;
 
 use super::records;
-use crate::engine::{Engine, Error, Result, until_settled};
-use crate::text::digest;
-use guildhall_proto::stamp;
-use guildhall_store::clock::later;
+use crate::engine::{Engine, Error, Result};
+use crate::names::digest;
 
 const MAX_TEXT_BYTES: usize = 32 * 1024;
 pub const MAX_PATHS: usize = 200;
 pub const MAX_CHECKS: usize = 10;
-/// Delegating, hearing back and delegating again must end, even with a model that costs nothing.
+/// Ends a chain of delegations that no budget would end, because its model costs nothing.
 const MAX_HOPS: u32 = 24;
 
 pub async fn spawn(engine: &Engine, request_id: &str, parent: &Turn, hand_off: HandOff) -> Result<Task> {
     let snapshot = engine.feed.at_least(parent.config_version).await?;
-    let id = digest([request_id]);
-    until_settled(|| async {
-        if let Some(first) = records::load(&engine.store, &id).await? {
+    let id = TaskId::from(digest([request_id]));
+    retry_on_conflict(|| async {
+        if let Some(first) = tasks::load(&engine.store, &id).await? {
             return Ok(first);
         }
         let (admitted, max_children) = admit(snapshot.config(), parent, hand_off.clone())?;
         let task = new_task(snapshot.config(), &id, parent, admitted, engine.clock.now())?;
-        let children = Cmd::scard(records::children_key(&task).unwrap_or_default());
-        let open: u32 = engine.store.query(&children).await?;
+        let mut commit = Commit::new();
+        let open = tasks::count_children(&engine.store, &mut commit, &parent.session_id()).await?;
         if open >= max_children {
-            let refusal = format!("this session has {open} open tasks, and subagents.maxChildrenPerAgent is {max_children}; wait for one to end");
+            let refusal = format!(
+                "this session has {open} open tasks, and subagents.maxChildrenPerAgent is {max_children}; \
+                 wait for one to end"
+            );
             return Err(Status::resource_exhausted(refusal).into());
         }
-        let mut commit = Commit::new();
-        records::add(commit.expect(&children, open), &task);
+        records::add(&mut commit, &task);
         commit.run(&engine.store).await?;
         Ok(task)
     })
@@ -60,10 +63,12 @@ fn admit(config: &Config, parent: &Turn, mut hand_off: HandOff) -> Result<(HandO
     let cause = parent.cause.clone().unwrap_or_default();
     let max_depth = own.max_spawn_depth.or(shared.max_spawn_depth).unwrap_or(1);
     if cause.spawn_depth >= max_depth {
-        return Err(denied(format!("sub-agents nest {max_depth} deep (subagents.maxSpawnDepth); do this yourself")));
+        return Err(denied(format!(
+            "you may not spawn here, as subagents.maxSpawnDepth is {max_depth}; do it yourself"
+        )));
     }
     if cause.hops >= MAX_HOPS {
-        return Err(denied(format!("this chain is {MAX_HOPS} turns long; tell the person where the work stands")));
+        return Err(denied(format!("this chain is {MAX_HOPS} turns long; tell the person what is done so far")));
     }
     let room = config.room_now(&parent.room_config_path, &parent.audience);
     let mut policy = ToolPolicy::new(config, agent).in_room_now(config, &room);
@@ -71,21 +76,22 @@ fn admit(config: &Config, parent: &Turn, mut hand_off: HandOff) -> Result<(HandO
         policy = policy.limited_to(&limit.allow);
     }
     if !hand_off.checks.is_empty() && !policy.allows("exec") {
-        return Err(denied("a check is your own exec call, and you may not call exec here; leave out `checks`".into()));
+        return Err(denied("checks run through exec, which you may not call here; leave out `checks`".into()));
     }
     Ok((hand_off, own.max_children_per_agent.or(shared.max_children_per_agent).unwrap_or(5)))
 }
 
 /// A task that has not begun. Its gate is the highest that the delegator or the config names.
-pub fn new_task(config: &Config, id: &str, parent: &Turn, mut hand_off: HandOff, now: Timestamp) -> Result<Task> {
+pub fn new_task(config: &Config, id: &TaskId, parent: &Turn, mut hand_off: HandOff, now: Timestamp) -> Result<Task> {
     check(config, &hand_off)?;
+    parent.audience()?;
     let for_doer = config.tasks.agents.get(&hand_off.agent_id).and_then(|rules| rules.gate);
     hand_off.set_gate(hand_off.gate().max(gate_class(config.tasks.gate.max(for_doer))));
     let longest = i64::from(config.tasks.timeout_minutes.unwrap_or(120)) * 60;
     let seconds = Some(i64::from(hand_off.timeout_seconds)).filter(|asked| (1..longest).contains(asked));
     let (text, attachments, room_history, api) = Default::default();
     Ok(Task {
-        id: id.to_owned(),
+        id: id.to_string(),
         hand_off: Some(hand_off),
         state: TaskState::Queued.into(),
         parent: Some(Turn { text, attachments, room_history, api, command: String::new(), ..parent.clone() }),
@@ -159,6 +165,7 @@ mod tests {
     fn lead(spawn_depth: u32, hops: u32) -> Turn {
         Turn {
             agent_id: "lead".into(),
+            audience: "owner".into(),
             cause: Some(Cause { spawn_depth, hops, ..Cause::default() }),
             ..Turn::default()
         }
@@ -174,10 +181,17 @@ mod tests {
     }
 
     #[test]
+    fn a_task_needs_an_audience() {
+        let parent = Turn { audience: String::new(), ..lead(0, 0) };
+        let refusal = new_task(&config(TEAM), &"1".into(), &parent, ask("coder"), Timestamp::UNIX_EPOCH).unwrap_err();
+        assert!(refusal.to_string().contains("is not an audience"));
+    }
+
+    #[test]
     fn a_delegator_can_raise_the_configs_gate_but_not_lower_it() {
         let gate = |asked: GateClass| {
             let hand_off = HandOff { gate: asked.into(), ..ask("coder") };
-            let task = new_task(&config(TEAM), "1", &lead(0, 0), hand_off, Timestamp::UNIX_EPOCH).unwrap();
+            let task = new_task(&config(TEAM), &"1".into(), &lead(0, 0), hand_off, Timestamp::UNIX_EPOCH).unwrap();
             task.hand_off.unwrap().gate()
         };
         assert_eq!([gate(GateClass::Simple), gate(GateClass::Major)], [GateClass::Standard, GateClass::Major]);

@@ -1,12 +1,12 @@
 //! Finding the open tasks that need someone.
 
+use guildhall_proto::instant;
 use guildhall_proto::workflow::{Task, TaskTrouble};
+use guildhall_store::workflow::{inbox, tasks};
 use jiff::SignedDuration;
 
 use super::records;
 use crate::engine::{Engine, Result};
-use crate::inbox;
-use guildhall_proto::instant;
 
 /// A task that has been in one state for this long is stuck.
 const STUCK_AFTER: SignedDuration = SignedDuration::from_mins(15);
@@ -30,10 +30,10 @@ pub async fn trouble(engine: &Engine, task: &Task) -> Result<Option<TaskTrouble>
             Some(_) => {}
         }
     }
-    if !inbox::is_attended(engine, &records::key(&task.id)).await?
-        && records::load(&engine.store, &task.id).await?.is_some_and(|now| !records::has_ended(&now))
+    if !inbox::will_wake(&engine.store, &records::job(task)).await?
+        && tasks::load(&engine.store, &task.id.as_str().into()).await?.is_some_and(|now| !tasks::has_ended(&now))
     {
-        return found("lost", "nothing is queued or timed for it, so it will never end; delegate it again".to_owned());
+        return found("lost", "it has no queued step and no timer, so it will never end; delegate it again".to_owned());
     }
     if !task.missing.is_empty() {
         return found("blocked", task.missing.clone());
@@ -42,7 +42,7 @@ pub async fn trouble(engine: &Engine, task: &Task) -> Result<Option<TaskTrouble>
     if idle < STUCK_AFTER {
         return Ok(None);
     }
-    let state = super::account::state_name(task);
+    let state = records::state_name(task);
     let hint =
         unstarted.first().map(|agent| format!(", and no model has answered for {agent}: see `guildhall status`"));
     found("stuck", format!("it has been {state} for {} minutes{}", idle.as_mins(), hint.unwrap_or_default()))

@@ -4,11 +4,11 @@ use guildhall_proto::common::{ToolCall, ToolResult, ToolStatus};
 use guildhall_proto::scorer::HistoryFacts;
 use guildhall_proto::workflow::{TaskActivity, TaskCall};
 use guildhall_store::TurnRecord;
+use guildhall_text::{excerpt, one_line};
 
-use super::machine::Step;
+use super::step::Step;
 use crate::engine::Result;
 use crate::journal;
-use crate::text::{head, one_line};
 
 const MAX_CALLS: usize = 200;
 const MAX_COMMAND_CHARS: usize = 200;
@@ -16,7 +16,7 @@ const MAX_TOUCHED: usize = 2000;
 const MAX_IDS: usize = 2000;
 
 /// Adds what a turn of the doer did to what is known of the task.
-pub fn note(activity: &mut TaskActivity, turn: &TurnRecord) {
+pub fn record(activity: &mut TaskActivity, turn: &TurnRecord) {
     activity.doer_turn_ids.push(turn.turn.id.clone());
     activity.ran_commands |= journal::ran_commands(turn);
     for change in journal::written(turn) {
@@ -26,9 +26,10 @@ pub fn note(activity: &mut TaskActivity, turn: &TurnRecord) {
     }
     for (call, result) in journal::calls(turn) {
         let receipt = result.receipt.clone().unwrap_or_default();
-        let is_command = result.tool == "exec" && !matches!(result.status(), ToolStatus::Refused | ToolStatus::Pending);
+        let is_command =
+            result.properties().runs_commands && !matches!(result.status(), ToolStatus::Refused | ToolStatus::Pending);
         if is_command || result.status() == ToolStatus::Unknown {
-            let command = if is_command { head(&one_line(&command(call)), MAX_COMMAND_CHARS) } else { String::new() };
+            let command = if is_command { excerpt(&command(call), MAX_COMMAND_CHARS) } else { String::new() };
             let (tool, status, exit_code) = (result.tool.clone(), result.status, receipt.exit_code);
             activity.calls.push(TaskCall { tool, command, status, exit_code });
         }
@@ -56,29 +57,27 @@ pub fn possible_ids(summary: &str) -> Vec<String> {
     runs.take(MAX_IDS).map(str::to_lowercase).collect()
 }
 
-impl Step {
-    /// The report's words, and what the doer's journals add to the repositories' own account.
-    pub async fn history_facts(&mut self, summary: String, diff: &str) -> Result<HistoryFacts> {
-        let mut unread = possible_ids(&summary);
-        let mut facts = HistoryFacts { summary, ..HistoryFacts::default() };
-        let mut read = |text: &str, quoted: &mut Vec<String>| {
-            let text = if unread.is_empty() { String::new() } else { text.to_lowercase() };
-            quoted.extend(unread.extract_if(.., |id| text.contains(id.as_str())));
-        };
-        for text in [self.hand_off.goal.as_str(), &self.hand_off.context, diff] {
-            read(text, &mut facts.quoted_ids);
-        }
-        for turn_id in self.activity().doer_turn_ids.clone() {
-            let Some(turn) = self.engine.store.turn(&turn_id).await? else { continue };
-            for (call, result) in journal::calls(&turn) {
-                let output = journal::output(&turn, result);
-                read(output, &mut facts.quoted_ids);
-                facts.saw_push |= result.tool == "exec" && shows_push(&command(call), output);
-                facts.committed_by_tool |= commits_elsewhere(call, result);
-            }
-        }
-        Ok(facts)
+/// The report's summary, and what the doer's journals show about commits and pushes.
+pub async fn history_facts(step: &mut Step, summary: String, diff: &str) -> Result<HistoryFacts> {
+    let mut unread = possible_ids(&summary);
+    let mut facts = HistoryFacts { summary, ..HistoryFacts::default() };
+    let mut read = |text: &str, quoted: &mut Vec<String>| {
+        let text = if unread.is_empty() { String::new() } else { text.to_lowercase() };
+        quoted.extend(unread.extract_if(.., |id| text.contains(id.as_str())));
+    };
+    for text in [step.hand_off.goal.as_str(), &step.hand_off.context, diff] {
+        read(text, &mut facts.quoted_ids);
     }
+    for turn_id in step.activity().doer_turn_ids.clone() {
+        let Some(turn) = step.engine.store.turn(&turn_id).await? else { continue };
+        for (call, result) in journal::calls(&turn) {
+            let output = journal::output(&turn, result);
+            read(output, &mut facts.quoted_ids);
+            facts.saw_push |= result.properties().runs_commands && shows_push(&command(call), output);
+            facts.committed_by_tool |= commits_elsewhere(call, result);
+        }
+    }
+    Ok(facts)
 }
 
 /// Whether git said that a push changed a branch or a tag: `To ADDRESS`, then a line for each.
@@ -90,7 +89,8 @@ fn shows_push(command: &str, output: &str) -> bool {
         && refs.any(|line| !line.trim_start().starts_with(['!', '=']) && (line.contains("..") || line.contains("[new")))
 }
 
-/// `publish`, a server's tool such as `github__push_files`, or another program than git.
+/// Whether a call made a commit that no local git repository shows. It was `publish`, an MCP tool such as
+/// `github__push_files`, or another version control program.
 fn commits_elsewhere(call: &ToolCall, result: &ToolResult) -> bool {
     let command = one_line(&command(call));
     let is_other_program = ["svn commit", "svn ci", "hg commit"].iter().any(|words| command.contains(words));

@@ -6,11 +6,12 @@
 //!                              once, with the differences
 //! ```
 
-mod account;
 mod admission;
+mod attempts;
 mod audit;
 mod briefing;
 mod cancel;
+mod ending;
 mod evidence;
 mod facts;
 mod harness;
@@ -19,11 +20,14 @@ mod machine;
 mod records;
 mod reviews;
 mod service;
+mod step;
+mod summary;
 mod turns;
+mod verification;
 
-pub use account::account;
 pub use admission::{gate_class, new_task};
 pub use machine::advance;
-pub use records::{add, load};
+pub use records::add;
 pub use reviews::unmeetable_gates;
 pub use service::Tasks;
+pub use summary::summary;

@@ -1,87 +1,61 @@
-//! Tasks in Redis. One is kept for 14 days after it ends.
+//! Storing a task, together with the open work and the stop marks that go with it.
 
-use std::time::Duration;
+use guildhall_domain::{JobId, TaskId};
+use guildhall_proto::common::{Lineage, OpenWork, WorkKind};
+use guildhall_proto::workflow::Task;
+use guildhall_store::workflow::{inbox, tasks};
+use guildhall_store::{Commit, Store, lineage_after};
+use guildhall_text::excerpt;
 
-use guildhall_proto::workflow::{Task, TaskState};
-use guildhall_store::redis::{self, Cmd};
-use guildhall_store::{Commit, RETENTION, Store, session_id};
-use jiff::Timestamp;
-use prost::Message;
-
-use super::cancel;
 use crate::engine::{Error, Result};
-use crate::inbox;
-use guildhall_proto::instant;
-use guildhall_store::paging;
 
-const PREFIX: &str = "task:";
-/// Ids, by when they were made.
-pub const ALL: &str = "tasks";
-pub const OPEN: &str = "tasks:open";
-/// Ids, by when they ended.
-const ENDED: &str = "tasks:ended";
-const MAX_NEIGHBOURS: usize = 200;
-/// A task is open for a week at most, so no record outlives its making by more than this.
-const INDEX_TIME: Duration = Duration::from_hours(21 * 24);
-
-/// The name of the task's record, its lane and its baseline.
-pub fn key(id: &str) -> String {
-    format!("{PREFIX}{id}")
+/// It also names the task's lane and its baseline.
+pub fn job(task: &Task) -> JobId {
+    JobId::Task(task.id.as_str().into())
 }
 
-/// The open tasks that one session has delegated.
-pub fn children_key(task: &Task) -> Option<String> {
-    let parent = task.parent.as_ref().filter(|_| task.run_id.is_empty() && !task.holds_reply)?;
-    Some(format!("task-children:{}", session_id(parent)))
+/// The task's label, or else the start of its goal.
+pub fn short_name(task: &Task) -> String {
+    excerpt(task.hand_off.as_ref().map_or("", |it| if it.label.is_empty() { &it.goal } else { &it.label }), 80)
 }
 
-pub fn has_ended(task: &Task) -> bool {
-    matches!(task.state(), TaskState::Verified | TaskState::Unverified | TaskState::Cancelled)
+pub fn state_name(task: &Task) -> String {
+    task.state().as_str_name().trim_start_matches("TASK_STATE_").to_lowercase()
 }
 
-pub async fn load(store: &Store, id: &str) -> Result<Option<Task>> {
-    Ok(store.message(&Cmd::get(key(id))).await?)
+/// The lineage of the task's turns and commands.
+pub fn lineage(task: &Task) -> Lineage {
+    let mut lineage = task.parent.as_ref().map(lineage_after).unwrap_or_default();
+    lineage.jobs.push(job(task).to_string());
+    lineage
 }
 
-pub async fn existing(store: &Store, id: &str) -> Result<Task> {
-    load(store, id).await?.ok_or_else(|| Error::not_found(format!("there is no task {id:?}; `tasks list` shows them")))
+fn open_work(task: &Task) -> OpenWork {
+    OpenWork {
+        kind: WorkKind::Task.into(),
+        id: task.id.clone(),
+        agent_id: task.hand_off.as_ref().map(|hand_off| hand_off.agent_id.clone()).unwrap_or_default(),
+        title: format!("`{}`", short_name(task).replace('`', "'")),
+        lineage: Some(lineage(task)),
+        ..task.parent.as_ref().map(guildhall_store::work_of).unwrap_or_default()
+    }
+}
+
+pub async fn existing(store: &Store, id: &TaskId) -> Result<Task> {
+    let missing = || Error::not_found(format!("there is no task {:?}; `tasks list` shows them", id.as_str()));
+    tasks::load(store, id).await?.ok_or_else(missing)
 }
 
 /// Stores a new task and starts it.
 pub fn add(commit: &mut Commit, task: &Task) {
-    let made = instant(task.create_time).as_millisecond();
-    commit.expect_absent(&key(&task.id)).write(&Cmd::set(key(&task.id), task.encode_to_vec()));
-    commit.write(&Cmd::zadd(ALL, &task.id, made)).write(&Cmd::zadd(OPEN, &task.id, made));
-    for index in [ALL, ENDED] {
-        commit.trim(index, made, INDEX_TIME);
-    }
-    if let Some(children) = children_key(task) {
-        commit.write(&Cmd::sadd(children, &task.id));
-    }
-    inbox::nudge(commit.open_work(&cancel::work_of(task)), &key(&task.id));
+    tasks::add(commit, task);
+    inbox::wake(commit.open_work(&open_work(task)), &job(task));
 }
 
+/// Stores a task's new state. When it has ended, all the work that it started is stopped.
 pub fn save(commit: &mut Commit, task: &Task) {
-    commit.write(&Cmd::set(key(&task.id), task.encode_to_vec()));
-    if has_ended(task) {
-        commit.expire(&key(&task.id), RETENTION).write(&Cmd::zrem(OPEN, &task.id));
-        commit.close_work(&cancel::work_of(task)).stop_job(&key(&task.id), &format!("Task {} has ended.", task.id));
-        commit.write(&Cmd::zadd(ENDED, &task.id, instant(task.update_time).as_millisecond()));
-        if let Some(children) = children_key(task) {
-            commit.write(&Cmd::srem(children, &task.id));
-        }
+    tasks::save(commit, task);
+    if tasks::has_ended(task) {
+        commit.close_work(&open_work(task)).stop_job(&job(task).to_string(), &format!("Task {} has ended.", task.id));
     }
-}
-
-pub async fn page(store: &Store, index: &str, size: usize, token: &str) -> Result<(Vec<Task>, String)> {
-    let (ids, next) = paging::newest_first(store, index, size, token).await?;
-    Ok((paging::records(store, PREFIX, &ids).await?, next))
-}
-
-/// The tasks that have been open at some time since then.
-pub async fn open_since(store: &Store, since: Timestamp) -> Result<Vec<Task>> {
-    let mut ended = redis::cmd("ZRANGEBYSCORE");
-    ended.arg(ENDED).arg(since.as_millisecond()).arg("+inf").arg("LIMIT").arg(0).arg(MAX_NEIGHBOURS);
-    let (open, _) = paging::newest_first(store, OPEN, MAX_NEIGHBOURS, "").await?;
-    Ok(paging::records(store, PREFIX, &[open, store.query(&ended).await?].concat()).await?)
 }

@@ -1,16 +1,23 @@
-//! The gRPC face of tasks.
+//! The gRPC service for tasks.
 
 use guildhall_proto::workflow::task_service_server::TaskService;
 use guildhall_proto::workflow::*;
 use guildhall_rpc::paging::PageLimits;
-use guildhall_rpc::require_operator;
+use guildhall_rpc::{require_operator, store_status};
+use guildhall_store::workflow::tasks::{self, TaskFilter};
+use guildhall_text::truncate;
 use tonic::{Request, Response, Status};
 
-use super::{account, admission, audit, cancel, hold, records};
+use super::{admission, audit, cancel, hold, records, summary};
 use crate::engine::Engine;
-use crate::text::head;
 
 pub struct Tasks(pub Engine);
+
+impl Tasks {
+    async fn page(&self, filter: TaskFilter, size: u32, token: &str) -> Result<(Vec<Task>, String), Status> {
+        tasks::page(&self.0.store, filter, PageLimits::USUAL.size(size), token).await.map_err(store_status)
+    }
+}
 
 #[tonic::async_trait]
 impl TaskService for Tasks {
@@ -25,39 +32,36 @@ impl TaskService for Tasks {
     }
 
     async fn watch_turn(&self, request: Request<WatchTurnRequest>) -> Result<Response<WatchTurnResponse>, Status> {
-        hold::watch(&self.0, &request.get_ref().turn_id).await?;
+        hold::watch(&self.0, &request.into_inner().turn_id.into()).await?;
         Ok(Response::new(WatchTurnResponse {}))
     }
 
     async fn hold_turn(&self, request: Request<HoldTurnRequest>) -> Result<Response<HoldTurnResponse>, Status> {
         let HoldTurnRequest { turn_id, reply } = request.into_inner();
-        Ok(Response::new(HoldTurnResponse { notice: hold::hold(&self.0, &turn_id, &reply).await? }))
+        Ok(Response::new(HoldTurnResponse { notice: hold::hold(&self.0, &turn_id.into(), &reply).await? }))
     }
 
     async fn cancel_task(&self, request: Request<CancelTaskRequest>) -> Result<Response<CancelTaskResponse>, Status> {
         require_operator(&request)?;
-        let task = cancel::for_operator(&self.0, &request.get_ref().id).await?;
+        let task = cancel::for_operator(&self.0, &request.into_inner().id.into()).await?;
         Ok(Response::new(CancelTaskResponse { task: Some(outline(task)) }))
     }
 
     async fn get_task(&self, request: Request<GetTaskRequest>) -> Result<Response<GetTaskResponse>, Status> {
-        let task = records::existing(&self.0.store, &request.get_ref().id).await?;
-        Ok(Response::new(GetTaskResponse { account: account(&task), task: Some(task) }))
+        let task = records::existing(&self.0.store, &request.into_inner().id.into()).await?;
+        Ok(Response::new(GetTaskResponse { account: summary::summary(&task), task: Some(task) }))
     }
 
     async fn list_tasks(&self, request: Request<ListTasksRequest>) -> Result<Response<ListTasksResponse>, Status> {
         let request = request.into_inner();
-        let index = if request.open_only { records::OPEN } else { records::ALL };
-        let (tasks, next_page_token) =
-            records::page(&self.0.store, index, PageLimits::USUAL.size(request.page_size), &request.page_token).await?;
+        let filter = if request.open_only { TaskFilter::Open } else { TaskFilter::All };
+        let (tasks, next_page_token) = self.page(filter, request.page_size, &request.page_token).await?;
         Ok(Response::new(ListTasksResponse { tasks: tasks.into_iter().map(outline).collect(), next_page_token }))
     }
 
     async fn audit_tasks(&self, request: Request<AuditTasksRequest>) -> Result<Response<AuditTasksResponse>, Status> {
         let request = request.into_inner();
-        let (tasks, next_page_token) =
-            records::page(&self.0.store, records::OPEN, PageLimits::USUAL.size(request.page_size), &request.page_token)
-                .await?;
+        let (tasks, next_page_token) = self.page(TaskFilter::Open, request.page_size, &request.page_token).await?;
         let mut troubles = Vec::new();
         for task in &tasks {
             troubles.extend(audit::trouble(&self.0, task).await?);
@@ -69,8 +73,14 @@ impl TaskService for Tasks {
 /// A task without what makes it large.
 fn outline(task: Task) -> Task {
     let HandOff { goal, label, agent_id, harness, gate, .. } = task.hand_off.unwrap_or_default();
-    let hand_off =
-        HandOff { goal: head(&goal, 200), label: head(&label, 200), agent_id, harness, gate, ..HandOff::default() };
+    let hand_off = HandOff {
+        goal: truncate(&goal, 200),
+        label: truncate(&label, 200),
+        agent_id,
+        harness,
+        gate,
+        ..HandOff::default()
+    };
     let parent = task.parent.map(|parent| guildhall_proto::common::Turn { briefing: String::new(), ..parent });
     let attempts = vec![TaskAttempt::default(); task.attempts.len()];
     Task { hand_off: Some(hand_off), parent, attempts, plan: String::new(), activity: None, ..task }

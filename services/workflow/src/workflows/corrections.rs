@@ -1,23 +1,24 @@
 //! What a person changed in an output, field by field.
 
+use guildhall_domain::RunId;
 use guildhall_proto::workflow::{CorrectRunRequest, FieldCorrection, RunCorrection};
 use guildhall_store::Commit;
+use guildhall_store::workflow::runs;
+use guildhall_text::truncate;
 use serde_json::Value;
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
 use super::records::{self, MAX_ARTIFACT_BYTES};
 use super::release::audit;
 use crate::engine::{Engine, Error, Result};
-use crate::text::head;
 
 const MAX_FIELDS: usize = 1000;
 
 pub async fn correct(engine: &Engine, request: &CorrectRunRequest) -> Result<RunCorrection> {
-    let id = &request.run_id;
-    let mut run =
-        records::run(&engine.store, id).await?.ok_or_else(|| Error::not_found(format!("there is no run {id:?}")))?;
-    if !records::has_ended(&run) {
-        return Err(Error::not_now(format!("{id} has not ended yet")));
+    let id = &RunId::from(&request.run_id);
+    let mut run = records::existing_run(&engine.store, id).await?;
+    if !runs::has_ended(&run) {
+        return Err(Error::precondition(format!("{id} has not ended yet")));
     }
     let (mut fields, mut commit) = (Vec::new(), Commit::new());
     if request.output_json.len() > MAX_ARTIFACT_BYTES {
@@ -31,13 +32,13 @@ pub async fn correct(engine: &Engine, request: &CorrectRunRequest) -> Result<Run
         if fields.len() > MAX_FIELDS {
             return Err(Error::invalid(format!("over {MAX_FIELDS} fields differ; reject the run instead")));
         }
-        records::add_artifact(&mut commit, id, &format!("{}:corrected", run.output_artifact), &corrected.to_string());
+        runs::add_artifact(&mut commit, id, &format!("{}:corrected", run.output_artifact), &corrected.to_string());
     }
     let verdict = if request.rejected { ", rejected" } else { "" };
     audit(&mut commit, "operator", "correct", format!("{id}: {} fields{verdict}", fields.len()));
-    let correction = RunCorrection { fields, rejected: request.rejected, note: head(&request.note, 2000) };
+    let correction = RunCorrection { fields, rejected: request.rejected, note: truncate(&request.note, 2000) };
     run.correction = Some(correction.clone());
-    records::save_run(&mut commit, &run, records::retention(engine.snapshot().config()));
+    records::save_run(&mut commit, &run, engine.snapshot().config().run_retention());
     commit.run(&engine.store).await?;
     Ok(correction)
 }
@@ -72,7 +73,7 @@ fn compare(pointer: &str, before: Option<&Value>, after: Option<&Value>, fields:
             }
         }
         _ => {
-            let json = |value: Option<&Value>| head(&value.map(Value::to_string).unwrap_or_default(), 1000);
+            let json = |value: Option<&Value>| truncate(&value.map(Value::to_string).unwrap_or_default(), 1000);
             fields.push(FieldCorrection {
                 pointer: pointer.to_owned(),
                 before_json: json(before),

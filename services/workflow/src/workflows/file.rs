@@ -1,12 +1,13 @@
 //! Every key of a workflow file.
 //!
-//! What serialises is what makes a version: an edit to anything else does not send a workflow back to shadow.
+//! A version's id is a digest of the keys that are serialised. An edit to any other key makes no new version.
 
 use std::sync::LazyLock;
 
 use guildhall_config::{
     Config, ConfigErrors, DeliveryTarget, Env, MissedRuns, Parsed, ReleaseGate, StopGate, parse_as,
 };
+use guildhall_domain::Audience;
 use guildhall_proto::workflow::When;
 use jiff::tz::TimeZone;
 use schemars::JsonSchema;
@@ -14,9 +15,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::destination::{BadTarget, Destination};
+use crate::engine::{Error, Result};
 use crate::schedules;
 
+pub const FOLDER: &str = "workflows";
 static SCHEMA: LazyLock<Value> = LazyLock::new(|| schemars::schema_for!(File).to_value());
+
+pub fn file_name(name: &str) -> String {
+    format!("{FOLDER}/{name}.json5")
+}
 
 pub fn parse(text: &str, env: &Env) -> Result<Parsed<File>, ConfigErrors> {
     parse_as(text, &SCHEMA, env)
@@ -27,7 +34,7 @@ pub fn parse(text: &str, env: &Env) -> Result<Parsed<File>, ConfigErrors> {
 pub struct File {
     #[serde(default, skip_serializing)]
     pub description: String,
-    pub schedule: Option<Timetable>,
+    pub schedule: Option<FileSchedule>,
     /// Whose files its agents see. Default: those of whoever gets the output.
     pub audience: Option<String>,
     /// Fixed values that every agent is shown, and that validators may name.
@@ -50,7 +57,7 @@ pub struct File {
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Timetable {
+pub struct FileSchedule {
     pub cron: Option<String>,
     pub every: Option<String>,
     pub tz: Option<String>,
@@ -209,7 +216,7 @@ impl Step {
 
 impl File {
     pub fn when(&self, config: &Config) -> Option<When> {
-        let Timetable { cron, every, tz, missed } = self.schedule.as_ref()?;
+        let FileSchedule { cron, every, tz, missed } = self.schedule.as_ref()?;
         Some(schedules::when(config, [cron, every, &None, tz], *missed == Some(MissedRuns::Skip)))
     }
 
@@ -219,13 +226,15 @@ impl File {
         own.unwrap_or_else(|| config.timezone())
     }
 
-    /// Whose files its steps see, when it delivers there.
-    pub fn audience_for(&self, config: &Config, destination: &Destination) -> String {
-        self.audience.clone().unwrap_or_else(|| destination.audience(config).to_string())
+    /// Where its output goes, and whose files its steps see.
+    pub fn destination_and_audience(&self, config: &Config) -> Result<(Destination, Audience)> {
+        let destination = self.destination(config).map_err(|bad| Error::precondition(bad.to_string()))?;
+        let audience = self.audience.as_ref().map_or_else(|| Ok(destination.audience(config)), |text| text.parse())?;
+        Ok((destination, audience))
     }
 
     pub fn destination(&self, config: &Config) -> Result<Destination, BadTarget> {
-        Destination::of(config, &self.delivery.agent, &self.delivery.to)
+        Destination::of(config, &self.delivery.agent.as_str().into(), &self.delivery.to)
     }
 
     pub fn step_with(&self, code: Code) -> Option<&Step> {

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use guildhall_config::ReleaseGate;
+use guildhall_proto::instant;
 use guildhall_proto::workflow::{GateLimits, GateLine, Run, RunMeasures, RunMode, RunState, VersionReport, Workflow};
 use guildhall_store::Store;
+use guildhall_store::workflow::runs;
 
-use super::records;
 use crate::engine::Result;
-use guildhall_proto::instant;
 
 const PAGE: usize = 200;
 const MAX_PAGES: usize = 100;
@@ -38,11 +38,11 @@ pub async fn report(store: &Store, workflow: &Workflow, mode: RunMode) -> Result
     let limits = workflow.gate.unwrap_or_default();
     // A version that comes back to shadow proves itself again.
     let is_recent = |run: &Run| mode == RunMode::Live || instant(run.end_time) >= instant(workflow.shadow_time);
-    let counts = |run: &Run| run.version == *version && run.mode() != RunMode::Test && records::has_ended(run);
+    let counts = |run: &Run| run.version == *version && run.mode() != RunMode::Test && runs::has_ended(run);
     let (mut days, mut token) = (BTreeMap::<String, Vec<Run>>::new(), String::new());
     for _ in 0..MAX_PAGES {
-        let (page, next) = records::runs(store, &workflow.name, PAGE, &token).await?;
-        let is_all_old = page.iter().all(|run| records::has_ended(run) && !is_recent(run));
+        let (page, next) = runs::page(store, &workflow.name, PAGE, &token).await?;
+        let is_all_old = page.iter().all(|run| runs::has_ended(run) && !is_recent(run));
         for run in page.into_iter().filter(|run| counts(run) && is_recent(run)) {
             days.entry(run.day.clone()).or_default().push(Run { events: Vec::new(), steps: Vec::new(), ..run });
         }

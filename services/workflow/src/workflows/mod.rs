@@ -2,8 +2,9 @@
 
 mod agents;
 mod corrections;
+mod delivery;
+mod execution;
 mod file;
-mod finish;
 mod folder;
 mod gate;
 mod records;
@@ -12,11 +13,14 @@ mod release;
 mod rules;
 mod run;
 mod service;
+mod source;
 mod start;
 mod steps;
 
-pub use folder::{FOLDER, file_name, follow_files, read_folder};
+pub use file::{FOLDER, file_name};
+pub use folder::sync_files;
 pub use run::advance;
 pub use service::Workflows;
-pub use start::come_due;
+pub use source::read_folder;
+pub use start::start_scheduled;
 pub use steps::FEED_READER;

@@ -1,16 +1,20 @@
 //! Moving versions between shadow and live.
 
+use guildhall_proto::stamp;
 use guildhall_proto::tools::AuditEvent;
 use guildhall_proto::workflow::{Job, RunMode, Workflow, WorkflowVersion};
-use guildhall_store::Commit;
+use guildhall_store::workflow::ScheduleId;
+use guildhall_store::workflow::workflows::{self, StoredWorkflow};
+use guildhall_store::{Commit, retry_on_conflict};
+use guildhall_text::say;
 use jiff::Timestamp;
 
+use super::file::file_name;
 use super::gate;
-use super::records::{self, Stored};
-use crate::destination::tell_owners;
-use crate::engine::{Engine, Error, Result, until_settled};
+use super::records;
+use crate::destination::notify_owners;
+use crate::engine::{Engine, Error, Result};
 use crate::schedules;
-use guildhall_proto::stamp;
 
 const EARLIER_VERSIONS_KEPT: usize = 10;
 
@@ -18,7 +22,7 @@ const EARLIER_VERSIONS_KEPT: usize = 10;
 pub async fn save(
     engine: &Engine,
     mut commit: Commit,
-    stored: &Stored,
+    stored: &StoredWorkflow,
     workflow: &Workflow,
     new_version: Option<&WorkflowVersion>,
     from: Timestamp,
@@ -35,53 +39,57 @@ pub async fn save(
         match file {
             Ok(file) => times.extend(file.when(snapshot.config())),
             // A version that can't be read must not keep its successor from being stored.
-            Err(error) if error.is_lasting() => {}
+            Err(error) if error.is_permanent() => {}
             Err(error) => return Err(error),
         }
     }
     // Versions with the same time share one schedule, so that a promotion never moves it.
     times.dedup();
     let (mut times, mut has_changed) = (times.into_iter(), *workflow != stored.workflow || !stored.exists());
-    for id in [format!("workflow:{name}"), format!("workflow:{name}:shadow")] {
-        let job =
-            |when| Job { id: id.clone(), when: Some(when), workflow: name.clone(), declared: true, ..Job::default() };
+    for id in [format!("workflow:{name}"), format!("workflow:{name}:shadow")].map(ScheduleId::from) {
+        let job = |when| Job {
+            id: id.to_string(),
+            when: Some(when),
+            workflow: name.clone(),
+            declared: true,
+            ..Job::default()
+        };
         has_changed |=
-            schedules::declare((&engine.store, &mut commit), snapshot.config(), &id, times.next().map(job), from)
-                .await?;
+            schedules::declare(&engine.store, &mut commit, snapshot.config(), &id, times.next().map(job), from).await?;
     }
     if !has_changed {
         return Ok(());
     }
     if let Some(version) = new_version {
-        records::add_version(&mut commit, version);
+        workflows::add_version(&mut commit, version);
     }
-    stored.replace(&mut commit, workflow, records::retention(snapshot.config()));
+    stored.replace(&mut commit, workflow, snapshot.config().run_retention());
     Ok(commit.run(&engine.store).await?)
 }
 
 /// Promotes a version that has passed. It is done as its next run starts, so that the last can still be corrected.
 pub async fn promote_if_passed(engine: &Engine, name: &str, from: Timestamp) -> Result<()> {
-    until_settled(|| async {
-        let stored = Stored::existing(&engine.store, name).await?;
+    retry_on_conflict(|| async {
+        let stored = records::existing(&engine.store, name).await?;
         let is_automatic = !stored.workflow.gate.unwrap_or_default().manual;
         let report = gate::report(&engine.store, &stored.workflow, RunMode::Shadow).await?;
         let Some(report) = report.filter(|report| report.passed && is_automatic) else { return Ok(()) };
         let mut commit = Commit::new();
         audit(&mut commit, "system", "promote", format!("{name} {}: it passed its gate", report.version));
-        let text = format!("The workflow `{name}` passed its gate, and version {} is now live.", report.version);
-        tell_owners(&mut commit, &format!("workflow:{name}:live:{}", engine.clock.now().as_millisecond()), &text);
+        let text = say!(engine.team_language(), "workflow-live", workflow = name, version = report.version);
+        notify_owners(&mut commit, &format!("workflow:{name}:live:{}", engine.clock.now().as_millisecond()), &text);
         save(engine, commit, &stored, &promoted(&stored.workflow), None, from).await
     })
     .await
 }
 
 pub async fn promote(engine: &Engine, name: &str, override_reason: &str) -> Result<Workflow> {
-    until_settled(|| async {
-        let (stored, mut commit) = (Stored::existing(&engine.store, name).await?, Commit::new());
+    retry_on_conflict(|| async {
+        let (stored, mut commit) = (records::existing(&engine.store, name).await?, Commit::new());
         refuse_faulty(&stored.workflow)?;
         let report = gate::report(&engine.store, &stored.workflow, RunMode::Shadow).await?;
-        let report =
-            report.ok_or_else(|| Error::not_now(format!("{name} has no version in shadow: its file is live")))?;
+        let report = report
+            .ok_or_else(|| Error::precondition(format!("{name} has no shadow version; its file is already live")))?;
         let missed = report.gate.iter().filter(|line| !line.passed);
         let missed: Vec<_> =
             missed.map(|line| format!("{} is {}, and must be {}", line.name, line.measured, line.needed)).collect();
@@ -89,7 +97,7 @@ pub async fn promote(engine: &Engine, name: &str, override_reason: &str) -> Resu
         match (report.passed, override_reason.trim()) {
             (true, _) => audit(&mut commit, "operator", "promote", format!("{name} {version}: it passed its gate")),
             (false, "") => {
-                return Err(Error::not_now(format!(
+                return Err(Error::precondition(format!(
                     "{name} has not passed its gate: {missed}. Wait, or give --override REASON"
                 )));
             }
@@ -112,13 +120,13 @@ fn promoted(workflow: &Workflow) -> Workflow {
     workflow
 }
 
-/// The version before the live one delivers again, or none if there was none. The file's starts its gate afresh.
+/// The version before the live one delivers again, or none if there was none. The withdrawn one starts its gate again.
 pub async fn roll_back(engine: &Engine, name: &str) -> Result<Workflow> {
-    until_settled(|| async {
-        let (stored, mut commit) = (Stored::existing(&engine.store, name).await?, Commit::new());
+    retry_on_conflict(|| async {
+        let (stored, mut commit) = (records::existing(&engine.store, name).await?, Commit::new());
         let mut workflow = stored.workflow.clone();
         if workflow.live_version.is_empty() {
-            return Err(Error::not_now(format!("{name} has no live version to roll back")));
+            return Err(Error::precondition(format!("{name} has no live version to roll back")));
         }
         let withdrawn =
             std::mem::replace(&mut workflow.live_version, workflow.earlier_versions.pop().unwrap_or_default());
@@ -135,12 +143,12 @@ pub async fn roll_back(engine: &Engine, name: &str) -> Result<Workflow> {
     .await
 }
 
-/// A person who has just edited the file means that file, not the version before it.
+/// Someone who has just edited the file expects that file to be used. So if it is faulty, no older version is.
 pub fn refuse_faulty(workflow: &Workflow) -> Result<()> {
     if workflow.retired {
-        return Err(Error::not_now(format!("{} is gone", super::file_name(&workflow.name))));
+        return Err(Error::precondition(format!("{} has been removed", file_name(&workflow.name))));
     }
-    if workflow.problem.is_empty() { Ok(()) } else { Err(Error::not_now(workflow.problem.clone())) }
+    if workflow.problem.is_empty() { Ok(()) } else { Err(Error::precondition(workflow.problem.clone())) }
 }
 
 pub fn audit(commit: &mut Commit, actor: &str, action: &str, detail: String) {

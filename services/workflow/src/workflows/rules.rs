@@ -11,8 +11,8 @@ use serde_json::Value;
 
 use super::file::{Code, File, Rule, Step};
 use super::steps::placeholders;
+use crate::names::{NAME_RULE, is_name};
 use crate::schedules::Timing;
-use crate::text::{NAME_RULE, is_name};
 
 const MAX_STEPS: usize = 50;
 const MAX_SOURCES: usize = 50;
@@ -27,7 +27,7 @@ pub fn faults(file: &File, config: &Config) -> Vec<ConfigError> {
         );
         return rules.faults;
     }
-    rules.surroundings();
+    rules.top_level_keys();
     rules.sources();
     for (index, step) in file.steps.iter().enumerate() {
         rules.step(index, step);
@@ -72,7 +72,7 @@ impl Rules<'_> {
         }
     }
 
-    fn surroundings(&mut self) {
+    fn top_level_keys(&mut self) {
         let (file, config) = (self.file, self.config);
         if let Some(Err(bad)) = file.when(config).map(|when| Timing::parse(&when)) {
             self.refuse(&format!("schedule.{}", bad.key), bad.message, bad.fix);
@@ -234,7 +234,10 @@ impl Rules<'_> {
         let is_one_tool = |entry: &&String| !entry.contains(['*', ':']);
         for tool in step.tools.iter().flatten().filter(is_one_tool).filter(|tool| !policy.allows(&canonical_tool(tool)))
         {
-            let fix = format!("a step only narrows: allow it in {}.tools, or remove it", self.config.agent_path(id));
+            let fix = format!(
+                "a step can only take tools away: allow it in {}.tools, or remove it",
+                self.config.agent_path(id)
+            );
             self.refuse(&format!("{path}.tools"), format!("{id} does not hold the tool {tool:?}"), fix);
         }
     }
@@ -266,7 +269,7 @@ impl Rules<'_> {
         }
     }
 
-    /// Nothing reaches delivery but through the validators.
+    /// Only a validated output can be delivered.
     fn ending(&mut self) {
         let steps = &self.file.steps;
         let with = |code| steps.iter().enumerate().filter(|(_, step)| step.code == Some(code)).collect::<Vec<_>>();
@@ -287,63 +290,8 @@ impl Rules<'_> {
         for (index, step) in others.filter(|(_, step)| step.inputs.iter().any(|input| validate.inputs.contains(input)))
         {
             let message =
-                format!("the step {:?} reads the output before it is validated, when it may yet be rewritten", step.id);
+                format!("the step {:?} reads the output before it is validated, so it may read a draft", step.id);
             self.refuse(&format!("steps[{index}].inputs"), message, format!("read {:?} instead", validate.artifact()));
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use crate::testing::{config, env};
-    use crate::workflows::folder::Source;
-
-    const SOUND: &str = r#"{
-      inputs: {tickers: ["A"]},
-      sources: [{name: "wire", url: "https://news.example/rss"}],
-      steps: [
-        {id: "read", code: "read-feeds"},
-        {id: "edit", agent: "ada", prompt: "Pick.", tools: ["read"], inputs: ["read"]},
-        {id: "check", code: "validate", inputs: ["edit"]},
-        {id: "page", code: "render", inputs: ["check"], template: {row: "{ticker}"}},
-      ],
-      output: {type: "array", items: {properties: {ticker: {type: "string"}}}},
-      validators: [{rule: "one-of", field: "ticker", input: "tickers"}],
-      schedule: {cron: "0 8 * * *"},
-      delivery: {to: "owner"},
-    }"#;
-
-    fn faults(text: String) -> Vec<(u32, String)> {
-        let source = Source { name: "brief".into(), text: Ok(text) };
-        let errors = source.checked(&config("{agents: {list: [{id: 'ada'}]}}"), &env()).err().into_iter().flatten();
-        errors.map(|error| (error.line.unwrap(), error.to_string())).collect()
-    }
-
-    #[test]
-    fn a_sound_file_has_no_fault_however_it_was_saved() {
-        assert_eq!(faults(SOUND.into()), []);
-        assert_eq!(faults(format!("\u{feff}{}", SOUND.replace('\n', "\r\n"))), []);
-    }
-
-    #[test]
-    fn each_fault_is_refused_at_its_line() {
-        let cases = [
-            ("read-feeds", "read-feed", 5, "did you mean \"read-feeds\""),
-            ("agent: \"ada\"", "agent: \"adda\"", 6, "did you mean \"ada\""),
-            ("prompt:", "promt:", 6, "did you mean `prompt`"),
-            ("tools: [\"read\"]", "tools: [\"exec\"]", 6, "a step only narrows"),
-            ("inputs: [\"read\"]", "inputs: [\"page\"]", 6, "no earlier artifact \"page\""),
-            ("\"validate\",", "\"validate\", hours: 3,", 7, "`hours` does nothing"),
-            ("inputs: [\"check\"]", "inputs: [\"edit\"]", 8, "only a validated output"),
-            ("{ticker}", "{tickr}", 8, "did you mean \"ticker\""),
-            ("type: \"string\"", "type: \"text\"", 10, "not a JSON Schema"),
-            ("input: \"tickers\"", "input: \"watchlist\"", 11, "no list in `inputs`"),
-            ("0 8 * * *", "0 25 * * *", 12, "not a cron expression"),
-            ("to: \"owner\"", "to: \"news\"", 13, "no delivery target"),
-        ];
-        for (sound, faulty, line, said) in cases {
-            let found = faults(SOUND.replacen(sound, faulty, 1));
-            assert!(matches!(&found[..], [(at, text)] if *at == line && text.contains(said)), "{faulty}: {found:?}");
         }
     }
 }

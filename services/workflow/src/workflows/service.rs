@@ -1,14 +1,15 @@
-//! The gRPC face of workflows.
+//! The gRPC service for workflows.
 
+use guildhall_domain::RunId;
 use guildhall_proto::workflow::workflow_service_server::WorkflowService;
 use guildhall_proto::workflow::*;
 use guildhall_rpc::paging::PageLimits;
-use guildhall_rpc::require_operator;
+use guildhall_rpc::{require_operator, store_status};
+use guildhall_store::workflow::{runs, workflows};
 use tonic::{Request, Response, Status};
 use tracing::warn;
 
-use super::records::{self, Stored};
-use super::{corrections, folder, gate, release, start};
+use super::{corrections, folder, gate, records, release, start};
 use crate::engine::Engine;
 
 pub struct Workflows(pub Engine);
@@ -19,10 +20,11 @@ impl WorkflowService for Workflows {
         &self,
         _: Request<ListWorkflowsRequest>,
     ) -> Result<Response<ListWorkflowsResponse>, Status> {
-        if let Err(error) = folder::follow_files(&self.0).await {
+        if let Err(error) = folder::sync_files(&self.0).await {
             warn!("listing workflows as they were last read: {error}");
         }
-        Ok(Response::new(ListWorkflowsResponse { workflows: records::all(&self.0.store).await? }))
+        let workflows = workflows::all(&self.0.store).await.map_err(store_status)?;
+        Ok(Response::new(ListWorkflowsResponse { workflows }))
     }
 
     async fn report_workflow(
@@ -30,10 +32,10 @@ impl WorkflowService for Workflows {
         request: Request<ReportWorkflowRequest>,
     ) -> Result<Response<ReportWorkflowResponse>, Status> {
         let (name, store) = (request.into_inner().name, &self.0.store);
-        if let Err(error) = folder::follow_file(&self.0, &name).await {
+        if let Err(error) = folder::sync_file(&self.0, &name).await {
             warn!("reporting on {name} as it was last read: {error}");
         }
-        let workflow = Stored::existing(store, &name).await?.workflow;
+        let workflow = records::existing(store, &name).await?.workflow;
         let mut versions = Vec::new();
         for mode in [RunMode::Live, RunMode::Shadow] {
             versions.extend(gate::report(store, &workflow, mode).await?);
@@ -47,7 +49,7 @@ impl WorkflowService for Workflows {
     ) -> Result<Response<PromoteWorkflowResponse>, Status> {
         require_operator(&request)?;
         let PromoteWorkflowRequest { name, override_reason } = request.into_inner();
-        folder::follow_file(&self.0, &name).await?;
+        folder::sync_file(&self.0, &name).await?;
         let workflow = release::promote(&self.0, &name, &override_reason).await?;
         Ok(Response::new(PromoteWorkflowResponse { workflow: Some(workflow) }))
     }
@@ -67,19 +69,19 @@ impl WorkflowService for Workflows {
     }
 
     async fn get_run(&self, request: Request<GetRunRequest>) -> Result<Response<GetRunResponse>, Status> {
-        let (id, store) = (request.into_inner().id, &self.0.store);
-        let missing = || Status::not_found(format!("there is no run {id:?}; `workflow runs NAME` shows them"));
-        let run = records::run(store, &id).await?.ok_or_else(missing)?;
-        let rehearsed = store.rehearsed(&id).await.map_err(guildhall_rpc::store_status)?;
-        let artifacts = records::artifact_names(store, &id).await?;
+        let (id, store) = (RunId::from(request.into_inner().id), &self.0.store);
+        let run = records::existing_run(store, &id).await?;
+        let rehearsed = store.rehearsed(&id).await.map_err(store_status)?;
+        let artifacts = runs::artifact_names(store, &id).await.map_err(store_status)?;
         Ok(Response::new(GetRunResponse { run: Some(run), artifacts, rehearsed }))
     }
 
     async fn list_runs(&self, request: Request<ListRunsRequest>) -> Result<Response<ListRunsResponse>, Status> {
         let (request, store) = (request.into_inner(), &self.0.store);
-        Stored::existing(store, &request.name).await?;
+        records::existing(store, &request.name).await?;
+        let size = PageLimits::USUAL.size(request.page_size);
         let (runs, next_page_token) =
-            records::runs(store, &request.name, PageLimits::USUAL.size(request.page_size), &request.page_token).await?;
+            runs::page(store, &request.name, size, &request.page_token).await.map_err(store_status)?;
         let runs = runs.into_iter().map(|run| Run { events: Vec::new(), ..run }).collect();
         Ok(Response::new(ListRunsResponse { runs, next_page_token }))
     }
@@ -89,7 +91,7 @@ impl WorkflowService for Workflows {
         request: Request<GetArtifactRequest>,
     ) -> Result<Response<GetArtifactResponse>, Status> {
         let GetArtifactRequest { run_id, name } = request.into_inner();
-        let json = records::artifact(&self.0.store, &run_id, &name).await?.to_string();
+        let json = records::artifact(&self.0.store, &run_id.into(), &name).await?.to_string();
         Ok(Response::new(GetArtifactResponse { json }))
     }
 

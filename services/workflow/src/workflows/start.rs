@@ -2,24 +2,26 @@
 
 use std::collections::HashMap;
 
+use guildhall_domain::RunId;
+use guildhall_proto::stamp;
 use guildhall_proto::workflow::{Job, Run, RunMode, RunState, RunStep, StartRunRequest, StepState, Workflow};
-use guildhall_store::{Commit, trace};
+use guildhall_store::clock::later;
+use guildhall_store::workflow::runs;
+use guildhall_store::{Commit, retry_on_conflict, trace};
 use jiff::{SignedDuration, Timestamp};
 
 use super::file::{Code, File, Step};
-use super::records::{self, MAX_ARTIFACT_BYTES, Stored};
+use super::records::{self, MAX_ARTIFACT_BYTES};
 use super::{folder, release};
-use crate::engine::{Engine, Error, Result, until_settled};
-use crate::text::digest;
-use guildhall_proto::stamp;
-use guildhall_store::clock::later;
+use crate::engine::{Engine, Error, Result};
+use crate::names::digest;
 
 /// Starts each version whose schedule this is, once for this instant, and returns the runs' ids.
-pub async fn come_due(engine: &Engine, job: &Job, due: Timestamp) -> Result<Vec<String>> {
-    // Counting from just before the instant, a schedule that the promotion moves does not miss it.
+pub async fn start_scheduled(engine: &Engine, job: &Job, due: Timestamp) -> Result<Vec<RunId>> {
+    // A promotion may move a schedule. It then counts from just before this instant, so that it does not miss it.
     release::promote_if_passed(engine, &job.workflow, later(due, SignedDuration::from_millis(-1))).await?;
-    until_settled(|| async {
-        let (stored, mut commit) = (Stored::existing(&engine.store, &job.workflow).await?, Commit::new());
+    retry_on_conflict(|| async {
+        let (stored, mut commit) = (records::existing(&engine.store, &job.workflow).await?, Commit::new());
         let (workflow, mut ids) = (&stored.workflow, Vec::new());
         stored.expect_unchanged(&mut commit);
         let versions =
@@ -29,10 +31,10 @@ pub async fn come_due(engine: &Engine, job: &Job, due: Timestamp) -> Result<Vec<
             if file.when(engine.snapshot().config()) != job.when {
                 continue;
             }
-            let id = format!("{}-{}{suffix}", workflow.name, due.strftime("%Y%m%dT%H%M%SZ"));
-            if records::run(&engine.store, &id).await?.is_none() {
+            let id = RunId::from(format!("{}-{}{suffix}", workflow.name, due.strftime("%Y%m%dT%H%M%SZ")));
+            if runs::load(&engine.store, &id).await?.is_none() {
                 let run = new_run(engine, workflow, &file, (&id, version, mode), due);
-                records::add_run(&mut commit, &run, records::retention(engine.snapshot().config()));
+                records::add_run(&mut commit, &run, engine.snapshot().config().run_retention());
             }
             ids.push(id);
         }
@@ -45,7 +47,7 @@ pub async fn come_due(engine: &Engine, job: &Job, due: Timestamp) -> Result<Vec<
 pub async fn on_request(engine: &Engine, request: &StartRunRequest) -> Result<Run> {
     let name = &request.name;
     engine.feed.refresh().await?;
-    folder::follow_file(engine, name).await?;
+    folder::sync_file(engine, name).await?;
     if request.mode() != RunMode::Test {
         if !request.artifacts.is_empty() {
             return Err(Error::invalid("only a test may be given artifacts"));
@@ -54,18 +56,18 @@ pub async fn on_request(engine: &Engine, request: &StartRunRequest) -> Result<Ru
     }
     let request_id =
         if request.request_id.is_empty() { Timestamp::now().to_string() } else { request.request_id.clone() };
-    let id = format!("{name}-{}", digest([name, &request_id]));
-    until_settled(|| async {
-        if let Some(first) = records::run(&engine.store, &id).await? {
+    let id = RunId::from(format!("{name}-{}", digest([name, &request_id])));
+    retry_on_conflict(|| async {
+        if let Some(first) = runs::load(&engine.store, &id).await? {
             return Ok(first);
         }
-        let (stored, mut commit) = (Stored::existing(&engine.store, name).await?, Commit::new());
+        let (stored, mut commit) = (records::existing(&engine.store, name).await?, Commit::new());
         let (mode, version) = chosen(&stored.workflow, request.mode())?;
         let (_, file) = records::version(engine, version).await?;
         let mut run = new_run(engine, &stored.workflow, &file, (&id, version, mode), engine.clock.now());
-        stand_in(&mut commit, &mut run, &file, &request.artifacts)?;
+        use_given_artifacts(&mut commit, &mut run, &file, &request.artifacts)?;
         stored.expect_unchanged(&mut commit);
-        records::add_run(&mut commit, &run, records::retention(engine.snapshot().config()));
+        records::add_run(&mut commit, &run, engine.snapshot().config().run_retention());
         commit.run(&engine.store).await?;
         Ok(run)
     })
@@ -85,7 +87,7 @@ fn chosen(workflow: &Workflow, asked: RunMode) -> Result<(RunMode, &str)> {
     };
     if version.is_empty() {
         let which = if is_for_live { "live" } else { "shadow" };
-        return Err(Error::not_now(format!("{} has no {which} version; see `workflow report`", workflow.name)));
+        return Err(Error::precondition(format!("{} has no {which} version; see `workflow report`", workflow.name)));
     }
     Ok((mode, version))
 }
@@ -94,7 +96,7 @@ fn new_run(
     engine: &Engine,
     workflow: &Workflow,
     file: &File,
-    (id, version, mode): (&str, &str, RunMode),
+    (id, version, mode): (&RunId, &str, RunMode),
     due: Timestamp,
 ) -> Run {
     let snapshot = engine.snapshot();
@@ -106,7 +108,7 @@ fn new_run(
         ..RunStep::default()
     };
     Run {
-        id: id.to_owned(),
+        id: id.to_string(),
         workflow: workflow.name.clone(),
         version: version.to_owned(),
         mode: mode.into(),
@@ -126,7 +128,12 @@ fn new_run(
 }
 
 /// Marks as done the steps whose artifacts are given, and those that only they needed.
-fn stand_in(commit: &mut Commit, run: &mut Run, file: &File, artifacts: &HashMap<String, String>) -> Result<()> {
+fn use_given_artifacts(
+    commit: &mut Commit,
+    run: &mut Run,
+    file: &File,
+    artifacts: &HashMap<String, String>,
+) -> Result<()> {
     for (name, json) in artifacts {
         let maker = file.maker_of(name).filter(|_| ![&run.output_artifact, &run.text_artifact].contains(&name));
         let index = maker.ok_or_else(|| Error::invalid(format!("no step before validation makes {name:?}")))?;
@@ -134,7 +141,7 @@ fn stand_in(commit: &mut Commit, run: &mut Run, file: &File, artifacts: &HashMap
             return Err(Error::invalid(format!("{name} is over {MAX_ARTIFACT_BYTES} bytes")));
         }
         let value = guildhall_config::parse_json5(json).map_err(|error| Error::invalid(format!("{name}: {error}")))?;
-        records::add_artifact(commit, &run.id, name, &value.to_string());
+        runs::add_artifact(commit, &run.id.as_str().into(), name, &value.to_string());
         run.steps[index].set_state(StepState::Done);
     }
     for (index, step) in file.steps.iter().enumerate().rev() {

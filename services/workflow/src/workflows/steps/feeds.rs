@@ -5,13 +5,13 @@ use futures::future::join_all;
 use guildhall_bounds::apart::{ReadError, Reader};
 use guildhall_proto::tools::FetchRequest;
 use guildhall_proto::workflow::SourceGap;
+use guildhall_text::{Language, excerpt, say, truncate};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
 use super::{Outcome, times};
 use crate::engine::{Engine, Error, Result};
-use crate::text::{head, one_line};
 use crate::workflows::file::{FeedSource, File, SourceDown, Step};
 
 /// The newest are kept.
@@ -34,18 +34,45 @@ pub struct Feed {
     body: Vec<u8>,
 }
 
+/// Why a source could not be read. It is posted, so it never names the source's address, which may hold a key.
+enum Outage {
+    Refused,
+    TimedOut,
+    Unreachable,
+    HttpStatus(u32),
+    TooLarge,
+    /// The reader's own reason.
+    Unreadable(String),
+}
+
+impl Outage {
+    fn describe(&self, language: Language) -> String {
+        match self {
+            Self::Refused => say!(language, "source-refused"),
+            Self::TimedOut => say!(language, "source-timed-out"),
+            Self::Unreachable => say!(language, "source-unreachable"),
+            Self::HttpStatus(status) => say!(language, "http-status", status = status),
+            Self::TooLarge => say!(language, "source-too-large"),
+            Self::Unreadable(reason) => say!(language, "source-unreadable", reason = truncate(reason, 200)),
+        }
+    }
+}
+
 /// A source that is down is tried again with the step, and becomes a gap only at the last try.
 pub async fn read(engine: &Engine, file: &File, step: &Step, earlier_attempts: u32) -> Result<Outcome> {
     let is_named = |source: &&FeedSource| step.sources.as_ref().is_none_or(|names| names.contains(&source.name));
     let sources: Vec<&FeedSource> = file.sources.iter().filter(is_named).collect();
-    let (mut items, mut gaps) = (Vec::new(), Vec::new());
+    let (mut items, mut gaps, mut down) = (Vec::new(), Vec::new(), Vec::new());
     for (source, read) in sources.iter().zip(join_all(sources.iter().map(|source| fetch(engine, source))).await) {
         match read? {
             Ok(entries) => items.extend(entries),
-            Err(reason) => gaps.push(SourceGap { source: source.name.clone(), reason: head(&reason, 200) }),
+            Err(outage) => {
+                down.push(format!("{}: {}", source.name, outage.describe(Language::En)));
+                gaps.push(SourceGap { source: source.name.clone(), reason: outage.describe(engine.team_language()) });
+            }
         }
     }
-    let down = gaps.iter().map(|gap| format!("{}: {}", gap.source, gap.reason)).collect::<Vec<_>>().join("; ");
+    let down = down.join("; ");
     if !gaps.is_empty() && (earlier_attempts < file.failure.retries || file.failure.source_down == SourceDown::Fail) {
         return Ok(Outcome::Failed(down));
     }
@@ -54,33 +81,32 @@ pub async fn read(engine: &Engine, file: &File, step: &Step, earlier_attempts: u
     Ok(Outcome::Made { artifact: items.into(), gaps, note: note.trim_end().to_owned() })
 }
 
-/// The source's entries, or why it is down. A gap is posted, so its reason never holds the address, which may hold a key.
-async fn fetch(engine: &Engine, source: &FeedSource) -> Result<Result<Vec<Value>, String>> {
+async fn fetch(engine: &Engine, source: &FeedSource) -> Result<Result<Vec<Value>, Outage>> {
     let request = FetchRequest { url: source.url.clone(), ..FetchRequest::default() };
     let answer = match engine.clients.tools().fetch(request).await {
         Ok(answer) => answer.into_inner(),
         Err(status) if status.code() == tonic::Code::PermissionDenied => {
-            return Ok(Err("its address is refused; see tools.web.fetch.allowHosts".to_owned()));
+            return Ok(Err(Outage::Refused));
         }
         Err(status) if status.code() == tonic::Code::DeadlineExceeded => {
-            return Ok(Err("it did not answer".to_owned()));
+            return Ok(Err(Outage::TimedOut));
         }
         Err(status) => {
             let error = Error::from(status);
-            return if error.is_lasting() { Ok(Err("it could not be reached".to_owned())) } else { Err(error) };
+            return if error.is_permanent() { Ok(Err(Outage::Unreachable)) } else { Err(error) };
         }
     };
     if !(200..300).contains(&answer.status) {
-        return Ok(Err(format!("it answered with HTTP {}", answer.status)));
+        return Ok(Err(Outage::HttpStatus(answer.status)));
     }
     if answer.truncated {
-        return Ok(Err("it is larger than tools.web.fetch.maxBytes".to_owned()));
+        return Ok(Err(Outage::TooLarge));
     }
     let feed = Feed { source: source.name.clone(), tz: source.tz.clone(), url: answer.url, body: answer.body };
     match FEED_READER.read(&feed).await {
         Err(error @ ReadError::Unavailable(_)) => Err(tonic::Status::unavailable(error.to_string()).into()),
-        Err(error) => Ok(Err(error.to_string())),
-        Ok(json) => Ok(serde_json::from_str(&json).map_err(|error| error.to_string())),
+        Err(error) => Ok(Err(Outage::Unreadable(error.to_string()))),
+        Ok(json) => Ok(serde_json::from_str(&json).map_err(|error| Outage::Unreadable(error.to_string()))),
     }
 }
 
@@ -104,13 +130,14 @@ fn item(source: &str, entry: &Entry) -> Value {
     let html =
         entry.summary.as_ref().map(|text| &text.content).or(entry.content.as_ref().and_then(|it| it.body.as_ref()));
     let converter = htmd::HtmlToMarkdown::builder().skip_tags(vec!["img", "script", "style"]).build();
-    let summary = html.and_then(|html| converter.convert(head(html, 5 * MAX_SUMMARY_CHARS)).ok()).unwrap_or_default();
+    let summary =
+        html.and_then(|html| converter.convert(truncate(html, 5 * MAX_SUMMARY_CHARS)).ok()).unwrap_or_default();
     json!({
         "source": source,
-        "title": head(&one_line(entry.title.as_ref().map_or("", |title| &title.content)), MAX_SUMMARY_CHARS),
+        "title": excerpt(entry.title.as_ref().map_or("", |title| &title.content), MAX_SUMMARY_CHARS),
         "url": entry.links.iter().find(is_article).map(|link| &link.href),
         "published_at": time.map(|time| time.to_string()),
-        "summary": head(&one_line(&summary), MAX_SUMMARY_CHARS),
+        "summary": excerpt(&summary, MAX_SUMMARY_CHARS),
     })
 }
 

@@ -1,19 +1,19 @@
-//! Steps that mend or leave out the items of a list, by their `url`, `published_at` and `title`.
+//! Steps that correct or leave out the items of a list, by their `url`, `published_at` and `title`.
 
 use std::collections::HashSet;
 
+use guildhall_store::clock::later;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 use url::Url;
 
 use super::times;
-use guildhall_store::clock::later;
 
 /// Query keys that say who sent the reader, not what is read.
 const TRACKERS: [&str; 8] = ["fbclid", "gclid", "dclid", "msclkid", "igshid", "mc_cid", "mc_eid", "yclid"];
 
-pub enum Sift {
+pub enum Filter {
     Urls,
     Times,
     /// From so many hours before `end`, up to but not including it, so that one run's window meets the next.
@@ -24,17 +24,19 @@ pub enum Sift {
     Duplicates,
 }
 
-impl Sift {
+impl Filter {
     /// The items that are kept, and a note of how many were not.
     pub fn apply(&self, mut items: Vec<Value>) -> (Vec<Value>, String) {
         let given = items.len();
         let why = match *self {
             Self::Urls => {
-                items.retain_mut(|item| mend(item, "url", normalized));
+                items.retain_mut(|item| rewrite(item, "url", normalized));
                 "have no web address"
             }
             Self::Times => {
-                items.retain_mut(|item| mend(item, "published_at", |text| Some(times::parse(text, None)?.to_string())));
+                items.retain_mut(|item| {
+                    rewrite(item, "published_at", |text| Some(times::parse(text, None)?.to_string()))
+                });
                 "have no known time"
             }
             Self::Window { end, hours } => {
@@ -55,9 +57,9 @@ impl Sift {
     }
 }
 
-fn mend(item: &mut Value, key: &str, mended: impl Fn(&str) -> Option<String>) -> bool {
+fn rewrite(item: &mut Value, key: &str, rewritten: impl Fn(&str) -> Option<String>) -> bool {
     let Some(field) = item.get_mut(key) else { return false };
-    field.as_str().and_then(mended).map(|text| *field = text.into()).is_some()
+    field.as_str().and_then(rewritten).map(|text| *field = text.into()).is_some()
 }
 
 fn published(item: &Value) -> Option<Timestamp> {
@@ -99,8 +101,8 @@ mod tests {
     use super::*;
     use crate::testing::at;
 
-    fn kept(sift: &Sift, items: Value, key: &str) -> Vec<Value> {
-        sift.apply(items.as_array().unwrap().clone()).0.iter().map(|item| item[key].clone()).collect()
+    fn kept(filter: &Filter, items: Value, key: &str) -> Vec<Value> {
+        filter.apply(items.as_array().unwrap().clone()).0.iter().map(|item| item[key].clone()).collect()
     }
 
     #[test]
@@ -108,7 +110,7 @@ mod tests {
         let items = json!([{"url": "HTTPS://News.example:443/a?utm_source=x&q=%B4%BA&id=7&fbclid=1#top"},
                            {"url": "https://app.example/#/story/7"}, {"url": "javascript:alert(1)"}, {}, "text"]);
         assert_eq!(
-            kept(&Sift::Urls, items, "url"),
+            kept(&Filter::Urls, items, "url"),
             ["https://news.example/a?id=7&q=%B4%BA", "https://app.example/#/story/7"]
         );
     }
@@ -116,13 +118,13 @@ mod tests {
     #[test]
     fn an_unknown_time_is_excluded() {
         let items = json!([{"published_at": "Mon, 04 Jan 2027 09:00:00 +0900"}, {"published_at": null}, {"published_at": "today"}]);
-        assert_eq!(kept(&Sift::Times, items, "published_at"), ["2027-01-04T00:00:00Z"]);
+        assert_eq!(kept(&Filter::Times, items, "published_at"), ["2027-01-04T00:00:00Z"]);
     }
 
     #[test]
     fn an_item_on_the_border_is_in_exactly_one_window() {
         let items = json!([{"published_at": "2027-01-04T00:00:00Z"}]);
-        let count = |end| kept(&Sift::Window { end: at(end), hours: 24 }, items.clone(), "published_at").len();
+        let count = |end| kept(&Filter::Window { end: at(end), hours: 24 }, items.clone(), "published_at").len();
         assert_eq!(
             [count("2027-01-04T00:00:00Z"), count("2027-01-05T00:00:00Z"), count("2027-01-06T00:00:00Z")],
             [0, 1, 0]
@@ -138,6 +140,6 @@ mod tests {
             item("http://www.a.example/1/", "Retitled", 3),
             item("https://a.example/2", "삼성전자, 실적 -5%", 4),
         ]);
-        assert_eq!(kept(&Sift::Duplicates, items, "url"), ["https://a.example/1", "https://a.example/2"]);
+        assert_eq!(kept(&Filter::Duplicates, items, "url"), ["https://a.example/1", "https://a.example/2"]);
     }
 }

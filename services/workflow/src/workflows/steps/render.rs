@@ -1,12 +1,12 @@
 //! A validated output as Markdown. Values stay text, and gaps are added by code, so that no model can drop one.
 
 use guildhall_proto::workflow::Run;
+use guildhall_text::{Language, one_line, say};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 use url::Url;
 
-use crate::text::one_line;
 use crate::workflows::file::Template;
 
 /// The output's rows, if the template has any.
@@ -15,17 +15,26 @@ pub fn rows<'a>(template: &Template, output: &'a Value) -> Option<&'a [Value]> {
     (!template.row.is_empty()).then(|| list.as_array().map_or(&[][..], Vec::as_slice))
 }
 
-pub fn render(template: &Template, output: &Value, run: &Run, sources: usize, zone: &TimeZone) -> String {
+pub fn render(
+    template: &Template,
+    output: &Value,
+    run: &Run,
+    sources: usize,
+    zone: &TimeZone,
+    language: Language,
+) -> String {
     let day = Value::from(run.day.as_str());
     let mut parts = vec![filled(&template.heading, zone, |field| if field == "date" { &day } else { &output[field] })];
     match rows(template, output) {
         None => {}
         // With nothing read, nobody knows that nothing happened.
-        Some([]) if sources > 0 && run.gaps.len() >= sources => parts.push("No source could be read.".to_owned()),
-        Some([]) => parts.push(template.none.clone().unwrap_or_else(|| "None.".to_owned())),
+        Some([]) if sources > 0 && run.gaps.len() >= sources => parts.push(say!(language, "digest-no-source")),
+        Some([]) => parts.push(template.none.clone().unwrap_or_else(|| say!(language, "digest-none"))),
         Some(rows) => parts.extend(rows.iter().map(|row| filled(&template.row, zone, |field| &row[field]))),
     }
-    parts.extend(run.gaps.iter().map(|gap| format!("Gap: {} is missing, as {}.", escaped(&gap.source), gap.reason)));
+    parts.extend(
+        run.gaps.iter().map(|gap| say!(language, "digest-gap", source = escaped(&gap.source), reason = gap.reason)),
+    );
     parts.retain(|part| !part.is_empty());
     parts.join("\n\n")
 }
@@ -99,6 +108,7 @@ mod tests {
             &Run { day: "2027-01-04".into(), gaps, ..Run::default() },
             2,
             &TimeZone::UTC,
+            Language::En,
         )
     }
 
