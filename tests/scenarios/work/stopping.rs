@@ -69,7 +69,7 @@ async fn stop_is_answered_with_no_runtime_and_gives_up_a_slow_read() {
     chat.say("jay", "/stop").dm("lead").send();
     chat.say("jay", "next").dm("lead").send();
     chat.wait_post(|post| post.text == "Next.").await;
-    assert!(stack.model.last_request().contains("its answer was not waited for"));
+    assert!(stack.model.last_request().contains("its work was stopped before the answer came"));
 
     stack.kill("runtime");
     chat.say("jay", "one more").dm("lead").send();
