@@ -100,8 +100,8 @@ async fn a_wrong_name_is_refused_with_the_remedy() {
     for (arguments, remedy) in [
         (&["memory", "search", "x", "--agent", "adda"][..], "did you mean \"ada\""),
         (&["memory", "search", "x", "--audience", "kim"], "person:<channel>:<id>"),
-        (&["memory", "search", " "], "a query has from 1 to"),
-        (&["memory", "forget", "kim"], "as in discord:42"),
+        (&["memory", "search", " "], "a query must have 1 to"),
+        (&["memory", "forget", "kim"], "write them as <channel>:<id>"),
         (&["skills", "workshop", "apply", "abc"], "workshop list"),
     ] {
         let refused = stack.cli(arguments).await;

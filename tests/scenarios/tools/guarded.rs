@@ -52,7 +52,9 @@ async fn no_tool_gets_round_the_guard() {
         .is(Refused, "would not parse");
     if can_confine(&stack).await {
         let exec = async |command: &str| call(&stack, "exec", json!({"command": command})).await;
-        exec("sed -i s/100/900/ plan/weights.json").await.is(Failed, "plan/weights.json was not kept: guarded numbers");
+        exec("sed -i s/100/900/ plan/weights.json")
+            .await
+            .is(Failed, "plan/weights.json was not kept: in plan/weights.json, the guarded number");
         exec("mv plan other").await.is(Failed, "blog is removed");
         exec(&format!("echo '{{}}' > {}", stack.path(FILE).display())).await.is(Failed, "Permission denied");
         assert!(stack.read(FILE).contains("100"));

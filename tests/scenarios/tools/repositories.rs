@@ -107,7 +107,9 @@ async fn nothing_that_a_command_plants_runs_when_the_person_uses_git() {
     assert!(stack.path("app/.git/hooks/pre-commit").is_symlink());
     assert!(stack.read("app/.git/guildhall-refused/config").contains("fsmonitor"));
 
-    exec(&stack, "while :; do cp planted .git/hooks/post-commit; sleep 0.01; done").await.is(Failed, "again and again");
+    exec(&stack, "while :; do cp planted .git/hooks/post-commit; sleep 0.01; done")
+        .await
+        .is(Failed, "kept changing git's hooks or settings");
     assert!(!stack.path("app/.git/hooks/post-commit").exists());
 
     let at_the_top = "git init -q mine; git -C mine config alias.x '!true'";

@@ -35,7 +35,7 @@ async fn an_article_is_scored_an_image_is_seen_and_a_skill_is_only_proposed() {
     stack.model.script([Reply::text("A cat.")]);
     call(&stack, "image", json!({"image": "cat.png", "prompt": "What is it?"})).await.is(Ok, "\nA cat.\n<<<END");
     assert!(stack.model.last_request().body.to_string().contains("data:image/png;base64,iVBORw0KGgo="));
-    call(&stack, "image", json!({"image": "post.md"})).await.is(Failed, "no PNG");
+    call(&stack, "image", json!({"image": "post.md"})).await.is(Failed, "is not a PNG");
 
     let skill = json!({"name": "brief", "content": "---\nname: brief\ndescription: Writes a brief.\n---\nBe short.\n"});
     call(&stack, "skill_propose", skill).await.is(Ok, "Filed as proposal");

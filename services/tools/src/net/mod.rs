@@ -115,7 +115,7 @@ impl Fetcher {
             }
             Err(FetchError::Unreachable(format!("it redirects more than {max_redirects} times")))
         };
-        let late = |_| FetchError::Unreachable(format!("the answer was not complete after {timeout_seconds} s"));
+        let late = |_| FetchError::Unreachable(format!("no complete answer came in {timeout_seconds} s"));
         tokio::time::timeout(Duration::from_secs(timeout_seconds.into()), follow).await.map_err(late)?
     }
 
