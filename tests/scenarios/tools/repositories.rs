@@ -99,6 +99,8 @@ async fn nothing_that_a_command_plants_runs_when_the_person_uses_git() {
         "cp planted store.git/hooks/post-receive",
     ] {
         exec(&stack, command).await.is(Failed, "was undone");
+        // On a busy machine the hook is removed before its folder is locked, and then nothing unlocks the folder.
+        as_person(&stack, "chmod u+w app/.git/hooks");
         as_person(&stack, "cd app; git status; for at in . web; do git -C $at commit --allow-empty -m next; done");
         as_person(&stack, "cd app; git push -q store.git HEAD:refs/heads/pushed");
         assert!(!mark.exists(), "{command}");
