@@ -22,6 +22,6 @@ pub async fn unless_stopped(
     }
     tokio::select! {
         ended = run => ended,
-        why = until_stopped(call) => Err(ToolError::Unknown(format!("its work was stopped, so its answer was not waited for ({why})"))),
+        why = until_stopped(call) => Err(ToolError::Unknown(format!("its work was stopped before the answer came ({why})"))),
     }
 }

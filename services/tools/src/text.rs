@@ -1,7 +1,6 @@
 //! Cutting text to size, and marking what strangers wrote.
 
 use guildhall_provenance::Mark;
-pub use guildhall_text::first_bytes as head;
 use guildhall_text::{first_bytes, last_bytes};
 pub use guildhall_workspace::sha256;
 use unicode_normalization::UnicodeNormalization;
