@@ -82,7 +82,8 @@ mod tests {
 
     fn platforms(rooms: &str) -> Result<Vec<&'static str>, String> {
         let rooms = rooms.replace("ROOMS", "{accountId: 'herald', submissions: '1'}");
-        let document = Document::parse(&format!("{{guild: {{rooms: {{{rooms}}}}}}}"), &Env::default());
+        let text = format!("{{agents: {{list: [{{id: 'herald'}}]}}, guild: {{rooms: {{{rooms}}}}}}}");
+        let document = Document::parse(&text, &Env::default());
         let guild = document.map_err(|errors| errors.to_string())?.config.guild.unwrap();
         Ok(guild.rooms.iter().map(|(platform, _)| platform).collect())
     }
