@@ -122,7 +122,7 @@ async fn log_of(length: usize) -> Vec<String> {
 
 #[tokio::test]
 async fn any_gateway_stores_a_genuine_request_before_it_answers_and_conversations_keep_their_order() {
-    rustls::crypto::ring::default_provider().install_default().ok();
+    guildhall_rpc::install_tls();
     let folder = tempfile::tempdir().unwrap();
     let mut redis = tokio::process::Command::new("redis-server");
     redis.args(["--port", "0", "--save", "", "--unixsocket", "socket"]).current_dir(folder.path());
