@@ -2,11 +2,24 @@
 ARG BUILD_BASE=rust:1.95-bookworm
 ARG RUNTIME_BASE=debian:bookworm-slim
 
-FROM ${BUILD_BASE} AS build
+# The manifests with empty sources. This stage's result changes only when a manifest does.
+FROM ${BUILD_BASE} AS skeleton
 WORKDIR /src
 COPY . .
-# A base made for a host with no registry has the binary already.
-RUN [ -x /out/bin/guildhall ] || cargo install --locked --path services/cli --root /out
+RUN mkdir /skeleton \
+    && find . \( -name 'Cargo.*' -o -name lib.rs -o -name main.rs -o -name build.rs \) -exec cp --parents -t /skeleton {} + \
+    && find /skeleton -name '*.rs' -exec sh -c 'for file; do echo "fn main() {}" >"$file"; done' sh {} +
+
+# A base made for a host with no registry has the binary already, and builds nothing.
+FROM ${BUILD_BASE} AS build
+WORKDIR /src
+# The dependencies get a layer of their own, which a change to our code does not rebuild.
+COPY --from=skeleton /skeleton .
+RUN [ -x /out/bin/guildhall ] || cargo build --locked --release --bin guildhall
+COPY . .
+# Cargo goes by file times, and would take the real sources to be older than what the empty ones built.
+RUN [ -x /out/bin/guildhall ] || { find proto services -name '*.rs' -exec touch {} + \
+    && cargo build --locked --release --bin guildhall && install -D target/release/guildhall /out/bin/guildhall; }
 
 FROM ${RUNTIME_BASE}
 # More Debian packages for the agents' `exec`, such as "nodejs jq".

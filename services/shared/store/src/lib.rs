@@ -29,6 +29,8 @@ pub mod router;
 pub mod runtime;
 #[cfg(test)]
 mod testing;
+#[cfg(test)]
+mod tests;
 mod tokens;
 pub mod tools;
 pub mod trace;
