@@ -4,7 +4,7 @@ mod api;
 mod channels;
 mod platforms;
 
-use guildhall_rpc::{Context, StartError};
+use guildhall_rpc::{Context, Serving, StartError};
 use guildhall_store::TurnWatch;
 use tonic::service::Routes;
 
@@ -14,7 +14,11 @@ use crate::channels::Channels;
 guildhall_text::phrases!();
 
 /// Runs the service until it is told to stop.
-pub async fn run(mut context: Context) -> Result<(), StartError> {
+pub fn run(context: Context) -> Serving {
+    Box::pin(serve(context))
+}
+
+async fn serve(mut context: Context) -> Result<(), StartError> {
     let feed = context.config().await?;
     let dispatcher = Dispatcher::new(context.clients.clone(), TurnWatch::start(context.store.clone()).await?);
     let channels =

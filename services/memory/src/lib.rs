@@ -20,7 +20,7 @@ mod view;
 use guildhall_proto::memory::memory_service_server::MemoryServiceServer;
 use guildhall_proto::memory::skill_service_server::SkillServiceServer;
 use guildhall_proto::memory::workspace_service_server::WorkspaceServiceServer;
-use guildhall_rpc::{Context, MAX_FILE_MESSAGE_BYTES, StartError};
+use guildhall_rpc::{Context, MAX_FILE_MESSAGE_BYTES, Serving, StartError};
 use tonic::service::Routes;
 
 pub use check::{Problem, check_files};
@@ -30,7 +30,11 @@ pub use view::View;
 use service::Service;
 
 /// Runs the service until it is told to stop.
-pub async fn run(context: Context) -> Result<(), StartError> {
+pub fn run(context: Context) -> Serving {
+    Box::pin(serve(context))
+}
+
+async fn serve(context: Context) -> Result<(), StartError> {
     let service = Service::new(&context, context.config().await?);
     let memory = MemoryServiceServer::new(service.clone()).max_decoding_message_size(MAX_FILE_MESSAGE_BYTES);
     let routes = Routes::new(memory)

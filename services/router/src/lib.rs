@@ -15,10 +15,10 @@ mod service;
 mod team;
 pub mod versions;
 
-pub use decide::{Facts, Rules, answering, decide, made_up, routes};
+pub use decide::{Facts, Rules, answering, decide, routes};
 use guildhall_proto::router::pairing_service_server::PairingServiceServer;
 use guildhall_proto::router::router_service_server::RouterServiceServer;
-use guildhall_rpc::{Context, StartError};
+use guildhall_rpc::{Context, Serving, StartError};
 use tonic::service::Routes;
 
 use crate::pairing::Pairings;
@@ -27,7 +27,11 @@ use crate::router::Router;
 guildhall_text::phrases!();
 
 /// Runs the service until it is told to stop.
-pub async fn run(context: Context) -> Result<(), StartError> {
+pub fn run(context: Context) -> Serving {
+    Box::pin(serve(context))
+}
+
+async fn serve(context: Context) -> Result<(), StartError> {
     let versions = versions::start(&context).await?;
     let router = Router::new(context.store.clone(), context.clients.clone(), context.config().await?);
     let routes = Routes::new(RouterServiceServer::new(router.clone()))

@@ -24,7 +24,7 @@ use std::sync::atomic::AtomicU32;
 
 use guildhall_config::Config;
 use guildhall_proto::runtime::runtime_service_server::RuntimeServiceServer;
-use guildhall_rpc::{Context, MAX_FILE_MESSAGE_BYTES, StartError};
+use guildhall_rpc::{Context, MAX_FILE_MESSAGE_BYTES, Serving, StartError};
 use guildhall_store::{ConfigFeed, Queue, Store, Worker};
 use tonic::service::Routes;
 use tracing::warn;
@@ -53,7 +53,11 @@ struct Runtime {
 }
 
 /// Runs the service until it is told to stop.
-pub async fn run(context: Context) -> Result<(), StartError> {
+pub fn run(context: Context) -> Serving {
+    Box::pin(serve(context))
+}
+
+async fn serve(context: Context) -> Result<(), StartError> {
     let (store, feed) = (context.store.clone(), context.config().await?);
     let snapshot = feed.current();
     check_pool(&context.agents, snapshot.config())?;

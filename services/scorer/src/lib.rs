@@ -6,7 +6,7 @@ mod opinion;
 mod service;
 
 use guildhall_proto::scorer::scorer_service_server::ScorerServiceServer;
-use guildhall_rpc::{Context, StartError};
+use guildhall_rpc::{Context, Serving, StartError};
 use tonic::service::Routes;
 
 pub use crate::checks::OUTPUT_CHECKER;
@@ -14,7 +14,11 @@ pub use crate::checks::OUTPUT_CHECKER;
 guildhall_text::phrases!();
 
 /// Runs the service until it is told to stop.
-pub async fn run(context: Context) -> Result<(), StartError> {
+pub fn run(context: Context) -> Serving {
+    Box::pin(serve(context))
+}
+
+async fn serve(context: Context) -> Result<(), StartError> {
     let config = context.config().await?;
     let scorer = service::Scorer::new(context.home.clone(), config.clone(), context.clients.clone());
     context.server.serve(Routes::new(ScorerServiceServer::new(scorer)).add_service(checks::service(config))).await

@@ -35,7 +35,7 @@ mod toolbox;
 use guildhall_proto::tools::approval_service_server::ApprovalServiceServer;
 use guildhall_proto::tools::audit_service_server::AuditServiceServer;
 use guildhall_proto::tools::tools_service_server::ToolsServiceServer;
-use guildhall_rpc::{Context, StartError};
+use guildhall_rpc::{Context, Serving, StartError};
 use guildhall_store::DRAIN_TIME;
 use tonic::service::Routes;
 
@@ -46,7 +46,11 @@ use crate::toolbox::Toolbox;
 guildhall_text::phrases!();
 
 /// Runs the service until it is told to stop.
-pub async fn run(context: Context) -> Result<(), StartError> {
+pub fn run(context: Context) -> Serving {
+    Box::pin(serve(context))
+}
+
+async fn serve(context: Context) -> Result<(), StartError> {
     let toolbox = Toolbox::new(&context, context.config().await?);
     let routes = Routes::new(ToolsServiceServer::new(service::Tools(toolbox.clone())))
         .add_service(ApprovalServiceServer::new(approvals::Approvals(toolbox.clone())))

@@ -21,8 +21,6 @@ pub trait Tool: 'static {
     type Args: DeserializeOwned + JsonSchema + Send + Sync;
     const NAME: &str;
     const DESCRIPTION: &str;
-    /// Whether it changes anything. An effect runs at most once; a read may run again.
-    const IS_EFFECT: bool;
     /// Other spellings of its arguments, each with the right one.
     const ALIASES: &[(&str, &str)] = &[];
     /// Arguments that prompts written for OpenClaw may pass, and that change nothing here.
@@ -56,10 +54,8 @@ impl Entry {
             name: T::NAME.to_owned(),
             description: T::DESCRIPTION.to_owned(),
             signature: Signature::of::<T::Args>(T::ALIASES, T::IGNORED).into(),
-            properties: ToolProperties {
-                changes: T::IS_EFFECT,
-                ..ToolProperties::of_builtin(T::NAME).unwrap_or(ToolProperties::READS)
-            },
+            // `withdraw` is the one tool that no config can name, so it has no row.
+            properties: ToolProperties::of_builtin(T::NAME).unwrap_or(ToolProperties::CHANGES),
             handler: Box::new(Typed::<T>(PhantomData)),
         }
     }

@@ -21,7 +21,7 @@ use guildhall_proto::workflow::schedule_service_server::ScheduleServiceServer;
 use guildhall_proto::workflow::task_service_server::TaskServiceServer;
 use guildhall_proto::workflow::workflow_service_server::WorkflowServiceServer;
 use guildhall_rpc::application::Constructor;
-use guildhall_rpc::{Context, StartError};
+use guildhall_rpc::{Context, Serving, StartError};
 use guildhall_store::clock::Clock;
 use guildhall_store::{Queue, Worker, workflow as stored};
 use tonic::service::Routes;
@@ -38,7 +38,11 @@ guildhall_text::phrases!();
 const JOBS_AT_ONCE: usize = 1000;
 
 /// Runs the service until it is told to stop.
-pub async fn run(context: Context, applications: &[Constructor]) -> Result<(), StartError> {
+pub fn run(context: Context, applications: &'static [Constructor]) -> Serving {
+    Box::pin(serve(context, applications))
+}
+
+async fn serve(context: Context, applications: &[Constructor]) -> Result<(), StartError> {
     let engine = Engine {
         home: context.home.clone(),
         store: context.store.clone(),

@@ -28,11 +28,11 @@ pub(crate) use self::{
     sessions::{audience, room_key},
     steps::step,
 };
-pub use self::{event::made_up, rules::Rules, table::routes};
 use self::{
     rooms::Room,
     steps::{Refused, Steps},
 };
+pub use self::{rules::Rules, table::routes};
 use crate::applications;
 
 /// What a decision needs beyond the config and the message. The default is for a made-up message.

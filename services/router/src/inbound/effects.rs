@@ -188,6 +188,7 @@ impl<'a> Effects<'a> {
                     command: command.name.to_owned(),
                     arguments: command.arguments.clone(),
                     reply_address: self.reply_address(),
+                    sender: event.sender.clone(),
                 };
                 queues::add_owner_command(&mut self.commit, &command);
                 // In a chat, the tool service gives the real answer.

@@ -29,7 +29,7 @@ pub use self::locations::is_platform_id;
 pub use self::names::ending_models;
 pub use self::tools::is_foreign_tool;
 pub use self::workflows::workflow_agents;
-use crate::{Facts, Rules, answering, decide, made_up};
+use crate::{Facts, Rules, answering, decide};
 
 /// Parses and lints. A config that may serve comes back with its warnings.
 pub fn vet(text: &str, env: &Env, in_workflows: &[String]) -> Result<(Document, Vec<Finding>), ConfigErrors> {
@@ -85,7 +85,7 @@ fn conceal_in(value: &mut Value, document: &Document) {
 
 fn route_tests(rules: &Rules) -> Vec<Finding> {
     let failures = rules.config().route_tests.iter().enumerate().filter_map(|(index, test)| {
-        let decision = decide(rules, &made_up(&test.event), &Facts::default());
+        let decision = decide(rules, &test.event.event(), &Facts::default());
         let agents: Vec<&str> = answering(&decision).collect();
         if test.expect.as_deref().map_or(agents.is_empty(), |expected| agents.contains(&expected)) {
             return None;

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::Finding;
 use super::locations::{Location, OTHER};
 use crate::decide::candidates;
-use crate::{Facts, Rules, answering, decide, made_up};
+use crate::{Facts, Rules, answering, decide};
 
 /// A made-up message, as one account receives it. At first it is a stranger's, and mentions nobody.
 #[derive(Clone)]
@@ -62,7 +62,7 @@ impl Probe {
     }
 
     pub fn event(&self) -> Event {
-        made_up(&self.0)
+        self.0.event()
     }
 
     pub fn decide(&self, rules: &Rules) -> ProbeResult {

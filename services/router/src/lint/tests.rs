@@ -49,7 +49,7 @@ fn only(edits: &[(&str, Value)]) -> (Finding, String) {
     let [finding] = findings.as_slice() else { panic!("not one finding: {findings:#?}") };
     assert!(finding.line.is_some() && !finding.fix.is_empty(), "{finding:?}");
     let example = finding.example.clone().map(|example| serde_json::from_value::<EventSpec>(example).unwrap());
-    let reason = example.map(|spec| decide(&Rules::new(&document), &made_up(&spec), &Facts::default()).reason);
+    let reason = example.map(|spec| decide(&Rules::new(&document), &spec.event(), &Facts::default()).reason);
     (finding.clone(), reason.unwrap_or_default())
 }
 

@@ -1,5 +1,8 @@
 //! Making up a message from the ids that a person knows, whatever its platform.
 
+use guildhall_domain::Platform;
+use guildhall_proto::common::{self, ApiRequest, Event, Sender};
+
 use crate::{Channels, Descriptor, EventSpec, Peer, PeerKind};
 
 /// Where a made-up message is written, and by whom. An id that its platform does not have is left out of the event.
@@ -36,6 +39,39 @@ impl MessageOrigin<'_> {
         let listed = || channels.account(self.platform, self.account_id)?.likely_server(room);
         spec.guild_id = self.server.or_else(listed).filter(|_| platform.has_servers()).map(str::to_owned);
         spec
+    }
+}
+
+impl EventSpec {
+    /// The event that this stands for.
+    pub fn event(&self) -> Event {
+        let peer = |peer: &Peer| {
+            let kind = match peer.kind {
+                PeerKind::Direct => common::PeerKind::Direct,
+                PeerKind::Group => common::PeerKind::Group,
+                PeerKind::Channel => common::PeerKind::Channel,
+            };
+            common::Peer { kind: kind.into(), id: peer.id.clone() }
+        };
+        let is_direct = self.peer.kind == PeerKind::Direct;
+        let sender_id = if is_direct && self.sender_id.is_empty() { &self.peer.id } else { &self.sender_id };
+        let api = || ApiRequest { agent_id: self.agent_id.clone().unwrap_or_default(), ..ApiRequest::default() };
+        Event {
+            channel: self.channel.clone(),
+            account_id: self.account_id.clone(),
+            peer: Some(peer(&self.peer)),
+            parent_peer: self.parent_peer.as_ref().map(peer),
+            guild_id: self.guild_id.clone().unwrap_or_default(),
+            roles: self.roles.clone(),
+            team_id: self.team_id.clone().unwrap_or_default(),
+            sender: Some(Sender { id: sender_id.clone(), is_bot: self.sender_is_bot, ..Sender::default() }),
+            text: self.text.clone(),
+            mentions: self.mentions.clone(),
+            reply_to: self.reply_to.clone().unwrap_or_default(),
+            absent_accounts: self.absent.clone(),
+            api: (self.channel == Platform::API).then(api),
+            ..Event::default()
+        }
     }
 }
 

@@ -21,7 +21,7 @@ session = 세션: { $session }, 공개 범위: { $audience }
 
 why-headline = 메시지 { $message }: { $headline } ({ $reason }).
 why-rule = 이유: { $rule }
-hand-off-stopped = 작업 넘기기({ $from } → { $to })가 중단되었습니다: { $rule }
+hand-off-stopped = 인계({ $from } → { $to })가 중단되었습니다: { $rule }
 turn-unfinished = { $agent } 에이전트의 턴이 아직 끝나지 않았습니다.
 turn-silent = { $agent } 에이전트가 답하지 않기로 했습니다.
 turn-failed = 응답한 모델이 없어 { $agent } 에이전트의 턴이 실패했습니다.

@@ -64,7 +64,11 @@ pub struct Launch {
     pub ready: oneshot::Sender<()>,
 }
 
-type Run = fn(Context) -> LocalBoxFuture<'static, Result<(), StartError>>;
+/// A role's whole run. The service boxes it, because an async function's code is generated in the crate that does so,
+/// and the binary's crate would otherwise compile every service at every change.
+pub type Serving = LocalBoxFuture<'static, Result<(), StartError>>;
+
+type Run = fn(Context) -> Serving;
 
 impl Launch {
     /// Runs a role to its end, on threads of its own.

@@ -17,7 +17,7 @@ pub mod telemetry;
 
 pub use auth::{Authenticator, Caller, Credentials, require_operator, token_digest};
 pub use client::{Channel, Clients, failure_kind};
-pub use context::{Context, Launch};
+pub use context::{Context, Launch, Serving};
 pub use doctor::Doctor;
 pub use error::{StartError, store_status};
 pub use role::{Addresses, Role, bind};

@@ -2,7 +2,7 @@
 -- Conditions come first, so a refusal writes nothing. Returns {} or {refusal, key}.
 local GROUP = 'workers'
 
--- A short head rides in the announcement, which saves its worker a read.
+-- A lane's first entry is copied into the announcement if it is short, which saves its worker a read.
 local function announce(stream, lane, head)
   if redis.call('EXISTS', stream) == 0 then
     redis.call('XGROUP', 'CREATE', stream, GROUP, '0', 'MKSTREAM')

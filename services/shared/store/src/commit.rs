@@ -36,14 +36,14 @@ impl Commit {
 
     /// Requires a read of one key, such as `GET`, `HGET` or `LLEN`, to give this value; nil reads as `""`.
     /// Otherwise the commit fails with [`StoreError::Conflict`].
-    pub fn expect(&mut self, read: &Cmd, value: impl ToRedisArgs) -> &mut Self {
+    pub(crate) fn expect(&mut self, read: &Cmd, value: impl ToRedisArgs) -> &mut Self {
         let mut arguments = value.to_redis_args();
         arguments.extend(words(read));
         add(&mut self.conditions, "expect", arguments);
         self
     }
 
-    pub fn expect_absent(&mut self, key: &str) -> &mut Self {
+    pub(crate) fn expect_absent(&mut self, key: &str) -> &mut Self {
         self.expect(&Cmd::exists(key), 0)
     }
 
@@ -53,34 +53,34 @@ impl Commit {
         self
     }
 
-    pub fn write(&mut self, command: &Cmd) -> &mut Self {
+    pub(crate) fn write(&mut self, command: &Cmd) -> &mut Self {
         add(&mut self.writes, "write", words(command).collect());
         self
     }
 
-    pub fn expire(&mut self, key: &str, after: Duration) -> &mut Self {
+    pub(crate) fn expire(&mut self, key: &str, after: Duration) -> &mut Self {
         self.write(redis::cmd("EXPIRE").arg(key).arg(after.as_secs()))
     }
 
     /// Keeps a member in a sorted set for as long as a record that expires `after` this, by the same clock.
-    pub fn index_for(&mut self, key: &str, member: &str, after: Duration) -> &mut Self {
+    pub(crate) fn index_for(&mut self, key: &str, member: &str, after: Duration) -> &mut Self {
         add(&mut self.writes, "index", (key, member, after.as_millis() as u64).to_redis_args());
         self
     }
 
     /// Removes what is older than `age` from a set that is scored by millisecond. An entry must be that old by
     /// Redis's clock as well as by `now`, so a service whose clock jumps ahead empties no list.
-    pub fn trim(&mut self, key: &str, now: i64, age: Duration) -> &mut Self {
+    pub(crate) fn trim(&mut self, key: &str, now: i64, age: Duration) -> &mut Self {
         self.trim_to(("ZREMRANGEBYSCORE", key, "-inf", "%.0f"), now, age)
     }
 
     /// Like [`Self::trim`], for scores in microseconds. `now` is in milliseconds all the same.
-    pub fn trim_microseconds(&mut self, key: &str, now: i64, age: Duration) -> &mut Self {
+    pub(crate) fn trim_microseconds(&mut self, key: &str, now: i64, age: Duration) -> &mut Self {
         self.trim_to(("ZREMRANGEBYSCORE", key, "-inf", "%.0f000"), now, age)
     }
 
     /// Like [`Self::trim`], for members that begin with their millisecond, written with so many digits.
-    pub fn trim_by_name(&mut self, key: &str, digits: usize, now: i64, age: Duration) -> &mut Self {
+    pub(crate) fn trim_by_name(&mut self, key: &str, digits: usize, now: i64, age: Duration) -> &mut Self {
         self.trim_to(("ZREMRANGEBYLEX", key, "-", &format!("(%0{digits}.0f")), now, age)
     }
 
@@ -94,7 +94,7 @@ impl Commit {
         self.push_encoded(lane, entry.encode_to_vec())
     }
 
-    pub fn push_encoded(&mut self, lane: &Lane, payload: Vec<u8>) -> &mut Self {
+    pub(crate) fn push_encoded(&mut self, lane: &Lane, payload: Vec<u8>) -> &mut Self {
         let envelope = Envelope { traceparent: trace::traceparent(), payload };
         add(&mut self.writes, "push", (&lane.stream, &lane.key, envelope.encode_to_vec()).to_redis_args());
         self

@@ -41,37 +41,37 @@ impl Store {
     }
 
     /// A store on a connection of its own, for reads that block.
-    pub async fn dedicated(&self) -> Result<Self, StoreError> {
+    pub(crate) async fn dedicated(&self) -> Result<Self, StoreError> {
         Ok(Self { client: self.client.clone(), connection: open(&self.client).await? })
     }
 
     /// The connection, for a script or a typed command.
-    pub fn connection(&self) -> ConnectionManager {
+    pub(crate) fn connection(&self) -> ConnectionManager {
         self.connection.clone()
     }
 
-    pub async fn query<T: FromRedisValue>(&self, command: &Cmd) -> Result<T, StoreError> {
+    pub(crate) async fn query<T: FromRedisValue>(&self, command: &Cmd) -> Result<T, StoreError> {
         Ok(command.query_async(&mut self.connection()).await?)
     }
 
     /// Sends several commands in one round trip.
-    pub async fn pipeline<T: FromRedisValue>(&self, commands: &Pipeline) -> Result<T, StoreError> {
+    pub(crate) async fn pipeline<T: FromRedisValue>(&self, commands: &Pipeline) -> Result<T, StoreError> {
         Ok(commands.query_async(&mut self.connection()).await?)
     }
 
     /// Runs a command that returns one stored message, or nothing.
-    pub async fn message<M: Message + Default>(&self, command: &Cmd) -> Result<Option<M>, StoreError> {
+    pub(crate) async fn message<M: Message + Default>(&self, command: &Cmd) -> Result<Option<M>, StoreError> {
         self.query::<Option<Vec<u8>>>(command).await?.as_deref().map(decode).transpose()
     }
 
     /// Runs a command that returns a list of stored messages. Missing ones are left out.
-    pub async fn messages<M: Message + Default>(&self, command: &Cmd) -> Result<Vec<M>, StoreError> {
+    pub(crate) async fn messages<M: Message + Default>(&self, command: &Cmd) -> Result<Vec<M>, StoreError> {
         self.query::<Vec<Option<Vec<u8>>>>(command).await?.iter().flatten().map(|bytes| decode(bytes)).collect()
     }
 }
 
 /// Reads a stored message.
-pub fn decode<M: Message + Default>(bytes: &[u8]) -> Result<M, StoreError> {
+pub(crate) fn decode<M: Message + Default>(bytes: &[u8]) -> Result<M, StoreError> {
     Ok(M::decode(bytes)?)
 }
 

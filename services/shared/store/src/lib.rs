@@ -19,7 +19,7 @@ pub mod memory;
 pub mod metrics;
 mod open_work;
 mod outbox;
-pub mod paging;
+mod paging;
 mod pauses;
 mod presence;
 mod queue;
@@ -43,18 +43,18 @@ pub mod workflow;
 
 pub use commit::Commit;
 pub use config_feed::{ConfigFeed, Snapshot};
-pub use connection::{FORMAT, Store, decode};
+use connection::decode;
+pub use connection::{FORMAT, Store};
 pub use durability::{DURABLE_SETTINGS, RedisState};
 pub use error::StoreError;
-pub use lineage::{is_step_of_job, lineage_after};
+pub use lineage::lineage_after;
 pub use open_work::{SWEEPS, work_of};
 pub use pauses::{PausedTurn, pause_code};
 pub use queue::{Backlog, Job, LEASE_TIME, Lane, Queue, Worker};
-pub use redis;
 pub use retry::{Backoff, MayConflict, RetryPolicy, retry_on_conflict};
 pub use turn_watch::{TurnListener, TurnWatch};
-pub use turns::{TurnRecord, session_id, session_lane};
-pub use waiting_calls::{HOLD_COMMAND, WITHDRAW_TOOL, account_name, approval_notice_id};
+pub use turns::{TurnRecord, session_lane};
+pub use waiting_calls::{HOLD_COMMAND, WITHDRAW_TOOL, approval_notice_id};
 
 use std::time::Duration;
 

@@ -5,10 +5,11 @@
 
 use std::time::Duration;
 
+use guildhall_domain::{JobId, TurnId};
 use guildhall_proto::common::{Ancestor, Lineage, Turn};
 use redis::Cmd;
 
-use crate::{Commit, RETENTION, Store, StoreError, session_id};
+use crate::{Commit, RETENTION, Store, StoreError};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -17,17 +18,12 @@ pub fn lineage_after(turn: &Turn) -> Lineage {
     let mut lineage = turn.lineage.clone().unwrap_or_default();
     if !turn.id.is_empty() && lineage.turns.iter().all(|ancestor| ancestor.turn_id != turn.id) {
         let (turn_id, agent_id) = (turn.id.clone(), turn.agent_id.clone());
-        lineage.turns.push(Ancestor { turn_id, agent_id, session_id: session_id(turn) });
+        lineage.turns.push(Ancestor { turn_id, agent_id, session_id: turn.session_id().into() });
     }
-    if is_step_of_job(turn) && !lineage.jobs.contains(&turn.report_to) {
+    if turn.job().is_some() && !lineage.jobs.contains(&turn.report_to) {
         lineage.jobs.push(turn.report_to.clone());
     }
     lineage
-}
-
-/// Whether a task or a run waits for this turn, and for the turns that its pending calls will start.
-pub fn is_step_of_job(turn: &Turn) -> bool {
-    ["task:", "run:"].iter().any(|kind| turn.report_to.starts_with(kind))
 }
 
 fn turn_mark(turn_id: &str) -> String {
@@ -45,16 +41,17 @@ fn marks(lineage: &Lineage) -> Vec<String> {
 
 impl Commit {
     /// Stops a turn and all that follows from it. `why` is a whole sentence.
-    pub fn stop_turn(&mut self, turn_id: &str, why: &str) -> &mut Self {
+    pub fn stop_turn(&mut self, turn_id: &TurnId, why: &str) -> &mut Self {
         self.mark(&turn_mark(turn_id), why)
     }
 
-    /// Stops a task or a run, named as in [`Lineage::jobs`], and all that follows from it.
-    pub fn stop_job(&mut self, job: &str, why: &str) -> &mut Self {
-        self.mark(&job_mark(job), why).sweep(job)
+    /// Stops a task or a run, and all that follows from it.
+    pub fn stop_job(&mut self, job: &JobId, why: &str) -> &mut Self {
+        let job = job.to_string();
+        self.mark(&job_mark(&job), why).sweep(&job)
     }
 
-    /// The first reason stands.
+    /// A second mark does not replace the first one's reason.
     fn mark(&mut self, key: &str, why: &str) -> &mut Self {
         self.write(redis::cmd("SET").arg(key).arg(why).arg("NX").arg("EX").arg(RETENTION.as_secs()))
     }
@@ -77,7 +74,7 @@ impl Store {
     }
 
     /// The same for the turn's own mark, which can be read before the turn is.
-    pub async fn why_turn_stopped(&self, turn_id: &str) -> Result<Option<String>, StoreError> {
+    pub async fn why_turn_stopped(&self, turn_id: &TurnId) -> Result<Option<String>, StoreError> {
         self.query(&Cmd::get(turn_mark(turn_id))).await
     }
 

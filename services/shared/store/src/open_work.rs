@@ -4,6 +4,7 @@
 
 use std::collections::BTreeSet;
 
+use guildhall_domain::JobId;
 use guildhall_proto::common::{OpenWork, Turn, WorkKind};
 use prost::Message;
 use redis::Cmd;
@@ -60,8 +61,8 @@ impl Commit {
     }
 
     /// Asks the workflow service for another look at a task or a run.
-    pub fn wake_job(&mut self, job: &str) -> &mut Self {
-        self.push(&Queue::WORKFLOW.lane(Queue::ALL, job), &format!("@{job}"))
+    pub fn wake_job(&mut self, job: &JobId) -> &mut Self {
+        self.push(&Queue::WORKFLOW.lane(Queue::ALL, &job.to_string()), &format!("@{job}"))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Posts that wait for the gateway, and the record of their delivery.
 
+use guildhall_domain::{Audience, DeliveryId};
 use guildhall_proto::common::{Delivery, DeliveryStatus, Notice, Outbound};
 use prost::Message;
 use redis::Cmd;
@@ -14,19 +15,19 @@ impl Commit {
     /// Queues a post behind the others for its conversation, threads included.
     pub fn queue_outbound(&mut self, outbound: &Outbound) -> &mut Self {
         let address = outbound.address.clone().unwrap_or_default();
-        let account = format!("{}:{}", address.channel, address.account_id);
+        let account = address.bot();
         let conversation = if address.conversation_id.is_empty() { &address.user_id } else { &address.conversation_id };
         self.push(&Queue::OUTBOX.lane(&account, conversation), outbound)
     }
 
     /// Queues a notice, which the router sends to wherever the owners can be reached in private.
     pub fn notify_owners(&mut self, notice: &Notice) -> &mut Self {
-        self.notify_owners_of("owners", notice)
+        self.push(&Queue::NOTICES.lane(Queue::ALL, "owners"), notice)
     }
 
     /// Queues a notice that was written from an audience's files. If that is one owner's, the others don't get it.
-    pub fn notify_owners_of(&mut self, audience: &str, notice: &Notice) -> &mut Self {
-        self.push(&Queue::NOTICES.lane(Queue::ALL, audience), notice)
+    pub fn notify_owners_of(&mut self, audience: &Audience, notice: &Notice) -> &mut Self {
+        self.push(&Queue::NOTICES.lane(Queue::ALL, &audience.to_string()), notice)
     }
 
     pub fn record_delivery(&mut self, delivery: &Delivery) -> &mut Self {
@@ -39,7 +40,7 @@ impl Commit {
 
 impl Store {
     /// How far a delivery has come. Nothing until the gateway has begun it.
-    pub async fn delivery(&self, id: &str) -> Result<Option<Delivery>, StoreError> {
+    pub async fn delivery(&self, id: &DeliveryId) -> Result<Option<Delivery>, StoreError> {
         self.message(&Cmd::get(delivery_key(id))).await
     }
 }

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use guildhall_domain::SessionId;
 use guildhall_proto::common::{Pause, Turn};
 use prost::Message;
 use redis::Cmd;
 use sha2::{Digest, Sha256};
 
-use crate::{Commit, Store, StoreError, session_id};
+use crate::{Commit, Store, StoreError};
 
 /// The field of a daily budget's counter that holds what owners have added to its limit.
 const EXTRA_USD_FIELD: &str = "usd:extra";
@@ -15,7 +16,7 @@ const KEPT: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Names the pause of a turn's session, from any chat. It begins with a letter, so it is never taken for an amount.
 pub fn pause_code(turn: &Turn) -> String {
-    code_of(&session_id(turn))
+    code_of(&turn.session_id())
 }
 
 fn code_of(session_id: &str) -> String {
@@ -40,7 +41,7 @@ impl Commit {
     }
 
     /// Withdraws the offer, for a session that starts afresh.
-    pub fn end_pause(&mut self, session_id: &str) -> &mut Self {
+    pub fn end_pause(&mut self, session_id: &SessionId) -> &mut Self {
         self.write(&Cmd::del(key(&code_of(session_id))))
     }
 
@@ -58,6 +59,6 @@ impl Commit {
 impl Store {
     pub async fn paused_turn(&self, code: &str) -> Result<Option<PausedTurn>, StoreError> {
         let Some(pause) = self.message::<Pause>(&Cmd::get(key(code))).await? else { return Ok(None) };
-        Ok(self.turn(&pause.turn_id).await?.map(|record| PausedTurn { turn: record.turn, pause }))
+        Ok(self.turn(&pause.turn_id.as_str().into()).await?.map(|record| PausedTurn { turn: record.turn, pause }))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use guildhall_domain::RunId;
 use guildhall_proto::common::RehearsedCall;
 use prost::Message;
 use redis::Cmd;
@@ -16,7 +17,7 @@ fn key(run_id: &str) -> String {
 }
 
 impl Commit {
-    pub fn record_rehearsed(&mut self, run_id: &str, call: &RehearsedCall, retention: Duration) -> &mut Self {
+    pub fn record_rehearsed(&mut self, run_id: &RunId, call: &RehearsedCall, retention: Duration) -> &mut Self {
         let key = key(run_id);
         self.write(&Cmd::rpush(&key, call.encode_to_vec())).write(&Cmd::ltrim(&key, 0, MAX_KEPT - 1));
         self.expire(&key, retention)
@@ -25,7 +26,7 @@ impl Commit {
 
 impl Store {
     /// The first hundred, in order.
-    pub async fn rehearsed(&self, run_id: &str) -> Result<Vec<RehearsedCall>, StoreError> {
+    pub async fn rehearsed(&self, run_id: &RunId) -> Result<Vec<RehearsedCall>, StoreError> {
         self.messages(&Cmd::lrange(key(run_id), 0, -1)).await
     }
 }

@@ -5,24 +5,25 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures::StreamExt;
+use guildhall_domain::TurnId;
 use guildhall_proto::common::{TurnEvent, TurnResult, turn_event::News};
 use parking_lot::Mutex;
 use redis::aio::PubSubStream;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
+use crate::turns::CHANNEL;
 use crate::{Store, StoreError, decode};
 
-pub(crate) const CHANNEL: &str = "turn-events";
 /// Published news can be lost, so a quiet listener also reads the stored result this often.
 const QUIET_POLL: Duration = Duration::from_secs(4);
 /// How often a listener that is known to have missed news reads it.
-const DEAF_POLL: Duration = Duration::from_millis(200);
+const MISSED_POLL: Duration = Duration::from_millis(200);
 const BACKLOG: usize = 4096;
 
-type Listeners = Mutex<HashMap<String, Vec<mpsc::Sender<Arc<TurnEvent>>>>>;
+type Listeners = Mutex<HashMap<TurnId, Vec<mpsc::Sender<Arc<TurnEvent>>>>>;
 
-/// One subscription for a process, shared out to those who wait. Cheap to clone.
+/// One subscription for a process, whose events go to those who wait. Cheap to clone.
 #[derive(Clone)]
 pub struct TurnWatch {
     store: Store,
@@ -32,12 +33,12 @@ pub struct TurnWatch {
 impl TurnWatch {
     pub async fn start(store: Store) -> Result<Self, StoreError> {
         let listeners = Arc::default();
-        tokio::spawn(share_out(store.clone(), subscribe(&store).await?, Arc::downgrade(&listeners)));
+        tokio::spawn(dispatch(store.clone(), subscribe(&store).await?, Arc::downgrade(&listeners)));
         Ok(Self { store, listeners })
     }
 
     /// Call this before the turn is queued, so that no news is missed.
-    pub fn listen(&self, turn_id: &str) -> TurnListener {
+    pub fn listen(&self, turn_id: &TurnId) -> TurnListener {
         let (sender, news) = mpsc::channel(BACKLOG);
         self.listeners.lock().entry(turn_id.to_owned()).or_default().push(sender);
         TurnListener { watch: self.clone(), turn_id: turn_id.to_owned(), news, late: false }
@@ -47,7 +48,7 @@ impl TurnWatch {
 /// One caller's wait for one turn. The preview that it gives has no gaps: once news is missed, only the result comes.
 pub struct TurnListener {
     watch: TurnWatch,
-    turn_id: String,
+    turn_id: TurnId,
     news: mpsc::Receiver<Arc<TurnEvent>>,
     late: bool,
 }
@@ -66,12 +67,12 @@ impl TurnListener {
             if !std::mem::take(&mut self.late) {
                 match timeout(QUIET_POLL, self.news.recv()).await {
                     Ok(Some(event)) => return Arc::unwrap_or_clone(event),
-                    Ok(None) => sleep(DEAF_POLL).await,
+                    Ok(None) => sleep(MISSED_POLL).await,
                     Err(_quiet) => {}
                 }
             }
             if let Ok(Some(result)) = self.watch.store.turn_result(&self.turn_id).await {
-                return TurnEvent { turn_id: self.turn_id.clone(), fence: 0, news: Some(News::Result(result)) };
+                return TurnEvent { turn_id: self.turn_id.to_string(), fence: 0, news: Some(News::Result(result)) };
             }
         }
     }
@@ -105,21 +106,21 @@ async fn subscribe(store: &Store) -> Result<PubSubStream, StoreError> {
     Ok(subscription.into_on_message())
 }
 
-async fn share_out(store: Store, mut published: PubSubStream, listeners: Weak<Listeners>) {
+async fn dispatch(store: Store, mut published: PubSubStream, listeners: Weak<Listeners>) {
     loop {
         let message = published.next().await;
         let Some(listeners) = listeners.upgrade() else { return };
         let Some(message) = message else {
             match subscribe(&store).await {
                 Ok(again) => published = again,
-                Err(_) => sleep(DEAF_POLL).await,
+                Err(_) => sleep(MISSED_POLL).await,
             }
             // They may have missed news, so they go over to polling.
             listeners.lock().clear();
             continue;
         };
         if let Ok(event) = decode::<TurnEvent>(message.get_payload_bytes()).map(Arc::new)
-            && let Some(senders) = listeners.lock().get_mut(&event.turn_id)
+            && let Some(senders) = listeners.lock().get_mut(event.turn_id.as_str())
         {
             senders.retain(|sender| sender.try_send(event.clone()).is_ok());
         }

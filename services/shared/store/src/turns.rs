@@ -1,12 +1,15 @@
 //! Turn records and their journals.
 
+use guildhall_domain::TurnId;
 use guildhall_proto::common::{JournalEntry, Turn, TurnEvent, TurnResult, TurnStatus, turn_event::News};
 use guildhall_proto::runtime::Checkpoint;
 use prost::Message;
 use redis::Cmd;
 
-use crate::turn_watch::CHANNEL;
 use crate::{Commit, Job, Lane, Queue, RETENTION, Store, StoreError, decode, metrics};
+
+/// Where the news of turns is published.
+pub(crate) const CHANNEL: &str = "turn-events";
 
 type Stored = Vec<u8>;
 
@@ -18,22 +21,9 @@ pub struct TurnRecord {
     pub result: Option<TurnResult>,
 }
 
-/// Names a transcript and its inbox. The audience is part of it, so that no session key merges two people.
-pub fn session_id(turn: &Turn) -> String {
-    // The length keeps the two parts apart whatever they hold.
-    format!("{}:{}|{}", turn.session_key.len(), turn.session_key, turn.audience)
-}
-
 /// The inbox that a turn waits in. Its entries are turn ids.
 pub fn session_lane(turn: &Turn) -> Lane {
-    Queue::SESSIONS.lane(&turn.agent_id, &session_id(turn))
-}
-
-/// The agent and the audience of a session's inbox.
-pub(crate) fn session_parts(inbox: &Lane) -> (&str, &str) {
-    let audience =
-        inbox.name().split_once(':').and_then(|(length, rest)| rest.get(length.parse::<usize>().ok()? + 1..));
-    (inbox.stream.splitn(3, ':').nth(2).unwrap_or_default(), audience.unwrap_or_default())
+    Queue::SESSIONS.lane(&turn.agent_id, &turn.session_id())
 }
 
 fn turn_key(turn_id: &str) -> String {
@@ -63,13 +53,13 @@ impl Commit {
     }
 
     /// Adds a step to a journal, which must hold exactly `position` steps so far.
-    pub fn journal(&mut self, turn_id: &str, position: usize, entry: &JournalEntry) -> &mut Self {
+    pub fn journal(&mut self, turn_id: &TurnId, position: usize, entry: &JournalEntry) -> &mut Self {
         let key = journal_key(turn_id);
         self.expect(&Cmd::llen(&key), position).write(&Cmd::rpush(&key, entry.encode_to_vec()))
     }
 
     /// Stores a turn's result, tells whoever waits for it, and starts its retention. The job is finished separately.
-    pub fn end_turn(&mut self, job: &Job, turn_id: &str, result: &TurnResult) -> &mut Self {
+    pub fn end_turn(&mut self, job: &Job, turn_id: &TurnId, result: &TurnResult) -> &mut Self {
         self.store_result(job.lease.fence, turn_id, result)
     }
 
@@ -89,7 +79,7 @@ impl Commit {
     }
 
     /// Keeps what a replica that takes the turn over needs beside the journal. `None` removes it.
-    pub fn checkpoint(&mut self, turn_id: &str, checkpoint: Option<&Checkpoint>) -> &mut Self {
+    pub fn checkpoint(&mut self, turn_id: &TurnId, checkpoint: Option<&Checkpoint>) -> &mut Self {
         self.write(&match checkpoint {
             Some(checkpoint) => Cmd::hset(turn_key(turn_id), "checkpoint", checkpoint.encode_to_vec()),
             None => Cmd::hdel(turn_key(turn_id), "checkpoint"),
@@ -97,13 +87,13 @@ impl Commit {
     }
 
     /// Removes a turn and its journal before their retention ends.
-    pub fn forget_turn(&mut self, turn_id: &str) -> &mut Self {
+    pub fn forget_turn(&mut self, turn_id: &TurnId) -> &mut Self {
         self.write(&Cmd::del(&[turn_key(turn_id), journal_key(turn_id)]))
     }
 }
 
 impl Store {
-    pub async fn turn(&self, turn_id: &str) -> Result<Option<TurnRecord>, StoreError> {
+    pub async fn turn(&self, turn_id: &TurnId) -> Result<Option<TurnRecord>, StoreError> {
         let key = turn_key(turn_id);
         let (turn, result, journal): (Option<Stored>, Option<Stored>, Vec<Stored>) = self
             .pipeline(redis::pipe().hget(&key, "turn").hget(&key, "result").lrange(journal_key(turn_id), 0, -1))
@@ -116,16 +106,16 @@ impl Store {
         }))
     }
 
-    pub async fn turn_result(&self, turn_id: &str) -> Result<Option<TurnResult>, StoreError> {
+    pub async fn turn_result(&self, turn_id: &TurnId) -> Result<Option<TurnResult>, StoreError> {
         self.message(&Cmd::hget(turn_key(turn_id), "result")).await
     }
 
-    pub async fn checkpoint(&self, turn_id: &str) -> Result<Option<Checkpoint>, StoreError> {
+    pub async fn checkpoint(&self, turn_id: &TurnId) -> Result<Option<Checkpoint>, StoreError> {
         self.message(&Cmd::hget(turn_key(turn_id), "checkpoint")).await
     }
 
     /// Queues a turn again if it failed. It keeps its journal, so no finished step is repeated.
-    pub async fn retry_if_failed(&self, turn_id: &str, inbox_cap: usize) -> Result<(), StoreError> {
+    pub async fn retry_if_failed(&self, turn_id: &TurnId, inbox_cap: usize) -> Result<(), StoreError> {
         let Some(TurnRecord { turn, result: Some(result), .. }) = self.turn(turn_id).await? else { return Ok(()) };
         if result.status() != TurnStatus::Failed {
             return Ok(());

@@ -1,5 +1,6 @@
 //! Verdicts that wait for an API caller. Nothing can be posted to one, so each goes with the agent's next answer.
 
+use guildhall_domain::{Audience, Platform};
 use guildhall_proto::common::Turn;
 use redis::Cmd;
 
@@ -8,7 +9,7 @@ use crate::{Commit, RETENTION, Store, StoreError};
 const MAX_KEPT: isize = 1000;
 
 /// Entries are `<agent> <verdict>`, by the millisecond at which they were kept.
-fn key(audience: &str) -> String {
+fn key(audience: impl std::fmt::Display) -> String {
     format!("untold-verdicts:{audience}")
 }
 
@@ -19,7 +20,7 @@ fn entry(agent_id: &str, verdict: &str) -> String {
 impl Commit {
     /// Keeps a verdict that a turn had nowhere to post, if an API call began the turn's chain.
     pub fn keep_untold_verdict(&mut self, turn: &Turn, verdict: &str) -> &mut Self {
-        if turn.channel != "api" {
+        if turn.channel != Platform::API {
             return self;
         }
         let (key, now) = (key(&turn.audience), guildhall_proto::now().seconds * 1000);
@@ -29,14 +30,14 @@ impl Commit {
             .expire(&key, RETENTION)
     }
 
-    pub fn drop_untold_verdict(&mut self, agent_id: &str, audience: &str, verdict: &str) -> &mut Self {
+    pub fn drop_untold_verdict(&mut self, agent_id: &str, audience: &Audience, verdict: &str) -> &mut Self {
         self.write(&Cmd::zrem(key(audience), entry(agent_id, verdict)))
     }
 }
 
 impl Store {
     /// Each agent's id with a verdict that this audience has not had from it, oldest first.
-    pub async fn untold_verdicts(&self, audience: &str) -> Result<Vec<(String, String)>, StoreError> {
+    pub async fn untold_verdicts(&self, audience: &Audience) -> Result<Vec<(String, String)>, StoreError> {
         let entries: Vec<String> = self.query(&Cmd::zrange(key(audience), 0, -1)).await?;
         let pairs = entries.iter().filter_map(|entry| entry.split_once(' '));
         Ok(pairs.map(|(agent_id, verdict)| (agent_id.to_owned(), verdict.to_owned())).collect())

@@ -5,11 +5,11 @@
 
 use std::collections::HashMap;
 
+use guildhall_domain::{BotId, DeliveryId, PersonId, SessionId};
 use guildhall_proto::common::{Address, OpenWork, OwnerCommand};
 use prost::Message;
 use redis::Cmd;
 
-use crate::turns::session_parts;
 use crate::{Commit, Lane, Queue, RETENTION, Store, StoreError};
 
 /// By approval id, the agents whose work the call is part of, one a line.
@@ -24,11 +24,6 @@ pub const WITHDRAW_TOOL: &str = "withdraw";
 /// The id of the notice that tells the owners of a call.
 pub fn approval_notice_id(approval_id: &str) -> String {
     format!("approval-request:{approval_id}")
-}
-
-/// A bot account, as [`Store::notice_copies`] names it.
-pub fn account_name(channel: &str, account_id: &str) -> String {
-    format!("{channel}:{account_id}")
 }
 
 fn copies_key(notice_id: &str) -> String {
@@ -59,12 +54,12 @@ impl Commit {
     }
 
     /// Keeps these calls from running by themselves, since an owner has written. The tool service tells the owners.
-    pub fn hold_calls(&mut self, owner: &str, approval_ids: &[&str]) -> &mut Self {
+    pub fn hold_calls(&mut self, owner: &PersonId, approval_ids: &[&str]) -> &mut Self {
         if approval_ids.is_empty() {
             return self;
         }
         let (command, arguments) = (HOLD_COMMAND.to_owned(), approval_ids.join(" "));
-        let command = OwnerCommand { owner: owner.to_owned(), command, arguments, ..OwnerCommand::default() };
+        let command = OwnerCommand { owner: owner.to_string(), command, arguments, ..OwnerCommand::default() };
         self.write(&Cmd::hdel(UNOPPOSED, approval_ids)).push(&Queue::TOOLS.lane(Queue::ALL, owner), &command)
     }
 
@@ -80,15 +75,16 @@ impl Commit {
     /// Notes that one owner's copy of a notice is this delivery.
     pub fn record_notice_copy(&mut self, notice_id: &str, delivery_id: &str, to: &Address) -> &mut Self {
         let key = copies_key(notice_id);
-        self.write(&Cmd::hset(&key, delivery_id, account_name(&to.channel, &to.account_id))).expire(&key, RETENTION)
+        self.write(&Cmd::hset(&key, delivery_id, to.bot().as_str())).expire(&key, RETENTION)
     }
 }
 
 impl Store {
     /// The waiting calls of the agent and the audience whose inbox this is.
     pub async fn waiting_calls(&self, inbox: &Lane) -> Result<Vec<OpenWork>, StoreError> {
-        let (agent_id, audience) = session_parts(inbox);
-        let mut calls: Vec<OpenWork> = self.messages(&Cmd::hvals(waiting_key(agent_id, audience))).await?;
+        let Some((_, audience)) = SessionId::from(inbox.name()).parts() else { return Ok(Vec::new()) };
+        let key = waiting_key(inbox.partition(), &audience.to_string());
+        let mut calls: Vec<OpenWork> = self.messages(&Cmd::hvals(key)).await?;
         calls.sort_by(|a, b| a.id.cmp(&b.id));
         Ok(calls)
     }
@@ -104,7 +100,8 @@ impl Store {
     }
 
     /// By delivery id, the bot accounts that post a notice. Empty until the router has addressed it.
-    pub async fn notice_copies(&self, notice_id: &str) -> Result<HashMap<String, String>, StoreError> {
-        self.query(&Cmd::hgetall(copies_key(notice_id))).await
+    pub async fn notice_copies(&self, notice_id: &str) -> Result<HashMap<DeliveryId, BotId>, StoreError> {
+        let copies: HashMap<String, String> = self.query(&Cmd::hgetall(copies_key(notice_id))).await?;
+        Ok(copies.into_iter().map(|(delivery, bot)| (delivery.into(), bot.into())).collect())
     }
 }

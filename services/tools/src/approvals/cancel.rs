@@ -62,7 +62,6 @@ impl Tool for Withdraw {
     type Args = Args;
     const NAME: &str = guildhall_store::WITHDRAW_TOOL;
     const DESCRIPTION: &str = "Take back a call of yours that waits for an owner, so that it never runs.";
-    const IS_EFFECT: bool = true;
 
     async fn plan(_: &Call, _: &Args) -> Result<Plan, ToolError> {
         Ok(Plan::harmless().inside())

@@ -22,7 +22,7 @@ async fn answer(toolbox: &Toolbox, job: &Job, command: &OwnerCommand) -> Result<
     if command.command == HOLD_COMMAND {
         return hold(toolbox, job, command).await;
     }
-    let (mut commit, language) = (Commit::new(), toolbox.owners_language());
+    let (mut commit, language) = (Commit::new(), toolbox.settings().config().language_for(command.sender.as_ref()));
     let text = match parse(&command.command, &command.arguments) {
         None => say!(language, "usage"),
         Some(request) => match decide::decide(&toolbox.store, &mut commit, &command.owner, &request).await {

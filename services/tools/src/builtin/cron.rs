@@ -104,7 +104,6 @@ impl Tool for Cron {
     type Args = Args;
     const NAME: &str = "cron";
     const DESCRIPTION: &str = "Schedule reminders and recurring work for yourself, when an owner asks.";
-    const IS_EFFECT: bool = true;
     const ALIASES: &[(&str, &str)] = &[("id", "jobId")];
     const IGNORED: &[&str] = &["includeDisabled", "mode"];
 

@@ -36,7 +36,6 @@ impl Tool for Edit {
     type Args = Args;
     const NAME: &str = "edit";
     const DESCRIPTION: &str = "Replace one passage of a file of your workspace.";
-    const IS_EFFECT: bool = true;
     const ALIASES: &[(&str, &str)] = &[("file_path", "path"), ("old_string", "oldText"), ("new_string", "newText")];
 
     async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {

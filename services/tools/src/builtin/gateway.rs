@@ -42,7 +42,6 @@ impl Tool for Gateway {
     type Args = Args;
     const NAME: &str = "gateway";
     const DESCRIPTION: &str = "Read the team's config, or ask an owner to approve a patch to it.";
-    const IS_EFFECT: bool = true;
     const IGNORED: &[&str] = &["note", "sessionKey", "restartDelayMs"];
 
     async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {

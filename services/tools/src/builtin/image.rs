@@ -39,7 +39,6 @@ impl Tool for Look {
     type Args = Args;
     const NAME: &str = "image";
     const DESCRIPTION: &str = "Look at PNG, JPEG, GIF or WebP images, and answer a question about them.";
-    const IS_EFFECT: bool = false;
     const ALIASES: &[(&str, &str)] = &[("path", "image"), ("paths", "images")];
     const IGNORED: &[&str] = &["model", "maxBytesMb", "maxImages"];
 

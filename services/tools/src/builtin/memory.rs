@@ -30,7 +30,6 @@ impl Tool for Search {
     type Args = SearchArgs;
     const NAME: &str = "memory_search";
     const DESCRIPTION: &str = "Search your notes. Do so before answering about past work, people or decisions.";
-    const IS_EFFECT: bool = false;
 
     async fn run(call: &Call, SearchArgs { query, max_results, min_score }: SearchArgs) -> Result<Output, ToolError> {
         let (max_results, min_score) = (max_results.unwrap_or(0), min_score.unwrap_or(0.0));
@@ -62,7 +61,6 @@ impl Tool for Get {
     type Args = GetArgs;
     const NAME: &str = "memory_get";
     const DESCRIPTION: &str = "Read lines of a note.";
-    const IS_EFFECT: bool = false;
 
     async fn plan(call: &Call, args: &GetArgs) -> Result<Plan, ToolError> {
         Ok(Plan::showing(call.files().subject(&args.path)?))
@@ -111,7 +109,6 @@ impl Tool for Write {
     type Args = WriteArgs;
     const NAME: &str = "memory_write";
     const DESCRIPTION: &str = "Save a note: to today's log by default. group is read by everyone and needs approval; state replaces state.md.";
-    const IS_EFFECT: bool = true;
 
     async fn plan(call: &Call, args: &WriteArgs) -> Result<Plan, ToolError> {
         if args.layer == Some(Layer::Group) {
@@ -160,7 +157,6 @@ impl Tool for ProposeSkill {
     type Args = ProposeArgs;
     const NAME: &str = "skill_propose";
     const DESCRIPTION: &str = "Propose a new or changed skill. Nothing changes until a person applies it.";
-    const IS_EFFECT: bool = true;
 
     async fn run(call: &Call, ProposeArgs { name, content, reason }: ProposeArgs) -> Result<Output, ToolError> {
         let request = ProposeSkillRequest { scope: call.scope(), name, content, reason: reason.unwrap_or_default() };

@@ -30,7 +30,6 @@ impl Tool for Read {
     type Args = Args;
     const NAME: &str = "read";
     const DESCRIPTION: &str = "Read a text file, or list a folder, of your workspace.";
-    const IS_EFFECT: bool = false;
     const ALIASES: &[(&str, &str)] = &[("file_path", "path")];
 
     async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {

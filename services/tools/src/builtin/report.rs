@@ -35,7 +35,6 @@ impl Tool for Report {
     type Args = Args;
     const NAME: &str = "task_report";
     const DESCRIPTION: &str = "End your task with a report. It is compared with the real files.";
-    const IS_EFFECT: bool = false;
 
     async fn plan(call: &Call, _: &Args) -> Result<Plan, ToolError> {
         if matches!(call.turn.job(), Some(JobId::Task(_))) {

@@ -22,7 +22,6 @@ impl Tool for Score {
     type Args = Args;
     const NAME: &str = "score";
     const DESCRIPTION: &str = "Score an article by the GEO rubric, with advice on how to raise the score.";
-    const IS_EFFECT: bool = false;
 
     async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {
         let Some(path) = &args.path else { return Ok(Plan::default()) };

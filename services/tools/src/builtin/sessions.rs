@@ -39,7 +39,6 @@ impl Tool for List {
     type Args = ListArgs;
     const NAME: &str = "sessions_list";
     const DESCRIPTION: &str = "List the sessions that you have with this same person or room, the latest first.";
-    const IS_EFFECT: bool = false;
     const IGNORED: &[&str] = &["kinds", "messageLimit"];
 
     async fn run(call: &Call, args: ListArgs) -> Result<Output, ToolError> {
@@ -83,7 +82,6 @@ impl Tool for History {
     type Args = HistoryArgs;
     const NAME: &str = "sessions_history";
     const DESCRIPTION: &str = "Read the end of a session that sessions_list shows.";
-    const IS_EFFECT: bool = false;
 
     async fn plan(_: &Call, _: &HistoryArgs) -> Result<Plan, ToolError> {
         Ok(Plan::giving(Source::outside("another session's transcript").retold()))
@@ -145,7 +143,6 @@ impl Tool for Send {
     type Args = SendArgs;
     const NAME: &str = "sessions_send";
     const DESCRIPTION: &str = "Write to another agent. Its answer starts a new turn of yours; don't wait for it.";
-    const IS_EFFECT: bool = true;
     const ALIASES: &[(&str, &str)] = &[("label", "agentId")];
     const IGNORED: &[&str] = &["timeoutSeconds"];
 

@@ -53,7 +53,6 @@ impl Tool for Spawn {
     type Args = Args;
     const NAME: &str = "sessions_spawn";
     const DESCRIPTION: &str = "Hand a task to a sub-agent. Its report is checked against the real files, and the verdict comes in a later turn.";
-    const IS_EFFECT: bool = true;
     const ALIASES: &[(&str, &str)] =
         &[("goal", "task"), ("taskName", "label"), ("harness", "runtime"), ("class", "gate")];
     const IGNORED: &[&str] = &["thinking", "thread", "mode", "cleanup", "lightContext"];

@@ -81,7 +81,6 @@ impl Tool for WebFetch {
     type Args = Args;
     const NAME: &str = "web_fetch";
     const DESCRIPTION: &str = "Fetch a web page as Markdown. It runs no JavaScript.";
-    const IS_EFFECT: bool = false;
     const IGNORED: &[&str] = &["extractMode"];
 
     async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {

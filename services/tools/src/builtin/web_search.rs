@@ -47,7 +47,6 @@ impl Tool for WebSearch {
     type Args = Args;
     const NAME: &str = "web_search";
     const DESCRIPTION: &str = "Search the web. Returns titles, URLs and snippets.";
-    const IS_EFFECT: bool = false;
     const ALIASES: &[(&str, &str)] = &[("language", "search_lang")];
     const IGNORED: &[&str] = &["ui_lang"];
 

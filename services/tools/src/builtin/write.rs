@@ -26,7 +26,6 @@ impl Tool for Write {
     type Args = Args;
     const NAME: &str = "write";
     const DESCRIPTION: &str = "Create or replace a file of your workspace, with any folders above it.";
-    const IS_EFFECT: bool = true;
     const ALIASES: &[(&str, &str)] = &[("file_path", "path")];
 
     async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {

@@ -7,7 +7,7 @@ use guildhall_config::{Document, EXAMPLE_PLATFORM, EventSpec};
 use guildhall_proto::router::explain_request::Subject;
 use guildhall_proto::router::{ExplainRequest, ListMessagesRequest, MessageSummary};
 use guildhall_report::DecisionReport;
-use guildhall_router::{Facts, Rules, decide, made_up};
+use guildhall_router::{Facts, Rules, decide};
 use guildhall_text::Language;
 
 use super::json::{decision_json, stored_json, summary_json};
@@ -70,7 +70,7 @@ pub async fn run(arguments: Arguments, cli: &Cli) -> Outcome {
 fn explain_made_up(document: &Document, events: &[EventSpec], cli: &Cli) {
     let rules = Rules::new(document);
     for (position, event) in events.iter().enumerate() {
-        let decision = decide(&rules, &made_up(event), &Facts::default());
+        let decision = decide(&rules, &event.event(), &Facts::default());
         cli.show_message(&decision, decision_json, || {
             let gap = if position == 0 { "" } else { "\n" };
             let subject =

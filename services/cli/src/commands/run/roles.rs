@@ -4,7 +4,6 @@ use std::io;
 use std::net::TcpListener;
 use std::sync::Arc;
 
-use futures::FutureExt;
 use guildhall_config::{Env, Home};
 use guildhall_rpc::{Addresses, Doctor, Launch, Role, StartError, bind};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -74,13 +73,13 @@ impl Host {
             ready,
         };
         let run = launch.run(match ports.role {
-            Role::Gateway => |context| guildhall_gateway::run(context).boxed_local(),
-            Role::Router => |context| guildhall_router::run(context).boxed_local(),
-            Role::Runtime => |context| guildhall_runtime::run(context).boxed_local(),
-            Role::Tools => |context| guildhall_tools::run(context).boxed_local(),
-            Role::Memory => |context| guildhall_memory::run(context).boxed_local(),
-            Role::Scorer => |context| guildhall_scorer::run(context).boxed_local(),
-            Role::Workflow => |context| guildhall_workflow::run(context, applications::HOSTED).boxed_local(),
+            Role::Gateway => guildhall_gateway::run,
+            Role::Router => guildhall_router::run,
+            Role::Runtime => guildhall_runtime::run,
+            Role::Tools => guildhall_tools::run,
+            Role::Memory => guildhall_memory::run,
+            Role::Scorer => guildhall_scorer::run,
+            Role::Workflow => |context| guildhall_workflow::run(context, applications::HOSTED),
         });
         (run, serving)
     }

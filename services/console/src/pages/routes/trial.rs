@@ -1,8 +1,8 @@
 //! What would happen to a made-up message.
 
-use guildhall_config::{BotAccount, Config, MessageOrigin};
+use guildhall_config::{BotAccount, Config, EventSpec, MessageOrigin};
 use guildhall_domain::BotId;
-use guildhall_proto::common::{Event, Peer, PeerKind, Sender};
+use guildhall_proto::common::Event;
 use guildhall_proto::router::explain_request::Subject;
 use guildhall_report::DecisionReport;
 
@@ -51,21 +51,11 @@ fn made_up(config: &Config, query: &Fields) -> Option<Event> {
         server: server.as_deref(),
         workspace: server.as_deref(),
     };
-    let spec = origin.event_spec(&config.channels);
-    let kind = match spec.peer.kind {
-        guildhall_config::PeerKind::Direct => PeerKind::Direct,
-        guildhall_config::PeerKind::Group => PeerKind::Group,
-        guildhall_config::PeerKind::Channel => PeerKind::Channel,
-    };
-    Some(Event {
-        mentions: query.has("mention").then(|| spec.account_id.clone()).into_iter().collect(),
-        channel: spec.channel,
-        account_id: spec.account_id,
-        peer: Some(Peer { kind: kind.into(), id: spec.peer.id }),
-        guild_id: spec.guild_id.unwrap_or_default(),
-        team_id: spec.team_id.unwrap_or_default(),
-        sender: Some(Sender { id: spec.sender_id, is_bot: query.has("from-bot"), ..Sender::default() }),
+    let spec = EventSpec {
+        mentions: query.has("mention").then(|| bot.local_id().to_owned()).into_iter().collect(),
+        sender_is_bot: query.has("from-bot"),
         text: query.get("text"),
-        ..Event::default()
-    })
+        ..origin.event_spec(&config.channels)
+    };
+    Some(spec.event())
 }

@@ -6,7 +6,7 @@ use guildhall_proto::common::Event;
 use guildhall_proto::router::{Decision, Outcome};
 use serde_json::{Value, json};
 
-use super::{Facts, Rules, answering, decide, made_up, routes};
+use super::{Facts, Rules, answering, decide, routes};
 
 /// Agent `ada`, unless the config has its own.
 pub(crate) fn rules(mut config: Value) -> Rules {
@@ -23,7 +23,7 @@ pub(crate) fn event(changes: Value) -> Event {
         "senderId": "42", "text": "hello",
     });
     spec.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-    made_up(&serde_json::from_value(spec).unwrap())
+    serde_json::from_value::<guildhall_config::EventSpec>(spec).unwrap().event()
 }
 
 fn private(channel: &str, sender: &str) -> Event {

@@ -47,8 +47,8 @@ impl Queue {
     /// The partition of a queue that has only one.
     pub const ALL: &str = "all";
 
-    /// A queue that one service keeps for itself, or takes as its inbox.
-    pub const fn named(name: &'static str) -> Self {
+    /// A queue that is declared beside its records, or an application's inbox.
+    pub(crate) const fn named(name: &'static str) -> Self {
         Self(name)
     }
 
@@ -73,6 +73,10 @@ pub struct Lane {
 }
 
 impl Lane {
+    pub fn partition(&self) -> &str {
+        self.stream.splitn(3, ':').nth(2).unwrap_or_default()
+    }
+
     /// The name that [`Queue::lane`] was given.
     pub fn name(&self) -> &str {
         let start = "lane:".len() + self.stream.len() - "ready:".len() + ":".len();

@@ -60,7 +60,6 @@ impl Tool for ApplyPatch {
     const DESCRIPTION: &str = "Change several files at once. Between the lines `*** Begin Patch` and `*** End Patch`: \
         `*** Add File: PATH` and its +lines; `*** Delete File: PATH`; or `*** Update File: PATH`, an optional \
         `*** Move to: PATH`, and hunks that open with `@@` and hold context, -old and +new lines.";
-    const IS_EFFECT: bool = true;
     const ALIASES: &[(&str, &str)] = &[("patch", "input")];
 
     async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {

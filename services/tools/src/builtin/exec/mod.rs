@@ -46,7 +46,6 @@ impl Tool for Exec {
     const NAME: &str = "exec";
     const DESCRIPTION: &str =
         "Run a shell command on your workspace, in a sandbox, and wait for it. Nothing is left running.";
-    const IS_EFFECT: bool = true;
     const ALIASES: &[(&str, &str)] = &[("timeoutSeconds", "timeout"), ("cwd", "workdir")];
     const IGNORED: &[&str] = &["yieldMs", "pty", "title"];
 

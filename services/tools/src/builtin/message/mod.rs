@@ -69,7 +69,6 @@ impl Tool for Message {
     const NAME: &str = "message";
     const DESCRIPTION: &str = "Post in a room or thread now, open a thread, or react. Your reply is posted without this. \
         Writing outside this room needs an owner's approval.";
-    const IS_EFFECT: bool = true;
     const ALIASES: &[(&str, &str)] = &[
         ("to", "target"),
         ("channelId", "target"),

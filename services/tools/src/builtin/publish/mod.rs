@@ -66,7 +66,6 @@ impl Tool for Publish {
     type Args = Args;
     const NAME: &str = "publish";
     const DESCRIPTION: &str = "Publish an article, as Markdown, to one of the team's targets.";
-    const IS_EFFECT: bool = true;
     const ALIASES: &[(&str, &str)] = &[("text", "content")];
 
     fn note(config: &Config, agent: &Agent) -> String {

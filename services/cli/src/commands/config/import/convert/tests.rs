@@ -1,6 +1,6 @@
 use guildhall_config::EventSpec;
 use guildhall_policy::ToolPolicy;
-use guildhall_router::{Facts, Rules, answering, decide, made_up};
+use guildhall_router::{Facts, Rules, answering, decide};
 
 use super::*;
 
@@ -37,7 +37,7 @@ impl Imported {
             "channel": channel, "peer": {"kind": "channel", "id": room}, "guildId": "1", "senderId": sender, "mentions": ["default"],
         });
         let spec: EventSpec = serde_json::from_value(event).unwrap();
-        answering(&decide(&Rules::new(&self.document), &made_up(&spec), &Facts::default())).next().map(str::to_owned)
+        answering(&decide(&Rules::new(&self.document), &spec.event(), &Facts::default())).next().map(str::to_owned)
     }
 
     fn not_carried(&self) -> Vec<&str> {
