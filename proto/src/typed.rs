@@ -141,6 +141,11 @@ impl Outbound {
 }
 
 impl router::Decision {
+    /// The agents that get a turn. A message that code takes has an assignment too, but no turn.
+    pub fn answering(&self) -> &[router::Assignment] {
+        if self.outcome() == router::Outcome::Answer { &self.assignments } else { &[] }
+    }
+
     /// `None` if an application took the message.
     pub fn known_reason(&self) -> Option<Reason> {
         Reason::parse(&self.reason)

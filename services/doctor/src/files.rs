@@ -1,7 +1,6 @@
 //! Every service's checks of the config and of the files beside it.
 
 use guildhall_config::{Document, Home, catalogue};
-use guildhall_proto::router::ConfigFinding;
 use guildhall_report::{CONFIG_FILE, Finding, Severity};
 use guildhall_router::lint;
 
@@ -12,7 +11,7 @@ pub fn check(home: &Home, document: &Document, access: HomeAccess, applications:
     let sees_all = access == HomeAccess::Whole;
     let mut findings = Vec::new();
     if sees_all {
-        findings.extend(lint_config(document, &lint::workflow_agents(home)));
+        findings.extend(lint::lint(document, &lint::workflow_agents(home)));
         findings.extend(paths::check(home, document));
     }
     findings.extend(models(document));
@@ -25,17 +24,12 @@ pub fn check(home: &Home, document: &Document, access: HomeAccess, applications:
     findings
 }
 
-/// The router's lint, which reads no file. `in_workflows` are the agents that workflows give a step to.
-pub fn lint_config(document: &Document, in_workflows: &[String]) -> Vec<Finding> {
-    lint::lint(document, in_workflows).iter().map(|finding| ConfigFinding::from(finding).into()).collect()
-}
-
 fn models(document: &Document) -> Vec<Finding> {
     let ending = lint::ending_models(document, catalogue::today());
     let unreadable = document.config.models.catalogue.problem();
     let unreadable =
         unreadable.map(|cause| Finding::warning("invalid-catalogue", cause, "run `guildhall models update`"));
-    ending.into_iter().map(|finding| ConfigFinding::from(&finding).into()).chain(unreadable).collect()
+    ending.into_iter().chain(unreadable).collect()
 }
 
 fn schedules_and_workflows(home: &Home, document: &Document) -> impl Iterator<Item = Finding> {

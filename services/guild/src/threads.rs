@@ -51,7 +51,7 @@ pub async fn handle(engine: Arc<Engine>, job: Job, post: Outbound) -> Result<(),
 /// Waits until the post is delivered or given up on, and returns the id of the thread that it opened.
 async fn opened_by(store: &Store, post_id: &str) -> Result<String, GuildError> {
     for _ in 0..POLLS {
-        match store.delivery(post_id).await? {
+        match store.delivery(&post_id.into()).await? {
             Some(delivery) if matches!(delivery.status(), DeliveryStatus::Sent | DeliveryStatus::Dead) => {
                 return Ok(delivery.thread_id);
             }

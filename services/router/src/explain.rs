@@ -35,7 +35,7 @@ pub(crate) async fn stored(store: &Store, message_id: &MessageId) -> Result<Opti
 async fn report(store: &Store, turn_id: &TurnId) -> Result<Option<TurnReport>, StoreError> {
     let Some(record) = store.turn(turn_id).await? else { return Ok(None) };
     let delivery = match record.result.as_ref().filter(|result| !result.delivery_id.is_empty()) {
-        Some(result) => store.delivery(&result.delivery_id).await?,
+        Some(result) => store.delivery(&result.delivery_id.as_str().into()).await?,
         None => None,
     };
     Ok(Some(TurnReport {

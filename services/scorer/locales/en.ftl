@@ -152,27 +152,3 @@ opinion-unsupported = source does not back it
 opinion-padding = padding
 opinion-quotation = a quotation would help
 opinion-remark = line { $line }, { $label }: { $text }
-
-## How a task's report differs from the facts
-
-no-report = it ended with no report
-required-not-changed = { $path } had to change, and this task did not change it
-claimed-unchanged = { $path } is reported as changed, but it is as it was
-claimed-changed-by-others = { $path } is reported as changed, but no call of this task changed it
-claimed-not-a-file = { $path } is reported as changed, but it is not a file: name each file
-forbidden-change = { $path } was not to be touched, and it changed
-unreported-change = { $path } changed, and is not reported
-only-a-patch = only { $path } was written, and a patch that is not applied changes nothing
-not-checked = not every file could be looked at, so a file that had to stay the same may have changed
-check-failed = the check `{ $command }` exited with { $code }
-check-unfinished = the check `{ $command }` did not run to its end
-no-commit = it reports a commit, but none was made
-left-uncommitted =
-    the work is reported as committed or pushed, but this is uncommitted: { $more ->
-        [0] { $paths }
-       *[other] { $paths } and { $more } more
-    }
-old-commit = the work is reported as commit { $id }, but this task did not make that commit
-no-such-commit = the report names the commit { $id }, which does not exist
-nothing-pushed = it reports a push, but nothing was pushed
-commit-not-pushed = it reports a push, but no remote has the commit { $id }

@@ -92,27 +92,3 @@ opinion-unsupported = 출처가 뒷받침하지 않음
 opinion-padding = 군더더기
 opinion-quotation = 직접 인용 권장
 opinion-remark = { $line }행, { $label }: { $text }
-
-## 태스크 보고와 실제 결과의 차이
-
-no-report = 보고 없이 끝났습니다
-required-not-changed = 반드시 변경해야 했지만 이 태스크가 변경하지 않았습니다: { $path }
-claimed-unchanged = 변경했다고 보고했지만 바뀐 것이 없습니다: { $path }
-claimed-changed-by-others = 변경했다고 보고했지만 이 태스크의 호출이 변경한 것이 아닙니다: { $path }
-claimed-not-a-file = 변경했다고 보고했지만 파일이 아닙니다. 파일을 하나씩 적어야 합니다: { $path }
-forbidden-change = 건드리면 안 되는 파일이 변경되었습니다: { $path }
-unreported-change = 변경되었지만 보고에 빠져 있습니다: { $path }
-only-a-patch = 패치 파일만 작성했습니다. 적용하지 않은 패치는 아무것도 바꾸지 않습니다: { $path }
-not-checked = 모든 파일을 확인하지는 못했으므로, 건드리면 안 되는 파일이 변경되었을 수 있습니다
-check-failed = `{ $command }` 검사가 실패했습니다(종료 코드 { $code })
-check-unfinished = `{ $command }` 검사가 끝까지 실행되지 않았습니다
-no-commit = 커밋했다고 보고했지만 커밋이 없습니다
-left-uncommitted =
-    커밋이나 푸시를 했다고 보고했지만 커밋되지 않은 파일이 있습니다: { $more ->
-        [0] { $paths }
-       *[other] { $paths } 외 { $more }개
-    }
-old-commit = { $id } 커밋으로 작업했다고 보고했지만, 이 태스크가 만든 커밋이 아닙니다
-no-such-commit = 보고에 적힌 { $id } 커밋이 존재하지 않습니다
-nothing-pushed = 푸시했다고 보고했지만 푸시된 것이 없습니다
-commit-not-pushed = 푸시했다고 보고했지만 어느 원격 저장소에도 { $id } 커밋이 없습니다

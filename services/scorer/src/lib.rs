@@ -19,7 +19,6 @@ pub fn run(context: Context) -> Serving {
 }
 
 async fn serve(context: Context) -> Result<(), StartError> {
-    let config = context.config().await?;
-    let scorer = service::Scorer::new(context.home.clone(), config.clone(), context.clients.clone());
-    context.server.serve(Routes::new(ScorerServiceServer::new(scorer)).add_service(checks::service(config))).await
+    let scorer = service::Scorer::new(context.home.clone(), context.config().await?, context.clients.clone());
+    context.server.serve(Routes::new(ScorerServiceServer::new(scorer)).add_service(checks::service())).await
 }

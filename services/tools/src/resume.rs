@@ -31,7 +31,7 @@ pub async fn run(toolbox: &Arc<Toolbox>, stop: &CancellationToken) {
 async fn carry_out(toolbox: Arc<Toolbox>, job: Job) -> Result<(), Status> {
     let store = &toolbox.store;
     let mut approval = approvals::load(store, &job.entry::<String>().map_err(store_status)?).await?;
-    let asker = store.turn(&approval.turn_id).await.map_err(store_status)?;
+    let asker = store.turn(&approval.turn_id.as_str().into()).await.map_err(store_status)?;
     // The call is judged again, by the config as it is now.
     toolbox.feed.refresh().await.map_err(store_status)?;
     let result = match stored_call(&toolbox, &approval, asker.as_ref()) {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use guildhall_domain::TurnId;
 use guildhall_policy::TurnTools;
 use guildhall_proto::common::journal_entry::Step;
 use guildhall_proto::common::{ToolCall, Turn};
@@ -47,6 +48,7 @@ impl ToolsService for Tools {
         let RunCallRequest { turn_id, position, call_index, lease } = request.into_inner();
         let lease = lease.ok_or_else(|| Status::invalid_argument("a call needs its turn's lease"))?;
         let (store, fence) = (&self.0.store, Commit::under(&lease));
+        let turn_id = TurnId::from(turn_id);
         let (record, ()) = tokio::try_join!(store.turn(&turn_id), fence.run(store)).map_err(store_status)?;
         let record = record.ok_or_else(|| Status::not_found(format!("there is no turn {turn_id}")))?;
         if record.result.is_some() {
@@ -77,7 +79,7 @@ impl ToolsService for Tools {
         let audience = Caller::of(&request)?.audience(&request.get_ref().audience);
         let request = request.into_inner();
         let mut turn = placeholder_turn(request.agent_id, audience);
-        if let Some(record) = self.0.store.turn(&request.turn_id).await.map_err(store_status)? {
+        if let Some(record) = self.0.store.turn(&request.turn_id.as_str().into()).await.map_err(store_status)? {
             turn = Turn { agent_id: turn.agent_id, audience: turn.audience, ..record.turn };
         }
         turn.lineage = request.lineage.or(turn.lineage);

@@ -98,7 +98,7 @@ impl Destination {
         match self {
             Self::Nobody => return false,
             Self::Owners => {
-                commit.notify_owners_of(&audience.to_string(), &notice(id, text));
+                commit.notify_owners_of(audience, &notice(id, text));
             }
             Self::Address(address) => {
                 let address = Some(Address::clone(address));

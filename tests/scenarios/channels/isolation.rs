@@ -1,8 +1,8 @@
 //! A slow message holds up its own conversation, and nothing else.
 
-use guildhall_store::redis::Cmd;
 use guildhall_tests::platforms::{FakeChat, Platform, ROOM};
 use guildhall_tests::{Stack, eventually, json};
+use redis::Cmd;
 
 use super::Scene;
 

@@ -115,7 +115,7 @@ impl Scene {
     async fn ended(&self, id: &str) -> Delivery {
         let store = Store::connect(&self.stack.redis.url()).await.unwrap();
         let has_ended = |delivery: &Delivery| delivery.status() != DeliveryStatus::Sending;
-        eventually("a delivery to end", async || store.delivery(id).await.unwrap().filter(has_ended)).await
+        eventually("a delivery to end", async || store.delivery(&id.into()).await.unwrap().filter(has_ended)).await
     }
 
     async fn deliver(&self, outbound: &Outbound) -> Delivery {

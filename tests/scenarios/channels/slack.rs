@@ -1,9 +1,9 @@
 //! What only Slack has.
 
 use guildhall_proto::common::{Address, Outbound};
-use guildhall_store::redis::Cmd;
 use guildhall_tests::platforms::{FakeChat, Fault, Platform, ROOM};
 use guildhall_tests::{Stack, eventually, json};
+use redis::Cmd;
 
 use super::Scene;
 

@@ -27,6 +27,6 @@ async fn a_post_for_an_account_that_no_gateway_ever_saw_becomes_a_dead_letter() 
     let address = Some(Address { channel, account_id, conversation_id, ..Address::default() });
     let post = Outbound { id: "post".into(), text: "hi".into(), address, ..Outbound::default() };
     Commit::new().queue_outbound(&post).run(&store).await.unwrap();
-    let ended = eventually("its end", async || store.delivery("post").await.unwrap()).await;
+    let ended = eventually("its end", async || store.delivery(&"post".into()).await.unwrap()).await;
     assert!(ended.status() == DeliveryStatus::Dead && ended.detail.contains("no slack account"), "{ended:?}");
 }

@@ -86,7 +86,7 @@ pub fn decide(rules: &Rules, event: &Event, facts: &Facts) -> Decision {
 
 /// The agents that get a turn.
 pub fn answering(decision: &Decision) -> impl Iterator<Item = &str> {
-    let assignments = decision.assignments.iter().filter(|_| decision.outcome() == Outcome::Answer);
+    let assignments = decision.answering().iter();
     assignments.map(|assignment| assignment.agent_id.as_str())
 }
 

@@ -84,7 +84,7 @@ async fn retry_failed_turns(
 ) -> Result<(), StoreError> {
     let decision = first.filter(|_| event.is_api_call()).and_then(|record| record.decision.as_ref());
     for assignment in decision.into_iter().flat_map(|decision| &decision.assignments) {
-        store.retry_if_failed(&assignment.turn_id, inbox_cap).await?;
+        store.retry_if_failed(&assignment.turn_id.as_str().into(), inbox_cap).await?;
     }
     Ok(())
 }

@@ -70,7 +70,7 @@ async fn answers_notice(store: &Store, event: &Event, approval_id: &str) -> Resu
         return Ok(false);
     }
     let here = event.bot();
-    Ok(store.notice_copies(&approval_notice_id(approval_id)).await?.values().any(|account| here == account))
+    Ok(store.notice_copies(&approval_notice_id(approval_id)).await?.values().any(|account| here == *account))
 }
 
 #[cfg(test)]

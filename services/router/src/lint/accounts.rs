@@ -6,7 +6,7 @@ use guildhall_config::{BotAccount, DmPolicy, GroupPolicy, PLATFORMS, RoomEntry, 
 use guildhall_domain::Reason;
 use indexmap::IndexMap;
 
-use super::Finding;
+use super::finding::{self, Finding};
 use super::locations::{Location, is_platform_id};
 use super::probe::Probe;
 use crate::Rules;
@@ -54,13 +54,13 @@ fn tokens<'a>(bots: impl Iterator<Item = &'a BotAccount>) -> Vec<Finding> {
                 let message =
                     format!("bot {id} has no {key}, so it can't connect; a named account does not inherit a token");
                 let fix = format!("set {path} to \"${{NAME}}\", and NAME in .env");
-                findings.push(Finding::warning("missing-token", path, message, fix));
+                findings.push(finding::warning("missing-token", path, message, fix));
                 continue;
             };
             match seen.iter().find(|(earlier, _)| *earlier == token) {
                 Some((_, other)) if *other != id => {
                     let message = format!("{other} and {id} have the same {key}, so they are one bot");
-                    findings.push(Finding::warning(
+                    findings.push(finding::warning(
                         "shared-token",
                         path,
                         message,
@@ -88,7 +88,7 @@ fn private_policy(rules: &Rules, bot: &BotAccount) -> Option<Finding> {
         ),
         _ => return None,
     };
-    Some(stranger.shows(Finding::warning("dm-policy-contradicted", &path, format!("{path}: {message}"), fix)))
+    Some(stranger.shows(finding::warning("dm-policy-contradicted", &path, format!("{path}: {message}"), fix)))
 }
 
 fn names_for_ids(bot: &BotAccount) -> Vec<Finding> {
@@ -101,7 +101,7 @@ fn names_for_ids(bot: &BotAccount) -> Vec<Finding> {
     let findings = entries.filter(|(key, _)| is_name(key)).map(|(key, entry)| {
         let message = format!("{key:?} is not a {platform} id, so this entry of {} matches no message", bot.path);
         let fix = "write the id itself as the key: not a name, a prefix or a variable";
-        Finding::warning("not-an-id", &entry.path, message, fix)
+        finding::warning("not-an-id", &entry.path, message, fix)
     });
     findings.collect()
 }
@@ -123,7 +123,7 @@ fn contradiction(rules: &Rules, bot: &BotAccount) -> Option<Finding> {
         ),
         _ => return None,
     };
-    Some(probe.shows(Finding::warning("group-policy-contradicted", path, message, fix)))
+    Some(probe.shows(finding::warning("group-policy-contradicted", path, message, fix)))
 }
 
 /// People list one room to switch it off, and don't expect that to switch off all the others.
@@ -142,7 +142,7 @@ fn only_disabled(rules: &Rules, bot: &BotAccount) -> Vec<Finding> {
              so every room is silent"
         );
         let fix = format!("add \"*\": {{}} to {path}");
-        let finding = Finding::warning("only-disabled-rooms", path, message, fix);
+        let finding = finding::warning("only-disabled-rooms", path, message, fix);
         (probe.decide(rules).reason() == Some(Reason::RoomNotListed)).then(|| probe.shows(finding))
     });
     findings.collect()
@@ -169,5 +169,5 @@ fn hidden_base(rules: &Rules, bot: &BotAccount) -> Option<Finding> {
     let message =
         format!("{path} replaces all of {base_path}, so these entries don't apply to bot {}: {names}", bot.id);
     let fix = format!("repeat them in {path}; or, if this is meant, move {base_path} into the accounts that use it");
-    Some(mention_under(bot, key, room).shows(Finding::warning("hidden-base-entries", path, message, fix)))
+    Some(mention_under(bot, key, room).shows(finding::warning("hidden-base-entries", path, message, fix)))
 }

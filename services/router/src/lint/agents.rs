@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use guildhall_config::{Agent, BotAccount, Config, Home};
 
-use super::Finding;
+use super::finding::{self, Finding};
 
 /// Stands for the home, whose real place lint does not need to know.
 const HOME: &str = "/~/~/~/~/home";
@@ -15,7 +15,7 @@ pub(super) fn check(config: &Config, answering: &HashSet<String>, in_workflows: 
     let mut findings = unreachable(config, answering, in_workflows);
     findings.extend(shared_workspaces(config));
     if config.agents.list.is_empty() {
-        findings.push(Finding::warning(
+        findings.push(finding::warning(
             "no-agents",
             "agents.list",
             "there is no agent, so nobody answers",
@@ -66,7 +66,7 @@ fn unreachable(config: &Config, answering: &HashSet<String>, in_workflows: &[Str
         let message = format!("no chat message, hand-off or schedule reaches {id}");
         let fix =
             format!("bind it to a bot or room, or add {{ from: \"AGENT\", to: {id:?} }} to tools.agentToAgent.edges");
-        Finding::warning("unreachable-agent", config.agent_path(id), message, fix)
+        finding::warning("unreachable-agent", config.agent_path(id), message, fix)
     });
     findings.collect()
 }
@@ -94,7 +94,7 @@ fn shared_workspaces(config: &Config) -> Vec<Finding> {
         };
         let fix = "give each agent a folder of its own, and share files through sharedFolders";
         findings.extend(
-            message.map(|message| Finding::warning("shared-workspace", format!("{path}.workspace"), message, fix)),
+            message.map(|message| finding::warning("shared-workspace", format!("{path}.workspace"), message, fix)),
         );
         for (name, folder) in config.shared_folders(agent) {
             let shared = plain(&home.root().join(&folder.path));
@@ -104,7 +104,7 @@ fn shared_workspaces(config: &Config) -> Vec<Finding> {
                 "the shared folder {name} holds the workspace of {}, with its private notes",
                 agents[inside].id
             );
-            findings.push(Finding::warning(
+            findings.push(finding::warning(
                 "shared-workspace",
                 format!("{owner}.sharedFolders.{name}"),
                 message,

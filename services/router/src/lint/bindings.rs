@@ -4,7 +4,7 @@ use guildhall_config::{
     Binding, BindingMatch, BotAccount, Config, DEFAULT_ACCOUNT, Descriptor, PLATFORMS, PeerKind, WILDCARD, nearest,
 };
 
-use super::Finding;
+use super::finding::{self, Finding};
 use super::locations::{Location, Locations, is_platform_id};
 use super::probe::Probe;
 use crate::Rules;
@@ -14,7 +14,7 @@ pub(super) fn check(rules: &Rules, locations: &Locations) -> Vec<Finding> {
         let Binding { matches: wanted, agent_id } = binding;
         if let Some((key, cause, fix)) = unmatchable(rules.config(), wanted) {
             let message = format!("bindings[{index}], for {agent_id}, can never match: {cause}");
-            return Some(Finding::warning(
+            return Some(finding::warning(
                 "unmatchable-binding",
                 format!("bindings[{index}].match.{key}"),
                 message,
@@ -103,7 +103,7 @@ fn shadowed(rules: &Rules, locations: &Locations, index: usize) -> Option<Findin
     let fix = format!(
         "remove it, or narrow one of the two; if two match equally well the earlier wins, and that is bindings[{winner}]"
     );
-    Some(probe.shows(Finding::warning("shadowed-binding", format!("bindings[{index}]"), message, fix)))
+    Some(probe.shows(finding::warning("shadowed-binding", format!("bindings[{index}]"), message, fix)))
 }
 
 /// A binding admits nobody by itself, so its room may still be shut.
@@ -141,7 +141,7 @@ fn dropped(rules: &Rules, locations: &Locations, index: usize) -> Option<Finding
         "bindings[{index}] gives {location} to {agent_id}, but every message there is dropped: {} ({})",
         step.detail, step.config_path
     );
-    Some(probe.shows(Finding::warning("binding-always-dropped", format!("bindings[{index}]"), message, result.0.fix)))
+    Some(probe.shows(finding::warning("binding-always-dropped", format!("bindings[{index}]"), message, result.0.fix)))
 }
 
 /// For a binding that names no one room or person.

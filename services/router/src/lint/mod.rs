@@ -25,7 +25,6 @@ use serde_json::Value;
 
 pub use self::effects::effects;
 pub use self::finding::{Finding, Severity};
-pub use self::locations::is_platform_id;
 pub use self::names::ending_models;
 pub use self::tools::is_foreign_tool;
 pub use self::workflows::workflow_agents;
@@ -62,7 +61,7 @@ pub fn lint(document: &Document, in_workflows: &[String]) -> Vec<Finding> {
 
     // Accounts that inherit a key each meet its fault.
     let mut seen = HashSet::new();
-    findings.retain(|finding| seen.insert((finding.code, finding.config_path.clone())));
+    findings.retain(|finding| seen.insert((finding.code.clone(), finding.config_path.clone())));
     for finding in &mut findings {
         finding.line = document.line_of(&finding.config_path);
         finding.message = document.conceal(&finding.message);
@@ -96,7 +95,7 @@ fn route_tests(rules: &Rules) -> Vec<Finding> {
         let (path, expected) = (format!("routeTests[{index}]"), test.expect.as_deref().unwrap_or("nobody"));
         let fix = if decision.fix.is_empty() { "change that key".to_owned() } else { decision.fix.clone() };
         let message = format!("{path} expects {expected} to answer, but {got} does{why}");
-        let finding = Finding::warning("route-test", path, message, format!("{fix}; or change the test"));
+        let finding = finding::warning("route-test", path, message, format!("{fix}; or change the test"));
         Some(Finding { severity: Severity::Error, ..finding })
     });
     failures.collect()

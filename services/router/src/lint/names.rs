@@ -7,7 +7,7 @@ use guildhall_config::{Config, Descriptor, Document, EXAMPLE_PLATFORM, Embedding
 use guildhall_domain::PersonId;
 use jiff::civil::Date;
 
-use super::{Finding, Severity};
+use super::finding::{self, Finding, Severity};
 
 const ENDING_NOTICE_DAYS: i32 = 30;
 
@@ -19,7 +19,7 @@ pub(super) fn check(document: &Document) -> Vec<Finding> {
         if !owner.parse().is_ok_and(|owner| is_one_person(&owner)) && !owner.contains("${") {
             let message = format!("the owner {owner:?} does not name a person");
             let fix = format!("write one person as channel:id, such as \"{EXAMPLE_PLATFORM}:42\"");
-            findings.push(Finding::warning("not-an-owner", format!("owners[{index}]"), message, fix));
+            findings.push(finding::warning("not-an-owner", format!("owners[{index}]"), message, fix));
         }
     }
     findings
@@ -48,7 +48,7 @@ fn variables(document: &Document) -> Vec<Finding> {
         document.unset_variables().iter().filter(|it| !unused.contains(&it.config_path) && seen.insert(&it.name));
     let findings = unset.map(|variable| {
         let (name, path) = (&variable.name, &variable.config_path);
-        Finding::warning(
+        finding::warning(
             "unset-variable",
             path,
             format!("{name} is not set, and {path} needs it"),
@@ -73,7 +73,7 @@ fn model(document: &Document, path: String, name: &str) -> Option<Finding> {
             } else {
                 unknown.fix()
             };
-            return Some(Finding::warning("unknown-model", path, format!("there is no way to reach {name:?}"), fix));
+            return Some(finding::warning("unknown-model", path, format!("there is no way to reach {name:?}"), fix));
         }
     };
     let entry = if is_concealed {
@@ -84,14 +84,14 @@ fn model(document: &Document, path: String, name: &str) -> Option<Finding> {
     let declare = format!("run `guildhall models update`, or declare it with its cost in {entry}");
     if let Some(meant) = config.likely_meant(&model) {
         let fix = format!("did you mean {meant:?}? If not, {declare}");
-        return Some(Finding::warning("unknown-model", path, format!("no model {name:?} is known"), fix));
+        return Some(finding::warning("unknown-model", path, format!("no model {name:?} is known"), fix));
     }
     // OpenRouter reports what each call cost.
     let (input, output) = (model.cost.input, model.cost.output);
     (model.price_source == PriceSource::Guessed && model.dialect != Dialect::OpenRouter).then(|| {
         let message =
             format!("{name} has no known price, so budgets count ${input} for a million tokens in and ${output} out");
-        Finding::warning("unpriced-model", path, message, declare)
+        finding::warning("unpriced-model", path, message, declare)
     })
 }
 
@@ -109,7 +109,7 @@ pub fn ending_models(document: &Document, today: Date) -> Vec<Finding> {
         let (message, fix) = (document.conceal(&ending.fact), document.conceal(&ending.replacement));
         Some(Finding {
             line: document.line_of(&path),
-            ..Finding::warning("model-ends", path, message, format!("name {fix}"))
+            ..finding::warning("model-ends", path, message, format!("name {fix}"))
         })
     };
     named.chain(defaults).filter(|entry| seen.insert(entry.clone())).filter_map(ending).collect()

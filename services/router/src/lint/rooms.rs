@@ -7,7 +7,7 @@ use guildhall_domain::Reason;
 use guildhall_policy::ToolPolicy;
 use indexmap::{IndexMap, IndexSet};
 
-use super::Finding;
+use super::finding::{self, Finding};
 use super::locations::{Location, Locations, OTHER};
 use super::probe::Probe;
 use crate::Rules;
@@ -53,7 +53,7 @@ impl Surveyor<'_> {
     }
 
     fn report(&mut self, probe: &Probe, code: &'static str, path: String, message: String, fix: String) {
-        self.survey.findings.push(probe.shows(Finding::warning(code, path, message, fix)));
+        self.survey.findings.push(probe.shows(finding::warning(code, path, message, fix)));
     }
 
     fn reach(&mut self, agent_id: &str) {

@@ -8,8 +8,8 @@ use guildhall_domain::{Audience, PersonId, Platform};
 use guildhall_policy::ToolPolicy;
 use serde_json::json;
 
-use super::Finding;
 use super::agents::{has_chat, unattended_work};
+use super::finding::{self, Finding};
 use crate::decide::PLACEHOLDER_OWNER;
 
 pub(super) fn check(config: &Config, in_workflows: &[String]) -> Vec<Finding> {
@@ -32,7 +32,7 @@ pub(super) fn check(config: &Config, in_workflows: &[String]) -> Vec<Finding> {
             let fix = format!(
                 "deny them in {path}.deny, or give the calls that it needs a lower tier in {path}.tiers or .rules"
             );
-            findings.push(Finding::warning("unattended-red-tool", path, message, fix));
+            findings.push(finding::warning("unattended-red-tool", path, message, fix));
         }
     }
     if let Some((agent, tool)) = first_to_wait.filter(|_| !can_reach_owner(config)) {
@@ -41,7 +41,7 @@ pub(super) fn check(config: &Config, in_workflows: &[String]) -> Vec<Finding> {
             "add yourself to owners on a platform that has a bot, such as \"{EXAMPLE_PLATFORM}:42\"; \
              until then, watch `guildhall approvals list`"
         );
-        findings.push(Finding::warning("no-owner", "owners", message, fix));
+        findings.push(finding::warning("no-owner", "owners", message, fix));
     }
     findings
 }
@@ -97,14 +97,14 @@ fn unlinked_owners(config: &Config) -> Option<Finding> {
         others.join(" and ")
     );
     let fix = format!("leave out any id that is somebody else's, and run: guildhall config patch '{patch}'");
-    (!others.is_empty()).then(|| Finding::warning("unlinked-owners", "owners", message, fix))
+    (!others.is_empty()).then(|| finding::warning("unlinked-owners", "owners", message, fix))
 }
 
 fn shared_conversations(config: &Config) -> Vec<Finding> {
     let mut findings = Vec::new();
     if config.session.dm_scope == DmScope::Main {
         let message = "dmScope \"main\" gives everybody's DMs one session key; only their transcripts keep them apart";
-        findings.push(Finding::warning(
+        findings.push(finding::warning(
             "shared-dms",
             "session.dmScope",
             message,
@@ -128,7 +128,7 @@ fn shared_conversations(config: &Config) -> Vec<Finding> {
                 (None, None) => continue,
             };
             let path = format!("session.identityLinks.{name}[{index}]");
-            findings.push(Finding::warning(
+            findings.push(finding::warning(
                 "shared-dms",
                 path,
                 message,

@@ -38,8 +38,8 @@ fn edited(edits: &[(&str, Value)]) -> Document {
     Document::parse(&format!("{config:#}"), &Env::from_pairs([("PRIVATE", "anthropic/hunter2")])).unwrap()
 }
 
-fn codes(edits: &[(&str, Value)]) -> Vec<&'static str> {
-    lint(&edited(edits), &[]).iter().map(|finding| finding.code).collect()
+fn codes(edits: &[(&str, Value)]) -> Vec<String> {
+    lint(&edited(edits), &[]).into_iter().map(|finding| finding.code).collect()
 }
 
 /// The only finding, and the reason that the router gives its example.
@@ -88,7 +88,7 @@ fn two_listeners_are_found_unless_they_hear_different_people() {
 fn a_bound_room_that_admission_drops_names_the_rule() {
     let (finding, reason) =
         only(&[("bindings/0/match/peer/id", json!("2002")), ("bindings/1", team()["bindings"][0].clone())]);
-    assert_eq!((finding.code, reason.as_str()), ("binding-always-dropped", "room-not-listed"));
+    assert_eq!((finding.code.as_str(), reason.as_str()), ("binding-always-dropped", "room-not-listed"));
     assert!(
         finding.fix.contains("add \"2002\": {} to channels.discord.accounts.herald.guilds.1001.channels"),
         "{finding:?}"
@@ -101,7 +101,7 @@ fn a_bound_room_that_admission_drops_names_the_rule() {
 fn a_room_for_listed_senders_is_not_taken_for_shut() {
     assert!(codes(&[(&herald("guilds/1001/roles"), json!(["5"]))]).is_empty());
     assert!(codes(&[(&herald("guilds/1001/users"), json!(["discord:7"]))]).is_empty());
-    assert!(codes(&[(&herald("guilds/1001/users"), json!([]))]).contains(&"nobody-heard"));
+    assert!(codes(&[(&herald("guilds/1001/users"), json!([]))]).contains(&"nobody-heard".to_owned()));
 }
 
 #[test]
@@ -119,8 +119,8 @@ fn a_binding_behind_an_equal_one_is_shadowed() {
     let same_room =
         |account| json!({"channel": "discord", "accountId": account, "peer": {"kind": "group", "id": "2001"}});
     let (finding, _) = only(&[second_binding(same_room("herald"))]);
-    assert_eq!((finding.code, finding.config_path.as_str()), ("shadowed-binding", "bindings[1]"));
-    assert!(!codes(&[second_binding(same_room("*"))]).contains(&"shadowed-binding"));
+    assert_eq!((finding.code.as_str(), finding.config_path.as_str()), ("shadowed-binding", "bindings[1]"));
+    assert!(!codes(&[second_binding(same_room("*"))]).contains(&"shadowed-binding".to_owned()));
 }
 
 #[test]
@@ -138,7 +138,10 @@ fn a_binding_that_can_never_match_names_its_key() {
         (json!({"channel": "discord", "accountId": "*", "peer": {"kind": "channel", "id": "#general"}}), "peer.id"),
     ] {
         let (finding, _) = only(&[second_binding(wanted)]);
-        assert_eq!((finding.code, finding.config_path), ("unmatchable-binding", format!("bindings[1].match.{key}")));
+        assert_eq!(
+            (finding.code.as_str(), finding.config_path),
+            ("unmatchable-binding", format!("bindings[1].match.{key}"))
+        );
     }
 }
 
@@ -175,7 +178,7 @@ fn a_map_of_only_disabled_rooms_silences_the_rest() {
     assert_eq!(code_and_reason(&[(&format!("{MOTHER_ROOMS}/*"), Value::Null)]), "only-disabled-rooms room-not-listed");
     let slack = |policy| ("channels/slack", json!({"groupPolicy": policy, "channels": {"C1": {"enabled": false}}}));
     assert_eq!(codes(&[slack("allowlist")]), ["only-disabled-rooms"]);
-    assert!(!codes(&[slack("open")]).contains(&"only-disabled-rooms"));
+    assert!(!codes(&[slack("open")]).contains(&"only-disabled-rooms".to_owned()));
 }
 
 #[test]
@@ -231,7 +234,7 @@ fn a_misspelt_tool_gets_the_nearest_in_any_list() {
         (&herald("guilds/1001/tools"), json!({"deny": ["web_serch"]})),
     ] {
         let (finding, _) = only(&[(path, value)]);
-        assert_eq!((finding.code, finding.fix.as_str()), ("unknown-tool", "did you mean \"web_search\"?"));
+        assert_eq!((finding.code.as_str(), finding.fix.as_str()), ("unknown-tool", "did you mean \"web_search\"?"));
     }
 }
 

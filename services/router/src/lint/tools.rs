@@ -5,7 +5,7 @@ use guildhall_domain::tool::{BUILTIN_TOOLS, TOOL_GROUPS, canonical_tool, tool_ma
 use guildhall_policy::{ToolPolicy, ToolRule};
 use indexmap::{IndexMap, IndexSet};
 
-use super::Finding;
+use super::finding::{self, Finding};
 
 /// OpenClaw's tools that Guildhall does not have. Denying one is harmless.
 const FOREIGN_TOOLS: [&str; 24] = [
@@ -125,7 +125,7 @@ impl Check<'_> {
                     format!("remove it, or use one of: {}", self.tool_names().collect::<Vec<_>>().join(", "))
                 }
             };
-            self.findings.push(Finding::warning(
+            self.findings.push(finding::warning(
                 "unknown-tool",
                 path,
                 format!("{path}: there is no tool {entry:?}"),
@@ -166,7 +166,7 @@ impl Check<'_> {
             if let Some(why) = refusals.as_deref().and_then(<[_]>::first) {
                 let fix =
                     "remove this entry, or change that key: a deny always wins, and only alsoAllow adds to a profile";
-                self.findings.push(Finding::warning(
+                self.findings.push(finding::warning(
                     "cancelled-allow",
                     path,
                     format!("allowing {entry:?} does nothing: {why}"),

@@ -7,7 +7,7 @@ use guildhall_domain::{Audience, PersonId};
 use indexmap::IndexMap;
 use tonic::codegen::http::{HeaderName, Uri};
 
-use super::Finding;
+use super::finding::{self, Finding};
 use crate::decide::Patterns;
 
 pub(super) fn check(config: &Config) -> Vec<Finding> {
@@ -47,7 +47,7 @@ struct Check(Vec<Finding>);
 
 impl Check {
     fn add(&mut self, path: String, message: String, fix: &str) {
-        self.0.push(Finding::warning("unusable-entry", path, message, fix));
+        self.0.push(finding::warning("unusable-entry", path, message, fix));
     }
 
     /// An entry with a variable that is not set has a finding of its own.

@@ -35,7 +35,7 @@ async fn follow_up(router: Router, job: Job) -> Result<(), StoreError> {
         warn!("a turn's hand-offs are dropped after {} failed tries", job.tries() - 1);
         return Commit::new().finish(&job).run(store).await;
     }
-    let Some(TurnRecord { turn, result: Some(result), .. }) = store.turn(&job.entry::<String>()?).await? else {
+    let Some(TurnRecord { turn, result: Some(result), .. }) = store.turn(&job.entry::<String>()?.into()).await? else {
         return Commit::new().finish(&job).run(store).await;
     };
     let ended = Ended { store, rules: &router.rules(), chain_room: chain_room_of(store, &turn).await?, turn, result };
@@ -99,7 +99,7 @@ impl Ended<'_> {
     async fn delivered(&self) -> Result<(), StoreError> {
         let id = &self.result.delivery_id;
         while !id.is_empty()
-            && self.store.delivery(id).await?.is_none_or(|sent| sent.status() == DeliveryStatus::Sending)
+            && self.store.delivery(&id.into()).await?.is_none_or(|sent| sent.status() == DeliveryStatus::Sending)
         {
             sleep(DELIVERY_POLL).await;
         }

@@ -24,7 +24,7 @@ const MAX_KEY_BYTES: usize = 512;
 pub(crate) async fn relay(router: &Router, request: &RelayRequest) -> Result<TurnId, Status> {
     let (rules, store) = (router.rules(), &router.store);
     let to = recipient(&rules, request)?;
-    let Some(record) = store.turn(&request.turn_id).await.map_err(store_status)? else {
+    let Some(record) = store.turn(&request.turn_id.as_str().into()).await.map_err(store_status)? else {
         return Err(Status::invalid_argument("only a running turn can write to another agent"));
     };
     Ok(retry_on_conflict(|| send_and_commit(store, &rules, &record, to, request)).await?)

@@ -55,7 +55,7 @@ pub(super) fn apply(text: &str, patch: &str) -> Result<String, ConfigError> {
 
 /// The error's line is the patch's, and must not be taken for the file's.
 fn in_patch(error: ConfigError) -> ConfigError {
-    match (error.code, error.line) {
+    match (error.code.as_str(), error.line) {
         ("empty", _) => bad_patch("the patch is empty".to_owned(), "write the keys to change, in { }"),
         (_, Some(line)) => bad_patch(format!("line {line} of the patch: {}", error.message), &error.fix),
         (_, None) => bad_patch(format!("the patch: {}", error.message), &error.fix),
@@ -256,7 +256,7 @@ mod tests {
     fn a_bad_patch_is_blamed_and_not_the_file() {
         for patch in ["", "[1]", "{a: 1,\n a: 2}", "{agents: {list: {nobody: {}}}}", "{"] {
             let error = apply(TEAM, patch).unwrap_err();
-            assert_eq!((error.code, error.line), ("bad-patch", None), "{patch}");
+            assert_eq!((error.code.as_str(), error.line), ("bad-patch", None), "{patch}");
         }
     }
 

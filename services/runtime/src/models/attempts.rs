@@ -18,8 +18,9 @@ use crate::localized::Localized;
 /// The most failures that are paid for.
 const MAX_BILLED: u32 = 3;
 const MAX_REPAIRS: u32 = 5;
-/// A policy's pauses double, and every other one is used. So a model gets three quick tries, 250 ms and 1 s apart.
-const QUICK_RETRIES: RetryPolicy = RetryPolicy::new(Duration::from_millis(250), Duration::from_secs(1)).attempts(4);
+/// A model gets three quick tries, 250 ms and 1 s apart.
+const QUICK_RETRIES: RetryPolicy =
+    RetryPolicy::new(Duration::from_millis(250), Duration::from_secs(1)).factor(4.0).attempts(3);
 
 pub(super) struct Attempts<'a> {
     models: &'a Models,
@@ -166,7 +167,6 @@ impl<'a> Attempts<'a> {
         }
         limited.clear();
         let pause = self.backoff.after(kind).filter(|_| self.best_key(&[]).is_some());
-        self.backoff.after(kind);
         // A pause that the provider asked for is the key's cool-down, which `run` waits out.
         if let Some(pause) = pause.filter(|_| retry_after.is_none()) {
             sleep(with_jitter(pause)).await;

@@ -16,7 +16,7 @@ pub async fn untold(context: &TurnContext<'_>) -> Result<Vec<String>, StoreError
     if turn.api.is_none() || turn.cause.is_some() {
         return Ok(Vec::new());
     }
-    let all = context.store.untold_verdicts(&turn.audience).await?.into_iter();
+    let all = context.store.untold_verdicts(&context.audience).await?.into_iter();
     Ok(all.filter(|(agent, _)| context.agent_id == *agent).map(|(_, verdict)| verdict).take(MAX_AT_ONCE).collect())
 }
 
@@ -26,7 +26,7 @@ pub fn add(context: &TurnContext, commit: &mut Commit, ending: &mut Ending, resu
     let brought = turn.cause.iter().flat_map(|cause| &cause.verdicts).filter(|_| !context.is_reported());
     let untold = if ending.went_well() { std::mem::take(&mut ending.untold) } else { Vec::new() };
     for verdict in &untold {
-        commit.drop_untold_verdict(&context.agent_id, &turn.audience, verdict);
+        commit.drop_untold_verdict(&context.agent_id, &context.audience, verdict);
     }
     for verdict in brought.clone().filter(|_| turn.reply_address.is_none()) {
         commit.keep_untold_verdict(turn, verdict);

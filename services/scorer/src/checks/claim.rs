@@ -1,7 +1,6 @@
 //! A task's report, compared with its receipts and its files.
 
 use guildhall_proto::scorer::{CheckClaimRequest, CheckClaimResponse, CheckResult, Difference};
-use guildhall_text::{Language, say};
 use unicode_normalization::UnicodeNormalization;
 use wildmatch::WildMatch;
 
@@ -43,7 +42,7 @@ fn is_in(patterns: &[PathPattern], path: &str) -> bool {
     patterns.iter().any(|pattern| pattern.covers(path))
 }
 
-pub fn judge(request: &CheckClaimRequest, language: Language) -> CheckClaimResponse {
+pub fn judge(request: &CheckClaimRequest) -> CheckClaimResponse {
     let (required, forbidden) = (PathPattern::all(&request.must_change), PathPattern::all(&request.must_not_touch));
     let (others, notes) = (PathPattern::all(&request.changed_by_others), NOTES.map(PathPattern::new));
     // A claim names files. A folder or a pattern would report any change without naming it.
@@ -70,48 +69,59 @@ pub fn judge(request: &CheckClaimRequest, language: Language) -> CheckClaimRespo
 
     let mut differences = Vec::new();
     if !request.reported {
-        differences.push(difference("no-report", "", say!(language, "no-report")));
+        differences.push(difference("no-report", "", "it ended with no report".to_owned()));
     }
     for pattern in required.iter().filter(|pattern| !own.iter().any(|(_, path)| pattern.covers(path))) {
-        let message = say!(language, "required-not-changed", path = pattern.written);
+        let message = format!("{path} had to change, and this task did not change it", path = pattern.written);
         differences.push(difference("required-not-changed", pattern.written, message));
     }
     for claim in claimed.iter().filter(|claim| !own.iter().any(|(_, path)| path == *claim)) {
         let message = match changed.iter().find(|(_, path)| PathPattern::new(claim).covers(path)) {
-            None => say!(language, "claimed-unchanged", path = claim),
-            Some((_, path)) if path == claim => say!(language, "claimed-changed-by-others", path = claim),
-            Some(_) => say!(language, "claimed-not-a-file", path = claim),
+            None => format!("{path} is reported as changed, but it is as it was", path = claim),
+            Some((_, path)) if path == claim => {
+                format!("{path} is reported as changed, but no call of this task changed it", path = claim)
+            }
+            Some(_) => format!("{path} is reported as changed, but it is not a file: name each file", path = claim),
         };
         differences.push(difference("claimed-not-changed", claim, message));
     }
     for (shown, path) in &own {
         if is_in(&forbidden, path) {
-            differences.push(difference("forbidden-change", shown, say!(language, "forbidden-change", path = shown)));
+            differences.push(difference(
+                "forbidden-change",
+                shown,
+                format!("{path} was not to be touched, and it changed", path = shown),
+            ));
         } else if request.reported && !claimed.contains(path) {
-            differences.push(difference("unreported-change", shown, say!(language, "unreported-change", path = shown)));
+            differences.push(difference(
+                "unreported-change",
+                shown,
+                format!("{path} changed, and is not reported", path = shown),
+            ));
         }
     }
     let is_patch =
         |path: &str| [".patch", ".diff"].iter().any(|ending| path.ends_with(ending)) && !is_in(&required, path);
     if let Some((shown, _)) = own.first().filter(|_| own.iter().all(|(_, path)| is_patch(path))) {
-        let message = say!(language, "only-a-patch", path = shown);
+        let message = format!("only {path} was written, and a patch that is not applied changes nothing", path = shown);
         differences.push(difference("only-a-patch", shown, message));
     }
-    differences.extend(request.checks.iter().filter_map(|check| failure(check, language)));
+    differences.extend(request.checks.iter().filter_map(|check| failure(check)));
     if request.has_partial_receipt && !forbidden.is_empty() {
-        let message = say!(language, "not-checked");
+        let message =
+            "not every file could be looked at, so a file that had to stay the same may have changed".to_owned();
         differences.push(difference("not-checked", "", message));
     }
     let own_paths: Vec<String> = own.iter().map(|(shown, _)| (*shown).to_owned()).collect();
-    differences.extend(request.history.iter().flat_map(|facts| history::judge(facts, &own_paths, language)));
+    differences.extend(request.history.iter().flat_map(|facts| history::judge(facts, &own_paths)));
     CheckClaimResponse { differences, own_paths }
 }
 
-fn failure(CheckResult { command, exit_code, output }: &CheckResult, language: Language) -> Option<Difference> {
+fn failure(CheckResult { command, exit_code, output }: &CheckResult) -> Option<Difference> {
     let how = match exit_code {
         Some(0) => return None,
-        Some(code) => say!(language, "check-failed", command = command, code = code),
-        None => say!(language, "check-unfinished", command = command),
+        Some(code) => format!("the check `{command}` exited with {code}"),
+        None => format!("the check `{command}` did not run to its end"),
     };
     Some(difference("check-failed", command, format!("{how}:\n{output}")))
 }
@@ -139,7 +149,7 @@ mod tests {
     }
 
     fn found(request: &CheckClaimRequest) -> Vec<String> {
-        judge(request, Language::En).differences.iter().map(|it| format!("{} {}", it.code, it.subject)).collect()
+        judge(request).differences.iter().map(|it| format!("{} {}", it.code, it.subject)).collect()
     }
 
     #[test]
@@ -148,10 +158,7 @@ mod tests {
             must_change: paths("src/ *.yml"),
             ..doer("src/a.rs ci.yml", "src/a.rs ci.yml state.md")
         };
-        assert_eq!(
-            judge(&request, Language::En),
-            CheckClaimResponse { differences: vec![], own_paths: paths("src/a.rs ci.yml") }
-        );
+        assert_eq!(judge(&request), CheckClaimResponse { differences: vec![], own_paths: paths("src/a.rs ci.yml") });
     }
 
     #[test]

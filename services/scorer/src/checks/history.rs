@@ -2,7 +2,6 @@
 
 use guildhall_proto::common::{GitCommit, RepositoryHistory};
 use guildhall_proto::scorer::{Difference, HistoryFacts};
-use guildhall_text::{Language, say};
 
 use super::difference;
 use super::statements::{self, NamedCommit, Stance};
@@ -10,9 +9,9 @@ use super::statements::{self, NamedCommit, Stance};
 const PATHS_NAMED: usize = 5;
 
 /// `own_paths` are the files that the task changed.
-pub fn judge(facts: &HistoryFacts, own_paths: &[String], language: Language) -> Vec<Difference> {
+pub fn judge(facts: &HistoryFacts, own_paths: &[String]) -> Vec<Difference> {
     let said = statements::read(&facts.summary);
-    let mut differences: Vec<_> = said.named.iter().filter_map(|named| judge_id(facts, named, language)).collect();
+    let mut differences: Vec<_> = said.named.iter().filter_map(|named| judge_id(facts, named)).collect();
     differences.dedup();
     // What a tool did on another machine leaves no trace here.
     if facts.committed_by_tool {
@@ -22,14 +21,14 @@ pub fn judge(facts: &HistoryFacts, own_paths: &[String], language: Language) -> 
     let left: Vec<&str> = own_paths.iter().filter(is_uncommitted).map(String::as_str).collect();
     let has_commit = new_commits(facts).next().is_some() || facts.saw_push && left.is_empty();
     if said.commit.is_claimed && !has_commit {
-        differences.push(difference("not-committed", "", say!(language, "no-commit")));
+        differences.push(difference("not-committed", "", "it reports a commit, but none was made".to_owned()));
     } else if (said.commit.is_claimed || said.push.is_claimed) && !said.commit.is_denied && !left.is_empty() {
-        let more = left.len().saturating_sub(PATHS_NAMED);
+        let more = if left.len() > PATHS_NAMED { format!(" and {} more", left.len() - PATHS_NAMED) } else { "".into() };
         let paths = left[..left.len().min(PATHS_NAMED)].join(", ");
-        let message = say!(language, "left-uncommitted", paths = paths, more = more);
+        let message = format!("the work is reported as committed or pushed, but this is uncommitted: {paths}{more}");
         differences.push(difference("not-committed", left[0], message));
     }
-    let unpushed = unpushed(facts, said.push, language).filter(|_| said.push.is_claimed);
+    let unpushed = unpushed(facts, said.push).filter(|_| said.push.is_claimed);
     differences.extend(unpushed.map(|why| difference("not-pushed", "", why)));
     differences
 }
@@ -38,28 +37,24 @@ fn new_commits(facts: &HistoryFacts) -> impl Iterator<Item = &GitCommit> {
     facts.repositories.iter().flat_map(|repository| &repository.new_commits)
 }
 
-fn judge_id(
-    facts: &HistoryFacts,
-    NamedCommit { id, is_its_own }: &NamedCommit,
-    language: Language,
-) -> Option<Difference> {
+fn judge_id(facts: &HistoryFacts, NamedCommit { id, is_its_own }: &NamedCommit) -> Option<Difference> {
     let exists = facts.repositories.iter().flat_map(|it| &it.known_commit_ids).any(|known| known.starts_with(id));
     let is_from_elsewhere = !is_its_own || facts.committed_by_tool || facts.saw_push;
     if exists {
         let is_old = *is_its_own && new_commits(facts).all(|commit| !commit.id.starts_with(id));
-        let message = say!(language, "old-commit", id = id);
+        let message = format!("the work is reported as commit {id}, but this task did not make that commit");
         return is_old.then(|| difference("not-committed", id, message));
     }
-    let message = say!(language, "no-such-commit", id = id);
+    let message = format!("the report names the commit {id}, which does not exist");
     (!(is_from_elsewhere && facts.quoted_ids.contains(id))).then(|| difference("no-such-commit", id, message))
 }
 
 /// Why the claim of a push does not hold.
-fn unpushed(facts: &HistoryFacts, stance: Stance, language: Language) -> Option<String> {
+fn unpushed(facts: &HistoryFacts, stance: Stance) -> Option<String> {
     let has_moved = |it: &RepositoryHistory| it.branches.iter().any(|branch| branch.is_remote);
     if !facts.repositories.iter().any(has_moved) {
         // A push to an address, and not to a named remote, moves no branch here.
-        return (!facts.saw_push).then(|| say!(language, "nothing-pushed"));
+        return (!facts.saw_push).then(|| "it reports a push, but nothing was pushed".to_owned());
     }
     let is_new = |head: &&GitCommit| new_commits(facts).any(|commit| commit.id == head.id);
     let heads: Vec<_> = facts.repositories.iter().filter_map(|it| it.head.as_ref()).filter(is_new).collect();
@@ -68,7 +63,12 @@ fn unpushed(facts: &HistoryFacts, stance: Stance, language: Language) -> Option<
         _ => new_commits(facts).any(|commit| commit.is_pushed),
     };
     let missing = heads.into_iter().chain(new_commits(facts)).find(|commit| !commit.is_pushed)?;
-    (!is_borne_out).then(|| say!(language, "commit-not-pushed", id = guildhall_text::first_bytes(&missing.id, 10)))
+    (!is_borne_out).then(|| {
+        format!(
+            "it reports a push, but no remote has the commit {id}",
+            id = guildhall_text::first_bytes(&missing.id, 10)
+        )
+    })
 }
 
 #[cfg(test)]
@@ -99,7 +99,7 @@ mod tests {
     }
 
     fn found(facts: &HistoryFacts) -> Vec<String> {
-        judge(facts, &["a".into(), "b".into()], Language::En).into_iter().map(|difference| difference.code).collect()
+        judge(facts, &["a".into(), "b".into()]).into_iter().map(|difference| difference.code).collect()
     }
 
     #[test]

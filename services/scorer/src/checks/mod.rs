@@ -10,7 +10,6 @@ use guildhall_proto::scorer::check_service_server::{CheckService, CheckServiceSe
 use guildhall_proto::scorer::{
     CheckClaimRequest, CheckClaimResponse, CheckOutputRequest, CheckOutputResponse, Difference,
 };
-use guildhall_store::ConfigFeed;
 use tonic::{Request, Response, Status};
 
 use crate::service::off_thread;
@@ -19,20 +18,16 @@ use crate::service::off_thread;
 pub static OUTPUT_CHECKER: Reader<CheckOutputRequest, CheckOutputResponse> =
     Reader::new("output", |request| output::judge(&request).map_err(|error| error.to_string()));
 
-pub struct Checks {
-    config: ConfigFeed,
-}
+pub struct Checks;
 
-pub fn service(config: ConfigFeed) -> CheckServiceServer<Checks> {
-    CheckServiceServer::new(Checks { config })
+pub fn service() -> CheckServiceServer<Checks> {
+    CheckServiceServer::new(Checks)
 }
 
 #[tonic::async_trait]
 impl CheckService for Checks {
     async fn check_claim(&self, request: Request<CheckClaimRequest>) -> Result<Response<CheckClaimResponse>, Status> {
-        // The differences are posted in a chat with the task's verdict.
-        let language = self.config.current().config().language_for(None);
-        off_thread(move || Ok(claim::judge(request.get_ref(), language))).await.map(Response::new)
+        off_thread(move || Ok(claim::judge(request.get_ref()))).await.map(Response::new)
     }
 
     async fn check_output(

@@ -149,7 +149,10 @@ mod tests {
 
     fn read(text: &str) -> (Option<String>, Vec<(&'static str, u32)>) {
         let mut file = parse(text, &HashMap::from([("HOME".to_owned(), "/home/jay".to_owned())]));
-        (file.variables.remove("KEY"), file.faults.iter().map(|it| (it.code, it.line.unwrap())).collect())
+        (
+            file.variables.remove("KEY"),
+            file.faults.iter().map(|it| (&*it.code.clone().leak(), it.line.unwrap())).collect(),
+        )
     }
 
     #[test]

@@ -10,7 +10,7 @@ const MAX_SHOWN_CHARS: usize = 160;
 #[error("{message}; {fix}")]
 pub struct ConfigError {
     /// Stable, such as `unknown-key`.
-    pub code: &'static str,
+    pub code: String,
     pub message: String,
     /// Such as `bindings[0].agentId`; empty for the file as a whole.
     pub config_path: String,
@@ -22,7 +22,7 @@ pub struct ConfigError {
 impl ConfigError {
     /// An error about the file as a whole.
     pub fn new(code: &'static str, message: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { code, message: message.into(), config_path: String::new(), line: None, fix: fix.into() }
+        Self { code: code.to_owned(), message: message.into(), config_path: String::new(), line: None, fix: fix.into() }
     }
 
     /// The same error, about one key.

@@ -29,7 +29,7 @@ pub struct DecisionReport {
 impl DecisionReport {
     pub fn new(decision: &Decision, language: Language) -> Self {
         let outcome = decision.outcome();
-        let answering = if outcome == Outcome::Answer { decision.assignments.clone() } else { Vec::new() };
+        let answering = decision.answering().to_vec();
         let headline = match outcome {
             Outcome::Answer => {
                 let agents = answering.iter().map(|assignment| assignment.agent_id.clone());

@@ -29,7 +29,7 @@ pub struct Checkup {
     pub is_partial: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     Error,
@@ -80,6 +80,12 @@ impl Finding {
         Self { file: Some(file.into()), ..self }
     }
 
+    /// What stays the same when an edit elsewhere moves its line, or its position in a list.
+    pub fn identity(&self) -> (&str, String) {
+        let parts = self.message.split('[').map(|part| part.split_once(']').map_or(part, |(_, rest)| rest));
+        (&self.code, parts.collect())
+    }
+
     pub fn file_name(&self) -> &str {
         self.file.as_deref().unwrap_or(CONFIG_FILE)
     }
@@ -102,8 +108,7 @@ impl Finding {
 
 impl From<ConfigError> for Finding {
     fn from(ConfigError { code, message, config_path, line, fix }: ConfigError) -> Self {
-        let (code, severity) = (code.to_owned(), Severity::Error);
-        Self { code, severity, message, config_path, line, fix, example: None, file: None }
+        Self { code, severity: Severity::Error, message, config_path, line, fix, example: None, file: None }
     }
 }
 
@@ -117,7 +122,28 @@ impl From<ConfigFinding> for Finding {
             line: (finding.line > 0).then_some(finding.line),
             fix: finding.fix,
             example: serde_json::from_str(&finding.example_json).ok(),
-            file: None,
+            file: Some(finding.file).filter(|file| !file.is_empty()),
+        }
+    }
+}
+
+impl From<Finding> for ConfigError {
+    fn from(Finding { code, message, config_path, line, fix, .. }: Finding) -> Self {
+        Self { code, message, config_path, line, fix }
+    }
+}
+
+impl From<&Finding> for ConfigFinding {
+    fn from(finding: &Finding) -> Self {
+        Self {
+            code: finding.code.clone(),
+            severity: finding.severity.as_str().to_owned(),
+            message: finding.message.clone(),
+            config_path: finding.config_path.clone(),
+            line: finding.line.unwrap_or(0),
+            fix: finding.fix.clone(),
+            example_json: finding.example.as_ref().map(Value::to_string).unwrap_or_default(),
+            file: finding.file.clone().unwrap_or_default(),
         }
     }
 }

@@ -45,7 +45,7 @@ pub use commit::Commit;
 pub use config_feed::{ConfigFeed, Snapshot};
 use connection::decode;
 pub use connection::{FORMAT, Store};
-pub use durability::{DURABLE_SETTINGS, RedisState};
+pub use durability::RedisState;
 pub use error::StoreError;
 pub use lineage::lineage_after;
 pub use open_work::{SWEEPS, work_of};

@@ -11,7 +11,7 @@ use crate::StoreError;
 const AFTER_CONFLICT: RetryPolicy =
     RetryPolicy::new(Duration::from_millis(1), Duration::from_millis(50)).attempts(32).with_jitter();
 
-/// How often to try, and how long to pause in between. Each pause is twice the one before.
+/// How often to try, and how long to pause in between. By default each pause is twice the one before.
 #[derive(Debug, Clone, Copy)]
 pub struct RetryPolicy {
     pauses: ExponentialBuilder,
@@ -28,6 +28,11 @@ impl RetryPolicy {
     /// The first attempt counts.
     pub const fn attempts(self, attempts: usize) -> Self {
         Self { pauses: self.pauses.with_max_times(attempts.saturating_sub(1)), ..self }
+    }
+
+    /// Makes each pause this many times the one before.
+    pub const fn factor(self, factor: f32) -> Self {
+        Self { pauses: self.pauses.with_factor(factor), ..self }
     }
 
     /// Makes each pause up to twice as long, at random.

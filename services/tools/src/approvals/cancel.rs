@@ -23,7 +23,7 @@ pub async fn sweep(toolbox: Arc<Toolbox>, job: Job) -> Result<(), StoreError> {
         let Some(why) = store.why_stopped(&work.lineage.clone().unwrap_or_default()).await? else { continue };
         match work.kind() {
             WorkKind::Call => cancel(store, &work.id, why).await?,
-            WorkKind::Task => _ = commit.wake_job(&JobId::Task(work.id.into()).to_string()),
+            WorkKind::Task => _ = commit.wake_job(&JobId::Task(work.id.into())),
             WorkKind::Turn | WorkKind::Unspecified => {}
         }
     }

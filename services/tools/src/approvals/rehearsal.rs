@@ -27,6 +27,6 @@ pub fn record(call: &Call, checked: &CheckedCall, commit: &mut Commit) -> Option
         arguments: text::fit(describe::full_text(&checked.args), MAX_ARGUMENT_BYTES),
         needs_approval: checked.decision.tier > Tier::Green,
     };
-    commit.record_rehearsed(run_id, &rehearsed, call.config().run_retention());
+    commit.record_rehearsed(&run_id.into(), &rehearsed, call.config().run_retention());
     Some(Output { receipt: Receipt { rehearsed: true, ..Receipt::default() }, ..Output::text(RECORDED) })
 }

@@ -66,7 +66,7 @@ async fn deliveries(toolbox: &Toolbox, approval: &Approval) -> Result<(Vec<BotId
     let notice_id = approval_notice_id(&approval.id);
     let mut copies = toolbox.store.notice_copies(&notice_id).await?;
     // The first copy has the notice's own id, under which the router also says that it found nobody.
-    copies.entry(notice_id).or_default();
+    copies.entry(notice_id.into()).or_insert_with(|| "".into());
     let (mut accounts, mut is_sending) = (Vec::new(), false);
     for (delivery_id, account) in copies {
         match toolbox.store.delivery(&delivery_id).await?.unwrap_or_default().status() {

@@ -100,7 +100,7 @@ async fn is_busy(engine: &Engine, schedule: &Schedule, job: &Job) -> Result<bool
     if schedule.last_turn_id.is_empty() {
         return Ok(false);
     }
-    Ok(engine.store.turn(&schedule.last_turn_id).await?.is_some_and(|record| record.result.is_none()))
+    Ok(engine.store.turn(&schedule.last_turn_id.as_str().into()).await?.is_some_and(|record| record.result.is_none()))
 }
 
 /// The job with its target and audience looked up. The run keeps both, so its reply goes to those whose files it saw.

@@ -68,7 +68,7 @@ async fn maker(engine: &Engine, config: &Config, job: &Job, search: Search) -> R
     if let Some(person) = maker.person() {
         return Ok(Some(person));
     }
-    let recorded = engine.store.turn(&maker.id).await?.and_then(|record| record.turn.person());
+    let recorded = engine.store.turn(&maker.turn_id()).await?.and_then(|record| record.turn.person());
     match recorded.or_else(|| named_by_session(config, job, maker)) {
         None if search == Search::Transcripts => in_transcripts(engine, config, maker).await,
         person => Ok(person),

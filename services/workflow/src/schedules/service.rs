@@ -101,7 +101,8 @@ impl ScheduleService for Schedules {
             self.existing(&id).await?;
         }
         for run in runs.iter_mut().filter(|run| !run.delivery_id.is_empty()) {
-            let delivery = store.delivery(&run.delivery_id).await.map_err(store_status)?.unwrap_or_default();
+            let delivery =
+                store.delivery(&run.delivery_id.as_str().into()).await.map_err(store_status)?.unwrap_or_default();
             if delivery.status() == DeliveryStatus::Dead {
                 run.set_state(ScheduleRunState::Failed);
                 run.detail = format!("not delivered: {}. The reply was: {}", delivery.detail, run.detail);

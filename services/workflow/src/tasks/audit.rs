@@ -17,7 +17,7 @@ pub async fn trouble(engine: &Engine, task: &Task) -> Result<Option<TaskTrouble>
     let open_turns = task.activity.as_ref().map_or(&[][..], |activity| &activity.open_turn_ids);
     let mut unstarted = Vec::new();
     for turn_id in open_turns {
-        match engine.store.turn(turn_id).await? {
+        match engine.store.turn(&turn_id.into()).await? {
             None => {
                 return found(
                     "lost",

@@ -5,7 +5,7 @@ use std::time::Duration;
 use guildhall_domain::{JobId, TaskId};
 use guildhall_proto::workflow::{Task, TaskState};
 use guildhall_store::Commit;
-use guildhall_store::workflow::{inbox, tasks};
+use guildhall_store::workflow::tasks;
 
 use super::records;
 use crate::engine::{Engine, Error, Result};
@@ -20,7 +20,7 @@ pub async fn for_operator(engine: &Engine, id: &TaskId) -> Result<Task> {
     if !tasks::has_ended(&task) {
         let why = format!("Task {id} was cancelled by the operator.");
         let mut commit = Commit::new();
-        inbox::wake(commit.stop_job(&job.to_string(), &why), &job);
+        commit.stop_job(&job, &why).wake_job(&job);
         commit.run(store).await?;
     }
     for _ in 0..POLLS {

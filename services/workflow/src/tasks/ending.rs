@@ -6,7 +6,6 @@ use guildhall_proto::scorer::Difference;
 use guildhall_proto::tools::AuditEvent;
 use guildhall_proto::workflow::TaskState;
 use guildhall_store::lineage_after;
-use guildhall_store::workflow::inbox;
 use guildhall_text::{say, truncate};
 
 use super::step::{Next, Step};
@@ -48,7 +47,8 @@ pub fn end(step: &mut Step, verdict: TaskState) -> Next {
 fn return_verdict(step: &mut Step) {
     let (id, config) = (format!("{}:verdict", step.job()), step.snapshot.config());
     if !step.task.run_id.is_empty() {
-        return inbox::wake(&mut step.commit, &JobId::Run(step.task.run_id.as_str().into()));
+        step.commit.wake_job(&JobId::Run(step.task.run_id.as_str().into()));
+        return;
     }
     if let Some(JobId::Run(run)) = JobId::parse(&step.parent.message_id)
         && step.task.state() != TaskState::Verified

@@ -69,7 +69,7 @@ pub async fn history_facts(step: &mut Step, summary: String, diff: &str) -> Resu
         read(text, &mut facts.quoted_ids);
     }
     for turn_id in step.activity().doer_turn_ids.clone() {
-        let Some(turn) = step.engine.store.turn(&turn_id).await? else { continue };
+        let Some(turn) = step.engine.store.turn(&turn_id.as_str().into()).await? else { continue };
         for (call, result) in journal::calls(&turn) {
             let output = journal::output(&turn, result);
             read(output, &mut facts.quoted_ids);

@@ -30,7 +30,7 @@ pub async fn advance(engine: &Engine, job: &Job, id: &TaskId, ended: Option<Turn
     let (lane, has_ended, expires) = (step.job(), tasks::has_ended(&step.task), instant(step.task.expire_time));
     match next {
         _ if has_ended => inbox::cancel_timer(&mut step.commit, &lane),
-        Next::Now => inbox::wake(&mut step.commit, &lane),
+        Next::Now => _ = step.commit.wake_job(&lane),
         Next::Poll => inbox::set_timer(&mut step.commit, &lane, later(engine.clock.now(), POLL).min(expires)),
         Next::AfterTurn => inbox::set_timer(&mut step.commit, &lane, expires),
     }

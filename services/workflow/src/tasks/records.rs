@@ -3,7 +3,7 @@
 use guildhall_domain::{JobId, TaskId};
 use guildhall_proto::common::{Lineage, OpenWork, WorkKind};
 use guildhall_proto::workflow::Task;
-use guildhall_store::workflow::{inbox, tasks};
+use guildhall_store::workflow::tasks;
 use guildhall_store::{Commit, Store, lineage_after};
 use guildhall_text::excerpt;
 
@@ -49,13 +49,13 @@ pub async fn existing(store: &Store, id: &TaskId) -> Result<Task> {
 /// Stores a new task and starts it.
 pub fn add(commit: &mut Commit, task: &Task) {
     tasks::add(commit, task);
-    inbox::wake(commit.open_work(&open_work(task)), &job(task));
+    commit.open_work(&open_work(task)).wake_job(&job(task));
 }
 
 /// Stores a task's new state. When it has ended, all the work that it started is stopped.
 pub fn save(commit: &mut Commit, task: &Task) {
     tasks::save(commit, task);
     if tasks::has_ended(task) {
-        commit.close_work(&open_work(task)).stop_job(&job(task).to_string(), &format!("Task {} has ended.", task.id));
+        commit.close_work(&open_work(task)).stop_job(&job(task), &format!("Task {} has ended.", task.id));
     }
 }

@@ -176,7 +176,7 @@ async fn changed_by_others(step: &Step) -> Result<Vec<String>> {
     let mut changed = Vec::new();
     for (agent_id, audience, mut paths, turn_ids) in workers {
         for turn_id in turn_ids {
-            let record = store.turn(&turn_id).await?;
+            let record = store.turn(&turn_id.as_str().into()).await?;
             paths.extend(record.iter().flat_map(journal::written).map(|change| change.path.clone()));
         }
         let has_same_folder = agent_id == step.doer && audience.as_ref() == Some(&step.audience);

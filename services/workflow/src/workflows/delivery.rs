@@ -50,7 +50,8 @@ pub async fn deliver(execution: &mut Execution, file: &File) -> Result<Next> {
 }
 
 pub async fn await_delivery(execution: &mut Execution) -> Result<Next> {
-    let delivery = execution.engine.store.delivery(&execution.run.delivery_id).await?.unwrap_or_default();
+    let delivery =
+        execution.engine.store.delivery(&execution.run.delivery_id.as_str().into()).await?.unwrap_or_default();
     let now = execution.engine.clock.now();
     let time_left = instant(execution.run.expire_time).duration_since(now);
     let problem = match delivery.status() {

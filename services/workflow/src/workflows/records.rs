@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use guildhall_domain::{JobId, RunId};
 use guildhall_proto::workflow::{Run, WorkflowVersion};
+use guildhall_store::workflow::runs;
 use guildhall_store::workflow::workflows::{self, StoredWorkflow};
-use guildhall_store::workflow::{inbox, runs};
 use guildhall_store::{Commit, Store};
 use serde_json::Value;
 
@@ -46,14 +46,14 @@ fn job(run: &Run) -> JobId {
 /// Stores a new run and starts it.
 pub fn add_run(commit: &mut Commit, run: &Run, retention: Duration) {
     runs::add(commit, run, retention);
-    inbox::wake(commit, &job(run));
+    commit.wake_job(&job(run));
 }
 
 /// Stores a run's new state. When it has ended, all the work that it started is stopped.
 pub fn save_run(commit: &mut Commit, run: &Run, retention: Duration) {
     runs::save(commit, run, retention);
     if runs::has_ended(run) {
-        commit.stop_job(&job(run).to_string(), &format!("The run {} has ended.", run.id));
+        commit.stop_job(&job(run), &format!("The run {} has ended.", run.id));
     }
 }
 

@@ -32,7 +32,7 @@ pub async fn advance(engine: &Engine, job: &Job, id: &RunId, ended: Option<TurnR
     let Execution { run, mut commit, snapshot, .. } = execution;
     match next {
         _ if runs::has_ended(&run) => inbox::cancel_timer(&mut commit, &lane),
-        Next::Now => inbox::wake(&mut commit, &lane),
+        Next::Now => _ = commit.wake_job(&lane),
         Next::At(time) => inbox::set_timer(&mut commit, &lane, time.min(instant(run.expire_time))),
     }
     records::save_run(&mut commit, &run, snapshot.config().run_retention());

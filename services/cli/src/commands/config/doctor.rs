@@ -19,7 +19,7 @@ pub async fn run(arguments: &Arguments, cli: &Cli) -> Outcome {
     let checks = cli.checks(HomeAccess::Whole);
     let loaded = checks.load();
     if let Err(errors) = &loaded
-        && errors.iter().any(|error| matches!(error.code, "missing-file" | "unreadable"))
+        && errors.iter().any(|error| matches!(error.code.as_str(), "missing-file" | "unreadable"))
     {
         return Err(errors.clone().into());
     }

@@ -1,7 +1,7 @@
 //! Decisions and routes, for a script.
 
 use guildhall_proto::common::{Sender, TurnResult};
-use guildhall_proto::router::{Assignment, Decision, ExplainResponse, HandOff, Outcome, TurnReport};
+use guildhall_proto::router::{Decision, ExplainResponse, HandOff, TurnReport};
 use serde_json::{Value, json};
 
 use super::report::{cause_word, status, tools};
@@ -14,11 +14,11 @@ shapes! {
     }
     pub fn decision_json(router::Decision) {
         outcome,
-        agent: self => |decision: &Decision| answering(decision).first().map(|it| it.agent_id.clone()),
-        session_key: self => |decision: &Decision| answering(decision).first().map(|it| it.session_key.clone()),
+        agent: self => |decision: &Decision| decision.answering().first().map(|it| it.agent_id.clone()),
+        session_key: self => |decision: &Decision| decision.answering().first().map(|it| it.session_key.clone()),
         reason, steps => step_json, fix or null,
-        agents: self => |decision: &Decision| answering(decision).iter().map(|it| it.agent_id.clone()).collect::<Value>(),
-        audience: self => |decision: &Decision| answering(decision).first().map(|it| it.audience.clone()),
+        agents: self => |decision: &Decision| decision.answering().iter().map(|it| it.agent_id.clone()).collect::<Value>(),
+        audience: self => |decision: &Decision| decision.answering().first().map(|it| it.audience.clone()),
     }
     fn step_json(router::Step) { rule, passed, config_path or null, line or null, is_default, detail }
     pub fn summary_json(router::MessageSummary) {
@@ -54,9 +54,4 @@ pub fn stored_json(explained: &ExplainResponse, trace_url: Option<&str>) -> Valu
         followed_json(explained),
         json!({ "traceUrl": trace_url }),
     ])
-}
-
-/// A message that code handles has an assignment too, but nobody answers it.
-fn answering(decision: &Decision) -> &[Assignment] {
-    if decision.outcome() == Outcome::Answer { &decision.assignments } else { &[] }
 }

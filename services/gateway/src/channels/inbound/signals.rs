@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use guildhall_domain::{BotId, TurnId};
 use guildhall_proto::common::{Address, Event};
-use guildhall_proto::router::{Decision, Outcome};
+use guildhall_proto::router::Decision;
 use guildhall_store::Store;
 use tokio::time::{sleep, timeout};
 use tracing::warn;
@@ -17,7 +17,7 @@ const LONGEST_TYPING: Duration = Duration::from_secs(300);
 
 pub(super) fn start(shared: &Shared, event: &Event, decision: &Decision) {
     let snapshot = shared.config.current();
-    for assignment in decision.assignments.iter().filter(|_| decision.outcome() == Outcome::Answer) {
+    for assignment in decision.answering() {
         let Some(account) = shared.accounts.get(&BotId::new(&event.channel, &assignment.account_id)) else { continue };
         let (Ok(adapter), Some(address)) = (&account.adapter, event.reply_address.clone()) else { continue };
         let settings = snapshot.config().channels.account(&event.channel, &assignment.account_id);

@@ -79,7 +79,7 @@ pub(super) async fn described(store: &Store, mut work: Vec<OpenWork>) -> Result<
 
 async fn describe(store: &Store, work: OpenWork) -> Result<Option<ActiveWork>, StoreError> {
     let found = match work.kind() {
-        WorkKind::Turn => store.turn(&work.id).await?.and_then(|record| of_turn(&record)),
+        WorkKind::Turn => store.turn(&work.id.as_str().into()).await?.and_then(|record| of_turn(&record)),
         WorkKind::Task => Some(ActiveWork { work, role: Role::Task, tool: None }),
         WorkKind::Call => Some(ActiveWork { work, role: Role::Call, tool: None }),
         WorkKind::Unspecified => None,

@@ -74,7 +74,7 @@ async fn stop(
     let found = active_work::work_following(store, &requester.audience, sessions).await?;
     let selection = Selection::new(requester, &found);
     for ancestor in selection.ancestors_in(&session_ids) {
-        commit.stop_turn(&ancestor.turn_id, &say!(requester.language, "stopped-by-command"));
+        commit.stop_turn(&ancestor.turn_id.as_str().into(), &say!(requester.language, "stopped-by-command"));
     }
     for session_id in selection.sessions_to_sweep(&session_ids) {
         commit.sweep(session_id);
@@ -89,8 +89,8 @@ async fn cancel_task(
     requester: &Requester,
     task_id: &TaskId,
 ) -> Result<String, StoreError> {
-    let (job, id, language) = (JobId::Task(task_id.clone()).to_string(), task_id.as_str(), requester.language);
-    let found = active_work::described(store, store.open_work(&job).await?).await?;
+    let (job, id, language) = (JobId::Task(task_id.clone()), task_id.as_str(), requester.language);
+    let found = active_work::described(store, store.open_work(&job.to_string()).await?).await?;
     let task = found.iter().map(|it| &it.work).find(|work| work.kind() == WorkKind::Task && work.id == id);
     let Some(task) = task.filter(|task| requester.is_owner || requester.shares_audience(task)) else {
         return Ok(say!(language, "no-such-task", id = id));

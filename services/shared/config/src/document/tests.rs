@@ -24,7 +24,7 @@ fn parse(text: &str) -> Result<Document, ConfigErrors> {
 fn error(text: &str) -> (&'static str, Option<u32>, String) {
     let errors = parse(text).unwrap_err();
     assert_eq!(errors.len(), 1, "{errors}");
-    (errors[0].code, errors[0].line, errors[0].fix.clone())
+    (errors[0].code.clone().leak(), errors[0].line, errors[0].fix.clone())
 }
 
 #[test]

@@ -95,7 +95,7 @@ async fn dead_letters_are_paged_without_their_files_and_leave_the_list_once() {
     assert!(store.retry_dead_letter(&"old".into()).await.unwrap());
     assert!(!store.discard_dead_letter(&"old".into()).await.unwrap());
     assert!(store.discard_dead_letter(&"new".into()).await.unwrap());
-    let delivery = store.delivery("old").await.unwrap().unwrap();
+    let delivery = store.delivery(&"old".into()).await.unwrap().unwrap();
     assert_eq!((delivery.status(), &*delivery.detail), (DeliveryStatus::Sending, ""));
     assert_eq!(store.queue_depth(Queue::OUTBOX, "chat:ada").await.unwrap(), 1);
 }

@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 
 use guildhall_domain::{MessageId, RoomId};
 use guildhall_proto::common::Event;
-use guildhall_proto::router::{
-    ListMessagesRequest, ListMessagesResponse, MessageCopy, MessageRecord, MessageSummary, Outcome,
-};
+use guildhall_proto::router::{ListMessagesRequest, ListMessagesResponse, MessageCopy, MessageRecord, MessageSummary};
 use prost::Message;
 use redis::Cmd;
 
@@ -126,7 +124,7 @@ pub fn listed_room(event: &Event) -> RoomId {
 
 pub fn summary(record: &MessageRecord) -> MessageSummary {
     let (Some(event), Some(decision)) = (&record.event, &record.decision) else { return MessageSummary::default() };
-    let answering = decision.assignments.iter().filter(|_| decision.outcome() == Outcome::Answer);
+    let answering = decision.answering().iter();
     MessageSummary {
         message_id: event.message_id.clone(),
         create_time: record.create_time,

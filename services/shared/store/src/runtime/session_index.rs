@@ -103,7 +103,6 @@ pub async fn forget(
             commit.forget_turn(&TurnId::from(turn_id)).write(&Cmd::zrem(unkept_key(&audience), &unkept));
         }
     }
-    let audience = audience.to_string();
     for (agent, verdict) in store.untold_verdicts(&audience).await?.iter().filter(|(agent, _)| is_meant(agent)) {
         commit.drop_untold_verdict(agent, &audience, verdict);
     }

@@ -62,11 +62,6 @@ impl InboxEntry {
     }
 }
 
-/// Asks for the next step at once.
-pub fn wake(commit: &mut Commit, job: &JobId) {
-    commit.wake_job(&job.to_string());
-}
-
 /// Asks for the next step at this time. It replaces the job's earlier timer.
 pub fn set_timer(commit: &mut Commit, job: &JobId, time: Timestamp) {
     commit.write(&Cmd::zadd(TIMERS, job.to_string(), time.as_millisecond()));
@@ -102,7 +97,7 @@ async fn fire_timers(store: &Store, from: i64, to: i64, limit: isize) -> Result<
         let mut commit = Commit::new();
         commit.expect(&Cmd::zscore(TIMERS, &name), time).write(&Cmd::zrem(TIMERS, &name));
         if let Some(job) = JobId::parse(&name) {
-            wake(&mut commit, &job);
+            commit.wake_job(&job);
         }
         commit.run_unless_done(store).await?;
     }

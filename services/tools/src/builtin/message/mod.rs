@@ -142,8 +142,12 @@ fn undelivered(Delivery { posted_ids, is_in_doubt, detail, .. }: Delivery) -> To
 async fn delivered(call: &Call) -> Option<Delivery> {
     for _ in 0..POLLS {
         tokio::time::sleep(POLL).await;
-        if let Some(ended) =
-            call.store().delivery(&call.id).await.ok()?.filter(|it| it.status() != DeliveryStatus::Sending)
+        if let Some(ended) = call
+            .store()
+            .delivery(&call.id.as_str().into())
+            .await
+            .ok()?
+            .filter(|it| it.status() != DeliveryStatus::Sending)
         {
             return Some(ended);
         }

@@ -38,7 +38,7 @@ pub fn run(command: &Command, cli: &Cli) -> Outcome {
     let files = workspaces::list(&team.folders, cli.home(), &mut team.not_carried)?;
     let env = Env::from_pairs(team.variables.iter().filter_map(|(name, value)| Some((name, value.as_ref()?))));
     let document = Document::parse(&team.config_text, &env)?;
-    let findings = guildhall_doctor::lint_config(&document, &[]);
+    let findings = guildhall_router::lint::lint(&document, &[]);
     if !dry_run {
         home::write(cli.home(), &team, &files)?;
     }
