@@ -8,7 +8,7 @@ WORKDIR /src
 COPY . .
 RUN mkdir /skeleton \
     && find . \( -name 'Cargo.*' -o -name lib.rs -o -name main.rs -o -name build.rs \) -exec cp --parents -t /skeleton {} + \
-    && find /skeleton -name '*.rs' -exec sh -c 'for file; do echo "fn main() {}" >"$file"; done' sh {} +
+    && find /skeleton -name '*.rs' | while read -r file; do echo 'fn main() {}' >"$file"; done
 
 # A base made for a host with no registry has the binary already, and builds nothing.
 FROM ${BUILD_BASE} AS build
