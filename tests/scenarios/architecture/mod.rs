@@ -81,3 +81,12 @@ fn no_service_imports_another() {
     let importing = files_naming(&format!(r"(?m)^guildhall-({services})\b"), "^services/(cli|doctor)/");
     assert_eq!(importing, [""; 0]);
 }
+
+#[test]
+fn the_files_that_the_architecture_page_names_exist() {
+    let page = fs::read_to_string(root().join("docs/architecture.md")).unwrap();
+    let path = Regex::new(r"`(?:services/)?([a-z/]+/src/[a-z_/]+\.rs)`").unwrap();
+    let named: Vec<&str> = path.captures_iter(&page).map(|found| found.extract::<1>().1[0]).collect();
+    let missing: Vec<_> = named.iter().filter(|path| !root().join("services").join(path).exists()).collect();
+    assert!(!named.is_empty() && missing.is_empty(), "{missing:#?}");
+}
