@@ -105,7 +105,7 @@ fn agent_ids(config: &Config) -> Vec<String> {
 
 /// The pool's agents, or else every agent. Agents that have left the config are added while they have queued turns.
 fn agents_served(pool: Vec<String>, store: &Store, feed: ConfigFeed) -> impl Fn() -> Vec<String> + use<> {
-    let departed = store.strays(Queue::SESSIONS, feed.clone(), agent_ids);
+    let departed = store.orphaned_partitions(Queue::SESSIONS, feed.clone(), agent_ids);
     move || {
         let own = if pool.is_empty() { agent_ids(feed.current().config()) } else { pool.clone() };
         let all: BTreeSet<String> = own.into_iter().chain(departed.borrow().iter().cloned()).collect();

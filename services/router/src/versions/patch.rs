@@ -47,7 +47,7 @@ pub(super) fn apply(text: &str, patch: &str) -> Result<String, ConfigError> {
     }
     let patched = masks::restore(format!("{}{root}", &text[..text.len() - body.len()]), text);
     if masks::count(&patched) > masks::count(text) {
-        let message = "the patch holds the mask of a secret that is not in the file".to_owned();
+        let message = "the patch has a masked secret that matches no secret in the file".to_owned();
         return Err(bad_patch(message, "write \"${NAME}\" in its place, and set NAME in .env"));
     }
     Ok(patched)
@@ -109,7 +109,7 @@ fn only_deletes(change: &Value) -> bool {
 fn merge_entries(entries: &mut Vec<Value>, changes: Map<String, Value>) -> Result<(), ConfigError> {
     for (name, change) in changes {
         let Some(index) = position_in(entries, &name) else {
-            let message = format!("the patch names the entry {name:?} of a list that has none");
+            let message = format!("the patch names the entry {name:?}, and the list has no such entry");
             return Err(bad_patch(message, "name an entry by its id or position, or give the whole list"));
         };
         // Removed last, so that every position means what it did before the patch.

@@ -106,7 +106,7 @@ pub fn judge(request: &CheckClaimRequest) -> CheckClaimResponse {
         let message = format!("only {path} was written, and a patch that is not applied changes nothing", path = shown);
         differences.push(difference("only-a-patch", shown, message));
     }
-    differences.extend(request.checks.iter().filter_map(|check| failure(check)));
+    differences.extend(request.checks.iter().filter_map(failure));
     if request.has_partial_receipt && !forbidden.is_empty() {
         let message =
             "not every file could be looked at, so a file that had to stay the same may have changed".to_owned();

@@ -13,7 +13,7 @@ const MAX_TITLE_STEPS: usize = 1 << 24;
 pub enum Tangle {
     #[error("line {0} has a list or a quotation that is nested over {MAX_MARK_COLUMN} columns deep; flatten it")]
     Nesting(usize),
-    #[error("by line {0} its tables lack over {MAX_MISSING_CELLS} cells; give each row as many cells as its head")]
+    #[error("by line {0} its tables lack over {MAX_MISSING_CELLS} cells; give each row as many cells as the header")]
     Table(usize),
     #[error("line {0} is in a link's title that runs on for hundreds of lines; close its quotation mark")]
     Title(usize),

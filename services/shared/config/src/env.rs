@@ -6,7 +6,7 @@ use parking_lot::RwLock;
 use secrecy::SecretString;
 
 use crate::env_file::{self, EnvFile};
-use crate::{ConfigError, Home, Secret, SecretError, document::read_text, secret, variables};
+use crate::{ConfigError, Home, Secret, SecretError, read_text, secret, variables};
 
 type Variables = HashMap<String, String>;
 

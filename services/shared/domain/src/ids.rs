@@ -5,8 +5,6 @@ use std::{borrow::Borrow, fmt, ops::Deref};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Audience;
-
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
         $(#[$doc])*
@@ -63,6 +61,8 @@ macro_rules! ids {
     )*};
 }
 
+pub(crate) use ids;
+
 ids! {
     /// Where messages come from: a chat platform's name, or `api`. The config and the protos call it a channel.
     Platform;
@@ -82,8 +82,6 @@ ids! {
     TurnId;
     /// A conversation's key in OpenClaw's form, such as `agent:ada:main`.
     SessionKey;
-    /// A session key and an audience together. It names a transcript and its inbox.
-    SessionId;
     /// One post in the outbox.
     DeliveryId;
     /// Work that one agent handed to another.
@@ -152,20 +150,6 @@ impl TurnId {
     }
 }
 
-impl SessionId {
-    /// The audience is part of the id, so that no session key can merge two people.
-    pub fn new(key: &str, audience: impl fmt::Display) -> Self {
-        // The length keeps the two parts apart, whatever characters they hold.
-        Self(format!("{}:{key}|{audience}", key.len()))
-    }
-
-    pub fn parts(&self) -> Option<(SessionKey, Audience)> {
-        let (length, rest) = self.0.split_once(':')?;
-        let (key, audience) = rest.split_at_checked(length.parse().ok()?)?;
-        Some((key.into(), audience.strip_prefix('|')?.parse().ok()?))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -178,14 +162,5 @@ mod tests {
         for text in ["42", ":42", "api:"] {
             assert!(text.parse::<PersonId>().is_err(), "{text}");
         }
-    }
-
-    #[test]
-    fn a_session_id_reads_back_whatever_its_key_holds() {
-        let audience = Audience::Room("chat:1|2".into());
-        let id = SessionId::new("agent:가|owner", &audience);
-        assert_eq!(id, "15:agent:가|owner|room:chat:1|2");
-        assert_eq!(id.parts(), Some(("agent:가|owner".into(), audience)));
-        assert_eq!(SessionId::from("7:agent:가|owner").parts(), None);
     }
 }

@@ -9,16 +9,18 @@ mod ids;
 mod job;
 mod message;
 mod reason;
+mod session;
 pub mod tool;
 
 pub use address::{InvalidRecipient, Recipient, RoomPath, is_plain_id};
 pub use audience::{Audience, InvalidAudience};
 pub use failure::{Classified, FailureKind};
 pub use ids::{
-    AccountId, AgentId, BotId, DeliveryId, InvalidId, MessageId, PersonId, Platform, RoomId, RunId, SessionId,
-    SessionKey, TaskId, TurnId,
+    AccountId, AgentId, BotId, DeliveryId, InvalidId, MessageId, PersonId, Platform, RoomId, RunId, SessionKey, TaskId,
+    TurnId,
 };
 pub use job::JobId;
 pub use message::{Part, Speaker};
 pub use reason::Reason;
+pub use session::SessionId;
 pub use tool::ToolProperties;

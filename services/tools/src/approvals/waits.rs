@@ -70,7 +70,7 @@ async fn deliveries(toolbox: &Toolbox, approval: &Approval) -> Result<(Vec<BotId
     let (mut accounts, mut is_sending) = (Vec::new(), false);
     for (delivery_id, account) in copies {
         match toolbox.store.delivery(&delivery_id).await?.unwrap_or_default().status() {
-            DeliveryStatus::Sent => accounts.push(BotId::from(account)),
+            DeliveryStatus::Sent => accounts.push(account),
             DeliveryStatus::Dead => {}
             DeliveryStatus::Sending | DeliveryStatus::Unspecified => is_sending = true,
         }

@@ -41,7 +41,7 @@ impl From<PlatformError> for Stop {
 /// Runs until shutdown.
 pub(super) async fn run(shared: &Arc<Shared>) {
     // Posts for an account that has left the config are taken too, and become dead letters.
-    let removed = shared.store.strays(Queue::OUTBOX, shared.config.clone(), configured_partitions);
+    let removed = shared.store.orphaned_partitions(Queue::OUTBOX, shared.config.clone(), configured_partitions);
     let (for_partitions, for_jobs) = (shared.clone(), shared.clone());
     let partitions = move || for_partitions.accounts.partitions(|_| true, &removed.borrow());
     let handler = move |job| work(for_jobs.clone(), job);

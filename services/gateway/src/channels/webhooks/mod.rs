@@ -71,7 +71,7 @@ pub(super) async fn run(shared: &Arc<Shared>) {
     if shared.shutdown.run_until_cancelled(needed).await != Some(true) {
         return;
     }
-    let removed = shared.store.strays(WEBHOOKS, shared.config.clone(), configured_partitions);
+    let removed = shared.store.orphaned_partitions(WEBHOOKS, shared.config.clone(), configured_partitions);
     let (for_partitions, for_jobs) = (shared.clone(), shared.clone());
     let partitions = move || for_partitions.accounts.partitions(|account| account.uses_webhook(), &removed.borrow());
     let handler = move |job| work(for_jobs.clone(), job);

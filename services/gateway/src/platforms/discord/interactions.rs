@@ -61,7 +61,8 @@ pub async fn accept(rest: &Arc<Rest>, inbox: &dyn Inbox, interaction: Box<Intera
             )
         }
         Interaction::Component(press) => {
-            let author = Author::new(&press.user, press.member.as_ref().map(|it| (&it.nick, &it.roles)), &press.locale);
+            // The locale is left out, so that the answer is in the language of the message that has the button.
+            let author = Author::new(&press.user, press.member.as_ref().map(|it| (&it.nick, &it.roles)), "");
             let origin = Origin { id, guild_id: press.guild_id, channel_id: press.channel_id, author };
             (origin, press.data.custom_id.clone(), Vec::new(), CreateInteractionResponse::Acknowledge)
         }

@@ -9,7 +9,7 @@ mod syntax;
 mod tests;
 mod tool_checks;
 
-use std::{collections::HashMap, io::Read, path::Path};
+use std::collections::HashMap;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -17,11 +17,9 @@ use serde_json::Value;
 use self::reader::Reading;
 pub use self::{shape::json_schema, syntax::parse_json5};
 use crate::catalogue::Catalogue;
+use crate::file::read_text;
 use crate::typed::typed;
-use crate::{Config, ConfigError, ConfigErrors, Env, Home, Secret, variables::Expansions};
-
-/// The largest config or `.env` that is read.
-pub const MAX_CONFIG_BYTES: usize = 1 << 20;
+use crate::{Config, ConfigErrors, Env, Home, Secret, variables::Expansions};
 
 /// A config file that passed every check.
 #[derive(Clone)]
@@ -158,36 +156,4 @@ fn line_of(lines: &HashMap<String, u32>, mut path: &str) -> Option<u32> {
         }
         path = path.rsplit_once(['.', '['])?.0;
     }
-}
-
-/// Reads a file that a person wrote, up to the size limit.
-pub fn read_text(path: &Path) -> Result<String, ConfigError> {
-    let mut bytes = Vec::new();
-    let limit = MAX_CONFIG_BYTES as u64 + 1;
-    let read = std::fs::File::open(path).and_then(|file| file.take(limit).read_to_end(&mut bytes));
-    let path = path.display();
-    match read {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Err(ConfigError::new(
-            "missing-file",
-            format!("{path} does not exist"),
-            "run `guildhall init`, or set GUILDHALL_HOME to the folder that holds your config",
-        )),
-        Err(error) => Err(ConfigError::new(
-            "unreadable",
-            format!("can't read {path}: {error}"),
-            "make it a file that this user may read",
-        )),
-        Ok(size) if size > MAX_CONFIG_BYTES => Err(too_large(&path.to_string())),
-        Ok(_) => String::from_utf8(bytes).map_err(|_| {
-            ConfigError::new("encoding", format!("{path} is not UTF-8 text"), "save it with the UTF-8 encoding")
-        }),
-    }
-}
-
-fn too_large(what: &str) -> ConfigError {
-    ConfigError::new(
-        "too-large",
-        format!("{what} is larger than the limit of 1 MiB"),
-        "move long prompts into workspace files",
-    )
 }

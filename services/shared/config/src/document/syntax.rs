@@ -5,8 +5,8 @@ use jsonc_parser::{
     common::{Range, Ranged},
 };
 
-use super::{MAX_CONFIG_BYTES, too_large};
 use crate::ConfigError;
+use crate::file::{MAX_CONFIG_BYTES, too_large};
 
 /// JSON5, less what is more likely a slip than a wish.
 fn options() -> ParseOptions {

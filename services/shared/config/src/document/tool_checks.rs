@@ -12,7 +12,7 @@ pub(super) fn check(config: &Config) -> Vec<ConfigError> {
         if set[0] == set[1] {
             errors.push(invalid(
                 &path,
-                format!("{path} must say where it is, in one way"),
+                format!("{path} needs exactly one of its two location keys"),
                 &format!("set either {keys}"),
             ));
         }

@@ -215,9 +215,9 @@ pub enum Receipts {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct SuspiciousInput {
-    /// How many times one sender may ask one question before it counts; 0 is never. Default: 5.
+    /// How often one sender may repeat a question before that is suspicious; 0 turns this off. Default: 5.
     pub repeats: u32,
-    /// A message of more characters counts; 0 is never. Default: 5000.
+    /// A message that has more characters than this is suspicious; 0 turns this off. Default: 5000.
     pub max_chars: u32,
     /// Whether a block of Base64 or hex counts. Default: true.
     pub encoded: bool,

@@ -86,7 +86,7 @@ pub enum Profile {
     Full,
 }
 
-/// How much care a call takes, by whether its effect can be undone.
+/// Whether a call runs at once, waits for an objection, or needs approval.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Tier {

@@ -8,7 +8,7 @@ use super::{Agent, Config};
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Tasks {
-    /// The least stop gate of every task. Default: none, so that only the facts are checked.
+    /// The stop gate that every task must pass, at the least. Default: none, so that only the facts are checked.
     pub gate: Option<StopGate>,
     /// The agent that reviews a gated task's diff.
     pub verifier: Option<String>,
@@ -39,7 +39,7 @@ pub struct DoerRules {
     pub checks: Vec<String>,
 }
 
-/// What must be there before a task may end as verified.
+/// A step that a task must pass before it may end as verified.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum StopGate {
@@ -51,7 +51,7 @@ pub enum StopGate {
     Major,
 }
 
-/// What must be there before a reply is posted. The work is done by then, so no plan can come first.
+/// A step that a reply must pass before it is posted. The work is done by then, so no plan can come first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum TurnGate {
@@ -87,7 +87,7 @@ pub struct Harness {
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Workflows {
-    /// The gate of each workflow, where its own file says nothing.
+    /// The gate for workflows that set none of their own.
     pub gate: ReleaseGate,
     /// How long a run and its artifacts are kept. Default: 90.
     #[schemars(range(min = 14, max = 3650))]
@@ -106,7 +106,7 @@ pub struct ReleaseGate {
     /// The least share of runs whose output passes the validators. Default: 100.
     #[schemars(range(max = 100))]
     pub validator_percent: Option<u32>,
-    /// The most fields that a person corrected on one day. Default: 2.
+    /// The most fields that a person may have corrected on one day. Default: 2.
     pub corrected_fields_per_day: Option<u32>,
     /// The most events without evidence. Default: 0.
     pub unsupported_events: Option<u32>,
@@ -134,7 +134,7 @@ pub struct Cron {
 pub struct DeliveryPlace {
     /// The platform, by its key under `channels`.
     pub channel: String,
-    /// The bot account that posts. Default: the channel's only one, else the one named as the agent, else `default`.
+    /// The bot account that posts. Default: the agent's own bot, else one that is bound to no other agent.
     pub account_id: Option<String>,
     /// A room as `channel:ID` or its bare id, or a person as `user:ID`.
     pub to: String,
@@ -170,7 +170,7 @@ pub struct CronJob {
     pub at: Option<String>,
     /// An IANA time zone. Default: the team's.
     pub tz: Option<String>,
-    /// What happens to instants that pass while nothing runs. Default: `run-once`.
+    /// What happens to runs that were due while Guildhall was down. Default: `run-once`.
     pub missed: Option<MissedRuns>,
     /// Default: `isolated`.
     pub session: Option<CronSession>,
@@ -186,7 +186,7 @@ pub struct CronJob {
     pub check: Option<HealthCheck>,
 }
 
-/// What happens to instants that pass while nothing runs.
+/// What happens to runs that were due while Guildhall was down.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum MissedRuns {
@@ -247,7 +247,7 @@ pub struct Heartbeat {
 pub struct ActiveHours {
     /// Its first minute, as `HH:MM`.
     pub start: String,
-    /// The minute after its last. It may be earlier than `start`, or `24:00`.
+    /// When it ends; this minute is not included. It may be earlier than `start`, or `24:00`.
     pub end: String,
 }
 

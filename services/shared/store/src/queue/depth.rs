@@ -12,7 +12,7 @@ use tracing::debug;
 use super::{Queue, STREAMS};
 use crate::{ConfigFeed, Store, StoreError};
 
-const STRAY_POLL: Duration = Duration::from_secs(2);
+const ORPHAN_POLL: Duration = Duration::from_secs(2);
 
 /// The lanes of one partition that wait or are being worked on.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -26,42 +26,42 @@ pub struct Backlog {
 impl Store {
     /// The partitions that have work and are not among those that the config has `named`, such as a renamed agent's.
     /// A worker takes them too, so that all that was queued comes to an end. The list is kept current until dropped.
-    pub fn strays(
+    pub fn orphaned_partitions(
         &self,
         queue: Queue,
         feed: ConfigFeed,
         named: fn(&Config) -> Vec<String>,
     ) -> watch::Receiver<Vec<String>> {
-        let (store, (found, strays)) = (self.clone(), watch::channel(Vec::new()));
+        let (store, (found, orphaned)) = (self.clone(), watch::channel(Vec::new()));
         tokio::spawn(async move {
             while !found.is_closed() {
-                match store.find_strays(queue, &feed, named).await {
-                    Ok(strays) => drop(found.send_replace(strays)),
+                match store.find_orphaned(queue, &feed, named).await {
+                    Ok(orphaned) => drop(found.send_replace(orphaned)),
                     Err(error) => debug!(queue = queue.name(), "can't look for work that nobody takes: {error}"),
                 }
-                tokio::time::timeout(STRAY_POLL, feed.changes().changed()).await.ok();
+                tokio::time::timeout(ORPHAN_POLL, feed.changes().changed()).await.ok();
             }
         });
-        strays
+        orphaned
     }
 
-    async fn find_strays(
+    async fn find_orphaned(
         &self,
         queue: Queue,
         feed: &ConfigFeed,
         named: fn(&Config) -> Vec<String>,
     ) -> Result<Vec<String>, StoreError> {
         let (streams, prefix): (Vec<String>, _) = (self.query(&Cmd::smembers(STREAMS)).await?, queue.stream(""));
-        // Read second, so that a partition of a config that is only just out is not taken for a stray.
+        // Read second, so that a partition of a config that was just saved is not taken for an orphan.
         feed.refresh().await?;
         let named: HashSet<String> = named(feed.current().config()).into_iter().collect();
-        let mut strays = Vec::new();
+        let mut orphaned = Vec::new();
         for partition in streams.iter().filter_map(|stream| stream.strip_prefix(&prefix)) {
             if !named.contains(partition) && self.queue_depth(queue, partition).await? > 0 {
-                strays.push(partition.to_owned());
+                orphaned.push(partition.to_owned());
             }
         }
-        Ok(strays)
+        Ok(orphaned)
     }
 
     /// Every partition that has ever been used, by name.

@@ -1,9 +1,9 @@
-//! Finding the one job that kills its worker, among all that were in hand beside it.
+//! Finding the poison job that kills its worker, among all the jobs that ran beside it.
 //!
-//! Every job of a dead worker is taken over, and most are innocent. Each try that is taken over and then never ends is
-//! counted, and the more of those a job has, the fewer suspects run beside it. The last two tries run alone among
-//! suspects, so that a job is set aside only for deaths that no other suspect can explain. New jobs never wait for any
-//! of this, and a first try costs no command.
+//! Every job of a dead worker is taken over, and so is a suspect. A try that begins after a takeover and never ends is
+//! counted as lost. The more tries a job has lost, the fewer suspects may run beside it, and its last two tries have no
+//! other suspect beside them. So a job is given up only for crashes that no other suspect can have caused.
+//! New jobs never wait for any of this, and a first try costs no Redis command.
 
 use std::collections::HashMap;
 
@@ -22,7 +22,7 @@ const KEPT_SECONDS: i64 = 24 * 60 * 60;
 /// What is known of a job's earlier tries.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Tries {
-    /// The tries that began after a takeover. The lease also passes on while a job only waits for its place.
+    /// The tries that began after a takeover. The lease also passes on while a job only waits for its permits.
     pub again: u64,
     /// How many of those never ended.
     pub lost: u64,
@@ -34,7 +34,7 @@ impl Tries {
     }
 
     /// How much of a [`GROUP`] its next try takes.
-    fn places(self) -> u32 {
+    fn permits(self) -> u32 {
         match self.lost {
             0 => 0,
             1 => 1,
@@ -46,14 +46,14 @@ impl Tries {
 /// The counts only help, so work goes on without them when Redis is full or away.
 pub(super) struct Suspects {
     store: Store,
-    places: Semaphore,
+    permits: Semaphore,
     /// The tries in hand that are counted as lost, each with its job's count before it.
     counted: Mutex<HashMap<Lease, u64>>,
 }
 
 impl Suspects {
     pub fn new(store: Store) -> Self {
-        Self { store, places: Semaphore::new(GROUP as usize), counted: Mutex::default() }
+        Self { store, permits: Semaphore::new(GROUP as usize), counted: Mutex::default() }
     }
 
     /// Waits until a job may be tried. It may run for as long as the permit is held.
@@ -64,9 +64,9 @@ impl Suspects {
         let counts = self.store.query(redis::cmd("HMGET").arg(key(lease)).arg(&["again", "lost"])).await;
         let (again, lost): (Option<u64>, Option<u64>) = counts.unwrap_or((Some(lease.fence - 2), None));
         let tries = Tries { again: again.unwrap_or(0) + 1, lost: lost.unwrap_or(0) };
-        match tries.places() {
+        match tries.permits() {
             0 => (tries, None),
-            places => (tries, self.places.acquire_many(places).await.ok()),
+            permits => (tries, self.permits.acquire_many(permits).await.ok()),
         }
     }
 

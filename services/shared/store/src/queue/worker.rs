@@ -119,7 +119,7 @@ impl Worker {
             if self.take_lapsed(&streams, share.jobs).await? {
                 continue;
             }
-            // A read that waited on some streams would be deaf to a slot that comes free for the others.
+            // A read that blocked on some streams would miss a slot that comes free for the others.
             let waits = !all.is_empty() && streams.len() == all.len();
             let taken = self.consumer.take_new(&blocking, &streams, share.each(), waits).await?;
             if taken.is_empty() && !waits {
@@ -193,16 +193,16 @@ impl Worker {
             let (lease, lost) = (taken.lease.clone(), CancellationToken::new());
             self.held.lock().insert(lease.clone(), Held { since: Instant::now(), lost: lost.clone() });
             *self.in_hand.lock().entry(lease.stream.clone()).or_default() += 1;
-            let holding = Holding { worker: self.clone(), lease };
+            let guard = LeaseGuard { worker: self.clone(), lease };
             self.tasks.spawn(async move {
-                lost.run_until_cancelled(holding.worker.work(taken)).await;
-                drop(holding);
+                lost.run_until_cancelled(guard.worker.work(taken)).await;
+                drop(guard);
             });
         }
     }
 
     async fn work(&self, Taken { lane, lease, head }: Taken) {
-        let (mut tries, _place) = self.suspects.admit(&lease).await;
+        let (mut tries, _permit) = self.suspects.admit(&lease).await;
         let _slot = self.slots.acquire().await;
         let queue = self.queue.name();
         let read = if head.is_empty() {
@@ -258,12 +258,12 @@ impl Worker {
 }
 
 /// Stops a lease being renewed when its task ends, even by a panic.
-struct Holding {
+struct LeaseGuard {
     worker: Arc<Worker>,
     lease: Lease,
 }
 
-impl Drop for Holding {
+impl Drop for LeaseGuard {
     fn drop(&mut self) {
         self.worker.held.lock().remove(&self.lease);
         self.worker.suspects.forget(&self.lease);
