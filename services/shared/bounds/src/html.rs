@@ -12,7 +12,7 @@ use crate::apart::{ReadError, Reader};
 pub static ARTICLE: Reader<Page, String> = Reader::new("article", article);
 pub static WORDS: Reader<Page, String> = Reader::new("words", |page| Ok(words(&page.html)));
 
-const ONLY_WORDS: &str = "[The markup of this page is too complex to convert, so this is only its plain text.]";
+const ONLY_WORDS: &str = "[The markup of this page is too complex to convert, so these are only its words.]";
 const LINE_ENDS: [&str; 14] = ["p", "div", "br", "li", "tr", "td", "th", "title", "h1", "h2", "h3", "h4", "h5", "h6"];
 
 #[derive(prost::Message)]
