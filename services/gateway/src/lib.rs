@@ -1,14 +1,12 @@
 //! The way in and out: chat platform connections, delivery, the gRPC and HTTP APIs, and the console.
 
-mod api;
 mod channels;
 mod platforms;
 
+use guildhall_api::{Dispatcher, Http};
 use guildhall_rpc::{Context, Serving, StartError};
 use guildhall_store::TurnWatch;
-use tonic::service::Routes;
 
-use crate::api::{Admin, Dispatcher, Http};
 use crate::channels::Channels;
 
 guildhall_text::phrases!();
@@ -26,9 +24,7 @@ async fn serve(mut context: Context) -> Result<(), StartError> {
     let console = guildhall_console::routes(&context, feed.clone())?;
     let http = Http::new(&context, dispatcher.clone(), feed);
     let listener = context.http_listener.take();
-    let routes = Routes::new(api::service(dispatcher))
-        .add_service(Admin::service(context.store.clone()))
-        .add_service(channels.service());
+    let routes = guildhall_api::grpc_routes(dispatcher, context.store.clone()).add_service(channels.service());
     let other_routes = console.merge(channels.webhook_routes());
     let chat = async {
         channels.run(platforms::ALL).await;

@@ -43,5 +43,5 @@ pub fn room_address(platform: &str, rooms: &GuildRooms, room: &str) -> Address {
 
 /// Whether this platform has topics in place of threads. Many submissions share a topic, so posts there are replies.
 pub fn has_topics(address: &Address) -> bool {
-    Descriptor::of(&address.channel).is_some_and(|platform| platform.thread_word == "topic")
+    Descriptor::of(&address.channel).is_some_and(|platform| platform.has_topics)
 }

@@ -64,8 +64,8 @@ pub(crate) enum Action {
     Refuse,
     Answer(Option<ChatCommand>),
     Command(ChatCommand),
-    /// An application takes it.
-    Claimed,
+    /// The application of this name takes it.
+    Claimed(&'static str),
 }
 
 pub(crate) struct Plan {
@@ -121,7 +121,7 @@ pub(crate) fn plan(rules: &Rules, event: &Event, facts: &Facts) -> Plan {
         Action::Drop | Action::OfferPairing | Action::Refuse => Outcome::Drop,
         Action::Remember => Outcome::Context,
         Action::Answer(_) => Outcome::Answer,
-        Action::Command(_) | Action::Claimed => Outcome::Workflow,
+        Action::Command(_) | Action::Claimed(_) => Outcome::Workflow,
     };
     let decision = Decision {
         outcome: outcome.into(),
@@ -177,18 +177,17 @@ impl Planner<'_> {
         let config = rules.config();
         let bot = admission::receiver(config, event, &mut self.steps)?;
         let for_code = self.command.take_if(|command| command.handler != Handler::Session);
+        let claim = applications::claim(config, event);
         // An owner's command is heard anywhere: `/why` is needed most where nothing else is.
-        if let Some(command) =
-            for_code.clone().filter(|_| is_from_owner(config, event) && applications::claim(config, event).is_none())
-        {
+        if let Some(command) = for_code.clone().filter(|_| is_from_owner(config, event) && claim.is_none()) {
             return self.command_for_code(command);
         }
         let room = admission::admit(config, bot, event, self.facts, &mut self.steps)?;
-        if let Some((application, claim)) = applications::claim(config, event) {
+        if let Some((application, claim)) = claim {
             self.check_rate(bot)?;
             self.steps.pass(claim.rule, || (claim.config_path, claim.detail));
             self.assign(application.agent(), Some(&room));
-            return Ok((Action::Claimed, Reason::Claimed(claim.reason)));
+            return Ok((Action::Claimed(application.name()), Reason::Claimed(claim.reason)));
         }
         if let Some(command) = for_code {
             self.check_rate(bot)?;

@@ -65,8 +65,8 @@ impl<'a> Effects<'a> {
                 }
             }
             Action::Command(command) => plan.decision.reply = self.carry_out(command).await?,
-            Action::Claimed => {
-                if let Some((application, _)) = applications::claim(config, event) {
+            Action::Claimed(name) => {
+                if let Some(application) = config.applications().find(|application| application.name() == *name) {
                     queues::add_claimed(&mut self.commit, application, event, &audience(config, event));
                 }
             }

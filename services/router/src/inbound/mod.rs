@@ -137,7 +137,7 @@ fn state_after(action: &Action) -> MessageState {
     match action {
         Action::Drop | Action::OfferPairing => MessageState::Rejected,
         Action::Remember => MessageState::Remembered,
-        Action::Refuse | Action::Answer(_) | Action::Command(_) | Action::Claimed => MessageState::Settled,
+        Action::Refuse | Action::Answer(_) | Action::Command(_) | Action::Claimed(_) => MessageState::Settled,
     }
 }
 

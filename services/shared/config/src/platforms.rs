@@ -43,6 +43,8 @@ pub struct Descriptor {
     pub room_kind: PeerKind,
     /// Its word for a thread, which is also written in a thread's id: `<room>:<word>:<thread>`.
     pub thread_word: &'static str,
+    /// Whether its threads are lasting topics that many conversations share, and not one for each message.
+    pub has_topics: bool,
     /// Whether a thread is addressed as a room of its own.
     pub threads_are_rooms: bool,
     /// What a room with an entry of its own takes from the entry `"*"` beside it.

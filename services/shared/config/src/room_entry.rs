@@ -1,6 +1,8 @@
 //! The config's entry for a room, in one shape for every platform.
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use crate::{AllowBots, GroupPolicy, ReplyToMode, RoomTools};
 
@@ -31,6 +33,28 @@ pub struct RoomEntry {
 impl RoomEntry {
     pub fn is_enabled(&self) -> bool {
         self.enabled != Some(false)
+    }
+}
+
+/// The keys that a room has on every platform.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub(crate) struct RoomCommon {
+    /// False drops its messages. Default: true.
+    enabled: Option<bool>,
+    /// Whether a message must mention the bot.
+    require_mention: Option<bool>,
+    /// Added to the prompt of every turn here.
+    system_prompt: Option<String>,
+    /// Narrows the tools of every agent here.
+    tools: Option<RoomTools>,
+    /// Agents that a mention pattern can call on here, beside the one bound to it.
+    agents: Option<Vec<String>>,
+}
+
+impl From<RoomCommon> for RoomEntry {
+    fn from(RoomCommon { enabled, require_mention, system_prompt, tools, agents }: RoomCommon) -> Self {
+        Self { enabled, require_mention, system_prompt, tools, agents, ..Self::default() }
     }
 }
 

@@ -4,7 +4,6 @@ use std::net::TcpListener;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use futures::future::LocalBoxFuture;
 use guildhall_config::{Env, Home};
 use guildhall_proto::common::{LogLine, Replica};
 use guildhall_store::{ConfigFeed, Store};
@@ -13,7 +12,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use crate::telemetry::Telemetry;
-use crate::{Addresses, Authenticator, Clients, Credentials, Doctor, Role, Server, StartError};
+use crate::{Addresses, Authenticator, Clients, Credentials, Doctor, Role, Server, Serving, StartError};
 
 const REPORT_INTERVAL: Duration = Duration::from_millis(250);
 const REPORTS_PER_HEARTBEAT: u64 = 12;
@@ -63,10 +62,6 @@ pub struct Launch {
     /// Fired when the role begins to serve.
     pub ready: oneshot::Sender<()>,
 }
-
-/// A role's whole run. The service boxes it, because an async function's code is generated in the crate that does so,
-/// and the binary's crate would otherwise compile every service at every change.
-pub type Serving = LocalBoxFuture<'static, Result<(), StartError>>;
 
 type Run = fn(Context) -> Serving;
 

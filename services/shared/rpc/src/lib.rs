@@ -17,11 +17,11 @@ pub mod telemetry;
 
 pub use auth::{Authenticator, Caller, Credentials, require_operator, token_digest};
 pub use client::{Channel, Clients, failure_kind};
-pub use context::{Context, Launch, Serving};
+pub use context::{Context, Launch};
 pub use doctor::Doctor;
 pub use error::{StartError, store_status};
 pub use role::{Addresses, Role, bind};
-pub use server::Server;
+pub use server::{Server, Serving};
 
 /// The largest gRPC message that carries a file. Other calls keep tonic's limit of 4 MiB.
 pub const MAX_FILE_MESSAGE_BYTES: usize = 32 * 1024 * 1024;

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use futures::StreamExt;
+use futures::future::LocalBoxFuture;
 use guildhall_store::{DRAIN_TIME, Store};
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
@@ -12,6 +13,9 @@ use tonic_reflection::server::Builder as Reflection;
 use tracing::warn;
 
 use crate::{Authenticator, Role, StartError, http_server, layers, scrape};
+
+/// Work that lasts until shutdown. It is boxed because an `async fn` is compiled again in every crate that awaits it.
+pub type Serving = LocalBoxFuture<'static, Result<(), StartError>>;
 
 /// A role's open port.
 pub struct Server {
@@ -25,7 +29,11 @@ pub struct Server {
 
 impl Server {
     /// Serves until shutdown, then gives the calls in hand [`DRAIN_TIME`] to end. The role counts as started from here.
-    pub async fn serve(self, routes: Routes) -> Result<(), StartError> {
+    pub fn serve(self, routes: Routes) -> Serving {
+        Box::pin(self.run(routes))
+    }
+
+    async fn run(self, routes: Routes) -> Result<(), StartError> {
         let (health, health_service) = tonic_health::server::health_reporter();
         let names = self.role.service_names();
         for name in &names {

@@ -1,6 +1,7 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use guildhall_proto::common::{Envelope, Lease};
 use prometheus_client::metrics::counter::Counter;
 use prost::Message;
@@ -128,7 +129,12 @@ impl Commit {
         }
     }
 
-    pub async fn run(&self, store: &Store) -> Result<(), StoreError> {
+    /// It is boxed so that it is compiled once, and not in every service.
+    pub fn run<'a>(&'a self, store: &'a Store) -> BoxFuture<'a, Result<(), StoreError>> {
+        Box::pin(self.invoke(store))
+    }
+
+    async fn invoke(&self, store: &Store) -> Result<(), StoreError> {
         let mut script = SCRIPT.prepare_invoke();
         for word in self.conditions.iter().chain(&self.writes) {
             script.arg(word);

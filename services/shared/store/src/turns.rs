@@ -123,11 +123,7 @@ impl Store {
         let (key, lane, mut commit) = (turn_key(turn_id), session_lane(&turn), Commit::new());
         commit.expect(&Cmd::hget(&key, "result"), result.encode_to_vec()).expect_room(&lane, inbox_cap);
         commit.write(&Cmd::hdel(&key, "result")).write(&Cmd::persist(&key)).write(&Cmd::persist(journal_key(turn_id)));
-        match commit.push(&lane, &turn.id).run(self).await {
-            // Another retry has just done the same.
-            Err(StoreError::Conflict { .. }) => Ok(()),
-            queued => queued,
-        }
+        commit.push(&lane, &turn.id).run_unless_done(self).await.map(drop)
     }
 
     /// Tells whoever watches a turn what is happening in it. Nothing is stored.

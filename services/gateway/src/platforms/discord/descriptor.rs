@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{AccountSettings, Descriptor, Inheritance, LinkedMessage, is_number, is_on, section_schema};
-use crate::room_entry::{RoomEntry, room_entries};
+use crate::room_entry::{RoomCommon, RoomEntry, room_entries};
 use crate::typed::typed;
 use crate::{AccountCommon, PeerKind, RoomTools, Secret};
 
@@ -18,6 +18,7 @@ pub const DESCRIPTOR: Descriptor = Descriptor {
     has_workspaces: false,
     room_kind: PeerKind::Channel,
     thread_word: "thread",
+    has_topics: false,
     threads_are_rooms: true,
     from_wildcard: Inheritance::Nothing,
     listing_closes_the_rest: true,
@@ -82,18 +83,11 @@ struct DiscordGuild {
 
 /// A Discord channel, and the threads under it.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+#[serde(rename_all = "camelCase", default)]
+#[schemars(deny_unknown_fields)]
 struct DiscordChannel {
-    /// False drops its messages. Default: true.
-    enabled: Option<bool>,
-    /// Whether a message must mention the bot.
-    require_mention: Option<bool>,
-    /// Added to the prompt of every turn here.
-    system_prompt: Option<String>,
-    /// Narrows the tools of every agent here.
-    tools: Option<RoomTools>,
-    /// Agents that a mention pattern can call on here, beside the one bound to it.
-    agents: Option<Vec<String>>,
+    #[serde(flatten)]
+    common: RoomCommon,
     /// Replaces the server's `users`.
     users: Option<Vec<String>>,
     /// Replaces the server's `roles`.
@@ -118,16 +112,6 @@ impl From<DiscordGuild> for RoomEntry {
 
 impl From<DiscordChannel> for RoomEntry {
     fn from(entry: DiscordChannel) -> Self {
-        Self {
-            enabled: entry.enabled,
-            require_mention: entry.require_mention,
-            system_prompt: entry.system_prompt,
-            tools: entry.tools,
-            agents: entry.agents,
-            users: entry.users,
-            roles: entry.roles,
-            auto_thread: entry.auto_thread,
-            ..Self::default()
-        }
+        Self { users: entry.users, roles: entry.roles, auto_thread: entry.auto_thread, ..entry.common.into() }
     }
 }

@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{AccountSettings, Descriptor, Inheritance, LinkedMessage, is_number, is_on, section_schema};
-use crate::room_entry::{RoomEntry, room_entries};
+use crate::room_entry::{RoomCommon, RoomEntry, room_entries};
 use crate::typed::typed;
-use crate::{AccountCommon, AllowBots, PeerKind, ReplyToMode, RoomTools, Secret};
+use crate::{AccountCommon, AllowBots, PeerKind, ReplyToMode, Secret};
 
 pub const DESCRIPTOR: Descriptor = Descriptor {
     name: "slack",
@@ -19,6 +19,7 @@ pub const DESCRIPTOR: Descriptor = Descriptor {
     has_workspaces: true,
     room_kind: PeerKind::Channel,
     thread_word: "thread",
+    has_topics: false,
     threads_are_rooms: false,
     from_wildcard: Inheritance::Everything,
     listing_closes_the_rest: false,
@@ -72,18 +73,11 @@ struct SlackAccount {
 
 /// A Slack channel, and the threads under it.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+#[serde(rename_all = "camelCase", default)]
+#[schemars(deny_unknown_fields)]
 struct SlackChannel {
-    /// False drops its messages. Default: true.
-    enabled: Option<bool>,
-    /// Whether a message must mention the bot.
-    require_mention: Option<bool>,
-    /// Added to the prompt of every turn here.
-    system_prompt: Option<String>,
-    /// Narrows the tools of every agent here.
-    tools: Option<RoomTools>,
-    /// Agents that a mention pattern can call on here, beside the one bound to it.
-    agents: Option<Vec<String>>,
+    #[serde(flatten)]
+    common: RoomCommon,
     /// If set, only these user ids are heard.
     users: Option<Vec<String>>,
     /// Replaces the account's `allowBots`.
@@ -95,15 +89,10 @@ struct SlackChannel {
 impl From<SlackChannel> for RoomEntry {
     fn from(entry: SlackChannel) -> Self {
         Self {
-            enabled: entry.enabled,
-            require_mention: entry.require_mention,
-            system_prompt: entry.system_prompt,
-            tools: entry.tools,
-            agents: entry.agents,
             users: entry.users,
             allow_bots: entry.allow_bots,
             reply_to_mode: entry.reply_to_mode,
-            ..Self::default()
+            ..entry.common.into()
         }
     }
 }

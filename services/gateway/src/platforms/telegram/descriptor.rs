@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{AccountSettings, Descriptor, Inheritance, LinkedMessage, is_number, is_on, section_schema};
-use crate::room_entry::{RoomEntry, room_entries};
+use crate::room_entry::{RoomCommon, RoomEntry, room_entries};
 use crate::typed::typed;
-use crate::{AccountCommon, GroupPolicy, PeerKind, RoomTools, Secret};
+use crate::{AccountCommon, GroupPolicy, PeerKind, Secret};
 
 /// How the id of a supergroup begins.
 const SUPERGROUP: &str = "-100";
@@ -22,6 +22,7 @@ pub const DESCRIPTOR: Descriptor = Descriptor {
     has_workspaces: false,
     room_kind: PeerKind::Group,
     thread_word: "topic",
+    has_topics: true,
     threads_are_rooms: false,
     from_wildcard: Inheritance::RequireMention,
     listing_closes_the_rest: true,
@@ -91,16 +92,8 @@ struct TelegramGroup {
 #[serde(rename_all = "camelCase", default)]
 #[schemars(deny_unknown_fields)]
 struct TelegramRoom {
-    /// False drops its messages. Default: true.
-    enabled: Option<bool>,
-    /// Whether a message must mention the bot.
-    require_mention: Option<bool>,
-    /// Added to the prompt of every turn here.
-    system_prompt: Option<String>,
-    /// Narrows the tools of every agent here.
-    tools: Option<RoomTools>,
-    /// Agents that a mention pattern can call on here, beside the one bound to it.
-    agents: Option<Vec<String>>,
+    #[serde(flatten)]
+    common: RoomCommon,
     /// Replaces the account's `groupAllowFrom`.
     allow_from: Option<Vec<String>>,
     /// Replaces the account's `groupPolicy`.
@@ -115,15 +108,6 @@ impl From<TelegramGroup> for RoomEntry {
 
 impl From<TelegramRoom> for RoomEntry {
     fn from(entry: TelegramRoom) -> Self {
-        Self {
-            enabled: entry.enabled,
-            require_mention: entry.require_mention,
-            system_prompt: entry.system_prompt,
-            tools: entry.tools,
-            agents: entry.agents,
-            group_policy: entry.group_policy,
-            users: entry.allow_from,
-            ..Self::default()
-        }
+        Self { group_policy: entry.group_policy, users: entry.allow_from, ..entry.common.into() }
     }
 }

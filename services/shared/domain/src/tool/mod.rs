@@ -69,8 +69,6 @@ pub const BUILTIN_TOOLS: &[(&str, ToolProperties)] = &[
 ];
 
 impl ToolProperties {
-    /// A tool that only reads, inside the installation.
-    pub const READS: Self = READS;
     /// A tool that changes something inside the installation.
     pub const CHANGES: Self = CHANGES;
     /// What is assumed of a tool that has not said, such as an MCP server's.

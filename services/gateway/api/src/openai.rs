@@ -4,8 +4,8 @@ use guildhall_proto::common::{PriorMessage, TurnResult};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::http_error::HttpError;
-use super::message::ApiMessage;
+use crate::http_error::HttpError;
+use crate::message::ApiMessage;
 
 /// Sampling settings and tools are the agent's own, so a request's are not read.
 #[derive(Deserialize)]

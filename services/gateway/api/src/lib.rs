@@ -10,7 +10,13 @@ mod http_error;
 mod message;
 mod openai;
 
-pub use self::admin::Admin;
+use guildhall_store::Store;
+use tonic::service::Routes;
+
+use self::admin::Admin;
 pub use self::dispatcher::Dispatcher;
-pub use self::grpc::service;
 pub use self::http::Http;
+
+pub fn grpc_routes(dispatcher: Dispatcher, store: Store) -> Routes {
+    Routes::new(grpc::service(dispatcher)).add_service(Admin::service(store))
+}

@@ -10,8 +10,8 @@ use guildhall_store::TurnWatch;
 use tonic::Status;
 use tracing::{Instrument, info_span};
 
-use super::answer::{Answer, Source};
-use super::message::ApiMessage;
+use crate::answer::{Answer, Source};
+use crate::message::ApiMessage;
 
 /// Takes messages for the gRPC and HTTP APIs alike. Cheap to clone.
 #[derive(Clone)]
@@ -26,7 +26,7 @@ impl Dispatcher {
     }
 
     /// Returns once the message is stored.
-    pub(super) async fn submit(&self, message: ApiMessage, caller: &Caller) -> Result<Answer, Status> {
+    pub(crate) async fn submit(&self, message: ApiMessage, caller: &Caller) -> Result<Answer, Status> {
         let agent_id = AgentId::from(&message.agent_id);
         let (event, files) = message.into_event(caller)?;
         let span = info_span!(

@@ -10,14 +10,14 @@ use axum::response::Response;
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use futures::future::try_join_all;
-use guildhall_rpc::{Authenticator, Clients, Context, Role, StartError, http_server, store_status};
+use guildhall_rpc::{Authenticator, Clients, Context, Role, Serving, http_server, store_status};
 use guildhall_store::{ConfigFeed, Store};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::completions::{self, Completions};
-use super::dispatcher::Dispatcher;
-use super::http_error::HttpError;
+use crate::completions::{self, Completions};
+use crate::dispatcher::Dispatcher;
+use crate::http_error::HttpError;
 
 /// What a turn can't do without.
 const NEEDED: [Role; 4] = [Role::Router, Role::Runtime, Role::Tools, Role::Memory];
@@ -42,16 +42,13 @@ impl Http {
     }
 
     /// Serves until shutdown, then gives the callers who wait [`guildhall_store::DRAIN_TIME`].
-    pub async fn serve(
-        self,
-        listener: Option<TcpListener>,
-        other_routes: Router,
-        shutdown: CancellationToken,
-    ) -> Result<(), StartError> {
-        let Some(listener) = listener else { return Ok(()) };
-        http_server::serve(tokio::net::TcpListener::from_std(listener)?, self.routes().merge(other_routes), shutdown)
-            .await;
-        Ok(())
+    pub fn serve(self, listener: Option<TcpListener>, other_routes: Router, shutdown: CancellationToken) -> Serving {
+        Box::pin(async move {
+            let Some(listener) = listener else { return Ok(()) };
+            let listener = tokio::net::TcpListener::from_std(listener)?;
+            http_server::serve(listener, self.routes().merge(other_routes), shutdown).await;
+            Ok(())
+        })
     }
 
     fn routes(self) -> Router {

@@ -7,8 +7,8 @@ use guildhall_proto::gateway::{ChatRequest, ChatResponse, SendRequest, SendRespo
 use guildhall_rpc::{Caller, MAX_FILE_MESSAGE_BYTES};
 use tonic::{Request, Response, Status};
 
-use super::dispatcher::Dispatcher;
-use super::message::ApiMessage;
+use crate::dispatcher::Dispatcher;
+use crate::message::ApiMessage;
 
 pub struct Gateway(Dispatcher);
 

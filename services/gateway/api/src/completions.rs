@@ -19,9 +19,9 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tonic::Status;
 use tracing::{Instrument, info_span};
 
-use super::dispatcher::Dispatcher;
-use super::http_error::HttpError;
-use super::openai::{CompletionRequest, ResponseHeader};
+use crate::dispatcher::Dispatcher;
+use crate::http_error::HttpError;
+use crate::openai::{CompletionRequest, ResponseHeader};
 
 const MAX_BODY_BYTES: usize = 2 * 1024 * 1024;
 const BODY_WAIT: Duration = Duration::from_secs(30);
