@@ -12,6 +12,7 @@ mod routing;
 mod runtime;
 mod score;
 mod spine;
+mod storage;
 mod tools;
 mod upsets;
 mod work;

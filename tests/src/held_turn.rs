@@ -8,7 +8,7 @@ use redis::AsyncCommands;
 use redis::aio::MultiplexedConnection;
 use redis::streams::StreamPendingCountReply;
 
-use crate::{Gate, Reply, Stack, Value, json};
+use crate::{Gate, Reply, Stack, Value, json, key};
 
 /// A turn whose model never answers, so that its lease stays good and its journal is ours to write.
 pub struct HeldTurn {
@@ -26,10 +26,12 @@ impl HeldTurn {
         );
         stack.model.wait_requests(1).await;
         let (mut redis, stream) = (stack.redis.connection().await, format!("ready:sessions:{agent}"));
-        let turns: Vec<String> = redis.keys("turn:*").await.unwrap();
-        let pending: StreamPendingCountReply = redis.xpending_count(&stream, "workers", "-", "+", 1).await.unwrap();
-        let lease = Lease { stream, entry_id: pending.ids[0].id.clone(), fence: pending.ids[0].times_delivered as u64 };
-        Self { redis, turn_id: turns[0].trim_start_matches("turn:").to_owned(), lease }
+        let turns: Vec<String> = redis.keys(key("turn:*")).await.unwrap();
+        let pending: StreamPendingCountReply =
+            redis.xpending_count(key(&stream), "workers", "-", "+", 1).await.unwrap();
+        let (held, fence) = (&pending.ids[0], pending.ids[0].times_delivered as u64);
+        let lease = Lease { stream, entry_id: held.id.clone(), fence, holder: held.consumer.clone() };
+        Self { redis, turn_id: turns[0].trim_start_matches(&key("turn:")).to_owned(), lease }
     }
 
     /// Journals a model's reply that makes this call, and returns the request that runs it.
@@ -37,7 +39,7 @@ impl HeldTurn {
         let call = ToolCall { name: tool.to_owned(), arguments_json: arguments.to_string(), ..ToolCall::default() };
         let step = Some(Step::ModelReply(ModelReply { tool_calls: vec![call], ..ModelReply::default() }));
         let entry = JournalEntry { step }.encode_to_vec();
-        let length: u32 = self.redis.rpush(format!("journal:{}", self.turn_id), entry).await.unwrap();
+        let length: u32 = self.redis.rpush(key(format!("journal:{}", self.turn_id)), entry).await.unwrap();
         RunCallRequest {
             turn_id: self.turn_id.clone(),
             position: length - 1,

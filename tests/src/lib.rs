@@ -26,6 +26,11 @@ pub fn shared() -> std::path::PathBuf {
     std::env::var_os("GUILDHALL_SHARED").expect("set GUILDHALL_SHARED to the folder of outside files").into()
 }
 
+/// A key, or a pattern of keys, as Redis has it for a team with the default namespace.
+pub fn key(name: impl std::fmt::Display) -> String {
+    format!("{{guildhall}}:{name}")
+}
+
 /// A file of the project.
 pub fn project(path: &str) -> std::path::PathBuf {
     std::path::Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().join(path)

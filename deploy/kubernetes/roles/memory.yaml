@@ -3,7 +3,7 @@ kind: Deployment
 metadata: { name: memory }
 spec:
   replicas: 1
-  # It is the only writer of the search index.
+  # It is the only writer of the search index and the object store.
   strategy: { type: Recreate }
   selector: { matchLabels: { app.kubernetes.io/component: memory } }
   template:
@@ -12,7 +12,7 @@ spec:
       containers:
         - name: guildhall
           args: [serve, memory, --listen, "0.0.0.0:7800"]
-          envFrom: [configMapRef: { name: guildhall }, secretRef: { name: guildhall }]
+          envFrom: [configMapRef: { name: guildhall }, secretRef: { name: guildhall }, secretRef: { name: memory, optional: true }]
           resources: { limits: { memory: 2Gi } }
           volumeMounts: [{ name: home, mountPath: /guildhall }]
       volumes:

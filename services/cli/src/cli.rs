@@ -66,3 +66,10 @@ impl Cli {
         }
     }
 }
+
+/// A request that may take minutes on a large store.
+pub fn patient<T>(message: T) -> tonic::Request<T> {
+    let mut request = tonic::Request::new(message);
+    request.set_timeout(std::time::Duration::from_mins(15));
+    request
+}

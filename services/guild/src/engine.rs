@@ -6,7 +6,7 @@ use guildhall_config::Home;
 use guildhall_domain::PersonId;
 use guildhall_proto::scorer::ScoreRequest;
 use guildhall_proto::workflow::guild_action::Kind as Action;
-use guildhall_proto::workflow::{Manuscript, Member};
+use guildhall_proto::workflow::{ForgetMemberResponse, Manuscript, Member};
 use guildhall_rpc::{Clients, store_status};
 use guildhall_store::clock::Clock;
 use guildhall_store::{Commit, ConfigFeed, Store, retry_on_conflict};
@@ -21,7 +21,7 @@ use crate::manuscript::{self, Draft};
 use crate::rules::submission::{SubmissionExt, id_in};
 use crate::rules::{self, Actor, Entry, Input, is_creator};
 use crate::wording::{Say, Wording};
-use crate::{audit, records};
+use crate::{audit, forget, records};
 
 pub struct Engine {
     pub store: Store,
@@ -86,6 +86,11 @@ impl Engine {
     ) -> Result<Outcome, GuildError> {
         let _held = self.one_at_a_time.lock().await;
         retry_on_conflict(|| self.try_change(context, &input, &on_commit)).await
+    }
+
+    pub async fn forget(&self, ids: &[PersonId]) -> Result<ForgetMemberResponse, Status> {
+        let _held = self.one_at_a_time.lock().await;
+        retry_on_conflict(|| forget::member(&self.store, ids, self.clock.now())).await.map_err(store_status)
     }
 
     async fn try_change(

@@ -15,6 +15,7 @@ mod context;
 mod dispatch;
 mod engine;
 mod error;
+mod forget;
 mod forms;
 mod manuscript;
 mod posts;
@@ -31,7 +32,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use guildhall_config::guild::{DECIDE_TOOL, NAME};
+use guildhall_domain::PersonId;
 use guildhall_proto::common::{Event, Turn};
+use guildhall_proto::workflow::ForgetMemberResponse;
 use guildhall_proto::workflow::guild_service_server::GuildServiceServer;
 use guildhall_rpc::MAX_FILE_MESSAGE_BYTES;
 use guildhall_rpc::application::Hosted;
@@ -85,6 +88,10 @@ impl Hosted for Guild {
             return Err(Status::not_found(format!("the guild has no tool {tool:?}")));
         }
         tool::decide(&self.0, arguments_json, turn).await
+    }
+
+    async fn forget(&self, ids: &[PersonId]) -> Result<ForgetMemberResponse, Status> {
+        self.0.forget(ids).await
     }
 
     async fn run(&self, stop: CancellationToken) {

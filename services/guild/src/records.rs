@@ -96,6 +96,37 @@ pub fn save(commit: &mut Commit, revision: u64, before: &State, after: &State) {
     }
 }
 
+/// Every record that [`save`] writes, the closed submissions too, and the revision.
+pub async fn load_all(store: &Store) -> Result<(u64, State), StoreError> {
+    let read = REVISION.get().and(COUNT.get()).and(MEMBERS.all()).and(SUBMISSIONS.all());
+    let (((revision, count), members), submissions) = read.run(store).await?;
+    Ok((revision, State { members, submissions, count }))
+}
+
+/// For a commit that has [`save`].
+pub fn remove_member(commit: &mut Commit, id: &str) {
+    MEMBERS.remove(commit, id);
+}
+
+/// For a commit that has [`save`]. It removes the text and the images too.
+pub async fn remove_submission(store: &Store, commit: &mut Commit, submission: &Submission) -> Result<(), StoreError> {
+    let id = &submission.id;
+    for (thread, _) in THREADS.all().run(store).await?.iter().filter(|(_, owner)| *owner == id) {
+        THREADS.remove(commit, thread);
+    }
+    similar_to(submission.text()).iter().chain([&OPEN]).for_each(|set| set.remove(commit, id));
+    [OPENINGS, OPENED].iter().for_each(|map| map.remove(commit, id));
+    SUBMISSIONS.remove(commit, id);
+    DUE.remove(commit, id);
+    TEXT.of(id).remove(commit);
+    IMAGES.of(id).clear(commit);
+    Ok(())
+}
+
+pub fn replace_row(commit: &mut Commit, position: u64, row: &LedgerRow) {
+    LEDGER.replace(commit, position, row);
+}
+
 /// Whether a commit failed because another change was saved after its state was read.
 pub fn is_outdated(error: &StoreError) -> bool {
     REVISION.caused(error)

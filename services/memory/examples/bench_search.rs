@@ -51,8 +51,7 @@ fn measure(passages: usize) -> Result<(), Box<dyn Error>> {
     // A file that is being written this instant is indexed twice.
     std::thread::sleep(Duration::from_millis(100));
     let env = Env::default();
-    let snapshot =
-        Snapshot { version: 1, document: Document::parse("{ agents: { list: [{ id: 'ada' }] } }", &env)?, env };
+    let snapshot = Snapshot::unstored(Document::parse("{ agents: { list: [{ id: 'ada' }] } }", &env)?, env);
     let view = View::new(&Home::new(folder.path()), Arc::new(snapshot), &"ada".into(), Audience::Owner)?;
     let collection = Collection::all(&view).pop().ok_or("the owner has no collection")?;
     let mut index = Index::new(collection.index_dir.clone());

@@ -22,7 +22,7 @@ pub struct Problem {
 
 pub fn check_files(home: &Home, document: &Document) -> Vec<Problem> {
     // A skill's requirements are not judged here: this may not be the machine that runs it.
-    let snapshot = Arc::new(Snapshot { version: 0, document: document.clone(), env: Env::default() });
+    let snapshot = Arc::new(Snapshot::unstored(document.clone(), Env::default()));
     let mut problems = Vec::new();
     if let Embeddings::Provider(model) = document.config.memory.embeddings()
         && !model.contains('/')

@@ -25,7 +25,7 @@ impl Team {
         let folder = TempDir::new().unwrap();
         let env = Env::from_pairs([("PATH", "/usr/bin:/bin"), ("SET_KEY", "value")]);
         let text = format!("{{ agents: {{ defaults: {{ {defaults} }}, list: [{{ id: 'ada' }}] }}, {keys} }}");
-        let snapshot = Snapshot { version: 1, document: Document::parse(&text, &env).unwrap(), env };
+        let snapshot = Snapshot::unstored(Document::parse(&text, &env).unwrap(), env);
         Self { home: Home::new(folder.path()), snapshot: Arc::new(snapshot), _folder: folder }
     }
 

@@ -13,6 +13,7 @@ mod pairing;
 mod router;
 mod service;
 mod team;
+mod upkeep;
 pub mod versions;
 
 pub use decide::{Facts, Rules, answering, decide, routes};
@@ -47,8 +48,9 @@ async fn serve(context: Context) -> Result<(), StartError> {
         versions.run(stop.clone()),
         team::follow_ups(router.clone()).run(stop.clone()),
         notices::worker(router.clone()).run(stop.clone()),
-        stop.run_until_cancelled(router.watch_memory()),
-        stop.run_until_cancelled(router.sweep_message_lists()),
+        stop.run_until_cancelled(upkeep::watch_room(&router, &context.home)),
+        stop.run_until_cancelled(upkeep::watch_redis(&router, &versions)),
+        stop.run_until_cancelled(upkeep::sweep_message_lists(&router)),
     );
     served
 }

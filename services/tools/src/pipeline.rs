@@ -152,7 +152,7 @@ impl<'a> Outcome<'a> {
         marks::after_call(&mut commit, self.call, &self.result);
         let record = CallRecord { result: Some(self.result), approval_id: self.approval_id };
         if let Some(claim) = claim {
-            claim.end(&mut commit, &record);
+            claim.end(&mut commit, &self.call.audience, &record);
         }
         commit.run(self.call.store()).await?;
         Ok(record)

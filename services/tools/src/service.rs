@@ -9,7 +9,8 @@ use guildhall_proto::common::{ToolCall, Turn};
 use guildhall_proto::tools::tools_service_server::ToolsService;
 use guildhall_proto::tools::*;
 use guildhall_rpc::{Caller, require_operator, store_status};
-use guildhall_store::Commit;
+use guildhall_store::tools::calls;
+use guildhall_store::{Commit, TurnStep};
 use serde_json::json;
 use tokio::task::block_in_place;
 use tonic::{Request, Response, Status};
@@ -49,18 +50,20 @@ impl ToolsService for Tools {
         let lease = lease.ok_or_else(|| Status::invalid_argument("a call needs its turn's lease"))?;
         let (store, fence) = (&self.0.store, Commit::under(&lease));
         let turn_id = TurnId::from(turn_id);
-        let (record, ()) = tokio::try_join!(store.turn(&turn_id), fence.run(store)).map_err(store_status)?;
-        let record = record.ok_or_else(|| Status::not_found(format!("there is no turn {turn_id}")))?;
-        if record.result.is_some() {
+        let (record, ()) =
+            tokio::try_join!(store.turn_step(&turn_id, position), fence.run(store)).map_err(store_status)?;
+        let TurnStep { turn, step, has_ended } =
+            record.ok_or_else(|| Status::not_found(format!("there is no turn {turn_id}")))?;
+        if has_ended {
             return Err(Status::aborted(format!("the turn {turn_id} has ended")));
         }
-        let asked = match record.journal.into_iter().nth(position as usize).and_then(|entry| entry.step) {
+        let asked = match step.and_then(|entry| entry.step) {
             Some(Step::ModelReply(reply)) => reply.tool_calls.into_iter().nth(call_index as usize),
             _ => None,
         };
         let asked = asked.ok_or_else(|| Status::not_found("the turn's journal has no call at that position"))?;
-        self.0.feed.at_least(record.turn.config_version).await.map_err(store_status)?;
-        let mut call = Call::new(&self.0, format!("{turn_id}#{position}.{call_index}"), record.turn, asked)?;
+        self.0.feed.at_least(turn.config_version).await.map_err(store_status)?;
+        let mut call = Call::new(&self.0, calls::id_of(&turn_id, position as usize, call_index as usize), turn, asked)?;
         call.resumes_turn = true;
         Ok(Response::new(RunCallResponse { result: pipeline::execute(call, Some(lease)).await?.result }))
     }
@@ -79,8 +82,8 @@ impl ToolsService for Tools {
         let audience = Caller::of(&request)?.audience(&request.get_ref().audience);
         let request = request.into_inner();
         let mut turn = placeholder_turn(request.agent_id, audience);
-        if let Some(record) = self.0.store.turn(&request.turn_id.as_str().into()).await.map_err(store_status)? {
-            turn = Turn { agent_id: turn.agent_id, audience: turn.audience, ..record.turn };
+        if let Some(stored) = self.0.store.turn_alone(&request.turn_id.as_str().into()).await.map_err(store_status)? {
+            turn = Turn { agent_id: turn.agent_id, audience: turn.audience, ..stored };
         }
         turn.lineage = request.lineage.or(turn.lineage);
         let (workdir, timeout) = (Some(request.workdir).filter(|it| !it.is_empty()), request.timeout_seconds);

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use futures::future::join_all;
+use guildhall_domain::PersonId;
 use guildhall_proto::workflow::application_service_server::{ApplicationService, ApplicationServiceServer};
 use guildhall_proto::workflow::{
-    GetBriefingRequest, GetBriefingResponse, RecognizeSenderRequest, RecognizeSenderResponse, RunToolRequest,
-    RunToolResponse,
+    ForgetMemberRequest, ForgetMemberResponse, GetBriefingRequest, GetBriefingResponse, RecognizeSenderRequest,
+    RecognizeSenderResponse, RunToolRequest, RunToolResponse,
 };
 use guildhall_rpc::application::{Constructor, Hosted};
 use guildhall_rpc::{Context, MAX_FILE_MESSAGE_BYTES};
@@ -78,5 +79,17 @@ impl ApplicationService for Host {
         let RunToolRequest { application, tool, arguments_json, turn } = request.into_inner();
         let content = self.find(&application)?.run_tool(&tool, &arguments_json, &turn.unwrap_or_default()).await?;
         Ok(Response::new(RunToolResponse { content }))
+    }
+
+    async fn forget_member(&self, request: Request<ForgetMemberRequest>) -> Answer<ForgetMemberResponse> {
+        let ids: Vec<PersonId> = request.into_inner().person_ids.into_iter().map(PersonId::from).collect();
+        let mut all = ForgetMemberResponse::default();
+        for application in &*self.applications {
+            let ForgetMemberResponse { removed, unreached, audit_names } = application.forget(&ids).await?;
+            all.removed.extend(removed);
+            all.unreached.extend(unreached);
+            all.audit_names.extend(audit_names);
+        }
+        Ok(Response::new(all))
     }
 }

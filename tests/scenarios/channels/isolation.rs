@@ -1,7 +1,7 @@
 //! A slow message holds up its own conversation, and nothing else.
 
 use guildhall_tests::platforms::{FakeChat, Platform, ROOM};
-use guildhall_tests::{Stack, eventually, json};
+use guildhall_tests::{Stack, eventually, json, key};
 use redis::Cmd;
 
 use super::Scene;
@@ -27,8 +27,8 @@ async fn with_a_held_download(platform: Platform) -> Scene {
 }
 
 async fn backlog_length(scene: &Scene) -> usize {
-    let key = format!("channel:backlog:{}:{}", scene.chat.platform.name(), scene.chat.user_id("ada"));
-    Cmd::hlen(key).query_async(&mut scene.stack.redis.connection().await).await.unwrap()
+    let name = format!("channel:backlog:{}:{}", scene.chat.platform.name(), scene.chat.user_id("ada"));
+    Cmd::hlen(key(name)).query_async(&mut scene.stack.redis.connection().await).await.unwrap()
 }
 
 /// Lets the download end, and checks that the model reads the file's message and then the one behind it, once each.

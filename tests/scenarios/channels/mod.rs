@@ -107,13 +107,13 @@ impl Scene {
 
     /// Puts a post in the outbox, as any service may.
     async fn queue(&self, outbound: &Outbound) {
-        let store = Store::connect(&self.stack.redis.url()).await.unwrap();
+        let store = Store::connect(&self.stack.redis.url(), "guildhall").await.unwrap();
         Commit::new().queue_outbound(outbound).run(&store).await.unwrap();
     }
 
     /// Waits until a delivery is sent or dead.
     async fn ended(&self, id: &str) -> Delivery {
-        let store = Store::connect(&self.stack.redis.url()).await.unwrap();
+        let store = Store::connect(&self.stack.redis.url(), "guildhall").await.unwrap();
         let has_ended = |delivery: &Delivery| delivery.status() != DeliveryStatus::Sending;
         eventually("a delivery to end", async || store.delivery(&id.into()).await.unwrap().filter(has_ended)).await
     }

@@ -2,7 +2,7 @@
 
 use guildhall_proto::common::{Address, Outbound};
 use guildhall_tests::platforms::{FakeChat, Fault, Platform, ROOM};
-use guildhall_tests::{Stack, eventually, json};
+use guildhall_tests::{Stack, eventually, json, key};
 use redis::Cmd;
 
 use super::Scene;
@@ -78,7 +78,7 @@ async fn what_slack_gave_up_in_a_long_gap_is_read_from_its_history_and_answered_
     scene.chat.say("jay", "under the old").thread_of(&old).send();
     scene.chat.give_up_events();
     let an_hour_ago = jiff::Timestamp::now().as_second() - 3600;
-    let listened = Cmd::set(format!("channel:listened:slack:{}", scene.chat.user_id("ada")), an_hour_ago);
+    let listened = Cmd::set(key(format!("channel:listened:slack:{}", scene.chat.user_id("ada"))), an_hour_ago);
     listened.exec_async(&mut scene.stack.redis.connection().await).await.unwrap();
     scene.stack.spawn("gateway").await;
     for words in ["a new root", "under the new", "under the old"] {

@@ -1,6 +1,6 @@
 //! Who gets in, and what they see.
 
-use guildhall_tests::{Stack, TOKEN, eventually, http, json};
+use guildhall_tests::{Stack, TOKEN, eventually, http, json, key};
 
 use super::{Visitor, links, new_token, printed_link};
 
@@ -21,7 +21,7 @@ async fn a_link_signs_in_once_and_the_session_holds_on_another_gateway_until_it_
     }
 
     let (operator, mut redis) = (Visitor::operator(&stack).await, stack.redis.connection().await);
-    let sessions: Vec<String> = redis::Cmd::keys("console:session:*").query_async(&mut redis).await.unwrap();
+    let sessions: Vec<String> = redis::Cmd::keys(key("console:session:*")).query_async(&mut redis).await.unwrap();
     assert_eq!(sessions.len(), 3);
     for name in sessions {
         let stored: Vec<u8> = redis::Cmd::get(&name).query_async(&mut redis).await.unwrap();

@@ -1,15 +1,17 @@
 //! The guild as an application: absent until the config has its section, and stored under its own name.
 
 use guildhall_tests::Reply;
+use guildhall_tests::key;
 use guildhall_tests::platforms::{FakeChat, Platform};
 use redis::AsyncCommands;
 
 use super::*;
 
-/// The guild's records and queues, sorted.
+/// The guild's records and queues, without the team's prefix, sorted.
 async fn guild_keys(stack: &Stack) -> Vec<String> {
-    let mut keys: Vec<String> = stack.redis.connection().await.keys("*").await.unwrap();
-    keys.retain(|key| key.split([':', '-']).any(|word| word == "guild"));
+    let keys: Vec<String> = stack.redis.connection().await.keys(key("*")).await.unwrap();
+    let mut keys: Vec<String> = keys.iter().map(|name| name[key("").len()..].to_owned()).collect();
+    keys.retain(|name| name.split([':', '-']).any(|word| word == "guild"));
     keys.sort();
     keys
 }

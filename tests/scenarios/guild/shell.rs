@@ -124,3 +124,25 @@ async fn wording_thresholds_and_rewards_reload() {
     assert!(hall.guild(&["wording"]).await.stderr.contains("did you mean `report`"));
     assert!(hall.guild(&["status", FIRST]).await.stdout.contains("Hear ye: 85"));
 }
+
+#[tokio::test]
+async fn a_forgotten_member_takes_their_submissions_and_name_along_and_others_work_goes_on() {
+    let hall = Hall::without_chat(template(json!({}), json!({}))).await;
+    hall.submit("ann", ENGLISH, &[]).await.ok();
+    let leaver = hall.status(FIRST).await["reviewers"][0].as_str().unwrap().to_owned();
+    hall.submit(&leaver, &variant("of-the-leaver"), &[]).await.ok();
+    hall.guild(&["adjust", &leaver, "40", "a prize"]).await.ok();
+
+    let said = hall.cli(&["memory", "forget", &format!("api:{leaver}")]).await.ok().stdout;
+    assert!(said.contains("The guild") && said.contains("1 submission"), "{said}");
+    assert_ne!(hall.guild(&["status", "SUB-002"]).await.code, 0);
+    let word = regex::Regex::new(&format!(r"\b{leaver}\b")).unwrap();
+    for command in [&["guild", "members"][..], &["guild", "points"], &["guild", "status", FIRST], &["audit", "export"]]
+    {
+        let shown = hall.cli(&[command, &["--json"]].concat()).await.ok().stdout;
+        assert!(!word.is_match(&shown), "{command:?}: {shown}");
+    }
+    hall.until(FIRST, |status| !status["reviewers"].to_string().contains("forgotten")).await;
+    hall.approve(FIRST).await;
+    hall.until_stage(FIRST, "published").await;
+}

@@ -1,7 +1,7 @@
 //! Owners are people: each has their own notes, conversations and schedules, and an owner's rights.
 
 use guildhall_tests::platforms::{FakeChat, Platform};
-use guildhall_tests::{FakeModel, Gate, Redis, Reply, Site, Stack, Value, eventually, json, project};
+use guildhall_tests::{FakeModel, Gate, Redis, Reply, Site, Stack, Value, eventually, json, key, project};
 
 use super::call;
 use crate::spine::lifecycle::up;
@@ -179,7 +179,7 @@ async fn what_the_first_version_stored_for_a_second_owner_moves_to_them_once_and
     site.cli(&["restore", project("tests/data/format-1-two-owners.tar").to_str().unwrap()]).await.ok();
     // After 14 days only the transcripts say who spoke.
     let mut connection = redis.connection().await;
-    let turns: Vec<String> = redis::Cmd::keys("turn:*").query_async(&mut connection).await.unwrap();
+    let turns: Vec<String> = redis::Cmd::keys(key("turn:*")).query_async(&mut connection).await.unwrap();
     redis::Cmd::del(turns).exec_async(&mut connection).await.unwrap();
 
     let expected_sessions = [
@@ -198,7 +198,7 @@ async fn what_the_first_version_stored_for_a_second_owner_moves_to_them_once_and
         "ada/mina-pills person:api:mina",
     ];
     for _ in 0..2 {
-        redis::Cmd::del("sessions-follow-owners").exec_async(&mut connection).await.unwrap();
+        redis::Cmd::del(key("sessions-follow-owners")).exec_async(&mut connection).await.unwrap();
         let up = up(&site).await;
         assert_eq!(sessions(&site).await, expected_sessions);
         eventually("the jobs to follow", async || job_audiences(&site).await == expected_jobs).await;

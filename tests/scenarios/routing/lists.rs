@@ -2,7 +2,7 @@
 
 use guildhall_proto::common::Event;
 use guildhall_proto::router::{ListMessagesRequest, ListRoutesRequest, Outcome};
-use guildhall_tests::{Reply, Stack, eventually, json};
+use guildhall_tests::{Reply, Stack, eventually, json, key};
 use tonic::Code;
 
 use super::{route, router, slack_event};
@@ -82,12 +82,12 @@ async fn lapsed_messages_leave_the_lists_and_newer_ones_stay() {
     let mut redis = stack.redis.connection().await;
     let (lapsed, room) = ("00000000001000000:slack:C9:0", "messages:room:slack:C9");
     let mut writes = redis::pipe();
-    writes.zadd("messages:all", lapsed, 0).zadd(room, lapsed, 0).sadd("messages:lists", room);
+    writes.zadd(key("messages:all"), lapsed, 0).zadd(key(room), lapsed, 0).sadd(key("messages:lists"), room);
     writes.exec_async(&mut redis).await.unwrap();
     // Each router sweeps as it starts.
     stack.replica("router", &[]).await;
     let mut reads = redis::pipe();
-    reads.zcard("messages:all").exists(room).sismember("messages:lists", room);
+    reads.zcard(key("messages:all")).exists(key(room)).sismember(key("messages:lists"), room);
     eventually("the sweep", async || reads.query_async::<[u32; 3]>(&mut redis).await.unwrap() == [1, 0, 0]).await;
     assert_eq!(listed(&stack, ListMessagesRequest::default()).await, [1]);
 }

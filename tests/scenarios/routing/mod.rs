@@ -12,7 +12,7 @@ mod team;
 use guildhall_proto::common::{Event, Peer, PeerKind, Sender};
 use guildhall_proto::router::router_service_client::RouterServiceClient;
 use guildhall_proto::router::{RouteRequest, RouteResponse};
-use guildhall_tests::{Channel, ModelRequest, Stack, Value, eventually};
+use guildhall_tests::{Channel, ModelRequest, Stack, Value, eventually, key};
 
 fn router(stack: &Stack) -> RouterServiceClient<Channel> {
     RouterServiceClient::new(stack.channel("router"))
@@ -52,8 +52,8 @@ async fn explained(stack: &Stack, message_id: &str) -> Value {
 async fn settled(stack: &Stack) {
     let mut redis = stack.redis.connection().await;
     eventually("all queued work to end", async || {
-        let lanes: Vec<String> = redis::cmd("KEYS").arg("lane:*").query_async(&mut redis).await.unwrap();
-        !lanes.iter().any(|lane| matches!(lane.split(':').nth(1), Some("sessions" | "router" | "outbox")))
+        let lanes: Vec<String> = redis::cmd("KEYS").arg(key("lane:*")).query_async(&mut redis).await.unwrap();
+        !lanes.iter().any(|lane| matches!(lane.split(':').nth(2), Some("sessions" | "router" | "outbox")))
     })
     .await;
 }

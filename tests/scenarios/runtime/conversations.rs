@@ -1,5 +1,5 @@
 use guildhall_proto::runtime::{RunTurnRequest, Session};
-use guildhall_tests::{Answer, Gate, Reply, Stack, json};
+use guildhall_tests::{Answer, Gate, Reply, Stack, json, key};
 use prost::Message;
 use redis::AsyncCommands;
 
@@ -60,7 +60,7 @@ async fn a_session_starts_afresh_after_its_idle_time_or_the_daily_hour() {
         stack.say("ada", "yesterday").await;
         // There is no other way to let a day pass.
         let mut redis = stack.redis.connection().await;
-        let keys: Vec<String> = redis.keys("session:*").await.unwrap();
+        let keys: Vec<String> = redis.keys(key("session:*")).await.unwrap();
         let mut session = Session::decode(&*redis.hget::<_, _, Vec<u8>>(&keys[0], "info").await.unwrap()).unwrap();
         session.update_time.as_mut().unwrap().seconds -= 25 * 60 * 60;
         redis.hset::<_, _, _, ()>(&keys[0], "info", session.encode_to_vec()).await.unwrap();
@@ -146,7 +146,7 @@ async fn a_transcript_and_its_archive_expire_after_their_days() {
     assert_eq!(stack.model.last_request().max_tokens, Some(300));
     let mut redis = stack.redis.connection().await;
     for pattern in ["session:*", "sessions:*", "transcript:*", "archive:*"] {
-        let keys: Vec<String> = redis.keys(pattern).await.unwrap();
+        let keys: Vec<String> = redis.keys(key(pattern)).await.unwrap();
         let seconds: i64 = redis.ttl(&keys[0]).await.unwrap();
         assert_eq!((seconds - 1) / (24 * 60 * 60), 1, "{pattern}");
     }

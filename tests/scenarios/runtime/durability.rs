@@ -1,4 +1,4 @@
-use guildhall_tests::{Gate, Reply, Stack, eventually, json};
+use guildhall_tests::{Gate, Reply, Stack, eventually, json, key};
 
 use super::{defaults, note, post, result_of};
 
@@ -93,7 +93,8 @@ async fn a_runtime_runs_no_more_turns_at_once_than_its_cap() {
     let (answers, ()) = tokio::join!(asking, async {
         stack.model.wait_requests(2).await;
         let mut redis = stack.redis.connection().await;
-        let mut waiting = async || redis::Cmd::xlen("ready:sessions:ada").query_async::<u32>(&mut redis).await.unwrap();
+        let mut waiting =
+            async || redis::Cmd::xlen(key("ready:sessions:ada")).query_async::<u32>(&mut redis).await.unwrap();
         eventually("all four to be queued", async || waiting().await == 4).await;
         assert_eq!(stack.model.requests().len(), 2);
         gate.open();

@@ -1,6 +1,6 @@
 //! A turn's first call is held ahead of time, at a guess. Whatever the guess, the books come out the same.
 
-use guildhall_tests::{Gate, Reply, Stack, eventually, json};
+use guildhall_tests::{Gate, Reply, Stack, eventually, json, key};
 use redis::AsyncCommands;
 
 use super::{defaults, post, result_of};
@@ -11,7 +11,7 @@ const ONE_REPLY: i64 = 14;
 /// What the agent has spent, and what is held besides, in millionths of a dollar.
 async fn books(stack: &Stack) -> (i64, i64) {
     let (mut redis, mut books) = (stack.redis.connection().await, (0, 0));
-    for day in redis.keys::<_, Vec<String>>("spend:*:agent:ada").await.unwrap() {
+    for day in redis.keys::<_, Vec<String>>(key("spend:*:agent:ada")).await.unwrap() {
         let (taken, held): (i64, i64) = redis.hmget(day, &["usd", "usd:held"]).await.unwrap();
         books = (books.0 + taken - held, books.1 + held);
     }
@@ -91,7 +91,7 @@ async fn a_call_whose_runtime_dies_or_whose_turn_is_stopped_shows_in_usage_as_in
     let spent = settled(&stack).await;
     assert!((200..held / 5).contains(&spent), "{spent} of {held}");
     assert_eq!(reported(&stack).await, (spent, spent));
-    assert_eq!(stack.redis.connection().await.keys::<_, Vec<String>>("holds*").await.unwrap(), [""; 0]);
+    assert_eq!(stack.redis.connection().await.keys::<_, Vec<String>>(key("holds*")).await.unwrap(), [""; 0]);
 }
 
 #[tokio::test]
@@ -108,8 +108,8 @@ async fn a_hold_that_no_takeover_finds_is_settled_once_its_time_is_up() {
     assert!(answer.is_err() && books(&stack).await.1 > 0);
 
     let mut redis = stack.redis.connection().await;
-    let open: Vec<String> = redis.zrange("holds", 0, -1).await.unwrap();
-    redis.zadd::<_, _, _, ()>("holds", &open[0], 1).await.unwrap();
+    let open: Vec<String> = redis.zrange(key("holds"), 0, -1).await.unwrap();
+    redis.zadd::<_, _, _, ()>(key("holds"), &open[0], 1).await.unwrap();
     stack.spawn("runtime").await;
     let spent = settled(&stack).await;
     assert!(spent > 0 && reported(&stack).await == (spent, spent));

@@ -1,5 +1,5 @@
 use guildhall_proto::runtime::{ForgetPersonRequest, GetTranscriptRequest, ListSessionsRequest, SessionName};
-use guildhall_tests::{Reply, Stack, json};
+use guildhall_tests::{Reply, Stack, json, key};
 use redis::AsyncCommands;
 
 use super::{latest_session, note, runtime};
@@ -140,9 +140,9 @@ async fn forgetting_a_person_removes_their_transcripts_and_turns_and_nobody_else
     }
     let mut redis = stack.redis.connection().await;
     for pattern in ["turn:*", "session:*", "transcript:*"] {
-        assert_eq!(redis.keys::<_, Vec<String>>(pattern).await.unwrap().len(), 1, "{pattern}");
+        assert_eq!(redis.keys::<_, Vec<String>>(key(pattern)).await.unwrap().len(), 1, "{pattern}");
     }
-    assert!(redis.keys::<_, Vec<String>>("archive:*").await.unwrap().is_empty());
+    assert!(redis.keys::<_, Vec<String>>(key("archive:*")).await.unwrap().is_empty());
     stack.say_as("mina", "ada", "still there?").await;
     assert!(stack.model.last_request().contains("mina's words"));
 }

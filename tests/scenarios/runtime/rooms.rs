@@ -1,5 +1,5 @@
 use guildhall_tests::platforms::{FakeChat, Platform};
-use guildhall_tests::{Gate, ModelRequest, Reply, Stack, Value, eventually, json};
+use guildhall_tests::{Gate, ModelRequest, Reply, Stack, Value, eventually, json, key};
 
 /// Commander listens in the room, and can hand work to Engineer. Jay is the owner.
 async fn team(mut config: Value) -> (Stack, FakeChat) {
@@ -106,7 +106,8 @@ async fn an_agents_message_waits_for_the_running_turn_even_under_interrupt() {
     chat.say("jay", "delegate").mention("commander").send();
     let mut redis = stack.redis.connection().await;
     eventually("the hand-off to wait", async || {
-        let lanes: Vec<String> = redis::Cmd::keys("lane:sessions:engineer:*").query_async(&mut redis).await.unwrap();
+        let lanes: Vec<String> =
+            redis::Cmd::keys(key("lane:sessions:engineer:*")).query_async(&mut redis).await.unwrap();
         redis::Cmd::llen(&lanes[0]).query_async::<u32>(&mut redis).await.unwrap() == 2
     })
     .await;

@@ -39,6 +39,9 @@ async fn restore_replaces_nothing_unasked_and_keeps_what_it_replaces() {
     let whole = std::fs::read(site.path("../first.tar")).unwrap();
     site.write("../cut.tar", &whole[..whole.len() - 2048]);
     assert_eq!(site.cli(&["restore", "cut.tar", "--replace"]).await.code, 2);
+    let changed = whole.windows(6).position(|bytes| bytes == b"first\0").unwrap();
+    site.write("../changed.tar", [&whole[..changed], b"F", &whole[changed + 1..]].concat());
+    assert!(site.cli(&["restore", "changed.tar", "--replace"]).await.stderr.contains("checksum"));
     assert_eq!(site.cli(&["restore", "first.tar"]).await.code, 1);
     assert_eq!(site.read("workspaces/ada/SOUL.md"), "second");
 

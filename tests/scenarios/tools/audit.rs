@@ -1,5 +1,5 @@
 use guildhall_proto::common::ToolStatus::Ok;
-use guildhall_tests::{Stack, Value, json};
+use guildhall_tests::{Stack, Value, json, key};
 use redis::AsyncCommands;
 use redis::streams::StreamRangeReply;
 
@@ -32,12 +32,12 @@ async fn verify_names_the_first_changed_or_missing_entry_and_a_cut_tail() {
     assert_eq!(stack.cli(&["audit", "verify", "--file", &as_file(String::new())]).await.code, 1);
 
     let mut redis = stack.redis.connection().await;
-    let stored: StreamRangeReply = redis.xrange_all("audit:log").await.unwrap();
-    let () = redis.xdel("audit:log", &[&stored.ids[5].id]).await.unwrap();
+    let stored: StreamRangeReply = redis.xrange_all(key("audit:log")).await.unwrap();
+    let () = redis.xdel(key("audit:log"), &[&stored.ids[5].id]).await.unwrap();
     assert_eq!(broken(&stack, &[]).await, 6);
-    let () = redis.del("audit:head").await.unwrap();
+    let () = redis.del(key("audit:head")).await.unwrap();
     assert_eq!([broken(&stack, &[]).await, broken(&stack, &["--head", head]).await], [Value::Null, json!(6)]);
-    let () = redis.xdel("audit:log", &[&stored.ids[1].id]).await.unwrap();
+    let () = redis.xdel(key("audit:log"), &[&stored.ids[1].id]).await.unwrap();
     assert_eq!(broken(&stack, &["--head", head]).await, 2);
 }
 

@@ -7,7 +7,7 @@ use guildhall_proto::common::ToolStatus::{Failed, Ok, Unknown};
 use guildhall_proto::tools::RunCallRequest;
 use guildhall_proto::tools::tools_service_client::ToolsServiceClient;
 use guildhall_tests::platforms::{FakeChat, Fault, Platform};
-use guildhall_tests::{HeldTurn, Reply, Stack, eventually, json};
+use guildhall_tests::{HeldTurn, Reply, Stack, eventually, json, key};
 use rustix::process::Signal;
 use tonic::Code;
 
@@ -104,7 +104,7 @@ async fn a_call_that_reached_a_service_which_then_died_is_unknown_and_one_that_f
     let dying = async {
         let begun = async || {
             let mut redis = stack.redis.connection().await;
-            redis::Cmd::keys("call:*").query_async::<Vec<String>>(&mut redis).await.unwrap().len() == 2
+            redis::Cmd::keys(key("call:*")).query_async::<Vec<String>>(&mut redis).await.unwrap().len() == 2
         };
         eventually("the call to begin", begun).await;
         // Nothing shows that the request has left the tool service, which it does at once.

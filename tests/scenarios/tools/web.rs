@@ -3,7 +3,7 @@
 use guildhall_proto::common::ToolStatus::{Failed, Ok, Refused};
 use guildhall_proto::tools::FetchRequest;
 use guildhall_proto::tools::tools_service_client::ToolsServiceClient;
-use guildhall_tests::{Stack, TOKEN, json};
+use guildhall_tests::{Reply, Stack, TOKEN, json};
 
 use super::{Expect, Server, call, full, response};
 
@@ -137,5 +137,38 @@ async fn brave_and_searxng_are_searched_in_their_own_words() {
     assert_eq!(
         [0, 1].map(|at| seen[at].headers.get("x-subscription-token").is_some_and(|key| key == "key-for-brave")),
         [true, false]
+    );
+}
+
+#[tokio::test]
+async fn the_reads_of_one_reply_run_side_by_side_and_never_pass_a_write() {
+    // Each request is answered only once all three have come.
+    let all_three = std::sync::Arc::new(tokio::sync::Barrier::new(3));
+    let page = async move |uri: axum::http::Uri| {
+        all_three.wait().await;
+        uri.path().to_owned()
+    };
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let host = listener.local_addr().unwrap().to_string();
+    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(page)).into_future());
+    let stack = Stack::with(full(json!({"web": {"fetch": {"allowHosts": [host]}}}))).start().await;
+
+    let url = |name: &str| json!({"url": format!("http://{host}/{name}")});
+    let fetches = ["second", "third"]
+        .iter()
+        .fold(Reply::call("web_fetch", url("first")), |reply, name| reply.and_call("web_fetch", url(name)));
+    let reply = fetches
+        .and_call("write", json!({"path": "a.txt", "content": "written"}))
+        .and_call("read", json!({"path": "a.txt"}));
+    stack.model.script([reply, Reply::text("done")]);
+    stack.say("ada", "go").await;
+    let request = stack.model.last_request();
+    let results = request.tool_results();
+    assert!(
+        results
+            .iter()
+            .zip(["/first", "/second", "/third", "a.txt", "written"])
+            .all(|(result, word)| result.contains(word)),
+        "{results:?}"
     );
 }

@@ -5,7 +5,7 @@ use guildhall_tests::{Answer, Reply, Stack, eventually, json};
 #[tokio::test]
 async fn a_renamed_agents_message_is_answered_even_by_a_pool_that_never_knew_it() {
     let stack = Stack::with(json!({"agents": {"list": [{"id": "ada"}, {"id": "old"}]}})).split().start().await;
-    let store = Store::connect(&stack.redis.url()).await.unwrap();
+    let store = Store::connect(&stack.redis.url(), "guildhall").await.unwrap();
     stack.kill("runtime");
     let asked = stack.completion(&json!({"model": "old", "messages": [{"role": "user", "content": "hi"}]}));
     let asked = tokio::spawn(asked.send());
@@ -22,7 +22,7 @@ async fn a_renamed_agents_message_is_answered_even_by_a_pool_that_never_knew_it(
 #[tokio::test]
 async fn a_post_for_an_account_that_no_gateway_ever_saw_becomes_a_dead_letter() {
     let stack = Stack::with(json!({})).start().await;
-    let store = Store::connect(&stack.redis.url()).await.unwrap();
+    let store = Store::connect(&stack.redis.url(), "guildhall").await.unwrap();
     let [channel, account_id, conversation_id] = ["slack", "gone", "C1"].map(String::from);
     let address = Some(Address { channel, account_id, conversation_id, ..Address::default() });
     let post = Outbound { id: "post".into(), text: "hi".into(), address, ..Outbound::default() };

@@ -4,7 +4,7 @@ use guildhall_tests::{Reply, Stack, Value, eventually, json};
 
 /// Saves a changed config, and waits until it is the newest version.
 async fn edit(stack: &Stack, change: impl FnOnce(&mut Value)) {
-    let store = Store::connect(&stack.redis.url()).await.unwrap();
+    let store = Store::connect(&stack.redis.url(), "guildhall").await.unwrap();
     let before = store.config_number().await.unwrap();
     let mut config: Value = serde_json::from_str(&stack.read("guildhall.json5")).unwrap();
     change(&mut config);

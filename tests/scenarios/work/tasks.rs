@@ -1,6 +1,6 @@
 //! A task is done only when the facts say so.
 
-use guildhall_tests::{Gate, Reply, Stack, StackBuilder, Value, eventually, json};
+use guildhall_tests::{Gate, Reply, Stack, StackBuilder, Value, eventually, json, key};
 
 use super::support::*;
 
@@ -308,7 +308,7 @@ async fn audit_finds_the_stuck_and_the_lost_and_the_time_limit_ends_them() {
     };
     set_clock(&stack, "2027-01-04T00:30:00Z").await;
     assert_eq!(found().await, (1, json!("stuck")));
-    let forget = redis::Cmd::del(format!("turn:task:{id}:1"));
+    let forget = redis::Cmd::del(key(format!("turn:task:{id}:1")));
     forget.exec_async(&mut stack.redis.connection().await).await.unwrap();
     assert_eq!(found().await, (1, json!("lost")));
 

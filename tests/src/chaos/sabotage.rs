@@ -2,6 +2,7 @@
 
 use super::faults::Containers;
 use crate::compose::docker;
+use crate::key;
 
 const BINARY: &str = "/usr/local/bin/guildhall";
 const BROKEN_IMAGE: &str = "guildhall-without-fencing";
@@ -35,5 +36,5 @@ pub async fn image_without_fencing(image: &str) -> String {
 pub async fn forget_messages(containers: &Containers) {
     let script = "for _, pattern in ipairs(ARGV) do \
                   for _, key in ipairs(redis.call('KEYS', pattern)) do redis.call('DEL', key) end end";
-    containers.redis(&["EVAL", script, "0", "message:*", "turn:*", "journal:*"]).await;
+    containers.redis(&["EVAL", script, "0", &key("message:*"), &key("turn:*"), &key("journal:*")]).await;
 }

@@ -10,6 +10,7 @@ use guildhall_policy::AUDIENCES;
 use guildhall_proto::memory::AudienceFolder;
 use guildhall_store::Snapshot;
 
+use super::attachments;
 use crate::{Error, View};
 use guildhall_workspace::{FileError, Folder};
 
@@ -52,17 +53,38 @@ pub fn to_forget(config: &Config, person: &PersonId) -> Result<BTreeSet<Audience
 /// Removes the audience's folder from every workspace, those of agents that the config no longer names included.
 /// Returns the agents that had one.
 pub fn remove(home: &Home, snapshot: &Arc<Snapshot>, audience: &Audience) -> Result<Vec<String>, Error> {
-    let usual = home.root().join("workspaces");
-    let on_disk = Folder::open(&usual).and_then(|folder| folder.names()).unwrap_or_default();
-    let on_disk = on_disk.into_iter().map(|name| (usual.join(&name), name));
-    let named = snapshot.config().agents.list.iter().map(|agent| (home.workspace(agent), agent.id.clone()));
     let mut agents = Vec::new();
-    for (workspace, agent) in on_disk.chain(named).collect::<BTreeMap<PathBuf, String>>() {
+    for (workspace, agent) in workspaces(home, snapshot) {
         if remove_tree(&workspace.join(AUDIENCES).join(audience.folder()))? {
             agents.push(agent);
         }
     }
     Ok(agents)
+}
+
+/// Every workspace with its agent, those of agents that the config no longer names included.
+pub fn workspaces(home: &Home, snapshot: &Snapshot) -> BTreeMap<PathBuf, String> {
+    let usual = home.root().join("workspaces");
+    let on_disk = Folder::open(&usual).and_then(|folder| folder.names()).unwrap_or_default();
+    let on_disk = on_disk.into_iter().map(|name| (usual.join(&name), name));
+    let named = snapshot.config().agents.list.iter().map(|agent| (home.workspace(agent), agent.id.clone()));
+    on_disk.chain(named).collect()
+}
+
+/// Removes files that came with messages, each named by its audience and its path there. Returns how many it found.
+pub fn remove_attachments(
+    home: &Home,
+    snapshot: &Snapshot,
+    files: &BTreeSet<(Audience, String)>,
+) -> Result<u32, Error> {
+    let mut count = 0;
+    for workspace in workspaces(home, snapshot).into_keys() {
+        for (audience, path) in files {
+            let own = Path::new(AUDIENCES).join(audience.folder());
+            count += u32::from(attachments::remove(&workspace, &own, path).map_err(Error::at(path))?);
+        }
+    }
+    Ok(count)
 }
 
 /// Says whether there was anything to remove.

@@ -1,7 +1,9 @@
 //! The gRPC edge.
 
+mod forget;
 mod memory;
 mod skills;
+mod storage;
 mod workspace;
 
 use std::sync::Arc;
@@ -11,7 +13,7 @@ use guildhall_domain::{AgentId, Audience};
 use guildhall_proto::memory::Scope;
 use guildhall_rpc::paging::PageLimits;
 use guildhall_rpc::{Caller, Clients, Context};
-use guildhall_store::{ConfigFeed, Store};
+use guildhall_store::{ConfigFeed, Store, StoreError};
 use tokio::sync::Semaphore;
 use tonic::{Request, Response, Status};
 
@@ -19,6 +21,7 @@ use crate::embed::Embedder;
 use crate::search::Retriever;
 use crate::skills::SkillCache;
 use crate::skills::workshop::Workshop;
+use crate::storage::Storage;
 use crate::{Error, View};
 
 /// Bounds the threads that a burst of calls can start.
@@ -34,6 +37,7 @@ pub struct Service {
     pub config: ConfigFeed,
     pub store: Store,
     pub workshop: Arc<Workshop>,
+    pub storage: Storage,
     clients: Clients,
     retriever: Retriever,
     skill_cache: Arc<SkillCache>,
@@ -41,8 +45,9 @@ pub struct Service {
 }
 
 impl Service {
-    pub fn new(context: &Context, config: ConfigFeed) -> Self {
-        Self {
+    pub fn new(context: &Context, config: ConfigFeed) -> Result<Self, StoreError> {
+        Ok(Self {
+            storage: Storage::new(context, config.clone())?,
             home: context.home.clone(),
             config: config.clone(),
             store: context.store.clone(),
@@ -51,7 +56,7 @@ impl Service {
             retriever: Retriever::new(Embedder::new(context.clients.clone()), config),
             skill_cache: Arc::default(),
             blocking_calls: Arc::new(Semaphore::new(MAX_BLOCKING_CALLS)),
-        }
+        })
     }
 
     async fn view(&self, agent_id: &AgentId, audience: Audience) -> Result<View, Error> {

@@ -6,7 +6,6 @@ use guildhall_proto::memory::{
     ForgetRequest, ForgetResponse, GetStatusRequest, GetStatusResponse, ListAudiencesRequest, ListAudiencesResponse,
     ListFilesRequest, ListFilesResponse, ReadFileRequest, ReadFileResponse, ReindexRequest, ReindexResponse,
 };
-use guildhall_proto::runtime::ForgetPersonRequest;
 use guildhall_rpc::paging::by_key;
 use guildhall_rpc::require_operator;
 use tonic::{Request, Response, Status};
@@ -37,21 +36,10 @@ impl WorkspaceService for Service {
 
     async fn forget(&self, request: Request<ForgetRequest>) -> Reply<ForgetResponse> {
         require_operator(&request)?;
-        let mut forgotten = ForgetResponse::default();
-        // Each step can be repeated, so after a failure it is enough to ask again.
-        for audience in audiences::to_forget(self.config.current().config(), &person(&request.get_ref().audience)?)? {
-            let id = audience.to_string();
-            let transcripts = ForgetPersonRequest { audience: id.clone(), ..ForgetPersonRequest::default() };
-            forgotten.transcripts += self.clients.runtime().forget_person(transcripts).await?.into_inner().sessions;
-            let (home, snapshot, person) = (self.home.clone(), self.config.current(), audience.clone());
-            forgotten.agent_ids.extend(self.blocking(move || audiences::remove(&home, &snapshot, &person)).await?);
-            self.retriever.forget(&self.home, &audience).await?;
-            forgotten.proposals +=
-                self.workshop.remove(|it| it.scope.as_ref().is_some_and(|it| it.audience == id)).await?;
-        }
-        forgotten.agent_ids.sort();
-        forgotten.agent_ids.dedup();
-        Ok(Response::new(forgotten))
+        let (service, person) = (self.clone(), person(&request.get_ref().audience)?);
+        // It goes on if the caller leaves, so that nobody is left half forgotten.
+        let forgetting = tokio::spawn(async move { service.forget_person(&person).await });
+        Ok(Response::new(forgetting.await.map_err(crate::Error::from)??))
     }
 
     async fn list_audiences(&self, request: Request<ListAudiencesRequest>) -> Reply<ListAudiencesResponse> {

@@ -30,7 +30,7 @@ const EXCERPT_CHARS: usize = 80;
 
 pub(crate) async fn route(router: &Router, event: &Event) -> Result<RouteResponse, Status> {
     validate(event)?;
-    router.check_memory()?;
+    router.check_room()?;
     let rules = &*router.rules();
     // An API call is nearly always new, so its first attempt reads nothing. If it is not new, the commit conflicts.
     let mut assume_new = event.is_api_call();
@@ -69,7 +69,7 @@ async fn decide_and_commit(
     let outcome = metrics::label(plan.decision.outcome().as_str_name());
     commit.count(&metrics::MESSAGES, [&outcome, plan.reason.as_str()], 1);
     let record = record_of(event, plan, state.stored.record.as_ref());
-    state.stored.replace(&mut commit, &event.id(), &record, reached);
+    state.stored.replace(&mut commit, &event.id(), &crate::decide::audience(rules.config(), event), &record, reached);
     commit.run(store).await?;
     record.decision.iter().for_each(|decision| log(event, decision));
     Ok(RouteResponse { decision: record.decision, duplicate: false })

@@ -8,12 +8,12 @@ use super::{VersionError, Versions, blocking, change, paths};
 
 /// The nearest earlier version with another text: a change of `.env` alone makes a version too.
 pub(super) async fn config_before(versions: &Versions, version: &ConfigVersion) -> Result<ConfigVersion, VersionError> {
-    for number in (1..version.number).rev() {
-        match versions.store.config_version(number).await? {
-            Some(earlier) if earlier.text != version.text => return Ok(earlier),
-            Some(_) => {}
-            None => break,
+    let mut number = version.number;
+    while let Some(earlier) = versions.store.config_version_before(number).await? {
+        if earlier.text != version.text {
+            return Ok(earlier);
         }
+        number = earlier.number;
     }
     Err(VersionError::NothingEarlier)
 }
@@ -25,9 +25,9 @@ pub(super) async fn summaries(
     count: usize,
 ) -> Result<(Vec<ConfigVersionSummary>, bool), VersionError> {
     let mut summaries = Vec::new();
-    let mut next = versions.store.config_version(first).await?;
+    let mut next = versions.store.config_version_before(first.saturating_add(1)).await?;
     while let Some(version) = next.take_if(|_| summaries.len() < count) {
-        next = versions.store.config_version(version.number - 1).await?;
+        next = versions.store.config_version_before(version.number).await?;
         let ConfigVersion { number, text, create_time, origin, .. } = version;
         let before = next.as_ref().map(|earlier| earlier.text.clone()).unwrap_or_default();
         let changed_paths = blocking(move || Ok(paths::changed_in(&before, &text))).await?;

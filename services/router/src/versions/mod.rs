@@ -135,6 +135,17 @@ impl Versions {
         outcome
     }
 
+    /// Stores a version again after Redis has lost one. If the file is refused, that is the config that `serves` now.
+    pub async fn mend(&self, serves: &Document) -> Result<(), VersionError> {
+        match self.reload("recovery").await {
+            Err(VersionError::Invalid(errors)) => {
+                self.store_version(serves, "", "recovery", &Actor::System).await?;
+                Ok(self.refuse(&errors).await?)
+            }
+            other => other,
+        }
+    }
+
     async fn lock_and_read(&self) -> Result<(std::fs::File, FileSnapshot), VersionError> {
         let file = self.file.clone();
         blocking(move || Ok((file.lock()?, file.read()))).await
@@ -154,9 +165,7 @@ impl Versions {
                 Ok(())
             }
             Err(VersionError::Invalid(errors)) => {
-                let refusal =
-                    ConfigRefusal { create_time: Some(guildhall_proto::now()), errors: change::findings_of(&errors) };
-                config_status::set_refusal(&self.store, &refusal).await?;
+                self.refuse(&errors).await?;
                 Err(errors.into())
             }
             Err(other) => Err(other),
@@ -174,15 +183,16 @@ impl Versions {
         let newest = self.store.config_version(self.store.config_number().await?).await?.unwrap_or_default();
         let same_text = newest.text == document.masked_text();
         let known_digest = config_status::env_digest(&self.store).await?;
-        if same_text && known_digest.as_deref() == Some(env_digest) {
+        let floor = self.store.config_floor().await?;
+        if same_text && floor.is_none() && known_digest.as_deref() == Some(env_digest) {
             config_status::clear_refusal(&self.store).await?;
             return Ok(newest.number);
         }
         let version = ConfigVersion {
-            number: newest.number + 1,
+            number: newest.number.max(floor.unwrap_or(0)) + 1,
             text: document.masked_text().to_owned(),
             create_time: Some(guildhall_proto::now()),
-            origin: if same_text { "env" } else { origin }.to_owned(),
+            origin: if same_text && floor.is_none() { "env" } else { origin }.to_owned(),
             former_rooms: former_rooms::after(&newest, document),
         };
         if let Err(error) = self.file.keep_secrets_of(document) {
@@ -205,7 +215,7 @@ impl Versions {
             ..AuditEvent::default()
         };
         let mut commit = Commit::new();
-        config_status::accept(&mut commit, &version, env_digest);
+        config_status::accept(&mut commit, newest.number, &version, env_digest);
         commit.audit(&event).run(&self.store).await?;
         info!(origin = version.origin, "config version {} serves", version.number);
         Ok(version.number)
@@ -215,6 +225,11 @@ impl Versions {
     async fn stored(&self, number: u64) -> Result<ConfigVersion, VersionError> {
         let number = if number == 0 { self.store.config_number().await? } else { number };
         self.store.config_version(number).await?.ok_or(VersionError::NoVersion(number))
+    }
+
+    async fn refuse(&self, errors: &ConfigErrors) -> Result<(), StoreError> {
+        let refusal = ConfigRefusal { create_time: Some(guildhall_proto::now()), errors: change::findings_of(errors) };
+        config_status::set_refusal(&self.store, &refusal).await
     }
 
     async fn refusal(&self) -> Result<Option<ConfigRefusal>, StoreError> {

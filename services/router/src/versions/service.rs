@@ -99,7 +99,8 @@ impl ConfigService for Versions {
         };
         let count = PAGES.size(page_size);
         let (versions, has_more) = history::summaries(self, first, count).await?;
-        let next_page_token = if has_more { (first - count as u64).to_string() } else { String::new() };
+        let next_page_token =
+            versions.last().filter(|_| has_more).map(|last| (last.number - 1).to_string()).unwrap_or_default();
         Ok(Response::new(ListConfigVersionsResponse { versions, next_page_token }))
     }
 

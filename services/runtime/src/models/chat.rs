@@ -137,10 +137,8 @@ impl<'a> Chat<'a> {
         let model = &endpoint.target.model;
         let mut events = Events::new(model.api == Api::Ollama);
         while !received.is_complete {
-            let chunk = endpoint
-                .within_silence_limit(response.chunk())
-                .await
-                .map_err(|failure| failure.billed_if(events.has_begun))?;
+            let chunk = self.while_showing(endpoint.within_silence_limit(response.chunk()), &received.text).await;
+            let chunk = chunk.map_err(|failure| failure.billed_if(events.has_begun))?;
             let take = |data: &str| match received.is_complete {
                 true => Ok(()),
                 false => decoder.event(data, received).and_then(|()| received.check_bounds()),
@@ -153,8 +151,11 @@ impl<'a> Chat<'a> {
             let estimate = Tokens { input: likely_input, output, ..Tokens::default() };
             hold.due = Some(price(model, received.tokens, received.reported_usd, estimate));
             fed?;
-            if let Some(preview) = self.preview.as_mut().filter(|_| received.calls.is_empty()) {
-                preview.show(&received.text).await;
+            match &mut self.preview {
+                Some(preview) if received.calls.is_empty() => preview.show(&received.text).await,
+                // What the model said before its calls is shown to its end. A reply's end comes with the result.
+                Some(preview) => preview.catch_up(&received.text).await,
+                None => {}
             }
             if chunk.is_none() {
                 break;
@@ -173,6 +174,19 @@ impl<'a> Chat<'a> {
             }
             None => Err(Failure::unreadable(&events.stray)),
         }
+    }
+
+    /// Waits for the provider, and meanwhile shows the text that the preview has held back.
+    async fn while_showing<T>(&mut self, next: impl Future<Output = T>, written: &str) -> T {
+        let mut next = std::pin::pin!(next);
+        if let Some(preview) = &mut self.preview {
+            tokio::select! {
+                biased;
+                next = &mut next => return next,
+                () = preview.until_due() => preview.catch_up(written).await,
+            }
+        }
+        next.await
     }
 
     /// Names the limit that an answer of this length ran into.

@@ -12,12 +12,12 @@ use tonic::Status;
 
 use super::filter;
 use crate::Runtime;
-use crate::sessions::retention;
 
 const SESSION_PAGE: PageLimits = PageLimits { default: 50, max: 500 };
 const EXCHANGE_PAGE: PageLimits = PageLimits { default: 20, max: 200 };
 /// Keeps a page well under what a gRPC client takes by default.
 const PAGE_BYTES: usize = 2 * 1024 * 1024;
+const READ_AT_ONCE: usize = 8;
 
 pub async fn list(runtime: &Runtime, request: &ListSessionsRequest) -> Result<ListSessionsResponse, Status> {
     let (size, start) = (SESSION_PAGE.size(request.page_size), paging::offset(&request.page_token)?);
@@ -42,16 +42,22 @@ pub async fn get(runtime: &Runtime, request: GetTranscriptRequest) -> Result<Get
     let end = end.unwrap_or(usize::MAX).clamp(first, archived + live.len());
     let start = end.saturating_sub(size).max(first);
 
-    let mut exchanges = transcript.archived(&runtime.store, start..end.min(archived)).await.map_err(store_status)?;
-    exchanges.extend(live.into_iter().take(end.saturating_sub(archived)).skip(start.saturating_sub(archived)));
-    let mut bytes = 0;
-    let overflow = exchanges.iter().rposition(|exchange| {
-        bytes += exchange.encoded_len();
-        bytes > PAGE_BYTES
-    });
-    let left_out = overflow.map_or(0, |index| (index + 1).min(exchanges.len() - 1));
-    exchanges.drain(..left_out);
-    let next = Some(start + left_out).filter(|&next| next > first);
+    // It is read from its end, a few exchanges at a time, since only the newest of them may fit in the page.
+    let mut exchanges: Vec<Exchange> =
+        live.into_iter().take(end.saturating_sub(archived)).skip(start.saturating_sub(archived)).collect();
+    let mut bytes: usize = exchanges.iter().map(Message::encoded_len).sum();
+    let mut unread = start..end.min(archived);
+    while !unread.is_empty() && bytes <= PAGE_BYTES {
+        let from = unread.end.saturating_sub(READ_AT_ONCE).max(start);
+        let earlier = transcript.archived(&runtime.store, from..unread.end).await.map_err(store_status)?;
+        bytes += earlier.iter().map(Message::encoded_len).sum::<usize>();
+        exchanges.splice(..0, earlier);
+        unread.end = from;
+    }
+    while bytes > PAGE_BYTES && exchanges.len() > 1 {
+        bytes -= exchanges.remove(0).encoded_len();
+    }
+    let next = Some(end - exchanges.len()).filter(|&next| next > first && next < end);
     Ok(GetTranscriptResponse {
         session: transcript.info,
         summary: transcript.summary,
@@ -63,7 +69,7 @@ pub async fn get(runtime: &Runtime, request: GetTranscriptRequest) -> Result<Get
 pub async fn reset(runtime: &Runtime, name: Option<SessionName>) -> Result<ResetSessionResponse, Status> {
     let (mut transcript, _) = find(runtime, name).await?;
     let (archived_exchanges, mut commit) = (transcript.exchanges.len() as u32, Commit::new());
-    transcript.reset(&mut commit, retention(runtime.feed.current().config()));
+    transcript.reset(&mut commit, runtime.feed.current().config().agents.defaults.transcript_retention());
     commit.run(&runtime.store).await.map_err(store_status)?;
     Ok(ResetSessionResponse { archived_exchanges })
 }

@@ -16,7 +16,7 @@ use guildhall_store::{Commit, ConfigFeed, RetryPolicy, Store, StoreError};
 use sha2::{Digest, Sha256};
 use tracing::{info, warn};
 
-use super::speakers::{Attribution, merge};
+use super::speakers::{Attribution, merge, outline};
 
 /// How long a start waits for the sessions to be sorted. The rest are then sorted while turns run.
 const START_WAIT: Duration = Duration::from_secs(10);
@@ -99,14 +99,18 @@ async fn sort(store: &Store, config: &Config) -> Result<bool, StoreError> {
                 unknown.push(id);
                 continue;
             }
-            let Some(session) = WholeSession::load(store, id.clone()).await? else { continue };
+            let Some(session) = WholeSession::load_with(store, id.clone(), outline).await? else { continue };
             let people = attribution.people(store, &session).await?;
             if round == 0 || people.iter().all(Option::is_none) {
                 unknown.push(id);
                 continue;
             }
-            let parts = attribution.parts(&session, &people);
-            is_sorted &= parts.is_empty() || replace(store, &session, parts).await?;
+            if attribution.parts(&session, &people).is_empty() {
+                continue;
+            }
+            let Some(whole) = WholeSession::load(store, id).await? else { continue };
+            let is_unchanged = whole.info == session.info && whole.exchanges().count() == people.len();
+            is_sorted &= is_unchanged && replace(store, &whole, attribution.parts(&whole, &people)).await?;
         }
         waiting = unknown;
         if round > 0 && attribution.len() == known {
@@ -119,12 +123,12 @@ async fn sort(store: &Store, config: &Config) -> Result<bool, StoreError> {
 /// Replaces a session with its parts, each merged with any session that has its id. False if it must be tried again.
 async fn replace(store: &Store, session: &WholeSession, parts: Vec<WholeSession>) -> Result<bool, StoreError> {
     let mut change = SessionMove::default();
-    change.remove(session);
+    change.remove(store, session).await?;
     for part in parts {
         if part.id() == session.id() {
             change.write(&part);
         } else if let Some(existing) = WholeSession::load(store, part.id()).await? {
-            change.remove(&existing);
+            change.remove(store, &existing).await?;
             change.write(&merge(part, existing));
         } else {
             change.create(&part);

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use guildhall_config::Config;
 use guildhall_domain::{Audience, JobId, PersonId, SessionId, TaskId, TurnId};
+use guildhall_proto::common::journal_entry::Step;
 use guildhall_proto::instant;
 use guildhall_proto::runtime::{Exchange, Session};
 use guildhall_store::runtime::session_moves::WholeSession;
@@ -70,6 +71,17 @@ fn work_named(name: &str) -> Option<Origin> {
     }
 }
 
+/// Drops the results that say nothing of whose an exchange is.
+pub fn outline(exchange: &mut Exchange) {
+    for entry in &mut exchange.steps {
+        if let Some(Step::ToolResult(result)) = &mut entry.step
+            && !(result.properties().delegates || schedules_work(&result.tool))
+        {
+            result.content = String::new();
+        }
+    }
+}
+
 /// The tasks and schedules that an exchange began. Old receipts don't name them, so the results' text is read.
 fn work_begun(exchange: &Exchange) -> impl Iterator<Item = Origin> {
     steps::results(&exchange.steps).filter_map(|result| {
@@ -123,7 +135,7 @@ impl<'a> Attribution<'a> {
             person = person.or_else(|| named.into_iter().find_map(|work| self.who_began(work)));
             // A schedule's turn has no sender, and is the commonest by far.
             if person.is_none() && !is_scheduled {
-                person = store.turn(&turn_id).await?.and_then(|record| record.turn.person());
+                person = store.turn_alone(&turn_id).await?.and_then(|turn| turn.person());
             }
             people.push(person);
         }

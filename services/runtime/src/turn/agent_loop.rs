@@ -4,11 +4,9 @@
 
 use guildhall_config::QueueMode;
 use guildhall_proto::common::journal_entry::Step;
-use guildhall_proto::common::{JournalEntry, ModelReply, Receipt, ToolResult, ToolStatus, Turn, TurnStatus};
-use guildhall_proto::tools::RunCallRequest;
+use guildhall_proto::common::{JournalEntry, ModelReply, Turn, TurnStatus};
 use guildhall_store::StoreError;
 use guildhall_text::say;
-use tonic::Code;
 
 use super::checkpoint::Checkpoints;
 use super::context::TurnContext;
@@ -19,11 +17,11 @@ use super::leased_commit::LeasedCommit;
 use super::limits::Limits;
 use super::model_calls::ModelCalls;
 use super::setup::Setup;
+use super::tool_calls::NextCalls;
 use super::waiting_calls::WaitingCalls;
 use super::{TurnError, origins, screening, verdicts};
 use crate::guard::provenance;
 use crate::models::{Answer, NoAnswer, Reply};
-use crate::peers::is_outage;
 use crate::preview::Preview;
 use crate::text::paragraphs;
 use crate::tool_names::SCHEDULE_TOOL;
@@ -31,7 +29,6 @@ use crate::{reply, steps};
 
 /// How often a last step that the budget can't pay for is tried again with half the conversation.
 const LAST_STEP_HALVINGS: usize = 3;
-const SKIPPED: &str = "Not run: a new message arrived first. Read it, and call again if this is still wanted.";
 
 /// A turn in progress.
 pub struct AgentLoop<'a> {
@@ -44,6 +41,8 @@ pub struct AgentLoop<'a> {
     pub checkpoints: Checkpoints<'a>,
     pub preview: Preview,
     waiting_calls: WaitingCalls,
+    /// Whether the turn must end, and why, as it was read with the last step that was stored.
+    why_cancelled: Option<Option<String>>,
 }
 
 impl<'a> AgentLoop<'a> {
@@ -58,6 +57,7 @@ impl<'a> AgentLoop<'a> {
             preview: Preview::new(context.store, context.turn, context.job, context.leaks.clone()),
             conversation,
             waiting_calls,
+            why_cancelled: None,
         }
     }
 
@@ -123,23 +123,25 @@ impl<'a> AgentLoop<'a> {
     /// The loop itself.
     pub async fn run(&mut self, setup: &Setup) -> Result<Ending, TurnError> {
         self.conversation.exchange.inputs.extend(self.conversation.notices.clone());
-        // The last worker may have begun the next call, so that one is never skipped.
+        // The last worker may have begun the next calls, so those are never skipped.
         if steps::task_report(self.conversation.steps()).is_none() {
-            self.run_next_call(false).await?;
+            self.run_next_calls(setup, false).await?;
         }
         loop {
             let journal = self.conversation.steps();
             if let Some((summary, model)) = steps::task_report(journal) {
                 return Ok(Ending::replied(reply::visible(&summary), model.to_owned()));
             }
-            if !journal.is_empty()
-                && let Some(why) = self.inbox.why_cancelled().await?
-            {
+            let why_cancelled = match self.why_cancelled.take() {
+                None if !journal.is_empty() => self.inbox.why_cancelled().await?,
+                known => known.flatten(),
+            };
+            if let Some(why) = why_cancelled {
                 return Ok(Ending::cancelled(why));
             }
             if steps::next_call(journal).is_some() {
                 let is_steered = self.inbox.mode == QueueMode::Steer && !self.joiners().await?.is_empty();
-                self.run_next_call(is_steered).await?;
+                self.run_next_calls(setup, is_steered).await?;
                 continue;
             }
             if let Some(ending) = self.limits.stop_if_reached(&self.conversation, setup, &mut self.commit).await? {
@@ -177,7 +179,7 @@ impl<'a> AgentLoop<'a> {
                 // The workflow service judges the model's own words, without any that code adds.
                 let last = ModelReply { text: ending.reply.clone(), model, usage, ..ModelReply::default() };
                 let entry = JournalEntry { step: Some(Step::ModelReply(last)) };
-                self.commit.journal(&context.id, self.conversation.steps().len(), &entry);
+                self.commit.journal(&context.id, self.conversation.steps().len(), &[entry]);
             }
             return Ok(Some(self.limits.note_wrap_up(ending, &mut self.commit)));
         }
@@ -188,7 +190,7 @@ impl<'a> AgentLoop<'a> {
         self.checkpoints.save(&mut self.commit, setup, &self.conversation, &self.limits);
         origins::trace_calls(context, &self.conversation, setup, &mut self.commit, &mut reply.calls);
         let reply = ModelReply { text: reply.text, tool_calls: reply.calls, model, usage, state: reply.state };
-        self.conversation.journal(&mut self.commit, Step::ModelReply(reply)).await?;
+        self.journal(vec![Step::ModelReply(reply)]).await?;
         Ok(None)
     }
 
@@ -215,34 +217,24 @@ impl<'a> AgentLoop<'a> {
         }
     }
 
-    /// Runs or skips the first call in the journal that has no result.
-    async fn run_next_call(&mut self, skip: bool) -> Result<(), TurnError> {
-        let Some((position, index, call)) = steps::next_call(self.conversation.steps()) else { return Ok(()) };
-        let by_code = |status: ToolStatus, content: String, receipt| ToolResult {
-            call_id: call.id.clone(),
-            tool: call.name.clone(),
-            status: status.into(),
-            content,
-            receipt,
-        };
-        let result = if skip {
-            by_code(ToolStatus::Refused, SKIPPED.to_owned(), Some(Receipt::default()))
-        } else {
-            self.preview.tool_started(&call.name).await;
-            let (turn_id, lease) = (self.context.id.to_string(), Some(self.context.job.lease.clone()));
-            let request = RunCallRequest { turn_id, position: position as u32, call_index: index as u32, lease };
-            match self.context.runtime.peers.run_call(request).await {
-                Ok(result) => result,
-                Err(status) if is_outage(&status) || status.code() == Code::Aborted => return Err(status.into()),
-                // The call may have run all the same: in an earlier try, or with only its result lost.
-                Err(status) => {
-                    let text =
-                        format!("Outcome unknown: {}. Check what happened before trying again.", status.message());
-                    by_code(ToolStatus::Unknown, text, None)
-                }
-            }
-        };
-        Ok(self.conversation.journal(&mut self.commit, Step::ToolResult(result)).await?)
+    /// Runs or skips the next calls in the journal that have no result.
+    async fn run_next_calls(&mut self, setup: &Setup, skip: bool) -> Result<(), TurnError> {
+        let calls = NextCalls::of(self.conversation.steps(), &setup.tools);
+        let results =
+            if skip { calls.skip() } else { calls.run(self.context, &self.preview, &mut self.commit).await? };
+        if !results.is_empty() {
+            self.journal(results.into_iter().map(Step::ToolResult).collect()).await?;
+        }
+        Ok(())
+    }
+
+    /// Stores steps. The turn's stop marks are read in the same round trip.
+    async fn journal(&mut self, steps: Vec<Step>) -> Result<(), StoreError> {
+        let (stored, why) =
+            tokio::join!(self.conversation.journal(&mut self.commit, steps), self.inbox.why_cancelled());
+        stored?;
+        self.why_cancelled = Some(why?);
+        Ok(())
     }
 
     /// The waiting turns that this one can answer too. A suspicious message keeps its own turn, and is screened there.

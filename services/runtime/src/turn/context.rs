@@ -9,10 +9,10 @@ use guildhall_proto::common::Turn;
 use guildhall_store::{Job, Snapshot, Store, StoreError};
 use guildhall_text::Language;
 
+use crate::Runtime;
 use crate::guard::leaks::Leaks;
 use crate::models::Chain;
 use crate::notices::OwnerNotice;
-use crate::{Runtime, sessions};
 
 pub const COMPACT_COMMAND: &str = "compact";
 
@@ -84,7 +84,7 @@ impl<'a> TurnContext<'a> {
 
     /// How long the session is kept after this turn.
     pub fn retention(&self) -> Duration {
-        sessions::retention(self.config)
+        self.config.agents.defaults.transcript_retention()
     }
 
     pub async fn tell_owners(&self, notice: OwnerNotice) -> Result<(), StoreError> {

@@ -118,12 +118,12 @@ impl<'a> Conversation<'a> {
         self.joined.clear();
     }
 
-    /// Stores a step in the journal, together with all the writes that are waiting.
-    pub async fn journal(&mut self, commit: &mut LeasedCommit<'_>, step: Step) -> Result<(), StoreError> {
-        let entry = JournalEntry { step: Some(step) };
-        commit.journal(&self.context.id, self.steps().len(), &entry);
+    /// Stores steps in the journal, together with all the writes that are waiting.
+    pub async fn journal(&mut self, commit: &mut LeasedCommit<'_>, steps: Vec<Step>) -> Result<(), StoreError> {
+        let mut entries: Vec<_> = steps.into_iter().map(|step| JournalEntry { step: Some(step) }).collect();
+        commit.journal(&self.context.id, self.steps().len(), &entries);
         commit.flush().await?;
-        self.exchange.steps.push(entry);
+        self.exchange.steps.append(&mut entries);
         Ok(())
     }
 

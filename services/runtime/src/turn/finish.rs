@@ -51,12 +51,12 @@ pub async fn without_audience(
     let result = TurnResult { status, text: error.to_string(), end_time, ..TurnResult::default() };
     let mut commit = Commit::new();
     store_result(&mut commit, job, turn, &result, turn.cause.is_some());
-    commit.finish(job).run(store).await
+    commit.release_journal(turn).finish(job).run(store).await
 }
 
 /// Stores a turn's result, and tells the services that wait for it.
 fn store_result(commit: &mut Commit, job: &Job, turn: &Turn, result: &TurnResult, may_lead_to_turns: bool) {
-    commit.end_turn(job, &turn.turn_id(), result);
+    commit.end_turn(job, turn, result);
     if may_lead_to_turns {
         commit.push(&Queue::ROUTER.lane(Queue::ALL, &turn.audience), &turn.id);
     }
@@ -91,7 +91,11 @@ impl Finish<'_> {
         self.trace(&ending, &result);
         let cancel_buttons = steps::cancel_buttons(self.conversation.steps(), context.language);
         let buttons = ending.buttons.drain(..).chain(cancel_buttons).collect();
-        self.update_session(ending);
+        // A reported turn's last reply is in its journal, though it is no step.
+        let has_journal = !self.conversation.steps().is_empty() || context.is_reported();
+        if !self.update_session(ending) && has_journal {
+            self.commit.release_journal(turn);
+        }
 
         if !result.delivery_id.is_empty() {
             self.commit.queue_outbound(&Outbound {
@@ -168,8 +172,8 @@ impl Finish<'_> {
         }
     }
 
-    /// Counts idle runs, and adds the turn to the transcript if it is kept.
-    fn update_session(&mut self, ending: Ending) {
+    /// Counts idle runs, and adds the turn to the transcript if it is kept. Says whether that holds its journal.
+    fn update_session(&mut self, ending: Ending) -> bool {
         let (context, turn, went_well) = (self.context, self.context.turn, ending.went_well());
         let was_idle = self.count_idle_run(&ending);
         if context.is_automatic_compaction() {
@@ -180,7 +184,7 @@ impl Finish<'_> {
             for turn in std::iter::once(turn).chain(&self.conversation.joined) {
                 session_index::add_unkept_turn(&mut self.commit, &context.audience, &context.agent_id, &turn.turn_id());
             }
-            return;
+            return false;
         }
         // This uses the latest config, which may have changed while the turn ran.
         if sessions::is_misplaced(context.runtime.feed.current().config(), turn, &context.audience) {
@@ -197,11 +201,14 @@ impl Finish<'_> {
             remark: ending.remark,
             reply_state: ending.state,
         };
-        transcript.append(&mut self.commit, exchange, &info, context.retention());
+        // A failed turn may be tried again, and its journal then changes.
+        let journal = Some(&context.id).filter(|_| ending.status != TurnStatus::Failed);
+        let holds_journal = transcript.append(&mut self.commit, exchange, journal, &info, context.retention());
         // A paused turn goes on from its steps, so they must not be replaced by a summary.
         if let Some(fixed_bytes) = ending.fixed_bytes.filter(|_| went_well && !ending.is_paused) {
             compaction::queue_if_due(context, transcript, &mut self.commit, fixed_bytes, self.was_too_long);
         }
+        holds_journal
     }
 
     /// Says whether this was a scheduled run that found nothing to do.

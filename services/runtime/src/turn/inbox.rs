@@ -136,11 +136,7 @@ impl<'a> Inbox<'a> {
     async fn turns(&self, ids: Vec<String>) -> Result<Vec<Option<Turn>>, StoreError> {
         let store = self.context.store;
         let read = |id: String| async move {
-            if id == self.context.turn.id {
-                Ok(None)
-            } else {
-                Ok(store.turn(&TurnId::from(id)).await?.map(|record| record.turn))
-            }
+            if id == self.context.turn.id { Ok(None) } else { store.turn_alone(&TurnId::from(id)).await }
         };
         try_join_all(ids.into_iter().map(read)).await
     }

@@ -18,6 +18,7 @@ mod model_calls;
 mod origins;
 mod screening;
 mod setup;
+mod tool_calls;
 mod verdicts;
 mod waiting_calls;
 

@@ -65,7 +65,12 @@ impl Env {
         Some(variables::expand(&self.get("GUILDHALL_REDIS_URL")?, |name| self.get(name)).0)
     }
 
-    pub(crate) fn names(&self) -> Vec<String> {
+    /// `GUILDHALL_NAMESPACE`, which keeps a team's keys and objects apart from other teams'.
+    pub fn namespace(&self) -> String {
+        self.get("GUILDHALL_NAMESPACE").unwrap_or_else(|| "guildhall".to_owned())
+    }
+
+    pub fn names(&self) -> Vec<String> {
         self.0.process.keys().chain(self.0.file.read().variables.keys()).cloned().collect()
     }
 

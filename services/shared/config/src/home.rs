@@ -31,6 +31,16 @@ impl Home {
         self.root.join("data")
     }
 
+    /// Where finished records are kept, unless `GUILDHALL_OBJECTS_URL` names another place.
+    pub fn objects(&self) -> PathBuf {
+        self.data().join("objects")
+    }
+
+    /// Holds some of the disk back, for when it is full.
+    pub fn reserve_file(&self) -> PathBuf {
+        self.data().join("redis/reserve")
+    }
+
     /// Where the services keep the files that they lock.
     pub fn locks(&self) -> PathBuf {
         self.data().join("locks")

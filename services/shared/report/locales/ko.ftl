@@ -27,3 +27,13 @@ turn-silent = { $agent } 에이전트가 답하지 않기로 했습니다.
 turn-failed = 응답한 모델이 없어 { $agent } 에이전트의 턴이 실패했습니다.
 turn-refused = 한도 또는 명령 때문에 { $agent } 에이전트의 턴이 중단되었습니다.
 turn-undelivered = { $agent } 에이전트의 턴은 끝났지만 답장을 게시하지 못했습니다.
+
+## Room that runs short.
+
+shortage-effect = { $state ->
+        [full] 새 메시지를 받지 않고 있습니다
+       *[low] 더 차면 새 메시지를 받을 수 없습니다
+    }
+shortage-redis = Redis가 { $percent }% 찼습니다. { shortage-effect }. 무엇이 공간을 차지하는지는 `guildhall storage status`로 볼 수 있습니다. `guildhall storage prune`을 실행하거나 Redis의 `maxmemory`를 늘려 주세요.
+shortage-disk = 홈 디스크에 { $free } MiB만 남았습니다. { shortage-effect }. 공간을 비우거나, `transcriptDays`와 `attachmentDays`를 낮춘 뒤 `guildhall storage prune`을 실행해 주세요.
+shortage-objects = 끝난 기록을 Redis 밖으로 옮기지 못하고 있어 Redis가 가득 차게 됩니다: { $cause }. `GUILDHALL_OBJECTS_URL`과 그 폴더 또는 버킷을 확인해 주세요.

@@ -6,11 +6,13 @@
 mod decision;
 mod finding;
 mod markdown;
+mod shortage;
 mod step;
 
 pub use decision::DecisionReport;
 pub use finding::{CONFIG_FILE, Checkup, Depth, Finding, Severity};
 pub use markdown::explain_in_markdown;
+pub use shortage::{Shortage, shortages};
 pub use step::{KeyLocation, StepReport};
 
 guildhall_text::phrases!();

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
+use guildhall_domain::PersonId;
 use guildhall_proto::common::{Event, Turn};
+use guildhall_proto::workflow::ForgetMemberResponse;
 use guildhall_store::ConfigFeed;
 use guildhall_store::clock::Clock;
 use tokio_util::sync::CancellationToken;
@@ -33,4 +35,7 @@ pub trait Hosted: Send + Sync {
 
     /// Runs one of its tools, and returns what the model is told.
     async fn run_tool(&self, tool: &str, arguments_json: &str, turn: &Turn) -> Result<String, Status>;
+
+    /// Removes a person, who has these ids, from its records. It is called even if the config has lost its section.
+    async fn forget(&self, ids: &[PersonId]) -> Result<ForgetMemberResponse, Status>;
 }

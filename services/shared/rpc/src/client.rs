@@ -9,6 +9,7 @@ use futures::future::BoxFuture;
 use guildhall_domain::FailureKind;
 use guildhall_proto::gateway::gateway_service_client::GatewayServiceClient;
 use guildhall_proto::memory::memory_service_client::MemoryServiceClient;
+use guildhall_proto::memory::storage_service_client::StorageServiceClient;
 use guildhall_proto::router::router_service_client::RouterServiceClient;
 use guildhall_proto::runtime::runtime_service_client::RuntimeServiceClient;
 use guildhall_proto::scorer::scorer_service_client::ScorerServiceClient;
@@ -73,6 +74,10 @@ impl Clients {
 
     pub fn memory(&self) -> MemoryServiceClient<Channel> {
         MemoryServiceClient::new(self.channel(Role::Memory)).max_decoding_message_size(MAX_FILE_MESSAGE_BYTES)
+    }
+
+    pub fn storage(&self) -> StorageServiceClient<Channel> {
+        StorageServiceClient::new(self.channel(Role::Memory))
     }
 
     pub fn scorer(&self) -> ScorerServiceClient<Channel> {

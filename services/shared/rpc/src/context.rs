@@ -93,7 +93,8 @@ impl Launch {
         let Self { role, home, env, listener, http_listener, agents, doctor, shutdown, ready, .. } = self;
         let credentials = Credentials::from_env(&env)?;
         let clients = Clients::new(&self.addresses, &credentials.service)?;
-        let store = Store::connect(&self.redis_url).await?;
+        let store = Store::connect(&self.redis_url, &env.namespace()).await?.reading_from(Arc::new(clients.clone()));
+        store.refuse_if_half_restored().await?;
         let authenticator = Authenticator::new(credentials, store.clone());
         let server = Server {
             role,

@@ -40,14 +40,25 @@ pub fn store_status(error: StoreError) -> Status {
     match error {
         StoreError::StaleLease | StoreError::Conflict { .. } => Status::aborted(message),
         StoreError::LaneFull { .. } => Status::resource_exhausted(message),
-        StoreError::Corrupt(_) => Status::data_loss(message),
+        StoreError::Corrupt(_) | StoreError::Compression(_) | StoreError::WrongType { .. } => {
+            Status::data_loss(message)
+        }
         StoreError::SlowDump | StoreError::Dump(_) => Status::internal(message),
-        StoreError::BadPageToken => Status::invalid_argument(message),
+        StoreError::BadPageToken | StoreError::OverlongWrite => Status::invalid_argument(message),
         StoreError::BadTestClock
         | StoreError::FixedClock
         | StoreError::BadUrl(_)
+        | StoreError::BadNamespace
+        | StoreError::BadObjectsUrl(_)
+        | StoreError::OlderVersionRuns
+        | StoreError::HalfRestored
+        | StoreError::BackupRuns
+        | StoreError::StillWorking
+        | StoreError::ValueTooLarge { .. }
         | StoreError::NewerFormat { .. }
         | StoreError::BadConfig { .. } => Status::failed_precondition(message),
-        StoreError::Unreachable { .. } | StoreError::Redis(_) | StoreError::NoConfig => Status::unavailable(message),
+        StoreError::Unreachable { .. } | StoreError::Redis(_) | StoreError::NoConfig | StoreError::Objects(_) => {
+            Status::unavailable(message)
+        }
     }
 }

@@ -8,6 +8,7 @@ mod doctor;
 mod error;
 pub mod http_server;
 mod layers;
+mod objects;
 pub mod paging;
 mod role;
 mod scrape;

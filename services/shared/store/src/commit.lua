@@ -1,33 +1,49 @@
--- Checks every condition, then makes every write. ARGV is a run of steps, each as: name, argument count, arguments.
--- Conditions come first, so a refusal writes nothing. Returns {} or {refusal, key}.
-local GROUP = 'workers'
+#!lua flags=allow-oom
+-- Checks every condition, then makes every write. KEYS[1] is the team's prefix. ARGV is a run of steps, each as: name,
+-- argument count, arguments. Conditions come first, so a refusal writes nothing. Returns {} or {refusal, key}.
+-- It runs even while Redis is full, so that accepted work can finish. The router refuses new work well before that.
+local TEAM, GROUP = KEYS[1], 'workers'
+
+local function open(stream)
+  if redis.call('EXISTS', TEAM .. stream) == 0 then
+    redis.call('XGROUP', 'CREATE', TEAM .. stream, GROUP, '0', 'MKSTREAM')
+    redis.call('SADD', TEAM .. 'queues', stream)
+  end
+end
 
 -- A lane's first entry is copied into the announcement if it is short, which saves its worker a read.
 local function announce(stream, lane, head)
-  if redis.call('EXISTS', stream) == 0 then
-    redis.call('XGROUP', 'CREATE', stream, GROUP, '0', 'MKSTREAM')
-    redis.call('SADD', 'queues', stream)
-  end
-  redis.call('XADD', stream, '*', 'lane', lane, 'head', #head <= 512 and head or '')
+  open(stream)
+  redis.call('XADD', TEAM .. stream, '*', 'lane', lane, 'head', #head <= 512 and head or '')
 end
 
 local steps = {}
 
-function steps.lease(stream, id, fence)
-  local held = redis.pcall('XPENDING', stream, GROUP, id, id, 1)[1]
-  if not held or held[4] ~= tonumber(fence) then return {'stale', stream} end
+function steps.lease(stream, id, fence, holder)
+  local held = redis.pcall('XPENDING', TEAM .. stream, GROUP, id, id, 1)[1]
+  if not held or held[2] ~= holder or held[4] ~= tonumber(fence) then return {'stale', stream} end
 end
 
 function steps.expect(expected, command, key, ...)
-  if tostring(redis.call(command, key, ...) or '') ~= expected then return {'conflict', key} end
+  if tostring(redis.call(command, TEAM .. key, ...) or '') ~= expected then return {'conflict', key} end
 end
 
 function steps.room(lane, limit)
-  if redis.call('LLEN', lane) >= tonumber(limit) then return {'full', lane} end
+  if redis.call('LLEN', TEAM .. lane) >= tonumber(limit) then return {'full', lane} end
 end
 
-function steps.write(...)
-  redis.call(...)
+-- Redis does not undo a script that fails, so each key that a write could fail on is looked at first.
+function steps.type(key, wanted)
+  local found = redis.call('TYPE', TEAM .. key).ok
+  if found ~= wanted and found ~= 'none' then return {'damaged', key} end
+end
+
+function steps.write(command, key, ...)
+  redis.call(command, TEAM .. key, ...)
+end
+
+function steps.shift(from, to, count)
+  for _ = 1, tonumber(count) do redis.call('LMOVE', TEAM .. from, TEAM .. to, 'LEFT', 'RIGHT') end
 end
 
 local function now()
@@ -37,25 +53,26 @@ end
 
 -- Records expire by Redis's clock, so an entry of their index stays until it is old by that clock too.
 function steps.trim(command, key, from, bound, caller_now, age)
-  redis.call(command, key, from, string.format(bound, math.min(tonumber(caller_now), now()) - tonumber(age)))
+  redis.call(command, TEAM .. key, from, string.format(bound, math.min(tonumber(caller_now), now()) - tonumber(age)))
 end
 
 function steps.index(key, member, kept)
-  redis.call('ZREMRANGEBYSCORE', key, 0, string.format('%.0f', now()))
-  redis.call('ZADD', key, string.format('%.0f', now() + tonumber(kept)), member)
-  redis.call('PEXPIRE', key, kept)
+  local index, time = TEAM .. key, now()
+  redis.call('ZREMRANGEBYSCORE', index, 0, string.format('%.0f', time))
+  redis.call('ZADD', index, string.format('%.0f', time + tonumber(kept)), member)
+  redis.call('PEXPIRE', index, kept)
 end
 
 -- A lane has one announcement for as long as it has entries, so it never has two workers.
 function steps.push(stream, lane, entry)
-  if redis.call('RPUSH', lane, entry) == 1 then announce(stream, lane, entry) end
+  if redis.call('RPUSH', TEAM .. lane, entry) == 1 then announce(stream, lane, entry) end
 end
 
 function steps.finish(stream, id, lane, count)
-  redis.call('LTRIM', lane, count, -1)
-  redis.call('XACK', stream, GROUP, id)
-  redis.call('XDEL', stream, id)
-  local head = redis.call('LINDEX', lane, 0)
+  redis.call('LTRIM', TEAM .. lane, count, -1)
+  redis.call('XACK', TEAM .. stream, GROUP, id)
+  redis.call('XDEL', TEAM .. stream, id)
+  local head = redis.call('LINDEX', TEAM .. lane, 0)
   if head then announce(stream, lane, head) end
 end
 

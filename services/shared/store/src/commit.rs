@@ -1,3 +1,4 @@
+use std::collections::HashMap;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -5,10 +6,14 @@ use futures::future::BoxFuture;
 use guildhall_proto::common::{Envelope, Lease};
 use prometheus_client::metrics::counter::Counter;
 use prost::Message;
-use redis::{Arg, Cmd, Script, ToRedisArgs};
+use redis::{Cmd, Script, ToRedisArgs};
 
 use crate::metrics::Count;
+use crate::prefix::words;
 use crate::{Job, Lane, Store, StoreError, trace};
+
+/// Lua passes no more arguments than about 8,000 to one command.
+const MAX_WORDS: usize = 7000;
 
 static SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("commit.lua")));
 
@@ -20,6 +25,9 @@ static SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("com
 pub struct Commit {
     conditions: Vec<Vec<u8>>,
     writes: Vec<Vec<u8>>,
+    /// The type that each written key must have, if it exists. It is `None` for a key that is first deleted or replaced.
+    types: HashMap<Vec<u8>, Option<&'static str>>,
+    has_overlong_write: bool,
     counts: Vec<(Counter, u64)>,
 }
 
@@ -31,15 +39,19 @@ impl Commit {
     /// A commit that fails with [`StoreError::StaleLease`] unless this lease is the current one.
     pub fn under(lease: &Lease) -> Self {
         let mut commit = Self::new();
-        add(&mut commit.conditions, "lease", (&lease.stream, &lease.entry_id, lease.fence).to_redis_args());
+        commit.expect_lease(lease);
         commit
+    }
+
+    fn expect_lease(&mut self, Lease { stream, entry_id, fence, holder }: &Lease) {
+        add(&mut self.conditions, "lease", (stream, entry_id, fence, holder).to_redis_args());
     }
 
     /// Requires a read of one key, such as `GET`, `HGET` or `LLEN`, to give this value; nil reads as `""`.
     /// Otherwise the commit fails with [`StoreError::Conflict`].
     pub(crate) fn expect(&mut self, read: &Cmd, value: impl ToRedisArgs) -> &mut Self {
         let mut arguments = value.to_redis_args();
-        arguments.extend(words(read));
+        arguments.extend(words(read).map(<[u8]>::to_vec));
         add(&mut self.conditions, "expect", arguments);
         self
     }
@@ -54,8 +66,34 @@ impl Commit {
         self
     }
 
+    /// Adds a write of one key.
     pub(crate) fn write(&mut self, command: &Cmd) -> &mut Self {
-        add(&mut self.writes, "write", words(command).collect());
+        let words: Vec<Vec<u8>> = words(command).map(<[u8]>::to_vec).collect();
+        if let [name, key, ..] = words.as_slice() {
+            debug_assert!(name != b"DEL" || words.len() == 2, "only the first key would get the team's prefix");
+            match name.as_slice() {
+                b"DEL" | b"SET" | b"SETEX" | b"UNLINK" => _ = self.types.entry(key.clone()).or_insert(None),
+                name => type_written_by(name).into_iter().for_each(|wanted| self.expect_type(key, wanted)),
+            }
+        }
+        self.has_overlong_write |= words.len() > MAX_WORDS;
+        add(&mut self.writes, "write", words);
+        self
+    }
+
+    fn expect_type(&mut self, key: impl AsRef<[u8]>, wanted: &'static str) {
+        self.types.entry(key.as_ref().to_vec()).or_insert(Some(wanted));
+    }
+
+    /// Deletes a key. Redis frees a large one in the background.
+    pub(crate) fn delete(&mut self, key: &str) -> &mut Self {
+        self.write(&Cmd::unlink(key))
+    }
+
+    /// Moves entries from the start of one list to the end of another.
+    pub(crate) fn shift(&mut self, from: &str, to: &str, count: usize) -> &mut Self {
+        [from, to].into_iter().for_each(|key| self.expect_type(key, "list"));
+        add(&mut self.writes, "shift", (from, to, count).to_redis_args());
         self
     }
 
@@ -65,6 +103,7 @@ impl Commit {
 
     /// Keeps a member in a sorted set for as long as a record that expires `after` this, by the same clock.
     pub(crate) fn index_for(&mut self, key: &str, member: &str, after: Duration) -> &mut Self {
+        self.expect_type(key, "zset");
         add(&mut self.writes, "index", (key, member, after.as_millis() as u64).to_redis_args());
         self
     }
@@ -86,6 +125,7 @@ impl Commit {
     }
 
     fn trim_to(&mut self, range: (&str, &str, &str, &str), now: i64, age: Duration) -> &mut Self {
+        self.expect_type(range.1, "zset");
         add(&mut self.writes, "trim", (range, now, age.as_millis() as u64).to_redis_args());
         self
     }
@@ -97,6 +137,8 @@ impl Commit {
 
     pub(crate) fn push_encoded(&mut self, lane: &Lane, payload: Vec<u8>) -> &mut Self {
         let envelope = Envelope { traceparent: trace::traceparent(), payload };
+        self.expect_type(&lane.key, "list");
+        self.expect_type(&lane.stream, "stream");
         add(&mut self.writes, "push", (&lane.stream, &lane.key, envelope.encode_to_vec()).to_redis_args());
         self
     }
@@ -109,8 +151,8 @@ impl Commit {
 
     /// Like [`Self::finish`], for a job that also dealt with the entries behind its own: `count` in all.
     pub fn finish_entries(&mut self, job: &Job, count: usize) -> &mut Self {
-        let Lease { stream, entry_id, fence } = &job.lease;
-        add(&mut self.conditions, "lease", (stream, entry_id, fence).to_redis_args());
+        let Lease { stream, entry_id, .. } = &job.lease;
+        self.expect_lease(&job.lease);
         add(&mut self.writes, "finish", (stream, entry_id, &job.lane.key, count).to_redis_args());
         self
     }
@@ -135,14 +177,21 @@ impl Commit {
     }
 
     async fn invoke(&self, store: &Store) -> Result<(), StoreError> {
-        let mut script = SCRIPT.prepare_invoke();
+        if self.has_overlong_write {
+            return Err(StoreError::OverlongWrite);
+        }
+        let mut script = store.script(&SCRIPT);
+        for (key, wanted) in self.types.iter().filter_map(|(key, wanted)| Some((key, (*wanted)?))) {
+            script.arg(("type", 2, key, wanted));
+        }
         for word in self.conditions.iter().chain(&self.writes) {
             script.arg(word);
         }
-        let refusal: Vec<String> = script.invoke_async(&mut store.connection()).await?;
+        let refusal: Vec<String> = store.invoke(&script).await?;
         match refusal.as_slice() {
             [kind, _] if kind == "stale" => Err(StoreError::StaleLease),
             [kind, lane] if kind == "full" => Err(StoreError::LaneFull { lane: lane.clone() }),
+            [kind, key] if kind == "damaged" => Err(StoreError::WrongType { key: key.clone() }),
             [_, key] => Err(StoreError::Conflict { key: key.clone() }),
             _ => {
                 for (counter, amount) in &self.counts {
@@ -159,9 +208,15 @@ fn add(steps: &mut Vec<Vec<u8>>, name: &str, arguments: Vec<Vec<u8>>) {
     steps.extend(arguments);
 }
 
-fn words(command: &Cmd) -> impl Iterator<Item = Vec<u8>> {
-    command.args_iter().filter_map(|argument| match argument {
-        Arg::Simple(bytes) => Some(bytes.to_vec()),
+/// `None` for a command that takes a key of any type.
+fn type_written_by(command: &[u8]) -> Option<&'static str> {
+    match command {
+        b"INCRBY" => Some("string"),
+        b"SADD" | b"SREM" => Some("set"),
+        [b'H', ..] => Some("hash"),
+        [b'L', ..] | b"RPOP" | b"RPUSH" => Some("list"),
+        [b'X', ..] => Some("stream"),
+        [b'Z', ..] => Some("zset"),
         _ => None,
-    })
+    }
 }

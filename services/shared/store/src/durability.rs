@@ -1,14 +1,19 @@
 //! Whether Redis will keep what it has accepted.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use redis::InfoDict;
+use tokio::time::{Instant, sleep};
 
 use crate::{Store, StoreError};
 
 /// The settings under which a stored message outlives a crash and a full memory.
 pub const DURABLE_SETTINGS: [(&str, &str); 3] =
     [("appendonly", "yes"), ("appendfsync", "always"), ("maxmemory-policy", "noeviction")];
+
+const REWRITE_WAIT: Duration = Duration::from_secs(300);
+const REWRITE_POLL: Duration = Duration::from_millis(50);
 
 /// Redis's version, memory and durability.
 #[derive(Debug, Clone)]
@@ -43,8 +48,38 @@ impl Store {
 
     /// The share of Redis's memory limit that is in use: zero when it has no limit.
     pub async fn fullness(&self) -> Result<f64, StoreError> {
-        let (used, limit) = memory(&self.query(redis::cmd("INFO").arg("memory")).await?);
+        let (used, limit) = self.memory().await?;
         Ok(if limit > 0 { used as f64 / limit as f64 } else { 0.0 })
+    }
+
+    /// The bytes that Redis uses, and its limit.
+    pub(crate) async fn memory(&self) -> Result<(u64, u64), StoreError> {
+        Ok(memory(&self.query(redis::cmd("INFO").arg("memory")).await?))
+    }
+
+    /// Has Redis begin to write its log file anew, from what it holds now. False if it does not allow that.
+    pub async fn begin_rewrite(&self) -> bool {
+        self.query::<()>(&redis::cmd("BGREWRITEAOF")).await.is_ok()
+    }
+
+    /// Has Redis write its files anew, so that they no longer hold what was deleted. False if it can't be made to.
+    pub(crate) async fn rewrite_files(&self) -> Result<bool, StoreError> {
+        let deadline = Instant::now() + REWRITE_WAIT;
+        // A rewrite that is under way began before the deletion.
+        let until_idle = async || loop {
+            let info: InfoDict = self.query(redis::cmd("INFO").arg("persistence")).await?;
+            let is_set = |name| info.get::<u8>(name) == Some(1);
+            if !is_set("aof_rewrite_in_progress") && !is_set("aof_rewrite_scheduled") {
+                return Ok::<_, StoreError>(
+                    info.get::<String>("aof_last_bgrewrite_status").is_some_and(|it| it == "ok"),
+                );
+            } else if Instant::now() >= deadline {
+                return Ok(false);
+            }
+            sleep(REWRITE_POLL).await;
+        };
+        until_idle().await?;
+        Ok(self.begin_rewrite().await && until_idle().await?)
     }
 
     pub async fn redis_state(&self) -> Result<RedisState, StoreError> {

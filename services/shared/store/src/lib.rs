@@ -1,4 +1,4 @@
-//! Every Redis key and command, behind typed operations.
+//! Every Redis key and command, and the object store, behind typed operations.
 //!
 //! What several services share is at the top: queues, leases, turns and config versions. What one service keeps for
 //! itself is in the module of its name. Writes that must happen together go through a [`Commit`].
@@ -13,20 +13,29 @@ pub mod console;
 mod dump;
 mod durability;
 mod error;
+pub mod forget;
+mod format;
 pub mod gateway;
+pub mod keeper;
 mod lineage;
 pub mod memory;
 pub mod metrics;
+pub mod objects;
 mod open_work;
 mod outbox;
+mod packed;
 mod paging;
 mod pauses;
+mod pending_moves;
+mod prefix;
 mod presence;
 mod queue;
 mod rehearsals;
 mod retry;
+pub mod room;
 pub mod router;
 pub mod runtime;
+pub mod space;
 #[cfg(test)]
 mod testing;
 #[cfg(test)]
@@ -43,17 +52,19 @@ pub mod workflow;
 
 pub use commit::Commit;
 pub use config_feed::{ConfigFeed, Snapshot};
-use connection::decode;
-pub use connection::{FORMAT, Store};
+pub use connection::Store;
+pub use dump::{BackupHold, DumpSummary, check_dump};
 pub use durability::RedisState;
 pub use error::StoreError;
+pub use format::FORMAT;
 pub use lineage::lineage_after;
 pub use open_work::{SWEEPS, work_of};
+use packed::decode;
 pub use pauses::{PausedTurn, pause_code};
 pub use queue::{Backlog, Job, LEASE_TIME, Lane, Queue, Worker};
 pub use retry::{Backoff, MayConflict, RetryPolicy, retry_on_conflict};
 pub use turn_watch::{TurnListener, TurnWatch};
-pub use turns::{TurnRecord, session_lane};
+pub use turns::{TurnRecord, TurnStep, session_lane};
 pub use waiting_calls::{HOLD_COMMAND, WITHDRAW_TOOL, approval_notice_id};
 
 use std::time::Duration;

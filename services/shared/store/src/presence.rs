@@ -24,10 +24,9 @@ impl Store {
         let key = replica_key(&replica.name);
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
         // The index is trimmed generously, as the hosts' clocks may differ; each record's own expiry decides.
-        let mut writes = redis::pipe();
-        writes.set_ex(&key, replica.encode_to_vec(), PRESENCE_TIME.as_secs());
-        writes.zadd(REPLICAS, &key, now).zrembyscore(REPLICAS, 0, now.saturating_sub(3600));
-        self.pipeline(&writes).await
+        let record = Cmd::set_ex(&key, replica.encode_to_vec(), PRESENCE_TIME.as_secs());
+        self.write(&[record, Cmd::zadd(REPLICAS, &key, now), Cmd::zrembyscore(REPLICAS, 0, now.saturating_sub(3600))])
+            .await
     }
 
     pub async fn depart(&self, replica: &Replica) -> Result<(), StoreError> {

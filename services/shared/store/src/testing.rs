@@ -2,16 +2,20 @@
 
 use std::ops::Deref;
 use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 
 use tempfile::TempDir;
 
+use crate::keeper::Keeper;
+use crate::objects::Objects;
 use crate::{RetryPolicy, Store};
 
 /// A store on a real `redis-server`, which ends when this is dropped.
 pub struct TestStore {
     store: Store,
-    _server: Server,
+    pub url: String,
+    server: Server,
 }
 
 struct Server {
@@ -31,13 +35,19 @@ impl TestStore {
         let server = Server { process, folder };
         let url = format!("redis+unix://{}/socket", server.folder.path().display());
         let until_started = RetryPolicy::new(Duration::from_millis(5), Duration::from_millis(200)).attempts(100);
-        Self { store: until_started.run(|| Store::connect(&url)).await.unwrap(), _server: server }
+        Self { store: until_started.run(|| Store::connect(&url, "test")).await.unwrap(), url, server }
     }
 
-    /// Every key, sorted. Tests compare them with the names that format 1 has.
+    /// A keeper whose objects are in a folder, and whose store reads them.
+    pub fn keeper(&self) -> Keeper {
+        let objects = Objects::in_folder(self.server.folder.path().join("objects")).unwrap();
+        Keeper::new(self.store.clone().reading_from(Arc::new(objects.clone())), objects)
+    }
+
+    /// Every key of the team without its prefix, sorted. Tests compare them with the names that are released.
     pub async fn keys(&self) -> Vec<String> {
-        let mut keys: Vec<String> = self.query(&redis::Cmd::keys("*")).await.unwrap();
-        keys.retain(|key| key != crate::connection::FORMAT_KEY);
+        let keys: Vec<String> = self.query(&redis::Cmd::keys("*")).await.unwrap();
+        let mut keys: Vec<String> = keys.iter().map(|key| self.prefix.strip(key).to_owned()).collect();
         keys.sort();
         keys
     }

@@ -70,11 +70,42 @@ async fn a_worker_whose_lease_has_passed_to_another_can_write_nothing() {
 }
 
 #[tokio::test]
+async fn a_lease_of_the_same_token_and_another_holder_is_stale() {
+    let (store, queue) = (TestStore::start().await, Queue::NOTICES);
+    Commit::new().push(&queue.lane(Queue::ALL, "a"), &"entry".to_owned()).run(&store).await.unwrap();
+    let mut lease = jobs(&store, queue).recv().await.unwrap().lease;
+    Commit::under(&lease).run(&store).await.unwrap();
+    lease.holder = "a worker from before a failover".to_owned();
+    assert!(matches!(Commit::under(&lease).run(&store).await, Err(StoreError::StaleLease)));
+}
+
+#[tokio::test]
+async fn a_commit_that_could_not_finish_writes_nothing() {
+    let store = TestStore::start().await;
+    store.query::<()>(&Cmd::set("ready:sessions:ada", "no stream")).await.unwrap();
+    assert!(matches!(Commit::new().queue_turn(&turn("a")).run(&store).await, Err(StoreError::WrongType { .. })));
+    let overlong = Commit::new().write(&Cmd::set("first", 1)).write(&Cmd::sadd("set", vec![0; 9000])).run(&store).await;
+    assert!(matches!(overlong, Err(StoreError::OverlongWrite)));
+    assert_eq!(store.keys().await, ["ready:sessions:ada"]);
+}
+
+#[tokio::test]
+async fn two_teams_on_one_redis_see_nothing_of_each_other() {
+    let one = TestStore::start().await;
+    let other = Store::connect(&one.url, "other").await.unwrap();
+    Commit::new().queue_turn(&turn("a")).run(&one).await.unwrap();
+    assert!(other.is_blank().await.unwrap() && other.turn(&"a".into()).await.unwrap().is_none());
+    Commit::new().queue_turn(&turn("a")).run(&other).await.unwrap();
+    other.load(&mut &[][..], crate::FORMAT).await.unwrap();
+    assert!(one.turn(&"a".into()).await.unwrap().is_some());
+}
+
+#[tokio::test]
 async fn a_journal_takes_each_step_once() {
     let (store, turn) = (TestStore::start().await, turn("a"));
     Commit::new().queue_turn(&turn).run(&store).await.unwrap();
     let add = async |position| {
-        Commit::new().journal(&turn.turn_id(), position, &JournalEntry::default()).run_unless_done(&store).await
+        Commit::new().journal(&turn.turn_id(), position, &[JournalEntry::default()]).run_unless_done(&store).await
     };
     assert_eq!(
         [add(0).await, add(0).await, add(2).await, add(1).await].map(Result::unwrap),
@@ -101,7 +132,7 @@ async fn writers_that_race_all_get_their_turn() {
     let add_version = async |store: Arc<TestStore>| {
         retry_on_conflict(|| async {
             let version = ConfigVersion { number: store.config_number().await? + 1, ..ConfigVersion::default() };
-            Commit::new().add_config_version(&version).run(&store).await
+            Commit::new().add_config_version(version.number - 1, &version).run(&store).await
         })
         .await
     };

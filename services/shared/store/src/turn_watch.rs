@@ -102,7 +102,7 @@ impl Drop for TurnListener {
 
 async fn subscribe(store: &Store) -> Result<PubSubStream, StoreError> {
     let mut subscription = store.client.get_async_pubsub().await?;
-    subscription.subscribe(CHANNEL).await?;
+    subscription.subscribe(format!("{}{CHANNEL}", store.prefix.as_str())).await?;
     Ok(subscription.into_on_message())
 }
 

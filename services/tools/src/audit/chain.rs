@@ -1,11 +1,11 @@
 //! The hash chain, and its check. An export can be checked by the same code, or by anyone's.
 
-use guildhall_proto::tools::{AuditEntry, AuditEvent, VerifyAuditResponse};
-use guildhall_store::tools::audit::time_of;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use std::collections::HashMap;
 
-use crate::text;
+use guildhall_proto::tools::{AuditEntry, AuditEvent, VerifyAuditResponse};
+use guildhall_store::forget::{FORGET_KIND, Seal};
+use guildhall_store::tools::audit::{digest, digest_of, time_of, written_time};
+use serde::{Deserialize, Serialize};
 
 /// An entry as it is exported and hashed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,16 +24,33 @@ pub struct Line {
     pub detail: String,
     pub previous_hash: String,
     pub hash: String,
+    /// The action of the later entry that vouches for this one, if `memory forget` has removed its body.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub forgotten_by: String,
 }
 
 impl From<AuditEntry> for Line {
     fn from(entry: AuditEntry) -> Self {
-        let time = jiff::Timestamp::from_millisecond(time_of(&entry)).unwrap_or_default();
-        let AuditEntry { sequence, event, previous_hash, hash } = entry;
+        let time = written_time(&entry);
+        let AuditEntry { sequence, event, previous_hash, hash, forgotten_by } = entry;
         let AuditEvent { kind, actor, agent_id, audience, turn_id, action, outcome, detail, .. } =
             event.unwrap_or_default();
-        let (time, agent, turn) = (format!("{time:.3}"), agent_id, turn_id);
-        Self { sequence, time, kind, actor, agent, audience, turn, action, outcome, detail, previous_hash, hash }
+        let (agent, turn) = (agent_id, turn_id);
+        Self {
+            sequence,
+            time,
+            kind,
+            actor,
+            agent,
+            audience,
+            turn,
+            action,
+            outcome,
+            detail,
+            previous_hash,
+            hash,
+            forgotten_by,
+        }
     }
 }
 
@@ -42,9 +59,7 @@ impl Line {
     fn digest(&self) -> String {
         let Self { sequence, time, kind, actor, agent, audience, turn, action, outcome, detail, previous_hash, .. } =
             self;
-        let fields =
-            json!([sequence, time, kind, actor, agent, audience, turn, action, outcome, detail, previous_hash]);
-        text::sha256(fields.to_string())
+        digest_of(*sequence, [time, kind, actor, agent, audience, turn, action, outcome, detail, previous_hash])
     }
 }
 
@@ -58,8 +73,8 @@ pub(super) fn append(last: &AuditEntry, event: AuditEvent) -> AuditEntry {
     let time = if time_of(last) - time > SKEW_MILLISECONDS { time } else { time.max(time_of(last)) };
     let event = Some(AuditEvent { create_time: Some(crate::clock::timestamp(time)), ..event });
     let entry =
-        AuditEntry { sequence: last.sequence + 1, event, previous_hash: last.hash.clone(), hash: String::new() };
-    AuditEntry { hash: Line::from(entry.clone()).digest(), ..entry }
+        AuditEntry { sequence: last.sequence + 1, event, previous_hash: last.hash.clone(), ..AuditEntry::default() };
+    AuditEntry { hash: digest(&entry), ..entry }
 }
 
 /// Follows a chain from its first entry, up to the first fault.
@@ -69,6 +84,8 @@ pub struct Verifier {
     hash: String,
     /// Entries that the chain must hold, by sequence and hash.
     heads: Vec<(u64, String)>,
+    /// The blanked entries that no entry has vouched for yet, by the id that they name, with the first one's sequence.
+    unvouched: HashMap<String, (u64, Seal)>,
     fault: Option<(u64, &'static str)>,
 }
 
@@ -94,7 +111,7 @@ impl Verifier {
         let fault = match line {
             _ if self.fault.is_some() => return false,
             None => (next, "it can't be read"),
-            Some(line) if line.digest() != line.hash => (next, "it was changed"),
+            Some(line) if line.forgotten_by.is_empty() && line.digest() != line.hash => (next, "it was changed"),
             Some(line) if line.sequence != next => (next, "it is missing"),
             Some(line) if line.previous_hash != self.hash => (self.sequence.max(1), "it was replaced"),
             Some(line) if self.heads.iter().any(|(at, hash)| *at == next && *hash != line.hash) => {
@@ -102,6 +119,7 @@ impl Verifier {
             }
             Some(line) => {
                 (self.sequence, self.hash) = (next, line.hash.clone());
+                self.follow_forgetting(line);
                 return true;
             }
         };
@@ -109,10 +127,23 @@ impl Verifier {
         false
     }
 
+    fn follow_forgetting(&mut self, line: &Line) {
+        if !line.forgotten_by.is_empty() {
+            let (_, seal) = self.unvouched.entry(line.forgotten_by.clone()).or_insert((line.sequence, Seal::default()));
+            seal.add(&line.digest(), &line.hash);
+        } else if line.kind == FORGET_KIND
+            && self.unvouched.get(&line.action).is_some_and(|(_, seal)| seal.detail() == line.detail)
+        {
+            self.unvouched.remove(&line.action);
+        }
+    }
+
     pub fn finish(self) -> VerifyAuditResponse {
         let is_cut = self.heads.iter().any(|(sequence, _)| *sequence > self.sequence);
         let cut = is_cut.then_some((self.sequence + 1, "it is missing: the end of the log was cut"));
-        let (broken_sequence, problem) = self.fault.or(cut).unwrap_or_default();
+        let blanked = self.unvouched.values().map(|(first, _)| *first).min();
+        let blanked = blanked.map(|first| (first, "it, or a later entry that was forgotten with it, was changed"));
+        let (broken_sequence, problem) = self.fault.or(cut).or(blanked).unwrap_or_default();
         let is_sound = broken_sequence == 0 || broken_sequence > self.sequence;
         VerifyAuditResponse {
             sound_entries: if is_sound { self.sequence } else { broken_sequence - 1 },
@@ -155,6 +186,7 @@ mod tests {
         assert_eq!(with(|_| {}), 0);
         assert_eq!(with(|lines| lines[1].outcome.push('x')), 2);
         assert_eq!(with(|lines| drop(lines.remove(0))), 1);
+        assert_eq!(with(|lines| (lines[1].detail, lines[1].forgotten_by) = (String::new(), "x".into())), 2);
         assert_eq!(with(|lines| lines.swap(2, 3)), 3);
         assert_eq!(with(|lines| lines[1] = chain(&["a", "forged"]).remove(1)), 2);
     }

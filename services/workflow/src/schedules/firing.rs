@@ -23,6 +23,10 @@ const GRACE: SignedDuration = SignedDuration::from_mins(1);
 /// Claims what is due, and says whether more may be.
 pub async fn fire_due(engine: &Engine) -> Result<bool> {
     let due = schedules::due(&engine.store, engine.clock.now(), BATCH).await?;
+    // A commit is made even in a full Redis, so schedules must wait for room as new messages do.
+    if due.is_empty() || engine.store.room(engine.home.root()).await?.is_full() {
+        return Ok(false);
+    }
     let claims = due.iter().map(|stored| {
         claim(engine, stored).instrument(info_span!(parent: None, "schedule", guildhall.schedule = stored.id.as_str()))
     });

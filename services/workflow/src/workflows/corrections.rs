@@ -24,6 +24,7 @@ pub async fn correct(engine: &Engine, request: &CorrectRunRequest) -> Result<Run
     if request.output_json.len() > MAX_ARTIFACT_BYTES {
         return Err(Error::invalid(format!("an output has at most {MAX_ARTIFACT_BYTES} bytes")));
     }
+    runs::renew_artifacts(&engine.store, &mut commit, id).await?;
     if !(request.rejected && request.output_json.is_empty()) {
         let corrected = guildhall_config::parse_json5(&request.output_json)
             .map_err(|error| Error::invalid(format!("the corrected output can't be read: {error}")))?;

@@ -49,7 +49,7 @@ pub enum Memory {
     },
     /// List the people and rooms that have notes or files of their own
     Audiences(AgentArgument),
-    /// Remove one person's notes, files and transcripts from every agent, for good
+    /// Remove one person from all that the team keeps, for good
     Forget {
         /// The person, as PLATFORM:ID or api:NAME
         person: String,

@@ -1,10 +1,11 @@
 //! `memory search`, `memory audiences` and `memory forget`.
 
 use guildhall_domain::Audience;
-use guildhall_proto::memory::{ForgetRequest, Hit, ListAudiencesRequest, Scope, SearchRequest};
+use guildhall_proto::memory::{ForgetRequest, ForgetResponse, Hit, ListAudiencesRequest, Scope, SearchRequest};
 use serde_json::json;
 
 use super::workspace_client;
+use crate::cli::patient;
 use crate::json::{merge, shapes};
 use crate::pages::read_pages;
 use crate::{Cli, Exit, Outcome, output};
@@ -46,19 +47,33 @@ pub async fn forget(cli: &Cli, person: &str) -> Outcome {
         (Err(_), Ok(id)) => Audience::Person(id).to_string(),
         _ => person.to_owned(),
     };
-    let gone = workspace_client(cli)?.forget(ForgetRequest { audience: audience.clone() }).await?.into_inner();
+    let gone = workspace_client(cli)?.forget(patient(ForgetRequest { audience: audience.clone() })).await?.into_inner();
     let report = merge([json!({ "audience": audience }), forgotten_json(&gone)]);
-    cli.show(&report, || {
-        if gone == Default::default() {
-            return format!("Nothing was kept for {person}. `guildhall memory audiences` lists those who have notes.");
-        }
-        let folders = if gone.agent_ids.is_empty() { "none".to_owned() } else { gone.agent_ids.join(", ") };
-        format!(
-            "Forgot {person}.\nNotes and files removed from: {folders}\nTranscripts: {}\nSkill proposals: {}",
-            gone.transcripts, gone.proposals
-        )
-    });
+    cli.show(&report, || forgotten_text(person, &gone));
     Ok(Exit::Fine)
+}
+
+fn forgotten_text(person: &str, gone: &ForgetResponse) -> String {
+    let counts = [
+        ("Transcripts", gone.transcripts.into()),
+        ("Turns, with their tool results", gone.turns.into()),
+        ("Records of messages", gone.messages.into()),
+        ("Files that they sent to rooms", gone.room_attachments.into()),
+        ("Calls that needed an owner", gone.approvals.into()),
+        ("Schedules", gone.schedules.into()),
+        ("Tasks", gone.tasks.into()),
+        ("Skill proposals", gone.proposals.into()),
+        ("Bodies of audit entries", gone.audit_entries),
+    ];
+    let folders =
+        (!gone.agent_ids.is_empty()).then(|| format!("Notes and files removed from: {}", gone.agent_ids.join(", ")));
+    let counts = counts.into_iter().filter(|(_, count)| *count > 0).map(|(what, count)| format!("{what}: {count}"));
+    let removed: Vec<String> = folders.into_iter().chain(counts).chain(gone.removed_by_applications.clone()).collect();
+    let unreached = gone.unreached.join("\n- ");
+    match removed.is_empty() {
+        true => format!("Nothing was kept for {person}. `guildhall memory audiences` lists those who have notes."),
+        false => format!("Forgot {person}.\n{}\n\nIt can't reach:\n- {unreached}", removed.join("\n")),
+    }
 }
 
 shapes! {
@@ -66,7 +81,10 @@ shapes! {
         hits { path, start_line, end_line, score: self => rounded_score, snippet },
         notice or null,
     }
-    fn forgotten_json(memory::ForgetResponse) { agents: agent_ids, transcripts, proposals }
+    fn forgotten_json(memory::ForgetResponse) {
+        agents: agent_ids, transcripts, proposals, turns, messages, room_attachments, approvals, schedules, tasks,
+        audit_entries, removed_by_applications, unreached,
+    }
 }
 
 fn rounded_score(hit: &Hit) -> f64 {

@@ -4,6 +4,7 @@ use clap::Args;
 use futures::future::join_all;
 use guildhall_domain::BotId;
 use guildhall_proto::gateway::{AccountState, AccountStatus};
+use guildhall_proto::memory::CheckStorageRequest;
 use guildhall_proto::router::config_service_client::ConfigServiceClient;
 use guildhall_proto::router::{ConfigFinding, GetConfigStatusRequest};
 use guildhall_rpc::{Addresses, Clients, Role};
@@ -69,12 +70,13 @@ pub fn table(checks: &[Check]) -> String {
 }
 
 pub async fn everything(clients: &Clients) -> Vec<Check> {
-    let (mut checks, config, accounts) = tokio::join!(
+    let (mut checks, config, storage, accounts) = tokio::join!(
         join_all(Role::ALL.iter().map(|&role| service(clients, role))),
         config(clients),
+        storage(clients),
         accounts(clients)
     );
-    for (name, found) in [("config", config), ("accounts", accounts)] {
+    for (name, found) in [("config", config), ("storage", storage), ("accounts", accounts)] {
         checks.extend(found.unwrap_or_else(|status| vec![Check::new(name, State::Failing, status.message())]));
     }
     checks
@@ -100,6 +102,12 @@ async fn config(clients: &Clients) -> Result<Vec<Check>, Status> {
         errors.map(|error| Check::new("config", State::Failing, format!("an edit was refused: {}", describe(error))));
     let warnings = status.warnings.iter().map(|warning| Check::new(&warning.code, State::Warning, describe(warning)));
     Ok([serving].into_iter().chain(refused).chain(warnings).collect())
+}
+
+async fn storage(clients: &Clients) -> Result<Vec<Check>, Status> {
+    let problems = clients.storage().check_storage(CheckStorageRequest {}).await?.into_inner().problems;
+    let checks = problems.iter().map(|problem| Check::new("storage", State::Failing, problem));
+    Ok(checks.chain(problems.is_empty().then(|| Check::new("storage", State::Ok, ""))).collect())
 }
 
 async fn accounts(clients: &Clients) -> Result<Vec<Check>, Status> {

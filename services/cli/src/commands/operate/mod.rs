@@ -5,6 +5,7 @@ mod console;
 mod health;
 mod logs;
 mod status;
+mod storage;
 mod token;
 
 use clap::{CommandFactory, Subcommand};
@@ -25,6 +26,9 @@ pub enum Command {
     Status(status::Arguments),
     /// Check that the services answer
     Health(health::Arguments),
+    /// See and free the space that the team takes
+    #[command(subcommand)]
+    Storage(storage::Command),
     /// Show what the services logged
     Logs(logs::Arguments),
     /// Print a shell's completion script
@@ -38,6 +42,7 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
         Command::Token(arguments) => token::run(arguments, cli).await,
         Command::Status(arguments) => status::run(&arguments, cli).await,
         Command::Health(arguments) => health::run(arguments, cli).await,
+        Command::Storage(command) => storage::run(command, cli).await,
         Command::Logs(arguments) => logs::run(&arguments, cli).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -1,17 +1,20 @@
-//! The backup file: a tar of `store`, `home/…` and, last, `manifest.json`.
+//! The backup file: a tar of `store`, `objects/…`, `home/…` and, last, `manifest.json`.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use tar::Header;
 use tempfile::NamedTempFile;
 
 pub const STORE: &str = "store";
+pub const OBJECTS: &str = "objects";
 pub const HOME: &str = "home";
 const MANIFEST: &str = "manifest.json";
-/// Redis's own files, locks, earlier backups, and what is fetched or indexed again at need.
-const LEFT_OUT: [&str; 5] = ["data/redis", "data/locks", "data/backups", "data/models", "data/memory"];
+/// Redis's own files, locks, earlier backups, and what is fetched or indexed again at need. Objects are copied apart.
+const LEFT_OUT: [&str; 6] = ["data/redis", "data/locks", "data/backups", "data/models", "data/memory", "data/objects"];
 
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
@@ -22,17 +25,58 @@ pub struct Manifest {
     /// The Redis that dumped the keys. An older one may not read them.
     pub redis: String,
     pub keys: u64,
+    #[serde(default)]
+    pub objects: u64,
+    /// Of all that comes before the manifest. Format 1 has none.
+    pub checksum: Option<Checksum>,
 }
 
-/// The files, links and empty folders of a home that a backup holds, relative to it.
-pub fn contents(home: &Path) -> io::Result<Vec<PathBuf>> {
+#[derive(Serialize, Deserialize, PartialEq, Eq)]
+pub struct Checksum {
+    bytes: u64,
+    sha256: String,
+}
+
+/// Passes bytes on, and sums them.
+struct Summing<W> {
+    to: W,
+    bytes: u64,
+    digest: Sha256,
+}
+
+impl<W> Summing<W> {
+    fn new(to: W) -> Self {
+        Self { to, bytes: 0, digest: Sha256::new() }
+    }
+
+    fn checksum(&self) -> Checksum {
+        Checksum { bytes: self.bytes, sha256: hex::encode(self.digest.clone().finalize()) }
+    }
+}
+
+impl<W: Write> Write for Summing<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let written = self.to.write(bytes)?;
+        self.digest.update(&bytes[..written]);
+        self.bytes += written as u64;
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.to.flush()
+    }
+}
+
+/// The files, links and empty folders under `root` that a backup holds, relative to it. `apart` is left out too.
+pub fn contents(root: &Path, apart: Option<&Path>) -> io::Result<Vec<PathBuf>> {
     let (mut found, mut folders) = (Vec::new(), vec![PathBuf::new()]);
     while let Some(folder) = folders.pop() {
-        let entries = fs::read_dir(home.join(&folder))?.collect::<io::Result<Vec<_>>>()?;
+        let Some(entries) = unless_removed(fs::read_dir(root.join(&folder)))? else { continue };
+        let entries = entries.collect::<io::Result<Vec<_>>>()?;
         if entries.is_empty() && folder.parent().is_some() {
             found.push(folder.clone());
         }
-        for entry in entries {
+        for entry in entries.iter().filter(|entry| Some(entry.path().as_path()) != apart) {
             let (path, kind) = (folder.join(entry.file_name()), entry.file_type()?);
             if kind.is_dir() && !LEFT_OUT.iter().any(|left_out| path == Path::new(left_out)) {
                 folders.push(path);
@@ -44,33 +88,66 @@ pub fn contents(home: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(found)
 }
 
-/// Only its owner can read the file, which appears whole or not at all, and never in place of another.
-pub fn write(file: &Path, store: &Path, home: &Path, manifest: &Manifest) -> io::Result<()> {
-    let paths = contents(home)?;
-    let draft = NamedTempFile::new_in(std::path::absolute(file)?.parent().unwrap_or(home))?;
-    let mut archive = tar::Builder::new(BufWriter::new(draft.as_file()));
-    archive.follow_symlinks(false);
-    archive.append_path_with_name(store, STORE)?;
-    for path in paths {
-        match archive.append_path_with_name(home.join(&path), Path::new(HOME).join(&path)) {
-            // An agent removed it meanwhile.
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-            appended => appended?,
-        }
+/// An agent may remove a file while the home is copied.
+fn unless_removed<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+    match outcome {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        outcome => outcome.map(Some),
     }
-    let manifest = serde_json::to_vec(manifest)?;
-    let mut header = tar::Header::new_gnu();
-    header.set_size(manifest.len() as u64);
-    header.set_mode(0o600);
-    archive.append_data(&mut header, MANIFEST, manifest.as_slice())?;
-    archive.into_inner()?.into_inner()?.sync_all()?;
-    draft.persist_noclobber(file)?;
-    Ok(())
 }
 
-/// A file that was cut short has no manifest, and so is an error.
+/// A backup that is being written. Only its owner can read the file, which appears whole or not at all.
+pub struct Writer(tar::Builder<Summing<BufWriter<NamedTempFile>>>);
+
+impl Writer {
+    pub fn new(draft: NamedTempFile) -> Self {
+        let mut archive = tar::Builder::new(Summing::new(BufWriter::new(draft)));
+        archive.follow_symlinks(false);
+        Self(archive)
+    }
+
+    pub fn add(&mut self, name: &str, size: u64, content: impl Read) -> io::Result<()> {
+        let mut header = Header::new_gnu();
+        header.set_size(size);
+        header.set_mode(0o600);
+        self.0.append_data(&mut header, name, content)
+    }
+
+    pub fn add_from_home(&mut self, home: &Path, path: &Path) -> io::Result<()> {
+        let (source, name) = (home.join(path), Path::new(HOME).join(path));
+        if !unless_removed(source.symlink_metadata())?.is_some_and(|found| found.is_file()) {
+            return unless_removed(self.0.append_path_with_name(source, name)).map(drop);
+        }
+        let Some(file) = unless_removed(File::open(source))? else { return Ok(()) };
+        let (found, mut header) = (file.metadata()?, Header::new_gnu());
+        header.set_metadata(&found);
+        // A file that grows or shrinks meanwhile must still fill exactly the size in its header.
+        self.0.append_data(&mut header, name, file.chain(io::repeat(0)).take(found.len()))
+    }
+
+    /// It never takes the place of another file.
+    pub fn finish(mut self, file: &Path, manifest: &mut Manifest) -> io::Result<()> {
+        manifest.checksum = Some(self.0.get_ref().checksum());
+        let manifest = serde_json::to_vec(manifest)?;
+        self.add(MANIFEST, manifest.len() as u64, manifest.as_slice())?;
+        let draft = self.0.into_inner()?.to.into_inner()?;
+        draft.as_file().sync_all()?;
+        draft.persist_noclobber(file)?;
+        Ok(())
+    }
+}
+
+/// It is an error if the file was cut short or changed.
 pub fn unpack(file: &Path, into: &Path) -> io::Result<Manifest> {
     tar::Archive::new(File::open(file)?).unpack(into)?;
     let manifest = fs::read(into.join(MANIFEST)).map_err(|_| io::Error::other("it has no manifest"))?;
-    Ok(serde_json::from_slice(&manifest)?)
+    let manifest: Manifest = serde_json::from_slice(&manifest)?;
+    if let Some(wanted) = &manifest.checksum {
+        let mut found = Summing::new(io::sink());
+        io::copy(&mut File::open(file)?.take(wanted.bytes), &mut found)?;
+        if found.checksum() != *wanted {
+            return Err(io::Error::other("its checksum is wrong"));
+        }
+    }
+    Ok(manifest)
 }

@@ -4,6 +4,7 @@ mod archive;
 mod backup;
 pub mod init;
 mod own_redis;
+mod restore;
 pub mod roles;
 mod serve;
 mod up;
@@ -50,7 +51,7 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
         Command::Up => up::run(cli).await,
         Command::Serve(arguments) => serve::run(arguments, cli).await,
         Command::Backup { file } => backup::backup(&file, cli).await,
-        Command::Restore { file, replace } => backup::restore(&file, replace, cli).await,
+        Command::Restore { file, replace } => restore::restore(&file, replace, cli).await,
         Command::RedisConfig => {
             let env = cli.env()?;
             output::part(&own_redis::settings(&env, &env.get("GUILDHALL_REDIS_PASSWORD").unwrap_or_default())?);

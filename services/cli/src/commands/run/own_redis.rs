@@ -8,7 +8,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use guildhall_config::{Env, Home};
-use guildhall_store::{Store, StoreError};
+use guildhall_store::{Store, StoreError, room};
 use tempfile::TempDir;
 use tokio::process::{Child, ChildStdin, Command};
 use tokio::time::{Instant, sleep, timeout};
@@ -42,16 +42,17 @@ pub fn settings(env: &Env, password: &str) -> Result<String, Failure> {
 
 /// The home's store, wherever it is. If no Redis serves it, one is started, which ends when it is dropped.
 pub async fn open_store(home: &Home, env: &Env) -> Result<(Store, Option<OwnRedis>), Failure> {
+    let namespace = env.namespace();
     if let Some(url) = env.redis_url() {
-        return Ok((Store::connect(&url).await?, None));
+        return Ok((Store::connect(&url, &namespace).await?, None));
     }
     if let Ok(url) = fs::read_to_string(url_file(home))
-        && let Ok(store) = Store::connect(&url).await
+        && let Ok(store) = Store::connect(&url, &namespace).await
     {
         return Ok((store, None));
     }
     let redis = OwnRedis::start(home, env).await?;
-    Ok((Store::connect(&redis.url).await?, Some(redis)))
+    Ok((Store::connect(&redis.url, &namespace).await?, Some(redis)))
 }
 
 fn url_file(home: &Home) -> PathBuf {
@@ -70,6 +71,7 @@ impl OwnRedis {
     pub async fn start(home: &Home, env: &Env) -> Result<Self, Failure> {
         let data = home.data().join("redis");
         fs::create_dir_all(&data)?;
+        room::tend_reserve(home);
         let log_path = data.join("redis.log");
         // Redis inherits the locked file as its log, so the lock lasts for as long as it may write.
         let log = locked(&log_path).await?;
@@ -90,7 +92,7 @@ impl OwnRedis {
             .spawn()?;
         let url = format!("redis+unix://{}?pass={password}", socket.display());
         let mut redis = Self { url, stdin: supervisor.stdin.take(), supervisor, _socket_folder: folder };
-        redis.until_ready(&socket, &log_path).await?;
+        redis.until_ready(&socket, &env.namespace(), &log_path).await?;
         let mut note = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(url_file(home))?;
         note.write_all(redis.url.as_bytes())?;
         Ok(redis)
@@ -106,7 +108,7 @@ impl OwnRedis {
         timeout(STOP_WAIT, self.ended()).await.ok();
     }
 
-    async fn until_ready(&mut self, socket: &Path, log: &Path) -> Result<(), Failure> {
+    async fn until_ready(&mut self, socket: &Path, namespace: &str, log: &Path) -> Result<(), Failure> {
         let deadline = Instant::now() + START_WAIT;
         while Instant::now() < deadline {
             match self.supervisor.try_wait()? {
@@ -116,7 +118,7 @@ impl OwnRedis {
                     ));
                 }
                 Some(_) => break,
-                None if socket.exists() => match Store::connect(&self.url).await {
+                None if socket.exists() => match Store::connect(&self.url, namespace).await {
                     Err(StoreError::Unreachable { .. }) => {}
                     connected => return Ok(connected.map(drop)?),
                 },

@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use clap::{Args, Subcommand};
 use guildhall_proto::tools::audit_service_client::AuditServiceClient;
@@ -14,6 +13,7 @@ use guildhall_tools::visible;
 use jiff::tz::TimeZone;
 use serde_json::json;
 
+use crate::cli::patient;
 use crate::{Cli, Exit, Failure, Outcome, output};
 
 #[derive(Subcommand)]
@@ -129,11 +129,7 @@ fn diary(line: &Line, zone: &TimeZone, day: &mut String) -> String {
 async fn verify(cli: &Cli, head: String, file: Option<PathBuf>) -> Outcome {
     let VerifyAuditResponse { sound_entries, head, broken_sequence, problem } = match file {
         Some(file) => verify_export(&file, &head)?,
-        None => {
-            let mut request = tonic::Request::new(VerifyAuditRequest { head });
-            request.set_timeout(Duration::from_secs(15 * 60));
-            client(cli)?.verify_audit(request).await?.into_inner()
-        }
+        None => client(cli)?.verify_audit(patient(VerifyAuditRequest { head })).await?.into_inner(),
     };
     let is_whole = broken_sequence == 0;
     let broken = (!is_whole).then(|| json!({"sequence": broken_sequence, "problem": problem}));

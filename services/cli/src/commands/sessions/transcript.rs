@@ -1,9 +1,13 @@
 //! `sessions show` and `sessions export`.
 
+use std::io::{Seek, Write};
+use std::os::unix::fs::FileExt;
+
 use guildhall_proto::common::{ToolCall, ToolResult, journal_entry::Step};
 use guildhall_proto::runtime::{Exchange, GetTranscriptRequest, GetTranscriptResponse, Input, SessionName};
 use guildhall_rpc::MAX_FILE_MESSAGE_BYTES;
 use guildhall_text::{markdown, truncate};
+use prost::Message;
 use serde_json::{Value, json};
 
 use super::list::session_json;
@@ -41,10 +45,12 @@ pub async fn show(cli: &Cli, name: SessionName, last: u32) -> Result<(), Failure
 pub async fn export(cli: &Cli, name: SessionName) -> Result<(), Failure> {
     let mut request =
         GetTranscriptRequest { session: Some(name), include_archive: true, page_size: 200, page_token: String::new() };
-    let mut pages = Vec::new();
+    // Pages come newest first, and years of them would not fit in memory.
+    let (mut pages, mut lengths) = (tempfile::tempfile()?, Vec::new());
     let session = loop {
         let page = fetch(cli, request.clone()).await?;
-        pages.push(page.exchanges);
+        pages.write_all(&page.encode_to_vec())?;
+        lengths.push(page.encoded_len());
         request.page_token = page.next_page_token;
         if request.page_token.is_empty() {
             break page.session.unwrap_or_default();
@@ -56,8 +62,14 @@ pub async fn export(cli: &Cli, name: SessionName) -> Result<(), Failure> {
             markdown::fenced("text", &format!("{}\n{}", session.session_key, session.audience))
         ));
     }
-    for exchange in pages.iter().rev().flatten() {
-        cli.show_message(exchange, turn_json, || turn_markdown(exchange, &session.agent_id));
+    let mut end = pages.stream_position()?;
+    for length in lengths.into_iter().rev() {
+        let mut page = vec![0; length];
+        end -= length as u64;
+        pages.read_exact_at(&mut page, end)?;
+        for exchange in &GetTranscriptResponse::decode(page.as_slice()).map_err(std::io::Error::from)?.exchanges {
+            cli.show_message(exchange, turn_json, || turn_markdown(exchange, &session.agent_id));
+        }
     }
     Ok(())
 }

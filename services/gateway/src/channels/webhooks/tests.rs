@@ -129,9 +129,9 @@ async fn any_gateway_stores_a_genuine_request_before_it_answers_and_conversation
     let mut redis = redis.stdout(Stdio::null()).kill_on_drop(true).spawn().unwrap();
     let url = format!("redis+unix://{}/socket", folder.path().display());
     let until_started = RetryPolicy::new(Duration::from_millis(5), Duration::from_millis(200)).attempts(100);
-    let store = until_started.run(|| Store::connect(&url)).await.unwrap();
+    let store = until_started.run(|| Store::connect(&url, "test")).await.unwrap();
     let config = ConfigVersion { number: 1, text: "{}".into(), ..ConfigVersion::default() };
-    Commit::new().add_config_version(&config).run(&store).await.unwrap();
+    Commit::new().add_config_version(0, &config).run(&store).await.unwrap();
     let ((first, first_url), (second, second_url)) = (gateway(&store).await, gateway(&store).await);
 
     assert_eq!(call(&first_url, "forged", "a forged").await.0, 401);

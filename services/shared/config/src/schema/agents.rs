@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -57,9 +59,28 @@ pub struct AgentDefaults {
     /// Turns at once in one runtime. It is read when the runtime starts. Default: 10000.
     #[schemars(range(min = 1, max = 1_000_000))]
     pub max_concurrent: Option<u32>,
-    /// Days that a session's transcript is kept after its last turn. Default: 90.
+    /// Days that a session's transcript is kept after its last turn, and a turn after a reset or a compaction has put it
+    /// aside. Default: 90.
     #[schemars(range(min = 1, max = 36_500))]
     pub transcript_days: Option<u32>,
+    /// Days that a file which came with a message is kept after it last changed. Default: 90.
+    #[schemars(range(min = 1, max = 36_500))]
+    pub attachment_days: Option<u32>,
+}
+
+impl AgentDefaults {
+    pub fn transcript_retention(&self) -> Duration {
+        days(self.transcript_days)
+    }
+
+    pub fn attachment_retention(&self) -> Duration {
+        days(self.attachment_days)
+    }
+}
+
+fn days(setting: Option<u32>) -> Duration {
+    const DEFAULT_DAYS: u32 = 90;
+    Duration::from_hours(24 * u64::from(setting.unwrap_or(DEFAULT_DAYS)))
 }
 
 /// One agent.

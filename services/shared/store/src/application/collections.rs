@@ -28,6 +28,10 @@ impl<C: Codec> Record<C> {
         commit.write(&Cmd::set(self.0.text(), C::encode(value)));
     }
 
+    pub fn remove(&self, commit: &mut Commit) {
+        commit.delete(&self.0.text());
+    }
+
     /// Sets a value that expires after `lifetime`.
     pub fn set_for(&self, commit: &mut Commit, value: &C::Value, lifetime: Duration) {
         commit.write(&Cmd::set_ex(self.0.text(), C::encode(value), lifetime.as_secs()));
@@ -106,6 +110,11 @@ impl<C: Codec> Log<C> {
 
     pub fn append(&self, commit: &mut Commit, value: &C::Value) {
         commit.write(&Cmd::rpush(self.0.text(), C::encode(value)));
+    }
+
+    /// This is only for taking a person out of a value that was read at this position.
+    pub fn replace(&self, commit: &mut Commit, position: u64, value: &C::Value) {
+        commit.write(&Cmd::lset(self.0.text(), position as isize, C::encode(value)));
     }
 }
 

@@ -8,7 +8,7 @@ use crate::{Store, StoreError};
 pub async fn mark_used(store: &Store, claim: &str, remember_for: Duration) -> Result<bool, StoreError> {
     let mut mark = redis::cmd("SET");
     mark.arg(format!("console:link:{claim}")).arg(1).arg("NX").arg("EX").arg(remember_for.as_secs());
-    Ok(store.query::<Option<String>>(&mark).await?.is_some())
+    Ok(store.write::<Option<String>>(&[mark]).await?.is_some())
 }
 
 #[cfg(test)]

@@ -19,7 +19,7 @@ pub async fn save(
     encrypted_token: &[u8],
     lifetime: Duration,
 ) -> Result<(), StoreError> {
-    store.query(&Cmd::set_ex(key(session), encrypted_token, lifetime.as_secs())).await
+    store.write(&[Cmd::set_ex(key(session), encrypted_token, lifetime.as_secs())]).await
 }
 
 /// The encrypted token, unless the session has ended.

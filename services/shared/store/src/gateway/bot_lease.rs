@@ -83,7 +83,7 @@ impl BotLease {
     /// Lets a standby take over at once.
     pub async fn release(&self) -> Result<(), StoreError> {
         let mut commit = self.while_held();
-        commit.write(&Cmd::del(&[self.key.clone(), status_key(&self.account)]));
+        commit.delete(&self.key).delete(&status_key(&self.account));
         commit.run_unless_done(&self.store).await.map(drop)
     }
 

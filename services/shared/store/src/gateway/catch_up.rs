@@ -67,7 +67,7 @@ impl<'a> Cursors<'a> {
     }
 
     pub async fn set_if_absent(&self, scope: CursorScope, message: u64) -> Result<(), StoreError> {
-        self.store.query(&Cmd::hset_nx(self.key("cursors"), scope.field(), message)).await
+        self.store.write(&[Cmd::hset_nx(self.key("cursors"), scope.field(), message)]).await
     }
 
     pub async fn set(&self, scope: CursorScope, message: u64) -> Result<(), StoreError> {
@@ -115,7 +115,7 @@ impl<'a> Cursors<'a> {
 
     /// Records that all that has come until now is stored.
     pub async fn set_listened(&self, now: Timestamp) -> Result<(), StoreError> {
-        self.store.query(&Cmd::set_ex(self.key("listened"), now.as_second(), Self::RETENTION.as_secs())).await
+        self.store.write(&[Cmd::set_ex(self.key("listened"), now.as_second(), Self::RETENTION.as_secs())]).await
     }
 
     pub async fn listened(&self) -> Result<Option<Timestamp>, StoreError> {

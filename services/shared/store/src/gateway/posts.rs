@@ -2,9 +2,9 @@
 
 use guildhall_domain::{AgentId, BotId, DeliveryId};
 use guildhall_proto::gateway::PostPlan;
-use prost::Message;
 use redis::Cmd;
 
+use crate::packed::pack_message;
 use crate::{Commit, RETENTION, Store, StoreError};
 
 fn plan_key(delivery: &DeliveryId) -> String {
@@ -21,7 +21,7 @@ fn author_key(account: &BotId, conversation: &str, post: &str) -> String {
 
 impl Commit {
     pub fn record_post_plan(&mut self, delivery: &DeliveryId, plan: &PostPlan) -> &mut Self {
-        self.write(&Cmd::set_ex(plan_key(delivery), plan.encode_to_vec(), RETENTION.as_secs()))
+        self.write(&Cmd::set_ex(plan_key(delivery), pack_message(plan), RETENTION.as_secs()))
     }
 
     pub fn record_post_in_thread(&mut self, account: &BotId, thread: &str) -> &mut Self {

@@ -8,9 +8,7 @@ const TRUSTED: &str = "skills:trusted";
 
 /// The trusted version of a folder. If the folder has none yet, `version` becomes it.
 pub async fn get_or_set(store: &Store, folder: &str, version: &str) -> Result<String, StoreError> {
-    let (trusted,) =
-        store.pipeline(redis::pipe().hset_nx(TRUSTED, folder, version).ignore().hget(TRUSTED, folder)).await?;
-    Ok(trusted)
+    store.write(&[Cmd::hset_nx(TRUSTED, folder, version), Cmd::hget(TRUSTED, folder)]).await
 }
 
 pub fn set(commit: &mut Commit, folder: &str, version: &str) {

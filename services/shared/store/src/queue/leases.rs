@@ -7,7 +7,8 @@ use guildhall_proto::common::Lease;
 use redis::streams::{StreamId, StreamReadOptions, StreamReadReply};
 use redis::{Cmd, Script};
 
-use super::{GROUP, Lane, STREAMS};
+use super::mend::mend;
+use super::{GROUP, Lane};
 use crate::{Store, StoreError};
 
 /// How long a lease outlives its worker's last sign of life.
@@ -50,7 +51,9 @@ impl Consumer {
         let read = Cmd::xread_options(streams, &vec![">"; streams.len()], &options);
         let reply: Option<StreamReadReply> = match blocking.query(&read).await {
             Err(StoreError::Redis(error)) if error.code() == Some("NOGROUP") => {
-                create_groups(blocking, streams).await?;
+                for stream in streams {
+                    mend(blocking, stream, &[]).await?;
+                }
                 None
             }
             reply => reply?,
@@ -59,17 +62,21 @@ impl Consumer {
         let entries = streams.flat_map(|stream| stream.ids.into_iter().map(move |entry| (stream.key.clone(), entry)));
         let taken = |(stream, entry): (String, StreamId)| {
             let (key, head) = (entry.get("lane")?, entry.get("head").unwrap_or_default());
-            Some(Taken { head, ..held((stream, entry.id, 1, key)) })
+            Some(Taken { head, ..self.held((blocking.prefix.strip(&stream).to_owned(), entry.id, 1, key)) })
         };
         Ok(entries.filter_map(taken).collect())
     }
 
     /// Takes lanes whose worker has gone quiet. Each gets a higher fencing token.
     pub async fn take_lapsed(&self, store: &Store, streams: &[String], limit: usize) -> Result<Vec<Taken>, StoreError> {
-        let mut script = TAKE_OVER.prepare_invoke();
-        script.arg(&self.0).arg(LEASE_TIME.as_millis() as u64).arg(limit).arg(streams);
-        let taken: Vec<(String, String, u64, String)> = script.invoke_async(&mut store.connection()).await?;
-        Ok(taken.into_iter().map(held).collect())
+        // One command finds the streams that have any work, however many agents there are.
+        let first = Cmd::xread_options(streams, &vec!["0"; streams.len()], &StreamReadOptions::default().count(1));
+        let Some(busy) = store.query::<Option<StreamReadReply>>(&first).await? else { return Ok(Vec::new()) };
+        let mut script = store.script(&TAKE_OVER);
+        script.arg(&self.0).arg(LEASE_TIME.as_millis() as u64).arg(limit);
+        busy.keys.iter().for_each(|stream| _ = script.arg(store.prefix.strip(&stream.key)));
+        let taken: Vec<(String, String, u64, String)> = store.invoke(&script).await?;
+        Ok(taken.into_iter().map(|taken| self.held(taken)).collect())
     }
 
     /// Renews leases, and returns the positions of those that were already lost.
@@ -83,26 +90,16 @@ impl Consumer {
     }
 
     async fn set_idle(&self, store: &Store, leases: &[Lease], idle: Duration) -> Result<Vec<usize>, StoreError> {
-        let mut script = RENEW.prepare_invoke();
+        let mut script = store.script(&RENEW);
         script.arg(&self.0).arg(idle.as_millis() as u64);
         for lease in leases {
             script.arg(&lease.stream).arg(&lease.entry_id).arg(lease.fence);
         }
-        Ok(script.invoke_async(&mut store.connection()).await?)
+        store.invoke(&script).await
     }
-}
 
-fn held((stream, entry_id, fence, key): (String, String, u64, String)) -> Taken {
-    Taken { lane: Lane { stream: stream.clone(), key }, lease: Lease { stream, entry_id, fence }, head: Vec::new() }
-}
-
-async fn create_groups(store: &Store, streams: &[String]) -> Result<(), StoreError> {
-    store.query::<()>(&Cmd::sadd(STREAMS, streams)).await?;
-    for stream in streams {
-        match store.query::<()>(&Cmd::xgroup_create_mkstream(stream, GROUP, "0")).await {
-            Err(StoreError::Redis(error)) if error.code() == Some("BUSYGROUP") => {}
-            created => created?,
-        }
+    fn held(&self, (stream, entry_id, fence, key): (String, String, u64, String)) -> Taken {
+        let lane = Lane { stream: stream.clone(), key };
+        Taken { lane, lease: Lease { stream, entry_id, fence, holder: self.0.clone() }, head: Vec::new() }
     }
-    Ok(())
 }

@@ -6,6 +6,7 @@
 
 mod depth;
 mod leases;
+mod mend;
 mod shares;
 mod suspects;
 mod worker;
@@ -22,7 +23,7 @@ use crate::{Store, StoreError, decode};
 
 const GROUP: &str = "workers";
 /// The set of every partition's stream. The commit script adds to it too.
-const STREAMS: &str = "queues";
+pub(crate) const STREAMS: &str = "queues";
 
 /// A kind of work.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -11,8 +11,8 @@ const ENV_DIGEST: &str = "config:env";
 const REFUSAL: &str = "config:refusal";
 
 /// Stores the next version, with the digest of the `.env` that it was made with, and clears any refusal.
-pub fn accept(commit: &mut Commit, version: &ConfigVersion, env_digest: &str) {
-    commit.add_config_version(version).write(&Cmd::set(ENV_DIGEST, env_digest)).write(&Cmd::del(REFUSAL));
+pub fn accept(commit: &mut Commit, previous: u64, version: &ConfigVersion, env_digest: &str) {
+    commit.add_config_version(previous, version).write(&Cmd::set(ENV_DIGEST, env_digest)).write(&Cmd::del(REFUSAL));
 }
 
 /// The digest that the newest version was stored with.
@@ -26,7 +26,7 @@ pub async fn refusal(store: &Store) -> Result<Option<ConfigRefusal>, StoreError>
 }
 
 pub async fn set_refusal(store: &Store, refusal: &ConfigRefusal) -> Result<(), StoreError> {
-    store.query(&Cmd::set(REFUSAL, refusal.encode_to_vec())).await
+    store.write(&[Cmd::set(REFUSAL, refusal.encode_to_vec())]).await
 }
 
 pub async fn clear_refusal(store: &Store) -> Result<(), StoreError> {

@@ -28,6 +28,12 @@ impl InboundRecords {
         let (fields, is_paired, recent, streak, was_warned): (Fields, bool, Option<u32>, Option<u32>, bool) =
             store.pipeline(&reads).await?;
         let (recent_messages, bot_streak) = (recent.unwrap_or(0), streak.unwrap_or(0));
-        Ok(Self { message: StoredMessage::from_fields(&fields)?, is_paired, recent_messages, bot_streak, was_warned })
+        Ok(Self {
+            message: StoredMessage::from_fields(store, fields).await?,
+            is_paired,
+            recent_messages,
+            bot_streak,
+            was_warned,
+        })
     }
 }

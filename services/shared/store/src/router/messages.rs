@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use guildhall_domain::{MessageId, RoomId};
+use guildhall_domain::{Audience, MessageId, RoomId};
 use guildhall_proto::common::Event;
 use guildhall_proto::router::{ListMessagesRequest, ListMessagesResponse, MessageCopy, MessageRecord, MessageSummary};
 use prost::Message;
@@ -10,9 +10,10 @@ use redis::Cmd;
 
 use super::lists;
 pub use super::lists::sweep;
+use crate::pending_moves::folder_for;
 use crate::{Commit, RETENTION, Store, StoreError, decode};
 
-const RECORD: &str = "record";
+pub(crate) const RECORD: &str = "record";
 const STATE: &str = "standing";
 const COPY: &str = "copy:";
 
@@ -52,30 +53,39 @@ pub(super) type Fields = BTreeMap<String, Vec<u8>>;
 
 impl StoredMessage {
     pub async fn read(store: &Store, id: &MessageId) -> Result<Self, StoreError> {
-        Self::from_fields(&store.query(&Self::read_command(id)).await?)
+        Self::from_fields(store, store.query(&Self::read_command(id)).await?).await
     }
 
     pub(super) fn read_command(id: &MessageId) -> Cmd {
         Cmd::hgetall(key(id))
     }
 
-    pub(super) fn from_fields(fields: &Fields) -> Result<Self, StoreError> {
+    pub(super) async fn from_fields(store: &Store, mut fields: Fields) -> Result<Self, StoreError> {
+        let record = store.unpack_message(fields.remove(RECORD)).await?;
         let is_stored = |state: &MessageState| fields.get(STATE).is_some_and(|word| word == state.as_str().as_bytes());
         let states = [MessageState::Rejected, MessageState::Remembered, MessageState::Settled];
         let copies = fields.iter().filter(|(name, _)| name.starts_with(COPY));
         Ok(Self {
             state: states.into_iter().find(is_stored).unwrap_or_default(),
-            record: fields.get(RECORD).map(|bytes| decode(bytes)).transpose()?,
+            record,
             copies: copies.map(|(_, bytes)| decode(bytes)).collect::<Result<_, _>>()?,
         })
     }
 
     /// Stores a decision in place of this one. It is a conflict if another copy has done so since this was read.
-    pub fn replace(&self, commit: &mut Commit, id: &MessageId, record: &MessageRecord, state: MessageState) {
+    pub fn replace(
+        &self,
+        commit: &mut Commit,
+        id: &MessageId,
+        audience: &Audience,
+        record: &MessageRecord,
+        state: MessageState,
+    ) {
         let key = key(id);
         commit.expect(&Cmd::hget(&key, STATE), self.state.as_str());
-        commit.write(redis::cmd("HSET").arg(&key).arg((RECORD, record.encode_to_vec(), STATE, state.as_str())));
-        commit.expire(&key, RETENTION);
+        let folder = || folder_for(audience, record.event.as_ref().map(Event::person));
+        commit.set_movable(folder, &key, RECORD, record.encode_to_vec());
+        commit.write(&Cmd::hset(&key, STATE, state.as_str())).expire(&key, RETENTION);
         if let Some(earlier) = &self.record {
             let earlier = summary(earlier);
             lists::remove(commit, &earlier);
@@ -112,9 +122,18 @@ pub async fn page(
     for id in &ids {
         reads.hget(key(id), RECORD);
     }
-    let records: Vec<Option<Vec<u8>>> = if ids.is_empty() { Vec::new() } else { store.pipeline(&reads).await? };
-    let messages = records.iter().flatten().map(|bytes| decode(bytes).map(|record| summary(&record)));
-    Ok(ListMessagesResponse { messages: messages.collect::<Result<_, _>>()?, next_page_token })
+    let mut messages = Vec::new();
+    for stored in store.pipeline::<Vec<Option<Vec<u8>>>>(&reads).await? {
+        messages.extend(store.unpack_message(stored).await?.as_ref().map(summary));
+    }
+    Ok(ListMessagesResponse { messages, next_page_token })
+}
+
+/// Removes a message's record, and takes it off the lists.
+pub(crate) fn remove(commit: &mut Commit, record: &MessageRecord) {
+    let summary = summary(record);
+    lists::remove(commit, &summary);
+    commit.delete(&key(&summary.message_id.into()));
 }
 
 /// The room that a message is listed under. All of a platform's private messages are under `<platform>:direct`.

@@ -26,6 +26,10 @@ pub fn set_owner_account(commit: &mut Commit, owner: &PersonId, account: &Accoun
     commit.write(&Cmd::hset(OWNER_ACCOUNTS, owner.as_str(), account.as_str()));
 }
 
+pub(crate) fn remove_owner_account(commit: &mut Commit, owner: &PersonId) {
+    commit.write(&Cmd::hdel(OWNER_ACCOUNTS, owner.as_str()));
+}
+
 pub async fn owner_accounts(store: &Store) -> Result<HashMap<PersonId, AccountId>, StoreError> {
     let accounts: HashMap<String, String> = store.query(&Cmd::hgetall(OWNER_ACCOUNTS)).await?;
     Ok(accounts.into_iter().map(|(owner, account)| (owner.into(), account.into())).collect())

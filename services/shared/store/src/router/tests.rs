@@ -52,11 +52,15 @@ async fn a_later_copy_replaces_a_rejected_one_once_and_moves_it_between_lists() 
     let (store, event) = (TestStore::start().await, event(1));
     let rejected = record(&event, 1, Outcome::Drop, "room-not-listed");
     let unseen = StoredMessage::default();
-    assert!(commits(&store, |it| unseen.replace(it, &event.id(), &rejected, MessageState::Rejected)).await);
+    assert!(
+        commits(&store, |it| unseen.replace(it, &event.id(), &Audience::Owner, &rejected, MessageState::Rejected))
+            .await
+    );
 
     let first = StoredMessage::read(&store, &event.id()).await.unwrap();
     let answered = record(&Event { account_id: "b".into(), ..event.clone() }, 1, Outcome::Answer, "mentioned");
-    let settle = |commit: &mut Commit| first.replace(commit, &event.id(), &answered, MessageState::Settled);
+    let settle =
+        |commit: &mut Commit| first.replace(commit, &event.id(), &Audience::Owner, &answered, MessageState::Settled);
     assert_eq!([commits(&store, settle).await, commits(&store, settle).await], [true, false]);
 
     let stored = StoredMessage::read(&store, &event.id()).await.unwrap();
@@ -73,7 +77,7 @@ async fn pages_are_filtered_newest_first_and_a_sweep_drops_what_has_expired() {
     for (number, seconds, reason) in [(1, 1, "bot"), (2, now - 2, "bot"), (3, now - 1, "pairing"), (4, now, "bot")] {
         let (event, unseen) = (event(number), StoredMessage::default());
         let record = record(&event, seconds, Outcome::Drop, reason);
-        commits(&store, |it| unseen.replace(it, &event.id(), &record, MessageState::Rejected)).await;
+        commits(&store, |it| unseen.replace(it, &event.id(), &Audience::Owner, &record, MessageState::Rejected)).await;
     }
     let page = async |token: &str| {
         let (reason, page_token) = ("bot".into(), token.into());
@@ -182,9 +186,9 @@ async fn an_accepted_config_clears_the_refusal() {
     config_status::set_refusal(&store, &refusal).await.unwrap();
     assert_eq!(config_status::refusal(&store).await.unwrap(), Some(refusal));
     assert_eq!(store.keys().await, ["config:refusal"]);
-    commits(&store, |it| config_status::accept(it, &ConfigVersion { number: 1, ..Default::default() }, "d1")).await;
+    commits(&store, |it| config_status::accept(it, 0, &ConfigVersion { number: 1, ..Default::default() }, "d1")).await;
     assert_eq!(config_status::env_digest(&store).await.unwrap().as_deref(), Some("d1"));
-    assert_eq!(store.keys().await, ["config:current", "config:env", "config:versions"]);
+    assert_eq!(store.keys().await, ["config:current", "config:env", "config:stamp", "config:versions"]);
 }
 
 #[tokio::test]

@@ -93,7 +93,7 @@ impl StoredHold {
             return Ok(HoldOutcome::Held);
         }
         let (provider, per_minute) = terms.rate_limit.unwrap_or_default();
-        let mut script = RESERVE.prepare_invoke();
+        let mut script = store.script(&RESERVE);
         script.arg(self.output_tokens).arg(terms.shortest_answer).arg(terms.may_wait).arg(terms.headroom);
         script.arg(terms.last_step_tokens).arg(format!("pace:{provider}")).arg(per_minute);
         script.arg(&self.owner).arg(&self.id).arg(self.record.encode_to_vec()).arg(terms.lifetime.as_secs());
@@ -101,7 +101,7 @@ impl StoredHold {
             script.arg(&counter.key).arg(unit.field()).arg(most).arg(counter.kept.as_secs());
             script.arg(share.base).arg(share.rate);
         }
-        let (outcome, number): (String, u32) = script.invoke_async(&mut store.connection()).await?;
+        let (outcome, number): (String, u32) = store.invoke(&script).await?;
         Ok(match outcome.as_str() {
             "busy" => HoldOutcome::Busy,
             "over" => HoldOutcome::Over(number as usize),

@@ -2,12 +2,14 @@
 
 pub mod budgets;
 pub mod canary;
+pub(crate) mod exchanges;
 pub mod holds;
 pub mod idle_runs;
 pub mod notices;
 pub mod session_index;
-mod session_keys;
+pub(crate) mod session_keys;
 pub mod session_moves;
+pub(crate) mod session_removal;
 #[cfg(test)]
 mod tests;
 pub mod transcripts;

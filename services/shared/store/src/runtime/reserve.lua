@@ -1,5 +1,7 @@
+#!lua flags=allow-oom
 -- Holds the most that a model call can cost against all of its limits, or against none.
 --
+-- KEYS 1:      the team's prefix
 -- ARGV 1, 2:   the longest and the shortest answer, in tokens
 -- ARGV 3:      whether the caller can wait
 -- ARGV 4:      how many times the amount must be free
@@ -13,13 +15,13 @@
 --
 -- Returns {'held', answer tokens}, {'over', which limit}, {'low', which limit}, {'busy', 0} or {'paced', milliseconds}.
 local tokens, shortest, can_wait = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3] == '1'
-local headroom, last_step, pace, per_minute = tonumber(ARGV[4]), tonumber(ARGV[5]), ARGV[6], tonumber(ARGV[7])
+local headroom, last_step, pace, per_minute = tonumber(ARGV[4]), tonumber(ARGV[5]), KEYS[1] .. ARGV[6], tonumber(ARGV[7])
 local owner, id, record, lifetime = ARGV[8], ARGV[9], ARGV[10], tonumber(ARGV[11])
 local MINUTE = 60000
 
 local limits = {}
 for at = 12, #ARGV, 6 do
-  local limit = {key = ARGV[at], field = ARGV[at + 1], kept = ARGV[at + 3]}
+  local limit = {key = KEYS[1] .. ARGV[at], field = ARGV[at + 1], kept = ARGV[at + 3]}
   limit.base, limit.rate = tonumber(ARGV[at + 4]), tonumber(ARGV[at + 5])
   local taken = redis.call('HMGET', limit.key, limit.field, limit.field .. ':held', limit.field .. ':extra')
   limit.free = tonumber(ARGV[at + 2]) + tonumber(taken[3] or 0) - tonumber(taken[1] or 0)
@@ -52,7 +54,7 @@ for _, limit in ipairs(limits) do
   redis.call('EXPIRE', limit.key, limit.kept)
 end
 if #limits > 0 then
-  redis.call('HSET', 'holds:' .. owner, id, record, id .. ':tokens', tokens)
-  redis.call('ZADD', 'holds', clock[1] + lifetime, id .. ' ' .. owner)
+  redis.call('HSET', KEYS[1] .. 'holds:' .. owner, id, record, id .. ':tokens', tokens)
+  redis.call('ZADD', KEYS[1] .. 'holds', clock[1] + lifetime, id .. ' ' .. owner)
 end
 return {'held', tokens}

@@ -1,10 +1,11 @@
 //! Finding sessions, and removing a person's.
 
 use guildhall_domain::{AgentId, Audience, PersonId, SessionId, SessionKey, TurnId};
-use guildhall_proto::runtime::{ForgetPersonResponse, Session};
+use guildhall_proto::runtime::{Exchange, ForgetPersonResponse, Session};
 use redis::Cmd;
 
 use super::session_keys as keys;
+use super::session_removal::{PAGE, References};
 use super::transcripts::Transcript;
 use crate::{Commit, RETENTION, Store, StoreError, decode};
 
@@ -90,13 +91,18 @@ pub async fn forget(
         if !transcript.info.as_ref().is_some_and(|info| is_meant(&info.agent_id)) {
             continue;
         }
-        let archived = transcript.whole_archive(store).await?;
-        for turn_id in archived.iter().chain(&transcript.exchanges).flat_map(|exchange| &exchange.turn_ids) {
-            commit.forget_turn(&TurnId::from(turn_id));
+        References::of(store, &transcript.id).await?.release(commit);
+        let mut forget_turns = |exchanges: &[Exchange]| {
+            exchanges.iter().flat_map(|it| &it.turn_ids).for_each(|id| _ = commit.forget_turn(&TurnId::from(id)));
+        };
+        let archived = transcript.archived_count(store).await?;
+        for start in (0..archived).step_by(PAGE) {
+            forget_turns(&transcript.archived(store, start..start + PAGE).await?);
         }
+        forget_turns(&transcript.exchanges);
         keys::delete(commit, &transcript.id, &audience);
         removed.sessions += 1;
-        removed.exchanges += (archived.len() + transcript.exchanges.len()) as u32;
+        removed.exchanges += (archived + transcript.exchanges.len()) as u32;
     }
     for unkept in store.query::<Vec<String>>(&Cmd::zrange(unkept_key(&audience), 0, -1)).await? {
         if let Some((_, turn_id)) = unkept.split_once(' ').filter(|(agent, _)| is_meant(agent)) {

@@ -6,7 +6,9 @@ use prost::Message;
 use redis::Cmd;
 
 use super::session_keys as keys;
+use super::session_removal::{PAGE, References};
 use super::transcripts::Transcript;
+use crate::packed::pack_message;
 use crate::{Commit, Queue, Store, StoreError};
 
 /// A digest of the owners and links that the sessions were last sorted by, or [`SORTING`].
@@ -26,9 +28,23 @@ pub struct WholeSession {
 
 impl WholeSession {
     pub async fn load(store: &Store, id: SessionId) -> Result<Option<Self>, StoreError> {
+        Self::load_with(store, id, |_| {}).await
+    }
+
+    /// Applies `reduce` to each archived exchange as it is read, so that years of them can fit in memory.
+    pub async fn load_with(
+        store: &Store,
+        id: SessionId,
+        reduce: fn(&mut Exchange),
+    ) -> Result<Option<Self>, StoreError> {
         let mut transcript = Transcript::load(store, id).await?;
         let Some(info) = transcript.info.take() else { return Ok(None) };
-        let archive = transcript.whole_archive(store).await?;
+        let mut archive = Vec::new();
+        for start in (0..transcript.archived_count(store).await?).step_by(PAGE) {
+            let mut page = transcript.archived(store, start..start + PAGE).await?;
+            page.iter_mut().for_each(reduce);
+            archive.append(&mut page);
+        }
         let expiry: i64 = store.query(&Cmd::pexpire_time(keys::session(&transcript.id))).await?;
         let (summary, live) = (transcript.summary, transcript.exchanges);
         Ok((expiry > 0).then_some(Self { info, summary, archive, live, expiry }))
@@ -50,13 +66,15 @@ pub struct SessionMove(Commit);
 
 impl SessionMove {
     /// Removes a session. It must be as it was read, and have no turn queued or running.
-    pub fn remove(&mut self, session: &WholeSession) {
+    pub async fn remove(&mut self, store: &Store, session: &WholeSession) -> Result<(), StoreError> {
         let id = session.id();
+        References::of(store, &id).await?.release(&mut self.0);
         self.expect_idle(session)
             .expect(&Cmd::llen(keys::live(&id)), session.live.len())
             .expect(&Cmd::llen(keys::archive(&id)), session.archive.len())
             .expect(&Cmd::exists(keys::session(&id)), 1);
         keys::delete(&mut self.0, &id, &session.info.audience);
+        Ok(())
     }
 
     /// Writes a session that must not exist yet.
@@ -74,19 +92,11 @@ impl SessionMove {
         }
         for (key, exchanges) in [(keys::archive(&id), &session.archive), (keys::live(&id), &session.live)] {
             for exchange in exchanges {
-                commit.write(&Cmd::rpush(&key, exchange.encode_to_vec()));
+                commit.write(&Cmd::rpush(&key, pack_message(exchange)));
             }
         }
-        for key in [keys::session(&id), keys::live(&id), keys::archive(&id)] {
-            commit.write(&Cmd::pexpire_at(key, session.expiry));
-        }
-        for index in [keys::INDEX.to_owned(), keys::audience_index(&session.info.audience)] {
-            commit.write(&Cmd::zadd(&index, id.as_str(), session.expiry));
-            // An index lasts as long as its last session.
-            for condition in ["NX", "GT"] {
-                commit.write(redis::cmd("PEXPIREAT").arg(&index).arg(session.expiry).arg(condition));
-            }
-        }
+        commit.move_archive(&id).move_context_once_idle(&id);
+        keys::expire_at(commit, &id, &session.info.audience, session.expiry);
     }
 
     /// False if a session has changed or is in use. Nothing is written then.
@@ -107,7 +117,7 @@ pub async fn is_sorted_by(store: &Store, digest: &str) -> Result<bool, StoreErro
 }
 
 pub async fn begin_sorting(store: &Store) -> Result<(), StoreError> {
-    store.query(&Cmd::set(SORTED_BY, SORTING)).await
+    store.write(&[Cmd::set(SORTED_BY, SORTING)]).await
 }
 
 /// Records that the sessions are sorted. False if [`request_sorting`] was called after the sorting began.

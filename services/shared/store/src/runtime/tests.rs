@@ -134,7 +134,13 @@ async fn session(store: &Store, audience: &Audience, turn_ids: &[&str]) -> Trans
     let (session_key, audience, agent_id) = (KEY.to_owned(), audience.to_string(), ada().into());
     let (info, mut commit) = (Session { session_key, audience, agent_id, ..Session::default() }, Commit::new());
     for id in turn_ids {
-        transcript.append(&mut commit, Exchange { turn_ids: vec![id.to_string()], ..Exchange::default() }, &info, KEPT);
+        transcript.append(
+            &mut commit,
+            Exchange { turn_ids: vec![id.to_string()], ..Exchange::default() },
+            None,
+            &info,
+            KEPT,
+        );
     }
     commit.run(store).await.unwrap();
     Transcript::load(store, transcript.id).await.unwrap()
@@ -149,7 +155,7 @@ async fn a_compaction_archives_the_oldest_exchanges_unless_the_session_was_reset
     transcript.compact(&mut commit, 2, "So far.".to_owned(), KEPT);
     commit.run(&store).await.unwrap();
     let keys = ["archive:", "session:", "transcript:"].map(|kind| format!("{kind}14:agent:ada:main|owner"));
-    assert_eq!(store.keys().await, [&keys[0], &keys[1], "sessions:", "sessions:owner", &keys[2]]);
+    assert_eq!(store.keys().await, [&keys[0], &keys[1], "sessions:", "sessions:owner", "storage:moves", &keys[2]]);
 
     let mut read = Transcript::load(&store, transcript.id.clone()).await.unwrap();
     assert_eq!((read.summary.as_str(), read.exchanges.len()), ("So far.", 1));
@@ -188,7 +194,7 @@ async fn a_session_moves_only_while_it_has_no_turn() {
     let move_to = async |from: SessionId, to: &Audience| {
         let mut session = WholeSession::load(&store, from).await.unwrap().unwrap();
         let mut change = SessionMove::default();
-        change.remove(&session);
+        change.remove(&store, &session).await.unwrap();
         session.info.audience = to.to_string();
         change.create(&session);
         change.run(&store).await.unwrap()

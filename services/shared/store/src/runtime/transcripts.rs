@@ -6,14 +6,16 @@ use std::time::Duration;
 use guildhall_domain::{SessionId, TurnId};
 use guildhall_proto::runtime::{Exchange, Session};
 use prost::Message;
-use redis::{Cmd, Direction};
+use redis::Cmd;
 
-use super::session_keys as keys;
+use super::{exchanges, session_keys as keys};
+use crate::packed::{moved_to, pack_message};
 use crate::{Commit, Store, StoreError, decode};
 
 /// Past this, as when compaction keeps failing, the oldest exchanges go to the archive with no summary.
 const MAX_LIVE_EXCHANGES: usize = 1_000;
-const MAX_ARCHIVED_EXCHANGES: isize = 10_000;
+/// A context that takes less than this in Redis would save next to nothing by leaving.
+const LEAST_MOVED_BYTES: usize = 2048;
 
 /// A session as it was read. A method that changes it adds the same change to a commit.
 pub struct Transcript {
@@ -23,6 +25,8 @@ pub struct Transcript {
     pub summary: String,
     pub exchanges: Vec<Exchange>,
     pub is_compacting: bool,
+    /// What its exchanges take in Redis, apart from stubs.
+    unmoved_bytes: usize,
 }
 
 impl Transcript {
@@ -31,19 +35,20 @@ impl Transcript {
         let mut reads = redis::pipe();
         reads.cmd("HMGET").arg(keys::session(&id)).arg(&["info", "summary", "compacting"]);
         reads.lrange(keys::live(&id), 0, -1);
-        let ((info, summary, compacting), exchanges): (Fields, Vec<Vec<u8>>) = store.pipeline(&reads).await?;
+        let ((info, summary, compacting), stored): (Fields, Vec<Vec<u8>>) = store.pipeline(&reads).await?;
         Ok(Self {
             id,
             info: info.as_deref().map(decode).transpose()?,
             summary: summary.unwrap_or_default(),
-            exchanges: exchanges.iter().map(|exchange| decode(exchange)).collect::<Result<_, _>>()?,
+            unmoved_bytes: stored.iter().filter(|stored| moved_to(stored).is_none()).map(Vec::len).sum(),
+            exchanges: exchanges::read(store, stored).await?,
             is_compacting: compacting.is_some(),
         })
     }
 
     /// A history that a caller brought. It belongs to no stored session.
     pub fn unstored(exchanges: Vec<Exchange>) -> Self {
-        Self { id: "".into(), info: None, summary: String::new(), exchanges, is_compacting: false }
+        Self { id: "".into(), info: None, summary: String::new(), exchanges, is_compacting: false, unmoved_bytes: 0 }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -59,21 +64,36 @@ impl Transcript {
         if range.is_empty() {
             return Ok(Vec::new());
         }
-        store.messages(&Cmd::lrange(keys::archive(&self.id), range.start as isize, range.end as isize - 1)).await
-    }
-
-    pub(super) async fn whole_archive(&self, store: &Store) -> Result<Vec<Exchange>, StoreError> {
-        store.messages(&Cmd::lrange(keys::archive(&self.id), 0, -1)).await
+        let read = Cmd::lrange(keys::archive(&self.id), range.start as isize, range.end as isize - 1);
+        exchanges::read(store, store.query(&read).await?).await
     }
 
     /// Adds an exchange. The whole session is then kept for `kept` from now.
-    pub fn append(&mut self, commit: &mut Commit, exchange: Exchange, info: &Session, kept: Duration) {
-        commit.write(&Cmd::rpush(keys::live(&self.id), exchange.encode_to_vec()));
+    ///
+    /// `journal` names a turn whose journal has the exchange's steps and will not change again. Returns whether the
+    /// transcript now refers to that journal. If it does not, the journal is the caller's to release.
+    pub fn append(
+        &mut self,
+        commit: &mut Commit,
+        mut exchange: Exchange,
+        journal: Option<&TurnId>,
+        info: &Session,
+        kept: Duration,
+    ) -> bool {
+        let beside_journal = journal.and_then(|turn_id| exchanges::pack_beside_journal(&mut exchange, turn_id));
+        let holds_journal = beside_journal.is_some();
+        let stored = beside_journal.unwrap_or_else(|| pack_message(&exchange));
+        self.unmoved_bytes += stored.len();
+        if holds_journal || self.unmoved_bytes >= LEAST_MOVED_BYTES {
+            commit.move_context_once_idle(&self.id);
+        }
+        commit.write(&Cmd::rpush(keys::live(&self.id), stored));
         commit.write(&Cmd::hset(keys::session(&self.id), "info", info.encode_to_vec()));
         self.exchanges.push(exchange);
         self.archive(commit, self.exchanges.len().saturating_sub(MAX_LIVE_EXCHANGES), kept);
         commit.expire(&keys::session(&self.id), kept).expire(&keys::live(&self.id), kept);
         commit.index_for(keys::INDEX, &self.id, kept).index_for(&keys::audience_index(&info.audience), &self.id, kept);
+        holds_journal
     }
 
     /// Removes the last exchange if it is this turn's, and says whether it was. A failed turn that is retried needs this.
@@ -108,12 +128,10 @@ impl Transcript {
     }
 
     fn archive(&mut self, commit: &mut Commit, count: usize, kept: Duration) {
-        let (live, archive) = (keys::live(&self.id), keys::archive(&self.id));
-        for _ in self.exchanges.drain(..count) {
-            commit.write(&Cmd::lmove(&live, &archive, Direction::Left, Direction::Right));
-        }
+        let archive = keys::archive(&self.id);
         if count > 0 {
-            commit.write(&Cmd::ltrim(&archive, -MAX_ARCHIVED_EXCHANGES, -1));
+            self.exchanges.drain(..count);
+            commit.shift(&keys::live(&self.id), &archive, count).move_archive(&self.id);
         }
         commit.expire(&archive, kept);
     }

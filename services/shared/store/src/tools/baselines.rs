@@ -1,7 +1,6 @@
 //! The state of an agent's files before some work began. A baseline is kept until it is removed, or for two weeks.
 
 use guildhall_proto::tools::Baseline;
-use prost::Message;
 use redis::Cmd;
 
 use crate::{RETENTION, Store, StoreError};
@@ -17,7 +16,8 @@ pub async fn exists(store: &Store, id: &str) -> Result<bool, StoreError> {
 /// A baseline that already has this id stays as it is.
 pub async fn insert(store: &Store, id: &str, baseline: &Baseline) -> Result<(), StoreError> {
     let mut set = redis::cmd("SET");
-    store.query(set.arg(key(id)).arg(baseline.encode_to_vec()).arg("NX").arg("EX").arg(RETENTION.as_secs())).await
+    set.arg(key(id)).arg(crate::packed::pack_message(baseline)).arg("NX").arg("EX").arg(RETENTION.as_secs());
+    store.write(&[set]).await
 }
 
 pub async fn find(store: &Store, id: &str) -> Result<Option<Baseline>, StoreError> {

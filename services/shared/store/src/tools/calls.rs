@@ -2,16 +2,35 @@
 
 use std::time::Duration;
 
+use guildhall_domain::{Audience, TurnId};
 use guildhall_proto::tools::CallRecord;
 use prost::Message;
 use redis::Cmd;
 use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{Commit, LEASE_TIME, RETENTION, Store, StoreError, decode};
+use crate::{Commit, LEASE_TIME, RETENTION, Store, StoreError};
 
 const POLL: Duration = Duration::from_millis(50);
 const HEARTBEAT: Duration = Duration::from_secs(1);
+
+/// The field of a call's hash that says whom it was for.
+pub(crate) const AUDIENCE: &str = "audience";
+const RECORD: &str = "record";
+
+/// The id of the call at this index of the model's reply at this position in a turn's journal.
+pub fn id_of(turn_id: &TurnId, position: usize, index: usize) -> String {
+    format!("{turn_id}#{position}.{index}")
+}
+
+fn key(call_id: &str) -> String {
+    format!("call:{call_id}")
+}
+
+/// For the commit that journals a call's result, which is then stored once. The call still can't be begun again.
+pub fn drop_result(commit: &mut Commit, call_id: &str) {
+    commit.write(&Cmd::hdel(key(call_id), RECORD));
+}
 
 /// What became of an earlier copy of a call.
 #[derive(Debug, PartialEq)]
@@ -31,19 +50,21 @@ pub struct Claim {
 
 impl Claim {
     pub fn new(call_id: &str) -> Self {
-        Self { key: format!("call:{call_id}"), alive: format!("calling:{call_id}") }
+        Self { key: key(call_id), alive: format!("calling:{call_id}") }
     }
 
     /// Waits for a copy that is still running. Every tool has a time limit, which bounds the wait.
     pub async fn earlier(&self, store: &Store) -> Result<Earlier, StoreError> {
         let mut read = redis::pipe();
-        read.atomic().hget(&self.key, "record").exists(&self.key).exists(&self.alive);
+        // A call that ends between these reads still counts as alive, so it is never taken for abandoned.
+        read.exists(&self.key).hget(&self.key, RECORD).exists(&self.alive);
         loop {
-            match store.pipeline::<(Option<Vec<u8>>, bool, bool)>(&read).await? {
-                (Some(record), ..) => return Ok(Earlier::Ended(Box::new(decode(&record)?))),
-                (None, false, _) => return Ok(Earlier::None),
-                (None, true, false) => return Ok(Earlier::Abandoned),
-                (None, true, true) => sleep(POLL).await,
+            let (is_begun, record, is_alive): (bool, _, bool) = store.pipeline(&read).await?;
+            match store.unpack_message(record).await? {
+                Some(record) => return Ok(Earlier::Ended(Box::new(record))),
+                None if !is_begun => return Ok(Earlier::None),
+                None if !is_alive => return Ok(Earlier::Abandoned),
+                None => sleep(POLL).await,
             }
         }
     }
@@ -54,7 +75,7 @@ impl Claim {
     }
 
     pub fn expect_unended(&self, commit: &mut Commit) {
-        commit.expect(&Cmd::hexists(&self.key, "record"), 0);
+        commit.expect(&Cmd::hexists(&self.key, RECORD), 0);
     }
 
     /// Marks the call as begun, and as running until the handle is dropped.
@@ -66,13 +87,14 @@ impl Claim {
         Ok(AbortOnDropHandle::new(tokio::spawn(async move {
             loop {
                 sleep(HEARTBEAT).await;
-                store.query::<()>(&beat).await.ok();
+                store.write::<()>(std::slice::from_ref(&beat)).await.ok();
             }
         })))
     }
 
-    pub fn end(&self, commit: &mut Commit, record: &CallRecord) {
-        commit.write(&Cmd::hset(&self.key, "record", record.encode_to_vec())).expire(&self.key, RETENTION);
+    pub fn end(&self, commit: &mut Commit, audience: &Audience, record: &CallRecord) {
+        commit.set_movable(|| audience.folder(), &self.key, RECORD, record.encode_to_vec());
+        commit.write(&Cmd::hset(&self.key, AUDIENCE, audience.to_string())).expire(&self.key, RETENTION);
     }
 }
 
@@ -96,7 +118,7 @@ mod tests {
 
         let (record, mut commit) = (CallRecord { approval_id: "A".into(), result: None }, Commit::new());
         claim.expect_unended(&mut commit);
-        claim.end(&mut commit, &record);
+        claim.end(&mut commit, &Audience::Owner, &record);
         assert!(commit.run_unless_done(&store).await.unwrap() && !commit.run_unless_done(&store).await.unwrap());
         assert_eq!(claim.earlier(&store).await.unwrap(), Earlier::Ended(record.into()));
     }

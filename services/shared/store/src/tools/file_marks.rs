@@ -8,7 +8,7 @@ use redis::Cmd;
 
 use crate::{Commit, Store, StoreError};
 
-const MARKS: &str = "file-marks";
+pub(crate) const MARKS: &str = "file-marks";
 
 /// The mark of the first of these files that has one.
 pub async fn first(store: &Store, files: &[String]) -> Result<Option<Provenance>, StoreError> {
@@ -19,8 +19,8 @@ pub async fn first(store: &Store, files: &[String]) -> Result<Option<Provenance>
 }
 
 pub async fn set(store: &Store, marks: &[(String, Provenance)]) -> Result<(), StoreError> {
-    let encoded: Vec<_> = marks.iter().map(|(file, mark)| (file, mark.encode_to_vec())).collect();
-    if encoded.is_empty() { Ok(()) } else { store.query(&Cmd::hset_multiple(MARKS, &encoded)).await }
+    let writes: Vec<Cmd> = marks.iter().map(|(file, mark)| Cmd::hset(MARKS, file, mark.encode_to_vec())).collect();
+    if writes.is_empty() { Ok(()) } else { store.write(&writes).await }
 }
 
 pub fn set_if_unmarked(commit: &mut Commit, file: &str, mark: &Provenance) {

@@ -14,7 +14,7 @@ pub async fn get(store: &Store, file: &str) -> Result<GuardedNumbersRecord, Stor
 }
 
 pub async fn set(store: &Store, file: &str, record: &GuardedNumbersRecord) -> Result<(), StoreError> {
-    store.query(&Cmd::hset(RECORDS, file, record.encode_to_vec())).await
+    store.write(&[Cmd::hset(RECORDS, file, record.encode_to_vec())]).await
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 pub mod approvals;
 pub mod audit;
+pub(crate) mod audit_stretches;
 pub mod baselines;
 pub mod calls;
 pub mod file_marks;

@@ -24,8 +24,7 @@ impl DailyCount {
 
     /// Adds one, and returns the new count.
     pub async fn increment(&self, store: &Store) -> Result<u32, StoreError> {
-        let (count,) = store.pipeline(redis::pipe().incr(&self.0, 1).expire(&self.0, KEPT_SECONDS).ignore()).await?;
-        Ok(count)
+        store.write(&[Cmd::incr(&self.0, 1), Cmd::expire(&self.0, KEPT_SECONDS), Cmd::get(&self.0)]).await
     }
 }
 

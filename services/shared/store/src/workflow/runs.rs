@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use guildhall_domain::RunId;
+use guildhall_domain::{Audience, RunId};
 use guildhall_proto::instant;
 use guildhall_proto::workflow::{Run, RunState};
 use prost::Message;
@@ -55,12 +55,20 @@ pub async fn page(store: &Store, workflow: &str, size: usize, token: &str) -> Re
 }
 
 pub fn add_artifact(commit: &mut Commit, id: &RunId, name: &str, json: &str) {
-    commit.write(&Cmd::hset(artifacts_key(id), name, json));
+    commit.set_movable(|| Audience::Owner.folder(), &artifacts_key(id), name, json.into());
+}
+
+/// For a commit that keeps an ended run for longer. An object that holds its artifacts would be deleted too soon.
+pub async fn renew_artifacts(store: &Store, commit: &mut Commit, id: &RunId) -> Result<()> {
+    for name in artifact_names(store, id).await? {
+        artifact(store, id, &name).await?.inspect(|json| add_artifact(commit, id, &name, json));
+    }
+    Ok(())
 }
 
 /// An artifact's JSON.
 pub async fn artifact(store: &Store, id: &RunId, name: &str) -> Result<Option<String>> {
-    store.query(&Cmd::hget(artifacts_key(id), name)).await
+    store.unpack_text(store.query(&Cmd::hget(artifacts_key(id), name)).await?).await
 }
 
 /// The names of a run's artifacts, sorted.

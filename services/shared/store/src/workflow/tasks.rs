@@ -76,6 +76,12 @@ pub fn save(commit: &mut Commit, task: &Task) {
     }
 }
 
+pub(crate) fn unlist(commit: &mut Commit, task: &Task) {
+    for index in [ALL, OPEN, ENDED] {
+        commit.write(&Cmd::zrem(index, &task.id));
+    }
+}
+
 /// How many open tasks a session has delegated. The commit is a conflict if that number changes before it runs.
 pub async fn count_children(store: &Store, commit: &mut Commit, session: &SessionId) -> Result<u32> {
     let read = Cmd::scard(children_key(session));

@@ -137,6 +137,14 @@ pub fn close(commit: &mut Commit, decided: &Approval, work: &OpenWork) {
     save_decided(commit, decided);
 }
 
+/// Removes an approval, pending or decided. The keys that are named after its audience are the caller's to delete.
+pub(crate) fn remove(commit: &mut Commit, approval: &Approval) {
+    let id = &approval.id;
+    commit.delete(&key(id)).write(&Cmd::hdel(open_key(approval), fingerprint(approval)));
+    commit.write(&Cmd::zrem(DUE, id)).write(&Cmd::srem(UNDELIVERED, id)).remove_unopposed(id);
+    commit.write(&Cmd::zrem(PENDING, list_entry(approval))).write(&Cmd::zrem(ALL, list_entry(approval)));
+}
+
 pub fn save_decided(commit: &mut Commit, decided: &Approval) {
     commit.write(&Cmd::set_ex(key(&decided.id), decided.encode_to_vec(), RETENTION.as_secs()));
 }

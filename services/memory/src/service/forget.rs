@@ -1,0 +1,80 @@
+//! `memory forget`: removing a person from all that the team keeps. Each step can be repeated.
+
+use guildhall_domain::{Audience, PersonId};
+use guildhall_proto::memory::ForgetResponse;
+use guildhall_proto::workflow::ForgetMemberRequest;
+use guildhall_rpc::store_status;
+use guildhall_store::forget::Person;
+use jiff::Timestamp;
+use tonic::Status;
+
+use super::Service;
+use crate::notes::audiences;
+
+const ROOMS_NAMED: usize = 10;
+
+impl Service {
+    pub(super) async fn forget_person(&self, id: &PersonId) -> Result<ForgetResponse, Status> {
+        let audiences = audiences::to_forget(self.config.current().config(), id)?;
+        let ids = audiences.iter().filter_map(|audience| match audience {
+            Audience::Person(id) => Some(id.clone()),
+            _ => None,
+        });
+        let mut person = Person { ids: ids.collect(), ..Person::default() };
+        let keeper = self.storage.keeper().await;
+
+        let request = ForgetMemberRequest { person_ids: person.ids.iter().map(ToString::to_string).collect() };
+        let by_applications = self.clients.applications().forget_member(request).await?.into_inner();
+        person.other_names.extend(by_applications.audit_names);
+        // This comes before their files, since it stops the turns that could still write some.
+        let removed = keeper.forget(&person).await.map_err(store_status)?;
+
+        let mut report = ForgetResponse {
+            transcripts: removed.transcripts,
+            turns: removed.turns,
+            messages: removed.messages,
+            approvals: removed.approvals,
+            schedules: removed.schedules,
+            tasks: removed.tasks,
+            removed_by_applications: by_applications.removed,
+            unreached: by_applications.unreached,
+            ..ForgetResponse::default()
+        };
+        for audience in audiences {
+            let (home, snapshot, theirs) = (self.home.clone(), self.config.current(), audience.clone());
+            report.agent_ids.extend(self.blocking(move || audiences::remove(&home, &snapshot, &theirs)).await?);
+            self.retriever.forget(&self.home, &audience).await?;
+            let id = audience.to_string();
+            report.proposals +=
+                self.workshop.remove(|it| it.scope.as_ref().is_some_and(|it| it.audience == id)).await?;
+        }
+        report.agent_ids.sort();
+        report.agent_ids.dedup();
+        let (home, snapshot) = (self.home.clone(), self.config.current());
+        let files = removed.room_attachments;
+        report.room_attachments =
+            self.blocking(move || audiences::remove_attachments(&home, &snapshot, &files)).await?;
+
+        report.audit_entries = keeper.forget_in_audit(&person, Timestamp::now()).await.map_err(store_status)?;
+        if !keeper.forget_in_redis_files().await.map_err(store_status)? {
+            report
+                .unreached
+                .push("Redis's own files: it did not rewrite them. Run BGREWRITEAOF there, or ask its host.".into());
+        }
+        let rooms: Vec<String> = removed.rooms.iter().take(ROOMS_NAMED).map(Audience::to_string).collect();
+        let lately = if rooms.is_empty() {
+            String::new()
+        } else {
+            format!(" They have lately written in {}.", rooms.join(", "))
+        };
+        report.unreached.extend([
+            format!(
+                "Rooms' transcripts, notes and older files, where their words are mixed with other people's.{lately}"
+            ),
+            "What others have written about them, GROUP_MEMORY.md, and shared folders.".to_owned(),
+            "Backups, git history, Redis's snapshots and replicas, traces, the chat platform and the model providers."
+                .to_owned(),
+        ]);
+        Ok(report)
+    }
+}
