@@ -6,6 +6,9 @@ mod load;
 mod schedules;
 mod soak;
 mod usage;
+mod work;
+mod writer;
+mod year;
 
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -20,6 +23,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use self::console::console;
 use self::load::{Measured, Target, marker_of, new_marker};
 use self::soak::soak;
+use self::work::{idle, streams, work};
 
 const WARM_UP: usize = 256;
 const AT_ONCE: usize = 64;
@@ -35,7 +39,11 @@ pub async fn run(only: &[String]) {
     macro_rules! parts {
         ($($part:ident),*) => {$( if wanted(stringify!($part)) { $part().await; } )*};
     }
-    parts!(speed, crowds, footprint, tool, discord, tracing, session, scaling, console, soak);
+    parts!(speed, work, streams, idle, crowds, footprint, tool, discord, tracing, session, scaling, console, soak);
+    // It takes most of an hour, so it runs only when it is named.
+    if only.iter().any(|name| name == "year") {
+        year::run().await;
+    }
     if wanted("call") {
         println!("\n## call");
         call::run().await.unwrap();

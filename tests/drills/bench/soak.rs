@@ -5,7 +5,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use guildhall_tests::platforms::{FakeChat, Platform};
-use guildhall_tests::{ROLES, Stack, eventually, json};
+use guildhall_tests::{ROLES, Stack, eventually, json, key};
 use redis::aio::MultiplexedConnection;
 use redis::{AsyncCommands, Cmd};
 
@@ -21,7 +21,7 @@ const NO_EXPIRY: i64 = -1;
 const DAYS_LATER: u64 = 401;
 /// The keys that are kept for good, by how their names begin. None is made for each message.
 const KEPT: [&str; 9] =
-    ["audit:", "canary", "config:", "format", "logs", "queues", "ready:", "replicas", "schedules:config"];
+    ["audit:", "canary", "config:", "logs", "queues", "ready:", "replicas", "schedules:config", "storage:"];
 
 pub async fn soak() {
     let chat = FakeChat::start(Platform::Discord, &["ada"]).await;
@@ -48,28 +48,27 @@ pub async fn soak() {
     row("Those heaps once idle", format!("{} MiB", usage::memory(&stack, "status", "RssAnon:")), NONE);
     row("Redis then", size(&mut redis).await, NONE);
 
+    stack.cli(&["storage", "prune"]).await.ok();
     ROLES.into_iter().for_each(|role| stack.kill(role));
-    age(&mut redis).await;
+    age(&mut redis, DAYS_LATER).await;
     let _later = ROLES.map(|role| stack.background(&mut in_the_future(&stack, role)));
     let lists =
         async || keys(&mut stack.redis.connection().await).await.iter().all(|key| !key.starts_with("messages:"));
     eventually("the lists of messages to be swept", lists).await;
     row(&format!("Redis {DAYS_LATER} days later"), size(&mut redis).await, NONE);
-    for key in keys(&mut redis).await.iter().filter(|key| !KEPT.iter().any(|start| key.starts_with(start))) {
+    for name in keys(&mut redis).await.iter().filter(|name| !KEPT.iter().any(|start| name.starts_with(start))) {
         // The restarted roles have made some that expire.
-        assert_ne!(redis.ttl::<_, i64>(key).await.unwrap(), NO_EXPIRY, "{key} outlasts every retention");
+        assert_ne!(redis.ttl::<_, i64>(key(name)).await.unwrap(), NO_EXPIRY, "{name} outlasts every retention");
     }
-    let audit: u64 = Cmd::new().arg(&["MEMORY", "USAGE", "audit:log"]).query_async(&mut redis).await.unwrap();
-    row("Of that, the audit log", format!("{} MiB", audit >> 20), NONE);
 }
 
 /// Brings each key's expiry forward, which removes those that it has then passed. The lists of messages are swept by
 /// Redis's own clock, so their entries, which begin with their second, are dated back.
-async fn age(redis: &mut MultiplexedConnection) {
+pub async fn age(redis: &mut MultiplexedConnection, days: u64) {
     const AGE: &str = "for _, key in ipairs(redis.call('KEYS', '*')) do
         local left = redis.call('TTL', key)
         if left >= 0 then redis.call('EXPIRE', key, left - ARGV[1]) end
-        if key:sub(1, 9) == 'messages:' and redis.call('TYPE', key).ok == 'zset' then
+        if key:find('}:messages:', 1, true) and redis.call('TYPE', key).ok == 'zset' then
             local entries = redis.call('ZRANGE', key, 0, -1)
             redis.call('DEL', key)
             for _, entry in ipairs(entries) do
@@ -77,7 +76,7 @@ async fn age(redis: &mut MultiplexedConnection) {
             end
         end
     end";
-    redis::Script::new(AGE).arg(DAYS_LATER * 24 * 60 * 60).invoke_async::<()>(redis).await.unwrap();
+    redis::Script::new(AGE).arg(days * 24 * 60 * 60).invoke_async::<()>(redis).await.unwrap();
 }
 
 fn in_the_future(stack: &Stack, role: &str) -> Command {
@@ -89,10 +88,11 @@ fn in_the_future(stack: &Stack, role: &str) -> Command {
 }
 
 async fn keys(redis: &mut MultiplexedConnection) -> BTreeSet<String> {
-    redis.keys("*").await.unwrap()
+    let keys: Vec<String> = redis.keys(key("*")).await.unwrap();
+    keys.iter().map(|name| name[key("").len()..].to_owned()).collect()
 }
 
-async fn size(redis: &mut MultiplexedConnection) -> String {
+pub async fn size(redis: &mut MultiplexedConnection) -> String {
     let info: redis::InfoDict = Cmd::new().arg("INFO").arg("memory").query_async(redis).await.unwrap();
     format!("{} keys, {} MiB", keys(redis).await.len(), info.get::<u64>("used_memory").unwrap() >> 20)
 }

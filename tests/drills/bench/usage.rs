@@ -2,6 +2,8 @@
 
 use guildhall_tests::{ROLES, Stack};
 
+const DRIVER: &str = "driver and fake";
+
 /// The sum over the roles, in MiB, of a field of `/proc/PID/<file>`.
 pub fn memory(stack: &Stack, file: &str, field: &str) -> u64 {
     let kibibytes = ROLES.iter().map(|role| {
@@ -17,7 +19,18 @@ pub async fn cpu(stack: &Stack) -> Vec<(&'static str, f64)> {
     let info: redis::InfoDict = redis::cmd("INFO").query_async(&mut stack.redis.connection().await).await.unwrap();
     let redis = ["used_cpu_sys", "used_cpu_user"].iter().map(|field| info.get::<f64>(field).unwrap() * 1000.0).sum();
     let roles = ROLES.into_iter().map(|role| (role, process_cpu(stack.process(role).id())));
-    roles.chain([("redis", redis), ("driver and fake", process_cpu(std::process::id()))]).collect()
+    roles.chain([("redis", redis), (DRIVER, process_cpu(std::process::id()))]).collect()
+}
+
+/// The same for the roles and Redis together.
+pub async fn services_cpu(stack: &Stack) -> f64 {
+    cpu(stack).await.into_iter().filter(|(name, _)| *name != DRIVER).map(|(_, spent)| spent).sum()
+}
+
+/// A field of Redis's `INFO`.
+pub async fn redis_figure(stack: &Stack, field: &str) -> f64 {
+    let info: redis::InfoDict = redis::cmd("INFO").query_async(&mut stack.redis.connection().await).await.unwrap();
+    info.get(field).unwrap()
 }
 
 fn process_cpu(id: u32) -> f64 {

@@ -6,12 +6,19 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use super::traffic::{Mood, Traffic};
-use crate::ROLES;
 use crate::compose::{Compose, docker};
+use crate::{ROLES, eventually, key};
 
 /// Longer than a lease and the second in which its lapse is seen.
 const PAST_A_LEASE: Duration = Duration::from_secs(8);
 const BRIEF: Duration = Duration::from_secs(2);
+/// The keys that it adds make the upgrade last long enough to be struck.
+const TO_FORMAT_1: &str = "for _, key in ipairs(redis.call('KEYS', ARGV[1] .. '*')) do
+        redis.call('RENAME', key, key:sub(#ARGV[1] + 1))
+    end
+    for number = 1, 200000 do redis.call('SET', 'told:' .. number, 1, 'EX', 60) end
+    redis.call('DEL', 'replicas')
+    redis.call('SET', 'format', 1)";
 
 #[derive(Debug, Clone, Copy)]
 pub enum Fault {
@@ -22,6 +29,10 @@ pub enum Fault {
     RollingRestart,
     Provider(Mood),
     FullRedis,
+    /// While all that can leave Redis does so.
+    KillWhileMoving(&'static str),
+    /// The keys lose their prefix, as in format 1, and every service is killed while they get it back.
+    KillWhileUpgrading,
 }
 
 /// The stack's containers, by service.
@@ -57,6 +68,7 @@ impl Fault {
         kills
             .chain(others)
             .chain([Self::Provider(Mood::Failing), Self::Provider(Mood::Stalling), Self::FullRedis])
+            .chain([Self::KillWhileMoving("memory"), Self::KillWhileMoving("redis"), Self::KillWhileUpgrading])
             .collect()
     }
 
@@ -94,6 +106,28 @@ impl Fault {
                 containers.redis(&["CONFIG", "SET", "maxmemory", "1"]).await;
                 sleep(BRIEF * 2).await;
                 containers.redis(&["CONFIG", "SET", "maxmemory", "2gb"]).await;
+            }
+            Self::KillWhileMoving(service) => {
+                let prune = "while entrypoint guildhall storage prune; do :; done";
+                let (pruning, id) =
+                    (["exec", containers.first("gateway"), "sh", "-c", prune], containers.first(service));
+                tokio::join!(docker(&pruning), async {
+                    sleep(BRIEF).await;
+                    around(&["kill", id], BRIEF, &["start", id]).await;
+                });
+            }
+            Self::KillWhileUpgrading => {
+                let roles: Vec<&str> =
+                    ROLES.iter().flat_map(|role| &containers.ids[role]).map(String::as_str).collect();
+                let [kill, start] = ["kill", "start"].map(|verb| [&[verb], &roles[..]].concat());
+                docker(&kill).await.ok();
+                containers.redis(&["EVAL", TO_FORMAT_1, "0", &key("")]).await;
+                let first = containers.first("router");
+                docker(&["start", first]).await.ok();
+                eventually("the upgrade to begin", async || containers.redis(&["GET", "format"]).await.trim() == "2")
+                    .await;
+                docker(&["kill", first]).await.ok();
+                docker(&start).await.ok();
             }
         }
     }
