@@ -88,9 +88,9 @@ impl Engine {
         retry_on_conflict(|| self.try_change(context, &input, &on_commit)).await
     }
 
-    pub async fn forget(&self, ids: &[PersonId]) -> Result<ForgetMemberResponse, Status> {
+    pub async fn forget(&self, ids: &[PersonId], dry_run: bool) -> Result<ForgetMemberResponse, Status> {
         let _held = self.one_at_a_time.lock().await;
-        retry_on_conflict(|| forget::member(&self.store, ids, self.clock.now())).await.map_err(store_status)
+        retry_on_conflict(|| forget::member(&self.store, ids, dry_run, self.clock.now())).await.map_err(store_status)
     }
 
     async fn try_change(

@@ -50,7 +50,12 @@ impl Names {
 }
 
 /// It is a conflict if the guild changes meanwhile.
-pub async fn member(store: &Store, ids: &[PersonId], now: Timestamp) -> Result<ForgetMemberResponse, StoreError> {
+pub async fn member(
+    store: &Store,
+    ids: &[PersonId],
+    dry_run: bool,
+    now: Timestamp,
+) -> Result<ForgetMemberResponse, StoreError> {
     let is_them = |member: &&Member| member.accounts.iter().any(|account| ids.iter().any(|id| id == account));
     if !records::members(store).await?.values().any(|member| is_them(&member)) {
         return Ok(ForgetMemberResponse::default());
@@ -78,7 +83,9 @@ pub async fn member(store: &Store, ids: &[PersonId], now: Timestamp) -> Result<F
             records::replace_row(&mut commit, position, &without);
         }
     }
-    commit.run(store).await?;
+    if !dry_run {
+        commit.run(store).await?;
+    }
 
     let published = theirs.iter().filter_map(|subject| subject.publication.as_ref()).flat_map(|it| it.paths.first());
     Ok(ForgetMemberResponse {

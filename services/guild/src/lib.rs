@@ -90,8 +90,8 @@ impl Hosted for Guild {
         tool::decide(&self.0, arguments_json, turn).await
     }
 
-    async fn forget(&self, ids: &[PersonId]) -> Result<ForgetMemberResponse, Status> {
-        self.0.forget(ids).await
+    async fn forget(&self, ids: &[PersonId], dry_run: bool) -> Result<ForgetMemberResponse, Status> {
+        self.0.forget(ids, dry_run).await
     }
 
     async fn run(&self, stop: CancellationToken) {

@@ -82,10 +82,11 @@ impl ApplicationService for Host {
     }
 
     async fn forget_member(&self, request: Request<ForgetMemberRequest>) -> Answer<ForgetMemberResponse> {
-        let ids: Vec<PersonId> = request.into_inner().person_ids.into_iter().map(PersonId::from).collect();
+        let ForgetMemberRequest { person_ids, dry_run } = request.into_inner();
+        let ids: Vec<PersonId> = person_ids.into_iter().map(PersonId::from).collect();
         let mut all = ForgetMemberResponse::default();
         for application in &*self.applications {
-            let ForgetMemberResponse { removed, unreached, audit_names } = application.forget(&ids).await?;
+            let ForgetMemberResponse { removed, unreached, audit_names } = application.forget(&ids, dry_run).await?;
             all.removed.extend(removed);
             all.unreached.extend(unreached);
             all.audit_names.extend(audit_names);

@@ -46,7 +46,7 @@ async fn nothing_of_them_is_left_in_redis_its_files_the_objects_or_the_audit_log
     say("jay", "KEPTWORD", vec![("memory_write", json!({ "text": "Jay has KEPTWORD." }))]).await;
     say("mina", &page("PRIVATEWORD")[..1900], vec![("exec", json!({ "command": "cat note.txt # PRIVATEWORD" }))]).await;
     site.cli(&["storage", "prune"]).await.ok();
-    let patch = "*** Begin Patch\n*** Add File: a.txt\n+PRIVATEWORD\n*** End Patch";
+    let patch = "*** Begin Patch\n*** Add File: PRIVATEWORD-a.txt\n+PRIVATEWORD\n*** End Patch";
     let job = json!({ "name": "pills", "schedule": { "kind": "at", "at": "2099-01-01T00:00:00Z" }, "payload": { "message": "PRIVATEWORD" } });
     let calls = vec![
         ("memory_write", json!({ "text": "Mina has PRIVATEWORD." })),
@@ -55,6 +55,13 @@ async fn nothing_of_them_is_left_in_redis_its_files_the_objects_or_the_audit_log
     ];
     say("mina", "PRIVATEWORD again", calls).await;
     assert!(files_holding(&site, "PRIVATEWORD").iter().any(|path| path.starts_with(site.path("data/objects"))));
+    // An owner approves the patch, and its result starts a turn.
+    let waiting = site.cli(&["approvals", "list", "--json"]).await.ok().json();
+    model.script([Reply::text("patched")]);
+    site.cli(&["approvals", "approve", waiting["approvals"][0]["id"].as_str().unwrap()]).await.ok();
+    chat.wait_post(|post| post.text.contains("patched")).await;
+    say("mina", "and once again", vec![("apply_patch", json!({ "input": patch.replace("a.txt", "PRIVATEWORD.txt") }))])
+        .await;
     let head = site.cli(&["audit", "verify", "--json"]).await.ok().json()["head"].as_str().unwrap().to_owned();
 
     // One of their turns is running, and would write a note once it went on.
@@ -66,7 +73,7 @@ async fn nothing_of_them_is_left_in_redis_its_files_the_objects_or_the_audit_log
     gate.open();
     assert_eq!(
         ["transcripts", "turns", "messages", "approvals", "schedules"].map(|it| gone[it].as_u64().unwrap()),
-        [1, 3, 3, 1, 1],
+        [1, 5, 4, 2, 1],
         "{gone}"
     );
 

@@ -6,7 +6,7 @@ use guildhall_proto::workflow::ForgetMemberRequest;
 use guildhall_rpc::store_status;
 use guildhall_store::forget::Person;
 use jiff::Timestamp;
-use tonic::Status;
+use tonic::{Response, Status};
 
 use super::Service;
 use crate::notes::audiences;
@@ -23,10 +23,20 @@ impl Service {
         let mut person = Person { ids: ids.collect(), ..Person::default() };
         let keeper = self.storage.keeper().await;
 
-        let request = ForgetMemberRequest { person_ids: person.ids.iter().map(ToString::to_string).collect() };
-        let by_applications = self.clients.applications().forget_member(request).await?.into_inner();
-        person.other_names.extend(by_applications.audit_names);
-        // This comes before their files, since it stops the turns that could still write some.
+        keeper.require_no_backup().await.map_err(store_status)?;
+
+        // What names other things is removed after them, so that a second try can still find all.
+        let person_ids: Vec<String> = person.ids.iter().map(ToString::to_string).collect();
+        let ask_applications = |dry_run| {
+            let (request, mut client) =
+                (ForgetMemberRequest { person_ids: person_ids.clone(), dry_run }, self.clients.applications());
+            async move { client.forget_member(request).await.map(Response::into_inner) }
+        };
+        person.other_names.extend(ask_applications(true).await?.audit_names);
+        let (home, snapshot) = (self.home.clone(), self.config.current());
+        let files = keeper.room_attachments(&person).await.map_err(store_status)?;
+        let room_attachments = self.blocking(move || audiences::remove_attachments(&home, &snapshot, &files)).await?;
+        // This comes before their own files, since it stops the turns that could still write some.
         let removed = keeper.forget(&person).await.map_err(store_status)?;
 
         let mut report = ForgetResponse {
@@ -36,8 +46,7 @@ impl Service {
             approvals: removed.approvals,
             schedules: removed.schedules,
             tasks: removed.tasks,
-            removed_by_applications: by_applications.removed,
-            unreached: by_applications.unreached,
+            room_attachments,
             ..ForgetResponse::default()
         };
         for audience in audiences {
@@ -50,12 +59,10 @@ impl Service {
         }
         report.agent_ids.sort();
         report.agent_ids.dedup();
-        let (home, snapshot) = (self.home.clone(), self.config.current());
-        let files = removed.room_attachments;
-        report.room_attachments =
-            self.blocking(move || audiences::remove_attachments(&home, &snapshot, &files)).await?;
 
         report.audit_entries = keeper.forget_in_audit(&person, Timestamp::now()).await.map_err(store_status)?;
+        let by_applications = ask_applications(false).await?;
+        (report.removed_by_applications, report.unreached) = (by_applications.removed, by_applications.unreached);
         if !keeper.forget_in_redis_files().await.map_err(store_status)? {
             report
                 .unreached

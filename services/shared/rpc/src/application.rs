@@ -37,5 +37,5 @@ pub trait Hosted: Send + Sync {
     async fn run_tool(&self, tool: &str, arguments_json: &str, turn: &Turn) -> Result<String, Status>;
 
     /// Removes a person, who has these ids, from its records. It is called even if the config has lost its section.
-    async fn forget(&self, ids: &[PersonId]) -> Result<ForgetMemberResponse, Status>;
+    async fn forget(&self, ids: &[PersonId], dry_run: bool) -> Result<ForgetMemberResponse, Status>;
 }

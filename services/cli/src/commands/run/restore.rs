@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use futures::future::OptionFuture;
@@ -99,19 +100,27 @@ fn check_versions(manifest: &Manifest, redis: &RedisState) -> Result<(), Failure
 /// With `clear`, the home's own files go first.
 fn move_in(from: &Path, home: &Home, objects: &Objects, clear: bool) -> io::Result<()> {
     let saved_env = from.join(".env");
-    if saved_env.exists() {
-        let (saved, present) =
-            (fs::read_to_string(&saved_env)?, fs::read_to_string(home.env_file()).unwrap_or_default());
+    if saved_env.exists() || home.env_file().exists() {
+        let read = |path: &Path| if path.exists() { fs::read_to_string(path) } else { Ok(String::new()) };
+        let (saved, present) = (read(&saved_env)?, read(&home.env_file())?);
         let is_kept = |line: &&str| {
             let line = line.trim_start().trim_start_matches("export ");
             STORE_VARIABLES.iter().any(|name| line.starts_with(name))
                 || objects.folder().is_none() && line.starts_with(BUCKET_VARIABLES)
         };
         let lines = saved.lines().filter(|line| !is_kept(line)).chain(present.lines().filter(is_kept));
-        fs::write(saved_env, lines.map(|line| format!("{line}\n")).collect::<String>())?;
+        let text: String = lines.map(|line| format!("{line}\n")).collect();
+        File::options()
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .mode(0o600)
+            .open(saved_env)?
+            .write_all(text.as_bytes())?;
     }
     let old = if clear { archive::contents(home.root(), objects.folder())? } else { Vec::new() };
-    for path in old.into_iter().map(|path| home.root().join(path)) {
+    // `.env` is replaced in one step, so that a second try finds the same store.
+    for path in old.into_iter().map(|path| home.root().join(path)).filter(|path| *path != home.env_file()) {
         if !path.symlink_metadata()?.is_dir() {
             fs::remove_file(path)?;
         }

@@ -8,10 +8,12 @@ use guildhall_proto::common::DumpedKey;
 use prost::Message;
 use redis::Cmd;
 
-use super::{RESPONSE_TIMEOUT, RESTORING};
+use super::{BACKUP_TIME, RESPONSE_TIMEOUT, RESTORING, TIME_AWAY};
 use crate::format::{FORMAT_KEY, UNQUEUED, UPGRADE_TIME};
 use crate::{Store, StoreError};
 
+/// By then the restored records have expired, unless a retention is longer than this.
+const TIME_AWAY_KEPT_SECONDS: u64 = 400 * 24 * 60 * 60;
 const BATCH_KEYS: usize = 500;
 const BATCH_BYTES: usize = 4 << 20;
 /// The settings that bound the size of one value, with their defaults.
@@ -93,7 +95,15 @@ impl Store {
             writes.extend([UPGRADE_TIME, UNQUEUED].map(|key| Cmd::set(key, jiff::Timestamp::now().as_millisecond())));
         }
         store.write::<()>(&writes).await?;
+        store.note_time_away().await?;
         store.forget_replicas().await
+    }
+
+    async fn note_time_away(&self) -> Result<(), StoreError> {
+        let (taken, earlier): (Option<i64>, Option<i64>) = self.query(&Cmd::mget(&[BACKUP_TIME, TIME_AWAY])).await?;
+        let Some(taken) = taken else { return Ok(()) };
+        let away = (jiff::Timestamp::now().as_second() - taken).max(0) + earlier.unwrap_or(0);
+        self.write(&[Cmd::set_ex(TIME_AWAY, away, TIME_AWAY_KEPT_SECONDS)]).await
     }
 
     /// Says that the objects and the home are in place too.

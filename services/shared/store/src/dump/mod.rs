@@ -17,6 +17,11 @@ use crate::{Store, StoreError};
 pub(crate) const BACKING_UP: &str = "storage:backing-up";
 /// Exists from the start of a restore to its end.
 const RESTORING: &str = "storage:restoring";
+/// The second at which the latest backup began. A backup has its own.
+const BACKUP_TIME: &str = "storage:backup-time";
+/// A restored key has as long left as it had in the backup. This has the seconds by which its objects must outlast
+/// their names.
+pub(crate) const TIME_AWAY: &str = "storage:time-away";
 const HOLD_SECONDS: u64 = 30;
 /// For one command on a very large key.
 const RESPONSE_TIMEOUT: Duration = Duration::from_secs(300);
@@ -42,7 +47,7 @@ impl BackupHold {
 impl Store {
     pub async fn hold_for_backup(&self) -> Result<BackupHold, StoreError> {
         let (store, hold) = (self.clone(), [Cmd::set_ex(BACKING_UP, 1, HOLD_SECONDS)]);
-        store.write::<()>(&hold).await?;
+        store.write::<()>(&[hold[0].clone(), Cmd::set(BACKUP_TIME, jiff::Timestamp::now().as_second())]).await?;
         let renewal = AbortOnDropHandle::new(tokio::spawn(async move {
             loop {
                 tokio::time::sleep(Duration::from_secs(HOLD_SECONDS / 6)).await;

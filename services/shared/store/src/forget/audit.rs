@@ -40,13 +40,14 @@ impl Seal {
     }
 }
 
+/// Whether a text has this name whole. `api:kim` is not in `api:kimi`, `api:kim.lee` or `api:kim@example.com`.
+fn is_in(text: &str, name: &str) -> bool {
+    let is_inside = |character: char| character.is_alphanumeric() || "-_".contains(character);
+    let goes_on = |rest: &str| rest.strip_prefix(['.', '@', ':', '+']).unwrap_or(rest).starts_with(is_inside);
+    text.match_indices(name).any(|(at, _)| !text[..at].ends_with(is_inside) && !goes_on(&text[at + name.len()..]))
+}
+
 fn concerns(event: &AuditEvent, person: &Person) -> bool {
-    // `chat:7` must not be found in `chat:71`.
-    let is_in = |text: &str, name: &str| {
-        let goes_on = |next: Option<char>| next.is_some_and(|next| next.is_alphanumeric() || "-_".contains(next));
-        let mut found = text.match_indices(name).map(|(at, _)| (&text[..at], &text[at + name.len()..]));
-        found.any(|(before, after)| !goes_on(before.chars().next_back()) && !goes_on(after.chars().next()))
-    };
     // An application's name for them may be a common word, so it counts only in entries that are no agent's.
     let other_names =
         person.other_names.iter().map(String::as_str).filter(|_| event.agent_id.is_empty() && event.kind != "config");
@@ -112,4 +113,14 @@ pub(super) async fn blank(keeper: &Keeper, person: &Person, now: Timestamp) -> R
         }
     }
     Ok(seal.count)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_name_is_not_found_inside_another_persons() {
+        let has_kim = |text: &&str| super::is_in(text, "api:kim");
+        assert!(["api:kim", "to person:api:kim.", r#"{"by":"api:kim"}"#].iter().all(has_kim));
+        assert!(!["api:kimi", "api:kim.lee", "api:kim@example.com", "myapi:kim"].iter().any(has_kim));
+    }
 }

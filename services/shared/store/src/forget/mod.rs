@@ -46,18 +46,24 @@ pub struct Removed {
     pub approvals: u32,
     pub schedules: u32,
     pub tasks: u32,
-    /// The files that came with their messages in rooms, each with its room. They are the caller's to delete.
-    pub room_attachments: BTreeSet<(Audience, String)>,
     /// The rooms that they have lately written in.
     pub rooms: BTreeSet<Audience>,
 }
 
 impl Keeper {
+    /// It is an error while a backup is taken, which would have some of a person's records and lack others.
+    pub async fn require_no_backup(&self) -> Result<(), StoreError> {
+        if dump::is_running(&self.store).await? { Err(StoreError::BackupRuns) } else { Ok(()) }
+    }
+
+    /// The files that came with a person's messages in rooms, each with its room. [`Self::forget`] removes the records
+    /// that name them.
+    pub async fn room_attachments(&self, person: &Person) -> Result<BTreeSet<(Audience, String)>, StoreError> {
+        Pass::new(&self.store, person).room_attachments().await
+    }
+
     /// Stops a person's running work, waits for it to end, and removes their records and objects.
     pub async fn forget(&self, person: &Person) -> Result<Removed, StoreError> {
-        if dump::is_running(&self.store).await? {
-            return Err(StoreError::BackupRuns);
-        }
         let (deadline, mut pass) = (Instant::now() + STOP_WAIT, Pass::new(&self.store, person));
         while pass.stop_work().await? {
             if Instant::now() >= deadline {

@@ -4,10 +4,10 @@
 use std::collections::{BTreeSet, HashSet};
 
 use guildhall_domain::{Audience, JobId, PersonId, SessionId};
-use guildhall_proto::common::{PendingMove, Turn};
+use guildhall_proto::common::{Event, PendingMove, Turn};
 use guildhall_proto::router::{HistoryEntry, MessageRecord};
 use guildhall_proto::tools::{Approval, Baseline};
-use guildhall_proto::workflow::Task;
+use guildhall_proto::workflow::{Job, ScheduleRun, Task};
 use prost::Message;
 use redis::Cmd;
 
@@ -15,15 +15,16 @@ use super::{Person, Removed};
 use crate::pending_moves::PENDING_MOVES;
 use crate::router::messages;
 use crate::runtime::session_keys;
+use crate::runtime::session_removal::References;
 use crate::tools::{approvals, calls, file_marks, grants};
-use crate::workflow::{schedule_runs, schedules, tasks};
+use crate::workflow::{schedules, tasks};
 use crate::{Commit, Store, StoreError, approval_notice_id, decode, turns};
 
 const WHY_STOPPED: &str = "The operator has removed this conversation.";
 /// The keys of these families end with an audience.
-const NAMED_AFTER_AUDIENCE: [&str; 8] =
-    ["approvals", "archive", "open-work", "sessions", "task-children", "transcript", "unkept-turns", "untold-verdicts"];
-/// After one of these comes the id of a turn, a message or an approval's notice, alone or before `/` or `#`.
+const NAMED_AFTER_AUDIENCE: [&str; 6] =
+    ["approvals", "open-work", "sessions", "task-children", "unkept-turns", "untold-verdicts"];
+/// After one of these comes the id of a turn, a task, a message or an approval, alone or with an ending.
 const NAMED_AFTER_WORK: [&str; 10] = [
     "call:",
     "chain:",
@@ -52,6 +53,10 @@ impl<'a> Pass<'a> {
 
     fn is_theirs(&self, turn: &Turn) -> bool {
         self.person.has_audience(&turn.audience) || turn.person().is_some_and(|id| self.person.ids.contains(&id))
+    }
+
+    fn is_their_job(&self, job: &Job) -> bool {
+        self.person.has_audience(&job.audience) || job.maker.iter().any(|turn| self.is_theirs(turn))
     }
 
     /// The records that `is_wanted` picks, among the keys that match a pattern. `field` is for those that are hashes.
@@ -86,8 +91,8 @@ impl<'a> Pass<'a> {
     /// Removes what could start new work for them, and stops what runs. Says whether anything still does.
     pub async fn stop_work(&mut self) -> Result<bool, StoreError> {
         self.remove_schedules().await?;
-        self.remove_approvals().await?;
-        let (mut commit, mut is_running) = (Commit::new(), false);
+        // These are read in the order in which one leads to the next, so that none is missed in between.
+        let (mut is_running, mut commit) = (self.remove_approvals().await?, Commit::new());
         for (_, task) in self.tasks().await?.iter().filter(|(_, task)| !tasks::has_ended(task)) {
             commit.stop_job(&JobId::Task(task.id.as_str().into()), WHY_STOPPED);
             is_running = true;
@@ -108,6 +113,7 @@ impl<'a> Pass<'a> {
         for (key, task) in self.tasks().await? {
             commit.delete(&key);
             tasks::unlist(&mut commit, &task);
+            self.work.insert(JobId::Task(task.id.as_str().into()).to_string());
             self.removed.tasks += 1;
         }
         for (key, turn) in self.turns().await? {
@@ -130,14 +136,11 @@ impl<'a> Pass<'a> {
         let mut scan = schedules::Scan::default();
         while let Some(batch) = scan.next_batch(self.store).await? {
             for stored in batch {
-                let job =
-                    stored.schedule.as_ref().and_then(|schedule| schedule.job.as_ref()).filter(|job| !job.declared);
-                if job.is_some_and(|job| {
-                    self.person.has_audience(&job.audience) || job.maker.iter().any(|it| self.is_theirs(it))
-                }) {
+                let job = stored.schedule.as_ref().and_then(|schedule| schedule.job.as_ref());
+                if job.is_some_and(|job| !job.declared && self.is_their_job(job)) {
                     let mut commit = Commit::new();
                     stored.remove(&mut commit);
-                    commit.delete(&schedule_runs::key(&stored.id)).run(self.store).await?;
+                    commit.run(self.store).await?;
                     self.removed.schedules += 1;
                 }
             }
@@ -145,34 +148,56 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
-    async fn remove_approvals(&mut self) -> Result<(), StoreError> {
-        let mut commit = Commit::new();
-        for (_, approval) in
-            self.find("approval:*", None, |it: &Approval| self.person.has_audience(&it.audience)).await?
-        {
+    /// Says whether a call of theirs is being carried out. That one is stopped, and stays until it has ended.
+    async fn remove_approvals(&mut self) -> Result<bool, StoreError> {
+        let turns: HashSet<String> = self.turns().await?.into_iter().map(|(_, turn)| turn.id).collect();
+        let is_theirs = |it: &Approval| self.person.has_audience(&it.audience) || turns.contains(&it.turn_id);
+        let mut is_running = false;
+        for (_, approval) in self.find("approval:*", None, is_theirs).await? {
+            let mut commit = Commit::new();
             approvals::remove(&mut commit, &approval);
-            self.work.insert(approval_notice_id(&approval.id));
+            match commit.run(self.store).await {
+                Err(StoreError::LaneFull { .. }) => {
+                    if !approval.turn_id.is_empty() {
+                        Commit::new().stop_turn(&approval.turn_id.as_str().into(), WHY_STOPPED).run(self.store).await?;
+                    }
+                    is_running = true;
+                    continue;
+                }
+                removed => removed?,
+            }
+            let id = &approval.id;
+            self.work.extend([approval_notice_id(id), format!("approval:{id}"), format!("approval-trouble:{id}")]);
             self.removed.approvals += 1;
         }
+        let mut commit = Commit::new();
         let grants::Grants { active, expired } = grants::all(self.store).await?;
         for grant in active.iter().chain(&expired).filter(|grant| self.person.has_audience(&grant.audience)) {
             grants::remove(&mut commit, grant);
         }
-        commit.run(self.store).await
+        commit.run(self.store).await.map(|()| is_running)
+    }
+
+    async fn messages(&self) -> Result<Vec<(String, MessageRecord)>, StoreError> {
+        let is_theirs =
+            |record: &MessageRecord| record.event.as_ref().is_some_and(|it| self.person.ids.contains(&it.person()));
+        self.find("message:*", Some(messages::RECORD), is_theirs).await
+    }
+
+    pub async fn room_attachments(&self) -> Result<BTreeSet<(Audience, String)>, StoreError> {
+        let mut files = BTreeSet::new();
+        for event in self.messages().await?.into_iter().filter_map(|(_, record)| record.event) {
+            let Some(room) = room_of(&event) else { continue };
+            files.extend(event.attachments.into_iter().map(|file| (room.clone(), file.path)));
+        }
+        Ok(files)
     }
 
     async fn remove_messages(&mut self, commit: &mut Commit) -> Result<(), StoreError> {
-        let is_theirs =
-            |record: &MessageRecord| record.event.as_ref().is_some_and(|it| self.person.ids.contains(&it.person()));
-        for (_, record) in self.find("message:*", Some(messages::RECORD), is_theirs).await? {
+        for (_, record) in self.messages().await? {
             messages::remove(commit, &record);
             let event = record.event.unwrap_or_default();
-            if !event.is_direct() && !event.is_api_call() {
-                let room = Audience::Room(messages::listed_room(&event));
-                let paths = event.attachments.into_iter().map(|file| file.path).filter(|path| !path.is_empty());
-                self.removed.room_attachments.extend(paths.map(|path| (room.clone(), path)));
-                self.removed.rooms.insert(room);
-            }
+            self.removed.rooms.extend(room_of(&event));
             self.work.insert(event.message_id);
             self.removed.messages += 1;
         }
@@ -188,6 +213,7 @@ impl<'a> Pass<'a> {
             _ => NAMED_AFTER_AUDIENCE.contains(&family) && ends_with(&Audience::Person(id.clone()).to_string()),
         };
         let of_work = |rest: &str| {
+            let rest = [":reply", ":verdict"].iter().find_map(|end| rest.strip_suffix(end)).unwrap_or(rest);
             self.work.contains(rest) || rest.match_indices(['/', '#']).any(|(at, _)| self.work.contains(&rest[..at]))
         };
         self.person.ids.iter().any(names)
@@ -200,11 +226,12 @@ impl<'a> Pass<'a> {
         while let Some(keys) = scan.next_batch().await? {
             let mut commit = Commit::new();
             for key in keys {
-                let session =
-                    key.strip_prefix("session:").map(SessionId::from).and_then(|id| Some((id.parts()?.1, id)));
+                let id = ["session:", "transcript:", "archive:"].iter().find_map(|start| key.strip_prefix(start));
+                let session = id.map(SessionId::from).and_then(|id| Some((id.parts()?.1, id)));
                 if let Some((audience, id)) =
                     session.filter(|(audience, _)| self.person.has_audience(&audience.to_string()))
                 {
+                    References::of(store, &id).await?.delete_journals(&mut commit);
                     session_keys::delete(&mut commit, &id, audience);
                     sessions.insert(id);
                 } else if self.is_named_after_them(&key) {
@@ -232,6 +259,11 @@ impl<'a> Pass<'a> {
             ("call", id) if id.starts_with("request:") => {
                 let audience: Option<String> = store.query(&Cmd::hget(key, calls::AUDIENCE)).await?;
                 audience.filter(|audience| person.has_audience(audience)).map(|_| commit.delete(key));
+            }
+            // A schedule's runs outlast it.
+            ("schedule-runs", _) => {
+                let runs: Vec<ScheduleRun> = store.messages(&Cmd::zrange(key, 0, -1)).await?;
+                runs.iter().flat_map(|run| &run.job).find(|job| self.is_their_job(job)).map(|_| commit.delete(key));
             }
             ("baseline", _) => {
                 let request = store.message::<Baseline>(&Cmd::get(key)).await?.and_then(|baseline| baseline.request);
@@ -271,4 +303,8 @@ impl<'a> Pass<'a> {
         }
         commit.run(store).await
     }
+}
+
+fn room_of(event: &Event) -> Option<Audience> {
+    (!event.is_direct() && !event.is_api_call()).then(|| Audience::Room(messages::listed_room(event)))
 }

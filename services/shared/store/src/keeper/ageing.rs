@@ -12,6 +12,7 @@ use redis::Cmd;
 
 use super::Keeper;
 use crate::connection::SCAN_BATCH;
+use crate::dump::TIME_AWAY;
 use crate::format::UPGRADE_TIME;
 use crate::objects::{Kind, Listed, ObjectName};
 use crate::packed::moved_to;
@@ -31,8 +32,9 @@ impl Keeper {
     /// no object with it before its time.
     pub async fn delete_old(&self, transcripts: Duration, now: Timestamp) -> Result<u64, StoreError> {
         self.apply_retention(transcripts).await?;
+        let away = Duration::from_secs(self.store.query::<Option<u64>>(&Cmd::get(TIME_AWAY)).await?.unwrap_or(0));
         let (written_before, expired_before) =
-            (self.time_before(transcripts, now).await?, self.time_before(GRACE, now).await?);
+            (self.time_before(transcripts + away, now).await?, self.time_before(GRACE + away, now).await?);
         self.delete_older(written_before, expired_before).await
     }
 

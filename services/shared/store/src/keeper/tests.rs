@@ -197,3 +197,17 @@ async fn the_audit_log_reads_alike_in_both_directions_wherever_its_stretches_end
         assert!(read.into_iter().eq((1..=20).map(|at| if is_newest_first { 21 - at } else { at })));
     }
 }
+
+#[tokio::test]
+async fn the_records_of_an_old_backup_keep_their_objects() {
+    let test = TestStore::start().await;
+    let keeper = test.keeper();
+    work(&keeper.store, "a", TurnStatus::Failed).await;
+    keeper.move_out(Urgency::Everything, in_days(-20)).await.unwrap();
+    test.write::<()>(&[Cmd::set("storage:backup-time", in_days(-20).as_second())]).await.unwrap();
+    let mut dump = Vec::new();
+    test.dump(&mut dump).await.unwrap();
+    test.load(&mut &dump[..], crate::FORMAT).await.unwrap();
+    assert_eq!(keeper.delete_old(90 * DAY, Timestamp::now()).await.unwrap(), 0);
+    assert_eq!(keeper.store.turn(&"a".into()).await.unwrap().unwrap().journal.len(), 2);
+}

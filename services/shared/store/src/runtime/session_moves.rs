@@ -62,18 +62,22 @@ impl WholeSession {
 
 /// One commit that removes sessions and writes others.
 #[derive(Default)]
-pub struct SessionMove(Commit);
+pub struct SessionMove {
+    commit: Commit,
+    /// What it writes to Redis.
+    bytes: u64,
+}
 
 impl SessionMove {
     /// Removes a session. It must be as it was read, and have no turn queued or running.
     pub async fn remove(&mut self, store: &Store, session: &WholeSession) -> Result<(), StoreError> {
         let id = session.id();
-        References::of(store, &id).await?.release(&mut self.0);
+        References::of(store, &id).await?.release(&mut self.commit);
         self.expect_idle(session)
             .expect(&Cmd::llen(keys::live(&id)), session.live.len())
             .expect(&Cmd::llen(keys::archive(&id)), session.archive.len())
             .expect(&Cmd::exists(keys::session(&id)), 1);
-        keys::delete(&mut self.0, &id, &session.info.audience);
+        keys::delete(&mut self.commit, &id, &session.info.audience);
         Ok(())
     }
 
@@ -85,30 +89,40 @@ impl SessionMove {
 
     /// Writes a session in the place of one that this move has removed.
     pub fn write(&mut self, session: &WholeSession) {
-        let (id, commit) = (session.id(), &mut self.0);
+        let (id, commit) = (session.id(), &mut self.commit);
         commit.write(&Cmd::hset(keys::session(&id), "info", session.info.encode_to_vec()));
         if !session.summary.is_empty() {
             commit.write(&Cmd::hset(keys::session(&id), "summary", &session.summary));
         }
         for (key, exchanges) in [(keys::archive(&id), &session.archive), (keys::live(&id), &session.live)] {
             for exchange in exchanges {
-                commit.write(&Cmd::rpush(&key, pack_message(exchange)));
+                let stored = pack_message(exchange);
+                self.bytes += stored.len() as u64;
+                commit.write(&Cmd::rpush(&key, stored));
             }
         }
         commit.move_archive(&id).move_context_once_idle(&id);
         keys::expire_at(commit, &id, &session.info.audience, session.expiry);
     }
 
-    /// False if a session has changed or is in use. Nothing is written then.
+    /// False if a session has changed or is in use, or if Redis has no room for it. Nothing is written then.
     pub async fn run(self, store: &Store) -> Result<bool, StoreError> {
-        match self.0.run_unless_done(store).await {
+        let (used, limit) = store.memory().await?;
+        if limit > 0 && used + self.bytes > limit {
+            tracing::warn!(
+                "a session of {} MiB waits to move to its person: raise Redis's maxmemory",
+                self.bytes >> 20
+            );
+            return Ok(false);
+        }
+        match self.commit.run_unless_done(store).await {
             Err(StoreError::LaneFull { .. }) => Ok(false),
             made => made,
         }
     }
 
     fn expect_idle(&mut self, session: &WholeSession) -> &mut Commit {
-        self.0.expect_room(&Queue::SESSIONS.lane(&session.info.agent_id, &session.id()), 1)
+        self.commit.expect_room(&Queue::SESSIONS.lane(&session.info.agent_id, &session.id()), 1)
     }
 }
 

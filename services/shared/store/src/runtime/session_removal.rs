@@ -44,6 +44,10 @@ impl References {
         Ok(())
     }
 
+    pub fn delete_journals(&self, commit: &mut Commit) {
+        self.journals.iter().for_each(|turn_id| _ = commit.delete(&journal_key(turn_id)));
+    }
+
     /// For a commit that deletes the session. Its journals are left to expire with their turns.
     pub fn release(&self, commit: &mut Commit) {
         for name in &self.objects {

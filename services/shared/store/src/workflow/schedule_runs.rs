@@ -15,7 +15,7 @@ pub const FIRINGS: Queue = Queue::named("firings");
 const KEPT: isize = 100;
 const RETENTION: Duration = Duration::from_hours(90 * 24);
 
-pub(crate) fn key(schedule: &ScheduleId) -> String {
+fn key(schedule: &ScheduleId) -> String {
     format!("schedule-runs:{schedule}")
 }
 

@@ -137,9 +137,12 @@ pub fn close(commit: &mut Commit, decided: &Approval, work: &OpenWork) {
     save_decided(commit, decided);
 }
 
-/// Removes an approval, pending or decided. The keys that are named after its audience are the caller's to delete.
+/// Removes an approval, pending or decided. The commit fails with [`StoreError::LaneFull`] while it is carried out.
 pub(crate) fn remove(commit: &mut Commit, approval: &Approval) {
     let id = &approval.id;
+    let (agent_id, audience) = (approval.agent_id.clone(), approval.audience.clone());
+    commit.expect_room(&DECIDED.lane(Queue::ALL, id), 1).write(&Cmd::lrem(slots_key(approval), 1, id));
+    commit.remove_waiting_call(&OpenWork { id: id.clone(), agent_id, audience, ..OpenWork::default() });
     commit.delete(&key(id)).write(&Cmd::hdel(open_key(approval), fingerprint(approval)));
     commit.write(&Cmd::zrem(DUE, id)).write(&Cmd::srem(UNDELIVERED, id)).remove_unopposed(id);
     commit.write(&Cmd::zrem(PENDING, list_entry(approval))).write(&Cmd::zrem(ALL, list_entry(approval)));
