@@ -160,6 +160,8 @@ fn record_of(event: &Event, plan: Plan, earlier: Option<&MessageRecord>) -> Mess
         sender: event.sender.clone(),
         text: if is_dropped { String::new() } else { excerpt(words, EXCERPT_CHARS) },
         absent_accounts: event.absent_accounts.clone(),
+        // `memory forget` finds the files by these.
+        attachments: event.attachments.iter().filter(|file| !file.path.is_empty()).cloned().collect(),
         ..Event::default()
     };
     MessageRecord {

@@ -1,3 +1,5 @@
+use redis::aio::ConnectionManagerConfig;
+
 use super::*;
 use crate::Store;
 use crate::testing::TestStore;
@@ -6,7 +8,9 @@ const KEYS: usize = 30_000;
 
 /// A Redis as format 1 left it, with a key that expires among the others.
 async fn format_1(test: &TestStore) -> ConnectionManager {
-    let mut redis = redis::Client::open(test.url.as_str()).unwrap().get_connection_manager().await.unwrap();
+    let (client, patient) =
+        (redis::Client::open(test.url.as_str()).unwrap(), ConnectionManagerConfig::new().set_response_timeout(None));
+    let mut redis = ConnectionManager::new_with_config(client, patient).await.unwrap();
     let fill = "for n = 1, ARGV[1] do redis.call('HSET', 'turn:' .. n, 'turn', n) end";
     Script::new(fill).arg(KEYS).invoke_async::<()>(&mut redis).await.unwrap();
     redis::pipe().set(FORMAT_KEY, 1).expire("turn:7", 1000).exec_async(&mut redis).await.unwrap();
