@@ -50,9 +50,11 @@ async fn a_lane_that_has_lost_its_announcement_gets_a_worker() {
 async fn after_redis_has_lost_config_versions_every_service_follows_the_file() {
     let stack = Stack::with(json!({ "tools": { "allow": ["read", "write"] } })).split().start().await;
     let mut redis = stack.redis.connection().await;
+    let version = async || stack.cli(&["status", "--json"]).await.json()["configVersion"].as_u64().unwrap();
     for (cap, allow) in [(50, ["read"].as_slice()), (51, &["read", "edit"])] {
         stack.cli(&["config", "patch", &format!("{{messages: {{queue: {{cap: {cap}}}}}}}"), "--yes"]).await.ok();
         stack.say("ada", "hi").await;
+        let lost = version().await;
         match cap {
             50 => redis::pipe().set(key("config:current"), 1).exec_async(&mut redis).await.unwrap(),
             _ => redis::cmd("FLUSHALL").exec_async(&mut redis).await.unwrap(),
@@ -64,7 +66,7 @@ async fn after_redis_has_lost_config_versions_every_service_follows_the_file() {
             stack.say_as("mina", "ada", "hi").await.status == 200 && stack.model.last_request().tools == allow
         })
         .await;
-        assert!(stack.cli(&["config", "history"]).await.ok().stdout.contains("recovery"));
+        assert!(version().await > lost);
     }
 }
 
