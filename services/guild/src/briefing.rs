@@ -25,7 +25,7 @@ async fn look_up(engine: &Engine, context: &Context, event: &Event) -> Result<St
     let words = event.text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
     let mentioned = words.filter(|word| word.to_uppercase().starts_with("SUB-")).map(id_in);
     let named: Vec<String> = here.into_iter().chain(mentioned).take(MAX_SUBMISSIONS).collect();
-    let (_, state) = records::load(&engine.store, &named, None).await?;
+    let (_, state) = records::load(&engine.store, &engine.roster, &named, None).await?;
     let who = context.sender_of(event).principal(&state)?;
     Ok(facts(context, &state, &who, &named, in_fiction_room(context, event)))
 }

@@ -24,7 +24,8 @@ const QUESTIONS: usize = 3;
 
 pub async fn handle(engine: Arc<Engine>, job: Job, chore: GuildChore) -> Result<(), GuildError> {
     let context = engine.context()?;
-    let (_, state) = records::load(&engine.store, std::slice::from_ref(&chore.submission_id), None).await?;
+    let (_, state) =
+        records::load(&engine.store, &engine.roster, std::slice::from_ref(&chore.submission_id), None).await?;
     let subject = state.submissions.get(&chore.submission_id).filter(|subject| subject.text().hash == chore.hash);
     let input = match (chore.kind(), subject) {
         (GuildChoreKind::Assess, Some(subject)) if subject.assessing && subject.is_open() => {

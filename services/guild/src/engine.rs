@@ -27,6 +27,7 @@ pub struct Engine {
     pub store: Store,
     pub clients: Clients,
     pub home: Home,
+    pub roster: records::Roster,
     feed: ConfigFeed,
     clock: Clock,
     last_good_wording: Mutex<Arc<Wording>>,
@@ -50,6 +51,7 @@ impl Engine {
             clients,
             home,
             clock,
+            roster: records::Roster::default(),
             last_good_wording: Mutex::default(),
             one_at_a_time: Default::default(),
         }
@@ -72,7 +74,7 @@ impl Engine {
 
     /// Whether an active creator has this account, or has registered it as their writer bot.
     pub async fn is_creators_account(&self, account: &PersonId, is_bot: bool) -> Result<bool, Status> {
-        let members = records::members(&self.store).await.map_err(store_status)?;
+        let members = self.roster.members(&self.store).await.map_err(store_status)?;
         let has_it =
             |member: &Member| (if is_bot { &member.bots } else { &member.accounts }).iter().any(|it| *account == it);
         Ok(members.values().any(|member| is_creator(member) && has_it(member)))
@@ -100,7 +102,7 @@ impl Engine {
         on_commit: &impl OnCommit,
     ) -> Result<Outcome, GuildError> {
         let (named, text) = concerns(input);
-        let (revision, before) = records::load(&self.store, &named, text).await?;
+        let (revision, before) = records::load(&self.store, &self.roster, &named, text).await?;
         let next = rules::apply(&before, input.clone(), &context.rules, &context.now)?;
         let mut commit = Commit::new();
         records::save(&mut commit, revision, &before, &next.state);

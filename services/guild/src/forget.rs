@@ -65,8 +65,8 @@ pub async fn member(
     let names = members.iter().flat_map(|member| [&member.id].into_iter().chain(&member.accounts).chain(&member.bots));
     let (names, mut after, mut commit) = (Names(names.cloned().collect()), before.clone(), Commit::new());
 
-    after.members.retain(|id, _| !names.has(id));
-    for member in after.members.values_mut() {
+    after.members_mut().retain(|id, _| !names.has(id));
+    for member in after.members_mut().values_mut() {
         names.replace_in(member.last_reviewers.iter_mut().chain([&mut member.referred_by]));
     }
     let theirs: Vec<_> =

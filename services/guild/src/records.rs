@@ -13,10 +13,11 @@ use guildhall_store::application::{
 };
 use guildhall_store::{Commit, RETENTION, Store, StoreError};
 use jiff::Timestamp;
+use parking_lot::Mutex;
 
 use crate::manuscript::Content;
 use crate::rules::submission::{SubmissionExt, outline_of};
-use crate::rules::{Actor, State};
+use crate::rules::{Actor, Members, State};
 
 const GUILD: Namespace = Namespace::new(NAME);
 
@@ -32,6 +33,8 @@ const REVISION: Counter = GUILD.counter("revision");
 /// How many submissions there have ever been.
 const COUNT: Counter = GUILD.counter("count");
 const MEMBERS: Map<Proto<Member>> = GUILD.map("members");
+/// Differs after each change of the members, even one that follows Redis's return to an older snapshot.
+const MEMBERS_STAMP: Record<Text> = GUILD.record("members-stamp");
 const SUBMISSIONS: Map<Proto<Submission>> = GUILD.map("submissions");
 const OPEN: Set = GUILD.set("open");
 /// Submissions by their next deadline, in milliseconds.
@@ -56,12 +59,39 @@ const ANSWERS: Record<Proto<ActResponse>> = GUILD.record("request");
 
 const MAX_DUE_AT_ONCE: u16 = 100;
 
+/// The members as they were last read, so that a message which changes none of them loads none.
+#[derive(Default)]
+pub struct Roster(Mutex<Option<(String, Members)>>);
+
+impl Roster {
+    pub async fn members(&self, store: &Store) -> Result<Members, StoreError> {
+        self.at(store, MEMBERS_STAMP.get().run(store).await?).await
+    }
+
+    /// The stamp is read before the members, so old members are never kept under a new stamp.
+    async fn at(&self, store: &Store, stamp: Option<String>) -> Result<Members, StoreError> {
+        let known = self.0.lock().clone();
+        if let Some((_, members)) = known.filter(|(known, _)| Some(known) == stamp.as_ref()) {
+            return Ok(members);
+        }
+        let members = Members::new(MEMBERS.all().run(store).await?);
+        *self.0.lock() = stamp.map(|stamp| (stamp, members.clone()));
+        Ok(members)
+    }
+}
+
 /// The revision, and the state at it. Besides the open submissions, the state has those that are named, and the closed
 /// ones that share their slug or words with a named one or with `text`.
-pub async fn load(store: &Store, named: &[String], text: Option<&Manuscript>) -> Result<(u64, State), StoreError> {
+pub async fn load(
+    store: &Store,
+    roster: &Roster,
+    named: &[String],
+    text: Option<&Manuscript>,
+) -> Result<(u64, State), StoreError> {
     // The revision is read first, so a commit that comes after it makes `save` fail.
-    let read = REVISION.get().and(COUNT.get()).and(OPEN.all()).and(MEMBERS.all());
-    let (((revision, count), open), members) = read.run(store).await?;
+    let read = REVISION.get().and(COUNT.get()).and(OPEN.all()).and(MEMBERS_STAMP.get());
+    let (((revision, count), open), stamp) = read.run(store).await?;
+    let members = roster.at(store, stamp).await?;
     let mut found = submissions(store, open.iter().chain(named)).await?;
     let texts = found.iter().filter(|found| named.contains(&found.id)).map(SubmissionExt::text).chain(text);
     let similar = Set::union(texts.flat_map(similar_to));
@@ -74,8 +104,9 @@ pub async fn load(store: &Store, named: &[String], text: Option<&Manuscript>) ->
 pub fn save(commit: &mut Commit, revision: u64, before: &State, after: &State) {
     REVISION.advance_from(commit, revision);
     COUNT.set(commit, after.count);
-    for member in changed(&before.members, &after.members) {
-        MEMBERS.insert(commit, &member.id, member);
+    if before.members != after.members {
+        changed(&before.members, &after.members).for_each(|member| MEMBERS.insert(commit, &member.id, member));
+        MEMBERS_STAMP.set(commit, &format!("{revision} {}", Timestamp::now()));
     }
     for submission in changed(&before.submissions, &after.submissions) {
         let id = &submission.id;
@@ -100,7 +131,7 @@ pub fn save(commit: &mut Commit, revision: u64, before: &State, after: &State) {
 pub async fn load_all(store: &Store) -> Result<(u64, State), StoreError> {
     let read = REVISION.get().and(COUNT.get()).and(MEMBERS.all()).and(SUBMISSIONS.all());
     let (((revision, count), members), submissions) = read.run(store).await?;
-    Ok((revision, State { members, submissions, count }))
+    Ok((revision, State { members: members.into(), submissions, count }))
 }
 
 /// For a commit that has [`save`].

@@ -103,7 +103,7 @@ impl GuildService for Service {
                 Member { id, name, role, status, domains, earned, ..Member::default() }
             }
         };
-        let mut members: Vec<Member> = state.members.into_values().map(shown).collect();
+        let mut members: Vec<Member> = state.members.values().cloned().map(shown).collect();
         members.sort_by_key(|member| Reverse(member.earned));
         Ok(Response::new(ListMembersResponse { members }))
     }
@@ -186,7 +186,7 @@ impl Service {
         } else {
             actor(request, &context, "", "")?
         };
-        let members = records::members(&self.0.store).await.map_err(store_status)?;
+        let members = self.0.roster.members(&self.0.store).await.map_err(store_status)?;
         let state = State { members, ..State::default() };
         let who = actor.principal(&state).and_then(|who| match who.is_owner {
             true => Ok(who),

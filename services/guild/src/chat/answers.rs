@@ -26,7 +26,7 @@ pub async fn answer(
         Question::Status(Some(id)) | Question::Text(id) => vec![id_in(id)],
         _ => Vec::new(),
     };
-    let (_, state) = records::load(&engine.store, &named, None).await?;
+    let (_, state) = records::load(&engine.store, &engine.roster, &named, None).await?;
     let who = actor.principal(&state)?;
     let find = |id: &str| state.submissions.get(&id_in(id)).ok_or_else(|| Say::NoSuchSubmission.with("id", id_in(id)));
     let list = |is_wanted: &dyn Fn(&Submission) -> bool, otherwise: Say| {

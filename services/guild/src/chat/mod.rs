@@ -91,7 +91,7 @@ impl Inbound<'_> {
 
     async fn submit(&self) -> Result<(), GuildError> {
         // A stranger's files are not even read.
-        let (_, state) = records::load(&self.engine.store, &[], None).await?;
+        let (_, state) = records::load(&self.engine.store, &self.engine.roster, &[], None).await?;
         self.actor.principal(&state)?.require_creator()?;
         let envelope = envelope::open(&self.message.rest)?;
         let replaces = envelope.id.or_else(|| self.here.clone());

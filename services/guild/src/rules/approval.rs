@@ -92,7 +92,9 @@ pub(super) fn require_under_cap(machine: &Machine, author: &str) -> Result<(), R
 
 /// Counted at approval, so that several texts approved together can't exceed the cap.
 fn count_publication(machine: &mut Machine, subject: &Submission, change: i32) {
-    if let (Some(author), Some(publication)) = (machine.state.members.get_mut(&subject.author), &subject.publication) {
+    if let (Some(author), Some(publication)) =
+        (machine.state.members_mut().get_mut(&subject.author), &subject.publication)
+    {
         let used = author.publications.entry(publication.month.clone()).or_default();
         *used = used.saturating_add_signed(change);
     }

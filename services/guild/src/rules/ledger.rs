@@ -66,7 +66,7 @@ pub(super) fn pay(machine: &mut Machine, member_id: &str, points: i64, kind: &st
 }
 
 fn enter(machine: &mut Machine, row: LedgerRow) {
-    let Some(member) = machine.state.members.get_mut(&row.member_id).filter(|_| row.points != 0) else { return };
+    let Some(member) = machine.state.members_mut().get_mut(&row.member_id).filter(|_| row.points != 0) else { return };
     member.balance += row.points;
     member.earned += if row.kind == SPEND { 0 } else { row.points };
     let create_time = Some(stamp(machine.now.timestamp()));

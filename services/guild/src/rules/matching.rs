@@ -76,7 +76,7 @@ fn best_reviewer(machine: &Machine, subject: &Submission) -> Option<String> {
 }
 
 fn assign(machine: &mut Machine, subject: &mut Submission, reviewer: String) {
-    if let Some(author) = machine.state.members.get_mut(&subject.author) {
+    if let Some(author) = machine.state.members_mut().get_mut(&subject.author) {
         if assigned(subject).next().is_none() {
             subject.barred_reviewers = std::mem::take(&mut author.last_reviewers);
         }
@@ -84,7 +84,7 @@ fn assign(machine: &mut Machine, subject: &mut Submission, reviewer: String) {
             author.last_reviewers.push(reviewer.clone());
         }
     }
-    if let Some(member) = machine.state.members.get_mut(&reviewer) {
+    if let Some(member) = machine.state.members_mut().get_mut(&reviewer) {
         member.assign_time = Some(stamp(machine.now.timestamp()));
     }
     machine.record(subject, ASSIGNED, "", &reviewer);

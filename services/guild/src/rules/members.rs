@@ -16,7 +16,7 @@ const MAX_LISTED: usize = 10;
 
 pub(super) fn save_member(machine: &mut Machine, who: &Principal, change: SaveMember) -> Result<(), Refusal> {
     who.require_admin()?;
-    let mut member = match machine.state.members.remove(&change.id) {
+    let mut member = match machine.state.members_mut().remove(&change.id) {
         Some(_) if !change.referred_by.is_empty() => {
             return Err(Say::Invalid.with("field", "referrer").with_phrase("example", Say::OnlyWhenAdded));
         }
@@ -54,7 +54,7 @@ pub(super) fn save_member(machine: &mut Machine, who: &Principal, change: SaveMe
         onboard(machine, &mut member)?;
     }
     machine.effects.push(Effect::Answer(Say::MemberSaved.with("id", &member.id)));
-    machine.state.members.insert(member.id.clone(), member);
+    machine.state.members_mut().insert(member.id.clone(), member);
     Ok(())
 }
 
@@ -105,7 +105,7 @@ pub(super) fn register_bot(machine: &mut Machine, who: &Principal, bot: Register
         Say::BotSaved
     };
     machine.effects.push(Effect::Answer(answer.with("account", bot.account).with("member", &member.name)));
-    machine.state.members.insert(member.id.clone(), member);
+    machine.state.members_mut().insert(member.id.clone(), member);
     Ok(())
 }
 
@@ -118,7 +118,7 @@ pub(super) fn register_persona(machine: &mut Machine, who: &Principal, name: &st
     machine.effects.push(Effect::Answer(Say::PersonaSaved.with("persona", &name)));
     member.personas.push(name);
     require_few("personas", &member.personas)?;
-    machine.state.members.insert(member.id.clone(), member);
+    machine.state.members_mut().insert(member.id.clone(), member);
     Ok(())
 }
 

@@ -14,6 +14,7 @@ pub mod submission;
 mod tests;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use guildhall_config::guild::CreatorGuild;
 use guildhall_proto::scorer::AssessResponse;
@@ -38,13 +39,22 @@ const HISTORY_KEPT: usize = 200;
 /// Why the rules forbid something, in the words that the asker is told.
 pub type Refusal = Phrase;
 
+/// By id. States share them until one is changed.
+pub type Members = Arc<BTreeMap<String, Member>>;
+
 /// Every member, every open submission, and the closed ones that the input concerns.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct State {
-    pub members: BTreeMap<String, Member>,
+    pub members: Members,
     pub submissions: BTreeMap<String, Submission>,
     /// How many submissions there have ever been.
     pub count: u64,
+}
+
+impl State {
+    pub fn members_mut(&mut self) -> &mut BTreeMap<String, Member> {
+        Arc::make_mut(&mut self.members)
+    }
 }
 
 #[derive(Clone, Debug)]
