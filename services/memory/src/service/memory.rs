@@ -7,19 +7,21 @@ use guildhall_proto::memory::{
 };
 use guildhall_rpc::require_operator;
 use jiff::Timestamp;
+use tokio::task::spawn_blocking;
 use tonic::{Request, Response, Status};
 
 use super::{Reply, Service};
 use crate::notes::{self, attachments};
-use crate::prompt;
+use crate::{Error, prompt};
 
 #[tonic::async_trait]
 impl MemoryService for Service {
     async fn get_prompt(&self, request: Request<GetPromptRequest>) -> Reply<GetPromptResponse> {
         let view = self.view_for(&request, |it| &it.scope).await?;
         let request = request.into_inner();
-        // Every turn waits for this. A few reads from the page cache take less than the hop to a blocking thread.
-        Ok(Response::new(prompt::build(&view, &self.skill_cache.find(&view), &request)))
+        let (skills, _permit) = (self.skill_cache.clone(), self.prompt_reads.acquire().await);
+        let prompt = spawn_blocking(move || prompt::build(&view, &skills.find(&view), &request)).await;
+        Ok(Response::new(prompt.map_err(Error::from)?))
     }
 
     async fn search(&self, request: Request<SearchRequest>) -> Reply<SearchResponse> {

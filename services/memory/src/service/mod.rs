@@ -26,6 +26,7 @@ use crate::{Error, View};
 
 /// Bounds the threads that a burst of calls can start.
 const MAX_BLOCKING_CALLS: usize = 32;
+const MAX_PROMPT_READS: usize = 8;
 const PAGES: PageLimits = PageLimits { default: 100, max: 1000 };
 
 type Reply<T> = Result<Response<T>, Status>;
@@ -42,6 +43,8 @@ pub struct Service {
     retriever: Retriever,
     skill_cache: Arc<SkillCache>,
     blocking_calls: Arc<Semaphore>,
+    /// Prompts have threads of their own, since every turn waits for one and a write may wait for a lock.
+    prompt_reads: Arc<Semaphore>,
 }
 
 impl Service {
@@ -56,6 +59,7 @@ impl Service {
             retriever: Retriever::new(Embedder::new(context.clients.clone()), config),
             skill_cache: Arc::default(),
             blocking_calls: Arc::new(Semaphore::new(MAX_BLOCKING_CALLS)),
+            prompt_reads: Arc::new(Semaphore::new(MAX_PROMPT_READS)),
         })
     }
 
