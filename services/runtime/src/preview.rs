@@ -32,6 +32,7 @@ struct Watched {
     store: Store,
     turn_id: TurnId,
     fence: u64,
+    shows_tools: bool,
     leaks: Arc<Leaks>,
     shown: String,
     /// The length of the text at the last look.
@@ -49,6 +50,7 @@ impl Preview {
             store: store.clone(),
             turn_id: turn.turn_id(),
             fence: job.lease.fence,
+            shows_tools: turn.api.as_ref().is_some_and(|api| !api.text_only),
             leaks,
             shown: String::new(),
             looked_at: 0,
@@ -117,7 +119,7 @@ impl Preview {
     }
 
     pub async fn tool_started(&self, name: &str) {
-        if let Some(watched) = &self.0 {
+        if let Some(watched) = self.0.as_ref().filter(|watched| watched.shows_tools) {
             watched.publish(News::ToolStarted(identifier(name))).await;
         }
     }

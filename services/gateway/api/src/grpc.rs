@@ -38,6 +38,6 @@ impl GatewayService for Gateway {
 
 impl From<SendRequest> for ApiMessage {
     fn from(SendRequest { agent_id, text, user, request_id, files }: SendRequest) -> Self {
-        Self { agent_id, text, user, history: None, retry_key: request_id, files, stream: false }
+        Self { agent_id, text, user, history: None, retry_key: request_id, files, stream: false, text_only: false }
     }
 }

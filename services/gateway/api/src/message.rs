@@ -28,6 +28,8 @@ pub struct ApiMessage {
     pub retry_key: String,
     pub files: Vec<File>,
     pub stream: bool,
+    /// Whether the caller's protocol has no way to show which tool is running.
+    pub text_only: bool,
 }
 
 impl ApiMessage {
@@ -55,6 +57,7 @@ impl ApiMessage {
                 history: self.history.unwrap_or_default(),
                 operator,
                 stream: self.stream,
+                text_only: self.text_only,
             }),
             ..Event::default()
         };
