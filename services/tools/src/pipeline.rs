@@ -3,7 +3,7 @@
 use guildhall_config::Tier;
 use guildhall_domain::ToolProperties;
 use guildhall_domain::tool::canonical_tool;
-use guildhall_proto::common::{Lease, Receipt, ToolResult};
+use guildhall_proto::common::{Provenance, Receipt, ToolResult};
 use guildhall_proto::tools::CallRecord;
 use guildhall_rpc::store_status;
 use guildhall_store::tools::calls::{Claim, Earlier};
@@ -20,8 +20,13 @@ use crate::tiers::{TierDecision, ToolRules, destinations, quota};
 use crate::tool::{Output, Plan, ToolError};
 use crate::{approvals, audit, catalogue, stopping, text};
 
-/// Runs a call to its end, even if the caller goes away. Nothing is begun under a stale lease.
-pub async fn execute(call: Call, lease: Option<Lease>) -> Result<CallRecord, Status> {
+/// Runs a call to its end, even if the caller goes away.
+pub async fn execute(call: Call) -> Result<CallRecord, Status> {
+    execute_under(call, Commit::new(), None).await
+}
+
+/// The same, and nothing is begun unless the conditions of `fence` hold. `earlier` saves a read, if the caller has it.
+pub async fn execute_under(call: Call, fence: Commit, mut earlier: Option<Earlier>) -> Result<CallRecord, Status> {
     let tool = tool_name(&call);
     let span = info_span!(
         "execute_tool",
@@ -34,18 +39,21 @@ pub async fn execute(call: Call, lease: Option<Lease>) -> Result<CallRecord, Sta
     );
     let calls = call.toolbox.calls.clone();
     let work = async move {
-        let fence = lease.as_ref().map_or_else(Commit::new, Commit::under);
         // A conflict means that another copy of the call, or another approval, was stored first.
-        retry_on_conflict(|| attempt(&call, fence.clone())).await
+        retry_on_conflict(|| attempt(&call, fence.clone(), earlier.take())).await
     };
     let ended = calls.spawn(work.instrument(span)).await;
     ended.map_err(|error| Status::internal(format!("the call was interrupted: {error}")))?.map_err(store_status)
 }
 
-async fn attempt(call: &Call, mut commit: Commit) -> Result<CallRecord, StoreError> {
+async fn attempt(call: &Call, mut commit: Commit, earlier: Option<Earlier>) -> Result<CallRecord, StoreError> {
     let claim = Claim::new(&call.id);
     let properties = || catalogue::properties_of(&call.settings, &call.request.name);
-    match claim.earlier(call.store()).await? {
+    let earlier = match earlier {
+        Some(earlier) => earlier,
+        None => claim.earlier(call.store()).await?,
+    };
+    match earlier {
         Earlier::None => {}
         Earlier::Ended(record) => return Ok(*record),
         Earlier::Abandoned => {
@@ -73,11 +81,20 @@ async fn attempt(call: &Call, mut commit: Commit) -> Result<CallRecord, StoreErr
         }
     };
     if !checked.entry.properties.changes && checked.decision.tier == Tier::Green && checked.quotas.is_empty() {
-        return Outcome::new(call, run(call, &checked).await, checked.entry.properties).store(commit, None).await;
+        let output = run(call, &checked).await;
+        let provenance = provenance_of(call, &checked, &output);
+        // Nothing that is stored of a read holds its provenance, so the two share a round trip.
+        let (record, provenance) =
+            tokio::join!(Outcome::new(call, output, checked.entry.properties).store(commit, None), provenance);
+        let mut record = record?;
+        record.result.iter_mut().flat_map(|it| &mut it.receipt).for_each(|it| it.provenance = provenance.clone());
+        return Ok(record);
     }
     let _running = claim.begin(call.store(), commit).await?;
+    let mut output = run(call, &checked).await;
+    output.receipt.provenance = provenance_of(call, &checked, &output).await;
     // What was done is recorded whoever holds the turn by now.
-    let outcome = Outcome { allowed_by, ..Outcome::new(call, run(call, &checked).await, checked.entry.properties) };
+    let outcome = Outcome { allowed_by, ..Outcome::new(call, output, checked.entry.properties) };
     outcome.store(Commit::new(), Some(&claim)).await
 }
 
@@ -111,11 +128,17 @@ async fn run(call: &Call, checked: &CheckedCall) -> Output {
         quota::spend(call.store(), &checked.quotas).await?;
         stopping::unless_stopped(call, &checked.entry, checked.entry.handler.run(call, &checked.args)).await
     };
-    let mut output = ran.await.unwrap_or_else(|error| error.into_output(checked.entry.properties.changes));
-    if output.receipt.provenance.is_none() {
-        output.receipt.provenance = provenance::of_result(call, &checked.plan.source, output.status).await;
-    }
-    output
+    ran.await.unwrap_or_else(|error| error.into_output(checked.entry.properties.changes))
+}
+
+/// Who wrote an output: as the tool has stated it, or else by what the call was planned to read.
+fn provenance_of<'a>(
+    call: &'a Call,
+    checked: &'a CheckedCall,
+    output: &Output,
+) -> impl Future<Output = Option<Provenance>> + use<'a> {
+    let (stated, status) = (output.receipt.provenance.clone(), output.status);
+    async move { if stated.is_some() { stated } else { provenance::of_result(call, &checked.plan.source, status).await } }
 }
 
 fn tool_name(call: &Call) -> String {

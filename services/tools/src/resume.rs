@@ -35,7 +35,7 @@ async fn carry_out(toolbox: Arc<Toolbox>, job: Job) -> Result<(), Status> {
     // The call is judged again, by the config as it is now.
     toolbox.feed.refresh().await.map_err(store_status)?;
     let result = match stored_call(&toolbox, &approval, asker.as_ref()) {
-        Ok(call) => pipeline::execute(call, None).await?.result.unwrap_or_default(),
+        Ok(call) => pipeline::execute(call).await?.result.unwrap_or_default(),
         Err(why) => refusal(&toolbox, &approval, why),
     };
     let mut commit = Commit::new();

@@ -50,8 +50,11 @@ impl ToolsService for Tools {
         let lease = lease.ok_or_else(|| Status::invalid_argument("a call needs its turn's lease"))?;
         let (store, fence) = (&self.0.store, Commit::under(&lease));
         let turn_id = TurnId::from(turn_id);
-        let (record, ()) =
-            tokio::try_join!(store.turn_step(&turn_id, position), fence.run(store)).map_err(store_status)?;
+        let call_id = calls::id_of(&turn_id, position as usize, call_index as usize);
+        let claim = calls::Claim::new(&call_id);
+        let (record, (), earlier) =
+            tokio::try_join!(store.turn_step(&turn_id, position), fence.run(store), claim.earlier(store))
+                .map_err(store_status)?;
         let TurnStep { turn, step, has_ended } =
             record.ok_or_else(|| Status::not_found(format!("there is no turn {turn_id}")))?;
         if has_ended {
@@ -63,9 +66,9 @@ impl ToolsService for Tools {
         };
         let asked = asked.ok_or_else(|| Status::not_found("the turn's journal has no call at that position"))?;
         self.0.feed.at_least(turn.config_version).await.map_err(store_status)?;
-        let mut call = Call::new(&self.0, calls::id_of(&turn_id, position as usize, call_index as usize), turn, asked)?;
+        let mut call = Call::new(&self.0, call_id, turn, asked)?;
         call.resumes_turn = true;
-        Ok(Response::new(RunCallResponse { result: pipeline::execute(call, Some(lease)).await?.result }))
+        Ok(Response::new(RunCallResponse { result: pipeline::execute_under(call, fence, Some(earlier)).await?.result }))
     }
 
     async fn invoke(&self, request: Request<InvokeRequest>) -> Reply<InvokeResponse> {
@@ -121,7 +124,7 @@ impl Tools {
 
     /// A call's result or, if it waited for an approval that has ended, that one's.
     async fn latest(&self, call: Call) -> Result<CallRecord, Status> {
-        let mut record = pipeline::execute(call, None).await?;
+        let mut record = pipeline::execute(call).await?;
         if !record.approval_id.is_empty() {
             record.result = approvals::load(&self.0.store, &record.approval_id).await?.result.or(record.result);
         }

@@ -41,6 +41,19 @@ pub struct Counted {
     tokens: u64,
 }
 
+impl Counted {
+    /// Narrows the size of a request that begins as the counted one did.
+    pub(super) fn narrow(&self, size: &mut Size, conversation_bytes: usize) {
+        let added = conversation_bytes.saturating_sub(self.bytes);
+        size.most_input = size.most_input.min(self.tokens + added as u64 + PROVIDER_TOKENS);
+        size.likely_input = self.tokens + estimate_tokens(added);
+    }
+
+    pub(super) fn is_by(&self, target: &Target) -> bool {
+        self.model == target.name
+    }
+}
+
 pub struct Chat<'a> {
     prompt: Prompt<'a>,
     preview: Option<&'a mut Preview>,
@@ -115,10 +128,8 @@ impl<'a> Chat<'a> {
         let mut size = size_of(target, bytes, self.output_limit(target));
         // Once anything in it has been shortened, the count says nothing of what is left.
         let is_prefix = |last: &&Counted| messages.get(..last.messages).map(total_bytes) == Some(last.bytes);
-        if let Some(last) = self.counted.as_ref().filter(|last| last.model == target.name).filter(is_prefix) {
-            let added = self.conversation_bytes - last.bytes;
-            size.most_input = size.most_input.min(last.tokens + added as u64 + PROVIDER_TOKENS);
-            size.likely_input = last.tokens + estimate_tokens(added);
+        if let Some(last) = self.counted.as_ref().filter(|last| last.is_by(target)).filter(is_prefix) {
+            last.narrow(&mut size, self.conversation_bytes);
         }
         size.most_input = (size.most_input + images * IMAGE_TOKENS.0).min(target.model.context_window.into());
         size.likely_input += images * IMAGE_TOKENS.1;

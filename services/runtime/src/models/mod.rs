@@ -41,6 +41,8 @@ const LAST_COOL_DOWN_WAIT: Duration = Duration::from_secs(65);
 const DURING_OUTAGE: RetryPolicy = RetryPolicy::new(Duration::from_secs(1), Duration::from_secs(20));
 /// A shorter delay is not worth a notice.
 const NOTICE_AFTER: Duration = Duration::from_secs(10);
+/// Added to a guess, for the lines that code writes round a message and for another audience's notes.
+const GUESS_MARGIN_BYTES: usize = 2048;
 
 /// Something to ask of a model.
 pub trait Request {
@@ -86,6 +88,15 @@ pub struct Caller<'a> {
     pub spent: &'a mut Usage,
     /// How long an outage is waited out, and who is told of it.
     pub outage: Option<(Duration, &'a OutageNotice<'a>)>,
+}
+
+/// What is known of a chat that is not written yet.
+pub struct Guess<'a> {
+    /// The size of the system prompt and the tools.
+    pub fixed_bytes: usize,
+    pub conversation_bytes: usize,
+    /// The count of an earlier request that it will begin with.
+    pub counted: Option<&'a Counted>,
 }
 
 /// A model's answer, which is not paid for yet.
@@ -177,21 +188,14 @@ impl Models {
     }
 
     /// Holds the budget for a chat of about this size, while it is still being put together.
-    pub async fn hold_ahead(
-        &self,
-        chain: &Chain,
-        payer: &Payer,
-        fixed_bytes: usize,
-        conversation_bytes: usize,
-    ) -> Result<Option<Hold>, StoreError> {
+    pub async fn hold_ahead(&self, chain: &Chain, payer: &Payer, guess: Guess<'_>) -> Result<Option<Hold>, StoreError> {
         let Some(target) = chain.first().filter(|target| !self.is_unhealthy(target)) else { return Ok(None) };
-        let bytes = fixed_bytes + conversation_bytes.min(target.capacity(fixed_bytes).wanted);
-        budget::reserve_ahead(
-            &self.store,
-            payer,
-            &target.bound(&chat::size_of(target, bytes, target.max_output_tokens)),
-        )
-        .await
+        let fitted = guess.conversation_bytes.min(target.capacity(guess.fixed_bytes).wanted);
+        let mut size = chat::size_of(target, guess.fixed_bytes + fitted + GUESS_MARGIN_BYTES, target.max_output_tokens);
+        if let Some(last) = guess.counted.filter(|last| last.is_by(target) && fitted == guess.conversation_bytes) {
+            last.narrow(&mut size, fitted + GUESS_MARGIN_BYTES);
+        }
+        budget::reserve_ahead(&self.store, payer, &target.bound(&size)).await
     }
 
     fn is_unhealthy(&self, target: &Target) -> bool {

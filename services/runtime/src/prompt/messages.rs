@@ -84,17 +84,26 @@ pub fn total_bytes(messages: &[Message]) -> usize {
 
 /// About what an exchange takes in a request, without building its messages. Receipts are never sent, and don't count.
 pub fn exchange_bytes(exchange: &Exchange) -> usize {
-    let state = |state: &Option<ProviderState>| state.as_ref().map_or(0, |state| state.json.len());
-    let step = |step: &Step| match step {
-        Step::ModelReply(reply) => {
-            let calls = reply.tool_calls.iter().map(|call| FRAMING_BYTES + call.name.len() + call.arguments_json.len());
-            reply.text.len() + state(&reply.state) + calls.sum::<usize>()
-        }
-        Step::ToolResult(result) => result.content.len(),
-    };
     let inputs: usize = exchange.inputs.iter().map(|input| input.preamble.len() + input.text.len()).sum();
-    let steps: usize = exchange.steps.iter().flat_map(|entry| &entry.step).map(|it| step(it) + FRAMING_BYTES).sum();
-    inputs + steps + exchange.reply.len() + state(&exchange.reply_state) + exchange.remark.len() + 2 * FRAMING_BYTES
+    let steps: usize = exchange.steps.iter().flat_map(|entry| &entry.step).map(step_bytes).sum();
+    let reply = exchange.reply.len() + state_bytes(&exchange.reply_state) + exchange.remark.len();
+    inputs + steps + reply + 2 * FRAMING_BYTES
+}
+
+pub fn step_bytes(step: &Step) -> usize {
+    FRAMING_BYTES
+        + match step {
+            Step::ModelReply(reply) => {
+                let calls =
+                    reply.tool_calls.iter().map(|call| FRAMING_BYTES + call.name.len() + call.arguments_json.len());
+                reply.text.len() + state_bytes(&reply.state) + calls.sum::<usize>()
+            }
+            Step::ToolResult(result) => result.content.len(),
+        }
+}
+
+fn state_bytes(state: &Option<ProviderState>) -> usize {
+    state.as_ref().map_or(0, |state| state.json.len())
 }
 
 /// The model that a request is for: its `provider/model`, and the name of its protocol.

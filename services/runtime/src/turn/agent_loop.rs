@@ -2,6 +2,7 @@
 //!
 //! Each round is decided from the journal alone, so a replica that takes over goes on where the last one stopped.
 
+use futures::future::OptionFuture;
 use guildhall_config::QueueMode;
 use guildhall_proto::common::journal_entry::Step;
 use guildhall_proto::common::{JournalEntry, ModelReply, Turn, TurnStatus};
@@ -23,6 +24,7 @@ use super::{TurnError, origins, screening, verdicts};
 use crate::guard::provenance;
 use crate::models::{Answer, NoAnswer, Reply};
 use crate::preview::Preview;
+use crate::prompt::messages::step_bytes;
 use crate::text::paragraphs;
 use crate::tool_names::SCHEDULE_TOOL;
 use crate::{reply, steps};
@@ -41,8 +43,8 @@ pub struct AgentLoop<'a> {
     pub checkpoints: Checkpoints<'a>,
     pub preview: Preview,
     waiting_calls: WaitingCalls,
-    /// Whether the turn must end, and why, as it was read with the last step that was stored.
-    why_cancelled: Option<Option<String>>,
+    /// Why the turn must end, as it was read with the last step that was stored.
+    why_cancelled: Option<String>,
 }
 
 impl<'a> AgentLoop<'a> {
@@ -123,6 +125,9 @@ impl<'a> AgentLoop<'a> {
     /// The loop itself.
     pub async fn run(&mut self, setup: &Setup) -> Result<Ending, TurnError> {
         self.conversation.exchange.inputs.extend(self.conversation.notices.clone());
+        if !self.conversation.steps().is_empty() {
+            self.why_cancelled = self.inbox.why_cancelled().await?;
+        }
         // The last worker may have begun the next calls, so those are never skipped.
         if steps::task_report(self.conversation.steps()).is_none() {
             self.run_next_calls(setup, false).await?;
@@ -132,11 +137,7 @@ impl<'a> AgentLoop<'a> {
             if let Some((summary, model)) = steps::task_report(journal) {
                 return Ok(Ending::replied(reply::visible(&summary), model.to_owned()));
             }
-            let why_cancelled = match self.why_cancelled.take() {
-                None if !journal.is_empty() => self.inbox.why_cancelled().await?,
-                known => known.flatten(),
-            };
-            if let Some(why) = why_cancelled {
+            if let Some(why) = self.why_cancelled.take() {
                 return Ok(Ending::cancelled(why));
             }
             if steps::next_call(journal).is_some() {
@@ -190,7 +191,7 @@ impl<'a> AgentLoop<'a> {
         self.checkpoints.save(&mut self.commit, setup, &self.conversation, &self.limits);
         origins::trace_calls(context, &self.conversation, setup, &mut self.commit, &mut reply.calls);
         let reply = ModelReply { text: reply.text, tool_calls: reply.calls, model, usage, state: reply.state };
-        self.journal(vec![Step::ModelReply(reply)]).await?;
+        self.journal(setup, vec![Step::ModelReply(reply)], None).await?;
         Ok(None)
     }
 
@@ -222,18 +223,31 @@ impl<'a> AgentLoop<'a> {
         let calls = NextCalls::of(self.conversation.steps(), &setup.tools);
         let results =
             if skip { calls.skip() } else { calls.run(self.context, &self.preview, &mut self.commit).await? };
-        if !results.is_empty() {
-            self.journal(results.into_iter().map(Step::ToolResult).collect()).await?;
+        let results: Vec<Step> = results.into_iter().map(Step::ToolResult).collect();
+        if results.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        let unsent_bytes = calls.finished_reply().map(|position| {
+            let stored = self.conversation.steps()[position..].iter().flat_map(|entry| &entry.step);
+            stored.chain(&results).map(step_bytes).sum()
+        });
+        Ok(self.journal(setup, results, unsent_bytes).await?)
     }
 
-    /// Stores steps. The turn's stop marks are read in the same round trip.
-    async fn journal(&mut self, steps: Vec<Step>) -> Result<(), StoreError> {
-        let (stored, why) =
-            tokio::join!(self.conversation.journal(&mut self.commit, steps), self.inbox.why_cancelled());
-        stored?;
-        self.why_cancelled = Some(why?);
+    /// Stores steps. In the same round trip it reads the turn's stop marks and, if the model is next to be sent
+    /// `unsent_bytes` more, holds the budget for that call.
+    async fn journal(
+        &mut self,
+        setup: &Setup,
+        steps: Vec<Step>,
+        unsent_bytes: Option<usize>,
+    ) -> Result<(), StoreError> {
+        let (stored, held, why) = tokio::join!(
+            self.conversation.journal(&mut self.commit, steps),
+            OptionFuture::from(unsent_bytes.map(|bytes| self.model_calls.hold_ahead(setup, bytes))),
+            self.inbox.why_cancelled(),
+        );
+        self.why_cancelled = stored.and(held.transpose()).and(why)?;
         Ok(())
     }
 

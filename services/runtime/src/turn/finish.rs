@@ -33,7 +33,10 @@ struct Finish<'a> {
 }
 
 pub async fn commit(agent_loop: AgentLoop<'_>, ending: Ending) -> Result<(), TurnError> {
-    let AgentLoop { context, conversation, mut commit, preview, model_calls, checkpoints, .. } = agent_loop;
+    let AgentLoop { context, conversation, mut commit, preview, mut model_calls, checkpoints, .. } = agent_loop;
+    if let Some(unneeded) = &mut model_calls.held_ahead {
+        unneeded.settle(&mut commit);
+    }
     checkpoints.remove(&mut commit);
     let (usage, was_too_long) = (model_calls.usage, model_calls.was_too_long());
     Finish { context, conversation, commit, preview, usage, was_too_long }.run(ending).await

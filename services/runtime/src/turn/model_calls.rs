@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use guildhall_proto::common::{JournalEntry, Usage};
+use guildhall_store::StoreError;
 
 use super::context::TurnContext;
 use super::conversation::Conversation;
 use super::setup::Setup;
 use crate::budget::{Hold, add_usage};
-use crate::models::{Answer, Caller, Chat, Counted, NoAnswer, Repairs, Reply};
+use crate::models::{Answer, Caller, Chat, Counted, Guess, NoAnswer, Repairs, Reply};
 use crate::outage::OutageNotice;
 use crate::preview::Preview;
 use crate::prompt::{Prompt, Toolset, demo};
@@ -20,7 +21,7 @@ pub struct ModelCalls<'a> {
     context: &'a TurnContext<'a>,
     /// What the turn has spent.
     pub usage: Usage,
-    /// What is held for the first call.
+    /// What is held for the next call.
     pub held_ahead: Option<Hold>,
     repairs: Repairs,
     counted: Option<Counted>,
@@ -88,6 +89,17 @@ impl<'a> ModelCalls<'a> {
             conversation.add_notice(nudge);
         }
         answer
+    }
+
+    /// Holds the budget for the next call, whose conversation will be longer than the last one's by `added_bytes`.
+    pub async fn hold_ahead(&mut self, setup: &Setup, added_bytes: usize) -> Result<(), StoreError> {
+        // A replica that has just taken the turn over knows of no last call.
+        if self.conversation_bytes > 0 {
+            let (context, conversation_bytes) = (self.context, self.conversation_bytes + added_bytes);
+            let guess = Guess { fixed_bytes: setup.fixed_bytes(), conversation_bytes, counted: self.counted.as_ref() };
+            self.held_ahead = context.runtime.models.hold_ahead(&context.chain, &setup.payer, guess).await?;
+        }
+        Ok(())
     }
 
     /// Asks something that is not part of the conversation. It does not wait out an outage.

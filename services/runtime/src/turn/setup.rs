@@ -17,13 +17,11 @@ use super::conversation::Conversation;
 use super::ending::Ending;
 use super::waiting_calls::WaitingCalls;
 use crate::budget::{Hold, Payer};
+use crate::models::Guess;
 use crate::peers::is_outage;
 use crate::prompt::system::{Sources, SystemPrompt};
 use crate::prompt::{Toolset, demo};
 use crate::sessions::transcript_bytes;
-
-/// Added to a guess, for the lines that code writes round a message and for another audience's notes.
-const GUESS_MARGIN_BYTES: usize = 2048;
 
 /// What stays the same through a turn's steps.
 pub struct Setup {
@@ -115,5 +113,5 @@ async fn hold_ahead(
         return Ok(None);
     };
     let conversation_bytes = transcript_bytes(&conversation.transcript) + said.len();
-    runtime.models.hold_ahead(&context.chain, payer, fixed_bytes + GUESS_MARGIN_BYTES, conversation_bytes).await
+    runtime.models.hold_ahead(&context.chain, payer, Guess { fixed_bytes, conversation_bytes, counted: None }).await
 }

@@ -25,6 +25,8 @@ pub struct NextCalls<'a> {
     /// The first one's index in that reply.
     first: usize,
     calls: &'a [ToolCall],
+    /// Whether their reply has no more.
+    are_last: bool,
 }
 
 /// A report is verifiable though it changes nothing. It ends its task, so no call after it may have begun.
@@ -37,7 +39,13 @@ impl<'a> NextCalls<'a> {
         let Some((position, first, _)) = steps::next_call(journal) else { return Self::default() };
         let rest = steps::replies(&journal[position..]).next().map_or(&[][..], |reply| &reply.tool_calls[first..]);
         let reading = rest.iter().take(MAX_AT_ONCE).take_while(|call| only_reads(tools.properties(&call.name)));
-        Self { position, first, calls: &rest[..reading.count().max(1)] }
+        let calls = &rest[..reading.count().max(1)];
+        Self { position, first, calls, are_last: calls.len() == rest.len() }
+    }
+
+    /// Their reply's position in the journal, if the model is to be asked again once they have their results.
+    pub fn finished_reply(&self) -> Option<usize> {
+        self.are_last.then_some(self.position)
     }
 
     pub fn skip(&self) -> Vec<ToolResult> {

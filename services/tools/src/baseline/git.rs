@@ -53,7 +53,7 @@ pub async fn run<const N: usize>(site: &Call, path: &str, then: &str, env: [(&st
     let mut call = Call::requested(&site.toolbox, None, site.turn.clone(), request)?;
     let env = env.map(|(name, value)| (name.to_owned(), value)).into();
     call.trusted = Some(TrustedCommand { env, ..TrustedCommand::default() });
-    let result = pipeline::execute(call, None).await?.result.unwrap_or_default();
+    let result = pipeline::execute(call).await?.result.unwrap_or_default();
     Ok(if result.status() == ToolStatus::Ok {
         Ok(result.content)
     } else {

@@ -2,13 +2,13 @@
 
 use guildhall_policy::Mode;
 use guildhall_proto::common::ToolStatus;
-use guildhall_workspace::{Folder, Kind, Opened};
+use guildhall_workspace::{FileError, Folder, Kind, Opened};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::task::block_in_place;
 
 use crate::call::Call;
-use crate::files::Files;
+use crate::files::{self, Files};
 use crate::provenance::{self, Source, is_attachment};
 use crate::text;
 use crate::tool::{Output, Plan, Tool, ToolError};
@@ -42,10 +42,11 @@ impl Tool for Read {
         let (whole, is_listing) = block_in_place(|| match files.open(&name)? {
             Some(Opened::Folder(folder)) => Ok((listing(&files, &name, Some(&folder)), true)),
             None if matches!(name.as_str(), "" | "shared") => Ok((listing(&files, &name, None), true)),
-            _ => Ok::<_, ToolError>((
-                files.access.fill_base_dir(&files.access.resolve(&name, Mode::Read)?, files.text(&name)?),
-                false,
-            )),
+            Some(Opened::File(file)) => {
+                let text = files::text_of(&name, file)?;
+                Ok((files.access.fill_base_dir(&files.access.resolve(&name, Mode::Read)?, text), false))
+            }
+            None => Err(files::file_error(&name, FileError::Missing)),
         })?;
         let whole = call.settings.redactor.mask_known(whole);
         let (shown, note) =
@@ -85,12 +86,18 @@ fn excerpt(whole: &str, offset: usize, limit: usize) -> Result<(String, String),
     if first > total {
         return Err(ToolError::failed(format!("offset {first} is past the end; there are {total} lines")));
     }
-    let (mut shown, mut next) = (String::new(), first);
+    let (mut shown, mut next) = (String::with_capacity(whole.len().min(text::MAX_PAGE_BYTES)), first);
     for line in whole.split_inclusive('\n').skip(first - 1).take(if limit == 0 { MAX_LINES } else { limit }) {
         if shown.len() + line.len() > text::MAX_PAGE_BYTES && next > first {
             break;
         }
-        shown += &text::fit(line.replace("\r\n", "\n"), text::MAX_PAGE_BYTES);
+        match line.strip_suffix("\r\n") {
+            _ if line.len() > text::MAX_PAGE_BYTES => {
+                shown += &text::fit(line.replace("\r\n", "\n"), text::MAX_PAGE_BYTES)
+            }
+            Some(line) => shown.extend([line, "\n"]),
+            None => shown += line,
+        }
         next += 1;
     }
     let note = format!("\n[lines {first} to {} of {total}; go on with offset {next}]", next - 1);

@@ -70,7 +70,7 @@ impl Files {
     }
 
     pub fn text(&self, path: &str) -> Result<String, ToolError> {
-        String::from_utf8(self.existing(path)?).map_err(|_| file_error(path, FileError::NotUtf8))
+        text_of(path, self.read(path, Folder::file)?.ok_or_else(|| file_error(path, FileError::Missing))?)
     }
 
     /// Empty when there is no such file.
@@ -155,7 +155,13 @@ impl Files {
     }
 }
 
-fn file_error(path: &str, error: FileError) -> ToolError {
+/// The text of the open file that is at `path`.
+pub fn text_of(path: &str, file: impl Read) -> Result<String, ToolError> {
+    let bytes = read_bytes(file, MAX_FILE_BYTES).map_err(|error| file_error(path, error))?;
+    simdutf8::basic::from_utf8(&bytes).map(str::to_owned).map_err(|_| file_error(path, FileError::NotUtf8))
+}
+
+pub fn file_error(path: &str, error: FileError) -> ToolError {
     match error {
         FileError::Link | FileError::Special | FileError::TooLarge { .. } => {
             ToolError::refused(format!("{path} {error}"))

@@ -39,7 +39,7 @@ impl Endpoint<'_> {
         let method = if body.is_some() { Method::POST } else { Method::GET };
         let mut request = self.client.request(method, url(&self.target.model, path)).headers(self.headers()?);
         if let Some(body) = body {
-            request = request.body(serde_json::to_vec(&body).map_err(|_| Failure::unbuildable())?);
+            request = request.body(super::json::to_bytes(&body));
         }
         let mut response = self.within_silence_limit(request.send()).await?;
         if response.status().is_success() {

@@ -8,6 +8,7 @@ mod events;
 mod fuzz;
 mod gemini;
 pub mod http;
+mod json;
 mod ollama;
 mod responses;
 
