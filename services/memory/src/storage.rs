@@ -10,6 +10,7 @@ use guildhall_rpc::Context;
 use guildhall_store::keeper::{Keeper, Urgency};
 use guildhall_store::objects::Objects;
 use guildhall_store::room::{Disk, Room};
+use guildhall_store::router::messages;
 use guildhall_store::{ConfigFeed, Store, StoreError, space};
 use guildhall_text::Language;
 use jiff::Timestamp;
@@ -121,6 +122,7 @@ impl Storage {
         let before = self.room().await?.redis_used_bytes;
         // Deleting comes first, since a full disk takes no object.
         let (object_bytes, attachment_bytes) = self.delete_old().await?;
+        messages::sweep(&self.store).await?;
         self.keeper().await.move_out(Urgency::Everything, Timestamp::now()).await?;
         self.store.set_objects_fault(None).await?;
         let redis_bytes = before.saturating_sub(self.room().await?.redis_used_bytes);
