@@ -21,7 +21,8 @@ spec:
         - name: redis
           image: redis:8-alpine
           args: [--requirepass, $(REDISCLI_AUTH), --appendonly, "yes", --appendfsync, always, --save, "",
-                 --maxmemory, 2gb, --maxmemory-policy, noeviction]
+                 --maxmemory, 2gb, --maxmemory-policy, noeviction,
+                 --hash-max-listpack-value, "1024", --zset-max-listpack-value, "256"]
           env:
             - name: REDISCLI_AUTH
               valueFrom: { secretKeyRef: { name: guildhall, key: GUILDHALL_REDIS_PASSWORD } }

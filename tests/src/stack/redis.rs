@@ -16,7 +16,15 @@ use crate::eventually;
 
 const PASSWORD: &str = "redis-password-for-tests";
 const DEFAULT_IMAGE: &str = "redis:8-alpine";
-const SETTINGS: [&str; 8] = ["--requirepass", PASSWORD, "--appendonly", "yes", "--appendfsync", "always", "--save", ""];
+/// As `guildhall up` sets them.
+const SETTINGS: [[&str; 2]; 6] = [
+    ["--requirepass", PASSWORD],
+    ["--appendonly", "yes"],
+    ["--appendfsync", "always"],
+    ["--save", ""],
+    ["--hash-max-listpack-value", "1024"],
+    ["--zset-max-listpack-value", "256"],
+];
 
 pub struct Redis {
     server: Server,
@@ -79,14 +87,14 @@ impl Redis {
 
 fn local(port: u16, data: &TempDir) -> Process {
     let mut command = Command::new("redis-server");
-    command.args(["--bind", "127.0.0.1", "--port", &port.to_string()]).args(SETTINGS);
+    command.args(["--bind", "127.0.0.1", "--port", &port.to_string()]).args(SETTINGS.concat());
     Process::start(command.current_dir(data).stdout(Stdio::null()))
 }
 
 async fn container(port: u16) -> ContainerAsync<GenericImage> {
     let image = std::env::var("GUILDHALL_TEST_REDIS_IMAGE").unwrap_or_else(|_| DEFAULT_IMAGE.to_owned());
     let (name, tag) = image.rsplit_once(':').unwrap_or((&image, "latest"));
-    let request = GenericImage::new(name, tag).with_cmd(["redis-server"].into_iter().chain(SETTINGS));
+    let request = GenericImage::new(name, tag).with_cmd(["redis-server"].into_iter().chain(SETTINGS.concat()));
     // On loopback alone, and on a port that outlasts a restart.
     let request = request.with_host_config_modifier(move |host| {
         let binding = PortBinding { host_ip: Some("127.0.0.1".to_owned()), host_port: Some(port.to_string()) };

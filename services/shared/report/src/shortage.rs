@@ -15,17 +15,19 @@ pub struct Shortage {
 pub fn shortages(room: &Room, language: Language) -> Vec<Shortage> {
     let state = |level| if level == Level::Full { "full" } else { "low" };
     let (redis, disk) = (room.redis_level(), room.disk_level());
-    let (percent, free) = ((room.redis_share() * 100.0) as u64, room.disk.map_or(0, |disk| disk.free_bytes >> 20));
-    let fault = room.objects_fault.as_deref();
-    let all = [
-        ("redis", redis, say!(language, "shortage-redis", percent = percent, state = state(redis))),
-        ("disk", disk, say!(language, "shortage-disk", free = free, state = state(disk))),
-        (
-            "objects",
-            fault.map_or(Level::Ample, |_| Level::Low),
-            say!(language, "shortage-objects", cause = fault.unwrap_or_default()),
-        ),
-    ];
-    let short = all.into_iter().filter(|(_, level, _)| *level > Level::Ample);
-    short.map(|(place, level, text)| Shortage { place, level, text }).collect()
+    let mut short = Vec::new();
+    if redis > Level::Ample {
+        let text =
+            say!(language, "shortage-redis", percent = (room.redis_share() * 100.0) as u64, state = state(redis));
+        short.push(Shortage { place: "redis", level: redis, text });
+    }
+    if let Some(free) = room.disk.filter(|_| disk > Level::Ample).map(|disk| disk.free_bytes >> 20) {
+        let text = say!(language, "shortage-disk", free = free, state = state(disk));
+        short.push(Shortage { place: "disk", level: disk, text });
+    }
+    if let Some(cause) = room.objects_fault.as_deref() {
+        let text = say!(language, "shortage-objects", cause = cause);
+        short.push(Shortage { place: "objects", level: Level::Low, text });
+    }
+    short
 }

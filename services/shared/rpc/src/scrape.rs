@@ -27,7 +27,7 @@ pub(crate) fn route(authenticator: Authenticator, store: Store) -> MethodRouter 
 
 /// The store's gauges are read at each scrape, so that they hold when no worker runs.
 async fn text(store: &Store) -> Result<String, fmt::Error> {
-    let (backlogs, fullness) = tokio::join!(store.backlogs(), store.fullness());
+    let (backlogs, fullness) = tokio::join!(store.backlogs(), store.redis_share());
     let mut text = String::new();
     metrics::write(&mut text)?;
     let mut gauge = |name: &str, help: &str, samples: Vec<(String, f64)>| {

@@ -44,7 +44,12 @@ impl Commit {
     }
 
     fn expect_lease(&mut self, Lease { stream, entry_id, fence, holder }: &Lease) {
-        add(&mut self.conditions, "lease", (stream, entry_id, fence, holder).to_redis_args());
+        let mut condition = Vec::new();
+        add(&mut condition, "lease", (stream, entry_id, fence, holder).to_redis_args());
+        // A commit that was begun under this lease checks it already.
+        if !self.conditions.starts_with(&condition) {
+            self.conditions.append(&mut condition);
+        }
     }
 
     /// Requires a read of one key, such as `GET`, `HGET` or `LLEN`, to give this value; nil reads as `""`.

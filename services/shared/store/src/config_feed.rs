@@ -41,6 +41,9 @@ impl Store {
 
     /// The latest version below this number. The numbers of versions that Redis has lost are skipped.
     pub async fn config_version_before(&self, number: u64) -> Result<Option<ConfigVersion>, StoreError> {
+        if let Some(version) = self.config_version(number.saturating_sub(1)).await? {
+            return Ok(Some(version));
+        }
         let numbers: Vec<u64> = self.query(&Cmd::hkeys(VERSIONS)).await?;
         self.config_version(numbers.into_iter().filter(|earlier| *earlier < number).max().unwrap_or(0)).await
     }

@@ -12,6 +12,10 @@ use crate::{Store, StoreError};
 pub const DURABLE_SETTINGS: [(&str, &str); 3] =
     [("appendonly", "yes"), ("appendfsync", "always"), ("maxmemory-policy", "noeviction")];
 
+/// Ids and small records are a little longer than the 64 bytes up to which Redis packs them by itself. Packed, what a
+/// turn leaves behind takes about a quarter less.
+const COMPACT_SETTINGS: [(&str, &str); 2] = [("hash-max-listpack-value", "1024"), ("zset-max-listpack-value", "256")];
+
 const REWRITE_WAIT: Duration = Duration::from_secs(300);
 const REWRITE_POLL: Duration = Duration::from_millis(50);
 
@@ -41,15 +45,10 @@ impl Store {
     /// It is `None` unless both values are only letters and digits, since anything else could add a line to the file.
     pub fn redis_conf(password: &str, max_memory: &str) -> Option<String> {
         let is_plain = |value: &str| !value.is_empty() && value.bytes().all(|byte| byte.is_ascii_alphanumeric());
-        let durable: String = DURABLE_SETTINGS.iter().map(|(name, value)| format!("{name} {value}\n")).collect();
+        let settings: String =
+            DURABLE_SETTINGS.iter().chain(&COMPACT_SETTINGS).map(|(name, value)| format!("{name} {value}\n")).collect();
         (is_plain(password) && is_plain(max_memory))
-            .then(|| format!("requirepass {password}\nmaxmemory {max_memory}\nsave \"\"\n{durable}"))
-    }
-
-    /// The share of Redis's memory limit that is in use: zero when it has no limit.
-    pub async fn fullness(&self) -> Result<f64, StoreError> {
-        let (used, limit) = self.memory().await?;
-        Ok(if limit > 0 { used as f64 / limit as f64 } else { 0.0 })
+            .then(|| format!("requirepass {password}\nmaxmemory {max_memory}\nsave \"\"\n{settings}"))
     }
 
     /// The bytes that Redis uses, and its limit.

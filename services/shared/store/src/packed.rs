@@ -13,7 +13,7 @@ use crate::{Store, StoreError};
 pub(crate) const LONG: usize = 1024;
 /// Begins a [`PackedValue`].
 const MARK: u8 = 0;
-/// A turn waits for this. The next level up saves a twentieth of the space, and takes a third longer.
+/// A turn waits for this, so it is the quickest of the usual levels.
 const LEVEL: i32 = 1;
 /// Redis takes no longer value.
 const MAX_BYTES: usize = 512 << 20;

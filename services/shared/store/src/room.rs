@@ -93,7 +93,7 @@ pub struct Room {
 impl Room {
     /// The share of Redis's memory limit that is in use: zero when it has no limit.
     pub fn redis_share(&self) -> f64 {
-        if self.redis_max_bytes > 0 { self.redis_used_bytes as f64 / self.redis_max_bytes as f64 } else { 0.0 }
+        share(self.redis_used_bytes, self.redis_max_bytes)
     }
 
     pub fn redis_is_crowded(&self) -> bool {
@@ -124,7 +124,16 @@ impl Room {
     }
 }
 
+fn share(used: u64, limit: u64) -> f64 {
+    if limit > 0 { used as f64 / limit as f64 } else { 0.0 }
+}
+
 impl Store {
+    /// [`Room::redis_share`] alone.
+    pub async fn redis_share(&self) -> Result<f64, StoreError> {
+        self.memory().await.map(|(used, limit)| share(used, limit))
+    }
+
     /// The disk is that of `folder`.
     pub async fn room(&self, folder: &Path) -> Result<Room, StoreError> {
         let ((redis_used_bytes, redis_max_bytes), objects_fault) =

@@ -26,6 +26,8 @@ pub async fn backup(file: &Path, cli: &Cli) -> Outcome {
     if file.exists() {
         return Err(Failure::refused(format!("{} exists; choose another name", file.display())));
     }
+    // This is only so that the folder is there to be named. Its disk may be full.
+    backups(home).ok();
     let env = cli.env()?;
     let (store, redis) = open_store(home, &env).await?;
     store.refuse_if_half_restored().await?;
@@ -54,8 +56,6 @@ pub async fn write(file: &Path, store: &Store, objects: &Objects, home: &Home) -
 }
 
 async fn write_held(file: &Path, store: &Store, objects: &Objects, home: &Home) -> Result<Manifest, StoreError> {
-    // This is only so that the folder is there to be named. Its disk may be full.
-    backups(home).ok();
     // The drafts are beside the file, so that a full home can be backed up to another disk.
     let folder = std::path::absolute(file)?.parent().unwrap_or(home.root()).to_owned();
     let (mut dump, draft) = (BufWriter::new(tempfile::tempfile_in(&folder)?), NamedTempFile::new_in(&folder)?);

@@ -11,13 +11,12 @@ use jiff::Timestamp;
 use redis::Cmd;
 
 use super::Keeper;
-use crate::connection::SCAN_BATCH;
 use crate::dump::TIME_AWAY;
 use crate::format::UPGRADE_TIME;
 use crate::objects::{Kind, Listed, ObjectName};
 use crate::packed::moved_to;
-use crate::runtime::session_keys as keys;
 use crate::runtime::session_removal::{PAGE, References};
+use crate::runtime::{session_index, session_keys as keys};
 use crate::{Commit, StoreError, decode};
 
 /// The retention, in seconds, that the sessions' expiries were last set by.
@@ -46,11 +45,7 @@ impl Keeper {
     }
 
     /// The bounds are for when a transcript's object was written, and for when a record expired.
-    pub(super) async fn delete_older(
-        &self,
-        written_before: Timestamp,
-        expired_before: Timestamp,
-    ) -> Result<u64, StoreError> {
+    async fn delete_older(&self, written_before: Timestamp, expired_before: Timestamp) -> Result<u64, StoreError> {
         let is_old = |name: &str| {
             ObjectName::parse(name).is_some_and(|name| match name.kind {
                 Kind::Transcripts => name.time < written_before,
@@ -65,7 +60,7 @@ impl Keeper {
             names.filter(|name| name.kind == Kind::Transcripts).map(|name| name.folder.to_owned()).collect();
         if !folders.is_empty() {
             let mut in_use = BTreeSet::new();
-            for id in self.session_ids().await? {
+            for id in session_index::matching(&self.store, "*").await? {
                 if id.parts().is_some_and(|(_, audience)| folders.contains(&audience.folder())) {
                     self.trim_archive(&id, &is_old).await?;
                     in_use.append(&mut References::of(&self.store, &id).await?.objects);
@@ -82,20 +77,6 @@ impl Keeper {
     pub async fn upgrade_time(&self) -> Result<Option<Timestamp>, StoreError> {
         let millisecond: Option<i64> = self.store.query(&Cmd::get(UPGRADE_TIME)).await?;
         Ok(millisecond.and_then(|millisecond| Timestamp::from_millisecond(millisecond).ok()))
-    }
-
-    async fn session_ids(&self) -> Result<BTreeSet<SessionId>, StoreError> {
-        let (mut ids, mut cursor) = (BTreeSet::new(), 0_u64);
-        loop {
-            let mut scan = redis::cmd("ZSCAN");
-            scan.arg((keys::INDEX, cursor, "COUNT", SCAN_BATCH));
-            let (next, found): (u64, Vec<(String, f64)>) = self.store.query(&scan).await?;
-            ids.extend(found.into_iter().map(|(id, _)| SessionId::from(id)));
-            if next == 0 {
-                return Ok(ids);
-            }
-            cursor = next;
-        }
     }
 
     /// Removes the first entries of an archive, for as long as their objects are old.
@@ -125,7 +106,7 @@ impl Keeper {
         if self.store.query::<Option<u64>>(&Cmd::get(APPLIED_RETENTION)).await? == Some(kept.as_secs()) {
             return Ok(());
         }
-        let ids: Vec<SessionId> = self.session_ids().await?.into_iter().collect();
+        let ids: Vec<SessionId> = session_index::matching(&self.store, "*").await?.into_iter().collect();
         for batch in ids.chunks(PAGE) {
             futures::future::try_join_all(batch.iter().map(|id| self.set_expiry(id, kept)).collect::<Vec<_>>()).await?;
         }

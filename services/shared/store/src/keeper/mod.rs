@@ -66,13 +66,10 @@ impl Keeper {
     /// Moves what is due. One move that fails holds up no other, and the first failure is returned at the end.
     pub async fn move_out(&self, urgency: Urgency, now: Timestamp) -> Result<(), StoreError> {
         let latest = if urgency == Urgency::Usual { now.as_millisecond() } else { i64::MAX };
-        let mut reads = redis::pipe();
-        reads.exists(UNQUEUED).zcount(PENDING_MOVES, "-inf", latest);
-        let (has_unqueued, mut left): (bool, usize) = self.store.pipeline(&reads).await?;
-        if has_unqueued {
+        if self.store.query(&Cmd::exists(UNQUEUED)).await? {
             self.queue_format_1().await?;
-            left = self.store.query(&Cmd::zcount(PENDING_MOVES, "-inf", latest)).await?;
         }
+        let mut left: usize = self.store.query(&Cmd::zcount(PENDING_MOVES, "-inf", latest)).await?;
         // What is added meanwhile waits for the next round, so this ends however busy the team is.
         let (mut kept, mut failure) = (0, None);
         while left > 0 {

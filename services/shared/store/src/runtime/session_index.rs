@@ -1,5 +1,7 @@
 //! Finding sessions, and removing a person's.
 
+use std::collections::BTreeSet;
+
 use guildhall_domain::{AgentId, Audience, PersonId, SessionId, SessionKey, TurnId};
 use guildhall_proto::runtime::{Exchange, ForgetPersonResponse, Session};
 use redis::Cmd;
@@ -61,18 +63,23 @@ pub async fn of_audience(store: &Store, audience: &Audience) -> Result<Vec<Sessi
 pub async fn audiences_of(store: &Store, key: &SessionKey) -> Result<Vec<Audience>, StoreError> {
     let pattern: String =
         SessionId::new(key, "").chars().flat_map(|character| ['\\', character]).chain(['*']).collect();
-    let (mut audiences, mut cursor) = (Vec::new(), 0_u64);
+    let ids = matching(store, &pattern).await?;
+    let audiences: BTreeSet<Audience> = ids.iter().filter_map(|id| Some(id.parts()?.1)).collect();
+    Ok(audiences.into_iter().collect())
+}
+
+/// The sessions whose ids match one of Redis's patterns.
+pub(crate) async fn matching(store: &Store, pattern: &str) -> Result<BTreeSet<SessionId>, StoreError> {
+    let (mut ids, mut cursor) = (BTreeSet::new(), 0_u64);
     loop {
         let mut scan = redis::cmd("ZSCAN");
-        scan.arg(keys::INDEX).arg(cursor).arg("MATCH").arg(pattern.as_str()).arg("COUNT").arg(SCAN_LIMIT);
+        scan.arg((keys::INDEX, cursor, "MATCH", pattern, "COUNT", SCAN_LIMIT));
         let (next, found): (u64, Vec<(String, f64)>) = store.query(&scan).await?;
-        audiences.extend(found.into_iter().filter_map(|(id, _)| Some(SessionId::from(id).parts()?.1)));
-        cursor = next;
-        if cursor == 0 {
-            audiences.sort();
-            audiences.dedup();
-            return Ok(audiences);
+        ids.extend(found.into_iter().map(|(id, _)| SessionId::from(id)));
+        if next == 0 {
+            return Ok(ids);
         }
+        cursor = next;
     }
 }
 
