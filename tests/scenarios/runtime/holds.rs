@@ -1,4 +1,4 @@
-//! A turn's first call is held ahead of time, at a guess. Whatever the guess, the books come out the same.
+//! A call is held ahead of time, at a guess. Whatever the guess, the books come out the same.
 
 use guildhall_tests::{Gate, Reply, Stack, eventually, json, key};
 use redis::AsyncCommands;
@@ -55,6 +55,24 @@ async fn a_prompt_that_has_outgrown_the_guess_is_held_in_full() {
     stack.write("workspaces/ada/SOUL.md", "친절 ".repeat(6_000));
     assert!(held_during(&stack, "jay", Reply::text("ok")).await > 42_000);
     assert_eq!(settled(&stack).await, 2 * ONE_REPLY);
+}
+
+#[tokio::test]
+async fn a_later_call_is_held_with_its_tools_results_and_one_that_is_never_made_is_given_back() {
+    let builder = Stack::with(defaults(json!({ "budget": { "stepsPerTurn": 2 } })));
+    let stack = builder.file("workspaces/ada/long.md", "긴 글\n".repeat(1_900)).start().await;
+    let (gate, read) = (Gate::new(), || Reply::call("read", json!({ "path": "long.md" })));
+    stack.model.script([read(), read().held(&gate)]);
+    let (answer, held) = tokio::join!(stack.say("ada", "work"), async {
+        stack.model.wait_requests(2).await;
+        let (_, held) = books(&stack).await;
+        gate.open();
+        held
+    });
+    // The fake's prices are a millionth of a dollar for a token of input, and two for each of the answer's 8,192.
+    assert!(held > 1_900 * "긴 글\n".len() as i64 + 2 * 8_192, "{held}");
+    assert!(answer.text.contains("2 steps"), "{answer:?}");
+    assert_eq!(books(&stack).await, (2 * ONE_REPLY, 0));
 }
 
 #[tokio::test]

@@ -113,3 +113,39 @@ async fn what_they_said_in_a_room_leaves_its_records_and_the_rest_is_named() {
     stack.cli(&["memory", "forget", &format!("discord:{}", chat.user_id("mina"))]).await.ok();
     assert_eq!(files_holding(&stack, "SCANWORD"), [""; 0].map(PathBuf::from));
 }
+
+#[tokio::test]
+async fn their_approved_call_in_a_room_is_stopped_and_the_runs_of_their_schedule_go() {
+    let chat = FakeChat::start(Platform::Discord, &["ada"]).await;
+    let mina = format!("discord:{}", chat.user_id("mina"));
+    let config = json!({
+        "channels": chat.channels(json!({})),
+        "owners": [format!("discord:{}", chat.user_id("jay")), mina],
+        "tools": { "profile": "full", "tiers": { "exec": "red" } },
+    });
+    let stack = with_page(config).start().await;
+    chat.connected().await;
+    chat.say("mina", "hi").dm("ada").send();
+    chat.wait_post(|post| post.text == "ok").await;
+    let audience = format!("person:{mina}");
+    stack.cli(&["cron", "add", "pills", "--every", "24h", "--message", "pills", "--audience", &audience]).await.ok();
+    stack.model.script([Reply::text("take them")]);
+    stack.cli(&["cron", "run", "pills"]).await.ok();
+    chat.wait_post(|post| post.text.ends_with("take them")).await;
+    assert_eq!(keys(&stack, "schedule-runs:*").await.len(), 1);
+
+    stack.model.script([Reply::call("exec", json!({ "command": "sleep 600" })), Reply::text("asked")]);
+    chat.say("mina", "wait a while").mention("ada").send();
+    chat.wait_post(|post| post.text.starts_with("asked")).await;
+    let waiting = stack.cli(&["approvals", "list", "--json"]).await.ok().json();
+    stack.cli(&["approvals", "approve", waiting["approvals"][0]["id"].as_str().unwrap()]).await.ok();
+    eventually("the command to begin", async || !keys(&stack, "calling:*approval*").await.is_empty()).await;
+
+    for expected in [1, 0] {
+        let gone = stack.cli(&["memory", "forget", &mina, "--json"]).await.ok().json();
+        assert_eq!(["approvals", "schedules"].map(|it| gone[it].as_u64().unwrap_or(0)), [expected; 2], "{gone}");
+        for family in ["approval:*", "schedule-runs:*"] {
+            assert_eq!(keys(&stack, family).await, [""; 0]);
+        }
+    }
+}
