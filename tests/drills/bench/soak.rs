@@ -20,8 +20,19 @@ const NO_EXPIRY: i64 = -1;
 /// Past the longest retention, which is that of usage figures.
 const DAYS_LATER: u64 = 401;
 /// The keys that are kept for good, by how their names begin. None is made for each message.
-const KEPT: [&str; 9] =
-    ["audit:", "canary", "config:", "logs", "queues", "ready:", "replicas", "schedules:config", "storage:"];
+const KEPT: [&str; 11] = [
+    "audit:",
+    "canary",
+    "config:",
+    "format",
+    "logs",
+    "queues",
+    "ready:",
+    "replicas",
+    "schedules:config",
+    "sessions-follow-owners",
+    "storage:",
+];
 
 pub async fn soak() {
     let chat = FakeChat::start(Platform::Discord, &["ada"]).await;
@@ -56,10 +67,13 @@ pub async fn soak() {
         async || keys(&mut stack.redis.connection().await).await.iter().all(|key| !key.starts_with("messages:"));
     eventually("the lists of messages to be swept", lists).await;
     row(&format!("Redis {DAYS_LATER} days later"), size(&mut redis).await, NONE);
-    for name in keys(&mut redis).await.iter().filter(|name| !KEPT.iter().any(|start| name.starts_with(start))) {
+    let mut lasting = Vec::new();
+    for name in keys(&mut redis).await.into_iter().filter(|name| !KEPT.iter().any(|start| name.starts_with(start))) {
         // The restarted roles have made some that expire.
-        assert_ne!(redis.ttl::<_, i64>(key(name)).await.unwrap(), NO_EXPIRY, "{name} outlasts every retention");
+        let left: i64 = redis.ttl(key(&name)).await.unwrap();
+        lasting.extend((left == NO_EXPIRY).then_some(name));
     }
+    assert_eq!(lasting, [""; 0], "these outlast every retention");
 }
 
 /// Brings each key's expiry forward, which removes those that it has then passed. The lists of messages are swept by

@@ -12,6 +12,8 @@ pub fn to_bytes(value: &Value) -> Vec<u8> {
     let (all, longest) = string_bytes(value);
     let mut bytes = Vec::with_capacity(all + all / 4 + longest * LONGEST_ESCAPE);
     write(value, &mut bytes);
+    // It is kept until the provider answers, by every turn that waits.
+    bytes.shrink_to_fit();
     bytes
 }
 
