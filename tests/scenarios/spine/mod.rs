@@ -1,6 +1,7 @@
 //! What every service stands on: the APIs, tokens, starting and stopping, traces and backups.
 
 mod backup;
+mod bursts;
 mod clients;
 mod compose;
 mod crowding;

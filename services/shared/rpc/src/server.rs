@@ -12,7 +12,7 @@ use tonic_health::ServingStatus;
 use tonic_reflection::server::Builder as Reflection;
 use tracing::warn;
 
-use crate::{Authenticator, Role, StartError, http_server, layers, scrape};
+use crate::{Authenticator, CONNECTION_WINDOW_BYTES, MAX_CALLS_AT_ONCE, Role, StartError, http_server, layers, scrape};
 
 /// Work that lasts until shutdown. It is boxed because an `async fn` is compiled again in every crate that awaits it.
 pub type Serving = LocalBoxFuture<'static, Result<(), StartError>>;
@@ -64,7 +64,8 @@ impl Server {
         let serving = tonic::transport::Server::builder()
             .accept_http1(true)
             .http2_keepalive_interval(Some(Duration::from_secs(30)))
-            .max_concurrent_streams(Some(10_000))
+            .max_concurrent_streams(Some(MAX_CALLS_AT_ONCE))
+            .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
             .add_routes(routes)
             .serve_with_incoming_shutdown(incoming, stopping);
         let overdue = async {

@@ -10,7 +10,7 @@ use tonic::Status;
 use tonic::transport::channel::Change;
 use tonic::transport::{Channel, Endpoint};
 
-use crate::{Role, StartError};
+use crate::{CONNECTION_WINDOW_BYTES, Role, StartError};
 
 const LOOKUP_INTERVAL: Duration = Duration::from_secs(2);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -57,6 +57,7 @@ fn endpoint(address: &str) -> Option<Endpoint> {
     Some(
         endpoint
             .connect_timeout(CONNECT_TIMEOUT)
+            .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
             .http2_keep_alive_interval(PING_INTERVAL)
             .keep_alive_timeout(PING_INTERVAL),
     )
