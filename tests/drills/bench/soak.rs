@@ -77,7 +77,8 @@ pub async fn soak() {
 }
 
 /// Brings each key's expiry forward, which removes those that it has then passed. The lists of messages are swept by
-/// Redis's own clock, so their entries, which begin with their second, are dated back.
+/// Redis's own clock, so their entries, which begin with their second, are dated back. So are those of the indexes that are
+/// scored by when each expires.
 pub async fn age(redis: &mut MultiplexedConnection, days: u64) {
     const AGE: &str = "for _, key in ipairs(redis.call('KEYS', '*')) do
         local left = redis.call('TTL', key)
@@ -88,6 +89,8 @@ pub async fn age(redis: &mut MultiplexedConnection, days: u64) {
             for _, entry in ipairs(entries) do
                 redis.call('ZADD', key, 0, string.format('%011.0f', entry:sub(1, 11) - ARGV[1]) .. entry:sub(12))
             end
+        elseif key:find('}:unkept-turns:', 1, true) then
+            for _, entry in ipairs(redis.call('ZRANGE', key, 0, -1)) do redis.call('ZINCRBY', key, -1000 * ARGV[1], entry) end
         end
     end";
     redis::Script::new(AGE).arg(days * 24 * 60 * 60).invoke_async::<()>(redis).await.unwrap();
