@@ -7,21 +7,20 @@ use guildhall_proto::memory::{
 };
 use guildhall_rpc::require_operator;
 use jiff::Timestamp;
-use tokio::task::spawn_blocking;
 use tonic::{Request, Response, Status};
 
-use super::{Reply, Service};
+use super::{Reply, Service, run_blocking};
 use crate::notes::{self, attachments};
-use crate::{Error, prompt};
+use crate::prompt;
 
 #[tonic::async_trait]
 impl MemoryService for Service {
     async fn get_prompt(&self, request: Request<GetPromptRequest>) -> Reply<GetPromptResponse> {
         let view = self.view_for(&request, |it| &it.scope).await?;
         let request = request.into_inner();
-        let (skills, _permit) = (self.skill_cache.clone(), self.prompt_reads.acquire().await);
-        let prompt = spawn_blocking(move || prompt::build(&view, &skills.find(&view), &request)).await;
-        Ok(Response::new(prompt.map_err(Error::from)?))
+        let skills = self.skill_cache.clone();
+        let build = move || Ok(prompt::build(&view, &skills.find(&view), &request));
+        Ok(Response::new(run_blocking(&self.prompt_reads, build).await?))
     }
 
     async fn search(&self, request: Request<SearchRequest>) -> Reply<SearchResponse> {

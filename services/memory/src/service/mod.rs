@@ -87,7 +87,15 @@ impl Service {
         &self,
         work: impl FnOnce() -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
-        let _permit = self.blocking_calls.acquire().await;
-        tokio::task::spawn_blocking(work).await?
+        run_blocking(&self.blocking_calls, work).await
     }
+}
+
+/// Runs on a blocking thread, once one of `threads` is free.
+async fn run_blocking<T: Send + 'static>(
+    threads: &Semaphore,
+    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
+) -> Result<T, Error> {
+    let _permit = threads.acquire().await;
+    tokio::task::spawn_blocking(work).await?
 }
