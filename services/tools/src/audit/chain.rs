@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use guildhall_proto::tools::{AuditEntry, AuditEvent, VerifyAuditResponse};
-use guildhall_store::forget::{FORGET_KIND, Seal};
+use guildhall_store::forget::{FORGET_KIND, ForgottenDigest};
 use guildhall_store::tools::audit::{digest, digest_of, time_of, written_time};
 use serde::{Deserialize, Serialize};
 
@@ -85,7 +85,7 @@ pub struct Verifier {
     /// Entries that the chain must hold, by sequence and hash.
     heads: Vec<(u64, String)>,
     /// The blanked entries that no entry has vouched for yet, by the id that they name, with the first one's sequence.
-    unvouched: HashMap<String, (u64, Seal)>,
+    unvouched: HashMap<String, (u64, ForgottenDigest)>,
     fault: Option<(u64, &'static str)>,
 }
 
@@ -129,10 +129,11 @@ impl Verifier {
 
     fn follow_forgetting(&mut self, line: &Line) {
         if !line.forgotten_by.is_empty() {
-            let (_, seal) = self.unvouched.entry(line.forgotten_by.clone()).or_insert((line.sequence, Seal::default()));
-            seal.add(&line.digest(), &line.hash);
+            let (_, forgotten) =
+                self.unvouched.entry(line.forgotten_by.clone()).or_insert((line.sequence, ForgottenDigest::default()));
+            forgotten.add(&line.digest(), &line.hash);
         } else if line.kind == FORGET_KIND
-            && self.unvouched.get(&line.action).is_some_and(|(_, seal)| seal.detail() == line.detail)
+            && self.unvouched.get(&line.action).is_some_and(|(_, forgotten)| forgotten.detail() == line.detail)
         {
             self.unvouched.remove(&line.action);
         }

@@ -22,12 +22,12 @@ pub const FORGET_KIND: &str = "forget";
 
 /// The digest of the entries that one `memory forget` has blanked, in the log's order.
 #[derive(Debug, Clone, Default)]
-pub struct Seal {
+pub struct ForgottenDigest {
     digest: Sha256,
     count: u64,
 }
 
-impl Seal {
+impl ForgottenDigest {
     /// `line` is the hash of what is left of an entry, and `hash` is the one that it had.
     pub fn add(&mut self, line: &str, hash: &str) {
         self.digest.update(format!("{line} {hash}\n"));
@@ -56,11 +56,11 @@ fn concerns(event: &AuditEvent, person: &Person) -> bool {
 }
 
 /// Blanks the person's entries among an object's values, and says whether it had any.
-fn blank_values(values: &mut [Vec<u8>], person: &Person, id: &str, seal: &mut Seal) -> bool {
+fn blank_values(values: &mut [Vec<u8>], person: &Person, id: &str, forgotten: &mut ForgottenDigest) -> bool {
     let mut has_any = false;
     for stored in values.iter_mut().skip(1).step_by(2) {
         let Ok(mut entry) = decode::<AuditEntry>(stored) else { continue };
-        // An entry that was tampered with must go on failing its check, so the seal is left without it.
+        // An entry that was tampered with must go on failing its check, so it is left out of the digest.
         let is_sound = digest(&entry) == entry.hash;
         let Some(event) = entry.event.as_mut().filter(|event| event.kind != FORGET_KIND && concerns(event, person))
         else {
@@ -71,7 +71,7 @@ fn blank_values(values: &mut [Vec<u8>], person: &Person, id: &str, seal: &mut Se
             .for_each(String::clear);
         entry.forgotten_by = if is_sound { id.to_owned() } else { String::new() };
         if is_sound {
-            seal.add(&digest(&entry), &entry.hash);
+            forgotten.add(&digest(&entry), &entry.hash);
         }
         *stored = entry.encode_to_vec();
         has_any = true;
@@ -81,7 +81,8 @@ fn blank_values(values: &mut [Vec<u8>], person: &Person, id: &str, seal: &mut Se
 
 pub(super) async fn blank(keeper: &Keeper, person: &Person, now: Timestamp) -> Result<u64, StoreError> {
     let Keeper { store, objects } = keeper;
-    let (id, mut seal, mut commit) = (uuid::Uuid::new_v4().simple().to_string(), Seal::default(), Commit::new());
+    let (id, mut forgotten, mut commit) =
+        (uuid::Uuid::new_v4().simple().to_string(), ForgottenDigest::default(), Commit::new());
     let folder = format!("{AUDIT_FOLDER}/{}", Kind::Audit.word());
     let mut strays: Vec<String> = objects.list(Some(&folder)).map_ok(|object| object.name).try_collect().await?;
     let (stretches, mut replaced) = (Stretch::all(store).await?, Vec::new());
@@ -90,7 +91,7 @@ pub(super) async fn blank(keeper: &Keeper, person: &Person, now: Timestamp) -> R
         let Some(mut values) = objects.get(&stretch.object).await?.map(|object| open(&object)).transpose()? else {
             continue;
         };
-        if blank_values(&mut values, person, &id, &mut seal) {
+        if blank_values(&mut values, person, &id, &mut forgotten) {
             let name = Kind::Audit.new_name(AUDIT_FOLDER, now);
             objects.put_values(&name, values).await?;
             stretch.replace(&mut commit, &name);
@@ -99,7 +100,7 @@ pub(super) async fn blank(keeper: &Keeper, person: &Person, now: Timestamp) -> R
     }
     if !replaced.is_empty() {
         let (kind, actor, outcome) = (FORGET_KIND.to_owned(), "operator".to_owned(), "ok".to_owned());
-        let (detail, create_time) = (seal.detail(), Some(guildhall_proto::now()));
+        let (detail, create_time) = (forgotten.detail(), Some(guildhall_proto::now()));
         let event =
             AuditEvent { kind, actor, action: id.clone(), outcome, detail, create_time, ..AuditEvent::default() };
         commit.expect_absent(BACKING_UP).audit(&event).run(store).await?;
@@ -108,11 +109,11 @@ pub(super) async fn blank(keeper: &Keeper, person: &Person, now: Timestamp) -> R
     // These were left by a step that was cut off, or by a Redis that lost its data. No reader knows their names.
     for name in strays {
         let Some(mut values) = objects.get(&name).await?.map(|object| open(&object)).transpose()? else { continue };
-        if blank_values(&mut values, person, &id, &mut Seal::default()) {
+        if blank_values(&mut values, person, &id, &mut ForgottenDigest::default()) {
             objects.put_values(&name, values).await?;
         }
     }
-    Ok(seal.count)
+    Ok(forgotten.count)
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use guildhall_domain::{Audience, PersonId};
 use jiff::Timestamp;
 use tokio::time::{Instant, sleep};
 
-pub use self::audit::{FORGET_KIND, Seal};
+pub use self::audit::{FORGET_KIND, ForgottenDigest};
 use self::records::Pass;
 use crate::keeper::{Keeper, Urgency};
 use crate::{Queue, StoreError, dump};
