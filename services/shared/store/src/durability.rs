@@ -12,8 +12,8 @@ use crate::{Store, StoreError};
 pub const DURABLE_SETTINGS: [(&str, &str); 3] =
     [("appendonly", "yes"), ("appendfsync", "always"), ("maxmemory-policy", "noeviction")];
 
-/// Ids and small records are a little longer than the 64 bytes up to which Redis packs them by itself. Packed, what a
-/// turn leaves behind takes about a quarter less.
+/// Ids and small records are a little longer than the 64 bytes up to which Redis packs them by itself. With these it packs
+/// them too, so what a turn leaves behind takes less.
 const COMPACT_SETTINGS: [(&str, &str); 2] = [("hash-max-listpack-value", "1024"), ("zset-max-listpack-value", "256")];
 
 const REWRITE_WAIT: Duration = Duration::from_secs(300);
