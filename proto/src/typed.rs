@@ -4,12 +4,12 @@
 
 use guildhall_domain::tool::canonical_tool;
 use guildhall_domain::{
-    Audience, BotId, DeliveryId, InvalidAudience, JobId, MessageId, Part, PersonId, Platform, Reason, RoomId, RoomPath,
+    Audience, BotId, DeliveryId, InvalidAudience, JobId, MessageId, PersonId, Platform, Reason, RoomId, RoomPath,
     SessionId, Speaker, ToolProperties, TurnId,
 };
 use guildhall_text::Language;
 
-use crate::common::{self, Address, Attachment, Event, Outbound, PeerKind, Quotation, Sender, ToolResult, Turn};
+use crate::common::{self, Address, Event, Outbound, PeerKind, Sender, ToolResult, Turn};
 use crate::{router, runtime, tools};
 
 impl Event {
@@ -60,9 +60,7 @@ impl Event {
         PersonId::new(&self.channel, self.sender_id())
     }
 
-    pub fn parts(&self) -> impl Iterator<Item = Part<'_>> {
-        parts(&self.text, &self.quotations, &self.attachments)
-    }
+    
 }
 
 impl Sender {
@@ -85,7 +83,10 @@ impl Turn {
         SessionId::new(&self.session_key, &self.audience)
     }
 
-    /// Whoever sent the message that it goes back to.
+    /// Whether it only reports on its session, and so does not wait behind that session's turns.
+pub fn is_aside(&self) -> bool { matches!(self.command.as_str(), "status" | "usage") }
+
+/// Whoever sent the message that it goes back to.
     pub fn person(&self) -> Option<PersonId> {
         self.sender.as_ref().map(|sender| PersonId::new(&self.channel, &sender.id))
     }
@@ -95,27 +96,12 @@ impl Turn {
         JobId::parse(&self.report_to)
     }
 
-    pub fn parts(&self) -> impl Iterator<Item = Part<'_>> {
-        parts(&self.text, &self.quotations, &self.attachments)
-    }
+    
 }
 
-impl common::RoomMessage {
-    pub fn parts(&self) -> impl Iterator<Item = Part<'_>> {
-        parts(&self.text, &self.quotations, &[])
-    }
-}
-
-fn parts<'a>(text: &'a str, quotations: &'a [Quotation], files: &'a [Attachment]) -> impl Iterator<Item = Part<'a>> {
-    let quotations =
-        quotations.iter().map(|it| Part::Quotation { is_forward: it.is_forward, author: &it.author, text: &it.text });
-    let files = files.iter().map(|file| Part::File {
-        name: &file.name,
-        media_type: &file.media_type,
-        size_bytes: file.size_bytes,
-        saved: if file.path.is_empty() { Err(&file.refusal) } else { Ok(&file.path) },
-    });
-    (!text.is_empty()).then_some(Part::Text(text)).into_iter().chain(quotations).chain(files)
+impl common::Attachment {
+/// Whether it was saved, and its platform calls it a picture. An SVG is text.
+pub fn is_picture(&self) -> bool { !self.path.is_empty() && self.media_type.starts_with("image/") && !self.media_type.contains("svg") }
 }
 
 impl Address {

@@ -14,6 +14,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use guildhall_bounds::apart::{self, Serve};
 use guildhall_bounds::html;
+use guildhall_media::{document, picture, speech};
 
 use crate::cli::Cli;
 use crate::outcome::{Exit, Failure, Outcome};
@@ -21,7 +22,7 @@ use crate::outcome::{Exit, Failure, Outcome};
 /// The parsers that run in a process of their own, which is this binary run again.
 static READERS: &[&dyn Serve] = &[
     &html::ARTICLE,
-    &html::WORDS,
+    &html::WORDS, &document::READER, &picture::FITTER, &speech::MEASURER, &speech::TRANSCRIBER,
     &guildhall_scorer::OUTPUT_CHECKER,
     &guildhall_tools::ARGUMENT_CHECKER,
     &guildhall_workflow::FEED_READER,

@@ -70,3 +70,33 @@ task-stopped = Stopped task { $id }.
 ## Notices to the owners
 
 result-not-delivered = A result for `{ $audience }` was not delivered: it is private to one owner, and no bot can reach them. If they have another id in `owners`, join the two in `session.identityLinks`; `guildhall doctor` shows how.
+room-moved = The room `{ $old }` has a new id, `{ $new }`. Put that in the config in place of the old one, or the bots will no longer hear it or post there.
+
+## /start and /help
+
+greeting = Hello, I am { $agent }. Write or talk to me, or send me a photo or a file.
+help =
+    - /new starts a new conversation.
+    - /stop stops what I am doing.
+    - /status shows how things stand.
+    - /model shows or changes the model.
+    - /think shows or changes how hard it reasons.
+    - /usage shows what has been spent.
+    - /compact summarises the conversation so far.
+    - /whoami shows your id.
+help-for-owners =
+    For owners:
+    - /approve and /deny decide a waiting request.
+    - /continue lets a turn go on past a limit.
+    - /why explains what became of a message.
+
+## Hand-offs
+
+hand-off-stopped = ⚠ { $to } did not get this from { $from }, { $rule ->
+        [edge] because the config lets no work pass between them
+        [forms-only] because only forms may pass between them
+        [in-room] because that agent does not answer in this room
+        [ping-pong] because it has been asked once already
+        [hops] because this request has used all of its hand-offs
+       *[other] because a rule stopped it
+    }. An owner can ask /why.

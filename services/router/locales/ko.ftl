@@ -68,3 +68,33 @@ task-stopped = { $id } 태스크를 중지했습니다.
 ## Notices to the owners
 
 result-not-delivered = 결과를 전달하지 못했습니다(대상: `{ $audience }`). 소유자 한 명만 볼 수 있는 결과인데, 그 소유자에게 연락할 수 있는 봇이 없습니다. `owners` 목록에 같은 사람의 다른 ID가 있다면 `session.identityLinks` 설정에서 두 ID를 연결해 주세요. 방법은 `guildhall doctor` 명령이 알려 줍니다.
+room-moved = `{ $old }` 방의 ID가 `{ $new }`(으)로 바뀌었습니다. 설정에서 예전 ID를 새 ID로 바꾸지 않으면 봇이 그 방의 메시지를 받거나 보낼 수 없습니다.
+
+## /start and /help
+
+greeting = 안녕하세요, { $agent }입니다. 글이나 음성으로 말씀하시거나 사진, 파일을 보내 주세요.
+help =
+    - /new 새 대화를 시작합니다.
+    - /stop 하던 일을 멈춥니다.
+    - /status 현재 상태를 보여 줍니다.
+    - /model 모델을 확인하거나 바꿉니다.
+    - /think 추론 강도를 확인하거나 바꿉니다.
+    - /usage 사용량을 보여 줍니다.
+    - /compact 지금까지의 대화를 요약합니다.
+    - /whoami 내 ID를 보여 줍니다.
+help-for-owners =
+    소유자 전용:
+    - /approve, /deny 대기 중인 요청을 승인하거나 거부합니다.
+    - /continue 한도에서 멈춘 작업을 이어 갑니다.
+    - /why 메시지가 어떻게 처리되었는지 설명합니다.
+
+## Hand-offs
+
+hand-off-stopped = ⚠ { $from }의 요청이 { $to }에게 전달되지 않았습니다. { $rule ->
+        [edge] 설정에서 두 에이전트 사이의 전달을 허용하지 않습니다
+        [forms-only] 두 에이전트 사이에는 양식만 보낼 수 있습니다
+        [in-room] 그 에이전트는 이 방에서 답하지 않습니다
+        [ping-pong] 이미 한 번 요청했습니다
+        [hops] 이 요청의 전달 횟수를 모두 썼습니다
+       *[other] 규칙에 막혔습니다
+    }. 소유자는 /why로 확인할 수 있습니다.

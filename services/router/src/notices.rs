@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use guildhall_config::{Config, Descriptor, DmPolicy};
 use guildhall_domain::{AccountId, Audience, DeliveryId, PersonId};
-use guildhall_proto::common::{Address, Delivery, DeliveryStatus, Notice, Outbound};
+use guildhall_proto::common::{Address, Delivery, DeliveryStatus, Notice, Outbound, Settlement};
 use guildhall_store::router::notices;
 use guildhall_store::{Commit, Job, Queue, StoreError, Worker};
 use guildhall_text::say;
@@ -25,7 +25,8 @@ pub(crate) fn worker(router: Router) -> Worker {
 async fn send(router: Router, job: Job) -> Result<(), StoreError> {
     let mut commit = Commit::new();
     match job.entry::<Notice>() {
-        Ok(notice) => address(&router, &mut commit, notice, job.lane.name().parse().ok()).await?,
+        Ok(Notice { settlement: Some(settlement), .. }) => settle(&router, &mut commit, settlement).await?,
+Ok(notice) => address(&router, &mut commit, notice, job.lane.name().parse().ok()).await?,
         Err(error) => warn!("a notice can't be read, so it is dropped: {error}"),
     }
     commit.finish(&job).run(&router.store).await
@@ -38,7 +39,7 @@ async fn address(
     notice: Notice,
     source: Option<Audience>,
 ) -> Result<(), StoreError> {
-    let Notice { id, text, buttons, files } = notice;
+    let Notice { id, text, buttons, files, is_context, is_unexposed, provenance, .. } = notice;
     let id = if id.is_empty() { format!("notice:{}", uuid::Uuid::now_v7()) } else { id };
     let notice_id = DeliveryId::from(&id);
     if notices::was_sent(&router.store, &notice_id).await? {
@@ -64,20 +65,36 @@ async fn address(
         commit.record_delivery(&Delivery { id: id.clone(), status, detail: why, update_time, ..Delivery::default() });
     }
     for (position, address) in addresses.into_iter().enumerate() {
-        // The first has the notice's own id, so that its sender can look the delivery up.
-        let copy_id = if position == 0 { id.clone() } else { format!("{id}/{position}") };
+        let copy_id = copy_id(&id, position);
+let reader = address.person().filter(|_| is_context).map(|owner| config.audience_of(&owner).to_string());
         let (text, buttons, files) = (text.clone(), buttons.clone(), files.clone());
         commit.record_notice_copy(&id, &copy_id, &address);
         commit.queue_outbound(&Outbound {
             id: copy_id,
             address: Some(address),
-            text,
-            buttons,
-            files,
-            ..Outbound::default()
+            text, buttons, files, is_unexposed, provenance: provenance.clone(), unprompted_for: reader.unwrap_or_default(), ..Outbound::default()
         });
     }
     Ok(())
+}
+
+/// The first has the notice's own id, so that its sender can look the delivery up.
+fn copy_id(notice_id: &str, position: usize) -> String {
+if position == 0 { notice_id.to_owned() } else { format!("{notice_id}/{position}") }
+}
+
+/// Each copy is changed by the bot that posted it, and behind that post in the outbox.
+async fn settle(router: &Router, commit: &mut Commit, settlement: Settlement) -> Result<(), StoreError> {
+let copies = router.store.notice_copies(&settlement.post_id).await?;
+for (position, address) in addresses(router.rules().config(), &HashMap::new()).into_iter().enumerate() {
+let post_id = copy_id(&settlement.post_id, position);
+if let Some(bot) = copies.get(post_id.as_str()) {
+let address = Address { channel: bot.platform().to_owned(), account_id: bot.local_id().to_owned(), ..address };
+let settlement = Some(Settlement { post_id, ..settlement.clone() });
+commit.queue_outbound(&Outbound { address: Some(address), settlement, ..Outbound::default() });
+}
+}
+Ok(())
 }
 
 /// Each owner's address. The bot that they last wrote to is preferred, and then one that takes private messages.

@@ -27,6 +27,24 @@ status-conversation-with-summary =
 status-spent-in-session = Spent in this session: { $amount }
 status-queue-mode = Queue mode: { $mode }
 status-spent-today = Spent today: { $amount } of { $budget }
+status-working = Working for { $seconds } s, with { $waiting } more waiting
+usage-tokens = Tokens: { $sent } sent, { $received } received
+usage-lately = Spent in the last { $days } days: { $amount }
+model-how = Choose with /model and a number or a name.
+model-how-for-owners = Choose with /model and a number or a name. As an owner, you can name any other as `provider/model`.
+model-not-offered = `{ $model }` does not name one of the models that you can choose:
+model-not-changed = The model was not changed. { $cause }
+choice-holds = This holds here until /{ $command } default.
+effort-now = Reasoning: { $effort }
+effort-unset = Reasoning: as the model does by itself
+effort-how = Choose with /think and one of off, minimal, low, medium, high, xhigh and max.
+
+## While a reply is written, and its files
+
+at-work = ⚙️ Using `{ $tool }`…
+listening = 🎧 Listening…
+file-not-sent = ⚠ A file was not sent: `{ $cause }`
+too-many-files = ⚠ Only the first { $limit } files were sent.
 
 ## A turn that ends without an answer
 
@@ -174,3 +192,5 @@ model-reply-too-long = its reply was longer than 1 MiB
 model-calls-too-long = its tool calls were longer than 1 MiB
 model-reasoning-too-long = its reply and reasoning were longer than 3 MiB
 model-too-many-parts = its reply had more than 1,024 parts
+model-no-audio = its API takes and makes no sound
+model-sound-too-long = its recording was larger than 8 MiB. Have it say less

@@ -15,6 +15,24 @@ status-conversation-with-summary = 대화: 턴 { $turns }개와 요약, 약 { $t
 status-spent-in-session = 이 세션의 사용액: { $amount }
 status-queue-mode = 대기열 모드: { $mode }
 status-spent-today = 오늘 사용액: { $amount } (예산 { $budget })
+status-working = { $seconds }초째 작업 중, 대기 { $waiting }건
+usage-tokens = 토큰: 입력 { $sent }, 출력 { $received }
+usage-lately = 최근 { $days }일 사용액: { $amount }
+model-how = /model 뒤에 번호나 이름을 적어 고르세요.
+model-how-for-owners = /model 뒤에 번호나 이름을 적어 고르세요. 소유자는 다른 모델도 `provider/model` 형식으로 고를 수 있습니다.
+model-not-offered = `{ $model }`은(는) 고를 수 있는 모델 하나를 가리키지 않습니다:
+model-not-changed = 모델을 바꾸지 않았습니다. { $cause }
+choice-holds = /{ $command } default를 보낼 때까지 이 대화에 적용됩니다.
+effort-now = 추론 강도: { $effort }
+effort-unset = 추론 강도: 모델 기본값
+effort-how = /think 뒤에 off, minimal, low, medium, high, xhigh, max 중 하나를 적어 고르세요.
+
+## While a reply is written, and its files
+
+at-work = ⚙️ `{ $tool }` 사용 중…
+listening = 🎧 듣는 중…
+file-not-sent = ⚠ 파일을 보내지 못했습니다: `{ $cause }`
+too-many-files = ⚠ 처음 { $limit }개 파일만 보냈습니다.
 
 ## 답변 없이 끝난 턴
 
@@ -140,3 +158,5 @@ model-reply-too-long = 답변이 1 MiB를 넘었습니다
 model-calls-too-long = 도구 호출이 1 MiB를 넘었습니다
 model-reasoning-too-long = 답변과 추론이 3 MiB를 넘었습니다
 model-too-many-parts = 답변이 1,024개가 넘는 조각으로 이루어져 있습니다
+model-no-audio = 이 API는 음성을 다루지 않습니다
+model-sound-too-long = 녹음이 8 MiB보다 큽니다. 더 짧게 말하게 하세요

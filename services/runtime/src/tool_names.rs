@@ -3,7 +3,7 @@
 use guildhall_domain::tool::canonical_tool;
 
 /// The tool that makes schedules.
-pub const SCHEDULE_TOOL: &str = "cron";
+const SCHEDULE_TOOL: &str = "cron";
 
 /// Whether a call's arguments become the text of later turns.
 pub fn schedules_work(tool: &str) -> bool {

@@ -13,6 +13,7 @@ action-group-note = save a note that every conversation reads
 action-note = save a note
 action-spawn = hand { $agent } the task { $task }
 action-config = change the team's config
+action-persona = change its own name or persona
 action-add-schedule = schedule { $name }
 action-schedule = { $verb ->
     [update] update the schedule { $id }
@@ -103,6 +104,7 @@ reason-configured = { $path } makes { $tool } { $tier }
 reason-rule = { $path } makes it { $tier }
 reason-unlisted-recipient = { $recipient } is outside this conversation, and no rule lists it
 reason-config-change = it changes the config
+reason-persona-change = it changes the agent's own rules
 reason-group-note = GROUP_MEMORY.md is read in every conversation
 reason-composed-address = the agent composed this address itself, so the address could carry private data
 reason-composed-link = the agent composed a link in it, so the link could carry private data

@@ -13,6 +13,7 @@ action-group-note = 모든 대화에서 읽는 메모 저장
 action-note = 메모 저장
 action-spawn = { $agent } 에이전트에게 { $task } 태스크 맡기기
 action-config = 팀 설정 변경
+action-persona = 자신의 이름이나 페르소나 변경
 action-add-schedule = { $name } 일정 추가
 action-schedule = { $verb ->
     [update] { $id } 일정 수정
@@ -108,6 +109,7 @@ reason-rule = { $path } 규칙에 따라 이 호출은 { $tier ->
     } 등급입니다
 reason-unlisted-recipient = 받는 곳({ $recipient })이 이 대화 밖에 있고, 이를 허용하는 규칙이 없습니다
 reason-config-change = 설정을 바꾸는 호출입니다
+reason-persona-change = 에이전트 자신의 규칙을 바꿉니다
 reason-group-note = GROUP_MEMORY.md 파일은 모든 대화에서 읽습니다
 reason-composed-address = 에이전트가 직접 만든 주소여서 비공개 정보가 담겼을 수 있습니다
 reason-composed-link = 에이전트가 직접 만든 링크가 들어 있어 비공개 정보가 담겼을 수 있습니다

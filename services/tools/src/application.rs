@@ -25,6 +25,8 @@ fn entry(application: &'static str, tool: &ApplicationTool) -> Entry {
         description: tool.description.to_owned(),
         signature: Signature::closed((tool.schema)()).into(),
         properties: tool.properties,
+        lacks: |_, _| None,
+        suits: |_| true,
         handler: Box::new(Hosted { application, tool: tool.name }),
     }
 }

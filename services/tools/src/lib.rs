@@ -15,6 +15,7 @@ mod clock;
 mod files;
 mod guarded;
 mod mcp;
+mod media;
 pub mod net;
 mod output;
 mod pipeline;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use guildhall_config::{Agent, Config};
 use guildhall_domain::ToolProperties;
+pub use guildhall_proto::tools::Occasion;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -15,6 +16,7 @@ use crate::arguments::Signature;
 use crate::call::Call;
 pub use crate::output::{Output, ToolError};
 pub use crate::plan::{Plan, Subject};
+pub use crate::settings::Settings;
 
 pub trait Tool: 'static {
     /// The doc comments of its fields are shown to the model.
@@ -31,7 +33,13 @@ pub trait Tool: 'static {
         String::new()
     }
 
-    /// What a call would act on, for its tier. It changes nothing.
+    /// What an owner must set up before it can work at all.
+fn lacks(_settings: &Settings, _agent: &Agent) -> Option<String> { None }
+
+/// Whether such a turn can use it. One that can't is not offered it.
+fn suits(_occasion: Occasion) -> bool { true }
+
+/// What a call would act on, for its tier. It changes nothing.
     fn plan(_call: &Call, _args: &Self::Args) -> impl Future<Output = Result<Plan, ToolError>> + Send {
         async { Ok(Plan::default()) }
     }
@@ -46,6 +54,8 @@ pub struct Entry {
     pub signature: Arc<Signature>,
     pub properties: ToolProperties,
     pub handler: Box<dyn Handler>,
+pub lacks: fn(&Settings, &Agent) -> Option<String>,
+pub suits: fn(Occasion) -> bool,
 }
 
 impl Entry {
@@ -56,7 +66,7 @@ impl Entry {
             signature: Signature::of::<T::Args>(T::ALIASES, T::IGNORED).into(),
             // `withdraw` is the one tool that no config can name, so it has no row.
             properties: ToolProperties::of_builtin(T::NAME).unwrap_or(ToolProperties::CHANGES),
-            handler: Box::new(Typed::<T>(PhantomData)),
+            handler: Box::new(Typed::<T>(PhantomData)), lacks: T::lacks, suits: T::suits,
         }
     }
 }

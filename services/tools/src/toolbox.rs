@@ -22,7 +22,9 @@ pub struct Toolbox {
     pub calls: TaskTracker,
     /// This process's writers of files queue here, before they take the lock that all processes share.
     pub writing: tokio::sync::Mutex<()>,
-    settings: Mutex<Arc<Settings>>,
+    /// Held while the speech model is fetched, so that it is fetched once.
+pub fetching_model: tokio::sync::Mutex<()>,
+settings: Mutex<Arc<Settings>>,
 }
 
 impl Toolbox {
@@ -35,7 +37,7 @@ impl Toolbox {
             feed,
             mcp: mcp::Servers::default(),
             calls: TaskTracker::new(),
-            writing: tokio::sync::Mutex::default(),
+            writing: tokio::sync::Mutex::default(), fetching_model: tokio::sync::Mutex::default(),
         })
     }
 

@@ -84,31 +84,23 @@ impl Destination {
         }
     }
 
-    /// Queues a post as the delivery `id`, and says whether there was anyone to post to.
+    /// Queues a post, and says whether there was anyone to post to.
     ///
     /// `audience` is that of the work which wrote the post. What comes from one owner's files goes to no other owner.
-    pub fn post(
-        &self,
-        commit: &mut Commit,
-        id: &str,
-        author: Option<&AgentId>,
-        audience: &Audience,
-        text: &str,
-    ) -> bool {
-        match self {
-            Self::Nobody => return false,
-            Self::Owners => {
-                commit.notify_owners_of(audience, &notice(id, text));
-            }
-            Self::Address(address) => {
-                let address = Some(Address::clone(address));
-                let (id, text) = (id.to_owned(), text.to_owned());
-                let agent_id = author.map(AgentId::to_string).unwrap_or_default();
-                commit.queue_outbound(&Outbound { id, address, text, agent_id, ..Outbound::default() });
-            }
-        }
-        true
-    }
+    pub fn post(&self, commit: &mut Commit, audience: &Audience, post: Outbound) -> bool {
+match self {
+Self::Nobody => return false,
+Self::Owners => {
+let Outbound { id, text, files, is_unexposed, provenance, .. } = post;
+commit.notify_owners_of(audience, &Notice { files, is_unexposed, provenance, ..notice(&id, &text) });
+}
+Self::Address(address) => {
+let address = Some(Address::clone(address));
+commit.queue_outbound(&Outbound { address, unprompted_for: audience.to_string(), ..post });
+}
+}
+true
+}
 }
 
 pub fn notify_owners(commit: &mut Commit, id: &str, text: &str) {
@@ -116,7 +108,7 @@ pub fn notify_owners(commit: &mut Commit, id: &str, text: &str) {
 }
 
 fn notice(id: &str, text: &str) -> Notice {
-    Notice { id: id.to_owned(), text: text.to_owned(), ..Notice::default() }
+    Notice { id: id.to_owned(), text: text.to_owned(), is_context: true, ..Notice::default() }
 }
 
 /// The bot that posts there: the one that the target names, or else the agent's.

@@ -1,16 +1,14 @@
 //! An XLM-RoBERTa encoder on candle, for one sequence at a time.
 
-use std::collections::HashMap;
-use std::fs::File;
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use candle_core::{DType, Device, Error, Module, Result, Tensor, bail};
+use candle_core::{Module, Result, Tensor};
 use candle_nn::{LayerNorm, Linear};
+use guildhall_hub::Weights;
 use serde::Deserialize;
 
 const WORDS: &str = "embeddings.word_embeddings.weight";
-const MAX_HEADER_BYTES: u64 = 1 << 20;
+
 
 #[derive(Deserialize)]
 pub struct Shape {
@@ -44,12 +42,9 @@ struct Layer {
 impl Bert {
     pub fn load(safetensors: &Path, shape: Shape) -> Result<Self> {
         let weights = Weights::open(safetensors)?;
-        let pair = |name: &str| {
-            Ok::<_, Error>((weights.get(&format!("{name}.weight"))?, weights.get(&format!("{name}.bias"))?))
-        };
-        let linear = |name: String| pair(&name).map(|(weight, bias)| Linear::new(weight, Some(bias)));
-        let norm = |name: String| pair(&name).map(|(weight, bias)| LayerNorm::new(weight, bias, shape.layer_norm_eps));
-        let layer = |number| {
+        let linear = |name: String| weights.linear(&name);
+let norm = |name: String| weights.layer_norm(&name, shape.layer_norm_eps);
+let layer = |number| {
             let name = |part| format!("encoder.layer.{number}.{part}");
             Ok(Layer {
                 query: linear(name("attention.self.query"))?,
@@ -94,64 +89,4 @@ impl Layer {
         let widened = self.up.forward(&states)?.gelu_erf()?;
         self.down_norm.forward(&(self.down.forward(&widened)? + states)?)
     }
-}
-
-/// A safetensors file, read in parts. candle's own readers take it whole, or map it with `unsafe`.
-struct Weights {
-    file: File,
-    data_start: u64,
-    tensors: HashMap<String, TensorInfo>,
-}
-
-#[derive(Deserialize, Default)]
-#[serde(default)]
-struct TensorInfo {
-    dtype: String,
-    shape: Vec<usize>,
-    data_offsets: (u64, u64),
-}
-
-impl Weights {
-    fn open(path: &Path) -> Result<Self> {
-        let (file, mut length) = (File::open(path)?, [0; 8]);
-        file.read_exact_at(&mut length, 0)?;
-        let length = u64::from_le_bytes(length).min(MAX_HEADER_BYTES);
-        let mut header = vec![0; length as usize];
-        file.read_exact_at(&mut header, 8)?;
-        let tensors: HashMap<String, TensorInfo> = serde_json::from_slice(&header).map_err(Error::wrap)?;
-        let (data_start, size) = (8 + length, file.metadata()?.len());
-        if tensors.values().any(|info| info.data_offsets.1.saturating_add(data_start) > size) {
-            bail!("model.safetensors is cut short");
-        }
-        Ok(Self { file, data_start, tensors })
-    }
-
-    fn info(&self, name: &str) -> Result<&TensorInfo> {
-        match self.tensors.get(name) {
-            Some(info) if info.dtype == "BF16" && info.data_offsets.0 <= info.data_offsets.1 => Ok(info),
-            _ => bail!("model.safetensors has no BF16 tensor {name}"),
-        }
-    }
-
-    fn get(&self, name: &str) -> Result<Tensor> {
-        let TensorInfo { shape, data_offsets: (start, end), .. } = self.info(name)?;
-        let mut bytes = vec![0; (end - start) as usize];
-        self.file.read_exact_at(&mut bytes, self.data_start + start)?;
-        widened(&bytes, shape)
-    }
-
-    fn rows(&self, name: &str, rows: &[u32], width: usize) -> Result<Tensor> {
-        let (start, row_bytes) =
-            (self.data_start + self.info(name)?.data_offsets.0, width * DType::BF16.size_in_bytes());
-        let mut bytes = vec![0; rows.len() * row_bytes];
-        for (&row, bytes) in rows.iter().zip(bytes.chunks_mut(row_bytes)) {
-            self.file.read_exact_at(bytes, start + u64::from(row) * row_bytes as u64)?;
-        }
-        widened(&bytes, &[rows.len(), width])
-    }
-}
-
-/// candle multiplies no BF16 matrices on a CPU.
-fn widened(bytes: &[u8], shape: &[usize]) -> Result<Tensor> {
-    Tensor::from_raw_buffer(bytes, DType::BF16, shape, &Device::Cpu)?.to_dtype(DType::F32)
 }

@@ -9,8 +9,7 @@ use guildhall_proto::memory::{ModelState, ModelStatus};
 use tokio::sync::watch;
 use tracing::{info, warn};
 
-use super::fetch::fetch;
-use super::local::LocalModel;
+use super::local::{LocalModel, MODEL};
 
 const RETRY_AFTER: Duration = Duration::from_secs(300);
 
@@ -95,7 +94,9 @@ impl Loader {
 
 async fn prepare(dir: &Path, env: &Env, stage: &watch::Sender<Stage>) -> Result<LocalModel, String> {
     let shown = dir.display().to_string();
-    fetch(dir, env, |fetched, total| drop(stage.send_replace(Stage::Fetching { fetched, total }))).await.map_err(
+    guildhall_rpc::install_tls();
+let hub = env.get(guildhall_hub::ENDPOINT_VARIABLE);
+MODEL.fetch(dir, hub.as_deref(), |fetched, total| drop(stage.send_replace(Stage::Fetching { fetched, total }))).await.map_err(
         |error| {
             format!(
                 "the embedding model could not be downloaded ({error}). Set HF_ENDPOINT to a hub that can be reached, \

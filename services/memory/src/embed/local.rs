@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
+use guildhall_hub::Model;
 use tokenizers::{Result, Tokenizer, TruncationParams};
 
 use super::bert::Bert;
 
 pub const NAME: &str = "ibm-granite/granite-embedding-107m-multilingual";
-pub const FILES: [&str; 3] = ["config.json", "tokenizer.json", "model.safetensors"];
+pub const MODEL: Model = Model { name: NAME, files: &FILES };
+const FILES: [&str; 3] = ["config.json", "tokenizer.json", "model.safetensors"];
 /// The median cosine of a question and a passage taken at random, in the recall test.
 pub const UNRELATED: f32 = 0.58;
 /// The most tokens that the model reads. Every passage fits; a longer query loses its end.

@@ -1,7 +1,7 @@
 //! Turning text into vectors, with the local model or a provider's.
 
 mod bert;
-pub(crate) mod fetch;
+pub(crate) 
 mod loader;
 pub(crate) mod local;
 
@@ -107,7 +107,7 @@ impl Embedder {
         let memory = &view.config().memory;
         let dir = (memory.embeddings() == Embeddings::Local).then(|| match &memory.model_dir {
             Some(dir) => view.home.root().join(dir),
-            None => view.home.data().join("models").join(local::NAME),
+            None => local::MODEL.folder_in(&view.home.data()),
         });
         let mut loader = self.0.loader.lock();
         if loader.as_ref().map(|loader| &loader.dir) != dir.as_ref() {

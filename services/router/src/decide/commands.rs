@@ -10,8 +10,7 @@ pub(crate) enum Handler {
     /// The tool service, for an owner.
     Approvals,
     Why,
-    WhoAmI,
-}
+    WhoAmI, Help, }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct ChatCommand {
@@ -38,7 +37,12 @@ impl ChatCommand {
             "status" => ("status", Handler::Session),
             "compact" => ("compact", Handler::Session),
             "continue" => ("continue", Handler::Session),
-            "approve" => ("approve", Handler::Approvals),
+            "model" | "models" => ("model", Handler::Session),
+"think" | "thinking" => ("think", Handler::Session),
+"usage" => ("usage", Handler::Session),
+"start" => ("start", Handler::Help),
+"help" | "commands" => ("help", Handler::Help),
+"approve" => ("approve", Handler::Approvals),
             "deny" => ("deny", Handler::Approvals),
             "why" => ("why", Handler::Why),
             "whoami" => ("whoami", Handler::WhoAmI),

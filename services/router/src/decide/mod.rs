@@ -3,6 +3,7 @@
 mod admission;
 mod bindings;
 mod commands;
+mod content;
 mod event;
 mod limits;
 mod mentions;
@@ -21,7 +22,8 @@ use guildhall_proto::common::{Event, Peer};
 use guildhall_proto::router::{Assignment, Decision, Outcome};
 
 pub(crate) use self::{
-    commands::{ChatCommand, Handler},
+    admission::hears_room,
+commands::{ChatCommand, Handler},
     event::{PLACEHOLDER_OWNER, is_from_owner, through_account},
     mentions::{Folded, Patterns},
     responders::{Candidate, candidate_for, candidates},
@@ -50,6 +52,8 @@ pub struct Facts {
     pub bot_streak: u32,
     /// Whether the inbox of a session that would answer is full.
     pub inbox_full: bool,
+/// Whether an earlier version of the message is stored.
+pub is_known: bool,
     /// The agents that have a turn in this room or thread. It is read only for `/stop`.
     pub busy_agents: Vec<AgentId>,
 }
@@ -60,7 +64,9 @@ pub(crate) enum Action {
     Drop,
     OfferPairing,
     Remember,
-    /// Admitted, and stopped by a limit or a command's own rule.
+/// It was read as part of another message, so no other copy may start anything.
+Absorb,
+/// Admitted, and stopped by a limit or a command's own rule.
     Refuse,
     Answer(Option<ChatCommand>),
     Command(ChatCommand),
@@ -109,6 +115,7 @@ pub(crate) fn plan(rules: &Rules, event: &Event, facts: &Facts) -> Plan {
         new_thread = None;
         let action = match reason {
             Reason::Pairing => Action::OfferPairing,
+Reason::Piece => Action::Absorb,
             Reason::NoMention if !heard_by.is_empty() => Action::Remember,
             // An API caller is told at once, and may try again under the same id.
             Reason::InboxFull if event.is_api_call() => Action::Drop,
@@ -119,7 +126,7 @@ pub(crate) fn plan(rules: &Rules, event: &Event, facts: &Facts) -> Plan {
     });
     let outcome = match action {
         Action::Drop | Action::OfferPairing | Action::Refuse => Outcome::Drop,
-        Action::Remember => Outcome::Context,
+        Action::Remember | Action::Absorb => Outcome::Context,
         Action::Answer(_) => Outcome::Answer,
         Action::Command(_) | Action::Claimed(_) => Outcome::Workflow,
     };
@@ -176,6 +183,7 @@ impl Planner<'_> {
         let (rules, event) = (self.rules, self.event);
         let config = rules.config();
         let bot = admission::receiver(config, event, &mut self.steps)?;
+content::check(event, self.facts, &mut self.steps)?;
         let for_code = self.command.take_if(|command| command.handler != Handler::Session);
         let claim = applications::claim(config, event);
         // An owner's command is heard anywhere: `/why` is needed most where nothing else is.
@@ -206,7 +214,7 @@ impl Planner<'_> {
         let (rules, event) = (self.rules, self.event);
         let candidates = responders::admitting(rules, event, self.facts);
         let bots = candidates.iter().map(|candidate| candidate.room.bot);
-        self.heard_by = bots.filter(|bot| rules.history_limit(bot) > 0).map(|bot| bot.id.clone()).collect();
+        self.heard_by = bots.filter(|bot| rules.config().history_limit(bot) > 0).map(|bot| bot.id.clone()).collect();
         let responders = responders::choose(rules, event, self.facts, &candidates, self.command.is_some());
         let Some(first) = responders.first() else {
             return Err(responders::explain_silence(rules, room, event, &mut self.steps));

@@ -45,7 +45,7 @@ impl Rules {
             team_patterns: config.messages.group_chat.mention_patterns.as_deref().map(Patterns::new),
             default_agent: config.default_agent().map(|agent| agent.id.clone()),
             version,
-            history_kept: config.channels.accounts().iter().map(|bot| history_limit(config, bot)).max().unwrap_or(0),
+            history_kept: config.longest_history(),
         }
     }
 
@@ -55,11 +55,6 @@ impl Rules {
 
     pub fn config(&self) -> &Config {
         &self.document.config
-    }
-
-    /// How many of a room's messages this account's agents get as context.
-    pub(crate) fn history_limit(&self, bot: &BotAccount) -> usize {
-        history_limit(self.config(), bot)
     }
 
     pub(crate) fn names(&self, agent_id: &str) -> Option<&Names> {
@@ -113,7 +108,3 @@ impl Rules {
     }
 }
 
-fn history_limit(config: &Config, bot: &BotAccount) -> usize {
-    let configured = bot.common.history_limit.or(config.messages.group_chat.history_limit);
-    configured.unwrap_or(bot.platform.default_history_limit) as usize
-}

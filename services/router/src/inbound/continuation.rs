@@ -1,7 +1,7 @@
 //! `/continue`: letting a turn that stopped at a limit go on.
 
 use guildhall_config::Config;
-use guildhall_proto::common::{Continuation, Turn};
+use guildhall_proto::common::{Continuation, Decided, Turn};
 use guildhall_store::{Commit, Store, StoreError, pause_code};
 
 /// More than any turn needs. A larger amount is probably a typing mistake.
@@ -46,7 +46,7 @@ pub(super) async fn resume(
     let Some(paused) = store.paused_turn(&code.unwrap_or_else(|| pause_code(command))).await? else { return Ok(None) };
     let Some(agent) = config.agent(&paused.turn.agent_id) else { return Ok(None) };
     let micro_usd = micro_usd.unwrap_or(config.budget(agent).micro_usd_to_continue());
-    commit.lift_pause(&paused, micro_usd);
+    commit.lift_pause(&paused, micro_usd).settle_buttons(&paused.turn, &pause_code(&paused.turn), Decided::Continued);
 
     let mut turn = paused.turn;
     turn.continuation = Some(Continuation { turn_id: std::mem::replace(&mut turn.id, command.id.clone()), micro_usd });

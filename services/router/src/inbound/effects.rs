@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use guildhall_domain::{BotId, Reason, RoomId};
-use guildhall_proto::common::{Address, Event, Outbound, OwnerCommand, RoomMessage, Turn};
+use guildhall_proto::common::{Address, Event, Notice, Outbound, OwnerCommand, RoomMessage, Turn};
 use guildhall_proto::router::{Assignment, HistoryEntry};
 use guildhall_store::router::history::History;
 use guildhall_store::router::messages::MessageState;
@@ -12,9 +12,9 @@ use guildhall_store::{Commit, StoreError, session_lane};
 use guildhall_text::{Language, excerpt, say};
 
 use super::state::InboundState;
-use super::{continuation, objections, replies, stop};
-use crate::decide::{Action, ChatCommand, Handler, Plan, audience, candidates, is_from_owner, through_account};
-use crate::history::{self, Reader};
+use super::{continuation, edits, objections, replies, stop};
+use crate::decide::{Action, ChatCommand, Handler, Plan, audience, candidates, hears_room, is_from_owner, through_account};
+use crate::history::Reader;
 use crate::router::Router;
 use crate::{Rules, answering, applications, pairing};
 
@@ -43,8 +43,12 @@ impl<'a> Effects<'a> {
         if !event.room_username.is_empty() {
             room_names::remember(&mut self.commit, &RoomId::new(&event.channel, event.room_id()), &event.room_username);
         }
-        match &plan.action {
-            Action::Drop => return self.with_objections(plan).await,
+        if !event.room_moved_to.is_empty() && hears_room(config, event) {
+let (old, new) = (RoomId::new(&event.channel, event.room_id()), event.room_moved_to.as_str());
+let text = say!(config.language_for(None), "room-moved", old = old.as_str(), new = new);
+self.commit.notify_owners(&Notice { id: format!("room-moved:{old}"), text, ..Notice::default() });
+}
+match &plan.action { Action::Drop | Action::Absorb => return self.with_objections(plan).await,
             Action::OfferPairing => {
                 if let Some(code) = pairing::new_code(&self.router.store, &mut self.commit, event).await? {
                     self.post(&say!(self.language, "pairing-offer", person = event.person().as_str(), code = code));
@@ -93,15 +97,16 @@ impl<'a> Effects<'a> {
     async fn queue_turns(&mut self, plan: &Plan, command: Option<&ChatCommand>) -> Result<(), StoreError> {
         let (config, event) = (self.rules.config(), self.event);
         // `/new` is shown no history, but marks it as read, so that the new conversation starts without it.
-        let reads_history = !event.is_direct() && command.is_none_or(|command| command.name == "new");
-        let history = History::of(&event.channel.as_str().into(), event.peer_id());
+        let reads_history = !event.is_api_call() && command.is_none_or(|command| command.name == "new");
+        let history = edits::history_of(event);
         let history = if reads_history { history.read(&self.router.store).await? } else { history };
         let mut may_resume = command.is_some_and(ChatCommand::is_continue);
         for assignment in &plan.decision.assignments {
             let (agent_id, bot) =
                 (assignment.agent_id.as_str().into(), BotId::new(&event.channel, &assignment.account_id));
             let reader = Reader { agent_id, bot, in_text: std::slice::from_ref(&event.message_id) };
-            let unseen = reader.catch_up(&history, &mut self.commit, self.rules);
+            let read = if event.is_direct() { Reader::take_all } else { Reader::catch_up };
+let unseen = read(&reader, &history, &mut self.commit, self.rules);
             let mut turn = self.turn(assignment, plan, command);
             if command.is_none() {
                 turn.room_history = unseen;
@@ -170,17 +175,17 @@ impl<'a> Effects<'a> {
                 ..RoomMessage::default()
             }),
             account_ids: plan.heard_by.iter().map(ToString::to_string).collect(),
-            given_to: answering(&plan.decision).map(str::to_owned).collect(),
-        };
+            given_to: answering(&plan.decision).map(str::to_owned).collect(), audience: String::new(), };
         let conversation = plan.new_thread.as_ref().map_or(event.peer_id(), |thread| &thread.id);
-        history::add(&History::of(&event.channel.as_str().into(), conversation), &mut self.commit, self.rules, entry);
+        History::of(&event.channel.as_str().into(), conversation).add(&mut self.commit, entry, self.rules.history_kept);
     }
 
     async fn carry_out(&mut self, command: &ChatCommand) -> Result<String, StoreError> {
         let event = self.event;
         let reply = match command.handler {
             Handler::WhoAmI => replies::who_am_i(self.rules.config(), event, self.language),
-            Handler::Why => replies::why(&self.router.store, event, &command.arguments, self.language).await?,
+            Handler::Help => replies::help(self.rules, event, command.name == "start", self.language),
+Handler::Why => replies::why(&self.router.store, event, &command.arguments, self.language).await?,
             Handler::Approvals | Handler::Session => {
                 let command = OwnerCommand {
                     message_id: event.message_id.clone(),

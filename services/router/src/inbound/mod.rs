@@ -1,6 +1,7 @@
 //! Taking a message in: decide, then store the decision and all that follows from it in one commit.
 
 mod continuation;
+mod edits;
 mod effects;
 mod objections;
 mod replies;
@@ -61,7 +62,10 @@ async fn decide_and_commit(
     let store = &router.store;
     let mut plan = plan(rules, event, &state.facts);
     let reached = state_after(&plan.action);
-    if reached <= state.stored.state {
+    if reached <= state.stored.state && reached > MessageState::Rejected && event.is_edit {
+edits::keep(store, rules, event, &plan, &state.stored).await?;
+}
+if reached <= state.stored.state {
         retry_failed_turns(store, event, state.stored.record.as_ref(), rules.config().inbox_cap()).await?;
         return record_duplicate(store, event, &plan, state.stored.record).await;
     }
@@ -114,7 +118,7 @@ async fn record_duplicate(
 
 fn validate(event: &Event) -> Result<(), Status> {
     let Event { message_id, channel, account_id, .. } = event;
-    let ids = [message_id, account_id, event.peer_id(), event.room_id(), event.sender_id(), &event.room_username];
+    let ids = [message_id, account_id, event.peer_id(), event.room_id(), event.sender_id(), &event.room_username, &event.private_topic];
     let problem = if !Descriptor::is_source(channel) {
         &format!("event.channel must be {}", Descriptor::names_with_api())
     } else if !message_id.parse().is_ok_and(|id: MessageId| id.platform() == channel) {
@@ -137,7 +141,7 @@ fn state_after(action: &Action) -> MessageState {
     match action {
         Action::Drop | Action::OfferPairing => MessageState::Rejected,
         Action::Remember => MessageState::Remembered,
-        Action::Refuse | Action::Answer(_) | Action::Command(_) | Action::Claimed(_) => MessageState::Settled,
+        Action::Absorb | Action::Refuse | Action::Answer(_) | Action::Command(_) | Action::Claimed(_) => MessageState::Settled,
     }
 }
 

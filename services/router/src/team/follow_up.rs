@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use guildhall_config::Descriptor;
-use guildhall_proto::common::{Address, DeliveryStatus, RoomMessage, Turn, TurnResult};
-use guildhall_proto::router::HistoryEntry;
+use guildhall_proto::common::{DeliveryStatus, Outbound, RoomMessage, Turn, TurnResult};
+use guildhall_proto::router::{Chain, HandOff, HistoryEntry};
+use guildhall_text::say;
 use guildhall_store::router::chains::StoredChain;
 use guildhall_store::router::history::History;
 use guildhall_store::router::messages::{self, listed_room};
@@ -14,9 +15,9 @@ use tracing::warn;
 
 use super::calls::ChainRoom;
 use super::chain::{ChainUpdate, NextTurn, is_said_in_room};
-use super::{first_turn_id, log_refusals, room_of};
+use super::{first_turn_id, log_refusals, refusals, room_of};
 use crate::Rules;
-use crate::history::{self, Reader};
+use crate::history::Reader;
 use crate::router::Router;
 
 const CAPACITY: usize = 1000;
@@ -79,12 +80,13 @@ impl Ended<'_> {
                     provenance: self.result.provenance.clone(),
                     ..RoomMessage::default()
                 }),
-                account_ids: Vec::new(),
-                given_to: readers.map(|next| next.turn.agent_id.clone()).collect(),
+                
+                given_to: readers.map(|next| next.turn.agent_id.clone()).collect(), ..HistoryEntry::default()
             };
-            history::add(&history, &mut commit, self.rules, entry);
+            history.add(&mut commit, entry, self.rules.history_kept);
         }
-        for next in next {
+        self.tell_of_refusals(&mut commit, &stored.chain, &chain);
+for next in next {
             self.queue(&mut commit, next).await?;
         }
         if self.turn.lineage.is_some() {
@@ -95,7 +97,20 @@ impl Ended<'_> {
         Ok(())
     }
 
-    /// Each bot has an outbox of its own, so without this wait an answer could be posted before its question.
+    /// The room has read that a teammate was asked, and would otherwise wait for an answer that never comes.
+fn tell_of_refusals(&self, commit: &mut Commit, before: &Chain, after: &Chain) {
+let language = self.rules.config().language_for(self.turn.sender.as_ref());
+let lines: Vec<String> = refusals(before, after).map(|HandOff { from_agent_id, to_agent_id, step, .. }| {
+let rule = step.as_ref().map_or("", |step| &step.rule);
+say!(language, "hand-off-stopped", from = from_agent_id, to = to_agent_id, rule = rule)
+}).collect();
+if !lines.is_empty() && self.turn.reply_address.is_some() {
+let (id, address) = (format!("{}/hand-offs", self.turn.id), self.turn.reply_address.clone());
+commit.queue_outbound(&Outbound { id, address, text: lines.join("\n"), is_unexposed: true, ..Outbound::default() });
+}
+}
+
+/// Each bot has an outbox of its own, so without this wait an answer could be posted before its question.
     async fn delivered(&self) -> Result<(), StoreError> {
         let id = &self.result.delivery_id;
         while !id.is_empty()
@@ -122,15 +137,8 @@ impl Ended<'_> {
         let conversation = self
             .chain_room
             .as_ref()
-            .map_or_else(|| conversation_id(address), |chain_room| chain_room.conversation.id.clone());
+            .map_or_else(|| Descriptor::conversation_at(address), |chain_room| chain_room.conversation.id.clone());
         Some(History::of(&address.channel.as_str().into(), &conversation))
     }
 }
 
-/// The id that events from this address have as their peer.
-fn conversation_id(Address { channel, conversation_id, thread_id, .. }: &Address) -> String {
-    match Descriptor::of(channel).filter(|_| !thread_id.is_empty()) {
-        Some(platform) => platform.thread_peer_id(conversation_id, thread_id),
-        None => conversation_id.clone(),
-    }
-}

@@ -11,7 +11,7 @@ mod tests;
 
 use guildhall_domain::{Audience, RoomId, TurnId};
 use guildhall_proto::common::Turn;
-use guildhall_proto::router::Chain;
+use guildhall_proto::router::{Chain, HandOff};
 use tracing::info;
 
 pub(crate) use self::{follow_up::follow_ups, relay::relay};
@@ -29,9 +29,13 @@ fn room_of(turn: &Turn) -> Option<RoomId> {
     }
 }
 
-/// Logs the hand-offs that were refused between two states of a chain.
+/// The hand-offs that were refused between two states of a chain.
+fn refusals<'a>(before: &Chain, after: &'a Chain) -> impl Iterator<Item = &'a HandOff> {
+after.hand_offs.iter().skip(before.hand_offs.len()).filter(|it| it.turn_id.is_empty())
+}
+
 fn log_refusals(before: &Chain, after: &Chain, message_id: &str) {
-    for refused in after.hand_offs.iter().skip(before.hand_offs.len()).filter(|it| it.turn_id.is_empty()) {
+    for refused in refusals(before, after) {
         let (from, to, step) =
             (&*refused.from_agent_id, &*refused.to_agent_id, refused.step.clone().unwrap_or_default());
         let (rule, config_path) = (&*step.rule, &*step.config_path);

@@ -5,6 +5,7 @@ use std::time::Duration;
 use guildhall_config::catalogue::Dialect;
 use guildhall_config::{Api, Effort};
 use guildhall_proto::common::{ProviderState, ToolCall};
+use guildhall_proto::runtime::Image;
 use guildhall_text::say;
 use tracing::Span;
 
@@ -18,15 +19,19 @@ use super::{Request, Target, prefix};
 use crate::budget::{Hold, Tokens, price};
 use crate::localized::Localized;
 use crate::preview::Preview;
-use crate::prompt::messages::{Message, total_bytes};
+use crate::prompt::messages::{Message, place_pictures, total_bytes};
 use crate::prompt::{Prompt, history};
 use crate::steps;
-use crate::text::estimate_tokens;
+use crate::text::{code_line, estimate_tokens, paragraphs};
 
 /// Allowed for what a provider adds by itself, such as its instructions on tool use.
 const PROVIDER_TOKENS: u64 = 600;
-/// No provider counts an image as more, and most count a photo as about the second.
-const IMAGE_TOKENS: (u64, u64) = (50_000, 1_500);
+/// No provider counts a fitted picture as more, and most count one as about the second.
+const IMAGE_TOKENS: (u64, u64) = (5_000, 1_500);
+/// One model counts many times as much, at a lower price.
+const DENSE_IMAGE_TOKENS: (&str, u64) = ("gpt-4o-mini", 50_000);
+const BLIND: &str = "You can't see pictures, so those in this conversation are not shown to you. If one matters, say so, \
+    and that an owner can set imageModel to a model that can";
 /// Added to a caller's own limit, for a model that reasons before it answers.
 const REASONING_TOKENS: u32 = 8_192;
 /// How long a response's end is waited for once its last event has come, so that its connection can be used again.
@@ -73,7 +78,8 @@ pub struct Chat<'a> {
 /// A request that is fitted to one model.
 pub struct Prepared<'a> {
     messages: Vec<Message<'a>>,
-    prefix_digest: Vec<u8>,
+    images: Vec<(usize, &'a Image)>,
+prefix_digest: Vec<u8>,
     size: Size,
 }
 
@@ -123,15 +129,19 @@ impl<'a> Chat<'a> {
         target.effort.filter(|_| !self.repairs.without_effort.contains(&target.name))
     }
 
-    fn size(&self, target: &Target, messages: &[Message]) -> Size {
-        let (bytes, images) = (self.prompt.fixed_bytes() + self.conversation_bytes, self.prompt.images.len() as u64);
+    /// Whether a question is about its pictures alone, so that a model which can't see is of no use.
+fn needs_sight(&self) -> bool { self.prompt.pictures.iter().any(|picture| picture.path.is_none()) }
+
+fn size(&self, target: &Target, messages: &[Message], images: u64) -> Size {
+        let bytes = self.prompt.fixed_bytes() + self.conversation_bytes;
         let mut size = size_of(target, bytes, self.output_limit(target));
         // Once anything in it has been shortened, the count says nothing of what is left.
         let is_prefix = |last: &&Counted| messages.get(..last.messages).map(total_bytes) == Some(last.bytes);
         if let Some(last) = self.counted.as_ref().filter(|last| last.is_by(target)).filter(is_prefix) {
             last.narrow(&mut size, self.conversation_bytes);
         }
-        size.most_input = (size.most_input + images * IMAGE_TOKENS.0).min(target.model.context_window.into());
+        let each = if target.model.id.contains(DENSE_IMAGE_TOKENS.0) { DENSE_IMAGE_TOKENS.1 } else { IMAGE_TOKENS.0 };
+size.most_input = (size.most_input + images * each).min(target.model.context_window.into());
         size.likely_input += images * IMAGE_TOKENS.1;
         size
     }
@@ -219,8 +229,7 @@ impl<'a> Request for Chat<'a> {
     type Output = Reply;
 
     fn unsupported_by(&self, target: &Target) -> Option<Failure> {
-        let is_blind = target.model.listing.as_ref().is_some_and(|listing| !listing.vision);
-        (is_blind && !self.prompt.images.is_empty())
+        (target.sees() == Some(false) && self.needs_sight())
             .then(|| Failure::new(Diagnosis::Rejected, |language| say!(language, "model-no-vision")))
     }
 
@@ -228,25 +237,29 @@ impl<'a> Request for Chat<'a> {
         let (prompt, model) = (self.prompt, &target.model);
         let capacity =
             target.capacity(prompt.fixed_bytes()).within(self.repairs.max_conversation_bytes.unwrap_or(usize::MAX));
-        let mut messages = history::fit(&prompt, &self.repairs.nudge, target.reader(), capacity).messages;
+        let is_blind = target.sees() == Some(false) || self.repairs.without_pictures.contains(&target.name);
+let is_missing_one = is_blind && prompt.present.inputs.iter().any(|input| !input.pictures.is_empty());
+let nudge = paragraphs([self.repairs.nudge.as_str(), &if is_missing_one { code_line(BLIND) } else { String::new() }]);
+let mut messages = history::fit(&prompt, &nudge, target.reader(), capacity).messages;
+let images = if is_blind { Vec::new() } else { place_pictures(prompt.pictures, &messages) };
         for reply in messages.iter_mut().filter_map(Message::as_assistant_mut) {
             reply.state.take_if(|_| self.repairs.drops_states);
             reply.calls.iter_mut().for_each(|call| prompt.tools.to_model(model, call));
         }
         let prefix_digest = match model.is_claude() {
-            true => prefix::keep_valid_states(prompt.system, prompt.tools.offered_to(model), &mut messages),
+            true => prefix::keep_valid_states(prompt.system, prompt.tools.offered_to(model), &images, &mut messages),
             false => Vec::new(),
         };
         self.conversation_bytes = total_bytes(&messages);
-        let size = self.size(target, &messages);
-        (Prepared { messages, prefix_digest, size }, size)
+        let size = self.size(target, &messages, images.len() as u64);
+        (Prepared { messages, images, prefix_digest, size }, size)
     }
 
     async fn send(&mut self, endpoint: Endpoint<'_>, body: Prepared<'a>, hold: &mut Hold) -> Result<Reply, Failure> {
         if let Some(preview) = &mut self.preview {
             preview.withdraw().await;
         }
-        let (target, Prompt { system, tools, images, .. }) = (endpoint.target, self.prompt);
+        let (target, Prompt { system, tools, .. }, images) = (endpoint.target, self.prompt, &body.images);
         let (model, max_tokens, effort) = (&target.model, hold.output_tokens, self.effort(target));
         let request = wire::Request {
             model,
@@ -258,7 +271,8 @@ impl<'a> Request for Chat<'a> {
             effort,
         };
         let (path, json, decoder) = wire::encode(&request);
-        let response = endpoint.send(&path, Some(json)).await?;
+        let may_do_without = !images.is_empty() && !self.needs_sight();
+let response = endpoint.send(&path, Some(json)).await.map_err(|failure| if may_do_without { failure.of_pictures() } else { failure })?;
 
         let mut received = Received::default();
         let read = self.read(endpoint, response, decoder, (hold, body.size.likely_input), &mut received).await;

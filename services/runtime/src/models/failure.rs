@@ -31,6 +31,7 @@ const NO_CREDIT: [&str; 4] = ["insufficient_quota", "credit balance", "insuffici
 const BAD_KEY: [&str; 3] = ["api_key_invalid", "incorrect api key", "invalid api key"];
 const STALE_STATE: [&str; 6] =
     ["signature", "encrypted", "`thinking` block", "redacted_thinking", "'reasoning'", "reasoning_content"];
+const ABOUT_PICTURES: [&str; 3] = ["image", "vision", "multimodal"];
 const EFFORT: [&str; 3] = ["effort", "thinking", "reasoning"];
 const OUTPUT_LIMIT: [&str; 5] =
     ["in the completion", "max_tokens", "max_completion_tokens", "max_output_tokens", "maxoutputtokens"];
@@ -60,7 +61,8 @@ pub enum Flaw {
     StaleState,
     Effort,
     OutputLimit,
-    EmptyReply,
+/// The model takes no pictures, or not these.
+Pictures, EmptyReply,
     BadCall,
     /// The reply reached its length limit, and the caller can't use part of a reply.
     CutOff,
@@ -181,7 +183,18 @@ impl Failure {
         Self { retry_after: Some(left), ..Self::new(Diagnosis::Transient, reason) }
     }
 
-    /// Adds a status or the provider's own words, in brackets.
+    /// The failure of a request that had pictures. Servers refuse those with any status, and not all of them say why.
+pub fn of_pictures(self) -> Self {
+let words = self.reason.get(Language::En).to_lowercase();
+let blames_them = ABOUT_PICTURES.iter().any(|word| words.contains(word));
+match self.diagnosis {
+Diagnosis::BadKey | Diagnosis::RateLimited => self,
+other if other != Diagnosis::Rejected && !blames_them => self,
+_ => Self { diagnosis: Diagnosis::Repairable(Flaw::Pictures), ..self },
+}
+}
+
+/// Adds a status or the provider's own words, in brackets.
     pub fn with_detail(self, detail: &str) -> Self {
         Self { reason: self.reason.map(|reason| format!("{reason} ({detail})")), ..self }
     }

@@ -1,6 +1,7 @@
 //! Getting an answer from a chain of models: each model in turn, and the whole chain again while an outage lasts.
 
 mod attempts;
+mod audio;
 mod chain;
 mod chat;
 mod cooldown;
@@ -23,7 +24,8 @@ use tracing::warn;
 
 use self::attempts::Attempts;
 use self::chain::Size;
-pub use self::chain::{Chain, Target};
+pub use self::audio::{Speak, Transcribe};
+pub use self::chain::{Chain, Target, choices};
 pub use self::chat::{Chat, Counted, Reply};
 use self::cooldown::Cooldowns;
 pub use self::embed::Embed;

@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 
 use guildhall_proto::common::{ProviderState, ToolResult, journal_entry::Step};
-use guildhall_proto::runtime::{Exchange, Input};
+use guildhall_proto::runtime::{Exchange, Image, Input};
 
+use super::Picture;
 use crate::reply::NO_REPLY;
 use crate::text::{code_line, paragraphs};
 
@@ -165,6 +166,16 @@ pub fn of_past<'a>(exchange: &'a Exchange, reader: Reader) -> Vec<Message<'a>> {
     };
     messages.push(Message::Assistant(Assistant { text, state, ..Assistant::default() }));
     messages
+}
+
+/// Each picture with the position of its message. One whose message was left out is left out too.
+pub fn place_pictures<'p>(pictures: &'p [Picture], messages: &[Message]) -> Vec<(usize, &'p Image)> {
+let names = |message: &Message, path: &str| matches!(message, Message::User(text) if text.contains(path));
+let position = |picture: &Picture| match &picture.path {
+Some(path) => messages.iter().position(|message| names(message, path)),
+None => messages.len().checked_sub(1),
+};
+pictures.iter().filter_map(|picture| Some((position(picture)?, &*picture.image))).collect()
 }
 
 /// A model gets its own ids back. Any other id, and any repeat, becomes nine letters and digits, as Mistral demands.

@@ -8,10 +8,19 @@ mod schema;
 pub mod system;
 pub mod tools;
 
+use std::sync::Arc;
+
 use guildhall_proto::runtime::{Exchange, Image};
 
 use self::system::SystemPrompt;
 pub use self::tools::Toolset;
+
+/// A picture that goes with a message.
+pub struct Picture {
+/// The attachment that it shows. With none, it is what the last message asks about.
+pub path: Option<String>,
+pub image: Arc<Image>,
+}
 
 /// One request to a model, before it is fitted to that model's window.
 #[derive(Clone, Copy)]
@@ -22,13 +31,13 @@ pub struct Prompt<'a> {
     pub summary: &'a str,
     pub past: &'a [Exchange],
     pub present: &'a Exchange,
-    pub images: &'a [Image],
+    pub pictures: &'a [Picture],
 }
 
 impl<'a> Prompt<'a> {
     /// One question, with no tools and no history.
     pub fn question(system: &'a SystemPrompt, present: &'a Exchange) -> Self {
-        Self { system, tools: Toolset::NONE, summary: "", past: &[], present, images: &[] }
+        Self { system, tools: Toolset::NONE, summary: "", past: &[], present, pictures: &[] }
     }
 
     /// The bytes that are sent whatever the conversation holds.

@@ -6,7 +6,8 @@ use guildhall_proto::common::Turn;
 use guildhall_proto::memory::PromptSection;
 use jiff::ZonedDateTime;
 
-use crate::reply::NO_REPLY;
+use super::Toolset;
+use crate::reply::{NO_REPLY, directives};
 use crate::text::{paragraphs, plain};
 
 const DIRECTORY_ENTRIES: usize = 50;
@@ -45,13 +46,14 @@ pub struct Sources<'a> {
     pub turn: &'a Turn,
     pub audience: &'a Audience,
     pub files: &'a [PromptSection],
-    pub canary: &'a str,
+    pub tools: &'a Toolset,
+pub canary: &'a str,
     pub now: &'a ZonedDateTime,
 }
 
 impl SystemPrompt {
     pub fn new(sources: &Sources) -> Self {
-        let Sources { config, agent, turn, audience, files, canary, now } = sources;
+        let Sources { config, agent, turn, audience, files, tools, canary, now } = sources;
         let sections = |triggered: bool| {
             let chosen = files.iter().filter(move |file| file.triggered == triggered);
             chosen.filter_map(|file| Section::headed(&file.name, &file.text))
@@ -60,7 +62,9 @@ impl SystemPrompt {
         let mut steady = vec![Section::bare("Ground rules", ground)];
         steady.extend(sections(false));
         steady.extend(Section::headed("Team", &directory(config, agent, audience.is_room())));
-        steady.extend(Section::headed("Mode", &mode(config, turn, audience)));
+        steady.extend(Section::headed("Files", &folders(sources)));
+steady.extend(Section::headed("Switched off", &switched_off(tools)));
+steady.extend(Section::headed("Mode", &mode(config, turn, audience)));
         let room = config.room_now(&turn.room_config_path, &turn.audience);
         let room_prompt = room.paths.iter().find_map(|path| config.room(path).system_prompt);
         steady.extend(Section::headed("This room", room_prompt.unwrap_or_default()));
@@ -111,6 +115,28 @@ fn mode(config: &Config, turn: &Turn, audience: &Audience) -> String {
     }
     let reader = if config.is_for_an_owner(audience) { "your owner" } else { "one person, who is not your owner" };
     format!("Private mode: your work is seen only by {reader}. Handle the request yourself, from start to finish.")
+}
+
+fn folders(Sources { config, agent, turn, audience, tools, .. }: &Sources) -> String {
+if !tools.has("read") { return String::new(); }
+let mut lines = vec!["Paths are relative to your workspace. What people send is under attachments/.".to_owned()];
+for (name, folder) in config.shared_folders(agent) {
+if folder.audiences.as_ref().is_none_or(|listed| config.lists(listed, audience)) {
+let access = if folder.writable { "read and write" } else { "only read" };
+lines.push(format!("shared/{name}/ is a shared folder, which you can {access}."));
+}
+}
+if directives::apply_to(turn) {
+lines.push("To send a file with your reply, write MEDIA:<path> on a line of its own.".to_owned());
+}
+lines.join("\n")
+}
+
+fn switched_off(tools: &Toolset) -> String {
+match tools.switched_off.as_slice() {
+[] => String::new(),
+lines => format!("You can't do these now. If you are asked to, say so, and say what an owner would change in guildhall.json5 or .env.\n- {}", lines.join("\n- ")),
+}
 }
 
 /// The agents that this one shares an edge with, so that it never promises a hand-off that would be blocked.

@@ -1,5 +1,6 @@
 //! The part of a model's text that a person may see.
 
+pub mod directives;
 pub mod markup;
 
 use crate::text::plain;

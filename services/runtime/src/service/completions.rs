@@ -1,9 +1,10 @@
 //! Model calls for the other services, under the same budgets as a turn's.
 
+use guildhall_config::{Agent, Config, Env};
 use guildhall_domain::TurnId;
 use guildhall_proto::common::Usage;
 use guildhall_proto::runtime::{
-    CompleteRequest, CompleteResponse, EmbedRequest, EmbedResponse, Embedding, TestModelRequest, TestModelResponse,
+    CompleteRequest, CompleteResponse, EmbedRequest, EmbedResponse, Embedding, SpeakRequest, SpeakResponse, TranscribeRequest, TranscribeResponse, TestModelRequest, TestModelResponse,
 };
 use guildhall_rpc::store_status;
 use guildhall_store::Commit;
@@ -12,9 +13,9 @@ use tonic::Status;
 use crate::Runtime;
 use crate::budget::Payer;
 use crate::models::probe::{self, ChatClient};
-use crate::models::{Caller, Chain, Chat, Embed, NoAnswer, Reply, Request};
+use crate::models::{Caller, Chain, Chat, Embed, NoAnswer, Reply, Request, Speak, Transcribe};
 use crate::prompt::system::SystemPrompt;
-use crate::prompt::{Prompt, input};
+use crate::prompt::{Picture, Prompt, input};
 use crate::reply::visible;
 use crate::text::paragraphs;
 
@@ -26,36 +27,53 @@ pub async fn complete(runtime: &Runtime, request: CompleteRequest) -> Result<Com
     if prompt.trim().is_empty() || images.len() > MAX_IMAGES {
         return Err(Status::invalid_argument(format!("give a prompt, and at most {MAX_IMAGES} images")));
     }
-    let record = match super::filter::<TurnId>(&turn_id) {
-        Some(id) => runtime.store.turn(&id).await.map_err(store_status)?,
-        None => None,
-    };
-    let turn = record.map(|record| record.turn);
     let snapshot = runtime.feed.current();
-    let config = snapshot.config();
-    let agent =
-        super::agent(config, turn.as_ref().filter(|_| agent_id.is_empty()).map_or(&agent_id, |turn| &turn.agent_id))?;
-    let payer = match &turn {
-        Some(turn) => {
-            let audience = turn.audience().map_err(|error| Status::failed_precondition(error.to_string()))?;
-            Payer::of_turn(&runtime.store, config, agent, turn, &audience).await.map_err(store_status)?
-        }
-        None => Payer::of_agent(config, agent),
-    };
-    let chain = match agent.image_model.as_ref().or(config.agents.defaults.image_model.as_ref()) {
+let (config, (agent, payer)) = (snapshot.config(), payer_of(runtime, snapshot.config(), &agent_id, &turn_id).await?);
+let chain = match agent.image_model.as_ref().or(config.agents.defaults.image_model.as_ref()) {
         Some(choice) if model.is_empty() && !images.is_empty() => {
             Chain::of(config, &snapshot.env, agent, choice.names())
         }
         _ => Chain::new(&snapshot, agent, &model),
     };
     let (system, question) = (SystemPrompt::of(system), input::question(prompt));
-    let chat = Chat::new(Prompt { images: &images, ..Prompt::question(&system, &question) });
+    let pictures: Vec<Picture> = images.into_iter().map(|image| Picture { path: None, image: image.into() }).collect();
+let chat = Chat::new(Prompt { pictures: &pictures, ..Prompt::question(&system, &question) });
     let mut chat = if max_tokens == 0 { chat } else { chat.at_most(max_tokens) };
     let mut usage = Usage::default();
     let (reply, model) = Budgeted { runtime, chain, payer }.call(&mut chat, &mut usage).await?;
     let cut_off = reply.cut_off.map(|note| note.to_string()).unwrap_or_default();
     let text = paragraphs([visible(&reply.text).as_str(), &cut_off]);
     Ok(CompleteResponse { text, model, usage: Some(usage) })
+}
+
+/// The agent whose models are used, and who pays. With no `agent_id`, it is the turn's agent.
+async fn payer_of<'a>(runtime: &Runtime, config: &'a Config, agent_id: &str, turn_id: &str) -> Result<(&'a Agent, Payer), Status> {
+let turn = match super::filter::<TurnId>(turn_id) {
+Some(id) => runtime.store.turn_alone(&id).await.map_err(store_status)?,
+None => None,
+};
+let agent = super::agent(config, turn.as_ref().filter(|_| agent_id.is_empty()).map_or(agent_id, |turn| &turn.agent_id))?;
+let Some(turn) = &turn else { return Ok((agent, Payer::of_agent(config, agent))) };
+let audience = turn.audience().map_err(|error| Status::failed_precondition(error.to_string()))?;
+Ok((agent, Payer::of_turn(&runtime.store, config, agent, turn, &audience).await.map_err(store_status)?))
+}
+
+pub async fn transcribe(runtime: &Runtime, request: TranscribeRequest) -> Result<TranscribeResponse, Status> {
+let TranscribeRequest { agent_id, turn_id, sound } = request;
+let text = with_sound(runtime, [&agent_id, &turn_id], Config::transcription_models, Transcribe(&sound.unwrap_or_default())).await?;
+Ok(TranscribeResponse { text })
+}
+
+pub async fn speak(runtime: &Runtime, SpeakRequest { agent_id, turn_id, text }: SpeakRequest) -> Result<SpeakResponse, Status> {
+Ok(SpeakResponse { sound: Some(with_sound(runtime, [&agent_id, &turn_id], Config::speech_models, Speak(&text)).await?) })
+}
+
+async fn with_sound<R: Request>(runtime: &Runtime, [agent_id, turn_id]: [&str; 2], models: fn(&Config, &Agent, &Env) -> Vec<String>, mut request: R) -> Result<R::Output, Status> {
+let snapshot = runtime.feed.current();
+let (config, env) = (snapshot.config(), &snapshot.env);
+let (agent, payer) = payer_of(runtime, config, agent_id, turn_id).await?;
+let chain = Chain::of(config, env, agent, models(config, agent, env).iter().map(String::as_str));
+Ok(Budgeted { runtime, chain, payer }.call(&mut request, &mut Usage::default()).await?.0)
 }
 
 pub async fn embed(runtime: &Runtime, request: &EmbedRequest) -> Result<EmbedResponse, Status> {

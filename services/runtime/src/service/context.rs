@@ -1,6 +1,7 @@
 //! What would fill a model's context in a session's next turn.
 
-use guildhall_proto::common::Turn;
+use guildhall_config::Descriptor;
+use guildhall_proto::common::{Address, Turn};
 use guildhall_proto::memory::PromptSection;
 use guildhall_proto::runtime::{ContextPart, Exchange, GetContextResponse, SessionName, WithheldPart};
 use guildhall_rpc::store_status;
@@ -23,20 +24,22 @@ pub async fn report(runtime: &Runtime, name: Option<SessionName>) -> Result<GetC
     let turn = &Turn {
         agent_id: session.agent_id,
         audience: session.audience,
-        channel: session.channel,
+        sender_is_owner: config.is_for_an_owner(&audience),
+reply_address: Descriptor::of(&session.channel).map(|_| Address::default()),
+channel: session.channel,
         room_config_path: session.room_config_path,
         ..Turn::default()
     };
     let peers = &runtime.peers;
     let (files, mut tools) =
-        tokio::try_join!(peers.prompt_files(turn, "", true), peers.toolset(turn, snapshot.version))?;
+        tokio::try_join!(peers.prompt_files(turn, "", true), peers.toolset(turn, &snapshot))?;
     let now = &jiff::Timestamp::now().to_zoned_datetime(config.timezone());
     let mut system = SystemPrompt::new(&Sources {
         config,
         agent,
         turn,
         audience: &audience,
-        files: &files.sections,
+        files: &files.sections, tools: &tools,
         canary: &runtime.leaks.canary,
         now,
     });
@@ -44,7 +47,7 @@ pub async fn report(runtime: &Runtime, name: Option<SessionName>) -> Result<GetC
         files.withheld.into_iter().map(|it| WithheldPart { name: it.name, reason: it.reason }).collect();
     let mut withhold = |name: String, reason: &str| withheld.push(WithheldPart { name, reason: reason.to_owned() });
 
-    let chain = Chain::new(&snapshot, agent, "");
+    let chain = Chain::for_turn(&snapshot, agent, turn, &transcript.preferences);
     if chain.is_demo() {
         (system, tools) = (demo::system(agent), Default::default());
         withhold(

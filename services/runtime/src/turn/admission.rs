@@ -39,7 +39,7 @@ pub async fn refusal(
     }
     // After a takeover a call may be under way, and its result belongs in the journal.
     let Some(why) = cancelled.filter(|_| conversation.steps().is_empty()) else { return Ok(None) };
-    conversation.add_message(false);
+    conversation.add_message();
     Ok(Some(Ending::cancelled(why)))
 }
 

@@ -13,20 +13,21 @@ use super::checkpoint::Checkpoints;
 use super::context::TurnContext;
 use super::conversation::Conversation;
 use super::ending::Ending;
-use super::inbox::Inbox;
+use super::inbox::{Disturbance, Inbox};
 use super::leased_commit::LeasedCommit;
 use super::limits::Limits;
 use super::model_calls::ModelCalls;
 use super::setup::Setup;
 use super::tool_calls::NextCalls;
 use super::waiting_calls::WaitingCalls;
-use super::{TurnError, origins, screening, verdicts};
+use super::{TurnError, attachments, origins, screening, verdicts};
 use crate::guard::provenance;
 use crate::models::{Answer, NoAnswer, Reply};
 use crate::preview::Preview;
+use crate::prompt::input::own_words;
 use crate::prompt::messages::step_bytes;
-use crate::text::paragraphs;
-use crate::tool_names::SCHEDULE_TOOL;
+
+
 use crate::{reply, steps};
 
 /// How often a last step that the budget can't pay for is tried again with half the conversation.
@@ -56,7 +57,7 @@ impl<'a> AgentLoop<'a> {
             model_calls: ModelCalls::new(context, conversation.steps()),
             limits: Limits::new(context),
             checkpoints: Checkpoints::new(context),
-            preview: Preview::new(context.store, context.turn, context.job, context.leaks.clone()),
+            preview: Preview::new(context.store, context.config, context.turn, context.job, context.leaks.clone()),
             conversation,
             waiting_calls,
             why_cancelled: None,
@@ -73,9 +74,13 @@ impl<'a> AgentLoop<'a> {
             Ok(warning) => warning,
             Err(ending) => return Ok(ending),
         };
-        let collected = if self.inbox.mode == QueueMode::Collect { self.joiners().await? } else { Vec::new() };
-        let said = paragraphs(std::iter::once(turn).chain(&collected).map(|turn| turn.text.as_str()));
-        // These are read beside the prompt, so that they cost the turn no time.
+        if self.conversation.greeting().is_some() && turn.api.is_some() || context.is_gated() { self.preview.close(); }
+let collected = if matches!(self.inbox.mode, QueueMode::Collect | QueueMode::Burst) { self.joiners().await? } else { Vec::new() };
+let messages = || std::iter::once(turn).chain(&collected);
+attachments::perceive(context, &mut self.conversation, &mut self.preview, messages()).await?;
+let said: Vec<String> = messages().map(|turn| own_words(turn, &self.conversation.perceptions)).collect();
+let said = said.join("\n\n");
+// These are read beside the prompt, so that they cost the turn no time.
         let (setup, untold, trail) =
             tokio::join!(self.set_up(&said), verdicts::untold(context), origins::trail(context));
         let (setup, untold, trail) = (setup?, untold?, trail?);
@@ -84,7 +89,7 @@ impl<'a> AgentLoop<'a> {
             Err(ending) => return Ok(ending),
         };
         match &turn.continuation {
-            None => self.conversation.add_message(setup.tools.has(SCHEDULE_TOOL)),
+            None => self.conversation.add_message(),
             Some(continuation) if self.conversation.add_continuation(continuation) => {}
             Some(_) => return Ok(Ending::by_code(TurnStatus::Refused, say!(context.language, "continue-after-reset"))),
         }
@@ -93,9 +98,7 @@ impl<'a> AgentLoop<'a> {
         }
         self.waiting_calls.mention_in(&mut self.conversation.exchange, turn);
         self.conversation.join(collected, 0);
-        if self.conversation.greeting().is_some() || context.is_gated() {
-            self.preview.close();
-        }
+        attachments::gather_pictures(context, &mut self.conversation).await;
 
         let ending = self.run(&setup).await?;
 
@@ -105,7 +108,8 @@ impl<'a> AgentLoop<'a> {
             self.conversation.unjoin();
         }
         let provenance = origins::trace_reply(context, &self.conversation, &setup, &mut self.commit, &ending.reply);
-        Ok(Ending { fixed_bytes: Some(setup.fixed_bytes()), untold, provenance, ..ending.with_remark(&warning) })
+        let is_unexposed = turn.reply_address.is_some() && !self.conversation.in_view(&setup.system).is_exposed();
+Ok(Ending { fixed_bytes: Some(setup.fixed_bytes()), untold, provenance, is_unexposed, ..ending.with_remark(&warning) })
     }
 
     /// Gets the prompt, the tools and the budget. The inner error ends the turn.
@@ -148,18 +152,27 @@ impl<'a> AgentLoop<'a> {
             if let Some(ending) = self.limits.stop_if_reached(&self.conversation, setup, &mut self.commit).await? {
                 return Ok(ending);
             }
-            if self.inbox.mode == QueueMode::Steer {
-                let (joiners, after_steps) = (self.joiners().await?, journal.len());
-                self.conversation.join(joiners, after_steps);
-            }
-            self.limits.warn_of_last_steps(&mut self.conversation, setup);
+            if self.inbox.mode == QueueMode::Steer || (self.inbox.mode == QueueMode::Burst && !journal.is_empty()) {
+self.take_joiners().await?;
+}
+self.limits.warn_of_last_steps(&mut self.conversation, setup);
             if let Some(ending) = self.ask_model(setup).await? {
                 return Ok(ending);
             }
         }
     }
 
-    /// One model call. It ends the turn, or else leaves tool calls in the journal.
+    /// Adds the messages that have come since, and says whether there were any.
+async fn take_joiners(&mut self) -> Result<bool, TurnError> {
+let (joiners, after_steps) = (self.joiners().await?, self.conversation.steps().len());
+if joiners.is_empty() { return Ok(false); }
+attachments::perceive(self.context, &mut self.conversation, &mut self.preview, &joiners).await?;
+self.conversation.join(joiners, after_steps);
+attachments::gather_pictures(self.context, &mut self.conversation).await;
+Ok(true)
+}
+
+/// One model call. It ends the turn, or else leaves tool calls in the journal.
     async fn ask_model(&mut self, setup: &Setup) -> Result<Option<Ending>, TurnError> {
         let context = self.context;
         let answer = match self.get_answer(setup).await? {
@@ -196,15 +209,24 @@ impl<'a> AgentLoop<'a> {
     }
 
     /// Asks until a model answers. Near a limit the model is warned first, and its last step is made to fit.
-    async fn get_answer(&mut self, setup: &Setup) -> Result<Result<Answer<Reply>, Ending>, StoreError> {
-        let mut halvings = 0;
+    async fn get_answer(&mut self, setup: &Setup) -> Result<Result<Answer<Reply>, Ending>, TurnError> { let (mut halvings, mut heeds_more) = (0, self.inbox.mode == QueueMode::Burst);
         loop {
             let spares_last_step = self.limits.may_warn(&self.conversation);
-            let answer = tokio::select! {
-                answer = self.model_calls.ask(setup, &mut self.conversation, &mut self.preview, spares_last_step) => answer,
-                why = self.inbox.until_cancelled() => return Ok(Err(Ending::cancelled(why))),
-            };
-            match answer {
+            let joined = heeds_more.then(|| self.conversation.joined.clone());
+let asked = tokio::select! {
+answer = self.model_calls.ask(setup, &mut self.conversation, &mut self.preview, spares_last_step) => Ok(answer),
+news = self.inbox.until_disturbed(joined.as_deref()) => Err(news),
+};
+let answer = match asked {
+Ok(answer) => answer,
+Err(Disturbance::Cancelled(why)) => return Ok(Err(Ending::cancelled(why))),
+// The model is asked again, with the rest of the burst. A message that can't join ends the watch for more.
+Err(Disturbance::More) => {
+heeds_more = self.take_joiners().await?;
+continue;
+}
+};
+match answer {
                 Ok(answer) => return Ok(Ok(answer)),
                 Err(NoAnswer::NearLimit(overrun)) => self.limits.warn_of_budget(&mut self.conversation, *overrun),
                 Err(NoAnswer::OverBudget(_))
@@ -213,7 +235,7 @@ impl<'a> AgentLoop<'a> {
                     self.model_calls.halve_conversation();
                     halvings += 1;
                 }
-                Err(why) => return self.limits.end_unanswered(why, &mut self.commit).await.map(Err),
+                Err(why) => return Ok(Err(self.limits.end_unanswered(why, &mut self.commit).await?)),
             }
         }
     }
@@ -222,7 +244,7 @@ impl<'a> AgentLoop<'a> {
     async fn run_next_calls(&mut self, setup: &Setup, skip: bool) -> Result<(), TurnError> {
         let calls = NextCalls::of(self.conversation.steps(), &setup.tools);
         let results =
-            if skip { calls.skip() } else { calls.run(self.context, &self.preview, &mut self.commit).await? };
+            if skip { calls.skip() } else { calls.run(self.context, &mut self.preview, &mut self.commit).await? };
         let results: Vec<Step> = results.into_iter().map(Step::ToolResult).collect();
         if results.is_empty() {
             return Ok(());
@@ -253,7 +275,7 @@ impl<'a> AgentLoop<'a> {
 
     /// The waiting turns that this one can answer too. A suspicious message keeps its own turn, and is screened there.
     async fn joiners(&self) -> Result<Vec<Turn>, StoreError> {
-        let turns = self.inbox.joiners(self.conversation.joined.len()).await?.into_iter();
+        let turns = self.inbox.joiners(&self.conversation.joined).await?.into_iter();
         Ok(turns.take_while(|turn| screening::suspect(self.context, &self.conversation, turn).is_none()).collect())
     }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use guildhall_config::{Agent, Config};
 use guildhall_domain::{AgentId, Audience, InvalidAudience, TurnId};
 use guildhall_proto::common::Turn;
+use guildhall_proto::runtime::Preferences;
 use guildhall_store::{Job, Snapshot, Store, StoreError};
 use guildhall_text::Language;
 
@@ -39,8 +40,7 @@ impl<'a> TurnContext<'a> {
         job: &'a Job,
         snapshot: &'a Snapshot,
         agent: &'a Agent,
-        turn: &'a Turn,
-    ) -> Result<Self, InvalidAudience> {
+        turn: &'a Turn, preferences: &Preferences) -> Result<Self, InvalidAudience> {
         let config = snapshot.config();
         Ok(Self {
             runtime,
@@ -54,7 +54,7 @@ impl<'a> TurnContext<'a> {
             agent_id: (&agent.id).into(),
             audience: turn.audience()?,
             language: config.language_for(turn.sender.as_ref()),
-            chain: Chain::new(snapshot, agent, &turn.model),
+            chain: Chain::for_turn(snapshot, agent, turn, preferences),
             leaks: runtime.leaks.leaks(snapshot),
         })
     }

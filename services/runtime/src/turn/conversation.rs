@@ -13,7 +13,8 @@ use super::context::{TurnContext, is_stateless};
 use super::leased_commit::LeasedCommit;
 use crate::budget::dollars;
 use crate::guard::provenance::{self, InView};
-use crate::prompt::input;
+use crate::prompt::Picture;
+use crate::prompt::input::{self, Perceptions};
 use crate::prompt::system::SystemPrompt;
 use crate::text::code_line;
 use crate::{sessions, steps};
@@ -31,6 +32,9 @@ pub struct Conversation<'a> {
     pub joined: Vec<Turn>,
     /// What code has told the model during the turn. These are among the exchange's inputs too.
     pub notices: Vec<Input>,
+pub perceptions: Perceptions,
+/// The pictures that go with the latest messages.
+pub pictures: Vec<Picture>,
 }
 
 impl<'a> Conversation<'a> {
@@ -42,7 +46,7 @@ impl<'a> Conversation<'a> {
             transcript: if is_stateless(turn) { Transcript::unstored(input::callers_history(turn)) } else { stored },
             exchange: Exchange { turn_ids: vec![turn.id.clone()], steps: journal, ..Exchange::default() },
             joined: Vec::new(),
-            notices: Vec::new(),
+            notices: Vec::new(), perceptions: Perceptions::new(), pictures: Vec::new(),
         }
     }
 
@@ -66,14 +70,13 @@ impl<'a> Conversation<'a> {
         Ok(())
     }
 
-    /// Adds the turn's own message. A scheduled turn is always told the time.
-    pub fn add_message(&mut self, needs_clock: bool) {
-        let turn = self.context.turn;
-        let clock = (needs_clock || crate::guard::idle::is_scheduled(turn)).then_some(&self.now);
-        self.exchange.inputs.push(self.input(turn, clock));
-    }
+    /// Adds the turn's own message, with the time of day.
+pub fn add_message(&mut self) {
+let clock = (!self.context.chain.is_demo()).then_some(&self.now);
+self.exchange.inputs.push(self.input(self.context.turn, clock));
+}
 
-    /// Tells the model to go on with the turn that stopped. False if neither its steps nor a summary of them is left.
+/// Tells the model to go on with the turn that stopped. False if neither its steps nor a summary of them is left.
     pub fn add_continuation(&mut self, continuation: &Continuation) -> bool {
         let mut earlier = self.transcript.exchanges.iter().rev();
         let which = match earlier.position(|exchange| exchange.turn_ids.contains(&continuation.turn_id)) {
@@ -149,6 +152,6 @@ impl<'a> Conversation<'a> {
 
     fn input(&self, turn: &Turn, clock: Option<&ZonedDateTime>) -> Input {
         let TurnContext { config, audience, .. } = self.context;
-        provenance::of_turn(config, turn, input::from_turn(config, turn, audience, clock))
+        provenance::of_turn(config, turn, input::from_turn(config, turn, audience, clock, &self.perceptions))
     }
 }

@@ -15,10 +15,12 @@ use super::context::{TurnContext, is_stateless};
 use super::conversation::Conversation;
 use super::ending::Ending;
 use super::leased_commit::LeasedCommit;
-use super::{TurnError, compaction, verdicts};
+use super::{TurnError, compaction, reply_files, screening, verdicts};
 use crate::budget::add_usage;
 use crate::guard::{idle, receipts};
 use crate::preview::Preview;
+use crate::prompt::Toolset;
+use crate::reply::directives::{self, Directed};
 use crate::text::paragraphs;
 use crate::{reply, sessions, steps};
 
@@ -76,10 +78,16 @@ impl Finish<'_> {
         if is_chat && !context.is_compaction() {
             ending = ending.with_remark(&self.receipts_line());
         }
-        if !ending.remark.is_empty() {
+        let directed = if directives::apply_to(turn) { directives::parse(&ending.reply) } else { Directed { text: ending.reply.clone(), ..Directed::default() } };
+if let Some(secret) = context.leaks.found_in(&directed.text, &[], Toolset::NONE).filter(|_| directed.text != ending.reply) {
+return Box::pin(self.run(screening::withhold(context, secret).await?)).await;
+}
+let (files, unsent) = reply_files::check(context, &directed).await?;
+ending = ending.with_remark(&unsent);
+if !ending.remark.is_empty() {
             ending.remark = context.leaks.masked(ending.remark);
         }
-        let mut result = self.result(&ending, is_chat);
+        let mut result = TurnResult { files, ..self.result(&ending, &directed.text, is_chat) };
         if context.is_gated() && self.has_acted() {
             self.pass_gate(&mut ending, &mut result).await?;
         }
@@ -87,36 +95,35 @@ impl Finish<'_> {
         let post = reply::not_yet_posted(&result.text, steps::posted_here(self.conversation.steps()));
         let verdicts = verdicts::add(context, &mut self.commit, &mut ending, &mut result);
         let post = paragraphs([if ending.is_posted { post.as_str() } else { "" }, &verdicts]);
-        if !post.is_empty() && turn.reply_address.is_some() {
+        if !(post.is_empty() && result.files.is_empty()) && turn.reply_address.is_some() {
             result.delivery_id = format!("{}/reply", turn.id);
         }
         self.preview.withdraw_unless_start_of(&result.text).await;
         self.trace(&ending, &result);
         let cancel_buttons = steps::cancel_buttons(self.conversation.steps(), context.language);
         let buttons = ending.buttons.drain(..).chain(cancel_buttons).collect();
-        // A reported turn's last reply is in its journal, though it is no step.
+        let mut outbound = Outbound {
+id: result.delivery_id.clone(), address: turn.reply_address.clone(), text: post, agent_id: turn.agent_id.clone(), turn_id: turn.id.clone(),
+files: result.files.clone(), buttons, as_reply: directed.reply_to.is_some(),
+// What code says alone is never outside text.
+is_unexposed: ending.is_unexposed || (ending.reply.is_empty() && verdicts.is_empty()),
+// The runtime that this one took over from may have begun a preview.
+ends_preview: self.preview.is_in_chat() || context.job.is_takeover(),
+..Outbound::default() };
+if let Some((address, id)) = outbound.address.as_mut().zip(directed.reply_to.filter(|id| !id.is_empty())) { address.reply_to_id = id; }
+// A reported turn's last reply is in its journal, though it is no step.
         let has_journal = !self.conversation.steps().is_empty() || context.is_reported();
         if !self.update_session(ending) && has_journal {
             self.commit.release_journal(turn);
         }
 
-        if !result.delivery_id.is_empty() {
-            self.commit.queue_outbound(&Outbound {
-                id: result.delivery_id.clone(),
-                address: turn.reply_address.clone(),
-                text: post,
-                agent_id: turn.agent_id.clone(),
-                turn_id: turn.id.clone(),
-                buttons,
-                ..Outbound::default()
-            });
-        }
-        let is_room = context.audience.is_room();
+        if outbound.address.is_some() && (!outbound.id.is_empty() || outbound.ends_preview) { self.commit.queue_outbound(&outbound); }
+let is_room = context.audience.is_room();
         let may_lead_to_turns = (is_room || turn.cause.is_some()) && !context.is_automatic_compaction();
         store_result(&mut self.commit, context.job, turn, &result, may_lead_to_turns);
         for joined in &self.conversation.joined {
             // An API caller gets the shared answer. A chat has had it once already.
-            let mut shared = TurnResult { usage: None, ..result.clone() };
+            let mut shared = TurnResult { usage: None, files: Vec::new(), ..result.clone() };
             if joined.reply_address.is_some() {
                 (shared.status, shared.text) = (TurnStatus::Silent.into(), String::new());
             }
@@ -156,13 +163,11 @@ impl Finish<'_> {
         Ok(())
     }
 
-    fn result(&self, ending: &Ending, is_chat: bool) -> TurnResult {
-        let needs = |emoji: &&str| is_chat && !ending.reply.is_empty() && !ending.reply.starts_with(emoji);
-        let reply = match self.conversation.greeting().filter(needs) {
-            Some(emoji) => format!("{emoji} {}", ending.reply),
-            None => ending.reply.clone(),
-        };
-        let is_demo = ending.model == DEMO_MODEL && !reply.is_empty();
+    /// `reply` is the model's, without its directives.
+fn result(&self, ending: &Ending, reply: &str, is_chat: bool) -> TurnResult {
+let needs = |emoji: &&str| is_chat && !reply.is_empty() && !reply.starts_with(emoji);
+let reply = match self.conversation.greeting().filter(needs) { Some(emoji) => format!("{emoji} {reply}"), None => reply.to_owned() };
+let is_demo = ending.model == DEMO_MODEL && !reply.is_empty();
         let label = if is_demo { say!(self.context.language, "demo-label") } else { String::new() };
         TurnResult {
             status: ending.status.into(),
@@ -171,7 +176,7 @@ impl Finish<'_> {
             model: ending.model.clone(),
             delivery_id: String::new(),
             end_time: Some(guildhall_proto::now()),
-            provenance: ending.provenance.clone(),
+            provenance: ending.provenance.clone(), files: Vec::new(),
         }
     }
 

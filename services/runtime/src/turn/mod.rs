@@ -4,6 +4,7 @@
 
 mod admission;
 mod agent_loop;
+mod attachments;
 mod checkpoint;
 mod commands;
 pub mod compaction;
@@ -16,6 +17,8 @@ mod leased_commit;
 mod limits;
 mod model_calls;
 mod origins;
+mod preferences;
+mod reply_files;
 mod screening;
 mod setup;
 mod tool_calls;
@@ -80,7 +83,7 @@ async fn run(
     let snapshot = runtime.feed.at_least(turn.config_version).await?;
     let removed = Agent { id: turn.agent_id.clone(), ..Agent::default() };
     let agent = snapshot.config().agent(&turn.agent_id).unwrap_or(&removed);
-    let context = match TurnContext::new(runtime, job, &snapshot, agent, &turn) {
+    let context = match TurnContext::new(runtime, job, &snapshot, agent, &turn, &transcript.preferences) {
         Ok(context) => context,
         Err(error) => return Ok(finish::without_audience(&runtime.store, job, &turn, &error).await?),
     };

@@ -59,11 +59,11 @@ impl<'a> ModelCalls<'a> {
         preview: &mut Preview,
         spares_last_step: bool,
     ) -> Result<Answer<Reply>, NoAnswer> {
-        let (context, Conversation { transcript, exchange, .. }) = (self.context, &*conversation);
+        let (context, Conversation { transcript, exchange, pictures, .. }) = (self.context, &*conversation);
         let mut prompt = Prompt {
             tools: &setup.tools,
             summary: &transcript.summary,
-            past: &transcript.exchanges,
+            past: &transcript.exchanges, pictures,
             ..Prompt::question(&setup.system, exchange)
         };
         let demo_step = context.chain.is_demo().then(|| demo::step(exchange, &setup.tools));

@@ -89,15 +89,15 @@ async fn system_and_tools(
     said: &str,
 ) -> Result<(SystemPrompt, Arc<Toolset>), Status> {
     let TurnContext { runtime, config, agent, turn, .. } = *context;
-    let (peers, version) = (&runtime.peers, context.snapshot.version);
+    let (peers, snapshot) = (&runtime.peers, context.snapshot);
     if context.chain.is_demo() {
-        let held = peers.toolset(turn, version).await?;
+        let held = peers.toolset(turn, snapshot).await?;
         return Ok((demo::system(agent), Arc::new(demo::tools(&held, said))));
     }
     let holder = waiting_calls.grant_withdraw(turn);
-    let (files, tools) = tokio::try_join!(peers.prompt_files(turn, said, false), peers.toolset(&holder, version))?;
+    let (files, tools) = tokio::try_join!(peers.prompt_files(turn, said, false), peers.toolset(&holder, snapshot))?;
     let (audience, canary) = (&context.audience, &runtime.leaks.canary);
-    Ok((SystemPrompt::new(&Sources { config, agent, turn, audience, files: &files.sections, canary, now }), tools))
+    Ok((SystemPrompt::new(&Sources { config, agent, turn, audience, files: &files.sections, tools: &tools, canary, now }), tools))
 }
 
 /// Holds nothing but at a message's first try, since a later try may begin with a tool call.

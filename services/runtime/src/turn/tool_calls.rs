@@ -6,6 +6,7 @@ use guildhall_proto::common::{JournalEntry, Receipt, ToolCall, ToolResult, ToolS
 use guildhall_proto::tools::RunCallRequest;
 use guildhall_store::Commit;
 use guildhall_store::tools::calls;
+use guildhall_text::say;
 use tonic::{Code, Status};
 
 use super::context::TurnContext;
@@ -13,6 +14,7 @@ use crate::peers::is_outage;
 use crate::preview::Preview;
 use crate::prompt::Toolset;
 use crate::steps;
+use crate::text::identifier;
 
 const MAX_AT_ONCE: usize = 8;
 const SKIPPED: &str = "Not run: a new message arrived first. Read it, and call again if this is still wanted.";
@@ -57,14 +59,16 @@ impl<'a> NextCalls<'a> {
     pub async fn run(
         &self,
         context: &TurnContext<'_>,
-        preview: &Preview,
+        preview: &mut Preview,
         commit: &mut Commit,
     ) -> Result<Vec<ToolResult>, Status> {
         for call in self.calls {
             preview.tool_started(&call.name).await;
         }
         let runs = (self.first..).zip(self.calls).map(|(index, call)| self.run_one(context, index, call));
-        let results = try_join_all(runs.collect::<Vec<_>>()).await?;
+        let tool = || identifier(self.calls.first().map_or("", |call| &call.name));
+let activity = || say!(context.language, "at-work", tool = tool());
+let results = preview.during(activity, try_join_all(runs.collect::<Vec<_>>())).await?;
         for (index, result) in (self.first..).zip(&results) {
             if result.status() == ToolStatus::Ok && result.receipt.as_ref().is_some_and(|receipt| receipt.is_effect) {
                 calls::drop_result(commit, &calls::id_of(&context.id, self.position, index));

@@ -38,7 +38,7 @@ impl CheckService for Checks {
             Ok(verdict) => Ok(Response::new(verdict)),
             Err(ReadError::Refused(why)) => Err(Status::invalid_argument(why)),
             Err(error @ ReadError::Unavailable(_)) => Err(Status::unavailable(error.to_string())),
-            Err(error @ ReadError::TooCostly) => {
+            Err(error @ ReadError::TooCostly(_)) => {
                 let differences =
                     vec![difference("schema", "", format!("the output: {error}; make it smaller or flatter"))];
                 Ok(Response::new(CheckOutputResponse { differences, ..CheckOutputResponse::default() }))

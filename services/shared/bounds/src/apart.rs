@@ -15,17 +15,24 @@ use tokio::time::timeout;
 use crate::process::memory_kib;
 
 const SUBCOMMAND: &str = "read-apart";
-const MAX_MEMORY_MIB: u64 = 256;
-const MAX_TIME: Duration = Duration::from_secs(10);
 const MAX_OUTPUT_BYTES: usize = 16 << 20;
-/// How many processes one reader has at once. Each reader has its own, so slow pages delay no other kind of input.
-const AT_ONCE: usize = 4;
-/// The wait for a free process and the reading together.
-const MAX_WAIT: Duration = Duration::from_secs(90);
+/// What the wait for a free process may add to a reading.
+const MAX_WAIT: Duration = Duration::from_secs(80);
 const LOOK_INTERVAL: Duration = Duration::from_millis(2);
 /// The exit code with which standard output holds the parser's own reason.
 const REFUSED: u8 = 3;
 const TOO_COSTLY: u8 = 4;
+
+/// What one reader's processes may take.
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    pub memory_mib: u64,
+    pub seconds: u64,
+    /// How many run at once. Each reader has its own, so slow pages delay no other kind of input.
+    pub at_once: usize,
+}
+
+const USUAL: Limits = Limits { memory_mib: 256, seconds: 10, at_once: 4 };
 
 /// Why an input was not read.
 #[derive(Debug, thiserror::Error)]
@@ -33,9 +40,9 @@ pub enum ReadError {
     /// The parser found a fault in it.
     #[error("{0}")]
     Refused(String),
-    #[error("it can't be read within {MAX_MEMORY_MIB} MiB of memory and {} s", MAX_TIME.as_secs())]
-    TooCostly,
-    /// The input is not at fault, and another try may go better.
+    #[error("it can't be read within {} MiB of memory and {} s", .0.memory_mib, .0.seconds)]
+TooCostly(Limits),
+/// The input is not at fault, and another try may go better.
     #[error("its reader can't run just now: {0}")]
     Unavailable(#[from] io::Error),
 }
@@ -44,13 +51,15 @@ pub enum ReadError {
 pub struct Reader<Input, Output> {
     name: &'static str,
     parse: fn(Input) -> Result<Output, String>,
-    slots: Semaphore,
-}
+    limits: Limits,
+slots: Semaphore, }
 
 impl<Input: Message + Default, Output: Message + Default> Reader<Input, Output> {
     pub const fn new(name: &'static str, parse: fn(Input) -> Result<Output, String>) -> Self {
-        Self { name, parse, slots: Semaphore::const_new(AT_ONCE) }
-    }
+        Self::within(name, USUAL, parse) }
+
+pub const fn within(name: &'static str, limits: Limits, parse: fn(Input) -> Result<Output, String>) -> Self {
+Self { name, parse, limits, slots: Semaphore::const_new(limits.at_once) } }
 
     /// The process ends at once if this is dropped.
     pub async fn read(&self, input: &Input) -> Result<Output, ReadError> {
@@ -66,13 +75,14 @@ impl<Input: Message + Default, Output: Message + Default> Reader<Input, Output> 
             }
             child.wait_with_output().await
         };
-        let ended = timeout(MAX_WAIT, run).await.map_err(|_| io::Error::other("too many are being read at once"))??;
+        let longest = MAX_WAIT + Duration::from_secs(self.limits.seconds);
+let ended = timeout(longest, run).await.map_err(|_| io::Error::other("too many are being read at once"))??;
         match ended.status.code() {
             Some(0) => Ok(Output::decode(ended.stdout.as_slice()).map_err(io::Error::other)?),
             Some(code) if code == REFUSED.into() => {
                 Err(ReadError::Refused(String::from_utf8_lossy(&ended.stdout).into_owned()))
             }
-            _ => Err(ReadError::TooCostly),
+            _ => Err(ReadError::TooCostly(self.limits)),
         }
     }
 }
@@ -80,6 +90,7 @@ impl<Input: Message + Default, Output: Message + Default> Reader<Input, Output> 
 /// A [`Reader`] of any types, as its own process sees it.
 pub trait Serve: Sync {
     fn name(&self) -> &'static str;
+fn limits(&self) -> Limits;
     fn serve(&self, input: &[u8]) -> Result<Vec<u8>, String>;
 }
 
@@ -87,6 +98,8 @@ impl<Input: Message + Default, Output: Message> Serve for Reader<Input, Output> 
     fn name(&self) -> &'static str {
         self.name
     }
+
+fn limits(&self) -> Limits { self.limits }
 
     fn serve(&self, input: &[u8]) -> Result<Vec<u8>, String> {
         let input = Input::decode(input).map_err(|error| error.to_string())?;
@@ -102,9 +115,11 @@ pub fn serve_if_asked(readers: &[&dyn Serve]) -> Option<ExitCode> {
     let mut input = Vec::new();
     let served = io::stdin().read_to_end(&mut input).map_err(|error| error.to_string()).and_then(|_| {
         let reader = readers.iter().find(|reader| name == reader.name());
-        std::thread::spawn(end_at_a_bound);
-        reader.ok_or_else(|| format!("this binary has no reader {name:?}"))?.serve(&input)
-    });
+        let reader = reader.ok_or_else(|| format!("this binary has no reader {name:?}"))?;
+let limits = reader.limits();
+std::thread::spawn(move || end_at_a_bound(limits));
+reader.serve(&input)
+});
     let (code, output) = match served {
         Ok(output) => (0, output),
         Err(why) => (REFUSED, why.into_bytes()),
@@ -116,9 +131,9 @@ pub fn serve_if_asked(readers: &[&dyn Serve]) -> Option<ExitCode> {
 
 /// The process watches itself, so the bounds hold when its service has died. The kernel's limits would count the
 /// addresses that the allocator reserves, and not the memory that is used.
-fn end_at_a_bound() {
+fn end_at_a_bound(Limits { memory_mib, seconds, .. }: Limits) {
     let start = Instant::now();
-    while start.elapsed() < MAX_TIME && memory_kib("/proc/self".as_ref()).is_none_or(|kib| kib < MAX_MEMORY_MIB << 10) {
+    while start.elapsed().as_secs() < seconds && memory_kib("/proc/self".as_ref()).is_none_or(|kib| kib < memory_mib << 10) {
         std::thread::sleep(LOOK_INTERVAL);
     }
     std::process::exit(TOO_COSTLY.into());

@@ -30,7 +30,7 @@ pub struct Page {
 /// of gigabytes. Old pages do that by accident, and are still read, without a tree.
 pub async fn text(page: &Page) -> Result<String, ReadError> {
     match ARTICLE.read(page).await {
-        Err(ReadError::TooCostly) => Ok(format!("{ONLY_WORDS}\n\n{}", WORDS.read(page).await?)),
+        Err(ReadError::TooCostly(_)) => Ok(format!("{ONLY_WORDS}\n\n{}", WORDS.read(page).await?)),
         read => read,
     }
 }

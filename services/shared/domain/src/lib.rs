@@ -20,7 +20,7 @@ pub use ids::{
     TurnId,
 };
 pub use job::JobId;
-pub use message::{Part, Speaker};
+pub use message::Speaker;
 pub use reason::Reason;
 pub use session::SessionId;
 pub use tool::ToolProperties;

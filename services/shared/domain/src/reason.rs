@@ -58,6 +58,9 @@ reasons! {
     BotLoop = "bot-loop",
     NotOwner = "not-owner",
     OwnMessage = "own-message",
+    NotSpeech = "not-speech",
+    Piece = "piece",
+    Edit = "edit",
 }
 
 impl fmt::Display for Reason {

@@ -65,11 +65,11 @@ impl Clients {
     }
 
     pub fn runtime(&self) -> RuntimeServiceClient<Channel> {
-        RuntimeServiceClient::new(self.channel(Role::Runtime))
+        RuntimeServiceClient::new(self.channel(Role::Runtime)).max_decoding_message_size(MAX_FILE_MESSAGE_BYTES)
     }
 
     pub fn tools(&self) -> ToolsServiceClient<Channel> {
-        ToolsServiceClient::new(self.channel(Role::Tools))
+        ToolsServiceClient::new(self.channel(Role::Tools)).max_decoding_message_size(MAX_FILE_MESSAGE_BYTES)
     }
 
     pub fn memory(&self) -> MemoryServiceClient<Channel> {

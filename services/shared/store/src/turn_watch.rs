@@ -33,7 +33,7 @@ pub struct TurnWatch {
 impl TurnWatch {
     pub async fn start(store: Store) -> Result<Self, StoreError> {
         let listeners = Arc::default();
-        tokio::spawn(dispatch(store.clone(), subscribe(&store).await?, Arc::downgrade(&listeners)));
+        tokio::spawn(dispatch(store.clone(), store.subscribe(CHANNEL).await?, Arc::downgrade(&listeners)));
         Ok(Self { store, listeners })
     }
 
@@ -100,10 +100,12 @@ impl Drop for TurnListener {
     }
 }
 
-async fn subscribe(store: &Store) -> Result<PubSubStream, StoreError> {
-    let mut subscription = store.client.get_async_pubsub().await?;
-    subscription.subscribe(format!("{}{CHANNEL}", store.prefix.as_str())).await?;
-    Ok(subscription.into_on_message())
+impl Store {
+pub(crate) async fn subscribe(&self, channel: &str) -> Result<PubSubStream, StoreError> {
+let mut subscription = self.client.get_async_pubsub().await?;
+subscription.subscribe(format!("{}{channel}", self.prefix.as_str())).await?;
+Ok(subscription.into_on_message())
+}
 }
 
 async fn dispatch(store: Store, mut published: PubSubStream, listeners: Weak<Listeners>) {
@@ -111,7 +113,7 @@ async fn dispatch(store: Store, mut published: PubSubStream, listeners: Weak<Lis
         let message = published.next().await;
         let Some(listeners) = listeners.upgrade() else { return };
         let Some(message) = message else {
-            match subscribe(&store).await {
+            match store.subscribe(CHANNEL).await {
                 Ok(again) => published = again,
                 Err(_) => sleep(MISSED_POLL).await,
             }

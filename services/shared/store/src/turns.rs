@@ -1,7 +1,7 @@
 //! Turn records and their journals.
 
 use bytes::Bytes;
-use guildhall_domain::{Audience, TurnId};
+use guildhall_domain::{Audience, SessionId, TurnId};
 use guildhall_proto::common::{JournalEntry, Turn, TurnEvent, TurnResult, TurnStatus, turn_event::News};
 use guildhall_proto::runtime::Checkpoint;
 use prost::Message;
@@ -32,8 +32,8 @@ pub struct TurnRecord {
 
 /// The inbox that a turn waits in. Its entries are turn ids.
 pub fn session_lane(turn: &Turn) -> Lane {
-    Queue::SESSIONS.lane(&turn.agent_id, &turn.session_id())
-}
+let session = if turn.is_aside() { SessionId::new(&format!("{}:aside", turn.session_key), &turn.audience) } else { turn.session_id() };
+Queue::SESSIONS.lane(&turn.agent_id, &session) }
 
 pub(crate) fn turn_key(turn_id: &str) -> String {
     format!("turn:{turn_id}")

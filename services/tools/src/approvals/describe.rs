@@ -43,7 +43,8 @@ fn title(language: Language, tool: &str, args: &Value, subjects: &[&str]) -> Str
         ("memory_write", _) => say!(language, "action-note"),
         ("sessions_spawn", _) => say!(language, "action-spawn", agent = first, task = named("/task")),
         ("gateway", _) if verb == "config.patch" => say!(language, "action-config"),
-        ("cron", _) if verb == "add" => {
+        ("persona", _) => say!(language, "action-persona"),
+("cron", _) if verb == "add" => {
             let names = ["/job/name", "/job/payload/message", "/job/payload/text"].map(text);
             let name = span(names.iter().find(|name| !name.is_empty()).unwrap_or(&""));
             say!(language, "action-add-schedule", name = name)
@@ -86,6 +87,17 @@ pub fn full_text(args: &Value) -> String {
     let mut arguments: Vec<String> = args.as_object().into_iter().flatten().map(argument).collect();
     arguments.sort_by_key(String::len);
     arguments.concat()
+}
+
+/// A change of persona as a diff. Every line has a mark, so none can pose as another. `None` for any other call.
+pub fn diff(Approval { tool, arguments_json, .. }: &Approval) -> Option<String> {
+let args: Value = serde_json::from_str(arguments_json).ok().filter(|_| tool == "persona")?;
+let marked = |mark: &str, text: &Value| -> Vec<String> {
+text.as_str().unwrap_or_default().lines().map(|line| format!("{mark}{}", visible(line))).collect()
+};
+let changes = [marked("- ", &args["oldText"]), marked("+ ", &args["newText"])].concat();
+let file = (!changes.is_empty()).then(|| format!("@@ {} @@", visible(args["file"].as_str().unwrap_or("SOUL.md"))));
+Some([marked("+ name: ", &args["name"]), Vec::from_iter(file), changes].concat().join("\n"))
 }
 
 /// The same JSON, with whatever could end a code block, hide or reorder text written as an escape.

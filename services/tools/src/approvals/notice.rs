@@ -1,17 +1,18 @@
 //! The notices that tell the owners of a call, and ask them about it.
 
-use guildhall_proto::common::{Button, Notice, OutboundFile};
-use guildhall_proto::tools::{Approval, Coverage, Tier};
+use guildhall_proto::common::{Button, Decided, Notice, OutboundFile, Settlement};
+use guildhall_proto::tools::{Approval, ApprovalState, Coverage, Tier};
 use guildhall_store::approval_notice_id;
 
 use guildhall_text::{Language, say, truncate_bytes};
 
-use super::describe::{action, full_text, visible};
+use super::describe::{action, diff, full_text, visible};
 use super::wording::{is_command, scope, wait_time};
 use crate::plan::{TierReason, explain};
 
 /// A longer call is attached, so that the notice and its buttons stay one short post.
 const MAX_SHOWN_BYTES: usize = 1000;
+const MAX_DIFF_BYTES: usize = 6000;
 const EXCERPT_BYTES: usize = 500;
 
 pub fn request(language: Language, approval: &Approval, reasons: &[TierReason]) -> Notice {
@@ -34,7 +35,24 @@ pub fn running_now(language: Language, approval: &Approval, reasons: &[TierReaso
 pub fn held(language: Language, approval: &Approval) -> Notice {
     let (action, time) = (action(language, approval), wait_time(language, approval));
     let text = say!(language, "held", agent = approval.agent_id, action = action, time = time);
-    with_choices(language, approval, Notice { id: format!("approval-held:{}", approval.id), text, ..Notice::default() })
+    with_choices(language, approval, Notice { id: held_id(approval), text, ..Notice::default() })
+}
+
+fn held_id(approval: &Approval) -> String { format!("approval-held:{}", approval.id) }
+
+/// These replace the buttons of each notice that has asked about the call.
+pub fn settlements(approval: &Approval) -> [Notice; 2] {
+let decided = match approval.state() {
+ApprovalState::Approved => Decided::Approved,
+ApprovalState::Denied => Decided::Denied,
+ApprovalState::Expired => Decided::Expired,
+ApprovalState::Unopposed => Decided::Unopposed,
+_ => Decided::Cancelled,
+};
+[approval_notice_id(&approval.id), held_id(approval)].map(|post_id| Notice {
+settlement: Some(Settlement { post_id, subject: approval.id.clone(), decided: decided.into() }),
+..Notice::default()
+})
 }
 
 /// Says that the wait ended just before an owner's message was accepted.
@@ -50,7 +68,9 @@ fn of_call(language: Language, approval: &Approval, reasons: &[TierReason], head
     if !files_agent_id.is_empty() {
         lines.push(say!(language, "on-files-of", agent = files_agent_id));
     }
-    if arguments_json.len() <= MAX_SHOWN_BYTES {
+    if let Some(diff) = diff(approval).filter(|diff| diff.len() <= MAX_DIFF_BYTES) {
+lines.push(format!("```diff\n{diff}\n```"));
+} else if arguments_json.len() <= MAX_SHOWN_BYTES {
         lines.push(format!("```json\n{}\n```", visible(arguments_json)));
     } else {
         let (name, whole) = (format!("{id}.txt"), full_text(&serde_json::from_str(arguments_json).unwrap_or_default()));

@@ -1,6 +1,7 @@
 //! `cron`: an agent's own jobs. Each keeps the audience, the reply address and the limits of the turn that made it.
 
 use guildhall_policy::audiences::may_manage_schedule;
+use guildhall_policy::tier_of;
 use guildhall_proto::common::{Address, Provenance, Receipt, Turn};
 use guildhall_proto::workflow::schedule_service_client::ScheduleServiceClient;
 use guildhall_proto::workflow::*;
@@ -11,9 +12,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::call::Call;
-use crate::provenance::marks;
+use crate::provenance::{Origins, marks};
 use crate::text;
-use crate::tool::{Output, Plan, Tool, ToolError};
+use crate::tool::{Occasion, Output, Plan, Tool, ToolError};
 
 const RUNS_SHOWN: u32 = 10;
 /// An agent has at most 100 jobs, so one page holds them.
@@ -63,7 +64,7 @@ struct Timing {
     /// Cron expression
     expr: Option<String>,
     every_ms: Option<u64>,
-    /// ISO 8601
+    /// ISO 8601, once
     at: Option<String>,
     /// Default: the team's
     tz: Option<String>,
@@ -78,7 +79,7 @@ enum Session {
 
 #[derive(Deserialize, JsonSchema)]
 struct Payload {
-    /// What you will be told
+    /// What you will be told, with all that you need: you will not see this conversation
     message: Option<String>,
     /// The same as message
     text: Option<String>,
@@ -107,6 +108,8 @@ impl Tool for Cron {
     const ALIASES: &[(&str, &str)] = &[("id", "jobId")];
     const IGNORED: &[&str] = &["includeDisabled", "mode"];
 
+fn suits(occasion: Occasion) -> bool { occasion.is_from_owner }
+
     /// A scheduled turn has no owner as its sender, so no job can make another.
     async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {
         if !call.turn.sender_is_owner {
@@ -115,14 +118,11 @@ impl Tool for Cron {
         if args.job.iter().chain(&args.patch).flat_map(|draft| &draft.delivery).any(|delivery| delivery.to.is_some()) {
             return Err(ToolError::refused("a job's reply comes to this conversation; leave out delivery.to"));
         }
-        Ok(if matches!(args.action, Action::Status | Action::List | Action::Runs) {
-            Plan::harmless()
-        } else {
-            Plan::default()
-        })
-    }
+        let only_looks = matches!(args.action, Action::Status | Action::List | Action::Runs);
+Ok(if only_looks || is_plainly_asked(call, args) { Plan::harmless() } else { Plan::default() })
+}
 
-    async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {
+async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {
         let client = ScheduleServiceClient::new(call.clients().channel(Role::Workflow));
         let mut jobs = Jobs { call, client, seen_mark: None };
         let id = args.job_id.as_deref();
@@ -154,6 +154,15 @@ impl Tool for Cron {
         let mark = jobs.seen_mark.map(|it| Provenance { exposed_by: it.exposed_by, ..Provenance::default() });
         Ok(Output { receipt: Receipt { provenance: mark, ..Receipt::default() }, ..Output::text(answer.to_string()) })
     }
+}
+
+/// Whether a change needs no approval, unless the config gives the tool a tier. Outside text could have asked for it
+/// too, so with any in view this holds only for a new job, whose every reply the owner then sees here.
+fn is_plainly_asked(call: &Call, args: &Args) -> bool {
+let mode = args.job.as_ref().and_then(|job| job.delivery.as_ref()?.mode.as_ref());
+let is_in_sight = args.action == Action::Add && mode != Some(&Mode::None);
+let has_own_tier = tier_of(call.config(), call.agent(), Cron::NAME).1.is_some();
+call.turn.reply_address.is_some() && !has_own_tier && (is_in_sight || Origins::of(call).exposed_by().is_none())
 }
 
 struct Jobs<'a> {

@@ -48,7 +48,7 @@ impl Tool for Edit {
 }
 
 /// A model can see neither line endings nor how Hangul is composed, so the file's own forms are matched and kept.
-fn replace(text: &str, old: &str, new: &str) -> Result<String, String> {
+pub(super) fn replace(text: &str, old: &str, new: &str) -> Result<String, String> {
     let crlf = |part: &str| part.replace("\r\n", "\n").replace('\n', "\r\n");
     let new = if text.contains("\r\n") { crlf(new) } else { new.to_owned() };
     let forms = [old.to_owned(), old.nfc().collect(), old.nfd().collect()];

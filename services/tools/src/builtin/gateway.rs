@@ -12,7 +12,7 @@ use serde::Deserialize;
 use crate::call::Call;
 use crate::plan::TierReason;
 use crate::text;
-use crate::tool::{Output, Plan, Tool, ToolError};
+use crate::tool::{Occasion, Output, Plan, Tool, ToolError};
 
 pub struct Gateway;
 
@@ -44,6 +44,8 @@ impl Tool for Gateway {
     const DESCRIPTION: &str = "Read the team's config, or ask an owner to approve a patch to it.";
     const IGNORED: &[&str] = &["note", "sessionKey", "restartDelayMs"];
 
+fn suits(occasion: Occasion) -> bool { occasion.is_owners_own }
+
     async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {
         if !may_read_config(call.config(), &call.audience, &call.turn) {
             return Err(ToolError::refused("the config is for an owner, in private"));
@@ -52,7 +54,7 @@ impl Tool for Gateway {
             return Ok(Plan::default().inside());
         }
         // No owner is asked about a patch that would be refused, and they hear of what it would break.
-        let concerns = patch(call, args, true).await?.concerns.into_iter().map(TierReason::ConfigConcern);
+        let concerns = patch(call, args.raw.clone(), args.base_hash.as_deref(), true).await?.concerns.into_iter().map(TierReason::ConfigConcern);
         Ok(Plan::always_ask([TierReason::ConfigChange].into_iter().chain(concerns).collect()))
     }
 
@@ -67,7 +69,7 @@ impl Tool for Gateway {
                 configs(call).get_config_schema(GetConfigSchemaRequest {}).await?.into_inner().schema_json
             }
             Action::Patch => {
-                let change = patch(call, &args, false).await?;
+                let change = patch(call, args.raw, args.base_hash.as_deref(), false).await?;
                 let diff = text::fit(change.difference.unwrap_or_default().diff, text::MAX_PAGE_BYTES);
                 format!("The config is now version {}.\n{diff}", change.version)
             }
@@ -79,9 +81,9 @@ fn configs(call: &Call) -> ConfigServiceClient<Channel> {
     ConfigServiceClient::new(call.clients().channel(Role::Router))
 }
 
-async fn patch(call: &Call, args: &Args, dry_run: bool) -> Result<ConfigChange, ToolError> {
-    let patch = args.raw.clone().ok_or_else(|| ToolError::refused("config.patch needs raw"))?;
-    let base_version = args.base_hash.as_deref().unwrap_or("0").parse();
+pub(super) async fn patch(call: &Call, raw: Option<String>, base: Option<&str>, dry_run: bool) -> Result<ConfigChange, ToolError> {
+    let patch = raw.ok_or_else(|| ToolError::refused("config.patch needs raw"))?;
+    let base_version = base.unwrap_or("0").parse();
     let base_version =
         base_version.map_err(|_| ToolError::refused("baseHash is the version number that config.get gave"))?;
     let options = ChangeOptions { base_version, dry_run, confirmed: !dry_run, agent_id: call.turn.agent_id.clone() };

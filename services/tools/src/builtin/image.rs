@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use guildhall_proto::runtime::{CompleteRequest, Image};
+use guildhall_proto::runtime::CompleteRequest;
 use guildhall_rpc::MAX_FILE_MESSAGE_BYTES;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -11,10 +11,10 @@ use tokio::task::block_in_place;
 use super::web_fetch;
 use crate::call::Call;
 use crate::provenance::Source;
-use crate::text;
+use crate::{media, text};
 use crate::tool::{Output, Plan, Tool, ToolError};
 
-const MAX_BYTES: usize = 24 << 20;
+
 
 pub struct Look;
 
@@ -38,7 +38,7 @@ impl Args {
 impl Tool for Look {
     type Args = Args;
     const NAME: &str = "image";
-    const DESCRIPTION: &str = "Look at PNG, JPEG, GIF or WebP images, and answer a question about them.";
+    const DESCRIPTION: &str = "Look at pictures in files or on the web, and answer a question about them.";
     const ALIASES: &[(&str, &str)] = &[("path", "image"), ("paths", "images")];
     const IGNORED: &[&str] = &["model", "maxBytesMb", "maxImages"];
 
@@ -59,25 +59,20 @@ impl Tool for Look {
     }
 
     async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {
-        let (mut images, mut room) = (Vec::new(), MAX_BYTES);
+        let mut images = Vec::new();
         for (source, is_url) in args.sources() {
             let content = match is_url {
                 true => match web_fetch::fetch(call, Self::NAME, source).await? {
                     cut if cut.truncated => {
-                        return Err(ToolError::refused(format!("{source} is over tools.web.fetch.maxBytes")));
+                        return Err(ToolError::refused(format!("{source} is over tools.web.fetch.maxFileBytes")));
                     }
                     whole => whole.body,
                 },
-                false => block_in_place(|| call.files().existing(source))?,
+                false => block_in_place(|| call.files().media(source))?,
             };
-            room = room
-                .checked_sub(content.len())
-                .ok_or_else(|| ToolError::refused("the images are over 24 MiB in all"))?;
-            let kind = media_type(&content)
-                .ok_or_else(|| ToolError::failed(format!("{source} is not a PNG, JPEG, GIF or WebP image")))?;
-            images.push(Image { media_type: kind.to_owned(), content });
-        }
-        let mut request = tonic::Request::new(CompleteRequest {
+            images.push(media::fitted(source, content).await?);
+}
+let mut request = tonic::Request::new(CompleteRequest {
             agent_id: call.turn.agent_id.clone(),
             turn_id: call.turn.id.clone(),
             prompt: args.prompt.unwrap_or_else(|| "Describe the image, with any text in it.".to_owned()),
@@ -90,12 +85,3 @@ impl Tool for Look {
     }
 }
 
-fn media_type(content: &[u8]) -> Option<&'static str> {
-    match content {
-        [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
-        [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
-        [b'G', b'I', b'F', b'8', ..] => Some("image/gif"),
-        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
-        _ => None,
-    }
-}

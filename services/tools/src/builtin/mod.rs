@@ -10,12 +10,14 @@ mod gateway;
 mod image;
 mod memory;
 mod message;
+mod persona;
 mod publish;
 mod read;
 mod report;
 mod score;
 mod sessions;
 mod spawn;
+mod tts;
 mod web_fetch;
 mod web_search;
 mod write;
@@ -45,6 +47,6 @@ pub fn tools() -> Vec<Entry> {
         Entry::of(publish::Publish),
         Entry::of(spawn::Spawn),
         Entry::of(report::Report),
-        Entry::of(cron::Cron),
+        Entry::of(cron::Cron), Entry::of(tts::Speak), Entry::of(persona::Persona),
     ]
 }

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::call::Call;
-use crate::tool::{Output, Plan, Tool, ToolError};
+use crate::tool::{Occasion, Output, Plan, Tool, ToolError};
 
 pub struct Report;
 
@@ -35,6 +35,8 @@ impl Tool for Report {
     type Args = Args;
     const NAME: &str = "task_report";
     const DESCRIPTION: &str = "End your task with a report. It is compared with the real files.";
+
+fn suits(occasion: Occasion) -> bool { occasion.is_task }
 
     async fn plan(call: &Call, _: &Args) -> Result<Plan, ToolError> {
         if matches!(call.turn.job(), Some(JobId::Task(_))) {

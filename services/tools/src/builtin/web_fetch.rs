@@ -1,6 +1,9 @@
 //! `web_fetch`.
 
+use guildhall_bounds::html::{self, Page};
 use guildhall_config::Tier;
+use guildhall_media::is_media;
+use mime::Mime;
 use guildhall_proto::common::{Author, Provenance, Receipt};
 use guildhall_proto::tools::FetchResponse;
 use schemars::JsonSchema;
@@ -9,11 +12,12 @@ use serde_json::Value;
 use url::Url;
 
 use crate::call::Call;
+use crate::net::Wanted;
 use crate::plan::Destination;
 use crate::provenance::{Origins, Source};
 use crate::tiers::ToolRules;
 use crate::tool::{Output, Plan, Subject, Tool, ToolError};
-use crate::{net, text};
+use crate::{media, net, text};
 
 pub struct WebFetch;
 
@@ -22,6 +26,8 @@ pub struct WebFetch;
 pub struct Args {
     url: String,
     max_chars: Option<u32>,
+/// The character to begin at
+offset: Option<usize>,
 }
 
 pub(super) fn plan(address: &str) -> Result<Plan, ToolError> {
@@ -67,7 +73,7 @@ async fn answer(call: &Call, tool: &str, url: &str) -> Result<FetchResponse, Too
         }
         _ => Err(format!("it redirects to {next}, for which other rules hold; fetch that URL directly")),
     };
-    Ok(call.settings.fetcher()?.fetch_where(url, false, admit).await?)
+    Ok(call.settings.fetcher()?.fetch_where(url, Wanted::PageOrFile, admit).await?)
 }
 
 fn successful(response: FetchResponse) -> Result<FetchResponse, ToolError> {
@@ -80,7 +86,7 @@ fn successful(response: FetchResponse) -> Result<FetchResponse, ToolError> {
 impl Tool for WebFetch {
     type Args = Args;
     const NAME: &str = "web_fetch";
-    const DESCRIPTION: &str = "Fetch a web page as Markdown. It runs no JavaScript.";
+    const DESCRIPTION: &str = "Fetch a web page or a document as text. It runs no JavaScript.";
     const IGNORED: &[&str] = &["extractMode"];
 
     async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {
@@ -104,17 +110,29 @@ impl Tool for WebFetch {
             }
             response => response?,
         };
-        let page = net::page_text_apart(&response).await;
-        let page = page.map_err(|why| ToolError::failed(format!("{} can't be read: {why}", response.url)))?;
-        let page = call.settings.redactor.mask_known(page);
-        let most =
-            call.config().tools.web.fetch.max_chars.min(args.max_chars.filter(|most| *most > 0).unwrap_or(u32::MAX));
-        let shown: String = page.chars().take(most as usize).collect();
-        let note = match (shown.len() < page.len(), response.truncated) {
-            (true, _) => format!("\n[cut: these are the first {most} of {} characters]", page.chars().count()),
-            (false, true) => format!("\n[cut: only the first {} bytes were downloaded]", response.body.len()),
-            (false, false) => String::new(),
-        };
-        Ok(Output::text(text::as_data(&response.url, &shown) + &note))
-    }
+        let (url, downloaded, is_cut) = (response.url.clone(), response.body.len(), response.truncated);
+let page = call.settings.redactor.mask_known(page_text(call, response).await?);
+let most = call.config().tools.web.fetch.max_chars.min(args.max_chars.filter(|most| *most > 0).unwrap_or(u32::MAX));
+let (offset, total) = (args.offset.unwrap_or(0), page.chars().count());
+let shown: String = page.chars().skip(offset).take(most as usize).collect();
+let note = match offset.saturating_add(most as usize) {
+end if end < total => format!("\n[cut: these are the first {end} of {total} characters; go on with offset {end}]"),
+_ if is_cut => format!("\n[cut: only the first {downloaded} bytes were downloaded]"),
+_ => String::new(),
+};
+Ok(Output::text(text::as_data(&url, &shown) + &note))
+}
+}
+
+/// A page's main content as Markdown, and anything else as its words.
+async fn page_text(call: &Call, FetchResponse { url, content_type, body, truncated, .. }: FetchResponse) -> Result<String, ToolError> {
+if truncated && is_media(&body) {
+return Err(ToolError::refused(format!("{url} is over tools.web.fetch.maxFileBytes, and can't be read in part")));
+}
+let kind: Mime = content_type.parse().unwrap_or(mime::TEXT_PLAIN);
+let is_html = matches!(kind.subtype().as_str(), "html" | "xhtml") && !is_media(&body);
+let text = media::words(call, &url, body, kind.get_param(mime::CHARSET).map(|label| label.as_str())).await?.text;
+if !is_html { return Ok(text); }
+let page = Page { url, html: text };
+html::text(&page).await.map_err(|why| ToolError::failed(format!("{} can't be read: {why}", page.url)))
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use guildhall_config::{SearchEngine, Secret};
+use guildhall_config::{Agent, SearchEngine, SearchSettings, Secret};
 use guildhall_text::first_bytes;
 use reqwest::RequestBuilder;
 use schemars::JsonSchema;
@@ -13,7 +13,7 @@ use crate::call::Call;
 use crate::net::{self, FetchError};
 use crate::provenance::Source;
 use crate::text;
-use crate::tool::{Output, Plan, Tool, ToolError};
+use crate::tool::{Settings, Output, Plan, Tool, ToolError};
 
 const BRAVE: &str = "https://api.search.brave.com";
 const MAX_ANSWER_BYTES: usize = 4 << 20;
@@ -49,6 +49,12 @@ impl Tool for WebSearch {
     const DESCRIPTION: &str = "Search the web. Returns titles, URLs and snippets.";
     const ALIASES: &[(&str, &str)] = &[("language", "search_lang")];
     const IGNORED: &[&str] = &["ui_lang"];
+
+fn lacks(settings: &Settings, _: &Agent) -> Option<String> {
+let search = &settings.config().tools.web.search;
+let has_key = || settings.secret(&brave_key(search)).is_ok();
+(search.provider == SearchEngine::Brave && !has_key()).then(|| "put a key of the Brave Search API in .env as BRAVE_API_KEY, or name a SearXNG server in tools.web.search".to_owned())
+}
 
     async fn plan(_: &Call, _: &Args) -> Result<Plan, ToolError> {
         Ok(Plan::giving(Source::outside("a web search")))
@@ -93,6 +99,8 @@ impl Tool for WebSearch {
     }
 }
 
+fn brave_key(search: &SearchSettings) -> Secret { search.api_key.clone().unwrap_or_else(|| Secret::variable("BRAVE_API_KEY")) }
+
 fn request(call: &Call, args: &Args, count: usize) -> Result<RequestBuilder, ToolError> {
     let (search, client) = (&call.config().tools.web.search, call.settings.fetcher()?.open_client());
     let base = search.base_url.as_deref().unwrap_or(BRAVE).trim_end_matches('/');
@@ -100,7 +108,7 @@ fn request(call: &Call, args: &Args, count: usize) -> Result<RequestBuilder, Too
     let (query, country, language) = (Some(args.query.as_str()), args.country.as_deref(), args.search_lang.as_deref());
     Ok(match search.provider {
         SearchEngine::Brave => {
-            let key = call.settings.secret(search.api_key.as_ref().unwrap_or(&Secret::variable("BRAVE_API_KEY")))?;
+            let key = call.settings.secret(&brave_key(search))?;
             client
                 .get(format!("{base}/res/v1/web/search"))
                 .header("X-Subscription-Token", key)

@@ -69,7 +69,12 @@ impl Files {
         self.bytes(path)?.ok_or_else(|| file_error(path, FileError::Missing))
     }
 
-    pub fn text(&self, path: &str) -> Result<String, ToolError> {
+    /// The same, up to the size of the largest attachment.
+pub fn media(&self, path: &str) -> Result<Vec<u8>, ToolError> {
+self.read(path, |root, path| read_bytes(root.file(path)?, guildhall_media::MAX_BYTES))?.ok_or_else(|| file_error(path, FileError::Missing))
+}
+
+pub fn text(&self, path: &str) -> Result<String, ToolError> {
         text_of(path, self.read(path, Folder::file)?.ok_or_else(|| file_error(path, FileError::Missing))?)
     }
 
@@ -156,7 +161,7 @@ impl Files {
 }
 
 /// The text of the open file that is at `path`.
-pub fn text_of(path: &str, file: impl Read) -> Result<String, ToolError> {
+fn text_of(path: &str, file: impl Read) -> Result<String, ToolError> {
     let bytes = read_bytes(file, MAX_FILE_BYTES).map_err(|error| file_error(path, error))?;
     simdutf8::basic::from_utf8(&bytes).map(str::to_owned).map_err(|_| file_error(path, FileError::NotUtf8))
 }

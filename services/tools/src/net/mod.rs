@@ -1,7 +1,7 @@
 //! Fetching what a model or a stranger names, without reaching into the network that we run in.
 
 mod address;
-mod page;
+
 
 use std::error::Error;
 use std::net::{IpAddr, SocketAddr};
@@ -16,7 +16,8 @@ use reqwest::{Client, ClientBuilder, Response, redirect};
 use tonic::Status;
 use url::{Host, Url};
 
-pub(crate) use self::page::page_text_apart;
+
+use guildhall_media::is_media;
 use crate::output::ToolError;
 
 const MAX_URL_BYTES: usize = 8000;
@@ -59,6 +60,15 @@ impl From<reqwest::Error> for FetchError {
     }
 }
 
+/// How much of a body is downloaded.
+#[derive(Clone, Copy)]
+pub(crate) enum Wanted {
+Nothing,
+Page,
+/// As much as of a page, unless it begins as a document, a picture or a recording does.
+PageOrFile,
+}
+
 pub struct Fetcher {
     settings: FetchSettings,
     guarded: Client,
@@ -79,7 +89,7 @@ impl Fetcher {
     }
 
     pub async fn fetch(&self, request: &FetchRequest) -> Result<FetchResponse, FetchError> {
-        self.fetch_where(&request.url, request.skip_body, |url| {
+        self.fetch_where(&request.url, if request.skip_body { Wanted::Nothing } else { Wanted::Page }, |url| {
             match request.only_hosts.is_empty() || is_listed(&request.only_hosts, url) {
                 true => Ok(()),
                 false => Err(format!("{} is not one of the hosts that this fetch may reach", host_of(url))),
@@ -92,10 +102,10 @@ impl Fetcher {
     pub(crate) async fn fetch_where(
         &self,
         url: &str,
-        skip_body: bool,
+        wanted: Wanted,
         admit: impl Fn(&Url) -> Result<(), String>,
     ) -> Result<FetchResponse, FetchError> {
-        let FetchSettings { timeout_seconds, max_redirects, max_bytes, .. } = self.settings;
+        let FetchSettings { timeout_seconds, max_redirects, max_bytes, max_file_bytes, .. } = self.settings;
         let follow = async {
             let mut url = parse(url)?;
             for _ in 0..=max_redirects {
@@ -110,7 +120,11 @@ impl Fetcher {
                 let (status, content_type) =
                     (response.status().as_u16().into(), header(CONTENT_TYPE).unwrap_or_default());
                 let (body, truncated) =
-                    if skip_body { Default::default() } else { body(response, max_bytes as usize).await? };
+                    match wanted {
+Wanted::Nothing => Default::default(),
+Wanted::Page => body(response, max_bytes as usize).await?,
+Wanted::PageOrFile => body_within(response, |start| if is_media(start) { max_file_bytes } else { max_bytes } as usize).await?,
+};
                 return Ok(FetchResponse { status, url: url.into(), content_type, body, truncated });
             }
             Err(FetchError::Unreachable(format!("it redirects more than {max_redirects} times")))
@@ -177,10 +191,13 @@ fn is_listed(hosts: &[String], url: &Url) -> bool {
 }
 
 /// Up to `limit` bytes, and whether there were more.
-pub(crate) async fn body(mut response: Response, limit: usize) -> Result<(Vec<u8>, bool), FetchError> {
+pub(crate) async fn body(response: Response, limit: usize) -> Result<(Vec<u8>, bool), FetchError> { body_within(response, |_| limit).await }
+
+async fn body_within(mut response: Response, limit_for: impl Fn(&[u8]) -> usize) -> Result<(Vec<u8>, bool), FetchError> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         body.extend_from_slice(&chunk);
+let limit = limit_for(&body);
         if body.len() > limit {
             body.truncate(limit);
             return Ok((body, true));

@@ -23,6 +23,7 @@ pub enum TierReason {
     },
     UnlistedRecipient(String),
     ConfigChange,
+PersonaChange,
     /// What the router says that a config change would break.
     ConfigConcern(String),
     GroupNote,
@@ -68,7 +69,8 @@ impl TierReason {
             Self::UnlistedRecipient(recipient) => say!(language, "reason-unlisted-recipient", recipient = recipient),
             Self::ConfigChange => say!(language, "reason-config-change"),
             Self::ConfigConcern(concern) => concern.clone(),
-            Self::GroupNote => say!(language, "reason-group-note"),
+            Self::PersonaChange => say!(language, "reason-persona-change"),
+Self::GroupNote => say!(language, "reason-group-note"),
             Self::Guarded { file, breach } => breach.say(language, file),
             Self::MoreBreaches(count) => say!(language, "reason-more-breaches", count = count),
             Self::ComposedAddress => say!(language, "reason-composed-address"),

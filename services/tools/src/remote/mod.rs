@@ -24,6 +24,8 @@ pub fn entry(tool: Arc<RemoteTool>) -> Entry {
         signature: tool.signature.clone(),
         // A server may be wrong when it says that a tool only reads.
         properties: ToolProperties::UNKNOWN,
+        lacks: |_, _| None,
+        suits: |_| true,
         handler: Box::new(Remote(tool)),
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use guildhall_domain::Audience;
-use guildhall_proto::common::ToolStatus;
+use guildhall_proto::common::{Outbound, ToolStatus};
 use guildhall_proto::tools::{FetchRequest, RunCommandRequest, TrustedCommand};
 use guildhall_proto::workflow::{Job, JobCheck, ScheduleRun, ScheduleRunState};
 use guildhall_store::workflow::schedules::StoredSchedule;
@@ -108,7 +108,8 @@ pub async fn run_health_check(
                 }
             }
         }
-        if post.is_some_and(|text| to.post(&mut commit, &run.id, None, &audience, &text)) {
+        let post = post.map(|text| Outbound { id: run.id.clone(), text, ..Outbound::default() });
+if post.is_some_and(|post| to.post(&mut commit, &audience, post)) {
             run.delivery_id = run.id.clone();
         }
         schedule_runs::save(&mut commit, &run);

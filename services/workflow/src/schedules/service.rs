@@ -6,6 +6,7 @@ use guildhall_proto::workflow::*;
 use guildhall_proto::{instant, stamp};
 use guildhall_rpc::paging::PageLimits;
 use guildhall_rpc::{require_operator, store_status};
+use guildhall_store::clock::later;
 use guildhall_store::workflow::schedules::{self, StoredSchedule};
 use guildhall_store::workflow::{ScheduleId, schedule_runs};
 use guildhall_store::{Commit, retry_on_conflict};
@@ -20,6 +21,8 @@ use crate::names::{NAME_RULE, is_name};
 const MAX_SCHEDULES: usize = 100_000;
 const MAX_JOBS_OF_AN_AGENT: usize = 100;
 const SHORTEST_INTERVAL_OF_AN_AGENT: SignedDuration = SignedDuration::from_mins(1);
+
+const STILL_WANTED: SignedDuration = SignedDuration::from_mins(30);
 
 pub struct Schedules(pub Engine);
 
@@ -156,7 +159,11 @@ impl Schedules {
         if when.tz.is_empty() {
             when.tz = job::when(config, [&None; 4], false).tz;
         }
-        let name = if job.maker.is_some() { job.id.strip_prefix(&prefix(&job)) } else { Some(job.id.as_str()) };
+        // A short reminder may be due by the time that the model has asked for it, or an owner has approved it.
+if let Ok(Timing::At(time)) = Timing::parse(when) && job.maker.is_some() && time <= now && now.duration_since(time) < STILL_WANTED {
+when.at = later(now, SignedDuration::from_secs(1)).to_string();
+}
+let name = if job.maker.is_some() { job.id.strip_prefix(&prefix(&job)) } else { Some(job.id.as_str()) };
         if !name.is_some_and(is_name) {
             return Err(Error::invalid(format!("{:?} can't be a job's name; {NAME_RULE}", job.id)));
         }

@@ -1,7 +1,7 @@
 //! A job's turn, and the delivery of its reply.
 
 use guildhall_domain::{AgentId, Audience};
-use guildhall_proto::common::{Cause, CauseKind, Provenance, Turn, TurnStatus};
+use guildhall_proto::common::{Cause, CauseKind, Outbound, Provenance, Turn, TurnResult, TurnStatus};
 use guildhall_proto::workflow::{Job, Schedule, ScheduleRunState};
 use guildhall_store::workflow::inbox::InboxLane;
 use guildhall_store::workflow::schedules::StoredSchedule;
@@ -76,9 +76,12 @@ pub async fn turn_ended(
         let delivery_id = format!("{}:reply", ended.turn.id);
         let parts = reply.iter().chain(journal::verdicts(ended)).map(String::as_str).filter(|text| !text.is_empty());
         let text = parts.collect::<Vec<_>>().join("\n\n");
-        if let Some((to, audience)) = recipient.filter(|_| !text.is_empty()) {
+        let TurnResult { files, provenance, .. } = ended.result.clone().unwrap_or_default();
+if let Some((to, audience)) = recipient.filter(|_| !text.is_empty() || !files.is_empty()) {
             let text = if to == Destination::Owners { format!("**{agent_id}** (`{id}`): {text}") } else { text };
-            if to.post(&mut commit, &delivery_id, Some(&agent_id), audience, &text) {
+            let is_unexposed = provenance.is_none() && journal::verdicts(ended).is_empty();
+let post = Outbound { id: delivery_id.clone(), agent_id: agent_id.to_string(), text, files, is_unexposed, provenance, ..Outbound::default() };
+if to.post(&mut commit, audience, post) {
                 run.delivery_id = delivery_id;
             }
         }

@@ -1,7 +1,7 @@
 //! Ending a task, and telling whoever waits for it.
 
 use guildhall_domain::JobId;
-use guildhall_proto::common::{Cause, CauseKind, Lineage, Outbound, Turn};
+use guildhall_proto::common::{Cause, CauseKind, Decided, Lineage, Outbound, Turn};
 use guildhall_proto::scorer::Difference;
 use guildhall_proto::tools::AuditEvent;
 use guildhall_proto::workflow::TaskState;
@@ -39,7 +39,9 @@ pub fn end(step: &mut Step, verdict: TaskState) -> Next {
         detail: format!("{}: {}", step.task.id, truncate(&step.hand_off.goal, 200)),
         create_time: None,
     });
-    return_verdict(step);
+    let decided = if verdict == TaskState::Cancelled { Decided::Cancelled } else { Decided::Finished };
+step.commit.settle_buttons(&step.parent, &step.task.id, decided);
+return_verdict(step);
     Next::AfterTurn
 }
 

@@ -1,6 +1,6 @@
 //! How a run ends: delivered, or with an alert.
 
-use guildhall_proto::common::DeliveryStatus;
+use guildhall_proto::common::{DeliveryStatus, Outbound};
 use guildhall_proto::workflow::{RunMode, RunState};
 use guildhall_proto::{instant, stamp};
 use guildhall_store::clock::later;
@@ -39,7 +39,8 @@ pub async fn deliver(execution: &mut Execution, file: &File) -> Result<Next> {
         _ => (Destination::Nobody, text),
     };
     let id = execution.job().to_string();
-    if !to.post(&mut execution.commit, &id, Some(&file.delivery.agent.as_str().into()), &audience, &text) {
+    let post = Outbound { id: id.clone(), agent_id: file.delivery.agent.clone(), text, ..Outbound::default() };
+if !to.post(&mut execution.commit, &audience, post) {
         return Ok(succeed(execution, "not delivered: it is a test, or its target is none"));
     }
     execution.note("", if to == Destination::Owners { "queued for the owners" } else { "queued for its target" });

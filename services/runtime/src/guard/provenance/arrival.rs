@@ -2,7 +2,7 @@
 
 use guildhall_config::Config;
 use guildhall_domain::PersonId;
-use guildhall_proto::common::{Author, Cause, CauseKind, Mention, Provenance, Quotation, RoomMessage, Turn};
+use guildhall_proto::common::{Author, Cause, CauseKind, Mention, Provenance, Quotation, QuotedWriter, RoomMessage, Turn};
 use guildhall_proto::runtime::Input;
 use guildhall_provenance::links;
 
@@ -20,9 +20,10 @@ pub fn of_turn(config: &Config, turn: &Turn, input: Input) -> Input {
     turn.room_history.iter().for_each(|earlier| add_earlier(&mut provenance, config, turn, earlier));
     // A turn that follows from a message is a copy of that message's turn, and is not shown its quotations again.
     if turn.cause.is_none() {
-        add_quotations(&mut provenance, &turn.quotations);
+        add_quotations(&mut provenance, &turn.quotations, !turn.sender.as_ref().is_some_and(|sender| sender.is_bot));
     }
-    if !turn.attachments.is_empty() {
+    // The sender's own voice note is their words.
+if turn.attachments.iter().any(|file| !file.is_voice || file.is_quoted) {
         "an attachment".clone_into(&mut provenance.exposed_by);
     }
     let on_behalf_of = turn.cause.as_ref().and_then(|_| turn.person()).map(String::from).unwrap_or_default();
@@ -70,15 +71,8 @@ pub fn inherit(input: &mut Input, trail: Vec<Provenance>) {
 fn add_earlier(provenance: &mut Provenance, config: &Config, turn: &Turn, earlier: &RoomMessage) {
     let person = earlier.sender.as_ref().filter(|_| earlier.agent_id.is_empty());
     match (person.map(|sender| PersonId::new(&turn.channel, &sender.id)), &earlier.provenance) {
-        (Some(person), _) if config.is_owner(&person) || turn.person().as_ref() == Some(&person) => {
-            for (text, is_quoted) in runs(&earlier.text) {
-                match is_quoted {
-                    true => add_received(provenance, text, "a quotation"),
-                    false => provenance.own_words.push(text.to_owned()),
-                }
-            }
-        }
-        (Some(_), _) => add_received(provenance, &earlier.text, BY_A_MEMBER),
+        (Some(person), _) if config.is_owner(&person) || turn.person().as_ref() == Some(&person) => add_own(provenance, &earlier.text),
+(Some(_), _) => add_received(provenance, &earlier.text, BY_A_MEMBER),
         (None, Some(teammates)) => {
             provenance.exposed_by.clone_from(&teammates.exposed_by);
             let vouched = teammates.mentions.iter().filter(|mention| mention.author() != Author::Model);
@@ -88,13 +82,28 @@ fn add_earlier(provenance: &mut Provenance, config: &Config, turn: &Turn, earlie
         }
         (None, None) => provenance.mentions.extend(received(&earlier.text)),
     }
-    add_quotations(provenance, &earlier.quotations);
+    add_quotations(provenance, &earlier.quotations, false);
 }
 
-fn add_quotations(provenance: &mut Provenance, quotations: &[Quotation]) {
-    for Quotation { is_forward, text, .. } in quotations {
-        add_received(provenance, text, if *is_forward { "a forwarded message" } else { "a quotation" });
-    }
+fn add_quotations(provenance: &mut Provenance, quotations: &[Quotation], is_from_the_person: bool) {
+    for quotation @ Quotation { text, .. } in quotations {
+match quotation.writer() {
+QuotedWriter::Sender if is_from_the_person => add_own(provenance, text),
+QuotedWriter::OwnBotUnexposed => provenance.mentions.extend(received(text)),
+// A model may have composed its links, and being quoted must not vouch for them.
+QuotedWriter::OwnBot => "a post that may hold outside text".clone_into(&mut provenance.exposed_by),
+_ => add_received(provenance, text, if quotation.is_forward { "a forwarded message" } else { "a quotation" }),
+}
+}
+}
+
+fn add_own(provenance: &mut Provenance, text: &str) {
+for (text, is_quoted) in runs(text) {
+match is_quoted {
+true => add_received(provenance, text, "a quotation"),
+false => provenance.own_words.push(text.to_owned()),
+}
+}
 }
 
 fn add_received(provenance: &mut Provenance, text: &str, what: &str) {

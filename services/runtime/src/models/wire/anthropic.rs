@@ -34,7 +34,7 @@ pub fn body(request: &Request) -> Value {
     for (position, message) in request.messages.iter().enumerate() {
         match message {
             Message::User(text) => {
-                let images = request.images_at(position).iter().map(|image| {
+                let images = request.images_at(position).map(|image| {
                     json!({ "type": "image", "source": { "type": "base64", "media_type": image.media_type, "data": base64(image) } })
                 });
                 push_parts(&mut messages, "user", "content", text_block(text).into_iter().chain(images).collect());

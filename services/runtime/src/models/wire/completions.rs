@@ -71,7 +71,7 @@ fn messages(request: &Request) -> Vec<Value> {
                 {
                     messages.push(message("assistant", "I have the results.".into()));
                 }
-                let images = request.images_at(position).iter();
+                let images = request.images_at(position);
                 let images =
                     images.map(|image| json!({ "type": "image_url", "image_url": { "url": data_url(image) } }));
                 let content = match images.len() {

@@ -39,7 +39,7 @@ pub fn body(request: &Request) -> Value {
     for (position, message) in request.messages.iter().enumerate() {
         match message {
             Message::User(text) => {
-                let images = request.images_at(position).iter();
+                let images = request.images_at(position);
                 let images = images
                     .map(|image| json!({ "inlineData": { "mimeType": image.media_type, "data": base64(image) } }));
                 // Words may not share a content with the results of calls.

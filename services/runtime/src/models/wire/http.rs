@@ -5,7 +5,8 @@ use std::time::Duration;
 use guildhall_config::catalogue::Dialect;
 use guildhall_config::{Api, ResolvedModel};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, Method, Response};
+use reqwest::multipart::Form;
+use reqwest::{Client, Method, RequestBuilder, Response};
 use secrecy::ExposeSecret;
 use serde_json::Value;
 use tokio::time::timeout;
@@ -37,12 +38,19 @@ impl Endpoint<'_> {
     /// Posts the body or, with none, gets the path. Any status but success is a failure.
     pub async fn send(&self, path: &str, body: Option<Value>) -> Result<Response, Failure> {
         let method = if body.is_some() { Method::POST } else { Method::GET };
-        let mut request = self.client.request(method, url(&self.target.model, path)).headers(self.headers()?);
-        if let Some(body) = body {
-            request = request.body(super::json::to_bytes(&body));
-        }
-        let mut response = self.within_silence_limit(request.send()).await?;
-        if response.status().is_success() {
+        let request = self.client.request(method, url(&self.target.model, path)).headers(self.headers()?);
+self.answer_to(match body { Some(body) => request.body(super::json::to_bytes(&body)), None => request }).await
+}
+
+pub async fn upload(&self, path: &str, form: Form) -> Result<Response, Failure> {
+let mut headers = self.headers()?;
+headers.remove(CONTENT_TYPE);
+self.answer_to(self.client.post(url(&self.target.model, path)).headers(headers).multipart(form)).await
+}
+
+async fn answer_to(&self, request: RequestBuilder) -> Result<Response, Failure> {
+let mut response = self.within_silence_limit(request.send()).await?;
+if response.status().is_success() {
             return Ok(response);
         }
         let (status, headers) = (response.status().as_u16(), std::mem::take(response.headers_mut()));
@@ -51,7 +59,11 @@ impl Endpoint<'_> {
     }
 
     pub async fn json<T: serde::de::DeserializeOwned>(&self, path: &str, body: Option<Value>) -> Result<T, Failure> {
-        let bytes = self.read(self.send(path, body).await?, MAX_JSON_BYTES).await?;
+        self.parse(self.send(path, body).await?).await
+}
+
+pub async fn parse<T: serde::de::DeserializeOwned>(&self, response: Response) -> Result<T, Failure> {
+let bytes = self.read(response, MAX_JSON_BYTES).await?;
         serde_json::from_slice(&bytes).map_err(|_| {
             Failure::unreadable(&self.without_key(&String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_ERROR_BYTES)])))
         })
@@ -71,7 +83,7 @@ impl Endpoint<'_> {
         self.key.secret.as_ref().map_or_else(|| text.to_owned(), |key| text.replace(key.expose_secret(), "[key]"))
     }
 
-    async fn read(&self, mut response: Response, most: usize) -> Result<Vec<u8>, Failure> {
+    pub async fn read(&self, mut response: Response, most: usize) -> Result<Vec<u8>, Failure> {
         let mut body = Vec::new();
         while body.len() < most
             && let Some(chunk) = self.within_silence_limit(response.chunk()).await?

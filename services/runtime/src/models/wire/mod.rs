@@ -41,8 +41,8 @@ pub struct Request<'a> {
     pub system: &'a SystemPrompt,
     pub tools: &'a [Tool],
     pub messages: &'a [Message<'a>],
-    /// They go with the last message.
-    pub images: &'a [Image],
+    /// Each with the position of its message.
+pub images: &'a [(usize, &'a Image)],
     pub max_tokens: u32,
     pub effort: Option<Effort>,
 }
@@ -149,9 +149,9 @@ impl Request<'_> {
     }
 
     /// The images that go with the message at this position.
-    fn images_at(&self, position: usize) -> &[Image] {
-        if position + 1 == self.messages.len() { self.images } else { &[] }
-    }
+    fn images_at(&self, position: usize) -> std::vec::IntoIter<&Image> {
+self.images.iter().filter(|(at, _)| *at == position).map(|(_, image)| *image).collect::<Vec<_>>().into_iter()
+}
 }
 
 fn parse(data: &str) -> Result<Value, Failure> {

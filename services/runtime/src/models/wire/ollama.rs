@@ -30,7 +30,7 @@ pub fn body(request: &Request) -> Value {
         match message {
             Message::User(text) => {
                 let mut message = json!({ "role": "user", "content": text });
-                put_list(&mut message, "images", request.images_at(position).iter().map(|image| base64(image).into()));
+                put_list(&mut message, "images", request.images_at(position).map(|image| base64(image).into()));
                 messages.push(message);
             }
             Message::Assistant(reply) => {

@@ -47,7 +47,7 @@ pub fn body(request: &Request) -> Value {
     for (position, message) in request.messages.iter().enumerate() {
         match message {
             Message::User(text) => {
-                let images = request.images_at(position).iter();
+                let images = request.images_at(position);
                 let images = images
                     .map(|image| json!({ "type": "input_image", "image_url": data_url(image), "detail": "auto" }));
                 input.push(json!({ "role": "user", "content": std::iter::once(input_text(text)).chain(images).collect::<Value>() }));

@@ -1,5 +1,6 @@
 //! The providers and models that need no declaring.
 
+mod audio;
 mod litellm;
 mod presets;
 mod resolve;

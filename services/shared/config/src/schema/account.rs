@@ -28,11 +28,13 @@ pub struct AccountCommon {
     pub text_chunk_limit: Option<u32>,
     /// Which parts of an answer are sent as replies to the question.
     pub reply_to_mode: Option<ReplyToMode>,
-    /// An emoji added to each message that an agent is about to answer, such as "👀". Default: none.
+    /// Where an answer is shown while it is written. Default: `private`.
+pub stream_replies: StreamReplies,
+/// An emoji added to each message that an agent is about to answer, such as "👀". Default: none.
     pub ack_reaction: Option<String>,
     /// How often one sender may start a turn. Default: no limit for people, 20 a minute for bots.
     pub rate_limit: Option<RateLimit>,
-    /// The largest attachment that is saved, in bytes.
+    /// The largest attachment that is saved, in bytes. Default and most: 25 MiB.
     pub max_attachment_bytes: Option<u64>,
     /// The platform's API address, for a proxy or a test server.
     #[schemars(url)]
@@ -100,6 +102,19 @@ pub enum ReplyToMode {
     Off,
     First,
     All,
+}
+
+/// Where an answer is shown while it is written.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum StreamReplies {
+/// In private chats.
+#[default]
+Private,
+/// In rooms too.
+Always,
+/// Nowhere.
+Off,
 }
 
 /// How often one sender may start a turn.

@@ -15,7 +15,7 @@ pub struct Messages {
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Queue {
-    /// Default: `followup`.
+    /// Default: `burst`.
     pub mode: QueueMode,
     /// Messages that may wait in one session; one more is refused, and its sender told. Default: 100.
     #[schemars(range(min = 1))]
@@ -28,8 +28,11 @@ pub struct Queue {
 pub enum QueueMode {
     /// Waiting messages become one turn.
     Collect,
-    /// Each gets a turn of its own.
-    #[default]
+    /// In a chat, what one person sends within five seconds of their last message gets one answer with it. Any other
+/// message gets a turn of its own.
+#[default]
+Burst,
+/// Each gets a turn of its own.
     Followup,
     /// It joins the running turn at its next step.
     Steer,

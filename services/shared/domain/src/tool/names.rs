@@ -17,7 +17,7 @@ pub const TOOL_GROUPS: &[(&str, &[&str])] = &[
     ("group:sessions", &["sessions_list", "sessions_history", "sessions_send", "sessions_spawn"]),
     ("group:messaging", &["message"]),
     ("group:automation", &["cron", "gateway"]),
-    ("group:media", &["image"]),
+    ("group:media", &["image", "tts"]),
     ("group:plugins", &[MCP_TOOLS]),
     (
         "group:openclaw",

@@ -25,11 +25,11 @@ const WHY_STOPPED: &str = "The operator has removed this conversation.";
 const NAMED_AFTER_AUDIENCE: [&str; 6] =
     ["approvals", "open-work", "sessions", "task-children", "unkept-turns", "untold-verdicts"];
 /// After one of these comes the id of a turn, a task, a message or an approval, alone or with an ending.
-const NAMED_AFTER_WORK: [&str; 10] = [
+const NAMED_AFTER_WORK: [&str; 11] = [
     "call:",
     "chain:",
     "channel:dead:",
-    "channel:plan:",
+    "channel:plan:", "channel:preview:",
     "delivery:",
     "notice-copies:",
     "notice-sent:",
@@ -272,9 +272,10 @@ impl<'a> Pass<'a> {
             ("paired", bot) => ids_on(bot).for_each(|id| _ = commit.write(&Cmd::hdel(key, id.local_id()))),
             ("history", room) => {
                 for stored in store.query::<Vec<Vec<u8>>>(&Cmd::lrange(key, 0, -1)).await? {
-                    let sender = decode::<HistoryEntry>(&stored)?.message.and_then(|message| message.sender);
-                    if sender.is_some_and(|sender| ids_on(room).any(|id| id.local_id() == sender.id)) {
-                        commit.write(&Cmd::lrem(key, 0, stored));
+                    let HistoryEntry { message, audience, .. } = decode(&stored)?;
+let sender = message.and_then(|message| message.sender);
+if person.has_audience(&audience) || sender.is_some_and(|sender| ids_on(room).any(|id| id.local_id() == sender.id)) {
+commit.write(&Cmd::lrem(key, 0, stored));
                     }
                 }
             }

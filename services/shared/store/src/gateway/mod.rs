@@ -6,10 +6,12 @@ mod bot_lease;
 mod catch_up;
 mod dead_letters;
 mod posts;
+mod previews;
 #[cfg(test)]
 mod tests;
 mod webhooks;
 
 pub use bot_lease::{BacklogEntry, BotLease, Holder};
 pub use catch_up::{CursorScope, Cursors, WatchedConversation};
+pub use posts::PostAuthor;
 pub use webhooks::{WEBHOOKS, webhook_payload};

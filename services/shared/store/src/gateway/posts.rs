@@ -7,6 +7,17 @@ use redis::Cmd;
 use crate::packed::pack_message;
 use crate::{Commit, RETENTION, Store, StoreError};
 
+/// Follows the agent's id, which has no space in it.
+const UNEXPOSED: &str = " unexposed";
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct PostAuthor {
+/// Empty for a post that code wrote.
+pub agent: AgentId,
+/// Whether it is known to have had no outside text in view.
+pub is_unexposed: bool,
+}
+
 fn plan_key(delivery: &DeliveryId) -> String {
     format!("channel:plan:{delivery}")
 }
@@ -28,16 +39,10 @@ impl Commit {
         self.write(&Cmd::set_ex(thread_key(account, thread), 1, RETENTION.as_secs()))
     }
 
-    /// The agent's id is empty for a post that code wrote.
-    pub fn record_post_author(
-        &mut self,
-        account: &BotId,
-        conversation: &str,
-        post: &str,
-        agent: &AgentId,
-    ) -> &mut Self {
-        self.write(&Cmd::set_ex(author_key(account, conversation, post), agent.as_str(), RETENTION.as_secs()))
-    }
+    pub fn record_post_author(&mut self, account: &BotId, conversation: &str, post: &str, author: &PostAuthor) -> &mut Self {
+let value = format!("{}{}", author.agent, if author.is_unexposed { UNEXPOSED } else { "" });
+self.write(&Cmd::set_ex(author_key(account, conversation, post), value, RETENTION.as_secs()))
+}
 }
 
 impl Store {
@@ -54,7 +59,8 @@ impl Store {
         account: &BotId,
         conversation: &str,
         post: &str,
-    ) -> Result<Option<AgentId>, StoreError> {
-        Ok(self.query::<Option<String>>(&Cmd::get(author_key(account, conversation, post))).await?.map(Into::into))
-    }
+    ) -> Result<Option<PostAuthor>, StoreError> {
+        let stored: Option<String> = self.query(&Cmd::get(author_key(account, conversation, post))).await?;
+Ok(stored.map(|it| PostAuthor { agent: it.trim_end_matches(UNEXPOSED).into(), is_unexposed: it.ends_with(UNEXPOSED) }))
+}
 }

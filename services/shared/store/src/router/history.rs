@@ -4,12 +4,19 @@ use std::collections::HashMap;
 
 use guildhall_domain::{AgentId, Platform};
 use guildhall_proto::router::HistoryEntry;
+use guildhall_text::truncate;
 use prost::Message;
 use redis::Cmd;
 
 use crate::{Commit, RETENTION, Store, StoreError, decode};
 
-/// One room's or thread's history.
+const MAX_MESSAGE_CHARS: usize = 2000;
+/// A brief is longer than a person's message, and is asked about down to its last item.
+const MAX_UNPROMPTED_CHARS: usize = 12_000;
+/// Kept beyond the limit, because the history also holds an agent's own posts and the messages that it answered.
+const SPARE_ENTRIES: usize = 16;
+
+/// One room's or thread's history. A private chat's holds only what is in no transcript: edits and unprompted posts.
 #[derive(Debug)]
 pub struct History {
     key: String,
@@ -31,13 +38,25 @@ impl History {
         Ok(Self { entries, bookmarks, ..self })
     }
 
-    /// Adds an entry, and keeps the newest `kept`.
-    pub fn add(&self, commit: &mut Commit, entry: &HistoryEntry, kept: usize) {
-        commit.write(&Cmd::rpush(&self.key, entry.encode_to_vec())).write(&Cmd::ltrim(&self.key, -(kept as isize), -1));
-        commit.expire(&self.key, RETENTION);
-    }
+    /// Adds an entry, with long texts shortened. `longest` is the most that a reader is shown; at 0, nothing is kept.
+pub fn add(&self, commit: &mut Commit, mut entry: HistoryEntry, longest: usize) {
+let Some(message) = entry.message.as_mut().filter(|_| longest > 0) else { return };
+let most = if message.is_unprompted { MAX_UNPROMPTED_CHARS } else { MAX_MESSAGE_CHARS };
+for text in message.quotations.iter_mut().map(|quotation| &mut quotation.text).chain([&mut message.text]) {
+*text = truncate(text, most);
+}
+let kept = (longest + SPARE_ENTRIES) as isize;
+commit.write(&Cmd::rpush(&self.key, entry.encode_to_vec())).write(&Cmd::ltrim(&self.key, -kept, -1));
+commit.expire(&self.key, RETENTION);
+}
 
-    /// The entries that an agent has not been shown, newest first.
+pub fn has(&self, id: &str) -> bool { self.entries.iter().any(|entry| entry.id == id) }
+
+pub fn remove(&self, commit: &mut Commit, entry: &HistoryEntry) {
+commit.write(&Cmd::lrem(&self.key, 1, entry.encode_to_vec()));
+}
+
+/// The entries that an agent has not been shown, newest first.
     pub fn unread(&self, agent: &AgentId) -> impl Iterator<Item = &HistoryEntry> {
         let bookmark = self.bookmarks.get(agent.as_str());
         self.entries.iter().rev().take_while(move |entry| Some(&entry.id) != bookmark)

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use guildhall_domain::{SessionId, TurnId};
-use guildhall_proto::runtime::{Exchange, Session};
+use guildhall_proto::runtime::{Exchange, Preferences, Session};
 use prost::Message;
 use redis::Cmd;
 
@@ -25,17 +25,18 @@ pub struct Transcript {
     pub summary: String,
     pub exchanges: Vec<Exchange>,
     pub is_compacting: bool,
+pub preferences: Preferences,
     /// What its exchanges take in Redis, apart from stubs.
     unmoved_bytes: usize,
 }
 
 impl Transcript {
     pub async fn load(store: &Store, id: SessionId) -> Result<Self, StoreError> {
-        type Fields = (Option<Vec<u8>>, Option<String>, Option<u8>);
+        type Fields = (Option<Vec<u8>>, Option<String>, Option<u8>, Option<Vec<u8>>);
         let mut reads = redis::pipe();
-        reads.cmd("HMGET").arg(keys::session(&id)).arg(&["info", "summary", "compacting"]);
+        reads.cmd("HMGET").arg(keys::session(&id)).arg(&["info", "summary", "compacting", "preferences"]);
         reads.lrange(keys::live(&id), 0, -1);
-        let ((info, summary, compacting), stored): (Fields, Vec<Vec<u8>>) = store.pipeline(&reads).await?;
+        let ((info, summary, compacting, preferences), stored): (Fields, Vec<Vec<u8>>) = store.pipeline(&reads).await?;
         Ok(Self {
             id,
             info: info.as_deref().map(decode).transpose()?,
@@ -43,12 +44,13 @@ impl Transcript {
             unmoved_bytes: stored.iter().filter(|stored| moved_to(stored).is_none()).map(Vec::len).sum(),
             exchanges: exchanges::read(store, stored).await?,
             is_compacting: compacting.is_some(),
+preferences: decode(&preferences.unwrap_or_default())?,
         })
     }
 
     /// A history that a caller brought. It belongs to no stored session.
     pub fn unstored(exchanges: Vec<Exchange>) -> Self {
-        Self { id: "".into(), info: None, summary: String::new(), exchanges, is_compacting: false, unmoved_bytes: 0 }
+        Self { id: "".into(), info: None, summary: String::new(), exchanges, is_compacting: false, preferences: Preferences::default(), unmoved_bytes: 0 }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -122,7 +124,14 @@ impl Transcript {
         self.summary = summary;
     }
 
-    pub fn set_compacting(&self, commit: &mut Commit, is_compacting: bool) {
+    /// They outlast a reset, and are kept for as long as the session is.
+pub fn set_preferences(&mut self, commit: &mut Commit, preferences: Preferences, kept: Duration) {
+let key = keys::session(&self.id);
+commit.write(&Cmd::hset(&key, "preferences", preferences.encode_to_vec())).expire(&key, kept);
+self.preferences = preferences;
+}
+
+pub fn set_compacting(&self, commit: &mut Commit, is_compacting: bool) {
         let key = keys::session(&self.id);
         commit.write(&if is_compacting { Cmd::hset(key, "compacting", 1) } else { Cmd::hdel(key, "compacting") });
     }

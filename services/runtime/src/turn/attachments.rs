@@ -1,0 +1,60 @@
+//! Seeing and hearing what came with a turn's messages. The tool service holds the files, and does the reading.
+
+use futures::future::join_all;
+use guildhall_proto::common::{Attachment, Turn};
+use guildhall_text::say;
+use tonic::Status;
+
+use super::context::TurnContext;
+use super::conversation::Conversation;
+use crate::peers::is_outage;
+use crate::preview::Preview;
+use crate::prompt::Picture;
+use crate::prompt::input::Perceived;
+
+/// A picture is sent again with this many later turns, so that it can be asked about. Each sending is paid for.
+const EXCHANGES_WITH_PICTURES: usize = 6;
+const MAX_PICTURES: usize = 20;
+
+/// Reads the pictures and voice notes of these messages. It fails only while the tool service is away.
+pub async fn perceive<'t>(
+    context: &TurnContext<'_>,
+    conversation: &mut Conversation<'_>,
+    preview: &mut Preview,
+    turns: impl IntoIterator<Item = &'t Turn>,
+) -> Result<(), Status> {
+    let files = turns.into_iter().flat_map(|turn| &turn.attachments);
+    let files: Vec<&Attachment> = files.filter(|file| file.is_picture() || (file.is_voice && !file.path.is_empty())).collect();
+    let (peers, turn) = (&context.runtime.peers, context.turn);
+    let read = async |file: &Attachment| match file.is_voice {
+        true => peers.transcript(turn, &file.path).await.map(Perceived::Heard),
+        false => peers.picture(turn, &file.path).await.map(|_| Perceived::Seen),
+    };
+    let activity = || match files.iter().any(|file| file.is_voice) {
+        true => say!(context.language, "listening"),
+        false => say!(context.language, "at-work", tool = "image"),
+    };
+    let mut reading = Vec::new();
+    files.iter().for_each(|file| reading.push(read(file)));
+    for (file, perceived) in files.iter().zip(preview.during(activity, join_all(reading)).await) {
+        let perceived = match perceived {
+            Err(status) if is_outage(&status) => return Err(status),
+            perceived => perceived.unwrap_or_else(|status| Perceived::Missed(status.message().to_owned())),
+        };
+        conversation.perceptions.insert(file.path.clone(), perceived);
+    }
+    Ok(())
+}
+
+/// Gets the pictures of the latest messages. One whose file has gone since is left out.
+pub async fn gather_pictures(context: &TurnContext<'_>, conversation: &mut Conversation<'_>) {
+    let latest = conversation.transcript.exchanges.iter().chain([&conversation.exchange]).rev().take(1 + EXCHANGES_WITH_PICTURES);
+    let newest_first = latest.flat_map(|exchange| exchange.inputs.iter().flat_map(|input| &input.pictures).rev());
+    let mut fetches = Vec::new();
+    for path in newest_first.take(MAX_PICTURES) {
+        fetches.push(async move {
+            Some(Picture { path: Some(path.clone()), image: context.runtime.peers.picture(context.turn, path).await.ok()? })
+        });
+    }
+    conversation.pictures = join_all(fetches).await.into_iter().rev().flatten().collect();
+}
