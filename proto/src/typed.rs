@@ -59,8 +59,6 @@ impl Event {
     pub fn person(&self) -> PersonId {
         PersonId::new(&self.channel, self.sender_id())
     }
-
-    
 }
 
 impl Sender {
@@ -84,9 +82,11 @@ impl Turn {
     }
 
     /// Whether it only reports on its session, and so does not wait behind that session's turns.
-pub fn is_aside(&self) -> bool { matches!(self.command.as_str(), "status" | "usage") }
+    pub fn is_aside(&self) -> bool {
+        matches!(self.command.as_str(), "status" | "usage")
+    }
 
-/// Whoever sent the message that it goes back to.
+    /// Whoever sent the message that it goes back to.
     pub fn person(&self) -> Option<PersonId> {
         self.sender.as_ref().map(|sender| PersonId::new(&self.channel, &sender.id))
     }
@@ -95,13 +95,13 @@ pub fn is_aside(&self) -> bool { matches!(self.command.as_str(), "status" | "usa
     pub fn job(&self) -> Option<JobId> {
         JobId::parse(&self.report_to)
     }
-
-    
 }
 
 impl common::Attachment {
-/// Whether it was saved, and its platform calls it a picture. An SVG is text.
-pub fn is_picture(&self) -> bool { !self.path.is_empty() && self.media_type.starts_with("image/") && !self.media_type.contains("svg") }
+    /// Whether it was saved, and its platform calls it a picture. An SVG is text.
+    pub fn is_picture(&self) -> bool {
+        !self.path.is_empty() && self.media_type.starts_with("image/") && !self.media_type.contains("svg")
+    }
 }
 
 impl Address {

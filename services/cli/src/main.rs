@@ -22,7 +22,11 @@ use crate::outcome::{Exit, Failure, Outcome};
 /// The parsers that run in a process of their own, which is this binary run again.
 static READERS: &[&dyn Serve] = &[
     &html::ARTICLE,
-    &html::WORDS, &document::READER, &picture::FITTER, &speech::MEASURER, &speech::TRANSCRIBER,
+    &html::WORDS,
+    &document::READER,
+    &picture::FITTER,
+    &speech::MEASURER,
+    &speech::TRANSCRIBER,
     &guildhall_scorer::OUTPUT_CHECKER,
     &guildhall_tools::ARGUMENT_CHECKER,
     &guildhall_workflow::FEED_READER,

@@ -5,6 +5,12 @@ menu-new-argument = Its first message
 menu-stop = Stop the reply, and all the work that follows from this conversation
 menu-status = Show how things stand
 menu-status-argument = The id of what you are asking about, if any
+menu-model = Show or change the model
+menu-model-argument = Its name or number, or default
+menu-think = Show or change how hard the model reasons
+menu-think-argument = off, low, medium, high or default
+menu-usage = Show what has been spent
+menu-help = List the commands
 menu-compact = Summarise the conversation so far
 menu-compact-argument = What the summary must keep
 menu-continue = Go on with a turn that stopped at a limit
@@ -31,3 +37,13 @@ dead-letter =
     A post by { $agent } to { $recipient } could not be delivered: { $cause }
 
     See `guildhall channels dead-letters`.
+
+## In place of a post's buttons
+
+decided-approved = ✅ Approved
+decided-denied = ❌ Denied
+decided-expired = ⌛ Expired
+decided-unopposed = ✅ Nobody objected
+decided-cancelled = 🚫 Cancelled
+decided-continued = ▶️ Continued
+decided-finished = 🏁 Ended

@@ -5,6 +5,12 @@ menu-new-argument = 첫 메시지
 menu-stop = 답변과 이 대화에서 이어지는 모든 작업을 중지합니다
 menu-status = 현재 상태를 보여 줍니다
 menu-status-argument = 확인할 대상의 ID (선택)
+menu-model = 모델을 확인하거나 바꿉니다
+menu-model-argument = 모델의 이름이나 번호, 또는 default
+menu-think = 추론 강도를 확인하거나 바꿉니다
+menu-think-argument = off, low, medium, high 또는 default
+menu-usage = 사용량을 보여 줍니다
+menu-help = 명령 목록을 보여 줍니다
 menu-compact = 지금까지의 대화를 요약합니다
 menu-compact-argument = 요약에 꼭 남길 내용
 menu-continue = 한도에 도달해 멈춘 턴을 이어서 진행합니다
@@ -31,3 +37,13 @@ dead-letter =
     에이전트가 쓴 글을 전달하지 못했습니다(에이전트: { $agent }, 받는 곳: { $recipient }). 원인: { $cause }
 
     `guildhall channels dead-letters` 명령으로 확인할 수 있습니다.
+
+## In place of a post's buttons
+
+decided-approved = ✅ 승인됨
+decided-denied = ❌ 거부됨
+decided-expired = ⌛ 만료됨
+decided-unopposed = ✅ 이의 없이 진행됨
+decided-cancelled = 🚫 취소됨
+decided-continued = ▶️ 이어서 진행함
+decided-finished = 🏁 종료됨

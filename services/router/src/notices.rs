@@ -26,7 +26,7 @@ async fn send(router: Router, job: Job) -> Result<(), StoreError> {
     let mut commit = Commit::new();
     match job.entry::<Notice>() {
         Ok(Notice { settlement: Some(settlement), .. }) => settle(&router, &mut commit, settlement).await?,
-Ok(notice) => address(&router, &mut commit, notice, job.lane.name().parse().ok()).await?,
+        Ok(notice) => address(&router, &mut commit, notice, job.lane.name().parse().ok()).await?,
         Err(error) => warn!("a notice can't be read, so it is dropped: {error}"),
     }
     commit.finish(&job).run(&router.store).await
@@ -66,13 +66,19 @@ async fn address(
     }
     for (position, address) in addresses.into_iter().enumerate() {
         let copy_id = copy_id(&id, position);
-let reader = address.person().filter(|_| is_context).map(|owner| config.audience_of(&owner).to_string());
+        let reader = address.person().filter(|_| is_context).map(|owner| config.audience_of(&owner).to_string());
         let (text, buttons, files) = (text.clone(), buttons.clone(), files.clone());
         commit.record_notice_copy(&id, &copy_id, &address);
         commit.queue_outbound(&Outbound {
             id: copy_id,
             address: Some(address),
-            text, buttons, files, is_unexposed, provenance: provenance.clone(), unprompted_for: reader.unwrap_or_default(), ..Outbound::default()
+            text,
+            buttons,
+            files,
+            is_unexposed,
+            provenance: provenance.clone(),
+            unprompted_for: reader.unwrap_or_default(),
+            ..Outbound::default()
         });
     }
     Ok(())
@@ -80,21 +86,22 @@ let reader = address.person().filter(|_| is_context).map(|owner| config.audience
 
 /// The first has the notice's own id, so that its sender can look the delivery up.
 fn copy_id(notice_id: &str, position: usize) -> String {
-if position == 0 { notice_id.to_owned() } else { format!("{notice_id}/{position}") }
+    if position == 0 { notice_id.to_owned() } else { format!("{notice_id}/{position}") }
 }
 
 /// Each copy is changed by the bot that posted it, and behind that post in the outbox.
 async fn settle(router: &Router, commit: &mut Commit, settlement: Settlement) -> Result<(), StoreError> {
-let copies = router.store.notice_copies(&settlement.post_id).await?;
-for (position, address) in addresses(router.rules().config(), &HashMap::new()).into_iter().enumerate() {
-let post_id = copy_id(&settlement.post_id, position);
-if let Some(bot) = copies.get(post_id.as_str()) {
-let address = Address { channel: bot.platform().to_owned(), account_id: bot.local_id().to_owned(), ..address };
-let settlement = Some(Settlement { post_id, ..settlement.clone() });
-commit.queue_outbound(&Outbound { address: Some(address), settlement, ..Outbound::default() });
-}
-}
-Ok(())
+    let copies = router.store.notice_copies(&settlement.post_id).await?;
+    for (position, address) in addresses(router.rules().config(), &HashMap::new()).into_iter().enumerate() {
+        let post_id = copy_id(&settlement.post_id, position);
+        if let Some(bot) = copies.get(post_id.as_str()) {
+            let address =
+                Address { channel: bot.platform().to_owned(), account_id: bot.local_id().to_owned(), ..address };
+            let settlement = Some(Settlement { post_id, ..settlement.clone() });
+            commit.queue_outbound(&Outbound { address: Some(address), settlement, ..Outbound::default() });
+        }
+    }
+    Ok(())
 }
 
 /// Each owner's address. The bot that they last wrote to is preferred, and then one that takes private messages.

@@ -25,7 +25,14 @@ impl OwnerNotice {
     /// Tells the owners, and writes it to the log.
     pub async fn send(self, store: &Store, config: &Config) -> Result<(), StoreError> {
         let Self { id, text, buttons } = self;
-        let notice = Notice { id, text: text.get(config.language_for(None)).to_owned(), buttons, is_context: true, is_unexposed: true, ..Notice::default() };
+        let notice = Notice {
+            id,
+            text: text.get(config.language_for(None)).to_owned(),
+            buttons,
+            is_context: true,
+            is_unexposed: true,
+            ..Notice::default()
+        };
         if notices::send_once(store, &notice).await? {
             warn!("{text}");
         }

@@ -4,11 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use guildhall_domain::{FailureKind, JobId, TurnId};
+use guildhall_policy::audiences::may_read_config;
 use guildhall_proto::common::{ToolResult, Turn};
 use guildhall_proto::memory::{GetPromptRequest, GetPromptResponse, Scope};
-use guildhall_policy::audiences::may_read_config;
 use guildhall_proto::runtime::Image;
-use guildhall_proto::tools::{FitPictureRequest, FitPictureResponse, HearRecordingRequest, ListToolsRequest, Occasion, ReadReplyFileRequest, RunCallRequest, TurnFile};
+use guildhall_proto::tools::{
+    FitPictureRequest, FitPictureResponse, HearRecordingRequest, ListToolsRequest, Occasion, ReadReplyFileRequest,
+    RunCallRequest, TurnFile,
+};
 use guildhall_proto::workflow::task_service_client::TaskServiceClient;
 use guildhall_proto::workflow::{HoldTurnRequest, WatchTurnRequest};
 use guildhall_rpc::{Channel, Clients, Role, failure_kind};
@@ -38,16 +41,17 @@ type ToolsetKey = (u64, Vec<u8>);
 pub struct Peers {
     clients: Clients,
     toolsets: Cache<ToolsetKey, Arc<Toolset>>,
-/// By agent, audience and path. A picture goes with several turns, and its file never changes.
-pictures: Cache<[String; 3], Arc<Image>>,
+    /// By agent, audience and path. A picture goes with several turns, and its file never changes.
+    pictures: Cache<[String; 3], Arc<Image>>,
 }
 
 impl Peers {
     pub fn new(clients: Clients) -> Self {
         let toolsets = Cache::builder().max_capacity(TOOLSETS_KEPT).time_to_idle(UNUSED_TOOLSET_KEPT);
         let size = |_: &_, picture: &Arc<Image>| picture.content.len() as u32;
-let pictures = Cache::builder().weigher(size).max_capacity(PICTURE_BYTES_KEPT).time_to_idle(UNUSED_PICTURE_KEPT).build();
-Self { clients, pictures, toolsets: toolsets.eviction_policy(EvictionPolicy::lru()).build() }
+        let pictures =
+            Cache::builder().weigher(size).max_capacity(PICTURE_BYTES_KEPT).time_to_idle(UNUSED_PICTURE_KEPT).build();
+        Self { clients, pictures, toolsets: toolsets.eviction_policy(EvictionPolicy::lru()).build() }
     }
 
     /// The workspace's part of the prompt, as it is on disk now.
@@ -58,20 +62,21 @@ Self { clients, pictures, toolsets: toolsets.eviction_policy(EvictionPolicy::lru
     }
 
     pub async fn toolset(&self, turn: &Turn, snapshot: &Snapshot) -> Result<Arc<Toolset>, Status> {
-let (config, config_version) = (snapshot.config(), snapshot.version);
-let occasion = Occasion {
-is_from_owner: turn.sender_is_owner,
-is_owners_own: turn.audience().is_ok_and(|audience| may_read_config(config, &audience, turn)),
-is_task: matches!(turn.job(), Some(JobId::Task(_))),
-is_in_chat: turn.reply_address.is_some(),
-};
+        let (config, config_version) = (snapshot.config(), snapshot.version);
+        let occasion = Occasion {
+            is_from_owner: turn.sender_is_owner,
+            is_owners_own: turn.audience().is_ok_and(|audience| may_read_config(config, &audience, turn)),
+            is_task: matches!(turn.job(), Some(JobId::Task(_))),
+            is_in_chat: turn.reply_address.is_some(),
+        };
         let request = ListToolsRequest {
             agent_id: turn.agent_id.clone(),
             room_config_path: turn.room_config_path.clone(),
             // Private conversations hold the same tools, and so share one list.
             audience: if turn.room_config_path.is_empty() { String::new() } else { turn.audience.clone() },
             tool_limit: turn.tool_limit.clone(),
-            sub_agent: turn.cause.as_ref().is_some_and(|cause| cause.spawn_depth > 0), occasion: Some(occasion),
+            sub_agent: turn.cause.as_ref().is_some_and(|cause| cause.spawn_depth > 0),
+            occasion: Some(occasion),
         };
         let key = (config_version, request.encode_to_vec());
         if let Some(known) = self.toolsets.get(&key) {
@@ -88,31 +93,36 @@ is_in_chat: turn.reply_address.is_some(),
     /// Safe to repeat: the tool service runs a journalled call once.
     pub async fn run_call(&self, call: RunCallRequest) -> Result<ToolResult, Status> {
         let send = || async { self.clients.tools().run_call(slow(call.clone())).await };
-with_retries(send).await?.result.ok_or_else(|| Status::data_loss("the tool service gave no result"))
+        with_retries(send).await?.result.ok_or_else(|| Status::data_loss("the tool service gave no result"))
     }
 
     pub async fn picture(&self, turn: &Turn, path: &str) -> Result<Arc<Image>, Status> {
-let key = [&turn.agent_id, &turn.audience, path].map(str::to_owned);
-if let Some(known) = self.pictures.get(&key) { return Ok(known); }
-let fit = || async { self.clients.tools().fit_picture(slow(FitPictureRequest { file: file(turn, path) })).await };
-let FitPictureResponse { media_type, content } = with_retries(fit).await?;
-let picture = Arc::new(Image { media_type, content });
-self.pictures.insert(key, picture.clone());
-Ok(picture)
-}
+        let key = [&turn.agent_id, &turn.audience, path].map(str::to_owned);
+        if let Some(known) = self.pictures.get(&key) {
+            return Ok(known);
+        }
+        let fit =
+            || async { self.clients.tools().fit_picture(slow(FitPictureRequest { file: file(turn, path) })).await };
+        let FitPictureResponse { media_type, content } = with_retries(fit).await?;
+        let picture = Arc::new(Image { media_type, content });
+        self.pictures.insert(key, picture.clone());
+        Ok(picture)
+    }
 
-pub async fn transcript(&self, turn: &Turn, path: &str) -> Result<String, Status> {
-let hear = || async { self.clients.tools().hear_recording(slow(HearRecordingRequest { file: file(turn, path) })).await };
-Ok(with_retries(hear).await?.text)
-}
+    pub async fn transcript(&self, turn: &Turn, path: &str) -> Result<String, Status> {
+        let hear = || async {
+            self.clients.tools().hear_recording(slow(HearRecordingRequest { file: file(turn, path) })).await
+        };
+        Ok(with_retries(hear).await?.text)
+    }
 
-/// Fails if the file can't go with the turn's reply.
-pub async fn check_reply_file(&self, turn: &Turn, path: &str) -> Result<(), Status> {
-let request = ReadReplyFileRequest { file: file(turn, path), check_only: true };
-with_retries(|| async { self.clients.tools().read_reply_file(request.clone()).await }).await.map(drop)
-}
+    /// Fails if the file can't go with the turn's reply.
+    pub async fn check_reply_file(&self, turn: &Turn, path: &str) -> Result<(), Status> {
+        let request = ReadReplyFileRequest { file: file(turn, path), check_only: true };
+        with_retries(|| async { self.clients.tools().read_reply_file(request.clone()).await }).await.map(drop)
+    }
 
-/// Has the workflow service record the state of the agent's files, for a stop gate to compare with.
+    /// Has the workflow service record the state of the agent's files, for a stop gate to compare with.
     pub async fn watch_turn(&self, turn_id: &TurnId) -> Result<(), Status> {
         let request = WatchTurnRequest { turn_id: turn_id.to_string() };
         with_retries(|| async { self.tasks().watch_turn(request.clone()).await }).await.map(drop)
@@ -130,12 +140,14 @@ with_retries(|| async { self.clients.tools().read_reply_file(request.clone()).aw
 }
 
 fn slow<T>(message: T) -> Request<T> {
-let mut request = Request::new(message);
-request.set_timeout(CALL_TIME);
-request
+    let mut request = Request::new(message);
+    request.set_timeout(CALL_TIME);
+    request
 }
 
-fn file(turn: &Turn, path: &str) -> Option<TurnFile> { Some(TurnFile { turn_id: turn.id.clone(), path: path.to_owned() }) }
+fn file(turn: &Turn, path: &str) -> Option<TurnFile> {
+    Some(TurnFile { turn_id: turn.id.clone(), path: path.to_owned() })
+}
 
 /// Whether the service is down or overloaded, so that the same call may work later.
 pub fn is_outage(status: &Status) -> bool {

@@ -22,8 +22,12 @@ static WITHDRAW: LazyLock<Arc<Entry>> = LazyLock::new(|| Arc::new(Entry::of(crat
 
 /// What people commonly ask of an assistant, by the tool that it takes.
 const ABILITIES: [(&str, &str); 6] = [
-("write", "Writing files"), ("exec", "Running commands"), ("web_search", "Searching the web"), ("web_fetch", "Opening links"),
-("cron", "Reminders and schedules"), ("tts", "Speaking aloud"),
+    ("write", "Writing files"),
+    ("exec", "Running commands"),
+    ("web_search", "Searching the web"),
+    ("web_fetch", "Opening links"),
+    ("cron", "Reminders and schedules"),
+    ("tts", "Speaking aloud"),
 ];
 
 /// The built-in tools and the applications'.
@@ -68,34 +72,38 @@ pub async fn list(
     toolbox: &Toolbox,
     settings: &Arc<Settings>,
     agent: &Agent,
-    allowed: &TurnTools, occasion: Option<Occasion>) -> ListToolsResponse {
+    allowed: &TurnTools,
+    occasion: Option<Occasion>,
+) -> ListToolsResponse {
     let listing = toolbox.mcp.list(&toolbox.home, settings, allowed.policy()).await;
     let held = with_remote(settings.config(), listing.tools).filter(|entry| allowed.check(&entry.name).is_ok());
     let suits = |entry: &Arc<Entry>| occasion.is_none_or(entry.suits);
-let switched_off = BUILTIN.iter().filter(|entry| suits(entry)).filter_map(|entry| why_off(entry, settings, agent, allowed));
-let switched_off = switched_off.collect();
-let held = held.filter(|entry| suits(entry) && (entry.lacks)(settings, agent).is_none());
-let tools = held.chain(allowed.is_granted(&WITHDRAW.name).then(|| WITHDRAW.clone())).map(|entry| Tool {
+    let switched_off =
+        BUILTIN.iter().filter(|entry| suits(entry)).filter_map(|entry| why_off(entry, settings, agent, allowed));
+    let switched_off = switched_off.collect();
+    let held = held.filter(|entry| suits(entry) && (entry.lacks)(settings, agent).is_none());
+    let tools = held.chain(allowed.is_granted(&WITHDRAW.name).then(|| WITHDRAW.clone())).map(|entry| Tool {
         properties: Some(entry.properties.into()),
         name: entry.name.clone(),
         description: entry.description.clone() + &entry.handler.note(settings.config(), agent),
         schema_json: entry.signature.schema().to_string(),
     });
     let partial = !listing.problems.is_empty();
-    ListToolsResponse { tools: tools.collect(), config_version: settings.snapshot.version, partial, switched_off } }
+    ListToolsResponse { tools: tools.collect(), config_version: settings.snapshot.version, partial, switched_off }
+}
 
 /// The line that tells an agent of an ability which it lacks, so that it can say what would give it that.
 fn why_off(entry: &Entry, settings: &Settings, agent: &Agent, allowed: &TurnTools) -> Option<String> {
-let (_, ability) = ABILITIES.iter().find(|(tool, _)| *tool == entry.name)?;
-let (verdict, name) = (allowed.policy().verdict(&entry.name), &entry.name);
-let remedy = match verdict.rule {
-_ if verdict.allowed => (entry.lacks)(settings, agent)?,
-ToolRule::TurnLimit => return None,
-ToolRule::Deny => format!("remove {}", verdict.config_path),
-ToolRule::Allow => format!("add {name} to {}", verdict.config_path),
-_ => format!("add {name} to {}.tools.alsoAllow", settings.config().agent_path(&agent.id)),
-};
-Some(format!("{ability}: {remedy}"))
+    let (_, ability) = ABILITIES.iter().find(|(tool, _)| *tool == entry.name)?;
+    let (verdict, name) = (allowed.policy().verdict(&entry.name), &entry.name);
+    let remedy = match verdict.rule {
+        _ if verdict.allowed => (entry.lacks)(settings, agent)?,
+        ToolRule::TurnLimit => return None,
+        ToolRule::Deny => format!("remove {}", verdict.config_path),
+        ToolRule::Allow => format!("add {name} to {}", verdict.config_path),
+        _ => format!("add {name} to {}.tools.alsoAllow", settings.config().agent_path(&agent.id)),
+    };
+    Some(format!("{ability}: {remedy}"))
 }
 
 pub async fn explain(toolbox: &Toolbox, settings: &Arc<Settings>, agent: &Agent, room: &str) -> ExplainToolsResponse {
@@ -121,8 +129,10 @@ pub async fn explain(toolbox: &Toolbox, settings: &Arc<Settings>, agent: &Agent,
     });
     let tools = tools.collect();
     let held = BUILTIN.iter().filter(|entry| policy.allows(&entry.name));
-listing.problems.extend(held.filter_map(|entry| Some(format!("{}: {}", entry.name, (entry.lacks)(settings, agent)?))));
-ExplainToolsResponse { tools, problems: listing.problems }
+    listing
+        .problems
+        .extend(held.filter_map(|entry| Some(format!("{}: {}", entry.name, (entry.lacks)(settings, agent)?))));
+    ExplainToolsResponse { tools, problems: listing.problems }
 }
 
 #[cfg(test)]

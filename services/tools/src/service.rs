@@ -30,7 +30,8 @@ pub struct Tools(pub Arc<Toolbox>);
 #[tonic::async_trait]
 impl ToolsService for Tools {
     async fn list_tools(&self, request: Request<ListToolsRequest>) -> Reply<ListToolsResponse> {
-        let ListToolsRequest { agent_id, room_config_path, tool_limit, sub_agent, audience, occasion } = request.into_inner();
+        let ListToolsRequest { agent_id, room_config_path, tool_limit, sub_agent, audience, occasion } =
+            request.into_inner();
         // The runtime keeps a list for a config version, which may be newer than the last that was seen here.
         self.0.feed.refresh().await.map_err(store_status)?;
         let settings = self.0.settings();
@@ -116,32 +117,37 @@ impl ToolsService for Tools {
         Ok(Response::new(self.0.settings().fetcher()?.fetch(request.get_ref()).await?))
     }
 
-async fn fit_picture(&self, request: Request<FitPictureRequest>) -> Reply<FitPictureResponse> {
-require_operator(&request)?;
-let (call, path) = turn_files::as_read(&self.0, request.into_inner().file).await?;
-let fitted = media::fitted("it", turn_files::attachment(&call, &path).map_err(unusable)?).await.map_err(unusable)?;
-Ok(Response::new(FitPictureResponse { media_type: fitted.media_type, content: fitted.content }))
+    async fn fit_picture(&self, request: Request<FitPictureRequest>) -> Reply<FitPictureResponse> {
+        require_operator(&request)?;
+        let (call, path) = turn_files::as_read(&self.0, request.into_inner().file).await?;
+        let fitted =
+            media::fitted("it", turn_files::attachment(&call, &path).map_err(unusable)?).await.map_err(unusable)?;
+        Ok(Response::new(FitPictureResponse { media_type: fitted.media_type, content: fitted.content }))
+    }
+
+    async fn hear_recording(&self, request: Request<HearRecordingRequest>) -> Reply<HearRecordingResponse> {
+        require_operator(&request)?;
+        let (call, path) = turn_files::as_read(&self.0, request.into_inner().file).await?;
+        let heard = hearing::transcribe(&call, turn_files::attachment(&call, &path).map_err(unusable)?).await;
+        Ok(Response::new(HearRecordingResponse { text: heard.map_err(unusable)? }))
+    }
+
+    async fn read_reply_file(&self, request: Request<ReadReplyFileRequest>) -> Reply<ReadReplyFileResponse> {
+        require_operator(&request)?;
+        let ReadReplyFileRequest { file, check_only } = request.into_inner();
+        let (call, path) = turn_files::as_read(&self.0, file).await?;
+        let content = turn_files::for_reply(&call, &path).map_err(unusable)?;
+        if check_only {
+            return Ok(Response::new(ReadReplyFileResponse::default()));
+        }
+        turn_files::record_sending(&call).await?;
+        Ok(Response::new(ReadReplyFileResponse { content }))
+    }
 }
 
-async fn hear_recording(&self, request: Request<HearRecordingRequest>) -> Reply<HearRecordingResponse> {
-require_operator(&request)?;
-let (call, path) = turn_files::as_read(&self.0, request.into_inner().file).await?;
-let heard = hearing::transcribe(&call, turn_files::attachment(&call, &path).map_err(unusable)?).await;
-Ok(Response::new(HearRecordingResponse { text: heard.map_err(unusable)? }))
+fn unusable(why: ToolError) -> Status {
+    Status::failed_precondition(why.to_string())
 }
-
-async fn read_reply_file(&self, request: Request<ReadReplyFileRequest>) -> Reply<ReadReplyFileResponse> {
-require_operator(&request)?;
-let ReadReplyFileRequest { file, check_only } = request.into_inner();
-let (call, path) = turn_files::as_read(&self.0, file).await?;
-let content = turn_files::for_reply(&call, &path).map_err(unusable)?;
-if check_only { return Ok(Response::new(ReadReplyFileResponse::default())); }
-turn_files::record_sending(&call).await?;
-Ok(Response::new(ReadReplyFileResponse { content }))
-}
-}
-
-fn unusable(why: ToolError) -> Status { Status::failed_precondition(why.to_string()) }
 
 impl Tools {
     fn outside_a_turn(&self, turn: Turn, asked: ToolCall, request_id: &str) -> Result<Call, Status> {

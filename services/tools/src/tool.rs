@@ -34,12 +34,16 @@ pub trait Tool: 'static {
     }
 
     /// What an owner must set up before it can work at all.
-fn lacks(_settings: &Settings, _agent: &Agent) -> Option<String> { None }
+    fn lacks(_settings: &Settings, _agent: &Agent) -> Option<String> {
+        None
+    }
 
-/// Whether such a turn can use it. One that can't is not offered it.
-fn suits(_occasion: Occasion) -> bool { true }
+    /// Whether such a turn can use it. One that can't is not offered it.
+    fn suits(_occasion: Occasion) -> bool {
+        true
+    }
 
-/// What a call would act on, for its tier. It changes nothing.
+    /// What a call would act on, for its tier. It changes nothing.
     fn plan(_call: &Call, _args: &Self::Args) -> impl Future<Output = Result<Plan, ToolError>> + Send {
         async { Ok(Plan::default()) }
     }
@@ -54,8 +58,8 @@ pub struct Entry {
     pub signature: Arc<Signature>,
     pub properties: ToolProperties,
     pub handler: Box<dyn Handler>,
-pub lacks: fn(&Settings, &Agent) -> Option<String>,
-pub suits: fn(Occasion) -> bool,
+    pub lacks: fn(&Settings, &Agent) -> Option<String>,
+    pub suits: fn(Occasion) -> bool,
 }
 
 impl Entry {
@@ -66,7 +70,9 @@ impl Entry {
             signature: Signature::of::<T::Args>(T::ALIASES, T::IGNORED).into(),
             // `withdraw` is the one tool that no config can name, so it has no row.
             properties: ToolProperties::of_builtin(T::NAME).unwrap_or(ToolProperties::CHANGES),
-            handler: Box::new(Typed::<T>(PhantomData)), lacks: T::lacks, suits: T::suits,
+            handler: Box::new(Typed::<T>(PhantomData)),
+            lacks: T::lacks,
+            suits: T::suits,
         }
     }
 }

@@ -23,8 +23,8 @@ pub struct Toolbox {
     /// This process's writers of files queue here, before they take the lock that all processes share.
     pub writing: tokio::sync::Mutex<()>,
     /// Held while the speech model is fetched, so that it is fetched once.
-pub fetching_model: tokio::sync::Mutex<()>,
-settings: Mutex<Arc<Settings>>,
+    pub fetching_model: tokio::sync::Mutex<()>,
+    settings: Mutex<Arc<Settings>>,
 }
 
 impl Toolbox {
@@ -37,7 +37,8 @@ impl Toolbox {
             feed,
             mcp: mcp::Servers::default(),
             calls: TaskTracker::new(),
-            writing: tokio::sync::Mutex::default(), fetching_model: tokio::sync::Mutex::default(),
+            writing: tokio::sync::Mutex::default(),
+            fetching_model: tokio::sync::Mutex::default(),
         })
     }
 

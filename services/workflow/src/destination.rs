@@ -88,19 +88,19 @@ impl Destination {
     ///
     /// `audience` is that of the work which wrote the post. What comes from one owner's files goes to no other owner.
     pub fn post(&self, commit: &mut Commit, audience: &Audience, post: Outbound) -> bool {
-match self {
-Self::Nobody => return false,
-Self::Owners => {
-let Outbound { id, text, files, is_unexposed, provenance, .. } = post;
-commit.notify_owners_of(audience, &Notice { files, is_unexposed, provenance, ..notice(&id, &text) });
-}
-Self::Address(address) => {
-let address = Some(Address::clone(address));
-commit.queue_outbound(&Outbound { address, unprompted_for: audience.to_string(), ..post });
-}
-}
-true
-}
+        match self {
+            Self::Nobody => return false,
+            Self::Owners => {
+                let Outbound { id, text, files, is_unexposed, provenance, .. } = post;
+                commit.notify_owners_of(audience, &Notice { files, is_unexposed, provenance, ..notice(&id, &text) });
+            }
+            Self::Address(address) => {
+                let address = Some(Address::clone(address));
+                commit.queue_outbound(&Outbound { address, unprompted_for: audience.to_string(), ..post });
+            }
+        }
+        true
+    }
 }
 
 pub fn notify_owners(commit: &mut Commit, id: &str, text: &str) {

@@ -103,7 +103,11 @@ async fn files_follow_the_text_and_a_person_can_be_written_to_by_id(platform: Pl
     let files = [("보고서 1.md", b"# ok".to_vec()), ("chart.png", b"\x89PNG\r\n\r\n".to_vec())]
         .map(|(name, bytes)| (name.to_owned(), bytes));
     let address = Address { conversation_id: String::new(), user_id: scene.chat.user_id("jay"), ..scene.address(ROOM) };
-    let attached = files.iter().cloned().map(|(name, content)| OutboundFile { name, content }).collect();
+    let attached = files
+        .iter()
+        .cloned()
+        .map(|(name, content)| OutboundFile { name, content, ..OutboundFile::default() })
+        .collect();
     scene.deliver(&Outbound { address: Some(address), files: attached, ..scene.outbound("files", "Here.") }).await;
 
     let posts = scene.chat.posts();

@@ -34,7 +34,9 @@ async fn traffic(platform: Platform) -> Vec<Exchange> {
     let addresses = [private, named(ROOM), named("forum"), Address { reply_to_id: other.native_id, ..named(ROOM) }];
     for (number, address) in addresses.into_iter().enumerate() {
         let buttons = vec![Button { label: "Approve".to_owned(), command: "/approve X".to_owned() }];
-        let files = ["a.md", "b.png"].map(|name| OutboundFile { name: name.to_owned(), content: vec![1] }).into();
+        let files = ["a.md", "b.png"]
+            .map(|name| OutboundFile { name: name.to_owned(), content: vec![1], ..OutboundFile::default() })
+            .into();
         chat.fail_post(1, if number == 1 { Fault::RateLimit } else { Fault::LoseAnswer });
         scene
             .deliver(&Outbound {

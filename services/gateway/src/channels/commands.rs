@@ -12,11 +12,15 @@ pub fn menu(config: &Config, account: &BotAccount) -> Vec<MenuCommand> {
     built_in(language).into_iter().chain(added).collect()
 }
 
-fn built_in(language: Language) -> [MenuCommand; 9] {
+fn built_in(language: Language) -> [MenuCommand; 13] {
     [
         ("new", say!(language, "menu-new"), say!(language, "menu-new-argument")),
         ("stop", say!(language, "menu-stop"), String::new()),
         ("status", say!(language, "menu-status"), say!(language, "menu-status-argument")),
+        ("model", say!(language, "menu-model"), say!(language, "menu-model-argument")),
+        ("think", say!(language, "menu-think"), say!(language, "menu-think-argument")),
+        ("usage", say!(language, "menu-usage"), String::new()),
+        ("help", say!(language, "menu-help"), String::new()),
         ("compact", say!(language, "menu-compact"), say!(language, "menu-compact-argument")),
         ("continue", say!(language, "menu-continue"), say!(language, "menu-continue-argument")),
         ("whoami", say!(language, "menu-whoami"), String::new()),

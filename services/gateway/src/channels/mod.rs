@@ -9,6 +9,7 @@ pub mod commands;
 pub mod error;
 pub mod http;
 mod inbound;
+pub mod json;
 mod outbox;
 mod probe;
 mod service;
@@ -29,6 +30,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::account::Accounts;
 use self::adapter::ChatPlatform;
+use self::outbox::Previews;
 use self::service::Service;
 
 /// Each may hold a file of up to 25 MiB in memory.
@@ -47,6 +49,7 @@ struct Shared {
     accounts: Accounts,
     /// Whether a bot is in a room.
     membership: Cache<(PersonId, String), bool>,
+    previews: Previews,
     downloads: Semaphore,
     router_calls: Semaphore,
     shutdown: CancellationToken,
@@ -60,6 +63,7 @@ impl Channels {
             config,
             accounts: Accounts::default(),
             membership: cache::expiring(MEMBERSHIP_LIFETIME),
+            previews: Previews::new(),
             downloads: Semaphore::new(DOWNLOADS_AT_ONCE),
             router_calls: Semaphore::new(ROUTER_CALLS_AT_ONCE),
             shutdown,

@@ -48,7 +48,10 @@ pub async fn answer(
             let content = records::content(&engine.store, &id).await?;
             let images = content.images.into_iter().map(|(path, content)| (path.replace('/', "-"), content));
             let files = [(format!("{id}.md"), content.text.into_bytes())].into_iter().chain(images);
-            return Ok((summary, files.map(|(name, content)| OutboundFile { name, content }).collect()));
+            return Ok((
+                summary,
+                files.map(|(name, content)| OutboundFile { name, content, ..OutboundFile::default() }).collect(),
+            ));
         }
         Question::Points => context.say(points(context, who.require_member()?)),
         Question::Shop => context.say(Say::Shop.with("items", offers(&context.rules.rewards))),

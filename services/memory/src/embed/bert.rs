@@ -9,7 +9,6 @@ use serde::Deserialize;
 
 const WORDS: &str = "embeddings.word_embeddings.weight";
 
-
 #[derive(Deserialize)]
 pub struct Shape {
     hidden_size: usize,
@@ -43,8 +42,8 @@ impl Bert {
     pub fn load(safetensors: &Path, shape: Shape) -> Result<Self> {
         let weights = Weights::open(safetensors)?;
         let linear = |name: String| weights.linear(&name);
-let norm = |name: String| weights.layer_norm(&name, shape.layer_norm_eps);
-let layer = |number| {
+        let norm = |name: String| weights.layer_norm(&name, shape.layer_norm_eps);
+        let layer = |number| {
             let name = |part| format!("encoder.layer.{number}.{part}");
             Ok(Layer {
                 query: linear(name("attention.self.query"))?,

@@ -95,15 +95,16 @@ impl Loader {
 async fn prepare(dir: &Path, env: &Env, stage: &watch::Sender<Stage>) -> Result<LocalModel, String> {
     let shown = dir.display().to_string();
     guildhall_rpc::install_tls();
-let hub = env.get(guildhall_hub::ENDPOINT_VARIABLE);
-MODEL.fetch(dir, hub.as_deref(), |fetched, total| drop(stage.send_replace(Stage::Fetching { fetched, total }))).await.map_err(
-        |error| {
+    let hub = env.get(guildhall_hub::ENDPOINT_VARIABLE);
+    MODEL
+        .fetch(dir, hub.as_deref(), |fetched, total| drop(stage.send_replace(Stage::Fetching { fetched, total })))
+        .await
+        .map_err(|error| {
             format!(
                 "the embedding model could not be downloaded ({error}). Set HF_ENDPOINT to a hub that can be reached, \
              put its files in {shown}, or set memory.embeddings to \"off\""
             )
-        },
-    )?;
+        })?;
     stage.send_replace(Stage::Loading);
     let dir = dir.to_owned();
     let loaded = tokio::task::spawn_blocking(move || LocalModel::load(&dir)).await;

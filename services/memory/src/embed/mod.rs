@@ -1,8 +1,7 @@
 //! Turning text into vectors, with the local model or a provider's.
 
 mod bert;
-pub(crate) 
-mod loader;
+pub(crate) mod loader;
 pub(crate) mod local;
 
 use std::collections::HashMap;

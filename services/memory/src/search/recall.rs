@@ -8,7 +8,7 @@ use guildhall_proto::memory::Hit;
 
 use super::QueryEmbedding;
 use super::tests::Searcher;
-use crate::embed::fetch::fetch;
+use crate::embed::local::MODEL;
 use crate::embed::local::{LocalModel, NAME, UNRELATED};
 use crate::testing::Team;
 
@@ -36,7 +36,9 @@ async fn shared_model_nine_questions_in_ten_are_answered_by_the_first_five_hits(
         team.write(&format!("memory/{}.md", post.file_stem().unwrap().display()), std::fs::read(&post).unwrap());
     }
     let dir = std::env::var_os("GUILDHALL_MODEL_DIR").map_or(std::env::temp_dir().join(NAME), PathBuf::from);
-    fetch(&dir, &Env::load(&team.home).unwrap(), |_, _| ()).await.unwrap();
+    guildhall_rpc::install_tls();
+    let hub = Env::load(&team.home).unwrap().get(guildhall_hub::ENDPOINT_VARIABLE);
+    MODEL.fetch(&dir, hub.as_deref(), |_, _| ()).await.unwrap();
     let model = LocalModel::load(&dir).unwrap();
 
     let mut searcher = Searcher::new(team.view("owner"));

@@ -54,8 +54,8 @@ pub(super) fn admit<'a>(
 
 /// Whether the account that received an event listens in its room, whoever speaks.
 pub(crate) fn hears_room(config: &Config, event: &Event) -> bool {
-let bot = config.channels.account(&event.channel, &event.account_id);
-bot.is_some_and(|bot| Room::enter(bot, event, &mut Steps::silent()).is_ok())
+    let bot = config.channels.account(&event.channel, &event.account_id);
+    bot.is_some_and(|bot| Room::enter(bot, event, &mut Steps::silent()).is_ok())
 }
 
 /// The rules about who is speaking.

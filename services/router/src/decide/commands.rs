@@ -10,7 +10,9 @@ pub(crate) enum Handler {
     /// The tool service, for an owner.
     Approvals,
     Why,
-    WhoAmI, Help, }
+    WhoAmI,
+    Help,
+}
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct ChatCommand {
@@ -38,11 +40,11 @@ impl ChatCommand {
             "compact" => ("compact", Handler::Session),
             "continue" => ("continue", Handler::Session),
             "model" | "models" => ("model", Handler::Session),
-"think" | "thinking" => ("think", Handler::Session),
-"usage" => ("usage", Handler::Session),
-"start" => ("start", Handler::Help),
-"help" | "commands" => ("help", Handler::Help),
-"approve" => ("approve", Handler::Approvals),
+            "think" | "thinking" => ("think", Handler::Session),
+            "usage" => ("usage", Handler::Session),
+            "start" => ("start", Handler::Help),
+            "help" | "commands" => ("help", Handler::Help),
+            "approve" => ("approve", Handler::Approvals),
             "deny" => ("deny", Handler::Approvals),
             "why" => ("why", Handler::Why),
             "whoami" => ("whoami", Handler::WhoAmI),

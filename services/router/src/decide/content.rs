@@ -8,7 +8,9 @@ use super::steps::{Refused, Steps};
 
 pub(super) fn check(event: &Event, facts: &Facts, steps: &mut Steps) -> Result<(), Refused> {
     if !event.unread.is_empty() {
-        steps.pass("content", || (String::new(), format!("this part of it could not be read: {}", event.unread.join("; "))));
+        steps.pass("content", || {
+            (String::new(), format!("this part of it could not be read: {}", event.unread.join("; ")))
+        });
     }
     let (reason, detail) = if !event.not_speech.is_empty() {
         (Reason::NotSpeech, event.not_speech.clone())

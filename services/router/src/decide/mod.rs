@@ -23,7 +23,7 @@ use guildhall_proto::router::{Assignment, Decision, Outcome};
 
 pub(crate) use self::{
     admission::hears_room,
-commands::{ChatCommand, Handler},
+    commands::{ChatCommand, Handler},
     event::{PLACEHOLDER_OWNER, is_from_owner, through_account},
     mentions::{Folded, Patterns},
     responders::{Candidate, candidate_for, candidates},
@@ -52,8 +52,8 @@ pub struct Facts {
     pub bot_streak: u32,
     /// Whether the inbox of a session that would answer is full.
     pub inbox_full: bool,
-/// Whether an earlier version of the message is stored.
-pub is_known: bool,
+    /// Whether an earlier version of the message is stored.
+    pub is_known: bool,
     /// The agents that have a turn in this room or thread. It is read only for `/stop`.
     pub busy_agents: Vec<AgentId>,
 }
@@ -64,9 +64,9 @@ pub(crate) enum Action {
     Drop,
     OfferPairing,
     Remember,
-/// It was read as part of another message, so no other copy may start anything.
-Absorb,
-/// Admitted, and stopped by a limit or a command's own rule.
+    /// It was read as part of another message, so no other copy may start anything.
+    Absorb,
+    /// Admitted, and stopped by a limit or a command's own rule.
     Refuse,
     Answer(Option<ChatCommand>),
     Command(ChatCommand),
@@ -115,7 +115,7 @@ pub(crate) fn plan(rules: &Rules, event: &Event, facts: &Facts) -> Plan {
         new_thread = None;
         let action = match reason {
             Reason::Pairing => Action::OfferPairing,
-Reason::Piece => Action::Absorb,
+            Reason::Piece => Action::Absorb,
             Reason::NoMention if !heard_by.is_empty() => Action::Remember,
             // An API caller is told at once, and may try again under the same id.
             Reason::InboxFull if event.is_api_call() => Action::Drop,
@@ -183,7 +183,7 @@ impl Planner<'_> {
         let (rules, event) = (self.rules, self.event);
         let config = rules.config();
         let bot = admission::receiver(config, event, &mut self.steps)?;
-content::check(event, self.facts, &mut self.steps)?;
+        content::check(event, self.facts, &mut self.steps)?;
         let for_code = self.command.take_if(|command| command.handler != Handler::Session);
         let claim = applications::claim(config, event);
         // An owner's command is heard anywhere: `/why` is needed most where nothing else is.

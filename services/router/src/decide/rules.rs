@@ -107,4 +107,3 @@ impl Rules {
         Ok(bound)
     }
 }
-

@@ -32,9 +32,9 @@ pub(super) fn private_key(config: &Config, agent_id: &str, event: &Event) -> Ses
     let account =
         if account_id.is_empty() { guildhall_config::DEFAULT_ACCOUNT.into() } else { account_id.to_lowercase() };
     // The person's part stays last, where a change of `identityLinks` finds it.
-let topic = if event.private_topic.is_empty() { String::new() } else { format!(":topic:{}", event.private_topic) };
-let agent_id = format!("{agent_id}{topic}");
-let key = match config.session.dm_scope {
+    let topic = if event.private_topic.is_empty() { String::new() } else { format!(":topic:{}", event.private_topic) };
+    let agent_id = format!("{agent_id}{topic}");
+    let key = match config.session.dm_scope {
         DmScope::Main => format!("agent:{agent_id}:main"),
         DmScope::PerPeer => format!("agent:{agent_id}:direct:{peer}"),
         DmScope::PerChannelPeer => format!("agent:{agent_id}:{channel}:direct:{peer}"),

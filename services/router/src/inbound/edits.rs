@@ -19,15 +19,30 @@ pub(super) fn history_of(event: &Event) -> History {
     History::of(&event.channel.as_str().into(), private.as_deref().unwrap_or(event.peer_id()))
 }
 
-pub(super) async fn keep(store: &Store, rules: &Rules, event: &Event, plan: &Plan, stored: &StoredMessage) -> Result<(), StoreError> {
+pub(super) async fn keep(
+    store: &Store,
+    rules: &Rules,
+    event: &Event,
+    plan: &Plan,
+    stored: &StoredMessage,
+) -> Result<(), StoreError> {
     let (history, mut commit) = (history_of(event).read(store).await?, Commit::new());
     // Each bot in a room brings its own copy of the edit.
     let id = format!("{}#{}", event.message_id, hex::encode(&Sha256::digest(&event.text)[..6]));
     let Some(mut record) = stored.record.clone().filter(|_| !history.has(&id)) else { return Ok(()) };
     let entry = HistoryEntry {
         id,
-        message: Some(RoomMessage { sender: event.sender.clone(), text: event.text.clone(), is_edit: true, ..RoomMessage::default() }),
-        account_ids: if event.is_direct() { vec![event.account_id.clone()] } else { plan.heard_by.iter().map(ToString::to_string).collect() },
+        message: Some(RoomMessage {
+            sender: event.sender.clone(),
+            text: event.text.clone(),
+            is_edit: true,
+            ..RoomMessage::default()
+        }),
+        account_ids: if event.is_direct() {
+            vec![event.account_id.clone()]
+        } else {
+            plan.heard_by.iter().map(ToString::to_string).collect()
+        },
         ..HistoryEntry::default()
     };
     history.add(&mut commit, entry, rules.history_kept);

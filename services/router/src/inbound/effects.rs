@@ -13,7 +13,9 @@ use guildhall_text::{Language, excerpt, say};
 
 use super::state::InboundState;
 use super::{continuation, edits, objections, replies, stop};
-use crate::decide::{Action, ChatCommand, Handler, Plan, audience, candidates, hears_room, is_from_owner, through_account};
+use crate::decide::{
+    Action, ChatCommand, Handler, Plan, audience, candidates, hears_room, is_from_owner, through_account,
+};
 use crate::history::Reader;
 use crate::router::Router;
 use crate::{Rules, answering, applications, pairing};
@@ -44,11 +46,12 @@ impl<'a> Effects<'a> {
             room_names::remember(&mut self.commit, &RoomId::new(&event.channel, event.room_id()), &event.room_username);
         }
         if !event.room_moved_to.is_empty() && hears_room(config, event) {
-let (old, new) = (RoomId::new(&event.channel, event.room_id()), event.room_moved_to.as_str());
-let text = say!(config.language_for(None), "room-moved", old = old.as_str(), new = new);
-self.commit.notify_owners(&Notice { id: format!("room-moved:{old}"), text, ..Notice::default() });
-}
-match &plan.action { Action::Drop | Action::Absorb => return self.with_objections(plan).await,
+            let (old, new) = (RoomId::new(&event.channel, event.room_id()), event.room_moved_to.as_str());
+            let text = say!(config.language_for(None), "room-moved", old = old.as_str(), new = new);
+            self.commit.notify_owners(&Notice { id: format!("room-moved:{old}"), text, ..Notice::default() });
+        }
+        match &plan.action {
+            Action::Drop | Action::Absorb => return self.with_objections(plan).await,
             Action::OfferPairing => {
                 if let Some(code) = pairing::new_code(&self.router.store, &mut self.commit, event).await? {
                     self.post(&say!(self.language, "pairing-offer", person = event.person().as_str(), code = code));
@@ -106,7 +109,7 @@ match &plan.action { Action::Drop | Action::Absorb => return self.with_objection
                 (assignment.agent_id.as_str().into(), BotId::new(&event.channel, &assignment.account_id));
             let reader = Reader { agent_id, bot, in_text: std::slice::from_ref(&event.message_id) };
             let read = if event.is_direct() { Reader::take_all } else { Reader::catch_up };
-let unseen = read(&reader, &history, &mut self.commit, self.rules);
+            let unseen = read(&reader, &history, &mut self.commit, self.rules);
             let mut turn = self.turn(assignment, plan, command);
             if command.is_none() {
                 turn.room_history = unseen;
@@ -175,7 +178,9 @@ let unseen = read(&reader, &history, &mut self.commit, self.rules);
                 ..RoomMessage::default()
             }),
             account_ids: plan.heard_by.iter().map(ToString::to_string).collect(),
-            given_to: answering(&plan.decision).map(str::to_owned).collect(), audience: String::new(), };
+            given_to: answering(&plan.decision).map(str::to_owned).collect(),
+            audience: String::new(),
+        };
         let conversation = plan.new_thread.as_ref().map_or(event.peer_id(), |thread| &thread.id);
         History::of(&event.channel.as_str().into(), conversation).add(&mut self.commit, entry, self.rules.history_kept);
     }
@@ -185,7 +190,7 @@ let unseen = read(&reader, &history, &mut self.commit, self.rules);
         let reply = match command.handler {
             Handler::WhoAmI => replies::who_am_i(self.rules.config(), event, self.language),
             Handler::Help => replies::help(self.rules, event, command.name == "start", self.language),
-Handler::Why => replies::why(&self.router.store, event, &command.arguments, self.language).await?,
+            Handler::Why => replies::why(&self.router.store, event, &command.arguments, self.language).await?,
             Handler::Approvals | Handler::Session => {
                 let command = OwnerCommand {
                     message_id: event.message_id.clone(),

@@ -63,9 +63,9 @@ async fn decide_and_commit(
     let mut plan = plan(rules, event, &state.facts);
     let reached = state_after(&plan.action);
     if reached <= state.stored.state && reached > MessageState::Rejected && event.is_edit {
-edits::keep(store, rules, event, &plan, &state.stored).await?;
-}
-if reached <= state.stored.state {
+        edits::keep(store, rules, event, &plan, &state.stored).await?;
+    }
+    if reached <= state.stored.state {
         retry_failed_turns(store, event, state.stored.record.as_ref(), rules.config().inbox_cap()).await?;
         return record_duplicate(store, event, &plan, state.stored.record).await;
     }
@@ -118,7 +118,15 @@ async fn record_duplicate(
 
 fn validate(event: &Event) -> Result<(), Status> {
     let Event { message_id, channel, account_id, .. } = event;
-    let ids = [message_id, account_id, event.peer_id(), event.room_id(), event.sender_id(), &event.room_username, &event.private_topic];
+    let ids = [
+        message_id,
+        account_id,
+        event.peer_id(),
+        event.room_id(),
+        event.sender_id(),
+        &event.room_username,
+        &event.private_topic,
+    ];
     let problem = if !Descriptor::is_source(channel) {
         &format!("event.channel must be {}", Descriptor::names_with_api())
     } else if !message_id.parse().is_ok_and(|id: MessageId| id.platform() == channel) {
@@ -141,7 +149,9 @@ fn state_after(action: &Action) -> MessageState {
     match action {
         Action::Drop | Action::OfferPairing => MessageState::Rejected,
         Action::Remember => MessageState::Remembered,
-        Action::Absorb | Action::Refuse | Action::Answer(_) | Action::Command(_) | Action::Claimed(_) => MessageState::Settled,
+        Action::Absorb | Action::Refuse | Action::Answer(_) | Action::Command(_) | Action::Claimed(_) => {
+            MessageState::Settled
+        }
     }
 }
 

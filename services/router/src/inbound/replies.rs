@@ -10,18 +10,18 @@ use guildhall_store::{Store, StoreError};
 use guildhall_text::{Language, say};
 
 use crate::decide::is_from_owner;
-use crate::{Rules, explain};
 use crate::links::{self, LinkError};
 use crate::router::PAGES;
+use crate::{Rules, explain};
 
 /// The commands that this person may use. `/start` has a greeting before them.
 pub(super) fn help(rules: &Rules, event: &Event, greets: bool, language: Language) -> String {
-let config = rules.config();
-let bound = config.channels.account(&event.channel, &event.account_id).and_then(|bot| rules.bound(bot, event));
-let agent = bound.and_then(|bound| config.agent(bound.agent_id)).or(config.default_agent());
-let greeting = agent.filter(|_| greets).map(|agent| say!(language, "greeting", agent = agent.display_name()));
-let for_owners = is_from_owner(config, event).then(|| say!(language, "help-for-owners"));
-[greeting, Some(say!(language, "help")), for_owners].into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+    let config = rules.config();
+    let bound = config.channels.account(&event.channel, &event.account_id).and_then(|bot| rules.bound(bot, event));
+    let agent = bound.and_then(|bound| config.agent(bound.agent_id)).or(config.default_agent());
+    let greeting = agent.filter(|_| greets).map(|agent| say!(language, "greeting", agent = agent.display_name()));
+    let for_owners = is_from_owner(config, event).then(|| say!(language, "help-for-owners"));
+    [greeting, Some(say!(language, "help")), for_owners].into_iter().flatten().collect::<Vec<_>>().join("\n\n")
 }
 
 /// The ids that the config needs, ready to copy.

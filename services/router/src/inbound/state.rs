@@ -34,7 +34,8 @@ impl InboundState {
             recognized_by: applications::recognize_sender(rules.config(), event, &router.clients).await?,
             recent_messages: records.recent_messages,
             bot_streak: records.bot_streak,
-            inbox_full: false, is_known: records.message.record.is_some(),
+            inbox_full: false,
+            is_known: records.message.record.is_some(),
             busy_agents: stop::busy_agents(store, rules, event).await?,
         };
         Ok(Self { facts, stored: records.message, was_warned: records.was_warned, unopposed })

@@ -5,11 +5,11 @@ use std::time::Duration;
 use guildhall_config::Descriptor;
 use guildhall_proto::common::{DeliveryStatus, Outbound, RoomMessage, Turn, TurnResult};
 use guildhall_proto::router::{Chain, HandOff, HistoryEntry};
-use guildhall_text::say;
 use guildhall_store::router::chains::StoredChain;
 use guildhall_store::router::history::History;
 use guildhall_store::router::messages::{self, listed_room};
 use guildhall_store::{Commit, Job, Queue, Store, StoreError, TurnRecord, Worker, retry_on_conflict};
+use guildhall_text::say;
 use tokio::time::{sleep, timeout};
 use tracing::warn;
 
@@ -80,13 +80,14 @@ impl Ended<'_> {
                     provenance: self.result.provenance.clone(),
                     ..RoomMessage::default()
                 }),
-                
-                given_to: readers.map(|next| next.turn.agent_id.clone()).collect(), ..HistoryEntry::default()
+
+                given_to: readers.map(|next| next.turn.agent_id.clone()).collect(),
+                ..HistoryEntry::default()
             };
             history.add(&mut commit, entry, self.rules.history_kept);
         }
         self.tell_of_refusals(&mut commit, &stored.chain, &chain);
-for next in next {
+        for next in next {
             self.queue(&mut commit, next).await?;
         }
         if self.turn.lineage.is_some() {
@@ -98,19 +99,27 @@ for next in next {
     }
 
     /// The room has read that a teammate was asked, and would otherwise wait for an answer that never comes.
-fn tell_of_refusals(&self, commit: &mut Commit, before: &Chain, after: &Chain) {
-let language = self.rules.config().language_for(self.turn.sender.as_ref());
-let lines: Vec<String> = refusals(before, after).map(|HandOff { from_agent_id, to_agent_id, step, .. }| {
-let rule = step.as_ref().map_or("", |step| &step.rule);
-say!(language, "hand-off-stopped", from = from_agent_id, to = to_agent_id, rule = rule)
-}).collect();
-if !lines.is_empty() && self.turn.reply_address.is_some() {
-let (id, address) = (format!("{}/hand-offs", self.turn.id), self.turn.reply_address.clone());
-commit.queue_outbound(&Outbound { id, address, text: lines.join("\n"), is_unexposed: true, ..Outbound::default() });
-}
-}
+    fn tell_of_refusals(&self, commit: &mut Commit, before: &Chain, after: &Chain) {
+        let language = self.rules.config().language_for(self.turn.sender.as_ref());
+        let lines: Vec<String> = refusals(before, after)
+            .map(|HandOff { from_agent_id, to_agent_id, step, .. }| {
+                let rule = step.as_ref().map_or("", |step| &step.rule);
+                say!(language, "hand-off-stopped", from = from_agent_id, to = to_agent_id, rule = rule)
+            })
+            .collect();
+        if !lines.is_empty() && self.turn.reply_address.is_some() {
+            let (id, address) = (format!("{}/hand-offs", self.turn.id), self.turn.reply_address.clone());
+            commit.queue_outbound(&Outbound {
+                id,
+                address,
+                text: lines.join("\n"),
+                is_unexposed: true,
+                ..Outbound::default()
+            });
+        }
+    }
 
-/// Each bot has an outbox of its own, so without this wait an answer could be posted before its question.
+    /// Each bot has an outbox of its own, so without this wait an answer could be posted before its question.
     async fn delivered(&self) -> Result<(), StoreError> {
         let id = &self.result.delivery_id;
         while !id.is_empty()
@@ -141,4 +150,3 @@ commit.queue_outbound(&Outbound { id, address, text: lines.join("\n"), is_unexpo
         Some(History::of(&address.channel.as_str().into(), &conversation))
     }
 }
-

@@ -31,7 +31,7 @@ fn room_of(turn: &Turn) -> Option<RoomId> {
 
 /// The hand-offs that were refused between two states of a chain.
 fn refusals<'a>(before: &Chain, after: &'a Chain) -> impl Iterator<Item = &'a HandOff> {
-after.hand_offs.iter().skip(before.hand_offs.len()).filter(|it| it.turn_id.is_empty())
+    after.hand_offs.iter().skip(before.hand_offs.len()).filter(|it| it.turn_id.is_empty())
 }
 
 fn log_refusals(before: &Chain, after: &Chain, message_id: &str) {

@@ -36,7 +36,8 @@ fn charge(endpoint: Endpoint, hold: &mut Hold, output: u64) {
 
 /// The parts of Gemini's answer.
 async fn generate(endpoint: Endpoint<'_>, body: Value) -> Result<Vec<Value>, Failure> {
-    let answer: Value = endpoint.json(&format!("models/{}:generateContent", endpoint.target.model.id), Some(body)).await?;
+    let answer: Value =
+        endpoint.json(&format!("models/{}:generateContent", endpoint.target.model.id), Some(body)).await?;
     answer["candidates"][0]["content"]["parts"].as_array().cloned().ok_or_else(empty)
 }
 
@@ -62,8 +63,13 @@ impl Request for Transcribe<'_> {
     async fn send(&mut self, endpoint: Endpoint<'_>, (): (), hold: &mut Hold) -> Result<String, Failure> {
         let (model, Sound { format, content }) = (&endpoint.target.model, self.0);
         let text: String = if model.api == Api::GoogleGenerativeAi {
-            let sound = json!({ "inlineData": { "mimeType": format!("audio/{format}"), "data": STANDARD.encode(content) } });
-            let parts = generate(endpoint, json!({ "contents": [{ "role": "user", "parts": [{ "text": TRANSCRIBE }, sound] }] })).await?;
+            let sound =
+                json!({ "inlineData": { "mimeType": format!("audio/{format}"), "data": STANDARD.encode(content) } });
+            let parts = generate(
+                endpoint,
+                json!({ "contents": [{ "role": "user", "parts": [{ "text": TRANSCRIBE }, sound] }] }),
+            )
+            .await?;
             parts.iter().filter(|part| part["thought"] != true).filter_map(|part| part["text"].as_str()).collect()
         } else {
             // Providers tell the format by the file's name.
@@ -97,7 +103,11 @@ impl Request for Speak<'_> {
         let (format, content) = if model.api == Api::GoogleGenerativeAi {
             let voice = json!({ "voiceConfig": { "prebuiltVoiceConfig": { "voiceName": "Kore" } } });
             let settings = json!({ "responseModalities": ["AUDIO"], "speechConfig": voice });
-            let parts = generate(endpoint, json!({ "contents": [{ "parts": [{ "text": self.0 }] }], "generationConfig": settings })).await?;
+            let parts = generate(
+                endpoint,
+                json!({ "contents": [{ "parts": [{ "text": self.0 }] }], "generationConfig": settings }),
+            )
+            .await?;
             let sound = parts.iter().find_map(|part| STANDARD.decode(part["inlineData"]["data"].as_str()?).ok());
             ("wav", as_wav(sound.ok_or_else(empty)?))
         } else {
@@ -118,6 +128,17 @@ fn as_wav(samples: Vec<u8>) -> Vec<u8> {
     if samples.starts_with(b"RIFF") {
         return samples;
     }
-    let [file_size, size, rate, byte_rate] = [samples.len() as u32 + 36, samples.len() as u32, GEMINI_RATE, GEMINI_RATE * 2].map(u32::to_le_bytes);
-    [b"RIFF", &file_size[..], b"WAVEfmt \x10\0\0\0\x01\0\x01\0", &rate, &byte_rate, b"\x02\0\x10\0data", &size, &samples].concat()
+    let [file_size, size, rate, byte_rate] =
+        [samples.len() as u32 + 36, samples.len() as u32, GEMINI_RATE, GEMINI_RATE * 2].map(u32::to_le_bytes);
+    [
+        b"RIFF",
+        &file_size[..],
+        b"WAVEfmt \x10\0\0\0\x01\0\x01\0",
+        &rate,
+        &byte_rate,
+        b"\x02\0\x10\0data",
+        &size,
+        &samples,
+    ]
+    .concat()
 }

@@ -72,31 +72,32 @@ impl Chain {
     }
 
     /// The same, with what its session has chosen first. A message with a picture goes first to a model that can see.
-pub fn for_turn(snapshot: &Snapshot, agent: &Agent, turn: &Turn, preferences: &Preferences) -> Self {
-let (config, env) = (snapshot.config(), &snapshot.env);
-let mut chain = Self::new(snapshot, agent, &turn.model);
-let is_offered = || choices(snapshot, agent).contains(&preferences.model);
-if turn.model.is_empty() && !preferences.model.is_empty() && (preferences.is_owners_choice || is_offered()) {
-chain.put_first(Self::of(config, env, agent, [preferences.model.as_str()]));
-}
-if turn.attachments.iter().any(Attachment::is_picture) && chain.first().and_then(Target::sees) != Some(true) {
-if let Some(choice) = agent.image_model.as_ref().or(config.agents.defaults.image_model.as_ref()) {
-chain.put_first(Self::of(config, env, agent, choice.names()));
-}
-chain.0.sort_by_key(|model| model.as_ref().is_ok_and(|target| target.sees() == Some(false)));
-}
-if let Ok(effort) = serde_json::from_value(preferences.effort.as_str().into()) {
-chain.0.iter_mut().flatten().for_each(|target| target.set_effort(config, agent, Some(effort)));
-}
-chain
-}
+    pub fn for_turn(snapshot: &Snapshot, agent: &Agent, turn: &Turn, preferences: &Preferences) -> Self {
+        let (config, env) = (snapshot.config(), &snapshot.env);
+        let mut chain = Self::new(snapshot, agent, &turn.model);
+        let is_offered = || choices(snapshot, agent).contains(&preferences.model);
+        if turn.model.is_empty() && !preferences.model.is_empty() && (preferences.is_owners_choice || is_offered()) {
+            chain.put_first(Self::of(config, env, agent, [preferences.model.as_str()]));
+        }
+        if turn.attachments.iter().any(Attachment::is_picture) && chain.first().and_then(Target::sees) != Some(true) {
+            if let Some(choice) = agent.image_model.as_ref().or(config.agents.defaults.image_model.as_ref()) {
+                chain.put_first(Self::of(config, env, agent, choice.names()));
+            }
+            chain.0.sort_by_key(|model| model.as_ref().is_ok_and(|target| target.sees() == Some(false)));
+        }
+        if let Ok(effort) = serde_json::from_value(preferences.effort.as_str().into()) {
+            chain.0.iter_mut().flatten().for_each(|target| target.set_effort(config, agent, Some(effort)));
+        }
+        chain
+    }
 
-fn put_first(&mut self, first: Self) {
-self.0.retain(|model| !model.as_ref().is_ok_and(|later| first.usable().any(|target| target.name == later.name)));
-self.0.splice(..0, first.0);
-}
+    fn put_first(&mut self, first: Self) {
+        self.0
+            .retain(|model| !model.as_ref().is_ok_and(|later| first.usable().any(|target| target.name == later.name)));
+        self.0.splice(..0, first.0);
+    }
 
-pub fn of<'a>(config: &Config, env: &Env, agent: &Agent, names: impl IntoIterator<Item = &'a str>) -> Self {
+    pub fn of<'a>(config: &Config, env: &Env, agent: &Agent, names: impl IntoIterator<Item = &'a str>) -> Self {
         let resolve = |name: &str| {
             Target::new(config, env, agent, name).map_err(|problem| Misconfigured { name: name.to_owned(), problem })
         };
@@ -149,7 +150,10 @@ impl Target {
                 .likely_meant(&model)
                 .map(|meant| Localized::new(|language| say!(language, "model-did-you-mean", model = meant)))
         };
-        let mut target = Self { name: name.to_owned(), max_output_tokens: 0, effort: None,
+        let mut target = Self {
+            name: name.to_owned(),
+            max_output_tokens: 0,
+            effort: None,
             keys: keys(&model, env, agent, name)?,
             headers,
             affordable_bytes: affordable as usize,
@@ -159,25 +163,27 @@ impl Target {
                         say!(language, "model-retired", fact = ending.fact, replacement = ending.replacement)
                     })
                 })
-                .or_else(meant), model, };
-target.set_effort(config, agent, agent.thinking_default.or(config.agents.defaults.thinking_default));
-Ok(target)
-}
+                .or_else(meant),
+            model,
+        };
+        target.set_effort(config, agent, agent.thinking_default.or(config.agents.defaults.thinking_default));
+        Ok(target)
+    }
 
-/// The longest answer follows from the effort.
-fn set_effort(&mut self, config: &Config, agent: &Agent, effort: Option<Effort>) {
-let model = &self.model;
-self.effort = effort.and_then(|effort| nearest_effort(model, effort));
-let usual = if self.reasons() { REASONING_MAX_OUTPUT_TOKENS } else { DEFAULT_MAX_OUTPUT_TOKENS };
-let wanted = agent.max_output_tokens.or(config.agents.defaults.max_output_tokens);
-let wanted = wanted.unwrap_or(usual.min(model.context_window.div_ceil(4)));
-self.max_output_tokens = wanted.min(model.max_tokens.unwrap_or(u32::MAX)).min(model.context_window.div_ceil(2));
-}
+    /// The longest answer follows from the effort.
+    fn set_effort(&mut self, config: &Config, agent: &Agent, effort: Option<Effort>) {
+        let model = &self.model;
+        self.effort = effort.and_then(|effort| nearest_effort(model, effort));
+        let usual = if self.reasons() { REASONING_MAX_OUTPUT_TOKENS } else { DEFAULT_MAX_OUTPUT_TOKENS };
+        let wanted = agent.max_output_tokens.or(config.agents.defaults.max_output_tokens);
+        let wanted = wanted.unwrap_or(usual.min(model.context_window.div_ceil(4)));
+        self.max_output_tokens = wanted.min(model.max_tokens.unwrap_or(u32::MAX)).min(model.context_window.div_ceil(2));
+    }
 
-/// Whether it takes pictures. `None` for a model that the catalogue does not have.
-pub fn sees(&self) -> Option<bool> {
-self.model.listing.as_ref().map(|listing| listing.vision).or((self.name == DEMO_MODEL).then_some(false))
-}
+    /// Whether it takes pictures. `None` for a model that the catalogue does not have.
+    pub fn sees(&self) -> Option<bool> {
+        self.model.listing.as_ref().map(|listing| listing.vision).or((self.name == DEMO_MODEL).then_some(false))
+    }
 
     pub fn capacity(&self, fixed_bytes: usize) -> Capacity {
         let window = (self.model.context_window - self.max_output_tokens) as usize * BYTES_PER_TOKEN;
@@ -230,12 +236,14 @@ self.model.listing.as_ref().map(|listing| listing.vision).or((self.name == DEMO_
 
 /// The models that anyone who talks to an agent may choose among: its own, and its `modelChoices`.
 pub fn choices(snapshot: &Snapshot, agent: &Agent) -> Vec<String> {
-let config = snapshot.config();
-let mut names = config.models_in(agent, &snapshot.env, catalogue::today());
-for name in agent.model_choices.as_ref().or(config.agents.defaults.model_choices.as_ref()).into_iter().flatten() {
-if !names.contains(name) { names.push(name.clone()); }
-}
-names
+    let config = snapshot.config();
+    let mut names = config.models_in(agent, &snapshot.env, catalogue::today());
+    for name in agent.model_choices.as_ref().or(config.agents.defaults.model_choices.as_ref()).into_iter().flatten() {
+        if !names.contains(name) {
+            names.push(name.clone());
+        }
+    }
+    names
 }
 
 /// The size of a request, in tokens.

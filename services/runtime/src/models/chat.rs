@@ -79,7 +79,7 @@ pub struct Chat<'a> {
 pub struct Prepared<'a> {
     messages: Vec<Message<'a>>,
     images: Vec<(usize, &'a Image)>,
-prefix_digest: Vec<u8>,
+    prefix_digest: Vec<u8>,
     size: Size,
 }
 
@@ -130,9 +130,11 @@ impl<'a> Chat<'a> {
     }
 
     /// Whether a question is about its pictures alone, so that a model which can't see is of no use.
-fn needs_sight(&self) -> bool { self.prompt.pictures.iter().any(|picture| picture.path.is_none()) }
+    fn needs_sight(&self) -> bool {
+        self.prompt.pictures.iter().any(|picture| picture.path.is_none())
+    }
 
-fn size(&self, target: &Target, messages: &[Message], images: u64) -> Size {
+    fn size(&self, target: &Target, messages: &[Message], images: u64) -> Size {
         let bytes = self.prompt.fixed_bytes() + self.conversation_bytes;
         let mut size = size_of(target, bytes, self.output_limit(target));
         // Once anything in it has been shortened, the count says nothing of what is left.
@@ -141,7 +143,7 @@ fn size(&self, target: &Target, messages: &[Message], images: u64) -> Size {
             last.narrow(&mut size, self.conversation_bytes);
         }
         let each = if target.model.id.contains(DENSE_IMAGE_TOKENS.0) { DENSE_IMAGE_TOKENS.1 } else { IMAGE_TOKENS.0 };
-size.most_input = (size.most_input + images * each).min(target.model.context_window.into());
+        size.most_input = (size.most_input + images * each).min(target.model.context_window.into());
         size.likely_input += images * IMAGE_TOKENS.1;
         size
     }
@@ -238,10 +240,11 @@ impl<'a> Request for Chat<'a> {
         let capacity =
             target.capacity(prompt.fixed_bytes()).within(self.repairs.max_conversation_bytes.unwrap_or(usize::MAX));
         let is_blind = target.sees() == Some(false) || self.repairs.without_pictures.contains(&target.name);
-let is_missing_one = is_blind && prompt.present.inputs.iter().any(|input| !input.pictures.is_empty());
-let nudge = paragraphs([self.repairs.nudge.as_str(), &if is_missing_one { code_line(BLIND) } else { String::new() }]);
-let mut messages = history::fit(&prompt, &nudge, target.reader(), capacity).messages;
-let images = if is_blind { Vec::new() } else { place_pictures(prompt.pictures, &messages) };
+        let is_missing_one = is_blind && prompt.present.inputs.iter().any(|input| !input.pictures.is_empty());
+        let nudge =
+            paragraphs([self.repairs.nudge.as_str(), &if is_missing_one { code_line(BLIND) } else { String::new() }]);
+        let mut messages = history::fit(&prompt, &nudge, target.reader(), capacity).messages;
+        let images = if is_blind { Vec::new() } else { place_pictures(prompt.pictures, &messages) };
         for reply in messages.iter_mut().filter_map(Message::as_assistant_mut) {
             reply.state.take_if(|_| self.repairs.drops_states);
             reply.calls.iter_mut().for_each(|call| prompt.tools.to_model(model, call));
@@ -272,7 +275,10 @@ let images = if is_blind { Vec::new() } else { place_pictures(prompt.pictures, &
         };
         let (path, json, decoder) = wire::encode(&request);
         let may_do_without = !images.is_empty() && !self.needs_sight();
-let response = endpoint.send(&path, Some(json)).await.map_err(|failure| if may_do_without { failure.of_pictures() } else { failure })?;
+        let response = endpoint
+            .send(&path, Some(json))
+            .await
+            .map_err(|failure| if may_do_without { failure.of_pictures() } else { failure })?;
 
         let mut received = Received::default();
         let read = self.read(endpoint, response, decoder, (hold, body.size.likely_input), &mut received).await;

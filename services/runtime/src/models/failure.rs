@@ -61,8 +61,9 @@ pub enum Flaw {
     StaleState,
     Effort,
     OutputLimit,
-/// The model takes no pictures, or not these.
-Pictures, EmptyReply,
+    /// The model takes no pictures, or not these.
+    Pictures,
+    EmptyReply,
     BadCall,
     /// The reply reached its length limit, and the caller can't use part of a reply.
     CutOff,
@@ -184,17 +185,17 @@ impl Failure {
     }
 
     /// The failure of a request that had pictures. Servers refuse those with any status, and not all of them say why.
-pub fn of_pictures(self) -> Self {
-let words = self.reason.get(Language::En).to_lowercase();
-let blames_them = ABOUT_PICTURES.iter().any(|word| words.contains(word));
-match self.diagnosis {
-Diagnosis::BadKey | Diagnosis::RateLimited => self,
-other if other != Diagnosis::Rejected && !blames_them => self,
-_ => Self { diagnosis: Diagnosis::Repairable(Flaw::Pictures), ..self },
-}
-}
+    pub fn of_pictures(self) -> Self {
+        let words = self.reason.get(Language::En).to_lowercase();
+        let blames_them = ABOUT_PICTURES.iter().any(|word| words.contains(word));
+        match self.diagnosis {
+            Diagnosis::BadKey | Diagnosis::RateLimited => self,
+            other if other != Diagnosis::Rejected && !blames_them => self,
+            _ => Self { diagnosis: Diagnosis::Repairable(Flaw::Pictures), ..self },
+        }
+    }
 
-/// Adds a status or the provider's own words, in brackets.
+    /// Adds a status or the provider's own words, in brackets.
     pub fn with_detail(self, detail: &str) -> Self {
         Self { reason: self.reason.map(|reason| format!("{reason} ({detail})")), ..self }
     }

@@ -23,8 +23,8 @@ use tokio::time::{Instant, sleep};
 use tracing::warn;
 
 use self::attempts::Attempts;
-use self::chain::Size;
 pub use self::audio::{Speak, Transcribe};
+use self::chain::Size;
 pub use self::chain::{Chain, Target, choices};
 pub use self::chat::{Chat, Counted, Reply};
 use self::cooldown::Cooldowns;

@@ -29,8 +29,8 @@ pub struct Repairs {
     /// The models that refused the effort setting.
     pub(super) without_effort: HashSet<String>,
     /// The models that refused a request with pictures.
-pub(super) without_pictures: HashSet<String>,
-/// The longest answer that may be asked of a model which refused a longer one.
+    pub(super) without_pictures: HashSet<String>,
+    /// The longest answer that may be asked of a model which refused a longer one.
     pub(super) output_limits: HashMap<String, u32>,
 }
 
@@ -62,7 +62,7 @@ impl Repairs {
             Flaw::Effort if !self.drops_states => self.drops_states = true,
             Flaw::StaleState | Flaw::Effort => return false,
             Flaw::Pictures => return self.without_pictures.insert(sent.model.to_owned()),
-Flaw::EmptyReply => self.nudge = code_line(NUDGE_EMPTY),
+            Flaw::EmptyReply => self.nudge = code_line(NUDGE_EMPTY),
             Flaw::BadCall => self.nudge = code_line(NUDGE_CALL),
             // An answer that filled its limit twice would do so again, at the highest price that a call can have.
             Flaw::CutOff if self.nudge == code_line(NUDGE_CUT) => return false,

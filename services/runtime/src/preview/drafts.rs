@@ -21,13 +21,22 @@ impl Drafts {
     /// `None` unless the turn's chat shows replies as they are written.
     pub fn of(config: &Config, turn: &Turn, fence: u64) -> Option<Self> {
         let address = turn.reply_address.as_ref().filter(|_| turn.report_to.is_empty())?;
+        let is_private = turn.audience().is_ok_and(|audience| !audience.is_room());
         let is_wanted = match config.channels.account(&address.channel, &address.account_id)?.common.stream_replies {
-            StreamReplies::Private => turn.audience().is_ok_and(|audience| !audience.is_room()),
+            StreamReplies::Private => is_private,
             StreamReplies::Always => true,
             StreamReplies::Off => false,
         };
-        let post = || Outbound { address: Some(address.clone()), agent_id: turn.agent_id.clone(), turn_id: turn.id.clone(), ..Outbound::default() };
-        is_wanted.then(|| Self { draft: Draft { post: Some(post()), activity: String::new(), fence }, was_published: false })
+        let post = || Outbound {
+            address: Some(address.clone()),
+            agent_id: turn.agent_id.clone(),
+            turn_id: turn.id.clone(),
+            ..Outbound::default()
+        };
+        is_wanted.then(|| Self {
+            draft: Draft { post: Some(post()), activity: String::new(), fence, is_private },
+            was_published: false,
+        })
     }
 
     /// Says whether there was anything new to show.

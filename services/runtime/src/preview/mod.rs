@@ -59,7 +59,12 @@ impl Preview {
     pub fn new(store: &Store, config: &Config, turn: &Turn, job: &Job, leaks: Arc<Leaks>) -> Self {
         let fence = job.lease.fence;
         let watcher = match turn.api.as_ref().filter(|api| api.stream) {
-            Some(api) => Some(Watcher::Caller(Deltas { turn_id: turn.turn_id(), fence, shows_tools: !api.text_only, shown: String::new() })),
+            Some(api) => Some(Watcher::Caller(Deltas {
+                turn_id: turn.turn_id(),
+                fence,
+                shows_tools: !api.text_only,
+                shown: String::new(),
+            })),
             None => Drafts::of(config, turn, fence).map(|drafts| Watcher::Chat(drafts.into())),
         };
         OPEN.fetch_add(watcher.is_some().into(), Ordering::Relaxed);
@@ -118,7 +123,8 @@ impl Preview {
     }
 
     pub async fn withdraw_unless_start_of(&mut self, text: &str) {
-        if matches!(&self.0, Some(Watched { watcher: Watcher::Caller(deltas), .. }) if !text.starts_with(&plain(&deltas.shown))) {
+        if matches!(&self.0, Some(Watched { watcher: Watcher::Caller(deltas), .. }) if !text.starts_with(&plain(&deltas.shown)))
+        {
             self.withdraw().await;
         }
     }

@@ -170,12 +170,12 @@ pub fn of_past<'a>(exchange: &'a Exchange, reader: Reader) -> Vec<Message<'a>> {
 
 /// Each picture with the position of its message. One whose message was left out is left out too.
 pub fn place_pictures<'p>(pictures: &'p [Picture], messages: &[Message]) -> Vec<(usize, &'p Image)> {
-let names = |message: &Message, path: &str| matches!(message, Message::User(text) if text.contains(path));
-let position = |picture: &Picture| match &picture.path {
-Some(path) => messages.iter().position(|message| names(message, path)),
-None => messages.len().checked_sub(1),
-};
-pictures.iter().filter_map(|picture| Some((position(picture)?, &*picture.image))).collect()
+    let names = |message: &Message, path: &str| matches!(message, Message::User(text) if text.contains(path));
+    let position = |picture: &Picture| match &picture.path {
+        Some(path) => messages.iter().position(|message| names(message, path)),
+        None => messages.len().checked_sub(1),
+    };
+    pictures.iter().filter_map(|picture| Some((position(picture)?, &*picture.image))).collect()
 }
 
 /// A model gets its own ids back. Any other id, and any repeat, becomes nine letters and digits, as Mistral demands.

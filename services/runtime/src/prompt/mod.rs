@@ -17,9 +17,9 @@ pub use self::tools::Toolset;
 
 /// A picture that goes with a message.
 pub struct Picture {
-/// The attachment that it shows. With none, it is what the last message asks about.
-pub path: Option<String>,
-pub image: Arc<Image>,
+    /// The attachment that it shows. With none, it is what the last message asks about.
+    pub path: Option<String>,
+    pub image: Arc<Image>,
 }
 
 /// One request to a model, before it is fitted to that model's window.

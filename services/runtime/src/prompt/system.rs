@@ -47,7 +47,7 @@ pub struct Sources<'a> {
     pub audience: &'a Audience,
     pub files: &'a [PromptSection],
     pub tools: &'a Toolset,
-pub canary: &'a str,
+    pub canary: &'a str,
     pub now: &'a ZonedDateTime,
 }
 
@@ -63,8 +63,8 @@ impl SystemPrompt {
         steady.extend(sections(false));
         steady.extend(Section::headed("Team", &directory(config, agent, audience.is_room())));
         steady.extend(Section::headed("Files", &folders(sources)));
-steady.extend(Section::headed("Switched off", &switched_off(tools)));
-steady.extend(Section::headed("Mode", &mode(config, turn, audience)));
+        steady.extend(Section::headed("Switched off", &switched_off(tools)));
+        steady.extend(Section::headed("Mode", &mode(config, turn, audience)));
         let room = config.room_now(&turn.room_config_path, &turn.audience);
         let room_prompt = room.paths.iter().find_map(|path| config.room(path).system_prompt);
         steady.extend(Section::headed("This room", room_prompt.unwrap_or_default()));
@@ -118,25 +118,30 @@ fn mode(config: &Config, turn: &Turn, audience: &Audience) -> String {
 }
 
 fn folders(Sources { config, agent, turn, audience, tools, .. }: &Sources) -> String {
-if !tools.has("read") { return String::new(); }
-let mut lines = vec!["Paths are relative to your workspace. What people send is under attachments/.".to_owned()];
-for (name, folder) in config.shared_folders(agent) {
-if folder.audiences.as_ref().is_none_or(|listed| config.lists(listed, audience)) {
-let access = if folder.writable { "read and write" } else { "only read" };
-lines.push(format!("shared/{name}/ is a shared folder, which you can {access}."));
-}
-}
-if directives::apply_to(turn) {
-lines.push("To send a file with your reply, write MEDIA:<path> on a line of its own.".to_owned());
-}
-lines.join("\n")
+    if !tools.has("read") {
+        return String::new();
+    }
+    let mut lines = vec!["Paths are relative to your workspace. What people send is under attachments/.".to_owned()];
+    for (name, folder) in config.shared_folders(agent) {
+        if folder.audiences.as_ref().is_none_or(|listed| config.lists(listed, audience)) {
+            let access = if folder.writable { "read and write" } else { "only read" };
+            lines.push(format!("shared/{name}/ is a shared folder, which you can {access}."));
+        }
+    }
+    if directives::apply_to(turn) {
+        lines.push("To send a file with your reply, write MEDIA:<path> on a line of its own.".to_owned());
+    }
+    lines.join("\n")
 }
 
 fn switched_off(tools: &Toolset) -> String {
-match tools.switched_off.as_slice() {
-[] => String::new(),
-lines => format!("You can't do these now. If you are asked to, say so, and say what an owner would change in guildhall.json5 or .env.\n- {}", lines.join("\n- ")),
-}
+    match tools.switched_off.as_slice() {
+        [] => String::new(),
+        lines => format!(
+            "You can't do these now. If you are asked to, say so, and say what an owner would change in guildhall.json5 or .env.\n- {}",
+            lines.join("\n- ")
+        ),
+    }
 }
 
 /// The agents that this one shares an edge with, so that it never promises a hand-off that would be blocked.

@@ -36,8 +36,9 @@ pub struct Toolset {
     all: Vec<Tool>,
     /// The same tools within [`MAX_TOOLS`]. Empty when they are within it already.
     folded: Vec<Tool>,
-/// The common abilities that the agent lacks, each with its remedy.
-pub switched_off: Vec<String>, }
+    /// The common abilities that the agent lacks, each with its remedy.
+    pub switched_off: Vec<String>,
+}
 
 impl Tool {
     pub fn new(name: &str, description: &str, schema_json: &str) -> Self {
@@ -55,11 +56,14 @@ impl Toolset {
     pub const NONE: &Self = &Self { all: Vec::new(), folded: Vec::new(), switched_off: Vec::new() };
 
     pub fn listed(listed: &tools::ListToolsResponse) -> Self {
-let tool = |tool: &tools::Tool| Tool { properties: Some(tool.properties()), ..Tool::new(&tool.name, &tool.description, &tool.schema_json) };
-Self { switched_off: listed.switched_off.clone(), ..Self::new(listed.tools.iter().map(tool)) }
-}
+        let tool = |tool: &tools::Tool| Tool {
+            properties: Some(tool.properties()),
+            ..Tool::new(&tool.name, &tool.description, &tool.schema_json)
+        };
+        Self { switched_off: listed.switched_off.clone(), ..Self::new(listed.tools.iter().map(tool)) }
+    }
 
-pub fn new(tools: impl IntoIterator<Item = Tool>) -> Self {
+    pub fn new(tools: impl IntoIterator<Item = Tool>) -> Self {
         let mut names = HashSet::new();
         let all: Vec<Tool> = tools.into_iter().filter(|tool| names.insert(tool.name.clone())).collect();
         let folded = if all.len() > MAX_TOOLS { fold(&all) } else { Vec::new() };

@@ -17,7 +17,9 @@ pub struct Directed {
 
 /// Whether a turn's reply is posted in a chat. Any other reader gets the reply as it was written.
 pub fn apply_to(turn: &Turn) -> bool {
-    turn.reply_address.is_some() || turn.report_to.starts_with("schedule:") || turn.cause.as_ref().is_some_and(|cause| cause.kind() == CauseKind::Schedule)
+    turn.reply_address.is_some()
+        || turn.report_to.starts_with("schedule:")
+        || turn.cause.as_ref().is_some_and(|cause| cause.kind() == CauseKind::Schedule)
 }
 
 /// Code is left as it is, so that an agent can explain these very lines.
@@ -48,7 +50,8 @@ pub fn text_so_far(reply: &str) -> String {
 impl Directed {
     fn without_tags(&mut self, line: &str) -> String {
         let (mut kept, mut rest) = (String::new(), line);
-        while let Some((before, (tag, after))) = rest.split_once("[[").and_then(|(a, b)| Some((a, b.split_once("]]")?))) {
+        while let Some((before, (tag, after))) = rest.split_once("[[").and_then(|(a, b)| Some((a, b.split_once("]]")?)))
+        {
             kept.push_str(before);
             if kept.matches('`').count().is_multiple_of(2) && self.take(tag.trim()) {
                 rest = after.trim_start();
@@ -77,7 +80,9 @@ mod tests {
 
     #[test]
     fn directives_leave_the_text_unless_they_are_code() {
-        let directed = parse("[[ reply_to: 42 ]] Here.\nMEDIA: `out/표 1.csv`\nMEDIA:https://example.com/a.png\n[[audio_as_voice]]");
+        let directed = parse(
+            "[[ reply_to: 42 ]] Here.\nMEDIA: `out/표 1.csv`\nMEDIA:https://example.com/a.png\n[[audio_as_voice]]",
+        );
         let (text, paths) = ("Here.\nhttps://example.com/a.png".to_owned(), vec!["out/표 1.csv".to_owned()]);
         assert_eq!(directed, Directed { text, paths, reply_to: Some("42".to_owned()), as_voice: true });
         let explained = "Write `[[reply_to_current]]`, a [[wiki link]] or\n```\nMEDIA:a.png\n```";

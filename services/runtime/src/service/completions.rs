@@ -4,7 +4,8 @@ use guildhall_config::{Agent, Config, Env};
 use guildhall_domain::TurnId;
 use guildhall_proto::common::Usage;
 use guildhall_proto::runtime::{
-    CompleteRequest, CompleteResponse, EmbedRequest, EmbedResponse, Embedding, SpeakRequest, SpeakResponse, TranscribeRequest, TranscribeResponse, TestModelRequest, TestModelResponse,
+    CompleteRequest, CompleteResponse, EmbedRequest, EmbedResponse, Embedding, SpeakRequest, SpeakResponse,
+    TestModelRequest, TestModelResponse, TranscribeRequest, TranscribeResponse,
 };
 use guildhall_rpc::store_status;
 use guildhall_store::Commit;
@@ -28,8 +29,9 @@ pub async fn complete(runtime: &Runtime, request: CompleteRequest) -> Result<Com
         return Err(Status::invalid_argument(format!("give a prompt, and at most {MAX_IMAGES} images")));
     }
     let snapshot = runtime.feed.current();
-let (config, (agent, payer)) = (snapshot.config(), payer_of(runtime, snapshot.config(), &agent_id, &turn_id).await?);
-let chain = match agent.image_model.as_ref().or(config.agents.defaults.image_model.as_ref()) {
+    let (config, (agent, payer)) =
+        (snapshot.config(), payer_of(runtime, snapshot.config(), &agent_id, &turn_id).await?);
+    let chain = match agent.image_model.as_ref().or(config.agents.defaults.image_model.as_ref()) {
         Some(choice) if model.is_empty() && !images.is_empty() => {
             Chain::of(config, &snapshot.env, agent, choice.names())
         }
@@ -37,7 +39,7 @@ let chain = match agent.image_model.as_ref().or(config.agents.defaults.image_mod
     };
     let (system, question) = (SystemPrompt::of(system), input::question(prompt));
     let pictures: Vec<Picture> = images.into_iter().map(|image| Picture { path: None, image: image.into() }).collect();
-let chat = Chat::new(Prompt { pictures: &pictures, ..Prompt::question(&system, &question) });
+    let chat = Chat::new(Prompt { pictures: &pictures, ..Prompt::question(&system, &question) });
     let mut chat = if max_tokens == 0 { chat } else { chat.at_most(max_tokens) };
     let mut usage = Usage::default();
     let (reply, model) = Budgeted { runtime, chain, payer }.call(&mut chat, &mut usage).await?;
@@ -47,33 +49,55 @@ let chat = Chat::new(Prompt { pictures: &pictures, ..Prompt::question(&system, &
 }
 
 /// The agent whose models are used, and who pays. With no `agent_id`, it is the turn's agent.
-async fn payer_of<'a>(runtime: &Runtime, config: &'a Config, agent_id: &str, turn_id: &str) -> Result<(&'a Agent, Payer), Status> {
-let turn = match super::filter::<TurnId>(turn_id) {
-Some(id) => runtime.store.turn_alone(&id).await.map_err(store_status)?,
-None => None,
-};
-let agent = super::agent(config, turn.as_ref().filter(|_| agent_id.is_empty()).map_or(agent_id, |turn| &turn.agent_id))?;
-let Some(turn) = &turn else { return Ok((agent, Payer::of_agent(config, agent))) };
-let audience = turn.audience().map_err(|error| Status::failed_precondition(error.to_string()))?;
-Ok((agent, Payer::of_turn(&runtime.store, config, agent, turn, &audience).await.map_err(store_status)?))
+async fn payer_of<'a>(
+    runtime: &Runtime,
+    config: &'a Config,
+    agent_id: &str,
+    turn_id: &str,
+) -> Result<(&'a Agent, Payer), Status> {
+    let turn = match super::filter::<TurnId>(turn_id) {
+        Some(id) => runtime.store.turn_alone(&id).await.map_err(store_status)?,
+        None => None,
+    };
+    let agent =
+        super::agent(config, turn.as_ref().filter(|_| agent_id.is_empty()).map_or(agent_id, |turn| &turn.agent_id))?;
+    let Some(turn) = &turn else { return Ok((agent, Payer::of_agent(config, agent))) };
+    let audience = turn.audience().map_err(|error| Status::failed_precondition(error.to_string()))?;
+    Ok((agent, Payer::of_turn(&runtime.store, config, agent, turn, &audience).await.map_err(store_status)?))
 }
 
 pub async fn transcribe(runtime: &Runtime, request: TranscribeRequest) -> Result<TranscribeResponse, Status> {
-let TranscribeRequest { agent_id, turn_id, sound } = request;
-let text = with_sound(runtime, [&agent_id, &turn_id], Config::transcription_models, Transcribe(&sound.unwrap_or_default())).await?;
-Ok(TranscribeResponse { text })
+    let TranscribeRequest { agent_id, turn_id, sound } = request;
+    let text = with_sound(
+        runtime,
+        [&agent_id, &turn_id],
+        Config::transcription_models,
+        Transcribe(&sound.unwrap_or_default()),
+    )
+    .await?;
+    Ok(TranscribeResponse { text })
 }
 
-pub async fn speak(runtime: &Runtime, SpeakRequest { agent_id, turn_id, text }: SpeakRequest) -> Result<SpeakResponse, Status> {
-Ok(SpeakResponse { sound: Some(with_sound(runtime, [&agent_id, &turn_id], Config::speech_models, Speak(&text)).await?) })
+pub async fn speak(
+    runtime: &Runtime,
+    SpeakRequest { agent_id, turn_id, text }: SpeakRequest,
+) -> Result<SpeakResponse, Status> {
+    Ok(SpeakResponse {
+        sound: Some(with_sound(runtime, [&agent_id, &turn_id], Config::speech_models, Speak(&text)).await?),
+    })
 }
 
-async fn with_sound<R: Request>(runtime: &Runtime, [agent_id, turn_id]: [&str; 2], models: fn(&Config, &Agent, &Env) -> Vec<String>, mut request: R) -> Result<R::Output, Status> {
-let snapshot = runtime.feed.current();
-let (config, env) = (snapshot.config(), &snapshot.env);
-let (agent, payer) = payer_of(runtime, config, agent_id, turn_id).await?;
-let chain = Chain::of(config, env, agent, models(config, agent, env).iter().map(String::as_str));
-Ok(Budgeted { runtime, chain, payer }.call(&mut request, &mut Usage::default()).await?.0)
+async fn with_sound<R: Request>(
+    runtime: &Runtime,
+    [agent_id, turn_id]: [&str; 2],
+    models: fn(&Config, &Agent, &Env) -> Vec<String>,
+    mut request: R,
+) -> Result<R::Output, Status> {
+    let snapshot = runtime.feed.current();
+    let (config, env) = (snapshot.config(), &snapshot.env);
+    let (agent, payer) = payer_of(runtime, config, agent_id, turn_id).await?;
+    let chain = Chain::of(config, env, agent, models(config, agent, env).iter().map(String::as_str));
+    Ok(Budgeted { runtime, chain, payer }.call(&mut request, &mut Usage::default()).await?.0)
 }
 
 pub async fn embed(runtime: &Runtime, request: &EmbedRequest) -> Result<EmbedResponse, Status> {

@@ -25,21 +25,21 @@ pub async fn report(runtime: &Runtime, name: Option<SessionName>) -> Result<GetC
         agent_id: session.agent_id,
         audience: session.audience,
         sender_is_owner: config.is_for_an_owner(&audience),
-reply_address: Descriptor::of(&session.channel).map(|_| Address::default()),
-channel: session.channel,
+        reply_address: Descriptor::of(&session.channel).map(|_| Address::default()),
+        channel: session.channel,
         room_config_path: session.room_config_path,
         ..Turn::default()
     };
     let peers = &runtime.peers;
-    let (files, mut tools) =
-        tokio::try_join!(peers.prompt_files(turn, "", true), peers.toolset(turn, &snapshot))?;
+    let (files, mut tools) = tokio::try_join!(peers.prompt_files(turn, "", true), peers.toolset(turn, &snapshot))?;
     let now = &jiff::Timestamp::now().to_zoned_datetime(config.timezone());
     let mut system = SystemPrompt::new(&Sources {
         config,
         agent,
         turn,
         audience: &audience,
-        files: &files.sections, tools: &tools,
+        files: &files.sections,
+        tools: &tools,
         canary: &runtime.leaks.canary,
         now,
     });

@@ -83,14 +83,14 @@ impl RuntimeService for Service {
     }
 
     async fn transcribe(&self, request: Request<TranscribeRequest>) -> Reply<TranscribeResponse> {
-completions::transcribe(&self.runtime, request.into_inner()).await.map(Response::new)
-}
+        completions::transcribe(&self.runtime, request.into_inner()).await.map(Response::new)
+    }
 
-async fn speak(&self, request: Request<SpeakRequest>) -> Reply<SpeakResponse> {
-completions::speak(&self.runtime, request.into_inner()).await.map(Response::new)
-}
+    async fn speak(&self, request: Request<SpeakRequest>) -> Reply<SpeakResponse> {
+        completions::speak(&self.runtime, request.into_inner()).await.map(Response::new)
+    }
 
-async fn embed(&self, request: Request<EmbedRequest>) -> Reply<EmbedResponse> {
+    async fn embed(&self, request: Request<EmbedRequest>) -> Reply<EmbedResponse> {
         completions::embed(&self.runtime, request.get_ref()).await.map(Response::new)
     }
 }

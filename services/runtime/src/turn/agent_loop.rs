@@ -27,7 +27,6 @@ use crate::preview::Preview;
 use crate::prompt::input::own_words;
 use crate::prompt::messages::step_bytes;
 
-
 use crate::{reply, steps};
 
 /// How often a last step that the budget can't pay for is tried again with half the conversation.
@@ -74,13 +73,19 @@ impl<'a> AgentLoop<'a> {
             Ok(warning) => warning,
             Err(ending) => return Ok(ending),
         };
-        if self.conversation.greeting().is_some() && turn.api.is_some() || context.is_gated() { self.preview.close(); }
-let collected = if matches!(self.inbox.mode, QueueMode::Collect | QueueMode::Burst) { self.joiners().await? } else { Vec::new() };
-let messages = || std::iter::once(turn).chain(&collected);
-attachments::perceive(context, &mut self.conversation, &mut self.preview, messages()).await?;
-let said: Vec<String> = messages().map(|turn| own_words(turn, &self.conversation.perceptions)).collect();
-let said = said.join("\n\n");
-// These are read beside the prompt, so that they cost the turn no time.
+        if self.conversation.greeting().is_some() && turn.api.is_some() || context.is_gated() {
+            self.preview.close();
+        }
+        let collected = if matches!(self.inbox.mode, QueueMode::Collect | QueueMode::Burst) {
+            self.joiners().await?
+        } else {
+            Vec::new()
+        };
+        let messages = || std::iter::once(turn).chain(&collected);
+        attachments::perceive(context, &mut self.conversation, &mut self.preview, messages()).await?;
+        let said: Vec<String> = messages().map(|turn| own_words(turn, &self.conversation.perceptions)).collect();
+        let said = said.join("\n\n");
+        // These are read beside the prompt, so that they cost the turn no time.
         let (setup, untold, trail) =
             tokio::join!(self.set_up(&said), verdicts::untold(context), origins::trail(context));
         let (setup, untold, trail) = (setup?, untold?, trail?);
@@ -109,7 +114,13 @@ let said = said.join("\n\n");
         }
         let provenance = origins::trace_reply(context, &self.conversation, &setup, &mut self.commit, &ending.reply);
         let is_unexposed = turn.reply_address.is_some() && !self.conversation.in_view(&setup.system).is_exposed();
-Ok(Ending { fixed_bytes: Some(setup.fixed_bytes()), untold, provenance, is_unexposed, ..ending.with_remark(&warning) })
+        Ok(Ending {
+            fixed_bytes: Some(setup.fixed_bytes()),
+            untold,
+            provenance,
+            is_unexposed,
+            ..ending.with_remark(&warning)
+        })
     }
 
     /// Gets the prompt, the tools and the budget. The inner error ends the turn.
@@ -153,9 +164,9 @@ Ok(Ending { fixed_bytes: Some(setup.fixed_bytes()), untold, provenance, is_unexp
                 return Ok(ending);
             }
             if self.inbox.mode == QueueMode::Steer || (self.inbox.mode == QueueMode::Burst && !journal.is_empty()) {
-self.take_joiners().await?;
-}
-self.limits.warn_of_last_steps(&mut self.conversation, setup);
+                self.take_joiners().await?;
+            }
+            self.limits.warn_of_last_steps(&mut self.conversation, setup);
             if let Some(ending) = self.ask_model(setup).await? {
                 return Ok(ending);
             }
@@ -163,16 +174,18 @@ self.limits.warn_of_last_steps(&mut self.conversation, setup);
     }
 
     /// Adds the messages that have come since, and says whether there were any.
-async fn take_joiners(&mut self) -> Result<bool, TurnError> {
-let (joiners, after_steps) = (self.joiners().await?, self.conversation.steps().len());
-if joiners.is_empty() { return Ok(false); }
-attachments::perceive(self.context, &mut self.conversation, &mut self.preview, &joiners).await?;
-self.conversation.join(joiners, after_steps);
-attachments::gather_pictures(self.context, &mut self.conversation).await;
-Ok(true)
-}
+    async fn take_joiners(&mut self) -> Result<bool, TurnError> {
+        let (joiners, after_steps) = (self.joiners().await?, self.conversation.steps().len());
+        if joiners.is_empty() {
+            return Ok(false);
+        }
+        attachments::perceive(self.context, &mut self.conversation, &mut self.preview, &joiners).await?;
+        self.conversation.join(joiners, after_steps);
+        attachments::gather_pictures(self.context, &mut self.conversation).await;
+        Ok(true)
+    }
 
-/// One model call. It ends the turn, or else leaves tool calls in the journal.
+    /// One model call. It ends the turn, or else leaves tool calls in the journal.
     async fn ask_model(&mut self, setup: &Setup) -> Result<Option<Ending>, TurnError> {
         let context = self.context;
         let answer = match self.get_answer(setup).await? {
@@ -209,24 +222,25 @@ Ok(true)
     }
 
     /// Asks until a model answers. Near a limit the model is warned first, and its last step is made to fit.
-    async fn get_answer(&mut self, setup: &Setup) -> Result<Result<Answer<Reply>, Ending>, TurnError> { let (mut halvings, mut heeds_more) = (0, self.inbox.mode == QueueMode::Burst);
+    async fn get_answer(&mut self, setup: &Setup) -> Result<Result<Answer<Reply>, Ending>, TurnError> {
+        let (mut halvings, mut heeds_more) = (0, self.inbox.mode == QueueMode::Burst);
         loop {
             let spares_last_step = self.limits.may_warn(&self.conversation);
             let joined = heeds_more.then(|| self.conversation.joined.clone());
-let asked = tokio::select! {
-answer = self.model_calls.ask(setup, &mut self.conversation, &mut self.preview, spares_last_step) => Ok(answer),
-news = self.inbox.until_disturbed(joined.as_deref()) => Err(news),
-};
-let answer = match asked {
-Ok(answer) => answer,
-Err(Disturbance::Cancelled(why)) => return Ok(Err(Ending::cancelled(why))),
-// The model is asked again, with the rest of the burst. A message that can't join ends the watch for more.
-Err(Disturbance::More) => {
-heeds_more = self.take_joiners().await?;
-continue;
-}
-};
-match answer {
+            let asked = tokio::select! {
+            answer = self.model_calls.ask(setup, &mut self.conversation, &mut self.preview, spares_last_step) => Ok(answer),
+            news = self.inbox.until_disturbed(joined.as_deref()) => Err(news),
+            };
+            let answer = match asked {
+                Ok(answer) => answer,
+                Err(Disturbance::Cancelled(why)) => return Ok(Err(Ending::cancelled(why))),
+                // The model is asked again, with the rest of the burst. A message that can't join ends the watch for more.
+                Err(Disturbance::More) => {
+                    heeds_more = self.take_joiners().await?;
+                    continue;
+                }
+            };
+            match answer {
                 Ok(answer) => return Ok(Ok(answer)),
                 Err(NoAnswer::NearLimit(overrun)) => self.limits.warn_of_budget(&mut self.conversation, *overrun),
                 Err(NoAnswer::OverBudget(_))

@@ -24,7 +24,8 @@ pub async fn perceive<'t>(
     turns: impl IntoIterator<Item = &'t Turn>,
 ) -> Result<(), Status> {
     let files = turns.into_iter().flat_map(|turn| &turn.attachments);
-    let files: Vec<&Attachment> = files.filter(|file| file.is_picture() || (file.is_voice && !file.path.is_empty())).collect();
+    let files: Vec<&Attachment> =
+        files.filter(|file| file.is_picture() || (file.is_voice && !file.path.is_empty())).collect();
     let (peers, turn) = (&context.runtime.peers, context.turn);
     let read = async |file: &Attachment| match file.is_voice {
         true => peers.transcript(turn, &file.path).await.map(Perceived::Heard),
@@ -48,12 +49,21 @@ pub async fn perceive<'t>(
 
 /// Gets the pictures of the latest messages. One whose file has gone since is left out.
 pub async fn gather_pictures(context: &TurnContext<'_>, conversation: &mut Conversation<'_>) {
-    let latest = conversation.transcript.exchanges.iter().chain([&conversation.exchange]).rev().take(1 + EXCHANGES_WITH_PICTURES);
+    let latest = conversation
+        .transcript
+        .exchanges
+        .iter()
+        .chain([&conversation.exchange])
+        .rev()
+        .take(1 + EXCHANGES_WITH_PICTURES);
     let newest_first = latest.flat_map(|exchange| exchange.inputs.iter().flat_map(|input| &input.pictures).rev());
     let mut fetches = Vec::new();
     for path in newest_first.take(MAX_PICTURES) {
         fetches.push(async move {
-            Some(Picture { path: Some(path.clone()), image: context.runtime.peers.picture(context.turn, path).await.ok()? })
+            Some(Picture {
+                path: Some(path.clone()),
+                image: context.runtime.peers.picture(context.turn, path).await.ok()?,
+            })
         });
     }
     conversation.pictures = join_all(fetches).await.into_iter().rev().flatten().collect();

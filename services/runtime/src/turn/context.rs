@@ -40,7 +40,9 @@ impl<'a> TurnContext<'a> {
         job: &'a Job,
         snapshot: &'a Snapshot,
         agent: &'a Agent,
-        turn: &'a Turn, preferences: &Preferences) -> Result<Self, InvalidAudience> {
+        turn: &'a Turn,
+        preferences: &Preferences,
+    ) -> Result<Self, InvalidAudience> {
         let config = snapshot.config();
         Ok(Self {
             runtime,

@@ -32,9 +32,9 @@ pub struct Conversation<'a> {
     pub joined: Vec<Turn>,
     /// What code has told the model during the turn. These are among the exchange's inputs too.
     pub notices: Vec<Input>,
-pub perceptions: Perceptions,
-/// The pictures that go with the latest messages.
-pub pictures: Vec<Picture>,
+    pub perceptions: Perceptions,
+    /// The pictures that go with the latest messages.
+    pub pictures: Vec<Picture>,
 }
 
 impl<'a> Conversation<'a> {
@@ -46,7 +46,9 @@ impl<'a> Conversation<'a> {
             transcript: if is_stateless(turn) { Transcript::unstored(input::callers_history(turn)) } else { stored },
             exchange: Exchange { turn_ids: vec![turn.id.clone()], steps: journal, ..Exchange::default() },
             joined: Vec::new(),
-            notices: Vec::new(), perceptions: Perceptions::new(), pictures: Vec::new(),
+            notices: Vec::new(),
+            perceptions: Perceptions::new(),
+            pictures: Vec::new(),
         }
     }
 
@@ -71,12 +73,12 @@ impl<'a> Conversation<'a> {
     }
 
     /// Adds the turn's own message, with the time of day.
-pub fn add_message(&mut self) {
-let clock = (!self.context.chain.is_demo()).then_some(&self.now);
-self.exchange.inputs.push(self.input(self.context.turn, clock));
-}
+    pub fn add_message(&mut self) {
+        let clock = (!self.context.chain.is_demo()).then_some(&self.now);
+        self.exchange.inputs.push(self.input(self.context.turn, clock));
+    }
 
-/// Tells the model to go on with the turn that stopped. False if neither its steps nor a summary of them is left.
+    /// Tells the model to go on with the turn that stopped. False if neither its steps nor a summary of them is left.
     pub fn add_continuation(&mut self, continuation: &Continuation) -> bool {
         let mut earlier = self.transcript.exchanges.iter().rev();
         let which = match earlier.position(|exchange| exchange.turn_ids.contains(&continuation.turn_id)) {

@@ -29,8 +29,8 @@ pub struct Ending {
     /// Verdicts that have waited for this caller.
     pub untold: Vec<String>,
     pub provenance: Option<Provenance>,
-/// Whether it is known that the model had no outside text in view.
-pub is_unexposed: bool,
+    /// Whether it is known that the model had no outside text in view.
+    pub is_unexposed: bool,
 }
 
 impl Ending {
@@ -48,7 +48,8 @@ impl Ending {
             is_kept: false,
             fixed_bytes: None,
             untold: Vec::new(),
-            provenance: None, is_unexposed: false,
+            provenance: None,
+            is_unexposed: false,
         }
     }
 

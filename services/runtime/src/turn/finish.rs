@@ -78,13 +78,19 @@ impl Finish<'_> {
         if is_chat && !context.is_compaction() {
             ending = ending.with_remark(&self.receipts_line());
         }
-        let directed = if directives::apply_to(turn) { directives::parse(&ending.reply) } else { Directed { text: ending.reply.clone(), ..Directed::default() } };
-if let Some(secret) = context.leaks.found_in(&directed.text, &[], Toolset::NONE).filter(|_| directed.text != ending.reply) {
-return Box::pin(self.run(screening::withhold(context, secret).await?)).await;
-}
-let (files, unsent) = reply_files::check(context, &directed).await?;
-ending = ending.with_remark(&unsent);
-if !ending.remark.is_empty() {
+        let directed = if directives::apply_to(turn) {
+            directives::parse(&ending.reply)
+        } else {
+            Directed { text: ending.reply.clone(), ..Directed::default() }
+        };
+        if let Some(secret) =
+            context.leaks.found_in(&directed.text, &[], Toolset::NONE).filter(|_| directed.text != ending.reply)
+        {
+            return Box::pin(self.run(screening::withhold(context, secret).await?)).await;
+        }
+        let (files, unsent) = reply_files::check(context, &directed).await?;
+        ending = ending.with_remark(&unsent);
+        if !ending.remark.is_empty() {
             ending.remark = context.leaks.masked(ending.remark);
         }
         let mut result = TurnResult { files, ..self.result(&ending, &directed.text, is_chat) };
@@ -103,22 +109,33 @@ if !ending.remark.is_empty() {
         let cancel_buttons = steps::cancel_buttons(self.conversation.steps(), context.language);
         let buttons = ending.buttons.drain(..).chain(cancel_buttons).collect();
         let mut outbound = Outbound {
-id: result.delivery_id.clone(), address: turn.reply_address.clone(), text: post, agent_id: turn.agent_id.clone(), turn_id: turn.id.clone(),
-files: result.files.clone(), buttons, as_reply: directed.reply_to.is_some(),
-// What code says alone is never outside text.
-is_unexposed: ending.is_unexposed || (ending.reply.is_empty() && verdicts.is_empty()),
-// The runtime that this one took over from may have begun a preview.
-ends_preview: self.preview.is_in_chat() || context.job.is_takeover(),
-..Outbound::default() };
-if let Some((address, id)) = outbound.address.as_mut().zip(directed.reply_to.filter(|id| !id.is_empty())) { address.reply_to_id = id; }
-// A reported turn's last reply is in its journal, though it is no step.
+            id: result.delivery_id.clone(),
+            address: turn.reply_address.clone(),
+            text: post,
+            agent_id: turn.agent_id.clone(),
+            turn_id: turn.id.clone(),
+            files: result.files.clone(),
+            buttons,
+            as_reply: directed.reply_to.is_some(),
+            // What code says alone is never outside text.
+            is_unexposed: ending.is_unexposed || (ending.reply.is_empty() && verdicts.is_empty()),
+            // The runtime that this one took over from may have begun a preview.
+            ends_preview: self.preview.is_in_chat() || context.job.is_takeover(),
+            ..Outbound::default()
+        };
+        if let Some((address, id)) = outbound.address.as_mut().zip(directed.reply_to.filter(|id| !id.is_empty())) {
+            address.reply_to_id = id;
+        }
+        // A reported turn's last reply is in its journal, though it is no step.
         let has_journal = !self.conversation.steps().is_empty() || context.is_reported();
         if !self.update_session(ending) && has_journal {
             self.commit.release_journal(turn);
         }
 
-        if outbound.address.is_some() && (!outbound.id.is_empty() || outbound.ends_preview) { self.commit.queue_outbound(&outbound); }
-let is_room = context.audience.is_room();
+        if outbound.address.is_some() && (!outbound.id.is_empty() || outbound.ends_preview) {
+            self.commit.queue_outbound(&outbound);
+        }
+        let is_room = context.audience.is_room();
         let may_lead_to_turns = (is_room || turn.cause.is_some()) && !context.is_automatic_compaction();
         store_result(&mut self.commit, context.job, turn, &result, may_lead_to_turns);
         for joined in &self.conversation.joined {
@@ -164,10 +181,13 @@ let is_room = context.audience.is_room();
     }
 
     /// `reply` is the model's, without its directives.
-fn result(&self, ending: &Ending, reply: &str, is_chat: bool) -> TurnResult {
-let needs = |emoji: &&str| is_chat && !reply.is_empty() && !reply.starts_with(emoji);
-let reply = match self.conversation.greeting().filter(needs) { Some(emoji) => format!("{emoji} {reply}"), None => reply.to_owned() };
-let is_demo = ending.model == DEMO_MODEL && !reply.is_empty();
+    fn result(&self, ending: &Ending, reply: &str, is_chat: bool) -> TurnResult {
+        let needs = |emoji: &&str| is_chat && !reply.is_empty() && !reply.starts_with(emoji);
+        let reply = match self.conversation.greeting().filter(needs) {
+            Some(emoji) => format!("{emoji} {reply}"),
+            None => reply.to_owned(),
+        };
+        let is_demo = ending.model == DEMO_MODEL && !reply.is_empty();
         let label = if is_demo { say!(self.context.language, "demo-label") } else { String::new() };
         TurnResult {
             status: ending.status.into(),
@@ -176,7 +196,8 @@ let is_demo = ending.model == DEMO_MODEL && !reply.is_empty();
             model: ending.model.clone(),
             delivery_id: String::new(),
             end_time: Some(guildhall_proto::now()),
-            provenance: ending.provenance.clone(), files: Vec::new(),
+            provenance: ending.provenance.clone(),
+            files: Vec::new(),
         }
     }
 

@@ -7,9 +7,9 @@ use futures::future::try_join_all;
 use guildhall_config::QueueMode;
 use guildhall_domain::TurnId;
 use guildhall_proto::common::Turn;
+use guildhall_proto::instant;
 use guildhall_store::{Lane, Store, StoreError, lineage_after};
 use guildhall_text::say;
-use guildhall_proto::instant;
 use jiff::SignedDuration;
 use tokio::time::Instant;
 
@@ -27,10 +27,10 @@ const BURST_GAP: SignedDuration = SignedDuration::from_secs(5);
 
 /// Why a model call is given up.
 pub enum Disturbance {
-/// With the reason.
-Cancelled(String),
-/// The same person has sent more.
-More,
+    /// With the reason.
+    Cancelled(String),
+    /// The same person has sent more.
+    More,
 }
 
 pub struct Inbox<'a> {
@@ -63,11 +63,11 @@ impl<'a> Inbox<'a> {
         Self {
             context,
             mode: match config.messages.queue.mode {
-// An API caller waits for the answer to each call.
-QueueMode::Burst if turn.reply_address.is_none() => QueueMode::Followup,
-mode if is_plain(turn) => mode,
-_ => QueueMode::Followup,
-},
+                // An API caller waits for the answer to each call.
+                QueueMode::Burst if turn.reply_address.is_none() => QueueMode::Followup,
+                mode if is_plain(turn) => mode,
+                _ => QueueMode::Followup,
+            },
             senders_pay: budget.usd_per_sender_per_day.is_some() || budget.tokens_per_sender_per_day.is_some(),
             was_watched: AtomicBool::new(false),
         }
@@ -110,22 +110,26 @@ _ => QueueMode::Followup,
     }
 
     /// Watches the inbox during a model call. With the turns that have `joined`, it watches for more of their burst too.
-pub async fn until_disturbed(&self, joined: Option<&[Turn]>) -> Disturbance {
-let burst_end = Instant::now() + BURST_GAP.unsigned_abs();
+    pub async fn until_disturbed(&self, joined: Option<&[Turn]>) -> Disturbance {
+        let burst_end = Instant::now() + BURST_GAP.unsigned_abs();
         let watcher = Watcher::new(&self.context.runtime.watchers);
         loop {
             tokio::time::sleep(WATCH_INTERVAL.max(WATCH_SHARE * watcher.0.load(Ordering::Relaxed))).await;
             self.was_watched.store(true, Ordering::Relaxed);
-            if let Ok(Some(why)) = self.why_cancelled().await { return Disturbance::Cancelled(why); }
-if let Some(joined) = joined.filter(|_| Instant::now() < burst_end) && self.joiners(joined).await.is_ok_and(|more| !more.is_empty()) {
-return Disturbance::More;
-}
+            if let Ok(Some(why)) = self.why_cancelled().await {
+                return Disturbance::Cancelled(why);
+            }
+            if let Some(joined) = joined.filter(|_| Instant::now() < burst_end)
+                && self.joiners(joined).await.is_ok_and(|more| !more.is_empty())
+            {
+                return Disturbance::More;
+            }
         }
     }
 
     /// The next turns in the inbox that can share this one's reply. `joined` turns share it already.
     pub async fn joiners(&self, joined: &[Turn]) -> Result<Vec<Turn>, StoreError> {
-let (mut last_time, joined) = (instant(joined.last().unwrap_or(self.context.turn).create_time), joined.len());
+        let (mut last_time, joined) = (instant(joined.last().unwrap_or(self.context.turn).create_time), joined.len());
         if joined >= MAX_JOINED {
             return Ok(Vec::new());
         }
@@ -136,10 +140,13 @@ let (mut last_time, joined) = (instant(joined.last().unwrap_or(self.context.turn
         );
         let waiting = self.turns(ids.await?).await?;
         let mut is_in_time = |turn: &Turn| {
-let time = instant(turn.create_time);
-self.mode != QueueMode::Burst || time.duration_since(std::mem::replace(&mut last_time, time)) <= BURST_GAP
-};
-let mut turns: Vec<Turn> = waiting.into_iter().map_while(|turn| turn.filter(|turn| self.belongs_with(turn) && is_in_time(turn))).collect();
+            let time = instant(turn.create_time);
+            self.mode != QueueMode::Burst || time.duration_since(std::mem::replace(&mut last_time, time)) <= BURST_GAP
+        };
+        let mut turns: Vec<Turn> = waiting
+            .into_iter()
+            .map_while(|turn| turn.filter(|turn| self.belongs_with(turn) && is_in_time(turn)))
+            .collect();
         let stopped = try_join_all(turns.iter().map(|turn| self.is_stopped(turn))).await?;
         turns.truncate(stopped.iter().position(|is_stopped| *is_stopped).unwrap_or(turns.len()));
         Ok(turns)
@@ -151,7 +158,9 @@ let mut turns: Vec<Turn> = waiting.into_iter().map_while(|turn| turn.filter(|tur
             let address = turn.reply_address.clone();
             address.map(|it| (it.channel, it.account_id, it.conversation_id, it.thread_id, it.new_thread_name))
         };
-        let sender = |turn: &Turn| turn.sender.clone().map(|sender| sender.id).filter(|_| self.senders_pay || self.mode == QueueMode::Burst);
+        let sender = |turn: &Turn| {
+            turn.sender.clone().map(|sender| sender.id).filter(|_| self.senders_pay || self.mode == QueueMode::Burst)
+        };
         is_plain(later)
             && place(later) == place(self.context.turn)
             && later.sender_is_owner == self.context.turn.sender_is_owner

@@ -63,7 +63,8 @@ impl<'a> ModelCalls<'a> {
         let mut prompt = Prompt {
             tools: &setup.tools,
             summary: &transcript.summary,
-            past: &transcript.exchanges, pictures,
+            past: &transcript.exchanges,
+            pictures,
             ..Prompt::question(&setup.system, exchange)
         };
         let demo_step = context.chain.is_demo().then(|| demo::step(exchange, &setup.tools));

@@ -18,7 +18,8 @@ pub fn model(context: &TurnContext, transcript: &mut Transcript, commit: &mut Co
     let (asked, offered) = (turn.text.trim().trim_matches('`'), offered(context));
     let menu = || {
         let lines: Vec<String> = offered.iter().zip(1..).map(|(name, number)| format!("{number}. `{name}`")).collect();
-        let how = if turn.sender_is_owner { say!(language, "model-how-for-owners") } else { say!(language, "model-how") };
+        let how =
+            if turn.sender_is_owner { say!(language, "model-how-for-owners") } else { say!(language, "model-how") };
         format!("{}\n\n{how}", lines.join("\n"))
     };
     let model = match (asked, pick(asked, &offered)) {
@@ -26,7 +27,13 @@ pub fn model(context: &TurnContext, transcript: &mut Transcript, commit: &mut Co
         _ if UNDO.contains(&asked) => String::new(),
         (_, Some(name)) => name.clone(),
         _ if turn.sender_is_owner && asked.contains('/') => asked.to_owned(),
-        _ => return format!("{}\n\n{}", say!(language, "model-not-offered", model = truncate(asked, 80).replace('`', "")), menu()),
+        _ => {
+            return format!(
+                "{}\n\n{}",
+                say!(language, "model-not-offered", model = truncate(asked, 80).replace('`', "")),
+                menu()
+            );
+        }
     };
     if let Some(problem) = Chain::new(snapshot, agent, &model).problems().first().filter(|_| !model.is_empty()) {
         return say!(language, "model-not-changed", cause = problem.get(language));
@@ -42,19 +49,31 @@ pub fn effort(context: &TurnContext, transcript: &mut Transcript, commit: &mut C
     let is_choice = UNDO.contains(&asked.as_str()) || serde_json::from_value::<Effort>(asked.as_str().into()).is_ok();
     if is_choice {
         let effort = if UNDO.contains(&asked.as_str()) { String::new() } else { asked };
-        transcript.set_preferences(commit, Preferences { effort, ..transcript.preferences.clone() }, context.retention());
+        transcript.set_preferences(
+            commit,
+            Preferences { effort, ..transcript.preferences.clone() },
+            context.retention(),
+        );
     }
     // A model gets the nearest level that it has, so that one is shown.
-    let now = match Chain::for_turn(snapshot, agent, turn, &transcript.preferences).first().and_then(|target| target.effort) {
+    let now = match Chain::for_turn(snapshot, agent, turn, &transcript.preferences)
+        .first()
+        .and_then(|target| target.effort)
+    {
         Some(effort) => say!(language, "effort-now", effort = format!("{effort:?}").to_lowercase()),
         None => say!(language, "effort-unset"),
     };
-    format!("{now}\n{}", if is_choice { say!(language, "choice-holds", command = "think") } else { say!(language, "effort-how") })
+    format!(
+        "{now}\n{}",
+        if is_choice { say!(language, "choice-holds", command = "think") } else { say!(language, "effort-how") }
+    )
 }
 
 fn in_use(context: &TurnContext, preferences: &Preferences) -> String {
     match Chain::for_turn(context.snapshot, context.agent, context.turn, preferences).first() {
-        Some(target) => say!(context.language, "status-model", model = target.name, tokens = target.model.context_window),
+        Some(target) => {
+            say!(context.language, "status-model", model = target.name, tokens = target.model.context_window)
+        }
         None => say!(context.language, "status-no-model"),
     }
 }
@@ -64,7 +83,8 @@ fn offered(context: &TurnContext) -> Vec<String> {
     let (config, mut names) = (context.config, choices(context.snapshot, context.agent));
     if context.turn.sender_is_owner {
         let providers = config.models.providers.iter();
-        let declared = providers.flat_map(|(name, provider)| provider.models.iter().map(move |model| format!("{name}/{}", model.id)));
+        let declared = providers
+            .flat_map(|(name, provider)| provider.models.iter().map(move |model| format!("{name}/{}", model.id)));
         let with_keys = PRESETS.iter().filter(|preset| config.has_key(preset, &context.snapshot.env));
         for name in declared.chain(with_keys.filter_map(|preset| config.default_model(preset, today()))) {
             if !names.contains(&name) {

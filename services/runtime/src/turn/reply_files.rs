@@ -23,7 +23,11 @@ pub async fn check(context: &TurnContext<'_>, directed: &Directed) -> Result<(Ve
                 content: Vec::new(),
             }),
             Err(status) if is_outage(&status) => return Err(status),
-            Err(status) => lines.push(say!(context.language, "file-not-sent", cause = truncate(status.message(), 300).replace('`', "'"))),
+            Err(status) => lines.push(say!(
+                context.language,
+                "file-not-sent",
+                cause = truncate(status.message(), 300).replace('`', "'")
+            )),
         }
     }
     if directed.paths.len() > MAX_FILES {

@@ -97,7 +97,19 @@ async fn system_and_tools(
     let holder = waiting_calls.grant_withdraw(turn);
     let (files, tools) = tokio::try_join!(peers.prompt_files(turn, said, false), peers.toolset(&holder, snapshot))?;
     let (audience, canary) = (&context.audience, &runtime.leaks.canary);
-    Ok((SystemPrompt::new(&Sources { config, agent, turn, audience, files: &files.sections, tools: &tools, canary, now }), tools))
+    Ok((
+        SystemPrompt::new(&Sources {
+            config,
+            agent,
+            turn,
+            audience,
+            files: &files.sections,
+            tools: &tools,
+            canary,
+            now,
+        }),
+        tools,
+    ))
 }
 
 /// Holds nothing but at a message's first try, since a later try may begin with a tool call.

@@ -67,8 +67,8 @@ impl<'a> NextCalls<'a> {
         }
         let runs = (self.first..).zip(self.calls).map(|(index, call)| self.run_one(context, index, call));
         let tool = || identifier(self.calls.first().map_or("", |call| &call.name));
-let activity = || say!(context.language, "at-work", tool = tool());
-let results = preview.during(activity, try_join_all(runs.collect::<Vec<_>>())).await?;
+        let activity = || say!(context.language, "at-work", tool = tool());
+        let results = preview.during(activity, try_join_all(runs.collect::<Vec<_>>())).await?;
         for (index, result) in (self.first..).zip(&results) {
             if result.status() == ToolStatus::Ok && result.receipt.as_ref().is_some_and(|receipt| receipt.is_effect) {
                 calls::drop_result(commit, &calls::id_of(&context.id, self.position, index));

@@ -41,8 +41,8 @@ pub enum ReadError {
     #[error("{0}")]
     Refused(String),
     #[error("it can't be read within {} MiB of memory and {} s", .0.memory_mib, .0.seconds)]
-TooCostly(Limits),
-/// The input is not at fault, and another try may go better.
+    TooCostly(Limits),
+    /// The input is not at fault, and another try may go better.
     #[error("its reader can't run just now: {0}")]
     Unavailable(#[from] io::Error),
 }
@@ -52,14 +52,17 @@ pub struct Reader<Input, Output> {
     name: &'static str,
     parse: fn(Input) -> Result<Output, String>,
     limits: Limits,
-slots: Semaphore, }
+    slots: Semaphore,
+}
 
 impl<Input: Message + Default, Output: Message + Default> Reader<Input, Output> {
     pub const fn new(name: &'static str, parse: fn(Input) -> Result<Output, String>) -> Self {
-        Self::within(name, USUAL, parse) }
+        Self::within(name, USUAL, parse)
+    }
 
-pub const fn within(name: &'static str, limits: Limits, parse: fn(Input) -> Result<Output, String>) -> Self {
-Self { name, parse, limits, slots: Semaphore::const_new(limits.at_once) } }
+    pub const fn within(name: &'static str, limits: Limits, parse: fn(Input) -> Result<Output, String>) -> Self {
+        Self { name, parse, limits, slots: Semaphore::const_new(limits.at_once) }
+    }
 
     /// The process ends at once if this is dropped.
     pub async fn read(&self, input: &Input) -> Result<Output, ReadError> {
@@ -76,7 +79,7 @@ Self { name, parse, limits, slots: Semaphore::const_new(limits.at_once) } }
             child.wait_with_output().await
         };
         let longest = MAX_WAIT + Duration::from_secs(self.limits.seconds);
-let ended = timeout(longest, run).await.map_err(|_| io::Error::other("too many are being read at once"))??;
+        let ended = timeout(longest, run).await.map_err(|_| io::Error::other("too many are being read at once"))??;
         match ended.status.code() {
             Some(0) => Ok(Output::decode(ended.stdout.as_slice()).map_err(io::Error::other)?),
             Some(code) if code == REFUSED.into() => {
@@ -90,7 +93,7 @@ let ended = timeout(longest, run).await.map_err(|_| io::Error::other("too many a
 /// A [`Reader`] of any types, as its own process sees it.
 pub trait Serve: Sync {
     fn name(&self) -> &'static str;
-fn limits(&self) -> Limits;
+    fn limits(&self) -> Limits;
     fn serve(&self, input: &[u8]) -> Result<Vec<u8>, String>;
 }
 
@@ -99,7 +102,9 @@ impl<Input: Message + Default, Output: Message> Serve for Reader<Input, Output> 
         self.name
     }
 
-fn limits(&self) -> Limits { self.limits }
+    fn limits(&self) -> Limits {
+        self.limits
+    }
 
     fn serve(&self, input: &[u8]) -> Result<Vec<u8>, String> {
         let input = Input::decode(input).map_err(|error| error.to_string())?;
@@ -116,10 +121,10 @@ pub fn serve_if_asked(readers: &[&dyn Serve]) -> Option<ExitCode> {
     let served = io::stdin().read_to_end(&mut input).map_err(|error| error.to_string()).and_then(|_| {
         let reader = readers.iter().find(|reader| name == reader.name());
         let reader = reader.ok_or_else(|| format!("this binary has no reader {name:?}"))?;
-let limits = reader.limits();
-std::thread::spawn(move || end_at_a_bound(limits));
-reader.serve(&input)
-});
+        let limits = reader.limits();
+        std::thread::spawn(move || end_at_a_bound(limits));
+        reader.serve(&input)
+    });
     let (code, output) = match served {
         Ok(output) => (0, output),
         Err(why) => (REFUSED, why.into_bytes()),
@@ -133,7 +138,9 @@ reader.serve(&input)
 /// addresses that the allocator reserves, and not the memory that is used.
 fn end_at_a_bound(Limits { memory_mib, seconds, .. }: Limits) {
     let start = Instant::now();
-    while start.elapsed().as_secs() < seconds && memory_kib("/proc/self".as_ref()).is_none_or(|kib| kib < memory_mib << 10) {
+    while start.elapsed().as_secs() < seconds
+        && memory_kib("/proc/self".as_ref()).is_none_or(|kib| kib < memory_mib << 10)
+    {
         std::thread::sleep(LOOK_INTERVAL);
     }
     std::process::exit(TOO_COSTLY.into());

@@ -99,17 +99,17 @@ impl Config {
     }
 
     /// How many of a conversation's messages this account's agents get as context.
-pub fn history_limit(&self, bot: &BotAccount) -> usize {
-let configured = bot.common.history_limit.or(self.messages.group_chat.history_limit);
-configured.unwrap_or(bot.platform.default_history_limit) as usize
-}
+    pub fn history_limit(&self, bot: &BotAccount) -> usize {
+        let configured = bot.common.history_limit.or(self.messages.group_chat.history_limit);
+        configured.unwrap_or(bot.platform.default_history_limit) as usize
+    }
 
-/// The most that any account's agents get.
-pub fn longest_history(&self) -> usize {
-self.channels.accounts().iter().map(|bot| self.history_limit(bot)).max().unwrap_or(0)
-}
+    /// The most that any account's agents get.
+    pub fn longest_history(&self) -> usize {
+        self.channels.accounts().iter().map(|bot| self.history_limit(bot)).max().unwrap_or(0)
+    }
 
-/// How many messages may wait in one session.
+    /// How many messages may wait in one session.
     pub fn inbox_cap(&self) -> usize {
         self.messages.queue.cap.unwrap_or(100) as usize
     }

@@ -165,14 +165,14 @@ impl Descriptor {
     }
 
     /// The room, thread or private chat that an address posts in. For a room or a thread, it is its events' peer id.
-pub fn conversation_at(Address { channel, conversation_id, thread_id, .. }: &Address) -> String {
-match Self::of(channel).filter(|_| !thread_id.is_empty()) {
-Some(platform) => platform.thread_peer_id(conversation_id, thread_id),
-None => conversation_id.clone(),
-}
-}
+    pub fn conversation_at(Address { channel, conversation_id, thread_id, .. }: &Address) -> String {
+        match Self::of(channel).filter(|_| !thread_id.is_empty()) {
+            Some(platform) => platform.thread_peer_id(conversation_id, thread_id),
+            None => conversation_id.clone(),
+        }
+    }
 
-/// The room and the thread in a peer id, if this platform's threads can have entries of their own.
+    /// The room and the thread in a peer id, if this platform's threads can have entries of their own.
     pub fn listable_thread<'a>(&self, peer_id: &'a str) -> Option<(&'a str, &'a str)> {
         let RoomPath { room, thread } = RoomPath::parse(peer_id);
         thread.filter(|_| !self.has_servers() && !self.inner_map().is_empty()).map(|thread| (room, thread))

@@ -40,8 +40,10 @@ impl Model {
         let (model, hub) = (self.name, hub.unwrap_or(HUB).trim_end_matches('/'));
         for name in self.files.iter().filter(|name| !dir.join(name).exists()) {
             info!("downloading {name} of {model} to {}", dir.display());
-            let client = reqwest::Client::builder().connect_timeout(CONNECT_TIMEOUT).read_timeout(STALL_TIMEOUT).build()?;
-            let mut response = client.get(format!("{hub}/{model}/resolve/main/{name}")).send().await?.error_for_status()?;
+            let client =
+                reqwest::Client::builder().connect_timeout(CONNECT_TIMEOUT).read_timeout(STALL_TIMEOUT).build()?;
+            let mut response =
+                client.get(format!("{hub}/{model}/resolve/main/{name}")).send().await?.error_for_status()?;
             tokio::fs::create_dir_all(dir).await?;
             // A file has its name only once it is whole. Replicas that share the folder write the same bytes to the
             // same places, so none may cut the file short.

@@ -5,7 +5,9 @@ use guildhall_bounds::apart::{Limits, Reader};
 use crate::unless_it_panics;
 
 pub static READER: Reader<Vec<u8>, Document> =
-    Reader::within("document", Limits { memory_mib: 1024, seconds: 30, at_once: 2 }, |bytes| unless_it_panics(|| parse(&bytes)));
+    Reader::within("document", Limits { memory_mib: 1024, seconds: 30, at_once: 2 }, |bytes| {
+        unless_it_panics(|| parse(&bytes))
+    });
 
 const PDF: &[u8] = b"%PDF-";
 /// The containers of today's office files, and of the older ones.
@@ -26,7 +28,8 @@ pub fn is_document(bytes: &[u8]) -> bool {
 }
 
 fn parse(bytes: &[u8]) -> Result<Document, String> {
-    let unreadable = |error: &dyn std::fmt::Display| format!("it is damaged or has a password ({error}); ask for another copy");
+    let unreadable =
+        |error: &dyn std::fmt::Display| format!("it is damaged or has a password ({error}); ask for another copy");
     if bytes.starts_with(PDF) {
         let pages = unpdf::parse_bytes(bytes).map_err(|error| unreadable(&error))?.pages;
         return Ok(Document { pages: pages.iter().map(|page| page.plain_text()).collect(), has_pages: true });
@@ -49,15 +52,20 @@ impl Document {
     pub fn text(&self) -> String {
         let count = self.pages.len();
         match self.pages.iter().all(|page| page.trim().is_empty()) {
-            true if self.has_pages => return format!(
-                "[This PDF is a scan: its {count} page(s) are pictures and hold no text. Ask for photos of the pages that matter.]"
-            ),
+            true if self.has_pages => {
+                return format!(
+                    "[This PDF is a scan: its {count} page(s) are pictures and hold no text. Ask for photos of the pages that matter.]"
+                );
+            }
             true => return "[This document holds no text. It may hold only pictures.]".to_owned(),
             false if !self.has_pages => return self.pages.concat(),
             false => {}
         }
         let page = |(text, number): (&String, usize)| match text.trim() {
-            "" => format!("{}\n[This page holds no text: it is a scan, a picture or blank.]\n", page_heading(number, count)),
+            "" => format!(
+                "{}\n[This page holds no text: it is a scan, a picture or blank.]\n",
+                page_heading(number, count)
+            ),
             text => format!("{}\n{text}\n", page_heading(number, count)),
         };
         self.pages.iter().zip(1..).map(page).collect()

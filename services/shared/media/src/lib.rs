@@ -16,7 +16,7 @@ pub const MAX_BYTES: u64 = 25 << 20;
 
 /// Whether these are the first bytes of a document, a picture or a recording. Those are of use only whole.
 pub fn is_media(bytes: &[u8]) -> bool {
-document::is_document(bytes) || picture::is_picture(bytes) || speech::format_of(bytes).is_some()
+    document::is_document(bytes) || picture::is_picture(bytes) || speech::format_of(bytes).is_some()
 }
 
 /// A parser that panics has met a file that it did not expect.

@@ -10,7 +10,9 @@ use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult, R
 use crate::unless_it_panics;
 
 pub static FITTER: Reader<Vec<u8>, Picture> =
-    Reader::within("picture", Limits { memory_mib: 1024, seconds: 30, at_once: 2 }, |bytes| unless_it_panics(|| fit(bytes)));
+    Reader::within("picture", Limits { memory_mib: 1024, seconds: 30, at_once: 2 }, |bytes| {
+        unless_it_panics(|| fit(bytes))
+    });
 
 /// The strictest provider shrinks anything longer, so more pixels would only cost time.
 const LONGEST_SIDE: u32 = 1568;
@@ -27,12 +29,17 @@ pub struct Picture {
 }
 
 pub fn is_picture(bytes: &[u8]) -> bool {
-// Other formats begin with letters that a text can begin with too.
-matches!(image::guess_format(bytes), Ok(ImageFormat::Jpeg | ImageFormat::Png | ImageFormat::Gif | ImageFormat::WebP)) }
+    // Other formats begin with letters that a text can begin with too.
+    matches!(
+        image::guess_format(bytes),
+        Ok(ImageFormat::Jpeg | ImageFormat::Png | ImageFormat::Gif | ImageFormat::WebP)
+    )
+}
 
 fn fit(bytes: Vec<u8>) -> Result<Picture, String> {
     let format = image::guess_format(&bytes).ok().filter(ImageFormat::reading_enabled);
-    let format = format.ok_or("it is not a JPEG, PNG, GIF, WebP or BMP picture; ask for it as a photo, and not as a file")?;
+    let format =
+        format.ok_or("it is not a JPEG, PNG, GIF, WebP or BMP picture; ask for it as a photo, and not as a file")?;
     let damaged = |error| format!("it is damaged or too large ({error})");
     let (mut image, orientation) = decode(&bytes, format).map_err(damaged)?;
     let is_small = image.width().max(image.height()) <= LONGEST_SIDE;

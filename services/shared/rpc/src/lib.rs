@@ -33,7 +33,7 @@ const MAX_CALLS_AT_ONCE: u32 = 10_000;
 const CONNECTION_WINDOW_BYTES: u32 = MAX_CALLS_AT_ONCE * 256 * 4;
 
 /// Chooses the TLS implementation for the process. Call it before any HTTP client is made.
-#[expect(deprecated, reason = "the post-quantum provider would add a long C build, and serenity needs ring anyway")]
+#[expect(deprecated, reason = "the post-quantum provider would add a long C build")]
 pub fn install_tls() {
     // This fails only when it has been done already.
     rustls::crypto::ring::default_provider().install_default().ok();

@@ -21,13 +21,20 @@ impl Commit {
     }
 
     /// Has the buttons about `subject` under a turn's reply replaced by what was decided.
-pub fn settle_buttons(&mut self, turn: &Turn, subject: &str, decided: Decided) -> &mut Self {
-if turn.reply_address.is_none() { return self; }
-let settlement = Settlement { post_id: format!("{}/reply", turn.id), subject: subject.to_owned(), decided: decided.into() };
-self.queue_outbound(&Outbound { address: turn.reply_address.clone(), settlement: Some(settlement), ..Outbound::default() })
-}
+    pub fn settle_buttons(&mut self, turn: &Turn, subject: &str, decided: Decided) -> &mut Self {
+        if turn.reply_address.is_none() {
+            return self;
+        }
+        let settlement =
+            Settlement { post_id: format!("{}/reply", turn.id), subject: subject.to_owned(), decided: decided.into() };
+        self.queue_outbound(&Outbound {
+            address: turn.reply_address.clone(),
+            settlement: Some(settlement),
+            ..Outbound::default()
+        })
+    }
 
-/// Queues a notice, which the router sends to wherever the owners can be reached in private.
+    /// Queues a notice, which the router sends to wherever the owners can be reached in private.
     pub fn notify_owners(&mut self, notice: &Notice) -> &mut Self {
         self.push(&Queue::NOTICES.lane(Queue::ALL, "owners"), notice)
     }

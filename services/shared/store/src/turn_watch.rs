@@ -101,11 +101,11 @@ impl Drop for TurnListener {
 }
 
 impl Store {
-pub(crate) async fn subscribe(&self, channel: &str) -> Result<PubSubStream, StoreError> {
-let mut subscription = self.client.get_async_pubsub().await?;
-subscription.subscribe(format!("{}{channel}", self.prefix.as_str())).await?;
-Ok(subscription.into_on_message())
-}
+    pub(crate) async fn subscribe(&self, channel: &str) -> Result<PubSubStream, StoreError> {
+        let mut subscription = self.client.get_async_pubsub().await?;
+        subscription.subscribe(format!("{}{channel}", self.prefix.as_str())).await?;
+        Ok(subscription.into_on_message())
+    }
 }
 
 async fn dispatch(store: Store, mut published: PubSubStream, listeners: Weak<Listeners>) {

@@ -32,8 +32,13 @@ pub struct TurnRecord {
 
 /// The inbox that a turn waits in. Its entries are turn ids.
 pub fn session_lane(turn: &Turn) -> Lane {
-let session = if turn.is_aside() { SessionId::new(&format!("{}:aside", turn.session_key), &turn.audience) } else { turn.session_id() };
-Queue::SESSIONS.lane(&turn.agent_id, &session) }
+    let session = if turn.is_aside() {
+        SessionId::new(&format!("{}:aside", turn.session_key), &turn.audience)
+    } else {
+        turn.session_id()
+    };
+    Queue::SESSIONS.lane(&turn.agent_id, &session)
+}
 
 pub(crate) fn turn_key(turn_id: &str) -> String {
     format!("turn:{turn_id}")

@@ -61,7 +61,9 @@ pub async fn decide_now(
 /// Stores a decision, and has it carried out.
 pub fn settle(commit: &mut Commit, approval: &Approval) {
     approvals::close(commit, approval, &records::work_of(approval));
-for settlement in notice::settlements(approval) { commit.notify_owners(&settlement); }
+    for settlement in notice::settlements(approval) {
+        commit.notify_owners(&settlement);
+    }
     let outcome = approval.state().as_str_name().trim_start_matches("APPROVAL_STATE_").to_lowercase();
     record_in_audit(commit, approval, &approval.decided_by, &outcome);
 }

@@ -44,7 +44,7 @@ fn title(language: Language, tool: &str, args: &Value, subjects: &[&str]) -> Str
         ("sessions_spawn", _) => say!(language, "action-spawn", agent = first, task = named("/task")),
         ("gateway", _) if verb == "config.patch" => say!(language, "action-config"),
         ("persona", _) => say!(language, "action-persona"),
-("cron", _) if verb == "add" => {
+        ("cron", _) if verb == "add" => {
             let names = ["/job/name", "/job/payload/message", "/job/payload/text"].map(text);
             let name = span(names.iter().find(|name| !name.is_empty()).unwrap_or(&""));
             say!(language, "action-add-schedule", name = name)
@@ -91,13 +91,13 @@ pub fn full_text(args: &Value) -> String {
 
 /// A change of persona as a diff. Every line has a mark, so none can pose as another. `None` for any other call.
 pub fn diff(Approval { tool, arguments_json, .. }: &Approval) -> Option<String> {
-let args: Value = serde_json::from_str(arguments_json).ok().filter(|_| tool == "persona")?;
-let marked = |mark: &str, text: &Value| -> Vec<String> {
-text.as_str().unwrap_or_default().lines().map(|line| format!("{mark}{}", visible(line))).collect()
-};
-let changes = [marked("- ", &args["oldText"]), marked("+ ", &args["newText"])].concat();
-let file = (!changes.is_empty()).then(|| format!("@@ {} @@", visible(args["file"].as_str().unwrap_or("SOUL.md"))));
-Some([marked("+ name: ", &args["name"]), Vec::from_iter(file), changes].concat().join("\n"))
+    let args: Value = serde_json::from_str(arguments_json).ok().filter(|_| tool == "persona")?;
+    let marked = |mark: &str, text: &Value| -> Vec<String> {
+        text.as_str().unwrap_or_default().lines().map(|line| format!("{mark}{}", visible(line))).collect()
+    };
+    let changes = [marked("- ", &args["oldText"]), marked("+ ", &args["newText"])].concat();
+    let file = (!changes.is_empty()).then(|| format!("@@ {} @@", visible(args["file"].as_str().unwrap_or("SOUL.md"))));
+    Some([marked("+ name: ", &args["name"]), Vec::from_iter(file), changes].concat().join("\n"))
 }
 
 /// The same JSON, with whatever could end a code block, hide or reorder text written as an escape.

@@ -38,21 +38,23 @@ pub fn held(language: Language, approval: &Approval) -> Notice {
     with_choices(language, approval, Notice { id: held_id(approval), text, ..Notice::default() })
 }
 
-fn held_id(approval: &Approval) -> String { format!("approval-held:{}", approval.id) }
+fn held_id(approval: &Approval) -> String {
+    format!("approval-held:{}", approval.id)
+}
 
 /// These replace the buttons of each notice that has asked about the call.
 pub fn settlements(approval: &Approval) -> [Notice; 2] {
-let decided = match approval.state() {
-ApprovalState::Approved => Decided::Approved,
-ApprovalState::Denied => Decided::Denied,
-ApprovalState::Expired => Decided::Expired,
-ApprovalState::Unopposed => Decided::Unopposed,
-_ => Decided::Cancelled,
-};
-[approval_notice_id(&approval.id), held_id(approval)].map(|post_id| Notice {
-settlement: Some(Settlement { post_id, subject: approval.id.clone(), decided: decided.into() }),
-..Notice::default()
-})
+    let decided = match approval.state() {
+        ApprovalState::Approved => Decided::Approved,
+        ApprovalState::Denied => Decided::Denied,
+        ApprovalState::Expired => Decided::Expired,
+        ApprovalState::Unopposed => Decided::Unopposed,
+        _ => Decided::Cancelled,
+    };
+    [approval_notice_id(&approval.id), held_id(approval)].map(|post_id| Notice {
+        settlement: Some(Settlement { post_id, subject: approval.id.clone(), decided: decided.into() }),
+        ..Notice::default()
+    })
 }
 
 /// Says that the wait ended just before an owner's message was accepted.
@@ -69,14 +71,14 @@ fn of_call(language: Language, approval: &Approval, reasons: &[TierReason], head
         lines.push(say!(language, "on-files-of", agent = files_agent_id));
     }
     if let Some(diff) = diff(approval).filter(|diff| diff.len() <= MAX_DIFF_BYTES) {
-lines.push(format!("```diff\n{diff}\n```"));
-} else if arguments_json.len() <= MAX_SHOWN_BYTES {
+        lines.push(format!("```diff\n{diff}\n```"));
+    } else if arguments_json.len() <= MAX_SHOWN_BYTES {
         lines.push(format!("```json\n{}\n```", visible(arguments_json)));
     } else {
         let (name, whole) = (format!("{id}.txt"), full_text(&serde_json::from_str(arguments_json).unwrap_or_default()));
         let start: Vec<String> = truncate_bytes(&whole, EXCERPT_BYTES).lines().map(visible).collect();
         lines.extend([format!("```\n{}\n```", start.join("\n")), say!(language, "arguments-attached", file = name)]);
-        files.push(OutboundFile { name, content: whole.into_bytes() });
+        files.push(OutboundFile { name, content: whole.into_bytes(), ..OutboundFile::default() });
     }
     let reason = visible(&explain(language, reasons));
     lines.push(say!(language, "call-details", tool = tool, audience = visible(audience), reason = reason));

@@ -108,7 +108,9 @@ impl Tool for Cron {
     const ALIASES: &[(&str, &str)] = &[("id", "jobId")];
     const IGNORED: &[&str] = &["includeDisabled", "mode"];
 
-fn suits(occasion: Occasion) -> bool { occasion.is_from_owner }
+    fn suits(occasion: Occasion) -> bool {
+        occasion.is_from_owner
+    }
 
     /// A scheduled turn has no owner as its sender, so no job can make another.
     async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {
@@ -119,10 +121,10 @@ fn suits(occasion: Occasion) -> bool { occasion.is_from_owner }
             return Err(ToolError::refused("a job's reply comes to this conversation; leave out delivery.to"));
         }
         let only_looks = matches!(args.action, Action::Status | Action::List | Action::Runs);
-Ok(if only_looks || is_plainly_asked(call, args) { Plan::harmless() } else { Plan::default() })
-}
+        Ok(if only_looks || is_plainly_asked(call, args) { Plan::harmless() } else { Plan::default() })
+    }
 
-async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {
+    async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {
         let client = ScheduleServiceClient::new(call.clients().channel(Role::Workflow));
         let mut jobs = Jobs { call, client, seen_mark: None };
         let id = args.job_id.as_deref();
@@ -159,10 +161,10 @@ async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {
 /// Whether a change needs no approval, unless the config gives the tool a tier. Outside text could have asked for it
 /// too, so with any in view this holds only for a new job, whose every reply the owner then sees here.
 fn is_plainly_asked(call: &Call, args: &Args) -> bool {
-let mode = args.job.as_ref().and_then(|job| job.delivery.as_ref()?.mode.as_ref());
-let is_in_sight = args.action == Action::Add && mode != Some(&Mode::None);
-let has_own_tier = tier_of(call.config(), call.agent(), Cron::NAME).1.is_some();
-call.turn.reply_address.is_some() && !has_own_tier && (is_in_sight || Origins::of(call).exposed_by().is_none())
+    let mode = args.job.as_ref().and_then(|job| job.delivery.as_ref()?.mode.as_ref());
+    let is_in_sight = args.action == Action::Add && mode != Some(&Mode::None);
+    let has_own_tier = tier_of(call.config(), call.agent(), Cron::NAME).1.is_some();
+    call.turn.reply_address.is_some() && !has_own_tier && (is_in_sight || Origins::of(call).exposed_by().is_none())
 }
 
 struct Jobs<'a> {

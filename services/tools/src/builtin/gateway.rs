@@ -44,7 +44,9 @@ impl Tool for Gateway {
     const DESCRIPTION: &str = "Read the team's config, or ask an owner to approve a patch to it.";
     const IGNORED: &[&str] = &["note", "sessionKey", "restartDelayMs"];
 
-fn suits(occasion: Occasion) -> bool { occasion.is_owners_own }
+    fn suits(occasion: Occasion) -> bool {
+        occasion.is_owners_own
+    }
 
     async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {
         if !may_read_config(call.config(), &call.audience, &call.turn) {
@@ -54,7 +56,11 @@ fn suits(occasion: Occasion) -> bool { occasion.is_owners_own }
             return Ok(Plan::default().inside());
         }
         // No owner is asked about a patch that would be refused, and they hear of what it would break.
-        let concerns = patch(call, args.raw.clone(), args.base_hash.as_deref(), true).await?.concerns.into_iter().map(TierReason::ConfigConcern);
+        let concerns = patch(call, args.raw.clone(), args.base_hash.as_deref(), true)
+            .await?
+            .concerns
+            .into_iter()
+            .map(TierReason::ConfigConcern);
         Ok(Plan::always_ask([TierReason::ConfigChange].into_iter().chain(concerns).collect()))
     }
 
@@ -81,7 +87,12 @@ fn configs(call: &Call) -> ConfigServiceClient<Channel> {
     ConfigServiceClient::new(call.clients().channel(Role::Router))
 }
 
-pub(super) async fn patch(call: &Call, raw: Option<String>, base: Option<&str>, dry_run: bool) -> Result<ConfigChange, ToolError> {
+pub(super) async fn patch(
+    call: &Call,
+    raw: Option<String>,
+    base: Option<&str>,
+    dry_run: bool,
+) -> Result<ConfigChange, ToolError> {
     let patch = raw.ok_or_else(|| ToolError::refused("config.patch needs raw"))?;
     let base_version = base.unwrap_or("0").parse();
     let base_version =

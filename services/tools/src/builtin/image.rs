@@ -11,10 +11,8 @@ use tokio::task::block_in_place;
 use super::web_fetch;
 use crate::call::Call;
 use crate::provenance::Source;
-use crate::{media, text};
 use crate::tool::{Output, Plan, Tool, ToolError};
-
-
+use crate::{media, text};
 
 pub struct Look;
 
@@ -71,8 +69,8 @@ impl Tool for Look {
                 false => block_in_place(|| call.files().media(source))?,
             };
             images.push(media::fitted(source, content).await?);
-}
-let mut request = tonic::Request::new(CompleteRequest {
+        }
+        let mut request = tonic::Request::new(CompleteRequest {
             agent_id: call.turn.agent_id.clone(),
             turn_id: call.turn.id.clone(),
             prompt: args.prompt.unwrap_or_else(|| "Describe the image, with any text in it.".to_owned()),
@@ -84,4 +82,3 @@ let mut request = tonic::Request::new(CompleteRequest {
         Ok(Output::text(text::as_data("an image", &seen.into_inner().text)))
     }
 }
-

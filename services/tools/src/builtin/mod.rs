@@ -47,6 +47,8 @@ pub fn tools() -> Vec<Entry> {
         Entry::of(publish::Publish),
         Entry::of(spawn::Spawn),
         Entry::of(report::Report),
-        Entry::of(cron::Cron), Entry::of(tts::Speak), Entry::of(persona::Persona),
+        Entry::of(cron::Cron),
+        Entry::of(tts::Speak),
+        Entry::of(persona::Persona),
     ]
 }

@@ -27,14 +27,15 @@ pub struct Args {
     offset: Option<usize>,
     /// Lines
     limit: Option<usize>,
-/// For a PDF, the page to begin at
-page: Option<usize>,
+    /// For a PDF, the page to begin at
+    page: Option<usize>,
 }
 
 impl Tool for Read {
     type Args = Args;
     const NAME: &str = "read";
-    const DESCRIPTION: &str = "Read a file of your workspace (text, PDF, Word, Excel, PowerPoint, HWP or a recording), or list a folder.";
+    const DESCRIPTION: &str =
+        "Read a file of your workspace (text, PDF, Word, Excel, PowerPoint, HWP or a recording), or list a folder.";
     const ALIASES: &[(&str, &str)] = &[("file_path", "path")];
 
     async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {
@@ -45,20 +46,26 @@ impl Tool for Read {
         let files = call.files();
         let name = files.name(&args.path, Mode::Read)?;
         let (content, is_listing) = block_in_place(|| match files.open(&name)? {
-Some(Opened::Folder(folder)) => Ok((listing(&files, &name, Some(&folder)).into_bytes(), true)),
-None if matches!(name.as_str(), "" | "shared") => Ok((listing(&files, &name, None).into_bytes(), true)),
-Some(Opened::File(file)) => read_bytes(file, MAX_BYTES).map(|bytes| (bytes, false)).map_err(|error| file_error(&name, error)),
-None => Err(file_error(&name, FileError::Missing)),
-})?;
-let words = match is_listing {
-true => Words { text: String::from_utf8_lossy(&content).into_owned(), note: String::new(), pages: 0 },
-false => media::words(call, &name, content, None).await?,
-};
-let offset = first_line(&words, &args)?;
-let whole = if is_listing { words.text } else { files.access.fill_base_dir(&files.access.resolve(&name, Mode::Read)?, words.text) };
-let (shown, note) = excerpt(&call.settings.redactor.mask_known(whole), offset, args.limit.unwrap_or(0))?;
-let note = note + &words.note;
-// The model may have put an address or an order into a file's name.
+            Some(Opened::Folder(folder)) => Ok((listing(&files, &name, Some(&folder)).into_bytes(), true)),
+            None if matches!(name.as_str(), "" | "shared") => Ok((listing(&files, &name, None).into_bytes(), true)),
+            Some(Opened::File(file)) => {
+                read_bytes(file, MAX_BYTES).map(|bytes| (bytes, false)).map_err(|error| file_error(&name, error))
+            }
+            None => Err(file_error(&name, FileError::Missing)),
+        })?;
+        let words = match is_listing {
+            true => Words { text: String::from_utf8_lossy(&content).into_owned(), note: String::new(), pages: 0 },
+            false => media::words(call, &name, content, None).await?,
+        };
+        let offset = first_line(&words, &args)?;
+        let whole = if is_listing {
+            words.text
+        } else {
+            files.access.fill_base_dir(&files.access.resolve(&name, Mode::Read)?, words.text)
+        };
+        let (shown, note) = excerpt(&call.settings.redactor.mask_known(whole), offset, args.limit.unwrap_or(0))?;
+        let note = note + &words.note;
+        // The model may have put an address or an order into a file's name.
         let listed = shown.lines().filter(|_| is_listing).map(|entry| format!("./{name}/{entry}"));
         let names = provenance::of_result(call, &Source::files(listed).retold(), ToolStatus::Ok).await;
         let mut output = Output::text(if is_attachment(&name) { text::as_data(&name, &shown) } else { shown } + &note);
@@ -68,14 +75,16 @@ let note = note + &words.note;
 }
 
 fn first_line(Words { text, pages, .. }: &Words, args: &Args) -> Result<usize, ToolError> {
-match args.page.filter(|_| *pages > 0 && args.offset.is_none_or(|offset| offset <= 1)) {
-None => Ok(args.offset.unwrap_or(1)),
-Some(page) if page > *pages => Err(ToolError::failed(format!("page {page} is past the end; there are {pages} pages"))),
-Some(page) => {
-let heading = page_heading(page, *pages);
-Ok(text.lines().position(|line| line == heading).unwrap_or(0) + 1)
-}
-}
+    match args.page.filter(|_| *pages > 0 && args.offset.is_none_or(|offset| offset <= 1)) {
+        None => Ok(args.offset.unwrap_or(1)),
+        Some(page) if page > *pages => {
+            Err(ToolError::failed(format!("page {page} is past the end; there are {pages} pages")))
+        }
+        Some(page) => {
+            let heading = page_heading(page, *pages);
+            Ok(text.lines().position(|line| line == heading).unwrap_or(0) + 1)
+        }
+    }
 }
 
 /// What this audience can see in a folder, with what is shared with it there.

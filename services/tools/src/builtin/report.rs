@@ -36,7 +36,9 @@ impl Tool for Report {
     const NAME: &str = "task_report";
     const DESCRIPTION: &str = "End your task with a report. It is compared with the real files.";
 
-fn suits(occasion: Occasion) -> bool { occasion.is_task }
+    fn suits(occasion: Occasion) -> bool {
+        occasion.is_task
+    }
 
     async fn plan(call: &Call, _: &Args) -> Result<Plan, ToolError> {
         if matches!(call.turn.job(), Some(JobId::Task(_))) {

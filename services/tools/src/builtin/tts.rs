@@ -38,7 +38,11 @@ impl Tool for Speak {
     }
 
     async fn plan(call: &Call, _: &Args) -> Result<Plan, ToolError> {
-        call.turn.reply_address.as_ref().map(|_| Plan::default()).ok_or_else(|| ToolError::refused("this turn is in no chat"))
+        call.turn
+            .reply_address
+            .as_ref()
+            .map(|_| Plan::default())
+            .ok_or_else(|| ToolError::refused("this turn is in no chat"))
     }
 
     async fn run(call: &Call, Args { text }: Args) -> Result<Output, ToolError> {
@@ -46,9 +50,19 @@ impl Tool for Speak {
         let mut request = tonic::Request::new(SpeakRequest { agent_id, turn_id, text });
         request.set_timeout(TIME);
         // Nothing has been posted yet, whatever became of this call.
-        let spoken = call.clients().runtime().speak(request).await.map_err(|status| ToolError::failed(status.message()))?;
+        let spoken =
+            call.clients().runtime().speak(request).await.map_err(|status| ToolError::failed(status.message()))?;
         let sound = spoken.into_inner().sound.unwrap_or_default();
-        let file = OutboundFile { name: format!("speech.{}", sound.format), content: sound.content, is_voice: true, ..OutboundFile::default() };
-        message::post(call, &Outbound { address: call.turn.reply_address.clone(), files: vec![file], ..message::blank(call) }).await
+        let file = OutboundFile {
+            name: format!("speech.{}", sound.format),
+            content: sound.content,
+            is_voice: true,
+            ..OutboundFile::default()
+        };
+        message::post(
+            call,
+            &Outbound { address: call.turn.reply_address.clone(), files: vec![file], ..message::blank(call) },
+        )
+        .await
     }
 }

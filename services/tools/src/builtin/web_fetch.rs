@@ -3,9 +3,9 @@
 use guildhall_bounds::html::{self, Page};
 use guildhall_config::Tier;
 use guildhall_media::is_media;
-use mime::Mime;
 use guildhall_proto::common::{Author, Provenance, Receipt};
 use guildhall_proto::tools::FetchResponse;
+use mime::Mime;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -26,8 +26,8 @@ pub struct WebFetch;
 pub struct Args {
     url: String,
     max_chars: Option<u32>,
-/// The character to begin at
-offset: Option<usize>,
+    /// The character to begin at
+    offset: Option<usize>,
 }
 
 pub(super) fn plan(address: &str) -> Result<Plan, ToolError> {
@@ -111,28 +111,38 @@ impl Tool for WebFetch {
             response => response?,
         };
         let (url, downloaded, is_cut) = (response.url.clone(), response.body.len(), response.truncated);
-let page = call.settings.redactor.mask_known(page_text(call, response).await?);
-let most = call.config().tools.web.fetch.max_chars.min(args.max_chars.filter(|most| *most > 0).unwrap_or(u32::MAX));
-let (offset, total) = (args.offset.unwrap_or(0), page.chars().count());
-let shown: String = page.chars().skip(offset).take(most as usize).collect();
-let note = match offset.saturating_add(most as usize) {
-end if end < total => format!("\n[cut: these are the first {end} of {total} characters; go on with offset {end}]"),
-_ if is_cut => format!("\n[cut: only the first {downloaded} bytes were downloaded]"),
-_ => String::new(),
-};
-Ok(Output::text(text::as_data(&url, &shown) + &note))
-}
+        let page = call.settings.redactor.mask_known(page_text(call, response).await?);
+        let most =
+            call.config().tools.web.fetch.max_chars.min(args.max_chars.filter(|most| *most > 0).unwrap_or(u32::MAX));
+        let (offset, total) = (args.offset.unwrap_or(0), page.chars().count());
+        let shown: String = page.chars().skip(offset).take(most as usize).collect();
+        let note = match offset.saturating_add(most as usize) {
+            end if end < total => {
+                format!("\n[cut: these are the first {end} of {total} characters; go on with offset {end}]")
+            }
+            _ if is_cut => format!("\n[cut: only the first {downloaded} bytes were downloaded]"),
+            _ => String::new(),
+        };
+        Ok(Output::text(text::as_data(&url, &shown) + &note))
+    }
 }
 
 /// A page's main content as Markdown, and anything else as its words.
-async fn page_text(call: &Call, FetchResponse { url, content_type, body, truncated, .. }: FetchResponse) -> Result<String, ToolError> {
-if truncated && is_media(&body) {
-return Err(ToolError::refused(format!("{url} is over tools.web.fetch.maxFileBytes, and can't be read in part")));
-}
-let kind: Mime = content_type.parse().unwrap_or(mime::TEXT_PLAIN);
-let is_html = matches!(kind.subtype().as_str(), "html" | "xhtml") && !is_media(&body);
-let text = media::words(call, &url, body, kind.get_param(mime::CHARSET).map(|label| label.as_str())).await?.text;
-if !is_html { return Ok(text); }
-let page = Page { url, html: text };
-html::text(&page).await.map_err(|why| ToolError::failed(format!("{} can't be read: {why}", page.url)))
+async fn page_text(
+    call: &Call,
+    FetchResponse { url, content_type, body, truncated, .. }: FetchResponse,
+) -> Result<String, ToolError> {
+    if truncated && is_media(&body) {
+        return Err(ToolError::refused(format!(
+            "{url} is over tools.web.fetch.maxFileBytes, and can't be read in part"
+        )));
+    }
+    let kind: Mime = content_type.parse().unwrap_or(mime::TEXT_PLAIN);
+    let is_html = matches!(kind.subtype().as_str(), "html" | "xhtml") && !is_media(&body);
+    let text = media::words(call, &url, body, kind.get_param(mime::CHARSET).map(|label| label.as_str())).await?.text;
+    if !is_html {
+        return Ok(text);
+    }
+    let page = Page { url, html: text };
+    html::text(&page).await.map_err(|why| ToolError::failed(format!("{} can't be read: {why}", page.url)))
 }

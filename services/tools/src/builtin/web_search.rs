@@ -13,7 +13,7 @@ use crate::call::Call;
 use crate::net::{self, FetchError};
 use crate::provenance::Source;
 use crate::text;
-use crate::tool::{Settings, Output, Plan, Tool, ToolError};
+use crate::tool::{Output, Plan, Settings, Tool, ToolError};
 
 const BRAVE: &str = "https://api.search.brave.com";
 const MAX_ANSWER_BYTES: usize = 4 << 20;
@@ -50,11 +50,11 @@ impl Tool for WebSearch {
     const ALIASES: &[(&str, &str)] = &[("language", "search_lang")];
     const IGNORED: &[&str] = &["ui_lang"];
 
-fn lacks(settings: &Settings, _: &Agent) -> Option<String> {
-let search = &settings.config().tools.web.search;
-let has_key = || settings.secret(&brave_key(search)).is_ok();
-(search.provider == SearchEngine::Brave && !has_key()).then(|| "put a key of the Brave Search API in .env as BRAVE_API_KEY, or name a SearXNG server in tools.web.search".to_owned())
-}
+    fn lacks(settings: &Settings, _: &Agent) -> Option<String> {
+        let search = &settings.config().tools.web.search;
+        let has_key = || settings.secret(&brave_key(search)).is_ok();
+        (search.provider == SearchEngine::Brave && !has_key()).then(|| "put a key of the Brave Search API in .env as BRAVE_API_KEY, or name a SearXNG server in tools.web.search".to_owned())
+    }
 
     async fn plan(_: &Call, _: &Args) -> Result<Plan, ToolError> {
         Ok(Plan::giving(Source::outside("a web search")))
@@ -99,7 +99,9 @@ let has_key = || settings.secret(&brave_key(search)).is_ok();
     }
 }
 
-fn brave_key(search: &SearchSettings) -> Secret { search.api_key.clone().unwrap_or_else(|| Secret::variable("BRAVE_API_KEY")) }
+fn brave_key(search: &SearchSettings) -> Secret {
+    search.api_key.clone().unwrap_or_else(|| Secret::variable("BRAVE_API_KEY"))
+}
 
 fn request(call: &Call, args: &Args, count: usize) -> Result<RequestBuilder, ToolError> {
     let (search, client) = (&call.config().tools.web.search, call.settings.fetcher()?.open_client());

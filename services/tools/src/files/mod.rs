@@ -70,11 +70,12 @@ impl Files {
     }
 
     /// The same, up to the size of the largest attachment.
-pub fn media(&self, path: &str) -> Result<Vec<u8>, ToolError> {
-self.read(path, |root, path| read_bytes(root.file(path)?, guildhall_media::MAX_BYTES))?.ok_or_else(|| file_error(path, FileError::Missing))
-}
+    pub fn media(&self, path: &str) -> Result<Vec<u8>, ToolError> {
+        self.read(path, |root, path| read_bytes(root.file(path)?, guildhall_media::MAX_BYTES))?
+            .ok_or_else(|| file_error(path, FileError::Missing))
+    }
 
-pub fn text(&self, path: &str) -> Result<String, ToolError> {
+    pub fn text(&self, path: &str) -> Result<String, ToolError> {
         text_of(path, self.read(path, Folder::file)?.ok_or_else(|| file_error(path, FileError::Missing))?)
     }
 

@@ -18,7 +18,11 @@ pub async fn transcribe(call: &Call, content: Vec<u8>) -> Result<String, ToolErr
     let format = speech::format_of(&content).ok_or_else(|| failed(&"it is not Ogg, MP3, MP4, WebM, FLAC or WAV"))?;
     if !call.config().transcription_models(call.agent(), &call.settings.env).is_empty() {
         let sound = Some(Sound { format: format.to_owned(), content: content.clone() });
-        let mut request = Request::new(TranscribeRequest { agent_id: call.turn.agent_id.clone(), turn_id: call.turn.id.clone(), sound });
+        let mut request = Request::new(TranscribeRequest {
+            agent_id: call.turn.agent_id.clone(),
+            turn_id: call.turn.id.clone(),
+            sound,
+        });
         request.set_timeout(PROVIDER_TIME);
         match call.clients().runtime().transcribe(request).await {
             Ok(heard) => return Ok(heard.into_inner().text),

@@ -25,11 +25,14 @@ pub async fn words(call: &Call, name: &str, bytes: Vec<u8>, charset: Option<&str
         let read = document::READER.read(&bytes).await.map_err(|why| unreadable(name, why))?;
         (read.text(), String::new(), if read.has_pages { read.pages.len() } else { 0 })
     } else if is_picture(&bytes) {
-        return Err(ToolError::failed(format!("{name} is a picture. One that came with a message is shown with it; for any other, use the image tool")));
+        return Err(ToolError::failed(format!(
+            "{name} is a picture. One that came with a message is shown with it; for any other, use the image tool"
+        )));
     } else if speech::format_of(&bytes).is_some() {
         (hearing::transcribe(call, bytes).await?, "\n[transcribed from speech, so a word may be wrong]".to_owned(), 0)
     } else {
-        let decoded = text::decode(&bytes, charset).ok_or_else(|| unreadable(name, "it is neither text, nor a document, a picture or a recording"))?;
+        let decoded = text::decode(&bytes, charset)
+            .ok_or_else(|| unreadable(name, "it is neither text, nor a document, a picture or a recording"))?;
         let guessed = decoded.encoding.filter(|_| charset.is_none());
         (decoded.text.into_owned(), guessed.map(|encoding| format!("\n[read as {encoding}]")).unwrap_or_default(), 0)
     };

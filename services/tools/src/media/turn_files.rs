@@ -27,7 +27,11 @@ pub async fn as_read(toolbox: &Arc<Toolbox>, file: Option<TurnFile>) -> Result<(
     let TurnFile { turn_id, path } = file.unwrap_or_default();
     let turn = toolbox.store.turn_alone(&turn_id.as_str().into()).await.map_err(store_status)?;
     let turn = turn.ok_or_else(|| Status::failed_precondition(format!("the turn {turn_id} is no longer stored")))?;
-    let asked = ToolCall { name: READ.to_owned(), arguments_json: json!({ "path": path, "send": true }).to_string(), ..ToolCall::default() };
+    let asked = ToolCall {
+        name: READ.to_owned(),
+        arguments_json: json!({ "path": path, "send": true }).to_string(),
+        ..ToolCall::default()
+    };
     Ok((Call::requested(toolbox, None, turn, asked)?, path))
 }
 
@@ -43,9 +47,12 @@ pub fn attachment(call: &Call, path: &str) -> Result<Vec<u8>, ToolError> {
 /// Sending a file here gives away no more than reading it out would, so the rules on `read` decide.
 pub fn for_reply(call: &Call, path: &str) -> Result<Vec<u8>, ToolError> {
     call.tools().check(READ)?;
-    let (rules, plan, args) = (ToolRules::of(call, READ), Plan::showing(call.files().subject(path)?), json!({ "path": path }));
+    let (rules, plan, args) =
+        (ToolRules::of(call, READ), Plan::showing(call.files().subject(path)?), json!({ "path": path }));
     if rules.rule(&plan, &args).tier > Tier::Green || !rules.limits_on(&plan, &args).is_empty() {
-        return Err(ToolError::refused(format!("a rule of the config guards {path}; the message tool can ask an owner")));
+        return Err(ToolError::refused(format!(
+            "a rule of the config guards {path}; the message tool can ask an owner"
+        )));
     }
     without_secrets(call, path, block_in_place(|| call.files().media(path))?)
 }
@@ -53,14 +60,17 @@ pub fn for_reply(call: &Call, path: &str) -> Result<Vec<u8>, ToolError> {
 /// A file goes out as it is, so a secret in it can't be masked.
 pub fn without_secrets(call: &Call, path: &str, content: Vec<u8>) -> Result<Vec<u8>, ToolError> {
     match block_in_place(|| call.settings.redactor.is_in(&String::from_utf8_lossy(&content).into())) {
-        _ if content.is_empty() => Err(ToolError::failed(format!("{path} is empty, and platforms refuse an empty file"))),
+        _ if content.is_empty() => {
+            Err(ToolError::failed(format!("{path} is empty, and platforms refuse an empty file")))
+        }
         true => Err(ToolError::refused(format!("{path} holds one of the team's secrets"))),
         false => Ok(content),
     }
 }
 
 pub async fn record_sending(call: &Call) -> Result<(), Status> {
-    let (result, mut commit) = (ToolResult { tool: READ.to_owned(), status: ToolStatus::Ok.into(), ..ToolResult::default() }, Commit::new());
+    let (result, mut commit) =
+        (ToolResult { tool: READ.to_owned(), status: ToolStatus::Ok.into(), ..ToolResult::default() }, Commit::new());
     audit::add(&mut commit, audit::of_call(call, &result, ""));
     commit.run(call.store()).await.map_err(store_status)
 }

@@ -2,7 +2,6 @@
 
 mod address;
 
-
 use std::error::Error;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
@@ -16,9 +15,8 @@ use reqwest::{Client, ClientBuilder, Response, redirect};
 use tonic::Status;
 use url::{Host, Url};
 
-
-use guildhall_media::is_media;
 use crate::output::ToolError;
+use guildhall_media::is_media;
 
 const MAX_URL_BYTES: usize = 8000;
 
@@ -63,10 +61,10 @@ impl From<reqwest::Error> for FetchError {
 /// How much of a body is downloaded.
 #[derive(Clone, Copy)]
 pub(crate) enum Wanted {
-Nothing,
-Page,
-/// As much as of a page, unless it begins as a document, a picture or a recording does.
-PageOrFile,
+    Nothing,
+    Page,
+    /// As much as of a page, unless it begins as a document, a picture or a recording does.
+    PageOrFile,
 }
 
 pub struct Fetcher {
@@ -119,12 +117,14 @@ impl Fetcher {
                 }
                 let (status, content_type) =
                     (response.status().as_u16().into(), header(CONTENT_TYPE).unwrap_or_default());
-                let (body, truncated) =
-                    match wanted {
-Wanted::Nothing => Default::default(),
-Wanted::Page => body(response, max_bytes as usize).await?,
-Wanted::PageOrFile => body_within(response, |start| if is_media(start) { max_file_bytes } else { max_bytes } as usize).await?,
-};
+                let (body, truncated) = match wanted {
+                    Wanted::Nothing => Default::default(),
+                    Wanted::Page => body(response, max_bytes as usize).await?,
+                    Wanted::PageOrFile => {
+                        body_within(response, |start| if is_media(start) { max_file_bytes } else { max_bytes } as usize)
+                            .await?
+                    }
+                };
                 return Ok(FetchResponse { status, url: url.into(), content_type, body, truncated });
             }
             Err(FetchError::Unreachable(format!("it redirects more than {max_redirects} times")))
@@ -191,13 +191,18 @@ fn is_listed(hosts: &[String], url: &Url) -> bool {
 }
 
 /// Up to `limit` bytes, and whether there were more.
-pub(crate) async fn body(response: Response, limit: usize) -> Result<(Vec<u8>, bool), FetchError> { body_within(response, |_| limit).await }
+pub(crate) async fn body(response: Response, limit: usize) -> Result<(Vec<u8>, bool), FetchError> {
+    body_within(response, |_| limit).await
+}
 
-async fn body_within(mut response: Response, limit_for: impl Fn(&[u8]) -> usize) -> Result<(Vec<u8>, bool), FetchError> {
+async fn body_within(
+    mut response: Response,
+    limit_for: impl Fn(&[u8]) -> usize,
+) -> Result<(Vec<u8>, bool), FetchError> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         body.extend_from_slice(&chunk);
-let limit = limit_for(&body);
+        let limit = limit_for(&body);
         if body.len() > limit {
             body.truncate(limit);
             return Ok((body, true));

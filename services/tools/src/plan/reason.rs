@@ -23,7 +23,7 @@ pub enum TierReason {
     },
     UnlistedRecipient(String),
     ConfigChange,
-PersonaChange,
+    PersonaChange,
     /// What the router says that a config change would break.
     ConfigConcern(String),
     GroupNote,
@@ -70,7 +70,7 @@ impl TierReason {
             Self::ConfigChange => say!(language, "reason-config-change"),
             Self::ConfigConcern(concern) => concern.clone(),
             Self::PersonaChange => say!(language, "reason-persona-change"),
-Self::GroupNote => say!(language, "reason-group-note"),
+            Self::GroupNote => say!(language, "reason-group-note"),
             Self::Guarded { file, breach } => breach.say(language, file),
             Self::MoreBreaches(count) => say!(language, "reason-more-breaches", count = count),
             Self::ComposedAddress => say!(language, "reason-composed-address"),

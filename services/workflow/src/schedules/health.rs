@@ -109,7 +109,7 @@ pub async fn run_health_check(
             }
         }
         let post = post.map(|text| Outbound { id: run.id.clone(), text, ..Outbound::default() });
-if post.is_some_and(|post| to.post(&mut commit, &audience, post)) {
+        if post.is_some_and(|post| to.post(&mut commit, &audience, post)) {
             run.delivery_id = run.id.clone();
         }
         schedule_runs::save(&mut commit, &run);

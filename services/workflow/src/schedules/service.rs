@@ -160,10 +160,14 @@ impl Schedules {
             when.tz = job::when(config, [&None; 4], false).tz;
         }
         // A short reminder may be due by the time that the model has asked for it, or an owner has approved it.
-if let Ok(Timing::At(time)) = Timing::parse(when) && job.maker.is_some() && time <= now && now.duration_since(time) < STILL_WANTED {
-when.at = later(now, SignedDuration::from_secs(1)).to_string();
-}
-let name = if job.maker.is_some() { job.id.strip_prefix(&prefix(&job)) } else { Some(job.id.as_str()) };
+        if let Ok(Timing::At(time)) = Timing::parse(when)
+            && job.maker.is_some()
+            && time <= now
+            && now.duration_since(time) < STILL_WANTED
+        {
+            when.at = later(now, SignedDuration::from_secs(1)).to_string();
+        }
+        let name = if job.maker.is_some() { job.id.strip_prefix(&prefix(&job)) } else { Some(job.id.as_str()) };
         if !name.is_some_and(is_name) {
             return Err(Error::invalid(format!("{:?} can't be a job's name; {NAME_RULE}", job.id)));
         }

@@ -77,11 +77,19 @@ pub async fn turn_ended(
         let parts = reply.iter().chain(journal::verdicts(ended)).map(String::as_str).filter(|text| !text.is_empty());
         let text = parts.collect::<Vec<_>>().join("\n\n");
         let TurnResult { files, provenance, .. } = ended.result.clone().unwrap_or_default();
-if let Some((to, audience)) = recipient.filter(|_| !text.is_empty() || !files.is_empty()) {
+        if let Some((to, audience)) = recipient.filter(|_| !text.is_empty() || !files.is_empty()) {
             let text = if to == Destination::Owners { format!("**{agent_id}** (`{id}`): {text}") } else { text };
             let is_unexposed = provenance.is_none() && journal::verdicts(ended).is_empty();
-let post = Outbound { id: delivery_id.clone(), agent_id: agent_id.to_string(), text, files, is_unexposed, provenance, ..Outbound::default() };
-if to.post(&mut commit, audience, post) {
+            let post = Outbound {
+                id: delivery_id.clone(),
+                agent_id: agent_id.to_string(),
+                text,
+                files,
+                is_unexposed,
+                provenance,
+                ..Outbound::default()
+            };
+            if to.post(&mut commit, audience, post) {
                 run.delivery_id = delivery_id;
             }
         }

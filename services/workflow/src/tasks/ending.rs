@@ -40,8 +40,8 @@ pub fn end(step: &mut Step, verdict: TaskState) -> Next {
         create_time: None,
     });
     let decided = if verdict == TaskState::Cancelled { Decided::Cancelled } else { Decided::Finished };
-step.commit.settle_buttons(&step.parent, &step.task.id, decided);
-return_verdict(step);
+    step.commit.settle_buttons(&step.parent, &step.task.id, decided);
+    return_verdict(step);
     Next::AfterTurn
 }
 

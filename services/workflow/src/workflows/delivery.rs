@@ -40,7 +40,7 @@ pub async fn deliver(execution: &mut Execution, file: &File) -> Result<Next> {
     };
     let id = execution.job().to_string();
     let post = Outbound { id: id.clone(), agent_id: file.delivery.agent.clone(), text, ..Outbound::default() };
-if !to.post(&mut execution.commit, &audience, post) {
+    if !to.post(&mut execution.commit, &audience, post) {
         return Ok(succeed(execution, "not delivered: it is a test, or its target is none"));
     }
     execution.note("", if to == Destination::Owners { "queued for the owners" } else { "queued for its target" });

@@ -1,18 +1,21 @@
 //! What a platform's folder gives the gateway, and the plain values that pass between the two.
 
+mod content;
 mod receiving;
 mod sending;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use guildhall_config::MenuCommand;
 use guildhall_domain::PersonId;
+use guildhall_proto::gateway::TableRow;
 use guildhall_text::Language;
 use secrecy::{ExposeSecret, SecretString};
 
+pub use self::content::{Content, Inbound, Quoted, RemoteFile};
 pub use self::receiving::{
-    Arrival, Inbound, Inbox, Intake, Listener, MessageReceiver, Progress, Receipt, RemoteFile, Team, Webhook,
-    WebhookContent,
+    Arrival, Inbox, Intake, Listener, MessageReceiver, Progress, Receipt, Team, Webhook, WebhookContent,
 };
 pub use self::sending::{Body, Found, MessageSender, Post, Posted, check};
 use super::text::Dialect;
@@ -29,7 +32,22 @@ pub struct ChatPlatform {
     pub replies_in_threads: bool,
     /// Whether a bot that has posted in a thread goes on answering there without a mention.
     pub follows_threads: bool,
+    /// Whether it can show this table as one.
+    pub shows_table: fn(&[TableRow]) -> bool,
+    /// `None` if a post can't be changed.
+    pub edits: Option<Edits>,
     pub connect: fn(reqwest::Client, &Connection) -> Adapter,
+}
+
+/// How a platform takes changes to a post.
+pub struct Edits {
+    /// The least time between two changes of one preview.
+    pub pause_in_private: Duration,
+    pub pause_in_room: Duration,
+    /// The least time between two changes by one bot, of any previews.
+    pub pause_for_bot: Duration,
+    /// Whether a link that an edit brings may be fetched, with no way to forbid it.
+    pub may_fetch_links: bool,
 }
 
 /// All that an adapter is made from. While none of it changes, a new config version keeps the connection.

@@ -3,12 +3,12 @@
 
 use axum::http::Request;
 use guildhall_domain::AccountId;
-use guildhall_proto::common::Event;
+use guildhall_proto::common::Address;
 use guildhall_store::Store;
 use serde::Serialize;
 use tokio::sync::watch;
 
-use super::Bot;
+use super::{Bot, Inbound, Quoted, RemoteFile};
 use crate::channels::error::PlatformError;
 
 /// Something that came from a platform, and is not yet read.
@@ -50,6 +50,21 @@ pub trait MessageReceiver: Send + Sync {
     /// Hands the messages of one payload to `intake`. It is called again after any error but a refusal, and may be
     /// after a crash. It returns a note for the sender's eyes only, if there is one for the listener to show.
     async fn read(&self, intake: &dyn Intake, payload: &str) -> Result<Option<String>, PlatformError>;
+
+    /// Whether a payload is a piece of something, such as an album, of which more may be on its way.
+    fn awaits_more(&self, _payload: &str) -> bool {
+        false
+    }
+
+    /// Whether `next` is a further piece of what `last` is a piece of.
+    fn continues(&self, _last: &str, _next: &str) -> bool {
+        false
+    }
+
+    /// The messages that a thread began with, before the one that the address answers.
+    async fn opening(&self, _intake: &dyn Intake, _thread: &Address) -> Result<Vec<Quoted>, PlatformError> {
+        Ok(Vec::new())
+    }
 
     /// Fetches an attachment, unless it has more than `limit` bytes.
     async fn download(&self, file: &RemoteFile, limit: u64) -> Result<Vec<u8>, PlatformError>;
@@ -112,26 +127,6 @@ impl Receipt {
             Progress::InMemory | Progress::Saved => None,
         }
     }
-}
-
-/// A message as a receiver read it. The gateway adds what only the store or another account knows.
-#[derive(Debug, Default)]
-pub struct Inbound {
-    pub event: Event,
-    pub files: Vec<RemoteFile>,
-    /// The id of the message that this one replies to, in the form that the sender returns for a post.
-    pub replied_id: Option<String>,
-}
-
-/// An attachment that is still on the platform.
-#[derive(Debug, Clone, Default, Serialize, serde::Deserialize)]
-pub struct RemoteFile {
-    pub name: String,
-    pub media_type: String,
-    /// Zero when the platform does not say.
-    pub size_bytes: u64,
-    /// Its URL, or the platform's id for it.
-    pub location: String,
 }
 
 /// Our bots on one platform, with the receiving one first.

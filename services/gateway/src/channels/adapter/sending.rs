@@ -28,6 +28,27 @@ pub trait MessageSender: Send + Sync {
         Ok(Found::CannotTell)
     }
 
+    /// Replaces a post's text and buttons.
+    async fn edit(
+        &self,
+        _address: &Address,
+        _id: &str,
+        _part: &PostPart,
+        _buttons: &[Button],
+    ) -> Result<(), PlatformError> {
+        Err(PlatformError::refused("a post can't be changed here"))
+    }
+
+    async fn delete(&self, _address: &Address, _id: &str) -> Result<(), PlatformError> {
+        Err(PlatformError::refused("a post can't be deleted here"))
+    }
+
+    /// Shows text that is no message, and goes by itself within half a minute or at the next post. A later call with the
+    /// same key replaces it. Says whether the platform has such drafts at this address.
+    async fn show_draft(&self, _address: &Address, _key: &str, _part: &PostPart) -> Result<bool, PlatformError> {
+        Ok(false)
+    }
+
     /// Adds an emoji to the message that the address answers.
     async fn react(&self, address: &Address, emoji: &str) -> Result<(), PlatformError>;
 

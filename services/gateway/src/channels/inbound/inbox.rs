@@ -4,7 +4,7 @@
 //! written to the bot's backlog in the store. It can then be acknowledged, so the platform goes on sending. Whoever
 //! holds the lease next reads the backlog before anything new.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ use guildhall_store::Store;
 use guildhall_store::gateway::{BacklogEntry, BotLease};
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::warn;
 
@@ -30,6 +30,11 @@ const MAX_WAITING: usize = 4096;
 /// How long the result of the router's health check is trusted.
 const HEALTH_INTERVAL: Duration = Duration::from_secs(1);
 
+/// How long the next piece of an album or a cut text is waited for.
+const PIECE_WAIT: Duration = Duration::from_secs(1);
+/// Pieces beyond this many bytes of payload make a message of their own.
+const MAX_JOINED_BYTES: usize = 200 * 1024;
+
 /// The messages that one bot has in hand while this gateway holds its lease. Dropping it ends the work on them.
 pub struct SocketInbox {
     state: Arc<State>,
@@ -41,6 +46,8 @@ struct State {
     lease: BotLease,
     room: Arc<Semaphore>,
     order: Mutex<Order>,
+    /// Changes at each arrival.
+    arrivals: watch::Sender<()>,
     /// When the router was last found running.
     router_seen: tokio::sync::Mutex<Option<Instant>>,
     stop: CancellationToken,
@@ -49,8 +56,14 @@ struct State {
 #[derive(Default)]
 struct Order {
     last_position: u64,
-    /// The newest unfinished message of each conversation, with its position.
-    newest: HashMap<String, (u64, Receipt)>,
+    /// The unfinished messages of each conversation, oldest first.
+    waiting: HashMap<String, VecDeque<Waiting>>,
+}
+
+struct Waiting {
+    position: u64,
+    payload: Arc<str>,
+    receipt: Receipt,
 }
 
 impl SocketInbox {
@@ -59,7 +72,15 @@ impl SocketInbox {
         let backlog = lease.backlog().await?;
         let stop = CancellationToken::new();
         let (room, order, router_seen) = (Arc::new(Semaphore::new(MAX_WAITING)), Mutex::default(), Default::default());
-        let state = Arc::new(State { intake, lease, room, order, router_seen, stop: stop.clone() });
+        let state = Arc::new(State {
+            intake,
+            lease,
+            room,
+            order,
+            arrivals: Default::default(),
+            router_seen,
+            stop: stop.clone(),
+        });
         let inbox = Self { state, _stop: stop.drop_guard() };
         for BacklogEntry { position, conversation, payload } in backlog {
             inbox.start(Arrival { conversation, payload }, Some(position)).await;
@@ -79,9 +100,13 @@ impl SocketInbox {
             let now = jiff::Timestamp::now().as_microsecond().unsigned_abs();
             let position = saved_at.unwrap_or(now.max(order.last_position + 1));
             order.last_position = position;
-            (position, order.newest.insert(conversation.clone(), (position, receipt.clone())))
+            let waiting = order.waiting.entry(conversation.clone()).or_default();
+            let previous = waiting.back().map(|previous| previous.receipt.clone());
+            waiting.push_back(Waiting { position, payload: payload.as_str().into(), receipt: receipt.clone() });
+            (position, previous)
         };
-        let (entry, previous) = (BacklogEntry { position, conversation, payload }, previous.map(|(_, it)| it));
+        state.arrivals.send_replace(());
+        let entry = BacklogEntry { position, conversation, payload };
         tokio::spawn(async move {
             state.stop.run_until_cancelled(state.process(&entry, previous, &progress)).await;
             drop(slot);
@@ -98,7 +123,7 @@ impl State {
                 previous.finished().await;
             }
             self.unless_stopped().await;
-            self.intake.read(&entry.payload).await
+            self.read(entry).await
         };
         let save_if_slow = async {
             if !may_be_saved {
@@ -122,7 +147,7 @@ impl State {
             never = save_if_slow => never,
         };
         progress.send_replace(Progress::Done(note));
-        self.forget(entry);
+
         // An entry that stays behind is read again by the next holder, and the router knows its message by the id.
         if may_be_saved && let Err(error) = self.lease.remove_from_backlog(entry).await {
             warn!("a routed message stays in the backlog: {error}");
@@ -151,11 +176,47 @@ impl State {
         UNTIL_STORED.run(|| async { Ok(self.lease.add_to_backlog(entry).await?) }).await
     }
 
-    fn forget(&self, entry: &BacklogEntry) {
-        let newest = &mut self.order.lock().newest;
-        if newest.get(&entry.conversation).is_some_and(|(position, _)| *position == entry.position) {
-            newest.remove(&entry.conversation);
+    /// Reads a message whose turn has come, with its further pieces. Those then find nothing left to do.
+    async fn read(&self, entry: &BacklogEntry) -> Option<String> {
+        let conversation = entry.conversation.as_str();
+        let (_, first) = self.waiting(conversation, 0).filter(|(position, _)| *position == entry.position)?;
+        let pieces = self.gather(conversation, first).await;
+        let note = match pieces.as_slice() {
+            [whole] => self.intake.read(whole).await,
+            pieces => {
+                self.intake.read_together(pieces).await;
+                None
+            }
+        };
+        let waiting = &mut self.order.lock().waiting;
+        if waiting.get_mut(conversation).is_some_and(|queue| {
+            queue.drain(..pieces.len());
+            queue.is_empty()
+        }) {
+            waiting.remove(conversation);
         }
+        note
+    }
+
+    async fn gather(&self, conversation: &str, first: Arc<str>) -> Vec<Arc<str>> {
+        let (receiver, mut arrivals) = (&self.intake.receiver, self.arrivals.subscribe());
+        let (mut bytes, mut last, mut pieces) = (first.len(), first.clone(), vec![first]);
+        while receiver.awaits_more(&last) {
+            timeout(PIECE_WAIT, arrivals.wait_for(|()| self.waiting(conversation, pieces.len()).is_some())).await.ok();
+            let Some((_, next)) = self.waiting(conversation, pieces.len()) else { break };
+            bytes += next.len();
+            if bytes > MAX_JOINED_BYTES || !receiver.continues(&last, &next) {
+                break;
+            }
+            pieces.push(next.clone());
+            last = next;
+        }
+        pieces
+    }
+
+    /// The position and payload of a conversation's `nth` unfinished message.
+    fn waiting(&self, conversation: &str, nth: usize) -> Option<(u64, Arc<str>)> {
+        self.order.lock().waiting.get(conversation)?.get(nth).map(|it| (it.position, it.payload.clone()))
     }
 }
 

@@ -3,6 +3,8 @@
 mod attachments;
 mod inbox;
 mod intake;
+mod pieces;
+mod quotations;
 mod services;
 mod signals;
 mod team;

@@ -22,6 +22,7 @@ pub(super) fn add(commit: &mut Commit, language: Language, outbound: &Outbound, 
                 recipient = recipient,
                 cause = delivery.detail
             ),
+            is_context: true,
             ..Notice::default()
         });
     }

@@ -4,17 +4,22 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 use guildhall_config::ReplyToMode;
-use guildhall_domain::{AgentId, BotId};
-use guildhall_proto::common::{Address, Delivery, DeliveryStatus, Outbound};
+
+use guildhall_proto::common::{Address, Delivery, DeliveryStatus, Outbound, OutboundFile};
 use guildhall_proto::gateway::{PostPart, PostPlan};
+use guildhall_proto::tools::{ReadReplyFileRequest, TurnFile};
+use guildhall_rpc::failure_kind;
+use guildhall_store::gateway::PostAuthor;
 use guildhall_store::{Commit, Job, RetryPolicy};
 use sha2::{Digest, Sha256};
 use tokio::time::{Instant, sleep};
 use tracing::warn;
 
 use super::plan::Plan;
-use super::{Stop, note, record};
+use super::previews::{self, Ended};
+use super::{Stop, note, record, unprompted};
 use crate::channels::Shared;
+use crate::channels::account::Account;
 use crate::channels::adapter::{Body, Found, MessageSender, Post, Posted};
 use crate::channels::error::PlatformError;
 
@@ -29,7 +34,7 @@ pub(super) struct Attempt<'a> {
     pub shared: &'a Shared,
     pub job: &'a Job,
     pub sender: &'a dyn MessageSender,
-    pub account: &'a BotId,
+    pub account: &'a Account,
     pub outbound: &'a Outbound,
     pub delivery: &'a mut Delivery,
 }
@@ -44,22 +49,40 @@ impl Attempt<'_> {
             self.delivery.is_in_doubt = reacted.as_ref().is_err_and(PlatformError::is_unconfirmed);
             return Ok(reacted?);
         }
+        let turn = outbound.turn_id.as_str().into();
+        let mut preview = if outbound.ends_preview { previews::end(self.shared, &turn).await? } else { None };
         let (mut address, parts) = self.begin(plan.address, plan.parts).await?;
         let buttons = |position| if position + 1 == parts.len() { outbound.buttons.as_slice() } else { &[] };
         let texts = parts.iter().enumerate().map(|(position, part)| Body::Text(part, buttons(position)));
         let bodies: Vec<Body> = texts.chain(outbound.files.iter().map(Body::File)).collect();
-        let agent = AgentId::from(&outbound.agent_id);
+        let author = PostAuthor { agent: outbound.agent_id.as_str().into(), is_unexposed: outbound.is_unexposed };
         let first = self.delivery.posted_ids.len();
         for (position, &body) in bodies.iter().enumerate().skip(first) {
             let as_reply = plan.replies == ReplyToMode::All || (plan.replies == ReplyToMode::First && position == 0);
-            let post = Post { address: &address, key: key(&outbound.id, position), body, as_reply };
-            let done = self.post(&post, position, position == first && self.job.is_takeover()).await?;
-
-            self.delivery.is_in_doubt = false;
+            let fetched = match body {
+                Body::File(file) if !file.path.is_empty() => Some(self.fetch(file).await?),
+                _ => None,
+            };
+            let post = Post {
+                address: &address,
+                key: key(&outbound.id, position),
+                body: fetched.as_ref().map_or(body, Body::File),
+                as_reply,
+            };
             let mut progress = Commit::under(&self.job.lease);
             let is_last = position + 1 == bodies.len();
             let commit = if is_last { &mut *ending } else { &mut progress };
-            commit.record_post_author(self.account, &address.conversation_id, &done.id, &agent);
+            let in_place = match preview.take() {
+                Some(preview) => self.replace(preview, &post, commit).await?,
+                None => None,
+            };
+            let done = match in_place {
+                Some(done) => done,
+                None => self.post(&post, position, position == first && self.job.is_takeover()).await?,
+            };
+            self.delivery.is_in_doubt = false;
+            self.shared.previews.bury(&address);
+            commit.record_post_author(&self.account.id, &address.conversation_id, &done.id, &author);
             self.delivery.posted_ids.push(done.id);
             if let Some(thread) = done.opened_thread {
                 self.delivery.thread_id.clone_from(&thread);
@@ -70,7 +93,52 @@ impl Attempt<'_> {
                 progress.run(&self.shared.store).await?;
             }
         }
+        if !outbound.unprompted_for.is_empty() {
+            unprompted::remember(ending, self.shared.config.current().config(), outbound, &address);
+        }
         Ok(())
+    }
+
+    /// Makes the preview the post, where a reader could not tell that from a new one. Otherwise it removes the preview.
+    async fn replace(&self, preview: Ended, post: &Post<'_>, commit: &mut Commit) -> Result<Option<Posted>, Stop> {
+        let fetches_links = self.account.platform.edits.as_ref().is_none_or(|edits| edits.may_fetch_links);
+        // An edit pings nobody, and can't make a message a reply.
+        let needs_post = |part: &PostPart| {
+            !part.table.is_empty()
+                || self.outbound.as_reply
+                || self.outbound.text.contains("<@")
+                || (fetches_links && part.markup.contains("://"))
+        };
+        if let Body::Text(part, buttons) = post.body
+            && preview.is_where(post.address)
+            && !needs_post(part)
+            && !self.job.is_takeover()
+            && self
+                .retry_until_confirmed(|| self.sender.edit(post.address, &preview.post.id, part, buttons))
+                .await?
+                .is_ok()
+        {
+            commit.remove_preview(&self.outbound.turn_id.as_str().into());
+            return Ok(Some(Posted::message(preview.post.id)));
+        }
+        preview.remove(self.sender, commit).await;
+        Ok(None)
+    }
+
+    /// Gets the bytes of a file that is still among its turn's.
+    async fn fetch(&self, file: &OutboundFile) -> Result<OutboundFile, Stop> {
+        let read = async || {
+            let file = Some(TurnFile { turn_id: file.turn_id.clone(), path: file.path.clone() });
+            let read =
+                self.shared.clients.tools().read_reply_file(ReadReplyFileRequest { file, check_only: false }).await;
+            read.map_err(|status| PlatformError {
+                kind: failure_kind(&status),
+                code: String::new(),
+                detail: status.message().to_owned(),
+            })
+        };
+        let content = self.retry_until_confirmed(|| Box::pin(read())).await??.into_inner().content;
+        Ok(OutboundFile { content, ..file.clone() })
     }
 
     /// Opens the thread if there is one, and stores what a takeover could not work out again: the thread and the cuts.
@@ -78,7 +146,7 @@ impl Attempt<'_> {
         let id = self.outbound.delivery_id();
         let is_resumed = self.delivery.status() != DeliveryStatus::Unspecified;
         let stored = if is_resumed { self.shared.store.post_plan(&id).await? } else { None };
-        let plan = stored.unwrap_or(PostPlan { parts });
+        let mut plan = stored.unwrap_or(PostPlan { parts, ..PostPlan::default() });
         let count = plan.parts.len() + self.outbound.files.len();
         if count == 0 {
             return Err(Stop::Dead("it has nothing to post".to_owned()));
@@ -93,13 +161,18 @@ impl Attempt<'_> {
         if !address.new_thread_name.is_empty() {
             self.delivery.thread_id.clone_from(&opened.thread_id);
         }
-        if count > 1 || !opened.thread_id.is_empty() {
+        // Buttons are replaced later by what was decided, and that needs the text that stood above them.
+        let has_buttons = !self.outbound.buttons.is_empty();
+        if has_buttons {
+            (plan.address, plan.buttons) = (Some(opened.clone()), self.outbound.buttons.clone());
+        }
+        if count > 1 || has_buttons || !opened.thread_id.is_empty() {
             let mut commit = Commit::under(&self.job.lease);
-            if count > 1 {
+            if count > 1 || has_buttons {
                 commit.record_post_plan(&id, &plan);
             }
             if !opened.thread_id.is_empty() {
-                commit.record_post_in_thread(self.account, &opened.thread_id);
+                commit.record_post_in_thread(&self.account.id, &opened.thread_id);
             }
             record(&mut commit, self.delivery, DeliveryStatus::Sending);
             commit.run(&self.shared.store).await?;
@@ -185,6 +258,6 @@ impl Attempt<'_> {
     }
 }
 
-fn key(delivery_id: &str, position: usize) -> String {
+pub(super) fn key(delivery_id: &str, position: usize) -> String {
     hex::encode(&Sha256::digest(format!("{position} {delivery_id}"))[..12])
 }

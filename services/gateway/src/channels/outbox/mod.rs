@@ -3,6 +3,9 @@
 mod dead_letters;
 mod delivery;
 mod plan;
+mod previews;
+mod settlements;
+mod unprompted;
 
 use std::sync::Arc;
 
@@ -11,6 +14,7 @@ use guildhall_store::{Commit, Job, Queue, StoreError, Worker};
 use tracing::{Instrument, error, info_span};
 
 use self::delivery::Attempt;
+pub(super) use self::previews::Previews;
 use super::Shared;
 use super::account::configured_partitions;
 use super::error::PlatformError;
@@ -46,16 +50,34 @@ pub(super) async fn run(shared: &Arc<Shared>) {
     let partitions = move || for_partitions.accounts.partitions(|_| true, &removed.borrow());
     let handler = move |job| work(for_jobs.clone(), job);
     let worker = Worker::new(shared.store.clone(), Queue::OUTBOX, CONVERSATIONS_AT_ONCE, partitions, handler);
-    worker.run(shared.shutdown.clone()).await;
+    tokio::join!(worker.run(shared.shutdown.clone()), shared.shutdown.run_until_cancelled(previews::follow(shared)));
 }
 
 async fn work(shared: Arc<Shared>, job: Job) -> Result<(), Stop> {
     let mut ending = Commit::new();
     match job.entry::<Outbound>() {
+        Ok(outbound) if outbound.settlement.is_some() || (outbound.ends_preview && outbound.id.is_empty()) => {
+            amend(&shared, &outbound, &mut ending).await?
+        }
         Ok(outbound) => settle(&shared, &job, &outbound, &mut ending).await?,
         Err(error) => error!("dropped an entry of the outbox: {error}"),
     }
     Ok(ending.finish(&job).run(&shared.store).await?)
+}
+
+/// Changes or removes an earlier post. That is no delivery, so a failure is only logged.
+async fn amend(shared: &Shared, outbound: &Outbound, ending: &mut Commit) -> Result<(), Stop> {
+    let Some(account) = outbound.address.as_ref().and_then(|address| shared.accounts.get(&address.bot())) else {
+        return Ok(());
+    };
+    let Ok(adapter) = &account.adapter else { return Ok(()) };
+    if let Some(settlement) = &outbound.settlement {
+        return Ok(settlements::show(shared, account.platform, &*adapter.sender, settlement, ending).await?);
+    }
+    if let Some(ended) = previews::end(shared, &outbound.turn_id.as_str().into()).await? {
+        ended.remove(&*adapter.sender, ending).await;
+    }
+    Ok(())
 }
 
 async fn settle(shared: &Shared, job: &Job, outbound: &Outbound, ending: &mut Commit) -> Result<(), Stop> {
@@ -105,7 +127,7 @@ async fn deliver(
     let sender = &*account.adapter.as_ref().map_err(|_| Stop::Leaving)?.sender;
     let plan = plan::Plan::new(snapshot.config(), account.platform, settings, outbound).await;
     let plan = plan.map_err(|error| Stop::Dead(format!("it could not be cut into messages: {error}")))?;
-    Attempt { shared, job, sender, account: &account.id, outbound, delivery }.send(plan, ending).await
+    Attempt { shared, job, sender, account: &account, outbound, delivery }.send(plan, ending).await
 }
 
 fn record(commit: &mut Commit, delivery: &mut Delivery, status: DeliveryStatus) {

@@ -3,11 +3,14 @@
 use guildhall_bounds::off_thread_if_long;
 use guildhall_config::{BotAccount, Config, ReplyToMode};
 use guildhall_proto::common::{Address, Outbound};
-use guildhall_proto::gateway::PostPart;
+use guildhall_proto::gateway::{PostPart, TableRow};
 use tokio::task::JoinError;
 
 use crate::channels::adapter::ChatPlatform;
 use crate::channels::text;
+
+/// Kept free for a preview's cursor, or for the line that takes the place of buttons.
+const SPARE_LENGTH: usize = 100;
 
 pub struct Plan {
     pub address: Address,
@@ -17,6 +20,7 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// A post with no id is a preview.
     pub async fn new(
         config: &Config,
         platform: &'static ChatPlatform,
@@ -36,12 +40,20 @@ impl Plan {
         // Where a room lists `agents`, one bot speaks for several, and readers must be told who wrote each post.
         let speaks_for_several = settings.room_entries().any(|room| room.agents.iter().flatten().next().is_some());
         let speaker = config.agent(&outbound.agent_id).filter(|_| speaks_for_several);
-        let highest = if outbound.buttons.is_empty() { platform.max_length } else { platform.max_length_with_buttons };
+        // A post that will be edited holds no table, since an edit can't make or keep one.
+        let (highest, shows_table): (usize, fn(&[TableRow]) -> bool) = match outbound {
+            Outbound { buttons, .. } if !buttons.is_empty() => {
+                (platform.max_length_with_buttons - SPARE_LENGTH, |_| false)
+            }
+            Outbound { id, .. } if id.is_empty() => (platform.max_length - SPARE_LENGTH, |_| false),
+            _ => (platform.max_length, platform.shows_table),
+        };
         let limit = settings.common.text_chunk_limit.map_or(highest, |limit| highest.min(limit as usize));
         let speaker = speaker.map(|agent| agent.display_name().to_owned());
         let (markdown, dialect) = (outbound.text.clone(), &platform.dialect);
-        let parts =
-            off_thread_if_long(markdown.len(), move || text::parts(&markdown, speaker.as_deref(), dialect, limit));
+        let parts = off_thread_if_long(markdown.len(), move || {
+            text::parts(&markdown, speaker.as_deref(), dialect, limit, shows_table)
+        });
         Ok(Self { address, parts: parts.await?, replies })
     }
 }

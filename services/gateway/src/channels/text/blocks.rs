@@ -1,6 +1,7 @@
 //! Tells code from prose, by a real CommonMark parse. Code is kept without its fence, so any piece of it can get one.
 
 use guildhall_bounds::markdown::untangled;
+use guildhall_proto::gateway::TableRow;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use unicode_width::UnicodeWidthStr;
 
@@ -17,12 +18,14 @@ pub struct Block {
     pub text: String,
     /// Set for code, and empty when its fence names no language.
     pub language: Option<String>,
+    /// Set for a whole table, whose text is its form as code.
+    pub table: Vec<TableRow>,
 }
 
 impl Block {
     pub fn with_text(&self, text: &str) -> Self {
         let text = if self.language.is_some() { text } else { text.trim() };
-        Self { text: text.to_owned(), language: self.language.clone() }
+        Self { text: text.to_owned(), language: self.language.clone(), table: Vec::new() }
     }
 
     pub fn is_blank(&self) -> bool {
@@ -30,7 +33,7 @@ impl Block {
     }
 }
 
-/// No platform shows a table, so one becomes code, with its columns lined up.
+/// A table becomes code, with its columns lined up.
 pub fn parse(markdown: &str) -> Vec<Block> {
     let source = untangled(markdown).replace("\r\n", "\n");
     let mut events = Parser::new_ext(&source, Options::ENABLE_TABLES).into_offset_iter();
@@ -67,7 +70,7 @@ pub fn label(blocks: &mut Vec<Block>, speaker: &str) {
 }
 
 fn prose(text: &str) -> Block {
-    Block { text: text.trim().to_owned(), language: None }
+    Block { text: text.trim().to_owned(), language: None, table: Vec::new() }
 }
 
 fn code<'a>(kind: &CodeBlockKind, events: impl Iterator<Item = Event<'a>>) -> Block {
@@ -79,7 +82,7 @@ fn code<'a>(kind: &CodeBlockKind, events: impl Iterator<Item = Event<'a>>) -> Bl
         info.len() <= MAX_LANGUAGE_BYTES && info.chars().all(|c| c.is_ascii_alphanumeric() || "+-#._".contains(c));
     let lines = events.map_while(|event| if let Event::Text(text) = event { Some(text.into_string()) } else { None });
     let text = lines.collect::<String>().trim_end_matches('\n').to_owned();
-    Block { text, language: Some(if is_name { info } else { "" }.to_owned()) }
+    Block { text, language: Some(if is_name { info } else { "" }.to_owned()), table: Vec::new() }
 }
 
 fn table<'a>(events: impl Iterator<Item = Event<'a>>) -> Block {
@@ -109,5 +112,9 @@ fn table<'a>(events: impl Iterator<Item = Event<'a>>) -> Block {
     };
     let mut lines: Vec<String> = rows.iter().map(line).collect();
     lines.insert(lines.len().min(1), widths.iter().map(|width| "-".repeat(*width)).collect::<Vec<_>>().join("-|-"));
-    Block { text: lines.join("\n"), language: Some(String::new()) }
+    Block {
+        text: lines.join("\n"),
+        language: Some(String::new()),
+        table: rows.into_iter().map(|cells| TableRow { cells }).collect(),
+    }
 }

@@ -19,11 +19,11 @@ pub fn split(blocks: Vec<Block>, limit: usize, length: impl Fn(&Block) -> usize)
         Some(block).filter(|it| it.text.len() <= longest_bytes).map(&length).filter(|it| *it <= room)
     };
     let (mut parts, mut part, mut room) = (Vec::new(), Vec::new(), limit);
-    for Block { text, language } in blocks {
+    for Block { text, language, .. } in blocks {
         let (mut rest, trailing_space) = (text.as_str(), text.len() - text.trim_end().len());
         while rest.len() > trailing_space {
             let start = &rest[..rest.ceil_char_boundary(longest_bytes + 1)];
-            let block = Block { text: start.to_owned(), language: language.clone() };
+            let block = Block { text: start.to_owned(), language: language.clone(), table: Vec::new() };
             if let Some(length) = length_within(&block, room) {
                 room = room.saturating_sub(length + 1);
                 part.push(block);

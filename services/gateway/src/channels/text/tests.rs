@@ -13,7 +13,7 @@ enum Platform {
 
 fn parts(markdown: &str, speaker: Option<&str>, platform: Platform, limit: usize) -> Vec<PostPart> {
     let platform = [&discord::PLATFORM, &telegram::PLATFORM, &slack::PLATFORM][platform as usize];
-    super::parts(markdown, speaker, &platform.dialect, limit)
+    super::parts(markdown, speaker, &platform.dialect, limit, |_| false)
 }
 
 const PLATFORMS: [Platform; 3] = [Platform::Discord, Platform::Telegram, Platform::Slack];
@@ -136,7 +136,7 @@ proptest! {
     fn parts_fit_lose_nothing_and_close_their_fences(markdown in document(), limit in 100_usize..600) {
         for platform in PLATFORMS {
             let parts = parts(&markdown, None, platform, limit);
-            for PostPart { markup, plain } in &parts {
+            for PostPart { markup, plain, .. } in &parts {
                 let length = match platform {
                     Platform::Discord => markup.chars().count(),
                     Platform::Telegram => plain.encode_utf16().count(),

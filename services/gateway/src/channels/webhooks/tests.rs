@@ -31,6 +31,8 @@ static PIGEON: ChatPlatform = ChatPlatform {
     max_length_with_buttons: 100,
     replies_in_threads: false,
     follows_threads: false,
+    shows_table: |_| false,
+    edits: None,
     connect: |_, _| Adapter {
         sender: Arc::new(Pigeon),
         receiver: Arc::new(Pigeon),

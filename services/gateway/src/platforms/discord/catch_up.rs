@@ -1,7 +1,7 @@
 //! Reads what was posted while no gateway listened. Discord keeps nothing for a bot that logs in afresh.
 
 use std::collections::HashMap;
-use std::num::NonZeroU64;
+
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
@@ -9,15 +9,14 @@ use guildhall_store::RetryPolicy;
 use guildhall_store::gateway::{CursorScope, Cursors};
 use serde::Deserialize;
 use serde_json::Value;
-use serenity::all::{GuildId, Message, PartialMember, UserId};
-use serenity::http::Route;
 use tokio::sync::Semaphore;
-use tracing::{error, warn};
+use tracing::warn;
 
 use super::channel::Channel;
-use super::payload::{ChatMessage, Gap};
-use super::rest::Rest;
+use super::payload::Gap;
+use super::rest::{Id, Rest, id};
 use crate::channels::error::{PlatformError, unless_refused};
+use crate::channels::json::Lenient;
 
 /// An older question is better left than answered.
 const OLDEST: Duration = Duration::from_secs(24 * 3600);
@@ -42,17 +41,17 @@ pub struct Missed {
     pub server_cursors: Vec<(CursorScope, u64)>,
 }
 
-pub async fn find(rest: &Rest, cursors: &Cursors<'_>, servers: Vec<GuildId>) -> Result<Missed, PlatformError> {
+pub async fn find(rest: &Rest, cursors: &Cursors<'_>, servers: Vec<Id>) -> Result<Missed, PlatformError> {
     let known = cursors.load(snowflake_ago(Cursors::RETENTION)).await?;
     let listings = stream::iter(servers).map(|server| channels_of(rest, server)).buffer_unordered(SERVERS_AT_ONCE);
     let mut missed = Missed::default();
     for (server, channels) in listings.try_collect::<Vec<_>>().await? {
-        let last = |channel: &Channel| channel.last_message_id.map_or(0, |id| id.get());
-        let scope = CursorScope::Server(server.get());
+        let last = |channel: &Channel| channel.last_message_id.map_or(0, |id| id.0);
+        let scope = CursorScope::Server(server.0);
         // What a server said before the bot first saw it was not said to the bot.
         let floor = known.get(&scope).copied();
         for channel in channels.iter().filter(|channel| !channel.is_forum()) {
-            let cursor = known.get(&CursorScope::Room(channel.id.get())).copied().max(floor);
+            let cursor = known.get(&CursorScope::Room(channel.id.0)).copied().max(floor);
             if let Some(after) = cursor.filter(|cursor| *cursor < last(channel)) {
                 missed.gaps.push(Gap { guild_id: Some(server), channel_id: channel.id, after });
             }
@@ -63,7 +62,7 @@ pub async fn find(rest: &Rest, cursors: &Cursors<'_>, servers: Vec<GuildId>) -> 
         }
     }
     let direct = known.iter().filter_map(|(scope, &after)| match scope {
-        CursorScope::Direct(id) => Some(Gap { guild_id: None, channel_id: NonZeroU64::new(*id)?.into(), after }),
+        CursorScope::Direct(id) => Some(Gap { guild_id: None, channel_id: Id(*id), after }),
         CursorScope::Room(_) | CursorScope::Server(_) => None,
     });
     let mut direct: Vec<Gap> = direct.collect();
@@ -72,42 +71,43 @@ pub async fn find(rest: &Rest, cursors: &Cursors<'_>, servers: Vec<GuildId>) -> 
     Ok(missed)
 }
 
-async fn channels_of(rest: &Rest, guild_id: GuildId) -> Result<(GuildId, Vec<Channel>), PlatformError> {
+async fn channels_of(rest: &Rest, guild_id: Id) -> Result<(Id, Vec<Channel>), PlatformError> {
     #[derive(Deserialize)]
     struct Active {
         threads: Vec<Channel>,
     }
-    let rooms: Option<Vec<Channel>> = unless_refused(rest.get(Route::GuildChannels { guild_id }, &[]).await)?;
-    let active: Option<Active> = unless_refused(rest.get(Route::GuildThreadsActive { guild_id }, &[]).await)?;
+    let rooms: Option<Vec<Channel>> = unless_refused(rest.get(&format!("guilds/{guild_id}/channels")).await)?;
+    let active: Option<Active> = unless_refused(rest.get(&format!("guilds/{guild_id}/threads/active")).await)?;
     let channels: Vec<Channel> = rooms.into_iter().chain(active.map(|active| active.threads)).flatten().collect();
     channels.iter().for_each(|channel| rest.channels.insert(channel.id, channel.clone()));
     Ok((guild_id, channels))
 }
 
 /// The messages of a gap, oldest first.
-pub async fn messages(rest: &Rest, gap: &Gap) -> Result<Vec<ChatMessage>, PlatformError> {
+pub async fn messages(rest: &Rest, gap: &Gap) -> Result<Vec<Value>, PlatformError> {
     let Gap { guild_id, channel_id, after } = *gap;
     let mut after = after.max(snowflake_ago(OLDEST));
-    let mut members: HashMap<UserId, Option<Box<PartialMember>>> = HashMap::new();
+    let mut members: HashMap<Id, Value> = HashMap::new();
     let mut missed = Vec::new();
     for _ in 0..MAX_PAGES {
         let query = [("after", after.to_string()), ("limit", PAGE.to_string())];
-        let page: Vec<Value> = read(rest, Route::ChannelMessages { channel_id }, &query).await?.unwrap_or_default();
-        let mut messages: Vec<Message> = page.iter().filter_map(readable).collect();
-        messages.sort_by_key(|message| message.id);
-        for mut message in messages {
-            after = message.id.get();
+        let page: Vec<Value> =
+            read(rest, &format!("channels/{channel_id}/messages"), &query).await?.unwrap_or_default();
+        let mut messages: Vec<(Id, Value)> =
+            page.iter().filter_map(|it| Some((id(it["id"].text()).ok()?, it.clone()))).collect();
+        messages.sort_by_key(|(id, _)| *id);
+        for (Id(number), mut message) in messages {
+            after = number;
             // History comes without the server and the sender's roles, which admission reads.
-            message.guild_id = guild_id;
-            if let Some(guild_id) = guild_id {
-                let user_id = message.author.id;
-                message.member = match members.get(&user_id) {
+            if let (Some(guild_id), Ok(user_id)) = (guild_id, id(message["author"]["id"].text())) {
+                let member = match members.get(&user_id) {
                     Some(member) => member.clone(),
-                    None => read(rest, Route::GuildMember { guild_id, user_id }, &[]).await?,
+                    None => read(rest, &format!("guilds/{guild_id}/members/{user_id}"), &[]).await?.unwrap_or_default(),
                 };
-                members.insert(user_id, message.member.clone());
+                members.insert(user_id, member.clone());
+                (message["guild_id"], message["member"]) = (guild_id.to_string().into(), member);
             }
-            missed.push(ChatMessage::from(&message));
+            missed.push(message);
         }
         if page.len() < PAGE {
             return Ok(missed);
@@ -120,7 +120,7 @@ pub async fn messages(rest: &Rest, gap: &Gap) -> Result<Vec<ChatMessage>, Platfo
 /// A rate limit is waited out, since starting over would meet it again at the same call.
 async fn read<T: serde::de::DeserializeOwned>(
     rest: &Rest,
-    route: Route<'_>,
+    route: &str,
     query: &[(&str, String)],
 ) -> Result<Option<T>, PlatformError> {
     const RETRY: RetryPolicy = RetryPolicy::new(Duration::from_secs(1), Duration::from_secs(60)).attempts(20);
@@ -129,10 +129,4 @@ async fn read<T: serde::de::DeserializeOwned>(
         rest.send(reqwest::Method::GET, route, |request| request.query(query)).await
     };
     unless_refused(RETRY.run(attempt).await)
-}
-
-fn readable(message: &Value) -> Option<Message> {
-    Message::deserialize(message)
-        .inspect_err(|cause| error!(message_id = %message["id"], "a Discord message is skipped as unreadable: {cause}"))
-        .ok()
 }

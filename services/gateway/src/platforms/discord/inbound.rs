@@ -2,42 +2,59 @@
 
 use std::sync::Arc;
 
-use guildhall_proto::common::{Address, Event, Peer, PeerKind, Quotation, Sender};
+use guildhall_proto::common::{Address, Event, Peer, PeerKind, QuotationKind};
 use guildhall_store::gateway::Cursors;
 use moka::sync::Cache;
-use serde::Deserialize;
-use serenity::all::{GuildId, RoleId, RoleTags, UserId};
-use serenity::http::Route;
+use serde_json::Value;
 
-use super::payload::{ChatMessage, Origin, Payload};
-use super::rest::Rest;
-use super::{CACHE_LIFETIME, catch_up};
-use crate::channels::adapter::{Inbound, Intake, MessageReceiver, RemoteFile};
+use super::payload::{Origin, Payload, sender};
+use super::rest::{Id, Rest, id};
+use super::{CACHE_LIFETIME, catch_up, content, interactions};
+use crate::channels::adapter::{Inbound, Intake, MessageReceiver, Quoted, RemoteFile};
 use crate::channels::error::{PlatformError, parse_payload, unless_refused};
+use crate::channels::json::Lenient;
 use crate::channels::{cache, commands, http};
 
 pub struct DiscordReceiver {
     rest: Arc<Rest>,
-    /// The bot, if any, that each role stands for.
-    role_bots: Cache<RoleId, Option<UserId>>,
+    /// Each role's name, and the user id of the bot that it stands for, if any.
+    roles: Cache<String, (String, String)>,
 }
 
 #[tonic::async_trait]
 impl MessageReceiver for DiscordReceiver {
     async fn read(&self, intake: &dyn Intake, payload: &str) -> Result<Option<String>, PlatformError> {
         match parse_payload(payload)? {
-            Payload::Message(message) => self.take(intake, *message).await?,
-            Payload::Command { origin, text, files } => {
-                let event = Event { text, ..self.event(intake, &origin).await? };
-                return intake.receive_command(Inbound { event, files, replied_id: None }).await;
+            Payload::Message { message, is_edit } => self.take(intake, &message, is_edit).await?,
+            Payload::Interaction(act) => {
+                let mut event = Event { text: interactions::text(&act), ..self.event(intake, &act).await? };
+                // A press has no language, so that its answer is in that of the message that has the button.
+                if interactions::is_command(&act) {
+                    event.sender.get_or_insert_default().language = act["locale"].written();
+                }
+                let files = act["data"]["resolved"]["attachments"].as_object().into_iter().flat_map(|it| it.values());
+                return intake
+                    .receive_command(Inbound { event, files: files.map(content::file).collect(), ..Inbound::default() })
+                    .await;
             }
             Payload::Gap(gap) => {
                 for message in catch_up::messages(&self.rest, &gap).await? {
-                    self.take(intake, message).await?;
+                    self.take(intake, &message, false).await?;
                 }
             }
         }
         Ok(None)
+    }
+
+    /// A thread has the id of the message that began it. That is in the room, or for a forum in the thread itself.
+    async fn opening(&self, _: &dyn Intake, thread: &Address) -> Result<Vec<Quoted>, PlatformError> {
+        if thread.reply_to_id == thread.thread_id {
+            return Ok(Vec::new());
+        }
+        let (room, starter) = (self.rest.channel(id(&thread.conversation_id)?).await?, id(&thread.thread_id)?);
+        let channel = if room.is_forum() { starter } else { room.id };
+        let found = unless_refused(self.rest.get(&format!("channels/{channel}/messages/{starter}")).await)?;
+        Ok(found.filter(content::is_speech).map(|it| content::quote(&it, QuotationKind::Thread)).unwrap_or_default())
     }
 
     async fn download(&self, file: &RemoteFile, limit: u64) -> Result<Vec<u8>, PlatformError> {
@@ -47,69 +64,79 @@ impl MessageReceiver for DiscordReceiver {
 
 impl DiscordReceiver {
     pub fn new(rest: Arc<Rest>) -> Self {
-        Self { rest, role_bots: cache::expiring(CACHE_LIFETIME) }
+        Self { rest, roles: cache::expiring(CACHE_LIFETIME) }
     }
 
     /// Routes a message, and then moves its channel's cursor past it.
-    async fn take(&self, intake: &dyn Intake, message: ChatMessage) -> Result<(), PlatformError> {
-        let (scope, id) = (message.origin.cursor_scope(), message.origin.id);
-        if message.is_speech {
-            intake.receive(self.inbound(intake, message).await?).await?;
+    async fn take(&self, intake: &dyn Intake, message: &Value, is_edit: bool) -> Result<(), PlatformError> {
+        let mut inbound = self.inbound(intake, message).await?;
+        inbound.event.is_edit = is_edit;
+        intake.receive(inbound).await?;
+        if !is_edit {
+            let origin = Origin::of(message)?;
+            Cursors::new(intake.store(), &intake.bot().user).set(origin.cursor_scope(), origin.id.0).await?;
         }
-        Ok(Cursors::new(intake.store(), &intake.bot().user).set(scope, id).await?)
+        Ok(())
     }
 
-    async fn inbound(&self, intake: &dyn Intake, message: ChatMessage) -> Result<Inbound, PlatformError> {
-        let mut event = self.event(intake, &message.origin).await?;
-        let team = intake.team().await;
-
-        // Each mention as it is written, as it is shown, and whose it is. A reply's ping is not written.
-        let mut mentions = Vec::new();
-        for (id, name) in &message.mentioned_users {
-            let written = [format!("<@{id}>"), format!("<@!{id}>")];
-            mentions.extend(written.map(|written| (written, name.clone(), team.account_of(id))));
+    async fn inbound(&self, intake: &dyn Intake, message: &Value) -> Result<Inbound, PlatformError> {
+        let (mut event, team) = (self.event(intake, message).await?, intake.team().await);
+        event.own_account_id = team.account_of(event.sender_id()).unwrap_or_default();
+        event.reply_address.get_or_insert_default().reply_to_id = message["id"].written();
+        if !content::is_speech(message) {
+            event.not_speech = format!("it is a notice by Discord (of the type {})", message["type"]);
+            return Ok(Inbound { event, ..Inbound::default() });
         }
-        for &role in &message.mentioned_roles {
+        let ((mut own, mut quoted), typed) = (content::read(message), message["content"].text());
+
+        // Each mention of one of our bots as it is written, and whose it is. A reply's ping is not written.
+        let mut ours = Vec::new();
+        for user in message["mentions"].items().iter().map(|user| user["id"].text()) {
+            ours.extend(
+                team.account_of(user)
+                    .into_iter()
+                    .flat_map(|it| [(format!("<@{user}>"), it.clone()), (format!("<@!{user}>"), it)]),
+            );
+        }
+        for role in message["mention_roles"].items().iter().map(Value::text) {
             // Discord offers a bot's own role beside the bot, under the same name.
-            let user_id = self.bot_of_role(message.origin.guild_id, role).await?.map(|id| id.to_string());
-            let ours = team.members().find(|(_, bot)| Some(bot.user_id()) == user_id.as_deref());
-            mentions
-                .extend(ours.map(|(account, bot)| (format!("<@&{role}>"), bot.name.clone(), Some(account.to_owned()))));
+            let (written, (name, bot)) = (format!("<@&{role}>"), self.role(id(&event.guild_id).ok(), role).await?);
+            own.lines
+                .iter_mut()
+                .filter(|_| !name.is_empty())
+                .for_each(|line| *line = line.replace(&written, &format!("@{name}")));
+            ours.extend(team.account_of(bot).map(|account| (written, account)));
         }
-        mentions.retain(|(written, ..)| message.content.contains(written));
-        mentions.sort_by_key(|(written, ..)| message.content.find(written));
+        ours.retain(|(written, _)| typed.contains(written));
+        ours.sort_by_key(|(written, _)| typed.find(written));
+        let (written, accounts): (Vec<String>, _) = ours.into_iter().unzip();
+        event.mentions = accounts;
+        if let Some(command) = commands::after_mentions(typed, &written) {
+            own.lines = vec![command.to_owned()];
+        }
 
-        let ours: Vec<String> = mentions.iter().filter(|it| it.2.is_some()).map(|it| it.0.clone()).collect();
-        event.text = match commands::after_mentions(&message.content, &ours) {
-            Some(command) => command.to_owned(),
-            None => mentions
-                .iter()
-                .fold(message.full_text, |text, (written, name, _)| text.replace(written, &format!("@{name}"))),
-        };
-        event.mentions = mentions.into_iter().filter_map(|(.., account)| account).collect();
-        // Discord does not say who wrote a message that is forwarded.
-        let forward = |text| Quotation { is_forward: true, author: String::new(), text };
-        event.quotations = message.forwards.into_iter().map(forward).collect();
-        event.own_account_id = team.account_of(message.origin.author.id).unwrap_or_default();
-        event.reply_to = message.replied.and_then(|(_, author)| team.account_of(author)).unwrap_or_default();
-        event.reply_address.get_or_insert_default().reply_to_id = message.origin.id.to_string();
-        Ok(Inbound { event, files: message.files, replied_id: message.replied.map(|(id, _)| id.to_string()) })
+        let replied = message
+            .get("referenced_message")
+            .filter(|it| it.is_object() && message["message_snapshots"].items().is_empty());
+        if let Some(replied) = replied {
+            event.reply_to = team.account_of(sender(replied).id).unwrap_or_default();
+            quoted.splice(..0, content::quote(replied, QuotationKind::Reply));
+        } else if message["type"] == 19 {
+            own.cannot_read("the message that this replies to");
+        }
+        Ok(Inbound { quoted, replied_id: replied.map(|it| it["id"].written()), ..Inbound::new(event, own) })
     }
 
-    /// An event that has its place and sender, and no words yet.
-    async fn event(&self, intake: &dyn Intake, origin: &Origin) -> Result<Event, PlatformError> {
+    /// An event that has the place and sender of a message or an interaction, and no words yet.
+    async fn event(&self, intake: &dyn Intake, act: &Value) -> Result<Event, PlatformError> {
+        let (origin, sender) = (Origin::of(act)?, sender(act));
         let peer = |kind: PeerKind, id: String| Peer { kind: kind.into(), id };
         let mut address = Address { conversation_id: origin.channel_id.to_string(), ..Address::default() };
         let mut event = Event {
             message_id: format!("discord:{}", origin.id),
-            peer: Some(peer(PeerKind::Direct, origin.author.id.to_string())),
-            roles: origin.author.roles.iter().map(ToString::to_string).collect(),
-            sender: Some(Sender {
-                language: origin.author.locale.clone(),
-                id: origin.author.id.to_string(),
-                name: origin.author.name.clone(),
-                is_bot: origin.author.is_bot,
-            }),
+            peer: Some(peer(PeerKind::Direct, sender.id.clone())),
+            roles: act["member"]["roles"].items().iter().map(Value::written).collect(),
+            sender: Some(sender),
             ..Event::default()
         };
         if let Some(guild_id) = origin.guild_id {
@@ -127,18 +154,14 @@ impl DiscordReceiver {
         Ok(event)
     }
 
-    async fn bot_of_role(&self, guild_id: Option<GuildId>, role_id: RoleId) -> Result<Option<UserId>, PlatformError> {
-        #[derive(Deserialize)]
-        struct Role {
-            id: RoleId,
-            #[serde(default)]
-            tags: RoleTags,
-        }
-        let Some(guild_id) = guild_id else { return Ok(None) };
+    async fn role(&self, guild_id: Option<Id>, role_id: &str) -> Result<(String, String), PlatformError> {
+        let Some(guild_id) = guild_id else { return Ok(Default::default()) };
         let fetch = async {
-            let roles: Option<Vec<Role>> = unless_refused(self.rest.get(Route::GuildRoles { guild_id }, &[]).await)?;
-            Ok(roles.into_iter().flatten().find(|role| role.id == role_id).and_then(|role| role.tags.bot_id))
+            let roles: Value =
+                unless_refused(self.rest.get(&format!("guilds/{guild_id}/roles")).await)?.unwrap_or_default();
+            let role = roles.items().iter().find(|role| role["id"] == role_id);
+            Ok(role.map(|role| (role["name"].written(), role["tags"]["bot_id"].written())).unwrap_or_default())
         };
-        cache::get_or_fetch(&self.role_bots, role_id, fetch).await
+        cache::get_or_fetch(&self.roles, role_id.to_owned(), fetch).await
     }
 }

@@ -1,4 +1,4 @@
-//! Sorts what the shard hears into conversations.
+//! Sorts what the socket hears into conversations.
 
 use std::sync::Arc;
 
@@ -6,16 +6,20 @@ use futures::StreamExt;
 use guildhall_config::MenuCommand;
 use guildhall_store::gateway::{CursorScope, Cursors};
 use guildhall_text::Language;
-use serenity::all::{Event, Message, Ready};
+use serde_json::Value;
+use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio_stream::wrappers::ReceiverStream;
 
-use super::payload::{ChatMessage, Payload};
-use super::rest::Rest;
-use super::{catch_up, interactions, shard};
+use super::payload::{Origin, Payload};
+use super::rest::{Rest, id};
+use super::socket::{Dispatch, Session};
+use super::{catch_up, interactions};
 use crate::channels::adapter::{Inbox, Listener, Receipt};
 use crate::channels::error::PlatformError;
+use crate::channels::json::Lenient;
 
+const WAITING_EVENTS: usize = 2048;
 const ACKNOWLEDGEMENTS_AT_ONCE: usize = 256;
 
 pub struct DiscordListener {
@@ -27,16 +31,17 @@ pub struct DiscordListener {
 #[tonic::async_trait]
 impl Listener for DiscordListener {
     async fn listen(&self, inbox: &dyn Inbox) -> Result<(), PlatformError> {
-        let shard::Socket { mut events, interactions, ended } = shard::connect(&self.rest).await?;
+        let (event_sender, mut events) = mpsc::channel(WAITING_EVENTS);
+        let (interaction_sender, interactions) = mpsc::channel(WAITING_EVENTS);
+        let session = Session::new(&self.rest, event_sender, interaction_sender);
         let cursors = Cursors::new(inbox.store(), &inbox.bot().user);
         let messages = async {
             // These end with the connection.
             let mut chores = JoinSet::new();
             while let Some(event) = events.recv().await {
-                match *event {
-                    Event::Ready(login) => self.log_in(inbox, &cursors, &login.ready, &mut chores).await?,
-                    Event::MessageCreate(created) => accept(inbox, &cursors, &created.message).await?,
-                    _ => {}
+                match event {
+                    Dispatch::Ready(ready) => self.log_in(inbox, &cursors, &ready, &mut chores).await?,
+                    Dispatch::Message { message, is_edit } => accept(inbox, &cursors, message, is_edit).await?,
                 }
             }
             Ok::<(), PlatformError>(())
@@ -47,8 +52,8 @@ impl Listener for DiscordListener {
             Ok(())
         };
         // Both end with the socket, but only after what it had already received.
-        tokio::try_join!(messages, interactions)?;
-        Err(ended.await.unwrap_or_else(|_| PlatformError::unavailable("the connection's thread ended")))
+        let (_, _, Err(ended)) = tokio::try_join!(messages, interactions, async { Ok(session.run().await) })?;
+        Err(ended)
     }
 }
 
@@ -58,13 +63,18 @@ impl DiscordListener {
         &self,
         inbox: &dyn Inbox,
         cursors: &Cursors<'_>,
-        ready: &Ready,
+        ready: &Value,
         chores: &mut JoinSet<()>,
     ) -> Result<(), PlatformError> {
         inbox.report_connected();
         let menu = interactions::slash_commands(&self.menu, self.language);
-        chores.spawn(interactions::register(self.rest.clone(), ready.application.id, menu));
-        let missed = catch_up::find(&self.rest, cursors, ready.guilds.iter().map(|server| server.id).collect()).await?;
+        chores.spawn(interactions::register(self.rest.clone(), ready["application"]["id"].written(), menu));
+        let missed = catch_up::find(
+            &self.rest,
+            cursors,
+            ready["guilds"].items().iter().filter_map(|server| id(server["id"].text()).ok()).collect(),
+        )
+        .await?;
         let mut receipts = Vec::new();
         for gap in missed.gaps {
             receipts.push(inbox.accept(Payload::Gap(gap).arrival()).await);
@@ -93,11 +103,13 @@ async fn move_server_cursors(
 }
 
 /// Discord takes no acknowledgement. A cursor before the message makes sure that it is fetched again after a crash.
-async fn accept(inbox: &dyn Inbox, cursors: &Cursors<'_>, message: &Message) -> Result<(), PlatformError> {
-    let message = ChatMessage::from(message);
-    let origin = &message.origin;
-    let scope = origin.guild_id.map_or(origin.cursor_scope(), |server| CursorScope::Server(server.get()));
-    cursors.set_if_absent(scope, origin.id - 1).await?;
-    inbox.accept(Payload::Message(message.into()).arrival()).await;
+async fn accept(inbox: &dyn Inbox, cursors: &Cursors<'_>, message: Value, is_edit: bool) -> Result<(), PlatformError> {
+    if let Ok(origin) = Origin::of(&message)
+        && !is_edit
+    {
+        let scope = origin.guild_id.map_or(origin.cursor_scope(), |server| CursorScope::Server(server.0));
+        cursors.set_if_absent(scope, origin.id.0.saturating_sub(1)).await?;
+    }
+    inbox.accept(Payload::Message { message, is_edit }.arrival()).await;
     Ok(())
 }

@@ -1,20 +1,22 @@
-//! Discord. Serenity runs the gateway connection, and gives the routes, builders and models of the REST calls.
+//! Discord, by its gateway socket and its REST API.
 
 mod catch_up;
 mod channel;
+mod content;
 mod inbound;
 mod interactions;
 mod listener;
 mod outbound;
 mod payload;
+mod permissions;
 mod rest;
-mod shard;
+mod socket;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use self::rest::Rest;
-use crate::channels::adapter::{Adapter, ChatPlatform, Transport};
+use crate::channels::adapter::{Adapter, ChatPlatform, Edits, Transport};
 use crate::channels::text::{Dialect, break_fences};
 
 const NAME: &str = "discord";
@@ -29,6 +31,14 @@ pub static PLATFORM: ChatPlatform = ChatPlatform {
     max_length_with_buttons: 2000,
     replies_in_threads: false,
     follows_threads: true,
+    shows_table: |_| false,
+    // A channel takes about five changes in five seconds, and a bot may make 50 calls a second in all.
+    edits: Some(Edits {
+        pause_in_private: Duration::from_millis(1300),
+        pause_in_room: Duration::from_millis(1300),
+        pause_for_bot: Duration::from_millis(50),
+        may_fetch_links: false,
+    }),
     connect: |client, connection| {
         let rest = Arc::new(Rest::new(client, connection.api_url.clone(), &connection.token(0)));
         let (menu, language) = (connection.menu.clone(), connection.language);

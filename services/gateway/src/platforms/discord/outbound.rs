@@ -6,39 +6,39 @@ use std::time::Duration;
 use guildhall_config::BotAccount;
 use guildhall_domain::PersonId;
 use guildhall_proto::common::{Address, Button, OutboundFile};
-use guildhall_proto::gateway::ProbeCheck;
+use guildhall_proto::gateway::{PostPart, ProbeCheck};
 use guildhall_text::{Language, say, truncate};
 use moka::sync::Cache;
 use reqwest::multipart::{Form, Part};
 use reqwest::{Method, RequestBuilder};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use serenity::all::{
-    ApplicationFlags, ChannelId, ChannelType, CreateActionRow, CreateAllowedMentions, CreateButton, CreateForumPost,
-    CreateMessage, CreateThread, MessageFlags, MessageId, MessageReference, Nonce, User, UserId,
-};
-use serenity::http::Route;
 use tracing::warn;
 
 use super::channel::Channel;
-use super::rest::{Rest, id};
-use super::{CACHE_LIFETIME, INTENT_REMEDY, NAME};
+use super::rest::{Id, Rest, id};
+use super::{CACHE_LIFETIME, INTENT_REMEDY, NAME, permissions};
 use crate::channels::adapter::{Body, Bot, Found, MessageSender, Post, Posted, check};
 use crate::channels::cache;
 use crate::channels::error::{PlatformError, unless_refused};
-use crate::channels::http::FILE_TIMEOUT;
+use crate::channels::http::{self, FILE_TIMEOUT};
+use crate::channels::json::Lenient;
 
 const NAME_CHARS: usize = 100;
 const LABEL_CHARS: usize = 80;
 const BUTTONS_IN_A_ROW: usize = 5;
 const ROWS: usize = 5;
+const SUPPRESS_EMBEDS: u64 = 1 << 2;
+/// An application has one of these flags once its Message Content intent is on.
+const MESSAGE_CONTENT_FLAGS: u64 = 1 << 18 | 1 << 19;
+const PUBLIC_THREAD: u8 = 11;
 const THREAD_EXISTS: &str = "160004";
 /// Discord shows the sign for ten seconds.
 const TYPING_INTERVAL: Duration = Duration::from_secs(8);
 
 #[derive(Deserialize)]
 struct Created {
-    id: MessageId,
+    id: Id,
 }
 
 /// Opening an address leaves a thread's name only where the first post must open it.
@@ -47,26 +47,29 @@ fn starts_forum_post(address: &Address) -> bool {
 }
 
 /// The channel or thread that an address posts in.
-fn target(address: &Address) -> Result<ChannelId, PlatformError> {
+fn target(address: &Address) -> Result<Id, PlatformError> {
     id(if address.thread_id.is_empty() { &address.conversation_id } else { &address.thread_id })
 }
 
 pub struct DiscordSender {
     rest: Arc<Rest>,
     language: Language,
-    direct_channels: Cache<UserId, ChannelId>,
+    direct_channels: Cache<Id, Id>,
 }
 
 #[tonic::async_trait]
 impl MessageSender for DiscordSender {
     async fn identify(&self) -> Result<Bot, PlatformError> {
-        let user: User = self.rest.send(Method::GET, Route::UserMe, |request| request).await?;
-        Ok(Bot { user: PersonId::new(NAME, &user.id.to_string()), name: user.name })
+        let user: Value = self.rest.send(Method::GET, "users/@me", |request| request).await?;
+        Ok(Bot {
+            user: PersonId::new(NAME, &http::parse::<String>(user["id"].clone())?),
+            name: user["username"].written(),
+        })
     }
 
     async fn is_in_room(&self, room: &str) -> Result<bool, PlatformError> {
         let Ok(channel_id) = id(room) else { return Ok(false) };
-        self.can_see(Route::Channel { channel_id }).await
+        Ok(self.look_up(&format!("channels/{channel_id}")).await?.is_some())
     }
 
     async fn open(&self, mut address: Address) -> Result<Address, PlatformError> {
@@ -75,7 +78,7 @@ impl MessageSender for DiscordSender {
             let open = async {
                 let body = json!({ "recipient_id": user_id });
                 Ok::<_, PlatformError>(
-                    self.rest.send::<Channel>(Method::POST, Route::UserMeDmChannels, |it| it.json(&body)).await?.id,
+                    self.rest.send::<Channel>(Method::POST, "users/@me/channels", |it| it.json(&body)).await?.id,
                 )
             };
             address.conversation_id = cache::get_or_fetch(&self.direct_channels, user_id, open).await?.to_string();
@@ -107,32 +110,44 @@ impl MessageSender for DiscordSender {
 
     async fn post(&self, post: &Post<'_>) -> Result<Posted, PlatformError> {
         let channel_id = target(post.address)?;
-        // Whatever the text says, it pings the people that it names and nobody else.
-        let message = CreateMessage::new()
-            .allowed_mentions(CreateAllowedMentions::new().all_users(true))
-            .flags(MessageFlags::SUPPRESS_EMBEDS);
         let (mut message, file) = match post.body {
-            Body::Text(part, buttons) => (message.content(&part.markup).components(rows(buttons)), None),
-            Body::File(file) => (message, Some(file)),
+            Body::Text(part, buttons) => (message(&part.markup, buttons), None),
+            Body::File(file) => (message("", &[]), Some(file)),
         };
-        let attachments: Value = file.iter().map(|file| json!({ "id": "0", "filename": file.name })).collect();
+        message["attachments"] = file.iter().map(|file| json!({ "id": "0", "filename": file.name })).collect();
         if starts_forum_post(post.address) {
-            let mut body = json!(CreateForumPost::new(&post.address.new_thread_name, message));
-            body["message"]["attachments"] = attachments;
-            let route = Route::ChannelForumPosts { channel_id };
-            let Created { id } = self.rest.send(Method::POST, route, |request| fill(request, &body, file)).await?;
+            let (route, body) = (
+                format!("channels/{channel_id}/threads"),
+                json!({ "name": post.address.new_thread_name, "message": message }),
+            );
+            let Created { id } = self.rest.send(Method::POST, &route, |request| fill(request, &body, file)).await?;
             return Ok(Posted { id: id.to_string(), opened_thread: Some(id.to_string()) });
         }
-        if let (true, Ok(question)) = (post.as_reply, id::<MessageId>(&post.address.reply_to_id)) {
-            let mut reference = MessageReference::from((channel_id, question));
-            reference.fail_if_not_exists = Some(false);
-            message = message.reference_message(reference);
+        if let (true, Ok(question)) = (post.as_reply, id(&post.address.reply_to_id)) {
+            message["message_reference"] = json!({ "message_id": question, "fail_if_not_exists": false });
         }
-        let mut body = json!(message.nonce(Nonce::String(post.key.clone())).enforce_nonce(true));
-        body["attachments"] = attachments;
-        let route = Route::ChannelMessages { channel_id };
-        let Created { id } = self.rest.send(Method::POST, route, |request| fill(request, &body, file)).await?;
+        (message["nonce"], message["enforce_nonce"]) = (post.key.as_str().into(), true.into());
+        let route = format!("channels/{channel_id}/messages");
+        let Created { id } = self.rest.send(Method::POST, &route, |request| fill(request, &message, file)).await?;
         Ok(Posted::message(id))
+    }
+
+    async fn edit(
+        &self,
+        address: &Address,
+        post: &str,
+        part: &PostPart,
+        buttons: &[Button],
+    ) -> Result<(), PlatformError> {
+        let body = message(&part.markup, buttons);
+        self.rest
+            .send::<Value>(Method::PATCH, &message_route(address, post)?, |request| request.json(&body))
+            .await
+            .map(drop)
+    }
+
+    async fn delete(&self, address: &Address, post: &str) -> Result<(), PlatformError> {
+        self.rest.trigger(Method::DELETE, &message_route(address, post)?).await
     }
 
     async fn find(&self, post: &Post<'_>) -> Result<Found, PlatformError> {
@@ -146,20 +161,22 @@ impl MessageSender for DiscordSender {
         if reaction.chars().all(|c| c == '.') {
             return Err(PlatformError::refused(format!("`{emoji}` is not an emoji")));
         }
-        let (channel_id, message_id) = (target(address)?, id(&address.reply_to_id)?);
-        let route = Route::ChannelMessageReactionMe { channel_id, message_id, reaction: &reaction };
-        self.rest.trigger(Method::PUT, route).await
+        self.rest
+            .trigger(
+                Method::PUT,
+                &format!("{}/reactions/{reaction}/@me", message_route(address, &address.reply_to_id)?),
+            )
+            .await
     }
 
     async fn show_typing(&self, address: &Address) -> Result<Option<Duration>, PlatformError> {
-        self.rest.trigger(Method::POST, Route::ChannelTyping { channel_id: target(address)? }).await?;
+        self.rest.trigger(Method::POST, &format!("channels/{}/typing", target(address)?)).await?;
         Ok(Some(TYPING_INTERVAL))
     }
 
     async fn probe(&self, account: &BotAccount) -> Result<Vec<ProbeCheck>, PlatformError> {
-        let application: Value = self.rest.get(Route::Oauth2ApplicationCurrent, &[]).await?;
-        let content = ApplicationFlags::GATEWAY_MESSAGE_CONTENT | ApplicationFlags::GATEWAY_MESSAGE_CONTENT_LIMITED;
-        let has_intent = application["flags"].as_u64().unwrap_or(0) & content.bits() != 0;
+        let application: Value = self.rest.get("oauth2/applications/@me").await?;
+        let has_intent = application["flags"].as_u64().unwrap_or(0) & MESSAGE_CONTENT_FLAGS != 0;
         let mut checks = vec![check("intent", has_intent, "the Message Content intent is on", INTENT_REMEDY)];
         let by_webhook = application["interactions_endpoint_url"].as_str().is_some_and(|url| !url.is_empty());
         checks.push(check(
@@ -168,13 +185,26 @@ impl MessageSender for DiscordSender {
             "buttons and slash commands come to the gateway",
             "buttons and slash commands go elsewhere: clear the Interactions Endpoint URL in the Developer Portal",
         ));
-        for server in account.rooms.keys().filter(|server| *server != "*") {
-            let joined = match id(server) {
-                Ok(guild_id) => self.can_see(Route::GuildRoles { guild_id }).await?,
-                Err(_) => false,
+        let bot = self.identify().await?;
+        for (server, entry) in account.rooms.iter().filter(|(server, _)| *server != "*") {
+            let roles = match id(server) {
+                Ok(guild_id) => self.look_up(&format!("guilds/{guild_id}/roles")).await?,
+                Err(_) => None,
             };
             let absent = format!("the bot is not in the server {server}: invite it, or correct the id");
-            checks.push(check("server", joined, format!("it is in the server {server}"), absent));
+            checks.push(check("server", roles.is_some(), format!("it is in the server {server}"), absent));
+            let Some(roles) = roles else { continue };
+            let Some(member) = self.look_up(&format!("guilds/{server}/members/{}", bot.user_id())).await? else {
+                continue;
+            };
+            for room in entry.children.keys().filter_map(|room| id(room).ok()) {
+                // A room that it can't see is named by another check, and a thread has its room's permissions.
+                let channel = self.look_up(&format!("channels/{room}")).await?;
+                let Some(channel) = channel.filter(|it| it.get("thread_metadata").is_none()) else { continue };
+                let lacking = permissions::lacking(server, &roles, &member, &channel);
+                let remedy = format!("give the bot's role {} in {room}", lacking.join(", "));
+                checks.push(check("permissions", lacking.is_empty(), format!("it may post in {room}"), remedy));
+            }
         }
         Ok(checks)
     }
@@ -189,18 +219,17 @@ impl DiscordSender {
         Self { rest, language, direct_channels: cache::expiring(CACHE_LIFETIME) }
     }
 
-    /// Whether the bot is given what a route asks for.
-    async fn can_see(&self, route: Route<'_>) -> Result<bool, PlatformError> {
-        Ok(unless_refused(self.rest.get::<Value>(route, &[]).await)?.is_some())
+    /// What a route asks for, unless the bot may not have it.
+    async fn look_up(&self, route: &str) -> Result<Option<Value>, PlatformError> {
+        unless_refused(self.rest.get(route).await)
     }
 
-    async fn open_thread(&self, channel_id: ChannelId, anchor: &str, name: String) -> Result<ChannelId, PlatformError> {
-        let thread = CreateThread::new(name);
+    async fn open_thread(&self, channel_id: Id, anchor: &str, name: String) -> Result<Id, PlatformError> {
         let (route, thread) = match anchor {
-            "" => (Route::ChannelThreads { channel_id }, thread.kind(ChannelType::PublicThread)),
-            _ => (Route::ChannelMessageThreads { channel_id, message_id: id(anchor)? }, thread),
+            "" => (format!("channels/{channel_id}/threads"), json!({ "name": name, "type": PUBLIC_THREAD })),
+            _ => (format!("channels/{channel_id}/messages/{}/threads", id(anchor)?), json!({ "name": name })),
         };
-        match self.rest.send::<Channel>(Method::POST, route, |request| request.json(&thread)).await {
+        match self.rest.send::<Channel>(Method::POST, &route, |request| request.json(&thread)).await {
             // A message's thread has the message's id.
             Err(error) if error.code == THREAD_EXISTS => id(anchor),
             opened => opened.map(|thread| thread.id),
@@ -208,10 +237,16 @@ impl DiscordSender {
     }
 }
 
-fn rows(buttons: &[Button]) -> Vec<CreateActionRow> {
-    let button = |button: &Button| CreateButton::new(&button.command).label(truncate(button.label.trim(), LABEL_CHARS));
-    let row = |row: &[Button]| CreateActionRow::Buttons(row.iter().map(button).collect());
-    buttons.chunks(BUTTONS_IN_A_ROW).take(ROWS).map(row).collect()
+fn message_route(address: &Address, message: &str) -> Result<String, PlatformError> {
+    Ok(format!("channels/{}/messages/{}", target(address)?, id(message)?))
+}
+
+fn message(content: &str, buttons: &[Button]) -> Value {
+    let button = |it: &Button| json!({ "type": 2, "style": 1, "custom_id": it.command, "label": truncate(it.label.trim(), LABEL_CHARS) });
+    let row = |row: &[Button]| json!({ "type": 1, "components": row.iter().map(button).collect::<Value>() });
+    let rows: Value = buttons.chunks(BUTTONS_IN_A_ROW).take(ROWS).map(row).collect();
+    // Whatever the text says, it pings the people that it names and nobody else.
+    json!({ "content": content, "components": rows, "allowed_mentions": { "parse": ["users"] }, "flags": SUPPRESS_EMBEDS })
 }
 
 fn fill(request: RequestBuilder, body: &Value, file: Option<&OutboundFile>) -> RequestBuilder {

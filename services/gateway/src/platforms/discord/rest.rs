@@ -1,7 +1,7 @@
 //! Discord's REST API, within the rate limits that its answers announce.
 
 use std::collections::HashMap;
-use std::num::NonZeroU64;
+use std::fmt;
 
 use guildhall_domain::FailureKind;
 use moka::sync::Cache;
@@ -10,9 +10,8 @@ use reqwest::header::{AUTHORIZATION, USER_AGENT};
 use reqwest::{Client, Method, RequestBuilder, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use serenity::all::ChannelId;
-use serenity::http::{RatelimitingBucket, Route};
 use tokio::time::Instant;
 
 use super::CACHE_LIFETIME;
@@ -25,14 +24,51 @@ const DISCORD: &str = "https://discord.com";
 /// Discord requires this form.
 const AGENT: &str = concat!("DiscordBot (guildhall, ", env!("CARGO_PKG_VERSION"), ")");
 
-type Bucket = (Method, RatelimitingBucket);
+/// A snowflake. Only a number may become part of a route.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Id(pub u64);
+
+impl fmt::Display for Id {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+impl From<Id> for String {
+    fn from(id: Id) -> Self {
+        id.to_string()
+    }
+}
+
+impl TryFrom<String> for Id {
+    type Error = PlatformError;
+    fn try_from(text: String) -> Result<Self, PlatformError> {
+        id(&text)
+    }
+}
+
+pub fn id(text: &str) -> Result<Id, PlatformError> {
+    text.parse().map(Id).map_err(|_| PlatformError::refused(format!("`{text}` is not a Discord id")))
+}
+
+type Bucket = (Method, String);
+
+/// Routes share a limit if they differ only in ids after the first.
+fn bucket(method: &Method, route: &str) -> Bucket {
+    let is_minor_id = |position: usize, part: &str| position > 1 && part.bytes().all(|byte| byte.is_ascii_digit());
+    (
+        method.clone(),
+        route.split('/').enumerate().filter(|(position, part)| !is_minor_id(*position, part)).map(|it| it.1).collect(),
+    )
+}
 
 pub struct Rest {
     pub client: Client,
-    pub base_url: String,
+    base_url: String,
     /// With its `Bot ` prefix.
     pub token: SecretString,
-    pub channels: Cache<ChannelId, Channel>,
+    pub channels: Cache<Id, Channel>,
     /// Buckets that are used up, and when each refills.
     spent: Mutex<HashMap<Bucket, Instant>>,
 }
@@ -49,34 +85,30 @@ impl Rest {
         }
     }
 
-    pub async fn get<T: DeserializeOwned>(
-        &self,
-        route: Route<'_>,
-        query: &[(&str, String)],
-    ) -> Result<T, PlatformError> {
-        LOOKUP_RETRY.run(|| self.send(Method::GET, route, |request| request.query(query))).await
+    pub async fn get<T: DeserializeOwned>(&self, route: &str) -> Result<T, PlatformError> {
+        LOOKUP_RETRY.run(|| self.send(Method::GET, route, |request| request)).await
     }
 
-    pub async fn channel(&self, channel_id: ChannelId) -> Result<Channel, PlatformError> {
-        cache::get_or_fetch(&self.channels, channel_id, self.get(Route::Channel { channel_id }, &[])).await
+    pub async fn channel(&self, channel_id: Id) -> Result<Channel, PlatformError> {
+        cache::get_or_fetch(&self.channels, channel_id, self.get(&format!("channels/{channel_id}"))).await
     }
 
     /// A call with no body, either way.
-    pub async fn trigger(&self, method: Method, route: Route<'_>) -> Result<(), PlatformError> {
+    pub async fn trigger(&self, method: Method, route: &str) -> Result<(), PlatformError> {
         self.send::<Value>(method, route, |request| request.header("content-length", 0)).await.map(drop)
     }
 
     pub async fn send<T: DeserializeOwned>(
         &self,
         method: Method,
-        route: Route<'_>,
+        route: &str,
         fill: impl FnOnce(RequestBuilder) -> RequestBuilder,
     ) -> Result<T, PlatformError> {
-        let bucket = (method.clone(), route.ratelimiting_bucket());
+        let bucket = bucket(&method, route);
         if let Some(refill) = self.spent().get(&bucket) {
             return Err(PlatformError::throttled(refill.saturating_duration_since(Instant::now())));
         }
-        let url = format!("{}{}", self.base_url, route.path().trim_start_matches(DISCORD));
+        let url = format!("{}/api/v10/{route}", self.base_url);
         let request = self.client.request(method, url).header(AUTHORIZATION, self.token.expose_secret());
         let answer = http::exchange(fill(request.header(USER_AGENT, AGENT)), Some("/retry_after")).await;
         let wait = match &answer {
@@ -86,7 +118,7 @@ impl Rest {
             }
             _ => None,
         };
-        if let Some(refill) = wait.and_then(|wait| Instant::now().checked_add(wait)).filter(|_| !bucket.1.is_none()) {
+        if let Some(refill) = wait.and_then(|wait| Instant::now().checked_add(wait)) {
             self.spent().insert(bucket, refill);
         }
         match answer? {
@@ -107,15 +139,11 @@ fn refusal(Answer { status, body, .. }: &Answer) -> PlatformError {
     let remedy = match code {
         _ if *status == StatusCode::UNAUTHORIZED => ": reset the token in the Developer Portal, and put it in .env",
         50001 => ": give the bot View Channel there",
+        40005 => ": the file is larger than this server allows",
         50007 => ": that person must share a server with the bot, and allow direct messages from it",
         50013 => ": give the bot's role the permission that it lacks there",
         _ => "",
     };
     let message = body["message"].as_str().unwrap_or("no reason");
     PlatformError::refused(format!("Discord answered {status} ({message}){remedy}")).with_code(code)
-}
-
-/// Reads a snowflake. Only a number may become part of a route.
-pub fn id<T: From<NonZeroU64>>(text: &str) -> Result<T, PlatformError> {
-    text.parse::<NonZeroU64>().map(T::from).map_err(|_| PlatformError::refused(format!("`{text}` is not a Discord id")))
 }

@@ -46,15 +46,29 @@ impl Api {
 
     /// The request carries the bot's token, so it goes to Slack alone: a shared link may point anywhere.
     pub async fn download(&self, location: &str, limit: u64) -> Result<Vec<u8>, PlatformError> {
-        let is_ours = |url: &Url| match self.base_url.as_str() {
+        let url = self.on_slack(location).ok_or_else(|| PlatformError::refused("it is not kept on Slack"))?;
+        http::download(self.client.get(url).bearer_auth(self.bot_token.expose_secret()), limit).await
+    }
+
+    fn on_slack(&self, location: &str) -> Option<Url> {
+        Url::parse(location).ok().filter(|url| match self.base_url.as_str() {
             SLACK => url.scheme() == "https" && url.host_str().is_some_and(|host| host.ends_with(".slack.com")),
             base_url => Url::parse(base_url).is_ok_and(|base| base.origin() == url.origin()),
-        };
-        let url = Url::parse(location)
-            .ok()
-            .filter(is_ours)
-            .ok_or_else(|| PlatformError::refused("it is not kept on Slack"))?;
-        http::download(self.client.get(url).bearer_auth(self.bot_token.expose_secret()), limit).await
+        })
+    }
+
+    /// Answers a slash command for its user's eyes only. This works in a channel that the bot is not in.
+    pub async fn respond(&self, response_url: &str, mut message: Value) -> Result<(), PlatformError> {
+        let url = self
+            .on_slack(response_url)
+            .ok_or_else(|| PlatformError::refused("the command's response_url is not Slack's"))?;
+        (message["response_type"], message["replace_original"]) = ("ephemeral".into(), false.into());
+        match http::exchange(self.client.post(url).json(&message), None).await?.status {
+            status if status.is_success() => Ok(()),
+            status => Err(PlatformError::refused(format!(
+                "Slack answered {status} to a command's answer: invite the bot to the channel with /invite"
+            ))),
+        }
     }
 
     pub async fn upload(&self, url: &str, content: Vec<u8>) -> Result<(), PlatformError> {

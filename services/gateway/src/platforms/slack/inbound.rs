@@ -4,28 +4,33 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use guildhall_proto::common::{Address, Event, Peer, PeerKind, Quotation, Sender};
+use guildhall_proto::common::{Address, Event, Peer, PeerKind, QuotationKind, Sender};
 use guildhall_store::gateway::Cursors;
 use guildhall_text::{Language, say};
 use moka::sync::Cache;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
-use slack_morphism::SlackFile;
-use slack_morphism::events::{
-    SlackCommandEvent, SlackInteractionBlockActionsEvent, SlackMessageEvent, SlackMessageEventType,
-};
-use tracing::error;
 
 use super::api::Api;
 use super::catch_up::Gap;
-use super::markup;
-use crate::channels::adapter::{Connection, Inbound, Intake, MessageReceiver, RemoteFile};
-use crate::channels::error::{PlatformError, parse_payload};
+use super::{MAX_LENGTH, content, markup};
+use crate::channels::adapter::{Connection, Content, Inbound, Intake, MessageReceiver, Quoted, RemoteFile};
+use crate::channels::error::{PlatformError, parse_payload, unless_refused};
+use crate::channels::json::Lenient;
 use crate::channels::{cache, commands};
 
 const CACHE_LIFETIME: Duration = Duration::from_secs(3600);
 const MAX_NAMES_LOOKED_UP: usize = 20;
+/// How many of a thread's first messages are shown to an agent that is new to it.
+const OPENING_MESSAGES: usize = 20;
+/// The subtypes of a message that somebody sent.
+const SPEECH: [&str; 6] = ["", "bot_message", "file_share", "file_comment", "me_message", "thread_broadcast"];
+
+#[derive(Clone)]
+struct Profile {
+    name: String,
+    is_person: bool,
+}
 
 /// Who did something, and where.
 struct Origin<'a> {
@@ -41,8 +46,7 @@ pub struct SlackReceiver {
     api: Arc<Api>,
     commands: Vec<&'static str>,
     language: Language,
-    /// People's names, by id.
-    names: Cache<String, String>,
+    profiles: Cache<String, Profile>,
     /// Mentions that were stored, by a digest of their event, with the type of event that each came as.
     mentions: Cache<Vec<u8>, Value>,
 }
@@ -54,13 +58,37 @@ impl MessageReceiver for SlackReceiver {
         let mut envelope: Value = parse_payload(payload)?;
         let payload = envelope["payload"].take();
         match (envelope["type"].as_str(), payload["event"]["type"].as_str()) {
-            (Some("events_api"), Some("message" | "app_mention")) => self.take_message(intake, &payload).await?,
-            (Some("interactive"), _) if payload["type"] == "block_actions" => self.take_press(intake, payload).await?,
-            (Some("slash_commands"), _) => return self.take_command(intake, payload).await,
+            (Some("events_api"), Some("message" | "app_mention")) => self.take_event(intake, payload).await?,
+            (Some("interactive"), _) if payload["type"] == "block_actions" => self.take_press(intake, &payload).await?,
+            (Some("slash_commands"), _) => return self.take_command(intake, &payload).await,
             (Some("gap"), _) => self.take_gap(intake, payload).await?,
             _ => {}
         }
         Ok(None)
+    }
+
+    /// Slack cuts a long text into several messages.
+    fn awaits_more(&self, payload: &str) -> bool {
+        payload.len() > MAX_LENGTH && event_in(payload)["text"].text().chars().count() > MAX_LENGTH - 200
+    }
+
+    fn continues(&self, last: &str, next: &str) -> bool {
+        let (last, next) = (event_in(last), event_in(next));
+        next["text"].is_string()
+            && !next["text"].text().starts_with('/')
+            && ["user", "thread_ts", "subtype"].iter().all(|name| last[name] == next[name])
+    }
+
+    async fn opening(&self, _: &dyn Intake, thread: &Address) -> Result<Vec<Quoted>, PlatformError> {
+        let mut opening = Vec::new();
+        for earlier in self.first_messages(&thread.conversation_id, &thread.thread_id, OPENING_MESSAGES).await? {
+            // What people have said since the first is in the thread's history. Our answers to the first are not.
+            let is_wanted = earlier["ts"] == thread.thread_id || earlier["metadata"]["event_type"] == super::POST_EVENT;
+            if is_wanted && earlier["ts"].text() < thread.reply_to_id.as_str() {
+                opening.extend(self.quote(&earlier, QuotationKind::Thread).await?);
+            }
+        }
+        Ok(opening)
     }
 
     async fn download(&self, file: &RemoteFile, limit: u64) -> Result<Vec<u8>, PlatformError> {
@@ -71,69 +99,99 @@ impl MessageReceiver for SlackReceiver {
 impl SlackReceiver {
     pub fn new(api: Arc<Api>, connection: &Connection) -> Self {
         let commands = connection.menu.iter().map(|command| command.name).collect();
-        let (names, mentions) = (cache::expiring(CACHE_LIFETIME), cache::expiring(CACHE_LIFETIME));
-        Self { api, commands, language: connection.language, names, mentions }
+        let (profiles, mentions) = (cache::expiring(CACHE_LIFETIME), cache::expiring(CACHE_LIFETIME));
+        Self { api, commands, language: connection.language, profiles, mentions }
     }
 
     async fn take_gap(&self, intake: &dyn Intake, payload: Value) -> Result<(), PlatformError> {
-        let Some(gap): Option<Gap> = parse(payload) else { return Ok(()) };
+        let gap: Gap = parse_payload(&payload.to_string())?;
         let missed = gap.messages(&self.api).await?;
         if missed.is_empty() {
             return Ok(());
         }
         let team = self.api.read("auth.test", &[]).await?.body["team_id"].take();
         for event in missed {
-            self.take_message(intake, &json!({ "team_id": team, "event": event })).await?;
+            self.take_message(intake, team.text(), &event, false).await?;
         }
         Ok(())
     }
 
-    async fn take_message(&self, intake: &dyn Intake, payload: &Value) -> Result<(), PlatformError> {
-        use SlackMessageEventType::{BotMessage, FileShare, MeMessage, ThreadBroadcast};
-        let parsed = parse(without_layout(payload["event"].clone()));
-        let Some(SlackMessageEvent { origin, content, sender, subtype, .. }) = parsed else { return Ok(()) };
-        let user = sender.user.as_ref().map(|user| &user.0).or(sender.bot_id.as_ref().map(|bot| &bot.0));
-        let is_speech = matches!(subtype, None | Some(BotMessage | FileShare | MeMessage | ThreadBroadcast));
-        let (Some(channel), Some(user), true) = (&origin.channel, user, is_speech) else { return Ok(()) };
-        let thread = origin.thread_ts.as_ref().filter(|thread| **thread != origin.ts).map(|thread| thread.0.as_str());
-        let team_id = payload["team_id"].as_str().unwrap_or_default();
-        let mut event =
-            self.event(&Origin { team: team_id, channel: &channel.0, thread, user, id: &origin.ts.0 }).await;
-        let (text, files) =
-            content.map(|it| (it.text.unwrap_or_default(), it.files.unwrap_or_default())).unwrap_or_default();
+    async fn take_event(&self, intake: &dyn Intake, mut payload: Value) -> Result<(), PlatformError> {
+        let mut event = payload["event"].take();
+        let is_edit = event["subtype"] == "message_changed" || event["edited"].is_object();
+        if event["subtype"] == "message_changed" {
+            // A link's preview and a new reply change a message too.
+            if event["message"]["text"] == event["previous_message"]["text"] || !event["message"].is_object() {
+                return Ok(());
+            }
+            event["message"]["channel"] = event["channel"].take();
+            event = event["message"].take();
+        }
+        // A bot edits its preview at each word.
+        if event["hidden"] == true || (is_edit && event["bot_id"].is_string()) {
+            return Ok(());
+        }
+        self.take_message(intake, payload["team_id"].text(), &event, is_edit).await
+    }
 
+    async fn take_message(
+        &self,
+        intake: &dyn Intake,
+        team_id: &str,
+        message: &Value,
+        is_edit: bool,
+    ) -> Result<(), PlatformError> {
+        let (channel, ts, user) =
+            (message["channel"].text(), message["ts"].text(), message.first_text(&["user", "bot_id"]));
+        if [channel, ts, user].contains(&"") {
+            return Err(PlatformError::refused("it has no channel, time or sender"));
+        }
+        let thread = message["thread_ts"].as_str().filter(|thread| *thread != ts);
+        let mut event = Event { is_edit, ..self.event(&Origin { team: team_id, channel, thread, user, id: ts }).await };
         let team = intake.team().await;
+        event.own_account_id = team.account_of(user).unwrap_or_default();
+        // What a person posts through an app has that app's bot id.
+        event.sender.get_or_insert_default().is_bot =
+            message["bot_id"].is_string() && !self.profile(user).await.is_person;
+        event.reply_to = team.account_of(message["parent_user_id"].text()).unwrap_or_default();
+        ts.clone_into(&mut event.reply_address.get_or_insert_default().reply_to_id);
+        if !SPEECH.contains(&message["subtype"].text()) {
+            event.not_speech = format!("it is a notice by Slack ({})", message["subtype"].text());
+        }
+
+        let (mut own, mut quoted) = content::read(message);
+        let text = own.lines.join("\n");
         event.mentions = markup::mentioned(&text).filter_map(|id| team.account_of(id)).collect();
         let ours: Vec<String> = team.members().map(|(_, bot)| format!("<@{}>", bot.user_id())).collect();
-        event.text = match commands::after_mentions(&text, &ours) {
-            Some(command) => markup::readable(command, |_| None),
-            None => {
-                let mut names = HashMap::new();
-                let ids: Vec<&str> = markup::mentioned(&text).take(MAX_NAMES_LOOKED_UP).collect();
-                for id in ids {
-                    names.insert(id, self.name_of(id).await);
+        for content in quoted.iter_mut().map(|quoted| &mut quoted.content).chain([&mut own]) {
+            self.resolve(content).await?;
+        }
+        if let Some(command) = commands::after_mentions(&text, &ours) {
+            own.lines = vec![markup::readable(command, |_| None)];
+        }
+        // A private chat's threads share one session, so each reply says which message it is under.
+        if let Some(thread) = thread.filter(|_| event.is_direct() && event.own_account_id.is_empty()) {
+            match unless_refused(self.first_messages(channel, thread, 1).await)? {
+                Some(first) => {
+                    for root in first.iter().filter(|it| it["ts"] == thread) {
+                        quoted.extend(self.quote(root, QuotationKind::Reply).await?);
+                    }
                 }
-                markup::readable(&text, |id| names.get(id).cloned())
+                None => own.unread.push("the message that it replies to".to_owned()),
             }
-        };
-        event.quotations = forwards(&payload["event"]).collect();
-        event.sender.get_or_insert_default().is_bot = sender.bot_id.is_some();
-        event.own_account_id = team.account_of(user).unwrap_or_default();
-        event.reply_to =
-            payload["event"]["parent_user_id"].as_str().and_then(|id| team.account_of(id)).unwrap_or_default();
-        event.reply_address.get_or_insert_default().reply_to_id.clone_from(&origin.ts.0);
-        let files: Vec<RemoteFile> = files.into_iter().map(remote_file).collect();
+        }
+        let inbound = Inbound { quoted, replied_id: thread.map(str::to_owned), ..Inbound::new(event, own) };
 
         // A mention comes as `message` and as `app_mention`. The router would take it once, but its files would be
         // fetched twice, and it would have two traces.
-        let digest = Sha256::digest(format!("{event:?} {files:?}")).to_vec();
-        let (kind, is_mention) = (&payload["event"]["type"], !event.mentions.is_empty());
+        let digest = Sha256::digest(format!("{inbound:?}")).to_vec();
+        let (kind, is_mention) = (&message["type"], !inbound.event.mentions.is_empty());
         if self.mentions.get(&digest).is_some_and(|stored_as| stored_as != *kind) {
             return Ok(());
         }
-        let inbound = Inbound { event, files, replied_id: thread.map(str::to_owned) };
+
         let cursors = Cursors::new(intake.store(), &intake.bot().user);
-        let watch = async { Ok(cursors.watch(&channel.0, thread, jiff::Timestamp::now()).await?) };
+        let watch = async { Ok(cursors.watch(channel, thread, jiff::Timestamp::now()).await?) };
         tokio::try_join!(watch, intake.receive(inbound))?;
         if is_mention {
             self.mentions.insert(digest, kind.clone());
@@ -141,35 +199,66 @@ impl SlackReceiver {
         Ok(())
     }
 
-    async fn take_press(&self, intake: &dyn Intake, mut payload: Value) -> Result<(), PlatformError> {
-        let under = payload["message"].take();
-        let Some(press): Option<SlackInteractionBlockActionsEvent> = parse(payload) else { return Ok(()) };
-        let action = press.actions.iter().flatten().next();
-        let (Some(user), Some(channel), Some(action)) = (&press.user, &press.channel, action) else { return Ok(()) };
-        let (Some(command), Some(ts)) = (&action.value, &action.action_ts) else { return Ok(()) };
+    async fn first_messages(&self, channel: &str, thread: &str, count: usize) -> Result<Vec<Value>, PlatformError> {
+        let query =
+            [("channel", channel), ("ts", thread), ("limit", &count.to_string()), ("include_all_metadata", "true")];
+        Ok(self.api.read("conversations.replies", &query).await?.body["messages"].items().to_vec())
+    }
+
+    /// An earlier message, and what it shares.
+    async fn quote(&self, message: &Value, kind: QuotationKind) -> Result<Vec<Quoted>, PlatformError> {
+        let ((content, shared), author_id) =
+            (content::read(message), message.first_text(&["user", "bot_id"]).to_owned());
+        let author = self.profile(&author_id).await.name;
+        let own = Quoted { kind, author, author_id, post_id: message["ts"].written(), content, is_forward: false };
+        let mut all: Vec<Quoted> = [own].into_iter().chain(shared.into_iter().map(|it| it.within(kind))).collect();
+        for quoted in &mut all {
+            self.resolve(&mut quoted.content).await?;
+        }
+        Ok(all)
+    }
+
+    /// Turns markup into what a reader saw, and asks for the files that came as bare ids.
+    async fn resolve(&self, content: &mut Content) -> Result<(), PlatformError> {
+        let (text, mut names) = (content.lines.join("\n"), HashMap::new());
+        for id in markup::mentioned(&text).take(MAX_NAMES_LOOKED_UP).collect::<Vec<_>>() {
+            names.insert(id, self.profile(id).await.name);
+        }
+        content.lines.iter_mut().for_each(|line| *line = markup::readable(line, |id| names.get(id).cloned()));
+        for file in content.files.iter_mut().filter(|file| !file.location.contains('/')) {
+            if let Some(info) = unless_refused(self.api.read("files.info", &[("file", &file.location)]).await)? {
+                *file = content::file(&info.body["file"]);
+            }
+        }
+        Ok(())
+    }
+
+    async fn take_press(&self, intake: &dyn Intake, press: &Value) -> Result<(), PlatformError> {
+        let (under, action) = (&press["message"], &press["actions"][0]);
+        let (channel, user) = (press["channel"]["id"].text(), press["user"]["id"].text());
+        let Some(command) = action["value"].as_str() else { return Ok(()) };
         let thread = under["thread_ts"].as_str().filter(|thread| under["ts"] != *thread);
-        let origin = Origin { team: &press.team.id.0, channel: &channel.id.0, thread, user: &user.id.0, id: &ts.0 };
-        if let Some(refusal) = self.as_typed(intake, &origin, command.clone()).await? {
-            self.api.post_ephemeral(&channel.id.0, thread, &user.id.0, &refusal).await;
+        let origin = Origin { team: press["team"]["id"].text(), channel, thread, user, id: action["action_ts"].text() };
+        if let Some(refusal) = self.as_typed(intake, &origin, command.to_owned(), press["response_url"].text()).await? {
+            self.api.post_ephemeral(channel, thread, user, &refusal).await;
         }
         Ok(())
     }
 
     /// Slack keeps names such as `/status` for itself, so one command carries them all: `/guildhall status`.
-    async fn take_command(&self, intake: &dyn Intake, payload: Value) -> Result<Option<String>, PlatformError> {
-        let Some(slash): Option<SlackCommandEvent> = parse(payload) else { return Ok(None) };
-        let words = markup::readable(slash.text.as_deref().unwrap_or_default(), |_| None);
+    async fn take_command(&self, intake: &dyn Intake, slash: &Value) -> Result<Option<String>, PlatformError> {
+        let words = markup::readable(slash["text"].text(), |_| None);
         let words = words.trim().trim_start_matches('/');
-        let text = match slash.command.0.trim_start_matches('/') {
+        let text = match slash["command"].text().trim_start_matches('/') {
             name if self.commands.contains(&name) => format!("/{name} {words}"),
             _ if words.is_empty() => {
                 return Ok(Some(say!(self.language, "command-missing", commands = self.commands.join(", "))));
             }
             _ => format!("/{words}"),
         };
-        let (team, channel, user) = (&slash.team_id.0, &slash.channel_id.0, &slash.user_id.0);
-        let origin = Origin { team, channel, thread: None, user, id: &slash.trigger_id.0 };
-        self.as_typed(intake, &origin, text.trim_end().to_owned()).await
+        let (team, channel, user) = (slash["team_id"].text(), slash["channel_id"].text(), slash["user_id"].text());
+        let origin = Origin { team, channel, thread: None, user, id: slash["trigger_id"].text() };
+        self.as_typed(intake, &origin, text.trim_end().to_owned(), slash["response_url"].text()).await
     }
 
     /// Routes a command, and returns what to tell its user if nothing came of it.
@@ -178,12 +267,14 @@ impl SlackReceiver {
         intake: &dyn Intake,
         origin: &Origin<'_>,
         text: String,
+        response_url: &str,
     ) -> Result<Option<String>, PlatformError> {
         let mut event = Event { text, ..self.event(origin).await };
         // Slack offers the command in conversations between people too, where the bot can't post.
         if origin.channel.starts_with('D') && origin.thread.is_none() {
             event.reply_address = Some(Address { user_id: origin.user.to_owned(), ..Address::default() });
         }
+        response_url.clone_into(&mut event.reply_address.get_or_insert_default().response_url);
         intake.receive_command(Inbound { event, ..Inbound::default() }).await
     }
 
@@ -202,7 +293,7 @@ impl SlackReceiver {
             team_id: team.to_owned(),
             sender: Some(Sender {
                 id: user.to_owned(),
-                name: self.name_of(user).await,
+                name: self.profile(user).await.name,
                 is_bot: false,
                 ..Sender::default()
             }),
@@ -216,46 +307,23 @@ impl SlackReceiver {
     }
 
     /// A name is only shown, so the id serves when Slack won't give one.
-    async fn name_of(&self, user_id: &str) -> String {
+    async fn profile(&self, user_id: &str) -> Profile {
         let fetch = async {
-            let user = self.api.read("users.info", &[("user", user_id)]).await?.body["user"].take();
-            let names = [&user["profile"]["display_name"], &user["real_name"], &user["name"]];
-            let name = names.into_iter().filter_map(Value::as_str).find(|name| !name.is_empty());
-            Ok::<_, PlatformError>(name.unwrap_or(user_id).to_owned())
+            let user = unless_refused(self.api.read("users.info", &[("user", user_id)]).await)?
+                .map(|mut it| it.body["user"].take())
+                .unwrap_or_default();
+            let names = [user["profile"]["display_name"].text(), user.first_text(&["real_name", "name"])];
+            let name = names.into_iter().find(|name| !name.is_empty()).unwrap_or(user_id).to_owned();
+            Ok::<_, PlatformError>(Profile { name, is_person: user["is_bot"] == false && user_id != "USLACKBOT" })
         };
-        cache::get_or_fetch(&self.names, user_id.to_owned(), fetch).await.unwrap_or_else(|_| user_id.to_owned())
+        let unknown = |_| Profile { name: user_id.to_owned(), is_person: false };
+        cache::get_or_fetch(&self.profiles, user_id.to_owned(), fetch).await.unwrap_or_else(unknown)
     }
 }
 
-/// `text` says what the blocks say, and a kind of block that is new to the parser must not cost the message.
-fn without_layout(mut message: Value) -> Value {
-    if let Some(fields) = message.as_object_mut() {
-        let read = ["ts", "thread_ts", "channel", "user", "bot_id", "subtype", "text", "files"];
-        fields.retain(|name, _| read.contains(&name.as_str()));
-    }
-    message
-}
-
-/// A message that is forwarded, or whose link is pasted, comes as an attachment and never in `text`.
-fn forwards(message: &Value) -> impl Iterator<Item = Quotation> {
-    let attachments = message["attachments"].as_array().into_iter().flatten();
-    attachments.filter(|it| it["is_share"] == true || it["is_msg_unfurl"] == true).map(|shared| {
-        let first = |names: [&str; 2]| names.iter().filter_map(|name| shared[name].as_str()).find(|it| !it.is_empty());
-        let author = first(["author_name", "author_subname"]).unwrap_or_default().to_owned();
-        let text = markup::readable(first(["text", "fallback"]).unwrap_or_default(), |_| None);
-        Quotation { is_forward: true, author, text }
-    })
-}
-
-fn parse<T: DeserializeOwned>(payload: Value) -> Option<T> {
-    serde_json::from_value(payload).inspect_err(|cause| error!("a Slack event is skipped as unreadable: {cause}")).ok()
-}
-
-fn remote_file(file: SlackFile) -> RemoteFile {
-    RemoteFile {
-        name: file.name.unwrap_or(file.id.0),
-        media_type: file.mimetype.map(|it| it.0).unwrap_or_default(),
-        size_bytes: 0,
-        location: file.url_private_download.or(file.url_private).map(String::from).unwrap_or_default(),
-    }
+fn event_in(envelope: &str) -> Value {
+    parse_payload::<Value>(envelope)
+        .ok()
+        .and_then(|mut it| it.pointer_mut("/payload/event").map(Value::take))
+        .unwrap_or_default()
 }

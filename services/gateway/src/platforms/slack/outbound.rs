@@ -1,26 +1,21 @@
 //! Messages, threads and files.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use guildhall_config::BotAccount;
 use guildhall_domain::PersonId;
 use guildhall_proto::common::{Address, Button, OutboundFile};
-use guildhall_proto::gateway::{PostPart, ProbeCheck};
+use guildhall_proto::gateway::{PostPart, ProbeCheck, TableRow};
 use guildhall_text::truncate;
 use serde_json::{Value, json};
-use slack_morphism::api::{SlackApiAuthTestResponse, SlackApiChatPostMessageRequest};
-use slack_morphism::blocks::{
-    SlackActionsBlock, SlackBlock, SlackBlockButtonElement, SlackBlockMarkDownText, SlackBlockText, SlackSectionBlock,
-};
-use slack_morphism::{SlackMessageContent, SlackMessageMetadata};
 
 use super::api::Api;
 use super::markup::MRKDWN;
-use super::{MAX_LENGTH, NAME};
+use super::{MAX_LENGTH, NAME, POST_EVENT};
 use crate::channels::adapter::{Body, Bot, Found, MessageSender, Post, Posted, check};
 use crate::channels::error::PlatformError;
 use crate::channels::http::parse;
+use crate::channels::json::Lenient;
 use crate::channels::text;
 
 const LABEL_CHARS: usize = 75;
@@ -51,8 +46,11 @@ pub struct SlackSender {
 #[tonic::async_trait]
 impl MessageSender for SlackSender {
     async fn identify(&self) -> Result<Bot, PlatformError> {
-        let me: SlackApiAuthTestResponse = parse(self.api.read("auth.test", &[]).await?.body)?;
-        Ok(Bot { name: me.user.unwrap_or_else(|| me.user_id.0.clone()), user: PersonId::new(NAME, &me.user_id.0) })
+        let me = self.api.read("auth.test", &[]).await?.body;
+        Ok(Bot {
+            name: me.first_text(&["user", "user_id"]).to_owned(),
+            user: PersonId::new(NAME, &parse::<String>(me["user_id"].clone())?),
+        })
     }
 
     async fn is_in_room(&self, room: &str) -> Result<bool, PlatformError> {
@@ -69,7 +67,7 @@ impl MessageSender for SlackSender {
         }
         let name = truncate(std::mem::take(&mut address.new_thread_name).trim(), TITLE_CHARS);
         if address.thread_id.is_empty() && !name.is_empty() {
-            address.thread_id = match text::parts(&name, None, &MRKDWN, MAX_LENGTH).first() {
+            address.thread_id = match text::parts(&name, None, &MRKDWN, MAX_LENGTH, |_| false).first() {
                 // A thread hangs on a message, so its name becomes one.
                 Some(title) if address.reply_to_id.is_empty() => self.send_text(&address, "", title, &[]).await?,
                 _ => address.reply_to_id.clone(),
@@ -83,6 +81,22 @@ impl MessageSender for SlackSender {
             Body::Text(part, buttons) => self.send_text(post.address, &post.key, part, buttons).await?,
             Body::File(file) => self.send_file(post.address, file).await?,
         }))
+    }
+
+    async fn edit(
+        &self,
+        address: &Address,
+        id: &str,
+        part: &PostPart,
+        buttons: &[Button],
+    ) -> Result<(), PlatformError> {
+        // Unless `parse` is `none`, an edit makes a link of whatever looks like one.
+        let params = json!({ "channel": address.conversation_id, "ts": id, "text": part.markup, "blocks": blocks(part, buttons), "parse": "none", "link_names": false });
+        self.api.write("chat.update", &params).await.map(drop)
+    }
+
+    async fn delete(&self, address: &Address, id: &str) -> Result<(), PlatformError> {
+        self.api.write("chat.delete", &json!({ "channel": address.conversation_id, "ts": id })).await.map(drop)
     }
 
     /// Looks for a post by the key in its metadata.
@@ -112,12 +126,16 @@ impl MessageSender for SlackSender {
     }
 
     async fn react(&self, address: &Address, emoji: &str) -> Result<(), PlatformError> {
-        let name = emojis::get(emoji).and_then(|emoji| emoji.shortcode()).unwrap_or(emoji.trim_matches(':'));
-        let params = json!({ "channel": address.conversation_id, "timestamp": address.reply_to_id, "name": name });
-        match self.api.write("reactions.add", &params).await {
-            Err(error) if error.code == "already_reacted" => Ok(()),
-            added => added.map(drop),
+        let mut outcome = Ok(());
+        for name in emoji_names(emoji) {
+            let params = json!({ "channel": address.conversation_id, "timestamp": address.reply_to_id, "name": name });
+            match self.api.write("reactions.add", &params).await {
+                Err(error) if error.code == "already_reacted" => return Ok(()),
+                Err(error) if error.code == "invalid_name" => outcome = Err(error),
+                added => return added.map(drop),
+            }
         }
+        outcome
     }
 
     async fn probe(&self, _: &BotAccount) -> Result<Vec<ProbeCheck>, PlatformError> {
@@ -142,17 +160,27 @@ impl SlackSender {
         part: &PostPart,
         buttons: &[Button],
     ) -> Result<String, PlatformError> {
-        let event_payload = Some(HashMap::from([("key".to_owned(), key.to_owned())]));
-        let content = SlackMessageContent::new()
-            .with_text(part.markup.clone())
-            .opt_blocks((!buttons.is_empty()).then(|| blocks(part, buttons)))
-            .with_metadata(SlackMessageMetadata { event_type: "guildhall_post".to_owned(), event_payload });
-        let message = SlackApiChatPostMessageRequest::new(address.conversation_id.clone().into(), content)
-            .opt_thread_ts((!address.thread_id.is_empty()).then(|| address.thread_id.clone().into()))
-            .with_link_names(false)
-            .with_unfurl_links(false)
-            .with_unfurl_media(false);
-        parse(self.api.write("chat.postMessage", &json!(message)).await?["ts"].clone())
+        let mut message = json!({
+"channel": address.conversation_id, "text": part.markup, "metadata": { "event_type": POST_EVENT, "event_payload": { "key": key } },
+"link_names": false, "unfurl_links": false, "unfurl_media": false });
+        if !address.thread_id.is_empty() {
+            message["thread_ts"] = json!(address.thread_id);
+        }
+        if !buttons.is_empty() || !part.table.is_empty() {
+            message["blocks"] = blocks(part, buttons).into();
+        }
+        match self.api.write("chat.postMessage", &message).await {
+            Err(error) if error.code.starts_with("invalid_blocks") && !part.table.is_empty() => {
+                Box::pin(self.send_text(address, key, &PostPart { table: Vec::new(), ..part.clone() }, buttons)).await
+            }
+            Err(error)
+                if ["not_in_channel", "channel_not_found"].contains(&error.code.as_str())
+                    && !address.response_url.is_empty() =>
+            {
+                self.api.respond(&address.response_url, message).await.map(|()| key.to_owned())
+            }
+            posted => parse(posted?["ts"].clone()),
+        }
     }
 
     async fn send_file(&self, address: &Address, file: &OutboundFile) -> Result<String, PlatformError> {
@@ -177,15 +205,40 @@ impl SlackSender {
     }
 }
 
-fn blocks(part: &PostPart, buttons: &[Button]) -> Vec<SlackBlock> {
-    // Unless it is verbatim, Slack makes a ping of a bare `@here` in a block.
-    let text = SlackBlockText::MarkDown(SlackBlockMarkDownText::new(part.markup.clone()).with_verbatim(true));
+/// Empty for a message that needs only its text.
+fn blocks(part: &PostPart, buttons: &[Button]) -> Vec<Value> {
+    if !part.table.is_empty() {
+        // Slack refuses an empty cell.
+        let cell = |text: &String| json!({ "type": "raw_text", "text": if text.is_empty() { "\u{a0}" } else { text } });
+        let row = |row: &TableRow| row.cells.iter().map(cell).collect::<Value>();
+        return vec![json!({ "type": "table", "rows": part.table.iter().map(row).collect::<Value>() })];
+    } else if buttons.is_empty() {
+        return Vec::new();
+    }
     let button = |(position, button): (usize, &Button)| {
-        SlackBlockButtonElement::new(truncate(button.label.trim(), LABEL_CHARS).into())
-            .with_action_id(format!("button-{position}").into())
-            .with_value(button.command.clone())
-            .into()
+        let label = json!({ "type": "plain_text", "text": truncate(button.label.trim(), LABEL_CHARS) });
+        json!({ "type": "button", "text": label, "action_id": format!("button-{position}"), "value": button.command })
     };
-    let buttons = buttons.iter().take(MAX_BUTTONS).enumerate().map(button).collect();
-    vec![SlackSectionBlock::new().with_text(text).into(), SlackActionsBlock::new(buttons).into()]
+    let buttons: Value = buttons.iter().take(MAX_BUTTONS).enumerate().map(button).collect();
+    // Unless it is verbatim, Slack makes a ping of a bare `@here` in a block.
+    let text = json!({ "type": "mrkdwn", "text": part.markup, "verbatim": true });
+    vec![json!({ "type": "section", "text": text }), json!({ "type": "actions", "elements": buttons })]
+}
+
+/// The names that Slack may know an emoji by. Most are GitHub's short names, and the rest follow Unicode's.
+fn emoji_names(emoji: &str) -> Vec<String> {
+    let Some(known) = emojis::get(emoji) else { return vec![emoji.trim_matches(':').to_owned()] };
+    let known = known.with_skin_tone(emojis::SkinTone::Default).unwrap_or(known);
+    let country: String = emoji
+        .chars()
+        .filter_map(|it| char::from_u32(u32::from(it).checked_sub(0x1f1e6).filter(|it| *it < 26)? + 97))
+        .collect();
+    let unicode = known.name().to_lowercase();
+    let derived = [
+        unicode.replace(' ', "_"),
+        unicode.replace(' ', "-"),
+        format!("{}_face", known.shortcode().unwrap_or_default()),
+    ];
+    let flag = (country.len() == 2).then(|| format!("flag-{country}"));
+    flag.into_iter().chain(known.shortcodes().map(str::to_owned)).chain(derived).collect()
 }

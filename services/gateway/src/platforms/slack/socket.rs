@@ -32,44 +32,53 @@ pub struct SocketMode {
 #[tonic::async_trait]
 impl Listener for SocketMode {
     async fn listen(&self, inbox: &dyn Inbox) -> Result<(), PlatformError> {
-        let url = self.api.socket_url().await?;
-        let connected = timeout(SILENCE, tokio_tungstenite::connect_async(url)).await;
-        let (mut socket, _) = connected.map_err(broken)?.map_err(broken)?;
+        let dial = async || {
+            let url = self.api.socket_url().await?;
+            Ok::<_, PlatformError>(
+                timeout(SILENCE, tokio_tungstenite::connect_async(url)).await.map_err(broken)?.map_err(broken)?.0,
+            )
+        };
+        let mut socket = dial().await?;
         let (queue, envelopes) = mpsc::channel::<Value>(WAITING_ENVELOPES);
         let (acknowledge, mut acknowledgements) = mpsc::channel::<Value>(WAITING_ENVELOPES);
 
         let work = self.accept_all(inbox, envelopes, acknowledge);
         let wire = async move {
             let mut pings = interval(PING_INTERVAL);
-            let mut heard = Instant::now();
+            let (mut heard, mut dialled) = (Instant::now(), Instant::now());
+            // Slack asks for a new connection every few hours. The old one is read until the new one is open.
+            let mut successor = FuturesUnordered::new();
             loop {
                 let outgoing = tokio::select! {
-                    biased;
-                    Some(acknowledgement) = acknowledgements.recv() => Message::text(acknowledgement.to_string()),
-                    frame = socket.next() => {
-                        heard = Instant::now();
-                        let frame = frame.ok_or_else(|| broken("Slack closed it"))?.map_err(broken)?;
-                        let Message::Text(text) = frame else { continue };
-                        let envelope: Value = serde_json::from_str(&text).unwrap_or_default();
-                        match envelope["type"].as_str() {
-                            Some("hello") => inbox.report_connected(),
-                            Some("disconnect") if envelope["reason"] == "link_disabled" => {
-                                return Err(PlatformError::refused("Socket Mode is off: turn it on in the app's settings"));
-                            }
-                            Some("disconnect") => return Ok(()),
-                            // If the queue is full, the envelope is not acknowledged, so Slack sends it again.
-                            _ if envelope["envelope_id"].is_string() => queue.try_send(envelope).unwrap_or(()),
-                            _ => {}
-                        }
-                        continue;
-                    }
-                    _ = pings.tick() => {
-                        if heard.elapsed() > SILENCE {
-                            return Err(broken("Slack stopped answering pings"));
-                        }
-                        Message::Ping(Vec::new().into())
-                    }
-                };
+                                    biased;
+                                    Some(acknowledgement) = acknowledgements.recv() => Message::text(acknowledgement.to_string()),
+                                    Some(opened) = successor.next() => { socket = opened?; continue; }
+                frame = socket.next() => {
+                                        heard = Instant::now();
+                                        if !matches!(frame, Some(Ok(_))) && let Some(opened) = successor.next().await { socket = opened?; continue; }
+                let frame = frame.ok_or_else(|| broken("Slack closed it"))?.map_err(broken)?;
+                                        let Message::Text(text) = frame else { continue };
+                                        let envelope: Value = serde_json::from_str(&text).unwrap_or_default();
+                                        match envelope["type"].as_str() {
+                                            Some("hello") => inbox.report_connected(),
+                                            Some("disconnect") if envelope["reason"] == "link_disabled" => {
+                                                return Err(PlatformError::refused("Socket Mode is off: turn it on in the app's settings"));
+                                            }
+                                            Some("disconnect") if successor.is_empty() && dialled.elapsed() > PING_INTERVAL => { dialled = Instant::now(); successor.push(dial()); }
+                Some("disconnect") if successor.is_empty() => return Ok(()),
+                                            // If the queue is full, the envelope is not acknowledged, so Slack sends it again.
+                                            _ if envelope["envelope_id"].is_string() => queue.try_send(envelope).unwrap_or(()),
+                                            _ => {}
+                                        }
+                                        continue;
+                                    }
+                                    _ = pings.tick() => {
+                                        if heard.elapsed() > SILENCE {
+                                            return Err(broken("Slack stopped answering pings"));
+                                        }
+                                        Message::Ping(Vec::new().into())
+                                    }
+                                };
                 timeout(SILENCE, socket.send(outgoing)).await.map_err(broken)?.map_err(broken)?;
             }
         };
@@ -132,8 +141,8 @@ impl SocketMode {
 }
 
 async fn post_note_later(api: Arc<Api>, envelope: Value, receipt: Receipt) {
-    if let (Some(note), Some(user)) = (receipt.finished().await, envelope["payload"]["user_id"].as_str()) {
-        api.post_ephemeral(channel(&envelope), None, user, &note).await;
+    if let (Some(note), Some(url)) = (receipt.finished().await, envelope["payload"]["response_url"].as_str()) {
+        api.respond(url, json!({ "text": note })).await.ok();
     }
 }
 

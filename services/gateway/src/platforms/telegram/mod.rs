@@ -1,15 +1,19 @@
-//! Telegram, by long polling. Frankenstein gives the Bot API's types.
+//! Telegram, by long polling.
 
 mod api;
+mod content;
+mod entities;
 mod inbound;
 mod outbound;
+mod pieces;
 mod poll;
-mod quotations;
+mod rich;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use self::api::Api;
-use crate::channels::adapter::{Adapter, ChatPlatform, Transport};
+use crate::channels::adapter::{Adapter, ChatPlatform, Edits, Transport};
 use crate::channels::text::{Dialect, Length, Style, escape_html};
 
 const NAME: &str = "telegram";
@@ -24,6 +28,14 @@ pub static PLATFORM: ChatPlatform = ChatPlatform {
     replies_in_threads: false,
     // A topic lasts as a room does, so having posted there is no reason to answer everything.
     follows_threads: false,
+    shows_table: |rows| rows.len() <= 100 && rows.iter().all(|row| row.cells.len() <= 20),
+    // A bot may send one message a second to a chat, 20 a minute to a group, and 30 a second in all.
+    edits: Some(Edits {
+        pause_in_private: Duration::from_secs(1),
+        pause_in_room: Duration::from_secs(4),
+        pause_for_bot: Duration::from_millis(50),
+        may_fetch_links: false,
+    }),
     connect: |client, connection| {
         let api = Arc::new(Api::new(client, connection.api_url.clone(), connection.token(0)));
         Adapter {

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use tracing::warn;
 
 use super::api::{self, Api};
+use super::pieces;
 use crate::channels::adapter::{Arrival, Inbox, Listener};
 use crate::channels::error::PlatformError;
 
@@ -30,12 +31,14 @@ impl Listener for Poller {
         let mut wait = 0;
         let mut last_id = None;
         loop {
-            let mut params = json!({ "timeout": wait, "allowed_updates": ["message", "callback_query"] });
+            let mut params =
+                json!({ "timeout": wait, "allowed_updates": ["message", "edited_message", "callback_query"] });
             if let Some(update_id) = last_id.take() {
                 params["offset"] = json!(update_id + 1_i64);
             }
             let request = self.api.request("getUpdates").timeout(Duration::from_secs(wait + POLL_GRACE_SECONDS));
-            let updates: Vec<Value> = api::send(request.json(&params)).await?;
+            let mut updates: Vec<Value> = api::send(request.json(&params)).await?;
+            pieces::mark_followed(&mut updates);
             inbox.report_connected();
             wait = POLL_SECONDS;
             let mut receipts = Vec::new();
@@ -63,7 +66,8 @@ impl Poller {
 
 /// The chat, and the topic if there is one.
 fn conversation(update: &Value) -> String {
-    let message = update.get("message").unwrap_or(&update["callback_query"]["message"]);
+    let message =
+        update.get("message").or(update.get("edited_message")).unwrap_or(&update["callback_query"]["message"]);
     match &message["chat"]["id"] {
         chat if message["is_topic_message"] == true => format!("{chat}/{}", message["message_thread_id"]),
         chat => chat.to_string(),

@@ -2,7 +2,9 @@
 
 use guildhall_config::Config;
 use guildhall_domain::PersonId;
-use guildhall_proto::common::{Author, Cause, CauseKind, Mention, Provenance, Quotation, QuotedWriter, RoomMessage, Turn};
+use guildhall_proto::common::{
+    Author, Cause, CauseKind, Mention, Provenance, Quotation, QuotedWriter, RoomMessage, Turn,
+};
 use guildhall_proto::runtime::Input;
 use guildhall_provenance::links;
 
@@ -23,7 +25,7 @@ pub fn of_turn(config: &Config, turn: &Turn, input: Input) -> Input {
         add_quotations(&mut provenance, &turn.quotations, !turn.sender.as_ref().is_some_and(|sender| sender.is_bot));
     }
     // The sender's own voice note is their words.
-if turn.attachments.iter().any(|file| !file.is_voice || file.is_quoted) {
+    if turn.attachments.iter().any(|file| !file.is_voice || file.is_quoted) {
         "an attachment".clone_into(&mut provenance.exposed_by);
     }
     let on_behalf_of = turn.cause.as_ref().and_then(|_| turn.person()).map(String::from).unwrap_or_default();
@@ -71,8 +73,10 @@ pub fn inherit(input: &mut Input, trail: Vec<Provenance>) {
 fn add_earlier(provenance: &mut Provenance, config: &Config, turn: &Turn, earlier: &RoomMessage) {
     let person = earlier.sender.as_ref().filter(|_| earlier.agent_id.is_empty());
     match (person.map(|sender| PersonId::new(&turn.channel, &sender.id)), &earlier.provenance) {
-        (Some(person), _) if config.is_owner(&person) || turn.person().as_ref() == Some(&person) => add_own(provenance, &earlier.text),
-(Some(_), _) => add_received(provenance, &earlier.text, BY_A_MEMBER),
+        (Some(person), _) if config.is_owner(&person) || turn.person().as_ref() == Some(&person) => {
+            add_own(provenance, &earlier.text)
+        }
+        (Some(_), _) => add_received(provenance, &earlier.text, BY_A_MEMBER),
         (None, Some(teammates)) => {
             provenance.exposed_by.clone_from(&teammates.exposed_by);
             let vouched = teammates.mentions.iter().filter(|mention| mention.author() != Author::Model);
@@ -87,23 +91,25 @@ fn add_earlier(provenance: &mut Provenance, config: &Config, turn: &Turn, earlie
 
 fn add_quotations(provenance: &mut Provenance, quotations: &[Quotation], is_from_the_person: bool) {
     for quotation @ Quotation { text, .. } in quotations {
-match quotation.writer() {
-QuotedWriter::Sender if is_from_the_person => add_own(provenance, text),
-QuotedWriter::OwnBotUnexposed => provenance.mentions.extend(received(text)),
-// A model may have composed its links, and being quoted must not vouch for them.
-QuotedWriter::OwnBot => "a post that may hold outside text".clone_into(&mut provenance.exposed_by),
-_ => add_received(provenance, text, if quotation.is_forward { "a forwarded message" } else { "a quotation" }),
-}
-}
+        match quotation.writer() {
+            QuotedWriter::Sender if is_from_the_person => add_own(provenance, text),
+            QuotedWriter::OwnBotUnexposed => provenance.mentions.extend(received(text)),
+            // A model may have composed its links, and being quoted must not vouch for them.
+            QuotedWriter::OwnBot => "a post that may hold outside text".clone_into(&mut provenance.exposed_by),
+            _ => {
+                add_received(provenance, text, if quotation.is_forward { "a forwarded message" } else { "a quotation" })
+            }
+        }
+    }
 }
 
 fn add_own(provenance: &mut Provenance, text: &str) {
-for (text, is_quoted) in runs(text) {
-match is_quoted {
-true => add_received(provenance, text, "a quotation"),
-false => provenance.own_words.push(text.to_owned()),
-}
-}
+    for (text, is_quoted) in runs(text) {
+        match is_quoted {
+            true => add_received(provenance, text, "a quotation"),
+            false => provenance.own_words.push(text.to_owned()),
+        }
+    }
 }
 
 fn add_received(provenance: &mut Provenance, text: &str, what: &str) {

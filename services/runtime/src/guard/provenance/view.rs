@@ -69,9 +69,11 @@ impl<'a> InView<'a> {
         view
     }
 
-    pub fn is_exposed(&self) -> bool { self.exposed_by.is_some() }
+    pub fn is_exposed(&self) -> bool {
+        self.exposed_by.is_some()
+    }
 
-/// Where a call's arguments came from. Nothing, unless the conversation is exposed.
+    /// Where a call's arguments came from. Nothing, unless the conversation is exposed.
     pub fn of_call(&self, call: &ToolCall) -> Option<Provenance> {
         self.exposed_by.as_ref()?;
         let arguments: Value = serde_json::from_str(&call.arguments_json).unwrap_or_default();

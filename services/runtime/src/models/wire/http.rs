@@ -39,18 +39,22 @@ impl Endpoint<'_> {
     pub async fn send(&self, path: &str, body: Option<Value>) -> Result<Response, Failure> {
         let method = if body.is_some() { Method::POST } else { Method::GET };
         let request = self.client.request(method, url(&self.target.model, path)).headers(self.headers()?);
-self.answer_to(match body { Some(body) => request.body(super::json::to_bytes(&body)), None => request }).await
-}
+        self.answer_to(match body {
+            Some(body) => request.body(super::json::to_bytes(&body)),
+            None => request,
+        })
+        .await
+    }
 
-pub async fn upload(&self, path: &str, form: Form) -> Result<Response, Failure> {
-let mut headers = self.headers()?;
-headers.remove(CONTENT_TYPE);
-self.answer_to(self.client.post(url(&self.target.model, path)).headers(headers).multipart(form)).await
-}
+    pub async fn upload(&self, path: &str, form: Form) -> Result<Response, Failure> {
+        let mut headers = self.headers()?;
+        headers.remove(CONTENT_TYPE);
+        self.answer_to(self.client.post(url(&self.target.model, path)).headers(headers).multipart(form)).await
+    }
 
-async fn answer_to(&self, request: RequestBuilder) -> Result<Response, Failure> {
-let mut response = self.within_silence_limit(request.send()).await?;
-if response.status().is_success() {
+    async fn answer_to(&self, request: RequestBuilder) -> Result<Response, Failure> {
+        let mut response = self.within_silence_limit(request.send()).await?;
+        if response.status().is_success() {
             return Ok(response);
         }
         let (status, headers) = (response.status().as_u16(), std::mem::take(response.headers_mut()));
@@ -60,10 +64,10 @@ if response.status().is_success() {
 
     pub async fn json<T: serde::de::DeserializeOwned>(&self, path: &str, body: Option<Value>) -> Result<T, Failure> {
         self.parse(self.send(path, body).await?).await
-}
+    }
 
-pub async fn parse<T: serde::de::DeserializeOwned>(&self, response: Response) -> Result<T, Failure> {
-let bytes = self.read(response, MAX_JSON_BYTES).await?;
+    pub async fn parse<T: serde::de::DeserializeOwned>(&self, response: Response) -> Result<T, Failure> {
+        let bytes = self.read(response, MAX_JSON_BYTES).await?;
         serde_json::from_slice(&bytes).map_err(|_| {
             Failure::unreadable(&self.without_key(&String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_ERROR_BYTES)])))
         })

@@ -42,7 +42,7 @@ pub struct Request<'a> {
     pub tools: &'a [Tool],
     pub messages: &'a [Message<'a>],
     /// Each with the position of its message.
-pub images: &'a [(usize, &'a Image)],
+    pub images: &'a [(usize, &'a Image)],
     pub max_tokens: u32,
     pub effort: Option<Effort>,
 }
@@ -150,8 +150,8 @@ impl Request<'_> {
 
     /// The images that go with the message at this position.
     fn images_at(&self, position: usize) -> std::vec::IntoIter<&Image> {
-self.images.iter().filter(|(at, _)| *at == position).map(|(_, image)| *image).collect::<Vec<_>>().into_iter()
-}
+        self.images.iter().filter(|(at, _)| *at == position).map(|(_, image)| *image).collect::<Vec<_>>().into_iter()
+    }
 }
 
 fn parse(data: &str) -> Result<Value, Failure> {

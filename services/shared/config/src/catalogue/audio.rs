@@ -23,7 +23,9 @@ impl Config {
         }
         let own = self.models_in(agent, env, today()).first().and_then(|name| self.model(name, env).ok());
         let is_generic = |model: &&super::ResolvedModel| {
-            model.api == Api::OpenaiCompletions && model.dialect == Dialect::Plain && self.models.providers.contains_key(&model.provider)
+            model.api == Api::OpenaiCompletions
+                && model.dialect == Dialect::Plain
+                && self.models.providers.contains_key(&model.provider)
         };
         let generic = own.as_ref().filter(is_generic).map(|model| format!("{}/{COMMON_TRANSCRIBER}", model.provider));
         self.with_keys(&TRANSCRIBERS, agent, env).into_iter().chain(generic).collect()
@@ -32,7 +34,10 @@ impl Config {
     /// The models to try, in order. With none, the agent can't speak.
     pub fn speech_models(&self, agent: &Agent, env: &Env) -> Vec<String> {
         let chosen = agent.speech_model.as_ref().or(self.agents.defaults.speech_model.as_ref()).map(ModelChoice::names);
-        chosen.map_or_else(|| self.with_keys(&SPEAKERS, agent, env), |names| names.into_iter().map(str::to_owned).collect())
+        chosen.map_or_else(
+            || self.with_keys(&SPEAKERS, agent, env),
+            |names| names.into_iter().map(str::to_owned).collect(),
+        )
     }
 
     /// The agent's own provider comes first. Whoever runs their own model has chosen to send nothing out, and gets none.
@@ -42,7 +47,10 @@ impl Config {
         if own.is_some_and(|own| own.is_self_hosted()) {
             return Vec::new();
         }
-        let has_key = |provider| by_provider(&agent.provider_keys, provider).is_some() || preset(provider).is_some_and(|it| self.has_key(it, env));
+        let has_key = |provider| {
+            by_provider(&agent.provider_keys, provider).is_some()
+                || preset(provider).is_some_and(|it| self.has_key(it, env))
+        };
         let mut open: Vec<_> = models.iter().filter(|(provider, _)| has_key(provider)).collect();
         open.sort_by_key(|(provider, _)| own.is_none_or(|own| own.name != *provider));
         open.into_iter().map(|(provider, id)| format!("{provider}/{id}")).collect()

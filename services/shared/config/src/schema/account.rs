@@ -29,8 +29,8 @@ pub struct AccountCommon {
     /// Which parts of an answer are sent as replies to the question.
     pub reply_to_mode: Option<ReplyToMode>,
     /// Where an answer is shown while it is written. Default: `private`.
-pub stream_replies: StreamReplies,
-/// An emoji added to each message that an agent is about to answer, such as "👀". Default: none.
+    pub stream_replies: StreamReplies,
+    /// An emoji added to each message that an agent is about to answer, such as "👀". Default: none.
     pub ack_reaction: Option<String>,
     /// How often one sender may start a turn. Default: no limit for people, 20 a minute for bots.
     pub rate_limit: Option<RateLimit>,
@@ -108,13 +108,13 @@ pub enum ReplyToMode {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum StreamReplies {
-/// In private chats.
-#[default]
-Private,
-/// In rooms too.
-Always,
-/// Nowhere.
-Off,
+    /// In private chats.
+    #[default]
+    Private,
+    /// In rooms too.
+    Always,
+    /// Nowhere.
+    Off,
 }
 
 /// How often one sender may start a turn.

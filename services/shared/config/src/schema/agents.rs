@@ -26,14 +26,14 @@ pub struct AgentDefaults {
     /// The model, and those to try when it fails.
     pub model: Option<ModelChoice>,
     /// Further models that anyone may choose with `/model`. An owner may choose any. Default: none.
-pub model_choices: Option<Vec<String>>,
-/// The model that the `image` tool asks, and that takes a message with a picture unless `model` is known to see.
-/// Default: `model`.
-pub image_model: Option<ModelChoice>,
-/// The model that transcribes speech, or `local`. Default: that of a provider which has a key, else `local`.
-pub transcription_model: Option<ModelChoice>,
-/// The model that the `tts` tool speaks with. Default: that of a provider which has a key.
-pub speech_model: Option<ModelChoice>,
+    pub model_choices: Option<Vec<String>>,
+    /// The model that the `image` tool asks, and that takes a message with a picture unless `model` is known to see.
+    /// Default: `model`.
+    pub image_model: Option<ModelChoice>,
+    /// The model that transcribes speech, or `local`. Default: that of a provider which has a key, else `local`.
+    pub transcription_model: Option<ModelChoice>,
+    /// The model that the `tts` tool speaks with. Default: that of a provider which has a key.
+    pub speech_model: Option<ModelChoice>,
     /// How hard the model reasons. A model that lacks this level gets the nearest. Default: the provider's own.
     pub thinking_default: Option<Effort>,
     /// The longest answer of one model call, in tokens. Default: 8192, or 32000 for a model that reasons.
@@ -107,14 +107,14 @@ pub struct Agent {
     /// The model, and those to try when it fails.
     pub model: Option<ModelChoice>,
     /// Further models that anyone may choose with `/model`. An owner may choose any. Default: none.
-pub model_choices: Option<Vec<String>>,
-/// The model that the `image` tool asks, and that takes a message with a picture unless `model` is known to see.
-/// Default: `model`.
-pub image_model: Option<ModelChoice>,
-/// The model that transcribes speech, or `local`. Default: that of a provider which has a key, else `local`.
-pub transcription_model: Option<ModelChoice>,
-/// The model that the `tts` tool speaks with. Default: that of a provider which has a key.
-pub speech_model: Option<ModelChoice>,
+    pub model_choices: Option<Vec<String>>,
+    /// The model that the `image` tool asks, and that takes a message with a picture unless `model` is known to see.
+    /// Default: `model`.
+    pub image_model: Option<ModelChoice>,
+    /// The model that transcribes speech, or `local`. Default: that of a provider which has a key, else `local`.
+    pub transcription_model: Option<ModelChoice>,
+    /// The model that the `tts` tool speaks with. Default: that of a provider which has a key.
+    pub speech_model: Option<ModelChoice>,
     /// How hard the model reasons. A model that lacks this level gets the nearest. Default: the provider's own.
     pub thinking_default: Option<Effort>,
     /// The longest answer of one model call, in tokens. Default: 8192, or 32000 for a model that reasons.

@@ -29,10 +29,10 @@ pub enum QueueMode {
     /// Waiting messages become one turn.
     Collect,
     /// In a chat, what one person sends within five seconds of their last message gets one answer with it. Any other
-/// message gets a turn of its own.
-#[default]
-Burst,
-/// Each gets a turn of its own.
+    /// message gets a turn of its own.
+    #[default]
+    Burst,
+    /// Each gets a turn of its own.
     Followup,
     /// It joins the running turn at its next step.
     Steer,

@@ -114,7 +114,8 @@ impl Network {
 
     /// Reads one token, and returns the logits of the next.
     pub fn step(&self, decoding: &mut Decoding, token: u32) -> Result<Vec<f32>> {
-        let mut state = (self.words.narrow(0, token as usize, 1)? + self.decoder.positions.narrow(0, decoding.position, 1)?)?;
+        let mut state =
+            (self.words.narrow(0, token as usize, 1)? + self.decoder.positions.narrow(0, decoding.position, 1)?)?;
         decoding.position += 1;
         for (layer, (sound, tokens)) in self.decoder.layers.iter().zip(&mut decoding.layers) {
             state = layer.forward(state, sound.as_ref(), tokens)?;
@@ -150,7 +151,10 @@ impl Attention {
     /// One head at a time, so that its scores stay in the processor's cache.
     fn attend(&self, states: &Tensor, (keys, values): &Memory) -> Result<Tensor> {
         let queries = (self.by_head(&self.query, states)? * (self.heads as f64 / states.dim(1)? as f64).sqrt())?;
-        let head = |head| candle_nn::ops::softmax_last_dim(&queries.get(head)?.matmul(&keys.get(head)?.t()?)?)?.matmul(&values.get(head)?);
+        let head = |head| {
+            candle_nn::ops::softmax_last_dim(&queries.get(head)?.matmul(&keys.get(head)?.t()?)?)?
+                .matmul(&values.get(head)?)
+        };
         self.out.forward(&Tensor::cat(&(0..self.heads).map(head).collect::<Result<Vec<_>>>()?, 1)?)
     }
 }

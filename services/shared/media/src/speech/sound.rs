@@ -38,9 +38,11 @@ pub fn decode(bytes: Vec<u8>) -> Result<Vec<f32>, String> {
 
 fn mono(bytes: Vec<u8>) -> Result<(Vec<f32>, usize), Box<dyn Error>> {
     let source = MediaSourceStream::new(Box::new(Cursor::new(bytes)), Default::default());
-    let mut file = symphonia::default::get_probe().probe(&Default::default(), source, Default::default(), Default::default())?;
+    let mut file =
+        symphonia::default::get_probe().probe(&Default::default(), source, Default::default(), Default::default())?;
     let track = file.default_track(TrackType::Audio).ok_or("it has none")?;
-    let (track_id, codec) = (track.id, track.codec_params.as_ref().and_then(|it| it.audio()).ok_or("its codec is unknown")?);
+    let (track_id, codec) =
+        (track.id, track.codec_params.as_ref().and_then(|it| it.audio()).ok_or("its codec is unknown")?);
     // Symphonia unpacks Opus, which voice notes are in, but has no decoder for it.
     let mut opus = OpusDecoder::new(OPUS_RATE as u32, 2)?;
     let mut other = match codec.codec {
@@ -78,7 +80,8 @@ pub fn windows(mut samples: &[f32]) -> impl Iterator<Item = &[f32]> {
     let energy = |piece: &[f32]| piece.iter().map(|sample| sample * sample).sum::<f32>();
     let pieces = std::iter::from_fn(move || {
         let pauses = (WINDOW - CUT_WITHIN..WINDOW).step_by(PAUSE).filter(|_| samples.len() > WINDOW);
-        let quietest = pauses.min_by(|&a, &b| energy(&samples[a..a + PAUSE]).total_cmp(&energy(&samples[b..b + PAUSE])));
+        let quietest =
+            pauses.min_by(|&a, &b| energy(&samples[a..a + PAUSE]).total_cmp(&energy(&samples[b..b + PAUSE])));
         samples.split_off(..quietest.map_or(samples.len(), |at| at + PAUSE / 2)).filter(|piece| !piece.is_empty())
     });
     pieces.filter(|piece| piece.iter().any(|sample| sample.abs() > SILENCE))

@@ -93,7 +93,6 @@ fn likeliest(logits: impl Iterator<Item = (u32, f32)>) -> u32 {
 
 /// A short run is left alone, since a number can repeat a digit.
 fn is_stuck(said: &[u32]) -> bool {
-    (4..=said.len() / MAX_REPEATS).any(|length| {
-        said.rchunks(length).take(MAX_REPEATS).all(|phrase| phrase == &said[said.len() - length..])
-    })
+    (4..=said.len() / MAX_REPEATS)
+        .any(|length| said.rchunks(length).take(MAX_REPEATS).all(|phrase| phrase == &said[said.len() - length..]))
 }

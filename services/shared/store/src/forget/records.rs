@@ -29,7 +29,8 @@ const NAMED_AFTER_WORK: [&str; 11] = [
     "call:",
     "chain:",
     "channel:dead:",
-    "channel:plan:", "channel:preview:",
+    "channel:plan:",
+    "channel:preview:",
     "delivery:",
     "notice-copies:",
     "notice-sent:",
@@ -273,9 +274,11 @@ impl<'a> Pass<'a> {
             ("history", room) => {
                 for stored in store.query::<Vec<Vec<u8>>>(&Cmd::lrange(key, 0, -1)).await? {
                     let HistoryEntry { message, audience, .. } = decode(&stored)?;
-let sender = message.and_then(|message| message.sender);
-if person.has_audience(&audience) || sender.is_some_and(|sender| ids_on(room).any(|id| id.local_id() == sender.id)) {
-commit.write(&Cmd::lrem(key, 0, stored));
+                    let sender = message.and_then(|message| message.sender);
+                    if person.has_audience(&audience)
+                        || sender.is_some_and(|sender| ids_on(room).any(|id| id.local_id() == sender.id))
+                    {
+                        commit.write(&Cmd::lrem(key, 0, stored));
                     }
                 }
             }

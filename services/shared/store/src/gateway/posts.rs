@@ -12,10 +12,10 @@ const UNEXPOSED: &str = " unexposed";
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct PostAuthor {
-/// Empty for a post that code wrote.
-pub agent: AgentId,
-/// Whether it is known to have had no outside text in view.
-pub is_unexposed: bool,
+    /// Empty for a post that code wrote.
+    pub agent: AgentId,
+    /// Whether it is known to have had no outside text in view.
+    pub is_unexposed: bool,
 }
 
 fn plan_key(delivery: &DeliveryId) -> String {
@@ -30,7 +30,16 @@ fn author_key(account: &BotId, conversation: &str, post: &str) -> String {
     format!("channel:author:{account}:{conversation}:{post}")
 }
 
+fn opening_key(session: &str) -> String {
+    format!("channel:opening:{session}")
+}
+
 impl Commit {
+    /// Notes that a thread's session has been shown how the thread began.
+    pub fn record_opening_shown(&mut self, session: &str) -> &mut Self {
+        self.write(&Cmd::set_ex(opening_key(session), 1, RETENTION.as_secs()))
+    }
+
     pub fn record_post_plan(&mut self, delivery: &DeliveryId, plan: &PostPlan) -> &mut Self {
         self.write(&Cmd::set_ex(plan_key(delivery), pack_message(plan), RETENTION.as_secs()))
     }
@@ -39,13 +48,23 @@ impl Commit {
         self.write(&Cmd::set_ex(thread_key(account, thread), 1, RETENTION.as_secs()))
     }
 
-    pub fn record_post_author(&mut self, account: &BotId, conversation: &str, post: &str, author: &PostAuthor) -> &mut Self {
-let value = format!("{}{}", author.agent, if author.is_unexposed { UNEXPOSED } else { "" });
-self.write(&Cmd::set_ex(author_key(account, conversation, post), value, RETENTION.as_secs()))
-}
+    pub fn record_post_author(
+        &mut self,
+        account: &BotId,
+        conversation: &str,
+        post: &str,
+        author: &PostAuthor,
+    ) -> &mut Self {
+        let value = format!("{}{}", author.agent, if author.is_unexposed { UNEXPOSED } else { "" });
+        self.write(&Cmd::set_ex(author_key(account, conversation, post), value, RETENTION.as_secs()))
+    }
 }
 
 impl Store {
+    pub async fn was_opening_shown(&self, session: &str) -> Result<bool, StoreError> {
+        self.query(&Cmd::exists(opening_key(session))).await
+    }
+
     pub async fn post_plan(&self, delivery: &DeliveryId) -> Result<Option<PostPlan>, StoreError> {
         self.message(&Cmd::get(plan_key(delivery))).await
     }
@@ -61,6 +80,9 @@ impl Store {
         post: &str,
     ) -> Result<Option<PostAuthor>, StoreError> {
         let stored: Option<String> = self.query(&Cmd::get(author_key(account, conversation, post))).await?;
-Ok(stored.map(|it| PostAuthor { agent: it.trim_end_matches(UNEXPOSED).into(), is_unexposed: it.ends_with(UNEXPOSED) }))
-}
+        Ok(stored.map(|it| PostAuthor {
+            agent: it.trim_end_matches(UNEXPOSED).into(),
+            is_unexposed: it.ends_with(UNEXPOSED),
+        }))
+    }
 }

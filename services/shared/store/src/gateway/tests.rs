@@ -103,13 +103,14 @@ async fn dead_letters_are_paged_without_their_files_and_leave_the_list_once() {
 #[tokio::test]
 async fn a_post_leaves_its_plan_its_thread_and_its_author() {
     let (store, account) = (TestStore::start().await, BotId::from("chat:ada"));
-    let plan = PostPlan { parts: vec![PostPart::default()] };
+    let plan = PostPlan { parts: vec![PostPart::default()], ..PostPlan::default() };
+    let author = super::PostAuthor { agent: "bob".into(), is_unexposed: true };
     let mut commit = Commit::new();
     commit.record_post_plan(&"d".into(), &plan).record_post_in_thread(&account, "t");
-    commit.record_post_author(&account, "c", "p", &"bob".into()).run(&store).await.unwrap();
+    commit.record_post_author(&account, "c", "p", &author).run(&store).await.unwrap();
     assert_eq!(store.post_plan(&"d".into()).await.unwrap(), Some(plan));
     assert!(store.has_posted_in_thread(&account, "t").await.unwrap());
-    assert_eq!(store.post_author(&account, "c", "p").await.unwrap(), Some("bob".into()));
+    assert_eq!(store.post_author(&account, "c", "p").await.unwrap(), Some(author));
     assert_eq!(store.keys().await, ["channel:author:chat:ada:c:p", "channel:plan:d", "channel:thread:chat:ada:t"]);
 }
 

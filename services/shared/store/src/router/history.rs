@@ -39,24 +39,26 @@ impl History {
     }
 
     /// Adds an entry, with long texts shortened. `longest` is the most that a reader is shown; at 0, nothing is kept.
-pub fn add(&self, commit: &mut Commit, mut entry: HistoryEntry, longest: usize) {
-let Some(message) = entry.message.as_mut().filter(|_| longest > 0) else { return };
-let most = if message.is_unprompted { MAX_UNPROMPTED_CHARS } else { MAX_MESSAGE_CHARS };
-for text in message.quotations.iter_mut().map(|quotation| &mut quotation.text).chain([&mut message.text]) {
-*text = truncate(text, most);
-}
-let kept = (longest + SPARE_ENTRIES) as isize;
-commit.write(&Cmd::rpush(&self.key, entry.encode_to_vec())).write(&Cmd::ltrim(&self.key, -kept, -1));
-commit.expire(&self.key, RETENTION);
-}
+    pub fn add(&self, commit: &mut Commit, mut entry: HistoryEntry, longest: usize) {
+        let Some(message) = entry.message.as_mut().filter(|_| longest > 0) else { return };
+        let most = if message.is_unprompted { MAX_UNPROMPTED_CHARS } else { MAX_MESSAGE_CHARS };
+        for text in message.quotations.iter_mut().map(|quotation| &mut quotation.text).chain([&mut message.text]) {
+            *text = truncate(text, most);
+        }
+        let kept = (longest + SPARE_ENTRIES) as isize;
+        commit.write(&Cmd::rpush(&self.key, entry.encode_to_vec())).write(&Cmd::ltrim(&self.key, -kept, -1));
+        commit.expire(&self.key, RETENTION);
+    }
 
-pub fn has(&self, id: &str) -> bool { self.entries.iter().any(|entry| entry.id == id) }
+    pub fn has(&self, id: &str) -> bool {
+        self.entries.iter().any(|entry| entry.id == id)
+    }
 
-pub fn remove(&self, commit: &mut Commit, entry: &HistoryEntry) {
-commit.write(&Cmd::lrem(&self.key, 1, entry.encode_to_vec()));
-}
+    pub fn remove(&self, commit: &mut Commit, entry: &HistoryEntry) {
+        commit.write(&Cmd::lrem(&self.key, 1, entry.encode_to_vec()));
+    }
 
-/// The entries that an agent has not been shown, newest first.
+    /// The entries that an agent has not been shown, newest first.
     pub fn unread(&self, agent: &AgentId) -> impl Iterator<Item = &HistoryEntry> {
         let bookmark = self.bookmarks.get(agent.as_str());
         self.entries.iter().rev().take_while(move |entry| Some(&entry.id) != bookmark)

@@ -140,15 +140,22 @@ async fn history_is_capped_and_each_agent_reads_an_entry_once() {
     let (store, ada) = (TestStore::start().await, "ada".into());
     let read = async || History::of(&"chat".into(), "7").read(&store).await.unwrap();
     let add = async |id: &str| {
-        let (history, entry) = (read().await, HistoryEntry { id: id.into(), ..HistoryEntry::default() });
-        commits(&store, |it| history.add(it, &entry, 2)).await
+        let (history, entry) = (
+            read().await,
+            HistoryEntry { id: id.into(), message: Some(Default::default()), ..HistoryEntry::default() },
+        );
+        commits(&store, |it| history.add(it, entry.clone(), 2)).await
     };
     let unread = async |agent: &str| read().await.unread(&agent.into()).map(|it| it.id.clone()).collect::<String>();
     assert!(add("1").await && add("2").await);
     let history = read().await;
     commits(&store, |it| history.mark_read(it, &ada)).await;
     add("3").await;
-    assert_eq!([unread("ada").await, unread("bo").await], ["3", "32"]);
+    assert_eq!([unread("ada").await, unread("bo").await], ["3", "321"]);
+    for _ in 0..20 {
+        add("x").await;
+    }
+    assert_eq!(unread("bo").await, "x".repeat(18));
     assert_eq!(store.keys().await, ["bookmarks:history:chat:7", "history:chat:7"]);
 }
 

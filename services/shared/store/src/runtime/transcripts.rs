@@ -25,7 +25,7 @@ pub struct Transcript {
     pub summary: String,
     pub exchanges: Vec<Exchange>,
     pub is_compacting: bool,
-pub preferences: Preferences,
+    pub preferences: Preferences,
     /// What its exchanges take in Redis, apart from stubs.
     unmoved_bytes: usize,
 }
@@ -44,13 +44,21 @@ impl Transcript {
             unmoved_bytes: stored.iter().filter(|stored| moved_to(stored).is_none()).map(Vec::len).sum(),
             exchanges: exchanges::read(store, stored).await?,
             is_compacting: compacting.is_some(),
-preferences: decode(&preferences.unwrap_or_default())?,
+            preferences: decode(&preferences.unwrap_or_default())?,
         })
     }
 
     /// A history that a caller brought. It belongs to no stored session.
     pub fn unstored(exchanges: Vec<Exchange>) -> Self {
-        Self { id: "".into(), info: None, summary: String::new(), exchanges, is_compacting: false, preferences: Preferences::default(), unmoved_bytes: 0 }
+        Self {
+            id: "".into(),
+            info: None,
+            summary: String::new(),
+            exchanges,
+            is_compacting: false,
+            preferences: Preferences::default(),
+            unmoved_bytes: 0,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -125,13 +133,13 @@ preferences: decode(&preferences.unwrap_or_default())?,
     }
 
     /// They outlast a reset, and are kept for as long as the session is.
-pub fn set_preferences(&mut self, commit: &mut Commit, preferences: Preferences, kept: Duration) {
-let key = keys::session(&self.id);
-commit.write(&Cmd::hset(&key, "preferences", preferences.encode_to_vec())).expire(&key, kept);
-self.preferences = preferences;
-}
+    pub fn set_preferences(&mut self, commit: &mut Commit, preferences: Preferences, kept: Duration) {
+        let key = keys::session(&self.id);
+        commit.write(&Cmd::hset(&key, "preferences", preferences.encode_to_vec())).expire(&key, kept);
+        self.preferences = preferences;
+    }
 
-pub fn set_compacting(&self, commit: &mut Commit, is_compacting: bool) {
+    pub fn set_compacting(&self, commit: &mut Commit, is_compacting: bool) {
         let key = keys::session(&self.id);
         commit.write(&if is_compacting { Cmd::hset(key, "compacting", 1) } else { Cmd::hdel(key, "compacting") });
     }

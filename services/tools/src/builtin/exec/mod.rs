@@ -7,11 +7,11 @@ mod stage;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use guildhall_config::Agent;
 use guildhall_config::{ExecSettings, Secret};
 use guildhall_policy::Mode;
 use guildhall_proto::common::{Receipt, ToolStatus};
 use guildhall_workspace::Opened;
-use guildhall_config::Agent;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::task::block_in_place;
@@ -23,7 +23,7 @@ use crate::plan::Risk;
 use crate::redact::Redactor;
 use crate::sandbox::scan::Scan;
 use crate::sandbox::{self, End, Limits, Spec, paths};
-use crate::tool::{Settings, Output, Plan, Subject, Tool, ToolError};
+use crate::tool::{Output, Plan, Settings, Subject, Tool, ToolError};
 use crate::{stopping, text};
 
 /// Leaves time to answer within the longest gRPC call.
@@ -50,7 +50,9 @@ impl Tool for Exec {
     const ALIASES: &[(&str, &str)] = &[("timeoutSeconds", "timeout"), ("cwd", "workdir")];
     const IGNORED: &[&str] = &["yieldMs", "pty", "title"];
 
-fn lacks(_: &Settings, _: &Agent) -> Option<String> { crate::sandbox::available().err().map(|why| why.to_string()) }
+    fn lacks(_: &Settings, _: &Agent) -> Option<String> {
+        crate::sandbox::available().err().map(|why| why.to_string())
+    }
 
     async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {
         // No owner is asked about a command that could not run.

@@ -76,7 +76,10 @@ impl Tool for Message {
         ("channelId", "target"),
         ("replyTo", "messageId"),
         ("text", "message"),
-        ("content", "message"), ("path", "media"), ("filePath", "media"), ("caption", "message"),
+        ("content", "message"),
+        ("path", "media"),
+        ("filePath", "media"),
+        ("caption", "message"),
     ];
     const IGNORED: &[&str] = &["accountId", "autoArchiveMin"];
 
@@ -99,7 +102,7 @@ impl Tool for Message {
         };
         let is_where_reply_goes = address.as_ref().map(spot) == call.turn.reply_address.as_ref().map(spot);
         let mut outbound = Outbound { address, ..blank(call) };
-if args.action == Some(Action::React) {
+        if args.action == Some(Action::React) {
             outbound.reaction = args.emoji.unwrap_or_default();
         } else {
             outbound.as_reply = args.message_id.is_some() && args.action != Some(Action::ThreadCreate);
@@ -107,44 +110,48 @@ if args.action == Some(Action::React) {
                 args.message.filter(|text| !text.trim().is_empty()).or(args.thread_name).unwrap_or_default();
             if let Some(path) = args.media {
                 outbound.files.push(attachment(call, path)?);
-}
-}
-let output = post(call, &outbound).await?;
-let posted_here = if is_where_reply_goes { outbound.text } else { String::new() };
-Ok(Output { receipt: Receipt { posted_here, ..output.receipt }, ..output })
-}
+            }
+        }
+        let output = post(call, &outbound).await?;
+        let posted_here = if is_where_reply_goes { outbound.text } else { String::new() };
+        Ok(Output { receipt: Receipt { posted_here, ..output.receipt }, ..output })
+    }
 }
 
 /// A large file stays out of Redis. The gateway fetches it, as it does a reply's.
 fn attachment(call: &Call, path: String) -> Result<OutboundFile, ToolError> {
-let name = path.rsplit('/').next().unwrap_or(&path).to_owned();
-let content = turn_files::without_secrets(call, &path, block_in_place(|| call.files().media(&path))?)?;
-if content.len() as u64 <= MAX_FILE_BYTES {
-return Ok(OutboundFile { name, content, ..OutboundFile::default() });
-}
-turn_files::for_reply(call, &path)?;
-Ok(OutboundFile { name, path, turn_id: call.turn.id.clone(), ..OutboundFile::default() })
+    let name = path.rsplit('/').next().unwrap_or(&path).to_owned();
+    let content = turn_files::without_secrets(call, &path, block_in_place(|| call.files().media(&path))?)?;
+    if content.len() as u64 <= MAX_FILE_BYTES {
+        return Ok(OutboundFile { name, content, ..OutboundFile::default() });
+    }
+    turn_files::for_reply(call, &path)?;
+    Ok(OutboundFile { name, path, turn_id: call.turn.id.clone(), ..OutboundFile::default() })
 }
 
 /// A call's post, with nothing in it yet.
 pub(super) fn blank(call: &Call) -> Outbound {
-let (id, agent_id, turn_id) = (call.id.clone(), call.turn.agent_id.clone(), call.turn.id.clone());
-Outbound { id, agent_id, turn_id, is_unexposed: call.request.provenance.is_none(), ..Outbound::default() }
+    let (id, agent_id, turn_id) = (call.id.clone(), call.turn.agent_id.clone(), call.turn.id.clone());
+    Outbound { id, agent_id, turn_id, is_unexposed: call.request.provenance.is_none(), ..Outbound::default() }
 }
 
 /// Queues a post, and waits a while to say what became of it.
 pub(super) async fn post(call: &Call, outbound: &Outbound) -> Result<Output, ToolError> {
-Commit::new().queue_outbound(outbound).run(call.store()).await.map_err(|error| ToolError::Unknown(error.to_string()))?;
-let output = match delivered(call).await {
-None => Output::text("Queued. It is not posted yet, and will be; do not send it again."),
-Some(dead) if dead.status() == DeliveryStatus::Dead => undelivered(dead).into_output(true),
-Some(Delivery { posted_ids, thread_id, .. }) => {
-let facts = [("messageId", posted_ids.first()), ("threadId", Some(&thread_id).filter(|id| !id.is_empty()))];
-let facts: String = facts.iter().filter_map(|(name, id)| Some(format!(" {name}: {}", (*id)?))).collect();
-Output::text(format!("Sent.{facts}"))
-}
-};
-Ok(Output { receipt: Receipt { delivery_id: outbound.id.clone(), ..Receipt::default() }, ..output })
+    Commit::new()
+        .queue_outbound(outbound)
+        .run(call.store())
+        .await
+        .map_err(|error| ToolError::Unknown(error.to_string()))?;
+    let output = match delivered(call).await {
+        None => Output::text("Queued. It is not posted yet, and will be; do not send it again."),
+        Some(dead) if dead.status() == DeliveryStatus::Dead => undelivered(dead).into_output(true),
+        Some(Delivery { posted_ids, thread_id, .. }) => {
+            let facts = [("messageId", posted_ids.first()), ("threadId", Some(&thread_id).filter(|id| !id.is_empty()))];
+            let facts: String = facts.iter().filter_map(|(name, id)| Some(format!(" {name}: {}", (*id)?))).collect();
+            Output::text(format!("Sent.{facts}"))
+        }
+    };
+    Ok(Output { receipt: Receipt { delivery_id: outbound.id.clone(), ..Receipt::default() }, ..output })
 }
 
 /// A model that hears "failed" sends it again, so that is said only when nothing can have been posted.

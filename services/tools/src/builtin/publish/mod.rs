@@ -13,7 +13,7 @@ use crate::call::Call;
 use crate::net::{self, FetchError};
 use crate::provenance::Source;
 use crate::text;
-use crate::tool::{Settings, Output, Plan, Subject, Tool, ToolError};
+use crate::tool::{Output, Plan, Settings, Subject, Tool, ToolError};
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 const MAX_SLUG_CHARS: usize = 60;
@@ -73,9 +73,12 @@ impl Tool for Publish {
         format!(" Targets: {}.", if names.is_empty() { "none".to_owned() } else { names.join(", ") })
     }
 
-fn lacks(settings: &Settings, agent: &Agent) -> Option<String> {
-targets(settings.config(), agent).next().is_none().then(|| "add a target for this agent to tools.publish".to_owned())
-}
+    fn lacks(settings: &Settings, agent: &Agent) -> Option<String> {
+        targets(settings.config(), agent)
+            .next()
+            .is_none()
+            .then(|| "add a target for this agent to tools.publish".to_owned())
+    }
 
     async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {
         args.target(call).and(args.slug())?;

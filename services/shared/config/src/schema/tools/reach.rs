@@ -48,9 +48,9 @@ pub struct FetchSettings {
     /// Bytes that are downloaded. Default: 2,000,000.
     #[schemars(range(min = 1000, max = 4_000_000))]
     pub max_bytes: u32,
-/// The same for a document, a picture or a recording that a tool fetches. Default: 25,000,000.
-#[schemars(range(min = 1000, max = 25_000_000))]
-pub max_file_bytes: u32,
+    /// The same for a document, a picture or a recording that a tool fetches. Default: 25,000,000.
+    #[schemars(range(min = 1000, max = 25_000_000))]
+    pub max_file_bytes: u32,
     /// Seconds for the whole fetch. Default: 20.
     #[schemars(range(min = 1, max = 120))]
     pub timeout_seconds: u32,
@@ -77,7 +77,8 @@ impl Default for FetchSettings {
             allow_hosts: Vec::new(),
             reference_hosts: REFERENCE_HOSTS.map(String::from).into(),
             max_chars: 20_000,
-            max_bytes: 2_000_000, max_file_bytes: 25_000_000,
+            max_bytes: 2_000_000,
+            max_file_bytes: 25_000_000,
             timeout_seconds: 20,
             max_redirects: 3,
         }
