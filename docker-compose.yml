@@ -14,6 +14,8 @@ x-environment: &environment
   GUILDHALL_WORKFLOW_ADDR: workflow:7707
   GUILDHALL_DEMO_MODEL_URL: http://model:8080/v1
   OTEL_EXPORTER_OTLP_ENDPOINT: http://jaeger:4317
+  # `init` writes it into a new config.
+  TZ: ${TZ:-UTC}
 
 x-home: &home ${GUILDHALL_HOME:-./home}:/guildhall
 x-home-read-only: &home-read-only ${GUILDHALL_HOME:-./home}:/guildhall:ro

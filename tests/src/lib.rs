@@ -9,6 +9,7 @@ mod held_turn;
 mod http_api;
 pub mod model;
 pub mod platforms;
+pub mod samples;
 mod stack;
 mod wait;
 

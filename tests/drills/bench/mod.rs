@@ -3,6 +3,7 @@
 mod call;
 mod console;
 mod load;
+mod media;
 mod schedules;
 mod soak;
 mod usage;
@@ -22,6 +23,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use self::console::console;
 use self::load::{Measured, Target, marker_of, new_marker};
+use self::media::{documents, previews};
 use self::soak::soak;
 use self::work::{idle, streams, work};
 
@@ -39,10 +41,16 @@ pub async fn run(only: &[String]) {
     macro_rules! parts {
         ($($part:ident),*) => {$( if wanted(stringify!($part)) { $part().await; } )*};
     }
-    parts!(speed, work, streams, idle, crowds, footprint, tool, discord, tracing, session, scaling, console, soak);
+    parts!(
+        speed, work, streams, idle, crowds, footprint, tool, discord, previews, documents, tracing, session, scaling,
+        console, soak
+    );
     // It takes most of an hour, so it runs only when it is named.
     if only.iter().any(|name| name == "year") {
         year::run().await;
+    }
+    if only.iter().any(|name| name == "speech") {
+        media::speech().await;
     }
     if wanted("call") {
         println!("\n## call");

@@ -108,3 +108,23 @@ async fn a_slash_command_brings_its_text_and_its_file() {
     assert!(scene.stack.model.last_request().contains("draft.md"));
     eventually("the command's echo", async || scene.chat.private_notes() == ["/submit my draft"]).await;
 }
+
+#[tokio::test]
+async fn a_close_with_no_code_is_resumed_and_4003_gets_a_new_login() {
+    let scene = Scene::start(Platform::Discord).await;
+    for (code, logins_and_resumes) in [(0, (1, 1)), (4003, (2, 1))] {
+        scene.chat.dismiss_connections(code);
+        eventually("a new connection", async || (scene.chat.logins(), scene.chat.resumes()) == logins_and_resumes)
+            .await;
+        scene.told(scene.chat.say("jay", "still there?")).await;
+    }
+    assert!(!scene.stack.logs().contains("heartbeats"));
+}
+
+#[tokio::test]
+async fn the_probe_names_a_room_where_the_bot_may_not_post() {
+    let scene = Scene::start(Platform::Discord).await;
+    scene.chat.mute(ROOM);
+    let probed = scene.stack.cli(&["channels", "status", "--probe"]).await;
+    assert!(probed.code == 1 && probed.stdout.contains("give the bot's role Send Messages in"), "{probed:?}");
+}

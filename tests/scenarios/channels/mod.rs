@@ -25,10 +25,14 @@ macro_rules! on_each_platform {
 }
 
 mod accounts;
+mod commands;
+mod content;
 mod conversation;
+mod day;
 mod delivery;
 mod discord;
 mod isolation;
+mod previews;
 mod slack;
 mod specs;
 mod telegram;
@@ -37,7 +41,7 @@ use guildhall_proto::common::{Address, Delivery, DeliveryStatus, Outbound};
 use guildhall_proto::router::router_service_client::RouterServiceClient;
 use guildhall_proto::router::{ExplainRequest, ExplainResponse, explain_request::Subject};
 use guildhall_store::{Commit, Store};
-use guildhall_tests::platforms::{FakeChat, Platform, Post, ROOM, Said};
+use guildhall_tests::platforms::{Draft, FakeChat, Platform, Post, ROOM, Said};
 use guildhall_tests::{Reply, Stack, StackBuilder, Value, eventually, json};
 
 /// A stack and the platform that it is connected to. The model answers "re: " and the message's last line.
@@ -79,6 +83,21 @@ impl Scene {
 
     async fn answer_to(&self, words: &str) -> Post {
         self.chat.wait_post(|post| post.text.contains("re: ") && post.text.ends_with(words)).await
+    }
+
+    /// Sends a message, waits for one more post, and returns the latest that the model was told.
+    async fn told(&self, message: Draft<'_>) -> String {
+        let before = self.chat.posts().len();
+        message.send();
+        self.chat.wait_posts(before + 1).await;
+        self.stack.model.last_request().last_user_text().to_owned()
+    }
+
+    /// Says something to `ada` in private, and returns the next post.
+    async fn ask(&self, person: &str, text: &str) -> Post {
+        let before = self.chat.posts().len();
+        self.chat.say(person, text).dm("ada").send();
+        self.chat.wait_posts(before + 1).await.remove(before)
     }
 
     /// Waits until a later message is answered, so that any answer to an earlier one is in, and returns those.
@@ -139,6 +158,13 @@ async fn account_where(stack: &Stack, is_it: impl Fn(&Value) -> bool) -> Value {
 
 fn has_problem(words: &'static str) -> impl Fn(&Value) -> bool {
     move |account| account["problem"].as_str().is_some_and(|problem| problem.contains(words))
+}
+
+#[track_caller]
+fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "no {part:?} in:\n{text}");
+    }
 }
 
 /// Paragraphs, no two of which fit in 100 characters.

@@ -86,3 +86,33 @@ async fn what_slack_gave_up_in_a_long_gap_is_read_from_its_history_and_answered_
     }
     assert_eq!(scene.settled_posts().await.len(), 5);
 }
+
+#[tokio::test]
+async fn a_file_from_another_organisation_is_asked_for_by_its_id() {
+    let scene = Scene::start(Platform::Slack).await;
+    let bare = json!({ "files": [{ "id": "F00000000", "mode": "file_access", "file_access": "check_file_info", "permalink_public": "" }] });
+    let told = scene.told(scene.chat.say("jay", "see").file("terms.md", "net 30").fields(bare)).await;
+    assert!(told.contains("terms.md") && told.contains("6 bytes") && told.contains("attachments/"), "{told}");
+}
+
+#[tokio::test]
+async fn a_command_outside_the_bots_channels_is_answered_by_its_response_url() {
+    let scene = Scene::start(Platform::Slack).await;
+    scene.chat.remove_bot("ada", ROOM);
+    scene.chat.say("jay", "/whoami").slash("ada").send();
+    eventually("an answer", async || scene.chat.private_notes().concat().contains(&scene.chat.person("jay"))).await;
+}
+
+#[tokio::test]
+async fn a_refresh_opens_the_new_connection_and_loses_nothing() {
+    let scene = Scene::start(Platform::Slack).await;
+    // A connection that is asked to go within five seconds is treated as one that failed.
+    tokio::time::sleep(std::time::Duration::from_secs(6)).await;
+    scene.chat.dismiss_connections(0);
+    eventually("a second connection", async || {
+        assert!(scene.chat.listeners("ada") > 0);
+        scene.chat.logins() == 2
+    })
+    .await;
+    assert_eq!(scene.settled_posts().await, []);
+}

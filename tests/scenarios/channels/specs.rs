@@ -14,7 +14,7 @@ fn spec(name: &str) -> Value {
 
 /// Makes the gateway use every call that it knows.
 async fn traffic(platform: Platform) -> Vec<Exchange> {
-    let keys = json!({ "ackReaction": "👀", "replyToMode": "all" });
+    let keys = json!({ "ackReaction": "👀", "replyToMode": "all", "streamReplies": "always" });
     let scene = Scene::pair(platform, keys, &[("*", json!({ "requireMention": false }))]).await;
     let chat = &scene.chat;
     let held = guildhall_tests::Gate::new();
@@ -54,6 +54,23 @@ async fn traffic(platform: Platform) -> Vec<Exchange> {
             "Approve",
         ))
         .await;
+    scene.deliver(&scene.outbound("table", "| a | b |\n|---|---|\n| 1 | 2 |")).await;
+    // One preview becomes its reply, and a mention makes the next give way to a new post.
+    for (place, words) in [(None, "Edited"), (None, "<@7> Replaced"), (Some("ada"), "Drafted")] {
+        let rest = guildhall_tests::Gate::new();
+        scene
+            .stack
+            .model
+            .script([guildhall_tests::Reply::text(format!("{words} {}done", "and so on ".repeat(9))).stalled(&rest)]);
+        let (question, word) = (chat.say("jay", "go on"), words.rsplit(' ').next().unwrap());
+        match place {
+            Some(bot) => question.dm(bot).send(),
+            None => question.send(),
+        };
+        chat.wait_showing(word).await;
+        rest.open();
+        chat.wait_post(|post| post.text.contains(word)).await;
+    }
     scene.stack.cli(&["channels", "status", "--probe"]).await;
 
     scene.stack.process("up").stop().await;
@@ -100,7 +117,7 @@ async fn shared_discord_traffic_fits_its_openapi_description() {
         }
     }
     assert_eq!(faults, BTreeSet::new());
-    assert!(operations.len() >= 18, "{operations:?}");
+    assert!(operations.len() >= 21, "{operations:?}");
     let too_long = json!({ "content": "hi", "nonce": "n".repeat(26) });
     let schema = json!({ "$ref": "#/components/schemas/MessageCreateRequest" });
     assert_eq!(violations(&spec, "components", &schema, &too_long).len(), 1);
@@ -148,7 +165,7 @@ async fn shared_telegram_traffic_fits_the_bot_api() {
         );
         methods.insert(name.to_owned());
     }
-    assert!(methods.len() >= 13, "{methods:?}");
+    assert!(methods.len() >= 17, "{methods:?}");
     assert!(!fits_fields(&spec, &spec["methods"]["sendMessage"], &json!({ "chat_id": 1, "text": "a", "thread": 2 })));
 }
 
@@ -184,5 +201,5 @@ async fn shared_slack_traffic_fits_its_descriptions() {
         }
         methods.insert(name.to_owned());
     }
-    assert!(methods.len() >= 8, "{methods:?}");
+    assert!(methods.len() >= 10, "{methods:?}");
 }

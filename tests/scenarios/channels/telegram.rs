@@ -1,10 +1,10 @@
 //! What only Telegram has.
 
 use guildhall_proto::common::DeliveryStatus;
-use guildhall_tests::platforms::{FakeChat, Fault, Platform};
+use guildhall_tests::platforms::{FakeChat, Fault, Platform, ROOM};
 use guildhall_tests::{Stack, Value, json};
 
-use super::{Scene, account_where, has_problem};
+use super::{Scene, account_where, assert_has, has_problem};
 
 #[tokio::test]
 async fn a_topic_is_answered_in_itself_and_general_with_no_topic() {
@@ -74,4 +74,49 @@ async fn a_part_is_never_sent_blind_a_third_time() {
     (1..=3).for_each(|nth| scene.chat.fail_post(nth, Fault::LoseAnswer));
     assert_eq!(scene.deliver(&scene.outbound("twice", "hello")).await.status(), DeliveryStatus::Dead);
     assert_eq!(scene.chat.post_attempts(), 2);
+}
+
+#[tokio::test]
+async fn what_nobody_said_to_the_bot_is_explained_and_an_anonymous_admin_is_heard() {
+    let scene = Scene::start(Platform::Telegram).await;
+    let group =
+        json!({ "id": scene.chat.room_id(ROOM).parse::<i64>().unwrap(), "type": "supergroup", "title": "Club" });
+    for (text, fields, cause) in [
+        ("/ban@other_bot", json!({}), "a command for another bot"),
+        ("news", json!({ "is_automatic_forward": true, "sender_chat": group }), "a channel's post"),
+        ("", json!({ "new_chat_title": "Club" }), "a notice by Telegram"),
+    ] {
+        let said = scene.chat.say("jay", text).fields(fields).send();
+        scene.explain(&said).await;
+        assert_has(&scene.stack.cli(&["explain", &said.id]).await.stdout, &["not-speech", cause]);
+    }
+    scene.chat.say("GroupAnonymousBot", "from an admin").as_bot().fields(json!({ "sender_chat": group })).send();
+    scene.answer_to("from an admin").await;
+    assert_eq!(scene.chat.posts().len(), 1);
+}
+
+#[tokio::test]
+async fn a_text_that_the_app_cut_is_one_message_and_each_private_topic_is_a_session() {
+    let scene = Scene::pair(Platform::Telegram, json!({}), &[(ROOM, json!({}))]).await;
+    scene.chat.say("jay", &"word ".repeat(800)).mention("ada").send();
+    let rest = scene.chat.say("jay", "and its rest").send();
+    scene.answer_to("and its rest").await;
+    scene.explain(&rest).await;
+    assert_has(&scene.stack.cli(&["explain", &rest.id]).await.stdout, &["a piece of"]);
+
+    for (topic, text) in [("41", "about taxes"), ("42", "about dinner")] {
+        scene.chat.say("jay", text).dm("ada").thread(topic).send();
+        assert_eq!(scene.answer_to(text).await.thread.as_deref(), Some(topic));
+    }
+    assert!(!scene.stack.model.last_request().contains("taxes"));
+}
+
+#[tokio::test]
+async fn the_owners_are_told_when_a_group_gets_a_new_id() {
+    let chat = FakeChat::start(Platform::Telegram, &["ada"]).await;
+    let config =
+        json!({ "channels": chat.channels_with(json!({}), &[("basic", json!({}))]), "owners": [chat.person("jay")] });
+    let scene = Scene::run(chat, Stack::with(config)).await;
+    scene.chat.say("kim", "").room("basic").fields(json!({ "migrate_to_chat_id": -1_009_876 })).send();
+    assert_has(&scene.chat.wait_posts(1).await[0].text, &["has a new id", "-1009876"]);
 }

@@ -8,6 +8,7 @@ mod files;
 mod forbidden;
 mod guarded;
 mod mcp;
+mod media;
 mod objections;
 mod outside_text;
 mod publish;

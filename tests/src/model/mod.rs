@@ -4,6 +4,7 @@
 //! with that provider's rules, stream and errors.
 
 mod anthropic;
+mod audio;
 mod dialect;
 mod embeddings;
 mod errors;
@@ -33,6 +34,7 @@ use axum::extract::DefaultBodyLimit;
 use axum::serve::ListenerExt;
 use tokio_util::task::AbortOnDropHandle;
 
+pub use self::audio::recording;
 use self::ledger::Ledger;
 pub use self::reply::{Gate, Reply};
 pub use self::request::{Message, ModelRequest};

@@ -16,7 +16,7 @@ pub struct ModelRequest {
     pub model: String,
     /// The system prompt.
     pub system: String,
-    /// The other messages.
+    /// The other messages, without the line that gives the time of day. That is only in `body`.
     pub messages: Vec<Message>,
     /// The names of the tools on offer.
     pub tools: Vec<String>,
@@ -56,6 +56,12 @@ impl ModelRequest {
         let complaint = wire.read(&mut request).err();
         let system = request.messages.extract_if(.., |message| matches!(&*message.role, "system" | "developer"));
         request.system = system.map(|message| message.text).collect::<Vec<_>>().join("\n");
+        for Message { text, .. } in &mut request.messages {
+            while let Some(start) = text.find("⟦It is 2") {
+                let end = text[start..].find('\n').map_or(text.len(), |length| start + length + 1);
+                text.replace_range(start..end, "");
+            }
+        }
         let complaint = complaint.or_else(|| request.unpaired());
         (request, complaint)
     }
@@ -72,6 +78,13 @@ impl ModelRequest {
 
     pub fn last_user_text(&self) -> &str {
         self.messages.iter().rfind(|message| message.role == "user").map_or("", |message| &message.text)
+    }
+
+    /// The pictures that it was sent on the OpenAI wire, each as a data URL.
+    pub fn pictures(&self) -> Vec<&str> {
+        let parts =
+            self.body["messages"].as_array().into_iter().flatten().filter_map(|it| it["content"].as_array()).flatten();
+        parts.filter_map(|part| part["image_url"]["url"].as_str()).collect()
     }
 
     /// The results of the tools called since the last user's message.

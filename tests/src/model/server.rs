@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::errors::{self, Refusal};
 use super::provider::{self, Endpoint};
 use super::wire::Wire;
-use super::{Mind, ModelRequest, Reply, embeddings, listing, rules};
+use super::{Mind, ModelRequest, Reply, audio, embeddings, listing, rules};
 
 const MAX_RECORDED: usize = 50_000;
 
@@ -23,6 +23,12 @@ pub async fn answer(
     headers: HeaderMap,
     body: Bytes,
 ) -> Response {
+    if let Some(answer) = audio::answer(uri.path(), &headers, &body) {
+        return answer.unwrap_or_else(|refusal| {
+            mind.lock().unwrap().violations.push(refusal.violation(""));
+            StatusCode::BAD_REQUEST.into_response()
+        });
+    }
     let Some((provider, endpoint)) = provider::route(&method, uri.path()) else {
         return StatusCode::NOT_FOUND.into_response();
     };

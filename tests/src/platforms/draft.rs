@@ -1,5 +1,7 @@
 //! What people do: write, use a slash command, press a button.
 
+use serde_json::Value;
+
 use super::world::{Message, Place, Post, World};
 use super::{FakeChat, Platform, ROOM, discord, slack, telegram};
 
@@ -65,18 +67,35 @@ impl<'a> Draft<'a> {
     }
 
     /// On Slack, that is in the post's thread.
-    pub fn reply_to(mut self, post: &Post) -> Self {
-        self.message.place = self.chat.world.lock().message(&post.id).unwrap().place.clone();
+    pub fn reply_to(self, post: &Post) -> Self {
+        self.answering(&post.id)
+    }
+
+    /// The same for any message, by the platform's own id.
+    pub fn answering(mut self, id: &str) -> Self {
+        self.message.place = self.chat.world.lock().message(id).unwrap().place.clone();
         if self.chat.platform == Platform::Slack {
-            self.message.place.thread.get_or_insert_with(|| post.id.clone());
+            self.message.place.thread.get_or_insert_with(|| id.to_owned());
         } else {
-            self.message.reply_to = Some(post.id.clone());
+            self.message.reply_to = Some(id.to_owned());
         }
         self
     }
 
     pub fn file(mut self, name: &str, content: impl AsRef<[u8]>) -> Self {
         self.message.files.push((name.to_owned(), content.as_ref().to_vec()));
+        self
+    }
+
+    /// A recording that was made in the platform's app.
+    pub fn voice(mut self, content: impl AsRef<[u8]>) -> Self {
+        self.message.is_voice = true;
+        self.file("voice.ogg", content)
+    }
+
+    /// Sets fields of the platform's own message object.
+    pub fn fields(mut self, fields: Value) -> Self {
+        self.message.fields = serde_json::from_value(fields).unwrap();
         self
     }
 
@@ -107,8 +126,7 @@ impl<'a> Draft<'a> {
     pub fn send(self) -> Said {
         let Self { chat, mut message, mentions, slash_to } = self;
         message.text.insert_str(0, &mentions);
-        message.markup =
-            if chat.platform == Platform::Slack { slack::escape(&message.text) } else { message.text.clone() };
+        message.markup = markup(chat.platform, &message.text);
         chat.world.change(|world| {
             message.id = world.next_id();
             if let Some(thread) = &message.place.thread {
@@ -123,11 +141,16 @@ impl<'a> Draft<'a> {
                     message.markup.insert_str(message.text.find(' ').unwrap_or(message.text.len()), &name);
                     world.publish(message.clone());
                 }
+                (None, Platform::Telegram) if message.files.len() > 1 => telegram::album(world, &message),
                 (None, _) => drop(world.publish(message.clone())),
             }
             said(world, message)
         })
     }
+}
+
+pub(super) fn markup(platform: Platform, typed: &str) -> String {
+    if platform == Platform::Slack { slack::escape(typed) } else { typed.to_owned() }
 }
 
 pub(super) fn press(world: &mut World, person: &str, post: &Post, command: &str) -> Said {

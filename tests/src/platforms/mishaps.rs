@@ -35,6 +35,9 @@ pub struct Mishaps {
     /// These rise to cut, or to stall, the connections that were made before.
     pub cuts: u64,
     pub stalls: u64,
+    pub dismissals: u64,
+    pub close_code: u16,
+    pub muted_room: String,
     pub rival_poller: bool,
     pub holds_downloads: bool,
     /// How many downloads have been asked for.
@@ -80,8 +83,7 @@ impl FakeChat {
     }
 
     pub fn delete(&self, said: &Said) {
-        let mut world = self.world.lock();
-        world.messages.iter_mut().filter(|message| message.id == said.native_id).for_each(|it| it.deleted = true);
+        self.world.lock().remove(&said.native_id);
     }
 
     /// Ends every open connection, with no goodbye.
@@ -92,6 +94,21 @@ impl FakeChat {
     /// Every open connection stays open, and never answers again.
     pub fn stall_connections(&self) {
         self.world.change(|world| world.mishaps.stalls += 1);
+    }
+
+    /// Discord closes every connection with this code, and Slack asks for a new one.
+    pub fn dismiss_connections(&self, code: u16) {
+        self.world.change(|world| {
+            world.mishaps.dismissals += 1;
+            world.mishaps.close_code = code;
+        });
+    }
+
+    /// Takes Discord's Send Messages from everyone in a room.
+    pub fn mute(&self, room: &str) {
+        let mut world = self.world.lock();
+        let room = world.room_id(room);
+        world.mishaps.muted_room = room;
     }
 
     /// Whether another program polls Telegram with the bots' tokens.

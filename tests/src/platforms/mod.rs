@@ -6,7 +6,8 @@
 mod discord;
 mod draft;
 mod mishaps;
-mod server;
+mod previews;
+pub(crate) mod server;
 mod slack;
 mod telegram;
 mod world;
@@ -17,9 +18,10 @@ use tokio_util::task::AbortOnDropHandle;
 
 pub use self::draft::{Draft, Said};
 pub use self::mishaps::Fault;
+pub use self::previews::Showing;
 pub use self::server::Exchange;
+use self::world::{Message, Shared, World};
 pub use self::world::{Post, Thread};
-use self::world::{Shared, World};
 use crate::eventually;
 
 /// The room that is meant when none is named.
@@ -162,6 +164,14 @@ impl FakeChat {
     /// A person's message, in `general` unless the draft says otherwise.
     pub fn say(&self, person: &str, text: &str) -> Draft<'_> {
         Draft::new(self, person, text)
+    }
+
+    /// A person changes the text of what they said.
+    pub fn edit(&self, said: &Said, text: &str) {
+        self.world.change(|world| {
+            let before = world.message(&said.native_id).unwrap().clone();
+            world.revise(Message { text: text.to_owned(), markup: draft::markup(self.platform, text), ..before });
+        });
     }
 
     /// Presses the button with this label.

@@ -11,6 +11,7 @@ use axum::{Json, Router};
 use serde_json::{Map, Value};
 use tokio::net::TcpListener;
 
+use super::previews::is_preview;
 use super::world::{Shared, World};
 use super::{Fault, Platform, discord, slack, telegram};
 
@@ -80,14 +81,23 @@ pub struct Protocol {
 }
 
 pub async fn serve(listener: TcpListener, world: Shared) {
-    let routes = Router::new().route("/socket", get(socket)).fallback(handle).layer(DefaultBodyLimit::max(32 << 20));
+    let routes = Router::new()
+        .route("/socket", get(socket))
+        .route("/resume", get(socket))
+        .fallback(handle)
+        .layer(DefaultBodyLimit::max(32 << 20));
     axum::serve(listener, routes.with_state(world)).await.unwrap();
 }
 
-async fn socket(State(world): State<Shared>, Query(query): Query<Value>, upgrade: WebSocketUpgrade) -> Response {
+async fn socket(
+    State(world): State<Shared>,
+    Query(query): Query<Value>,
+    uri: Uri,
+    upgrade: WebSocketUpgrade,
+) -> Response {
     match query["ticket"].as_str().map(|bot| bot.parse().unwrap()) {
         Some(bot) => upgrade.on_upgrade(move |socket| slack::socket(world, bot, socket)),
-        None => upgrade.on_upgrade(move |socket| discord::socket(world, socket)),
+        None => upgrade.on_upgrade(move |socket| discord::socket(world, socket, uri.path() == "/resume")),
     }
 }
 
@@ -143,7 +153,11 @@ fn respond(world: &mut World, call: &Call) -> (Answer, Option<Fault>) {
         Platform::Telegram => telegram::PROTOCOL,
         Platform::Slack => slack::PROTOCOL,
     };
-    let Some(bot) = (protocol.poster)(world, call) else { return ((protocol.answer)(world, call), None) };
+    // A fault is meant for a post, and whether a preview comes before it depends on the model's speed.
+    let is_post = |_: &usize| !is_preview(&(call.text("text") + &call.text("content")));
+    let Some(bot) = (protocol.poster)(world, call).filter(is_post) else {
+        return ((protocol.answer)(world, call), None);
+    };
     if world.mishaps.throttled.is_some_and(|(told, until)| told == bot && Instant::now() < until) {
         world.violations.push("it posted again before the time that a 429 named".to_owned());
     }
@@ -177,7 +191,7 @@ fn write(Answer { status, headers, body, file }: Answer) -> Response {
 }
 
 /// A form's fields and its files. Discord's `payload_json` holds all of the fields.
-fn multipart(mut body: &[u8], boundary: &str) -> (Value, Vec<(String, Vec<u8>)>) {
+pub fn multipart(mut body: &[u8], boundary: &str) -> (Value, Vec<(String, Vec<u8>)>) {
     let find = |bytes: &[u8], mark: &str| bytes.windows(mark.len()).position(|window| window == mark.as_bytes());
     let (mut fields, mut files) = (Map::new(), Vec::new());
     while let Some(head_end) = find(body, "\r\n\r\n") {

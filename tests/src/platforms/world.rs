@@ -4,10 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tokio::sync::watch;
 
 use super::mishaps::Mishaps;
+use super::previews::{Showing, is_preview};
 use super::{Exchange, Platform, discord, slack, telegram};
 
 /// A bot's message.
@@ -28,6 +29,8 @@ pub struct Post {
     /// Each label, and its command.
     pub buttons: Vec<(String, String)>,
     pub files: Vec<(String, Vec<u8>)>,
+    /// The rows of a table that the platform draws itself.
+    pub table: Vec<Vec<String>>,
 }
 
 /// A thread, a forum post or a topic.
@@ -65,6 +68,11 @@ pub struct Message {
     pub mark: Value,
     pub second: i64,
     pub deleted: bool,
+    pub is_edited: bool,
+    pub is_voice: bool,
+    pub table: Vec<Vec<String>>,
+    /// Fields that go into the platform's own object as they are.
+    pub fields: Map<String, Value>,
 }
 
 #[derive(Default)]
@@ -98,6 +106,7 @@ pub struct World {
     pub reactions: Vec<(String, String)>,
     pub private_notes: Vec<String>,
     pub saw_typing: bool,
+    pub showings: Vec<Showing>,
     pub traffic: Vec<Exchange>,
     pub violations: Vec<String>,
     pub mishaps: Mishaps,
@@ -109,6 +118,16 @@ fn number(name: &str) -> u64 {
     let mut hasher = DefaultHasher::new();
     name.hash(&mut hasher);
     100_000_000 + hasher.finish() % 900_000_000
+}
+
+pub fn media_type(file_name: &str) -> &'static str {
+    match file_name.rsplit('.').next() {
+        Some("png") => "image/png",
+        Some("jpg") => "image/jpeg",
+        Some("pdf") => "application/pdf",
+        Some("ogg") => "audio/ogg",
+        _ => "text/plain",
+    }
 }
 
 impl World {
@@ -126,6 +145,7 @@ impl World {
             reactions: Vec::new(),
             private_notes: Vec::new(),
             saw_typing: false,
+            showings: Vec::new(),
             traffic: Vec::new(),
             violations: Vec::new(),
             mishaps: Mishaps::default(),
@@ -245,8 +265,27 @@ impl World {
         message.second = jiff::Timestamp::now().as_second();
         self.files.extend(message.files.clone());
         self.messages.push(message.clone());
+        self.note_preview(&message);
         self.announce(&message);
         message
+    }
+
+    /// Puts a message's new version in place of the old.
+    pub fn revise(&mut self, revised: Message) -> Message {
+        let revised = Message { is_edited: true, ..revised };
+        self.messages.iter_mut().filter(|it| it.id == revised.id).for_each(|it| it.clone_from(&revised));
+        self.note_preview(&revised);
+        self.announce(&revised);
+        revised
+    }
+
+    pub fn remove(&mut self, id: &str) {
+        self.messages.iter_mut().filter(|message| message.id == id).for_each(|it| it.deleted = true);
+    }
+
+    /// A message that this bot wrote in this room, and so may change.
+    pub fn own_message(&self, bot: usize, place: &Place, id: &str) -> Option<Message> {
+        self.message(id).filter(|it| it.author == self.bots[bot].user_id && it.place.room == place.room).cloned()
     }
 
     pub fn announce(&mut self, message: &Message) {
@@ -285,7 +324,7 @@ impl World {
     pub fn posts(&self) -> Vec<Post> {
         let post = |message: &Message| {
             let bot = self.bots[self.bot_of(&message.author)?].name.clone();
-            let Message { id, place, markup, text, reply_to, buttons, files, .. } = message.clone();
+            let Message { id, place, markup, text, reply_to, buttons, files, table, .. } = message.clone();
             let dm_with = place.direct.map(|(_, person)| person);
             Some(Post {
                 id,
@@ -298,9 +337,10 @@ impl World {
                 markup,
                 buttons,
                 files,
+                table,
             })
         };
-        self.messages.iter().filter_map(post).collect()
+        self.messages.iter().filter(|it| !it.deleted && !is_preview(&it.text)).filter_map(post).collect()
     }
 }
 

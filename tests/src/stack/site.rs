@@ -47,7 +47,10 @@ impl Site {
             site.env.insert(address_variable(role), site.spare_address());
         }
         let home = site.path("").display().to_string();
-        site.env("GUILDHALL_HOME", &home).env("GUILDHALL_TOKEN", TOKEN).env("PATH", &std::env::var("PATH").unwrap())
+        site.env("TZ", "UTC")
+            .env("GUILDHALL_HOME", &home)
+            .env("GUILDHALL_TOKEN", TOKEN)
+            .env("PATH", &std::env::var("PATH").unwrap())
     }
 
     /// An empty value unsets.

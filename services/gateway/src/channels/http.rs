@@ -1,5 +1,5 @@
-//! HTTP as every platform uses it. The platform crates give the types; their own clients would hide
-//! `Retry-After`, retry by themselves, or leave a configured `apiUrl` for the real host.
+//! HTTP as every platform uses it. The platforms' own crates would hide `Retry-After`, retry by themselves, or
+//! leave a configured `apiUrl` for the real host.
 
 use std::error::Error;
 use std::sync::LazyLock;

@@ -119,12 +119,18 @@ pub fn ending_models(document: &Document, today: Date) -> Vec<Finding> {
 fn model_names(config: &Config) -> Vec<(String, &str)> {
     let shared = &config.agents.defaults;
     let own = config.agents.list.iter().enumerate();
-    let own = own.map(|(index, it)| (format!("agents.list[{index}]"), &it.model, &it.image_model, &it.heartbeat));
+    let own = own.map(|(index, it)| {
+        let choices = [&it.model, &it.image_model, &it.transcription_model, &it.speech_model];
+        (format!("agents.list[{index}]"), choices, &it.model_choices, &it.heartbeat)
+    });
+    let choices = [&shared.model, &shared.image_model, &shared.transcription_model, &shared.speech_model];
     let mut names = Vec::new();
-    for (path, model, image_model, heartbeat) in
-        [("agents.defaults".to_owned(), &shared.model, &shared.image_model, &shared.heartbeat)].into_iter().chain(own)
+    for (path, choices, offered, heartbeat) in
+        [("agents.defaults".to_owned(), choices, &shared.model_choices, &shared.heartbeat)].into_iter().chain(own)
     {
-        for (key, choice) in [("model", model), ("imageModel", image_model)] {
+        let offered = offered.iter().flatten().enumerate();
+        names.extend(offered.map(|(index, name)| (format!("{path}.modelChoices[{index}]"), name.as_str())));
+        for (key, choice) in ["model", "imageModel", "transcriptionModel", "speechModel"].into_iter().zip(choices) {
             match choice {
                 None => {}
                 Some(ModelChoice::One(name)) => names.push((format!("{path}.{key}"), name.as_str())),
@@ -142,6 +148,7 @@ fn model_names(config: &Config) -> Vec<(String, &str)> {
     for (index, job) in config.cron.jobs.iter().enumerate() {
         names.extend(job.model.as_deref().map(|name| (format!("cron.jobs[{index}].model"), name)));
     }
+    names.retain(|(path, name)| !(path.contains(".transcriptionModel") && *name == "local"));
     names.extend(config.tasks.cross_check_model.as_deref().map(|name| ("tasks.crossCheckModel".to_owned(), name)));
     names.extend(config.applications().flat_map(|application| application.named_models()));
     if let Embeddings::Provider(name) = config.memory.embeddings() {

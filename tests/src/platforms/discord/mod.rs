@@ -35,7 +35,7 @@ pub fn announce(world: &mut World, bot: usize, message: &Message) {
         data["guild_id"] = SERVER_ID.into();
         data["member"] = objects::member(world, message);
     }
-    dispatch(world, bot, "MESSAGE_CREATE", data);
+    dispatch(world, bot, if message.is_edited { "MESSAGE_UPDATE" } else { "MESSAGE_CREATE" }, data);
 }
 
 pub fn slash(world: &mut World, bot: usize, typed: &Message) {
@@ -67,10 +67,12 @@ struct Session {
     sent: usize,
 }
 
-pub async fn socket(world: Shared, mut socket: WebSocket) {
+/// A session can be resumed only at the address that its login named for that.
+pub async fn socket(world: Shared, mut socket: WebSocket, can_resume: bool) {
     let mut changes = world.changes();
     let mishaps = |world: &World| (world.mishaps.cuts, world.mishaps.stalls);
     let (cuts, stalls) = mishaps(&world.lock());
+    let dismissals = world.lock().mishaps.dismissals;
     let mut session: Option<Session> = None;
     let mut frames = vec![text(json!({ "op": 10, "d": { "heartbeat_interval": HEARTBEAT_MS } }))];
     loop {
@@ -94,7 +96,12 @@ pub async fn socket(world: Shared, mut socket: WebSocket) {
             drop(session);
             return std::future::pending().await;
         }
-        frames.extend(received.and_then(|received| answer(&world, &mut session, &received)));
+        let close_code = Some(&world.lock().mishaps).filter(|it| it.dismissals != dismissals).map(|it| it.close_code);
+        if let Some(code) = close_code {
+            socket.send(Frame::Close((code != 0).then(|| CloseFrame { code, reason: "".into() }))).await.ok();
+            return;
+        }
+        frames.extend(received.and_then(|received| answer(&world, &mut session, &received, can_resume)));
         if let Some(session) = &mut session {
             let bot = &world.lock().bots[session.listening.bot];
             if bot.session == session.number {
@@ -105,7 +112,7 @@ pub async fn socket(world: Shared, mut socket: WebSocket) {
     }
 }
 
-fn answer(shared: &Shared, session: &mut Option<Session>, received: &Value) -> Option<Frame> {
+fn answer(shared: &Shared, session: &mut Option<Session>, received: &Value, can_resume: bool) -> Option<Frame> {
     let close = |code, reason: &str| Some(Frame::Close(Some(CloseFrame { code, reason: reason.into() })));
     let (operation, data) = (received["op"].as_u64(), &received["d"]);
     if operation == Some(1) {
@@ -114,7 +121,7 @@ fn answer(shared: &Shared, session: &mut Option<Session>, received: &Value) -> O
     let mut world = shared.lock();
     let Some(bot) = rest::bot_of(&world, data["token"].as_str()?) else { return close(4004, "Authentication failed.") };
     let sent = if operation == Some(6) {
-        if data["session_id"].as_str()?.parse() != Ok(world.bots[bot].session) {
+        if !can_resume || data["session_id"].as_str()?.parse() != Ok(world.bots[bot].session) {
             return Some(text(json!({ "op": 9, "d": false })));
         }
         world.mishaps.resumes += 1;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::role_of;
 use crate::platforms::SERVER_ID;
-use crate::platforms::world::{Message, Place, World};
+use crate::platforms::world::{Message, Place, World, media_type};
 
 const CATEGORY_ID: &str = "1002";
 const LONG_AGO: &str = "2026-01-01T00:00:00.000000+00:00";
@@ -39,10 +39,10 @@ pub fn member(world: &World, message: &Message) -> Value {
 pub fn attachment(world: &World, file: &(String, Vec<u8>)) -> Value {
     let number = world.file_number(file);
     let url = format!("{}/attachments/{number}", world.url());
-    let media_type = if file.0.ends_with(".png") { "image/png" } else { "text/plain; charset=utf-8" };
+
     json!({
         "id": (6000 + number).to_string(), "filename": file.0, "size": file.1.len(), "url": url, "proxy_url": url,
-        "content_type": media_type,
+        "content_type": media_type(&file.0),
     })
 }
 
@@ -58,12 +58,12 @@ pub fn message(world: &World, sent: &Message) -> Value {
     let mut object = json!({
         "id": sent.id, "channel_id": channel_id(&sent.place), "type": if replied.is_some() { 19 } else { 0 },
         "author": user(world, &sent.author), "content": sent.markup,
-        "timestamp": jiff::Timestamp::from_second(sent.second).unwrap().to_string(), "edited_timestamp": null,
+        "timestamp": jiff::Timestamp::from_second(sent.second).unwrap().to_string(), "edited_timestamp": sent.is_edited.then(|| jiff::Timestamp::now().to_string()),
         "mentions": world.user_names.keys().filter(is_named).map(|id| user(world, id)).collect::<Value>(),
         "mention_roles": roles.collect::<Value>(), "mention_everyone": false,
         "attachments": sent.files.iter().map(|file| attachment(world, file)).collect::<Value>(),
         "components": sent.buttons.chunks(5).map(row).collect::<Value>(),
-        "embeds": [], "flags": 0, "pinned": false, "tts": false,
+        "embeds": [], "flags": u32::from(sent.is_voice) << 13, "pinned": false, "tts": false,
     });
     object["author"]["bot"] = sent.by_bot.into();
     if sent.forwarded_from.is_some() {
@@ -89,6 +89,7 @@ pub fn message(world: &World, sent: &Message) -> Value {
             json!({ "type": 0, "channel_id": channel_id(&replied.place), "message_id": replied.id });
         object["referenced_message"] = message(world, &Message { reply_to: None, ..replied.clone() });
     }
+    object.as_object_mut().unwrap().extend(sent.fields.clone());
     object
 }
 
@@ -107,6 +108,9 @@ pub fn channel(world: &World, place: &Place) -> Value {
             "id": place.room, "type": if world.room_is(&place.room, "forum") { 15 } else { 0 }, "flags": 0,
             "last_message_id": last, "guild_id": SERVER_ID, "name": world.room_names[&place.room], "position": 0,
             "parent_id": CATEGORY_ID,
+            "permission_overwrites": Vec::from_iter((world.mishaps.muted_room == place.room).then(|| {
+                json!({ "id": SERVER_ID, "type": 0, "allow": "0", "deny": "2048" })
+            })),
         }),
     }
 }
@@ -117,6 +121,14 @@ pub fn bot_role(world: &World, bot_id: &str) -> Value {
         "colors": { "primary_color": 0, "secondary_color": null, "tertiary_color": null }, "hoist": false,
         "managed": true, "mentionable": false, "icon": null, "unicode_emoji": null, "flags": 0, "tags": { "bot_id": bot_id },
     })
+}
+
+/// With the permissions that a new server gives it.
+pub fn everyone(world: &World) -> Value {
+    let mut role = bot_role(world, SERVER_ID);
+    role.as_object_mut().unwrap().remove("tags");
+    (role["id"], role["name"], role["permissions"]) = (SERVER_ID.into(), "@everyone".into(), "2248473465835073".into());
+    role
 }
 
 fn application_flags(world: &World, bot: usize) -> u32 {
@@ -137,7 +149,7 @@ pub fn application(world: &World, bot: usize) -> Value {
 pub fn ready(world: &World, bot: usize) -> Value {
     json!({
         "v": 10, "user": own_user(world, bot), "guilds": [{ "id": SERVER_ID, "unavailable": true }],
-        "session_id": world.bots[bot].session.to_string(), "resume_gateway_url": format!("ws://{}/socket", world.address),
+        "session_id": world.bots[bot].session.to_string(), "resume_gateway_url": format!("ws://{}/resume", world.address),
         "application": { "id": world.bots[bot].user_id, "flags": application_flags(world, bot) },
     })
 }

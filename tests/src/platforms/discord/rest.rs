@@ -100,8 +100,16 @@ fn server(world: &World, bot: usize, path: &[&str]) -> Value {
                 threads.filter(|it| world.sees(bot, it)).map(|it| objects::channel(world, &it)).collect();
             json!({ "threads": threads, "members": [], "has_more": false })
         }
-        ["roles"] => world.bots.iter().map(|bot| objects::bot_role(world, &bot.user_id)).collect(),
-        ["members", id] => objects::member(world, world.messages.iter().rfind(|it| it.author == *id).unwrap()),
+        ["roles"] => world
+            .bots
+            .iter()
+            .map(|bot| objects::bot_role(world, &bot.user_id))
+            .chain([objects::everyone(world)])
+            .collect(),
+        ["members", id] => {
+            let silent = Message { author: (*id).to_owned(), ..Message::default() };
+            objects::member(world, world.messages.iter().rfind(|it| it.author == *id).unwrap_or(&silent))
+        }
         _ => Value::Null,
     }
 }
@@ -117,6 +125,18 @@ fn channel(world: &mut World, bot: usize, place: Place, call: &Call, path: &[&st
                 here.filter(|it| it.id.parse::<u64>().unwrap() > after).take(call.text("limit").parse().unwrap());
             ok(page.collect::<Vec<_>>().into_iter().rev().map(|it| objects::message(world, it)).collect())
         }
+        (_, ["messages", id]) if world.message(id).is_none_or(|it| it.place != place) => {
+            error(404, 10008, "Unknown Message")
+        }
+        ("GET", ["messages", id]) => ok(objects::message(world, world.message(id).unwrap())),
+        (method, ["messages", id]) => match world.own_message(bot, &place, id) {
+            None => error(403, 50005, "Cannot edit a message authored by another user"),
+            Some(_) if method == "DELETE" => {
+                world.remove(id);
+                ok(Value::Null)
+            }
+            Some(before) => create(world, before, &call.params, call),
+        },
         ("POST", ["messages"]) if is_forum => error(400, 50008, "Cannot send messages in a non-text channel"),
         ("POST", ["messages"]) => create(world, world.draft_by(bot, place), &call.params, call),
         ("POST", ["typing"]) => {
@@ -152,7 +172,10 @@ fn create(world: &mut World, mut message: Message, params: &Value, call: &Call) 
     message.markup = params["content"].as_str().unwrap_or_default().to_owned();
     message.text.clone_from(&message.markup);
     message.files.clone_from(&call.files);
-    message.mark = params["nonce"].clone();
+    let is_edit = call.method == "PATCH";
+    if !is_edit {
+        message.mark = params["nonce"].clone();
+    }
     if message.markup.chars().count() > 2000 || (message.markup.trim().is_empty() && message.files.is_empty()) {
         world.violations.push(format!("a message has {} characters", message.markup.chars().count()));
         return error(400, 50035, "Invalid Form Body");
@@ -179,6 +202,6 @@ fn create(world: &mut World, mut message: Message, params: &Value, call: &Call) 
         params["components"].as_array().into_iter().flatten().flat_map(|row| row["components"].as_array().unwrap());
     let field = |button: &Value, name: &str| button[name].as_str().unwrap().to_owned();
     message.buttons = buttons.map(|button| (field(button, "label"), field(button, "custom_id"))).collect();
-    let message = world.publish(message);
+    let message = if is_edit { world.revise(message) } else { world.publish(message) };
     ok(objects::message(world, &message))
 }

@@ -43,6 +43,10 @@ fn answer(world: &mut World, call: &Call) -> Answer {
         world.files[number.parse::<usize>().unwrap()].1 = call.body.to_vec();
         return Answer::json(200, Value::Null);
     }
+    if call.path == "/response" {
+        world.private_notes.push(call.text("text"));
+        return Answer::json(200, Value::Null);
+    }
     if call.path == "/api/apps.connections.open" {
         let bot = world.bots.iter().position(|bot| call.authorization == format!("Bearer {}", app_token(&bot.token)));
         return bot.map_or(error("invalid_auth"), |bot| {
@@ -62,7 +66,16 @@ fn answer(world: &mut World, call: &Call) -> Answer {
         }
         "users.info" => {
             let id = call.text("user");
-            ok(json!({ "user": { "id": id, "name": world.user_name(&id), "profile": { "display_name": "" } } }))
+            let is_bot = world.bot_of(&id).is_some() || world.messages.iter().any(|it| it.author == id && it.by_bot);
+            ok(
+                json!({ "user": { "id": id, "name": world.user_name(&id), "is_bot": is_bot, "profile": { "display_name": "" } } }),
+            )
+        }
+        "files.info" => {
+            let id = call.text("file");
+            let holder =
+                Message { files: vec![world.files[id[1..].parse::<usize>().unwrap()].clone()], ..Message::default() };
+            ok(json!({ "file": message(world, &holder)["files"][0], "comments": [] }))
         }
         "conversations.open" => ok(json!({ "channel": { "id": world.direct_place(bot, &call.text("users")).room } })),
         "files.getUploadURLExternal" => {
@@ -85,6 +98,14 @@ fn in_channel(world: &mut World, bot: usize, mut place: Place, method: &str, cal
     place.thread = Some(call.text("thread_ts") + &call.text("ts")).filter(|thread| !thread.is_empty());
     match method {
         "chat.postMessage" => post(world, world.draft_by(bot, place), call),
+        "chat.update" | "chat.delete" => match world.own_message(bot, &place, &call.text("ts")) {
+            None => error("message_not_found"),
+            Some(before) if method == "chat.update" => post(world, before, call),
+            Some(before) => {
+                world.remove(&before.id);
+                ok(json!({ "channel": place.room, "ts": before.id }))
+            }
+        },
         "files.completeUploadExternal" => {
             let id = call.params["files"][0]["id"].as_str().unwrap();
             let files = vec![world.files[id[1..].parse::<usize>().unwrap()].clone()];
@@ -110,8 +131,11 @@ fn in_channel(world: &mut World, bot: usize, mut place: Place, method: &str, cal
 fn history(world: &World, place: &Place, call: &Call) -> Answer {
     let oldest = call.text("oldest").parse().unwrap_or(0);
     let is_root = |it: &Message| place.thread.as_ref() == Some(&it.id);
-    let mut found: Vec<&Message> =
-        world.messages.iter().filter(|it| is_root(it) || it.place == *place && it.second >= oldest).collect();
+    let mut found: Vec<&Message> = world
+        .messages
+        .iter()
+        .filter(|it| !it.deleted && (is_root(it) || it.place == *place && it.second >= oldest))
+        .collect();
     if place.thread.is_none() {
         found.reverse();
     }
@@ -122,8 +146,8 @@ fn history(world: &World, place: &Place, call: &Call) -> Answer {
         if replies > 0 {
             (object["reply_count"], object["thread_ts"]) = (replies.into(), json!(sent.id));
         }
-        if call.text("include_all_metadata") == "true" && !sent.mark.is_null() {
-            object["metadata"] = sent.mark.clone();
+        if call.text("include_all_metadata") != "true" {
+            object.as_object_mut().unwrap().remove("metadata");
         }
         object
     };
@@ -139,14 +163,26 @@ fn history(world: &World, place: &Place, call: &Call) -> Answer {
 fn post(world: &mut World, mut sent: Message, call: &Call) -> Answer {
     sent.markup = call.text("text");
     sent.text = sent.markup.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&");
-    sent.mark = call.params["metadata"].clone();
+    let is_edit = !sent.id.is_empty();
+    if !is_edit {
+        sent.mark = call.params["metadata"].clone();
+    }
+    let rows = call.params["blocks"][0]["rows"].as_array().into_iter().flatten();
+    let cells =
+        |row: &Value| row.as_array().unwrap().iter().map(|cell| cell["text"].as_str().unwrap().to_owned()).collect();
+    sent.table = rows.map(cells).collect();
+    if sent.table.iter().flatten().any(String::is_empty) {
+        return error("invalid_blocks");
+    }
     let section = &call.params["blocks"][0]["text"];
     let limit = if section.is_null() { 4000 } else { 3000 };
     if sent.markup.chars().count() > limit || sent.markup.trim().is_empty() {
         world.violations.push(format!("a message has {} characters", sent.markup.chars().count()));
         return error("msg_too_long");
     }
-    let links_names = call.params["link_names"] == true || (!section.is_null() && section["verbatim"] != true);
+    let links_names = call.params["link_names"] == true
+        || (is_edit && call.params["parse"] != "none")
+        || (!section.is_null() && section["verbatim"] != true);
     if sent.markup.contains("<!")
         || (links_names && ["@here", "@channel", "@everyone"].iter().any(|it| sent.markup.contains(it)))
     {
@@ -155,10 +191,13 @@ fn post(world: &mut World, mut sent: Message, call: &Call) -> Answer {
     world.forbid_preview(&sent.markup, call.params["unfurl_links"] != false || call.params["unfurl_media"] != false);
     let buttons = call.params["blocks"][1]["elements"].as_array().into_iter().flatten();
     let text = |value: &Value| value.as_str().unwrap().to_owned();
-    sent.buttons = buttons.map(|button| (text(&button["text"]["text"]), text(&button["value"]))).collect();
+    // An edit that names no blocks keeps the old ones.
+    if !call.params["blocks"].is_null() {
+        sent.buttons = buttons.map(|button| (text(&button["text"]["text"]), text(&button["value"]))).collect();
+    }
     if let Some(thread) = &sent.place.thread {
         world.open_thread(thread, &sent.place.room, "", &sent.author);
     }
-    let sent = world.publish(sent);
-    ok(json!({ "channel": sent.place.room, "ts": sent.id, "message": message(world, &sent) }))
+    let sent = if is_edit { world.revise(sent) } else { world.publish(sent) };
+    ok(json!({ "channel": sent.place.room, "ts": sent.id, "text": sent.markup, "message": message(world, &sent) }))
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 pub use self::methods::PROTOCOL;
 use super::TEAM_ID;
-use super::world::{Message, Shared, World};
+use super::world::{Message, Shared, World, media_type};
 
 const APP_ID: &str = "A1001";
 
@@ -47,13 +47,20 @@ fn message(world: &World, sent: &Message) -> Value {
             let number = world.file_number(file);
             json!({
                 "id": format!("F{number:08}"), "name": file.0, "size": file.1.len(),
-                "mimetype": if file.0.ends_with(".png") { "image/png" } else { "text/plain" },
+                "mimetype": media_type(&file.0), "subtype": sent.is_voice.then_some("slack_audio"),
                 "url_private_download": format!("{}/files/{number}", world.url()),
             })
         };
         object["subtype"] = "file_share".into();
         object["files"] = sent.files.iter().map(file).collect();
     }
+    if sent.is_edited {
+        object["edited"] = json!({ "user": sent.author, "ts": sent.id });
+    }
+    if !sent.mark.is_null() {
+        object["metadata"] = sent.mark.clone();
+    }
+    object.as_object_mut().unwrap().extend(sent.fields.clone());
     object
 }
 
@@ -73,6 +80,13 @@ pub fn announce(world: &mut World, bot: usize, sent: &Message) {
     event["event_ts"] = json!(sent.id);
     let mut mention = event.clone();
     mention["type"] = "app_mention".into();
+    if sent.is_edited {
+        let (ts, after) = (world.next_id(), message(world, sent));
+        event = json!({
+            "type": "message", "subtype": "message_changed", "hidden": true, "channel": sent.place.room, "ts": ts,
+            "event_ts": ts, "message": after, "previous_message": { "type": "message", "ts": sent.id, "text": "before" },
+        });
+    }
     event["channel_type"] = if sent.place.direct.is_some() { "im" } else { "channel" }.into();
     let is_mentioned = sent.place.direct.is_none() && sent.markup.contains(&format!("<@{}>", world.bots[bot].user_id));
     let hears = !world.bots[bot].restricted || sent.place.direct.is_some();
@@ -115,6 +129,7 @@ pub async fn socket(shared: Shared, bot: usize, mut socket: WebSocket) {
         (world.mishaps.cuts, world.mishaps.stalls)
     });
     let listening = shared.listen(bot);
+    let mut dismissals = shared.lock().mishaps.dismissals;
     let mut sent = HashSet::new();
     let mut frames = vec![json!({
         "type": "hello", "num_connections": 1, "debug_info": { "host": "fake" }, "connection_info": { "app_id": APP_ID },
@@ -126,6 +141,10 @@ pub async fn socket(shared: Shared, bot: usize, mut socket: WebSocket) {
                 return;
             } else if world.mishaps.stalls != stalls {
                 break;
+            } else if std::mem::replace(&mut dismissals, world.mishaps.dismissals) != dismissals {
+                frames.push(
+                    json!({ "type": "disconnect", "reason": "refresh_requested", "debug_info": { "host": "fake" } }),
+                );
             }
             frames
                 .extend(world.bots[bot].inbox.iter().filter(|it| sent.insert(it["envelope_id"].to_string())).cloned());

@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 use super::{first_number, message, user};
 use crate::platforms::Fault;
 use crate::platforms::server::{Answer, Call, Protocol, THROTTLE_SECONDS};
-use crate::platforms::world::{Place, World};
+use crate::platforms::world::{Message, Place, World};
 
 pub const PROTOCOL: Protocol = Protocol { poster, answer, refusal };
-const POSTING: [&str; 3] = ["sendMessage", "sendDocument", "sendPhoto"];
+const POSTING: [&str; 5] = ["sendMessage", "sendRichMessage", "sendDocument", "sendPhoto", "sendVoice"];
 const BAD_MARKUP: &str = "Bad Request: can't parse entities: Unsupported start tag at byte offset 0";
 
 pub fn bot_of(world: &World, call: &Call) -> Option<usize> {
@@ -102,6 +102,29 @@ fn in_chat(world: &mut World, bot: usize, place: Place, call: &Call) -> Answer {
             )
         }
         posting if POSTING.contains(&posting) => send(world, bot, place, call),
+        "sendMessageDraft" if place.direct.is_none() => error(400, "Bad Request: TEXTDRAFT_PEER_INVALID"),
+        "sendMessageDraft" => match without_tags(&call.text("text")).filter(|text| text.encode_utf16().count() <= 4096)
+        {
+            Some(text) => {
+                world.note_preview(&Message { text, ..Message::default() });
+                ok(true.into())
+            }
+            None => error(400, BAD_MARKUP),
+        },
+        change @ ("editMessageText" | "deleteMessage") => {
+            let id = (call.params["message_id"].as_i64().unwrap() - first_number(world, bot, &place)).to_string();
+            match world.own_message(bot, &place, &id) {
+                None => error(400, "Bad Request: message to edit not found"),
+                Some(_) if change == "deleteMessage" => {
+                    world.remove(&id);
+                    ok(true.into())
+                }
+                Some(before) if before.markup == call.text("text") && before.buttons.is_empty() => {
+                    error(400, "Bad Request: message is not modified")
+                }
+                Some(before) => write(world, bot, before, call),
+            }
+        }
         unknown => {
             world.violations.push(format!("there is no method {unknown}"));
             error(404, "Not Found")
@@ -114,7 +137,17 @@ fn send(world: &mut World, bot: usize, mut place: Place, call: &Call) -> Answer 
     if place.thread.as_ref().is_some_and(|topic| world.thread(topic).is_none_or(|topic| topic.room != place.room)) {
         return error(400, "Bad Request: message thread not found");
     }
-    let mut sent = world.draft_by(bot, place);
+    let sent = Message { is_voice: method(call) == "sendVoice", ..world.draft_by(bot, place) };
+    let Some(html) = call.params["rich_message"]["html"].as_str() else { return write(world, bot, sent, call) };
+    let html = html.replace("th>", "td>");
+    let cells = |row: &str| row.split("<td>").skip(1).map(|cell| without_tags(cell.split("</td>").next()?)).collect();
+    let Some(table) = html.split("<tr>").skip(1).map(cells).collect() else { return error(400, BAD_MARKUP) };
+    let sent = world.publish(Message { table, ..sent });
+    ok(message(world, bot, &sent))
+}
+
+/// Fills a new message, or one that is edited.
+fn write(world: &mut World, bot: usize, mut sent: Message, call: &Call) -> Answer {
     sent.markup = call.text("text");
     sent.files.clone_from(&call.files);
     let text = if call.params["parse_mode"] == "HTML" { without_tags(&sent.markup) } else { Some(sent.markup.clone()) };
@@ -148,7 +181,7 @@ fn send(world: &mut World, bot: usize, mut place: Place, call: &Call) -> Answer 
     if sent.buttons.iter().any(|(_, data)| data.len() > 64) {
         return error(400, "Bad Request: BUTTON_DATA_INVALID");
     }
-    let sent = world.publish(sent);
+    let sent = if sent.id.is_empty() { world.publish(sent) } else { world.revise(sent) };
     ok(message(world, bot, &sent))
 }
 

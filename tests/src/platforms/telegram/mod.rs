@@ -9,7 +9,7 @@ use tokio::time::{Instant, timeout_at};
 
 pub use self::methods::PROTOCOL;
 use super::server::{Answer, Call};
-use super::world::{Message, Place, Shared, World};
+use super::world::{Message, Place, Shared, World, media_type};
 
 /// In a basic group each bot numbers the messages in its own way: here, from a multiple of this.
 const NUMBERING: i64 = 100_000;
@@ -58,10 +58,12 @@ fn message(world: &World, bot: usize, sent: &Message) -> Value {
         let with = |more: Value| -> Value {
             stored.as_object().unwrap().clone().into_iter().chain(more.as_object().unwrap().clone()).collect()
         };
-        if file.0.ends_with(".png") {
+        if sent.is_voice {
+            object["voice"] = with(json!({ "duration": 3, "mime_type": "audio/ogg" }));
+        } else if media_type(&file.0).starts_with("image/") {
             object["photo"] = json!([with(json!({ "width": 90, "height": 90 }))]);
         } else {
-            object["document"] = with(json!({ "file_name": file.0, "mime_type": "text/plain" }));
+            object["document"] = with(json!({ "file_name": file.0, "mime_type": media_type(&file.0) }));
         }
     }
     if let Some(topic) = place.thread.as_ref().and_then(|id| world.thread(id)) {
@@ -76,6 +78,10 @@ fn message(world: &World, bot: usize, sent: &Message) -> Value {
     if let Some(replied) = sent.reply_to.as_ref().and_then(|id| world.message(id)) {
         object["reply_to_message"] = message(world, bot, &Message { reply_to: None, ..replied.clone() });
     }
+    if sent.is_edited {
+        object["edit_date"] = jiff::Timestamp::now().as_second().into();
+    }
+    object.as_object_mut().unwrap().extend(sent.fields.clone());
     object
 }
 
@@ -104,7 +110,17 @@ fn update(world: &mut World, bot: usize, kind: &str, content: Value) {
 pub fn announce(world: &mut World, bot: usize, sent: &Message) {
     let is_hidden = world.bots[bot].restricted && sent.place.direct.is_none() && !sent.markup.starts_with('/');
     if world.bot_of(&sent.author).is_none() && !is_hidden {
-        update(world, bot, "message", message(world, bot, sent));
+        update(world, bot, if sent.is_edited { "edited_message" } else { "message" }, message(world, bot, sent));
+    }
+}
+
+/// Each file is a message of its own, and only the first has the caption.
+pub fn album(world: &mut World, whole: &Message) {
+    let mut piece = whole.clone();
+    piece.fields.insert("media_group_id".to_owned(), whole.id.as_str().into());
+    for file in &whole.files {
+        world.publish(Message { files: vec![file.clone()], ..piece.clone() });
+        piece = Message { id: String::new(), text: String::new(), markup: String::new(), ..piece };
     }
 }
 
@@ -122,6 +138,9 @@ pub async fn poll(shared: &Shared, call: &Call) -> Answer {
     let (session, cuts, stalls) = shared.change(|world| {
         let offset = call.params["offset"].as_u64();
         world.bots[bot].inbox.retain(|update| update["update_id"].as_u64() >= offset);
+        // It gives only the kinds of update that were asked for.
+        let asked = call.params["allowed_updates"].as_array().unwrap();
+        world.bots[bot].inbox.retain(|update| asked.iter().any(|kind| update.get(kind.as_str().unwrap()).is_some()));
         world.bots[bot].session += 1;
         (world.bots[bot].session, world.mishaps.cuts, world.mishaps.stalls)
     });

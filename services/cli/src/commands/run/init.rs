@@ -18,6 +18,8 @@ static TEMPLATES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates");
 const DEFAULT_TEMPLATE: &str = "solo";
 /// A template's lines for `.env`.
 const TEMPLATE_ENV: &str = "env";
+/// A template that has this gets the host's zone in its place.
+const TEMPLATE_ZONE: &str = "userTimezone: \"UTC\"";
 const SECRETS: [&str; 2] = ["GUILDHALL_TOKEN", "GUILDHALL_REDIS_PASSWORD"];
 const PROVIDER_KEYS: &str = "\
 # Set one of these, and every agent with no `model` of its own uses it.
@@ -112,9 +114,17 @@ fn copy(folder: &Dir<'_>, to: &Path) -> io::Result<()> {
             DirEntry::File(file) => {
                 // Half a file would stay for good, since none is ever replaced.
                 let mut new = File::create_new(&target)?;
-                new.write_all(file.contents()).inspect_err(|_| drop(std::fs::remove_file(&target)))?;
+                new.write_all(in_host_zone(file.contents_utf8().unwrap_or_default()).as_bytes())
+                    .inspect_err(|_| drop(std::fs::remove_file(&target)))?;
             }
         }
     }
     Ok(())
+}
+
+fn in_host_zone(text: &str) -> String {
+    text.replace(
+        TEMPLATE_ZONE,
+        &TEMPLATE_ZONE.replace("UTC", jiff::tz::TimeZone::system().iana_name().unwrap_or("UTC")),
+    )
 }
