@@ -11,7 +11,7 @@ spec:
         - name: guildhall
           args: [serve, tools, --listen, "0.0.0.0:7800"]
           envFrom: [configMapRef: { name: guildhall }, secretRef: { name: guildhall }, secretRef: { name: tools, optional: true }]
-          resources: { limits: { memory: 2Gi } }
+          resources: { limits: { memory: 4Gi } }
           volumeMounts: [{ name: home, mountPath: /guildhall }]
       volumes:
         - { name: home, persistentVolumeClaim: { claimName: home } }

@@ -113,7 +113,7 @@ async fn a_new_name_and_manner_take_one_approval_that_shows_the_diff() {
     scene.stack.model.script([Reply::call("persona", change), Reply::text("Asked.")]);
     scene.chat.say("jay", "Call yourself 두리, and speak casually").dm("ada").send();
     let request = scene.chat.wait_post(|post| !post.buttons.is_empty()).await;
-    assert_has(&request.text, &["두리", "+Speak casually."]);
+    assert_has(&request.text, &["두리", "+ Speak casually."]);
     assert!(!scene.stack.read("workspaces/assistant/SOUL.md").contains("casually"));
 
     scene.chat.press("jay", &request, "Approve");
