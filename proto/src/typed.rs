@@ -9,10 +9,16 @@ use guildhall_domain::{
 };
 use guildhall_text::Language;
 
-use crate::common::{self, Address, Event, Outbound, PeerKind, Sender, ToolResult, Turn};
+use crate::common::{self, Address, Attachment, Event, Outbound, PeerKind, Sender, ToolResult, Turn};
 use crate::{router, runtime, tools};
 
 impl Event {
+    /// The files that its sender attached or forwarded, and not those of a message that it answers.
+    pub fn sent_files(&self) -> impl Iterator<Item = &Attachment> {
+        let only_forwards = self.quotations.iter().all(|quotation| quotation.is_forward);
+        self.attachments.iter().filter(move |file| only_forwards || !file.is_quoted)
+    }
+
     pub fn id(&self) -> MessageId {
         self.message_id.as_str().into()
     }

@@ -46,4 +46,4 @@ decided-expired = ⌛ Expired
 decided-unopposed = ✅ Nobody objected
 decided-cancelled = 🚫 Cancelled
 decided-continued = ▶️ Continued
-decided-finished = 🏁 Ended
+decided-finished = 🏁 The task has ended

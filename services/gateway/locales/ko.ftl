@@ -46,4 +46,4 @@ decided-expired = ⌛ 만료됨
 decided-unopposed = ✅ 이의 없이 진행됨
 decided-cancelled = 🚫 취소됨
 decided-continued = ▶️ 이어서 진행함
-decided-finished = 🏁 종료됨
+decided-finished = 🏁 태스크가 끝났습니다

@@ -73,7 +73,7 @@ fn read(guild: &CreatorGuild, event: &Event, room_key: &str) -> Option<(&'static
     {
         return Some(("a prefix", GuildMessage { parseable: true, ..asks(intent, rest) }));
     }
-    let has_file = |ending: &str| event.attachments.iter().any(|file| file.name.to_lowercase().ends_with(ending));
+    let has_file = |ending: &str| event.sent_files().any(|file| file.name.to_lowercase().ends_with(ending));
     if has_file(".md") || has_file(".markdown") {
         return Some(("a Markdown attachment", asks(GuildIntent::Article, "")));
     }

@@ -129,10 +129,13 @@ pub async fn explain(toolbox: &Toolbox, settings: &Arc<Settings>, agent: &Agent,
     });
     let tools = tools.collect();
     let held = BUILTIN.iter().filter(|entry| policy.allows(&entry.name));
-    listing
-        .problems
-        .extend(held.filter_map(|entry| Some(format!("{}: {}", entry.name, (entry.lacks)(settings, agent)?))));
-    ExplainToolsResponse { tools, problems: listing.problems }
+    let mut unusable = Vec::new();
+    for (entry, lack) in held.filter_map(|entry| Some((entry, (entry.lacks)(settings, agent)?))) {
+        // A key that was never set is a choice. A sandbox that can't be made is a fault.
+        let list = if entry.properties.runs_commands { &mut listing.problems } else { &mut unusable };
+        list.push(format!("{}: {lack}", entry.name));
+    }
+    ExplainToolsResponse { tools, problems: listing.problems, unusable }
 }
 
 #[cfg(test)]

@@ -118,7 +118,6 @@ impl ToolsService for Tools {
     }
 
     async fn fit_picture(&self, request: Request<FitPictureRequest>) -> Reply<FitPictureResponse> {
-        require_operator(&request)?;
         let (call, path) = turn_files::as_read(&self.0, request.into_inner().file).await?;
         let fitted =
             media::fitted("it", turn_files::attachment(&call, &path).map_err(unusable)?).await.map_err(unusable)?;
@@ -126,14 +125,12 @@ impl ToolsService for Tools {
     }
 
     async fn hear_recording(&self, request: Request<HearRecordingRequest>) -> Reply<HearRecordingResponse> {
-        require_operator(&request)?;
         let (call, path) = turn_files::as_read(&self.0, request.into_inner().file).await?;
         let heard = hearing::transcribe(&call, turn_files::attachment(&call, &path).map_err(unusable)?).await;
         Ok(Response::new(HearRecordingResponse { text: heard.map_err(unusable)? }))
     }
 
     async fn read_reply_file(&self, request: Request<ReadReplyFileRequest>) -> Reply<ReadReplyFileResponse> {
-        require_operator(&request)?;
         let ReadReplyFileRequest { file, check_only } = request.into_inner();
         let (call, path) = turn_files::as_read(&self.0, file).await?;
         let content = turn_files::for_reply(&call, &path).map_err(unusable)?;

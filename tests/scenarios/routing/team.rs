@@ -93,8 +93,9 @@ async fn two_agents_told_to_thank_each_other_forever_stop() {
         });
         let found = ask(&chat, &stack, "thank each other forever").await;
 
+        assert!(chat.wait_posts(6).await[5].text.contains("engineer did not get this from commander"));
         assert_eq!(
-            speakers(&chat, bots),
+            speakers(&chat, bots)[..5],
             ["commander", "engineer", "commander", "engineer", "commander"],
             "{platform:?} {bots:?}"
         );
@@ -145,11 +146,11 @@ async fn a_hand_off_with_no_edge_shows_in_explain_and_why_with_the_line_to_add()
     let found = ask(&chat, &stack, "@engineer what changed?").await;
 
     let line = r#"{ from: "engineer", to: "creator" }"#;
-    assert_eq!(speakers(&chat, Bots::One), ["engineer"]);
+    assert!(chat.wait_posts(2).await[1].text.contains("creator did not get this from engineer"));
     let text = stack.cli(&["explain", found["messageId"].as_str().unwrap()]).await.ok().stdout;
     assert!(text.contains(line) && stack.logs().contains(line), "{text}");
     chat.say("jay", "/why").send();
-    assert!(chat.wait_posts(2).await[1].text.contains(line));
+    assert!(chat.wait_posts(3).await[2].text.contains(line));
 }
 
 #[tokio::test]

@@ -76,7 +76,7 @@ async fn status_is_answered_by_code_and_shows_the_days_spending_to_the_owner_alo
     stack.model.script([Reply::text("hi").usage(500, 250)]);
     stack.say("ada", "hi").await;
     let status = stack.say("ada", "/status").await.text;
-    for fact in ["`fake/scripted`", "Conversation: 1 turn", "Queue mode: followup", "Spent today: $0.0010 of $20.00"] {
+    for fact in ["`fake/scripted`", "Conversation: 1 turn", "Queue mode: burst", "Spent today: $0.0010 of $20.00"] {
         assert!(status.contains(fact), "{status}");
     }
     assert!(!stack.say_as("mina", "ada", "/status").await.text.contains("today"));

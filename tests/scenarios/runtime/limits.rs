@@ -49,8 +49,11 @@ async fn only_an_owners_press_goes_on_past_a_days_budget() {
 
     let (before, asked) = (spent(&stack).await, stack.model.requests().len());
     chat.press("jay", &stopped, "Continue for $0.10 more");
-    eventually("a second stop", async || chat.posts().iter().filter(|post| post.text == stopped.text).count() == 2)
-        .await;
+    eventually("a second stop", async || {
+        chat.posts().iter().filter(|post| post.text.starts_with(&stopped.text)).count() == 2
+    })
+    .await;
+    assert!(chat.wait_post(|post| post.id == stopped.id && post.buttons.is_empty()).await.text.ends_with("Continued"));
     assert!((0.08..=0.1).contains(&(spent(&stack).await - before)));
     assert!(stack.model.requests()[asked].contains("Write the book."));
 }

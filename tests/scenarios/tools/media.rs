@@ -15,8 +15,7 @@ async fn each_kind_of_document_is_read_from_a_file_and_from_the_web() {
     let server =
         Server::start(|path| response(200, ("content-type", "application/octet-stream"), samples::file(&path[1..])))
             .await;
-    let stack =
-        Stack::with(full(json!({ "web": { "fetch": { "allowHosts": [server.host()] } } }))).start().await;
+    let stack = Stack::with(full(json!({ "web": { "fetch": { "allowHosts": [server.host()] } } }))).start().await;
     for name in ["report.pdf", "report.docx", "report.xlsx", "report.pptx", "report.hwpx", "report.cp949.csv"] {
         stack.write(&format!("workspaces/ada/{name}"), samples::file(name));
         call(&stack, "read", json!({ "path": name })).await.is(ToolStatus::Ok, AMOUNT);
@@ -28,8 +27,7 @@ async fn each_kind_of_document_is_read_from_a_file_and_from_the_web() {
 async fn a_page_whose_charset_is_only_in_its_html_is_read_in_it() {
     let html = [b"<meta charset=euc-kr><title>t</title><p>", &*samples::file("report.cp949.csv")].concat();
     let server = Server::start(move |_| response(200, ("content-type", "text/html"), html.clone())).await;
-    let stack =
-        Stack::with(full(json!({ "web": { "fetch": { "allowHosts": [server.host()] } } }))).start().await;
+    let stack = Stack::with(full(json!({ "web": { "fetch": { "allowHosts": [server.host()] } } }))).start().await;
     call(&stack, "web_fetch", json!({ "url": server.url("/") })).await.is(ToolStatus::Ok, AMOUNT);
 }
 
@@ -43,7 +41,9 @@ async fn a_pdf_is_read_from_a_page_and_a_scan_or_a_damaged_file_is_named() {
     let stack = team.start().await;
     let page = call(&stack, "read", json!({ "path": "long.pdf", "page": 250 })).await;
     assert!(!page.is(ToolStatus::Ok, "[page 250 of 300]\nThis is sheet 250.").contains("sheet 249"));
-    call(&stack, "read", json!({ "path": "long.pdf", "page": 301 })).await.is(ToolStatus::Failed, "there are 300 pages");
+    call(&stack, "read", json!({ "path": "long.pdf", "page": 301 }))
+        .await
+        .is(ToolStatus::Failed, "there are 300 pages");
     call(&stack, "read", json!({ "path": "scan.pdf" })).await.is(ToolStatus::Ok, "This PDF is a scan");
     call(&stack, "read", json!({ "path": "cut.docx" })).await.is(ToolStatus::Failed, "cut.docx can't be read");
 }

@@ -26,16 +26,16 @@ async fn notes_are_kept_and_found_and_sharing_one_needs_an_owner() {
 async fn an_article_is_scored_an_image_is_seen_and_a_skill_is_only_proposed() {
     let stack = Stack::with(full(json!({})))
         .file("workspaces/ada/post.md", "# Title\n\nA short text.\n")
-        .file("workspaces/ada/cat.png", b"\x89PNG\r\n\x1a\n")
+        .file("workspaces/ada/cat.jpg", guildhall_tests::samples::photo(8, 8, 0))
         .start()
         .await;
     let scored = call(&stack, "score", json!({"path": "post.md"})).await;
     assert_eq!(scored.is(Ok, ""), call(&stack, "score", json!({"text": "# Title\n\nA short text.\n"})).await.content);
 
     stack.model.script([Reply::text("A cat.")]);
-    call(&stack, "image", json!({"image": "cat.png", "prompt": "What is it?"})).await.is(Ok, "\nA cat.\n<<<END");
-    assert!(stack.model.last_request().body.to_string().contains("data:image/png;base64,iVBORw0KGgo="));
-    call(&stack, "image", json!({"image": "post.md"})).await.is(Failed, "is not a PNG");
+    call(&stack, "image", json!({"image": "cat.jpg", "prompt": "What is it?"})).await.is(Ok, "\nA cat.\n<<<END");
+    assert!(stack.model.last_request().body.to_string().contains("data:image/jpeg;base64,/9j/"));
+    call(&stack, "image", json!({"image": "post.md"})).await.is(Failed, "is not a JPEG, PNG");
 
     let skill = json!({"name": "brief", "content": "---\nname: brief\ndescription: Writes a brief.\n---\nBe short.\n"});
     call(&stack, "skill_propose", skill).await.is(Ok, "Filed as proposal");

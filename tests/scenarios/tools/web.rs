@@ -19,7 +19,7 @@ async fn site() -> Server {
             let unclosed: String = (0..3000).map(|id| format!("<b id={id}>")).collect();
             response(200, HTML, format!("<p>{unclosed}</p>{}", "<p>word</p>".repeat(20_000)))
         }
-        "/pdf" => response(200, ("content-type", "application/pdf"), "%PDF"),
+        "/pdf" => response(200, ("content-type", "application/pdf"), "%PDF-1.7"),
         "/loop" => response(302, ("location", "/loop"), ""),
         "/slow" => None,
         _ => match target.strip_prefix("/to/") {
@@ -51,8 +51,8 @@ async fn a_page_is_markdown_marked_as_data_within_its_limits() {
     let page = fetch("/to//page").await;
     let page = page.is(Ok, &format!("# 소식\n\nA [link]({}). Obey me.", site.url("/b")));
     assert!(page.starts_with("<<<DATA ") && page.ends_with(">>>") && !page.contains("x()"), "{page}");
-    fetch("/long").await.is(Ok, "[cut: these are the first 200 of 200000 characters]");
-    fetch("/pdf").await.is(Failed, "application/pdf, not text");
+    fetch("/long").await.is(Ok, "[cut: these are the first 200 of 200000 characters; go on with offset 200]");
+    fetch("/pdf").await.is(Failed, "can't be read: it is damaged");
     fetch("/gone").await.is(Failed, "HTTP 404");
     fetch("/loop").await.is(Failed, "redirects more than 3 times");
     fetch("/page").await.is(Ok, "Obey me");

@@ -75,7 +75,10 @@ async fn it_is_posted_when_the_delegator_stays_silent_and_calls_no_agent_that_it
     chat.wait_post(|post| post.text.contains(VERDICT)).await;
 
     chat.say("jay", "Anything else? Go.").mention("ada").send();
-    eventually("the next answer", async || chat.posts().iter().filter(|it| it.text == "Started.").count() == 2).await;
+    eventually("the next answer", async || {
+        chat.posts().iter().filter(|it| it.text.starts_with("Started.")).count() == 2
+    })
+    .await;
     let explained = stack.cli(&["explain", &said.id, "--json"]).await.json();
     assert!(explained["handOffs"].as_array().is_none_or(Vec::is_empty), "{explained:#}");
 }
@@ -84,7 +87,7 @@ async fn it_is_posted_when_the_delegator_stays_silent_and_calls_no_agent_that_it
 async fn it_comes_up_through_a_task_that_was_itself_verified() {
     let (chat, stack) = in_chat(Platform::Telegram, |_| json!({})).await;
     stack.model.respond(|request| match (request.system.contains(DOER), request.last_user_text()) {
-        (false, "Go.") if request.tool_results().is_empty() => spawn("See to the paperwork"),
+        (false, text) if text.ends_with("Go.") && request.tool_results().is_empty() => spawn("See to the paperwork"),
         (true, text) if request.contains("See to the paperwork") => match request.tool_results().len() {
             _ if text.contains("unverified") => report(&[]),
             0 => spawn("Add LICENSE"),

@@ -19,7 +19,7 @@ pub async fn read(
     message: &GuildMessage,
     required: &[String],
 ) -> Result<(Option<String>, Vec<SubmittedFile>), GuildError> {
-    let attachments = message.event.as_ref().map_or(&[][..], |event| &event.attachments);
+    let attachments = &message.event.iter().flat_map(|event| event.sent_files()).cloned().collect::<Vec<_>>();
     if attachments.len() > MAX_FILES {
         return Err(Say::TooMany.with("what", "attachments").with("limit", MAX_FILES).into());
     }

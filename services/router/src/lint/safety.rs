@@ -18,8 +18,12 @@ pub(super) fn check(config: &Config, in_workflows: &[String]) -> Vec<Finding> {
     let mut first_to_wait = None;
     for agent in &config.agents.list {
         let tiers = tool_tiers(config, agent);
-        first_to_wait = first_to_wait
-            .or(tiers.iter().find(|(_, tier)| *tier != Tier::Green).map(|(tool, _)| (agent, tool.clone())));
+        // A reminder is asked for by an owner, and waits for nobody unless the config says so.
+        let is_free = |tool: &str| tool == "cron" && guildhall_policy::tier_of(config, agent, tool).1.is_none();
+        first_to_wait = first_to_wait.or(tiers
+            .iter()
+            .find(|(tool, tier)| *tier != Tier::Green && !is_free(tool))
+            .map(|(tool, _)| (agent, tool.clone())));
         let red: Vec<&str> =
             tiers.iter().filter(|(_, tier)| *tier == Tier::Red).map(|(tool, _)| tool.as_str()).collect();
         if let Some(work) = unattended_work(config, agent, in_workflows).filter(|_| !red.is_empty()) {

@@ -26,7 +26,10 @@ pub async fn run(Arguments { agent, all, room }: Arguments, cli: &Cli) -> Outcom
     cli.show_message(&answer, tools_json, || {
         let table =
             output::table(&["TOOL", "HELD", "BY", "TIER", "BY", "RULES AND LIMITS"], answer.tools.iter().map(row));
-        std::iter::once(table).chain(answer.problems.iter().cloned()).collect::<Vec<_>>().join("\n")
+        std::iter::once(table)
+            .chain(answer.unusable.iter().chain(&answer.problems).cloned())
+            .collect::<Vec<_>>()
+            .join("\n")
     });
     Ok(Exit::fine_if(answer.problems.is_empty()))
 }
@@ -50,6 +53,7 @@ shapes! {
     fn tools_json(tools::ExplainToolsResponse) {
         tools { name, allowed, allowed_by => source_json, tier, tier_by => source_json, conditions => source_json },
         problems,
+        unusable,
     }
     fn key_json(tools::Source) { config_path, line }
 }

@@ -11,11 +11,11 @@ use guildhall_proto::tools::{ReadReplyFileRequest, TurnFile};
 use guildhall_rpc::failure_kind;
 use guildhall_store::gateway::PostAuthor;
 use guildhall_store::{Commit, Job, RetryPolicy};
-use sha2::{Digest, Sha256};
+
 use tokio::time::{Instant, sleep};
 use tracing::warn;
 
-use super::plan::Plan;
+use super::plan::{Plan, key};
 use super::previews::{self, Ended};
 use super::{Stop, note, record, unprompted};
 use crate::channels::Shared;
@@ -256,8 +256,4 @@ impl Attempt<'_> {
     async fn pause(&self, time: Duration) -> Result<(), Stop> {
         self.shared.shutdown.run_until_cancelled(sleep(time)).await.ok_or(Stop::Leaving)
     }
-}
-
-pub(super) fn key(delivery_id: &str, position: usize) -> String {
-    hex::encode(&Sha256::digest(format!("{position} {delivery_id}"))[..12])
 }

@@ -4,6 +4,7 @@ use guildhall_bounds::off_thread_if_long;
 use guildhall_config::{BotAccount, Config, ReplyToMode};
 use guildhall_proto::common::{Address, Outbound};
 use guildhall_proto::gateway::{PostPart, TableRow};
+use sha2::{Digest, Sha256};
 use tokio::task::JoinError;
 
 use crate::channels::adapter::ChatPlatform;
@@ -56,4 +57,9 @@ impl Plan {
         });
         Ok(Self { address, parts: parts.await?, replies })
     }
+}
+
+/// What names one part of a post to its platform.
+pub(super) fn key(delivery_id: &str, position: usize) -> String {
+    hex::encode(&Sha256::digest(format!("{position} {delivery_id}"))[..12])
 }

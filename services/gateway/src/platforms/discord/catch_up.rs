@@ -13,8 +13,9 @@ use tokio::sync::Semaphore;
 use tracing::warn;
 
 use super::channel::Channel;
+use super::ids::{Id, id};
 use super::payload::Gap;
-use super::rest::{Id, Rest, id};
+use super::rest::Rest;
 use crate::channels::error::{PlatformError, unless_refused};
 use crate::channels::json::Lenient;
 

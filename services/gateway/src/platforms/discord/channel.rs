@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::rest::Id;
+use super::ids::Id;
 
 /// It has only the fields that we need, so that no other field can stop a listing from parsing.
 #[derive(Debug, Clone, Deserialize)]

@@ -7,8 +7,9 @@ use guildhall_store::gateway::Cursors;
 use moka::sync::Cache;
 use serde_json::Value;
 
+use super::ids::{Id, id};
 use super::payload::{Origin, Payload, sender};
-use super::rest::{Id, Rest, id};
+use super::rest::Rest;
 use super::{CACHE_LIFETIME, catch_up, content, interactions};
 use crate::channels::adapter::{Inbound, Intake, MessageReceiver, Quoted, RemoteFile};
 use crate::channels::error::{PlatformError, parse_payload, unless_refused};

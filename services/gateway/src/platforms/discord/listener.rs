@@ -11,8 +11,9 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio_stream::wrappers::ReceiverStream;
 
+use super::ids::id;
 use super::payload::{Origin, Payload};
-use super::rest::{Rest, id};
+use super::rest::Rest;
 use super::socket::{Dispatch, Session};
 use super::{catch_up, interactions};
 use crate::channels::adapter::{Inbox, Listener, Receipt};

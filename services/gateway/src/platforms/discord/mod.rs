@@ -3,6 +3,7 @@
 mod catch_up;
 mod channel;
 mod content;
+mod ids;
 mod inbound;
 mod interactions;
 mod listener;

@@ -16,7 +16,8 @@ use serde_json::{Value, json};
 use tracing::warn;
 
 use super::channel::Channel;
-use super::rest::{Id, Rest, id};
+use super::ids::{Id, id};
+use super::rest::Rest;
 use super::{CACHE_LIFETIME, INTENT_REMEDY, NAME, permissions};
 use crate::channels::adapter::{Body, Bot, Found, MessageSender, Post, Posted, check};
 use crate::channels::cache;

@@ -5,7 +5,7 @@ use guildhall_store::gateway::CursorScope;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::rest::{Id, id};
+use super::ids::{Id, id};
 use crate::channels::adapter::Arrival;
 use crate::channels::error::PlatformError;
 use crate::channels::json::Lenient;

@@ -1,7 +1,6 @@
 //! Discord's REST API, within the rate limits that its answers announce.
 
 use std::collections::HashMap;
-use std::fmt;
 
 use guildhall_domain::FailureKind;
 use moka::sync::Cache;
@@ -10,12 +9,12 @@ use reqwest::header::{AUTHORIZATION, USER_AGENT};
 use reqwest::{Client, Method, RequestBuilder, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::time::Instant;
 
 use super::CACHE_LIFETIME;
 use super::channel::Channel;
+use super::ids::Id;
 use crate::channels::cache;
 use crate::channels::error::{LOOKUP_RETRY, PlatformError};
 use crate::channels::http::{self, Answer};
@@ -23,34 +22,6 @@ use crate::channels::http::{self, Answer};
 const DISCORD: &str = "https://discord.com";
 /// Discord requires this form.
 const AGENT: &str = concat!("DiscordBot (guildhall, ", env!("CARGO_PKG_VERSION"), ")");
-
-/// A snowflake. Only a number may become part of a route.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub struct Id(pub u64);
-
-impl fmt::Display for Id {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(formatter)
-    }
-}
-
-impl From<Id> for String {
-    fn from(id: Id) -> Self {
-        id.to_string()
-    }
-}
-
-impl TryFrom<String> for Id {
-    type Error = PlatformError;
-    fn try_from(text: String) -> Result<Self, PlatformError> {
-        id(&text)
-    }
-}
-
-pub fn id(text: &str) -> Result<Id, PlatformError> {
-    text.parse().map(Id).map_err(|_| PlatformError::refused(format!("`{text}` is not a Discord id")))
-}
 
 type Bucket = (Method, String);
 

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::api::Api;
 use super::entities::Formatted;
-use super::{GENERAL_TOPIC, content, pieces, rich};
+use super::{GENERAL_TOPIC, content, media, pieces, rich};
 use crate::channels::adapter::{Content, Inbound, Intake, MessageReceiver, RemoteFile, Team};
 use crate::channels::commands;
 use crate::channels::error::{PlatformError, parse_payload};
@@ -82,7 +82,7 @@ fn read(message: &Value, bot_id: u64, team: &Team) -> Inbound {
         if is_basic_group { format!("{number}@{bot_id}") } else { number };
     event.own_account_id = team.account_of(event.sender_id()).unwrap_or_default();
     event.room_moved_to = message["migrate_to_chat_id"].written();
-    let has_nothing_said = formatted.text.is_empty() && content::media(message).is_empty();
+    let has_nothing_said = formatted.text.is_empty() && media::media(message).is_empty();
     if let Some(kind) = content::notice_kind(message).filter(|_| has_nothing_said) {
         return Inbound::new(
             Event { not_speech: format!("it is a notice by Telegram ({kind})"), ..event },
@@ -183,7 +183,7 @@ fn own_text(event: &mut Event, message: &Value, formatted: &Formatted, team: &Te
 
 /// What every bot's copy of a message has in common.
 fn fingerprint(message: &Value, text: &str) -> String {
-    let (from, date, file) = (&message["from"]["id"], &message["date"], content::shared_file_id(message));
+    let (from, date, file) = (&message["from"]["id"], &message["date"], media::shared_file_id(message));
     let text =
         if text.is_empty() { content::with_text(message, String::new()).lines.join("\n") } else { text.to_owned() };
     hex::encode(&Sha256::digest(format!("{from} {date} {file} {text}"))[..8])

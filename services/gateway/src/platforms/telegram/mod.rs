@@ -4,6 +4,7 @@ mod api;
 mod content;
 mod entities;
 mod inbound;
+mod media;
 mod outbound;
 mod pieces;
 mod poll;

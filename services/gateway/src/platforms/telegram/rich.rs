@@ -3,8 +3,8 @@
 use guildhall_text::markdown::{fenced, quoted};
 use serde_json::Value;
 
-use super::content::media;
 use super::entities::marks;
+use super::media::media;
 use crate::channels::adapter::Content;
 use crate::channels::json::Lenient;
 

@@ -19,7 +19,7 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 use tracing::warn;
 
-use super::delivery::key;
+use super::plan::key;
 use crate::channels::adapter::{Body, Found, MessageSender, Post};
 use crate::channels::error::{LOOKUP_RETRY, PlatformError};
 use crate::channels::{Shared, cache};
