@@ -54,6 +54,7 @@ runs-unless-objected = It runs in { $time } unless you object. If you write anyt
 waits-for-approval = It waits for your approval. If nobody decides within { $time }, it is refused.
 held = Held: **{ $agent }** will not { $action } until you decide, because an owner wrote before it ran. If nobody decides within { $time }, it is refused.
 too-late-to-hold = It is too late to hold { $id }. Its wait had already ended, and **{ $agent }** went on to { $action }.
+repeating-job-made = ⏰ New repeating job: `{ $id }`, at `{ $when }`. If you did not ask for it, have it removed.
 
 ## Buttons, and what each one does.
 

@@ -47,6 +47,7 @@ held =
     소유자가 메시지를 보내서 **{ $agent }** 에이전트의 다음 작업을 보류했습니다: { $action }
     결정하실 때까지 실행하지 않습니다. { $time } 안에 아무도 결정하지 않으면 자동으로 거부됩니다.
 too-late-to-hold = 대기 시간이 이미 끝나서 { $id } 요청을 보류하지 못했습니다. **{ $agent }** 에이전트가 다음 작업을 진행했습니다: { $action }
+repeating-job-made = ⏰ 새 반복 일정: `{ $id }`, 주기 `{ $when }`. 요청한 적이 없다면 삭제해 달라고 말씀해 주세요.
 
 ## Buttons, and what each one does.
 

@@ -1,8 +1,8 @@
 //! All that a person sees in a message reaches the model, once.
 
-use guildhall_tests::platforms::{Platform, ROOM};
+use guildhall_tests::platforms::{FakeChat, Platform, ROOM};
 use guildhall_tests::samples::photo;
-use guildhall_tests::{Gate, Reply, Value, eventually, json};
+use guildhall_tests::{Gate, Reply, Stack, Value, eventually, json};
 
 use super::{Scene, assert_has};
 
@@ -106,8 +106,11 @@ async fn an_edit_that_adds_the_mention_is_answered_and_a_later_one_is_context(pl
     scene.explain(&said).await;
     scene.chat.edit(&said, &format!("{ada} When is the bus?"));
     scene.answer_to("When is the bus?").await;
-    scene.chat.edit(&said, &format!("{ada} When is the train?"));
-    assert_has(&scene.told(scene.chat.say("jay", "well?").mention("ada")).await, &["was edited", "When is the train?"]);
+    for vehicle in ["train", "tram", "train"] {
+        scene.chat.edit(&said, &format!("{ada} When is the {vehicle}?"));
+    }
+    let told = scene.told(scene.chat.say("jay", "well?").mention("ada")).await;
+    assert_has(told.rsplit_once("was edited").unwrap().1, &["When is the train?"]);
     assert_eq!(scene.stack.model.requests().len(), 2);
 }
 
@@ -141,4 +144,28 @@ async fn a_thread_starts_with_its_root_and_the_bots_own_answer() {
         );
         assert!(!scene.told(scene.chat.say("jay", "and who?").thread(&answer)).await.contains("This thread began"));
     }
+}
+
+#[tokio::test]
+async fn a_photo_that_follows_its_question_goes_to_the_model_that_sees() {
+    let chat = FakeChat::start(Platform::Telegram, &["ada"]).await;
+    let config =
+        json!({ "agents": { "defaults": { "imageModel": "fake/eyes" } }, "channels": chat.channels(json!({})) });
+    let scene = Scene::run(chat, Stack::with(config)).await;
+    scene.stack.model.respond(|request| {
+        if request.model == "eyes" { Reply::text("A cat.") } else { Reply::text("What?").held(&Gate::new()) }
+    });
+    scene.chat.say("jay", "what is this?").dm("ada").send();
+    scene.chat.say("jay", "").dm("ada").file("a.jpg", photo(8, 8, 0)).send();
+    assert_eq!(scene.chat.wait_posts(1).await[0].text, "A cat.");
+}
+
+#[tokio::test]
+async fn a_person_who_is_forgotten_is_not_quoted_from_a_rooms_history() {
+    let scene = Scene::pair(Platform::Discord, json!({}), &[(ROOM, json!({}))]).await;
+    let number = scene.chat.say("kim", "my number is 010-5555").send();
+    scene.explain(&scene.chat.say("lee", "thanks for that").answering(&number.native_id).send()).await;
+    scene.stack.cli(&["memory", "forget", &scene.chat.person("kim")]).await.ok();
+    let told = scene.told(scene.chat.say("jay", "what did I miss?").mention("ada")).await;
+    assert!(told.contains("thanks for that") && !told.contains("010-5555"), "{told}");
 }

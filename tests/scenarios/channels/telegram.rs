@@ -120,3 +120,16 @@ async fn the_owners_are_told_when_a_group_gets_a_new_id() {
     scene.chat.say("kim", "").room("basic").fields(json!({ "migrate_to_chat_id": -1_009_876 })).send();
     assert_has(&scene.chat.wait_posts(1).await[0].text, &["has a new id", "-1009876"]);
 }
+
+#[tokio::test]
+async fn an_edit_in_a_basic_group_is_the_same_message() {
+    let scene = Scene::pair(Platform::Telegram, json!({}), &[("basic", json!({}))]).await;
+    let said = scene.chat.say("jay", "order 2 pizas").room("basic").mention("ada").send();
+    scene.answer_to("pizas").await;
+    scene.chat.edit(&said, &format!("{} order 2 pizzas", scene.chat.mention("ada")));
+    assert_has(
+        &scene.told(scene.chat.say("jay", "done?").room("basic").mention("ada")).await,
+        &["was edited", "pizzas"],
+    );
+    assert_eq!(scene.stack.model.requests().len(), 2);
+}

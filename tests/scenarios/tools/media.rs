@@ -100,3 +100,15 @@ async fn model_whisper_is_fetched_at_first_need_and_hears_a_voice_note() {
     let heard = stack.model.last_request().last_user_text().to_lowercase();
     assert!(heard.contains("good morning") && heard.contains("train station"), "{heard}");
 }
+
+#[tokio::test]
+async fn stop_ends_a_turn_that_waits_for_the_speech_model() {
+    let hub = Server::start(|_| None).await;
+    let (chat, stack) = in_chat(local_speech(), |team| team.env("HF_ENDPOINT", &hub.url(""))).await;
+    chat.say("jay", "").dm("ada").voice(samples::file("speech.en.ogg")).send();
+    guildhall_tests::eventually("the download to begin", async || !hub.seen().is_empty()).await;
+    chat.say("jay", "/stop").dm("ada").send();
+    chat.say("jay", "never mind").dm("ada").send();
+    chat.wait_post(|post| post.text == "ok").await;
+    assert_eq!(stack.model.requests().len(), 1);
+}

@@ -200,3 +200,18 @@ async fn an_objection_that_comes_while_the_model_still_writes_the_call_holds_it_
     chat.wait_post(|post| post.text.starts_with("Held:")).await;
     assert_eq!((&pending(&stack).await[0]["tier"], blog.seen().len()), (&json!("red"), 0));
 }
+
+#[tokio::test]
+async fn an_objection_that_comes_before_the_call_is_made_and_joins_its_turn_holds_it() {
+    let (chat, _blog, builder) = team(Platform::Telegram, 300).await;
+    let stack = builder.file("workspaces/ada/a.jpg", guildhall_tests::samples::photo(8, 8, 0)).start().await;
+    let (calls, looked) = (Reply::call("image", json!({"image": "a.jpg"})).and_call("publish", article()), Gate::new());
+    stack.model.script([calls, Reply::text("black").held(&looked)]);
+    chat.say("jay", "look, and publish").dm("ada").send();
+    stack.model.wait_requests(2).await;
+    chat.say("jay", "no, wait").dm("ada").send();
+    eventually("the objection to be stored", async || chat.unacknowledged() == 0).await;
+    looked.open();
+    chat.wait_post(|post| post.text.starts_with("Held:")).await;
+    assert_eq!(pending(&stack).await[0]["tier"], "red");
+}

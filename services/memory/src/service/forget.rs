@@ -76,7 +76,8 @@ impl Service {
         };
         report.unreached.extend([
             format!(
-                "Rooms' transcripts, notes and older files, where their words are mixed with other people's.{lately}"
+                "Rooms' transcripts, notes and older files, where their words are mixed with other people's, and \
+                 the copy of a file that was saved with a reply to it.{lately}"
             ),
             "What others have written about them, GROUP_MEMORY.md, and shared folders.".to_owned(),
             "Backups, git history, Redis's snapshots and replicas, traces, the chat platform and the model providers."

@@ -27,17 +27,20 @@ pub(super) async fn keep(
     stored: &StoredMessage,
 ) -> Result<(), StoreError> {
     let (history, mut commit) = (history_of(event).read(store).await?, Commit::new());
+    let files = event
+        .attachments
+        .iter()
+        .map(|file| format!("[attached: {}]", if file.path.is_empty() { &file.name } else { &file.path }));
+    let text = files.chain([event.text.clone()]).collect::<Vec<_>>().join("\n");
     // Each bot in a room brings its own copy of the edit.
-    let id = format!("{}#{}", event.message_id, hex::encode(&Sha256::digest(&event.text)[..6]));
-    let Some(mut record) = stored.record.clone().filter(|_| !history.has(&id)) else { return Ok(()) };
+    let prefix = format!("{}#", event.message_id);
+    let digest = format!("{prefix}{}", hex::encode(&Sha256::digest(&text)[..6]));
+    let is_repeat = history.latest_id(&prefix).is_some_and(|latest| latest.starts_with(&digest));
+    let Some(mut record) = stored.record.clone().filter(|_| !is_repeat) else { return Ok(()) };
+    let id = format!("{digest}-{}", jiff::Timestamp::now().as_microsecond());
     let entry = HistoryEntry {
         id,
-        message: Some(RoomMessage {
-            sender: event.sender.clone(),
-            text: event.text.clone(),
-            is_edit: true,
-            ..RoomMessage::default()
-        }),
+        message: Some(RoomMessage { sender: event.sender.clone(), text, is_edit: true, ..RoomMessage::default() }),
         account_ids: if event.is_direct() {
             vec![event.account_id.clone()]
         } else {

@@ -82,7 +82,7 @@ impl<'a> AgentLoop<'a> {
             Vec::new()
         };
         let messages = || std::iter::once(turn).chain(&collected);
-        attachments::perceive(context, &mut self.conversation, &mut self.preview, messages()).await?;
+        self.take_in(!collected.is_empty(), messages()).await?;
         let said: Vec<String> = messages().map(|turn| own_words(turn, &self.conversation.perceptions)).collect();
         let said = said.join("\n\n");
         // These are read beside the prompt, so that they cost the turn no time.
@@ -167,10 +167,31 @@ impl<'a> AgentLoop<'a> {
                 self.take_joiners().await?;
             }
             self.limits.warn_of_last_steps(&mut self.conversation, setup);
-            if let Some(ending) = self.ask_model(setup).await? {
+            if self.why_cancelled.is_none()
+                && let Some(ending) = self.ask_model(setup).await?
+            {
                 return Ok(ending);
             }
         }
+    }
+
+    /// Sees and hears what came with these messages, unless the turn is stopped first.
+    async fn take_in<'t>(
+        &mut self,
+        has_joiners: bool,
+        messages: impl IntoIterator<Item = &'t Turn>,
+    ) -> Result<(), TurnError> {
+        let context = self.context;
+        // A message that joins gets no turn of its own, which would have held the calls that this one has made.
+        if has_joiners && !self.conversation.steps().is_empty() {
+            WaitingCalls::read(context.store, &context.job.lane).await?.hold_if_owner_wrote(context).await?;
+        }
+        tokio::select! {
+            biased;
+            perceived = attachments::perceive(context, &mut self.conversation, &mut self.preview, messages) => perceived?,
+            Disturbance::Cancelled(why) = self.inbox.until_disturbed(None) => self.why_cancelled = Some(why),
+        }
+        Ok(())
     }
 
     /// Adds the messages that have come since, and says whether there were any.
@@ -179,7 +200,7 @@ impl<'a> AgentLoop<'a> {
         if joiners.is_empty() {
             return Ok(false);
         }
-        attachments::perceive(self.context, &mut self.conversation, &mut self.preview, &joiners).await?;
+        self.take_in(true, &joiners).await?;
         self.conversation.join(joiners, after_steps);
         attachments::gather_pictures(self.context, &mut self.conversation).await;
         Ok(true)
@@ -237,6 +258,9 @@ impl<'a> AgentLoop<'a> {
                 // The model is asked again, with the rest of the burst. A message that can't join ends the watch for more.
                 Err(Disturbance::More) => {
                     heeds_more = self.take_joiners().await?;
+                    if let Some(why) = self.why_cancelled.take() {
+                        return Ok(Err(Ending::cancelled(why)));
+                    }
                     continue;
                 }
             };

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use guildhall_proto::common::{JournalEntry, Usage};
+use guildhall_proto::common::{Attachment, JournalEntry, Usage};
 use guildhall_store::StoreError;
 
 use super::context::TurnContext;
 use super::conversation::Conversation;
 use super::setup::Setup;
 use crate::budget::{Hold, add_usage};
-use crate::models::{Answer, Caller, Chat, Counted, Guess, NoAnswer, Repairs, Reply};
+use crate::models::{Answer, Caller, Chain, Chat, Counted, Guess, NoAnswer, Repairs, Reply};
 use crate::outage::OutageNotice;
 use crate::preview::Preview;
 use crate::prompt::{Prompt, Toolset, demo};
@@ -78,7 +78,11 @@ impl<'a> ModelCalls<'a> {
         let wait = context.config.models.outage_wait_seconds.unwrap_or(DEFAULT_OUTAGE_WAIT_SECONDS);
         let outage = Some((Duration::from_secs(wait.into()), &self.outage_notice));
         let caller = Caller { payer: &setup.payer, spent: &mut self.usage, outage };
-        let answer = context.runtime.models.ask(&context.chain, caller, &mut chat).await;
+        // The turn's own chain was chosen before any picture joined it.
+        let with_picture = conversation.joined.iter().find(|turn| turn.attachments.iter().any(Attachment::is_picture));
+        let sighted =
+            with_picture.map(|turn| Chain::for_turn(context.snapshot, context.agent, turn, &transcript.preferences));
+        let answer = context.runtime.models.ask(sighted.as_ref().unwrap_or(&context.chain), caller, &mut chat).await;
 
         (self.repairs, self.counted, self.conversation_bytes) = (chat.repairs, chat.counted, chat.conversation_bytes);
         let nudge = std::mem::take(&mut self.repairs.nudge);

@@ -2,11 +2,13 @@
 
 use guildhall_policy::audiences::may_manage_schedule;
 use guildhall_policy::tier_of;
-use guildhall_proto::common::{Address, Provenance, Receipt, Turn};
+use guildhall_proto::common::{Address, Outbound, Provenance, Receipt, Turn};
 use guildhall_proto::workflow::schedule_service_client::ScheduleServiceClient;
 use guildhall_proto::workflow::*;
 use guildhall_rpc::{Channel, Role};
+use guildhall_store::Commit;
 use guildhall_text::first_bytes;
+use guildhall_text::say;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -159,12 +161,26 @@ impl Tool for Cron {
 }
 
 /// Whether a change needs no approval, unless the config gives the tool a tier. Outside text could have asked for it
-/// too, so with any in view this holds only for a new job, whose every reply the owner then sees here.
+/// too, so with any in view this holds only for a new job that posts here, on the agent's own model.
 fn is_plainly_asked(call: &Call, args: &Args) -> bool {
     let mode = args.job.as_ref().and_then(|job| job.delivery.as_ref()?.mode.as_ref());
-    let is_in_sight = args.action == Action::Add && mode != Some(&Mode::None);
+    let model = args.job.as_ref().and_then(|job| job.payload.as_ref()?.model.as_ref());
+    let is_in_sight = args.action == Action::Add && mode != Some(&Mode::None) && model.is_none_or(String::is_empty);
     let has_own_tier = tier_of(call.config(), call.agent(), Cron::NAME).1.is_some();
     call.turn.reply_address.is_some() && !has_own_tier && (is_in_sight || Origins::of(call).exposed_by().is_none())
+}
+
+/// A job can stay silent at every run. So code says that a repeating one was made, if outside text may have asked for it.
+async fn announce(call: &Call, job: &Job) -> Result<(), ToolError> {
+    let when = job.when.as_ref().filter(|when| when.at.is_empty()).map(|when| format!("{}{}", when.cron, when.every));
+    let Some(when) = when.filter(|_| call.turn.reply_address.is_some() && Origins::of(call).exposed_by().is_some())
+    else {
+        return Ok(());
+    };
+    let text =
+        say!(call.config().language_for(call.turn.sender.as_ref()), "repeating-job-made", id = job.id, when = when);
+    let post = Outbound { id: call.id.clone(), address: call.turn.reply_address.clone(), text, ..Outbound::default() };
+    Commit::new().queue_outbound(&post).run(call.store()).await.map_err(|error| ToolError::Unknown(error.to_string()))
 }
 
 struct Jobs<'a> {
@@ -214,8 +230,15 @@ impl Jobs<'_> {
             _ => {}
         }
         let id = job.id.clone();
-        let mut schedule =
-            self.client.put_schedule(PutScheduleRequest { job: Some(job), replace }).await?.into_inner().schedule;
+        let mut schedule = self
+            .client
+            .put_schedule(PutScheduleRequest { job: Some(job.clone()), replace })
+            .await?
+            .into_inner()
+            .schedule;
+        if !replace {
+            announce(self.call, &job).await?;
+        }
         if let Some(enabled) = draft.enabled {
             schedule =
                 self.client.pause_schedule(PauseScheduleRequest { id, paused: !enabled }).await?.into_inner().schedule;

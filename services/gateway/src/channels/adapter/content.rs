@@ -13,6 +13,8 @@ pub struct Inbound {
     pub quoted: Vec<Quoted>,
     /// The id of the message that this one replies to, in the form that the sender returns for a post.
     pub replied_id: Option<String>,
+    /// Set where the event's id is made from its text. It is what this bot knows the message by, whatever the text.
+    pub lasting_id: Option<String>,
 }
 
 impl Inbound {
@@ -109,6 +111,13 @@ impl Quoted {
     pub fn quotation(&self) -> Quotation {
         let names = self.content.files.iter().map(|file| format!("(file: {})", file.name));
         let text = self.content.lines.iter().cloned().chain(names).collect::<Vec<_>>().join("\n");
-        Quotation { is_forward: self.is_forward, author: self.author.clone(), text, kind: self.kind.into(), writer: 0 }
+        Quotation {
+            is_forward: self.is_forward,
+            author: self.author.clone(),
+            author_id: self.author_id.clone(),
+            text,
+            kind: self.kind.into(),
+            writer: 0,
+        }
     }
 }

@@ -85,9 +85,12 @@ impl AccountIntake {
 
     async fn route(
         &self,
-        Inbound { mut event, mut files, quoted, replied_id }: Inbound,
+        Inbound { mut event, mut files, quoted, replied_id, lasting_id }: Inbound,
     ) -> Result<Option<Decision>, PlatformError> {
         let shared = &self.shared;
+        if let Some(lasting_id) = lasting_id {
+            event.message_id = shared.store.first_message_id(&self.account.id, &lasting_id, &event.message_id).await?;
+        }
         self.add_facts(&mut event, replied_id).await?;
         quotations::add(self, &mut event, &mut files, quoted).await?;
         let address = event.reply_address.clone().unwrap_or_default();

@@ -6,6 +6,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use futures::{SinkExt, StreamExt};
+use jiff::{SignedDuration, Timestamp};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -22,6 +23,8 @@ const DIAL_TIME: Duration = Duration::from_secs(30);
 /// After this many resumes in a row that did not last, the session is given up.
 const MAX_RESUMES: u32 = 4;
 const RESUME_PAUSE: Duration = Duration::from_secs(1);
+/// Longer than a session can be resumed after.
+const EDIT_AGE: SignedDuration = SignedDuration::from_mins(30);
 /// Guilds, guild messages, direct messages and message content.
 const INTENTS: u64 = 1 | 1 << 9 | 1 << 12 | 1 << 15;
 
@@ -164,8 +167,8 @@ impl<'a> Session<'a> {
                 self.events.try_send(Dispatch::Ready(data)).is_ok()
             }
             "MESSAGE_CREATE" => self.events.try_send(Dispatch::Message { message: data, is_edit: false }).is_ok(),
-            // A link's preview updates a message too, and a bot edits its own preview at each word.
-            "MESSAGE_UPDATE" if data["edited_timestamp"].is_string() && data["author"]["bot"] != true => {
+            // A link's preview or a pin updates a message too, and a bot edits its own preview at each word.
+            "MESSAGE_UPDATE" if was_just_edited(&data) && data["author"]["bot"] != true => {
                 self.events.try_send(Dispatch::Message { message: data, is_edit: true }).is_ok()
             }
             "INTERACTION_CREATE" => self.interactions.try_send(data).is_ok(),
@@ -174,6 +177,10 @@ impl<'a> Session<'a> {
         // Once one message is left out, no later one may move a cursor past it: the next login fetches them all.
         if was_taken { Ok(()) } else { Err(PlatformError::unavailable("messages came faster than they were stored")) }
     }
+}
+
+fn was_just_edited(message: &Value) -> bool {
+    message["edited_timestamp"].text().parse().is_ok_and(|time| Timestamp::now().duration_since(time) < EDIT_AGE)
 }
 
 /// What a close code means for the session.

@@ -106,7 +106,8 @@ fn read(message: &Value, bot_id: u64, team: &Team) -> Inbound {
         }
         None => content::with_text(message, own_text(&mut event, message, &formatted, team)),
     };
-    let mut inbound = Inbound { quoted, replied_id, ..Inbound::new(event, own) };
+    let lasting_id = is_basic_group.then(|| format!("{chat}:{}", message["message_id"]));
+    let mut inbound = Inbound { quoted, replied_id, lasting_id, ..Inbound::new(event, own) };
     if inbound.event.text.is_empty()
         && inbound.files.is_empty()
         && inbound.quoted.iter().all(|it| it.content.is_empty())

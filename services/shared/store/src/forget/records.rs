@@ -273,12 +273,17 @@ impl<'a> Pass<'a> {
             ("paired", bot) => ids_on(bot).for_each(|id| _ = commit.write(&Cmd::hdel(key, id.local_id()))),
             ("history", room) => {
                 for stored in store.query::<Vec<Vec<u8>>>(&Cmd::lrange(key, 0, -1)).await? {
-                    let HistoryEntry { message, audience, .. } = decode(&stored)?;
-                    let sender = message.and_then(|message| message.sender);
-                    if person.has_audience(&audience)
-                        || sender.is_some_and(|sender| ids_on(room).any(|id| id.local_id() == sender.id))
+                    let is_theirs = |writer: &str| ids_on(room).any(|id| id.local_id() == writer);
+                    let mut entry: HistoryEntry = decode(&stored)?;
+                    let message = entry.message.get_or_insert_default();
+                    let quotes_them = message.quotations.extract_if(.., |it| is_theirs(&it.author_id)).count() > 0;
+                    if message.sender.as_ref().is_some_and(|sender| is_theirs(&sender.id))
+                        || person.has_audience(&entry.audience)
                     {
                         commit.write(&Cmd::lrem(key, 0, stored));
+                    } else if quotes_them {
+                        commit.write(&Cmd::linsert_before(key, &stored, prost::Message::encode_to_vec(&entry)));
+                        commit.write(&Cmd::lrem(key, 1, stored));
                     }
                 }
             }

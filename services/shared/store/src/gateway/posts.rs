@@ -61,6 +61,16 @@ impl Commit {
 }
 
 impl Store {
+    /// The id under which a bot first routed a message, so that an edit keeps it. `id` is stored if there is none.
+    pub async fn first_message_id(&self, account: &BotId, lasting_id: &str, id: &str) -> Result<String, StoreError> {
+        let mut set = redis::cmd("SET");
+        set.arg(format!("channel:first-id:{account}:{lasting_id}"))
+            .arg(id)
+            .arg(&["NX", "GET", "EX"])
+            .arg(RETENTION.as_secs());
+        Ok(self.query::<Option<String>>(&set).await?.unwrap_or_else(|| id.to_owned()))
+    }
+
     pub async fn was_opening_shown(&self, session: &str) -> Result<bool, StoreError> {
         self.query(&Cmd::exists(opening_key(session))).await
     }

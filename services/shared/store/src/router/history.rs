@@ -50,8 +50,8 @@ impl History {
         commit.expire(&self.key, RETENTION);
     }
 
-    pub fn has(&self, id: &str) -> bool {
-        self.entries.iter().any(|entry| entry.id == id)
+    pub fn latest_id(&self, prefix: &str) -> Option<&str> {
+        self.entries.iter().map(|entry| entry.id.as_str()).rfind(|id| id.starts_with(prefix))
     }
 
     pub fn remove(&self, commit: &mut Commit, entry: &HistoryEntry) {
