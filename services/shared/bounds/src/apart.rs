@@ -72,6 +72,8 @@ impl<Input: Message + Default, Output: Message + Default> Reader<Input, Output> 
             let binary = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
             let mut command = Command::new(binary);
             command.args([SUBCOMMAND, self.name]).env_clear().kill_on_drop(true);
+            // Without this, candle reads the kernel's list of processors again for each product of matrices.
+            command.env("RAYON_NUM_THREADS", std::thread::available_parallelism().map_or(1, usize::from).to_string());
             let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
             if let Some(mut pipe) = child.stdin.take() {
                 pipe.write_all(&input.encode_to_vec()).await?;

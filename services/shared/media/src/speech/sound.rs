@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::io::Cursor;
 
-use opus_decoder::OpusDecoder;
+use ropus::{Channels, DecodeMode, Decoder};
 use rubato::audioadapter_buffers::direct::InterleavedSlice;
 use rubato::{Fft, FixedSync, Resampler};
 use symphonia::core::codecs::audio::well_known::CODEC_ID_OPUS;
@@ -15,7 +15,8 @@ pub const RATE: usize = 16_000;
 /// The model hears so many samples at a time.
 pub const WINDOW: usize = 30 * RATE;
 const MAX_MINUTES: usize = 15;
-const OPUS_RATE: usize = 48_000;
+/// An Opus packet lasts 120 ms at most.
+const OPUS_PACKET: usize = RATE * 120 / 1000;
 /// A window is cut at its quietest tenth of a second, within its last five.
 const PAUSE: usize = RATE / 10;
 const CUT_WITHIN: usize = 5 * RATE;
@@ -44,12 +45,12 @@ fn mono(bytes: Vec<u8>) -> Result<(Vec<f32>, usize), Box<dyn Error>> {
     let (track_id, codec) =
         (track.id, track.codec_params.as_ref().and_then(|it| it.audio()).ok_or("its codec is unknown")?);
     // Symphonia unpacks Opus, which voice notes are in, but has no decoder for it.
-    let mut opus = OpusDecoder::new(OPUS_RATE as u32, 2)?;
+    let mut opus = Decoder::new(RATE as u32, Channels::Mono)?;
     let mut other = match codec.codec {
         CODEC_ID_OPUS => None,
         _ => Some(symphonia::default::get_codecs().make_audio_decoder(codec, &Default::default())?),
     };
-    let (mut samples, mut frames, mut rate) = (Vec::new(), Vec::new(), OPUS_RATE);
+    let (mut samples, mut frames, mut rate) = (Vec::new(), Vec::new(), RATE);
     // A recording that breaks off, or has a damaged packet, is heard as far as it can be.
     while let Ok(Some(packet)) = file.next_packet() {
         let channels = match &mut other {
@@ -61,10 +62,10 @@ fn mono(bytes: Vec<u8>) -> Result<(Vec<f32>, usize), Box<dyn Error>> {
                 buffer.spec().channels().count().max(1)
             }
             None => {
-                frames.resize(2 * OpusDecoder::MAX_FRAME_SIZE_48K, 0.0);
-                let Ok(count) = opus.decode_float(&packet.data, &mut frames, false) else { continue };
-                frames.truncate(2 * count);
-                2
+                frames.resize(OPUS_PACKET, 0.0);
+                let Ok(count) = opus.decode_float(&packet.data, &mut frames, DecodeMode::Normal) else { continue };
+                frames.truncate(count);
+                1
             }
         };
         samples.extend(frames.chunks(channels).map(|frame| frame.iter().sum::<f32>() / channels as f32));
