@@ -86,6 +86,8 @@ impl Traffic {
                 "rules": [{ "tool": "publish", "when": { "recipient": ["press"] }, "tier": "red" }],
             },
             "memory": { "embeddings": "off" },
+            // The checker wants a reply to each message, however quickly they come.
+            "messages": { "queue": { "mode": "followup" } },
         });
         Self { config, chat, state, _model: model, _outside: AbortOnDropHandle::new(outside) }
     }

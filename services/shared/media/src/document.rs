@@ -1,6 +1,7 @@
 //! The text of PDF, Word, Excel, PowerPoint and Hangul files.
 
 use guildhall_bounds::apart::{Limits, Reader};
+use pdf_oxide::PdfDocument;
 
 use crate::unless_it_panics;
 
@@ -31,8 +32,9 @@ fn parse(bytes: &[u8]) -> Result<Document, String> {
     let unreadable =
         |error: &dyn std::fmt::Display| format!("it is damaged or has a password ({error}); ask for another copy");
     if bytes.starts_with(PDF) {
-        let pages = unpdf::parse_bytes(bytes).map_err(|error| unreadable(&error))?.pages;
-        return Ok(Document { pages: pages.iter().map(|page| page.plain_text()).collect(), has_pages: true });
+        let read = |pdf: PdfDocument| (0..pdf.page_count()?).map(|page| pdf.extract_text(page)).collect();
+        let pages = PdfDocument::from_bytes(bytes.to_vec()).and_then(read).map_err(|error| unreadable(&error))?;
+        return Ok(Document { pages, has_pages: true });
     }
     let text = if undoc::detect_format_from_bytes(bytes).is_ok() {
         let markdown = |document| undoc::render::to_markdown(&document, &Default::default());
