@@ -162,13 +162,14 @@ async fn the_cron_tool_is_an_owners_and_its_job_answers_where_it_was_made() {
     chat.wait_posts(1).await;
     assert!(stack.model.last_request().contains("only for a message from an owner"));
     chat.say("jay", "Remind us hourly.").send();
-    chat.wait_posts(2).await;
+    // What mallory said is outside text, so code names the job.
+    assert!(chat.wait_posts(3).await[1].text.contains("New repeating job: `ada/stand-up`"));
     let listed = stack.model.last_request().tool_results()[1].to_owned();
     assert!(listed.contains("ada/stand-up") && !listed.contains("private-plan"), "{listed}");
 
     stack.model.script([add("Offspring"), Reply::text("Stand-up time!")]);
     set_clock(&stack, "2027-01-04T01:30:00Z").await;
-    let post = chat.wait_posts(3).await.remove(2);
+    let post = chat.wait_posts(4).await.remove(3);
     assert_eq!((post.text.as_str(), post.room), ("Stand-up time!\n\n⚠ cron was refused.", chat.room_id("general")));
 }
 
