@@ -85,6 +85,11 @@ async fn the_tasks_hand_offs_and_approved_calls_of_a_test_run_publish_nothing_ei
         }
     });
     let _test = stack.background(&mut stack.command(&["workflow", "test", "notes"]));
+    // A file that is written while the task runs would count against it, and have it sent back.
+    eventually("the verdict", async || {
+        stack.model.requests().iter().any(|it| it.last_user_text().contains("(Write it)"))
+    })
+    .await;
     stack.cli(&["approvals", "approve", &waiting_call(&stack).await]).await.ok();
     let runs = stack.cli(&["workflow", "--json", "runs", "notes"]).await.ok().json();
     let recorded = async || {
