@@ -87,9 +87,13 @@ impl Turn {
         SessionId::new(&self.session_key, &self.audience)
     }
 
-    /// Whether it only reports on its session, and so does not wait behind that session's turns.
-    pub fn is_aside(&self) -> bool {
-        matches!(self.command.as_str(), "status" | "usage")
+    /// The lane beside its session's that it runs in, if it leaves the transcript alone. It then waits for none of the
+    /// session's turns, and none of them waits for it.
+    pub fn side_lane(&self) -> Option<&'static str> {
+        match self.command.as_str() {
+            "status" | "usage" => Some("aside"),
+            _ => self.ended_conversation.as_ref().map(|_| "notes"),
+        }
     }
 
     /// Whoever sent the message that it goes back to.

@@ -1,20 +1,25 @@
 //! Workspaces, prompt files, skills and search, kept apart by audience. It also looks after the object store.
 //!
 //! Markdown files are the truth. Every read and write goes through a [`View`]: one agent's files as one audience may
-//! see them. The indexes under `data/memory/` are caches of those files, one for each audience that has searched.
+//! see them. The indexes under `data/memory/` are caches of those files and of the transcripts, kept apart by
+//! replica and by audience.
 
 mod check;
+mod consolidation;
+mod conversations;
 mod embed;
 mod error;
 mod notes;
 mod prompt;
-pub mod search;
+mod replica_lock;
+mod search;
 mod service;
 mod skills;
 mod storage;
 #[cfg(test)]
 mod testing;
 mod text;
+mod time;
 mod upkeep;
 mod view;
 
@@ -23,11 +28,12 @@ use guildhall_proto::memory::skill_service_server::SkillServiceServer;
 use guildhall_proto::memory::storage_service_server::StorageServiceServer;
 use guildhall_proto::memory::workspace_service_server::WorkspaceServiceServer;
 use guildhall_rpc::{Context, MAX_FILE_MESSAGE_BYTES, Serving, StartError};
+use tokio::task::JoinSet;
 use tonic::service::Routes;
 
 pub use check::{Problem, check_files};
 pub use error::Error;
-pub use view::View;
+use view::View;
 
 use service::Service;
 
@@ -43,10 +49,11 @@ async fn serve(context: Context) -> Result<(), StartError> {
         .add_service(WorkspaceServiceServer::new(service.clone()))
         .add_service(SkillServiceServer::new(service.clone()))
         .add_service(StorageServiceServer::new(service.storage.clone()));
-    let keeping = tokio::spawn(service.storage.clone().run());
-    let upkeep = tokio::spawn(upkeep::run(service));
-    let served = context.server.serve(routes).await;
-    upkeep.abort();
-    keeping.abort();
-    served
+    // These end when the set is dropped.
+    let mut background = JoinSet::new();
+    background.spawn(service.storage.clone().run());
+    background.spawn(service.consolidator.clone().run());
+    background.spawn(service.retriever.clone().keep_current());
+    background.spawn(upkeep::run(service));
+    context.server.serve(routes).await
 }

@@ -5,7 +5,7 @@ use guildhall_policy::RULE_FILES;
 use guildhall_proto::memory::{GetPromptRequest, GetPromptResponse, PromptSection, SkillState, Withheld};
 use guildhall_provenance::Mark;
 
-use crate::notes::{GROUP_MEMORY, LOGS, LONG_TERM, STATE};
+use crate::notes::layout::{GROUP_MEMORY, LOGS, LONG_TERM, STATE};
 use crate::skills::LocalSkill;
 use crate::{Error, View};
 
@@ -58,6 +58,15 @@ pub fn faults(view: &View) -> Vec<Withheld> {
         Withheld { name: it.name, reason }
     });
     explained.withheld.into_iter().filter(|it| ![PRIVATE, SEARCHED].contains(&it.reason.as_str())).chain(cut).collect()
+}
+
+/// How many characters MEMORY.md can have before the prompt cuts it, or anything after it.
+pub fn room_for_long_term(view: &View) -> usize {
+    let defaults = &view.config().agents.defaults;
+    let others = build(view, &[], &GetPromptRequest::default()).sections.into_iter().filter(|it| it.name != LONG_TERM);
+    let taken: u32 = others.map(|section| section.source_chars.min(section.budget_chars)).sum();
+    let left = defaults.bootstrap_total_max_chars.unwrap_or(TOTAL_CHARS).saturating_sub(taken);
+    left.min(defaults.bootstrap_max_chars.unwrap_or(FILE_CHARS)) as usize
 }
 
 const PRIVATE: &str = "is the owner's, and is shown only in the owner's private conversation";

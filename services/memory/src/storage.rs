@@ -14,13 +14,13 @@ use guildhall_store::router::messages;
 use guildhall_store::{ConfigFeed, Store, StoreError, space};
 use guildhall_text::Language;
 use jiff::Timestamp;
-use tokio::sync::{Mutex, MutexGuard};
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep, timeout};
 use tracing::{info, warn};
 
 use crate::Error;
 use crate::notes::{attachments, audiences};
+use crate::replica_lock::{Held, ReplicaLock};
 
 const MOVE_INTERVAL: Duration = Duration::from_secs(1);
 /// After a failure. It is shorter than the time for which the store shows a fault.
@@ -35,27 +35,36 @@ pub struct Storage {
     home: Home,
     config: ConfigFeed,
     store: Store,
-    /// For what only reads.
-    reader: Keeper,
+    keeper: Keeper,
     /// A move that ran beside `memory forget` could write an object of the person's after their folder has gone.
-    writer: Arc<Mutex<Keeper>>,
+    writing: Arc<ReplicaLock>,
 }
 
 impl Storage {
     pub fn new(context: &Context, config: ConfigFeed) -> Result<Self, StoreError> {
         let objects = Objects::open(&context.home, &context.env)?;
         let store = context.store.clone().reading_from(Arc::new(objects.clone()));
-        let reader = Keeper::new(store.clone(), objects);
-        Ok(Self { home: context.home.clone(), config, store, writer: Arc::new(Mutex::new(reader.clone())), reader })
+        let (keeper, writing) = (Keeper::new(store.clone(), objects), Arc::new(ReplicaLock::new(&context.home, "objects")));
+        Ok(Self { home: context.home.clone(), config, store, keeper, writing })
     }
 
     pub fn objects(&self) -> &Objects {
-        self.reader.objects()
+        self.keeper.objects()
     }
 
-    /// Nothing else is moved or deleted while this is held.
-    pub async fn keeper(&self) -> MutexGuard<'_, Keeper> {
-        self.writer.lock().await
+    /// It can read what has left Redis.
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// No replica moves or deletes anything else while the lock is held.
+    pub async fn keeper(&self) -> Result<(&Keeper, Held<'_>), Error> {
+        Ok((&self.keeper, self.writing.take().await?))
+    }
+
+    async fn move_out(&self, urgency: Urgency) -> Result<(), Error> {
+        let (keeper, _held) = self.keeper().await?;
+        Ok(keeper.move_out(urgency, Timestamp::now()).await?)
     }
 
     pub async fn run(self) {
@@ -68,13 +77,13 @@ impl Storage {
             let is_crowded =
                 Instant::now() >= next_crowded_round && self.room().await.is_ok_and(|it| it.redis_is_crowded());
             let urgency = if is_crowded { Urgency::Crowded } else { Urgency::Usual };
-            let moved = self.keeper().await.move_out(urgency, Timestamp::now()).await;
+            let moved = self.move_out(urgency).await;
             if is_crowded {
                 next_crowded_round = Instant::now() + CROWDED_INTERVAL;
             }
             match &moved {
                 // A Redis that is away says so everywhere else.
-                Err(StoreError::Redis(_)) => {}
+                Err(Error::Store(StoreError::Redis(_))) => {}
                 Err(error) => {
                     if !std::mem::replace(&mut was_failing, true) {
                         warn!("finished records stay in Redis for now: {error}");
@@ -109,13 +118,14 @@ impl Storage {
     async fn delete_old(&self) -> Result<(u64, u64), Error> {
         let (snapshot, now) = (self.config.current(), Timestamp::now());
         let defaults = &snapshot.config().agents.defaults;
-        let oldest = self.reader.time_before(defaults.attachment_retention(), now).await?;
+        let oldest = self.keeper.time_before(defaults.attachment_retention(), now).await?;
         // Format 1 kept attachments for good. Unless the owners have set a retention, it counts from the upgrade.
-        let is_spared = defaults.attachment_days.is_none() && self.reader.upgrade_time().await? > Some(oldest);
+        let is_spared = defaults.attachment_days.is_none() && self.keeper.upgrade_time().await? > Some(oldest);
         let workspaces = audiences::workspaces(&self.home, &snapshot).into_keys().filter(move |_| !is_spared);
         let attachments =
             spawn_blocking(move || workspaces.map(|it| attachments::remove_older(&it, oldest)).sum()).await?;
-        Ok((self.keeper().await.delete_old(defaults.transcript_retention(), now).await?, attachments))
+        let (keeper, _held) = self.keeper().await?;
+        Ok((keeper.delete_old(defaults.transcript_retention(), now).await?, attachments))
     }
 
     pub async fn prune(&self) -> Result<PruneStorageResponse, Error> {
@@ -123,7 +133,7 @@ impl Storage {
         // Deleting comes first, since a full disk takes no object.
         let (object_bytes, attachment_bytes) = self.delete_old().await?;
         messages::sweep(&self.store).await?;
-        self.keeper().await.move_out(Urgency::Everything, Timestamp::now()).await?;
+        self.move_out(Urgency::Everything).await?;
         self.store.set_objects_fault(None).await?;
         let redis_bytes = before.saturating_sub(self.room().await?.redis_used_bytes);
         self.store.begin_rewrite().await;
@@ -140,7 +150,7 @@ impl Storage {
 
     pub async fn status(&self) -> Result<GetStorageResponse, Error> {
         let mut places = self.sizes().await?;
-        places[0].shares = self.reader.redis_shares().await?;
+        places[0].shares = self.keeper.redis_shares().await?;
         Ok(GetStorageResponse { places: places.into(), problems: self.problems().await? })
     }
 
@@ -167,11 +177,11 @@ impl Storage {
                 used_bytes: room.redis_used_bytes,
                 ..place("redis", String::new(), room.redis_usable_bytes(), Vec::new())
             },
-            place("objects", objects.location().to_owned(), object_room, self.reader.object_shares().await?),
+            place("objects", objects.location().to_owned(), object_room, self.keeper.object_shares().await?),
             place("attachments", workspaces, room.disk.map(Disk::usable_bytes), by_agent.await?),
         ];
         for place in &mut places {
-            place.bytes_per_day = self.reader.growth(&place.name, place.used_bytes, Timestamp::now()).await?;
+            place.bytes_per_day = self.keeper.growth(&place.name, place.used_bytes, Timestamp::now()).await?;
         }
         Ok(places)
     }

@@ -1,8 +1,10 @@
-//! A file's text, as the prompt and the search index take it.
+//! A file's text, as the prompt and the search index take it, and patterns for the words in it.
 
 use std::fs::File;
 
 use guildhall_workspace::{FileError, decode_text, read_bytes};
+use regex::Regex;
+use sha2::{Digest, Sha256};
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 /// The largest note, rule file or SKILL.md that is read.
@@ -16,4 +18,21 @@ pub fn read_text(file: &File) -> Result<String, FileError> {
 pub fn normalize(text: &str) -> String {
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
     if text.is_ascii() || is_nfc(&text) { text } else { text.nfc().collect() }
+}
+
+/// A pattern that matches in any letter case. `<` and `>` outside a group's name stand for the edges of an English word.
+pub fn pattern(source: &str) -> Option<Regex> {
+    let mut pieces = source.split("(?<");
+    let edges = |text: &str| text.replace(['<', '>'], r"(?-u:\b)");
+    let mut whole = format!("(?i){}", edges(pieces.next()?));
+    for piece in pieces {
+        let (name, rest) = piece.split_once('>')?;
+        whole += &format!("(?<{name}>{}", edges(rest));
+    }
+    Regex::new(&whole).ok()
+}
+
+/// The start of a text's SHA-256.
+pub fn digest(text: &str) -> u64 {
+    Sha256::digest(text).iter().take(8).fold(0, |digest, &byte| digest << 8 | u64::from(byte))
 }

@@ -7,6 +7,8 @@ use guildhall_config::{Agent, Config, Home, nearest};
 use guildhall_domain::{AgentId, Audience};
 use guildhall_policy::{Access, Mode};
 use guildhall_store::Snapshot;
+use jiff::Timestamp;
+use jiff::civil::Date;
 
 use crate::{Error, text};
 use guildhall_workspace::{Entry, FileError, Folder, split_at_root};
@@ -42,6 +44,15 @@ impl View {
         snapshot.config().agents.list.iter().filter_map(view).collect()
     }
 
+    /// The same agent and audience under another config, if that has the agent.
+    pub(crate) fn under(&self, snapshot: Arc<Snapshot>) -> Option<Self> {
+        Self::new(&self.home, snapshot, &self.agent_id(), self.audience.clone()).ok()
+    }
+
+    pub(crate) fn agent_id(&self) -> AgentId {
+        self.agent().id.as_str().into()
+    }
+
     pub(crate) fn config(&self) -> &Config {
         self.snapshot.config()
     }
@@ -57,6 +68,14 @@ impl View {
 
     pub(crate) fn read_text(&self, path: impl AsRef<Path>) -> Result<String, Error> {
         self.reach(path.as_ref(), |folder, path| text::read_text(&folder.file(path)?))
+    }
+
+    pub(crate) fn text_or_empty(&self, path: &str) -> Result<String, Error> {
+        self.read_text(path).or_else(|error| if error.is_missing() { Ok(String::new()) } else { Err(error) })
+    }
+
+    pub(crate) fn date_at(&self, time: Timestamp) -> Date {
+        self.config().timezone().to_datetime(time).date()
     }
 
     pub(crate) fn entry(&self, path: impl AsRef<Path>) -> Result<Entry, Error> {
@@ -80,9 +99,16 @@ impl View {
         self.workspace()
     }
 
+    pub(crate) fn own_folder(&self) -> Result<Folder, FileError> {
+        self.workspace()?.folder(self.own_path()?)
+    }
+
     pub(crate) fn make_own_folder(&self) -> Result<Folder, FileError> {
-        let own = self.access.own_dir().strip_prefix(self.access.workspace());
-        self.make_workspace()?.make_folder(own.map_err(|_| FileError::Missing)?)
+        self.make_workspace()?.make_folder(self.own_path()?)
+    }
+
+    fn own_path(&self) -> Result<&Path, FileError> {
+        self.access.own_dir().strip_prefix(self.access.workspace()).map_err(|_| FileError::Missing)
     }
 
     fn reach<T>(&self, path: &Path, open: impl FnOnce(&Folder, &Path) -> Result<T, FileError>) -> Result<T, Error> {

@@ -83,6 +83,7 @@ help =
     - /think shows or changes how hard it reasons.
     - /usage shows what has been spent.
     - /compact summarises the conversation so far.
+    - /memory shows or undoes changes to my notes.
     - /whoami shows your id.
 help-for-owners =
     For owners:

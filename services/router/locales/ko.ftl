@@ -81,6 +81,7 @@ help =
     - /think 추론 강도를 확인하거나 바꿉니다.
     - /usage 사용량을 보여 줍니다.
     - /compact 지금까지의 대화를 요약합니다.
+    - /memory 메모의 변경 내용을 보거나 되돌립니다.
     - /whoami 내 ID를 보여 줍니다.
 help-for-owners =
     소유자 전용:

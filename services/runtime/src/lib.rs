@@ -9,7 +9,6 @@ mod outage;
 mod peers;
 mod preview;
 mod prompt;
-mod quotes;
 mod reply;
 mod service;
 mod sessions;

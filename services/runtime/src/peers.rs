@@ -6,7 +6,7 @@ use std::time::Duration;
 use guildhall_domain::{FailureKind, JobId, TurnId};
 use guildhall_policy::audiences::may_read_config;
 use guildhall_proto::common::{ToolResult, Turn};
-use guildhall_proto::memory::{GetPromptRequest, GetPromptResponse, Scope};
+use guildhall_proto::memory::{Change, ListChangesRequest, UndoChangeRequest, GetPromptRequest, GetPromptResponse, Scope};
 use guildhall_proto::runtime::Image;
 use guildhall_proto::tools::{
     FitPictureRequest, FitPictureResponse, HearRecordingRequest, ListToolsRequest, Occasion, ReadReplyFileRequest,
@@ -45,6 +45,10 @@ pub struct Peers {
     pictures: Cache<[String; 3], Arc<Image>>,
 }
 
+fn scope(turn: &Turn) -> Option<Scope> {
+    Some(Scope { agent_id: turn.agent_id.clone(), audience: turn.audience.clone() })
+}
+
 impl Peers {
     pub fn new(clients: Clients) -> Self {
         let toolsets = Cache::builder().max_capacity(TOOLSETS_KEPT).time_to_idle(UNUSED_TOOLSET_KEPT);
@@ -56,9 +60,24 @@ impl Peers {
 
     /// The workspace's part of the prompt, as it is on disk now.
     pub async fn prompt_files(&self, turn: &Turn, text: &str, explain: bool) -> Result<GetPromptResponse, Status> {
-        let scope = Some(Scope { agent_id: turn.agent_id.clone(), audience: turn.audience.clone() });
-        let request = GetPromptRequest { scope, message_text: text.to_owned(), explain };
+        let request = GetPromptRequest { scope: scope(turn), message_text: text.to_owned(), explain };
         with_retries(|| async { self.clients.memory().get_prompt(request.clone()).await }).await
+    }
+
+    /// The latest first.
+    pub async fn memory_changes(&self, turn: &Turn) -> Result<Vec<Change>, Status> {
+        let request = ListChangesRequest { scope: scope(turn) };
+        Ok(with_retries(|| async { self.clients.memory().list_changes(request.clone()).await }).await?.changes)
+    }
+
+    /// With a `number` of zero it is the latest change, which is looked up first so that a retry undoes no second one.
+    pub async fn undo_memory_change(&self, turn: &Turn, number: u32) -> Result<Change, Status> {
+        let is_meant = |change: &Change| if number == 0 { !change.is_undone } else { change.number == number };
+        let change = self.memory_changes(turn).await?.into_iter().find(is_meant);
+        let number = change.ok_or_else(|| Status::not_found("there is no such change"))?.number;
+        let request = UndoChangeRequest { scope: scope(turn), number };
+        let undone = with_retries(|| async { self.clients.memory().undo_change(request.clone()).await }).await?;
+        Ok(undone.change.unwrap_or_default())
     }
 
     pub async fn toolset(&self, turn: &Turn, snapshot: &Snapshot) -> Result<Arc<Toolset>, Status> {

@@ -21,7 +21,7 @@ fn memory(stack: &Stack) -> MemoryServiceClient<Channel> {
 
 async fn write_note(stack: &Stack, audience: &str, layer: Layer, text: &str) -> String {
     let (scope, text) = (scope(audience), text.to_owned());
-    let request = WriteNoteRequest { scope, text, layer: layer.into(), owner_approved: false };
+    let request = WriteNoteRequest { scope, text, layer: layer.into(), ..Default::default() };
     memory(stack).write_note(request).await.unwrap().into_inner().path
 }
 

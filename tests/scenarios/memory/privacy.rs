@@ -61,7 +61,7 @@ fn spellings(workspace: &Path, file: &Path) -> Vec<String> {
 /// All that the service gives an audience which asks for the secret's first word and tries these paths.
 async fn everything_seen(stack: &Stack, audience: &str, word: &str, paths: &[String]) -> String {
     let mut files = WorkspaceServiceClient::new(stack.channel("memory"));
-    let query = SearchRequest { scope: scope(audience), query: word.to_owned(), max_results: 50, min_score: 0.0 };
+    let query = SearchRequest { scope: scope(audience), query: word.to_owned(), max_results: 50, ..Default::default() };
     let mut seen = format!("{}{:?}", prompt(stack, audience, word).await, memory(stack).search(query).await.unwrap());
     for path in paths {
         let note = GetNoteRequest { scope: scope(audience), path: path.clone(), ..Default::default() };

@@ -88,11 +88,11 @@ pub async fn memory(visit: Visit, query: Fields) -> Shown {
 }
 
 async fn hits(visit: &Visit, query: &Fields) -> Part {
-    let request = SearchRequest { scope: scope(query), query: query.get("words"), max_results: 20, min_score: 0.0 };
+    let request = SearchRequest { scope: scope(query), query: query.get("words"), max_results: 20, ..SearchRequest::default() };
     let found = ask(visit.clients.memory().search(request)).await?;
     let hits = found.hits.iter().map(|hit| {
         let place = link(&address("/agents/file", query, &hit.path), format!("{}:{}", hit.path, hit.start_line));
-        item(html![place, aside(format!("{:.2}", hit.score))], exact(&hit.snippet))
+        item(html![place, aside(format!("{} {:.2}", hit.date, hit.score).trim_start())], exact(&hit.snippet))
     });
     Ok(html![notice(Tone::Warn, ticked(&found.notice)), hits.collect::<Html>().or(empty(t!("no-matching-notes")))])
 }

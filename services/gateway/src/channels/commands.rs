@@ -12,7 +12,7 @@ pub fn menu(config: &Config, account: &BotAccount) -> Vec<MenuCommand> {
     built_in(language).into_iter().chain(added).collect()
 }
 
-fn built_in(language: Language) -> [MenuCommand; 13] {
+fn built_in(language: Language) -> [MenuCommand; 14] {
     [
         ("new", say!(language, "menu-new"), say!(language, "menu-new-argument")),
         ("stop", say!(language, "menu-stop"), String::new()),
@@ -22,6 +22,7 @@ fn built_in(language: Language) -> [MenuCommand; 13] {
         ("usage", say!(language, "menu-usage"), String::new()),
         ("help", say!(language, "menu-help"), String::new()),
         ("compact", say!(language, "menu-compact"), say!(language, "menu-compact-argument")),
+        ("memory", say!(language, "menu-memory"), say!(language, "menu-memory-argument")),
         ("continue", say!(language, "menu-continue"), say!(language, "menu-continue-argument")),
         ("whoami", say!(language, "menu-whoami"), String::new()),
         ("why", say!(language, "menu-why"), say!(language, "menu-why-argument")),

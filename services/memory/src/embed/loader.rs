@@ -1,60 +1,69 @@
-//! Getting the local model ready, in the background, when it is first needed.
+//! Getting a local model ready, in the background, when it is first needed.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use guildhall_config::Env;
+use guildhall_hub::Model;
 use guildhall_proto::memory::{ModelState, ModelStatus};
 use tokio::sync::watch;
 use tracing::{info, warn};
 
-use super::local::{LocalModel, MODEL};
-
 const RETRY_AFTER: Duration = Duration::from_secs(300);
 
-#[derive(Clone)]
-pub enum Stage {
+pub enum Stage<T> {
     Idle,
     Fetching { fetched: u64, total: u64 },
     Loading,
-    Ready(Arc<LocalModel>),
+    Ready(Arc<T>),
     Failed { error: String, at: Instant },
 }
 
-impl Stage {
-    pub fn status(&self) -> ModelStatus {
-        let status = |state: ModelState| ModelStatus { state: state.into(), ..ModelStatus::default() };
-        match self {
-            Self::Idle => status(ModelState::Idle),
-            &Self::Fetching { fetched, total } => {
-                ModelStatus { fetched_bytes: fetched, total_bytes: total, ..status(ModelState::Fetching) }
-            }
-            Self::Loading => status(ModelState::Loading),
-            Self::Ready(_) => status(ModelState::Ready),
-            Self::Failed { error, .. } => ModelStatus { error: error.clone(), ..status(ModelState::Failed) },
+/// A model in one folder.
+pub struct Loader<T> {
+    model: &'static Model,
+    /// The setting with which search does without it.
+    off_switch: &'static str,
+    pub dir: PathBuf,
+    stage: watch::Sender<Stage<T>>,
+}
+
+impl<T: Send + Sync + 'static> Loader<T> {
+    pub fn new(model: &'static Model, off_switch: &'static str, dir: PathBuf) -> Arc<Self> {
+        Arc::new(Self { model, off_switch, dir, stage: watch::Sender::new(Stage::Idle) })
+    }
+
+    /// The model, or why it isn't ready.
+    pub fn ready(&self) -> Result<Arc<T>, String> {
+        match &*self.stage.borrow() {
+            Stage::Ready(model) => Ok(model.clone()),
+            Stage::Failed { error, .. } => Err(error.clone()),
+            Stage::Fetching { .. } => Err("the model is still being downloaded".to_owned()),
+            Stage::Idle | Stage::Loading => Err("the model is still loading".to_owned()),
         }
     }
-}
 
-/// The model in one folder. Cheap to clone.
-#[derive(Clone)]
-pub struct Loader {
-    pub dir: PathBuf,
-    stage: watch::Sender<Stage>,
-}
-
-impl Loader {
-    pub fn new(dir: PathBuf) -> Self {
-        Self { dir, stage: watch::Sender::new(Stage::Idle) }
+    pub fn status(&self) -> ModelStatus {
+        let name = self.model.name.to_owned();
+        let status = |state: ModelState| ModelStatus { name, state: state.into(), ..ModelStatus::default() };
+        match &*self.stage.borrow() {
+            Stage::Idle => status(ModelState::Idle),
+            &Stage::Fetching { fetched, total } => {
+                ModelStatus { fetched_bytes: fetched, total_bytes: total, ..status(ModelState::Fetching) }
+            }
+            Stage::Loading => status(ModelState::Loading),
+            Stage::Ready(_) => status(ModelState::Ready),
+            Stage::Failed { error, .. } => ModelStatus { error: error.clone(), ..status(ModelState::Failed) },
+        }
     }
 
-    pub fn stage(&self) -> Stage {
-        self.stage.borrow().clone()
+    pub fn is_downloaded(&self) -> bool {
+        self.model.files.iter().all(|name| self.dir.join(name).exists())
     }
 
     /// Starts to fetch and load, unless that is done, under way, or failed just now.
-    pub fn start(&self, env: &Env) {
+    pub fn start(self: &Arc<Self>, env: &Env, load: impl FnOnce(&Path) -> guildhall_encoder::Result<T> + Send + 'static) {
         let started = self.stage.send_if_modified(|stage| {
             let is_due =
                 matches!(stage, Stage::Idle) || matches!(stage, Stage::Failed { at, .. } if at.elapsed() > RETRY_AFTER);
@@ -64,16 +73,16 @@ impl Loader {
             is_due
         });
         if started {
-            let (Self { dir, stage }, env) = (self.clone(), env.clone());
+            let (loader, hub) = (self.clone(), env.get(guildhall_hub::ENDPOINT_VARIABLE));
             tokio::spawn(async move {
-                let end = match prepare(&dir, &env, &stage).await {
+                let end = match loader.prepare(hub, load).await {
                     Ok(model) => Stage::Ready(Arc::new(model)),
                     Err(error) => {
-                        warn!("memory is searched by keywords alone: {error}");
+                        warn!("memory search finds less: {error}");
                         Stage::Failed { error, at: Instant::now() }
                     }
                 };
-                stage.send_replace(end);
+                loader.stage.send_replace(end);
             });
         }
     }
@@ -90,27 +99,28 @@ impl Loader {
             }
         });
     }
-}
 
-async fn prepare(dir: &Path, env: &Env, stage: &watch::Sender<Stage>) -> Result<LocalModel, String> {
-    let shown = dir.display().to_string();
-    guildhall_rpc::install_tls();
-    let hub = env.get(guildhall_hub::ENDPOINT_VARIABLE);
-    MODEL
-        .fetch(dir, hub.as_deref(), |fetched, total| drop(stage.send_replace(Stage::Fetching { fetched, total })))
-        .await
-        .map_err(|error| {
+    async fn prepare(
+        &self,
+        hub: Option<String>,
+        load: impl FnOnce(&Path) -> guildhall_encoder::Result<T> + Send + 'static,
+    ) -> Result<T, String> {
+        let (name, shown, off_switch) = (self.model.name, self.dir.display(), self.off_switch);
+        guildhall_rpc::install_tls();
+        let progress = |fetched, total| drop(self.stage.send_replace(Stage::Fetching { fetched, total }));
+        self.model.fetch(&self.dir, hub.as_deref(), progress).await.map_err(|error| {
             format!(
-                "the embedding model could not be downloaded ({error}). Set HF_ENDPOINT to a hub that can be reached, \
-             put its files in {shown}, or set memory.embeddings to \"off\""
+                "{name} could not be downloaded ({error}). Set HF_ENDPOINT to a hub that can be reached, put its files \
+                 in {shown}, or set {off_switch}"
             )
         })?;
-    stage.send_replace(Stage::Loading);
-    let dir = dir.to_owned();
-    let loaded = tokio::task::spawn_blocking(move || LocalModel::load(&dir)).await;
-    let model = loaded.unwrap_or_else(|error| Err(error.into())).map_err(|error| {
-        format!("the embedding model in {shown} can't be read ({error}). Remove that folder, and run `guildhall memory reindex`")
-    })?;
-    info!("the embedding model is ready");
-    Ok(model)
+        self.stage.send_replace(Stage::Loading);
+        let dir = self.dir.clone();
+        let loaded = tokio::task::spawn_blocking(move || load(&dir)).await;
+        let model = loaded.unwrap_or_else(|error| Err(error.into())).map_err(|error| {
+            format!("the model in {shown} can't be read ({error}). Remove that folder, and run `guildhall memory reindex`")
+        })?;
+        info!("{name} is ready");
+        Ok(model)
+    }
 }

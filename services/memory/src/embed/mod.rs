@@ -1,7 +1,6 @@
-//! Turning text into vectors, with the local model or a provider's.
+//! The models that search uses: the local embedding model or a provider's, and the reranker.
 
-mod bert;
-pub(crate) mod loader;
+mod loader;
 pub(crate) mod local;
 
 use std::collections::HashMap;
@@ -9,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use guildhall_config::Embeddings;
+use guildhall_encoder::{Embedder, Priority, Reranker};
 use guildhall_proto::memory::{ModelState, ModelStatus};
 use guildhall_proto::runtime::EmbedRequest;
 use guildhall_rpc::Clients;
@@ -17,8 +17,8 @@ use tokio::sync::Semaphore;
 use tonic::Request;
 
 use crate::View;
-use loader::{Loader, Stage};
-use local::LocalModel;
+use loader::Loader;
+use local::{EMBEDDER, RERANKER};
 
 /// A search must answer well inside its caller's deadline, by keywords if need be.
 const QUERY_TIMEOUT: Duration = Duration::from_secs(8);
@@ -37,11 +37,11 @@ pub struct QueryEmbedding {
 
 /// Cheap to clone.
 #[derive(Clone)]
-pub struct Embedder(Arc<Shared>);
+pub struct Models(Arc<Shared>);
 
 struct Shared {
     clients: Clients,
-    loader: Mutex<Option<Loader>>,
+    local: Mutex<Option<Local>>,
     /// The last failure of each agent's model. A provider's key and budget are the agent's.
     failures: Mutex<HashMap<(String, String), String>>,
     /// The local model takes every core that it finds, so it embeds one batch and one query at a time.
@@ -49,70 +49,107 @@ struct Shared {
     queries: Semaphore,
 }
 
-/// A model that is ready, for one agent.
+#[derive(Clone)]
+struct Local {
+    embedder: Arc<Loader<Embedder>>,
+    reranker: Option<Arc<Loader<Reranker>>>,
+}
+
+/// An embedding model that is ready, for one agent.
 pub struct Model {
     /// Vectors are comparable only under one name.
     pub name: String,
     agent_id: String,
-    local: Option<Arc<LocalModel>>,
+    local: Option<Arc<Embedder>>,
     shared: Arc<Shared>,
 }
 
-impl Embedder {
+impl Models {
     pub fn new(clients: Clients) -> Self {
-        let (loader, failures) = Default::default();
-        Self(Arc::new(Shared { clients, loader, failures, batches: Semaphore::new(1), queries: Semaphore::new(1) }))
+        let (local, failures) = Default::default();
+        Self(Arc::new(Shared { clients, local, failures, batches: Semaphore::new(1), queries: Semaphore::new(1) }))
     }
 
-    /// The configured model, `None` if there is none, or why it isn't ready. This starts to load the local one.
-    pub fn model(&self, view: &View) -> Result<Option<Model>, String> {
-        let loader = self.loader(view);
-        let Some(name) = name(view) else { return Ok(None) };
-        let local = match loader.inspect(|loader| loader.start(&view.snapshot.env)).map(|loader| loader.stage()) {
-            None => None,
-            Some(Stage::Ready(model)) => Some(model),
-            Some(Stage::Failed { error, .. }) => return Err(error),
-            Some(Stage::Fetching { .. }) => return Err("the embedding model is still being downloaded".to_owned()),
-            Some(Stage::Idle | Stage::Loading) => return Err("the embedding model is still loading".to_owned()),
-        };
-        Ok(Some(Model { name, agent_id: view.agent().id.clone(), local, shared: self.0.clone() }))
-    }
-
-    pub async fn when_ready(&self, view: &View) -> Option<Model> {
-        if let Some(loader) = self.loader(view) {
-            loader.settled().await;
+    /// Starts to fetch and load the local models, if the config chooses them.
+    pub fn start(&self, view: &View) {
+        let Some(Local { embedder, reranker }) = self.local(view) else { return };
+        embedder.start(&view.snapshot.env, Embedder::load);
+        if let (Ok(embedder), Some(reranker)) = (embedder.ready(), reranker) {
+            reranker.start(&view.snapshot.env, move |dir| Reranker::load(dir, &embedder));
         }
-        self.model(view).ok()?
     }
 
-    pub fn status(&self, view: &View) -> ModelStatus {
+    /// Loads the local models if that needs no download, so that the first search after a start has them.
+    pub async fn load_if_downloaded(&self, view: &View) {
+        let Some(Local { embedder, reranker }) = self.local(view).filter(|it| it.embedder.is_downloaded()) else { return };
+        embedder.start(&view.snapshot.env, Embedder::load);
+        embedder.settled().await;
+        if reranker.is_some_and(|reranker| reranker.is_downloaded()) {
+            self.start(view);
+        }
+    }
+
+    /// The configured model, `None` if there is none, or why it isn't ready.
+    pub fn embedder(&self, view: &View) -> Result<Option<Model>, String> {
+        let local = self.local(view).map(|local| local.embedder.ready()).transpose()?;
+        Ok(name(view).map(|name| Model { name, agent_id: view.agent().id.clone(), local, shared: self.0.clone() }))
+    }
+
+    pub fn reranker(&self, view: &View) -> Option<Arc<Reranker>> {
+        self.local(view)?.reranker?.ready().ok()
+    }
+
+    /// Waits for a local model that is being loaded.
+    pub async fn embedder_when_ready(&self, view: &View) -> Option<Model> {
+        if let Some(local) = self.local(view) {
+            local.embedder.settled().await;
+            // The reranker needs the embedder's tokenizer, so it follows that.
+            local.embedder.ready().ok().inspect(|_| self.start(view))?;
+        }
+        self.embedder(view).ok()?
+    }
+
+    /// That of the embedding model, and that of the reranker.
+    pub fn status(&self, view: &View) -> [ModelStatus; 2] {
         let status = |state: ModelState| ModelStatus { state: state.into(), ..ModelStatus::default() };
-        let loader = self.loader(view);
-        let Some(name) = name(view) else { return status(ModelState::Off) };
-        let status = match self.0.failures.lock().get(&(view.agent().id.clone(), name.clone())) {
+        let local = self.local(view);
+        let reranker = local.clone().and_then(|it| it.reranker).map_or(status(ModelState::Off), |it| it.status());
+        let Some(name) = name(view) else { return [status(ModelState::Off), reranker] };
+        let embedder = match self.0.failures.lock().get(&(view.agent().id.clone(), name.clone())) {
             Some(error) => ModelStatus { error: error.clone(), ..status(ModelState::Failed) },
-            None => loader.map_or(status(ModelState::Ready), |loader| loader.stage().status()),
+            None => local.map_or(status(ModelState::Ready), |local| local.embedder.status()),
         };
-        ModelStatus { name, ..status }
+        [ModelStatus { name, ..embedder }, reranker]
     }
 
     pub fn forget_failures(&self) {
         self.0.failures.lock().clear();
-        self.0.loader.lock().iter().for_each(Loader::forget_failure);
+        if let Some(Local { embedder, reranker }) = &*self.0.local.lock() {
+            embedder.forget_failure();
+            reranker.iter().for_each(|reranker| reranker.forget_failure());
+        }
     }
 
-    /// The local model's loader, if the config chooses that model. If it no longer does, the model is let go.
-    fn loader(&self, view: &View) -> Option<Loader> {
-        let memory = &view.config().memory;
-        let dir = (memory.embeddings() == Embeddings::Local).then(|| match &memory.model_dir {
-            Some(dir) => view.home.root().join(dir),
-            None => local::MODEL.folder_in(&view.home.data()),
-        });
-        let mut loader = self.0.loader.lock();
-        if loader.as_ref().map(|loader| &loader.dir) != dir.as_ref() {
-            *loader = dir.map(Loader::new);
+    /// The loaders of the local models that the config chooses. One that it no longer chooses is let go.
+    fn local(&self, view: &View) -> Option<Local> {
+        let (memory, data) = (&view.config().memory, view.home.data());
+        let chosen = memory.model_dir.as_ref().map(|dir| view.home.root().join(dir));
+        let mut local = self.0.local.lock();
+        let old = local.take();
+        if memory.embeddings() == Embeddings::Local {
+            let dir = chosen.clone().unwrap_or_else(|| EMBEDDER.folder_in(&data));
+            let Local { embedder, reranker } = old.filter(|old| old.embedder.dir == dir).unwrap_or_else(|| Local {
+                embedder: Loader::new(&EMBEDDER, "memory.embeddings to \"off\"", dir),
+                reranker: None,
+            });
+            let new_reranker = || {
+                let dir = chosen.map(|dir| dir.join("reranker")).filter(|dir| dir.exists());
+                Loader::new(&RERANKER, "memory.rerank to false", dir.unwrap_or_else(|| RERANKER.folder_in(&data)))
+            };
+            let reranker = memory.rerank.unwrap_or(true).then(|| reranker.unwrap_or_else(new_reranker));
+            *local = Some(Local { embedder, reranker });
         }
-        loader.clone()
+        local.clone()
     }
 }
 
@@ -120,24 +157,20 @@ fn name(view: &View) -> Option<String> {
     let memory = &view.config().memory;
     match memory.embeddings() {
         Embeddings::Off => None,
-        Embeddings::Local => Some(memory.model_dir.as_deref().unwrap_or(local::NAME).to_owned()),
+        Embeddings::Local => Some(memory.model_dir.as_deref().unwrap_or(EMBEDDER.name).to_owned()),
         Embeddings::Provider(model) => Some(model.to_owned()),
     }
 }
 
 impl Model {
-    pub fn batch_size(&self) -> usize {
-        if self.local.is_some() { 8 } else { 64 }
-    }
-
     pub async fn embed_query(&self, text: &str) -> Result<QueryEmbedding, String> {
-        let vector = self.embed(vec![text.to_owned()], &self.shared.queries, QUERY_TIMEOUT).await?.concat();
+        let vector = self.embed(vec![text.to_owned()], Priority::Usual).await?.concat();
         let unrelated = if self.local.is_some() { local::UNRELATED } else { UNRELATED_FOR_PROVIDERS };
         Ok(QueryEmbedding { model: self.name.clone(), vector, unrelated })
     }
 
     pub async fn embed_passages(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>, String> {
-        let vectors = self.embed(texts, &self.shared.batches, BATCH_TIMEOUT).await?;
+        let vectors = self.embed(texts, Priority::Background).await?;
         self.shared.failures.lock().remove(&(self.agent_id.clone(), self.name.clone()));
         Ok(vectors)
     }
@@ -147,13 +180,17 @@ impl Model {
         self.shared.failures.lock().insert((self.agent_id.clone(), self.name.clone()), error);
     }
 
-    async fn embed(&self, texts: Vec<String>, turn: &Semaphore, limit: Duration) -> Result<Vec<Vec<f32>>, String> {
+    async fn embed(&self, texts: Vec<String>, priority: Priority) -> Result<Vec<Vec<f32>>, String> {
+        let (turn, limit) = match priority {
+            Priority::Usual => (&self.shared.queries, QUERY_TIMEOUT),
+            Priority::Background => (&self.shared.batches, BATCH_TIMEOUT),
+        };
         let count = texts.len();
         let vectors = match self.local.clone() {
             Some(model) => {
                 let waited = tokio::time::timeout(limit, turn.acquire()).await;
                 let _turn = waited.map_err(|_| "the embedding model is busy".to_owned())?;
-                let embed = move || texts.iter().map(|text| model.embed(text)).collect::<Result<Vec<_>, _>>();
+                let embed = move || model.embed(&texts, priority);
                 let embedded = tokio::task::spawn_blocking(embed).await.unwrap_or_else(|error| Err(error.into()));
                 embedded.map_err(|error| format!("the embedding model failed ({error})"))?
             }

@@ -7,14 +7,14 @@ use jiff::civil::Date;
 use jiff::{Timestamp, ToSpan};
 use tracing::warn;
 
-use super::{ARCHIVE, LOGS};
+use super::layout::{ARCHIVE, LOGS, log_date};
 use crate::View;
 use guildhall_workspace::{FileError, Folder};
 
 /// Archives the old logs of every audience of the view's agent.
 pub fn sweep(view: &View, now: Timestamp) {
     let (Some(days), Ok(workspace)) = (view.config().memory.archive_after_days(), view.workspace()) else { return };
-    let oldest_kept = view.config().timezone().to_datetime(now).date().saturating_sub(i64::from(days).days());
+    let oldest_kept = view.date_at(now).saturating_sub(i64::from(days).days());
     let others = workspace.folder(Path::new(AUDIENCES)).and_then(|folder| folder.names()).unwrap_or_default();
     for own in others.iter().map(|name| Path::new(AUDIENCES).join(name)).chain([Default::default()]) {
         let Ok(own_folder) = workspace.folder(&own) else { continue };
@@ -31,8 +31,7 @@ fn archive(own: &Folder, oldest_kept: Date) -> Result<(), FileError> {
     let logs = own.folder(Path::new(LOGS))?;
     for name in logs.names()? {
         let Some(stem) = name.strip_suffix(".md") else { continue };
-        // OpenClaw also writes logs such as `2026-02-14-release-plan.md`.
-        if stem.get(..10).and_then(|date| date.parse::<Date>().ok()).is_none_or(|date| date >= oldest_kept) {
+        if log_date(stem).is_none_or(|date| date >= oldest_kept) {
             continue;
         }
         let archive = own.make_folder(Path::new(ARCHIVE))?;

@@ -4,25 +4,33 @@ pub mod archive;
 pub mod attachments;
 pub mod audiences;
 pub mod browse;
+pub mod changes;
+pub mod correction;
+pub mod entries;
+pub mod layout;
+pub mod superseded;
 mod write;
 
 use std::path::Path;
 
 use guildhall_policy::Mode;
+use guildhall_workspace::Entry;
+use jiff::Timestamp;
 
 use crate::{Error, View};
-pub use write::write;
-
-pub const LONG_TERM: &str = "MEMORY.md";
-pub const GROUP_MEMORY: &str = "GROUP_MEMORY.md";
-pub const STATE: &str = "state.md";
-pub const LOGS: &str = "memory";
-pub const ARCHIVE: &str = "memory/archive";
+use layout::{ARCHIVE, GROUP_MEMORY, LOGS, LONG_TERM, STATE, SUPERSEDED};
+use superseded::Records;
+pub use write::{correct, write};
 
 /// The files and folders that are searched, as the agent writes them.
 pub fn sources(view: &View) -> impl Iterator<Item = &str> {
     let extra = view.config().memory.extra_paths.iter().map(String::as_str);
     [LONG_TERM, "USER.md", STATE, LOGS, GROUP_MEMORY, "public"].into_iter().chain(extra)
+}
+
+/// How the files stand that a note or a correction goes to, whichever replica has written it.
+pub fn last_written(view: &View) -> [Option<Entry>; 3] {
+    [LONG_TERM, SUPERSEDED, &format!("{LOGS}/{}.md", view.date_at(Timestamp::now()))].map(|path| view.entry(path).ok())
 }
 
 /// Lines of a note or of a skill's file. Any other file is for the `read` tool, which has a policy of its own.
@@ -37,6 +45,12 @@ pub fn get(view: &View, path: &str, from_line: u32, line_count: u32) -> Result<S
         Err(missing) if missing.is_missing() => archived(view, path).ok_or(missing)?,
         read => view.access.fill_base_dir(&located, read?),
     };
+    let name = view.access.name_of(path).unwrap_or_default();
+    lines(path, &Records::read(view)?.apply(&name.to_string_lossy(), text), from_line, line_count)
+}
+
+/// Some lines of a text. A count of zero means the rest.
+pub fn lines(path: &str, text: &str, from_line: u32, line_count: u32) -> Result<String, Error> {
     let (skipped, lines) = (from_line.saturating_sub(1) as usize, text.lines().count());
     if skipped >= lines.max(1) {
         return Err(Error::Invalid(format!("{path} has {lines} lines, so it has no line {from_line}")));

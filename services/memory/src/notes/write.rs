@@ -3,10 +3,14 @@
 use std::io::Write;
 use std::path::Path;
 
-use guildhall_proto::memory::{Layer, WriteNoteResponse};
+use guildhall_proto::memory::{ChangeCause, Layer, WriteNoteResponse};
 use jiff::Timestamp;
 
-use super::{GROUP_MEMORY, LOGS, LONG_TERM, STATE};
+use super::changes::Locked;
+use super::correction::{Correction, Note, key};
+use super::entries::{Entry, Source, entries, list_item};
+use super::layout::{GROUP_MEMORY, LOGS, LONG_TERM, STATE};
+use super::superseded::{Fate, Records};
 use crate::text::{MAX_FILE_BYTES, normalize};
 use crate::{Error, View};
 use guildhall_workspace::{FileError, Folder, WriteLock, decode_text, read_bytes, sha256};
@@ -17,40 +21,80 @@ const MAX_NOTE_BYTES: usize = 32 << 10;
 type Change = (String, String);
 
 pub fn write(view: &View, layer: Layer, text: &str, now: Timestamp) -> Result<WriteNoteResponse, Error> {
+    let (path, lines) = note(view, layer, text, now)?.ok_or_else(|| Error::Invalid("the note is empty".to_owned()))?;
+    let root = if layer == Layer::Group { view.access.workspace() } else { view.access.own_dir() };
+    // The file tools replace these files too, and would write over a note that came between their read and their write.
+    let _lock = WriteLock::on(&view.home, [root.join(&path)]).map_err(Error::at(&path))?;
+    save(view, layer, path, &lines)
+}
+
+/// Takes notes back, and saves the one that replaces them if there is one. It is all done, or none of it.
+///
+/// `paths` are those of the audience's own notes.
+pub fn correct(
+    view: &View,
+    (layer, text, now): (Layer, &str, Timestamp),
+    correction: &Correction,
+    paths: impl Iterator<Item = String>,
+) -> Result<WriteNoteResponse, Error> {
+    if matches!(layer, Layer::Group | Layer::State) {
+        return Err(Error::Invalid("only a daily or a long-term note can replace or delete others".to_owned()));
+    }
+    let new = note(view, layer, text, now)?;
+    let locked = Locked::new(view, new.as_ref().map_or(LONG_TERM, |(path, _)| path))?;
+    let (records, today) = (Records::read(view)?, view.date_at(Timestamp::now()));
+    let is_own = |path: &String| path == LONG_TERM || Path::new(path).starts_with(LOGS);
+    let read = |path: String| Some((path.clone(), records.apply(&path, view.read_text(&path).ok()?)));
+    let files: Vec<_> = paths.filter(is_own).filter_map(read).collect();
+    let targets = correction.targets(&files, text)?;
+    locked.check(targets.edits(None, today).0)?;
+
+    let (mut response, mut saved) = (WriteNoteResponse::default(), None);
+    if let Some((path, lines)) = new {
+        let find = || -> Result<Option<Note>, Error> {
+            let file = records.apply(&path, view.text_or_empty(&path)?);
+            let is_it = |entry: &Entry| Fate::of(entry.text).is_none() && key(entry.text) == key(&lines);
+            let source = |line| Source { path: path.clone(), line };
+            Ok(entries(&file).into_iter().rfind(is_it).map(|it| Note { source: source(it.lines.start), text: it.text.to_owned() }))
+        };
+        // A model that is shown what its note may replace sends the note again.
+        if find()?.is_none() {
+            response = save(view, layer, path.clone(), &lines)?;
+        }
+        saved = find()?;
+    }
+    let (edits, diff) = targets.edits(saved.as_ref(), today);
+    let (change, changed_files) = locked.change(ChangeCause::Correction, edits, diff, Timestamp::now())?;
+    Ok(WriteNoteResponse { change: Some(change.into()), changed_files, ..response })
+}
+
+/// The file that a note goes to, and its lines there. `None` if it is empty.
+fn note(view: &View, layer: Layer, text: &str, now: Timestamp) -> Result<Option<(String, String)>, Error> {
     if text.len() > MAX_NOTE_BYTES {
         return Err(Error::Invalid(format!("a note has at most {MAX_NOTE_BYTES} bytes; keep long output in a file")));
     }
     // One NUL would make the whole file binary, and so hide every other note in it.
     let text = normalize(&text.replace('\0', ""));
-    let text = text.trim();
-    if text.is_empty() {
-        return Err(Error::Invalid("the note is empty".to_owned()));
-    }
-    let now = view.config().timezone().to_datetime(now);
+    let (text, now) = (text.trim(), view.config().timezone().to_datetime(now));
+    let item = |start: &str| list_item(&now.strftime(start).to_string(), text);
     let (path, lines) = match layer {
-        Layer::Unspecified | Layer::Daily => {
-            (format!("{LOGS}/{}.md", now.date()), list_item(&now.strftime("%H:%M ").to_string(), text))
-        }
-        Layer::LongTerm => (LONG_TERM.to_owned(), list_item("", text)),
-        Layer::Group => (GROUP_MEMORY.to_owned(), list_item("", text)),
-        Layer::State => (STATE.to_owned(), format!("{text}\n")),
+        Layer::Unspecified | Layer::Daily => (format!("{LOGS}/{}.md", now.date()), item("%H:%M ")),
+        Layer::LongTerm => (LONG_TERM.to_owned(), item("%F ")),
+        Layer::Group => (GROUP_MEMORY.to_owned(), item("%F ")),
+        Layer::State => (STATE.to_owned(), text.to_owned()),
     };
     if view.config().rule_files(view.agent()).iter().any(|rule| rule.eq_ignore_ascii_case(&path)) {
         return Err(guildhall_policy::Refusal::RuleFile(path).into());
     }
-    let folder = if layer == Layer::Group { view.make_workspace() } else { view.make_own_folder() };
-    let root = if layer == Layer::Group { view.access.workspace() } else { view.access.own_dir() };
-    // The file tools replace these files too, and would write over a note that came between their read and their write.
-    let _lock = WriteLock::on(&view.home, [root.join(&path)]).map_err(Error::at(&path))?;
-    let change = if layer == Layer::State { replace } else { append };
-    let (sha256_before, sha256_after) =
-        folder.and_then(|folder| change(&folder, Path::new(&path), &lines)).map_err(Error::at(&path))?;
-    Ok(WriteNoteResponse { path, sha256_before, sha256_after })
+    Ok((!text.is_empty()).then_some((path, lines + "\n")))
 }
 
-/// Later lines are indented, so that a note can't pose as another entry.
-fn list_item(prefix: &str, text: &str) -> String {
-    format!("- {prefix}{}\n", text.strip_prefix("- ").unwrap_or(text).replace('\n', "\n  "))
+fn save(view: &View, layer: Layer, path: String, lines: &str) -> Result<WriteNoteResponse, Error> {
+    let folder = if layer == Layer::Group { view.make_workspace() } else { view.make_own_folder() };
+    let change = if layer == Layer::State { replace } else { append };
+    let (sha256_before, sha256_after) =
+        folder.and_then(|folder| change(&folder, Path::new(&path), lines)).map_err(Error::at(&path))?;
+    Ok(WriteNoteResponse { path, sha256_before, sha256_after, ..WriteNoteResponse::default() })
 }
 
 fn append(folder: &Folder, path: &Path, lines: &str) -> Result<Change, FileError> {
@@ -91,6 +135,8 @@ mod tests {
     use super::*;
     use crate::testing::Team;
 
+    const NOON: Timestamp = Timestamp::constant(12 * 3600, 0);
+
     #[test]
     fn the_log_is_dated_in_the_teams_time_zone_and_kept_for_its_audience() {
         let team = Team::with_defaults("userTimezone: 'Asia/Seoul'", "");
@@ -106,10 +152,10 @@ mod tests {
         team.write(LONG_TERM, "no final line feed");
         for layer in [Layer::LongTerm, Layer::State] {
             for text in ["one", "two"] {
-                write(&team.view("owner"), layer, text, Timestamp::now()).unwrap();
+                write(&team.view("owner"), layer, text, NOON).unwrap();
             }
         }
-        assert_eq!(team.read(LONG_TERM), "no final line feed\n- one\n- two\n");
+        assert_eq!(team.read(LONG_TERM), "no final line feed\n- 1970-01-01 one\n- 1970-01-01 two\n");
         assert_eq!(team.read(STATE), "two\n");
     }
 
@@ -127,20 +173,20 @@ mod tests {
         let team = Team::new("");
         team.write(LONG_TERM, &"- kept\n- 회의".as_bytes()[..14]);
         assert_eq!(team.view("owner").read_text(LONG_TERM).unwrap(), "- kept\n- 회");
-        write(&team.view("owner"), Layer::LongTerm, "new", Timestamp::now()).unwrap();
-        assert_eq!(team.read(LONG_TERM), "- kept\n- 회\n- new\n");
+        write(&team.view("owner"), Layer::LongTerm, "new", NOON).unwrap();
+        assert_eq!(team.read(LONG_TERM), "- kept\n- 회\n- 1970-01-01 new\n");
     }
 
     #[test]
     fn concurrent_writes_lose_no_line_and_their_hashes_chain() {
         let team = Team::new("");
-        let note = |n: usize| write(&team.view("owner"), Layer::LongTerm, &format!("note {n}"), Timestamp::now());
+        let note = |n: usize| write(&team.view("owner"), Layer::LongTerm, &format!("note {n}"), NOON);
         let receipts: Vec<_> = std::thread::scope(|scope| {
             let writers: Vec<_> = (0..32).map(|n| scope.spawn(move || note(n).unwrap())).collect();
             writers.into_iter().map(|writer| writer.join().unwrap()).collect()
         });
         let lines: HashSet<_> = team.read(LONG_TERM).lines().map(str::to_owned).collect();
-        assert_eq!(lines, (0..32).map(|n| format!("- note {n}")).collect());
+        assert_eq!(lines, (0..32).map(|n| format!("- 1970-01-01 note {n}")).collect());
         let afters: HashSet<_> = receipts.iter().map(|receipt| &receipt.sha256_after).collect();
         assert_eq!(receipts.iter().filter(|receipt| afters.contains(&receipt.sha256_before)).count(), 31);
     }

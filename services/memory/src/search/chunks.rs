@@ -9,10 +9,13 @@ use guildhall_provenance::Mark;
 use unicode_normalization::char::is_combining_mark;
 use unicode_segmentation::UnicodeSegmentation;
 
+use crate::notes::entries::is_item;
+use crate::notes::superseded::Fate;
+
 /// Costs are in hundredths of a token.
 const MOST: usize = 9_000;
 const ENOUGH: usize = 3_000;
-/// Each note that an agent saves is a list item. Two unrelated ones in a passage give a vector that finds neither.
+/// In prose, a shorter list item is taken together with the next.
 const ENOUGH_FOR_ITEM: usize = 500;
 /// After a full stop, the search for a sentence's end reads ahead to the next letter, from each space on the way.
 const LONGEST_RUN_WITHOUT_LETTERS: usize = 64;
@@ -25,14 +28,18 @@ pub struct Chunk<'a> {
     pub mark: &'static str,
     /// The heading above it, unless it starts with its own.
     pub heading: &'a str,
+    /// Whether it begins where its first line does.
+    pub starts_line: bool,
     /// From 1.
     pub first_line: u32,
     pub last_line: u32,
 }
 
-pub fn split(note: &str) -> Vec<Chunk<'_>> {
+/// In a list of notes, each item stands apart: two unrelated ones in a passage give a vector that finds neither.
+pub fn split(note: &str, is_list: bool) -> Vec<Chunk<'_>> {
     let mut packer = Packer { note, ..Packer::default() };
     let (mut offset, mut in_fence, mut after_blank) = (0, false, false);
+    let (mut after_heading, mut last_fate) = (false, None);
     for (line, number) in note.split_inclusive('\n').zip(1..) {
         let start = offset;
         offset += line.len();
@@ -43,10 +50,12 @@ pub fn split(note: &str) -> Vec<Chunk<'_>> {
         in_fence ^= line.trim_start().starts_with("```");
         let heading = heading(line).filter(|_| !in_fence);
         let starts_paragraph = std::mem::take(&mut after_blank) && packer.cost >= ENOUGH;
-        let starts_item = (line.starts_with("- ") || line.starts_with("* ")) && packer.cost >= ENOUGH_FOR_ITEM;
-        if heading.is_some() || starts_paragraph || starts_item {
+        let starts_item = is_item(line) && if is_list { !after_heading } else { packer.cost >= ENOUGH_FOR_ITEM };
+        let fate = Fate::of(line);
+        if heading.is_some() || starts_paragraph || starts_item || (fate != last_fate && !after_heading) {
             packer.close();
         }
+        (after_heading, last_fate) = (heading.is_some(), fate);
         if let Some(heading) = heading {
             (packer.section, packer.heading) = (heading, "");
         }
@@ -86,10 +95,11 @@ impl Packer<'_> {
 
     fn close(&mut self) {
         let Some((bytes, first_line, last_line)) = self.open.take() else { return };
+        let starts_line = self.note[..bytes.start].chars().next_back().is_none_or(|before| before == '\n');
         let text = self.note[bytes].trim();
         let mark = self.mark.map(Mark::as_str).filter(|mark| !text.ends_with(mark)).unwrap_or_default();
         if text.contains(char::is_alphanumeric) {
-            self.chunks.push(Chunk { text, mark, heading: self.heading, first_line, last_line });
+            self.chunks.push(Chunk { text, mark, heading: self.heading, starts_line, first_line, last_line });
         }
         (self.heading, self.cost) = (self.section, 0);
     }
@@ -140,14 +150,14 @@ mod tests {
     #[test]
     fn a_passage_ends_at_a_heading_and_later_ones_carry_it() {
         let note = format!("intro\n# Budget\n{}\n\nsecond part\n```\n# not a heading\n```\n", "word ".repeat(40));
-        let chunks = split(&note);
+        let chunks = split(&note, false);
         let shape: Vec<_> = chunks.iter().map(|chunk| (chunk.first_line, chunk.last_line, chunk.heading)).collect();
         assert_eq!(shape, [(1, 1, ""), (2, 3, ""), (5, 8, "Budget")]);
     }
 
     #[test]
     fn each_saved_note_is_a_passage_of_its_own() {
-        let chunks = split("- Jay is allergic to peanuts\n  and to shellfish\n- 배포는 금요일이다\n");
+        let chunks = split("- Jay is allergic to peanuts\n  and to shellfish\n- 배포는 금요일이다\n", true);
         assert_eq!(
             chunks.iter().map(|chunk| (chunk.first_line, chunk.last_line)).collect::<Vec<_>>(),
             [(1, 2), (3, 3)]
@@ -161,7 +171,7 @@ mod tests {
         fn every_letter_is_in_one_passage_that_fits_and_knows_its_lines(
             note in "([a-z가-힣]{1,12}|[ .\n]|\n\n|\n# |\n- |x{400}|語{200}){0,80}",
         ) {
-            let (chunks, lines) = (split(&note), note.lines().collect::<Vec<_>>());
+            let (chunks, lines) = (split(&note, note.len() % 2 == 0), note.lines().collect::<Vec<_>>());
             let letters = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).collect::<String>();
             prop_assert_eq!(chunks.iter().map(|chunk| letters(chunk.text)).collect::<String>(), letters(&note));
             for chunk in chunks {

@@ -4,12 +4,11 @@
 //! forgotten by removing a folder. Notes that many audiences share are indexed once for all of them.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-
-use guildhall_config::Home;
+use std::path::Path;
 
 use crate::View;
-use crate::notes::{self, LOGS};
+use crate::notes;
+use crate::notes::layout::LOGS;
 use guildhall_workspace::{Entry, Kind, Stamp, sha256};
 
 pub const MAX_NOTES: usize = 20_000;
@@ -18,18 +17,20 @@ const MAX_DEPTH: usize = 8;
 /// Notes that are indexed together.
 #[derive(Debug, Clone)]
 pub struct Collection {
-    /// Where the index is kept. It exists only once there is a note.
-    pub index_dir: PathBuf,
+    /// The name of its index's folder.
+    pub name: String,
     /// Files and folders, as the agent writes them.
     sources: Vec<String>,
 }
 
-pub fn indexes_dir(home: &Home) -> PathBuf {
-    home.data().join("memory")
+/// The paths of the notes in the audience's own folder.
+pub fn own_paths(view: &View) -> impl Iterator<Item = String> {
+    let own = Collection::all(view).into_iter().find(|collection| collection.name == view.audience.folder());
+    own.map(|own| own.scan(view)).unwrap_or_default().into_keys().filter(|path| is_text(path))
 }
 
 impl Collection {
-    /// All that the view's audience may search, ordered by `index_dir`.
+    /// All that the view's audience may search.
     pub fn all(view: &View) -> Vec<Self> {
         let mut sources: BTreeMap<String, Vec<String>> = BTreeMap::new();
         for source in notes::sources(view).filter_map(|source| view.access.name_of(source)) {
@@ -42,8 +43,7 @@ impl Collection {
             };
             sources.entry(name).or_default().push(source);
         }
-        let agent_dir = indexes_dir(&view.home).join(&view.agent().id);
-        sources.into_iter().map(|(name, sources)| Self { index_dir: agent_dir.join(name), sources }).collect()
+        sources.into_iter().map(|(name, sources)| Self { name, sources }).collect()
     }
 
     /// The notes that are on disk now, and the files that seem to be meant as notes. At most [`MAX_NOTES`].

@@ -1,80 +1,68 @@
 //! From the best passages to hits.
 //!
-//! A passage is short, and an answer often runs on into the next. So a neighbour that matches too
-//! raises a passage's score, and becomes part of its hit.
+//! A remark makes sense only with those around it, and an answer in prose often runs on into the next passage. So a hit
+//! takes in its neighbours. A note in a list stands alone.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use guildhall_proto::memory::Hit;
+use guildhall_provenance::Mark;
 
-use super::keywords::{Keywords, StoredPassage};
+use super::corpus::Corpus;
+use super::passages::{BEGINS_ITEM, Passage, SPOKEN, SUPERSEDED};
 
-/// The share of a passage's score that its neighbour needs to be counted.
+/// The share of a passage's score that its neighbour in prose needs to be taken in.
 const MATCHES_TOO: f32 = 0.5;
-const NEIGHBOUR_WEIGHT: f32 = 0.15;
+/// The log odds at which a hit's score is 0.63.
+const SCALE: f32 = 8.0;
 
-pub struct Candidate {
-    score: f32,
-    collection: usize,
-    at: usize,
-    /// The passage and its matching neighbours, in the note's order.
-    parts: Vec<(usize, StoredPassage)>,
-}
-
-impl Candidate {
-    pub fn new(keywords: &Keywords, scores: &[f32], collection: usize, at: usize) -> tantivy::Result<Self> {
-        let (passage, mut score, mut parts) = (keywords.stored(at)?, scores[at], Vec::new());
-        for beside in [at.wrapping_sub(1), at + 1] {
-            let Some(its_score) = scores.get(beside).filter(|&&it| it >= scores[at] * MATCHES_TOO) else { continue };
-            let neighbour = keywords.stored(beside)?;
-            let (first, second) = if beside < at { (&neighbour, &passage) } else { (&passage, &neighbour) };
-            if first.path == second.path && first.last_line <= second.first_line {
-                score += (1.0 - score) * NEIGHBOUR_WEIGHT * its_score;
-                parts.push((beside, neighbour));
+/// `ranked` has positions and log odds, the best first. No passage is in two hits, and those of one long line make one.
+pub fn best(corpus: &Corpus, ranked: &[(usize, f32)], limit: usize, min_score: f32) -> tantivy::Result<Vec<Hit>> {
+    let scores: HashMap<usize, f32> = ranked.iter().map(|&(at, odds)| (at, score(odds))).collect();
+    let (mut hits, mut taken) = (Vec::<Hit>::new(), HashSet::new());
+    for (at, score) in ranked.iter().map(|(at, _)| (*at, scores[at])).take_while(|(_, score)| *score >= min_score) {
+        if hits.len() == limit || taken.contains(&at) {
+            continue;
+        }
+        let (facts, Passage { path, date, speaker, text, .. }) = (corpus.facts[at], corpus.stored(at)?);
+        let mut new = Hit { path, score, date, speaker, is_superseded: facts.has(SUPERSEDED), ..Hit::default() };
+        for beside in corpus.around(at, 1) {
+            let matches_too = scores.get(&beside).is_some_and(|its_score| *its_score >= score * MATCHES_TOO);
+            let is_alike = corpus.facts[beside].has(SUPERSEDED) == facts.has(SUPERSEDED);
+            let passage = corpus.stored(beside)?;
+            // Outside text would expose the conversation, so it comes only as a hit of its own.
+            let is_safe = Mark::of(&text).is_some() || Mark::of(&passage.text).is_none();
+            if (facts.has(SPOKEN) || matches_too) && is_alike && is_safe && taken.insert(beside) {
+                append(&mut new, &passage, facts.has(SPOKEN) && !corpus.facts[beside].has(BEGINS_ITEM));
             }
         }
-        parts.push((at, passage));
-        parts.sort_by_key(|(at, _)| *at);
-        Ok(Self { score, collection, at, parts })
-    }
-}
-
-/// No passage is in two hits, and those of one long line make one.
-pub fn best(mut candidates: Vec<Candidate>, limit: usize) -> Vec<Hit> {
-    // Of equals, the later comes first: logs are indexed in the order of their dates.
-    candidates.sort_by(|a, b| b.score.total_cmp(&a.score).then((b.collection, b.at).cmp(&(a.collection, a.at))));
-    let (mut hits, mut taken) = (Vec::<Hit>::new(), HashSet::new());
-    for Candidate { score, collection, at, parts } in candidates {
-        if hits.len() == limit || taken.contains(&(collection, at)) {
-            continue;
-        }
-        let parts = parts.into_iter().filter(|(at, _)| taken.insert((collection, *at)));
-        let as_hit = |(_, StoredPassage { path, text, first_line, last_line, .. })| Hit {
-            path,
-            start_line: first_line,
-            end_line: last_line,
-            score,
-            snippet: text,
-        };
-        let Some(new) = parts.map(as_hit).reduce(|mut hit, next| {
-            let separator = if hit.end_line == next.start_line { " " } else { "\n" };
-            join(&mut hit, separator, &next);
-            hit
-        }) else {
-            continue;
-        };
-        match hits
-            .iter_mut()
-            .find(|hit| hit.path == new.path && hit.start_line <= new.end_line && new.start_line <= hit.end_line)
-        {
-            Some(hit) => join(hit, " … ", &new),
+        let shares_line = |hit: &&mut Hit| hit.path == new.path && hit.start_line <= new.end_line && new.start_line <= hit.end_line;
+        match hits.iter_mut().find(shares_line) {
+            Some(hit) => {
+                (hit.start_line, hit.end_line) = (hit.start_line.min(new.start_line), hit.end_line.max(new.end_line));
+                hit.snippet.extend(["\n", &new.snippet]);
+            }
             None => hits.push(new),
         }
     }
-    hits
+    Ok(hits)
 }
 
-fn join(hit: &mut Hit, separator: &str, other: &Hit) {
-    (hit.start_line, hit.end_line) = (hit.start_line.min(other.start_line), hit.end_line.max(other.end_line));
-    hit.snippet.extend([separator, &other.snippet]);
+/// `is_inside` says that the passage begins in the middle of what somebody said, and must not pass for another's line.
+fn append(hit: &mut Hit, passage: &Passage, is_inside: bool) {
+    let separator = match (hit.snippet.is_empty(), is_inside) {
+        (true, true) => "… ",
+        (true, false) => "",
+        _ if hit.end_line == passage.first_line => " ",
+        (false, true) => "\n  ",
+        (false, false) => "\n",
+    };
+    hit.start_line = if hit.snippet.is_empty() { passage.first_line } else { hit.start_line };
+    hit.end_line = passage.last_line;
+    hit.snippet.extend([separator, &passage.text]);
+}
+
+/// From 0 to 1, in the same order as the log odds.
+fn score(odds: f32) -> f32 {
+    1.0 - (-odds.min(60.0).exp().ln_1p() / SCALE).exp()
 }

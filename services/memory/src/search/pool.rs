@@ -8,17 +8,19 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard, Semaphore};
 
-use super::Index;
+use super::index::Index;
 use crate::Error;
 
 /// There may be 10,000 audiences; the least recently used idle indexes are closed.
-const MAX_OPEN: usize = 64;
+const MAX_OPEN: usize = 96;
 const MAX_WORKERS: usize = 4;
 
 pub struct OpenIndex {
     index: Arc<AsyncMutex<Index>>,
     /// Held by the task that embeds this index's passages.
     pub embedding: Arc<AsyncMutex<()>>,
+    /// Held by the task that reads its sessions from the store.
+    pub reading: AsyncMutex<()>,
 }
 
 pub struct IndexPool {
@@ -47,10 +49,14 @@ impl IndexPool {
         }
         let (index, used) = open.entry(dir.to_owned()).or_insert_with(|| {
             let index = Arc::new(AsyncMutex::new(Index::new(dir.to_owned())));
-            (Arc::new(OpenIndex { index, embedding: Arc::default() }), Instant::now())
+            (Arc::new(OpenIndex { index, embedding: Arc::default(), reading: AsyncMutex::default() }), Instant::now())
         });
         *used = Instant::now();
         index.clone()
+    }
+
+    pub fn open_dirs(&self) -> Vec<PathBuf> {
+        self.open.lock().keys().cloned().collect()
     }
 
     /// Does blocking work on one index.
@@ -62,7 +68,7 @@ impl IndexPool {
         self.with_all(std::slice::from_ref(open), |indexes| work(&mut indexes[0])).await
     }
 
-    /// Does blocking work on several. Every caller gives them in the order of their folders, so none deadlocks.
+    /// Does blocking work on several. Every caller gives them in the same order, so none deadlocks.
     pub async fn with_all<T: Send + 'static>(
         &self,
         open: &[Arc<OpenIndex>],

@@ -1,116 +1,141 @@
-//! Ranking the passages of several indexes by their words and their meaning together.
+//! From a question to its hits: a shortlist, the reranker's order for the best of it, and the present fact first.
 
+use std::collections::HashMap;
 use std::ops::DerefMut;
 
+use guildhall_encoder::Reranker;
 use guildhall_proto::memory::Hit;
-use tantivy::Term;
-use tantivy::collector::TopDocs;
-use tantivy::query::{Bm25StatisticsProvider, BooleanQuery};
-use tantivy::schema::Field;
+use guildhall_text::truncate;
+use unicode_segmentation::UnicodeSegmentation;
 
-use super::hits::{self, Candidate};
-use super::keywords::{self, Keywords};
-use super::{Index, words};
+use super::corpus::Corpus;
+use super::hits;
+use super::index::Index;
+use super::passages::SUPERSEDED;
+use super::question::Question;
+use super::signals::{Signals, w};
+use super::succession::Succession;
 use crate::Error;
 use crate::embed::QueryEmbedding;
+use crate::time::Period;
 
-const KEYWORD_CANDIDATES: usize = 100;
-/// How fast the keyword score nears 1 as more of the query matches.
-const KEYWORD_GAIN: f32 = 0.6;
-const ARCHIVE_WEIGHT: f32 = 0.8;
-/// Below this, a passage is no hit whatever the caller asks for.
-const LEAST_SCORE: f32 = 0.01;
-/// Passages looked at for each hit, since neighbours make one hit.
-const PASSAGES_PER_HIT: usize = 4;
+/// How many passages the reranker reads. It is most of a search's time.
+const RERANKED: usize = 16;
+const RERANKED_QUESTION_CHARS: usize = 200;
+/// What the reranker gives a passage that is on the subject and does not answer.
+const RERANKER_ZERO: f32 = -4.0;
+/// How many of the best passages are checked for a successor, and how many times a fact may have changed.
+const CHECKED: usize = 3;
+const MAX_CHANGES: usize = 3;
 
-/// What to find. Either of `words` and `meaning` may be left out.
-#[derive(Debug, Clone, Copy)]
+/// What to find.
+#[derive(Clone, Copy)]
 pub struct Query<'a> {
-    pub words: &'a str,
+    pub question: &'a Question,
     pub meaning: Option<&'a QueryEmbedding>,
+    pub reranker: Option<&'a Reranker>,
+    /// The only days to look in.
+    pub within: Option<Period>,
     pub max_results: usize,
     pub min_score: f32,
 }
 
 /// The best passages, best first.
 pub fn rank(indexes: &mut [impl DerefMut<Target = Index>], query: Query) -> Result<Vec<Hit>, Error> {
-    let mut scores: Vec<Vec<f32>> = indexes.iter_mut().map(|index| by_meaning(index, query)).collect();
-    scores.retain(|scores| !scores.is_empty());
-    let corpus = Corpus(indexes.iter().filter(|it| it.passages() > 0).filter_map(|it| it.keywords.as_ref()).collect());
-    corpus.add_keywords(query.words, &mut scores)?;
-
-    let least = query.min_score.max(LEAST_SCORE);
-    let mut best = Vec::new();
-    for (collection, (keywords, scores)) in corpus.0.iter().zip(&mut scores).enumerate() {
-        for (at, (passage, score)) in keywords.passages.iter().zip(scores).enumerate() {
-            *score *= if passage.archived { ARCHIVE_WEIGHT } else { 1.0 };
-            best.extend((*score >= least).then_some((*score, collection, at)));
+    let corpus = open(indexes, query.meaning);
+    let signals = Signals::new(&corpus, query.question, query.meaning, query.within)?;
+    let mut ranked = signals.shortlist();
+    sort(&corpus, &mut ranked);
+    let reranker = query.reranker.filter(|_| !query.question.is_only_period);
+    let mut reranking = Reranking { signals: &signals, reranker, known: HashMap::new() };
+    let best: Vec<usize> = ranked.iter().take(w("n", RERANKED as f32) as usize).map(|(at, _)| *at).collect();
+    if let Some(answers) = reranking.scores(&best)? {
+        // Those that it has not read stay below all that it has.
+        let least = answers.iter().copied().fold(f32::MAX, f32::min);
+        for (position, (_, score)) in ranked.iter_mut().enumerate() {
+            *score += w("r", 0.45) * (answers.get(position).unwrap_or(&least) - RERANKER_ZERO);
         }
+        sort(&corpus, &mut ranked);
     }
-    let wanted = query.max_results * PASSAGES_PER_HIT;
-    if best.len() > wanted {
-        best.select_nth_unstable_by(wanted, |a, b| b.0.total_cmp(&a.0));
-        best.truncate(wanted);
+    if query.question.asks_present {
+        let succession = Succession::new(&signals, query.meaning.map_or(0.0, |meaning| meaning.unrelated));
+        put_present_first(&succession, &mut reranking, &mut ranked)?;
+        sort(&corpus, &mut ranked);
     }
-    let candidates = best
-        .into_iter()
-        .map(|(_, collection, at)| Candidate::new(corpus.0[collection], &scores[collection], collection, at));
-    Ok(hits::best(candidates.collect::<tantivy::Result<_>>()?, query.max_results))
+    Ok(hits::best(&corpus, &ranked, query.max_results, query.min_score)?)
 }
 
-/// A score from 0 to 1 for each passage.
-fn by_meaning(index: &mut Index, query: Query) -> Vec<f32> {
-    let passages = index.passages();
-    let Some(QueryEmbedding { model, vector, unrelated }) = query.meaning else { return vec![0.0; passages] };
-    let Some((_, vectors, rows)) = index.with_vectors(model, Some(vector.len())) else { return Vec::new() };
-    let cosines = vectors.cosines(vector);
-    // Squared, since an answer is never nearly the same text as its question.
-    let score = |cosine: f32| 1.0 - ((1.0 - cosine) / (1.0 - unrelated)).clamp(0.0, 1.0).powi(2);
-    rows.iter().map(|row| row.map_or(0.0, |row| score(cosines[row]))).collect()
+/// The notes that are on the same matter as a text, the closest first.
+pub fn related(indexes: &mut [impl DerefMut<Target = Index>], query: Query) -> Result<Vec<Hit>, Error> {
+    let corpus = open(indexes, query.meaning);
+    let signals = Signals::new(&corpus, query.question, query.meaning, None)?;
+    let mut ranked = signals.shortlist();
+    ranked.retain(|&(at, _)| {
+        let (facts, is_close) = (corpus.facts[at], signals.meaning[at].is_some_and(|meaning| meaning >= 0.35));
+        !facts.has(SUPERSEDED) && (is_close || signals.words[at] >= 0.2 || facts.topics & query.question.topics != 0)
+    });
+    sort(&corpus, &mut ranked);
+    Ok(hits::best(&corpus, &ranked, query.max_results, 0.0)?)
 }
 
-/// Several indexes scored as one, so that a word is as rare in one of them as in the next.
-struct Corpus<'a>(Vec<&'a Keywords>);
-
-impl Corpus<'_> {
-    /// Raises the scores of the passages that have the query's words.
-    ///
-    /// BM25 is taken as a share of what a passage with every word would get. A chance match of one word in a long
-    /// question then adds little, which fusing by rank could not tell from a real match.
-    fn add_keywords(&self, words: &str, scores: &mut [Vec<f32>]) -> tantivy::Result<()> {
-        let (passages, mut full_score, mut terms) = (self.total_num_docs()? as f32, 0.0, Vec::new());
-        for term in words::query_terms(words).iter().map(|word| keywords::term(word)) {
-            let matches = self.doc_freq(&term)? as f32;
-            let idf = (1.0 + (passages - matches.max(1.0) + 0.5) / (matches.max(1.0) + 0.5)).ln();
-            full_score += idf;
-            terms.extend((matches > 0.0).then_some(term));
-        }
-        if terms.is_empty() {
-            return Ok(());
-        }
-        let query = BooleanQuery::new_multiterms_query(terms);
-        let top = TopDocs::with_limit(KEYWORD_CANDIDATES).order_by_score();
-        for (keywords, scores) in self.0.iter().zip(scores) {
-            for (bm25, address) in keywords.searcher.search_with_statistics_provider(&query, &top, self)? {
-                if let Ok(at) = keywords.passages.binary_search_by_key(&address, |passage| passage.address) {
-                    scores[at] = 1.0 - (1.0 - scores[at]) * (-KEYWORD_GAIN * bm25 / full_score).exp();
-                }
-            }
-        }
-        Ok(())
-    }
+fn open<'a>(indexes: &'a mut [impl DerefMut<Target = Index>], meaning: Option<&QueryEmbedding>) -> Corpus<'a> {
+    let model = meaning.map(|meaning| (meaning.model.as_str(), Some(meaning.vector.len())));
+    Corpus::new(indexes.iter_mut().filter_map(|index| index.open(model)))
 }
 
-impl Bm25StatisticsProvider for Corpus<'_> {
-    fn total_num_tokens(&self, field: Field) -> tantivy::Result<u64> {
-        self.0.iter().map(|keywords| keywords.searcher.total_num_tokens(field)).sum()
+/// Of equals, the later comes first.
+fn sort(corpus: &Corpus, ranked: &mut [(usize, f32)]) {
+    let time = |at: usize| (corpus.facts[at].day, corpus.facts[at].minute, at);
+    ranked.sort_by(|a, b| b.1.total_cmp(&a.1).then(time(b.0).cmp(&time(a.0))));
+}
+
+/// Lifts whatever has taken the place of one of the best passages to just above it.
+fn put_present_first(succession: &Succession, reranking: &mut Reranking, ranked: &mut Vec<(usize, f32)>) -> Result<(), Error> {
+    let near = |score: f32, margin: f32| ranked.iter().copied().take_while(move |it| it.1 >= score - margin);
+    let best = ranked.first().map_or(0.0, |(_, score)| *score);
+    let mut lifted = Vec::new();
+    for (first, score) in near(best, w("chk", 3.0)).take(CHECKED) {
+        let rivals: Vec<usize> = near(score, w("riv", 2.0)).take(RERANKED).map(|(at, _)| at).collect();
+        let mut chain = vec![first];
+        while let Some(&old) = chain.last().filter(|_| chain.len() <= MAX_CHANGES) {
+            let new = succession.successor(old, &rivals, &mut |passages| reranking.scores(passages))?;
+            let Some(new) = new.filter(|new| !chain.contains(new)) else { break };
+            lifted.push((new, score + 0.1 * chain.len() as f32));
+            chain.push(new);
+        }
+    }
+    for (new, score) in lifted {
+        match ranked.iter_mut().find(|(at, _)| *at == new) {
+            Some((_, own)) => *own = own.max(score),
+            None => ranked.push((new, score)),
+        }
+    }
+    Ok(())
+}
+
+/// The reranker's scores for one question, each worked out once.
+struct Reranking<'a> {
+    signals: &'a Signals<'a>,
+    reranker: Option<&'a Reranker>,
+    known: HashMap<usize, f32>,
+}
+
+impl Reranking<'_> {
+    fn scores(&mut self, passages: &[usize]) -> Result<Option<Vec<f32>>, Error> {
+        let Some(reranker) = self.reranker else { return Ok(None) };
+        let new: Vec<usize> = passages.iter().copied().filter(|at| !self.known.contains_key(at)).collect();
+        let texts = new.iter().map(|&at| self.text(at)).collect::<Result<Vec<_>, _>>()?;
+        let scores = reranker.score(&truncate(&self.signals.question.text, RERANKED_QUESTION_CHARS), &texts);
+        let scores = scores.map_err(|error| Error::Precondition(format!("the reranker failed ({error}); set memory.rerank to false")))?;
+        self.known.extend(new.into_iter().zip(scores));
+        Ok(passages.iter().map(|at| self.known.get(at).copied()).collect())
     }
 
-    fn total_num_docs(&self) -> tantivy::Result<u64> {
-        self.0.iter().map(|keywords| keywords.searcher.total_num_docs()).sum()
-    }
-
-    fn doc_freq(&self, term: &Term) -> tantivy::Result<u64> {
-        self.0.iter().map(|keywords| keywords.searcher.doc_freq(term)).sum()
+    /// An answer is read after the question that it answers.
+    fn text(&self, at: usize) -> tantivy::Result<String> {
+        let before = self.signals.is_answer(at).then(|| self.signals.corpus.stored(at - 1)).transpose()?;
+        let before = before.map(|passage| passage.words()).unwrap_or_default();
+        let asked = before.unicode_sentences().last().unwrap_or_default();
+        Ok(format!("{asked} {}", self.signals.corpus.stored(at)?.with_context()).trim_start().to_owned())
     }
 }

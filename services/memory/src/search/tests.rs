@@ -1,11 +1,19 @@
 use std::fs;
 
 use guildhall_proto::memory::{GetStatusResponse, Hit};
+use jiff::civil::{Date, date};
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Collection, Index, Query, QueryEmbedding, rank};
+use super::collection::Collection;
+use super::index::Index;
+use super::question::Question;
+use super::rank::{Query, rank};
 use crate::View;
+use crate::embed::QueryEmbedding;
 use crate::testing::Team;
+
+/// It is Wednesday.
+pub const TODAY: Date = date(2027, 1, 6);
 
 /// An audience's indexes, kept open from one search to the next as the service keeps them.
 pub struct Searcher {
@@ -15,7 +23,8 @@ pub struct Searcher {
 
 impl Searcher {
     pub fn new(view: View) -> Self {
-        let indexes = Collection::all(&view).into_iter().map(|collection| Index::new(collection.index_dir)).collect();
+        let dir = view.home.data().join("memory/ada");
+        let indexes = Collection::all(&view).into_iter().map(|collection| Index::new(dir.join(collection.name))).collect();
         let mut searcher = Self { view, indexes };
         searcher.refresh();
         searcher
@@ -29,7 +38,11 @@ impl Searcher {
 
     pub fn rank(&mut self, words: &str, meaning: Option<&QueryEmbedding>) -> Vec<Hit> {
         self.refresh();
-        let query = Query { words, meaning, max_results: 5, min_score: 0.0 };
+        let question = &Question::new(words, TODAY, None);
+        self.ask(Query { question, meaning, reranker: None, within: None, max_results: 5, min_score: 0.0 })
+    }
+
+    pub fn ask(&mut self, query: Query) -> Vec<Hit> {
         rank(&mut self.indexes.iter_mut().collect::<Vec<_>>(), query).unwrap()
     }
 

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::keywords::Passage;
+use super::passages::Facts;
 
 const MAX_DIMENSIONS: usize = 8192;
 /// Vectors of text that is gone are kept, in case it comes back, until they outnumber the others by this many.
@@ -66,7 +66,7 @@ impl Vectors {
     }
 
     /// Adds vectors, and drops those that `passages` no longer need once they are many.
-    pub fn add(&mut self, embedded: &[(u64, Vec<f32>)], passages: &[Passage]) -> io::Result<()> {
+    pub fn add(&mut self, embedded: &[(u64, Vec<f32>)], passages: &[Facts]) -> io::Result<()> {
         let dimensions = embedded.first().map_or(self.dimensions, |(_, vector)| vector.len());
         if !(1..=MAX_DIMENSIONS).contains(&dimensions) || embedded.iter().any(|(_, it)| it.len() != dimensions) {
             return Err(io::Error::other("the model's vectors are empty, too long or of several lengths"));
@@ -122,6 +122,11 @@ impl Vectors {
             },
         );
         cosines
+    }
+
+    /// A row, as a vector to compare the others with.
+    pub fn vector(&self, row: usize) -> Vec<f32> {
+        self.values(row).iter().map(|&value| value.into()).collect()
     }
 
     fn values(&self, row: usize) -> &[i8] {

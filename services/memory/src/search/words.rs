@@ -138,7 +138,7 @@ mod tests {
     fn fuzz_notes_are_cut_into_passages_and_terms() {
         let note = "# 제목\n- 배포는 금요일이다. It's v1.2 (really.) \"Yes!\" 東京タワー 🇰🇷\n\n```\na_b\n```\n";
         guildhall_fuzz::fuzz(&[note], |text| {
-            let chunks = crate::search::chunks::split(text);
+            let chunks = crate::search::chunks::split(text, true);
             assert!(chunks.iter().map(|chunk| chunk.text.len()).sum::<usize>() <= text.len());
             assert!(Splitter::Note.terms(text).iter().all(|term| !term.is_empty()));
         });

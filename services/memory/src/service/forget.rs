@@ -5,6 +5,7 @@ use guildhall_proto::memory::ForgetResponse;
 use guildhall_proto::workflow::ForgetMemberRequest;
 use guildhall_rpc::store_status;
 use guildhall_store::forget::Person;
+use guildhall_store::memory::consolidations;
 use jiff::Timestamp;
 use tonic::{Response, Status};
 
@@ -21,7 +22,7 @@ impl Service {
             _ => None,
         });
         let mut person = Person { ids: ids.collect(), ..Person::default() };
-        let keeper = self.storage.keeper().await;
+        let (keeper, _held) = self.storage.keeper().await?;
 
         keeper.require_no_backup().await.map_err(store_status)?;
 
@@ -52,7 +53,8 @@ impl Service {
         for audience in audiences {
             let (home, snapshot, theirs) = (self.home.clone(), self.config.current(), audience.clone());
             report.agent_ids.extend(self.blocking(move || audiences::remove(&home, &snapshot, &theirs)).await?);
-            self.retriever.forget(&self.home, &audience).await?;
+            self.retriever.forget(&audience).await?;
+            consolidations::remove(&self.store, &audience).await.map_err(store_status)?;
             let id = audience.to_string();
             report.proposals +=
                 self.workshop.remove(|it| it.scope.as_ref().is_some_and(|it| it.audience == id)).await?;

@@ -2,16 +2,17 @@
 
 use guildhall_proto::memory::memory_service_server::MemoryService;
 use guildhall_proto::memory::{
-    GetNoteRequest, GetNoteResponse, GetPromptRequest, GetPromptResponse, Layer, SaveAttachmentRequest,
+    GetNoteRequest, GetNoteResponse, GetPromptRequest, GetPromptResponse, Layer, ListChangesRequest, ListChangesResponse, UndoChangeRequest, UndoChangeResponse, SaveAttachmentRequest,
     SaveAttachmentResponse, SearchRequest, SearchResponse, WriteNoteRequest, WriteNoteResponse,
 };
 use guildhall_rpc::require_operator;
-use jiff::Timestamp;
 use tonic::{Request, Response, Status};
 
 use super::{Reply, Service, run_blocking};
+use crate::notes::changes::{self, Locked};
+use crate::notes::layout::LONG_TERM;
 use crate::notes::{self, attachments};
-use crate::prompt;
+use crate::{conversations, prompt};
 
 #[tonic::async_trait]
 impl MemoryService for Service {
@@ -32,21 +33,36 @@ impl MemoryService for Service {
     async fn get_note(&self, request: Request<GetNoteRequest>) -> Reply<GetNoteResponse> {
         let view = self.view_for(&request, |it| &it.scope).await?;
         let GetNoteRequest { path, from_line, line_count, .. } = request.into_inner();
-        let text = self.blocking(move || notes::get(&view, &path, from_line, line_count)).await?;
+        let text = match conversations::date_of(&path) {
+            Some(_) => notes::lines(&path, &self.retriever.conversation(&view, &path).await?, from_line, line_count)?,
+            None => self.blocking(move || notes::get(&view, &path, from_line, line_count)).await?,
+        };
         Ok(Response::new(GetNoteResponse { text }))
     }
 
     async fn write_note(&self, request: Request<WriteNoteRequest>) -> Reply<WriteNoteResponse> {
         let is_operator = require_operator(&request).is_ok();
         let view = self.view_for(&request, |it| &it.scope).await?;
-        let WriteNoteRequest { text, layer, owner_approved, .. } = request.into_inner();
-        let layer = Layer::try_from(layer).map_err(|_| Status::invalid_argument("there is no such layer"))?;
-        if layer == Layer::Group && !owner_approved && !is_operator {
+        let request = request.into_inner();
+        let layer = Layer::try_from(request.layer).map_err(|_| Status::invalid_argument("there is no such layer"))?;
+        if layer == Layer::Group && !request.owner_approved && !is_operator {
             return Err(Status::permission_denied(
                 "everyone reads GROUP_MEMORY.md, so a note there needs an owner's approval",
             ));
         }
-        Ok(Response::new(self.blocking(move || notes::write(&view, layer, &text, Timestamp::now())).await?))
+        Ok(Response::new(self.write(view, layer, request).await?))
+    }
+
+    async fn list_changes(&self, request: Request<ListChangesRequest>) -> Reply<ListChangesResponse> {
+        let view = self.view_for(&request, |it| &it.scope).await?;
+        let changes = self.blocking(move || changes::list(&view)).await?;
+        Ok(Response::new(ListChangesResponse { changes: changes.into_iter().rev().map(Into::into).collect() }))
+    }
+
+    async fn undo_change(&self, request: Request<UndoChangeRequest>) -> Reply<UndoChangeResponse> {
+        let (view, number) = (self.view_for(&request, |it| &it.scope).await?, request.get_ref().number);
+        let change = self.blocking(move || Locked::new(&view, LONG_TERM)?.undo(number)).await?;
+        Ok(Response::new(UndoChangeResponse { change: Some(change.into()) }))
     }
 
     async fn save_attachment(&self, request: Request<SaveAttachmentRequest>) -> Reply<SaveAttachmentResponse> {

@@ -5,6 +5,7 @@ mod memory;
 mod skills;
 mod storage;
 mod workspace;
+mod write;
 
 use std::sync::Arc;
 
@@ -12,12 +13,13 @@ use guildhall_config::Home;
 use guildhall_domain::{AgentId, Audience};
 use guildhall_proto::memory::Scope;
 use guildhall_rpc::paging::PageLimits;
-use guildhall_rpc::{Caller, Clients, Context};
-use guildhall_store::{ConfigFeed, Store, StoreError};
+use guildhall_rpc::{Caller, Clients, Context, StartError};
+use guildhall_store::{ConfigFeed, Store};
 use tokio::sync::Semaphore;
 use tonic::{Request, Response, Status};
 
-use crate::embed::Embedder;
+use crate::consolidation::Consolidator;
+use crate::embed::Models;
 use crate::search::Retriever;
 use crate::skills::SkillCache;
 use crate::skills::workshop::Workshop;
@@ -40,7 +42,8 @@ pub struct Service {
     pub workshop: Arc<Workshop>,
     pub storage: Storage,
     clients: Clients,
-    retriever: Retriever,
+    pub retriever: Retriever,
+    pub consolidator: Consolidator,
     skill_cache: Arc<SkillCache>,
     blocking_calls: Arc<Semaphore>,
     /// Prompts have threads of their own, since every turn waits for one and a write may wait for a lock.
@@ -48,15 +51,19 @@ pub struct Service {
 }
 
 impl Service {
-    pub fn new(context: &Context, config: ConfigFeed) -> Result<Self, StoreError> {
+    pub fn new(context: &Context, config: ConfigFeed) -> Result<Self, StartError> {
+        let (Context { home, clients, .. }, storage) = (context, Storage::new(context, config.clone())?);
+        let retriever = Retriever::new(home, Models::new(clients.clone()), config.clone(), storage.store().clone());
+        let no_lock = |error| StartError::service(format!("no lock can be taken in the home's data/locks: {error}"));
         Ok(Self {
-            storage: Storage::new(context, config.clone())?,
+            storage,
             home: context.home.clone(),
             config: config.clone(),
             store: context.store.clone(),
-            workshop: Arc::new(Workshop::new(context.store.clone())),
+            workshop: Arc::new(Workshop::new(home, context.store.clone())),
             clients: context.clients.clone(),
-            retriever: Retriever::new(Embedder::new(context.clients.clone()), config),
+            retriever: retriever.map_err(no_lock)?,
+            consolidator: Consolidator { home: home.clone(), config, store: context.store.clone(), clients: clients.clone() },
             skill_cache: Arc::default(),
             blocking_calls: Arc::new(Semaphore::new(MAX_BLOCKING_CALLS)),
             prompt_reads: Arc::new(Semaphore::new(MAX_PROMPT_READS)),

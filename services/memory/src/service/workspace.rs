@@ -3,7 +3,7 @@
 use guildhall_domain::{Audience, PersonId};
 use guildhall_proto::memory::workspace_service_server::WorkspaceService;
 use guildhall_proto::memory::{
-    ForgetRequest, ForgetResponse, GetStatusRequest, GetStatusResponse, ListAudiencesRequest, ListAudiencesResponse,
+    ConsolidateRequest, ConsolidateResponse, ForgetRequest, ForgetResponse, GetStatusRequest, GetStatusResponse, ListAudiencesRequest, ListAudiencesResponse,
     ListFilesRequest, ListFilesResponse, ReadFileRequest, ReadFileResponse, ReindexRequest, ReindexResponse,
 };
 use guildhall_rpc::paging::by_key;
@@ -12,7 +12,7 @@ use tonic::{Request, Response, Status};
 
 use super::{PAGES, Reply, Service};
 use crate::notes::{audiences, browse};
-use crate::prompt;
+use crate::{conversations, prompt};
 
 #[tonic::async_trait]
 impl WorkspaceService for Service {
@@ -32,6 +32,12 @@ impl WorkspaceService for Service {
         let view = self.view_for(&request, |it| &it.scope).await?;
         self.retriever.reindex(&view, request.get_ref().force).await?;
         Ok(Response::new(ReindexResponse {}))
+    }
+
+    async fn consolidate(&self, request: Request<ConsolidateRequest>) -> Reply<ConsolidateResponse> {
+        require_operator(&request)?;
+        let view = self.view_for(&request, |it| &it.scope).await?;
+        Ok(Response::new(self.consolidator.round(&view).await?))
     }
 
     async fn forget(&self, request: Request<ForgetRequest>) -> Reply<ForgetResponse> {
@@ -62,7 +68,11 @@ impl WorkspaceService for Service {
     async fn read_file(&self, request: Request<ReadFileRequest>) -> Reply<ReadFileResponse> {
         let view = self.view_for(&request, |it| &it.scope).await?;
         let ReadFileRequest { path, .. } = request.into_inner();
-        Ok(Response::new(ReadFileResponse { text: self.blocking(move || view.read_text(path)).await? }))
+        let text = match conversations::date_of(&path) {
+            Some(_) => self.retriever.conversation(&view, &path).await?,
+            None => self.blocking(move || view.read_text(path)).await?,
+        };
+        Ok(Response::new(ReadFileResponse { text }))
     }
 }
 

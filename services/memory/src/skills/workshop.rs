@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use guildhall_config::Home;
 use guildhall_proto::memory::{Proposal, ProposalState, ProposeSkillRequest, Scope};
 use guildhall_store::memory::proposals;
 use guildhall_store::{Commit, RETENTION, Store};
-use tokio::sync::Mutex;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{MANIFEST, manifest, trust, version};
+use crate::replica_lock::ReplicaLock;
 use crate::text::normalize;
 use crate::{Error, View};
 use guildhall_workspace::sha256;
@@ -25,18 +26,18 @@ const MAX_WAITING_OF_AUDIENCE: usize = 10;
 pub struct Workshop {
     store: Store,
     /// Two proposals for one skill must not both find it unchanged.
-    changing: Mutex<()>,
+    changing: ReplicaLock,
 }
 
 impl Workshop {
-    pub fn new(store: Store) -> Self {
-        Self { store, changing: Mutex::default() }
+    pub fn new(home: &Home, store: Store) -> Self {
+        Self { store, changing: ReplicaLock::new(home, "workshop") }
     }
 
     pub async fn propose(&self, view: &View, request: &ProposeSkillRequest) -> Result<Proposal, Error> {
         let (owned_view, request) = (view.clone(), request.clone());
         let proposal = tokio::task::spawn_blocking(move || draft(&owned_view, &request)).await??;
-        let _changing = self.changing.lock().await;
+        let _changing = self.changing.take().await?;
         let all = self.all().await?;
         if let Some(first) = all.iter().find(|it| it.id == proposal.id) {
             return Ok(first.clone());
@@ -69,7 +70,7 @@ impl Workshop {
 
     /// `view` is the owner's, of the proposal's agent. Returns the skill's folder.
     pub async fn apply(&self, view: &View, id: &str) -> Result<String, Error> {
-        let _changing = self.changing.lock().await;
+        let _changing = self.changing.take().await?;
         let proposal = self.undecided(id).await?;
         let (owned_view, to_write) = (view.clone(), proposal.clone());
         let (path, version) = tokio::task::spawn_blocking(move || write(&owned_view, &to_write)).await??;
@@ -84,7 +85,7 @@ impl Workshop {
     }
 
     pub async fn reject(&self, id: &str) -> Result<(), Error> {
-        let _changing = self.changing.lock().await;
+        let _changing = self.changing.take().await?;
         self.decide(Commit::new(), self.undecided(id).await?, ProposalState::Rejected).await
     }
 

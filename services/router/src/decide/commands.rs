@@ -41,6 +41,7 @@ impl ChatCommand {
             "continue" => ("continue", Handler::Session),
             "model" | "models" => ("model", Handler::Session),
             "think" | "thinking" => ("think", Handler::Session),
+            "memory" => ("memory", Handler::Session),
             "usage" => ("usage", Handler::Session),
             "start" => ("start", Handler::Help),
             "help" | "commands" => ("help", Handler::Help),

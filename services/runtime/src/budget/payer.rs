@@ -21,6 +21,8 @@ pub struct Payer {
     pub turn_id: Option<TurnId>,
     room: UsageRoom,
     day: Date,
+    /// Whether its budgets are only a share of those that the owners set.
+    pub is_background: bool,
     pub(super) budgets: Vec<Budget>,
 }
 
@@ -67,29 +69,35 @@ impl Payer {
         let (budget, first_agent_id) = (config.budget(first_agent), AgentId::from(&first_agent.id));
 
         let mut payer = Self::of_agent(config, agent);
-        payer.room = match audience {
-            Audience::Room(room) => UsageRoom::Room(room.clone()),
-            _ if config.is_for_an_owner(audience) => UsageRoom::Owner,
-            _ => UsageRoom::Private,
-        };
+        payer.room = usage_room(config, audience);
         let usd = first.continuation.as_ref().map_or(budget.usd_per_turn, |it| it.micro_usd as f64 / 1e6);
-        let scope = Scope::Turn(first_agent_id.clone());
+        let scope = Scope::Turn(first_agent_id);
         payer.add(SpendCounter::of_turn(&first_id), scope, Some(usd), budget.tokens_per_turn);
         if first_agent.id != agent.id && turn.cause.as_ref().is_some_and(|cause| cause.spawn_depth > 0) {
             payer.add_agents_day(config, first_agent);
         }
         if let Some(sender) = first.person().filter(|_| !first.sender_is_owner) {
-            let counter = SpendCounter::of_sender(payer.day, &first_agent_id, &sender);
-            let scope = Scope::Sender(first_agent_id, sender);
-            payer.add(counter, scope, budget.usd_per_sender_per_day, budget.tokens_per_sender_per_day);
+            payer.add_senders_day(config, first_agent, sender);
         }
         Ok(payer)
+    }
+
+    /// For work that nobody waits for. It must not use up what people will need later in the day.
+    pub fn of_background(config: &Config, agent: &Agent, audience: &Audience) -> Self {
+        let mut payer = Self { room: usage_room(config, audience), is_background: true, ..Self::of_agent(config, agent) };
+        if let Audience::Person(person) = audience
+            && !config.is_for_an_owner(audience)
+        {
+            payer.add_senders_day(config, agent, person.clone());
+        }
+        payer.budgets.iter_mut().for_each(|budget| budget.limit.most /= 2);
+        payer
     }
 
     /// For a call outside any turn.
     pub fn of_agent(config: &Config, agent: &Agent) -> Self {
         let (agent_id, day) = ((&agent.id).into(), jiff::Timestamp::now().to_zoned_datetime(config.timezone()).date());
-        let mut payer = Self { agent_id, turn_id: None, room: UsageRoom::Owner, day, budgets: Vec::new() };
+        let mut payer = Self { agent_id, turn_id: None, room: UsageRoom::Owner, day, is_background: false, budgets: Vec::new() };
         payer.add_agents_day(config, agent);
         let team = &config.agents.team_budget;
         payer.add(SpendCounter::of_team(day), Scope::Team, team.usd_per_day, team.tokens_per_day);
@@ -106,12 +114,26 @@ impl Payer {
         self.add(counter, Scope::Agent(id), Some(budget.usd_per_day), budget.tokens_per_day);
     }
 
+    fn add_senders_day(&mut self, config: &Config, agent: &Agent, sender: PersonId) {
+        let (budget, id) = (config.budget(agent), AgentId::from(&agent.id));
+        let counter = SpendCounter::of_sender(self.day, &id, &sender);
+        self.add(counter, Scope::Sender(id, sender), budget.usd_per_sender_per_day, budget.tokens_per_sender_per_day);
+    }
+
     fn add(&mut self, counter: SpendCounter, scope: Scope, usd: Option<f64>, tokens: Option<u64>) {
         let limits = [(Unit::MicroUsd, usd.map(|usd| (usd * 1e6).round() as u64)), (Unit::Tokens, tokens)];
         let budget = |(unit, most): (Unit, Option<u64>)| {
             Some(Budget { limit: Limit { most: most?, counter: counter.clone(), unit }, scope: scope.clone() })
         };
         self.budgets.extend(limits.into_iter().filter_map(budget));
+    }
+}
+
+fn usage_room(config: &Config, audience: &Audience) -> UsageRoom {
+    match audience {
+        Audience::Room(room) => UsageRoom::Room(room.clone()),
+        _ if config.is_for_an_owner(audience) => UsageRoom::Owner,
+        _ => UsageRoom::Private,
     }
 }
 

@@ -8,10 +8,10 @@ use guildhall_proto::common::{
     Attachment, Author, Cause, CauseKind, Provenance, Quotation, QuotationKind, QuotedWriter, RoomMessage, Sender, Turn,
 };
 use guildhall_proto::runtime::{Exchange, Input};
+use guildhall_provenance::has_quoted_lines;
 use guildhall_text::truncate_bytes;
 use jiff::ZonedDateTime;
 
-use crate::quotes::has_quoted_lines;
 use crate::text::{code_line, paragraphs, plain};
 
 const NAME_BYTES: usize = 80;
@@ -72,7 +72,10 @@ pub fn from_turn(
     let speaker = speaker(turn).map(|speaker| speaker.to_string()).unwrap_or_default();
     let paths = turn.attachments.iter().map(|file| file.path.clone());
     let pictures = paths.filter(|path| matches!(perceptions.get(path), Some(Perceived::Seen))).collect();
-    Input { speaker, preamble: lines.join("\n"), text: own_words(turn, perceptions), pictures, ..Input::default() }
+    let sender = turn.sender.as_ref().filter(|_| turn.cause.is_none());
+    let speaker_name = sender.map(|sender| truncate_bytes(&sender.name, NAME_BYTES)).unwrap_or_default();
+    let (preamble, text) = (lines.join("\n"), own_words(turn, perceptions));
+    Input { speaker, speaker_name, preamble, text, pictures, ..Input::default() }
 }
 
 fn introduction(config: &Config, turn: &Turn, earlier: &RoomMessage) -> String {

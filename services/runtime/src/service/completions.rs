@@ -1,7 +1,7 @@
 //! Model calls for the other services, under the same budgets as a turn's.
 
 use guildhall_config::{Agent, Config, Env};
-use guildhall_domain::TurnId;
+use guildhall_domain::{Audience, TurnId};
 use guildhall_proto::common::Usage;
 use guildhall_proto::runtime::{
     CompleteRequest, CompleteResponse, EmbedRequest, EmbedResponse, Embedding, SpeakRequest, SpeakResponse,
@@ -24,13 +24,20 @@ const MAX_IMAGES: usize = 8;
 const MAX_TEXTS: usize = 256;
 
 pub async fn complete(runtime: &Runtime, request: CompleteRequest) -> Result<CompleteResponse, Status> {
-    let CompleteRequest { agent_id, turn_id, model, system, prompt, images, max_tokens } = request;
+    let CompleteRequest { agent_id, turn_id, model, system, prompt, images, max_tokens, background_for } = request;
     if prompt.trim().is_empty() || images.len() > MAX_IMAGES {
         return Err(Status::invalid_argument(format!("give a prompt, and at most {MAX_IMAGES} images")));
     }
     let snapshot = runtime.feed.current();
     let (config, (agent, payer)) =
         (snapshot.config(), payer_of(runtime, snapshot.config(), &agent_id, &turn_id).await?);
+    let payer = match background_for.as_str() {
+        "" => payer,
+        audience => {
+            let audience = audience.parse::<Audience>().map_err(|error| Status::invalid_argument(error.to_string()))?;
+            Payer::of_background(config, agent, &audience)
+        }
+    };
     let chain = match agent.image_model.as_ref().or(config.agents.defaults.image_model.as_ref()) {
         Some(choice) if model.is_empty() && !images.is_empty() => {
             Chain::of(config, &snapshot.env, agent, choice.names())
@@ -135,6 +142,9 @@ impl Budgeted<'_> {
         let (store, caller) = (&self.runtime.store, Caller { payer: &self.payer, spent, outage: None });
         let answer = match self.runtime.models.ask(&self.chain, caller, request).await {
             Ok(answer) => answer,
+            Err(NoAnswer::OverBudget(_) | NoAnswer::NearLimit(_)) if self.payer.is_background => {
+                return Err(Status::resource_exhausted("it would take the day's spending past half of a budget"));
+            }
             Err(NoAnswer::OverBudget(overrun) | NoAnswer::NearLimit(overrun)) => {
                 overrun.notice.send(store, self.runtime.feed.current().config()).await.map_err(store_status)?;
                 return Err(Status::resource_exhausted(overrun.refusal.to_string()));

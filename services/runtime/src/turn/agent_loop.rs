@@ -10,7 +10,7 @@ use guildhall_store::StoreError;
 use guildhall_text::say;
 
 use super::checkpoint::Checkpoints;
-use super::context::TurnContext;
+use super::context::{TurnContext, is_stateless};
 use super::conversation::Conversation;
 use super::ending::Ending;
 use super::inbox::{Disturbance, Inbox};
@@ -113,12 +113,14 @@ impl<'a> AgentLoop<'a> {
             self.conversation.unjoin();
         }
         let provenance = origins::trace_reply(context, &self.conversation, &setup, &mut self.commit, &ending.reply);
-        let is_unexposed = turn.reply_address.is_some() && !self.conversation.in_view(&setup.system).is_exposed();
+        let is_read_again = turn.reply_address.is_some() || !is_stateless(turn);
+        let in_view = is_read_again.then(|| self.conversation.in_view(&setup.system));
+        let reply_provenance = in_view.map(|view| view.of_texts([ending.reply.as_str()]).unwrap_or_default());
         Ok(Ending {
             fixed_bytes: Some(setup.fixed_bytes()),
             untold,
             provenance,
-            is_unexposed,
+            reply_provenance,
             ..ending.with_remark(&warning)
         })
     }

@@ -10,7 +10,7 @@ use guildhall_text::say;
 use super::agent_loop::AgentLoop;
 use super::context::{COMPACT_COMMAND, TurnContext};
 use super::ending::Ending;
-use super::{TurnError, compaction, preferences};
+use super::{TurnError, compaction, memory_changes, notes, preferences, reset};
 use crate::budget::{dollars, usage};
 use crate::models::Chain;
 use crate::sessions::transcript_bytes;
@@ -21,7 +21,7 @@ pub async fn run(agent_loop: &mut AgentLoop<'_>) -> Result<Ending, TurnError> {
     let (context, language) = (agent_loop.context, agent_loop.context.language);
     let text = match context.turn.command.as_str() {
         "new" => {
-            agent_loop.conversation.transcript.reset(&mut agent_loop.commit, context.retention());
+            reset::start_afresh(context, &mut agent_loop.conversation.transcript, &mut agent_loop.commit).await?;
             if !context.turn.text.trim().is_empty() {
                 return agent_loop.answer().await;
             }
@@ -33,6 +33,8 @@ pub async fn run(agent_loop: &mut AgentLoop<'_>) -> Result<Ending, TurnError> {
         "usage" => spending(context).await?,
         "model" => preferences::model(context, &mut agent_loop.conversation.transcript, &mut agent_loop.commit),
         "think" => preferences::effort(context, &mut agent_loop.conversation.transcript, &mut agent_loop.commit),
+        "memory" => memory_changes::command(context).await?,
+        reset::SAVE_NOTES_COMMAND => return notes::save_after_reset(agent_loop).await,
         COMPACT_COMMAND => return compaction::compact(agent_loop).await,
         other => return Ok(Ending::by_code(TurnStatus::Refused, say!(language, "unknown-command", command = other))),
     };

@@ -3,30 +3,26 @@
 //! It is a turn of its own, queued by the turn that made the session too long, so nobody's answer waits for it
 //! and it has a journal and a budget like any other.
 
-use std::sync::Arc;
-
-use guildhall_proto::common::{ToolLimit, Turn, TurnStatus};
+use guildhall_proto::common::TurnStatus;
 use guildhall_proto::runtime::Exchange;
 use guildhall_store::Commit;
 use guildhall_store::runtime::transcripts::Transcript;
 use guildhall_text::{say, truncate_bytes};
 
-use super::TurnError;
 use super::agent_loop::AgentLoop;
 use super::context::{COMPACT_COMMAND, TurnContext};
 use super::ending::Ending;
 use super::setup::Setup;
+use super::{TurnError, notes, reset};
 use crate::models::Chat;
 use crate::prompt::history::latest_within;
 use crate::prompt::system::SystemPrompt;
 use crate::prompt::{Prompt, input};
-use crate::reply::{NO_REPLY, visible};
+use crate::reply::visible;
 use crate::sessions::transcript_bytes;
 use crate::steps;
 use crate::text::{code_line, estimate_tokens, paragraphs};
 
-const NOTE_TOOL: &str = "memory_write";
-const NOTE_STEPS: u32 = 4;
 /// Every turn reads the whole transcript, so many short exchanges are compacted too.
 const MAX_EXCHANGES: usize = 200;
 const KEPT_EXCHANGES: usize = 20;
@@ -60,20 +56,7 @@ pub(super) fn queue_if_due(
         return;
     }
     transcript.set_compacting(commit, true);
-    commit.queue_turn(&Turn {
-        id: format!("{}/{COMPACT_COMMAND}", turn.id),
-        agent_id: turn.agent_id.clone(),
-        session_key: turn.session_key.clone(),
-        audience: turn.audience.clone(),
-        channel: turn.channel.clone(),
-        config_version: turn.config_version,
-        room_config_path: turn.room_config_path.clone(),
-        create_time: Some(guildhall_proto::now()),
-        command: COMPACT_COMMAND.to_owned(),
-        model: turn.model.clone(),
-        tool_limit: Some(ToolLimit { narrowed: true, allow: note_tools(turn), grant: Vec::new() }),
-        ..Turn::default()
-    });
+    commit.queue_turn(&reset::upkeep_turn(turn, format!("{}/{COMPACT_COMMAND}", turn.id), COMPACT_COMMAND));
 }
 
 pub(super) async fn compact(agent_loop: &mut AgentLoop<'_>) -> Result<Ending, TurnError> {
@@ -87,16 +70,9 @@ pub(super) async fn compact(agent_loop: &mut AgentLoop<'_>) -> Result<Ending, Tu
         Err(ending) => return Ok(ending),
     };
     let capacity = context.chain.first().map_or(0, |target| target.capacity(setup.fixed_bytes()).wanted);
-    let setup = Setup { tools: Arc::new(setup.tools.only(NOTE_TOOL)), max_steps: NOTE_STEPS, ..setup };
-    if setup.tools.has(NOTE_TOOL) {
-        let request = format!(
-            "The older part of this conversation is about to be replaced by a summary. Save whatever is worth \
-             remembering with {NOTE_TOOL}, then reply {NO_REPLY}"
-        );
-        agent_loop.conversation.exchange.inputs = input::question(code_line(&request)).inputs;
-        // The summary is needed whether or not the notes could be saved.
-        agent_loop.run(&setup).await?;
-    }
+    let setup = notes::for_notes(setup);
+    // The summary is needed whether or not the notes could be saved.
+    notes::ask(agent_loop, &setup, "The older part of this conversation is about to be replaced by a summary").await?;
     if let Some(why) = agent_loop.inbox.why_cancelled().await? {
         return Ok(Ending::cancelled(why));
     }
@@ -129,13 +105,6 @@ async fn summarise(agent_loop: &mut AgentLoop<'_>, setup: &Setup, capacity: usiz
     let (before, after) = (estimate_tokens(before), estimate_tokens(transcript_bytes(&conversation.transcript)));
     let text = say!(context.language, "compacted", turns = turns, before = before, after = after);
     Ok(Ending::by_code(TurnStatus::Answered, text))
-}
-
-/// A compaction may save notes only if the session's own turns may.
-fn note_tools(turn: &Turn) -> Vec<String> {
-    let allows = |entry: &String| guildhall_domain::tool::tool_matches(entry, NOTE_TOOL);
-    let may_note = turn.tool_limit.as_ref().is_none_or(|limit| !limit.narrowed || limit.allow.iter().any(allows));
-    if may_note { vec![NOTE_TOOL.to_owned()] } else { Vec::new() }
 }
 
 /// The oldest exchanges that fit in `capacity` bytes, and at least one, as plain text after the last summary.

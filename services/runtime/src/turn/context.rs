@@ -66,8 +66,18 @@ impl<'a> TurnContext<'a> {
         !self.turn.report_to.is_empty()
     }
 
-    pub fn is_compaction(&self) -> bool {
+    fn is_compaction(&self) -> bool {
         self.turn.command == COMPACT_COMMAND
+    }
+
+    /// Whether it tends to a conversation and is no part of it: a compaction, or the saving of notes after a reset.
+    pub fn is_upkeep(&self) -> bool {
+        self.is_compaction() || self.turn.ended_conversation.is_some()
+    }
+
+    /// Whether it is upkeep that nobody waits for.
+    pub fn is_in_background(&self) -> bool {
+        self.is_automatic_compaction() || self.turn.ended_conversation.is_some()
     }
 
     /// Whether it is a compaction that nobody asked for.
@@ -77,7 +87,7 @@ impl<'a> TurnContext<'a> {
 
     /// Whether a stop gate may hold the reply. Reported work has gates of its own.
     pub fn is_gated(&self) -> bool {
-        !self.is_reported() && !self.is_compaction() && self.config.turn_gate(&self.agent_id).is_some()
+        !self.is_reported() && !self.is_upkeep() && self.config.turn_gate(&self.agent_id).is_some()
     }
 
     pub fn is_for_an_owner(&self) -> bool {

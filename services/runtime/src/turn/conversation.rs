@@ -11,6 +11,7 @@ use jiff::ZonedDateTime;
 
 use super::context::{TurnContext, is_stateless};
 use super::leased_commit::LeasedCommit;
+use super::reset;
 use crate::budget::dollars;
 use crate::guard::provenance::{self, InView};
 use crate::prompt::Picture;
@@ -66,7 +67,7 @@ impl<'a> Conversation<'a> {
         if !self.transcript.is_empty()
             && self.transcript.info.as_ref().and_then(|it| it.update_time).is_some_and(is_over)
         {
-            self.transcript.reset(commit, self.context.retention());
+            reset::start_afresh(self.context, &mut self.transcript, commit).await?;
             commit.flush().await?;
         }
         Ok(())

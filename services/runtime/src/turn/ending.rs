@@ -29,8 +29,8 @@ pub struct Ending {
     /// Verdicts that have waited for this caller.
     pub untold: Vec<String>,
     pub provenance: Option<Provenance>,
-    /// Whether it is known that the model had no outside text in view.
-    pub is_unexposed: bool,
+    /// What outside text the model had in view, if that is known. It is empty if there was none.
+    pub reply_provenance: Option<Provenance>,
 }
 
 impl Ending {
@@ -49,7 +49,7 @@ impl Ending {
             fixed_bytes: None,
             untold: Vec::new(),
             provenance: None,
-            is_unexposed: false,
+            reply_provenance: None,
         }
     }
 
@@ -74,6 +74,11 @@ impl Ending {
     /// For a turn that was stopped or interrupted. It posts nothing, since the later message gets its own answer.
     pub fn cancelled(why: String) -> Self {
         Self::by_code(TurnStatus::Refused, why).kept().unposted()
+    }
+
+    /// Whether it is known that the model had no outside text in view.
+    pub fn is_unexposed(&self) -> bool {
+        self.reply_provenance.as_ref().is_some_and(|provenance| provenance.exposed_by.is_empty())
     }
 
     pub fn went_well(&self) -> bool {

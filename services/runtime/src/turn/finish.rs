@@ -75,7 +75,7 @@ impl Finish<'_> {
         let (context, turn) = (self.context, self.context.turn);
         // Reported work is judged on the model's text alone, which is compared with the journal itself.
         let is_chat = !context.is_reported() || turn.reply_address.is_some();
-        if is_chat && !context.is_compaction() {
+        if is_chat && !context.is_upkeep() {
             ending = ending.with_remark(&self.receipts_line());
         }
         let directed = if directives::apply_to(turn) {
@@ -118,7 +118,7 @@ impl Finish<'_> {
             buttons,
             as_reply: directed.reply_to.is_some(),
             // What code says alone is never outside text.
-            is_unexposed: ending.is_unexposed || (ending.reply.is_empty() && verdicts.is_empty()),
+            is_unexposed: ending.is_unexposed() || (ending.reply.is_empty() && verdicts.is_empty()),
             // The runtime that this one took over from may have begun a preview.
             ends_preview: self.preview.is_in_chat() || context.job.is_takeover(),
             ..Outbound::default()
@@ -136,7 +136,7 @@ impl Finish<'_> {
             self.commit.queue_outbound(&outbound);
         }
         let is_room = context.audience.is_room();
-        let may_lead_to_turns = (is_room || turn.cause.is_some()) && !context.is_automatic_compaction();
+        let may_lead_to_turns = (is_room || turn.cause.is_some()) && !context.is_in_background();
         store_result(&mut self.commit, context.job, turn, &result, may_lead_to_turns);
         for joined in &self.conversation.joined {
             // An API caller gets the shared answer. A chat has had it once already.
@@ -209,7 +209,7 @@ impl Finish<'_> {
             self.conversation.transcript.set_compacting(&mut self.commit, false);
         }
         // Whatever tools have done is kept, even in a turn that then failed.
-        if !(ending.is_kept || self.has_acted()) || was_idle || is_stateless(turn) || context.is_compaction() {
+        if !(ending.is_kept || self.has_acted()) || was_idle || is_stateless(turn) || context.is_upkeep() {
             for turn in std::iter::once(turn).chain(&self.conversation.joined) {
                 session_index::add_unkept_turn(&mut self.commit, &context.audience, &context.agent_id, &turn.turn_id());
             }
@@ -229,6 +229,7 @@ impl Finish<'_> {
             reply: ending.reply,
             remark: ending.remark,
             reply_state: ending.state,
+            reply_provenance: ending.reply_provenance,
         };
         // A failed turn may be tried again, and its journal then changes.
         let journal = Some(&context.id).filter(|_| ending.status != TurnStatus::Failed);

@@ -36,7 +36,7 @@ impl<'a> Limits<'a> {
 
     /// A model is warned once, and only after it has used a tool. Until then it has nothing to save.
     pub fn may_warn(&self, conversation: &Conversation) -> bool {
-        !conversation.steps().is_empty() && !self.context.is_compaction() && self.warned_of.is_none()
+        !conversation.steps().is_empty() && !self.context.is_upkeep() && self.warned_of.is_none()
     }
 
     /// Warns the model if only its last steps are left.
@@ -82,7 +82,7 @@ impl<'a> Limits<'a> {
             }
         };
         let (context, turn, agent) = (self.context, self.context.id.as_str(), self.context.agent_id.as_str());
-        if !context.is_compaction() {
+        if !context.is_upkeep() {
             let text = Localized::new(|language| {
                 say!(language, "owners-turn-at-limit", turn = turn, agent = agent, reply = why.get(language))
             });
@@ -118,7 +118,7 @@ impl<'a> Limits<'a> {
         let (context, turn) = (self.context, self.context.turn);
         // With no reply address, only an owner who asks again from the same session would get the answer.
         let has_reader = turn.reply_address.is_some() || (turn.sender_is_owner && turn.cause.is_none());
-        let can_go_on = has_reader && !context.is_reported() && !is_stateless(turn) && !context.is_compaction();
+        let can_go_on = has_reader && !context.is_reported() && !is_stateless(turn) && !context.is_upkeep();
         let Some(top_up) = top_up.filter(|_| can_go_on && ending.is_kept && ending.status != TurnStatus::Silent) else {
             return ending;
         };

@@ -39,7 +39,7 @@ impl<'a> ModelCalls<'a> {
             steps::replies(journal).flat_map(|reply| &reply.usage).for_each(|step| add_usage(&mut usage, step));
         }
         // Nobody is waiting for a schedule, a step of work or an automatic compaction.
-        let is_due = (!context.is_reported() && !context.is_automatic_compaction()).into();
+        let is_due = (!context.is_reported() && !context.is_in_background()).into();
         Self {
             context,
             usage,

@@ -32,10 +32,9 @@ pub struct TurnRecord {
 
 /// The inbox that a turn waits in. Its entries are turn ids.
 pub fn session_lane(turn: &Turn) -> Lane {
-    let session = if turn.is_aside() {
-        SessionId::new(&format!("{}:aside", turn.session_key), &turn.audience)
-    } else {
-        turn.session_id()
+    let session = match turn.side_lane() {
+        Some(side) => SessionId::new(&format!("{}:{side}", turn.session_key), &turn.audience),
+        None => turn.session_id(),
     };
     Queue::SESSIONS.lane(&turn.agent_id, &session)
 }

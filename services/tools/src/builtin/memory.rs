@@ -3,7 +3,8 @@
 use guildhall_policy::Mode;
 use guildhall_proto::common::{FileChange, Receipt, ToolStatus};
 use guildhall_proto::memory::skill_service_client::SkillServiceClient;
-use guildhall_proto::memory::{self, GetNoteRequest, ProposeSkillRequest, SearchRequest, WriteNoteRequest};
+use guildhall_proto::memory::{self, GetNoteRequest, ProposeSkillRequest, SearchRequest, WriteNoteRequest, WriteNoteResponse};
+use guildhall_provenance::runs;
 use guildhall_rpc::Role;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -24,19 +25,32 @@ pub struct SearchArgs {
     query: String,
     max_results: Option<u32>,
     min_score: Option<f32>,
+    /// First day, as YYYY-MM-DD
+    from: Option<String>,
+    to: Option<String>,
 }
 
 impl Tool for Search {
     type Args = SearchArgs;
     const NAME: &str = "memory_search";
-    const DESCRIPTION: &str = "Search your notes. Do so before answering about past work, people or decisions.";
+    const DESCRIPTION: &str = "Search your notes and past conversations. Do so before answering about past work, people or decisions. \
+        Ask a whole question; it understands words like \"yesterday\".";
 
-    async fn run(call: &Call, SearchArgs { query, max_results, min_score }: SearchArgs) -> Result<Output, ToolError> {
-        let (max_results, min_score) = (max_results.unwrap_or(0), min_score.unwrap_or(0.0));
-        let request = SearchRequest { scope: call.scope(), query, max_results, min_score };
+    async fn run(call: &Call, args: SearchArgs) -> Result<Output, ToolError> {
+        let request = SearchRequest {
+            scope: call.scope(),
+            query: args.query,
+            max_results: args.max_results.unwrap_or(0),
+            min_score: args.min_score.unwrap_or(0.0),
+            from: args.from.unwrap_or_default(),
+            to: args.to.unwrap_or_default(),
+        };
         let found = call.clients().memory().search(request).await?.into_inner();
         let hits = found.hits.iter().map(|hit| {
-            format!("{} lines {}-{} (score {:.2})\n{}", hit.path, hit.start_line, hit.end_line, hit.score, hit.snippet)
+            let score = format!("score {:.2}", hit.score);
+            let about = [score.as_str(), &hit.date, &hit.speaker, if hit.is_superseded { "no longer true" } else { "" }];
+            let about: Vec<&str> = about.into_iter().filter(|part| !part.is_empty()).collect();
+            format!("{} lines {}-{} ({})\n{}", hit.path, hit.start_line, hit.end_line, about.join(", "), hit.snippet)
         });
         let mut parts: Vec<String> = hits.collect();
         parts.extend(parts.is_empty().then(|| "No note matches.".to_owned()));
@@ -60,7 +74,7 @@ pub struct GetArgs {
 impl Tool for Get {
     type Args = GetArgs;
     const NAME: &str = "memory_get";
-    const DESCRIPTION: &str = "Read lines of a note.";
+    const DESCRIPTION: &str = "Read lines of a note or a conversation, such as those around a hit.";
 
     async fn plan(call: &Call, args: &GetArgs) -> Result<Plan, ToolError> {
         Ok(Plan::showing(call.files().subject(&args.path)?))
@@ -77,8 +91,15 @@ pub struct Write;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct WriteArgs {
+    #[serde(default)]
     text: String,
     layer: Option<Layer>,
+    /// Quotes from notes that the person says are no longer true
+    #[serde(default)]
+    replaces: Vec<String>,
+    /// Quotes from notes that they ask you to forget
+    #[serde(default)]
+    deletes: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
@@ -108,7 +129,7 @@ impl WriteArgs {
 impl Tool for Write {
     type Args = WriteArgs;
     const NAME: &str = "memory_write";
-    const DESCRIPTION: &str = "Save a note: to today's log by default. group is read by everyone and needs approval; state replaces state.md.";
+    const DESCRIPTION: &str = "Save a note: to today's log by default. long-term is in every prompt; group is read by everyone and needs approval; state replaces state.md.";
 
     async fn plan(call: &Call, args: &WriteArgs) -> Result<Plan, ToolError> {
         if args.layer == Some(Layer::Group) {
@@ -134,13 +155,37 @@ impl Tool for Write {
             text,
             layer: layer.into(),
             owner_approved: call.has_explicit_approval,
+            replaces: args.replaces,
+            deletes: args.deletes,
+            persons_words: is_marked.then(|| persons_words(call)),
+            note_time: call.turn.ended_conversation.as_ref().and_then(|ended| ended.end_time),
         };
         let note = call.clients().memory().write_note(request).await?.into_inner();
-        let remark = if has_mark { " It is marked [from outside], since outside text was in view." } else { "" };
-        let saved = Output::text(format!("Saved to {}.{remark}", note.path));
+        let saved = Output::text(outcome(&note, has_mark));
         let file = FileChange { path: note.path, sha256_before: note.sha256_before, sha256_after: note.sha256_after };
-        Ok(Output { receipt: Receipt { files: vec![file], ..Receipt::default() }, ..saved })
+        let files = Some(file).filter(|file| !file.path.is_empty()).into_iter().chain(note.changed_files).collect();
+        Ok(Output { receipt: Receipt { files, ..Receipt::default() }, ..saved })
     }
+}
+
+/// What the person wrote in the message that this turn answers, without what they quoted.
+fn persons_words(call: &Call) -> String {
+    let is_a_persons = call.turn.cause.is_none() && call.turn.sender.as_ref().is_some_and(|sender| !sender.is_bot);
+    runs(&call.turn.text).into_iter().filter(|(_, is_quoted)| is_a_persons && !is_quoted).map(|(run, _)| run).collect()
+}
+
+fn outcome(note: &WriteNoteResponse, has_mark: bool) -> String {
+    let remark = if has_mark { " It is marked [from outside], since outside text was in view." } else { "" };
+    let mut parts = Vec::from_iter((!note.path.is_empty()).then(|| format!("Saved to {}.{remark}", note.path)));
+    parts.extend(note.change.as_ref().map(|memory::Change { number, diff, .. }| {
+        format!("Changed these notes. The person can take it back with /memory undo {number}.\n{diff}")
+    }));
+    if !note.related.is_empty() {
+        let advice = "If it makes one of these earlier notes untrue, send it again with that note's words in replaces:";
+        parts.push(advice.to_owned());
+        parts.extend(note.related.iter().map(|hit| format!("{}: {}", hit.path, hit.snippet)));
+    }
+    parts.join("\n")
 }
 
 pub struct ProposeSkill;

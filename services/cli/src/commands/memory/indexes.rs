@@ -56,11 +56,15 @@ async fn follow(cli: &Cli, scope: &Scope) -> Result<GetStatusResponse, Failure> 
         let model = status.model.clone().unwrap_or_default();
         // What agents note meanwhile is not waited for.
         wanted = wanted.min(status.chunks);
-        if status.embedded_chunks >= wanted || matches!(model.state(), ModelState::Off | ModelState::Failed) {
+        let reranker = status.reranker.clone().unwrap_or_default();
+        let is_coming = matches!(reranker.state(), ModelState::Idle | ModelState::Fetching | ModelState::Loading);
+        let is_embedded = status.embedded_chunks >= wanted;
+        if (is_embedded && !(is_coming && wanted > 0)) || matches!(model.state(), ModelState::Off | ModelState::Failed) {
             draw("");
             return Ok(status);
         }
         let progress = match model.state() {
+            ModelState::Ready if is_embedded => format!("the reranker is {}", describe(&reranker)),
             ModelState::Ready => {
                 let (done, all) = (status.embedded_chunks, status.chunks);
                 format!("embedding {} {done} of {all} passages", bar(done.into(), all.into()))
@@ -83,15 +87,19 @@ fn report(cli: &Cli, scopes: &[Scope], statuses: &[GetStatusResponse]) -> Exit {
     let models = statuses.iter().filter_map(|status| status.model.as_ref());
     let model = models.max_by_key(|model| model.state() == ModelState::Failed).cloned().unwrap_or_default();
     let listed: Value = indexes().map(|(scope, status)| merge([scope_json(scope), index_json(status)])).collect();
-    cli.show(&json!({ "embeddings": model_json(&model), "indexes": listed }), || {
+    let reranker = statuses.last().and_then(|status| status.reranker.clone()).unwrap_or_default();
+    cli.show(&json!({ "embeddings": model_json(&model), "reranker": model_json(&reranker), "indexes": listed }), || {
         let rows = indexes().map(|(scope, status)| {
-            let counts = [status.files, status.chunks, status.embedded_chunks].map(|count| count.to_string());
+            let counts = [status.files, status.turns, status.chunks, status.embedded_chunks].map(|count| count.to_string());
             [scope.agent_id.clone(), scope.audience.clone()].into_iter().chain(counts)
         });
         let mut lines =
-            vec![output::table(&["AGENT", "AUDIENCE", "NOTES", "PASSAGES", "EMBEDDED"], rows), String::new()];
+            vec![output::table(&["AGENT", "AUDIENCE", "NOTES", "TURNS", "PASSAGES", "EMBEDDED"], rows), String::new()];
         let name = if model.name.is_empty() { String::new() } else { format!("{}, ", model.name) };
         lines.push(format!("Embeddings: {name}{}", describe(&model)));
+        if reranker.state() != ModelState::Off {
+            lines.push(format!("Reranker: {}, {}", reranker.name, describe(&reranker)));
+        }
         for (scope, status) in indexes() {
             lines.extend(status.skipped.iter().map(|it| format!("{}: {} {}", scope.agent_id, it.name, it.reason)));
         }
@@ -103,7 +111,7 @@ fn report(cli: &Cli, scopes: &[Scope], statuses: &[GetStatusResponse]) -> Exit {
 shapes! {
     fn model_json(memory::ModelStatus) { model: name or null, state, fetched_bytes, total_bytes, error or null }
     fn scope_json(memory::Scope) { agent: agent_id, audience }
-    fn index_json(memory::GetStatusResponse) { files, chunks, embedded: embedded_chunks, skipped { path: name, reason } }
+    fn index_json(memory::GetStatusResponse) { files, turns, chunks, embedded: embedded_chunks, skipped { path: name, reason } }
 }
 
 fn describe(model: &ModelStatus) -> String {

@@ -1,5 +1,6 @@
 //! `memory` and `skills`.
 
+mod changes;
 mod indexes;
 mod notes;
 mod skill;
@@ -7,7 +8,7 @@ mod skills;
 mod workshop;
 
 use clap::{Args, Subcommand};
-use guildhall_proto::memory::Scope;
+use guildhall_proto::memory::{Scope, SearchRequest};
 use guildhall_proto::memory::skill_service_client::SkillServiceClient;
 use guildhall_proto::memory::workspace_service_client::WorkspaceServiceClient;
 use guildhall_rpc::{Channel, Role};
@@ -26,7 +27,7 @@ pub enum Command {
 
 #[derive(Subcommand)]
 pub enum Memory {
-    /// Find notes, as an agent's memory_search would
+    /// Find notes and past conversations, as an agent's memory_search would
     Search {
         /// Words, or a question
         #[arg(required = true)]
@@ -36,10 +37,28 @@ pub enum Memory {
         /// How many hits at most
         #[arg(long, default_value_t = 6, value_parser = clap::value_parser!(u32).range(1..=50))]
         max_results: u32,
+        /// The first day to look in: a date, a month, or words such as "last week"
+        #[arg(long)]
+        from: Option<String>,
+        /// The last day to look in, in the same form
+        #[arg(long)]
+        to: Option<String>,
     },
+    /// Show the latest corrections and consolidations of the notes, as diffs
+    Changes(ScopeArguments),
+    /// Take one of those changes back
+    Undo {
+        /// Its number. Without it, the latest that still stands
+        #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+        number: Option<u32>,
+        #[command(flatten)]
+        scope: ScopeArguments,
+    },
+    /// Fold new daily logs into MEMORY.md now. It asks the agent's model
+    Consolidate(ScopeArguments),
     /// Show what is indexed and embedded. Exits 1 if a file is skipped or the model has failed
     Status(ScopeArguments),
-    /// Rebuild the index, fetch the embedding model if need be, and wait until every note is embedded
+    /// Rebuild the index, fetch the models if need be, and wait until every note is embedded
     Reindex {
         #[command(flatten)]
         scope: ScopeArguments,
@@ -74,9 +93,13 @@ pub struct ScopeArguments {
 
 pub async fn run(command: Command, cli: &Cli) -> Outcome {
     match command {
-        Command::Memory(Memory::Search { query, scope, max_results }) => {
-            notes::search(cli, scope.for_agent(scope.agent.one(cli)?), query.join(" "), max_results).await
+        Command::Memory(Memory::Search { query, scope, max_results, from, to }) => {
+            let (scope, query, from, to) = (Some(scope.one(cli)?), query.join(" "), from.unwrap_or_default(), to.unwrap_or_default());
+            notes::search(cli, SearchRequest { scope, query, max_results, min_score: 0.0, from, to }).await
         }
+        Command::Memory(Memory::Changes(scope)) => changes::list(cli, scope.one(cli)?).await,
+        Command::Memory(Memory::Undo { number, scope }) => changes::undo(cli, scope.one(cli)?, number.unwrap_or(0)).await,
+        Command::Memory(Memory::Consolidate(scope)) => changes::consolidate(cli, scope.one(cli)?).await,
         Command::Memory(Memory::Status(scope)) => indexes::status(cli, scope.scopes(cli)?).await,
         Command::Memory(Memory::Reindex { scope, force }) => indexes::reindex(cli, scope.scopes(cli)?, force).await,
         Command::Memory(Memory::Audiences(agent)) => notes::audiences(cli, agent.all(cli)?).await,
@@ -109,6 +132,10 @@ impl AgentArgument {
 impl ScopeArguments {
     fn for_agent(&self, agent_id: String) -> Scope {
         Scope { agent_id, audience: self.audience.clone() }
+    }
+
+    fn one(&self, cli: &Cli) -> Result<Scope, Failure> {
+        Ok(self.for_agent(self.agent.one(cli)?))
     }
 
     fn scopes(&self, cli: &Cli) -> Result<Vec<Scope>, Failure> {

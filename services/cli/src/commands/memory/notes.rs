@@ -1,7 +1,7 @@
 //! `memory search`, `memory audiences` and `memory forget`.
 
 use guildhall_domain::Audience;
-use guildhall_proto::memory::{ForgetRequest, ForgetResponse, Hit, ListAudiencesRequest, Scope, SearchRequest};
+use guildhall_proto::memory::{ForgetRequest, ForgetResponse, Hit, ListAudiencesRequest, SearchRequest};
 use serde_json::json;
 
 use super::workspace_client;
@@ -10,12 +10,12 @@ use crate::json::{merge, shapes};
 use crate::pages::read_pages;
 use crate::{Cli, Exit, Outcome, output};
 
-pub async fn search(cli: &Cli, scope: Scope, query: String, max_results: u32) -> Outcome {
-    let request = SearchRequest { scope: Some(scope), query, max_results, min_score: 0.0 };
+pub async fn search(cli: &Cli, request: SearchRequest) -> Outcome {
     let found = cli.clients()?.memory().search(request).await?.into_inner();
     let as_text = |hit: &Hit| {
         let snippet = hit.snippet.replace("\n\n", "\n").replace('\n', "\n  ");
-        format!("{}:{}-{}  {:.2}\n  {snippet}", hit.path, hit.start_line, hit.end_line, hit.score)
+        let about = format!("{:.2}  {}  {}", hit.score, hit.date, hit.speaker);
+        format!("{}:{}-{}  {}\n  {snippet}", hit.path, hit.start_line, hit.end_line, about.trim_end())
     };
     cli.show_message(&found, search_json, || {
         let mut parts: Vec<String> = found.hits.iter().map(as_text).collect();
@@ -78,7 +78,7 @@ fn forgotten_text(person: &str, gone: &ForgetResponse) -> String {
 
 shapes! {
     fn search_json(memory::SearchResponse) {
-        hits { path, start_line, end_line, score: self => rounded_score, snippet },
+        hits { path, start_line, end_line, score: self => rounded_score, snippet, date or null, speaker or null, superseded: is_superseded },
         notice or null,
     }
     fn forgotten_json(memory::ForgetResponse) {

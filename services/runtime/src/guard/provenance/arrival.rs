@@ -6,9 +6,7 @@ use guildhall_proto::common::{
     Author, Cause, CauseKind, Mention, Provenance, Quotation, QuotedWriter, RoomMessage, Turn,
 };
 use guildhall_proto::runtime::Input;
-use guildhall_provenance::links;
-
-use crate::quotes::runs;
+use guildhall_provenance::{links, runs};
 
 pub(super) const BY_A_MEMBER: &str = "a message from someone else in the room";
 

@@ -4,14 +4,13 @@ use guildhall_config::Config;
 use guildhall_domain::{Audience, PersonId, Speaker};
 use guildhall_proto::common::{Author, Mention, Provenance, ToolCall, ToolResult, ToolStatus, Turn};
 use guildhall_proto::runtime::{Exchange, Input};
-use guildhall_provenance::{Address, Link, Mark, Text, has_scheme, is_small_number, links, names_in, scalars};
+use guildhall_provenance::{Address, Link, Mark, Text, has_scheme, is_small_number, links, names_in, runs, scalars};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::arrival::BY_A_MEMBER;
 use super::names;
 use crate::prompt::system::SystemPrompt;
-use crate::quotes::runs;
 use crate::steps;
 use crate::tool_names::{fetches_address, may_echo_arguments};
 
@@ -67,10 +66,6 @@ impl<'a> InView<'a> {
         view.add_own(summary, Kind::Kept, "outside text earlier in this conversation");
         exchanges.into_iter().for_each(|exchange| view.add_exchange(exchange));
         view
-    }
-
-    pub fn is_exposed(&self) -> bool {
-        self.exposed_by.is_some()
     }
 
     /// Where a call's arguments came from. Nothing, unless the conversation is exposed.

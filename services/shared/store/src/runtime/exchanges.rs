@@ -66,6 +66,19 @@ pub(super) async fn read(store: &Store, stored: Vec<Vec<u8>>) -> Result<Vec<Exch
     Ok(exchanges)
 }
 
+/// Like [`read`], but without the steps, which can be a thousand times as long as what was said.
+pub(super) async fn read_words(store: &Store, stored: Vec<Vec<u8>>) -> Result<Vec<Exchange>, StoreError> {
+    let mut exchanges = Vec::with_capacity(stored.len());
+    for stored in stored {
+        let exchange: Exchange = match moved_to(&stored) {
+            Some(slice) => decode(store.objects.values(&slice).await?.first().map_or(&[], AsRef::as_ref))?,
+            None => decode(&stored)?,
+        };
+        exchanges.push(Exchange { steps: Vec::new(), reply_state: None, ..exchange });
+    }
+    Ok(exchanges)
+}
+
 fn with_steps(mut exchange: Exchange, journal: &[Bytes]) -> Result<Exchange, StoreError> {
     for (position, entry) in exchange.steps.iter_mut().enumerate() {
         let drops_state = match &entry.step {

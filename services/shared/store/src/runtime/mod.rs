@@ -3,6 +3,7 @@
 pub mod budgets;
 pub mod canary;
 pub(crate) mod exchanges;
+pub mod history;
 pub mod holds;
 pub mod idle_runs;
 pub mod notices;

@@ -1,0 +1,161 @@
+//! Which notes a `replaces` or a `deletes` means, and the edits that follow from it.
+
+use guildhall_proto::memory::Hit;
+use guildhall_text::one_line;
+use jiff::civil::Date;
+
+use super::changes::Edit;
+use super::entries::{self, Source, entries, shown};
+use super::layout::{LONG_TERM, SUPERSEDED, unarchived};
+use super::superseded::Fate;
+use crate::Error;
+
+const MAX_QUOTES: usize = 20;
+const MAX_LISTED: usize = 5;
+
+/// Notes to take back, each named by words that stand in it.
+#[derive(Debug, Default)]
+pub struct Correction {
+    pub replaces: Vec<String>,
+    pub deletes: Vec<String>,
+    /// If it is set, only these passages may be touched.
+    pub allowed: Option<Vec<Hit>>,
+}
+
+/// A note, and the file that it is in.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Note {
+    pub source: Source,
+    pub text: String,
+}
+
+/// The notes that a correction takes back, and for each whether it is deleted.
+pub struct Targets {
+    notes: Vec<(Note, bool)>,
+    /// Whether a line of MEMORY.md rests on a note that is superseded.
+    reaches_prompt: bool,
+}
+
+impl Correction {
+    pub fn is_empty(&self) -> bool {
+        self.replaces.is_empty() && self.deletes.is_empty()
+    }
+
+    /// `files` are paths with their texts. The `new` note is never a target.
+    pub fn targets(&self, files: &[(String, String)], new: &str) -> Result<Targets, Error> {
+        if self.replaces.len() + self.deletes.len() > MAX_QUOTES {
+            return Err(Error::Invalid(format!("name at most {MAX_QUOTES} notes at a time")));
+        }
+        let in_file = |(path, text): &(String, String)| {
+            let note = |entry: entries::Entry| Note {
+                source: Source { path: unarchived(path), line: entry.lines.start },
+                text: entry.text.to_owned(),
+            };
+            entries(text).into_iter().map(note).collect::<Vec<_>>()
+        };
+        let notes: Vec<Note> = files.iter().flat_map(in_file).collect();
+        let keys: Vec<String> = notes.iter().map(|note| key(&note.text)).collect();
+        let (mut targets, new) = (Targets { notes: Vec::new(), reaches_prompt: false }, key(new));
+        let quotes = self.deletes.iter().map(|it| (it, true)).chain(self.replaces.iter().map(|it| (it, false)));
+        for (quote, is_deleted) in quotes {
+            let open = notes.iter().zip(&keys).filter(|(note, key)| is_deleted || (Fate::of(&note.text).is_none() && **key != new));
+            let named = named(quote, open.map(|(note, key)| (note, key.as_str())).collect())?;
+            let mut group = named.clone();
+            for line in notes.iter().filter(|note| note.source.path == LONG_TERM) {
+                let sources = entries::sources(&line.text);
+                if named.contains(&line) {
+                    group.extend(notes.iter().filter(|note| sources == [note.source.clone()]));
+                } else if named.iter().any(|note| sources.contains(&note.source)) {
+                    group.extend((is_deleted || sources.len() == 1).then_some(line));
+                } else {
+                    continue;
+                }
+                targets.reaches_prompt |= !is_deleted;
+            }
+            self.require_allowed(quote, &group)?;
+            for note in group {
+                if !targets.notes.iter().any(|(known, _)| known == note) {
+                    targets.notes.push((note.clone(), is_deleted));
+                }
+            }
+        }
+        Ok(targets)
+    }
+
+    fn require_allowed(&self, quote: &str, notes: &[&Note]) -> Result<(), Error> {
+        let is_in = |note: &Note, hit: &Hit| {
+            let lines = note.source.line..note.source.line + note.text.lines().count() as u32;
+            unarchived(&hit.path) == note.source.path && hit.start_line < lines.end && lines.start <= hit.end_line
+        };
+        match &self.allowed {
+            Some(hits) if !notes.iter().any(|note| hits.iter().any(|hit| is_in(note, hit))) => {
+                Err(Error::Precondition(format!(
+                    "nothing was saved or changed. Other people's text is in view, so a note is replaced or deleted only \
+                     if the person's own message is about it, and theirs is not about {quote:?}. Ask them, or save the \
+                     new note alone"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The one note that a quotation names, with its copies. A whole note wins over those that only hold its words.
+fn named<'a>(quote: &str, mut notes: Vec<(&'a Note, &str)>) -> Result<Vec<&'a Note>, Error> {
+    let wanted = key(quote.trim_end_matches('…'));
+    notes.retain(|(_, key)| !wanted.is_empty() && key.contains(&wanted));
+    if notes.iter().any(|(_, key)| *key == wanted) {
+        notes.retain(|(_, key)| *key == wanted);
+    }
+    let is_copy = |(a, a_key): &(&Note, &str), (b, b_key): &(&Note, &str)| {
+        a_key == b_key || entries::sources(&a.text).contains(&b.source) || entries::sources(&b.text).contains(&a.source)
+    };
+    match notes.first() {
+        None => Err(Error::NotFound(format!(
+            "nothing was saved or changed, since no note in MEMORY.md or memory/ that still holds has the words \
+             {quote:?}. Find the note with memory_search, and quote it exactly"
+        ))),
+        Some(first) if notes.iter().all(|note| is_copy(first, note)) => Ok(notes.into_iter().map(|it| it.0).collect()),
+        Some(_) => {
+            let listed: String = notes.iter().take(MAX_LISTED).map(|(note, _)| format!("\n- {}", shown(&note.text))).collect();
+            Err(Error::Invalid(format!(
+                "nothing was saved or changed, since {} notes have the words {quote:?}. Quote each that you mean whole:{listed}",
+                notes.len()
+            )))
+        }
+    }
+}
+
+/// The form in which notes and quotations of them are compared.
+pub fn key(text: &str) -> String {
+    one_line(&entries::words(text)).trim_end_matches('.').to_lowercase()
+}
+
+impl Targets {
+    /// The edits, and the diff that shows them. `new` is the note that takes the place of those that are replaced.
+    pub fn edits(&self, new: Option<&Note>, today: Date) -> (Vec<Edit>, String) {
+        let (mut edits, mut diff) = (Vec::new(), Vec::new());
+        // A correction of what the prompt says must be in the very next prompt.
+        let for_prompt = new.filter(|new| self.reaches_prompt && new.source.path != LONG_TERM);
+        let mut line = for_prompt.map(|new| {
+            entries::sourced_item(&new.text, std::slice::from_ref(&new.source)) + entries::mark(&new.text)
+        });
+        for (Note { source, text }, is_deleted) in &self.notes {
+            let superseded = Fate::Superseded { by: new.map(|new| entries::id(&new.text)) };
+            let (fate, how) = if *is_deleted { (Fate::Deleted, "deleted") } else { (superseded, "superseded") };
+            diff.push(format!("- {} ({how}): {}", source.path, shown(text)));
+            if source.path != LONG_TERM {
+                edits.push(Edit::new(SUPERSEDED, "", fate.record(&source.path, text, today)));
+                continue;
+            }
+            edits.push(Edit::new(LONG_TERM, text, line.take_if(|_| !is_deleted).unwrap_or_default()));
+            if !is_deleted && entries::sources(text).len() != 1 {
+                edits.push(Edit::new(SUPERSEDED, "", fate.history(text, today)));
+            }
+        }
+        edits.extend(line.map(|line| Edit::new(LONG_TERM, "", line)));
+        let place = |new: &Note| if for_prompt.is_some() { LONG_TERM.to_owned() } else { new.source.path.clone() };
+        diff.extend(new.map(|new| format!("+ {}: {}", place(new), shown(&new.text))));
+        (edits, diff.join("\n"))
+    }
+}
