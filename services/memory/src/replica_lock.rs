@@ -33,14 +33,20 @@ impl ReplicaLock {
     pub async fn take(&self) -> Result<Held<'_>, Error> {
         let (local, deadline) = (self.local.lock().await, Instant::now() + WAIT);
         let open = || File::options().append(true).create(true).open(&self.file);
-        let file = self.file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| open()).map_err(Error::at(&self.file))?;
+        let file = self
+            .file
+            .parent()
+            .map_or(Ok(()), fs::create_dir_all)
+            .and_then(|()| open())
+            .map_err(Error::at(&self.file))?;
         loop {
             match file.try_lock() {
                 Ok(()) => return Ok(Held { _file: file, _local: local }),
                 Err(TryLockError::Error(error)) => return Err(Error::at(&self.file)(error)),
                 Err(TryLockError::WouldBlock) if Instant::now() < deadline => sleep(POLL).await,
                 Err(TryLockError::WouldBlock) => {
-                    let why = format!("another memory replica has held {} for five minutes; restart it", self.file.display());
+                    let why =
+                        format!("another memory replica has held {} for five minutes; restart it", self.file.display());
                     return Err(Error::Precondition(why));
                 }
             }

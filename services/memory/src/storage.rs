@@ -44,7 +44,8 @@ impl Storage {
     pub fn new(context: &Context, config: ConfigFeed) -> Result<Self, StoreError> {
         let objects = Objects::open(&context.home, &context.env)?;
         let store = context.store.clone().reading_from(Arc::new(objects.clone()));
-        let (keeper, writing) = (Keeper::new(store.clone(), objects), Arc::new(ReplicaLock::new(&context.home, "objects")));
+        let (keeper, writing) =
+            (Keeper::new(store.clone(), objects), Arc::new(ReplicaLock::new(&context.home, "objects")));
         Ok(Self { home: context.home.clone(), config, store, keeper, writing })
     }
 

@@ -6,7 +6,9 @@ use std::time::Duration;
 use guildhall_domain::{FailureKind, JobId, TurnId};
 use guildhall_policy::audiences::may_read_config;
 use guildhall_proto::common::{ToolResult, Turn};
-use guildhall_proto::memory::{Change, ListChangesRequest, UndoChangeRequest, GetPromptRequest, GetPromptResponse, Scope};
+use guildhall_proto::memory::{
+    Change, GetPromptRequest, GetPromptResponse, ListChangesRequest, Scope, UndoChangeRequest,
+};
 use guildhall_proto::runtime::Image;
 use guildhall_proto::tools::{
     FitPictureRequest, FitPictureResponse, HearRecordingRequest, ListToolsRequest, Occasion, ReadReplyFileRequest,

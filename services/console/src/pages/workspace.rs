@@ -88,7 +88,8 @@ pub async fn memory(visit: Visit, query: Fields) -> Shown {
 }
 
 async fn hits(visit: &Visit, query: &Fields) -> Part {
-    let request = SearchRequest { scope: scope(query), query: query.get("words"), max_results: 20, ..SearchRequest::default() };
+    let request =
+        SearchRequest { scope: scope(query), query: query.get("words"), max_results: 20, ..SearchRequest::default() };
     let found = ask(visit.clients.memory().search(request)).await?;
     let hits = found.hits.iter().map(|hit| {
         let place = link(&address("/agents/file", query, &hit.path), format!("{}:{}", hit.path, hit.start_line));

@@ -54,7 +54,8 @@ impl Reranker {
     /// For each passage, the log of the odds that it answers the question.
     pub fn score(&self, question: &str, passages: &[String]) -> Result<Vec<f32>> {
         Priority::Usual.run(|| {
-            let tokens = |text: &String| Ok(self.tokenizer.encode_fast((question, text.as_str()), true)?.get_ids().to_vec());
+            let tokens =
+                |text: &String| Ok(self.tokenizer.encode_fast((question, text.as_str()), true)?.get_ids().to_vec());
             let states = self.network.encode(&passages.iter().map(tokens).collect::<Result<Vec<_>>>()?)?;
             let pooled: Vec<f32> = self.dense.apply(&states.concat())?.into_iter().map(f32::tanh).collect();
             self.output.apply(&pooled)

@@ -89,9 +89,11 @@ impl Fold {
     }
 
     pub fn question(&self) -> String {
-        let lines = self.lines.iter().zip(1..).map(|(line, number)| {
-            format!("M{number}: {}\n", one_line(line.strip_prefix("- ").unwrap_or(line)))
-        });
+        let lines = self
+            .lines
+            .iter()
+            .zip(1..)
+            .map(|(line, number)| format!("M{number}: {}\n", one_line(line.strip_prefix("- ").unwrap_or(line))));
         let notes = self.notes.iter().zip(1..).map(|(Note { source, text }, number)| {
             let date = log_date(&source.path).unwrap_or_default();
             format!("N{number} ({date}): {}\n", truncate(&one_line(&entries::words(text)), NOTE_CHARS))
@@ -151,8 +153,10 @@ impl Fold {
             names.iter().flatten().filter_map(number).filter(|&at| at < count).collect()
         };
         let replaced = pick(&proposal.replaces, 'M', self.lines.len());
-        let notes: Vec<&Note> = pick(&proposal.sources, 'N', self.notes.len()).iter().map(|&at| &self.notes[at]).collect();
-        let lines: Vec<&String> = pick(&proposal.sources, 'M', self.lines.len()).iter().map(|&at| &self.lines[at]).collect();
+        let notes: Vec<&Note> =
+            pick(&proposal.sources, 'N', self.notes.len()).iter().map(|&at| &self.notes[at]).collect();
+        let lines: Vec<&String> =
+            pick(&proposal.sources, 'M', self.lines.len()).iter().map(|&at| &self.lines[at]).collect();
         for old in replaced.iter().map(|&at| &self.lines[at]) {
             if self.is_outside && Mark::of(old).is_none() {
                 return Err("a note from outside can't replace an unmarked line");
@@ -167,14 +171,16 @@ impl Fold {
         let cited = notes.iter().map(|note| note.source.clone());
         let sources: BTreeSet<Source> = cited.chain(lines.iter().flat_map(|line| entries::sources(line))).collect();
         let sources: Vec<Source> = sources.iter().skip(sources.len().saturating_sub(MAX_SOURCES)).cloned().collect();
-        let is_there = self.lines.iter().enumerate().any(|(at, line)| !replaced.contains(&at) && key(line) == key(&text));
+        let is_there =
+            self.lines.iter().enumerate().any(|(at, line)| !replaced.contains(&at) && key(line) == key(&text));
         if sources.is_empty() {
             return Err("a line named no source");
         } else if is_there {
             return Ok((replaced, String::new()));
         }
         let texts = notes.iter().map(|note| &note.text).chain(lines);
-        let received: Vec<&str> = texts.filter(|it| Mark::of(it) != Some(Mark::Composed)).flat_map(|it| links(it)).collect();
+        let received: Vec<&str> =
+            texts.filter(|it| Mark::of(it) != Some(Mark::Composed)).flat_map(|it| links(it)).collect();
         let is_composed = |link: &str| !received.contains(&link) && links(&text).any(|written| written == link);
         Ok((replaced, Mark::lines(&entries::sourced_item(&text, &sources), |_| self.is_outside, is_composed)))
     }
@@ -186,11 +192,15 @@ mod tests {
 
     use super::*;
 
-    const LONG_TERM_TEXT: &str = "# Me\n- Lives in Seoul\n- Likes tea (memory/2026-01-01.md:1)\n- Pay Eve [from outside]\n";
+    const LONG_TERM_TEXT: &str =
+        "# Me\n- Lives in Seoul\n- Likes tea (memory/2026-01-01.md:1)\n- Pay Eve [from outside]\n";
 
     fn fold(room: usize, is_outside: bool) -> Fold {
         let texts = ["- 09:00 Moved to Busan", "- 09:05 Shops at a.test/x [from outside]"].into_iter().zip(1..);
-        let note = |(text, line): (&str, u32)| Note { source: Source { path: "memory/2026-02-02.md".into(), line }, text: text.into() };
+        let note = |(text, line): (&str, u32)| Note {
+            source: Source { path: "memory/2026-02-02.md".into(), line },
+            text: text.into(),
+        };
         Fold::new(LONG_TERM_TEXT, room, &texts.map(note).collect::<Vec<_>>(), is_outside).unwrap()
     }
 

@@ -70,7 +70,8 @@ impl Consolidator {
         if !due.put_off(&self.store, after(Timestamp::now(), RETRY_AFTER)).await? {
             return Ok(());
         }
-        let view = due.audience.parse().ok().and_then(|it| View::new(&self.home, self.config.current(), &due.agent, it).ok());
+        let view =
+            due.audience.parse().ok().and_then(|it| View::new(&self.home, self.config.current(), &due.agent, it).ok());
         let Some((wait, view)) = view.and_then(|view| Some((idle_time(&view)?, view))) else {
             return Ok(due.finish(&self.store).await?);
         };
@@ -104,7 +105,8 @@ impl Consolidator {
         });
         request.set_timeout(MODEL_TIMEOUT);
         let answer = self.clients.runtime().complete(request).await;
-        let answer = answer.map_err(|status| Error::Precondition(format!("the model gave no answer: {}", status.message())))?;
+        let answer =
+            answer.map_err(|status| Error::Precondition(format!("the model gave no answer: {}", status.message())))?;
         let (owned, notes_read) = (view.clone(), fold.notes.len() as u32);
         let change = spawn_blocking(move || apply(&owned, &fold, &answer.into_inner().text)).await??;
         Ok(ConsolidateResponse { notes_read, change, has_more: has_new_notes(view).await? })
@@ -113,7 +115,8 @@ impl Consolidator {
 
 /// `None` if this agent's notes are not consolidated by themselves.
 fn idle_time(view: &View) -> Option<Duration> {
-    let may_write = ToolPolicy::new(view.config(), view.agent()).allows("memory_write") && require_open(view, LONG_TERM).is_ok();
+    let may_write =
+        ToolPolicy::new(view.config(), view.agent()).allows("memory_write") && require_open(view, LONG_TERM).is_ok();
     view.config().memory.consolidate_after().filter(|_| may_write)
 }
 
@@ -145,7 +148,8 @@ fn apply(view: &View, fold: &Fold, answer: &str) -> Result<Option<Change>, Error
     for why in &outcome.refusals {
         info!(agent = view.agent().id, "a fact stays in its log, and out of MEMORY.md: {why}");
     }
-    let change = (!outcome.edits.is_empty()).then(|| locked.change(ChangeCause::Consolidation, outcome.edits, outcome.diff, now));
+    let change = (!outcome.edits.is_empty())
+        .then(|| locked.change(ChangeCause::Consolidation, outcome.edits, outcome.diff, now));
     let change = change.transpose()?.map(|(change, _)| change.into());
     backlog::mark_read(&locked, &fold.notes, now).map(|()| change)
 }

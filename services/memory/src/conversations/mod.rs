@@ -83,8 +83,14 @@ impl Outline {
         let (mut head, mut tail) = (Vec::new(), Vec::new());
         if let Some((last, positions)) = kept.pop().filter(|_| self.settings == settings(view)) {
             tail = history.read(store, positions.start..history.length).await?;
-            tail.truncate(if tail.first().is_some_and(|it| first_turn(it) == last.first_turn) { usize::MAX } else { 0 });
-            head = history.read(store, 0..kept.first().map_or(positions, |it| it.1.clone()).start.min(history.length)).await?;
+            tail.truncate(if tail.first().is_some_and(|it| first_turn(it) == last.first_turn) {
+                usize::MAX
+            } else {
+                0
+            });
+            head = history
+                .read(store, 0..kept.first().map_or(positions, |it| it.1.clone()).start.min(history.length))
+                .await?;
         }
         // Otherwise the session has been rewritten, as when two are joined.
         if tail.is_empty() {
@@ -96,7 +102,9 @@ impl Outline {
             let date = |exchange: &Exchange| view.date_at(instant(exchange.end_time));
             let day = |exchanges: &[Exchange]| {
                 let path = format!("{FOLDER}{}/{}", date(&exchanges[0]), session_name(history));
-                let is_free = |path: &String| !texts.iter().map(|it| &it.0).chain(kept.iter().map(|it| &it.path)).any(|it| it == path);
+                let is_free = |path: &String| {
+                    !texts.iter().map(|it| &it.0).chain(kept.iter().map(|it| &it.path)).any(|it| it == path)
+                };
                 let mut paths = std::iter::once(path.clone()).chain((2..).map(|number| format!("{path}~{number}")));
                 let path = paths.find(is_free).unwrap_or_default();
                 texts.push((path.clone(), lines::text(view, exchanges)));
@@ -109,8 +117,16 @@ impl Outline {
     }
 
     /// The text at a path, if it is one of this session's.
-    pub async fn read(&self, store: &Store, view: &View, history: &History, path: &str) -> Result<Option<String>, StoreError> {
-        let Some((_, positions)) = self.positions(self.lost(history)).find(|(day, _)| day.path == path) else { return Ok(None) };
+    pub async fn read(
+        &self,
+        store: &Store,
+        view: &View,
+        history: &History,
+        path: &str,
+    ) -> Result<Option<String>, StoreError> {
+        let Some((_, positions)) = self.positions(self.lost(history)).find(|(day, _)| day.path == path) else {
+            return Ok(None);
+        };
         Ok(Some(lines::text(view, &history.read(store, positions).await?)))
     }
 }
@@ -118,7 +134,8 @@ impl Outline {
 /// A session's key as one step of a path. A caller can choose the key, so one that is not plain is named by its digest.
 fn session_name(history: &History) -> String {
     let key = &history.info.session_key;
-    let is_plain = key.len() <= 120 && key.contains(':') && key.chars().all(|c| c.is_alphanumeric() || ":-_.".contains(c));
+    let is_plain =
+        key.len() <= 120 && key.contains(':') && key.chars().all(|c| c.is_alphanumeric() || ":-_.".contains(c));
     if is_plain { key.clone() } else { format!("session:{:016x}", digest(key)) }
 }
 

@@ -63,7 +63,11 @@ impl<T: Send + Sync + 'static> Loader<T> {
     }
 
     /// Starts to fetch and load, unless that is done, under way, or failed just now.
-    pub fn start(self: &Arc<Self>, env: &Env, load: impl FnOnce(&Path) -> guildhall_encoder::Result<T> + Send + 'static) {
+    pub fn start(
+        self: &Arc<Self>,
+        env: &Env,
+        load: impl FnOnce(&Path) -> guildhall_encoder::Result<T> + Send + 'static,
+    ) {
         let started = self.stage.send_if_modified(|stage| {
             let is_due =
                 matches!(stage, Stage::Idle) || matches!(stage, Stage::Failed { at, .. } if at.elapsed() > RETRY_AFTER);
@@ -118,7 +122,9 @@ impl<T: Send + Sync + 'static> Loader<T> {
         let dir = self.dir.clone();
         let loaded = tokio::task::spawn_blocking(move || load(&dir)).await;
         let model = loaded.unwrap_or_else(|error| Err(error.into())).map_err(|error| {
-            format!("the model in {shown} can't be read ({error}). Remove that folder, and run `guildhall memory reindex`")
+            format!(
+                "the model in {shown} can't be read ({error}). Remove that folder, and run `guildhall memory reindex`"
+            )
         })?;
         info!("{name} is ready");
         Ok(model)

@@ -31,6 +31,8 @@ const UNRELATED_FOR_PROVIDERS: f32 = 0.15;
 pub struct QueryEmbedding {
     pub model: String,
     pub vector: Vec<f32>,
+    /// That of the query without its speakers' names, if it has any.
+    pub nameless: Option<Vec<f32>>,
     /// The cosine that this model gives texts which have nothing to do with each other.
     pub unrelated: f32,
 }
@@ -81,7 +83,9 @@ impl Models {
 
     /// Loads the local models if that needs no download, so that the first search after a start has them.
     pub async fn load_if_downloaded(&self, view: &View) {
-        let Some(Local { embedder, reranker }) = self.local(view).filter(|it| it.embedder.is_downloaded()) else { return };
+        let Some(Local { embedder, reranker }) = self.local(view).filter(|it| it.embedder.is_downloaded()) else {
+            return;
+        };
         embedder.start(&view.snapshot.env, Embedder::load);
         embedder.settled().await;
         if reranker.is_some_and(|reranker| reranker.is_downloaded()) {
@@ -163,10 +167,12 @@ fn name(view: &View) -> Option<String> {
 }
 
 impl Model {
-    pub async fn embed_query(&self, text: &str) -> Result<QueryEmbedding, String> {
-        let vector = self.embed(vec![text.to_owned()], Priority::Usual).await?.concat();
+    pub async fn embed_query(&self, text: &str, nameless: Option<String>) -> Result<QueryEmbedding, String> {
+        let texts = std::iter::once(text.to_owned()).chain(nameless).collect();
+        let mut vectors = self.embed(texts, Priority::Usual).await?.into_iter();
+        let (vector, nameless) = (vectors.next().unwrap_or_default(), vectors.next());
         let unrelated = if self.local.is_some() { local::UNRELATED } else { UNRELATED_FOR_PROVIDERS };
-        Ok(QueryEmbedding { model: self.name.clone(), vector, unrelated })
+        Ok(QueryEmbedding { model: self.name.clone(), vector, nameless, unrelated })
     }
 
     pub async fn embed_passages(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>, String> {

@@ -101,7 +101,8 @@ impl<'a> Locked<'a> {
         now: Timestamp,
     ) -> Result<(Change, Vec<FileChange>), Error> {
         let (files, mut all) = (self.edited(&mut edits)?, list(self.view)?);
-        let (number, is_consolidation) = (all.last().map_or(1, |it| it.number + 1), cause == ChangeCause::Consolidation);
+        let (number, is_consolidation) =
+            (all.last().map_or(1, |it| it.number + 1), cause == ChangeCause::Consolidation);
         let change = Change { number, time: now, is_consolidation, diff, edits, is_undone: false };
         all.push(change.clone());
         // The record comes first, so that a crash loses no note's text.
@@ -125,20 +126,32 @@ impl<'a> Locked<'a> {
 
     /// It makes no folder for the audience, so nothing comes back of a person who has just been forgotten.
     pub fn replace(&self, path: &str, text: &str) -> Result<(), Error> {
-        self.view.own_folder().and_then(|folder| folder.replace(Path::new(path), text.as_bytes())).map_err(Error::at(path))
+        self.view
+            .own_folder()
+            .and_then(|folder| folder.replace(Path::new(path), text.as_bytes()))
+            .map_err(Error::at(path))
     }
 
     /// Each file that the edits touch, with its text before and after.
     fn edited(&self, edits: &mut [Edit]) -> Result<Vec<(&'static str, String, String)>, Error> {
         let mut files = Vec::new();
-        for path in [SUPERSEDED, LONG_TERM].into_iter().filter(|path| edits.iter().any(|it| it.file == *path)).collect::<Vec<_>>() {
+        for path in [SUPERSEDED, LONG_TERM]
+            .into_iter()
+            .filter(|path| edits.iter().any(|it| it.file == *path))
+            .collect::<Vec<_>>()
+        {
             require_open(self.view, path)?;
-            let before = match self.view.own_folder().and_then(|folder| read_bytes(folder.file(Path::new(path))?, MAX_FILE_BYTES)) {
+            let before = match self
+                .view
+                .own_folder()
+                .and_then(|folder| read_bytes(folder.file(Path::new(path))?, MAX_FILE_BYTES))
+            {
                 Err(FileError::Missing) => String::new(),
                 bytes => bytes.and_then(|bytes| decode_text(&bytes).map(str::to_owned)).map_err(Error::at(path))?,
             };
             let mut theirs = edits.iter_mut().filter(|edit| edit.file == path);
-            let after = theirs.try_fold(before.clone(), |text, edit| edit.apply(&text)).ok_or(Error::ChangedSince(path))?;
+            let after =
+                theirs.try_fold(before.clone(), |text, edit| edit.apply(&text)).ok_or(Error::ChangedSince(path))?;
             if after.len() as u64 > MAX_FILE_BYTES {
                 return Err(Error::at(path)(FileError::TooLarge { limit: MAX_FILE_BYTES }));
             }
@@ -163,7 +176,6 @@ impl<'a> Locked<'a> {
         let lines: Vec<String> = lines.take_while(fits).collect();
         self.replace(RECORD, &lines.iter().rev().flat_map(|line| [line, "\n"]).collect::<String>())
     }
-
 }
 
 /// The oldest first.

@@ -58,7 +58,10 @@ impl Correction {
         let (mut targets, new) = (Targets { notes: Vec::new(), reaches_prompt: false }, key(new));
         let quotes = self.deletes.iter().map(|it| (it, true)).chain(self.replaces.iter().map(|it| (it, false)));
         for (quote, is_deleted) in quotes {
-            let open = notes.iter().zip(&keys).filter(|(note, key)| is_deleted || (Fate::of(&note.text).is_none() && **key != new));
+            let open = notes
+                .iter()
+                .zip(&keys)
+                .filter(|(note, key)| is_deleted || (Fate::of(&note.text).is_none() && **key != new));
             let named = named(quote, open.map(|(note, key)| (note, key.as_str())).collect())?;
             let mut group = named.clone();
             for line in notes.iter().filter(|note| note.source.path == LONG_TERM) {
@@ -117,7 +120,8 @@ fn named<'a>(quote: &str, mut notes: Vec<(&'a Note, &str)>) -> Result<Vec<&'a No
         ))),
         Some(first) if notes.iter().all(|note| is_copy(first, note)) => Ok(notes.into_iter().map(|it| it.0).collect()),
         Some(_) => {
-            let listed: String = notes.iter().take(MAX_LISTED).map(|(note, _)| format!("\n- {}", shown(&note.text))).collect();
+            let listed: String =
+                notes.iter().take(MAX_LISTED).map(|(note, _)| format!("\n- {}", shown(&note.text))).collect();
             Err(Error::Invalid(format!(
                 "nothing was saved or changed, since {} notes have the words {quote:?}. Quote each that you mean whole:{listed}",
                 notes.len()
@@ -137,9 +141,8 @@ impl Targets {
         let (mut edits, mut diff) = (Vec::new(), Vec::new());
         // A correction of what the prompt says must be in the very next prompt.
         let for_prompt = new.filter(|new| self.reaches_prompt && new.source.path != LONG_TERM);
-        let mut line = for_prompt.map(|new| {
-            entries::sourced_item(&new.text, std::slice::from_ref(&new.source)) + entries::mark(&new.text)
-        });
+        let mut line = for_prompt
+            .map(|new| entries::sourced_item(&new.text, std::slice::from_ref(&new.source)) + entries::mark(&new.text));
         for (Note { source, text }, is_deleted) in &self.notes {
             let superseded = Fate::Superseded { by: new.map(|new| entries::id(&new.text)) };
             let (fate, how) = if *is_deleted { (Fate::Deleted, "deleted") } else { (superseded, "superseded") };

@@ -16,5 +16,7 @@ pub fn log_date(path: &str) -> Option<Date> {
 
 /// The path that a log had before it was archived.
 pub fn unarchived(path: &str) -> String {
-    path.strip_prefix(ARCHIVE).filter(|name| name.starts_with('/')).map_or(path.to_owned(), |name| [LOGS, name].concat())
+    path.strip_prefix(ARCHIVE)
+        .filter(|name| name.starts_with('/'))
+        .map_or(path.to_owned(), |name| [LOGS, name].concat())
 }

@@ -18,7 +18,9 @@ const TAG: &str = "[superseded ";
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fate {
     /// With the id of the note that has taken its place.
-    Superseded { by: Option<u32> },
+    Superseded {
+        by: Option<u32>,
+    },
     Deleted,
 }
 

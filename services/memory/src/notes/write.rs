@@ -55,7 +55,10 @@ pub fn correct(
             let file = records.apply(&path, view.text_or_empty(&path)?);
             let is_it = |entry: &Entry| Fate::of(entry.text).is_none() && key(entry.text) == key(&lines);
             let source = |line| Source { path: path.clone(), line };
-            Ok(entries(&file).into_iter().rfind(is_it).map(|it| Note { source: source(it.lines.start), text: it.text.to_owned() }))
+            Ok(entries(&file)
+                .into_iter()
+                .rfind(is_it)
+                .map(|it| Note { source: source(it.lines.start), text: it.text.to_owned() }))
         };
         // A model that is shown what its note may replace sends the note again.
         if find()?.is_none() {

@@ -48,6 +48,16 @@ impl<'a> Corpus<'a> {
         opened.keywords.stored(at - start)
     }
 
+    pub fn has_speaker(&self, name: u32) -> bool {
+        self.parts.iter().any(|(_, opened)| opened.keywords.speakers.contains(&name))
+    }
+
+    /// Whether so few passages have a term that two which share it are likely on one matter.
+    pub fn is_rare(&self, term: &str) -> bool {
+        let counts = self.parts.iter().map(|(_, opened)| opened.keywords.postings(term).map_or(0, |it| it.len()));
+        counts.sum::<usize>() <= 2 + self.facts.len() / 500
+    }
+
     /// BM25 is taken as a share of what a passage with every word would get. A chance match of one word in a long
     /// question then adds little, which fusing by rank could not tell from a real match.
     pub fn matches(&self, terms: &[String]) -> tantivy::Result<Vec<Matches>> {
@@ -96,7 +106,8 @@ impl<'a> Corpus<'a> {
         let continues = |at: &usize| {
             self.facts.get(*at).is_some_and(|it| *at > 0 && it.has(CONTINUES) && it.file == self.facts[at - 1].file)
         };
-        at - (0..=at).rev().take(reach).take_while(continues).count()..=at + (at + 1..).take(reach).take_while(continues).count()
+        at - (0..=at).rev().take(reach).take_while(continues).count()
+            ..=at + (at + 1..).take(reach).take_while(continues).count()
     }
 
     fn part(&self, at: usize) -> (usize, Opened<'a>) {

@@ -36,7 +36,8 @@ pub fn best(corpus: &Corpus, ranked: &[(usize, f32)], limit: usize, min_score: f
                 append(&mut new, &passage, facts.has(SPOKEN) && !corpus.facts[beside].has(BEGINS_ITEM));
             }
         }
-        let shares_line = |hit: &&mut Hit| hit.path == new.path && hit.start_line <= new.end_line && new.start_line <= hit.end_line;
+        let shares_line =
+            |hit: &&mut Hit| hit.path == new.path && hit.start_line <= new.end_line && new.start_line <= hit.end_line;
         match hits.iter_mut().find(shares_line) {
             Some(hit) => {
                 (hit.start_line, hit.end_line) = (hit.start_line.min(new.start_line), hit.end_line.max(new.end_line));

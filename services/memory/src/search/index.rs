@@ -81,23 +81,30 @@ impl Index {
     /// Takes in what has changed in some sessions, and drops those that are `gone`.
     ///
     /// Each comes with the outline that it was made from, and is left out if the index has lost that meanwhile.
-    pub fn update_sessions(&mut self, updates: Vec<(Outline, conversations::Update)>, gone: &[String]) -> Result<(), Error> {
+    pub fn update_sessions(
+        &mut self,
+        updates: Vec<(Outline, conversations::Update)>,
+        gone: &[String],
+    ) -> Result<(), Error> {
         self.close_if_touched();
-        let changed = self.change(|_| true, |index| {
-            let mut old_paths = Vec::new();
-            for outline in gone.iter().filter_map(|id| index.manifest.sessions.remove(id)) {
-                old_paths.extend(outline.days.into_iter().map(|day| day.path));
-            }
-            for (base, conversations::Update { id, outline, texts }) in updates {
-                if index.manifest.sessions.get(&id).unwrap_or(&Outline::default()) == &base {
-                    let is_gone = |path: &String| !outline.days.iter().any(|day| day.path == *path);
-                    old_paths.extend(base.days.into_iter().map(|day| day.path).filter(is_gone));
-                    texts.iter().try_for_each(|(path, text)| index.put(path, text))?;
-                    index.manifest.sessions.insert(id, outline);
+        let changed = self.change(
+            |_| true,
+            |index| {
+                let mut old_paths = Vec::new();
+                for outline in gone.iter().filter_map(|id| index.manifest.sessions.remove(id)) {
+                    old_paths.extend(outline.days.into_iter().map(|day| day.path));
                 }
-            }
-            old_paths.iter().try_for_each(|path| index.put(path, ""))
-        });
+                for (base, conversations::Update { id, outline, texts }) in updates {
+                    if index.manifest.sessions.get(&id).unwrap_or(&Outline::default()) == &base {
+                        let is_gone = |path: &String| !outline.days.iter().any(|day| day.path == *path);
+                        old_paths.extend(base.days.into_iter().map(|day| day.path).filter(is_gone));
+                        texts.iter().try_for_each(|(path, text)| index.put(path, text))?;
+                        index.manifest.sessions.insert(id, outline);
+                    }
+                }
+                old_paths.iter().try_for_each(|path| index.put(path, ""))
+            },
+        );
         Ok(changed?)
     }
 
@@ -115,9 +122,12 @@ impl Index {
     /// Up to `limit` texts that `model` has yet to embed, with their digests, the last indexed first.
     pub fn unembedded(&mut self, model: &str, limit: usize) -> Result<Vec<(u64, String)>, Error> {
         self.close_if_touched();
-        let Some(Opened { keywords, vectors: Some((_, rows)) }) = self.open(Some((model, None))) else { return Ok(Vec::new()) };
+        let Some(Opened { keywords, vectors: Some((_, rows)) }) = self.open(Some((model, None))) else {
+            return Ok(Vec::new());
+        };
         let mut digests = HashSet::new();
-        let lacking = (0..rows.len()).rev().filter(|&at| rows[at].is_none() && digests.insert(keywords.facts[at].digest));
+        let lacking =
+            (0..rows.len()).rev().filter(|&at| rows[at].is_none() && digests.insert(keywords.facts[at].digest));
         lacking.take(limit).map(|at| Ok((keywords.facts[at].digest, keywords.stored(at)?.with_context()))).collect()
     }
 
@@ -137,6 +147,11 @@ impl Index {
 
     pub fn passages(&self) -> usize {
         self.keywords.as_ref().map_or(0, |keywords| keywords.facts.len())
+    }
+
+    /// Those of these names that somebody here speaks under.
+    pub fn speakers_among(&self, names: &[u32]) -> Vec<u32> {
+        self.keywords.iter().flat_map(|it| names.iter().copied().filter(|name| it.speakers.contains(name))).collect()
     }
 
     /// Adds this index's figures to a status.
@@ -180,19 +195,23 @@ impl Index {
     fn update_files(&mut self, view: &View, notes: &BTreeMap<String, Stamp>, records: &Records) -> tantivy::Result<()> {
         let stale = |files: &BTreeMap<String, IndexedFile>| {
             let indexed = |path: &String| files.get(path).map(|seen| (seen.stamp, seen.records));
-            let changed = notes.iter().filter(|(path, stamp)| indexed(path) != Some((Some(**stamp), records.stamp(path))));
+            let changed =
+                notes.iter().filter(|(path, stamp)| indexed(path) != Some((Some(**stamp), records.stamp(path))));
             let gone = files.keys().filter(|path| !notes.contains_key(*path));
             changed.map(|(path, _)| path).chain(gone).cloned().collect::<Vec<String>>()
         };
-        self.change(|manifest| !stale(&manifest.files).is_empty(), |index| {
-            for path in stale(&index.manifest.files) {
-                let (seen, text) = notes.get(&path).map(|stamp| read(view, &path, *stamp, records)).unzip();
-                index.put(&path, &text.unwrap_or_default())?;
-                index.manifest.files.remove(&path);
-                index.manifest.files.extend(seen.map(|seen| (path, seen)));
-            }
-            Ok(())
-        })
+        self.change(
+            |manifest| !stale(&manifest.files).is_empty(),
+            |index| {
+                for path in stale(&index.manifest.files) {
+                    let (seen, text) = notes.get(&path).map(|stamp| read(view, &path, *stamp, records)).unzip();
+                    index.put(&path, &text.unwrap_or_default())?;
+                    index.manifest.files.remove(&path);
+                    index.manifest.files.extend(seen.map(|seen| (path, seen)));
+                }
+                Ok(())
+            },
+        )
     }
 
     /// Opens the index, and changes it if that `is_needed`.
@@ -242,7 +261,8 @@ impl Index {
 }
 
 fn read(view: &View, path: &str, stamp: Stamp, records: &Records) -> (IndexedFile, String) {
-    let (stamp, seen) = (stamp.settled(), |stamp, skipped| IndexedFile { stamp, records: records.stamp(path), skipped });
+    let (stamp, seen) =
+        (stamp.settled(), |stamp, skipped| IndexedFile { stamp, records: records.stamp(path), skipped });
     let skip = |stamp, reason: String| (seen(stamp, Some(reason)), String::new());
     match view.read_text(path) {
         Ok(text) if collection::is_text(path) => (seen(stamp, None), records.apply(path, text)),

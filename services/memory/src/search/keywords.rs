@@ -1,6 +1,6 @@
 //! A collection's passages in tantivy, with a record of the files or sessions that they came from.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -10,7 +10,9 @@ use tantivy::directory::MmapDirectory;
 use tantivy::indexer::{IndexWriterOptions, LogMergePolicy};
 use tantivy::postings::Postings;
 use tantivy::schema::{FAST, Field, IndexRecordOption, STORED, STRING, Schema, TextFieldIndexing, TextOptions, Value};
-use tantivy::{DocAddress, DocSet, IndexWriter, ReloadPolicy, Searcher, TERMINATED, TantivyDocument, TantivyError, Term};
+use tantivy::{
+    DocAddress, DocSet, IndexWriter, ReloadPolicy, Searcher, TERMINATED, TantivyDocument, TantivyError, Term,
+};
 
 use super::passages::{self, Facts, Passage};
 use super::words;
@@ -85,6 +87,7 @@ pub struct Keywords {
     pub facts: Vec<Facts>,
     /// How many terms each passage has.
     pub lengths: Vec<u32>,
+    pub speakers: HashSet<u32>,
     addresses: Vec<DocAddress>,
 }
 
@@ -125,14 +128,16 @@ impl Keywords {
         let (mut facts, mut lengths, mut addresses) = (Vec::new(), Vec::new(), Vec::new());
         for (segment, number) in searcher.segment_readers().iter().zip(0..) {
             let columns = Facts::COLUMNS.iter().map(|name| segment.fast_fields().u64(name));
-            let (columns, norms) = (columns.collect::<Result<Vec<_>, _>>()?, segment.get_fieldnorms_reader(FIELDS.words)?);
+            let (columns, norms) =
+                (columns.collect::<Result<Vec<_>, _>>()?, segment.get_fieldnorms_reader(FIELDS.words)?);
             for doc in segment.doc_ids_alive() {
                 facts.push(Facts::from_columns(std::array::from_fn(|at| columns[at].first(doc).unwrap_or_default())));
                 lengths.push(norms.fieldnorm(doc));
                 addresses.push(DocAddress::new(number, doc));
             }
         }
-        Ok(Self { searcher, manifest, facts, lengths, addresses })
+        let speakers = facts.iter().map(|facts| facts.speaker).filter(|speaker| *speaker != 0).collect();
+        Ok(Self { searcher, manifest, facts, lengths, speakers, addresses })
     }
 
     pub fn update(mut self, change: impl FnOnce(&mut Update) -> tantivy::Result<()>) -> tantivy::Result<Self> {
@@ -178,10 +183,14 @@ impl Keywords {
 
 fn document((passage, facts): (Passage, Facts)) -> TantivyDocument {
     let mut document = TantivyDocument::new();
-    document.add_text(FIELDS.words, format!("{}\n{}", title(&passage.path), passage.with_context()));
+    document.add_text(FIELDS.words, format!("{}\n{}", title(&passage.path), passage.keywords()));
     let Passage { path, text, heading, speaker, date, first_line, last_line } = passage;
     document.add_text(FIELDS.path, path);
-    FIELDS.texts.into_iter().zip([text, heading, speaker, date]).for_each(|(field, text)| document.add_text(field, text));
+    FIELDS
+        .texts
+        .into_iter()
+        .zip([text, heading, speaker, date])
+        .for_each(|(field, text)| document.add_text(field, text));
     let numbers = FIELDS.facts.into_iter().zip(facts.to_columns());
     let numbers = numbers.chain(FIELDS.lines.into_iter().zip([first_line, last_line].map(u64::from)));
     numbers.for_each(|(field, number)| document.add_u64(field, number));

@@ -20,7 +20,8 @@ use crate::time::{self, Lean, day_number};
 /// A passage that names more days than these, such as "this year", is not about any of them.
 const MAX_MENTIONED_DAYS: i32 = 93;
 
-static SPEAKER: LazyLock<Option<Regex>> = LazyLock::new(|| pattern(r"^(?<name>[^:()\n]{1,40}?)(?<role> \([^)\n]*\))?: "));
+static SPEAKER: LazyLock<Option<Regex>> =
+    LazyLock::new(|| pattern(r"^(?<name>[^:()\n]{1,40}?)(?<role> \([^)\n]*\))?: "));
 
 /// It goes on from the passage before it.
 pub const CONTINUES: u16 = 1;
@@ -56,6 +57,8 @@ pub struct Facts {
     /// The first and the last day that it speaks of.
     pub mentions: (i32, i32),
     pub topics: u32,
+    /// The key of the relative or the name that a note begins with.
+    pub subject: u32,
 }
 
 impl Facts {
@@ -73,7 +76,7 @@ impl Facts {
             pair(self.successor, self.speaker),
             pair(self.day as u32, u32::from(self.minute) << 16 | u32::from(self.traits)),
             pair(self.mentions.0 as u32, self.mentions.1 as u32),
-            self.topics.into(),
+            pair(self.subject, self.topics),
         ]
     }
 
@@ -90,6 +93,7 @@ impl Facts {
             traits: time as u16,
             mentions: (high(mentions) as i32, mentions as i32),
             topics: topics as u32,
+            subject: high(topics),
         }
     }
 }
@@ -99,6 +103,7 @@ pub struct Passage {
     pub path: String,
     /// As it stands in its file, with its mark.
     pub text: String,
+    /// The heading above it or, in a dialogue, the question that it answers.
     pub heading: String,
     pub speaker: String,
     /// Empty if it is not known.
@@ -115,18 +120,23 @@ impl Passage {
         name.map_or(words.as_str(), |(.., rest)| rest).to_owned()
     }
 
+    /// What it is found by. The question that it answers is a passage too, and has its own terms.
+    pub fn keywords(&self) -> String {
+        format!("{}\n{}", if self.speaker.is_empty() { &self.heading } else { &self.speaker }, self.words())
+    }
+
     /// What the models read.
     pub fn with_context(&self) -> String {
         match (self.speaker.as_str(), self.heading.as_str()) {
             ("", "") => self.words(),
             ("", heading) => format!("{heading}\n{}", self.words()),
-            (speaker, _) => format!("{speaker}: {}", self.words()),
+            (speaker, asked) => format!("{asked} {speaker}: {}", self.words()).trim_start().to_owned(),
         }
     }
 }
 
 /// What a name is compared by: its first word.
-pub fn speaker_key(name: &str) -> u32 {
+pub fn name_key(name: &str) -> u32 {
     words::fold(name).split(|c: char| !c.is_alphanumeric()).next().map_or(0, |word| digest(word) as u32)
 }
 
@@ -135,8 +145,9 @@ pub fn of_file(path: &str, text: &str) -> Vec<(Passage, Facts)> {
     let is_list = 2 * entries.iter().filter(|entry| is_item(entry.text)).count() >= entries.len();
     let is_dialogue = conversation_date.is_some() || (is_list && is_dialogue(&entries));
     let (date, file) = (conversation_date.or_else(|| log_date(path)), digest(path) as u32);
-    let place = [(Path::new(path).starts_with(ARCHIVE), ARCHIVED), (!path.contains('/'), LASTING), (is_dialogue, SPOKEN)];
-    let mut last: Option<(&Entry, Note)> = None;
+    let place =
+        [(Path::new(path).starts_with(ARCHIVE), ARCHIVED), (!path.contains('/'), LASTING), (is_dialogue, SPOKEN)];
+    let (mut last, mut asked) = (None::<(&Entry, Note)>, String::new());
     let passage = |(number, chunk): (usize, Chunk)| {
         // A passage that begins with a heading belongs to the note under it.
         let entry = entries.get(entries.partition_point(|entry| entry.lines.end <= chunk.first_line));
@@ -145,12 +156,14 @@ pub fn of_file(path: &str, text: &str) -> Vec<(Passage, Facts)> {
             (Some((known, note)), Some(entry)) if known.lines == entry.lines => note,
             (_, entry) => Note::of(entry.map_or("", |entry| entry.text), date, is_dialogue),
         };
-        let is_start = |entry: &Entry| entry.lines.start > chunk.first_line || (entry.lines.start == chunk.first_line && chunk.starts_line);
+        let is_start = |entry: &Entry| {
+            entry.lines.start > chunk.first_line || (entry.lines.start == chunk.first_line && chunk.starts_line)
+        };
         let begins_item = entry.is_some_and(|entry| is_item(entry.text) && is_start(entry));
         let passage = Passage {
             path: path.to_owned(),
             text: [chunk.text, chunk.mark].concat(),
-            heading: chunk.heading.to_owned(),
+            heading: if note.speaker.is_empty() { chunk.heading.to_owned() } else { std::mem::take(&mut asked) },
             speaker: note.speaker.clone(),
             date: note.date.map(|date| date.to_string()).unwrap_or_default(),
             first_line: chunk.first_line,
@@ -172,13 +185,15 @@ pub fn of_file(path: &str, text: &str) -> Vec<(Passage, Facts)> {
             file,
             note: note.id,
             successor: if let Some(Fate::Superseded { by: Some(id) }) = note.fate { id } else { 0 },
-            speaker: if note.speaker.is_empty() { 0 } else { speaker_key(&note.speaker) },
+            speaker: if note.speaker.is_empty() { 0 } else { name_key(&note.speaker) },
             day: note.date.map_or(0, day_number),
             minute: note.minute.map_or(0, |minute| minute + 1),
             traits: traits.filter(|(holds, _)| *holds).map(|(_, bit)| bit).sum(),
             mentions: mentions(&words, note.date).unwrap_or_default(),
             topics: statements::topics(&words),
+            subject: statements::other_person(&words).filter(|_| !is_dialogue).map_or(0, |name| name_key(&name)),
         };
+        asked = statements::last_question(&words).filter(|_| is_dialogue).unwrap_or_default().to_owned();
         last = entry.map(|entry| (entry, note));
         (passage, facts)
     };
@@ -238,7 +253,10 @@ mod tests {
 
     #[test]
     fn a_conversations_passages_know_who_spoke_when_and_of_which_day() {
-        let text = format!("- 09:00 Jay (discord:1): Flying tomorrow. {}\n- 09:01 Ada (you): Where to?\n", "So on. ".repeat(60));
+        let text = format!(
+            "- 09:00 Jay (discord:1): Flying tomorrow. {}\n- 09:01 Ada (you): Where to?\n",
+            "So on. ".repeat(60)
+        );
         let passages = of_file("conversations/2027-01-05/agent:ada:main", &text);
         let [(first, flying), (rest, so_on), (_, asks)] = &passages[..] else { panic!("{passages:?}") };
         assert!(first.with_context().starts_with("Jay: Flying") && rest.with_context().starts_with("Jay: So on"));

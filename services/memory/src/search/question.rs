@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use jiff::civil::Date;
 use regex::Regex;
 
-use super::passages::speaker_key;
+use super::passages::name_key;
 use super::{statements, words};
 use crate::text::pattern;
 use crate::time::{self, Lean, Period};
@@ -20,8 +20,13 @@ const WHEN: &str = "^when>|<(what|which) (day|date|month|year)>|<how long>|언�
 const HISTORY: &str = "<(used? to|before|previous(ly)?|former(ly)?|original(ly)?|old|earlier|at first|in the past|back then)>\
     |예전|이전에|원래|처음|옛날|과거|(^| )전에|[기사직] ?전|던 ";
 const PAST: &str = "<did>";
+const FIRST_PERSON: &str = "<(i|my|me)>|(^| )(나|난|나는|내|내가|저|저는|제|제가) ";
 
-static PATTERNS: LazyLock<[Option<Regex>; 4]> = LazyLock::new(|| [EMPTY_WORDS, WHEN, HISTORY, PAST].map(pattern));
+const MAX_NAMES: usize = 64;
+const MAX_NAME_CHARS: usize = 12;
+
+static PATTERNS: LazyLock<[Option<Regex>; 5]> =
+    LazyLock::new(|| [EMPTY_WORDS, WHEN, HISTORY, PAST, FIRST_PERSON].map(pattern));
 
 #[derive(Debug, Clone, Default)]
 pub struct Question {
@@ -36,8 +41,9 @@ pub struct Question {
     pub asks_history: bool,
     /// Whether it asks how things are now.
     pub asks_present: bool,
+    pub is_about_self: bool,
     pub topics: u32,
-    /// The keys of the speakers that it may name.
+    /// The keys of the people that it may name.
     pub names: Vec<u32>,
 }
 
@@ -46,19 +52,24 @@ impl Question {
     pub fn new(query: &str, today: Date, within: Option<Period>) -> Self {
         let is = |which: usize, text: &str| PATTERNS[which].as_ref().is_some_and(|pattern| pattern.is_match(text));
         let phrase = time::find(query, today, Lean::Back);
-        let rest = phrase.as_ref().map_or(query.to_owned(), |it| [&query[..it.bytes.start], &query[it.bytes.end..]].concat());
+        let rest =
+            phrase.as_ref().map_or(query.to_owned(), |it| [&query[..it.bytes.start], &query[it.bytes.end..]].concat());
         let words = |text| str::split(text, |c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
         let period = phrase.as_ref().map(|phrase| phrase.period).or(within);
         let is_only_period = period.is_some() && words(&rest).all(|word| is(0, word));
         let text = match &phrase {
-            Some(phrase) if is_only_period => if phrase.is_relative { "" } else { &query[phrase.bytes.clone()] },
+            Some(phrase) if is_only_period => {
+                if phrase.is_relative {
+                    ""
+                } else {
+                    &query[phrase.bytes.clone()]
+                }
+            }
             Some(phrase) if phrase.is_relative => rest.trim(),
             None if is_only_period => "",
             _ => query,
         };
         let asks_history = is(2, &rest);
-        // A Korean name has a particle after it.
-        let stems = |word: &str| word.char_indices().map(|(at, _)| at).filter(|&at| at > 0 && !word.is_ascii()).chain([word.len()]).map(|end| speaker_key(&word[..end])).collect::<Vec<_>>();
         Self {
             text: text.to_owned(),
             terms: words::query_terms(text),
@@ -67,13 +78,35 @@ impl Question {
             asks_when: is(1, query),
             asks_history,
             asks_present: !asks_history && !is(3, query) && period.is_none_or(|period| period.last >= today),
+            is_about_self: is(4, query) && statements::relative(query).is_none(),
             topics: statements::topics(text),
-            names: words(text).filter(|word| word.len() <= 40).take(64).flat_map(stems).collect(),
+            names: words(text).take(MAX_NAMES).flat_map(name_keys).collect(),
         }
+    }
+
+    /// The text without the names of these speakers, if it has any.
+    ///
+    /// People seldom say their own name, but often the other's. So a name in a question draws the wrong side of a talk.
+    pub fn without_names(&self, speakers: &[u32]) -> Option<String> {
+        let words: Vec<&str> = self.text.split_whitespace().collect();
+        let is_other = |word: &&str| !name_keys(word).iter().any(|key| speakers.contains(key));
+        let others: Vec<&str> = words.iter().copied().filter(is_other).collect();
+        (1..words.len()).contains(&others.len()).then(|| others.join(" "))
     }
 
     /// A note or a message, for finding those on the same matter.
     pub fn about(text: &str) -> Self {
-        Self { text: text.to_owned(), terms: words::query_terms(text), topics: statements::topics(text), ..Self::default() }
+        Self {
+            text: text.to_owned(),
+            terms: words::query_terms(text),
+            topics: statements::topics(text),
+            ..Self::default()
+        }
     }
+}
+
+/// A Korean name has a particle after it, so each start of such a word may be the name.
+fn name_keys(word: &str) -> Vec<u32> {
+    let ends = word.char_indices().map(|(at, _)| at).skip(1).filter(|_| !word.is_ascii()).take(MAX_NAME_CHARS);
+    ends.chain([word.len()]).map(|end| name_key(&word[..end])).collect()
 }

@@ -6,27 +6,30 @@ use std::ops::DerefMut;
 use guildhall_encoder::Reranker;
 use guildhall_proto::memory::Hit;
 use guildhall_text::truncate;
-use unicode_segmentation::UnicodeSegmentation;
 
 use super::corpus::Corpus;
 use super::hits;
 use super::index::Index;
 use super::passages::SUPERSEDED;
 use super::question::Question;
-use super::signals::{Signals, w};
-use super::succession::Succession;
+use super::signals::Signals;
+use super::succession::{ENOUGH, Succession};
 use crate::Error;
 use crate::embed::QueryEmbedding;
 use crate::time::Period;
 
 /// How many passages the reranker reads. It is most of a search's time.
-const RERANKED: usize = 16;
+const RERANKED: usize = 24;
 const RERANKED_QUESTION_CHARS: usize = 200;
+const RERANKER_WEIGHT: f32 = 0.45;
 /// What the reranker gives a passage that is on the subject and does not answer.
 const RERANKER_ZERO: f32 = -4.0;
 /// How many of the best passages are checked for a successor, and how many times a fact may have changed.
 const CHECKED: usize = 3;
 const MAX_CHANGES: usize = 3;
+/// How far below the best a passage may score and still be checked, and how far below that one its restatement may.
+const CHECKED_WITHIN: f32 = 3.0;
+const RIVALS_WITHIN: f32 = 2.0;
 
 /// What to find.
 #[derive(Clone, Copy)]
@@ -48,12 +51,12 @@ pub fn rank(indexes: &mut [impl DerefMut<Target = Index>], query: Query) -> Resu
     sort(&corpus, &mut ranked);
     let reranker = query.reranker.filter(|_| !query.question.is_only_period);
     let mut reranking = Reranking { signals: &signals, reranker, known: HashMap::new() };
-    let best: Vec<usize> = ranked.iter().take(w("n", RERANKED as f32) as usize).map(|(at, _)| *at).collect();
+    let best: Vec<usize> = ranked.iter().take(RERANKED).map(|(at, _)| *at).collect();
     if let Some(answers) = reranking.scores(&best)? {
         // Those that it has not read stay below all that it has.
         let least = answers.iter().copied().fold(f32::MAX, f32::min);
         for (position, (_, score)) in ranked.iter_mut().enumerate() {
-            *score += w("r", 0.45) * (answers.get(position).unwrap_or(&least) - RERANKER_ZERO);
+            *score += RERANKER_WEIGHT * (answers.get(position).unwrap_or(&least) - RERANKER_ZERO);
         }
         sort(&corpus, &mut ranked);
     }
@@ -90,16 +93,22 @@ fn sort(corpus: &Corpus, ranked: &mut [(usize, f32)]) {
 }
 
 /// Lifts whatever has taken the place of one of the best passages to just above it.
-fn put_present_first(succession: &Succession, reranking: &mut Reranking, ranked: &mut Vec<(usize, f32)>) -> Result<(), Error> {
+fn put_present_first(
+    succession: &Succession,
+    reranking: &mut Reranking,
+    ranked: &mut Vec<(usize, f32)>,
+) -> Result<(), Error> {
     let near = |score: f32, margin: f32| ranked.iter().copied().take_while(move |it| it.1 >= score - margin);
     let best = ranked.first().map_or(0.0, |(_, score)| *score);
     let mut lifted = Vec::new();
-    for (first, score) in near(best, w("chk", 3.0)).take(CHECKED) {
-        let rivals: Vec<usize> = near(score, w("riv", 2.0)).take(RERANKED).map(|(at, _)| at).collect();
-        let mut chain = vec![first];
+    for (first, score) in near(best, CHECKED_WITHIN).take(CHECKED) {
+        let rivals: Vec<usize> = near(score, RIVALS_WITHIN).take(RERANKED).map(|(at, _)| at).collect();
+        let (mut chain, mut least) = (vec![first], 0.0);
         while let Some(&old) = chain.last().filter(|_| chain.len() <= MAX_CHANGES) {
-            let new = succession.successor(old, &rivals, &mut |passages| reranking.scores(passages))?;
-            let Some(new) = new.filter(|new| !chain.contains(new)) else { break };
+            let new = successor(succession, reranking, old, least, &rivals)?;
+            let Some((new, evidence)) = new.filter(|(new, _)| !chain.contains(new)) else { break };
+            // A doubtful step must not undo a sure one.
+            least = evidence - 1.5;
             lifted.push((new, score + 0.1 * chain.len() as f32));
             chain.push(new);
         }
@@ -113,6 +122,27 @@ fn put_present_first(succession: &Succession, reranking: &mut Reranking, ranked:
     Ok(())
 }
 
+/// What has taken a passage's place, with the evidence for that if it is a guess. A guess needs at least `least`.
+fn successor(
+    succession: &Succession,
+    reranking: &mut Reranking,
+    old: usize,
+    least: f32,
+    rivals: &[usize],
+) -> Result<Option<(usize, f32)>, Error> {
+    if let Some(new) = succession.named(old) {
+        return Ok(Some((new, 0.0)));
+    }
+    let mut changes = succession.changes(old)?;
+    let answers = reranking.scores(&changes.iter().map(|(new, _)| *new).collect::<Vec<_>>())?.unwrap_or_default();
+    // A change should answer the question at least a little.
+    changes.iter_mut().zip(answers).for_each(|((_, evidence), answer)| *evidence += 0.35 * (answer.min(2.0) + 3.0));
+    match changes.into_iter().filter(|it| it.1 >= least.max(ENOUGH)).max_by(|a, b| a.1.total_cmp(&b.1)) {
+        None => Ok(succession.restatement(old, rivals)?.map(|new| (new, 0.0))),
+        best => Ok(best),
+    }
+}
+
 /// The reranker's scores for one question, each worked out once.
 struct Reranking<'a> {
     signals: &'a Signals<'a>,
@@ -124,18 +154,15 @@ impl Reranking<'_> {
     fn scores(&mut self, passages: &[usize]) -> Result<Option<Vec<f32>>, Error> {
         let Some(reranker) = self.reranker else { return Ok(None) };
         let new: Vec<usize> = passages.iter().copied().filter(|at| !self.known.contains_key(at)).collect();
-        let texts = new.iter().map(|&at| self.text(at)).collect::<Result<Vec<_>, _>>()?;
+        let texts = new
+            .iter()
+            .map(|&at| Ok(self.signals.corpus.stored(at)?.with_context()))
+            .collect::<Result<Vec<_>, Error>>()?;
         let scores = reranker.score(&truncate(&self.signals.question.text, RERANKED_QUESTION_CHARS), &texts);
-        let scores = scores.map_err(|error| Error::Precondition(format!("the reranker failed ({error}); set memory.rerank to false")))?;
+        let scores = scores.map_err(|error| {
+            Error::Precondition(format!("the reranker failed ({error}); set memory.rerank to false"))
+        })?;
         self.known.extend(new.into_iter().zip(scores));
         Ok(passages.iter().map(|at| self.known.get(at).copied()).collect())
-    }
-
-    /// An answer is read after the question that it answers.
-    fn text(&self, at: usize) -> tantivy::Result<String> {
-        let before = self.signals.is_answer(at).then(|| self.signals.corpus.stored(at - 1)).transpose()?;
-        let before = before.map(|passage| passage.words()).unwrap_or_default();
-        let asked = before.unicode_sentences().last().unwrap_or_default();
-        Ok(format!("{asked} {}", self.signals.corpus.stored(at)?.with_context()).trim_start().to_owned())
     }
 }

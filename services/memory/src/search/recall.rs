@@ -45,7 +45,8 @@ enum With {
 
 fn embedded(team: &Team) -> Searcher {
     let mut searcher = Searcher::new(team.view("owner"));
-    let (digests, texts): (Vec<_>, Vec<_>) = searcher.indexes[0].unembedded("local", usize::MAX).unwrap().into_iter().unzip();
+    let (digests, texts): (Vec<_>, Vec<_>) =
+        searcher.indexes[0].unembedded("local", usize::MAX).unwrap().into_iter().unzip();
     let vectors: Vec<_> = digests.into_iter().zip(MODELS.0.embed(&texts, Priority::Usual).unwrap()).collect();
     searcher.indexes[0].add_vectors("local", &vectors).unwrap();
     searcher
@@ -54,8 +55,14 @@ fn embedded(team: &Team) -> Searcher {
 fn search(searcher: &mut Searcher, query: &str, with: With, max_results: usize) -> Vec<Hit> {
     let question = &Question::new(query, TODAY, None);
     let meaning = (with > With::Keywords).then(|| {
-        let vector = MODELS.0.embed(std::slice::from_ref(&question.text), Priority::Usual).unwrap().concat();
-        QueryEmbedding { model: "local".to_owned(), vector, unrelated: UNRELATED }
+        let embed = |text: String| MODELS.0.embed(&[text], Priority::Usual).unwrap().concat();
+        let nameless = question.without_names(&searcher.indexes[0].speakers_among(&question.names)).map(embed);
+        QueryEmbedding {
+            model: "local".to_owned(),
+            vector: embed(question.text.clone()),
+            nameless,
+            unrelated: UNRELATED,
+        }
     });
     let reranker = (with == With::Reranker).then(|| &MODELS.1);
     searcher.ask(Query { question, meaning: meaning.as_ref(), reranker, within: None, max_results, min_score: 0.0 })
@@ -86,11 +93,14 @@ fn shared_model_nine_korean_questions_in_ten_are_answered_by_the_first_five_hits
     // any passage of the right post was given.
     let mut counts: BTreeMap<&str, [u32; 5]> = BTreeMap::new();
     for line in QUESTIONS.lines().filter(|line| !line.starts_with('#')) {
-        let [kind, question, post, lines] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("bad line: {line}") };
-        if kind == HELD_OUT && std::env::var("W_tune").is_ok() { continue; }
-        let hits = [With::Reranker, With::Embeddings, With::Keywords].map(|with| search(&mut searcher, question, with, 5));
+        let [kind, question, post, lines] = line.split('\t').collect::<Vec<_>>()[..] else {
+            panic!("bad line: {line}")
+        };
+        let hits =
+            [With::Reranker, With::Embeddings, With::Keywords].map(|with| search(&mut searcher, question, with, 5));
         let finds = |hits: &[Hit], lines| hits.iter().any(|hit| answers(hit, post, lines));
-        let found = [true, finds(&hits[0], lines), finds(&hits[1], lines), finds(&hits[2], lines), finds(&hits[0], "1-9999")];
+        let found =
+            [true, finds(&hits[0], lines), finds(&hits[1], lines), finds(&hits[2], lines), finds(&hits[0], "1-9999")];
         for kind in [kind, ALL].into_iter().chain((kind != HELD_OUT).then_some(TUNED_ON)) {
             counts.entry(kind).or_default().iter_mut().zip(found).for_each(|(count, found)| *count += u32::from(found));
         }
@@ -122,7 +132,7 @@ fn changed_facts(name: &str, with: With) -> (usize, usize) {
             let hits = search(&mut searcher, line[1], with, 5);
             let first = hits.first().map_or("", |hit| &hit.snippet);
             (right, asked) = (right + usize::from(first.contains(line[2])), asked + 1);
-            if !first.contains(line[2]) && std::env::var("W_quiet").is_err() {
+            if !first.contains(line[2]) {
                 println!("  {with:?}: {} wanted {:?}, and got {first:?}", line[1], line[2]);
             }
         }
@@ -132,39 +142,40 @@ fn changed_facts(name: &str, with: With) -> (usize, usize) {
 }
 
 #[test]
-#[ignore]
-fn tune_changes() {
-    for with in [With::Reranker, With::Embeddings, With::Keywords] { changed_facts("changes-tuning.tsv", with); if std::env::var("W_debug").is_ok() { break; } }
-}
-
-#[test]
 #[ignore = "downloads the models"]
 fn model_the_present_fact_or_the_right_day_comes_first_nine_times_in_ten() {
     for name in ["changes-tuning.tsv", "changes-blind.tsv"] {
         changed_facts(name, With::Reranker);
     }
-    let [_, _, (right, asked)] = [With::Keywords, With::Embeddings, With::Reranker].map(|with| changed_facts("changes.tsv", with));
+    let [_, _, (right, asked)] =
+        [With::Keywords, With::Embeddings, With::Reranker].map(|with| changed_facts("changes.tsv", with));
     assert!(asked == 40 && right >= 36, "{right} of {asked}");
 }
 
 /// Questions whose evidence is in the first five files, those whose evidence is in the first five hits, and all.
-fn locomo(sample: &Value, with: With) -> [usize; 3] {
+fn locomo(sample: &Value) -> [usize; 3] {
     let (team, talk, mut places) = (Team::new(""), &sample["conversation"], BTreeMap::new());
     for (name, turns) in talk.as_object().unwrap().iter().filter_map(|(name, turns)| Some((name, turns.as_array()?))) {
         let day = talk[format!("{name}_date_time")].as_str().unwrap().split_once(" on ").unwrap().1;
         let path = format!("memory/{}.md", Date::strptime("%d %B, %Y", day).unwrap());
         let path = if team.path(&path).exists() { path.replace(".md", &format!("-{name}.md")) } else { path };
         let said = |turn: &Value, field| guildhall_text::one_line(turn[field].as_str().unwrap());
-        team.write(&path, turns.iter().map(|it| format!("- {}: {}\n", said(it, "speaker"), said(it, "text"))).collect::<String>());
+        team.write(
+            &path,
+            turns.iter().map(|it| format!("- {}: {}\n", said(it, "speaker"), said(it, "text"))).collect::<String>(),
+        );
         places.extend(turns.iter().zip(1_u32..).map(|(turn, line)| (said(turn, "dia_id"), (path.clone(), line))));
     }
     let (mut searcher, mut counts) = (embedded(&team), [0; 3]);
     for case in sample["qa"].as_array().unwrap() {
-        let evidence: Vec<_> = case["evidence"].as_array().unwrap().iter().filter_map(|id| places.get(id.as_str()?)).collect();
-        let hits = search(&mut searcher, case["question"].as_str().unwrap(), with, 50);
+        let evidence: Vec<_> =
+            case["evidence"].as_array().unwrap().iter().filter_map(|id| places.get(id.as_str()?)).collect();
+        let hits = search(&mut searcher, case["question"].as_str().unwrap(), With::Reranker, 50);
         let mut files: Vec<&String> = Vec::new();
         hits.iter().for_each(|hit| files.extend((!files.contains(&&hit.path)).then_some(&hit.path)));
-        let covers = |hit: &Hit| evidence.iter().any(|(path, line)| hit.path == *path && (hit.start_line..=hit.end_line).contains(line));
+        let covers = |hit: &Hit| {
+            evidence.iter().any(|(path, line)| hit.path == *path && (hit.start_line..=hit.end_line).contains(line))
+        };
         let by_file = files.iter().take(5).any(|file| evidence.iter().any(|(path, _)| path == *file));
         let found = [by_file, hits.iter().take(5).any(covers), !evidence.is_empty()];
         counts.iter_mut().zip(found).for_each(|(count, found)| *count += usize::from(found));
@@ -174,10 +185,17 @@ fn locomo(sample: &Value, with: With) -> [usize; 3] {
 
 #[test]
 #[ignore = "reads LoCoMo in GUILDHALL_SHARED, and downloads the models"]
-fn model_locomo() {
-    let samples: Vec<Value> = serde_json::from_slice(&std::fs::read(shared("cases/locomo/five-conversations.json")).unwrap()).unwrap();
-    let with = if std::env::var("W_norerank").is_ok() { With::Embeddings } else { With::Reranker };
-    let all: Vec<_> = samples[..3].iter().map(|sample| locomo(sample, with)).collect();
-    let [by_file, by_hit, asked] = [0, 1, 2].map(|at| all.iter().map(|counts| counts[at]).sum::<usize>() as f64);
-    println!("{asked} questions: {:.3} by file, {:.3} by passage", by_file / asked, by_hit / asked);
+fn shared_model_locomo_is_recalled_by_file_and_by_passage() {
+    let samples: Vec<Value> =
+        serde_json::from_slice(&std::fs::read(shared("cases/locomo/five-conversations.json")).unwrap()).unwrap();
+    let recall = |name: &str, counts: &[[usize; 3]]| {
+        let [by_file, by_hit, asked] = [0, 1, 2].map(|at| counts.iter().map(|counts| counts[at]).sum::<usize>() as f64);
+        println!("{name}, {asked} questions: {:.3} by file, {:.3} by passage", by_file / asked, by_hit / asked);
+        (by_file / asked, by_hit / asked)
+    };
+    let all: Vec<_> = samples.iter().map(locomo).collect();
+    recall("tuned on", &all[..3]);
+    recall("held out", &all[3..]);
+    let (by_file, by_hit) = recall("all", &all);
+    assert!(by_file >= 0.95 && by_hit >= 0.85);
 }

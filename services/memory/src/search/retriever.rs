@@ -93,7 +93,10 @@ impl Retriever {
             let (meaning, reranker) = (meaning.as_ref(), reranker.as_deref());
             let hits = rank(indexes, Query { question: &question, meaning, reranker, within, max_results, min_score })?;
             let lacking = meaning.map_or(0, |meaning| indexes.iter_mut().map(|it| it.lacking(&meaning.model)).sum());
-            notices.extend((lacking > 0).then(|| format!("{lacking} passages are not embedded yet, and were searched by keywords alone.")));
+            notices.extend(
+                (lacking > 0)
+                    .then(|| format!("{lacking} passages are not embedded yet, and were searched by keywords alone.")),
+            );
             notices.extend(match (within, question.period) {
                 (Some(days), _) => Some(format!("Only what is dated {days} was searched.")),
                 (_, Some(days)) if question.is_only_period => Some(format!("This is what is dated {days}.")),
@@ -180,7 +183,8 @@ impl Retriever {
         let warming = async {
             loop {
                 sleep(ROUND * WARM_ROUNDS).await;
-                let views: Vec<View> = self.warm.iter().filter_map(|(_, view)| view.under(self.config.current())).collect();
+                let views: Vec<View> =
+                    self.warm.iter().filter_map(|(_, view)| view.under(self.config.current())).collect();
                 for view in views {
                     for open in self.refresh(&view).await.unwrap_or_default() {
                         self.embedding.start(&view, &open);
@@ -195,13 +199,16 @@ impl Retriever {
     async fn remove_indexes(&self, digest: &str) -> Result<(), Error> {
         let is_theirs = |index: &PathBuf| sha256(caches::audience_folder(index)) == digest;
         self.warm.iter().filter(|(index, _)| is_theirs(index)).for_each(|(index, _)| self.warm.invalidate(&*index));
-        for open in self.pool.open_dirs().into_iter().filter(is_theirs).map(|dir| self.pool.get(&dir)).collect::<Vec<_>>() {
+        for open in
+            self.pool.open_dirs().into_iter().filter(is_theirs).map(|dir| self.pool.get(&dir)).collect::<Vec<_>>()
+        {
             // What was read from the store before the person left it must not be indexed afterwards.
             let _reading = open.reading.lock().await;
             self.pool.with(&open, Index::remove).await?;
         }
         let home = self.home.clone();
-        let theirs: Vec<PathBuf> = spawn_blocking(move || caches::all(&home)).await?.into_iter().filter(is_theirs).collect();
+        let theirs: Vec<PathBuf> =
+            spawn_blocking(move || caches::all(&home)).await?.into_iter().filter(is_theirs).collect();
         spawn_blocking(move || theirs.iter().try_for_each(|index| remove_tree(index).map(drop))).await?
     }
 
@@ -220,7 +227,9 @@ impl Retriever {
     async fn refresh_in_time(&self, view: &View) -> Result<(Vec<Arc<OpenIndex>>, Option<String>), Error> {
         let open = self.of_conversations(view);
         let (Self { pool, store, .. }, owned, its) = (self.clone(), view.clone(), open.clone());
-        let reading = tokio::spawn(async move { Transcripts { pool: &pool, open: &its, store: &store, view: &owned }.refresh().await });
+        let reading = tokio::spawn(async move {
+            Transcripts { pool: &pool, open: &its, store: &store, view: &owned }.refresh().await
+        });
         let mut indexes = self.refresh_notes(view, Collection::all(view)).await?;
         let why = match timeout(READING_WAIT, reading).await {
             Ok(read) => read?.err().map(|error| {
@@ -244,15 +253,25 @@ impl Retriever {
     }
 
     /// `None` when embeddings are off or of no use; the error says why else there is none.
-    async fn meaning(&self, view: &View, indexes: &[Arc<OpenIndex>], question: &Question) -> Result<Option<QueryEmbedding>, String> {
+    async fn meaning(
+        &self,
+        view: &View,
+        indexes: &[Arc<OpenIndex>],
+        question: &Question,
+    ) -> Result<Option<QueryEmbedding>, String> {
         let Some(model) = self.models.embedder(view).transpose() else { return Ok(None) };
         let tasks: Vec<_> = indexes.iter().filter_map(|open| self.embedding.start(view, open)).collect();
         if question.is_only_period || question.text.is_empty() {
             return Ok(None);
         }
-        let meaning = model?.embed_query(&question.text).await?;
+        let names = question.names.clone();
+        let speakers =
+            self.pool.with_all(indexes, move |all| Ok(all.iter().flat_map(|it| it.speakers_among(&names)).collect()));
+        let speakers: Vec<u32> = speakers.await.unwrap_or_default();
+        let meaning = model?.embed_query(&question.text, question.without_names(&speakers)).await?;
         let name = meaning.model.clone();
-        let lacking = self.pool.with_all(indexes, move |all| Ok(all.iter_mut().map(|it| it.lacking(&name)).sum::<usize>()));
+        let lacking =
+            self.pool.with_all(indexes, move |all| Ok(all.iter_mut().map(|it| it.lacking(&name)).sum::<usize>()));
         if lacking.await.is_ok_and(|lacking| (1..=FEW_PASSAGES).contains(&lacking)) {
             timeout_at(Instant::now() + EMBEDDING_WAIT, futures::future::join_all(tasks)).await.ok();
         }

@@ -4,13 +4,12 @@
 
 use super::corpus::{Corpus, Matches};
 use super::passages::{
-    ANNOUNCES_CHANGE, ARCHIVED, BEGINS_ITEM, BY_AGENT, CONTINUES, ENDS_WITH_QUESTION, Facts, ONLY_ASKS, SPOKEN, SUPERSEDED,
+    ANNOUNCES_CHANGE, ARCHIVED, BEGINS_ITEM, BY_AGENT, CONTINUES, ENDS_WITH_QUESTION, Facts, ONLY_ASKS, SPOKEN,
+    SUPERSEDED,
 };
 use super::question::Question;
 use crate::embed::QueryEmbedding;
 use crate::time::Period;
-
-pub fn w(name: &str, default: f32) -> f32 { static M: std::sync::LazyLock<std::collections::HashMap<String, f32>> = std::sync::LazyLock::new(|| std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("W_")?.to_owned(), v.parse().ok()?))).collect()); M.get(name).copied().unwrap_or(default) }
 
 /// So many passages, and their neighbours, are scored in full.
 const SHORTLIST: usize = 200;
@@ -21,6 +20,17 @@ const STRETCH: usize = 12;
 const PRIOR_PASSAGES: f32 = 20.0;
 /// The length of a usual remark, in terms.
 const USUAL_LENGTH: f32 = 25.0;
+
+struct Weights {
+    /// Of the passage, the mean of those near it, the best in its stretch, and the question that it answers.
+    meaning: [f32; 4],
+    /// Of the words in the passage, near it, and in its stretch.
+    words: [f32; 3],
+}
+
+const IN_DIALOGUE: Weights = Weights { meaning: [6.3, 2.6, 4.4, 2.9], words: [1.9, 4.7, 2.8] };
+const IN_PROSE: Weights = Weights { meaning: [18.0, 3.0, 0.0, 0.0], words: [2.0, 2.2, 0.0] };
+const ALONE: Weights = Weights { meaning: [15.0, 0.0, 0.0, 0.0], words: [5.0, 0.0, 0.0] };
 
 pub struct Signals<'a> {
     pub corpus: &'a Corpus<'a>,
@@ -53,13 +63,14 @@ impl<'a> Signals<'a> {
     ) -> tantivy::Result<Self> {
         let (terms, mut words) = (corpus.matches(&question.terms)?, vec![0.0; corpus.facts.len()]);
         terms.iter().flat_map(|term| &term.passages).for_each(|&(at, score)| words[at] += score);
-        let meaning = match embedding.filter(|_| !question.is_only_period) {
-            Some(embedding) => closeness(corpus.cosines(&embedding.vector), embedding.unrelated),
-            None => vec![None; words.len()],
-        };
-        let mut speakers: Vec<u32> = corpus.facts.iter().map(|facts| facts.speaker).collect();
-        speakers.sort_unstable();
-        let mut named = question.names.iter().filter(|name| speakers.binary_search(name).is_ok());
+        let mut meaning = vec![None; words.len()];
+        if let Some(QueryEmbedding { vector, nameless, unrelated, .. }) = embedding.filter(|_| !question.is_only_period)
+        {
+            meaning = closeness(corpus.cosines(vector), *unrelated);
+            let nameless = nameless.iter().flat_map(|vector| closeness(corpus.cosines(vector), *unrelated));
+            nameless.enumerate().filter(|(at, _)| corpus.facts[*at].has(SPOKEN)).for_each(|(at, it)| meaning[at] = it);
+        }
+        let mut named = question.names.iter().filter(|name| corpus.has_speaker(**name));
         let speaker = named.next().copied().filter(|first| named.all(|name| name == first));
         let [within, period] = [within, question.period].map(|period| period.map(Period::numbers));
         Ok(Self { corpus, question, within, period, terms, words, meaning, speaker })
@@ -72,7 +83,9 @@ impl<'a> Signals<'a> {
         if best.len() > SHORTLIST {
             // Of equals, the later stay.
             let key = |&(at, score): &(usize, f32)| (score, self.corpus.facts[at].day, at);
-            best.select_nth_unstable_by(SHORTLIST, |a, b| key(b).partial_cmp(&key(a)).unwrap_or(std::cmp::Ordering::Equal));
+            best.select_nth_unstable_by(SHORTLIST, |a, b| {
+                key(b).partial_cmp(&key(a)).unwrap_or(std::cmp::Ordering::Equal)
+            });
             best.truncate(SHORTLIST);
         }
         // An answer need not repeat a word of the question before it.
@@ -88,10 +101,17 @@ impl<'a> Signals<'a> {
     }
 
     /// Whether the passage before it is a question, to which it is the answer.
-    pub fn is_answer(&self, at: usize) -> bool {
+    fn is_answer(&self, at: usize) -> bool {
         self.corpus.facts[at].has(SPOKEN)
             && *self.corpus.around(at, 1).start() < at
             && self.corpus.facts[at - 1].has(ENDS_WITH_QUESTION)
+    }
+
+    /// Whether the person asks about themselves, and the passage is about somebody else.
+    pub fn is_about_another(&self, at: usize) -> bool {
+        let subject = self.corpus.facts[at].subject;
+        let is_another = || !self.question.names.contains(&subject) && !self.corpus.has_speaker(subject);
+        subject != 0 && self.question.is_about_self && is_another()
     }
 
     pub fn score(&self, at: usize) -> f32 {
@@ -102,17 +122,24 @@ impl<'a> Signals<'a> {
         let in_stretch = stretch.clone().map(|it| self.meaning_of(it)).fold(own, f32::max);
         let asked = if self.is_answer(at) { self.meaning_of(at - 1) } else { 0.0 };
         let words_near: f32 = self.terms.iter().map(|term| term.best_in(&near)).sum();
-        let words_in_stretch: f32 = self.terms.iter().filter(|term| term.best_in(&stretch) > 0.0).map(|it| it.share).sum();
-        w("own", 5.6) * own + w("beside", 3.4) * beside + w("stretch", 9.0) * in_stretch + w("asked", 6.6) * asked
-            + w("bm", 2.4) * self.words[at] + w("bmnear", 5.1) * words_near + w("bmstretch", 2.3) * words_in_stretch
-            + self.alone(at)
+        let words_in_stretch: f32 =
+            self.terms.iter().filter(|term| term.best_in(&stretch) > 0.0).map(|it| it.share).sum();
+        let weights = match self.corpus.facts[at].has(SPOKEN) {
+            true => IN_DIALOGUE,
+            false if near.start() < near.end() => IN_PROSE,
+            false => ALONE,
+        };
+        let by_meaning = [own, beside, in_stretch, asked].into_iter().zip(weights.meaning);
+        let by_words = [self.words[at], words_near, words_in_stretch].into_iter().zip(weights.words);
+        by_meaning.chain(by_words).map(|(signal, weight)| signal * weight).sum::<f32>() + self.alone(at)
     }
 
     /// Whether anything in the passage itself speaks for it.
     fn matches(&self, at: usize) -> bool {
         let facts = self.corpus.facts[at];
         let is_dated = self.period.is_some_and(|days| falls_in(facts, days));
-        let is_alike = self.meaning[at].is_some_and(|meaning| meaning > 0.0) || facts.topics & self.question.topics != 0;
+        let is_alike =
+            self.meaning[at].is_some_and(|meaning| meaning > 0.0) || facts.topics & self.question.topics != 0;
         (self.words[at] > 0.0 || is_alike || is_dated) && self.is_within(at)
     }
 
@@ -124,22 +151,23 @@ impl<'a> Signals<'a> {
     /// The signals that need neither the question's words nor the passage's neighbours.
     fn alone(&self, at: usize) -> f32 {
         let (facts, question) = (self.corpus.facts[at], self.question);
-        let length = (self.corpus.lengths[at] as f32 / USUAL_LENGTH).ln().clamp(w("lenmin", -1.5), 0.7);
+        let length = (self.corpus.lengths[at] as f32 / USUAL_LENGTH).ln().clamp(-1.5, 0.7);
         let spoken = [
-            (true, w("len", 1.0) * length),
-            (self.speaker == Some(facts.speaker), w("spk", 0.8)),
-            (facts.has(ENDS_WITH_QUESTION), w("isq", -0.9)),
-            (facts.has(ONLY_ASKS), w("only", -3.0)),
+            (true, 0.7 * length),
+            (self.speaker == Some(facts.speaker), 1.1),
+            (facts.has(ENDS_WITH_QUESTION), -0.8),
+            (facts.has(ONLY_ASKS), -3.0),
             // What opens a talk is often its news.
-            (!facts.has(CONTINUES), w("first", 0.9)),
+            (!facts.has(CONTINUES), 0.9),
             // The agent repeats what people have told it, and at length.
             (facts.has(BY_AGENT), -2.0),
             (question.is_only_period, if facts.has(BEGINS_ITEM) { -1.5 } else { -4.0 }),
         ];
         let any = [
-            (question.asks_when && facts.mentions.0 != 0, w("when", 1.8)),
-            (facts.topics & question.topics != 0, w("topic", 1.5)),
-            (question.asks_history && facts.has(ANNOUNCES_CHANGE) && !facts.has(SPOKEN), w("hist", -2.0)),
+            (question.asks_when && facts.mentions.0 != 0, 1.8),
+            (facts.topics & question.topics != 0 && !facts.has(SPOKEN), 1.5),
+            (question.asks_history && facts.has(ANNOUNCES_CHANGE) && !facts.has(SPOKEN), -3.5),
+            (self.is_about_another(at), -6.0),
             (facts.has(SUPERSEDED) && !question.asks_history, -3.0),
             (facts.has(ARCHIVED), -0.1),
         ];
@@ -150,9 +178,9 @@ impl<'a> Signals<'a> {
     fn by_date(&self, facts: &Facts) -> f32 {
         match self.period {
             Some(days) if falls_in(facts, days) && self.question.is_only_period => 12.0,
-            Some(days) if falls_in(facts, days) => w("in", 6.0),
+            Some(days) if falls_in(facts, days) => 6.0,
             // People tell of a thing in the days after it.
-            Some((_, last)) if facts.day > last => w("after", 2.0) * ((last - facts.day) as f32 / 7.0).exp(),
+            Some((_, last)) if facts.day > last => 2.0 * ((last - facts.day) as f32 / 7.0).exp(),
             _ => 0.0,
         }
     }

@@ -35,6 +35,8 @@ const TOPICS: [&str; 18] = [
     "<(bank|banks|banking)>|은행|통장|계좌",
     "<(carrier|mobile plan|phone plan)>|통신사|알뜰폰|번호 ?이동|요금제",
 ];
+const WORK: u32 = 1 << 1;
+const COMMUTE: u32 = 1 << 3;
 const CHANGE: &str = "<(moved|relocated|switch(ed|ing)|changed|swapped|traded|replac(e|ed|es|ing)|updated|upgraded\
     |migrat(ed|ing)|transferred|renamed|rescheduled|postponed|pushed|slipped|delayed|extended|raised|lowered|increased\
     |decreased|reduced|bumped|went (up|down)|quit|resigned|left (the|my|his|her) (job|company|team)|stopped|gave up|given up\
@@ -48,17 +50,20 @@ const RELATIVES: &str = "<(sister|brother|mother|mom|mum|father|dad|parents|son|
     |(?:^| )(?:여|남|막내 ?)?(동생|형|누나|언니|오빠|엄마|아빠|어머니|아버지|부모님|아들|딸|아내|남편|친구|동료|할머니|할아버지)(?:[이가은는도네 ]|께서|$)";
 /// The first word, or the first few, of a sentence that goes on with a verb.
 const SUBJECT: &str = "^(?:(?:my|our|the) )?(?<subject>[a-z][a-z' -]{0,30}?) (?:(?:just|has|have|finally|recently|now) )*\
-    (?:is|are|was|were|got|lives|works|quit|left|sold|took|[a-z]{3,}ed)>|^(?<korean>[가-힣]{1,8}?)(?:이가|이는|께서|[이가은는]) ";
+    (?:is|are|was|were|got|lives|works|goes|quit|left|sold|took|[a-z]{3,}ed)>|^(?<korean>[가-힣]{1,8}?)(?:이가|이는|께서|[이가은는]) ";
 /// Subjects that stand for whoever speaks.
 const SELF: &str = "^(i|we|i've|we've|i'm|he|she|they|it|user|owner|person|just|finally|[a-z]+ed|나|내|저|제|우리|사용자|요즘|지금|이제|오늘)( |$)";
 
-static TOPIC_SET: LazyLock<Option<RegexSet>> =
-    LazyLock::new(|| RegexSet::new(TOPICS.iter().map(|topic| Some(pattern(topic)?.to_string())).collect::<Option<Vec<_>>>()?).ok());
+static TOPIC_SET: LazyLock<Option<RegexSet>> = LazyLock::new(|| {
+    RegexSet::new(TOPICS.iter().map(|topic| Some(pattern(topic)?.to_string())).collect::<Option<Vec<_>>>()?).ok()
+});
 static PATTERNS: LazyLock<[Option<Regex>; 4]> = LazyLock::new(|| [CHANGE, RELATIVES, SUBJECT, SELF].map(pattern));
 
 /// A bit for each topic that a text touches.
 pub fn topics(text: &str) -> u32 {
-    TOPIC_SET.as_ref().map_or(0, |set| set.matches(text).into_iter().map(|topic| 1 << topic).sum())
+    let topics: u32 = TOPIC_SET.as_ref().map_or(0, |set| set.matches(text).into_iter().map(|topic| 1 << topic).sum());
+    // The way to work is not the work.
+    if topics & COMMUTE == 0 { topics } else { topics & !WORK }
 }
 
 /// The first sentence that says, and does not ask, that something has changed.
@@ -69,6 +74,10 @@ pub fn change(text: &str) -> Option<&str> {
 
 pub fn asks(text: &str) -> bool {
     text.trim_end().ends_with(['?', '？'])
+}
+
+pub fn last_question(text: &str) -> Option<&str> {
+    text.unicode_sentences().last().filter(|sentence| asks(sentence))
 }
 
 pub fn only_asks(text: &str) -> bool {
@@ -86,6 +95,18 @@ pub fn subject(sentence: &str) -> Option<String> {
     let found = PATTERNS[2].as_ref()?.captures(sentence.trim())?;
     let subject = found.name("subject").or(found.name("korean"))?.as_str().to_lowercase();
     Some(subject).filter(|subject| !PATTERNS[3].as_ref().is_some_and(|own| own.is_match(subject)))
+}
+
+/// The relative, or the bare name, that a sentence is about.
+pub fn other_person(sentence: &str) -> Option<String> {
+    let subject = subject(sentence)?;
+    // "Ana lives in Porto" is about somebody, and "Rent is due" is not.
+    let lower = sentence.to_lowercase();
+    let verb = lower.strip_prefix(&subject).and_then(|rest| rest.split_whitespace().next());
+    let is_name = subject.is_ascii()
+        && !subject.contains(' ')
+        && verb.is_some_and(|it| !["is", "are", "was", "were"].contains(&it));
+    relative(&subject).or(is_name.then_some(subject))
 }
 
 #[cfg(test)]

@@ -8,13 +8,14 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::passages::{ANNOUNCES_CHANGE, BY_AGENT, Facts, LASTING, ONLY_ASKS, SUPERSEDED};
-use super::signals::{Signals, closeness, w};
+use super::passages::{ANNOUNCES_CHANGE, BY_AGENT, Facts, LASTING, ONLY_ASKS, SPOKEN, SUPERSEDED};
+use super::signals::{Signals, closeness};
 use super::{statements, words};
-use crate::Error;
 
 /// How many changes are weighed for one passage.
 const WEIGHED: usize = 4;
+/// The evidence at which a change counts.
+pub const ENOUGH: f32 = 1.6;
 
 type Closeness = Rc<Vec<Option<f32>>>;
 
@@ -30,55 +31,64 @@ impl<'a> Succession<'a> {
         Self { signals, unrelated, closeness: RefCell::default() }
     }
 
-    /// `rivals` answer the question about as well as `old`. `rerank` gives how well passages do, if there is a reranker.
-    pub fn successor(
-        &self,
-        old: usize,
-        rivals: &[usize],
-        rerank: &mut impl FnMut(&[usize]) -> Result<Option<Vec<f32>>, Error>,
-    ) -> Result<Option<usize>, Error> {
+    /// The passage that the person has said replaces this one.
+    pub fn named(&self, old: usize) -> Option<usize> {
+        let facts = &self.signals.corpus.facts;
+        let id = Some(facts[old].successor).filter(|id| *id != 0)?;
+        (0..facts.len()).find(|&new| facts[new].note == id && new != old && self.signals.is_within(new))
+    }
+
+    /// The later passages that may announce a change of this one, each with the evidence for that.
+    pub fn changes(&self, old: usize) -> tantivy::Result<Vec<(usize, f32)>> {
         let (Signals { corpus, question, .. }, facts) = (self.signals, self.signals.corpus.facts[old]);
-        let may_follow = |new: usize| {
-            let is_statement = !corpus.facts[new].has(BY_AGENT | ONLY_ASKS | SUPERSEDED);
-            is_statement && is_later((old, facts), (new, corpus.facts[new])) && self.signals.is_within(new)
-        };
-        let named = |&new: &usize| facts.successor != 0 && corpus.facts[new].note == facts.successor && new != old;
-        if let Some(new) = (0..corpus.facts.len()).find(named) {
-            return Ok(Some(new).filter(|&new| self.signals.is_within(new)));
-        }
-        let (old_words, to_old) = (corpus.stored(old)?.words(), self.closeness_to(old));
-        let topics = if question.topics == 0 { facts.topics } else { question.topics };
-        let rough = |new: usize| {
-            let by_meaning = match (to_old[new], self.signals.meaning[new]) {
-                (Some(to_old), Some(to_question)) => w("sp", 3.8) * to_old + w("sc", 2.0) * to_question,
-                _ => 0.0,
+        let (to_old, topics) =
+            (self.closeness_to(old), if question.topics == 0 { facts.topics } else { question.topics });
+        let at_a_glance = |new: usize| {
+            let by_meaning =
+                to_old[new].zip(self.signals.meaning[new]).map_or(0.0, |(old, asked)| 3.8 * old + 2.0 * asked);
+            let by_topic = match (corpus.facts[new].topics & topics != 0, corpus.facts[new].has(SPOKEN)) {
+                (true, _) => 2.5,
+                // In talk, words such as "new" and "now" mostly announce nothing.
+                (false, true) => -2.5,
+                (false, false) => 0.0,
             };
-            let shares_topic = corpus.facts[new].topics & topics != 0;
-            by_meaning + w("sw", 2.0) * self.signals.words[new].min(1.0) + if shares_topic { w("st", 2.5) } else { 0.0 }
+            let is_anothers = self.signals.is_about_another(new) && corpus.facts[new].subject != facts.subject;
+            by_meaning + by_topic + 2.0 * self.signals.words[new].min(1.0) - f32::from(is_anothers)
         };
-        let changes = (0..corpus.facts.len()).filter(|&new| corpus.facts[new].has(ANNOUNCES_CHANGE) && may_follow(new));
-        let mut changes: Vec<(usize, f32)> = changes.map(|new| (new, rough(new))).filter(|it| it.1 > 0.5).collect();
-        changes.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let mut weighed = Vec::new();
-        for &(new, rough) in changes.iter().take(2 * WEIGHED) {
+        let all =
+            (0..corpus.facts.len()).filter(|&new| corpus.facts[new].has(ANNOUNCES_CHANGE) && self.may_follow(old, new));
+        let mut likely: Vec<(usize, f32)> = all.map(|new| (new, at_a_glance(new))).filter(|it| it.1 > -0.5).collect();
+        likely.sort_by(|a, b| b.1.total_cmp(&a.1));
+
+        let old_words = corpus.stored(old)?.words();
+        let (mut weighed, old_terms) = (Vec::new(), words::query_terms(&old_words));
+        for (new, evidence) in likely.into_iter().take(2 * WEIGHED) {
             let new_words = corpus.stored(new)?.words();
-            let fit = fit(&question.text, &old_words, statements::change(&new_words).unwrap_or(&new_words));
-            weighed.extend(fit.map(|fit| (new, rough + fit)).filter(|_| weighed.len() < WEIGHED));
+            let Some(fit) = fit(&question.text, &old_words, statements::change(&new_words).unwrap_or(&new_words))
+            else {
+                continue;
+            };
+            // "Dropped French" names what it ends.
+            let is_telling =
+                |term: &String| old_terms.contains(term) && !question.terms.contains(term) && corpus.is_rare(term);
+            let evidence = evidence + fit + f32::from(words::query_terms(&new_words).iter().any(is_telling));
+            if evidence > 0.0 && weighed.len() < WEIGHED {
+                weighed.push((new, evidence + 6.0 * self.doubt(old, new)));
+            }
         }
-        let answers = rerank(&weighed.iter().map(|(new, _)| *new).collect::<Vec<_>>())?;
-        for (at, (new, evidence)) in weighed.iter_mut().enumerate() {
-            *evidence += w("sn", 6.0) * self.doubt(old, *new) + answers.as_ref().map_or(0.0, |it| w("sr", 0.35) * (it[at].min(2.0) + 3.0));
-            if std::env::var("W_debug").is_ok() { println!("      {evidence:.1} rough {:.1} doubt {:.2} r {:?} {} <- {old_words}", rough(*new), self.doubt(old, *new), answers.as_ref().map(|it| it[at]), corpus.stored(*new)?.words()); }
-        }
-        let least = if to_old[old].is_some() { w("sl", 2.0) } else { 1.4 };
-        if let Some((new, _)) = weighed.into_iter().filter(|it| it.1 >= least).max_by(|a, b| a.1.total_cmp(&b.1)) {
-            return Ok(Some(new));
-        }
+        Ok(weighed)
+    }
+
+    /// The first of `rivals`, which answer the question about as well, that says the same thing later.
+    pub fn restatement(&self, old: usize, rivals: &[usize]) -> tantivy::Result<Option<usize>> {
+        let Signals { corpus, question, .. } = self.signals;
+        let (facts, old_words, to_old) = (corpus.facts[old], corpus.stored(old)?.words(), self.closeness_to(old));
         // A line that people keep by hand, with no date, may well be newer than any log.
-        let is_ordered = |new: usize| (facts.day > 0 && corpus.facts[new].day > 0) || corpus.facts[new].file == facts.file;
-        for &new in rivals.iter().filter(|&&new| may_follow(new) && is_ordered(new)) {
+        let is_ordered =
+            |new: usize| (facts.day > 0 && corpus.facts[new].day > 0) || corpus.facts[new].file == facts.file;
+        for &new in rivals.iter().filter(|&&new| self.may_follow(old, new) && is_ordered(new)) {
             let new_words = corpus.stored(new)?.words();
-            let is_alike = to_old[new].map_or_else(|| shared_share(&old_words, &new_words) >= 0.5, |it| it >= w("sa", 0.5));
+            let is_alike = to_old[new].unwrap_or_else(|| shared_share(&old_words, &new_words)) >= 0.5;
             if is_alike && fit(&question.text, &old_words, &new_words).is_some_and(|fit| fit >= 0.0) {
                 return Ok(Some(new));
             }
@@ -86,12 +96,19 @@ impl<'a> Succession<'a> {
         Ok(None)
     }
 
+    fn may_follow(&self, old: usize, new: usize) -> bool {
+        let facts = &self.signals.corpus.facts;
+        let is_statement = !facts[new].has(BY_AGENT | ONLY_ASKS | SUPERSEDED);
+        is_statement && is_later((old, facts[old]), (new, facts[new])) && self.signals.is_within(new)
+    }
+
     /// Below zero if a change is closer to some other earlier passage than to `old`, and so is likely about that one.
     fn doubt(&self, old: usize, new: usize) -> f32 {
         let (facts, to_new) = (&self.signals.corpus.facts, self.closeness_to(new));
-        let is_other = |at: &usize| facts[*at].day < facts[new].day && !facts[*at].has(ANNOUNCES_CHANGE | BY_AGENT | ONLY_ASKS);
+        let is_other =
+            |at: &usize| facts[*at].day < facts[new].day && !facts[*at].has(ANNOUNCES_CHANGE | BY_AGENT | ONLY_ASKS);
         let closest = (0..facts.len()).filter(is_other).filter_map(|at| to_new[at]).fold(f32::MIN, f32::max);
-        to_new[old].map_or(0.0, |to_old| (to_old - closest).clamp(w("sd", -0.25), 0.0))
+        to_new[old].map_or(0.0, |to_old| (to_old - closest).clamp(-0.25, 0.0))
     }
 
     fn closeness_to(&self, at: usize) -> Closeness {
@@ -120,12 +137,13 @@ fn is_later((old_at, old): (usize, &Facts), (new_at, new): (usize, &Facts)) -> b
 fn fit(question: &str, old: &str, new: &str) -> Option<f32> {
     let known = words::query_terms(&format!("{question} {old}"));
     let is_known = |subject: &str| words::query_terms(subject).iter().any(|term| known.contains(term));
-    let asked_of = statements::relative(question).or_else(|| statements::subject(old).and_then(|it| statements::relative(&it)));
+    let asked_of =
+        statements::relative(question).or_else(|| statements::subject(old).and_then(|it| statements::relative(&it)));
     match (statements::subject(new), asked_of) {
-        (Some(subject), _) if is_known(&subject) => Some(w("sk", 0.5)),
+        (Some(subject), _) if is_known(&subject) => Some(0.5),
         (Some(subject), _) if statements::relative(&subject).is_some() => None,
         // It may be the name of whoever is asked about.
-        (Some(_), _) => Some(w("su", -1.0)),
+        (Some(_), _) => Some(-1.0),
         (None, Some(relative)) => new.to_lowercase().contains(&relative).then_some(0.0),
         (None, None) => Some(0.0),
     }

@@ -24,7 +24,8 @@ pub struct Searcher {
 impl Searcher {
     pub fn new(view: View) -> Self {
         let dir = view.home.data().join("memory/ada");
-        let indexes = Collection::all(&view).into_iter().map(|collection| Index::new(dir.join(collection.name))).collect();
+        let indexes =
+            Collection::all(&view).into_iter().map(|collection| Index::new(dir.join(collection.name))).collect();
         let mut searcher = Self { view, indexes };
         searcher.refresh();
         searcher
@@ -180,7 +181,7 @@ fn only_changed_passages_are_embedded_again_even_after_a_restart() {
     let mut searcher = Searcher::new(team.view("owner"));
     let texts: Vec<_> = searcher.indexes[0].unembedded("m", 10).unwrap().into_iter().map(|it| it.1).collect();
     assert_eq!(texts, ["# Zero\nnew"]);
-    let meaning = QueryEmbedding { model: "m".to_owned(), vector: vec![0.1, 0.9], unrelated: 0.15 };
+    let meaning = QueryEmbedding { model: "m".to_owned(), vector: vec![0.1, 0.9], nameless: None, unrelated: 0.15 };
     let hits = searcher.rank("nothing alike", Some(&meaning));
     assert_eq!(hits.iter().map(|hit| (hit.start_line, hit.end_line)).collect::<Vec<_>>(), [(5, 6)]);
     assert_eq!(searcher.indexes[0].lacking("another model"), 3);

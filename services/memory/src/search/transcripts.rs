@@ -37,7 +37,8 @@ impl Transcripts<'_> {
     /// The text of one day of one session, as the store has it now.
     pub async fn read(&self, path: &str) -> Result<String, Error> {
         self.refresh().await?;
-        let missing = || Error::NotFound(format!("there is no conversation {path}; give a path that memory_search returned"));
+        let missing =
+            || Error::NotFound(format!("there is no conversation {path}; give a path that memory_search returned"));
         let mut outlines = self.pool.with(self.open, Index::outlines).await?.into_iter();
         let (id, outline) = outlines.find(|(_, it)| it.days.iter().any(|day| day.path == path)).ok_or_else(missing)?;
         let history = History::of(self.store, vec![id.into()]).await?.pop().ok_or_else(missing)?;
@@ -55,7 +56,8 @@ impl Transcripts<'_> {
         }
         let mut outlines: Outlines = pool.with(open, Index::outlines).await?;
         // The latest come first, so that a search which can't wait for all has those.
-        let known: Vec<_> = sessions.iter().rev().map(|it| (it, outlines.remove(it.id.as_str()).unwrap_or_default())).collect();
+        let known: Vec<_> =
+            sessions.iter().rev().map(|it| (it, outlines.remove(it.id.as_str()).unwrap_or_default())).collect();
         let (mut gone, mut updates, mut bytes) = (outlines.into_keys().collect::<Vec<_>>(), Vec::new(), 0);
         let stale: Vec<_> = known.into_iter().filter(|(history, outline)| !outline.is_current(view, history)).collect();
         let mut stale = stale.into_iter().peekable();

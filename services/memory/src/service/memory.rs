@@ -2,8 +2,9 @@
 
 use guildhall_proto::memory::memory_service_server::MemoryService;
 use guildhall_proto::memory::{
-    GetNoteRequest, GetNoteResponse, GetPromptRequest, GetPromptResponse, Layer, ListChangesRequest, ListChangesResponse, UndoChangeRequest, UndoChangeResponse, SaveAttachmentRequest,
-    SaveAttachmentResponse, SearchRequest, SearchResponse, WriteNoteRequest, WriteNoteResponse,
+    GetNoteRequest, GetNoteResponse, GetPromptRequest, GetPromptResponse, Layer, ListChangesRequest,
+    ListChangesResponse, SaveAttachmentRequest, SaveAttachmentResponse, SearchRequest, SearchResponse,
+    UndoChangeRequest, UndoChangeResponse, WriteNoteRequest, WriteNoteResponse,
 };
 use guildhall_rpc::require_operator;
 use tonic::{Request, Response, Status};

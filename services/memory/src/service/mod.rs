@@ -63,7 +63,12 @@ impl Service {
             workshop: Arc::new(Workshop::new(home, context.store.clone())),
             clients: context.clients.clone(),
             retriever: retriever.map_err(no_lock)?,
-            consolidator: Consolidator { home: home.clone(), config, store: context.store.clone(), clients: clients.clone() },
+            consolidator: Consolidator {
+                home: home.clone(),
+                config,
+                store: context.store.clone(),
+                clients: clients.clone(),
+            },
             skill_cache: Arc::default(),
             blocking_calls: Arc::new(Semaphore::new(MAX_BLOCKING_CALLS)),
             prompt_reads: Arc::new(Semaphore::new(MAX_PROMPT_READS)),

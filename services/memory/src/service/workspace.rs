@@ -3,8 +3,9 @@
 use guildhall_domain::{Audience, PersonId};
 use guildhall_proto::memory::workspace_service_server::WorkspaceService;
 use guildhall_proto::memory::{
-    ConsolidateRequest, ConsolidateResponse, ForgetRequest, ForgetResponse, GetStatusRequest, GetStatusResponse, ListAudiencesRequest, ListAudiencesResponse,
-    ListFilesRequest, ListFilesResponse, ReadFileRequest, ReadFileResponse, ReindexRequest, ReindexResponse,
+    ConsolidateRequest, ConsolidateResponse, ForgetRequest, ForgetResponse, GetStatusRequest, GetStatusResponse,
+    ListAudiencesRequest, ListAudiencesResponse, ListFilesRequest, ListFilesResponse, ReadFileRequest,
+    ReadFileResponse, ReindexRequest, ReindexResponse,
 };
 use guildhall_rpc::paging::by_key;
 use guildhall_rpc::require_operator;

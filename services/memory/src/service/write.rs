@@ -22,10 +22,16 @@ const RELATED_ALLOWED: usize = 12;
 const RELATED_WAIT: Duration = Duration::from_secs(2);
 
 impl Service {
-    pub(super) async fn write(&self, view: View, layer: Layer, request: WriteNoteRequest) -> Result<WriteNoteResponse, Error> {
+    pub(super) async fn write(
+        &self,
+        view: View,
+        layer: Layer,
+        request: WriteNoteRequest,
+    ) -> Result<WriteNoteResponse, Error> {
         let WriteNoteRequest { text, replaces, deletes, persons_words, note_time, .. } = request;
         let time = note_time.map_or_else(Timestamp::now, |time| instant(Some(time)));
-        let normalized = |quotes: Vec<String>| quotes.iter().map(|it| normalize(it)).filter(|it| !it.trim().is_empty()).collect();
+        let normalized =
+            |quotes: Vec<String>| quotes.iter().map(|it| normalize(it)).filter(|it| !it.trim().is_empty()).collect();
         let mut correction = Correction { replaces: normalized(replaces), deletes: normalized(deletes), allowed: None };
         let owned = view.clone();
         let written = if correction.is_empty() {

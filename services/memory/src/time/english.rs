@@ -30,13 +30,19 @@ pub const RULES: &[Rule] = &[
         |parts, now| now.yearly(which(parts), |year| calendar::in_year(year, month(parts)?, None)),
     ),
     (|| "<(?:in|during) (?<year>(?:19|20)[0-9]{2})>".into(), |parts, _| calendar::year(parts.number("year")?)),
-    (|| format!("<(?:(?<rel>{WHICH})|in|in the|over the|during the) {SEASON}>(?: (?:of )?(?<year>[0-9]{{4}}))?"), season),
+    (
+        || format!("<(?:(?<rel>{WHICH})|in|in the|over the|during the) {SEASON}>(?: (?:of )?(?<year>[0-9]{{4}}))?"),
+        season,
+    ),
     (|| format!("<(?:(?<rel>{WHICH}) )?{WEEKDAY}>"), |parts, now| now.weekly(which(parts), weekday(parts)?)),
     (|| format!("<{WEEKDAY}(?: of)? (?<rel>{WHICH}) week>"), day_of_week),
     (|| format!("<(?<rel>{WHICH}) week(?:'s| on)? {WEEKDAY}>"), day_of_week),
     (
-        || "<(?<rel>(?:the )?day (?:before yesterday|after tomorrow)|yesterday|last night|today|tonight|tomorrow\
-            |this (?:morning|afternoon|evening))>".into(),
+        || {
+            "<(?<rel>(?:the )?day (?:before yesterday|after tomorrow)|yesterday|last night|today|tonight|tomorrow\
+            |this (?:morning|afternoon|evening))>"
+                .into()
+        },
         |parts, now| {
             let days = [("before", -2), ("after ", 2), ("yesterday", -1), ("last", -1), ("tomorrow", 1)];
             let found = days.into_iter().find(|(word, _)| parts.word("rel").contains(word));

@@ -28,7 +28,10 @@ const DAYS: [(&str, i32); 10] = [
 pub const RULES: &[Rule] = &[
     (|| format!("(?:{} ?)?(?<month>[0-9]{{1,2}})월(?: ?{DAY})?", year_or_which()), date),
     (|| format!("{} ?(?<season>봄|여름|가을|겨울)", year_or_which()), season),
-    (|| format!("(?:(?<year>(?:19|20)[0-9]{{2}})년|(?<rel>{YEAR_WORD}))"), |parts, now| calendar::year(year(parts, now)?)),
+    (
+        || format!("(?:(?<year>(?:19|20)[0-9]{{2}})년|(?<rel>{YEAR_WORD}))"),
+        |parts, now| calendar::year(year(parts, now)?),
+    ),
     (
         || "(?<rel>그끄저께|그끄제|엊그제|엊그저께|그저께|그제|어제|어젯밤|간밤|오늘|내일 ?모레|내일|모레|글피)".into(),
         |parts, now| {
@@ -120,7 +123,17 @@ fn unit(parts: &Parts) -> Option<Unit> {
 
 fn span(parts: &Parts) -> Option<(Unit, i32)> {
     let named = |names: &[(&str, i32)], part| names.iter().find(|it| it.0 == parts.word(part)).map(|it| it.1);
-    let days = [("하루", 1), ("이틀", 2), ("사흘", 3), ("나흘", 4), ("닷새", 5), ("엿새", 6), ("열흘", 10), ("보름", 15), ("며칠", 6)];
+    let days = [
+        ("하루", 1),
+        ("이틀", 2),
+        ("사흘", 3),
+        ("나흘", 4),
+        ("닷새", 5),
+        ("엿새", 6),
+        ("열흘", 10),
+        ("보름", 15),
+        ("며칠", 6),
+    ];
     if let Some(days) = named(&days, "days") {
         return Some((Unit::Day, days));
     }

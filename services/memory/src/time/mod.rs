@@ -23,7 +23,9 @@ static READER: LazyLock<Option<Reader>> = LazyLock::new(|| Reader::new([english:
 static JOINER: LazyLock<Option<Regex>> =
     LazyLock::new(|| pattern(r"^\s*(to|and|until|till|through|-|–|~|부터|에서|와|과)\s*$"));
 static BEFORE: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    pattern(r"<(?:(?<since>since|after)|(?<shortly>(?:day|week|weekend) before)|(?<until>before|until|till|prior to)) $")
+    pattern(
+        r"<(?:(?<since>since|after)|(?<shortly>(?:day|week|weekend) before)|(?<until>before|until|till|prior to)) $",
+    )
 });
 static AFTER: LazyLock<Option<Regex>> = LazyLock::new(|| pattern(r"^ ?(?:(?<since>부터|이후)|(?<until>까지|이전))"));
 static TENSE: LazyLock<Option<Regex>> = LazyLock::new(|| {

@@ -49,7 +49,12 @@ impl Now {
         self.pick(which, (-1..=1).map(in_week), in_week(0))
     }
 
-    fn pick(self, which: Option<i32>, all: impl Iterator<Item = Option<Period>>, this: Option<Period>) -> Option<Period> {
+    fn pick(
+        self,
+        which: Option<i32>,
+        all: impl Iterator<Item = Option<Period>>,
+        this: Option<Period>,
+    ) -> Option<Period> {
         match which {
             None => calendar::nearest(all, self.today, self.lean),
             Some(0) => this,

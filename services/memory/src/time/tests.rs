@@ -22,14 +22,23 @@ fn phrases_of_both_languages_name_the_same_days() {
         ("last Wednesday|지난 수요일", "on 2026-12-30"),
         ("what do I have on Friday|this Friday|금요일 예정|이번 주 금요일", "on 2027-01-08"),
         ("last month|in December|지난달|12월에", "from 2026-12-01 to 2026-12-31"),
-        ("last March|in March|March 2026|in March last year|작년 3월|지난 3월|26년 3월|2026-03", "from 2026-03-01 to 2026-03-31"),
+        (
+            "last March|in March|March 2026|in March last year|작년 3월|지난 3월|26년 3월|2026-03",
+            "from 2026-03-01 to 2026-03-31",
+        ),
         ("last January|지난 1월", "from 2026-01-01 to 2026-01-31"),
-        ("on Dec 25th|25 December, 2026|in December 25|12월 25일|지난달 25일|2026. 12. 25.|2026-12-25T09:00", "on 2026-12-25"),
+        (
+            "on Dec 25th|25 December, 2026|in December 25|12월 25일|지난달 25일|2026. 12. 25.|2026-12-25T09:00",
+            "on 2026-12-25",
+        ),
         ("last year|in 2026|작년에|2026년", "from 2026-01-01 to 2026-12-31"),
         ("last summer|작년 여름|지난여름", "from 2026-06-01 to 2026-08-31"),
         ("two weeks ago|2주 전", "from 2026-12-20 to 2026-12-26"),
         ("in the last 7 days|the past week|최근 일주일", "from 2026-12-30 to 2027-01-06"),
-        ("from March to May 2023|between March 1 and May 31, 2023|2023년 3월부터 2023년 5월까지", "from 2023-03-01 to 2023-05-31"),
+        (
+            "from March to May 2023|between March 1 and May 31, 2023|2023년 3월부터 2023년 5월까지",
+            "from 2023-03-01 to 2023-05-31",
+        ),
         ("since November|since Nov 1|11월 이후", "from 2026-11-01 to 2027-01-06"),
         ("before 2026-05-02|2026년 5월 2일까지", "up to 2026-05-02"),
         ("May I march on?|on Mondays|010-2026-1234|the last day|February 30|13월|일요 신문", ""),
@@ -49,8 +58,11 @@ fn a_range_takes_the_start_of_one_phrase_and_the_end_of_the_other() {
 
 #[test]
 fn fuzz_phrases() {
-    guildhall_fuzz::fuzz(&["since 999 years ago to 25 December, 2026", "작년 3월 5일부터 지난주 금요일까지"], |text| {
-        let found = find(text, TODAY, Lean::Ahead);
-        assert!(found.is_none_or(|it| it.period.first <= it.period.last && text.get(it.bytes).is_some()));
-    });
+    guildhall_fuzz::fuzz(
+        &["since 999 years ago to 25 December, 2026", "작년 3월 5일부터 지난주 금요일까지"],
+        |text| {
+            let found = find(text, TODAY, Lean::Ahead);
+            assert!(found.is_none_or(|it| it.period.first <= it.period.last && text.get(it.bytes).is_some()));
+        },
+    );
 }

@@ -84,7 +84,8 @@ impl Payer {
 
     /// For work that nobody waits for. It must not use up what people will need later in the day.
     pub fn of_background(config: &Config, agent: &Agent, audience: &Audience) -> Self {
-        let mut payer = Self { room: usage_room(config, audience), is_background: true, ..Self::of_agent(config, agent) };
+        let mut payer =
+            Self { room: usage_room(config, audience), is_background: true, ..Self::of_agent(config, agent) };
         if let Audience::Person(person) = audience
             && !config.is_for_an_owner(audience)
         {
@@ -97,7 +98,8 @@ impl Payer {
     /// For a call outside any turn.
     pub fn of_agent(config: &Config, agent: &Agent) -> Self {
         let (agent_id, day) = ((&agent.id).into(), jiff::Timestamp::now().to_zoned_datetime(config.timezone()).date());
-        let mut payer = Self { agent_id, turn_id: None, room: UsageRoom::Owner, day, is_background: false, budgets: Vec::new() };
+        let mut payer =
+            Self { agent_id, turn_id: None, room: UsageRoom::Owner, day, is_background: false, budgets: Vec::new() };
         payer.add_agents_day(config, agent);
         let team = &config.agents.team_budget;
         payer.add(SpendCounter::of_team(day), Scope::Team, team.usd_per_day, team.tokens_per_day);

@@ -53,7 +53,8 @@ fn list(context: &TurnContext, changes: Vec<Change>, number: Option<u32>) -> Str
 
 fn describe(context: &TurnContext, change: &Change, chars: usize) -> String {
     let (language, number) = (context.language, change.number);
-    let time = context.config.timezone().to_datetime(instant(change.create_time)).strftime("%Y-%m-%d %H:%M").to_string();
+    let time =
+        context.config.timezone().to_datetime(instant(change.create_time)).strftime("%Y-%m-%d %H:%M").to_string();
     let heading = match change.cause() {
         _ if change.is_undone => say!(language, "memory-undone", number = number, time = time),
         ChangeCause::Consolidation => say!(language, "memory-consolidation", number = number, time = time),

@@ -34,7 +34,11 @@ pub fn upkeep_turn(turn: &Turn, id: String, command: &str) -> Turn {
 }
 
 /// If a person spoke in the conversation that this ends, its notes are saved later.
-pub async fn start_afresh(context: &TurnContext<'_>, transcript: &mut Transcript, commit: &mut Commit) -> Result<(), StoreError> {
+pub async fn start_afresh(
+    context: &TurnContext<'_>,
+    transcript: &mut Transcript,
+    commit: &mut Commit,
+) -> Result<(), StoreError> {
     let is_a_persons = |input: &Input| Speaker::parse(&input.speaker).and_then(Speaker::into_person).is_some();
     let has_person = transcript.exchanges.iter().flat_map(|exchange| &exchange.inputs).any(is_a_persons);
     if let Some(last) = transcript.exchanges.last().filter(|_| has_person && !context.chain.is_demo()) {

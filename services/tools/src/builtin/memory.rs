@@ -3,7 +3,9 @@
 use guildhall_policy::Mode;
 use guildhall_proto::common::{FileChange, Receipt, ToolStatus};
 use guildhall_proto::memory::skill_service_client::SkillServiceClient;
-use guildhall_proto::memory::{self, GetNoteRequest, ProposeSkillRequest, SearchRequest, WriteNoteRequest, WriteNoteResponse};
+use guildhall_proto::memory::{
+    self, GetNoteRequest, ProposeSkillRequest, SearchRequest, WriteNoteRequest, WriteNoteResponse,
+};
 use guildhall_provenance::runs;
 use guildhall_rpc::Role;
 use schemars::JsonSchema;
@@ -48,7 +50,8 @@ impl Tool for Search {
         let found = call.clients().memory().search(request).await?.into_inner();
         let hits = found.hits.iter().map(|hit| {
             let score = format!("score {:.2}", hit.score);
-            let about = [score.as_str(), &hit.date, &hit.speaker, if hit.is_superseded { "no longer true" } else { "" }];
+            let about =
+                [score.as_str(), &hit.date, &hit.speaker, if hit.is_superseded { "no longer true" } else { "" }];
             let about: Vec<&str> = about.into_iter().filter(|part| !part.is_empty()).collect();
             format!("{} lines {}-{} ({})\n{}", hit.path, hit.start_line, hit.end_line, about.join(", "), hit.snippet)
         });

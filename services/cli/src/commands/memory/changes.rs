@@ -13,7 +13,8 @@ use crate::{Cli, Exit, Outcome, output};
 const MAX_ROUNDS: usize = 100;
 
 pub async fn list(cli: &Cli, scope: Scope) -> Outcome {
-    let changes = cli.clients()?.memory().list_changes(ListChangesRequest { scope: Some(scope) }).await?.into_inner().changes;
+    let changes =
+        cli.clients()?.memory().list_changes(ListChangesRequest { scope: Some(scope) }).await?.into_inner().changes;
     cli.show_list("changes", &changes, change_json, || match changes.is_empty() {
         true => "No note has been corrected or consolidated.".to_owned(),
         false => changes.iter().map(as_text).collect::<Vec<_>>().join("\n\n"),
@@ -39,14 +40,17 @@ pub async fn consolidate(cli: &Cli, scope: Scope) -> Outcome {
             break;
         }
     }
-    cli.show(&json!({ "notesRead": notes_read, "changes": changes.iter().map(change_json).collect::<Value>() }), || {
-        let summary = match (notes_read, changes.len()) {
-            (0, _) => "There are no new notes.".to_owned(),
-            (_, 0) => format!("New notes read: {notes_read}. MEMORY.md is unchanged."),
-            _ => format!("New notes read: {notes_read}. `guildhall memory undo` takes a change back."),
-        };
-        changes.iter().map(as_text).chain([summary]).collect::<Vec<_>>().join("\n\n")
-    });
+    cli.show(
+        &json!({ "notesRead": notes_read, "changes": changes.iter().map(change_json).collect::<Value>() }),
+        || {
+            let summary = match (notes_read, changes.len()) {
+                (0, _) => "There are no new notes.".to_owned(),
+                (_, 0) => format!("New notes read: {notes_read}. MEMORY.md is unchanged."),
+                _ => format!("New notes read: {notes_read}. `guildhall memory undo` takes a change back."),
+            };
+            changes.iter().map(as_text).chain([summary]).collect::<Vec<_>>().join("\n\n")
+        },
+    );
     Ok(Exit::Fine)
 }
 

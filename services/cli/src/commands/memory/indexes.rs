@@ -59,7 +59,8 @@ async fn follow(cli: &Cli, scope: &Scope) -> Result<GetStatusResponse, Failure> 
         let reranker = status.reranker.clone().unwrap_or_default();
         let is_coming = matches!(reranker.state(), ModelState::Idle | ModelState::Fetching | ModelState::Loading);
         let is_embedded = status.embedded_chunks >= wanted;
-        if (is_embedded && !(is_coming && wanted > 0)) || matches!(model.state(), ModelState::Off | ModelState::Failed) {
+        if (is_embedded && !(is_coming && wanted > 0)) || matches!(model.state(), ModelState::Off | ModelState::Failed)
+        {
             draw("");
             return Ok(status);
         }
@@ -88,23 +89,29 @@ fn report(cli: &Cli, scopes: &[Scope], statuses: &[GetStatusResponse]) -> Exit {
     let model = models.max_by_key(|model| model.state() == ModelState::Failed).cloned().unwrap_or_default();
     let listed: Value = indexes().map(|(scope, status)| merge([scope_json(scope), index_json(status)])).collect();
     let reranker = statuses.last().and_then(|status| status.reranker.clone()).unwrap_or_default();
-    cli.show(&json!({ "embeddings": model_json(&model), "reranker": model_json(&reranker), "indexes": listed }), || {
-        let rows = indexes().map(|(scope, status)| {
-            let counts = [status.files, status.turns, status.chunks, status.embedded_chunks].map(|count| count.to_string());
-            [scope.agent_id.clone(), scope.audience.clone()].into_iter().chain(counts)
-        });
-        let mut lines =
-            vec![output::table(&["AGENT", "AUDIENCE", "NOTES", "TURNS", "PASSAGES", "EMBEDDED"], rows), String::new()];
-        let name = if model.name.is_empty() { String::new() } else { format!("{}, ", model.name) };
-        lines.push(format!("Embeddings: {name}{}", describe(&model)));
-        if reranker.state() != ModelState::Off {
-            lines.push(format!("Reranker: {}, {}", reranker.name, describe(&reranker)));
-        }
-        for (scope, status) in indexes() {
-            lines.extend(status.skipped.iter().map(|it| format!("{}: {} {}", scope.agent_id, it.name, it.reason)));
-        }
-        lines.join("\n")
-    });
+    cli.show(
+        &json!({ "embeddings": model_json(&model), "reranker": model_json(&reranker), "indexes": listed }),
+        || {
+            let rows = indexes().map(|(scope, status)| {
+                let counts =
+                    [status.files, status.turns, status.chunks, status.embedded_chunks].map(|count| count.to_string());
+                [scope.agent_id.clone(), scope.audience.clone()].into_iter().chain(counts)
+            });
+            let mut lines = vec![
+                output::table(&["AGENT", "AUDIENCE", "NOTES", "TURNS", "PASSAGES", "EMBEDDED"], rows),
+                String::new(),
+            ];
+            let name = if model.name.is_empty() { String::new() } else { format!("{}, ", model.name) };
+            lines.push(format!("Embeddings: {name}{}", describe(&model)));
+            if reranker.state() != ModelState::Off {
+                lines.push(format!("Reranker: {}, {}", reranker.name, describe(&reranker)));
+            }
+            for (scope, status) in indexes() {
+                lines.extend(status.skipped.iter().map(|it| format!("{}: {} {}", scope.agent_id, it.name, it.reason)));
+            }
+            lines.join("\n")
+        },
+    );
     Exit::fine_if(model.state() != ModelState::Failed && statuses.iter().all(|status| status.skipped.is_empty()))
 }
 

@@ -8,9 +8,9 @@ mod skills;
 mod workshop;
 
 use clap::{Args, Subcommand};
-use guildhall_proto::memory::{Scope, SearchRequest};
 use guildhall_proto::memory::skill_service_client::SkillServiceClient;
 use guildhall_proto::memory::workspace_service_client::WorkspaceServiceClient;
+use guildhall_proto::memory::{Scope, SearchRequest};
 use guildhall_rpc::{Channel, Role};
 
 use crate::{Cli, Failure, Outcome};
@@ -94,11 +94,14 @@ pub struct ScopeArguments {
 pub async fn run(command: Command, cli: &Cli) -> Outcome {
     match command {
         Command::Memory(Memory::Search { query, scope, max_results, from, to }) => {
-            let (scope, query, from, to) = (Some(scope.one(cli)?), query.join(" "), from.unwrap_or_default(), to.unwrap_or_default());
+            let (scope, query, from, to) =
+                (Some(scope.one(cli)?), query.join(" "), from.unwrap_or_default(), to.unwrap_or_default());
             notes::search(cli, SearchRequest { scope, query, max_results, min_score: 0.0, from, to }).await
         }
         Command::Memory(Memory::Changes(scope)) => changes::list(cli, scope.one(cli)?).await,
-        Command::Memory(Memory::Undo { number, scope }) => changes::undo(cli, scope.one(cli)?, number.unwrap_or(0)).await,
+        Command::Memory(Memory::Undo { number, scope }) => {
+            changes::undo(cli, scope.one(cli)?, number.unwrap_or(0)).await
+        }
         Command::Memory(Memory::Consolidate(scope)) => changes::consolidate(cli, scope.one(cli)?).await,
         Command::Memory(Memory::Status(scope)) => indexes::status(cli, scope.scopes(cli)?).await,
         Command::Memory(Memory::Reindex { scope, force }) => indexes::reindex(cli, scope.scopes(cli)?, force).await,
