@@ -5,6 +5,7 @@ mod console;
 mod load;
 mod media;
 mod schedules;
+mod search;
 mod soak;
 mod usage;
 mod work;
@@ -24,6 +25,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use self::console::console;
 use self::load::{Measured, Target, marker_of, new_marker};
 use self::media::{documents, previews};
+use self::search::search;
 use self::soak::soak;
 use self::work::{idle, streams, work};
 
@@ -42,8 +44,8 @@ pub async fn run(only: &[String]) {
         ($($part:ident),*) => {$( if wanted(stringify!($part)) { $part().await; } )*};
     }
     parts!(
-        speed, work, streams, idle, crowds, footprint, tool, discord, previews, documents, tracing, session, scaling,
-        console, soak
+        speed, work, streams, idle, crowds, footprint, tool, discord, previews, documents, search, tracing, session,
+        scaling, console, soak
     );
     // It takes most of an hour, so it runs only when it is named.
     if only.iter().any(|name| name == "year") {

@@ -20,8 +20,11 @@ async fn the_local_model_is_fetched_once_at_first_need_and_keywords_answer_until
     assert!(early["notice"].as_str().unwrap().contains("keywords alone"), "{early}");
 
     hub.gate.open();
-    let embedded = async || stack.cli(&["memory", "status", "--json"]).await.json()["indexes"][0]["embedded"] == 2;
-    eventually("the notes to be embedded", embedded).await;
+    eventually("the notes to be embedded, and the reranker to load", async || {
+        let status = stack.cli(&["memory", "status", "--json"]).await.json();
+        status["indexes"][0]["embedded"] == 2 && status["reranker"]["state"] == "ready"
+    })
+    .await;
     let found = search(&stack, "owner", "dog").await;
     assert_eq!(
         (&found["hits"][0]["path"], &found["hits"][1], &found["notice"]),
@@ -31,7 +34,7 @@ async fn the_local_model_is_fetched_once_at_first_need_and_keywords_answer_until
     stack.kill("up");
     stack.spawn("up").await;
     eventually("the model to load", async || search(&stack, "owner", "dog").await == found).await;
-    assert_eq!(hub.downloads(), 3);
+    assert_eq!(hub.downloads(), 5);
 }
 
 #[tokio::test]
@@ -44,9 +47,11 @@ async fn a_hub_without_the_model_is_named_and_a_chosen_folder_mends_it() {
     assert_eq!(search(&stack, "owner", "세금").await["hits"][0]["path"], "memory/money.md");
 
     for name in ["config.json", "tokenizer.json", "model.safetensors"] {
-        stack.write(&format!("my-model/{name}"), hub::file(name));
+        stack.write(&format!("my-model/{name}"), hub::file(name, ""));
     }
-    assert_eq!(stack.cli(&["memory", "reindex", "--json"]).await.ok().json()["indexes"][0]["embedded"], 2);
+    // The reranker is still missing, and search does without it.
+    let status = stack.cli(&["memory", "reindex", "--json"]).await.ok().json();
+    assert_eq!((&status["indexes"][0]["embedded"], &status["reranker"]["state"]), (&json!(2), &json!("failed")));
     assert_eq!(search(&stack, "owner", "dog").await["hits"][0]["path"], "memory/pets.md");
 }
 

@@ -1,13 +1,15 @@
-//! A model hub on loopback that serves an encoder of no layers. It reads only a text's first word, and `dog` and `강아지`
-//! mean the same to it.
+//! A model hub on loopback. Its encoders have one layer that changes nothing, so they read only a text's first word.
+//! `dog` and `강아지` mean the same to the embedding model, and the reranker gives every passage the same score.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use axum::extract::Path;
+use axum::routing::get;
 use guildhall_tests::{Gate, json};
 
-const ROUTE: &str = "/ibm-granite/granite-embedding-107m-multilingual/resolve/main/{file}";
+const EMBEDDER: &str = "/ibm-granite/granite-embedding-107m-multilingual/resolve/main/{file}";
+const RERANKER: &str = "/cross-encoder/mmarco-mMiniLMv2-L12-H384-v1/resolve/main/{file}";
 const WORDS: [(&str, [f32; 4]); 4] = [
     ("[UNK]", [0.0; 4]),
     ("dog", [1.0, -1.0, 0.0, 0.0]),
@@ -30,13 +32,16 @@ impl Hub {
             gate: Gate::new(),
             downloads: Arc::default(),
         };
-        let (gate, downloads) = (hub.gate.clone(), hub.downloads.clone());
-        let serve = async move |Path(name): Path<String>| {
-            gate.opened().await;
-            downloads.fetch_add(1, Ordering::Relaxed);
-            file(&name)
+        let serve = |prefix: &'static str| {
+            let (gate, downloads) = (hub.gate.clone(), hub.downloads.clone());
+            get(async move |Path(name): Path<String>| {
+                gate.opened().await;
+                downloads.fetch_add(1, Ordering::Relaxed);
+                file(&name, prefix)
+            })
         };
-        tokio::spawn(axum::serve(listener, axum::Router::new().route(ROUTE, axum::routing::get(serve))).into_future());
+        let routes = axum::Router::new().route(EMBEDDER, serve("")).route(RERANKER, serve("roberta."));
+        tokio::spawn(axum::serve(listener, routes).into_future());
         hub
     }
 
@@ -45,36 +50,51 @@ impl Hub {
     }
 }
 
-pub fn file(name: &str) -> Vec<u8> {
+/// `prefix` is what the names of the model's weights begin with.
+pub fn file(name: &str, prefix: &str) -> Vec<u8> {
     let vocabulary: serde_json::Map<_, _> =
         WORDS.iter().zip(0..).map(|((word, _), id)| ((*word).to_owned(), json!(id))).collect();
     let json = match name {
         "config.json" => {
-            json!({ "hidden_size": 4, "num_attention_heads": 1, "num_hidden_layers": 0, "layer_norm_eps": 1e-12, "pad_token_id": 1 })
+            json!({ "hidden_size": 4, "num_attention_heads": 1, "num_hidden_layers": 1, "layer_norm_eps": 1e-12, "pad_token_id": 1 })
         }
         "tokenizer.json" => json!({
             "pre_tokenizer": { "type": "Whitespace" },
             "model": { "type": "WordLevel", "vocab": vocabulary, "unk_token": "[UNK]" },
         }),
-        _ => return weights(),
+        _ => return weights(prefix),
     };
     json.to_string().into_bytes()
 }
 
-fn weights() -> Vec<u8> {
+fn weights(prefix: &str) -> Vec<u8> {
+    let part = |name: &str, shape: Vec<usize>, value: f32| {
+        [
+            (format!("{name}.weight"), vec![value; shape.iter().product()], shape.clone()),
+            (format!("{name}.bias"), vec![0.0; shape[0]], vec![shape[0]]),
+        ]
+    };
+    let mut tensors = vec![(
+        format!("{prefix}embeddings.word_embeddings.weight"),
+        WORDS.iter().flat_map(|it| it.1).collect(),
+        vec![WORDS.len(), 4],
+    )];
+    tensors.extend(part(&format!("{prefix}embeddings.position_embeddings"), vec![514, 4], 0.0));
+    tensors.extend(part(&format!("{prefix}embeddings.token_type_embeddings"), vec![1, 4], 0.0));
+    for name in ["embeddings", "encoder.layer.0.attention.output", "encoder.layer.0.output"] {
+        tensors.extend(part(&format!("{prefix}{name}.LayerNorm"), vec![4], 1.0));
+    }
+    for name in "attention.self.query attention.self.key attention.self.value attention.output.dense intermediate.dense output.dense".split(' ') {
+        tensors.extend(part(&format!("{prefix}encoder.layer.0.{name}"), vec![4, 4], 0.0));
+    }
+    tensors.extend([part("classifier.dense", vec![4, 4], 0.0), part("classifier.out_proj", vec![1, 4], 0.0)].concat());
+
     let (mut header, mut data) = (json!({}), Vec::new());
-    for (name, shape, values) in [
-        ("word_embeddings.weight", vec![WORDS.len(), 4], WORDS.iter().flat_map(|(_, vector)| *vector).collect()),
-        ("position_embeddings.weight", vec![514, 4], vec![0.0; 514 * 4]),
-        ("token_type_embeddings.weight", vec![1, 4], vec![0.0; 4]),
-        ("LayerNorm.weight", vec![4], vec![1.0; 4]),
-        ("LayerNorm.bias", vec![4], vec![0.0; 4]),
-    ] {
+    for (name, values, shape) in tensors {
         let start = data.len();
         // A BF16 is the upper half of an F32.
         data.extend(values.into_iter().flat_map(|value: f32| ((value.to_bits() >> 16) as u16).to_le_bytes()));
-        header[format!("embeddings.{name}")] =
-            json!({ "dtype": "BF16", "shape": shape, "data_offsets": [start, data.len()] });
+        header[name] = json!({ "dtype": "BF16", "shape": shape, "data_offsets": [start, data.len()] });
     }
     let header = header.to_string();
     [&(header.len() as u64).to_le_bytes(), header.as_bytes(), &data].concat()

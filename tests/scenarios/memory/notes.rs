@@ -29,7 +29,8 @@ async fn an_agent_finds_its_korean_notes_by_words_without_their_endings() {
 
     let hit = &search(&stack, "owner", "배포").await["hits"][0];
     let lines = json!({ "path": hit["path"], "from": hit["startLine"], "lines": 1 });
-    assert_eq!(call(&stack, None, "memory_get", lines).await, "- 배포는 금요일이다");
+    let line = format!("- {} 배포는 금요일이다", hit["date"].as_str().unwrap());
+    assert_eq!(call(&stack, None, "memory_get", lines).await, line);
 }
 
 #[tokio::test]

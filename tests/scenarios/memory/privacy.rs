@@ -1,17 +1,20 @@
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
+use guildhall_proto::common::{Sender, Turn};
 use guildhall_proto::memory::workspace_service_client::WorkspaceServiceClient;
 use guildhall_proto::memory::{
-    GetNoteRequest, Layer, ListFilesRequest, ReadFileRequest, SaveAttachmentRequest, SearchRequest,
+    GetNoteRequest, Layer, ListChangesRequest, ListFilesRequest, ReadFileRequest, SaveAttachmentRequest, SearchRequest,
+    WriteNoteRequest,
 };
-use guildhall_tests::{Gate, Reply, Stack, json};
+use guildhall_store::{Commit, Store};
+use guildhall_tests::{Gate, Reply, Stack, eventually, json};
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 
-use super::{call, memory, prompt, scope, search, write_note};
+use super::{call, days_ago, keep_every_note, memory, prompt, scope, search, write_note};
 
 /// Audiences whose names are as alike as can be, each with its folder.
 const AUDIENCES: [(&str, &str); 7] = [
@@ -23,7 +26,7 @@ const AUDIENCES: [(&str, &str); 7] = [
     ("room:api:kim", "audiences/room.api.kim"),
     ("room:discord:2001", "audiences/room.discord.2001"),
 ];
-const CASES: usize = 28;
+const CASES: usize = 45;
 
 #[derive(Debug, Clone, Copy)]
 enum Place {
@@ -31,6 +34,12 @@ enum Place {
     Attachment,
     /// A file that a person puts in the audience's folder.
     File(&'static str),
+    /// A turn, which a reset may have put aside.
+    Conversation {
+        is_over: bool,
+    },
+    /// A line that consolidation has put into MEMORY.md, and the change that shows it.
+    Consolidated,
 }
 
 /// Returns the file's path, as its own audience writes it.
@@ -45,6 +54,32 @@ async fn plant(stack: &Stack, (audience, folder): (&str, &str), place: Place, se
         Place::File(path) => {
             stack.write(&format!("workspaces/ada/{folder}/{path}"), secret);
             path.to_owned()
+        }
+        Place::Conversation { is_over } => {
+            // Every audience has the same session key, so only the audience keeps them apart.
+            let turn = |command: &str, text: &str| Turn {
+                id: format!("{secret}/{command}"),
+                agent_id: "ada".to_owned(),
+                session_key: "agent:ada:main".to_owned(),
+                audience: audience.to_owned(),
+                channel: "api".to_owned(),
+                sender: Some(Sender { id: "kim".to_owned(), ..Sender::default() }),
+                command: command.to_owned(),
+                text: text.to_owned(),
+                ..Turn::default()
+            };
+            let store = Store::connect(&stack.redis.url(), "guildhall").await.unwrap();
+            for turn in [turn("", secret)].into_iter().chain(is_over.then(|| turn("new", ""))) {
+                Commit::new().queue_turn(&turn).run(&store).await.unwrap();
+                eventually("the turn", async || store.turn_result(&turn.turn_id()).await.unwrap()).await;
+            }
+            format!("conversations/{}/agent:ada:main", days_ago(0))
+        }
+        Place::Consolidated => {
+            write_note(stack, audience, Layer::Daily, secret).await;
+            stack.cli(&["memory", "consolidate", "--audience", audience]).await.ok();
+            assert!(prompt(stack, audience, "").await.contains(secret));
+            "memory/.changes.jsonl".to_owned()
         }
     }
 }
@@ -63,6 +98,14 @@ async fn everything_seen(stack: &Stack, audience: &str, word: &str, paths: &[Str
     let mut files = WorkspaceServiceClient::new(stack.channel("memory"));
     let query = SearchRequest { scope: scope(audience), query: word.to_owned(), max_results: 50, ..Default::default() };
     let mut seen = format!("{}{:?}", prompt(stack, audience, word).await, memory(stack).search(query).await.unwrap());
+    seen += &format!("{:?}", memory(stack).list_changes(ListChangesRequest { scope: scope(audience) }).await.unwrap());
+    // What its own writing shows it, and what the model is sent on its behalf.
+    let asked = stack.model.upkeep_requests().len();
+    let note = WriteNoteRequest { scope: scope(audience), text: format!("{word} password"), ..Default::default() };
+    seen += &format!("{:?}", memory(stack).write_note(note).await);
+    stack.cli(&["memory", "consolidate", "--audience", audience]).await.ok();
+    let folds = stack.model.upkeep_requests().split_off(asked).into_iter().filter(|it| it.contains("New notes"));
+    seen.extend(folds.map(|request| request.body.to_string()));
     for path in paths {
         let note = GetNoteRequest { scope: scope(audience), path: path.clone(), ..Default::default() };
         let file = ReadFileRequest { scope: scope(audience), path: path.clone() };
@@ -77,6 +120,9 @@ async fn a_secret_planted_in_one_audience_is_never_found_from_another() {
     let workspace = stack.path("workspaces/ada");
     let places = [Layer::Daily, Layer::LongTerm, Layer::State].map(Place::Layer).into_iter().chain([Place::Attachment]);
     let places = places.chain(["USER.md", "memory/archive/2020-01-01.md", "drafts/plan.md"].map(Place::File));
+    let talks = [false, true].map(|is_over| Place::Conversation { is_over });
+    let places = places.chain(talks).chain([Place::Consolidated]);
+    stack.model.respond_to_upkeep(keep_every_note);
     let cases = (subsequence(&AUDIENCES, 2).prop_shuffle(), select(places.collect::<Vec<_>>()), "[a-z]{12}");
     let mut runner = TestRunner::deterministic();
     for _ in 0..CASES {
@@ -166,8 +212,7 @@ async fn a_private_note_reaches_the_group_only_once_an_owner_approves() {
 
     let waiting = stack.cli(&["approvals", "list", "--json"]).await.json();
     stack.cli(&["approvals", "approve", waiting["approvals"][0]["id"].as_str().unwrap()]).await.ok();
-    guildhall_tests::eventually("the note", async || prompt(&stack, "room:discord:2001", "").await.contains("Busan"))
-        .await;
+    eventually("the note", async || prompt(&stack, "room:discord:2001", "").await.contains("Busan")).await;
 }
 
 #[tokio::test]

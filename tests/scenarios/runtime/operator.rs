@@ -128,6 +128,8 @@ async fn forgetting_a_person_removes_their_transcripts_and_turns_and_nobody_else
         stack.say_as("jay", "ada", text).await;
     }
     stack.say_as("mina", "ada", "mina's words").await;
+    let unkept = async || stack.redis.connection().await.zcard::<_, u32>(key("unkept-turns:person:api:jay")).await;
+    guildhall_tests::eventually("the notes after /new", async || unkept().await.unwrap() == 2).await;
     let forget = async |audience: &str, dry_run| {
         runtime(&stack)
             .forget_person(ForgetPersonRequest { audience: audience.to_owned(), dry_run, ..Default::default() })

@@ -100,5 +100,11 @@ async fn a_write_that_does_not_fit_leaves_every_file_as_it_was() {
     call_at(&address, "memory_write", json!({"text": "short", "layer": "long-term"})).await.unwrap().is(Ok, "");
     stack.model.script([Reply::text("hi")]);
     stack.say("ada", "hi").await;
-    assert!(stack.model.last_request().contains("PELICAN.\n- short"));
+    assert!(
+        stack
+            .model
+            .last_request()
+            .system
+            .contains(&format!("PELICAN.\n- {} short", jiff::Timestamp::now().strftime("%F")))
+    );
 }

@@ -48,6 +48,8 @@ struct Mind {
     script: VecDeque<Reply>,
     responder: Option<Arc<Responder>>,
     requests: Vec<ModelRequest>,
+    upkeep_responder: Option<Arc<Responder>>,
+    upkeep_requests: Vec<ModelRequest>,
     embedded: Vec<String>,
     violations: Vec<String>,
     served: Option<Vec<String>>,
@@ -117,6 +119,16 @@ impl FakeModel {
 
     pub fn respond(&self, responder: impl Fn(&ModelRequest) -> Reply + Send + Sync + 'static) {
         self.mind.lock().unwrap().responder = Some(Arc::new(responder));
+    }
+
+    /// Answers what no message waits for: the saving of notes after a reset, and consolidation. Those requests come at
+    /// any time, so they take nothing from the script. By default nothing is saved.
+    pub fn respond_to_upkeep(&self, responder: impl Fn(&ModelRequest) -> Reply + Send + Sync + 'static) {
+        self.mind.lock().unwrap().upkeep_responder = Some(Arc::new(responder));
+    }
+
+    pub fn upkeep_requests(&self) -> Vec<ModelRequest> {
+        self.mind.lock().unwrap().upkeep_requests.clone()
     }
 
     pub fn requests(&self) -> Vec<ModelRequest> {

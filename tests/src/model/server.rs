@@ -76,8 +76,11 @@ async fn generate(mind: &Mutex<Mind>, wire: Wire, request: &ModelRequest, refusa
 
 fn decide(mind: &Mutex<Mind>, wire: Wire, request: &ModelRequest, refusal: Option<Refusal>) -> Reply {
     let mut mind = mind.lock().unwrap();
-    if mind.requests.len() < MAX_RECORDED {
-        mind.requests.push(request.clone());
+    let is_upkeep = request.last_user_text().contains("⟦This conversation has ended")
+        || request.system.starts_with("You keep your own long-term memory");
+    let requests = if is_upkeep { &mut mind.upkeep_requests } else { &mut mind.requests };
+    if requests.len() < MAX_RECORDED {
+        requests.push(request.clone());
     }
     if let Some(refusal) = refusal.or_else(|| mind.ledger.check(request).err()) {
         mind.violations.push(refusal.violation(&request.provider));
@@ -85,7 +88,10 @@ fn decide(mind: &Mutex<Mind>, wire: Wire, request: &ModelRequest, refusal: Optio
             return refusal.reply(&request.provider, wire);
         }
     }
-    let (scripted, responder) = (mind.script.pop_front(), mind.responder.clone());
+    let (scripted, responder) = match is_upkeep {
+        true => (None, mind.upkeep_responder.clone()),
+        false => (mind.script.pop_front(), mind.responder.clone()),
+    };
     drop(mind);
     let reply = scripted.or_else(|| Some(responder?(request))).unwrap_or_else(|| Reply::text("ok"));
     reply.in_style_of(&request.provider)

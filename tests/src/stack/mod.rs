@@ -6,6 +6,7 @@ mod redis;
 mod site;
 
 use std::ops::Deref;
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
@@ -100,11 +101,21 @@ impl Stack {
 
     /// Starts one more replica on ports of its own, which the other services don't know.
     pub async fn replica(&self, role: &str, arguments: &[&str]) -> Arc<Process> {
+        self.start_replica(role, arguments, None).await.0
+    }
+
+    /// The same, with a channel to it. It may have a home of its own.
+    pub async fn replica_with_channel(&self, role: &str, home: Option<&Path>) -> (Arc<Process>, Channel) {
+        self.start_replica(role, &[], home).await
+    }
+
+    async fn start_replica(&self, role: &str, arguments: &[&str], home: Option<&Path>) -> (Arc<Process>, Channel) {
         let address = self.spare_address();
         let mut command = self.command(&[&["serve", role, "--listen", &address], arguments].concat());
+        command.envs(home.map(|home| ("GUILDHALL_HOME", home)));
         let process = self.adopt(role, command.env("GUILDHALL_HTTP_ADDR", self.spare_address()));
         until_healthy(&address, &process).await;
-        process
+        (process, InterceptedService::new(connect(&address), Bearer(TOKEN.to_owned())))
     }
 
     /// The oldest running process of a role, or `up`.

@@ -55,6 +55,9 @@ impl Network {
     /// `prefix` is what the names of the encoder's weights begin with.
     pub fn load(dir: &Path, prefix: &str) -> Result<Self> {
         let shape: Shape = serde_json::from_slice(&std::fs::read(dir.join("config.json"))?)?;
+        if shape.num_hidden_layers == 0 || !shape.hidden_size.is_multiple_of(shape.num_attention_heads) {
+            return Err("config.json does not describe an encoder".into());
+        }
         let file = Weights::open(&dir.join("model.safetensors"))?;
         let norm = |name: String| -> Result<Norm> {
             let (scale, bias) = (floats(&file, &format!("{name}.weight"))?, floats(&file, &format!("{name}.bias"))?);

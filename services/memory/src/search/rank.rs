@@ -108,7 +108,7 @@ fn put_present_first(
             let new = successor(succession, reranking, old, least, &rivals)?;
             let Some((new, evidence)) = new.filter(|(new, _)| !chain.contains(new)) else { break };
             // A doubtful step must not undo a sure one.
-            least = evidence - 1.5;
+            least = evidence - 1.75;
             lifted.push((new, score + 0.1 * chain.len() as f32));
             chain.push(new);
         }

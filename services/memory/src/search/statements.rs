@@ -41,10 +41,10 @@ const CHANGE: &str = "<(moved|relocated|switch(ed|ing)|changed|swapped|traded|re
     |migrat(ed|ing)|transferred|renamed|rescheduled|postponed|pushed|slipped|delayed|extended|raised|lowered|increased\
     |decreased|reduced|bumped|went (up|down)|quit|resigned|left (the|my|his|her) (job|company|team)|stopped|gave up|given up\
     |dropped|cancell?ed|sold|broke up|divorced|got (married|engaged)|started|joined|hired|promoted|took (up|over)|became\
-    |new|now|no longer|any ?more|instead|these days|nowadays|since today|as of|actually|correction)>\
+    |signed up|reorg|starting (with|from|on|next|this)|put(ting)? .{1,20} (up|down) to|new|now|no longer|any ?more|instead|these days|nowadays|since today|as of|actually|correction)>\
     |이사[했함를해한갔왔 ]|옮[겼김겨긴]|바[꿨꿈꿔꾼뀌뀜뀐뀔]|변경|교체|갈아[탔탐타]|이직|퇴사|입사|그만[두뒀둠둔]|끊[었음고]|해지|취소|연기[됐되했함]\
     |미[뤘뤄룸]|당[겼겨김]|올[렸랐림]|내[렸림]|인상[됐되했]|인하|늘[렸었림]|줄[였었임]|팔[고았]|새로|(^| )새 |이제|요즘|지금은|앞으로|부터는\
-    |더 ?이상|대신|시작[했함]|이전[을했함]|전학|헤어[졌짐]|정정|이동|승진";
+    |더 ?이상|대신|시작[했함]|이전[을했함]|전학|헤어[졌짐]|정정|이동|승진|발령|접[고었]|관[두뒀]|오늘부[로터]|전환|교환";
 const RELATIVES: &str = "<(sister|brother|mother|mom|mum|father|dad|parents|son|daughter|wife|husband|friend|colleague\
     |coworker|neighbou?r|cousin|aunt|uncle|grand(ma|pa|mother|father))>\
     |(?:^| )(?:여|남|막내 ?)?(동생|형|누나|언니|오빠|엄마|아빠|어머니|아버지|부모님|아들|딸|아내|남편|친구|동료|할머니|할아버지)(?:[이가은는도네 ]|께서|$)";

@@ -53,7 +53,10 @@ impl<'a> Succession<'a> {
                 (false, false) => 0.0,
             };
             let is_anothers = self.signals.is_about_another(new) && corpus.facts[new].subject != facts.subject;
-            by_meaning + by_topic + 2.0 * self.signals.words[new].min(1.0) - f32::from(is_anothers)
+            // Most things that have changed once have not changed again.
+            let is_settled = facts.has(ANNOUNCES_CHANGE);
+            by_meaning + by_topic - f32::from(is_settled) + 2.0 * self.signals.words[new].min(1.0)
+                - f32::from(is_anothers)
         };
         let all =
             (0..corpus.facts.len()).filter(|&new| corpus.facts[new].has(ANNOUNCES_CHANGE) && self.may_follow(old, new));
@@ -144,7 +147,10 @@ fn fit(question: &str, old: &str, new: &str) -> Option<f32> {
         (Some(subject), _) if statements::relative(&subject).is_some() => None,
         // It may be the name of whoever is asked about.
         (Some(_), _) => Some(-1.0),
-        (None, Some(relative)) => new.to_lowercase().contains(&relative).then_some(0.0),
+        // It may leave the relative out, and name the matter that is asked about.
+        (None, Some(relative)) => {
+            (new.to_lowercase().contains(&relative) || shared_share(question, new) >= 0.3).then_some(0.0)
+        }
         (None, None) => Some(0.0),
     }
 }

@@ -4,7 +4,10 @@
 
 use std::sync::Arc;
 
-use guildhall_proto::common::{EndedConversation, TurnStatus};
+use guildhall_domain::Speaker;
+use guildhall_proto::common::{Author, EndedConversation, TurnStatus};
+use guildhall_proto::runtime::{Exchange, Input};
+use guildhall_provenance::{Mark, runs};
 use guildhall_store::runtime::transcripts::Transcript;
 
 use super::TurnError;
@@ -34,8 +37,32 @@ pub async fn save_after_reset(agent_loop: &mut AgentLoop<'_>) -> Result<Ending, 
         Ok(setup) => for_notes(setup),
         Err(ending) => return Ok(ending),
     };
+    // Where notes would be marked anyway, nothing is gained by leaving anything out.
+    if !context.audience.is_room() && !setup.system.parts().any(|part| part.text.contains(Mark::START)) {
+        leave_out_outside_text(&mut agent_loop.conversation.transcript);
+    }
     let news = "This conversation has ended, and the next one begins without it";
     Ok(ask(agent_loop, &setup, news).await?.unwrap_or(nothing_to_do))
+}
+
+/// Of the turns that had outside text in view, only the person's own words stay. So a page that they have just left behind
+/// gets no say in the notes, and what they said themselves is saved with no mark. All of it can still be searched.
+fn leave_out_outside_text(transcript: &mut Transcript) {
+    let own_words = |input: &Input| {
+        let is_own = input.provenance.as_ref().is_none_or(|provenance| provenance.author() == Author::Unspecified);
+        Speaker::parse(&input.speaker)?.into_person().filter(|_| is_own)?;
+        let text: String =
+            runs(&input.text).into_iter().filter(|(_, is_quoted)| !is_quoted).map(|(run, _)| run).collect();
+        (!text.trim().is_empty()).then(|| Input { speaker: input.speaker.clone(), text, ..Input::default() })
+    };
+    for exchange in &mut transcript.exchanges {
+        if exchange.reply_provenance.as_ref().is_none_or(|provenance| !provenance.exposed_by.is_empty()) {
+            *exchange =
+                Exchange { inputs: exchange.inputs.iter().filter_map(own_words).collect(), ..Exchange::default() };
+        }
+    }
+    transcript.exchanges.retain(|exchange| !exchange.inputs.is_empty());
+    transcript.summary = transcript.summary.split_inclusive('\n').filter(|line| Mark::of(line).is_none()).collect();
 }
 
 pub fn for_notes(setup: Setup) -> Setup {
