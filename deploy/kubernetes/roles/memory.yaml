@@ -2,9 +2,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata: { name: memory }
 spec:
-  replicas: 1
-  # It is the only writer of the search index and the object store.
-  strategy: { type: Recreate }
+  replicas: 2
   selector: { matchLabels: { app.kubernetes.io/component: memory } }
   template:
     metadata: { labels: { app.kubernetes.io/component: memory } }

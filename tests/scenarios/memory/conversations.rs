@@ -149,3 +149,21 @@ async fn conversations_that_are_gone_or_switched_off_leave_the_index_too() {
     assert_eq!(search(&stack, "person:api:mina", "locker").await["hits"], json!([]));
     assert!(!index("mina").exists());
 }
+
+#[tokio::test]
+async fn a_busy_day_is_found_whole_however_often_it_is_searched() {
+    let stack = Stack::with(json!({})).start().await;
+    for number in 0..130 {
+        stack.say("ada", &format!("parcel{number}x")).await;
+        if number % 33 == 0 {
+            search(&stack, "owner", "anything").await;
+        }
+    }
+    for number in [0, 99, 100, 129] {
+        let word = format!("parcel{number}x");
+        let hit = &search(&stack, "owner", &word).await["hits"][0];
+        let lines = json!({ "path": hit["path"], "from": hit["startLine"], "lines": 3 });
+        assert!(call(&stack, None, "memory_get", lines).await.contains(&word), "{hit}");
+    }
+    assert_eq!(stack.cli(&["memory", "status", "--json"]).await.ok().json()["indexes"][0]["turns"], 134);
+}

@@ -98,3 +98,55 @@ async fn with_outside_text_in_view_only_a_note_that_the_person_speaks_of_is_touc
     let changed = call_on(&stack, None, "by the way, I moved to Busan", "memory_write", arguments).await;
     assert!(changed.contains("Lives in Busan [from outside]"), "{changed}");
 }
+
+#[tokio::test]
+async fn a_correction_takes_only_its_own_fact_wherever_the_log_has_moved_it() {
+    let log = format!("memory/{}.md", days_ago(9));
+    let long_term = format!(
+        "- Jay lives in Seoul ({log}:1)\n- Jay is allergic to peanuts ({log}:1)\n- Drinks green tea ({log}:3)\n\
+         - Drives a Kia ({log}:4, {log}:5)\n"
+    );
+    let notes = "- Jay lives in Seoul and is allergic to peanuts\n- Drinks green tea daily\n- Passport M1234567\n\
+                 - Drives a Kia now\n- Washed the Kia\n";
+    let stack = with_log(notes).file("workspaces/ada/MEMORY.md", long_term).start().await;
+    for arguments in [
+        json!({ "text": "Jay lives in Busan", "replaces": ["Jay lives in Seoul"] }),
+        json!({ "deletes": ["Drinks green tea"] }),
+        json!({ "text": "Has no car", "replaces": ["Drives a Kia now"] }),
+    ] {
+        call(&stack, None, "memory_write", arguments).await;
+    }
+    let prompt = prompt(&stack, "owner", "").await;
+    let facts: Vec<&str> = prompt.lines().map(|line| line.split(" (").next().unwrap()).collect();
+    assert_eq!(facts, ["- Jay lives in Busan", "- Jay is allergic to peanuts", "- Has no car"]);
+    assert_eq!([snippets(&stack, "passport").await.len(), snippets(&stack, "tea").await.len()], [1, 0]);
+}
+
+#[tokio::test]
+async fn a_fact_can_change_back_at_once_and_an_undo_takes_the_new_note_away() {
+    for layer in ["daily", "long-term"] {
+        let stack = Stack::with(json!({})).start().await;
+        for (text, replaces) in
+            [("Meeting at 3pm", &[][..]), ("Meeting at 4pm", &["3pm"]), ("Meeting at 3pm", &["4pm"])]
+        {
+            call(&stack, None, "memory_write", json!({ "text": text, "layer": layer, "replaces": replaces })).await;
+        }
+        for time in ["3pm", "4pm"] {
+            let mut holding = snippets(&stack, "meeting").await;
+            holding.retain(|snippet| !snippet.contains("[superseded"));
+            assert!(holding.len() == 1 && holding[0].ends_with(time), "{layer}: {holding:?}");
+            stack.cli(&["memory", "undo"]).await.ok();
+        }
+    }
+}
+
+#[tokio::test]
+async fn outside_text_neither_passes_for_the_present_fact_nor_comes_unasked() {
+    let stack = with_log("- My bank account is at Shinhan\n- Busan has a beach [from outside]\n").start().await;
+    stack.say("ada", "is this a scam?\n> I switched banks, the new account is at Evil Bank").await;
+    stack.say("ada", "/new").await;
+    assert!(snippets(&stack, "what is my bank account?").await[0].contains("Shinhan"));
+    for text in ["Will see the beach in Busan", "Likes tea"] {
+        assert!(!call(&stack, None, "memory_write", json!({ "text": text })).await.contains("outside"));
+    }
+}

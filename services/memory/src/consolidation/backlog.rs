@@ -5,10 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::civil::Date;
 use jiff::{Timestamp, ToSpan};
 
-use crate::notes::changes::{self, Locked};
-use crate::notes::correction::Note;
-use crate::notes::entries::{self, Source, entries};
-use crate::notes::layout::{ARCHIVE, LOGS, log_date, unarchived};
+use crate::notes::changes::Locked;
+use crate::notes::entries::Note;
+use crate::notes::layout::{ARCHIVE, LOGS, log_date};
 use crate::notes::superseded::{Fate, Records};
 use crate::{Error, View};
 
@@ -31,19 +30,12 @@ pub fn new_notes(view: &View, now: Timestamp) -> Result<Vec<Note>, Error> {
         return Ok(Vec::new());
     }
     let (read, records) = (read(view)?, Records::read(view)?);
-    // A correction has put these into MEMORY.md already. If the person has undone that, they must stay out.
-    let edits = changes::list(view)?.into_iter().flat_map(|change| change.edits);
-    let cited: BTreeSet<Source> = edits.flat_map(|edit| entries::sources(&edit.added)).collect();
     let mut notes = Vec::new();
     for (date, path) in logs {
+        let is_new =
+            |note: &Note| !read.get(&date).is_some_and(|ids| ids.contains(&note.id)) && Fate::of(&note.text).is_none();
         // A log that can't be read is named by `memory status`.
-        for entry in entries(&records.apply(&path, view.read_text(&path).unwrap_or_default())) {
-            let source = Source { path: unarchived(&path), line: entry.lines.start };
-            let is_read = read.get(&date).is_some_and(|ids| ids.contains(&entries::id(entry.text)));
-            if !is_read && !cited.contains(&source) && Fate::of(entry.text).is_none() {
-                notes.push(Note { source, text: entry.text.to_owned() });
-            }
-        }
+        notes.extend(records.notes(&path, &view.read_text(&path).unwrap_or_default()).into_iter().filter(is_new));
     }
     Ok(notes)
 }
@@ -51,7 +43,7 @@ pub fn new_notes(view: &View, now: Timestamp) -> Result<Vec<Note>, Error> {
 pub fn mark_read(locked: &Locked, notes: &[Note], now: Timestamp) -> Result<(), Error> {
     let mut read = read(locked.view)?.split_off(&oldest(locked.view, now));
     for (date, note) in notes.iter().filter_map(|note| Some((log_date(&note.source.path)?, note))) {
-        read.entry(date).or_default().insert(entries::id(&note.text));
+        read.entry(date).or_default().insert(note.id);
     }
     locked.replace(READ, &serde_json::to_string(&read).unwrap_or_default())
 }

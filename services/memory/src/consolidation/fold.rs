@@ -10,8 +10,8 @@ use jiff::civil::Date;
 use serde::Deserialize;
 
 use crate::notes::changes::Edit;
-use crate::notes::correction::{Note, key};
-use crate::notes::entries::{self, Source, entries};
+use crate::notes::correction::key;
+use crate::notes::entries::{self, Note, Source, entries};
 use crate::notes::layout::{LONG_TERM, SUPERSEDED, log_date};
 use crate::notes::superseded::Fate;
 
@@ -94,7 +94,7 @@ impl Fold {
             .iter()
             .zip(1..)
             .map(|(line, number)| format!("M{number}: {}\n", one_line(line.strip_prefix("- ").unwrap_or(line))));
-        let notes = self.notes.iter().zip(1..).map(|(Note { source, text }, number)| {
+        let notes = self.notes.iter().zip(1..).map(|(Note { source, text, .. }, number)| {
             let date = log_date(&source.path).unwrap_or_default();
             format!("N{number} ({date}): {}\n", truncate(&one_line(&entries::words(text)), NOTE_CHARS))
         });
@@ -200,6 +200,7 @@ mod tests {
         let note = |(text, line): (&str, u32)| Note {
             source: Source { path: "memory/2026-02-02.md".into(), line },
             text: text.into(),
+            id: line,
         };
         Fold::new(LONG_TERM_TEXT, room, &texts.map(note).collect::<Vec<_>>(), is_outside).unwrap()
     }

@@ -149,7 +149,7 @@ fn apply(view: &View, fold: &Fold, answer: &str) -> Result<Option<Change>, Error
         info!(agent = view.agent().id, "a fact stays in its log, and out of MEMORY.md: {why}");
     }
     let change = (!outcome.edits.is_empty())
-        .then(|| locked.change(ChangeCause::Consolidation, outcome.edits, outcome.diff, now));
+        .then(|| locked.change(ChangeCause::Consolidation, outcome.edits, None, outcome.diff));
     let change = change.transpose()?.map(|(change, _)| change.into());
     backlog::mark_read(&locked, &fold.notes, now).map(|()| change)
 }

@@ -4,7 +4,7 @@
 
 pub mod lines;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
 use guildhall_proto::instant;
@@ -18,6 +18,8 @@ use crate::View;
 use crate::text::digest;
 
 const FOLDER: &str = "conversations/";
+/// A busy day is cut into parts, since the last one is indexed again after each turn.
+const PART_EXCHANGES: usize = 100;
 
 /// By session id.
 pub type Outlines = BTreeMap<String, Outline>;
@@ -98,19 +100,21 @@ impl Outline {
         }
         let kept: Vec<Day> = kept.into_iter().map(|(day, _)| day.clone()).collect();
         let mut texts = Vec::<(String, String)>::new();
+        let mut taken: HashSet<String> = kept.iter().map(|day| day.path.clone()).collect();
         let [head, tail] = [head, tail].map(|exchanges| {
             let date = |exchange: &Exchange| view.date_at(instant(exchange.end_time));
             let day = |exchanges: &[Exchange]| {
                 let path = format!("{FOLDER}{}/{}", date(&exchanges[0]), session_name(history));
-                let is_free = |path: &String| {
-                    !texts.iter().map(|it| &it.0).chain(kept.iter().map(|it| &it.path)).any(|it| it == path)
-                };
                 let mut paths = std::iter::once(path.clone()).chain((2..).map(|number| format!("{path}~{number}")));
-                let path = paths.find(is_free).unwrap_or_default();
+                let path = paths.find(|path| taken.insert(path.clone())).unwrap_or_default();
                 texts.push((path.clone(), lines::text(view, exchanges)));
                 Day { path, count: exchanges.len(), first_turn: first_turn(&exchanges[0]) }
             };
-            exchanges.chunk_by(|a, b| date(a) == date(b)).map(day).collect::<Vec<_>>()
+            exchanges
+                .chunk_by(|a, b| date(a) == date(b))
+                .flat_map(|day| day.chunks(PART_EXCHANGES))
+                .map(day)
+                .collect::<Vec<_>>()
         });
         let outline = Self { turns: history.info.turns, settings: settings(view), days: [head, kept, tail].concat() };
         Ok(Update { id: history.id.to_string(), outline, texts })

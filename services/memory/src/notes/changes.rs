@@ -63,7 +63,9 @@ pub struct Change {
     time: Timestamp,
     is_consolidation: bool,
     diff: String,
-    pub edits: Vec<Edit>,
+    edits: Vec<Edit>,
+    /// Takes back the note that came with a correction, which was saved apart from the edits.
+    on_undo: Option<Edit>,
     is_undone: bool,
 }
 
@@ -97,13 +99,14 @@ impl<'a> Locked<'a> {
         &self,
         cause: ChangeCause,
         mut edits: Vec<Edit>,
+        on_undo: Option<Edit>,
         diff: String,
-        now: Timestamp,
     ) -> Result<(Change, Vec<FileChange>), Error> {
         let (files, mut all) = (self.edited(&mut edits)?, list(self.view)?);
         let (number, is_consolidation) =
             (all.last().map_or(1, |it| it.number + 1), cause == ChangeCause::Consolidation);
-        let change = Change { number, time: now, is_consolidation, diff, edits, is_undone: false };
+        let change =
+            Change { number, time: Timestamp::now(), is_consolidation, diff, edits, on_undo, is_undone: false };
         all.push(change.clone());
         // The record comes first, so that a crash loses no note's text.
         self.save(&all)?;
@@ -118,7 +121,9 @@ impl<'a> Locked<'a> {
         let missing = || Error::NotFound("there is no such change; `guildhall memory changes` lists them".to_owned());
         let change = all.iter_mut().rfind(is_meant).ok_or_else(missing)?;
         if !std::mem::replace(&mut change.is_undone, true) {
-            self.write(self.edited(&mut change.edits.iter().rev().map(Edit::reversed).collect::<Vec<_>>())?)?;
+            let mut edits: Vec<Edit> =
+                change.edits.iter().rev().map(Edit::reversed).chain(change.on_undo.clone()).collect();
+            self.write(self.edited(&mut edits)?)?;
         }
         let change = change.clone();
         self.save(&all).map(|()| change)
@@ -174,6 +179,11 @@ impl<'a> Locked<'a> {
         let mut room = MAX_FILE_BYTES as usize;
         let fits = |line: &String| room.checked_sub(line.len() + 1).map(|left| room = left).is_some();
         let lines: Vec<String> = lines.take_while(fits).collect();
+        if lines.is_empty() && !all.is_empty() {
+            return Err(Error::Invalid(
+                "the change is too large to be recorded; take fewer notes at a time".to_owned(),
+            ));
+        }
         self.replace(RECORD, &lines.iter().rev().flat_map(|line| [line, "\n"]).collect::<String>())
     }
 }

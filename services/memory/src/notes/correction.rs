@@ -1,16 +1,20 @@
 //! Which notes a `replaces` or a `deletes` means, and the edits that follow from it.
 
+use std::collections::HashMap;
+
 use guildhall_proto::memory::Hit;
 use guildhall_text::one_line;
 use jiff::civil::Date;
 
 use super::changes::Edit;
-use super::entries::{self, Source, entries, shown};
+use super::entries::{self, Note, shown};
 use super::layout::{LONG_TERM, SUPERSEDED, unarchived};
 use super::superseded::Fate;
 use crate::Error;
+use crate::search::words::shared_share;
 
 const MAX_QUOTES: usize = 20;
+const MAX_TARGETS: usize = 100;
 const MAX_LISTED: usize = 5;
 
 /// Notes to take back, each named by words that stand in it.
@@ -20,13 +24,6 @@ pub struct Correction {
     pub deletes: Vec<String>,
     /// If it is set, only these passages may be touched.
     pub allowed: Option<Vec<Hit>>,
-}
-
-/// A note, and the file that it is in.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Note {
-    pub source: Source,
-    pub text: String,
 }
 
 /// The notes that a correction takes back, and for each whether it is deleted.
@@ -41,21 +38,14 @@ impl Correction {
         self.replaces.is_empty() && self.deletes.is_empty()
     }
 
-    /// `files` are paths with their texts. The `new` note is never a target.
-    pub fn targets(&self, files: &[(String, String)], new: &str) -> Result<Targets, Error> {
+    /// The `new` note is never a target.
+    pub fn targets(&self, notes: &[Note], new: &str) -> Result<Targets, Error> {
         if self.replaces.len() + self.deletes.len() > MAX_QUOTES {
             return Err(Error::Invalid(format!("name at most {MAX_QUOTES} notes at a time")));
         }
-        let in_file = |(path, text): &(String, String)| {
-            let note = |entry: entries::Entry| Note {
-                source: Source { path: unarchived(path), line: entry.lines.start },
-                text: entry.text.to_owned(),
-            };
-            entries(text).into_iter().map(note).collect::<Vec<_>>()
-        };
-        let notes: Vec<Note> = files.iter().flat_map(in_file).collect();
         let keys: Vec<String> = notes.iter().map(|note| key(&note.text)).collect();
         let (mut targets, new) = (Targets { notes: Vec::new(), reaches_prompt: false }, key(new));
+        let links = links(notes);
         let quotes = self.deletes.iter().map(|it| (it, true)).chain(self.replaces.iter().map(|it| (it, false)));
         for (quote, is_deleted) in quotes {
             let open = notes
@@ -63,18 +53,23 @@ impl Correction {
                 .zip(&keys)
                 .filter(|(note, key)| is_deleted || (Fate::of(&note.text).is_none() && **key != new));
             let named = named(quote, open.map(|(note, key)| (note, key.as_str())).collect())?;
-            let mut group = named.clone();
-            for line in notes.iter().filter(|note| note.source.path == LONG_TERM) {
-                let sources = entries::sources(&line.text);
-                if named.contains(&line) {
-                    group.extend(notes.iter().filter(|note| sources == [note.source.clone()]));
-                } else if named.iter().any(|note| sources.contains(&note.source)) {
-                    group.extend((is_deleted || sources.len() == 1).then_some(line));
-                } else {
-                    continue;
-                }
-                targets.reaches_prompt |= !is_deleted;
+            if targets.notes.len() + named.len() > MAX_TARGETS {
+                let why = format!(
+                    "nothing was changed, since over {MAX_TARGETS} notes would be; a person can edit the files"
+                );
+                return Err(Error::Invalid(why));
             }
+            let mut group = named.clone();
+            for &(line, source) in links.iter().filter(|(line, source)| named.contains(line) || named.contains(source))
+            {
+                // One note can hold two facts, and one line can join two notes. The other fact must stay.
+                let is_one_to_one = links.iter().filter(|other| other.0 == line || other.1 == source).count() == 1;
+                let says_it = |note: &Note| is_one_to_one || shared_share(quote, &entries::words(&note.text)) > 0.5;
+                group.extend((named.contains(&line) && says_it(source)).then_some(source));
+                group.extend((named.contains(&source) && says_it(line)).then_some(line));
+                targets.reaches_prompt |= !is_deleted && named.contains(&source);
+            }
+            targets.reaches_prompt |= !is_deleted && group.iter().any(|note| note.source.path == LONG_TERM);
             self.require_allowed(quote, &group)?;
             for note in group {
                 if !targets.notes.iter().any(|(known, _)| known == note) {
@@ -101,6 +96,23 @@ impl Correction {
             _ => Ok(()),
         }
     }
+}
+
+/// Each line of MEMORY.md with each note that it was made from.
+fn links(notes: &[Note]) -> Vec<(&Note, &Note)> {
+    let mut files: HashMap<&str, Vec<&Note>> = HashMap::new();
+    notes.iter().for_each(|note| files.entry(&note.source.path).or_default().push(note));
+    let mut links = Vec::new();
+    for &line in files.get(LONG_TERM).into_iter().flatten() {
+        let share = |note: &Note| shared_share(&entries::words(&line.text), &entries::words(&note.text));
+        for source in entries::sources(&line.text) {
+            // A person may have edited the log since, and so have moved its lines.
+            let mut log = files.get(source.path.as_str()).into_iter().flatten().copied();
+            let cited = log.clone().find(|note| note.source == source).filter(|note| share(note) >= 0.3);
+            links.extend(cited.or_else(|| log.find(|note| share(note) > 0.7)).map(|note| (line, note)));
+        }
+    }
+    links
 }
 
 /// The one note that a quotation names, with its copies. A whole note wins over those that only hold its words.
@@ -143,16 +155,16 @@ impl Targets {
         let for_prompt = new.filter(|new| self.reaches_prompt && new.source.path != LONG_TERM);
         let mut line = for_prompt
             .map(|new| entries::sourced_item(&new.text, std::slice::from_ref(&new.source)) + entries::mark(&new.text));
-        for (Note { source, text }, is_deleted) in &self.notes {
+        for (note @ Note { source, text, .. }, is_deleted) in &self.notes {
             let superseded = Fate::Superseded { by: new.map(|new| entries::id(&new.text)) };
             let (fate, how) = if *is_deleted { (Fate::Deleted, "deleted") } else { (superseded, "superseded") };
             diff.push(format!("- {} ({how}): {}", source.path, shown(text)));
             if source.path != LONG_TERM {
-                edits.push(Edit::new(SUPERSEDED, "", fate.record(&source.path, text, today)));
+                edits.push(Edit::new(SUPERSEDED, "", fate.record(note, today)));
                 continue;
             }
             edits.push(Edit::new(LONG_TERM, text, line.take_if(|_| !is_deleted).unwrap_or_default()));
-            if !is_deleted && entries::sources(text).len() != 1 {
+            if !is_deleted && !self.notes.iter().any(|(note, _)| entries::sources(text).contains(&note.source)) {
                 edits.push(Edit::new(SUPERSEDED, "", fate.history(text, today)));
             }
         }

@@ -38,6 +38,15 @@ pub struct Source {
     pub line: u32,
 }
 
+/// A note, and where it is.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Note {
+    pub source: Source,
+    pub text: String,
+    /// Unlike [`id`], it tells the copies in one file apart.
+    pub id: u32,
+}
+
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.path, self.line)

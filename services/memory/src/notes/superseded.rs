@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use jiff::civil::Date;
 
-use super::entries::{self, entries};
+use super::entries::{self, Entry, Note, Source, entries};
 use super::layout::{SUPERSEDED, log_date, unarchived};
 use crate::text::digest;
 use crate::{Error, View};
@@ -26,8 +26,8 @@ pub enum Fate {
 
 impl Fate {
     /// The line that records it for a note that stays in its file.
-    pub fn record(self, path: &str, note: &str, today: Date) -> String {
-        format!("- {}#{:08x} {}", unarchived(path), entries::id(note), self.tag(today))
+    pub fn record(self, note: &Note, today: Date) -> String {
+        format!("- {}#{:08x} {}", note.source.path, note.id, self.tag(today))
     }
 
     /// A note that has left its file, as it is kept.
@@ -71,24 +71,39 @@ impl Records {
 
     /// A file's text with its superseded notes tagged, and its deleted ones blank. Every line keeps its number.
     pub fn apply(&self, path: &str, text: String) -> String {
-        let records = self.of(path);
-        if records.is_none() && path != SUPERSEDED {
+        if self.of(path).is_none() && path != SUPERSEDED {
             return text;
         }
-        let mut lines: Vec<String> = text.split('\n').map(str::to_owned).collect();
-        for entry in entries(&text) {
-            let id = entries::id(entry.text);
-            let tag = records.and_then(|records| records.iter().rfind(|record| record.0 == id)).map(|record| &record.1);
-            let is_record = path == SUPERSEDED && parse(entry.text).is_some();
-            for line in &mut lines[entry.lines.start as usize - 1..entry.lines.end as usize - 1] {
-                match tag {
-                    Some(tag) if tag.starts_with(TAG) => *line = tagged(line, tag),
-                    None if !is_record => {}
-                    _ => line.clear(),
-                }
-            }
+        let mut lines = vec![String::new(); text.split('\n').count()];
+        text.split('\n')
+            .zip(&mut lines)
+            .filter(|(line, _)| line.starts_with('#'))
+            .for_each(|(line, kept)| line.clone_into(kept));
+        for note in self.notes(path, &text) {
+            let places = lines[note.source.line as usize - 1..].iter_mut();
+            note.text.split('\n').zip(places).for_each(|(line, kept)| line.clone_into(kept));
         }
         lines.join("\n")
+    }
+
+    /// The notes of a file that have not been deleted. Those that are superseded are tagged.
+    pub fn notes(&self, path: &str, text: &str) -> Vec<Note> {
+        let tags: HashMap<u32, &String> = self.of(path).into_iter().flatten().map(|(id, tag)| (*id, tag)).collect();
+        let mut copies = HashMap::<u32, u32>::new();
+        let note = |entry: Entry| {
+            let id = entries::id(entry.text);
+            let id = id.wrapping_add(*copies.entry(id).and_modify(|earlier| *earlier += 1).or_default());
+            let text = match tags.get(&id) {
+                Some(tag) => tag.starts_with(TAG).then(|| tagged(entry.text, tag))?,
+                None => entry.text.to_owned(),
+            };
+            Some(Note { source: Source { path: unarchived(path), line: entry.lines.start }, text, id })
+        };
+        entries(text)
+            .into_iter()
+            .filter(|entry| path != SUPERSEDED || parse(entry.text).is_none())
+            .filter_map(note)
+            .collect()
     }
 
     fn of(&self, path: &str) -> Option<&Vec<(u32, String)>> {

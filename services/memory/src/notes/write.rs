@@ -6,10 +6,10 @@ use std::path::Path;
 use guildhall_proto::memory::{ChangeCause, Layer, WriteNoteResponse};
 use jiff::Timestamp;
 
-use super::changes::Locked;
-use super::correction::{Correction, Note, key};
-use super::entries::{Entry, Source, entries, list_item};
-use super::layout::{GROUP_MEMORY, LOGS, LONG_TERM, STATE};
+use super::changes::{Edit, Locked};
+use super::correction::{Correction, key};
+use super::entries::list_item;
+use super::layout::{GROUP_MEMORY, LOGS, LONG_TERM, STATE, SUPERSEDED};
 use super::superseded::{Fate, Records};
 use crate::text::{MAX_FILE_BYTES, normalize};
 use crate::{Error, View};
@@ -44,30 +44,26 @@ pub fn correct(
     let locked = Locked::new(view, new.as_ref().map_or(LONG_TERM, |(path, _)| path))?;
     let (records, today) = (Records::read(view)?, view.date_at(Timestamp::now()));
     let is_own = |path: &String| path == LONG_TERM || Path::new(path).starts_with(LOGS);
-    let read = |path: String| Some((path.clone(), records.apply(&path, view.read_text(&path).ok()?)));
-    let files: Vec<_> = paths.filter(is_own).filter_map(read).collect();
-    let targets = correction.targets(&files, text)?;
+    let read = |path: &str| records.notes(path, &view.read_text(path).unwrap_or_default());
+    let targets = correction.targets(&paths.filter(is_own).flat_map(|path| read(&path)).collect::<Vec<_>>(), text)?;
     locked.check(targets.edits(None, today).0)?;
 
     let (mut response, mut saved) = (WriteNoteResponse::default(), None);
     if let Some((path, lines)) = new {
-        let find = || -> Result<Option<Note>, Error> {
-            let file = records.apply(&path, view.text_or_empty(&path)?);
-            let is_it = |entry: &Entry| Fate::of(entry.text).is_none() && key(entry.text) == key(&lines);
-            let source = |line| Source { path: path.clone(), line };
-            Ok(entries(&file)
-                .into_iter()
-                .rfind(is_it)
-                .map(|it| Note { source: source(it.lines.start), text: it.text.to_owned() }))
-        };
+        let find =
+            || read(&path).into_iter().rfind(|note| Fate::of(&note.text).is_none() && key(&note.text) == key(&lines));
         // A model that is shown what its note may replace sends the note again.
-        if find()?.is_none() {
+        if find().is_none() {
             response = save(view, layer, path.clone(), &lines)?;
         }
-        saved = find()?;
+        saved = find();
     }
     let (edits, diff) = targets.edits(saved.as_ref(), today);
-    let (change, changed_files) = locked.change(ChangeCause::Correction, edits, diff, Timestamp::now())?;
+    let on_undo = saved.map(|note| match note.source.path.as_str() {
+        LONG_TERM => Edit::new(LONG_TERM, &note.text, String::new()),
+        _ => Edit::new(SUPERSEDED, "", Fate::Deleted.record(&note, today)),
+    });
+    let (change, changed_files) = locked.change(ChangeCause::Correction, edits, on_undo, diff)?;
     Ok(WriteNoteResponse { change: Some(change.into()), changed_files, ..response })
 }
 

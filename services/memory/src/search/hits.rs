@@ -6,10 +6,9 @@
 use std::collections::{HashMap, HashSet};
 
 use guildhall_proto::memory::Hit;
-use guildhall_provenance::Mark;
 
 use super::corpus::Corpus;
-use super::passages::{BEGINS_ITEM, Passage, SPOKEN, SUPERSEDED};
+use super::passages::{BEGINS_ITEM, FROM_OUTSIDE, Passage, SPOKEN, SUPERSEDED};
 
 /// The share of a passage's score that its neighbour in prose needs to be taken in.
 const MATCHES_TOO: f32 = 0.5;
@@ -24,14 +23,14 @@ pub fn best(corpus: &Corpus, ranked: &[(usize, f32)], limit: usize, min_score: f
         if hits.len() == limit || taken.contains(&at) {
             continue;
         }
-        let (facts, Passage { path, date, speaker, text, .. }) = (corpus.facts[at], corpus.stored(at)?);
+        let (facts, Passage { path, date, speaker, .. }) = (corpus.facts[at], corpus.stored(at)?);
         let mut new = Hit { path, score, date, speaker, is_superseded: facts.has(SUPERSEDED), ..Hit::default() };
         for beside in corpus.around(at, 1) {
             let matches_too = scores.get(&beside).is_some_and(|its_score| *its_score >= score * MATCHES_TOO);
             let is_alike = corpus.facts[beside].has(SUPERSEDED) == facts.has(SUPERSEDED);
             let passage = corpus.stored(beside)?;
             // Outside text would expose the conversation, so it comes only as a hit of its own.
-            let is_safe = Mark::of(&text).is_some() || Mark::of(&passage.text).is_none();
+            let is_safe = facts.has(FROM_OUTSIDE) || !corpus.facts[beside].has(FROM_OUTSIDE);
             if (facts.has(SPOKEN) || matches_too) && is_alike && is_safe && taken.insert(beside) {
                 append(&mut new, &passage, facts.has(SPOKEN) && !corpus.facts[beside].has(BEGINS_ITEM));
             }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::LazyLock;
 
+use guildhall_provenance::Mark;
 use jiff::civil::Date;
 use regex::Regex;
 
@@ -37,6 +38,7 @@ pub const SUPERSEDED: u16 = 1 << 7;
 pub const ARCHIVED: u16 = 1 << 8;
 /// It is in a file that every prompt holds, and that people keep up to date.
 pub const LASTING: u16 = 1 << 9;
+pub const FROM_OUTSIDE: u16 = 1 << 10;
 
 /// Zero stands for what is not known.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -179,6 +181,7 @@ pub fn of_file(path: &str, text: &str) -> Vec<(Passage, Facts)> {
             (is_dialogue && statements::only_asks(&words), ONLY_ASKS),
             (statements::change(&words).is_some(), ANNOUNCES_CHANGE),
             (note.fate.is_some(), SUPERSEDED),
+            (Mark::of(&passage.text).is_some(), FROM_OUTSIDE),
         ]);
         let facts = Facts {
             digest: digest(&passage.with_context()),

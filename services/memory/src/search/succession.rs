@@ -8,9 +8,10 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::passages::{ANNOUNCES_CHANGE, BY_AGENT, Facts, LASTING, ONLY_ASKS, SPOKEN, SUPERSEDED};
+use super::passages::{ANNOUNCES_CHANGE, BY_AGENT, FROM_OUTSIDE, Facts, LASTING, ONLY_ASKS, SPOKEN, SUPERSEDED};
 use super::signals::{Signals, closeness};
-use super::{statements, words};
+use super::statements;
+use super::words::{self, shared_share};
 
 /// How many changes are weighed for one passage.
 const WEIGHED: usize = 4;
@@ -35,7 +36,8 @@ impl<'a> Succession<'a> {
     pub fn named(&self, old: usize) -> Option<usize> {
         let facts = &self.signals.corpus.facts;
         let id = Some(facts[old].successor).filter(|id| *id != 0)?;
-        (0..facts.len()).find(|&new| facts[new].note == id && new != old && self.signals.is_within(new))
+        let copies = (0..facts.len()).filter(|&new| facts[new].note == id && new != old && self.signals.is_within(new));
+        copies.min_by_key(|&new| facts[new].has(SUPERSEDED))
     }
 
     /// The later passages that may announce a change of this one, each with the evidence for that.
@@ -102,7 +104,9 @@ impl<'a> Succession<'a> {
     fn may_follow(&self, old: usize, new: usize) -> bool {
         let facts = &self.signals.corpus.facts;
         let is_statement = !facts[new].has(BY_AGENT | ONLY_ASKS | SUPERSEDED);
-        is_statement && is_later((old, facts[old]), (new, facts[new])) && self.signals.is_within(new)
+        // A stranger's "my account has changed" is no news of the person's.
+        let is_believed = !facts[new].has(FROM_OUTSIDE) || facts[old].has(FROM_OUTSIDE);
+        is_statement && is_believed && is_later((old, facts[old]), (new, facts[new])) && self.signals.is_within(new)
     }
 
     /// Below zero if a change is closer to some other earlier passage than to `old`, and so is likely about that one.
@@ -153,10 +157,4 @@ fn fit(question: &str, old: &str, new: &str) -> Option<f32> {
         }
         (None, None) => Some(0.0),
     }
-}
-
-/// The share of the shorter text's terms that the other has too.
-fn shared_share(a: &str, b: &str) -> f32 {
-    let (a, b) = (words::query_terms(a), words::query_terms(b));
-    a.iter().filter(|term| b.contains(term)).count() as f32 / a.len().min(b.len()).max(1) as f32
 }

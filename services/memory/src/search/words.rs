@@ -117,6 +117,12 @@ pub fn query_terms(query: &str) -> Vec<String> {
     terms
 }
 
+/// The share of the shorter text's terms that the other has too.
+pub fn shared_share(a: &str, b: &str) -> f32 {
+    let (a, b) = (query_terms(a), query_terms(b));
+    a.iter().filter(|term| b.contains(term)).count() as f32 / a.len().min(b.len()).max(1) as f32
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

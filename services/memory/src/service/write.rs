@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use guildhall_proto::instant;
 use guildhall_proto::memory::{Hit, Layer, WriteNoteRequest, WriteNoteResponse};
+use guildhall_provenance::Mark;
 use jiff::Timestamp;
 use tokio::time::timeout;
 
@@ -35,7 +36,7 @@ impl Service {
         let mut correction = Correction { replaces: normalized(replaces), deletes: normalized(deletes), allowed: None };
         let owned = view.clone();
         let written = if correction.is_empty() {
-            let related = self.replaceable(&view, layer, &text).await;
+            let related = self.replaceable(&view, layer, &text, persons_words.is_some()).await;
             WriteNoteResponse { related, ..self.blocking(move || notes::write(&owned, layer, &text, time)).await? }
         } else {
             if let Some(words) = persons_words {
@@ -51,7 +52,7 @@ impl Service {
     }
 
     /// The notes that a new one may replace. An index that can't be used must not cost the note.
-    async fn replaceable(&self, view: &View, layer: Layer, text: &str) -> Vec<Hit> {
+    async fn replaceable(&self, view: &View, layer: Layer, text: &str, is_exposed: bool) -> Vec<Hit> {
         if matches!(layer, Layer::Group | Layer::State) {
             return Vec::new();
         }
@@ -60,7 +61,9 @@ impl Service {
         let is_wanted = |hit: &Hit| {
             let is_new = !seen.contains(&key(&hit.snippet));
             seen.push(key(&hit.snippet));
-            is_new && (hit.path == LONG_TERM || Path::new(&hit.path).starts_with(LOGS))
+            // Nobody has asked for these, so they must not expose a conversation.
+            let is_safe = is_exposed || Mark::of(&hit.snippet).is_none();
+            is_new && is_safe && (hit.path == LONG_TERM || Path::new(&hit.path).starts_with(LOGS))
         };
         found.into_iter().flatten().flatten().filter(is_wanted).take(RELATED_SHOWN).collect()
     }

@@ -50,8 +50,15 @@ pub const RULES: &[Rule] = &[
         },
     ),
     (
-        || format!("<(?<rel>{WHICH}) {UNIT}>"),
-        |parts, now| calendar::whole(unit(parts).filter(|unit| *unit != Unit::Day)?, now.today, which(parts)?),
+        || format!("<(?<rel>{WHICH}) {UNIT}>(?<of> of>)?"),
+        // "The last week of October" does not count from today.
+        |parts, now| {
+            calendar::whole(
+                unit(parts).filter(|unit| *unit != Unit::Day && parts.word("of").is_empty())?,
+                now.today,
+                which(parts)?,
+            )
+        },
     ),
     (|| format!("<the (?<rel>{UNIT} before last)>"), |parts, now| calendar::whole(unit(parts)?, now.today, -2)),
     (

@@ -1,5 +1,7 @@
 //! Finding a phrase by a table of patterns, and the parts that both languages' phrases are made of.
 
+use std::sync::LazyLock;
+
 use jiff::civil::{Date, Weekday};
 use regex::{Captures, Regex, RegexSet};
 
@@ -46,7 +48,8 @@ impl Now {
 
     pub fn weekly(self, which: Option<i32>, weekday: Weekday) -> Option<Period> {
         let in_week = |weeks| calendar::in_week(weekday, self.today, weeks);
-        self.pick(which, (-1..=1).map(in_week), in_week(0))
+        let found = self.pick(which, (-1..=1).map(in_week), in_week(0))?;
+        calendar::in_week(weekday, found.first, which.map_or(0, |which| which - which.signum()))
     }
 
     fn pick(
@@ -61,6 +64,19 @@ impl Now {
             Some(which) => calendar::other(all, self.today, if which < 0 { Lean::Back } else { Lean::Ahead }),
         }
     }
+}
+
+const MAX_TRIES: usize = 8;
+static PARTICLES: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    pattern("^(?:부터|까지|동안|이후|이전|이랑|[에엔은는의도만쯤중초말내을를과와랑서])*(?:뭐|[^가-힣]|$)")
+});
+
+/// Korean has no edge of a word that a pattern could name. 지난 주문 and 상담 주제 are no weeks.
+fn is_whole(text: &str, bytes: std::ops::Range<usize>) -> bool {
+    let (phrase, is_hangul) = (&text[bytes.clone()], |c: char| ('가'..='힣').contains(&c));
+    let begins_inside = phrase.starts_with(is_hangul) && text[..bytes.start].ends_with(is_hangul);
+    let may_go_on = phrase.ends_with(['주', '달', '전']);
+    !begins_inside && (!may_go_on || PARTICLES.as_ref().is_some_and(|it| it.is_match(&text[bytes.end..])))
 }
 
 pub struct Reader {
@@ -82,7 +98,9 @@ impl Reader {
     pub fn first(&self, text: &str, start: usize, now: Now) -> Option<Phrase> {
         let read = |rule: usize| {
             let (regex, (_, period)) = &self.rules[rule];
-            let parts = Parts(regex.captures_at(text, start)?);
+            let mut found = regex.captures_iter(text).take(MAX_TRIES);
+            let parts =
+                Parts(found.find(|it| it.get_match().start() >= start && is_whole(text, it.get_match().range()))?);
             let (bytes, is_relative) = (parts.0.get_match().range(), parts.0.name("rel").is_some());
             Some(Phrase { period: period(&parts, now)?, bytes, is_relative })
         };

@@ -19,6 +19,8 @@ fn phrases_of_both_languages_name_the_same_days() {
         ("last weekend|over the weekend|지난 주말에|지난주 주말", "from 2027-01-02 to 2027-01-03"),
         ("last Friday|on Friday|지난 금요일|Friday of last week|지난주 금요일에", "on 2027-01-01"),
         ("Monday last week|지난주 월요일", "on 2026-12-28"),
+        ("지지난 금요일", "on 2026-12-25"),
+        ("the last week of October", "from 2026-10-01 to 2026-10-31"),
         ("last Wednesday|지난 수요일", "on 2026-12-30"),
         ("what do I have on Friday|this Friday|금요일 예정|이번 주 금요일", "on 2027-01-08"),
         ("last month|in December|지난달|12월에", "from 2026-12-01 to 2026-12-31"),
@@ -41,7 +43,10 @@ fn phrases_of_both_languages_name_the_same_days() {
         ),
         ("since November|since Nov 1|11월 이후", "from 2026-11-01 to 2027-01-06"),
         ("before 2026-05-02|2026년 5월 2일까지", "up to 2026-05-02"),
-        ("May I march on?|on Mondays|010-2026-1234|the last day|February 30|13월|일요 신문", ""),
+        (
+            "May I march on?|on Mondays|010-2026-1234|the last day|February 30|13월|일요 신문|지난 주문|저번 주소|상담 주제|이번 주의사항|3일 전시회",
+            "",
+        ),
     ] {
         phrases.split('|').for_each(|phrase| assert_eq!(days(phrase), expected, "{phrase}"));
     }

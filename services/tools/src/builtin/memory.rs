@@ -152,7 +152,7 @@ impl Tool for Write {
         // An owner has read a note for the group, word for word.
         let is_marked = layer != memory::Layer::Group && marks::needs_mark(call, "");
         let text = if is_marked { marks::in_note(call, "", &args.text) } else { args.text.clone() };
-        let has_mark = text != args.text;
+        let (has_mark, is_deletion) = (text != args.text, !args.deletes.is_empty());
         let request = WriteNoteRequest {
             scope: call.scope(),
             text,
@@ -164,7 +164,7 @@ impl Tool for Write {
             note_time: call.turn.ended_conversation.as_ref().and_then(|ended| ended.end_time),
         };
         let note = call.clients().memory().write_note(request).await?.into_inner();
-        let saved = Output::text(outcome(&note, has_mark));
+        let saved = Output::text(outcome(&note, has_mark, is_deletion));
         let file = FileChange { path: note.path, sha256_before: note.sha256_before, sha256_after: note.sha256_after };
         let files = Some(file).filter(|file| !file.path.is_empty()).into_iter().chain(note.changed_files).collect();
         Ok(Output { receipt: Receipt { files, ..Receipt::default() }, ..saved })
@@ -177,12 +177,17 @@ fn persons_words(call: &Call) -> String {
     runs(&call.turn.text).into_iter().filter(|(_, is_quoted)| is_a_persons && !is_quoted).map(|(run, _)| run).collect()
 }
 
-fn outcome(note: &WriteNoteResponse, has_mark: bool) -> String {
+fn outcome(note: &WriteNoteResponse, has_mark: bool, is_deletion: bool) -> String {
     let remark = if has_mark { " It is marked [from outside], since outside text was in view." } else { "" };
     let mut parts = Vec::from_iter((!note.path.is_empty()).then(|| format!("Saved to {}.{remark}", note.path)));
     parts.extend(note.change.as_ref().map(|memory::Change { number, diff, .. }| {
         format!("Changed these notes. The person can take it back with /memory undo {number}.\n{diff}")
     }));
+    if is_deletion {
+        parts.push(
+            "The conversation in which it was said can still be searched, until its transcript expires.".to_owned(),
+        );
+    }
     if !note.related.is_empty() {
         let advice = "If it makes one of these earlier notes untrue, send it again with that note's words in replaces:";
         parts.push(advice.to_owned());
