@@ -32,7 +32,13 @@ async fn what_was_said_is_found_after_a_reset_a_compaction_and_its_move_out_of_r
     assert_eq!(lines, ["I am off to Jeju", "ok", "my booking number is QX-4471"]);
 
     stack.say("ada", "the gate is B12").await;
-    assert!(search(&stack, "owner", "gate").await["hits"][0]["snippet"].as_str().unwrap().contains("B12"));
+    for text in ["thanks", "which is the gate?", "which is the gate?"] {
+        stack.model.script([Reply::text("I don't know.")]);
+        stack.say("ada", text).await;
+    }
+    assert!(
+        search(&stack, "owner", "which is the gate?").await["hits"][0]["snippet"].as_str().unwrap().contains("B12")
+    );
     assert_eq!(search(&stack, "person:api:kim", "booking").await["hits"], json!([]));
 }
 

@@ -1,4 +1,4 @@
-//! A model hub on loopback. Its encoders have one layer that changes nothing, so they read only a text's first word.
+//! A model hub on loopback. Its encoders have one layer that adds up the words of a text.
 //! `dog` and `강아지` mean the same to the embedding model, and the reranker gives every passage the same score.
 
 use std::sync::Arc;
@@ -10,12 +10,9 @@ use guildhall_tests::{Gate, json};
 
 const EMBEDDER: &str = "/ibm-granite/granite-embedding-107m-multilingual/resolve/main/{file}";
 const RERANKER: &str = "/cross-encoder/mmarco-mMiniLMv2-L12-H384-v1/resolve/main/{file}";
-const WORDS: [(&str, [f32; 4]); 4] = [
-    ("[UNK]", [0.0; 4]),
-    ("dog", [1.0, -1.0, 0.0, 0.0]),
-    ("강아지", [1.0, -1.0, 0.0, 0.0]),
-    ("세금", [0.0, 0.0, 1.0, -1.0]),
-];
+const SPECIALS: [&str; 4] = ["<s>", "<pad>", "</s>", "<unk>"];
+const WORDS: [(&str, [f32; 4]); 3] =
+    [("▁dog", [1.0, -1.0, 0.0, 0.0]), ("▁강아지", [1.0, -1.0, 0.0, 0.0]), ("▁세금", [0.0, 0.0, 1.0, -1.0])];
 
 pub struct Hub {
     pub url: String,
@@ -52,15 +49,17 @@ impl Hub {
 
 /// `prefix` is what the names of the model's weights begin with.
 pub fn file(name: &str, prefix: &str) -> Vec<u8> {
-    let vocabulary: serde_json::Map<_, _> =
-        WORDS.iter().zip(0..).map(|((word, _), id)| ((*word).to_owned(), json!(id))).collect();
+    let vocabulary: Vec<_> =
+        SPECIALS.into_iter().chain(WORDS.map(|(word, _)| word)).map(|word| json!([word, -1.0])).collect();
+    let special = |(word, id): (&str, u32)| json!({ "id": id, "content": word, "special": true, "single_word": false, "lstrip": false, "rstrip": false, "normalized": false });
     let json = match name {
         "config.json" => {
             json!({ "hidden_size": 4, "num_attention_heads": 1, "num_hidden_layers": 1, "layer_norm_eps": 1e-12, "pad_token_id": 1 })
         }
         "tokenizer.json" => json!({
-            "pre_tokenizer": { "type": "Whitespace" },
-            "model": { "type": "WordLevel", "vocab": vocabulary, "unk_token": "[UNK]" },
+            "added_tokens": SPECIALS.into_iter().zip(0..).map(special).collect::<Vec<_>>(),
+            "pre_tokenizer": { "type": "Metaspace", "replacement": "▁", "add_prefix_space": true },
+            "model": { "type": "Unigram", "vocab": vocabulary, "unk_id": 3 },
         }),
         _ => return weights(prefix),
     };
@@ -76,8 +75,8 @@ fn weights(prefix: &str) -> Vec<u8> {
     };
     let mut tensors = vec![(
         format!("{prefix}embeddings.word_embeddings.weight"),
-        WORDS.iter().flat_map(|it| it.1).collect(),
-        vec![WORDS.len(), 4],
+        [[0.0; 4]; SPECIALS.len()].into_iter().chain(WORDS.map(|it| it.1)).flatten().collect(),
+        vec![SPECIALS.len() + WORDS.len(), 4],
     )];
     tensors.extend(part(&format!("{prefix}embeddings.position_embeddings"), vec![514, 4], 0.0));
     tensors.extend(part(&format!("{prefix}embeddings.token_type_embeddings"), vec![1, 4], 0.0));
@@ -85,7 +84,11 @@ fn weights(prefix: &str) -> Vec<u8> {
         tensors.extend(part(&format!("{prefix}{name}.LayerNorm"), vec![4], 1.0));
     }
     for name in "attention.self.query attention.self.key attention.self.value attention.output.dense intermediate.dense output.dense".split(' ') {
-        tensors.extend(part(&format!("{prefix}encoder.layer.0.{name}"), vec![4, 4], 0.0));
+        let [mut weight, bias] = part(&format!("{prefix}encoder.layer.0.{name}"), vec![4, 4], 0.0);
+        if ["attention.self.value", "attention.output.dense"].contains(&name) {
+            weight.1.iter_mut().step_by(5).for_each(|diagonal| *diagonal = 1.0);
+        }
+        tensors.extend([weight, bias]);
     }
     tensors.extend([part("classifier.dense", vec![4, 4], 0.0), part("classifier.out_proj", vec![1, 4], 0.0)].concat());
 

@@ -3,32 +3,33 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use tokenizers::{Tokenizer, TruncationParams};
+use kitoken::Kitoken;
 
 use crate::linear::Linear;
 use crate::network::Network;
 use crate::{Priority, Result};
 
-/// The most tokens that are read. Every passage fits; a longer query loses its end.
-const WINDOW: usize = 256;
+/// XLM-RoBERTa's tokens for the start and the end of a text.
+const START: u32 = 0;
+const END: u32 = 2;
+/// The most tokens that are read of one text. Every passage fits; a longer query loses its end.
+const WINDOW: usize = 250;
 
 pub struct Embedder {
-    tokenizer: Arc<Tokenizer>,
+    /// The `tokenizers` crate takes four times the memory for a vocabulary of this size.
+    tokenizer: Arc<Kitoken>,
     network: Network,
 }
 
 impl Embedder {
     pub fn load(dir: &Path) -> Result<Self> {
-        let network = Network::load(dir, "")?;
-        let mut tokenizer = Tokenizer::from_file(dir.join("tokenizer.json"))?;
-        let truncation = TruncationParams { max_length: WINDOW, ..TruncationParams::default() };
-        tokenizer.with_padding(None).with_truncation(Some(truncation))?;
-        Ok(Self { tokenizer: Arc::new(tokenizer), network })
+        let tokenizer = Kitoken::from_tokenizers_slice(&std::fs::read(dir.join("tokenizer.json"))?)?;
+        Ok(Self { tokenizer: Arc::new(tokenizer), network: Network::load(dir, "")? })
     }
 
     pub fn embed(&self, texts: &[String], priority: Priority) -> Result<Vec<Vec<f32>>> {
         priority.run(|| {
-            let tokens = |text: &String| Ok(self.tokenizer.encode_fast(text.as_str(), true)?.get_ids().to_vec());
+            let tokens = |text: &String| tokens(&self.tokenizer, START, text);
             self.network.encode(&texts.iter().map(tokens).collect::<Result<Vec<_>>>()?)
         })
     }
@@ -36,7 +37,7 @@ impl Embedder {
 
 /// A cross-encoder: it reads the question and the passage together.
 pub struct Reranker {
-    tokenizer: Arc<Tokenizer>,
+    tokenizer: Arc<Kitoken>,
     network: Network,
     dense: Linear,
     output: Linear,
@@ -54,11 +55,16 @@ impl Reranker {
     /// For each passage, the log of the odds that it answers the question.
     pub fn score(&self, question: &str, passages: &[String]) -> Result<Vec<f32>> {
         Priority::Usual.run(|| {
-            let tokens =
-                |text: &String| Ok(self.tokenizer.encode_fast((question, text.as_str()), true)?.get_ids().to_vec());
-            let states = self.network.encode(&passages.iter().map(tokens).collect::<Result<Vec<_>>>()?)?;
+            let question = tokens(&self.tokenizer, START, question)?;
+            let pair = |text: &String| Ok([question.clone(), tokens(&self.tokenizer, END, text)?].concat());
+            let states = self.network.encode(&passages.iter().map(pair).collect::<Result<Vec<_>>>()?)?;
             let pooled: Vec<f32> = self.dense.apply(&states.concat())?.into_iter().map(f32::tanh).collect();
             self.output.apply(&pooled)
         })
     }
+}
+
+/// A `</s>` that somebody has written stays text.
+fn tokens(tokenizer: &Kitoken, first: u32, text: &str) -> Result<Vec<u32>> {
+    Ok([first].into_iter().chain(tokenizer.encode(text, false)?.into_iter().take(WINDOW)).chain([END]).collect())
 }

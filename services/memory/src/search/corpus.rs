@@ -8,6 +8,9 @@ use super::passages::{CONTINUES, Facts, Passage};
 /// BM25's usual constants.
 const K1: f32 = 1.2;
 const B: f32 = 0.75;
+/// The usual cosine is the mean over at most this many passages, with the model's own figure counted as `PRIOR` more.
+const SAMPLE: usize = 2000;
+const PRIOR: usize = 20;
 
 /// A passage is named by its position in all the indexes together.
 pub struct Corpus<'a> {
@@ -83,15 +86,27 @@ impl<'a> Corpus<'a> {
         Ok(all)
     }
 
-    /// For each passage that has been embedded, its cosine with `vector`.
-    pub fn cosines(&self, vector: &[f32]) -> Vec<Option<f32>> {
-        let mut all = Vec::with_capacity(self.facts.len());
+    /// How close each of these passages, which are in order, is to `vector`, if it has been embedded.
+    ///
+    /// It is the cosine, stretched so that a usual passage has 0 and the same text has 1. Models and languages differ
+    /// in what is usual. `unrelated` is the model's own figure, which counts while there are few passages.
+    pub fn closeness(&self, vector: &[f32], unrelated: f32, passages: &[usize]) -> Vec<Option<f32>> {
+        let sample: Vec<usize> = (0..self.facts.len()).step_by(self.facts.len() / SAMPLE + 1).collect();
+        let usual: Vec<f32> = self.cosines(vector, &sample).into_iter().flatten().chain([unrelated; PRIOR]).collect();
+        let mean = (usual.iter().sum::<f32>() / usual.len() as f32).min(0.9);
+        let mut all = self.cosines(vector, passages);
+        all.iter_mut().flatten().for_each(|cosine| *cosine = (*cosine - mean) / (1.0 - mean));
+        all
+    }
+
+    fn cosines(&self, vector: &[f32], passages: &[usize]) -> Vec<Option<f32>> {
+        let mut all = Vec::with_capacity(passages.len());
         for (start, opened) in &self.parts {
+            let end = passages.partition_point(|&at| at < start + opened.keywords.facts.len());
             if let Some((vectors, rows)) = opened.vectors {
-                let cosines = vectors.cosines(vector);
-                all.extend(rows.iter().map(|row| row.map(|row| cosines[row])));
+                vectors.cosines(vector, passages[all.len()..end].iter().map(|at| rows[at - start]), &mut all);
             }
-            all.resize(start + opened.keywords.facts.len(), None);
+            all.resize(end, None);
         }
         all
     }

@@ -12,6 +12,8 @@ use super::passages::{BEGINS_ITEM, FROM_OUTSIDE, Passage, SPOKEN, SUPERSEDED};
 
 /// The share of a passage's score that its neighbour in prose needs to be taken in.
 const MATCHES_TOO: f32 = 0.5;
+/// Below this, a passage is no hit whatever the caller asks for.
+const LEAST_SCORE: f32 = 0.01;
 /// The log odds at which a hit's score is 0.63.
 const SCALE: f32 = 8.0;
 
@@ -19,7 +21,9 @@ const SCALE: f32 = 8.0;
 pub fn best(corpus: &Corpus, ranked: &[(usize, f32)], limit: usize, min_score: f32) -> tantivy::Result<Vec<Hit>> {
     let scores: HashMap<usize, f32> = ranked.iter().map(|&(at, odds)| (at, score(odds))).collect();
     let (mut hits, mut taken) = (Vec::<Hit>::new(), HashSet::new());
-    for (at, score) in ranked.iter().map(|(at, _)| (*at, scores[at])).take_while(|(_, score)| *score >= min_score) {
+    for (at, score) in
+        ranked.iter().map(|(at, _)| (*at, scores[at])).take_while(|(_, score)| *score >= min_score.max(LEAST_SCORE))
+    {
         if hits.len() == limit || taken.contains(&at) {
             continue;
         }

@@ -165,7 +165,12 @@ pub fn of_file(path: &str, text: &str) -> Vec<(Passage, Facts)> {
         let passage = Passage {
             path: path.to_owned(),
             text: [chunk.text, chunk.mark].concat(),
-            heading: if note.speaker.is_empty() { chunk.heading.to_owned() } else { std::mem::take(&mut asked) },
+            // With the question before it, the agent's "I don't know" would look like the best of answers.
+            heading: if note.speaker.is_empty() || note.is_by_agent {
+                chunk.heading.to_owned()
+            } else {
+                std::mem::take(&mut asked)
+            },
             speaker: note.speaker.clone(),
             date: note.date.map(|date| date.to_string()).unwrap_or_default(),
             first_line: chunk.first_line,

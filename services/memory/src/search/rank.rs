@@ -19,7 +19,7 @@ use crate::embed::QueryEmbedding;
 use crate::time::Period;
 
 /// How many passages the reranker reads. It is most of a search's time.
-const RERANKED: usize = 24;
+const RERANKED: usize = 20;
 const RERANKED_QUESTION_CHARS: usize = 200;
 const RERANKER_WEIGHT: f32 = 0.45;
 /// What the reranker gives a passage that is on the subject and does not answer.
@@ -27,6 +27,8 @@ const RERANKER_ZERO: f32 = -4.0;
 /// How many of the best passages are checked for a successor, and how many times a fact may have changed.
 const CHECKED: usize = 3;
 const MAX_CHANGES: usize = 3;
+/// The most that the reranker adds to the evidence for a change.
+const MOST_BY_RERANKER: f32 = 1.75;
 /// How far below the best a passage may score and still be checked, and how far below that one its restatement may.
 const CHECKED_WITHIN: f32 = 3.0;
 const RIVALS_WITHIN: f32 = 2.0;
@@ -134,10 +136,21 @@ fn successor(
         return Ok(Some((new, 0.0)));
     }
     let mut changes = succession.changes(old)?;
+    changes.retain(|(_, evidence)| evidence + MOST_BY_RERANKER >= least.max(ENOUGH));
     let answers = reranking.scores(&changes.iter().map(|(new, _)| *new).collect::<Vec<_>>())?.unwrap_or_default();
     // A change should answer the question at least a little.
-    changes.iter_mut().zip(answers).for_each(|((_, evidence), answer)| *evidence += 0.35 * (answer.min(2.0) + 3.0));
-    match changes.into_iter().filter(|it| it.1 >= least.max(ENOUGH)).max_by(|a, b| a.1.total_cmp(&b.1)) {
+    changes
+        .iter_mut()
+        .zip(answers)
+        .for_each(|((_, evidence), answer)| *evidence += MOST_BY_RERANKER.min(0.35 * (answer + 3.0)));
+    changes.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let mut best = None::<(usize, f32)>;
+    for (new, evidence) in changes {
+        let needed = best.map_or(least.max(ENOUGH), |(_, evidence)| evidence);
+        let after_doubt = (evidence >= needed).then(|| evidence - succession.doubt(old, new));
+        best = after_doubt.filter(|evidence| *evidence >= needed).map(|evidence| (new, evidence)).or(best);
+    }
+    match best {
         None => Ok(succession.restatement(old, rivals)?.map(|new| (new, 0.0))),
         best => Ok(best),
     }

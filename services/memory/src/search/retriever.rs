@@ -97,11 +97,13 @@ impl Retriever {
                 (lacking > 0)
                     .then(|| format!("{lacking} passages are not embedded yet, and were searched by keywords alone.")),
             );
-            notices.extend(match (within, question.period) {
-                (Some(days), _) => Some(format!("Only what is dated {days} was searched.")),
-                (_, Some(days)) if question.is_only_period => Some(format!("This is what is dated {days}.")),
-                (_, days) => days.map(|days| format!("What is dated {days} was preferred.")),
+            notices.extend(match within.or(question.period.filter(|_| question.is_only_period)) {
+                Some(days) => Some(format!("Searched only what was noted or said {days}.")),
+                None => question.period.map(|days| format!("Preferred what was noted or said {days}.")),
             });
+            if question.is_only_period && hits.len() == max_results {
+                notices.push("There may be more: ask for more results, or read these paths whole.".to_owned());
+            }
             Ok(SearchResponse { hits, notice: notices.join(" ") })
         });
         ranked.await

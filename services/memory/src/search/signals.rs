@@ -16,8 +16,6 @@ const SHORTLIST: usize = 200;
 /// How many passages on each side count as near, and as the same stretch of talk.
 const NEAR: usize = 2;
 const STRETCH: usize = 12;
-/// The mean cosine of a few passages says little, so the model's usual one counts as this many more.
-const PRIOR_PASSAGES: f32 = 20.0;
 /// The length of a usual remark, in terms.
 const USUAL_LENGTH: f32 = 25.0;
 
@@ -47,13 +45,6 @@ pub struct Signals<'a> {
     speaker: Option<u32>,
 }
 
-/// Cosines, stretched so that their mean is 0 and the same text has 1. Models and languages differ in that mean.
-pub fn closeness(cosines: Vec<Option<f32>>, unrelated: f32) -> Vec<Option<f32>> {
-    let (sum, count) = cosines.iter().flatten().fold((0.0, 0.0), |(sum, count), cosine| (sum + cosine, count + 1.0));
-    let mean = ((sum + unrelated * PRIOR_PASSAGES) / (count + PRIOR_PASSAGES)).min(0.9);
-    cosines.into_iter().map(|cosine| cosine.map(|cosine| (cosine - mean) / (1.0 - mean))).collect()
-}
-
 impl<'a> Signals<'a> {
     pub fn new(
         corpus: &'a Corpus<'a>,
@@ -66,9 +57,14 @@ impl<'a> Signals<'a> {
         let mut meaning = vec![None; words.len()];
         if let Some(QueryEmbedding { vector, nameless, unrelated, .. }) = embedding.filter(|_| !question.is_only_period)
         {
-            meaning = closeness(corpus.cosines(vector), *unrelated);
-            let nameless = nameless.iter().flat_map(|vector| closeness(corpus.cosines(vector), *unrelated));
-            nameless.enumerate().filter(|(at, _)| corpus.facts[*at].has(SPOKEN)).for_each(|(at, it)| meaning[at] = it);
+            let is_nameless = |at: &usize| nameless.is_some() && corpus.facts[*at].has(SPOKEN);
+            let (spoken, others): (Vec<usize>, Vec<usize>) = (0..words.len()).partition(is_nameless);
+            for (vector, passages) in [(vector, others)].into_iter().chain(nameless.iter().zip([spoken])) {
+                passages
+                    .iter()
+                    .zip(corpus.closeness(vector, *unrelated, &passages))
+                    .for_each(|(&at, it)| meaning[at] = it);
+            }
         }
         let mut named = question.names.iter().filter(|name| corpus.has_speaker(**name));
         let speaker = named.next().copied().filter(|first| named.all(|name| name == first));
@@ -156,7 +152,8 @@ impl<'a> Signals<'a> {
             (true, 0.7 * length),
             (self.speaker == Some(facts.speaker), 1.1),
             (facts.has(ENDS_WITH_QUESTION), -0.8),
-            (facts.has(ONLY_ASKS), -3.0),
+            // The same question, asked before, matches best of all and says nothing.
+            (facts.has(ONLY_ASKS) && !question.is_only_period, -10.0),
             // What opens a talk is often its news.
             (!facts.has(CONTINUES), 0.9),
             // The agent repeats what people have told it, and at length.

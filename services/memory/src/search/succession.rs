@@ -4,12 +4,8 @@
 //! it is later, it is on the same matter and about the same person, and it says that something has changed, or else
 //! says the same thing anew.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
-use std::rc::Rc;
-
 use super::passages::{ANNOUNCES_CHANGE, BY_AGENT, FROM_OUTSIDE, Facts, LASTING, ONLY_ASKS, SPOKEN, SUPERSEDED};
-use super::signals::{Signals, closeness};
+use super::signals::Signals;
 use super::statements;
 use super::words::{self, shared_share};
 
@@ -18,18 +14,21 @@ const WEIGHED: usize = 4;
 /// The evidence at which a change counts.
 pub const ENOUGH: f32 = 1.6;
 
-type Closeness = Rc<Vec<Option<f32>>>;
-
 pub struct Succession<'a> {
     signals: &'a Signals<'a>,
     unrelated: f32,
-    /// For each of some passages, how close all the others are to it.
-    closeness: RefCell<HashMap<usize, Closeness>>,
+    /// The passages that announce a change.
+    announcements: Vec<usize>,
 }
 
 impl<'a> Succession<'a> {
     pub fn new(signals: &'a Signals<'a>, unrelated: f32) -> Self {
-        Self { signals, unrelated, closeness: RefCell::default() }
+        let facts = &signals.corpus.facts;
+        Self {
+            signals,
+            unrelated,
+            announcements: (0..facts.len()).filter(|&at| facts[at].has(ANNOUNCES_CHANGE)).collect(),
+        }
     }
 
     /// The passage that the person has said replaces this one.
@@ -43,11 +42,9 @@ impl<'a> Succession<'a> {
     /// The later passages that may announce a change of this one, each with the evidence for that.
     pub fn changes(&self, old: usize) -> tantivy::Result<Vec<(usize, f32)>> {
         let (Signals { corpus, question, .. }, facts) = (self.signals, self.signals.corpus.facts[old]);
-        let (to_old, topics) =
-            (self.closeness_to(old), if question.topics == 0 { facts.topics } else { question.topics });
-        let at_a_glance = |new: usize| {
-            let by_meaning =
-                to_old[new].zip(self.signals.meaning[new]).map_or(0.0, |(old, asked)| 3.8 * old + 2.0 * asked);
+        let topics = if question.topics == 0 { facts.topics } else { question.topics };
+        let at_a_glance = |new: usize, to_old: Option<f32>| {
+            let by_meaning = to_old.zip(self.signals.meaning[new]).map_or(0.0, |(old, asked)| 3.8 * old + 2.0 * asked);
             let by_topic = match (corpus.facts[new].topics & topics != 0, corpus.facts[new].has(SPOKEN)) {
                 (true, _) => 2.5,
                 // In talk, words such as "new" and "now" mostly announce nothing.
@@ -60,9 +57,9 @@ impl<'a> Succession<'a> {
             by_meaning + by_topic - f32::from(is_settled) + 2.0 * self.signals.words[new].min(1.0)
                 - f32::from(is_anothers)
         };
-        let all =
-            (0..corpus.facts.len()).filter(|&new| corpus.facts[new].has(ANNOUNCES_CHANGE) && self.may_follow(old, new));
-        let mut likely: Vec<(usize, f32)> = all.map(|new| (new, at_a_glance(new))).filter(|it| it.1 > -0.5).collect();
+        let later: Vec<usize> = self.announcements.iter().copied().filter(|&new| self.may_follow(old, new)).collect();
+        let all = later.iter().zip(self.closeness(old, &later)).map(|(&new, to_old)| (new, at_a_glance(new, to_old)));
+        let mut likely: Vec<(usize, f32)> = all.filter(|it| it.1 > -0.5).collect();
         likely.sort_by(|a, b| b.1.total_cmp(&a.1));
 
         let old_words = corpus.stored(old)?.words();
@@ -78,7 +75,7 @@ impl<'a> Succession<'a> {
                 |term: &String| old_terms.contains(term) && !question.terms.contains(term) && corpus.is_rare(term);
             let evidence = evidence + fit + f32::from(words::query_terms(&new_words).iter().any(is_telling));
             if evidence > 0.0 && weighed.len() < WEIGHED {
-                weighed.push((new, evidence + 6.0 * self.doubt(old, new)));
+                weighed.push((new, evidence));
             }
         }
         Ok(weighed)
@@ -87,13 +84,14 @@ impl<'a> Succession<'a> {
     /// The first of `rivals`, which answer the question about as well, that says the same thing later.
     pub fn restatement(&self, old: usize, rivals: &[usize]) -> tantivy::Result<Option<usize>> {
         let Signals { corpus, question, .. } = self.signals;
-        let (facts, old_words, to_old) = (corpus.facts[old], corpus.stored(old)?.words(), self.closeness_to(old));
+        let (facts, old_words) = (corpus.facts[old], corpus.stored(old)?.words());
         // A line that people keep by hand, with no date, may well be newer than any log.
         let is_ordered =
             |new: usize| (facts.day > 0 && corpus.facts[new].day > 0) || corpus.facts[new].file == facts.file;
         for &new in rivals.iter().filter(|&&new| self.may_follow(old, new) && is_ordered(new)) {
             let new_words = corpus.stored(new)?.words();
-            let is_alike = to_old[new].unwrap_or_else(|| shared_share(&old_words, &new_words)) >= 0.5;
+            let is_alike =
+                self.closeness(old, &[new])[0].unwrap_or_else(|| shared_share(&old_words, &new_words)) >= 0.5;
             if is_alike && fit(&question.text, &old_words, &new_words).is_some_and(|fit| fit >= 0.0) {
                 return Ok(Some(new));
             }
@@ -109,22 +107,22 @@ impl<'a> Succession<'a> {
         is_statement && is_believed && is_later((old, facts[old]), (new, facts[new])) && self.signals.is_within(new)
     }
 
-    /// Below zero if a change is closer to some other earlier passage than to `old`, and so is likely about that one.
-    fn doubt(&self, old: usize, new: usize) -> f32 {
-        let (facts, to_new) = (&self.signals.corpus.facts, self.closeness_to(new));
+    /// What it takes from the evidence that a change is closer to some other earlier passage than to `old`, and so is
+    /// likely about that one. This compares it with every passage, so it is asked last.
+    pub fn doubt(&self, old: usize, new: usize) -> f32 {
+        let facts = &self.signals.corpus.facts;
         let is_other =
             |at: &usize| facts[*at].day < facts[new].day && !facts[*at].has(ANNOUNCES_CHANGE | BY_AGENT | ONLY_ASKS);
-        let closest = (0..facts.len()).filter(is_other).filter_map(|at| to_new[at]).fold(f32::MIN, f32::max);
-        to_new[old].map_or(0.0, |to_old| (to_old - closest).clamp(-0.25, 0.0))
+        let others = self.closeness(new, &(0..facts.len()).filter(is_other).collect::<Vec<_>>());
+        let closest = others.into_iter().flatten().fold(f32::MIN, f32::max);
+        self.closeness(new, &[old])[0].map_or(0.0, |to_old| 6.0 * (closest - to_old).clamp(0.0, 0.25))
     }
 
-    fn closeness_to(&self, at: usize) -> Closeness {
-        let corpus = self.signals.corpus;
-        let measure = || match corpus.vector(at) {
-            Some(vector) => closeness(corpus.cosines(&vector), self.unrelated),
-            None => vec![None; corpus.facts.len()],
-        };
-        self.closeness.borrow_mut().entry(at).or_insert_with(|| Rc::new(measure())).clone()
+    fn closeness(&self, to: usize, passages: &[usize]) -> Vec<Option<f32>> {
+        match self.signals.corpus.vector(to) {
+            Some(vector) => self.signals.corpus.closeness(&vector, self.unrelated, passages),
+            None => vec![None; passages.len()],
+        }
     }
 }
 

@@ -107,21 +107,23 @@ impl Vectors {
         changed
     }
 
-    /// The cosine of `query` and each row.
-    pub fn cosines(&self, query: &[f32]) -> Vec<f32> {
+    /// The cosine of `query` and each of these rows. A passage that has no row has none.
+    #[expect(clippy::manual_map, reason = "a closure would be compiled without those instructions")]
+    pub fn cosines(&self, query: &[f32], rows: impl Iterator<Item = Option<usize>>, cosines: &mut Vec<Option<f32>>) {
         let query = quantize(query);
         let (query_scale, query) = (scale(&query), query.into_iter().map(i16::from).collect::<Vec<_>>());
-        let mut cosines = self.scales.clone();
         // What is inlined here is compiled for the widest vector instructions that the CPU turns out to have.
         pulp::Arch::new().dispatch(
             #[inline(always)]
             || {
-                for (cosine, row) in cosines.iter_mut().zip(self.values.chunks_exact(self.dimensions.max(1))) {
-                    *cosine *= dot(&query, row) as f32 * query_scale;
+                for row in rows {
+                    cosines.push(match row {
+                        Some(row) => Some(dot(&query, self.values(row)) as f32 * query_scale * self.scales[row]),
+                        None => None,
+                    });
                 }
             },
         );
-        cosines
     }
 
     /// A row, as a vector to compare the others with.
@@ -196,7 +198,9 @@ mod tests {
 
         let vectors = Vectors::load(&file, "one");
         assert_eq!((vectors.row(1), vectors.row(2)), (Some(0), None));
-        assert!((vectors.cosines(&[1.0, 0.0])[0] - 0.6).abs() < 0.01);
+        let mut cosines = Vec::new();
+        vectors.cosines(&[1.0, 0.0], [Some(0)].into_iter(), &mut cosines);
+        assert!((cosines[0].unwrap() - 0.6).abs() < 0.01);
         assert_eq!(Vectors::load(&file, "two").row(1), None);
     }
 }
