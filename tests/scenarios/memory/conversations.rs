@@ -1,7 +1,8 @@
 //! Searching what was said, and when.
 
 use guildhall_tests::platforms::{FakeChat, Platform};
-use guildhall_tests::{Gate, Reply, Stack, eventually, json};
+use guildhall_tests::{Gate, Reply, Stack, eventually, json, key};
+use redis::AsyncCommands;
 
 use super::{call, call_on, days_ago, search};
 
@@ -157,7 +158,7 @@ async fn conversations_that_are_gone_or_switched_off_leave_the_index_too() {
 }
 
 #[tokio::test]
-async fn a_busy_day_is_found_whole_however_often_it_is_searched() {
+async fn a_busy_day_is_found_whole_until_its_turns_expire() {
     let stack = Stack::with(json!({})).start().await;
     for number in 0..130 {
         stack.say("ada", &format!("parcel{number}x")).await;
@@ -172,4 +173,20 @@ async fn a_busy_day_is_found_whole_however_often_it_is_searched() {
         assert!(call(&stack, None, "memory_get", lines).await.contains(&word), "{hit}");
     }
     assert_eq!(stack.cli(&["memory", "status", "--json"]).await.ok().json()["indexes"][0]["turns"], 134);
+
+    // The retention takes turns from the start of a session's archive.
+    stack.say("ada", "/new").await;
+    let mut redis = stack.redis.connection().await;
+    let archives: Vec<String> = redis.keys(key("archive:*")).await.unwrap();
+    redis.ltrim::<_, ()>(&archives[0], 40, -1).await.unwrap();
+    for (number, hits) in [(39, 0), (40, 1), (99, 1), (100, 1)] {
+        let found = search(&stack, "owner", &format!("parcel{number}x")).await;
+        let holding = found["hits"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|hit| hit.to_string().contains(&format!("parcel{number}x")));
+        assert_eq!(holding.count(), hits, "{found}");
+    }
+    assert_eq!(stack.cli(&["memory", "status", "--json"]).await.ok().json()["indexes"][0]["turns"], 94);
 }

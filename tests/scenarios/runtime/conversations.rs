@@ -67,6 +67,8 @@ async fn a_session_starts_afresh_after_its_idle_time_or_the_daily_hour() {
 
         stack.say("ada", "today").await;
         assert_eq!(stack.model.last_request().texts(), ["today"]);
+        let notes = guildhall_tests::eventually("the notes", async || stack.model.upkeep_requests().pop()).await;
+        assert_eq!(notes.texts()[..2], ["yesterday", "ok"]);
     }
 }
 
