@@ -2,11 +2,13 @@
 //!
 //! It is a crate of its own so that every build optimises it.
 
+mod dots;
 mod linear;
 mod models;
 mod network;
 mod threads;
 
+pub use dots::dots;
 pub use models::{Embedder, Reranker};
 pub use threads::Priority;
 

@@ -104,7 +104,9 @@ impl<'a> Corpus<'a> {
         for (start, opened) in &self.parts {
             let end = passages.partition_point(|&at| at < start + opened.keywords.facts.len());
             if let Some((vectors, rows)) = opened.vectors {
-                vectors.cosines(vector, passages[all.len()..end].iter().map(|at| rows[at - start]), &mut all);
+                let rows = passages[all.len()..end].iter().map(|at| rows[at - start]);
+                let mut cosines = vectors.cosines(vector, &rows.clone().flatten().collect::<Vec<_>>()).into_iter();
+                all.extend(rows.map(|row| row.and_then(|_| cosines.next())));
             }
             all.resize(end, None);
         }

@@ -27,6 +27,8 @@ const RERANKER_ZERO: f32 = -4.0;
 /// How many of the best passages are checked for a successor, and how many times a fact may have changed.
 const CHECKED: usize = 3;
 const MAX_CHANGES: usize = 3;
+/// Each step may give the reranker more to read.
+const MAX_STEPS: usize = 5;
 /// The most that the reranker adds to the evidence for a change.
 const MOST_BY_RERANKER: f32 = 1.75;
 /// How far below the best a passage may score and still be checked, and how far below that one its restatement may.
@@ -102,11 +104,11 @@ fn put_present_first(
 ) -> Result<(), Error> {
     let near = |score: f32, margin: f32| ranked.iter().copied().take_while(move |it| it.1 >= score - margin);
     let best = ranked.first().map_or(0.0, |(_, score)| *score);
-    let mut lifted = Vec::new();
+    let (mut lifted, mut steps) = (Vec::new(), 0..MAX_STEPS);
     for (first, score) in near(best, CHECKED_WITHIN).take(CHECKED) {
         let rivals: Vec<usize> = near(score, RIVALS_WITHIN).take(RERANKED).map(|(at, _)| at).collect();
         let (mut chain, mut least) = (vec![first], 0.0);
-        while let Some(&old) = chain.last().filter(|_| chain.len() <= MAX_CHANGES) {
+        while let Some(&old) = chain.last().filter(|_| chain.len() <= MAX_CHANGES && steps.next().is_some()) {
             let new = successor(succession, reranking, old, least, &rivals)?;
             let Some((new, evidence)) = new.filter(|(new, _)| !chain.contains(new)) else { break };
             // A doubtful step must not undo a sure one.

@@ -11,24 +11,32 @@ use super::words::{self, shared_share};
 
 /// How many changes are weighed for one passage.
 const WEIGHED: usize = 4;
+/// Of a large memory, so many changes are looked at, and each is compared with so many earlier passages.
+const MAX_ANNOUNCEMENTS: usize = 1000;
+const MAX_COMPARED: usize = 5000;
 /// The evidence at which a change counts.
 pub const ENOUGH: f32 = 1.6;
 
 pub struct Succession<'a> {
     signals: &'a Signals<'a>,
     unrelated: f32,
-    /// The passages that announce a change.
+    /// The passages that announce a change, and bear most on the question.
     announcements: Vec<usize>,
 }
 
 impl<'a> Succession<'a> {
     pub fn new(signals: &'a Signals<'a>, unrelated: f32) -> Self {
-        let facts = &signals.corpus.facts;
-        Self {
-            signals,
-            unrelated,
-            announcements: (0..facts.len()).filter(|&at| facts[at].has(ANNOUNCES_CHANGE)).collect(),
+        let Signals { corpus, question, meaning, words, .. } = signals;
+        let mut announcements: Vec<usize> =
+            (0..words.len()).filter(|&at| corpus.facts[at].has(ANNOUNCES_CHANGE)).collect();
+        if announcements.len() > MAX_ANNOUNCEMENTS {
+            let shares_topic = |at: usize| f32::from(corpus.facts[at].topics & question.topics != 0);
+            let bearing = |at: usize| meaning[at].unwrap_or(0.0) + words[at] + shares_topic(at);
+            announcements.select_nth_unstable_by(MAX_ANNOUNCEMENTS, |&a, &b| bearing(b).total_cmp(&bearing(a)));
+            announcements.truncate(MAX_ANNOUNCEMENTS);
+            announcements.sort_unstable();
         }
+        Self { signals, unrelated, announcements }
     }
 
     /// The passage that the person has said replaces this one.
@@ -108,13 +116,14 @@ impl<'a> Succession<'a> {
     }
 
     /// What it takes from the evidence that a change is closer to some other earlier passage than to `old`, and so is
-    /// likely about that one. This compares it with every passage, so it is asked last.
+    /// likely about that one. This compares it with thousands, so it is asked last.
     pub fn doubt(&self, old: usize, new: usize) -> f32 {
         let facts = &self.signals.corpus.facts;
         let is_other =
             |at: &usize| facts[*at].day < facts[new].day && !facts[*at].has(ANNOUNCES_CHANGE | BY_AGENT | ONLY_ASKS);
-        let others = self.closeness(new, &(0..facts.len()).filter(is_other).collect::<Vec<_>>());
-        let closest = others.into_iter().flatten().fold(f32::MIN, f32::max);
+        let mut others: Vec<usize> = (0..facts.len()).rev().filter(is_other).take(MAX_COMPARED).collect();
+        others.reverse();
+        let closest = self.closeness(new, &others).into_iter().flatten().fold(f32::MIN, f32::max);
         self.closeness(new, &[old])[0].map_or(0.0, |to_old| 6.0 * (closest - to_old).clamp(0.0, 0.25))
     }
 

@@ -107,23 +107,11 @@ impl Vectors {
         changed
     }
 
-    /// The cosine of `query` and each of these rows. A passage that has no row has none.
-    #[expect(clippy::manual_map, reason = "a closure would be compiled without those instructions")]
-    pub fn cosines(&self, query: &[f32], rows: impl Iterator<Item = Option<usize>>, cosines: &mut Vec<Option<f32>>) {
+    /// The cosine of `query` and each of these rows.
+    pub fn cosines(&self, query: &[f32], rows: &[usize]) -> Vec<f32> {
         let query = quantize(query);
-        let (query_scale, query) = (scale(&query), query.into_iter().map(i16::from).collect::<Vec<_>>());
-        // What is inlined here is compiled for the widest vector instructions that the CPU turns out to have.
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                for row in rows {
-                    cosines.push(match row {
-                        Some(row) => Some(dot(&query, self.values(row)) as f32 * query_scale * self.scales[row]),
-                        None => None,
-                    });
-                }
-            },
-        );
+        let (query_scale, dots) = (scale(&query), guildhall_encoder::dots(&query, &self.values, rows));
+        dots.into_iter().zip(rows).map(|(dot, &row)| dot as f32 * query_scale * self.scales[row]).collect()
     }
 
     /// A row, as a vector to compare the others with.
@@ -171,15 +159,6 @@ fn scale(values: &[i8]) -> f32 {
     1.0 / (square.max(1) as f32).sqrt()
 }
 
-#[inline(always)]
-fn dot(query: &[i16], row: &[i8]) -> i32 {
-    let mut sum = 0;
-    for (&a, &b) in query.iter().zip(row) {
-        sum += i32::from(a) * i32::from(b);
-    }
-    sum
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -198,9 +177,7 @@ mod tests {
 
         let vectors = Vectors::load(&file, "one");
         assert_eq!((vectors.row(1), vectors.row(2)), (Some(0), None));
-        let mut cosines = Vec::new();
-        vectors.cosines(&[1.0, 0.0], [Some(0)].into_iter(), &mut cosines);
-        assert!((cosines[0].unwrap() - 0.6).abs() < 0.01);
+        assert!((vectors.cosines(&[1.0, 0.0], &[0])[0] - 0.6).abs() < 0.01);
         assert_eq!(Vectors::load(&file, "two").row(1), None);
     }
 }
