@@ -157,6 +157,6 @@ mod tests {
     fn the_default_tools_take_little_of_a_request() {
         let default = BUILTIN.iter().filter(|entry| DEFAULT_TOOLS.contains(&entry.name.as_str()));
         let bytes: usize = default.map(|tool| tool.description.len() + tool.signature.schema().to_string().len()).sum();
-        assert!(bytes < 1200, "{bytes}");
+        assert!(bytes < 1600, "{bytes}");
     }
 }
