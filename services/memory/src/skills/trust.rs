@@ -19,6 +19,7 @@ pub async fn describe(store: &Store, view: &View, found: LocalSkill) -> Result<S
         description: found.manifest.description.clone(),
         base_dir: found.base_dir.to_string_lossy().into_owned(),
         primary_env: found.manifest.primary_env.clone(),
+        hosts: Vec::new(),
         state: found.state.into(),
         path: found.path,
         problem: found.problem,

@@ -34,6 +34,11 @@ pub struct SkillEntry {
     pub env: IndexMap<String, Secret>,
     /// The value of the variable that the skill names as its `primaryEnv`.
     pub api_key: Option<Secret>,
+    /// Hosts that its commands may reach, beside those that it was trusted with, each as `host`, `*.domain` or `host:port`.
+    pub hosts: Vec<String>,
+    /// Whether its scripts are given its keys themselves, as one that signs with a key needs. Default: false, and the
+    /// proxy adds them.
+    pub holds_keys: bool,
 }
 
 impl Skills {

@@ -2,10 +2,12 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+mod exec;
+mod mcp;
 mod reach;
 mod tiers;
 
-pub use self::{reach::*, tiers::*};
+pub use self::{exec::*, mcp::*, reach::*, tiers::*};
 
 /// The tool policy for all agents.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]

@@ -4,25 +4,6 @@ use serde::Deserialize;
 
 use crate::Secret;
 
-/// The sandbox of `exec`.
-#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
-pub struct ExecSettings {
-    /// Whether commands may use the network. Default: false.
-    pub network: Option<bool>,
-    /// The longest that a command runs. Default: 120.
-    #[schemars(range(min = 1, max = 840))]
-    pub timeout_seconds: Option<u32>,
-    /// Memory for a command and all its children, in MiB. Default: 1,024.
-    #[schemars(range(min = 16))]
-    pub memory_mb: Option<u32>,
-    /// Processes at once. Default: 64.
-    #[schemars(range(min = 1))]
-    pub max_processes: Option<u32>,
-    /// Host folders beyond the system's that commands may read and run from. Each one's `bin` joins `PATH`.
-    pub read_paths: Option<Vec<String>>,
-}
-
 /// `web_fetch` and `web_search`.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
@@ -125,27 +106,4 @@ pub struct PublishTarget {
     pub branch: Option<String>,
     /// The folder in it. Default: its root.
     pub folder: Option<String>,
-}
-
-/// An MCP server. Set `command` or `url`.
-#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
-pub struct McpServer {
-    /// The program that speaks MCP on its standard streams.
-    pub command: Option<String>,
-    /// Its arguments.
-    pub args: Vec<String>,
-    /// Its variables. It inherits only `PATH`.
-    pub env: IndexMap<String, Secret>,
-    /// Whether the program is kept out of the home and the workspaces. Default: true.
-    pub confine: Option<bool>,
-    /// A streamable HTTP endpoint.
-    pub url: Option<String>,
-    /// Headers for `url`.
-    pub headers: IndexMap<String, Secret>,
-    /// `*` patterns for its tools whose results no stranger can write, such as an address book's. Default: none.
-    pub own_results: Vec<String>,
-    /// The longest that a call takes. Default: 60.
-    #[schemars(range(min = 1, max = 840))]
-    pub timeout_seconds: Option<u32>,
 }
