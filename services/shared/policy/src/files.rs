@@ -7,6 +7,8 @@ use unicode_normalization::UnicodeNormalization;
 use guildhall_config::{Agent, Config, Home, normalize};
 use guildhall_domain::Audience;
 
+use crate::commands::{HOME, TEMP, commands_dir};
+
 /// The files that make an agent who it is, in prompt order. `USER.md` is for the owner alone.
 pub const RULE_FILES: [&str; 5] = ["SOUL.md", "AGENTS.md", "IDENTITY.md", "USER.md", "TOOLS.md"];
 
@@ -79,6 +81,7 @@ pub enum Refusal {
 pub struct Access {
     workspace: PathBuf,
     own_dir: PathBuf,
+    commands_dir: PathBuf,
     /// Names of the rule files and `skills`.
     rules: Vec<PathBuf>,
     shared: Vec<Grant>,
@@ -112,7 +115,8 @@ impl Access {
             });
         let shared = extra_skills.chain(shared).collect();
         let rules = rules.filter_map(|name| normalize(Path::new(name))).collect();
-        Self { workspace, own_dir, rules, shared, skill_dirs }
+        let commands_dir = commands_dir(&workspace, audience);
+        Self { workspace, own_dir, commands_dir, rules, shared, skill_dirs }
     }
 
     /// The agent's workspace, which is the first owner's own folder.
@@ -123,6 +127,21 @@ impl Access {
     /// Where this audience's notes and files go. It may not exist yet.
     pub fn own_dir(&self) -> &Path {
         &self.own_dir
+    }
+
+    /// Where commands keep things between calls, for this agent and audience alone. It may not exist yet.
+    pub fn commands_dir(&self) -> &Path {
+        &self.commands_dir
+    }
+
+    /// The home of commands, which lasts.
+    pub fn home_dir(&self) -> PathBuf {
+        self.commands_dir.join(HOME)
+    }
+
+    /// The temporary folder of commands.
+    pub fn temp_dir(&self) -> PathBuf {
+        self.commands_dir.join(TEMP)
     }
 
     /// A path in its simplest form, as the agent would write it, or `None` if it leads outside.
