@@ -138,7 +138,12 @@ fn provenance_of<'a>(
     output: &Output,
 ) -> impl Future<Output = Option<Provenance>> + use<'a> {
     let (stated, status) = (output.receipt.provenance.clone(), output.status);
-    async move { if stated.is_some() { stated } else { provenance::of_result(call, &checked.plan.source, status).await } }
+    let has_pictures = !output.receipt.pictures.is_empty();
+    async move {
+        let of_text =
+            if stated.is_some() { stated } else { provenance::of_result(call, &checked.plan.source, status).await };
+        if has_pictures { Some(provenance::with_pictures(of_text, &checked.entry.name)) } else { of_text }
+    }
 }
 
 fn tool_name(call: &Call) -> String {

@@ -8,13 +8,19 @@ use guildhall_tests::{Process, Reply, Site, Stack, Value, eventually, json};
 use super::{Expect, ask, call, can_confine, full, told};
 
 const SHOP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios/tools/shop_server.py");
-const HANGING: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios/tools/hanging_server.py");
 
 pub fn program(name: &str) -> String {
     format!(
         "{}/bin/{name}",
         std::env::var("GUILDHALL_TEST_VENV").expect("set GUILDHALL_TEST_VENV to a venv with mcp-server-time")
     )
+}
+
+/// The command that runs one of the servers in this folder.
+pub fn python_server(file: &str, arguments: &[&str]) -> Value {
+    let path = format!("{}/scenarios/tools/{file}", env!("CARGO_MANIFEST_DIR"));
+    let args = [&[path.as_str()], arguments].concat();
+    json!({"command": program("python"), "args": args, "confine": false})
 }
 
 /// Where there is no Landlock, the server is started unconfined, as its operator would have to.
@@ -101,8 +107,9 @@ async fn a_tool_server_that_can_not_start_is_named_and_stops_no_turn() {
 }
 
 fn hanging(arguments: &[&str]) -> Value {
-    let args = [&[HANGING], arguments].concat();
-    json!({"command": program("python"), "args": args, "timeoutSeconds": 2, "confine": false})
+    let mut server = python_server("hanging_server.py", arguments);
+    server["timeoutSeconds"] = 2.into();
+    server
 }
 
 async fn process_of_server(stack: &Stack) -> String {

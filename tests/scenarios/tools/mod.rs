@@ -11,6 +11,7 @@ mod mcp;
 mod media;
 mod objections;
 mod outside_text;
+mod pictures;
 mod publish;
 mod repositories;
 mod sandbox;

@@ -73,13 +73,24 @@ impl Chain {
 
     /// The same, with what its session has chosen first. A message with a picture goes first to a model that can see.
     pub fn for_turn(snapshot: &Snapshot, agent: &Agent, turn: &Turn, preferences: &Preferences) -> Self {
+        Self::for_step(snapshot, agent, turn, preferences, turn.attachments.iter().any(Attachment::is_picture))
+    }
+
+    /// The same, for a turn that a picture may have joined since it began.
+    pub fn for_step(
+        snapshot: &Snapshot,
+        agent: &Agent,
+        turn: &Turn,
+        preferences: &Preferences,
+        has_picture: bool,
+    ) -> Self {
         let (config, env) = (snapshot.config(), &snapshot.env);
         let mut chain = Self::new(snapshot, agent, &turn.model);
         let is_offered = || choices(snapshot, agent).contains(&preferences.model);
         if turn.model.is_empty() && !preferences.model.is_empty() && (preferences.is_owners_choice || is_offered()) {
             chain.put_first(Self::of(config, env, agent, [preferences.model.as_str()]));
         }
-        if turn.attachments.iter().any(Attachment::is_picture) && chain.first().and_then(Target::sees) != Some(true) {
+        if has_picture && chain.first().and_then(Target::sees) != Some(true) {
             if let Some(choice) = agent.image_model.as_ref().or(config.agents.defaults.image_model.as_ref()) {
                 chain.put_first(Self::of(config, env, agent, choice.names()));
             }

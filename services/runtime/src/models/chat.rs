@@ -20,7 +20,7 @@ use crate::budget::{Hold, Tokens, price};
 use crate::localized::Localized;
 use crate::preview::Preview;
 use crate::prompt::messages::{Message, place_pictures, total_bytes};
-use crate::prompt::{Prompt, history};
+use crate::prompt::{Prompt, history, pictures};
 use crate::steps;
 use crate::text::{code_line, estimate_tokens, paragraphs};
 
@@ -240,7 +240,9 @@ impl<'a> Request for Chat<'a> {
         let capacity =
             target.capacity(prompt.fixed_bytes()).within(self.repairs.max_conversation_bytes.unwrap_or(usize::MAX));
         let is_blind = target.sees() == Some(false) || self.repairs.without_pictures.contains(&target.name);
-        let is_missing_one = is_blind && prompt.present.inputs.iter().any(|input| !input.pictures.is_empty());
+        let of_messages = prompt.present.inputs.iter().flat_map(|input| &input.pictures);
+        let is_missing_one =
+            is_blind && of_messages.chain(pictures::in_last_results(&prompt.present.steps)).next().is_some();
         let nudge =
             paragraphs([self.repairs.nudge.as_str(), &if is_missing_one { code_line(BLIND) } else { String::new() }]);
         let mut messages = history::fit(&prompt, &nudge, target.reader(), capacity).messages;

@@ -71,7 +71,10 @@ pub fn from_turn(
     }
     let speaker = speaker(turn).map(|speaker| speaker.to_string()).unwrap_or_default();
     let paths = turn.attachments.iter().map(|file| file.path.clone());
-    let pictures = paths.filter(|path| matches!(perceptions.get(path), Some(Perceived::Seen))).collect();
+    let seen = paths.filter(|path| matches!(perceptions.get(path), Some(Perceived::Seen)));
+    // The result of a call that waited for approval is this turn's text.
+    let decided = turn.cause.iter().flat_map(|cause| &cause.decided_result).flat_map(|result| &result.receipt);
+    let pictures = seen.chain(decided.flat_map(|receipt| receipt.pictures.clone())).collect();
     let sender = turn.sender.as_ref().filter(|_| turn.cause.is_none());
     let speaker_name = sender.map(|sender| truncate_bytes(&sender.name, NAME_BYTES)).unwrap_or_default();
     let (preamble, text) = (lines.join("\n"), own_words(turn, perceptions));

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use guildhall_proto::common::{ProviderState, ToolResult, journal_entry::Step};
 use guildhall_proto::runtime::{Exchange, Image, Input};
 
-use super::Picture;
+use super::{Picture, pictures};
 use crate::reply::NO_REPLY;
 use crate::text::{code_line, paragraphs};
 
@@ -126,7 +126,8 @@ pub fn of_turn<'a>(exchange: &'a Exchange, nudge: &str, reader: Reader) -> Vec<M
     let written = |input: &Input| format!("{}\n{}", input.preamble, input.text).trim_matches('\n').to_owned();
     for position in 0..=steps.len() {
         let inputs = exchange.inputs.iter().filter(|input| input.after_steps as usize == position);
-        let mut said: Vec<String> = inputs.map(written).filter(|text| !text.trim().is_empty()).collect();
+        let mut said = Vec::from_iter(pictures::line_at(steps, position));
+        said.extend(inputs.map(written).filter(|text| !text.trim().is_empty()));
         if position == 0 && said.is_empty() {
             said.push(code_line("The message has no text"));
         }

@@ -4,6 +4,7 @@ pub mod demo;
 pub mod history;
 pub mod input;
 pub mod messages;
+pub mod pictures;
 mod schema;
 pub mod system;
 pub mod tools;

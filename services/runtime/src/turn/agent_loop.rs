@@ -26,7 +26,7 @@ use crate::models::{Answer, NoAnswer, Reply};
 use crate::preview::Preview;
 use crate::prompt::input::own_words;
 use crate::prompt::messages::step_bytes;
-
+use crate::prompt::pictures;
 use crate::{reply, steps};
 
 /// How often a last step that the budget can't pay for is tried again with half the conversation.
@@ -293,7 +293,12 @@ impl<'a> AgentLoop<'a> {
             let stored = self.conversation.steps()[position..].iter().flat_map(|entry| &entry.step);
             stored.chain(&results).map(step_bytes).sum()
         });
-        Ok(self.journal(setup, results, unsent_bytes).await?)
+        let earlier_steps = self.conversation.steps().len();
+        self.journal(setup, results, unsent_bytes).await?;
+        if pictures::in_results(&self.conversation.steps()[earlier_steps..]).next().is_some() {
+            attachments::gather_pictures(self.context, &mut self.conversation).await;
+        }
+        Ok(())
     }
 
     /// Stores steps. In the same round trip it reads the turn's stop marks and, if the model is next to be sent

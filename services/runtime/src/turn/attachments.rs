@@ -9,12 +9,8 @@ use super::context::TurnContext;
 use super::conversation::Conversation;
 use crate::peers::is_outage;
 use crate::preview::Preview;
-use crate::prompt::Picture;
 use crate::prompt::input::Perceived;
-
-/// A picture is sent again with this many later turns, so that it can be asked about. Each sending is paid for.
-const EXCHANGES_WITH_PICTURES: usize = 6;
-const MAX_PICTURES: usize = 20;
+use crate::prompt::{Picture, pictures};
 
 /// Reads the pictures and voice notes of these messages. It fails only while the tool service is away.
 pub async fn perceive<'t>(
@@ -47,18 +43,11 @@ pub async fn perceive<'t>(
     Ok(())
 }
 
-/// Gets the pictures of the latest messages. One whose file has gone since is left out.
+/// Gets the pictures of the latest messages and results. One whose file has gone since is left out.
 pub async fn gather_pictures(context: &TurnContext<'_>, conversation: &mut Conversation<'_>) {
-    let latest = conversation
-        .transcript
-        .exchanges
-        .iter()
-        .chain([&conversation.exchange])
-        .rev()
-        .take(1 + EXCHANGES_WITH_PICTURES);
-    let newest_first = latest.flat_map(|exchange| exchange.inputs.iter().flat_map(|input| &input.pictures).rev());
+    let exchanges: Vec<_> = conversation.transcript.exchanges.iter().chain([&conversation.exchange]).collect();
     let mut fetches = Vec::new();
-    for path in newest_first.take(MAX_PICTURES) {
+    for path in pictures::to_send(&exchanges) {
         fetches.push(async move {
             Some(Picture {
                 path: Some(path.clone()),
@@ -66,5 +55,5 @@ pub async fn gather_pictures(context: &TurnContext<'_>, conversation: &mut Conve
             })
         });
     }
-    conversation.pictures = join_all(fetches).await.into_iter().rev().flatten().collect();
+    conversation.pictures = join_all(fetches).await.into_iter().flatten().collect();
 }

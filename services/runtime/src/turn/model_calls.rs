@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use guildhall_proto::common::{Attachment, JournalEntry, Usage};
+use guildhall_proto::common::{JournalEntry, Usage};
 use guildhall_store::StoreError;
 
 use super::context::TurnContext;
@@ -12,6 +12,7 @@ use crate::budget::{Hold, add_usage};
 use crate::models::{Answer, Caller, Chain, Chat, Counted, Guess, NoAnswer, Repairs, Reply};
 use crate::outage::OutageNotice;
 use crate::preview::Preview;
+use crate::prompt::pictures::in_results;
 use crate::prompt::{Prompt, Toolset, demo};
 use crate::steps;
 
@@ -79,9 +80,10 @@ impl<'a> ModelCalls<'a> {
         let outage = Some((Duration::from_secs(wait.into()), &self.outage_notice));
         let caller = Caller { payer: &setup.payer, spent: &mut self.usage, outage };
         // The turn's own chain was chosen before any picture joined it.
-        let with_picture = conversation.joined.iter().find(|turn| turn.attachments.iter().any(Attachment::is_picture));
-        let sighted =
-            with_picture.map(|turn| Chain::for_turn(context.snapshot, context.agent, turn, &transcript.preferences));
+        let has_picture = exchange.inputs.iter().any(|input| !input.pictures.is_empty())
+            || in_results(&exchange.steps).next().is_some();
+        let sighted = has_picture
+            .then(|| Chain::for_step(context.snapshot, context.agent, context.turn, &transcript.preferences, true));
         let answer = context.runtime.models.ask(sighted.as_ref().unwrap_or(&context.chain), caller, &mut chat).await;
 
         (self.repairs, self.counted, self.conversation_bytes) = (chat.repairs, chat.counted, chat.conversation_bytes);

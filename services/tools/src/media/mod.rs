@@ -1,6 +1,7 @@
 //! What a file or a download holds, in a form that a model can take.
 
 pub mod hearing;
+pub mod returned;
 pub mod turn_files;
 
 use guildhall_media::document::{self, is_document};

@@ -62,3 +62,12 @@ pub async fn of_result(call: &Call, source: &Source, status: ToolStatus) -> Opti
     };
     Some(Provenance { exposed_by, author: author.into(), ..Provenance::default() })
 }
+
+/// Code can't tell who wrote the words in a picture, so a result that has one exposes the conversation.
+pub fn with_pictures(of_text: Option<Provenance>, tool: &str) -> Provenance {
+    let mut provenance = of_text.unwrap_or(Provenance { author: Author::Model.into(), ..Provenance::default() });
+    if provenance.exposed_by.is_empty() {
+        provenance.exposed_by = format!("a picture in a result of {tool}");
+    }
+    provenance
+}

@@ -1,16 +1,18 @@
 //! An MCP server's tool in the pipeline. It is checked like any other tool, and is red unless the config says otherwise.
 
 mod arguments;
+mod content;
 
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use guildhall_domain::ToolProperties;
 use guildhall_proto::common::ToolStatus;
-use rmcp::model::{CallToolRequestParams, CallToolResult};
+use rmcp::model::CallToolRequestParams;
 use serde_json::Value;
 use wildmatch::WildMatch;
 
+use self::content::Content;
 use crate::call::Call;
 use crate::mcp::{CallError, RemoteTool, plain_name, prefix};
 use crate::provenance::Source;
@@ -54,31 +56,21 @@ impl Handler for Remote {
             let mut request = CallToolRequestParams::new(self.0.remote_name.clone());
             request.arguments = args.as_object().cloned();
             let source = format!("the MCP server {}", self.0.link.server());
-            let (failed, said) = match self.0.link.call(request).await {
-                Ok(result) => (result.is_error == Some(true), words(result)),
-                Err(CallError::Answered(error)) => (true, error),
+            let (failed, content) = match self.0.link.call(request).await {
+                Ok(result) => (result.is_error == Some(true), Content::of(result)),
+                Err(CallError::Answered(error)) => (true, Content::of_error(error)),
                 Err(CallError::Unanswered(why)) => return Err(ToolError::Unknown(why)),
             };
-            let said =
-                text::as_data(&source, &text::fit(call.settings.redactor.mask_known(said), text::MAX_PAGE_BYTES));
-            Ok(if failed {
+            let said = text::as_data(
+                &source,
+                &text::fit(call.settings.redactor.mask_known(content.text()), text::MAX_PAGE_BYTES),
+            );
+            let output = if failed {
                 Output { status: ToolStatus::Failed, ..Output::text(format!("Failed: {said}")) }
             } else {
                 Output::text(said)
-            })
+            };
+            Ok(output.with_files(call, content.files).await)
         })
     }
-}
-
-fn words(result: CallToolResult) -> String {
-    if let Some(structured) = result.structured_content.filter(|_| result.content.is_empty()) {
-        return structured.to_string();
-    }
-    let parts = result.content.iter().map(|part| {
-        let embedded =
-            || serde_json::to_value(part.as_resource()?).ok()?["resource"]["text"].as_str().map(str::to_owned);
-        let plain = part.as_text().map(|part| part.text.clone());
-        plain.or_else(embedded).unwrap_or_else(|| "[a part that is not text]".to_owned())
-    });
-    parts.collect::<Vec<_>>().join("\n")
 }
