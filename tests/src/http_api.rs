@@ -5,10 +5,14 @@ use serde_json::Value;
 use crate::PATIENCE;
 
 /// An HTTP client for loopback.
-#[expect(deprecated, reason = "the provider that the product uses")]
 pub fn http() -> reqwest::Client {
+    http_builder().build().unwrap()
+}
+
+#[expect(deprecated, reason = "the provider that the product uses")]
+pub fn http_builder() -> reqwest::ClientBuilder {
     rustls::crypto::ring::default_provider().install_default().ok();
-    reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build().unwrap()
+    reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE)
 }
 
 /// What the HTTP API answered.

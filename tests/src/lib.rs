@@ -16,7 +16,7 @@ mod wait;
 pub mod browser;
 
 pub use held_turn::HeldTurn;
-pub use http_api::{Answer, http, stream_events, streamed_text};
+pub use http_api::{Answer, http, http_builder, stream_events, streamed_text};
 pub use model::{FakeModel, Gate, ModelRequest, Reply};
 pub use serde_json::{Value, json};
 pub use stack::{Channel, Output, Process, ROLES, Redis, Site, Stack, StackBuilder, TOKEN, binary};

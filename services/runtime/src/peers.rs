@@ -21,6 +21,7 @@ use guildhall_store::{RetryPolicy, Snapshot};
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
 use prost::Message;
+use sha2::{Digest, Sha256};
 use tonic::{Code, Request, Response, Status};
 
 use crate::prompt::Toolset;
@@ -42,7 +43,8 @@ type ToolsetKey = (u64, Vec<u8>);
 
 pub struct Peers {
     clients: Clients,
-    toolsets: Cache<ToolsetKey, Arc<Toolset>>,
+    /// Each with the digest of the listing that it was made from.
+    toolsets: Cache<ToolsetKey, (Vec<u8>, Arc<Toolset>)>,
     /// By agent, audience and path. A picture goes with several turns, and its file never changes.
     pictures: Cache<[String; 3], Arc<Image>>,
 }
@@ -100,13 +102,18 @@ impl Peers {
             occasion: Some(occasion),
         };
         let key = (config_version, request.encode_to_vec());
-        if let Some(known) = self.toolsets.get(&key) {
-            return Ok(known);
+        let known = self.toolsets.get(&key);
+        if let Some((_, toolset)) = known.as_ref().filter(|(_, toolset)| !toolset.may_change) {
+            return Ok(toolset.clone());
         }
         let listed = with_retries(|| async { self.clients.tools().list_tools(request.clone()).await }).await?;
+        let digest = Sha256::digest(listed.encode_to_vec()).to_vec();
+        if let Some((_, toolset)) = known.filter(|(known, _)| *known == digest) {
+            return Ok(toolset);
+        }
         let toolset = Arc::new(Toolset::listed(&listed));
-        if listed.config_version == config_version && !listed.partial {
-            self.toolsets.insert(key, toolset.clone());
+        if listed.config_version == config_version {
+            self.toolsets.insert(key, (digest, toolset.clone()));
         }
         Ok(toolset)
     }

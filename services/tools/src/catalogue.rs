@@ -80,7 +80,7 @@ pub async fn list(
     let suits = |entry: &Arc<Entry>| occasion.is_none_or(entry.suits);
     let switched_off =
         BUILTIN.iter().filter(|entry| suits(entry)).filter_map(|entry| why_off(entry, settings, agent, allowed));
-    let switched_off = switched_off.collect();
+    let switched_off = switched_off.chain(listing.sign_ins).collect();
     let held = held.filter(|entry| suits(entry) && (entry.lacks)(settings, agent).is_none());
     let tools = held.chain(allowed.is_granted(&WITHDRAW.name).then(|| WITHDRAW.clone())).map(|entry| Tool {
         properties: Some(entry.properties.into()),
@@ -89,7 +89,8 @@ pub async fn list(
         schema_json: entry.signature.schema().to_string(),
     });
     let partial = !listing.problems.is_empty();
-    ListToolsResponse { tools: tools.collect(), config_version: settings.snapshot.version, partial, switched_off }
+    let (config_version, may_change) = (settings.snapshot.version, listing.has_servers);
+    ListToolsResponse { tools: tools.collect(), config_version, partial, switched_off, may_change }
 }
 
 /// The line that tells an agent of an ability which it lacks, so that it can say what would give it that.

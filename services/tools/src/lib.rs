@@ -56,6 +56,7 @@ async fn serve(context: Context) -> Result<(), StartError> {
     let routes = Routes::new(ToolsServiceServer::new(service::Tools(toolbox.clone())))
         .add_service(ApprovalServiceServer::new(approvals::Approvals(toolbox.clone())))
         .add_service(AuditServiceServer::new(audit::Audit(toolbox.clone())))
+        .add_service(mcp::oauth::service(toolbox.clone()))
         .add_service(baseline::service(toolbox.clone()));
     let stop = context.shutdown.clone();
     let serve = async {

@@ -1,9 +1,11 @@
 //! Keeping secrets out of results and the audit log.
 
+use std::collections::VecDeque;
 use std::sync::LazyLock;
 
 use guildhall_config::{KnownSecrets, MASK, Secret};
 use guildhall_store::Snapshot;
+use parking_lot::RwLock;
 use regex::Regex;
 use secrecy::ExposeSecret;
 use serde_json::Value;
@@ -17,6 +19,34 @@ static LOOKS_SECRET: LazyLock<Option<Regex>> = LazyLock::new(|| {
         r#"(?i:(bearer |(?:password|passwd|secret|token|api[_-]?key)\\?"?[=:] ?\\?"?))[\w.~+/=!@#$%^*-]{6,}"#;
     Regex::new(&format!("(?-u:{prefixed}|{labelled})")).ok()
 });
+
+/// Secrets that no config holds, such as the tokens of a sign-in. They outlast config versions, as the process does.
+static LEARNED: LazyLock<RwLock<Learned>> = LazyLock::new(RwLock::default);
+/// A token that is in use is learned again at each use, so only those that were replaced are forgotten for good.
+const MAX_LEARNED: usize = 256;
+
+#[derive(Default)]
+struct Learned {
+    oldest_first: VecDeque<String>,
+    known: KnownSecrets,
+}
+
+/// Has every [`Redactor`] of this process guard a value from now on.
+pub fn learn(secret: &str) {
+    if LEARNED.read().oldest_first.iter().any(|known| known == secret) {
+        return;
+    }
+    let mut learned = LEARNED.write();
+    learned.oldest_first.push_back(secret.to_owned());
+    if learned.oldest_first.len() > MAX_LEARNED {
+        learned.oldest_first.pop_front();
+    }
+    learned.known = Redactor::new(learned.oldest_first.clone()).0;
+}
+
+pub fn mask_learned(text: String) -> String {
+    LEARNED.read().known.mask(text)
+}
 
 /// The value of a secret that the config refers to.
 pub fn reveal(snapshot: &Snapshot, secret: &Secret) -> Result<String, ToolError> {
@@ -37,12 +67,13 @@ impl Redactor {
     }
 
     pub fn is_in(&self, value: &Value) -> bool {
-        self.0.found_in_json(value).is_some()
+        let json = value.to_string();
+        self.0.found_in(&json).is_some() || LEARNED.read().known.found_in(&json).is_some()
     }
 
     /// Call it before a text is cut: a part of a secret would not be recognized.
     pub fn mask_known(&self, text: String) -> String {
-        self.0.mask(text)
+        mask_learned(self.0.mask(text))
     }
 
     /// Also masks whatever looks like a credential. That can hit a harmless word, so it is for logs only.

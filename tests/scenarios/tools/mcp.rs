@@ -7,8 +7,6 @@ use guildhall_tests::{Process, Reply, Site, Stack, Value, eventually, json};
 
 use super::{Expect, ask, call, can_confine, full, told};
 
-const SHOP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios/tools/shop_server.py");
-
 pub fn program(name: &str) -> String {
     format!(
         "{}/bin/{name}",
@@ -16,11 +14,37 @@ pub fn program(name: &str) -> String {
     )
 }
 
-/// The command that runs one of the servers in this folder.
+fn script(file: &str) -> String {
+    format!("{}/scenarios/tools/{file}", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// The config that starts one of the servers in this folder.
 pub fn python_server(file: &str, arguments: &[&str]) -> Value {
-    let path = format!("{}/scenarios/tools/{file}", env!("CARGO_MANIFEST_DIR"));
-    let args = [&[path.as_str()], arguments].concat();
+    let args = [&[script(file).as_str()], arguments].concat().into_iter().collect::<Value>();
     json!({"command": program("python"), "args": args, "confine": false})
+}
+
+/// One of the servers in this folder, on loopback.
+pub struct HttpServer {
+    address: String,
+    _process: Process,
+    _site: Site,
+}
+
+impl HttpServer {
+    /// Its port goes between the two lists of arguments.
+    pub async fn start(file: &str, before: &[&str], after: &[&str]) -> Self {
+        let site = Site::new();
+        let (address, mut command) = (site.spare_address(), Command::new(program("python")));
+        let process =
+            site.background(command.arg(script(file)).args(before).args(address.rsplit(':').next()).args(after));
+        eventually("the server to listen", async || std::net::TcpStream::connect(&address).is_ok()).await;
+        Self { address, _process: process, _site: site }
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        format!("http://{}{path}", self.address)
+    }
 }
 
 /// Where there is no Landlock, the server is started unconfined, as its operator would have to.
@@ -58,7 +82,7 @@ async fn mcp_tools_of_a_real_server_are_under_the_same_policy_schema_and_tiers()
 #[tokio::test]
 #[ignore = "needs the MCP SDK from PyPI in GUILDHALL_TEST_VENV"]
 async fn mcp_servers_are_kept_from_the_home_and_started_again_after_a_crash() {
-    let server = json!({"shop": {"command": program("python"), "args": [SHOP], "env": {"KEY": "${SHOP_KEY}"}}});
+    let server = json!({"shop": {"command": program("python"), "args": [script("shop_server.py")], "env": {"KEY": "${SHOP_KEY}"}}});
     let (stack, is_confined) = start(server, json!({"tiers": {"shop__*": "green"}})).await;
     let variables = call(&stack, "shop__variables", json!({})).await;
     assert!(!variables.is(Ok, "KEY=[redacted]").contains("planted") && !variables.content.contains("GUILDHALL"));
@@ -75,14 +99,10 @@ async fn mcp_servers_are_kept_from_the_home_and_started_again_after_a_crash() {
 #[tokio::test]
 #[ignore = "needs the MCP SDK from PyPI in GUILDHALL_TEST_VENV"]
 async fn mcp_over_http_takes_a_tier_and_a_hard_limit_from_an_amount() {
-    let ports = Site::new();
-    let address = ports.spare_address();
-    let _server: Process =
-        ports.background(Command::new(program("python")).args([SHOP, address.rsplit(':').next().unwrap()]));
-    eventually("the server to listen", async || std::net::TcpStream::connect(&address).is_ok()).await;
+    let server = HttpServer::start("shop_server.py", &[], &[]).await;
     let over = |amount: u32| json!({"over": {"amount": amount}});
     let config = full(json!({
-        "mcp": {"shop": {"url": format!("http://{address}/mcp")}},
+        "mcp": {"shop": {"url": server.url("/mcp")}},
         "tiers": {"shop__pay_now": "green"},
         "rules": [{"tool": "shop__pay_now", "when": over(10), "tier": "red"}],
         "limits": [{"tool": "group:plugins", "when": over(100)}],

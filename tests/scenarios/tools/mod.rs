@@ -8,6 +8,8 @@ mod files;
 mod forbidden;
 mod guarded;
 mod mcp;
+mod mcp_protocol;
+mod mcp_sign_in;
 mod media;
 mod objections;
 mod outside_text;

@@ -49,7 +49,9 @@ def report() -> CallToolResult:
             TextContent(text="The report is ready."),
             ResourceLink(name="Eggs", uri="studio://notes/eggs", description="What eggs cost"),
             EmbeddedResource(resource=TextResourceContents(uri="studio://summary", text="All is well.")),
-            EmbeddedResource(resource=BlobResourceContents(uri="studio://sheets/may", mime_type="text/csv", blob=sheet)),
+            EmbeddedResource(
+                resource=BlobResourceContents(uri="studio://sheets/may", mime_type="text/csv", blob=sheet)
+            ),
         ],
         structured_content={"total": 9000},
     )

@@ -3,6 +3,7 @@
 mod channels;
 mod config;
 mod guild;
+mod mcp;
 mod memory;
 mod models;
 mod operate;
@@ -36,6 +37,9 @@ pub enum Command {
     Sessions(sessions::Command),
     #[command(flatten)]
     Safety(safety::Command),
+    /// Sign in to an MCP server, or out of it
+    #[command(subcommand)]
+    Mcp(mcp::Command),
     #[command(flatten)]
     Memory(memory::Command),
     #[command(flatten)]
@@ -56,6 +60,7 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
         Command::Channels(command) => channels::run(command, cli).await,
         Command::Sessions(command) => sessions::run(command, cli).await,
         Command::Safety(command) => safety::run(command, cli).await,
+        Command::Mcp(command) => mcp::run(command, cli).await,
         Command::Memory(command) => memory::run(command, cli).await,
         Command::Work(command) => work::run(command, cli).await,
         Command::Score(command) => score::run(command, cli).await,

@@ -38,6 +38,8 @@ pub struct Toolset {
     folded: Vec<Tool>,
     /// The common abilities that the agent lacks, each with its remedy.
     pub switched_off: Vec<String>,
+    /// Whether an MCP server has a part in it, so that it must be asked for before each request to a model.
+    pub may_change: bool,
 }
 
 impl Tool {
@@ -53,21 +55,22 @@ impl Tool {
 }
 
 impl Toolset {
-    pub const NONE: &Self = &Self { all: Vec::new(), folded: Vec::new(), switched_off: Vec::new() };
+    pub const NONE: &Self = &Self { all: Vec::new(), folded: Vec::new(), switched_off: Vec::new(), may_change: false };
 
     pub fn listed(listed: &tools::ListToolsResponse) -> Self {
         let tool = |tool: &tools::Tool| Tool {
             properties: Some(tool.properties()),
             ..Tool::new(&tool.name, &tool.description, &tool.schema_json)
         };
-        Self { switched_off: listed.switched_off.clone(), ..Self::new(listed.tools.iter().map(tool)) }
+        let (switched_off, may_change) = (listed.switched_off.clone(), listed.may_change);
+        Self { switched_off, may_change, ..Self::new(listed.tools.iter().map(tool)) }
     }
 
     pub fn new(tools: impl IntoIterator<Item = Tool>) -> Self {
         let mut names = HashSet::new();
         let all: Vec<Tool> = tools.into_iter().filter(|tool| names.insert(tool.name.clone())).collect();
         let folded = if all.len() > MAX_TOOLS { fold(&all) } else { Vec::new() };
-        Self { all, folded, switched_off: Vec::new() }
+        Self { all, folded, ..Self::default() }
     }
 
     pub fn only(&self, wanted: &str) -> Self {

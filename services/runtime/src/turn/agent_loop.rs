@@ -89,7 +89,7 @@ impl<'a> AgentLoop<'a> {
         let (setup, untold, trail) =
             tokio::join!(self.set_up(&said), verdicts::untold(context), origins::trail(context));
         let (setup, untold, trail) = (setup?, untold?, trail?);
-        let setup = match setup {
+        let mut setup = match setup {
             Ok(setup) => setup,
             Err(ending) => return Ok(ending),
         };
@@ -105,7 +105,7 @@ impl<'a> AgentLoop<'a> {
         self.conversation.join(collected, 0);
         attachments::gather_pictures(context, &mut self.conversation).await;
 
-        let ending = self.run(&setup).await?;
+        let ending = self.run(&mut setup).await?;
 
         // Whoever stopped this turn may not have stopped the messages that joined it.
         let has_joined = !self.conversation.joined.is_empty();
@@ -140,7 +140,7 @@ impl<'a> AgentLoop<'a> {
     }
 
     /// The loop itself.
-    pub async fn run(&mut self, setup: &Setup) -> Result<Ending, TurnError> {
+    pub async fn run(&mut self, setup: &mut Setup) -> Result<Ending, TurnError> {
         self.conversation.exchange.inputs.extend(self.conversation.notices.clone());
         if !self.conversation.steps().is_empty() {
             self.why_cancelled = self.inbox.why_cancelled().await?;
@@ -167,6 +167,9 @@ impl<'a> AgentLoop<'a> {
             }
             if self.inbox.mode == QueueMode::Steer || (self.inbox.mode == QueueMode::Burst && !journal.is_empty()) {
                 self.take_joiners().await?;
+            }
+            if !self.conversation.steps().is_empty() {
+                setup.update_tools(self.context, &self.waiting_calls).await?;
             }
             self.limits.warn_of_last_steps(&mut self.conversation, setup);
             if self.why_cancelled.is_none()

@@ -70,9 +70,10 @@ pub(super) async fn compact(agent_loop: &mut AgentLoop<'_>) -> Result<Ending, Tu
         Err(ending) => return Ok(ending),
     };
     let capacity = context.chain.first().map_or(0, |target| target.capacity(setup.fixed_bytes()).wanted);
-    let setup = notes::for_notes(setup);
+    let mut setup = notes::for_notes(setup);
     // The summary is needed whether or not the notes could be saved.
-    notes::ask(agent_loop, &setup, "The older part of this conversation is about to be replaced by a summary").await?;
+    notes::ask(agent_loop, &mut setup, "The older part of this conversation is about to be replaced by a summary")
+        .await?;
     if let Some(why) = agent_loop.inbox.why_cancelled().await? {
         return Ok(Ending::cancelled(why));
     }

@@ -33,7 +33,7 @@ pub async fn save_after_reset(agent_loop: &mut AgentLoop<'_>) -> Result<Ending, 
     agent_loop.conversation.transcript = Transcript::unstored(exchanges);
     agent_loop.conversation.transcript.summary = summary;
     agent_loop.preview.close();
-    let setup = match agent_loop.set_up("").await? {
+    let mut setup = match agent_loop.set_up("").await? {
         Ok(setup) => for_notes(setup),
         Err(ending) => return Ok(ending),
     };
@@ -42,7 +42,7 @@ pub async fn save_after_reset(agent_loop: &mut AgentLoop<'_>) -> Result<Ending, 
         leave_out_outside_text(&mut agent_loop.conversation.transcript);
     }
     let news = "This conversation has ended, and the next one begins without it";
-    Ok(ask(agent_loop, &setup, news).await?.unwrap_or(nothing_to_do))
+    Ok(ask(agent_loop, &mut setup, news).await?.unwrap_or(nothing_to_do))
 }
 
 /// Of the turns that had outside text in view, only the person's own words stay. So a page that they have just left behind
@@ -70,7 +70,7 @@ pub fn for_notes(setup: Setup) -> Setup {
 }
 
 /// `None` if the agent can't write notes.
-pub async fn ask(agent_loop: &mut AgentLoop<'_>, setup: &Setup, news: &str) -> Result<Option<Ending>, TurnError> {
+pub async fn ask(agent_loop: &mut AgentLoop<'_>, setup: &mut Setup, news: &str) -> Result<Option<Ending>, TurnError> {
     if !setup.tools.has(NOTE_TOOL) {
         return Ok(None);
     }

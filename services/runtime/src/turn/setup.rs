@@ -10,6 +10,7 @@ use guildhall_text::say;
 use jiff::ZonedDateTime;
 use parking_lot::Mutex;
 use tonic::Status;
+use tracing::warn;
 
 use super::TurnError;
 use super::context::TurnContext;
@@ -23,7 +24,7 @@ use crate::prompt::system::{Sources, SystemPrompt};
 use crate::prompt::{Toolset, demo};
 use crate::sessions::transcript_bytes;
 
-/// What stays the same through a turn's steps.
+/// What stays the same through a turn's steps, but for the tools of MCP servers.
 pub struct Setup {
     pub system: SystemPrompt,
     pub tools: Arc<Toolset>,
@@ -61,6 +62,22 @@ impl Setup {
                 Ok(Err(Ending::by_code(TurnStatus::Failed, text)))
             }
         }
+    }
+
+    /// Takes in what MCP servers have changed since the last step. It fails only while the tool service is away.
+    pub async fn update_tools(
+        &mut self,
+        context: &TurnContext<'_>,
+        waiting_calls: &WaitingCalls,
+    ) -> Result<(), Status> {
+        if self.tools.may_change {
+            match context.runtime.peers.toolset(&waiting_calls.grant_withdraw(context.turn), context.snapshot).await {
+                Ok(tools) => self.tools = tools,
+                Err(status) if is_outage(&status) => return Err(status),
+                Err(status) => warn!("the turn goes on with the tools that it had: {}", status.message()),
+            }
+        }
+        Ok(())
     }
 
     pub fn fixed_bytes(&self) -> usize {

@@ -1,8 +1,12 @@
 //! The MCP servers: starting them, and calling their tools.
 
 mod connect;
+mod failure;
+mod life_cycle;
 mod link;
+pub mod oauth;
 mod tool;
+mod tool_list;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -15,8 +19,10 @@ use parking_lot::Mutex;
 use tracing::warn;
 
 use self::connect::Connection;
+use self::failure::Failure;
 pub use self::link::CallError;
-pub use self::tool::{RemoteTool, plain_name, prefix};
+pub use self::tool::{READ_RESOURCE, RemoteTool, full_name, plain_name, prefix};
+use self::tool_list::Listed;
 use crate::output::ToolError;
 use crate::settings::Settings;
 
@@ -33,6 +39,12 @@ pub struct Servers(Mutex<HashMap<String, Arc<Server>>>);
 pub struct Listing {
     pub tools: Vec<Arc<RemoteTool>>,
     pub problems: Vec<String>,
+    /// A line on each server that wants a sign-in. It goes into the prompt, so it has none of the server's own words.
+    pub sign_ins: Vec<String>,
+    /// What is wrong with the lists of servers that do answer.
+    pub flaws: Vec<String>,
+    /// Whether any server was asked. If so, the next listing may differ.
+    pub has_servers: bool,
 }
 
 struct Server {
@@ -47,13 +59,9 @@ enum State {
     Up(Arc<Connection>),
     /// `None` while another try is under way, for which no turn waits.
     Down {
-        why: String,
+        why: Failure,
         since: Option<Instant>,
     },
-}
-
-fn not_answering(server: &str, why: &str) -> String {
-    format!("the MCP server {server} (tools.mcp.{server}) does not answer: {why}")
 }
 
 impl Servers {
@@ -69,11 +77,21 @@ impl Servers {
     /// What the servers offer whose tools this policy could allow. The other servers are not waited for.
     pub async fn list(&self, home: &Home, settings: &Arc<Settings>, policy: &ToolPolicy) -> Listing {
         let usable = settings.config().tools.mcp.iter().filter(|(name, _)| policy.may_allow_prefix(&prefix(name)));
+        let lists = usable.map(async |(name, written)| (name, self.tools_of(home, settings, name, written).await));
         let mut listing = Listing::default();
-        for connection in join_all(usable.map(|(name, written)| self.connection(home, settings, name, written))).await {
-            match connection {
-                Ok(connection) => listing.tools.extend(connection.tools.iter().cloned()),
-                Err(why) => listing.problems.push(why),
+        for (name, listed) in join_all(lists).await {
+            listing.has_servers = true;
+            match listed {
+                Ok(listed) => {
+                    listing.tools.extend(listed.tools);
+                    listing.flaws.extend(listed.problem);
+                }
+                Err(why) => {
+                    if matches!(why, Failure::SignIn { .. }) {
+                        listing.sign_ins.push(Failure::SignIn { scope: None }.describe(name));
+                    }
+                    listing.problems.push(why.describe(name));
+                }
             }
         }
         listing
@@ -82,13 +100,13 @@ impl Servers {
     /// The same, with the tools of the other servers that are up, so that an operator can see why they are not allowed.
     pub async fn list_all(&self, home: &Home, settings: &Arc<Settings>, policy: &ToolPolicy) -> Listing {
         let mut listing = self.list(home, settings, policy).await;
+        listing.problems.append(&mut listing.flaws);
         for (name, written) in &settings.config().tools.mcp {
-            let is_offered = policy.may_allow_prefix(&prefix(name));
             match self.ensure(home, settings, name, written).state() {
-                State::Up(connection) if is_offered => listing.problems.extend(connection.left_out.clone()),
-                State::Up(connection) => listing.tools.extend(connection.tools.iter().cloned()),
-                State::Down { why, .. } if !is_offered => listing.problems.push(not_answering(name, &why)),
-                State::Down { .. } | State::Starting(_) => {}
+                _ if policy.may_allow_prefix(&prefix(name)) => {}
+                State::Up(connection) => listing.tools.extend(connection.tools.current().await.tools),
+                State::Down { why, .. } => listing.problems.push(why.describe(name)),
+                State::Starting(_) => {}
             }
         }
         listing
@@ -96,39 +114,37 @@ impl Servers {
 
     pub async fn find(&self, home: &Home, settings: &Arc<Settings>, tool: &str) -> Result<Arc<RemoteTool>, ToolError> {
         for (name, written) in settings.config().tools.mcp.iter().filter(|(name, _)| tool.starts_with(&prefix(name))) {
-            let connection = self.connection(home, settings, name, written).await.map_err(ToolError::Failed)?;
-            if let Some(entry) = connection.tools.iter().find(|entry| entry.name == tool) {
-                return Ok(entry.clone());
+            let listed = self.tools_of(home, settings, name, written).await;
+            let listed = listed.map_err(|why| ToolError::Failed(why.describe(name)))?;
+            if let Some(entry) = listed.tools.into_iter().find(|entry| entry.name == tool) {
+                return Ok(entry);
             }
         }
         Err(ToolError::refused(format!("there is no tool {tool:?}")))
     }
 
-    async fn connection(
+    async fn tools_of(
         &self,
         home: &Home,
         settings: &Arc<Settings>,
         name: &str,
         written: &McpServer,
-    ) -> Result<Arc<Connection>, String> {
+    ) -> Result<Listed, Failure> {
         let server = self.ensure(home, settings, name, written);
         loop {
-            let why = match server.state() {
-                State::Up(connection) => return Ok(connection),
-                State::Starting(since) if since.elapsed() < START_WAIT => None,
-                State::Starting(_) => Some("it is still starting".to_owned()),
-                State::Down { why, .. } => Some(why),
-            };
-            match why {
-                Some(why) => return Err(not_answering(name, &why)),
-                None => tokio::time::sleep(Duration::from_millis(20)).await,
+            match server.state() {
+                State::Up(connection) => return Ok(connection.tools.current().await),
+                State::Starting(since) if since.elapsed() < START_WAIT => {}
+                State::Starting(_) => return Err(Failure::other("it is still starting")),
+                State::Down { why, .. } => return Err(why),
             }
+            tokio::time::sleep(Duration::from_millis(20)).await;
         }
     }
 
     /// Starts a server that is new, has changed, has ended or hung, or failed a while ago.
     fn ensure(&self, home: &Home, settings: &Arc<Settings>, name: &str, written: &McpServer) -> Arc<Server> {
-        let fingerprint = connect::fingerprint(home, settings, written);
+        let fingerprint = connect::fingerprint(home, settings, name, written);
         let mut servers = self.0.lock();
         let known = servers.get(name).filter(|server| server.fingerprint == fingerprint);
         let state = match known.map(|server| (server, server.state())) {
@@ -147,8 +163,8 @@ impl Servers {
             let state = match connect::open(&home, &settings, &name, &written).await {
                 Ok(connection) => State::Up(Arc::new(connection)),
                 Err(why) => {
-                    let why = settings.redactor.mask_known(why.to_string());
-                    warn!("the MCP server {name} does not answer: {why}");
+                    let why = why.masked(&settings.redactor);
+                    warn!("{}", why.describe(&name));
                     State::Down { why, since: Some(Instant::now()) }
                 }
             };

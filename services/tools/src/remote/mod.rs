@@ -8,13 +8,12 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use guildhall_domain::ToolProperties;
 use guildhall_proto::common::ToolStatus;
-use rmcp::model::CallToolRequestParams;
 use serde_json::Value;
 use wildmatch::WildMatch;
 
 use self::content::Content;
 use crate::call::Call;
-use crate::mcp::{CallError, RemoteTool, plain_name, prefix};
+use crate::mcp::{CallError, READ_RESOURCE, RemoteTool, full_name, plain_name, prefix};
 use crate::provenance::Source;
 use crate::text;
 use crate::tool::{Entry, Handler, Output, Plan, ToolError};
@@ -53,18 +52,23 @@ impl Handler for Remote {
 
     fn run<'a>(&'a self, call: &'a Call, args: &'a Value) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(async move {
-            let mut request = CallToolRequestParams::new(self.0.remote_name.clone());
-            request.arguments = args.as_object().cloned();
             let source = format!("the MCP server {}", self.0.link.server());
-            let (failed, content) = match self.0.link.call(request).await {
+            let (failed, content) = match self.0.call(args).await {
                 Ok(result) => (result.is_error == Some(true), Content::of(result)),
                 Err(CallError::Answered(error)) => (true, Content::of_error(error)),
+                Err(CallError::NotSignedIn(why)) => return Err(ToolError::Failed(why)),
                 Err(CallError::Unanswered(why)) => return Err(ToolError::Unknown(why)),
             };
-            let said = text::as_data(
+            let mut said = text::as_data(
                 &source,
                 &text::fit(call.settings.redactor.mask_known(content.text()), text::MAX_PAGE_BYTES),
             );
+            if content.has_own_link && self.0.link.note_link() {
+                let reader = full_name(self.0.link.server(), READ_RESOURCE);
+                if call.tools().check(&reader).is_ok() {
+                    said += &format!("\n[{reader} opens such a link]");
+                }
+            }
             let output = if failed {
                 Output { status: ToolStatus::Failed, ..Output::text(format!("Failed: {said}")) }
             } else {

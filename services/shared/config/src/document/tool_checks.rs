@@ -27,6 +27,19 @@ pub(super) fn check(config: &Config) -> Vec<ConfigError> {
     for (name, server) in &tools.mcp {
         one_of(format!("tools.mcp.{name}"), [server.command.is_some(), server.url.is_some()], "command or url");
     }
+    for (name, server) in &tools.mcp {
+        let (path, oauth) = (format!("tools.mcp.{name}.oauth"), &server.oauth);
+        if oauth.client_secret.is_some() && oauth.client_id.is_none() {
+            errors.push(invalid(&path, "it has a clientSecret and no client".to_owned(), "set clientId too"));
+        }
+        if let Some(Err(why)) = oauth.redirect_url.as_deref().map(url::Url::parse) {
+            errors.push(invalid(
+                &path,
+                format!("its redirectUrl is no address: {why}"),
+                "write it whole, from http://",
+            ));
+        }
+    }
     if tools.web.search.provider == SearchEngine::Searxng && tools.web.search.base_url.is_none() {
         errors.push(invalid("tools.web.search", "SearXNG has no address".to_owned(), "set baseUrl to your instance"));
     }
@@ -56,11 +69,13 @@ mod tests {
 
     #[test]
     fn settings_that_could_never_work_are_refused_at_their_key() {
-        let text =
-            "{tools: {publish: {blog: {}}, mcp: {a: {command: 'a', url: 'b'}}, web: {search: {provider: 'searxng'}},
+        let text = "{tools: {publish: {blog: {}}, web: {search: {provider: 'searxng'}},
+                             mcp: {a: {command: 'a', url: 'b', oauth: {clientSecret: 's', redirectUrl: '/back'}}},
                              guardedNumbers: [{file: 'ok.json'}, {file: '/srv/weights.json'}]}}";
         let refusal = Document::parse(text, &Env::default()).unwrap_err().to_string();
-        for named in ["url or repository", "command or url", "set baseUrl", "/srv/weights.json"] {
+        for named in
+            ["url or repository", "command or url", "set clientId", "is no address", "set baseUrl", "/srv/weights.json"]
+        {
             assert!(refusal.contains(named), "{refusal}");
         }
     }

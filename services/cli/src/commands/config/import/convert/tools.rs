@@ -106,6 +106,11 @@ fn mcp_servers(it: &mut Conversion, root: &mut Section) -> Value {
             let mut server = written.carry(&["command", "args", "url"]);
             put(&mut server, "env", it.secrets.take_all(&mut written, "env", &name));
             put(&mut server, "headers", it.secrets.take_all(&mut written, "headers", &name));
+            put(&mut server, "oauth", written.section("oauth").carry(&["scope", "redirectUrl"]));
+            if written.take_if("auth", "oauth") {
+                let remedy = format!("its tokens are not copied; run `guildhall mcp login {name}`");
+                it.notes.change(written.path_of("auth"), remedy);
+            }
             put(&mut servers, &name, server);
         }
     }
