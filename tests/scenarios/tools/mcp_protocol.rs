@@ -1,7 +1,7 @@
 //! Both of MCP's life cycles, tools that change, and the kinds of result.
 
 use futures::future::join_all;
-use guildhall_proto::common::ToolStatus::{Ok, Refused};
+use guildhall_proto::common::ToolStatus::{Ok, Refused, Unknown};
 use guildhall_tests::{Reply, Stack, Value, eventually, json};
 
 use super::mcp::{HttpServer, python_server};
@@ -84,4 +84,7 @@ async fn links_embedded_resources_and_structured_data_reach_the_model() {
     let sheet = saved_path(&results[0]);
     assert!(sheet.ends_with("/may.csv"), "{sheet}");
     call(&stack, "read", json!({ "path": sheet })).await.is(Ok, "달걀,9000");
+
+    call(&stack, "studio__flood", json!({})).await.is(Unknown, "over the limit of 16 MiB");
+    call(&stack, "studio__weather", json!({})).await.is(Ok, "degrees");
 }

@@ -101,7 +101,7 @@ async fn the_picture_of_an_approved_call_is_seen_and_can_be_sent_on() {
     let request = stack.model.last_request();
     assert_eq!(widths(&request), [30]);
 
-    stack.model.script([Reply::text(&format!("MEDIA:{}", saved_path(request.last_user_text())))]);
+    stack.model.script([Reply::text(format!("MEDIA:{}", saved_path(request.last_user_text())))]);
     chat.say("jay", "Send it.").dm("ada").send();
     let sent = eventually("the file", async || chat.posts().into_iter().flat_map(|post| post.files).next()).await;
     assert_eq!(image::load_from_memory(&sent.1).unwrap().width(), 30);

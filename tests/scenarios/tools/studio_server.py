@@ -57,6 +57,12 @@ def report() -> CallToolResult:
     )
 
 
+@server.tool(structured_output=False)
+def flood() -> str:
+    """Gives more than a client takes."""
+    return "a" * (17 << 20)
+
+
 @server.tool()
 def weather() -> dict[str, int]:
     """The SDK gives this both as text and as structured data."""

@@ -3,8 +3,9 @@
 use std::error::Error;
 
 use guildhall_text::first_bytes;
+use rmcp::ServiceError;
 use rmcp::transport::auth::AuthError;
-use rmcp::transport::streamable_http_client::{AuthRequiredError, InsufficientScopeError};
+use rmcp::transport::streamable_http_client::{AuthRequiredError, InsufficientScopeError, StreamableHttpError};
 
 use crate::output::ToolError;
 use crate::redact::Redactor;
@@ -49,7 +50,7 @@ impl Failure {
     }
 
     pub fn of(error: &(dyn Error + 'static)) -> Self {
-        Self::of_access(error).unwrap_or_else(|| Self::Other(error.to_string()))
+        Self::of_access(error).unwrap_or_else(|| Self::Other(plainly(error)))
     }
 
     pub fn masked(self, redactor: &Redactor) -> Self {
@@ -71,6 +72,21 @@ impl Failure {
             Self::Other(why) => format!("does not answer: {why}"),
         };
         format!("the MCP server {server} (tools.mcp.{server}) {what}")
+    }
+}
+
+/// An error's first cause. What rmcp wraps around it names Rust types, and an address that may hold a key.
+pub fn plainly(error: &(dyn Error + 'static)) -> String {
+    let root = causes(error).last().unwrap_or(error);
+    match (root.downcast_ref::<StreamableHttpError<reqwest::Error>>(), root.downcast_ref::<ServiceError>()) {
+        (Some(StreamableHttpError::Client(request)), _) => {
+            causes(request).skip(1).last().map_or_else(|| "the request failed".to_owned(), ToString::to_string)
+        }
+        (Some(StreamableHttpError::ResponseBodyTooLarge { max_size: bytes }), _)
+        | (_, Some(ServiceError::ResponseTooLarge { max_line_length: bytes })) => {
+            format!("its message is over the limit of {} MiB; ask for less at a time", bytes >> 20)
+        }
+        _ => root.to_string(),
     }
 }
 

@@ -11,7 +11,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::time::timeout;
 use tracing::warn;
 
-use super::failure::Failure;
+use super::failure::{Failure, plainly};
 use super::life_cycle::{Client, Session};
 
 /// How long a server that left a call unanswered has to show that it is alive.
@@ -142,7 +142,7 @@ impl Link {
                     self.end_if_signed_out(&failure);
                     Err(CallError::NotSignedIn(failure.describe(&self.server)))
                 }
-                None => return Err(self.unanswered(format!("did not answer: {error}")).await),
+                None => return Err(self.unanswered(format!("did not answer: {}", plainly(&error))).await),
             },
             Err(_) => return Err(self.unanswered(format!("took over {} s", self.time_limit.as_secs())).await),
         };
