@@ -7,6 +7,7 @@ mod media;
 mod schedules;
 mod search;
 mod soak;
+mod task;
 mod usage;
 mod work;
 mod writer;
@@ -27,6 +28,7 @@ use self::load::{Measured, Target, marker_of, new_marker};
 use self::media::{documents, previews};
 use self::search::search;
 use self::soak::soak;
+use self::task::task;
 use self::work::{idle, streams, work};
 
 const WARM_UP: usize = 256;
@@ -44,8 +46,8 @@ pub async fn run(only: &[String]) {
         ($($part:ident),*) => {$( if wanted(stringify!($part)) { $part().await; } )*};
     }
     parts!(
-        speed, work, streams, idle, crowds, footprint, tool, discord, previews, documents, search, tracing, session,
-        scaling, console, soak
+        speed, work, streams, idle, crowds, footprint, tool, task, discord, previews, documents, search, tracing,
+        session, scaling, console, soak
     );
     // It takes most of an hour, so it runs only when it is named.
     if only.iter().any(|name| name == "year") {

@@ -33,9 +33,19 @@ pub async fn redis_figure(stack: &Stack, field: &str) -> f64 {
     info.get(field).unwrap()
 }
 
+/// Milliseconds of CPU so far, for the commands that the tool service has run to their end.
+pub fn commands_cpu(stack: &Stack) -> f64 {
+    cpu_in_stat(stack.process("tools").id(), 13)
+}
+
 fn process_cpu(id: u32) -> f64 {
+    cpu_in_stat(id, 11)
+}
+
+/// The user and system times that begin at a field of `/proc/PID/stat`, counted from after the program's name.
+fn cpu_in_stat(id: u32, first: usize) -> f64 {
     const TICK_MS: f64 = 10.0;
     let stat = std::fs::read_to_string(format!("/proc/{id}/stat")).unwrap();
-    let user_and_system = stat.rsplit(')').next().unwrap().split_whitespace().skip(11).take(2);
+    let user_and_system = stat.rsplit(')').next().unwrap().split_whitespace().skip(first).take(2);
     user_and_system.map(|ticks| ticks.parse::<f64>().unwrap() * TICK_MS).sum()
 }

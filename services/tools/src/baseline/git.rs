@@ -13,18 +13,24 @@ const SECONDS: u32 = 300;
 
 /// Writes the working files as a tree, whatever is staged or committed. Git is given a folder and an index of its own,
 /// so that nothing an agent put in the repository's config, hooks or index runs, or hides a file.
+///
+/// That index knows no file's times, so every file is hashed. The refresh does that, and leaves `add` only the files that
+/// differ. By itself `add` would also look up and touch each file's object, and every tree would be written again.
 const WRITE_TREE: &str = r#"set -e
 exec 3>&2 2>"$TMPDIR/errors"
 trap '[ $? = 0 ] || cat "$TMPDIR/errors" >&3' EXIT
 export GIT_NO_LAZY_FETCH=1 GIT_CONFIG_NOSYSTEM=1 GIT_CONFIG_GLOBAL="$TMPDIR/config"
-printf '[safe]\ndirectory=*\n[core]\nquotePath=false\n' >"$GIT_CONFIG_GLOBAL"
+printf '[safe]\ndirectory=*\n[core]\nquotePath=false\n[index]\nskipHash=true\n' >"$GIT_CONFIG_GLOBAL"
 objects=$(git --git-dir=.git rev-parse --path-format=absolute --git-path objects)
 format=$(git --git-dir=.git rev-parse --show-object-format)
 head=$(git --git-dir=.git rev-parse -q --verify HEAD || true)
 git init -q --bare --template= --object-format="$format" "$TMPDIR/git"
 export GIT_DIR="$TMPDIR/git" GIT_WORK_TREE=. GIT_OBJECT_DIRECTORY="$objects"
 start=${BEFORE:-$head}
-[ -z "$start" ] || git read-tree "$start"
+if [ -n "$start" ]; then
+  git read-tree "$start"
+  git -c core.preloadIndex=false update-index -q --ignore-submodules --ignore-missing --refresh
+fi
 git -c core.fsmonitor=false add -A
 tree=$(git write-tree)
 "#;
