@@ -78,6 +78,12 @@ impl Turn {
         self.id.as_str().into()
     }
 
+    /// The paths of the attachments that go with any work that it hands on. A sender's own voice note is their words.
+    pub fn paths_to_hand_on(&self) -> Vec<String> {
+        let own = self.attachments.iter().filter(|file| !file.path.is_empty() && (!file.is_voice || file.is_quoted));
+        own.map(|file| file.path.clone()).chain(self.handed_paths.iter().cloned()).collect()
+    }
+
     /// There is no default: a turn whose audience can't be read must not run.
     pub fn audience(&self) -> Result<Audience, InvalidAudience> {
         self.audience.parse()

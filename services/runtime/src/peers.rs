@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use guildhall_domain::{FailureKind, JobId, TurnId};
 use guildhall_policy::audiences::may_read_config;
-use guildhall_proto::common::{ToolResult, Turn};
+use guildhall_proto::common::{Attachment, ToolResult, Turn};
 use guildhall_proto::memory::{
     Change, GetPromptRequest, GetPromptResponse, ListChangesRequest, Scope, UndoChangeRequest,
 };
 use guildhall_proto::runtime::Image;
 use guildhall_proto::tools::{
-    FitPictureRequest, FitPictureResponse, HearRecordingRequest, ListToolsRequest, Occasion, ReadReplyFileRequest,
-    RunCallRequest, TurnFile,
+    FitPictureRequest, FitPictureResponse, HandOnAttachmentsRequest, HearRecordingRequest, ListToolsRequest, Occasion,
+    ReadReplyFileRequest, RunCallRequest, TurnFile,
 };
 use guildhall_proto::workflow::task_service_client::TaskServiceClient;
 use guildhall_proto::workflow::{HoldTurnRequest, WatchTurnRequest};
@@ -142,6 +142,12 @@ impl Peers {
             self.clients.tools().hear_recording(slow(HearRecordingRequest { file: file(turn, path) })).await
         };
         Ok(with_retries(hear).await?.text)
+    }
+
+    pub async fn handed_attachments(&self, turn: &Turn) -> Result<Vec<Attachment>, Status> {
+        let request = HandOnAttachmentsRequest { turn_id: turn.id.clone() };
+        let hand_on = || async { self.clients.tools().hand_on_attachments(slow(request.clone())).await };
+        Ok(with_retries(hand_on).await?.attachments)
     }
 
     /// Fails if the file can't go with the turn's reply.

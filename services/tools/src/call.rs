@@ -12,7 +12,7 @@ use guildhall_rpc::Clients;
 use guildhall_store::Store;
 use tonic::Status;
 
-use crate::files::Files;
+use crate::files::{Files, TaskFolder};
 use crate::settings::Settings;
 use crate::toolbox::Toolbox;
 
@@ -37,6 +37,7 @@ pub struct Call {
     pub trusted: Option<TrustedCommand>,
     pub toolbox: Arc<Toolbox>,
     pub settings: Arc<Settings>,
+    task_folder: Arc<TaskFolder>,
     agent_index: usize,
     /// Another agent, whose work this call checks.
     files_agent_index: Option<usize>,
@@ -51,6 +52,7 @@ impl Call {
             id,
             audience: turn.audience().map_err(|error| Status::invalid_argument(format!("{error}")))?,
             agent_index: agent_index(settings.config(), &turn.agent_id)?,
+            task_folder: TaskFolder::new(&turn.cwd).into(),
             turn,
             request,
             approved_tier: Tier::Green,
@@ -117,7 +119,8 @@ impl Call {
     }
 
     pub fn files(&self) -> Files {
-        Files::new(Access::new(&self.toolbox.home, self.config(), self.files_agent(), &self.audience))
+        let access = Access::new(&self.toolbox.home, self.config(), self.files_agent(), &self.audience);
+        Files::in_task(access, self.task_folder.clone())
     }
 
     pub fn scope(&self) -> Option<Scope> {

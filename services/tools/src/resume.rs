@@ -128,6 +128,7 @@ fn continuation(asker: TurnRecord, approval: &Approval, ended: &ToolResult, conf
         lineage: Some(lineage_after(&turn)),
         config_version,
         create_time: Some(guildhall_proto::now()),
+        handed_paths: turn.paths_to_hand_on(),
         attachments: Vec::new(),
         room_history: Vec::new(),
         command: String::new(),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use guildhall_domain::TurnId;
-use guildhall_policy::TurnTools;
+use guildhall_policy::{TurnTools, seen_from};
 use guildhall_proto::common::journal_entry::Step;
 use guildhall_proto::common::{ToolCall, Turn};
 use guildhall_proto::tools::tools_service_server::ToolsService;
@@ -16,7 +16,7 @@ use tokio::task::block_in_place;
 use tonic::{Request, Response, Status};
 
 use crate::call::{Call, agent_index, placeholder_turn};
-use crate::media::{self, hearing, turn_files};
+use crate::media::{self, handed, hearing, turn_files};
 use crate::output::ToolError;
 use crate::toolbox::Toolbox;
 use crate::{approvals, catalogue, files, pipeline, text};
@@ -92,7 +92,8 @@ impl ToolsService for Tools {
             turn = Turn { agent_id: turn.agent_id, audience: turn.audience, ..stored };
         }
         turn.lineage = request.lineage.or(turn.lineage);
-        let (workdir, timeout) = (Some(request.workdir).filter(|it| !it.is_empty()), request.timeout_seconds);
+        let workdir = seen_from(&turn.cwd, &request.workdir);
+        let (workdir, timeout) = (Some(workdir).filter(|it| !it.is_empty()), request.timeout_seconds);
         let args = json!({"command": request.command, "workdir": workdir, "timeout": (timeout > 0).then_some(timeout)});
         let asked = ToolCall { name: "exec".to_owned(), arguments_json: args.to_string(), ..ToolCall::default() };
         let mut call = self.outside_a_turn(turn, asked, &request.request_id)?.on_files_of(&request.files_agent_id)?;
@@ -128,6 +129,15 @@ impl ToolsService for Tools {
         let (call, path) = turn_files::as_read(&self.0, request.into_inner().file).await?;
         let heard = hearing::transcribe(&call, turn_files::attachment(&call, &path).map_err(unusable)?).await;
         Ok(Response::new(HearRecordingResponse { text: heard.map_err(unusable)? }))
+    }
+
+    async fn hand_on_attachments(
+        &self,
+        request: Request<HandOnAttachmentsRequest>,
+    ) -> Reply<HandOnAttachmentsResponse> {
+        let turn = TurnFile { turn_id: request.into_inner().turn_id, path: String::new() };
+        let (call, _) = turn_files::as_read(&self.0, Some(turn)).await?;
+        Ok(Response::new(HandOnAttachmentsResponse { attachments: handed::take_over(&call).await }))
     }
 
     async fn read_reply_file(&self, request: Request<ReadReplyFileRequest>) -> Reply<ReadReplyFileResponse> {

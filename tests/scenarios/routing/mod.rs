@@ -2,6 +2,7 @@
 
 mod cases;
 mod explain;
+mod files;
 mod intake;
 mod lists;
 mod pairing;

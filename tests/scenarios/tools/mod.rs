@@ -7,6 +7,7 @@ mod chat;
 mod files;
 mod forbidden;
 mod guarded;
+mod homes;
 mod mcp;
 mod mcp_protocol;
 mod mcp_sign_in;

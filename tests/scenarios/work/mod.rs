@@ -3,6 +3,7 @@
 mod autonomous;
 mod brief;
 mod commits;
+mod folders;
 mod gates;
 mod harness;
 mod rehearsals;

@@ -93,7 +93,10 @@ impl<'a> ChainUpdate<'a> {
         let kind = if request_id.is_empty() { CauseKind::HandOff } else { CauseKind::Send };
         let Destination { session_key, reply_address, room_config_path } = destination;
         let (agent_id, model) = (to.to_owned(), String::new());
+        let takes_forms = self.rules.config().edge(&asking.agent_id, to).is_some_and(|edge| edge.forms.is_some());
         let template = Turn {
+            handed_paths: if takes_forms { Vec::new() } else { asking.paths_to_hand_on() },
+            cwd: String::new(),
             agent_id,
             session_key: session_key.into(),
             reply_address,
@@ -252,7 +255,7 @@ pub(super) fn is_said_in_room(turn: &Turn, result: &TurnResult) -> bool {
     room_of(turn).is_some() && turn.reply_address.is_some() && result.status() == TurnStatus::Answered && !is_by_code
 }
 
-/// What later turns keep of this one: its audience, sender, budget and any narrowing of its tools.
+/// What later turns keep of this one: its audience, sender, budget, files and any narrowing of its tools.
 fn template_of(turn: &Turn) -> Turn {
     let spawn_depth = turn.cause.as_ref().map_or(0, |cause| cause.spawn_depth);
     let stateless = turn.api.as_ref().filter(|api| api.stateless);
@@ -270,6 +273,8 @@ fn template_of(turn: &Turn) -> Turn {
         cause: Some(Cause { budget_turn_id: first_turn_id(turn).into(), spawn_depth, ..Cause::default() }),
         lineage: Some(guildhall_store::lineage_after(turn)),
         model: turn.model.clone(),
+        handed_paths: turn.paths_to_hand_on(),
+        cwd: turn.cwd.clone(),
         tool_limit: turn.tool_limit.clone().map(|limit| ToolLimit { grant: Vec::new(), ..limit }),
         ..Turn::default()
     }

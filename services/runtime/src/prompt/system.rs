@@ -2,6 +2,7 @@
 
 use guildhall_config::{Agent, Config};
 use guildhall_domain::Audience;
+use guildhall_policy::{ROOM_FOLDER, RoomAccess, has_teammates, seen_from, shared_folders};
 use guildhall_proto::common::Turn;
 use guildhall_proto::memory::PromptSection;
 use jiff::ZonedDateTime;
@@ -121,12 +122,29 @@ fn folders(Sources { config, agent, turn, audience, tools, .. }: &Sources) -> St
     if !tools.has("read") {
         return String::new();
     }
-    let mut lines = vec!["Paths are relative to your workspace. What people send is under attachments/.".to_owned()];
-    for (name, folder) in config.shared_folders(agent) {
-        if folder.audiences.as_ref().is_none_or(|listed| config.lists(listed, audience)) {
-            let access = if folder.writable { "read and write" } else { "only read" };
-            lines.push(format!("shared/{name}/ is a shared folder, which you can {access}."));
-        }
+    let start = if turn.cwd.is_empty() { "your workspace" } else { "the task's folder" };
+    let mut lines = vec![format!("Paths are relative to {start}. What people send is under attachments/.")];
+    if !turn.cwd.is_empty() && tools.has("exec") {
+        let top = seen_from(&turn.cwd, "");
+        lines.push(format!("For files outside that folder, give exec the workdir {top}, your workspace's top."));
+    }
+    for (name, folder) in shared_folders(config, agent, audience) {
+        let access = if folder.writable { "read and write" } else { "only read" };
+        lines.push(format!("{}/ is a shared folder, which you can {access}.", name.display()));
+    }
+    // Agents that only happen to be in one room have the folder too, and find it if a person speaks of it.
+    if let Some(access) = RoomAccess::of(config, agent, audience).filter(|_| has_teammates(config, agent)) {
+        let can_write = ["write", "apply_patch", "exec"].iter().any(|tool| tools.has(tool));
+        lines.push(match access {
+            RoomAccess::ReadAndWrite if can_write => {
+                format!("Put files for teammates in {ROOM_FOLDER}/, which they share in this conversation.")
+            }
+            _ => format!("Teammates' files for this conversation are in {ROOM_FOLDER}/."),
+        });
+    }
+    let hands_on_work = config.tools.agent_to_agent.edges.iter().any(|it| it.from == agent.id && it.forms.is_none());
+    if hands_on_work || tools.has("sessions_spawn") {
+        lines.push("A message's attachments follow a hand-off. For an earlier one, give its path.".to_owned());
     }
     if directives::apply_to(turn) {
         lines.push("To send a file with your reply, write MEDIA:<path> on a line of its own.".to_owned());

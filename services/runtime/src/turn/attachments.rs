@@ -1,16 +1,34 @@
 //! Seeing and hearing what came with a turn's messages. The tool service holds the files, and does the reading.
 
 use futures::future::join_all;
-use guildhall_proto::common::{Attachment, Turn};
+use guildhall_proto::common::{Attachment, CauseKind, Turn};
 use guildhall_text::say;
 use tonic::Status;
 
 use super::context::TurnContext;
 use super::conversation::Conversation;
-use crate::peers::is_outage;
+use crate::peers::{Peers, is_outage};
 use crate::preview::Preview;
 use crate::prompt::input::Perceived;
 use crate::prompt::{Picture, pictures};
+
+/// Gives a turn the attachments that follow the hand-off which started it. It fails only while the tool service is away.
+pub async fn take_over(peers: &Peers, turn: &mut Turn) -> Result<(), Status> {
+    let is_handed = |kind| matches!(kind, CauseKind::HandOff | CauseKind::Send | CauseKind::Spawn);
+    let may_have_files = !turn.handed_paths.is_empty() || turn.text.contains("attachments/");
+    if !may_have_files || !turn.cause.as_ref().is_some_and(|cause| is_handed(cause.kind())) {
+        return Ok(());
+    }
+    turn.attachments = match peers.handed_attachments(turn).await {
+        Ok(attachments) => attachments,
+        Err(status) if is_outage(&status) => return Err(status),
+        Err(status) => {
+            let (name, refusal) = ("of this hand-off".to_owned(), status.message().to_owned());
+            vec![Attachment { name, refusal, ..Attachment::default() }]
+        }
+    };
+    Ok(())
+}
 
 /// Reads the pictures and voice notes of these messages. It fails only while the tool service is away.
 pub async fn perceive<'t>(

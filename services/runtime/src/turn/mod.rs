@@ -82,7 +82,8 @@ async fn run(
     inbox: InboxState,
     waiting_calls: WaitingCalls,
 ) -> Result<(), TurnError> {
-    let TurnRecord { turn, journal, .. } = record;
+    let TurnRecord { mut turn, journal, .. } = record;
+    attachments::take_over(&runtime.peers, &mut turn).await?;
     let snapshot = runtime.feed.at_least(turn.config_version).await?;
     let removed = Agent { id: turn.agent_id.clone(), ..Agent::default() };
     let agent = snapshot.config().agent(&turn.agent_id).unwrap_or(&removed);

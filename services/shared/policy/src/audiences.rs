@@ -6,6 +6,9 @@ use guildhall_config::Config;
 use guildhall_domain::{AgentId, Audience, PersonId};
 use guildhall_proto::common::Turn;
 
+/// The folder of a workspace that holds a folder for each audience but the owner.
+pub const AUDIENCES: &str = "audiences";
+
 /// An agent, and the audience that it is talking to.
 pub type Conversation<'a> = (&'a AgentId, &'a Audience);
 

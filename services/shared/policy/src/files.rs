@@ -7,14 +7,14 @@ use unicode_normalization::UnicodeNormalization;
 use guildhall_config::{Agent, Config, Home, normalize};
 use guildhall_domain::Audience;
 
+use crate::audiences::AUDIENCES;
 use crate::commands::{HOME, TEMP, commands_dir};
+use crate::declared::{SHARED, shared_folders};
+use crate::room::{ROOM_FOLDER, RoomAccess, room_dir};
 
 /// The files that make an agent who it is, in prompt order. `USER.md` is for the owner alone.
 pub const RULE_FILES: [&str; 5] = ["SOUL.md", "AGENTS.md", "IDENTITY.md", "USER.md", "TOOLS.md"];
 
-/// The folder of a workspace that holds a folder for each audience but the owner.
-pub const AUDIENCES: &str = "audiences";
-const SHARED: &str = "shared";
 const SKILLS: &str = "skills";
 /// What only the memory service writes: the logs are append-only, and sharing a note needs approval.
 const KEPT_BY_MEMORY: [&str; 2] = ["memory", "GROUP_MEMORY.md"];
@@ -23,7 +23,7 @@ const FOR_ALL: [&str; 3] = ["GROUP_MEMORY.md", SKILLS, "public"];
 const MAX_PATH_BYTES: usize = 1024;
 
 /// What is to be done with a file.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Mode {
     Read,
     Write,
@@ -48,7 +48,7 @@ pub struct Located {
 }
 
 impl Located {
-    fn new(root: PathBuf, relative: &Path) -> Self {
+    pub(crate) fn new(root: PathBuf, relative: &Path) -> Self {
         let relative = if relative.as_os_str().is_empty() { Path::new(".") } else { relative };
         Self { root, relative: relative.to_owned() }
     }
@@ -72,6 +72,8 @@ pub enum Refusal {
     AppendOnly(String),
     #[error("{0} is read-only in this conversation; write somewhere else")]
     ReadOnly(String),
+    #[error("{0} is in the commands' own home or temporary folder; change it with exec, or write in the workspace")]
+    KeptByCommands(String),
     #[error("a path has at most {MAX_PATH_BYTES} bytes and no control characters")]
     Malformed,
 }
@@ -79,9 +81,11 @@ pub enum Refusal {
 /// One agent's files, as one audience sees them.
 #[derive(Debug, Clone)]
 pub struct Access {
+    team_home: PathBuf,
     workspace: PathBuf,
     own_dir: PathBuf,
     commands_dir: PathBuf,
+    room_dir: Option<PathBuf>,
     /// Names of the rule files and `skills`.
     rules: Vec<PathBuf>,
     shared: Vec<Grant>,
@@ -104,19 +108,30 @@ impl Access {
             writable: false,
         });
         let skill_dirs = [own_skills].into_iter().chain(extra_skills.clone()).collect();
-        let shared = config
-            .shared_folders(agent)
-            .into_iter()
-            .filter(|(_, folder)| folder.audiences.as_ref().is_none_or(|listed| config.lists(listed, audience)))
-            .map(|(name, folder)| Grant {
-                path: home.root().join(&folder.path),
-                name: Path::new(SHARED).join(name),
-                writable: folder.writable,
-            });
-        let shared = extra_skills.chain(shared).collect();
+        let shared = shared_folders(config, agent, audience).map(|(name, folder)| Grant {
+            path: home.root().join(&folder.path),
+            name,
+            writable: folder.writable,
+        });
+        let room = RoomAccess::of(config, agent, audience).map(|access| Grant {
+            path: room_dir(home, audience),
+            name: ROOM_FOLDER.into(),
+            writable: access == RoomAccess::ReadAndWrite,
+        });
+        let room_dir = room.as_ref().map(|room| room.path.clone());
+        let shared = extra_skills.chain(shared).chain(room).collect();
         let rules = rules.filter_map(|name| normalize(Path::new(name))).collect();
         let commands_dir = commands_dir(&workspace, audience);
-        Self { workspace, own_dir, commands_dir, rules, shared, skill_dirs }
+        Self {
+            team_home: home.root().to_owned(),
+            workspace,
+            own_dir,
+            commands_dir,
+            room_dir,
+            rules,
+            shared,
+            skill_dirs,
+        }
     }
 
     /// The agent's workspace, which is the first owner's own folder.
@@ -144,6 +159,16 @@ impl Access {
         self.commands_dir.join(TEMP)
     }
 
+    /// The folder that this audience's agents share, if this one has it. It may not exist yet.
+    pub fn room_dir(&self) -> Option<&Path> {
+        self.room_dir.as_deref()
+    }
+
+    /// Whether a name lies in a folder that the config declares, which other audiences may have too.
+    pub fn is_in_declared_folder(&self, name: &Path) -> bool {
+        self.shared.iter().any(|grant| name.starts_with(&grant.name) && self.room_dir() != Some(&grant.path))
+    }
+
     /// A path in its simplest form, as the agent would write it, or `None` if it leads outside.
     pub fn name_of(&self, path: impl AsRef<Path>) -> Option<PathBuf> {
         normalize(&self.as_written(path.as_ref()))
@@ -169,9 +194,7 @@ impl Access {
     pub fn resolve(&self, path: impl AsRef<Path>, mode: Mode) -> Result<Located, Refusal> {
         let path = path.as_ref();
         let shown = path.to_string_lossy().into_owned();
-        if shown.len() > MAX_PATH_BYTES || shown.contains(char::is_control) {
-            return Err(Refusal::Malformed);
-        }
+        check_form(path)?;
         let Some(name) = self.name_of(path) else {
             return Err(Refusal::Outside(shown));
         };
@@ -221,6 +244,11 @@ impl Access {
         let shared =
             || self.shared_grants().find_map(|grant| Some(grant.name.join(path.strip_prefix(&grant.path).ok()?)));
         own.or_else(shared).unwrap_or_else(|| path.to_owned())
+    }
+
+    /// Whether an absolute path lies in the team's home or this workspace.
+    pub(crate) fn is_the_teams(&self, path: &Path) -> bool {
+        path.starts_with(&self.team_home) || path.starts_with(&self.workspace)
     }
 
     fn is_owner(&self) -> bool {
@@ -277,6 +305,11 @@ pub fn hidden_from_servers(home: &Home, config: &Config) -> Vec<PathBuf> {
         paths.push(access.workspace().to_owned());
     }
     paths
+}
+
+pub(crate) fn check_form(path: &Path) -> Result<(), Refusal> {
+    let text = path.to_string_lossy();
+    if text.len() > MAX_PATH_BYTES || text.contains(char::is_control) { Err(Refusal::Malformed) } else { Ok(()) }
 }
 
 fn is_kept_by_memory(name: &Path) -> bool {

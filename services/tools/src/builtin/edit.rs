@@ -24,7 +24,7 @@ pub struct Args {
 
 impl Args {
     fn changes(&self, files: &Files) -> Result<Vec<Change>, ToolError> {
-        let path = files.name(&self.path, Mode::Write)?;
+        let path = files.given(&self.path, Mode::Write)?;
         let edited = replace(&files.text(&path)?, &self.old_text, &self.new_text).map_err(|why| {
             ToolError::failed(format!("oldText {why} {path}; read it, and give text that is there once"))
         })?;

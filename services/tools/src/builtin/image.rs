@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use guildhall_policy::Mode;
 use guildhall_proto::runtime::CompleteRequest;
 use guildhall_rpc::MAX_FILE_MESSAGE_BYTES;
 use schemars::JsonSchema;
@@ -50,7 +51,7 @@ impl Tool for Look {
                 plan.subjects.extend(subjects);
                 plan.destinations.extend(destinations);
             } else {
-                plan.subjects.push(call.files().subject(source)?);
+                plan.subjects.push(call.files().given_subject(source)?);
             }
         }
         if plan.subjects.is_empty() { Err(ToolError::refused("give image or images")) } else { Ok(plan) }
@@ -66,7 +67,7 @@ impl Tool for Look {
                     }
                     whole => whole.body,
                 },
-                false => block_in_place(|| call.files().media(source))?,
+                false => block_in_place(|| call.files().media(&call.files().given(source, Mode::Read)?))?,
             };
             images.push(media::fitted(source, content).await?);
         }

@@ -1,8 +1,10 @@
 //! `read`.
 
+use std::path::Path;
+
 use guildhall_media::MAX_BYTES;
 use guildhall_media::document::page_heading;
-use guildhall_policy::Mode;
+use guildhall_policy::{Mode, ROOM_FOLDER};
 use guildhall_proto::common::ToolStatus;
 use guildhall_workspace::{FileError, Folder, Kind, Opened, read_bytes};
 use schemars::JsonSchema;
@@ -10,7 +12,7 @@ use serde::Deserialize;
 use tokio::task::block_in_place;
 
 use crate::call::Call;
-use crate::files::{Files, file_error};
+use crate::files::{Files, file_error, is_kept_by_commands};
 use crate::media::{self, Words};
 use crate::provenance::{self, Source, is_attachment};
 use crate::text;
@@ -39,39 +41,44 @@ impl Tool for Read {
     const ALIASES: &[(&str, &str)] = &[("file_path", "path")];
 
     async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {
-        Ok(Plan::showing(call.files().subject(&args.path)?))
+        Ok(Plan::showing(call.files().given_subject(&args.path)?))
     }
 
     async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {
         let files = call.files();
-        let name = files.name(&args.path, Mode::Read)?;
+        let name = files.given(&args.path, Mode::Read)?;
+        let is_kept = is_kept_by_commands(&name);
+        let shown_as = if is_kept { &args.path } else { &name };
         let (content, is_listing) = block_in_place(|| match files.open(&name)? {
             Some(Opened::Folder(folder)) => Ok((listing(&files, &name, Some(&folder)).into_bytes(), true)),
-            None if matches!(name.as_str(), "" | "shared") => Ok((listing(&files, &name, None).into_bytes(), true)),
+            None if is_made_at_need(&files, &name) => Ok((listing(&files, &name, None).into_bytes(), true)),
             Some(Opened::File(file)) => {
-                read_bytes(file, MAX_BYTES).map(|bytes| (bytes, false)).map_err(|error| file_error(&name, error))
+                read_bytes(file, MAX_BYTES).map(|bytes| (bytes, false)).map_err(|error| file_error(shown_as, error))
             }
-            None => Err(file_error(&name, FileError::Missing)),
+            None => Err(file_error(shown_as, FileError::Missing)),
         })?;
         let words = match is_listing {
             true => Words { text: String::from_utf8_lossy(&content).into_owned(), note: String::new(), pages: 0 },
-            false => media::words(call, &name, content, None).await?,
+            false => media::words(call, shown_as, content, None).await?,
         };
         let offset = first_line(&words, &args)?;
-        let whole = if is_listing {
-            words.text
-        } else {
-            files.access.fill_base_dir(&files.access.resolve(&name, Mode::Read)?, words.text)
-        };
+        let whole = if is_listing { words.text } else { files.access.fill_base_dir(&files.locate(&name)?, words.text) };
         let (shown, note) = excerpt(&call.settings.redactor.mask_known(whole), offset, args.limit.unwrap_or(0))?;
         let note = note + &words.note;
         // The model may have put an address or an order into a file's name.
-        let listed = shown.lines().filter(|_| is_listing).map(|entry| format!("./{name}/{entry}"));
+        let listed = shown.lines().filter(|_| is_listing).map(|entry| Path::new(".").join(&name).join(entry));
+        let listed = listed.map(|path| path.to_string_lossy().into_owned());
         let names = provenance::of_result(call, &Source::files(listed).retold(), ToolStatus::Ok).await;
-        let mut output = Output::text(if is_attachment(&name) { text::as_data(&name, &shown) } else { shown } + &note);
+        let is_outside_text = is_attachment(&name) || is_kept;
+        let mut output = Output::text(if is_outside_text { text::as_data(shown_as, &shown) } else { shown } + &note);
         output.receipt.provenance = is_listing.then(|| names.unwrap_or_default());
         Ok(output)
     }
+}
+
+/// A folder that is empty, and not missing, before its first file.
+fn is_made_at_need(files: &Files, name: &str) -> bool {
+    matches!(name, "" | "shared") || name == ROOM_FOLDER && files.access.room_dir().is_some()
 }
 
 fn first_line(Words { text, pages, .. }: &Words, args: &Args) -> Result<usize, ToolError> {
@@ -96,9 +103,8 @@ fn listing(files: &Files, name: &str, folder: Option<&Folder>) -> String {
         let mut below = grant.name.strip_prefix(name).ok()?.iter();
         Some((below.next()?.to_owned(), below.next().is_some() || grant.path.is_dir()))
     });
-    let visible = own
-        .chain(shared)
-        .filter(|(entry, _)| files.access.resolve(std::path::Path::new(name).join(entry), Mode::Read).is_ok());
+    let visible =
+        own.chain(shared).filter(|(entry, _)| files.locate(&Path::new(name).join(entry).to_string_lossy()).is_ok());
     let lines =
         visible.map(|(entry, is_folder)| format!("{}{}\n", entry.to_string_lossy(), if is_folder { "/" } else { "" }));
     lines.collect::<std::collections::BTreeSet<_>>().into_iter().collect()

@@ -1,5 +1,6 @@
 //! `score`.
 
+use guildhall_policy::Mode;
 use guildhall_proto::scorer::ScoreRequest;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -25,14 +26,14 @@ impl Tool for Score {
 
     async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {
         let Some(path) = &args.path else { return Ok(Plan::default()) };
-        let plan = Plan::showing(call.files().subject(path)?);
+        let plan = Plan::showing(call.files().given_subject(path)?);
         Ok(Plan { source: plan.source.retold(), ..plan })
     }
 
     async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {
         let text = match (args.text, args.path) {
             (Some(text), None) => text,
-            (None, Some(path)) => block_in_place(|| call.files().text(&path))?,
+            (None, Some(path)) => block_in_place(|| call.files().text(&call.files().given(&path, Mode::Read)?))?,
             _ => return Err(ToolError::refused("give either text or path")),
         };
         let scored = call.clients().scorer().score(ScoreRequest { text, ..ScoreRequest::default() }).await?;

@@ -28,7 +28,7 @@ pub struct Args {
     must_not_touch: Option<Vec<String>>,
     /// Commands that must exit with 0 afterwards
     checks: Option<Vec<String>>,
-    /// Its folder that paths and checks are relative to
+    /// Its folder, where its tools, paths and checks start
     cwd: Option<String>,
     /// simple: a verifier reviews it; standard: a second reviewer too; major: a plan first too
     gate: Option<Gate>,

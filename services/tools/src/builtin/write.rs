@@ -1,5 +1,6 @@
 //! `write`.
 
+use guildhall_policy::Mode;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -18,7 +19,7 @@ pub struct Args {
 
 impl Args {
     fn changes(&self, files: &Files) -> Result<Vec<Change>, ToolError> {
-        Ok(vec![Change::new(files, &self.path, Some(self.content.clone()))?])
+        Ok(vec![Change::new(files, &files.given(&self.path, Mode::Write)?, Some(self.content.clone()))?])
     }
 }
 

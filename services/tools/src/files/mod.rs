@@ -1,15 +1,18 @@
 //! An agent's files as one audience sees them. The policy says which paths it may use, and git's own files are kept out.
 
 pub mod git;
+mod given;
 mod inspect;
 
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 
 use guildhall_config::Home;
-use guildhall_policy::{Access, Mode, Refusal};
+use guildhall_policy::{Access, Located, Mode, Refusal};
 use guildhall_workspace::{Draft, FileError, Folder, Opened, WriteLock, digest, read_bytes, split_at_root};
 
+pub use self::given::TaskFolder;
 pub use self::inspect::inspect;
 use crate::output::ToolError;
 use crate::plan::Subject;
@@ -19,6 +22,7 @@ pub const MAX_FILE_BYTES: u64 = 8 << 20;
 
 pub struct Files {
     pub access: Access,
+    task_folder: Arc<TaskFolder>,
 }
 
 /// A file's new content.
@@ -40,11 +44,21 @@ impl Change {
 
 impl Files {
     pub fn new(access: Access) -> Self {
-        Self { access }
+        Self::in_task(access, Arc::default())
+    }
+
+    pub fn in_task(access: Access, task_folder: Arc<TaskFolder>) -> Self {
+        Self { access, task_folder }
     }
 
     /// The path in its simplest form, if this audience may use it in this mode.
     pub fn name(&self, path: &str, mode: Mode) -> Result<String, ToolError> {
+        if let Some(kept) = self.access.kept_by_commands(Path::new(path)) {
+            return match mode {
+                Mode::Read => Ok(kept.path().to_string_lossy().into_owned()),
+                Mode::Write => Err(Refusal::KeptByCommands(path.to_owned()).into()),
+            };
+        }
         self.access.resolve(path, mode)?;
         let name = self.access.name_of(path).ok_or_else(|| Refusal::Outside(path.to_owned()))?;
         Ok(name.to_string_lossy().into_owned())
@@ -53,6 +67,11 @@ impl Files {
     /// A path that a call reads, as rules see it.
     pub fn subject(&self, path: &str) -> Result<Subject, ToolError> {
         self.name(path, Mode::Read).map(Subject::Path)
+    }
+
+    /// Where a name leads, for reading.
+    pub fn locate(&self, path: &str) -> Result<Located, Refusal> {
+        self.access.kept_by_commands(Path::new(path)).map_or_else(|| self.access.resolve(path, Mode::Read), Ok)
     }
 
     /// `None` if nothing is there.
@@ -137,7 +156,7 @@ impl Files {
         path: &str,
         read: impl FnOnce(&Folder, &Path) -> Result<T, FileError>,
     ) -> Result<Option<T>, ToolError> {
-        let located = self.access.resolve(path, Mode::Read)?;
+        let located = self.locate(path)?;
         let (root, beneath) = split_at_root(&self.access, &located);
         match Folder::open(root).and_then(|root| read(&root, &beneath)) {
             Err(FileError::Missing) => Ok(None),
@@ -145,7 +164,7 @@ impl Files {
         }
     }
 
-    /// A missing workspace is made. A missing shared folder is not, because a person has to provide it.
+    /// A missing workspace or room's folder is made. A declared folder is not, because a person has to provide it.
     fn change<T>(
         &self,
         path: &str,
@@ -153,12 +172,21 @@ impl Files {
     ) -> Result<T, ToolError> {
         let located = self.access.resolve(path, Mode::Write)?;
         let (root, beneath) = split_at_root(&self.access, &located);
-        if root == self.access.workspace() {
+        if root == self.access.workspace() || Some(root) == self.access.room_dir() {
             std::fs::create_dir_all(root).map_err(|error| file_error(path, FileError::Io(error)))?;
         }
         let root = Folder::open(root).map_err(|error| ToolError::failed(format!("the folder of {path} {error}")))?;
         change(&root, &beneath).map_err(|error| file_error(path, error))
     }
+
+    fn make_room_dir(&self) -> std::io::Result<()> {
+        self.access.room_dir().map_or(Ok(()), std::fs::create_dir_all)
+    }
+}
+
+/// Whether a name is that of something in the commands' home or temporary folder. Only those names are absolute.
+pub fn is_kept_by_commands(name: &str) -> bool {
+    Path::new(name).is_absolute()
 }
 
 /// The text of the open file that is at `path`.

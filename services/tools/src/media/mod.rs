@@ -1,5 +1,6 @@
 //! What a file or a download holds, in a form that a model can take.
 
+pub mod handed;
 pub mod hearing;
 pub mod returned;
 pub mod turn_files;

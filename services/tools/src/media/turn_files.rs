@@ -15,7 +15,7 @@ use tonic::Status;
 use crate::audit;
 use crate::call::Call;
 use crate::output::ToolError;
-use crate::plan::Plan;
+use crate::plan::{Plan, Subject};
 use crate::provenance::is_attachment;
 use crate::tiers::ToolRules;
 use crate::toolbox::Toolbox;
@@ -47,14 +47,15 @@ pub fn attachment(call: &Call, path: &str) -> Result<Vec<u8>, ToolError> {
 /// Sending a file here gives away no more than reading it out would, so the rules on `read` decide.
 pub fn for_reply(call: &Call, path: &str) -> Result<Vec<u8>, ToolError> {
     call.tools().check(READ)?;
+    let name = call.files().given(path, Mode::Read)?;
     let (rules, plan, args) =
-        (ToolRules::of(call, READ), Plan::showing(call.files().subject(path)?), json!({ "path": path }));
+        (ToolRules::of(call, READ), Plan::showing(Subject::Path(name.clone())), json!({ "path": path }));
     if rules.rule(&plan, &args).tier > Tier::Green || !rules.limits_on(&plan, &args).is_empty() {
         return Err(ToolError::refused(format!(
             "a rule of the config guards {path}; the message tool can ask an owner"
         )));
     }
-    without_secrets(call, path, block_in_place(|| call.files().media(path))?)
+    without_secrets(call, path, block_in_place(|| call.files().media(&name))?)
 }
 
 /// A file goes out as it is, so a secret in it can't be masked.

@@ -1,6 +1,7 @@
 //! Marking what was written with outside text in view. A note has the mark in its lines, and other files in Redis.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use guildhall_domain::PersonId;
 use guildhall_policy::Mode;
@@ -26,8 +27,11 @@ const MAX_NAME_BYTES: usize = 200;
 /// Whether a later reader of a path must take what this call writes there for outside text.
 pub fn needs_mark(call: &Call, path: &str) -> bool {
     let is_a_guest = |person: PersonId| !call.turn.sender_is_owner && !call.config().is_owner(&person);
-    let others_read_it = call.audience.is_room() || path.starts_with("shared/");
-    Origins::of(call).exposed_by().is_some() || others_read_it && call.turn.person().is_some_and(is_a_guest)
+    let others_read_it = || {
+        call.audience.is_room()
+            || path.starts_with("shared/") && call.files().access.is_in_declared_folder(Path::new(path))
+    };
+    Origins::of(call).exposed_by().is_some() || call.turn.person().is_some_and(is_a_guest) && others_read_it()
 }
 
 pub fn is_note(path: &str) -> bool {
@@ -67,6 +71,12 @@ pub async fn before_write(call: &Call, files: &Files, paths: &[&str]) -> Result<
         marks.push((field, mark));
     }
     file_marks::set(call.store(), &marks).await
+}
+
+/// Gives the copy that is about to be made of another agent's file the mark that the file has.
+pub async fn before_copy(call: &Call, from: &Files, to: &Files, path: &str) -> Result<(), StoreError> {
+    let mark = file_marks::first(call.store(), field(call, from, path).as_slice()).await?;
+    file_marks::set(call.store(), field(call, to, path).zip(mark).as_slice()).await
 }
 
 fn links_of(files: &Files, path: &str) -> Vec<Mention> {

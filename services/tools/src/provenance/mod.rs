@@ -9,6 +9,7 @@ use guildhall_proto::common::{Author, Mention, Provenance, ToolStatus};
 use guildhall_provenance::names_in;
 
 use crate::call::Call;
+use crate::files::is_kept_by_commands;
 pub use crate::plan::Source;
 
 /// Where the values of one call came from, as the runtime stated it. `None` if no outside text was in view.
@@ -51,10 +52,12 @@ pub fn is_attachment(path: &str) -> bool {
 
 /// Who wrote a result that is made of `source`. An error may quote the call, so no address in an error is trusted.
 pub async fn of_result(call: &Call, source: &Source, status: ToolStatus) -> Option<Provenance> {
-    let attachment = || source.files.iter().any(|name| is_attachment(name)).then(|| "an attachment".to_owned());
-    let is_verbatim = source.is_verbatim && status == ToolStatus::Ok;
-    let (exposed_by, author) = match (marks::of(call, &source.files).await, source.outside.clone().or_else(attachment))
-    {
+    let shows = |is_it: fn(&str) -> bool, what: &str| source.files.iter().any(|it| is_it(it)).then(|| what.to_owned());
+    // No mark is kept there, so any of it may have come from the network or from a model.
+    let kept = shows(is_kept_by_commands, "a file that a command left in its home or temporary folder");
+    let is_verbatim = source.is_verbatim && status == ToolStatus::Ok && kept.is_none();
+    let outside = source.outside.clone().or(kept).or_else(|| shows(is_attachment, "an attachment"));
+    let (exposed_by, author) = match (marks::of(call, &source.files).await, outside) {
         (Some(mark), _) => return Some(mark),
         (None, Some(what)) => (what, if is_verbatim { Author::Outside } else { Author::Model }),
         (None, None) if is_verbatim => (String::new(), Author::Person),

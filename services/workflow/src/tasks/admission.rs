@@ -56,6 +56,10 @@ fn admit(config: &Config, parent: &Turn, mut hand_off: HandOff) -> Result<(HandO
     if hand_off.agent_id.is_empty() {
         hand_off.agent_id.clone_from(&agent.id);
     }
+    // A doer that hands a part of its task to itself writes the paths as it does its own.
+    if hand_off.agent_id == agent.id && hand_off.cwd.is_empty() {
+        hand_off.cwd.clone_from(&parent.cwd);
+    }
     let doer = &hand_off.agent_id;
     if !config.may_spawn(agent, doer) {
         return Err(denied(format!("{} may not spawn {doer:?}: it is not in {path}.subagents.allowAgents", agent.id)));
@@ -89,12 +93,13 @@ pub fn new_task(config: &Config, id: &TaskId, parent: &Turn, mut hand_off: HandO
     hand_off.set_gate(hand_off.gate().max(gate_class(config.tasks.gate.max(for_doer))));
     let longest = i64::from(config.tasks.timeout_minutes.unwrap_or(120)) * 60;
     let seconds = Some(i64::from(hand_off.timeout_seconds)).filter(|asked| (1..longest).contains(asked));
-    let (text, attachments, room_history, api) = Default::default();
+    let (text, attachments, room_history, api, command) = Default::default();
+    let handed_paths = parent.paths_to_hand_on();
     Ok(Task {
         id: id.to_string(),
         hand_off: Some(hand_off),
         state: TaskState::Queued.into(),
-        parent: Some(Turn { text, attachments, room_history, api, command: String::new(), ..parent.clone() }),
+        parent: Some(Turn { text, attachments, room_history, api, command, handed_paths, ..parent.clone() }),
         create_time: Some(stamp(now)),
         update_time: Some(stamp(now)),
         expire_time: Some(stamp(later(now, SignedDuration::from_secs(seconds.unwrap_or(longest))))),

@@ -30,7 +30,7 @@ pub fn hand_off(task: &Task) -> String {
         ("Goal", hand_off.goal.clone()),
         ("Context", hand_off.context.clone()),
         ("Plan", task.plan.clone()),
-        ("Folder (the paths and checks below are relative to it)", folder),
+        ("Folder (commands start in it, and paths and checks are relative to it)", folder),
         ("Must change", paths(&hand_off.must_change)),
         ("Must not be touched", paths(&hand_off.must_not_touch)),
         ("Checks that must pass", bullets(hand_off.checks.iter().cloned())),

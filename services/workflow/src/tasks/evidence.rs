@@ -46,6 +46,11 @@ pub fn record(activity: &mut TaskActivity, turn: &TurnRecord) {
     activity.earlier_calls += dropped as u32;
 }
 
+/// Whether `touched` has every file that the doer's commands changed. One receipt names up to 1,000.
+pub fn lists_all_touched(activity: &TaskActivity) -> bool {
+    !activity.has_partial_receipt && activity.touched.len() < MAX_TOUCHED / 2
+}
+
 fn command(call: &ToolCall) -> String {
     let arguments: serde_json::Value = serde_json::from_str(&call.arguments_json).unwrap_or_default();
     arguments["command"].as_str().unwrap_or_default().to_owned()

@@ -102,25 +102,12 @@ impl Step {
 }
 
 /// A path from a hand-off or a report, made relative to the workspace.
-///
-/// Models write paths relative to the task's folder or to the workspace, so both are understood.
 pub fn located(cwd: &str, path: &str) -> String {
-    let names = |path| str::split(path, '/').filter(|name| !matches!(*name, "" | ".")).collect::<Vec<_>>();
-    let (folder, path) = (names(cwd), names(path.trim()));
-    let is_from_workspace =
-        path.starts_with(&folder) || path.first() == Some(&"shared") && folder.first() == Some(&"shared");
-    if is_from_workspace { path.join("/") } else { [folder, path].concat().join("/") }
+    let [likelier, _] = possible_names(cwd, path);
+    likelier
 }
 
-#[cfg(test)]
-mod tests {
-    use super::located;
-
-    #[test]
-    fn a_path_may_be_written_from_the_tasks_folder_or_from_the_workspace() {
-        for path in ["src/a.rs", "./src/a.rs", "shared/blog/src/a.rs"] {
-            assert_eq!(located("shared/blog/", path), "shared/blog/src/a.rs");
-        }
-        assert_eq!(located("", "./notes/"), "notes");
-    }
+/// Models write paths from the task's folder or from the workspace's top, so both are understood.
+pub fn possible_names(cwd: &str, path: &str) -> [String; 2] {
+    guildhall_policy::readings(cwd, path.trim().trim_start_matches('/'))
 }

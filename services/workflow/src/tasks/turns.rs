@@ -84,6 +84,8 @@ fn child_turn(step: &Step, agent_id: &AgentId, text: String) -> Turn {
         create_time: Some(guildhall_proto::now()),
         cause: Some(cause),
         lineage: Some(step.lineage()),
+        handed_paths: step.parent.handed_paths.clone(),
+        cwd: step.hand_off.cwd.clone(),
         report_to: step.job().to_string(),
         tool_limit: Some(ToolLimit { grant: vec![REPORT_TOOL.to_owned()], ..limit }),
         ..Turn::default()

@@ -4,19 +4,20 @@ use std::path::Path;
 use std::time::Duration;
 
 use guildhall_domain::AgentId;
+use guildhall_policy::{ROOM_FOLDER, RoomAccess};
 use guildhall_proto::common::{FileChange, RepositoryHistory, ToolStatus};
 use guildhall_proto::instant;
 use guildhall_proto::scorer::{CheckClaimRequest, CheckClaimResponse, CheckResult, Difference, HistoryFacts};
 use guildhall_proto::tools::{
     ChangedFile, CompareFilesRequest, CompareFilesResponse, RunCommandRequest, TrustedCommand,
 };
-use guildhall_proto::workflow::{GateClass, Task, TaskState};
+use guildhall_proto::workflow::{GateClass, Task, TaskActivity, TaskState};
 use guildhall_store::workflow::tasks;
 use guildhall_text::{truncate, truncate_start};
 use tonic::Request;
 
 use super::admission::{MAX_CHECKS, MAX_PATHS};
-use super::step::{Next, Step, located};
+use super::step::{Next, Step, located, possible_names};
 use super::{attempts, ending, evidence};
 use crate::engine::{Error, Result};
 use crate::journal;
@@ -113,15 +114,21 @@ async fn judge(
     let history =
         HistoryFacts { repositories: repositories.clone(), ..evidence::history_facts(step, summary, &diff).await? };
     let locate = |paths: &[String]| paths.iter().map(|path| step.located(path)).collect();
+    let changes: Vec<FileChange> = files.iter().filter_map(|file| file.change.clone()).collect();
+    let by_teammates = by_teammates(step, &activity, &changes);
     let request = CheckClaimRequest {
         reported: report.is_some(),
-        claimed: locate(&report.unwrap_or_default().changed),
+        claimed: report
+            .iter()
+            .flat_map(|it| &it.changed)
+            .map(|path| claimed(&step.hand_off.cwd, path, &changes))
+            .collect(),
         must_change: locate(&step.hand_off.must_change),
         must_not_touch: locate(&step.hand_off.must_not_touch),
-        changes: files.iter().filter_map(|file| file.change.clone()).collect(),
+        changes,
         written: activity.written.into_iter().map(|change| change.path).collect(),
         ran_commands,
-        changed_by_others: [activity.changed_by_checks, changed_by_others(step).await?].concat(),
+        changed_by_others: [activity.changed_by_checks, by_teammates, changed_by_others(step).await?].concat(),
         checks,
         ignored: files.iter().filter(|it| it.is_ignored).flat_map(|it| &it.change).map(|it| it.path.clone()).collect(),
         history: Some(history),
@@ -130,6 +137,13 @@ async fn judge(
     let verdict = step.engine.checks().check_claim(request).await?.into_inner();
     step.attempt().repositories = worked_in(repositories, &step.located(""), &verdict.own_paths);
     Ok((files, verdict))
+}
+
+/// The file that a report's path names: the reading that changed, as the file tools may have taken either.
+fn claimed(cwd: &str, path: &str, changes: &[FileChange]) -> String {
+    let [likelier, other] = possible_names(cwd, path);
+    let has_changed = |name: &str| changes.iter().any(|change| change.path == name);
+    if has_changed(&other) && !has_changed(&likelier) { other } else { likelier }
 }
 
 pub async fn changed_files(step: &mut Step) -> Result<Vec<ChangedFile>> {
@@ -157,6 +171,27 @@ fn keep_own_changes(step: &mut Step, mut files: Vec<ChangedFile>, own_paths: &[S
     attempt.state_digest = state_digest(&attempt.changes);
 }
 
+fn has_room_folder(step: &Step) -> bool {
+    let config = step.snapshot.config();
+    config.agent(&step.doer).is_some_and(|doer| RoomAccess::of(config, doer, &step.audience).is_some())
+}
+
+fn is_in_room_folder(path: &str) -> bool {
+    Path::new(path).starts_with(ROOM_FOLDER)
+}
+
+/// The room goes on working beside a task. So a change in its folder is a teammate's if the receipts of the doer's
+/// commands are whole and lack it, unless the task was given work or a limit there.
+fn by_teammates(step: &Step, activity: &TaskActivity, changes: &[FileChange]) -> Vec<String> {
+    let mut named = step.hand_off.must_not_touch.iter().map(|path| step.located(path)).chain([step.located("")]);
+    let has_receipts = step.hand_off.harness.is_empty() && evidence::lists_all_touched(activity);
+    if !has_receipts || !has_room_folder(step) || named.any(|path| is_in_room_folder(&path)) {
+        return Vec::new();
+    }
+    let is_touched = |path: &str| activity.touched.iter().any(|change| change.path == path);
+    changes.iter().map(|it| it.path.clone()).filter(|path| is_in_room_folder(path) && !is_touched(path)).collect()
+}
+
 /// What the delegator and the tasks beside this one worked on, in files that this doer shares with them.
 async fn changed_by_others(step: &Step) -> Result<Vec<String>> {
     let store = &step.engine.store;
@@ -180,7 +215,9 @@ async fn changed_by_others(step: &Step) -> Result<Vec<String>> {
             paths.extend(record.iter().flat_map(journal::written).map(|change| change.path.clone()));
         }
         let has_same_folder = agent_id == step.doer && audience.as_ref() == Some(&step.audience);
-        changed.extend(paths.into_iter().filter(|path| has_same_folder || path.starts_with("shared/")));
+        let is_elsewhere = audience.as_ref() != Some(&step.audience) && has_room_folder(step);
+        let is_shared = |path: &str| path.starts_with("shared/") && !(is_elsewhere && is_in_room_folder(path));
+        changed.extend(paths.into_iter().filter(|path| has_same_folder || is_shared(path)));
     }
     Ok(changed)
 }

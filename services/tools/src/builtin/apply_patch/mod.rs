@@ -25,11 +25,12 @@ pub struct Args {
 impl Args {
     fn changes(&self, files: &Files) -> Result<Vec<Change>, ToolError> {
         let mut changes: Vec<Change> = Vec::new();
-        let fresh = |path: &str, text: String| match files.bytes(&files.name(path, Mode::Write)?)? {
+        let fresh = |path: &str, text: String| match files.bytes(path)? {
             None => Change::new(files, path, Some(text)),
             Some(_) => Err(ToolError::failed(format!("{path} exists already; update it instead"))),
         };
         for (path, step) in patch::parse(&self.input).map_err(ToolError::Failed)? {
+            let path = &files.given(path, Mode::Write)?;
             let removal = Change::new(files, path, None)?;
             match step {
                 Step::Add(text) => changes.push(fresh(path, text)?),
@@ -38,7 +39,7 @@ impl Args {
                     let text = patch::apply(&files.text(path)?, &hunks);
                     let text = text.map_err(|why| ToolError::failed(format!("{path}: {why}")))?;
                     match move_to {
-                        Some(new_path) => changes.extend([fresh(new_path, text)?, removal]),
+                        Some(new_path) => changes.extend([fresh(&files.given(new_path, Mode::Write)?, text)?, removal]),
                         None => changes.push(Change::new(files, path, Some(text))?),
                     }
                 }

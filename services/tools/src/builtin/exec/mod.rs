@@ -9,7 +9,6 @@ use std::path::{Path, PathBuf};
 
 use guildhall_config::Agent;
 use guildhall_config::{ExecSettings, Secret};
-use guildhall_policy::Mode;
 use guildhall_proto::common::{Receipt, ToolStatus};
 use guildhall_workspace::Opened;
 use schemars::JsonSchema;
@@ -130,7 +129,7 @@ fn has_network(call: &Call) -> bool {
 }
 
 fn workdir(files: &Files, args: &Args) -> Result<String, ToolError> {
-    let name = files.name(args.workdir.as_deref().unwrap_or_default(), Mode::Read)?;
+    let name = files.workdir(args.workdir.as_deref())?;
     match name.is_empty() || matches!(block_in_place(|| files.open(&name))?, Some(Opened::Folder(_))) {
         true => Ok(name),
         false => Err(ToolError::failed(format!("the workdir {name} is not a folder"))),

@@ -1,6 +1,6 @@
 //! Where a model's command reaches, and whose text it may bring back, as far as that can be seen from outside it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use guildhall_policy::Mode;
@@ -30,7 +30,8 @@ pub fn destinations(call: &Call) -> Vec<Destination> {
 }
 
 pub fn source(call: &Call, args: &Args) -> Source {
-    let (files, folder) = (call.files(), Path::new(args.workdir.as_deref().unwrap_or_default()));
+    let files = call.files();
+    let folder = PathBuf::from(files.workdir(args.workdir.as_deref()).unwrap_or_default());
     let words = args.command.split(|it: char| it.is_whitespace() || "'\"<>|;&()=".contains(it));
     let paths = words.filter(|word| word.contains(['.', '/'])).take(MAX_NAMED_FILES).map(|word| folder.join(word));
     let named = Source::files(paths.filter_map(|path| files.name(path.to_str()?, Mode::Read).ok()));

@@ -19,7 +19,7 @@ pub async fn trusted(call: &Call, args: &Args) -> Option<Skill> {
     // A variable such as PYTHONPATH would choose what code runs.
     let is_plain = call.host().is_none() && args.env.as_ref().is_none_or(|env| env.is_empty());
     let script = script(&args.command).filter(|_| is_plain)?;
-    let path = Path::new(args.workdir.as_deref().unwrap_or_default()).join(script);
+    let path = Path::new(&call.files().workdir(args.workdir.as_deref()).ok()?).join(script);
     // The shell would follow a link before `..`, where the file tools go by the names alone.
     let path = path.to_str().filter(|_| path.components().all(|part| part != Component::ParentDir))?;
     let files = call.files();

@@ -5,6 +5,7 @@ mod destination;
 use std::time::Duration;
 
 use guildhall_config::Descriptor;
+use guildhall_policy::Mode;
 use guildhall_proto::common::{Address, Delivery, DeliveryStatus, Outbound, OutboundFile, Receipt};
 use guildhall_store::Commit;
 use schemars::JsonSchema;
@@ -87,7 +88,7 @@ impl Tool for Message {
         args.check()?;
         let destination = destination::find(call.config(), &call.turn, &call.audience, args)?;
         let risk = if destination.is_here { Risk::Usual } else { Risk::OutsideConversation };
-        let attached = args.media.as_ref().map(|path| call.files().subject(path)).transpose()?;
+        let attached = args.media.as_ref().map(|path| call.files().given_subject(path)).transpose()?;
         Ok(Plan {
             subjects: [Subject::Recipient(destination.recipient)].into_iter().chain(attached).collect(),
             risk,
@@ -121,7 +122,9 @@ impl Tool for Message {
 /// A large file stays out of Redis. The gateway fetches it, as it does a reply's.
 fn attachment(call: &Call, path: String) -> Result<OutboundFile, ToolError> {
     let name = path.rsplit('/').next().unwrap_or(&path).to_owned();
-    let content = turn_files::without_secrets(call, &path, block_in_place(|| call.files().media(&path))?)?;
+    let files = call.files();
+    let content = block_in_place(|| files.media(&files.given(&path, Mode::Read)?))?;
+    let content = turn_files::without_secrets(call, &path, content)?;
     if content.len() as u64 <= MAX_FILE_BYTES {
         return Ok(OutboundFile { name, content, ..OutboundFile::default() });
     }
