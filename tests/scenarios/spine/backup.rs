@@ -52,6 +52,27 @@ async fn restore_replaces_nothing_unasked_and_keeps_what_it_replaces() {
 }
 
 #[tokio::test]
+async fn a_backup_has_rooms_folders_and_commands_homes_with_their_links_but_not_what_is_disposable() {
+    let at = |name: &str| format!("workspaces/ada/audiences/.commands/owner/{name}");
+    let kept = ["workspaces/.rooms/room.discord.1/tmp/a.md".to_owned(), at("home/tmp/a"), at("home/venv/lib/a.py")];
+    let left_out = ["tmp/a", "processes/a", "browser/a", "home/.cache/a"].map(at);
+    let links = [("home/venv/lib64", "lib"), ("home/venv/python", "/usr/bin/python3"), ("home/venv/gone", "nowhere")];
+    let site = Stack::with(json!({})).offline();
+    kept.iter().chain(&left_out).for_each(|path| drop(site.write(path, "text")));
+    links.iter().for_each(|(link, target)| std::os::unix::fs::symlink(target, site.path(&at(link))).unwrap());
+    site.cli(&["backup", "all.tar"]).await.ok();
+
+    left_out.iter().for_each(|path| std::fs::remove_file(site.path(path)).unwrap());
+    std::fs::remove_file(site.path(&at("home/venv/lib64"))).unwrap();
+    kept.iter().chain([&at("home/venv/lib64/b.py")]).for_each(|path| drop(site.write(path, "later")));
+    site.cli(&["restore", "all.tar", "--replace"]).await.ok();
+    assert!(kept.iter().all(|path| site.read(path) == "text") && !left_out.iter().any(|path| site.path(path).exists()));
+    for (link, target) in links {
+        assert_eq!(site.path(&at(link)).read_link().unwrap().to_str(), Some(target));
+    }
+}
+
+#[tokio::test]
 async fn what_the_first_version_stored_opens_whole() {
     let (model, redis) = (FakeModel::start(), Redis::start().await);
     let site = Site::new().env("GUILDHALL_REDIS_URL", &redis.url()).env("FAKE_MODEL_URL", &model.url());

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use guildhall_config::{Config, Home};
 use guildhall_domain::{Audience, PersonId};
-use guildhall_policy::AUDIENCES;
+use guildhall_policy::{AUDIENCES, ROOMS, commands_dir, room_dir};
 use guildhall_proto::memory::AudienceFolder;
 use guildhall_store::Snapshot;
 
@@ -50,12 +50,14 @@ pub fn to_forget(config: &Config, person: &PersonId) -> Result<BTreeSet<Audience
     Ok(guildhall_policy::audiences::of_person(config, person))
 }
 
-/// Removes the audience's folder from every workspace, those of agents that the config no longer names included.
-/// Returns the agents that had one.
+/// Removes the folder that the audience's agents share, and its own and its commands' in every workspace, those of
+/// agents that the config no longer names included. Returns the agents that had one.
 pub fn remove(home: &Home, snapshot: &Arc<Snapshot>, audience: &Audience) -> Result<Vec<String>, Error> {
+    remove_tree(&room_dir(home, audience))?;
     let mut agents = Vec::new();
     for (workspace, agent) in workspaces(home, snapshot) {
-        if remove_tree(&workspace.join(AUDIENCES).join(audience.folder()))? {
+        let had_commands = remove_tree(&commands_dir(&workspace, audience))?;
+        if remove_tree(&workspace.join(AUDIENCES).join(audience.folder()))? || had_commands {
             agents.push(agent);
         }
     }
@@ -66,7 +68,7 @@ pub fn remove(home: &Home, snapshot: &Arc<Snapshot>, audience: &Audience) -> Res
 pub fn workspaces(home: &Home, snapshot: &Snapshot) -> BTreeMap<PathBuf, String> {
     let usual = home.root().join("workspaces");
     let on_disk = Folder::open(&usual).and_then(|folder| folder.names()).unwrap_or_default();
-    let on_disk = on_disk.into_iter().map(|name| (usual.join(&name), name));
+    let on_disk = on_disk.into_iter().filter(|name| name != ROOMS).map(|name| (usual.join(&name), name));
     let named = snapshot.config().agents.list.iter().map(|agent| (home.workspace(agent), agent.id.clone()));
     on_disk.chain(named).collect()
 }
@@ -90,7 +92,7 @@ pub fn remove_attachments(
 /// Says whether there was anything to remove.
 pub fn remove_tree(path: &Path) -> Result<bool, Error> {
     use std::io::ErrorKind::{NotADirectory, NotFound};
-    match std::fs::remove_dir_all(path) {
+    match guildhall_workspace::remove_tree(path) {
         Ok(()) => Ok(true),
         Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(false),
         Err(error) => Err(Error::at(path)(error)),

@@ -78,7 +78,7 @@ impl Service {
         };
         report.unreached.extend([
             format!(
-                "Rooms' transcripts, notes and older files, where their words are mixed with other people's, and \
+                "Rooms' transcripts, notes, folders and older files, where their words are mixed with other people's, and \
                  the copy of a file that was saved with a reply to it.{lately}"
             ),
             "What others have written about them, GROUP_MEMORY.md, and shared folders.".to_owned(),

@@ -9,6 +9,7 @@ mod entry;
 mod error;
 mod folder;
 mod lock;
+mod removal;
 mod root;
 
 pub use content::{decode_text, digest, read_bytes, sha256};
@@ -17,4 +18,5 @@ pub use entry::{Entry, Kind, Stamp};
 pub use error::FileError;
 pub use folder::{Folder, Opened};
 pub use lock::{WriteLock, real_path};
+pub use removal::{remove_file, remove_tree};
 pub use root::split_at_root;

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
+use guildhall_policy::is_disposable;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tar::Header;
@@ -78,7 +79,8 @@ pub fn contents(root: &Path, apart: Option<&Path>) -> io::Result<Vec<PathBuf>> {
         }
         for entry in entries.iter().filter(|entry| Some(entry.path().as_path()) != apart) {
             let (path, kind) = (folder.join(entry.file_name()), entry.file_type()?);
-            if kind.is_dir() && !LEFT_OUT.iter().any(|left_out| path == Path::new(left_out)) {
+            let is_left_out = || LEFT_OUT.iter().any(|left_out| path == Path::new(left_out)) || is_disposable(&path);
+            if kind.is_dir() && !is_left_out() {
                 folders.push(path);
             } else if kind.is_file() || kind.is_symlink() {
                 found.push(path);

@@ -122,7 +122,7 @@ fn move_in(from: &Path, home: &Home, objects: &Objects, clear: bool) -> io::Resu
     // `.env` is replaced in one step, so that a second try finds the same store.
     for path in old.into_iter().map(|path| home.root().join(path)).filter(|path| *path != home.env_file()) {
         if !path.symlink_metadata()?.is_dir() {
-            fs::remove_file(path)?;
+            guildhall_workspace::remove_file(&path)?;
         }
     }
     for path in archive::contents(from, None)? {
@@ -131,6 +131,10 @@ fn move_in(from: &Path, home: &Home, objects: &Objects, clear: bool) -> io::Resu
             fs::create_dir_all(target)?;
         } else {
             fs::create_dir_all(target.parent().unwrap_or(home.root()))?;
+            // A folder that has just been emptied may stand where the backup has a link or a file.
+            if clear && target.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+                guildhall_workspace::remove_tree(&target)?;
+            }
             fs::rename(source, target)?;
         }
     }
