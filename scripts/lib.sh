@@ -22,6 +22,8 @@ has_image() { docker image inspect "$1" >/dev/null 2>&1; }
 recipe() {
   local files=("deploy/no-registry/$1.Dockerfile")
   case $1 in
+    base) files=(deploy/no-registry/build) ;;
+    runtime) files=(deploy/Dockerfile deploy/no-registry/build) ;;
     redis) files+=(deploy/images/redis.Dockerfile) ;;
     jaeger) files+=(deploy/images/jaeger.Dockerfile deploy/no-registry/{build,otlp_bridge.py}) ;;
     model) files+=(deploy/images/{model.Dockerfile,model-requirements.txt,convert_model.py} deploy/no-registry/build) ;;

@@ -131,7 +131,7 @@ class Registry(Machine):
         self.registry_refuses()
         self.assertIn(REFUSAL, self.command("make", "up"))
         self.assertEqual(self.from_packages(), ["binary", "redis", "jaeger", "model"])
-        self.assertIn("RUNTIME_BASE=guildhall-base", self.calls("build")[0])
+        self.assertIn("RUNTIME_BASE=guildhall-runtime", self.calls("build")[0])
 
     def test_a_refusal_never_puts_an_older_redis_under_the_data(self) -> None:
         self.is_debian()
