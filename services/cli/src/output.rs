@@ -3,7 +3,7 @@
 //! A failed write is ignored, so that `guildhall logs | head` ends quietly.
 
 use std::fmt::Display;
-use std::io::{Write, stderr, stdout};
+use std::io::{self, IsTerminal, Write, stderr, stdin, stdout};
 
 use comfy_table::{Table, presets};
 use guildhall_proto::{Timestamp, instant};
@@ -31,6 +31,16 @@ pub fn raw(bytes: &[u8]) {
 /// Prints a line on standard error.
 pub fn note(text: impl Display) {
     writeln!(stderr(), "{}", printable(&text.to_string())).ok();
+}
+
+/// Asks the person at the terminal for a yes. `None` if there is none, or if the output is for a script.
+pub fn confirm(is_for_script: bool, question: &str) -> io::Result<Option<bool>> {
+    if is_for_script || !stdin().is_terminal() {
+        return Ok(None);
+    }
+    part(&format!("{question} [y/N] "));
+    let answer = stdin().lines().next().transpose()?.unwrap_or_default();
+    Ok(Some(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")))
 }
 
 /// Prints a value as one line of JSON.

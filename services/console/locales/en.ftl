@@ -415,6 +415,7 @@ state-failed = failed
 state-failing = failing
 state-fast-track = fast track
 state-gated = requirements not met
+state-lacking = lacks something
 state-granted = granted
 state-green = green
 state-hand-off = hand off

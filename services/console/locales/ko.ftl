@@ -406,6 +406,7 @@ state-failed = 실패
 state-failing = 연결 실패
 state-fast-track = 빠른 심사
 state-gated = 조건 미충족
+state-lacking = 준비 필요
 state-granted = 허용됨
 state-green = 초록
 state-hand-off = 인계

@@ -60,6 +60,11 @@ fn check_agent(view: &View, problems: &mut Vec<Problem>) {
     for skill in found.iter().filter(|skill| skill.state == SkillState::Broken) {
         add("broken-skill", &format!("{}:", skill.path), &skill.problem, Some(skill.base_dir.clone()));
     }
+    for skill in &found {
+        if let Some(fault) = skills::readiness::unread(&skill.manifest) {
+            add("broken-skill", &format!("{}:", skill.path), &fault, Some(skill.base_dir.join(&skill.file)));
+        }
+    }
     for name in skills::listed(view).into_iter().flatten() {
         if !found.iter().any(|skill| skill.manifest.name == *name) {
             let reason = "is in its `skills` but is not installed; put its folder in skills/, or take the name out";
@@ -80,7 +85,7 @@ mod tests {
         assert_eq!(codes(&Team::new("")), [""; 0]);
         let keys = "memory: { embeddings: 'on', extraPaths: ['../x'] }";
         let team = Team::with_defaults("ruleFiles: ['RULES.md'], skills: ['absent']", keys);
-        team.write("skills/torn/SKILL.md", "no frontmatter");
+        team.write("skills/torn/SKILL.md", "");
         assert_eq!(codes(&team), ["unknown-embeddings", "prompt-file", "memory-path", "broken-skill", "unknown-skill"]);
     }
 }

@@ -45,9 +45,11 @@ pub fn run(context: Context) -> Serving {
 async fn serve(context: Context) -> Result<(), StartError> {
     let service = Service::new(&context, context.config().await?)?;
     let memory = MemoryServiceServer::new(service.clone()).max_decoding_message_size(MAX_FILE_MESSAGE_BYTES);
+    // A skill may have as many bytes as a file, and its paths besides.
+    let skills = SkillServiceServer::new(service.clone()).max_decoding_message_size(MAX_FILE_MESSAGE_BYTES + (2 << 20));
     let routes = Routes::new(memory)
         .add_service(WorkspaceServiceServer::new(service.clone()))
-        .add_service(SkillServiceServer::new(service.clone()))
+        .add_service(skills)
         .add_service(StorageServiceServer::new(service.storage.clone()));
     // These end when the set is dropped.
     let mut background = JoinSet::new();

@@ -6,18 +6,17 @@ use guildhall_proto::memory::{GetPromptRequest, GetPromptResponse, PromptSection
 use guildhall_provenance::Mark;
 
 use crate::notes::layout::{GROUP_MEMORY, LOGS, LONG_TERM, STATE};
-use crate::skills::LocalSkill;
+use crate::skills::{LocalSkill, listing};
 use crate::{Error, View};
 
 const FILE_CHARS: u32 = 20_000;
 const TOTAL_CHARS: u32 = 60_000;
 /// A shorter part of a file would be of no use.
 const LEAST_CHARS: usize = 200;
-const SKILL_LIST_CHARS: usize = 18_000;
 const MAX_TRIGGERED: usize = 3;
 
 const SKILL_LIST: &str = "Skills";
-const SKILL_ADVICE: &str = "When a task matches one of these skills, first read its SKILL.md, then follow it.";
+const MATCHING_SKILLS: &str = "Skills that may suit this message";
 
 /// `skills` are those of the view's agent.
 pub fn build(view: &View, skills: &[LocalSkill], request: &GetPromptRequest) -> GetPromptResponse {
@@ -34,11 +33,11 @@ pub fn build(view: &View, skills: &[LocalSkill], request: &GetPromptRequest) -> 
         prompt.add_file(view, name, declared.contains(&name));
     }
     let usable = prompt.usable_skills(skills);
-    prompt.list_skills(&usable);
+    let unlisted = prompt.list_skills(&usable);
     for name in notes {
         prompt.add_file(view, name, false);
     }
-    prompt.trigger_skills(&usable, &request.message_text);
+    prompt.trigger_skills(view, &usable, &unlisted, &request.message_text);
     if request.explain {
         prompt.explain(view);
     } else {
@@ -115,36 +114,34 @@ impl Prompt {
         usable
     }
 
-    fn list_skills(&mut self, skills: &[&LocalSkill]) {
-        let mut list = SKILL_ADVICE.to_owned();
-        let mut chars = list.len();
-        for skill in skills {
-            let line = format!("\n- {} ({}/SKILL.md): {}", skill.manifest.name, skill.path, skill.manifest.description);
-            let line_chars = line.chars().count();
-            if !skill.manifest.model_invocable {
-                self.withhold(
-                    &skill.path,
-                    "sets disable-model-invocation, so it is loaded only when a person's message triggers it",
-                );
-            } else if chars + line_chars > SKILL_LIST_CHARS {
-                self.withhold(
-                    &skill.path,
-                    "is left out because the list of skills is full; name fewer in the agent's `skills`",
-                );
-            } else {
-                chars += line_chars;
-                list.push_str(&line);
-            }
+    /// Returns the skills that the list has no room to describe.
+    fn list_skills<'a>(&mut self, skills: &[&'a LocalSkill]) -> Vec<&'a LocalSkill> {
+        let (offered, hidden): (Vec<&LocalSkill>, Vec<&LocalSkill>) =
+            skills.iter().partition(|skill| skill.manifest.model_invocable);
+        for skill in hidden {
+            let reason = "sets disable-model-invocation, so it is loaded only when a person's message triggers it";
+            self.withhold(&skill.path, reason);
         }
-        if list != SKILL_ADVICE {
-            self.add(SKILL_LIST, &list, SKILL_LIST_CHARS);
+        if offered.is_empty() {
+            return offered;
         }
+        if let Some(list) = listing::described(&offered) {
+            self.add(SKILL_LIST, &list, listing::MAX_CHARS);
+            return Vec::new();
+        }
+        self.add(SKILL_LIST, &listing::named(&offered), listing::MAX_CHARS);
+        let reason = "are too many to describe, so the agent searches them, and is shown those that match each message";
+        self.withhold(SKILL_LIST, reason);
+        offered
     }
 
-    fn trigger_skills(&mut self, skills: &[&LocalSkill], message: &str) {
+    fn trigger_skills(&mut self, view: &View, skills: &[&LocalSkill], unlisted: &[&LocalSkill], message: &str) {
         let steady = self.response.sections.len();
+        if let Some(matching) = listing::matching(unlisted, message) {
+            self.add(MATCHING_SKILLS, &matching, listing::MAX_CHARS);
+        }
         for skill in crate::skills::triggered(skills, message).into_iter().take(MAX_TRIGGERED) {
-            self.add(&format!("{}/SKILL.md", skill.path), &skill.instructions(), self.file_chars);
+            self.add(&skill.manifest_path(), &(skill.instructions() + &skill.advice(view)), self.file_chars);
         }
         self.response.sections[steady..].iter_mut().for_each(|section| section.triggered = true);
     }

@@ -42,7 +42,7 @@ async fn round(service: &Service) -> Result<(), Error> {
         });
         for found in looked.await? {
             // This also records the version of a skill that is new.
-            let skill = trust::describe(&service.store, &view, found).await?;
+            let skill = trust::describe(&service.store, &service.skill_versions, &view, &found).await?;
             if skill.state() == SkillState::Broken {
                 warn!(agent = view.agent().id, "the skill in {} is not loaded: {}", skill.path, skill.problem);
             }

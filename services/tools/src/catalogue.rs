@@ -96,15 +96,19 @@ pub async fn list(
 /// The line that tells an agent of an ability which it lacks, so that it can say what would give it that.
 fn why_off(entry: &Entry, settings: &Settings, agent: &Agent, allowed: &TurnTools) -> Option<String> {
     let (_, ability) = ABILITIES.iter().find(|(tool, _)| *tool == entry.name)?;
+    Some(format!("{ability}: {}", remedy(entry, settings, agent, allowed)?))
+}
+
+/// What would give an agent a tool that it lacks.
+pub fn remedy(entry: &Entry, settings: &Settings, agent: &Agent, allowed: &TurnTools) -> Option<String> {
     let (verdict, name) = (allowed.policy().verdict(&entry.name), &entry.name);
-    let remedy = match verdict.rule {
+    Some(match verdict.rule {
         _ if verdict.allowed => (entry.lacks)(settings, agent)?,
         ToolRule::TurnLimit => return None,
         ToolRule::Deny => format!("remove {}", verdict.config_path),
         ToolRule::Allow => format!("add {name} to {}", verdict.config_path),
         _ => format!("add {name} to {}.tools.alsoAllow", settings.config().agent_path(&agent.id)),
-    };
-    Some(format!("{ability}: {remedy}"))
+    })
 }
 
 pub async fn explain(toolbox: &Toolbox, settings: &Arc<Settings>, agent: &Agent, room: &str) -> ExplainToolsResponse {

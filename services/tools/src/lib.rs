@@ -27,6 +27,7 @@ mod resume;
 pub mod sandbox;
 mod service;
 mod settings;
+mod software;
 mod stopping;
 mod text;
 mod tiers;

@@ -16,7 +16,7 @@ async fn faulty_team(is_split: bool) -> Stack {
     });
     let team = Stack::with(config)
         .file("workflows/brief.json5", r#"{steps: [{id: "check", code: "validat"}]}"#)
-        .file("workspaces/ada/skills/greeting/SKILL.md", "---\nname: [\n---\nSay hello.\n");
+        .file("workspaces/ada/skills/greeting/SKILL.md", "---\nmetadata: [\n---\nSay hello.\n");
     let stack = if is_split { team.split() } else { team }.start().await;
     stack.write("rubric.json5", "{nonsense: 1}");
     stack.write("wording.json5", "{");

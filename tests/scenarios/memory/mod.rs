@@ -10,6 +10,8 @@ mod owners;
 mod privacy;
 mod replicas;
 mod skills;
+mod skills_install;
+mod skills_ready;
 
 use guildhall_proto::memory::memory_service_client::MemoryServiceClient;
 use guildhall_proto::memory::{GetPromptRequest, Layer, Scope, WriteNoteRequest};

@@ -195,7 +195,7 @@ async fn only_the_script_of_an_installed_skill_is_green_and_only_at_its_hash() {
         return;
     }
     let manifest = call(&stack, "read", json!({"path": "skills/tally/SKILL.md"})).await.content;
-    let command = format!("{} 'a; b'", manifest.lines().last().unwrap());
+    let command = format!("{} 'a; b'", manifest.lines().find(|line| line.starts_with("sh ")).unwrap());
     exec(&stack, &command).await.is(Ok, "a; b 16 [redacted]");
     exec(&stack, "sh skills/tally/run.sh x").await.is(Ok, "x 16");
     ask(&stack, "exec", json!({"command": command, "env": {"ENV": "mine.sh"}})).await;

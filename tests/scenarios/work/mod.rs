@@ -9,7 +9,7 @@ mod harness;
 mod rehearsals;
 mod schedules;
 mod stopping;
-mod support;
+pub mod support;
 mod tasks;
 mod verdicts;
 mod workflows;

@@ -13,6 +13,7 @@ use super::{Reply, Service, run_blocking};
 use crate::notes::changes::{self, Locked};
 use crate::notes::layout::LONG_TERM;
 use crate::notes::{self, attachments};
+use crate::skills::listing;
 use crate::{conversations, prompt};
 
 #[tonic::async_trait]
@@ -20,14 +21,20 @@ impl MemoryService for Service {
     async fn get_prompt(&self, request: Request<GetPromptRequest>) -> Reply<GetPromptResponse> {
         let view = self.view_for(&request, |it| &it.scope).await?;
         let request = request.into_inner();
-        let skills = self.skill_cache.clone();
-        let build = move || Ok(prompt::build(&view, &skills.find(&view), &request));
+        let (skills, sandbox) = (self.skill_cache.clone(), self.sandbox.clone());
+        let build = move || Ok(prompt::build(&view, &sandbox.gate(&view, skills.find(&view)), &request));
         Ok(Response::new(run_blocking(&self.prompt_reads, build).await?))
     }
 
     async fn search(&self, request: Request<SearchRequest>) -> Reply<SearchResponse> {
         let view = self.view_for(&request, |it| &it.scope).await?;
         let request = request.into_inner();
+        if let Some(words) = listing::asked_for(&request.query) {
+            let (skills, sandbox, words) = (self.skill_cache.clone(), self.sandbox.clone(), words.to_owned());
+            let search =
+                move || Ok(listing::search(&sandbox.gate(&view, skills.find(&view)), &words, request.max_results));
+            return Ok(Response::new(self.blocking(search).await?));
+        }
         Ok(Response::new(self.retriever.search(&view, &request).await?))
     }
 

@@ -22,6 +22,8 @@ use crate::consolidation::Consolidator;
 use crate::embed::Models;
 use crate::search::Retriever;
 use crate::skills::SkillCache;
+use crate::skills::sandbox::Sandbox;
+use crate::skills::version::Versions;
 use crate::skills::workshop::Workshop;
 use crate::storage::Storage;
 use crate::{Error, View};
@@ -45,6 +47,8 @@ pub struct Service {
     pub retriever: Retriever,
     pub consolidator: Consolidator,
     skill_cache: Arc<SkillCache>,
+    pub skill_versions: Versions,
+    sandbox: Sandbox,
     blocking_calls: Arc<Semaphore>,
     /// Prompts have threads of their own, since every turn waits for one and a write may wait for a lock.
     prompt_reads: Arc<Semaphore>,
@@ -70,6 +74,8 @@ impl Service {
                 clients: clients.clone(),
             },
             skill_cache: Arc::default(),
+            skill_versions: Versions::default(),
+            sandbox: Sandbox::new(clients.clone()),
             blocking_calls: Arc::new(Semaphore::new(MAX_BLOCKING_CALLS)),
             prompt_reads: Arc::new(Semaphore::new(MAX_PROMPT_READS)),
         })

@@ -1,40 +1,39 @@
-//! What a skill requires of the machine and the config.
+//! The declared requirements that keep a skill out of the prompt.
 
-use std::os::unix::fs::PermissionsExt;
-
-use guildhall_config::{Env, parse_json5};
+use guildhall_config::parse_json5;
 use guildhall_store::Snapshot;
 use serde_json::Value;
 
 use super::manifest::Manifest;
 
-/// The first requirement that is not met, with its remedy.
-pub fn unmet(manifest: &Manifest, snapshot: &Snapshot) -> Option<String> {
+/// Each requirement of the system and the config that is not met, with its remedy. Only the sandbox knows of programs.
+pub fn unmet(manifest: &Manifest, snapshot: &Snapshot) -> Vec<String> {
     let Manifest { name, requires, primary_env, .. } = manifest;
-    let env = &snapshot.env;
     let this_os = if cfg!(target_os = "macos") { "darwin" } else { std::env::consts::OS };
-    if !requires.os.is_empty() && !requires.os.iter().any(|os| os == this_os) {
-        return Some(format!("runs only on {}", requires.os.join(" or ")));
+    if !requires.os.is_empty() && !requires.os.iter().any(|os| os.eq_ignore_ascii_case(this_os)) {
+        return vec![format!("runs only on {}", requires.os.join(" or "))];
     }
-    if let Some(program) = requires.bins.iter().find(|program| !is_on_path(program, env)) {
-        return Some(format!("needs the program {program}; install it on the PATH"));
-    }
-    if !requires.any_bins.is_empty() && !requires.any_bins.iter().any(|program| is_on_path(program, env)) {
-        return Some(format!("needs one of the programs {}; install it on the PATH", requires.any_bins.join(", ")));
+    if !requires.are_gates {
+        return Vec::new();
     }
     let given = snapshot.config().skills.script_env(name, primary_env);
-    let is_set = |variable: &str| env.get(variable).is_some() || given.iter().any(|(name, _)| *name == variable);
-    if let Some(variable) = requires.env.iter().find(|variable| !is_set(variable)) {
-        return Some(format!("needs the variable {variable}; set skills.entries.{name}.env.{variable}"));
-    }
-    let unset = requires.config.iter().find(|path| !is_on(path, snapshot))?;
-    Some(format!("needs {unset} to be set in the config"))
+    let is_set =
+        |variable: &str| snapshot.env.get(variable).is_some() || given.iter().any(|(name, _)| *name == variable);
+    let variables = requires.env.iter().filter(|it| !is_set(it)).map(|it| lack_of_variable(manifest, it));
+    let keys = requires.config.iter().filter(|path| !is_on(path, snapshot));
+    variables.chain(keys.map(|path| format!("needs {path} to be set in the config"))).collect()
 }
 
-fn is_on_path(program: &str, env: &Env) -> bool {
-    let is_program = |file: std::fs::Metadata| file.is_file() && file.permissions().mode() & 0o111 != 0;
-    std::env::split_paths(&env.get("PATH").unwrap_or_default())
-        .any(|dir| dir.join(program).metadata().is_ok_and(is_program))
+pub fn lack_of_variable(Manifest { name, primary_env, .. }: &Manifest, variable: &str) -> String {
+    let key = if variable == primary_env { "apiKey".to_owned() } else { format!("env.{variable}") };
+    format!("needs the variable {variable}; set skills.entries.{name}.{key} to \"${{{variable}}}\"")
+}
+
+/// The declared programs that are missing. A choice of programs is one entry, as `a or b`.
+pub fn missing_programs(manifest: &Manifest, has: impl Fn(&str) -> bool) -> Vec<String> {
+    let (all, any) = (&manifest.requires.bins, &manifest.requires.any_bins);
+    let choice = (!any.is_empty() && !any.iter().any(|program| has(program))).then(|| any.join(" or "));
+    all.iter().filter(|program| !has(program)).cloned().chain(choice).collect()
 }
 
 fn is_on(config_path: &str, snapshot: &Snapshot) -> bool {

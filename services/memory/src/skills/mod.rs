@@ -1,46 +1,85 @@
 //! Skills: folders with a SKILL.md, which the prompt names and the agent reads when it needs one.
 
+mod frontmatter;
 mod gates;
+pub mod install;
+pub mod listing;
 mod manifest;
+pub mod needs;
+pub mod readiness;
+pub mod sandbox;
 mod triggers;
 pub mod trust;
-mod version;
+pub mod version;
 pub mod workshop;
 
-use std::collections::HashMap;
-use std::path::PathBuf;
-use std::sync::Arc;
-use std::time::Duration;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
+use guildhall_policy::ToolPolicy;
 use guildhall_proto::memory::SkillState;
 use moka::sync::Cache;
 
 use crate::{Error, View};
-use guildhall_workspace::{Kind, Stamp};
+use guildhall_workspace::{FileError, Folder, Kind, Stamp};
 use manifest::Manifest;
 pub use triggers::triggered;
 
 const MANIFEST: &str = "SKILL.md";
-const MAX_SKILLS: usize = 1000;
-const MAX_CACHED: u64 = 4096;
-/// How long a program that was installed or removed can go unnoticed.
-const CACHE_TIME: Duration = Duration::from_secs(5);
+/// In one folder of skills. Every turn looks at each one's SKILL.md.
+const MAX_SKILLS: usize = 10_000;
+const MAX_CACHED_BYTES: u64 = 256 << 20;
 
 /// A skill's folder, as one agent has it.
 #[derive(Debug, Clone)]
 pub struct LocalSkill {
     /// As the agent writes it.
     pub path: String,
+    /// Its SKILL.md, in the letter case that it has.
+    pub file: String,
     pub base_dir: PathBuf,
     pub manifest: Arc<Manifest>,
     pub triggers: Vec<String>,
     pub state: SkillState,
     pub problem: String,
+    /// The words that a search finds it by.
+    terms: Arc<OnceLock<HashSet<String>>>,
 }
 
 impl LocalSkill {
+    fn new(view: &View, path: String, file: String, base_dir: PathBuf, manifest: Manifest) -> Self {
+        let problem = gates::unmet(&manifest, &view.snapshot).into_iter().next().unwrap_or_default();
+        let state = if problem.is_empty() { SkillState::Ready } else { SkillState::Gated };
+        let configured = view.config().skills.entries.get(&manifest.name).into_iter().flat_map(|entry| &entry.triggers);
+        let triggers = manifest.triggers.iter().chain(configured).cloned().collect();
+        Self { path, file, base_dir, manifest: manifest.into(), triggers, state, problem, terms: Arc::default() }
+    }
+
+    pub fn manifest_path(&self) -> String {
+        format!("{}/{}", self.path, self.file)
+    }
+
     pub fn instructions(&self) -> String {
         self.manifest.body.replace("{baseDir}", &self.base_dir.to_string_lossy())
+    }
+
+    /// Skills are written for a shell that has the network and every key, so the model is told what differs here.
+    pub fn advice(&self, view: &View) -> String {
+        let Manifest { name, body, .. } = &*self.manifest;
+        let has_commands = ["`", "{baseDir}", "scripts/", "curl "].iter().any(|sign| body.contains(sign));
+        if !has_commands
+            || self.state != SkillState::Ready
+            || !ToolPolicy::new(view.config(), view.agent()).allows("exec")
+        {
+            return String::new();
+        }
+        format!(
+            "\n\n[This skill's files are in {}, which is read-only. Start a script by its full path, with no `cd`, pipe or \
+             variable, so that it needs no approval. With any other command from this skill, pass exec `skill: {name:?}`: \
+             that gives it the skill's hosts and keys.]",
+            self.base_dir.display()
+        )
     }
 
     fn turn_off(&mut self, problem: String) {
@@ -59,23 +98,30 @@ struct Cached {
 
 impl Default for SkillCache {
     fn default() -> Self {
-        Self(Cache::builder().max_capacity(MAX_CACHED).time_to_live(CACHE_TIME).build())
+        let bytes = |_: &PathBuf, cached: &Arc<Cached>| cached.skill.manifest.body.len() as u32 + 4096;
+        Self(Cache::builder().max_capacity(MAX_CACHED_BYTES).weigher(bytes).build())
     }
 }
 
-/// The agent's skills as they are now, with no cache.
+/// The agent's skills as they are now, with no cache. Their programs are not looked for.
 pub fn all(view: &View) -> Vec<LocalSkill> {
-    find(view, |path, base_dir, _| read(view, path, base_dir))
+    find(view, |path, file, base_dir, _| read(view, path, file, base_dir))
 }
 
 impl SkillCache {
     pub fn find(&self, view: &View) -> Vec<LocalSkill> {
-        find(view, |path, base_dir, stamp| {
+        find(view, |path, file, base_dir, stamp| {
             let key = (stamp, view.snapshot.version);
-            if let Some(cached) = self.0.get(&base_dir).filter(|cached| cached.key == key) {
+            // A variable can be set with no new version of the config, so a gated skill's gates are tried again.
+            let holds = |it: &Arc<Cached>| {
+                it.key == key
+                    && (it.skill.state != SkillState::Gated
+                        || !gates::unmet(&it.skill.manifest, &view.snapshot).is_empty())
+            };
+            if let Some(cached) = self.0.get(&base_dir).filter(holds) {
                 return LocalSkill { path, ..cached.skill.clone() };
             }
-            let skill = read(view, path, base_dir.clone());
+            let skill = read(view, path, file, base_dir.clone());
             if stamp.settled().is_some() {
                 self.0.insert(base_dir, Arc::new(Cached { skill: skill.clone(), key }));
             }
@@ -85,23 +131,30 @@ impl SkillCache {
 }
 
 /// The skills that the agent can't use are listed too, with the reason. `load` is given the stamp of a SKILL.md.
-fn find(view: &View, load: impl Fn(String, PathBuf, Stamp) -> LocalSkill) -> Vec<LocalSkill> {
+fn find(view: &View, load: impl Fn(String, String, PathBuf, Stamp) -> LocalSkill) -> Vec<LocalSkill> {
     let mut skills = Vec::new();
     for dir in view.access.skill_dirs() {
-        let names = match view.folder(&dir.name).and_then(|folder| folder.names().map_err(Error::at(&dir.name))) {
-            Ok(names) => names,
+        let shown = dir.name.to_string_lossy();
+        let listed = view.folder(&dir.name).and_then(|it| Ok((it.names().map_err(Error::at(&dir.name))?, it)));
+        let (mut names, folder) = match listed {
+            Ok(listed) => listed,
             Err(error) if error.is_missing() => continue,
             Err(error) => {
-                skills.push(broken(dir.name.to_string_lossy().into_owned(), dir.path.clone(), error.reason()));
+                skills.push(broken(shown.into_owned(), dir.path.clone(), error.reason()));
                 continue;
             }
         };
-        for name in names.iter().filter(|name| !name.starts_with('.')).take(MAX_SKILLS) {
-            let (path, base_dir) = (format!("{}/{name}", dir.name.display()), dir.path.join(name));
-            match view.entry(format!("{path}/{MANIFEST}")) {
-                Ok(entry) => skills.push(load(path, base_dir, entry.stamp)),
-                Err(_) if view.entry(&path).is_ok_and(|entry| entry.kind == Kind::File) => {}
-                Err(error) => skills.push(broken(path, base_dir, format!("{MANIFEST} {}", error.reason()))),
+        names.retain(|name| !name.starts_with('.') && !name.contains(char::is_control));
+        if let Some(first_left) = names.get(MAX_SKILLS) {
+            let problem = format!("has over {MAX_SKILLS} skills, so none from {first_left} on is loaded; remove some");
+            skills.push(broken(shown.to_string(), dir.path.clone(), problem));
+        }
+        for name in names.iter().take(MAX_SKILLS) {
+            let (path, base_dir) = (format!("{shown}/{name}"), dir.path.join(name));
+            match manifest_in(&folder, name.as_ref()) {
+                Ok((file, stamp)) => skills.push(load(path, file, base_dir, stamp)),
+                Err(_) if folder.entry(name.as_ref()).is_ok_and(|entry| entry.kind == Kind::File) => {}
+                Err(why) => skills.push(broken(path, base_dir, format!("{MANIFEST} {why}"))),
             }
         }
     }
@@ -109,24 +162,26 @@ fn find(view: &View, load: impl Fn(String, PathBuf, Stamp) -> LocalSkill) -> Vec
     skills
 }
 
-fn read(view: &View, path: String, base_dir: PathBuf) -> LocalSkill {
-    let text = view.read_text(format!("{path}/{MANIFEST}")).map_err(|error| format!("{MANIFEST} {}", error.reason()));
-    let manifest = match text.and_then(|text| manifest::parse(&text, folder_name(&path)).map_err(|it| it.to_string())) {
-        Ok(manifest) => manifest,
-        Err(problem) => return broken(path, base_dir, problem),
-    };
-    let (state, problem) = match gates::unmet(&manifest, &view.snapshot) {
-        Some(problem) => (SkillState::Gated, problem),
-        None => (SkillState::Ready, String::new()),
-    };
-    let configured = view.config().skills.entries.get(&manifest.name).into_iter().flat_map(|entry| &entry.triggers);
-    let triggers = manifest.triggers.iter().chain(configured).cloned().collect();
-    LocalSkill { path, base_dir, manifest: manifest.into(), triggers, state, problem }
+/// The name and stamp of a folder's SKILL.md. Some are published as `skill.md`.
+fn manifest_in(skills: &Folder, name: &Path) -> Result<(String, Stamp), FileError> {
+    let stamped = |file: String| skills.entry(&name.join(&file)).map(|entry| (file, entry.stamp));
+    stamped(MANIFEST.to_owned()).or_else(|error| {
+        stamped(skills.folder(name)?.names()?.into_iter().find(|it| it.eq_ignore_ascii_case(MANIFEST)).ok_or(error)?)
+    })
+}
+
+fn read(view: &View, path: String, file: String, base_dir: PathBuf) -> LocalSkill {
+    let text = view.read_text(format!("{path}/{file}")).map_err(|error| format!("{MANIFEST} {}", error.reason()));
+    match text.and_then(|text| manifest::parse(&text, folder_name(&path)).map_err(|it| it.to_string())) {
+        Ok(manifest) => LocalSkill::new(view, path, file, base_dir, manifest),
+        Err(problem) => broken(path, base_dir, problem),
+    }
 }
 
 fn broken(path: String, base_dir: PathBuf, problem: String) -> LocalSkill {
     let manifest = Manifest { name: folder_name(&path).to_owned(), ..Manifest::default() }.into();
-    LocalSkill { path, base_dir, manifest, triggers: Vec::new(), state: SkillState::Broken, problem }
+    let (file, state) = (MANIFEST.to_owned(), SkillState::Broken);
+    LocalSkill { path, file, base_dir, manifest, triggers: Vec::new(), state, problem, terms: Arc::default() }
 }
 
 fn folder_name(path: &str) -> &str {
@@ -154,8 +209,7 @@ fn apply_config(view: &View, skills: &mut [LocalSkill]) {
 }
 
 /// The skill with this name, or with this file in it.
-pub fn get(view: &View, name_or_file: &str) -> Result<LocalSkill, Error> {
-    let skills = all(view);
+pub fn get(view: &View, skills: &[LocalSkill], name_or_file: &str) -> Result<LocalSkill, Error> {
     let file = view.locate(name_or_file).unwrap_or_default();
     let matching =
         skills.iter().filter(|skill| skill.manifest.name == name_or_file || file.starts_with(&skill.base_dir));
@@ -183,21 +237,16 @@ mod tests {
     }
 
     #[test]
-    fn a_skill_is_gated_on_programs_variables_config_and_system() {
+    fn a_skill_is_gated_on_variables_config_and_system() {
         let team = Team::new(
             "memory: { archiveAfterDays: 0, embeddings: 'off' }, skills: { entries: { s: { apiKey: '${K}' } } }",
         );
         for (openclaw, state) in [
-            (
-                "requires: { bins: [sh], anyBins: [absent, sh], env: [SET_KEY], config: [memory.embeddings] }",
-                SkillState::Ready,
-            ),
-            ("requires: { bins: [sh, absent] }", SkillState::Gated),
-            ("requires: { anyBins: [absent] }", SkillState::Gated),
+            ("requires: { env: [SET_KEY], config: [memory.embeddings, '~/.config/s.json'] }", SkillState::Ready),
             ("requires: { env: [UNSET_KEY] }", SkillState::Gated),
             ("requires: { env: [UNSET_KEY] }, primaryEnv: UNSET_KEY", SkillState::Ready),
             ("requires: { config: [memory.archiveAfterDays] }", SkillState::Gated),
-            ("requires: { bins: [absent] }, always: true", SkillState::Ready),
+            ("requires: { env: [UNSET_KEY] }, always: true", SkillState::Ready),
             ("os: [win32]", SkillState::Gated),
         ] {
             add(&team, "skills/s", openclaw);
@@ -224,7 +273,8 @@ mod tests {
         ];
         assert_eq!(states(&team), expected.map(|(path, state)| (path.to_owned(), state)));
         let script = team.home.root().join("team/d/go");
-        let by_file = get(&team.view("owner"), script.to_str().unwrap()).unwrap();
+        let view = team.view("owner");
+        let by_file = get(&view, &all(&view), script.to_str().unwrap()).unwrap();
         assert_eq!(by_file.instructions(), format!("Run {}.", script.display()));
     }
 }

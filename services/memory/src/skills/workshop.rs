@@ -1,6 +1,6 @@
 //! Proposals: an agent files a SKILL.md, and only a person writes it to the skill.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use guildhall_config::Home;
 use guildhall_proto::memory::{Proposal, ProposalState, ProposeSkillRequest, Scope};
@@ -24,9 +24,9 @@ const MAX_WAITING: usize = 50;
 const MAX_WAITING_OF_AUDIENCE: usize = 10;
 
 pub struct Workshop {
-    store: Store,
+    pub(super) store: Store,
     /// Two proposals for one skill must not both find it unchanged.
-    changing: ReplicaLock,
+    pub(super) changing: ReplicaLock,
 }
 
 impl Workshop {
@@ -150,6 +150,12 @@ fn draft(view: &View, request: &ProposeSkillRequest) -> Result<Proposal, Error> 
         );
     }
     let manifest = manifest::parse(&content, &name).map_err(|broken| Error::Invalid(broken.to_string()))?;
+    if !manifest.is_described || !manifest.unread.is_empty() {
+        return invalid(
+            "SKILL.md has no frontmatter that can be read; start it with name and description, as YAML between two lines of ---"
+                .to_owned(),
+        );
+    }
     if manifest.name != name {
         return invalid(format!("the frontmatter names the skill {:?}, not {name:?}", manifest.name));
     }
@@ -159,7 +165,7 @@ fn draft(view: &View, request: &ProposeSkillRequest) -> Result<Proposal, Error> 
     Ok(Proposal {
         id: digest[..10].to_owned(),
         scope: Some(scope),
-        base_content: view.read_text(format!("{path}/{MANIFEST}")).unwrap_or_default(),
+        base_content: view.read_text(manifest_file(view, &path)).unwrap_or_default(),
         state: ProposalState::Pending.into(),
         create_time: Some(guildhall_proto::now()),
         decide_time: None,
@@ -193,6 +199,11 @@ fn target(view: &View, name: &str) -> Result<(String, String), Error> {
     }
 }
 
+fn manifest_file(view: &View, path: &str) -> PathBuf {
+    let found = view.folder(path).ok().and_then(|folder| super::manifest_in(&folder, Path::new("")).ok());
+    Path::new(path).join(found.map_or(MANIFEST.to_owned(), |(file, _)| file))
+}
+
 /// Returns the skill's folder and new version.
 fn write(view: &View, proposal: &Proposal) -> Result<(String, String), Error> {
     let (path, version) = target(view, &proposal.name)?;
@@ -202,7 +213,7 @@ fn write(view: &View, proposal: &Proposal) -> Result<(String, String), Error> {
             proposal.id
         )));
     }
-    let file = Path::new(&path).join(MANIFEST);
+    let file = manifest_file(view, &path);
     let written = view.make_workspace().and_then(|workspace| workspace.replace(&file, proposal.content.as_bytes()));
     written.map_err(Error::at(&file))?;
     let version = version::of(view, &path)?;

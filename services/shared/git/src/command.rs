@@ -39,6 +39,10 @@ impl Git {
         self.variables.insert(variable.to_owned(), value.into());
     }
 
+    pub fn folder(&self) -> &std::path::Path {
+        self.folder.path()
+    }
+
     /// Says that the folder is now a bare repository. Git can be set not to look for one by itself.
     pub fn use_folder_as_repository(&mut self) {
         self.set("GIT_DIR", self.folder.path().to_owned());

@@ -1,4 +1,4 @@
-//! Publishes files to a git repository as one commit.
+//! Publishes files to a git repository as one commit, and fetches the files of one.
 //!
 //! Each attempt works in a new, bare clone. Nothing is checked out, so the repository's filters and links have no
 //! effect, and an attempt that was cut off leaves nothing behind. A push is never forced.
@@ -6,6 +6,7 @@
 mod change;
 mod command;
 mod error;
+mod export;
 mod remote;
 mod repository;
 #[cfg(test)]
@@ -13,6 +14,7 @@ mod tests;
 
 pub use self::change::{Change, File, IfPresent, Outcome};
 pub use self::error::GitError;
+pub use self::export::{Export, export};
 pub use self::remote::{Remote, Ssh};
 use self::repository::{Entry, Repository};
 

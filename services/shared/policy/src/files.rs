@@ -179,13 +179,19 @@ impl Access {
         &self.skill_dirs
     }
 
+    /// The folder of the skill whose SKILL.md this is. That name may be in any letter case.
+    pub fn skill_of(&self, file: &Located) -> Option<PathBuf> {
+        let path = file.path();
+        let folder =
+            path.parent().filter(|_| path.file_name().is_some_and(|it| it.eq_ignore_ascii_case("SKILL.md")))?;
+        self.skill_dirs.iter().any(|skills| folder.parent() == Some(&skills.path)).then(|| folder.to_owned())
+    }
+
     /// A file's text as the model should read it: in a skill's SKILL.md, `{baseDir}` becomes that skill's folder.
     pub fn fill_base_dir(&self, file: &Located, text: String) -> String {
-        let path = file.path();
-        let is_skill = |folder: &&Path| self.skill_dirs.iter().any(|skills| folder.parent() == Some(&skills.path));
-        match path.parent().filter(is_skill) {
-            Some(folder) if path.ends_with("SKILL.md") => text.replace("{baseDir}", &folder.to_string_lossy()),
-            _ => text,
+        match self.skill_of(file) {
+            Some(folder) => text.replace("{baseDir}", &folder.to_string_lossy()),
+            None => text,
         }
     }
 

@@ -6,6 +6,9 @@ use guildhall_media::MAX_BYTES;
 use guildhall_media::document::page_heading;
 use guildhall_policy::{Mode, ROOM_FOLDER};
 use guildhall_proto::common::ToolStatus;
+use guildhall_proto::memory::GetSkillRequest;
+use guildhall_proto::memory::skill_service_client::SkillServiceClient;
+use guildhall_rpc::Role;
 use guildhall_workspace::{FileError, Folder, Kind, Opened, read_bytes};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -64,7 +67,7 @@ impl Tool for Read {
         let offset = first_line(&words, &args)?;
         let whole = if is_listing { words.text } else { files.access.fill_base_dir(&files.locate(&name)?, words.text) };
         let (shown, note) = excerpt(&call.settings.redactor.mask_known(whole), offset, args.limit.unwrap_or(0))?;
-        let note = note + &words.note;
+        let note = note + &words.note + &skill_advice(call, &files, &name).await;
         // The model may have put an address or an order into a file's name.
         let listed = shown.lines().filter(|_| is_listing).map(|entry| Path::new(".").join(&name).join(entry));
         let listed = listed.map(|path| path.to_string_lossy().into_owned());
@@ -74,6 +77,16 @@ impl Tool for Read {
         output.receipt.provenance = is_listing.then(|| names.unwrap_or_default());
         Ok(output)
     }
+}
+
+/// Under a skill's SKILL.md, how its commands are run here. The file is worth having without that, should it not come.
+async fn skill_advice(call: &Call, files: &Files, name: &str) -> String {
+    let Some(folder) = files.access.resolve(name, Mode::Read).ok().and_then(|file| files.access.skill_of(&file)) else {
+        return String::new();
+    };
+    let request = GetSkillRequest { agent_id: call.turn.agent_id.clone(), name: folder.to_string_lossy().into_owned() };
+    let found = SkillServiceClient::new(call.clients().channel(Role::Memory)).get_skill(request).await;
+    found.map(|found| found.into_inner().advice).unwrap_or_default()
 }
 
 /// A folder that is empty, and not missing, before its first file.

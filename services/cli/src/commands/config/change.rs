@@ -75,9 +75,8 @@ pub async fn patch(arguments: PatchArguments, cli: &Cli) -> Outcome {
     let mut change = submit(&patch, options.clone(), cli).await?;
     if change.outcome() == ChangeOutcome::Unconfirmed && !cli.json && !arguments.stdin && stdin().is_terminal() {
         output::line(details(&change));
-        output::part(&format!("Careful: {}. Apply it? [y/N] ", change.concerns.join(", and ")));
-        let answer = stdin().lines().next().transpose()?.unwrap_or_default();
-        if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+        if output::confirm(cli.json, &format!("Careful: {}. Apply it?", change.concerns.join(", and ")))? != Some(true)
+        {
             return Err(Failure::refused("nothing was changed"));
         }
         // The yes is for the change that was shown, so it holds only against the same version.

@@ -2,6 +2,7 @@
 
 mod changes;
 mod indexes;
+mod install;
 mod notes;
 mod skill;
 mod skills;
@@ -20,7 +21,7 @@ pub enum Command {
     /// Search and look after the agents' notes
     #[command(subcommand)]
     Memory(Memory),
-    /// List the agents' skills, and decide the changes that they propose
+    /// Install and list the agents' skills, and decide the changes that they propose
     #[command(subcommand)]
     Skills(skills::Command),
 }

@@ -1,17 +1,19 @@
-//! `skills list`, `skills show` and `skills trust`.
+//! The `skills` commands, and `list`, `show` and `trust` themselves.
 
 use clap::Subcommand;
-use guildhall_proto::memory::{GetSkillRequest, ListSkillsRequest, SkillState, TrustSkillRequest};
+use guildhall_proto::memory::{CheckSkillRequest, ListSkillsRequest, SkillState, TrustSkillRequest};
 
-use super::skill::{short_version, skill_json};
-use super::{AgentArgument, skill_client, workshop};
+use super::skill::{outcome, problems, short_version, skill_json, summary};
+use super::{AgentArgument, install, skill_client, workshop};
 use crate::output::{brief, word};
 use crate::pages::read_pages;
-use crate::{Cli, Exit, Outcome, output};
+use crate::{Cli, Exit, Failure, Outcome, output};
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// List skills, and why any is not loaded. Exits 1 if one is broken
+    /// Install a skill from git, an archive or a folder, after showing what it needs and may reach
+    Install(install::Arguments),
+    /// List skills, whether each can run, and what would make it so. Exits 1 if one is broken
     List(AgentArgument),
     /// Show a skill as the agent reads it
     Show {
@@ -20,10 +22,13 @@ pub enum Command {
         #[command(flatten)]
         agent: AgentArgument,
     },
-    /// Let the scripts of a skill that has changed run without approval again
+    /// Let a skill's present version run its scripts without approval, and reach the hosts that are shown
     Trust {
         /// The skill's name
         name: String,
+        /// Trust it with its hosts without being asked
+        #[arg(long, short)]
+        yes: bool,
         #[command(flatten)]
         agent: AgentArgument,
     },
@@ -36,16 +41,8 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
     match command {
         Command::List(agent) => list(cli, agent.all(cli)?).await,
         Command::Show { name, agent } => show(cli, agent.one(cli)?, name).await,
-        Command::Trust { name, agent } => {
-            let agent_id = agent.one(cli)?;
-            let trusted =
-                skill_client(cli)?.trust_skill(TrustSkillRequest { agent_id: agent_id.clone(), name }).await?;
-            let skill = trusted.into_inner().skill.unwrap_or_default();
-            cli.show(&skill_json(&agent_id, &skill), || {
-                format!("{} is trusted at {}.", skill.name, short_version(&skill))
-            });
-            Ok(Exit::Fine)
-        }
+        Command::Install(arguments) => install::run(arguments, cli).await,
+        Command::Trust { name, yes, agent } => trust(cli, agent.one(cli)?, name, yes).await,
         Command::Workshop(command) => workshop::run(command, cli).await,
     }
 }
@@ -63,10 +60,11 @@ async fn list(cli: &Cli, agents: Vec<String>) -> Outcome {
         |(agent, skill)| skill_json(agent, skill),
         || {
             if skills.is_empty() {
-                return "No skills. A skill is a folder with a SKILL.md, in a workspace's skills/ folder.".to_owned();
+                return "No skills. Add one with `guildhall skills install SOURCE`.".to_owned();
             }
             let rows = skills.iter().map(|(agent, skill)| {
-                let about = if skill.problem.is_empty() { brief(&skill.description) } else { skill.problem.clone() };
+                let about =
+                    if skill.problem.is_empty() { brief(&skill.description) } else { problems(skill).join("\n") };
                 [
                     (*agent).to_owned(),
                     skill.name.clone(),
@@ -82,23 +80,36 @@ async fn list(cli: &Cli, agents: Vec<String>) -> Outcome {
 }
 
 async fn show(cli: &Cli, agent_id: String, name: String) -> Outcome {
-    let found = skill_client(cli)?.get_skill(GetSkillRequest { agent_id: agent_id.clone(), name }).await?.into_inner();
+    let request = CheckSkillRequest { agent_id: agent_id.clone(), name, as_confirmed: false };
+    let found = skill_client(cli)?.check_skill(request).await?.into_inner();
     let skill = found.skill.unwrap_or_default();
     let mut report = skill_json(&agent_id, &skill);
     report["instructions"] = found.instructions.as_str().into();
-    cli.show(&report, || {
-        let facts = [
-            ("Name", skill.name.as_str()),
-            ("About", &skill.description),
-            ("Folder", &skill.base_dir),
-            ("Version", &skill.version),
-            ("State", &word(skill.state().as_str_name())),
-            ("Problem", &skill.problem),
-            ("Triggers", &skill.triggers.join(", ")),
-        ];
-        let facts =
-            facts.iter().filter(|(_, fact)| !fact.is_empty()).map(|(label, fact)| format!("{label:<10}{fact}\n"));
-        format!("{}\n{}", facts.collect::<String>(), found.instructions)
-    });
+    cli.show(&report, || format!("{}\n{}", summary(&skill, &[]), found.instructions));
     Ok(Exit::fine_if(skill.state() != SkillState::Broken))
+}
+
+/// With nobody to ask and no `--yes`, the scripts are trusted and no host is opened.
+async fn trust(cli: &Cli, agent_id: String, name: String, yes: bool) -> Outcome {
+    let mut client = skill_client(cli)?;
+    let request = CheckSkillRequest { agent_id: agent_id.clone(), name: name.clone(), as_confirmed: true };
+    let shown = client.check_skill(request).await?.into_inner().skill.unwrap_or_default();
+    if !cli.json {
+        output::line(summary(&shown, &[]));
+    }
+    let answer = if yes { Some(true) } else { output::confirm(cli.json, "Trust its scripts and hosts?")? };
+    let confirmed_version = match answer {
+        Some(true) => shown.version,
+        Some(false) => return Err(Failure::refused("nothing was changed")),
+        None => String::new(),
+    };
+    let trusted = client.trust_skill(TrustSkillRequest { agent_id: agent_id.clone(), name, confirmed_version }).await?;
+    let skill = trusted.into_inner().skill.unwrap_or_default();
+    cli.show(&skill_json(&agent_id, &skill), || {
+        format!("{} is trusted at {}.{}", skill.name, short_version(&skill), outcome(&skill))
+    });
+    if skill.hosts != shown.hosts {
+        output::note("Its hosts stay closed, since nobody is here to ask; give --yes to open them.");
+    }
+    Ok(Exit::Fine)
 }

@@ -5,6 +5,8 @@ use redis::Cmd;
 use crate::{Commit, Store, StoreError};
 
 const TRUSTED: &str = "skills:trusted";
+/// Each value is a version and then its hosts, with spaces between.
+const CONFIRMED: &str = "skills:confirmed";
 
 /// The trusted version of a folder. If the folder has none yet, `version` becomes it.
 pub async fn get_or_set(store: &Store, folder: &str, version: &str) -> Result<String, StoreError> {
@@ -13,6 +15,18 @@ pub async fn get_or_set(store: &Store, folder: &str, version: &str) -> Result<St
 
 pub fn set(commit: &mut Commit, folder: &str, version: &str) {
     commit.write(&Cmd::hset(TRUSTED, folder, version));
+}
+
+/// Records the hosts that an owner was shown for this version, in place of those of any other.
+pub fn confirm_hosts(commit: &mut Commit, folder: &str, version: &str, hosts: &[String]) {
+    commit.write(&Cmd::hset(CONFIRMED, folder, format!("{version} {}", hosts.join(" "))));
+}
+
+/// None, unless an owner confirmed them for this very version.
+pub async fn confirmed_hosts(store: &Store, folder: &str, version: &str) -> Result<Vec<String>, StoreError> {
+    let stored: Option<String> = store.query(&Cmd::hget(CONFIRMED, folder)).await?;
+    let mut words = stored.as_deref().unwrap_or_default().split_whitespace();
+    Ok(if words.next() == Some(version) { words.map(str::to_owned).collect() } else { Vec::new() })
 }
 
 #[cfg(test)]
