@@ -50,7 +50,8 @@ stopped-hand-off = a hand-off to { $agent }
 stopped-sub-agent = the sub-agent { $agent }
 stopped-task = task { $id }, { $title }
 stopped-call = call { $id }, in which { $agent } wanted to { $action }
-# $work is one of the five entries above.
+stopped-process = { $command }, which { $agent } was running in the background
+# $work is one of the six entries above.
 stopped-in-tool = { $work }, in the middle of `{ $tool }`
 stopped-entry =
     { $count ->

@@ -49,6 +49,7 @@ stopped-hand-off = { $agent } 에이전트에게 넘긴 작업
 stopped-sub-agent = 하위 에이전트 { $agent }
 stopped-task = 태스크 { $id }: { $title }
 stopped-call = { $agent } 에이전트의 도구 호출 { $id }: { $action }
+stopped-process = { $agent } 에이전트가 백그라운드에서 실행하던 명령 { $command }
 stopped-in-tool = { $work } (`{ $tool }` 도구 사용 중)
 stopped-entry =
     { $count ->

@@ -19,6 +19,7 @@ use crate::toolbox::Toolbox;
 /// The id of a call that no turn made begins with this.
 const REQUEST: &str = "request:";
 
+#[derive(Clone)]
 pub struct Call {
     /// The same for every repeat of this call.
     pub id: String,

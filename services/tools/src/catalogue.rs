@@ -13,7 +13,7 @@ use crate::mcp::RemoteTool;
 use crate::settings::Settings;
 use crate::tool::{Entry, ToolError};
 use crate::toolbox::Toolbox;
-use crate::{application, builtin, remote, tiers};
+use crate::{application, builtin, remote, sandbox, tiers};
 
 static BUILTIN: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| builtin::tools().into_iter().map(Arc::new).collect());
 
@@ -140,6 +140,8 @@ pub async fn explain(toolbox: &Toolbox, settings: &Arc<Settings>, agent: &Agent,
         let list = if entry.properties.runs_commands { &mut listing.problems } else { &mut unusable };
         list.push(format!("{}: {lack}", entry.name));
     }
+    let confinement = policy.allows("exec").then(|| sandbox::probe(&settings.home.workspace(agent)).ok()).flatten();
+    unusable.extend(confinement.and_then(|it| it.shortfall).map(|lack| format!("exec: {lack}")));
     ExplainToolsResponse { tools, problems: listing.problems, unusable }
 }
 

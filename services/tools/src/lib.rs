@@ -20,6 +20,7 @@ pub mod net;
 mod output;
 mod pipeline;
 mod plan;
+mod processes;
 mod provenance;
 mod redact;
 mod remote;
@@ -76,6 +77,7 @@ async fn serve(context: Context) -> Result<(), StartError> {
         resume::run(&toolbox, &stop),
         audit::keep_chaining(&toolbox, &stop),
         files::git::keep_recovering(&toolbox.home, &stop),
+        stop.run_until_cancelled(processes::keep_reporting_losses(&toolbox)),
         stop.run_until_cancelled(toolbox.follow_config()),
     );
     served

@@ -150,6 +150,23 @@ fn tool_name(call: &Call) -> String {
     canonical_tool(first_bytes(&call.request.name, 128))
 }
 
+pub fn result_of(call: &Call, output: Output, properties: ToolProperties) -> ToolResult {
+    let content = call.settings.redactor.mask_known(output.content);
+    ToolResult {
+        call_id: call.request.id.clone(),
+        tool: tool_name(call),
+        status: output.status.into(),
+        content: if call.trusted.is_some() { content } else { text::fit(content, text::MAX_RESULT_BYTES) },
+        receipt: Some(Receipt { is_effect: properties.changes, properties: Some(properties.into()), ..output.receipt }),
+    }
+}
+
+/// Adds a result's line in the audit log, and the marks of the files that it changed.
+pub fn record(commit: &mut Commit, call: &Call, result: &ToolResult, allowed_by: &str) {
+    audit::add(commit, audit::of_call(call, result, allowed_by));
+    marks::after_call(commit, call, result);
+}
+
 struct Outcome<'a> {
     call: &'a Call,
     result: ToolResult,
@@ -160,24 +177,12 @@ struct Outcome<'a> {
 
 impl<'a> Outcome<'a> {
     fn new(call: &'a Call, output: Output, properties: ToolProperties) -> Self {
-        let content = call.settings.redactor.mask_known(output.content);
-        let result = ToolResult {
-            call_id: call.request.id.clone(),
-            tool: tool_name(call),
-            status: output.status.into(),
-            content: if call.trusted.is_some() { content } else { text::fit(content, text::MAX_RESULT_BYTES) },
-            receipt: Some(Receipt {
-                is_effect: properties.changes,
-                properties: Some(properties.into()),
-                ..output.receipt
-            }),
-        };
+        let result = result_of(call, output, properties);
         Self { call, result, approval_id: String::new(), allowed_by: String::new() }
     }
 
     async fn store(self, mut commit: Commit, claim: Option<&Claim>) -> Result<CallRecord, StoreError> {
-        audit::add(&mut commit, audit::of_call(self.call, &self.result, &self.allowed_by));
-        marks::after_call(&mut commit, self.call, &self.result);
+        record(&mut commit, self.call, &self.result, &self.allowed_by);
         let record = CallRecord { result: Some(self.result), approval_id: self.approval_id };
         if let Some(claim) = claim {
             claim.end(&mut commit, &self.call.audience, &record);

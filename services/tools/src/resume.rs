@@ -20,6 +20,8 @@ use crate::toolbox::Toolbox;
 use crate::{catalogue, pipeline};
 
 const JOBS_AT_ONCE: usize = 64;
+/// After this many turns in one chain, no call may start another.
+pub const MAX_HOPS: u32 = 64;
 
 /// Carries out decisions until it is told to stop.
 pub async fn run(toolbox: &Arc<Toolbox>, stop: &CancellationToken) {
@@ -51,7 +53,9 @@ async fn carry_out(toolbox: Arc<Toolbox>, job: Job) -> Result<(), Status> {
             let id = format!("approval-trouble:{}", approval.id);
             commit.queue_outbound(&Outbound { id, address, text, ..Outbound::default() });
         }
-        commit.queue_turn(&continuation(asker, &approval, &result, toolbox.feed.current().version));
+        let (id, text) = (format!("approval:{}", approval.id), to_model::outcome(&approval, &result));
+        let sequel = Sequel { kind: CauseKind::Approval, id, text, call: call_of(&approval) };
+        commit.queue_turn(&sequel.after(asker, &result, toolbox.feed.current().version));
     }
     approval.result = Some(result);
     save_decided(&mut commit, &approval);
@@ -98,40 +102,51 @@ fn refusal(toolbox: &Toolbox, approval: &Approval, why: String) -> ToolResult {
     }
 }
 
-/// The asking turn again, with its session, audience, reply address, limits and budget.
-fn continuation(asker: TurnRecord, approval: &Approval, ended: &ToolResult, config_version: u64) -> Turn {
-    let TurnRecord { turn, result, .. } = asker;
-    let before = turn.cause.clone().unwrap_or_default();
-    let cause = Cause {
-        kind: CauseKind::Approval.into(),
-        from_turn_id: turn.id.clone(),
-        budget_turn_id: approval.task_id.clone(),
-        hops: before.hops + 1,
-        spawn_depth: before.spawn_depth,
-        decided_call: Some(call_of(approval)),
-        decided_result: Some(ToolResult { content: String::new(), ..ended.clone() }),
-        ..Cause::default()
-    };
-    let api = turn.api.clone().map(|mut api| {
-        if api.stateless {
-            let said = [("user", turn.text.clone()), ("assistant", result.unwrap_or_default().text)];
-            let said = said.into_iter().filter(|(_, text)| !text.is_empty());
-            api.history.extend(said.map(|(role, text)| PriorMessage { role: role.to_owned(), text }));
+/// The news of a call that ended after its turn did.
+pub struct Sequel {
+    pub kind: CauseKind,
+    /// What the new turn's id is made from, so that it is queued once.
+    pub id: String,
+    pub text: String,
+    pub call: ToolCall,
+}
+
+impl Sequel {
+    /// The asking turn again, with its session, audience, reply address, limits and budget.
+    pub fn after(self, asker: TurnRecord, ended: &ToolResult, config_version: u64) -> Turn {
+        let TurnRecord { turn, result, .. } = asker;
+        let before = turn.cause.clone().unwrap_or_default();
+        let cause = Cause {
+            kind: self.kind.into(),
+            from_turn_id: turn.id.clone(),
+            budget_turn_id: if before.budget_turn_id.is_empty() { turn.id.clone() } else { before.budget_turn_id },
+            hops: before.hops + 1,
+            spawn_depth: before.spawn_depth,
+            decided_call: Some(self.call),
+            decided_result: Some(ToolResult { content: String::new(), ..ended.clone() }),
+            ..Cause::default()
+        };
+        let api = turn.api.clone().map(|mut api| {
+            if api.stateless {
+                let said = [("user", turn.text.clone()), ("assistant", result.unwrap_or_default().text)];
+                let said = said.into_iter().filter(|(_, text)| !text.is_empty());
+                api.history.extend(said.map(|(role, text)| PriorMessage { role: role.to_owned(), text }));
+            }
+            ApiRequest { stream: false, ..api }
+        });
+        Turn {
+            id: guildhall_domain::TurnId::of_message(&self.id, &turn.agent_id).into(),
+            text: self.text,
+            api,
+            cause: Some(cause),
+            lineage: Some(lineage_after(&turn)),
+            config_version,
+            create_time: Some(guildhall_proto::now()),
+            handed_paths: turn.paths_to_hand_on(),
+            attachments: Vec::new(),
+            room_history: Vec::new(),
+            command: String::new(),
+            ..turn
         }
-        ApiRequest { stream: false, ..api }
-    });
-    Turn {
-        id: guildhall_domain::TurnId::of_message(&format!("approval:{}", approval.id), &turn.agent_id).into(),
-        text: to_model::outcome(approval, ended),
-        api,
-        cause: Some(cause),
-        lineage: Some(lineage_after(&turn)),
-        config_version,
-        create_time: Some(guildhall_proto::now()),
-        handed_paths: turn.paths_to_hand_on(),
-        attachments: Vec::new(),
-        room_history: Vec::new(),
-        command: String::new(),
-        ..turn
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
-use guildhall_config::Secret;
+use guildhall_config::{Home, Secret};
 use guildhall_store::Snapshot;
 
 use crate::net::{FetchError, Fetcher};
@@ -12,13 +12,14 @@ use crate::redact::{self, Redactor};
 
 pub struct Settings {
     pub snapshot: Arc<Snapshot>,
+    pub home: Home,
     pub redactor: Redactor,
     fetcher: OnceLock<Result<Fetcher, FetchError>>,
 }
 
 impl Settings {
-    pub fn new(snapshot: Arc<Snapshot>) -> Arc<Self> {
-        Arc::new(Self { redactor: Redactor::of(&snapshot), snapshot, fetcher: OnceLock::new() })
+    pub fn new(home: &Home, snapshot: Arc<Snapshot>) -> Arc<Self> {
+        Arc::new(Self { home: home.clone(), redactor: Redactor::of(&snapshot), snapshot, fetcher: OnceLock::new() })
     }
 
     pub fn secret(&self, secret: &Secret) -> Result<String, ToolError> {

@@ -25,6 +25,16 @@ pub fn fit(text: String, bytes: usize) -> String {
     format!("{start}{mark}\n[cut: {} bytes are left out here]\n{end}", text.len() - start.len() - end.len())
 }
 
+/// Code's own remarks on a command, one to a line.
+pub fn bracketed(notes: impl IntoIterator<Item = String>) -> String {
+    notes.into_iter().map(|note| format!("[{note}]")).collect::<Vec<_>>().join("\n")
+}
+
+/// What a command printed, cut to a page, with those remarks under it.
+pub fn page_with(printed: String, notes: &str) -> String {
+    format!("{}\n{notes}", fit(printed.trim_end().to_owned(), MAX_PAGE_BYTES)).trim_start_matches('\n').to_owned()
+}
+
 /// Fences text that came from outside. The fence holds the text's own hash, so the text can't contain the closing line.
 pub fn as_data(source: &str, text: &str) -> String {
     // These brackets mark what code wrote in a prompt.

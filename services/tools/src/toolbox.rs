@@ -7,9 +7,11 @@ use guildhall_rpc::{Clients, Context};
 use guildhall_store::{ConfigFeed, Store};
 use guildhall_text::Language;
 use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::mcp;
+use crate::net::proxy::SharedNetworks;
 use crate::settings::Settings;
 
 pub struct Toolbox {
@@ -18,6 +20,8 @@ pub struct Toolbox {
     pub clients: Clients,
     pub feed: ConfigFeed,
     pub mcp: mcp::Servers,
+    pub networks: SharedNetworks,
+    pub shutdown: CancellationToken,
     /// Running calls. They outlive their callers, so that a dropped connection interrupts no effect.
     pub calls: TaskTracker,
     /// This process's writers of files queue here, before they take the lock that all processes share.
@@ -33,9 +37,11 @@ impl Toolbox {
             home: context.home.clone(),
             store: context.store.clone(),
             clients: context.clients.clone(),
-            settings: Mutex::new(Settings::new(feed.current())),
+            settings: Mutex::new(Settings::new(&context.home, feed.current())),
             feed,
             mcp: mcp::Servers::default(),
+            networks: SharedNetworks::default(),
+            shutdown: context.shutdown.clone(),
             calls: TaskTracker::new(),
             writing: tokio::sync::Mutex::default(),
             fetching_model: tokio::sync::Mutex::default(),
@@ -47,7 +53,7 @@ impl Toolbox {
         let newest = self.feed.current();
         let mut settings = self.settings.lock();
         if settings.snapshot.version < newest.version {
-            *settings = Settings::new(newest);
+            *settings = Settings::new(&self.home, newest);
         }
         settings.clone()
     }

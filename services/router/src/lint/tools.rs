@@ -8,8 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::finding::{self, Finding};
 
 /// OpenClaw's tools that Guildhall does not have. Denying one is harmless.
-const FOREIGN_TOOLS: [&str; 24] = [
-    "process",
+const FOREIGN_TOOLS: [&str; 23] = [
     "browser",
     "canvas",
     "nodes",

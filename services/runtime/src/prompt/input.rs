@@ -185,6 +185,7 @@ fn caused_by(config: &Config, cause: &Cause) -> String {
         CauseKind::Send => format!("From {from}, to you alone. Your reply goes back to them"),
         CauseKind::Spawn if !cause.from_agent_id.is_empty() => format!("A task from {from}"),
         CauseKind::Approval => "From Guildhall: a call that waited for approval has been decided".to_owned(),
+        CauseKind::Process => "From Guildhall: a command of yours has ended. Nobody has just written to you".to_owned(),
         CauseKind::Schedule => "From Guildhall: a schedule came due. Nobody has just written to you. Your reply is what gets delivered, so write the reminder or the result itself".to_owned(),
         CauseKind::Workflow | CauseKind::Spawn | CauseKind::Unspecified => "From Guildhall: a step of work".to_owned(),
     }

@@ -18,5 +18,8 @@ pub use files::{Access, Grant, Located, Mode, RULE_FILES, Refusal, hidden_from_s
 pub use room::{ROOM_FOLDER, ROOMS, RoomAccess, has_teammates, room_dir};
 pub use task_folder::{readings, seen_from};
 pub use tiers::tier_of;
+
+/// Where a command with a root of its own has its home.
+pub const SANDBOX_HOME: &str = "/home/sandbox";
 pub use tools::{ToolPolicy, ToolRule, ToolVerdict};
 pub use turn_tools::{ToolDenied, TurnTools};

@@ -8,7 +8,8 @@ use indexmap::IndexMap;
 /// A tool's tier, arguments aside, and the key that gives it.
 ///
 /// The agent's `tiers` come before the team's. In each, the tool's own name comes before groups and patterns, of which
-/// the strictest wins. A tool that writes files and has no tier takes that of `write`.
+/// the strictest wins. A tool that writes files and has no tier takes that of `write`, and `process`
+/// that of `exec`.
 pub fn tier_of(config: &Config, agent: &Agent, tool: &str) -> (Tier, Option<String>) {
     let tool = canonical_tool(tool);
     let pick = |tiers: &IndexMap<String, Tier>| {
@@ -22,6 +23,7 @@ pub fn tier_of(config: &Config, agent: &Agent, tool: &str) -> (Tier, Option<Stri
         .map(|(tier, path)| (tier, Some(path)))
         .unwrap_or_else(|| match ToolProperties::of_builtin(&tool) {
             Some(built_in) if built_in.writes_files && tool != "write" => tier_of(config, agent, "write"),
+            _ if tool == "process" => tier_of(config, agent, "exec"),
             built_in => (default_tier(config, &tool, built_in), None),
         })
 }

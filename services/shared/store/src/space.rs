@@ -28,6 +28,7 @@ fn kind_of(family: &str) -> &str {
         "holds" | "pace" | "spend" | "usage" => "budgets and usage",
         "baseline" | "task" | "tasks" => "tasks",
         "run" | "run-artifacts" | "workflow-runs" | "workflow-version" | "workflows" => "workflows",
+        "process" | "processes" | "processes-running" => "background commands",
         "approval" => "approvals",
         "schedule-runs" => "schedules",
         other => other,

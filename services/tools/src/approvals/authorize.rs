@@ -12,12 +12,11 @@ use crate::call::Call;
 use crate::checked::CheckedCall;
 use crate::output::{Output, ToolError};
 use crate::plan::{Subject, TierReason, explain};
+use crate::resume::MAX_HOPS;
 use crate::{clock, tiers};
 
 /// An owner could not read more, and a page of approvals must fit in one gRPC message.
 const MAX_ARGUMENT_BYTES: usize = 256 * 1024;
-/// After this many turns in one chain, no call may start another.
-const MAX_HOPS: u32 = 64;
 
 pub enum Authorization {
     /// The call may run now. For a yellow or red call, this says what allowed it.

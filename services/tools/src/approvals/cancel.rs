@@ -24,7 +24,7 @@ pub async fn sweep(toolbox: Arc<Toolbox>, job: Job) -> Result<(), StoreError> {
         match work.kind() {
             WorkKind::Call => cancel(store, &work.id, why).await?,
             WorkKind::Task => _ = commit.wake_job(&JobId::Task(work.id.into())),
-            WorkKind::Turn | WorkKind::Unspecified => {}
+            WorkKind::Turn | WorkKind::Process | WorkKind::Unspecified => {}
         }
     }
     commit.finish(&job).run(store).await

@@ -35,6 +35,7 @@ fn title(language: Language, tool: &str, args: &Value, subjects: &[&str]) -> Str
         }
         ("message", _) => say!(language, "action-send", recipient = first),
         ("exec", _) => say!(language, "action-exec", command = first),
+        ("process", _) => say!(language, "action-process", text = first, id = named("/sessionId")),
         ("write", _) => say!(language, "action-write", files = all),
         ("edit" | "apply_patch", _) => say!(language, "action-edit", files = all),
         ("web_fetch", _) => say!(language, "action-fetch", url = named("/url")),

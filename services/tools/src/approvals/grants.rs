@@ -2,6 +2,7 @@
 
 use guildhall_proto::tools::{Approval, AuditEvent, Coverage, DecideApprovalRequest, Grant};
 use guildhall_rpc::store_status;
+use guildhall_store::tools::approvals;
 use guildhall_store::tools::grants::{self, Grants};
 use guildhall_store::{Commit, Store, StoreError};
 use guildhall_text::first_bytes;
@@ -13,8 +14,11 @@ use super::error::{DecisionError, Refusal};
 use crate::audit;
 use crate::call::Call;
 use crate::checked::CheckedCall;
+use crate::output::ToolError;
 use crate::plan::{MatchMode, Plan};
 
+/// In place of a tool, in the grants of hosts.
+const NETWORK: &str = "network";
 const MAX_GRANTS: usize = 1000;
 const MAX_PATTERN_BYTES: usize = 2000;
 
@@ -59,16 +63,7 @@ pub async fn give(
     approval: &Approval,
     decision: &DecideApprovalRequest,
 ) -> Result<(), DecisionError> {
-    let mut grant = Grant {
-        id: approval.id.clone(),
-        agent_id: approval.agent_id.clone(),
-        audience: approval.audience.clone(),
-        tool: approval.tool.clone(),
-        granted_by: approval.decided_by.clone(),
-        create_time: Some(guildhall_proto::now()),
-        ..Grant::default()
-    };
-    let id = approval.id.clone();
+    let (mut grant, id) = (given_by(approval), approval.id.clone());
     match (decision.coverage(), decision.pattern.trim()) {
         (Coverage::Unspecified, _) => return Ok(()),
         _ if approval.once_only => return Err(Refusal::AskedEachTime(id).into()),
@@ -95,6 +90,44 @@ pub async fn give(
     grants::add(commit, &grant);
     audit::add(commit, event(&grant, &approval.decided_by, "granted"));
     Ok(())
+}
+
+/// The hosts that owners have let an agent's commands reach in one audience.
+pub async fn approved_hosts(store: &Store, agent_id: &str, audience: &str) -> Result<Vec<String>, StoreError> {
+    let is_its = |it: &Grant| it.tool == NETWORK && it.agent_id == agent_id && it.audience == audience;
+    Ok(list(store).await?.into_iter().filter(is_its).flat_map(|grant| grant.subjects).collect())
+}
+
+/// Makes the approval of a command a standing one for the new hosts that it named, as its notice said.
+pub async fn approve_hosts(call: &Call, hosts: Vec<String>) -> Result<(), ToolError> {
+    if hosts.is_empty() {
+        return Ok(());
+    }
+    let id = call.id.strip_prefix("approval:").filter(|_| call.has_explicit_approval);
+    let id = id.ok_or_else(|| ToolError::refused("its hosts are no longer approved; make the call again to ask"))?;
+    let approval = approvals::find(call.store(), id).await?.unwrap_or_default();
+    if list(call.store()).await?.len() >= MAX_GRANTS {
+        return Err(ToolError::refused(format!(
+            "there are {MAX_GRANTS} standing approvals; an owner must revoke some"
+        )));
+    }
+    let (grant, mut commit) =
+        (Grant { tool: NETWORK.to_owned(), subjects: hosts, ..given_by(&approval) }, Commit::new());
+    grants::add(&mut commit, &grant);
+    audit::add(&mut commit, event(&grant, &approval.decided_by, "granted"));
+    Ok(commit.run(call.store()).await?)
+}
+
+fn given_by(approval: &Approval) -> Grant {
+    Grant {
+        id: approval.id.clone(),
+        agent_id: approval.agent_id.clone(),
+        audience: approval.audience.clone(),
+        tool: approval.tool.clone(),
+        granted_by: approval.decided_by.clone(),
+        create_time: Some(guildhall_proto::now()),
+        ..Grant::default()
+    }
 }
 
 pub async fn revoke(store: &Store, owner: &str, id: &str) -> Result<(), Status> {

@@ -24,7 +24,8 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::authorize::{Authorization, authorize};
 pub use self::cancel::Withdraw;
-pub use self::describe::visible;
+pub use self::describe::{span, visible};
+pub use self::grants::{approve_hosts, approved_hosts};
 pub use self::records::{load, work_of};
 pub use self::service::Approvals;
 use crate::toolbox::Toolbox;

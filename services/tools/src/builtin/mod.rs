@@ -5,12 +5,13 @@ mod apply_patch;
 mod changes;
 mod cron;
 mod edit;
-mod exec;
+pub mod exec;
 mod gateway;
 mod image;
 mod memory;
 mod message;
 mod persona;
+mod process;
 mod publish;
 mod read;
 mod report;
@@ -31,6 +32,7 @@ pub fn tools() -> Vec<Entry> {
         Entry::of(edit::Edit),
         Entry::of(apply_patch::ApplyPatch),
         Entry::of(exec::Exec),
+        Entry::of(process::Process),
         Entry::of(web_search::WebSearch),
         Entry::of(web_fetch::WebFetch),
         Entry::of(memory::Search),

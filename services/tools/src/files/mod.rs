@@ -3,6 +3,7 @@
 pub mod git;
 mod given;
 mod inspect;
+pub mod walk;
 
 use std::io::Read;
 use std::path::Path;

@@ -126,6 +126,6 @@ fn command(
     let mut write = paths::all_but(Path::new("/"), &hidden);
     write.push(folder.to_owned());
     let (program, args, cwd) = (program.to_owned(), written.args.clone(), folder.to_owned());
-    let confined = Spec { program, args, env, cwd, read: Vec::new(), write, limits: None }.confined();
+    let confined = Spec { program, args, env, cwd, write }.confined();
     confined.map_err(|why| ToolError::failed(format!("{why}. To run it without the sandbox, set `confine: false`")))
 }

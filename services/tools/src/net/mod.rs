@@ -1,6 +1,7 @@
 //! Fetching what a model or a stranger names, without reaching into the network that we run in.
 
 mod address;
+pub(crate) mod proxy;
 
 use std::error::Error;
 use std::net::{IpAddr, SocketAddr};
@@ -19,6 +20,7 @@ use crate::output::ToolError;
 use guildhall_media::is_media;
 
 const MAX_URL_BYTES: usize = 8000;
+const CONNECT_TIME: Duration = Duration::from_secs(10);
 
 /// Why there is no response.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -133,6 +135,16 @@ impl Fetcher {
         tokio::time::timeout(Duration::from_secs(timeout_seconds.into()), follow).await.map_err(late)?
     }
 
+    /// Whether the config lets a host have a private address.
+    fn is_allowed(&self, host: &str, port: u16) -> bool {
+        lists(&self.settings.allow_hosts, host, port)
+    }
+
+    /// The addresses at which a host may be dialled.
+    async fn addresses(&self, host: &str, port: u16) -> Result<Vec<SocketAddr>, FetchError> {
+        look_up(host, port, self.is_allowed(host, port)).await
+    }
+
     fn client_for(&self, url: &Url) -> Result<&Client, FetchError> {
         if is_listed(&self.settings.allow_hosts, url) {
             return Ok(&self.open);
@@ -149,7 +161,7 @@ impl Fetcher {
 
 fn client() -> ClientBuilder {
     let name = concat!("Guildhall/", env!("CARGO_PKG_VERSION"));
-    Client::builder().user_agent(name).redirect(redirect::Policy::none()).connect_timeout(Duration::from_secs(10))
+    Client::builder().user_agent(name).redirect(redirect::Policy::none()).connect_timeout(CONNECT_TIME)
 }
 
 /// The connection is made to the very addresses that were checked, so a name can't change its answer in between.
@@ -157,13 +169,17 @@ struct PublicOnly;
 
 impl Resolve for PublicOnly {
     fn resolve(&self, name: Name) -> Resolving {
-        Box::pin(async move {
-            let addresses: Vec<SocketAddr> = tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
-            if !addresses.iter().all(|found| address::is_public(found.ip())) {
-                return Err(not_public(name.as_str()).into());
-            }
-            Ok(Box::new(addresses.into_iter()) as _)
-        })
+        Box::pin(async move { Ok(Box::new(look_up(name.as_str(), 0, false).await?.into_iter()) as _) })
+    }
+}
+
+async fn look_up(host: &str, port: u16, may_be_private: bool) -> Result<Vec<SocketAddr>, FetchError> {
+    let found = tokio::net::lookup_host((host.trim_matches(['[', ']']), port)).await;
+    let addresses: Vec<_> =
+        found.map_err(|error| FetchError::Unreachable(format!("no answer came: {error}")))?.collect();
+    match may_be_private || addresses.iter().all(|found| address::is_public(found.ip())) {
+        true => Ok(addresses),
+        false => Err(not_public(host)),
     }
 }
 
@@ -185,9 +201,12 @@ pub(crate) fn host_of(url: &Url) -> String {
 }
 
 fn is_listed(hosts: &[String], url: &Url) -> bool {
-    let host = host_of(url);
-    let with_port = format!("{host}:{}", url.port_or_known_default().unwrap_or_default());
-    hosts.iter().any(|listed| listed.eq_ignore_ascii_case(&host) || listed.eq_ignore_ascii_case(&with_port))
+    lists(hosts, &host_of(url), url.port_or_known_default().unwrap_or_default())
+}
+
+fn lists(hosts: &[String], host: &str, port: u16) -> bool {
+    let with_port = format!("{host}:{port}");
+    hosts.iter().any(|listed| listed.eq_ignore_ascii_case(host) || listed.eq_ignore_ascii_case(&with_port))
 }
 
 /// Up to `limit` bytes, and whether there were more.

@@ -22,6 +22,9 @@ pub enum TierReason {
         tier: Tier,
     },
     UnlistedRecipient(String),
+    /// A command is to reach a host that nobody has listed.
+    NewHost(String),
+    Registries,
     ConfigChange,
     PersonaChange,
     /// What the router says that a config change would break.
@@ -67,6 +70,8 @@ impl TierReason {
             }
             Self::Rule { path, tier } => say!(language, "reason-rule", path = path, tier = name(*tier)),
             Self::UnlistedRecipient(recipient) => say!(language, "reason-unlisted-recipient", recipient = recipient),
+            Self::NewHost(host) => say!(language, "reason-new-host", host = format!("`{host}`")),
+            Self::Registries => say!(language, "reason-registries"),
             Self::ConfigChange => say!(language, "reason-config-change"),
             Self::ConfigConcern(concern) => concern.clone(),
             Self::PersonaChange => say!(language, "reason-persona-change"),

@@ -1,67 +1,60 @@
 //! Running programs that a model chose.
 //!
-//! The service starts this binary again as a supervisor, which starts it once more to confine itself with Landlock
-//! and seccomp and become the program. The supervisor holds the limits, and ends every process of the command when
-//! the command ends or the service goes away.
+//! The service starts this binary again as a supervisor, which starts it once more to confine itself and start the
+//! program. The supervisor holds the limits, and ends every process of the command when the command ends or the
+//! service goes away.
 
+mod command;
 #[cfg(target_os = "linux")]
 mod linux;
+mod namespace;
 pub(crate) mod paths;
+mod probe;
 pub(crate) mod scan;
 
 use std::path::PathBuf;
-use std::process::{ExitCode, Stdio};
-use std::time::Duration;
+use std::process::ExitCode;
 
 use serde::{Deserialize, Serialize};
-use tokio::io::AsyncReadExt;
 use tokio::process::Command;
-use tokio::sync::Semaphore;
 
+pub(crate) use self::command::{Bind, End, Limits, Net, Running, Sandbox};
+pub(crate) use self::namespace::{NetNamespace, Sockets};
+pub(crate) use self::probe::{Level, probe};
 use crate::output::ToolError;
 
 const SUBCOMMAND: &str = "sandbox";
 const SUPERVISE: &str = "supervise";
 const CONFINE: &str = "confine";
+const NETWORK: &str = "network";
+const SERVE: &str = "serve";
 /// Carries the [`Spec`]. Arguments would show its secrets to every user of the host.
 const SPEC_VARIABLE: &str = "GUILDHALL_SANDBOX";
-const MAX_OUTPUT_BYTES: usize = 1 << 20;
-const GRACE: Duration = Duration::from_secs(30);
+#[cfg(not(target_os = "linux"))]
+const NEEDS_LINUX: &str = "the sandbox needs Linux; run Guildhall with `docker compose up`";
 
-static RUNNING: Semaphore = Semaphore::const_new(32);
-
-/// A program, and all that it may have.
+/// A server that the operator installed. Only its files are confined, by Landlock.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Spec {
     pub program: String,
     pub args: Vec<String>,
-    /// Given to the program alone, never to the stages before it.
+    /// Given to the program alone, never to the stage before it.
     pub env: Vec<(String, String)>,
     pub cwd: PathBuf,
-    pub read: Vec<PathBuf>,
     pub write: Vec<PathBuf>,
-    /// `None` confines only its files, as for a server that the operator installed.
-    pub limits: Option<Limits>,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Limits {
-    pub network: bool,
-    pub seconds: u32,
-    pub memory_mb: u32,
-    pub processes: u32,
-}
-
-/// How a command ended.
-#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum End {
-    Exited(i32),
-    /// It was ended, for this reason.
-    Stopped(String),
-    /// It could not be confined, and so never ran.
-    NotRun(String),
-    /// Nothing is known of how it ended, for this reason.
-    Lost(String),
+impl Spec {
+    /// A command that becomes the confined program, with the standard streams that it is given.
+    pub fn confined(&self) -> Result<Command, ToolError> {
+        #[cfg(target_os = "linux")]
+        linux::has_landlock().map_err(unconfinable)?;
+        #[cfg(not(target_os = "linux"))]
+        Err(unconfinable(NEEDS_LINUX.to_owned()))?;
+        let mut command = Command::from(helper(SERVE));
+        command.env(SPEC_VARIABLE, serde_json::to_string(self).map_err(ToolError::failed)?);
+        Ok(command)
+    }
 }
 
 /// Runs one of the sandbox's stages, if that is what this process was started for. Call it before any thread starts.
@@ -73,6 +66,10 @@ pub fn run_if_asked() -> Option<ExitCode> {
         SUPERVISE => linux::supervise(),
         #[cfg(target_os = "linux")]
         CONFINE => linux::confine(),
+        #[cfg(target_os = "linux")]
+        NETWORK => linux::make_network(),
+        #[cfg(target_os = "linux")]
+        SERVE => linux::serve(),
         _ => return None,
     };
     Some(played.map_or_else(
@@ -84,64 +81,13 @@ pub fn run_if_asked() -> Option<ExitCode> {
     ))
 }
 
-/// Whether programs can be confined here; if not, why.
-pub fn available() -> Result<(), String> {
-    #[cfg(target_os = "linux")]
-    return linux::available();
-    #[cfg(not(target_os = "linux"))]
-    Err("the sandbox needs Linux; run Guildhall with `docker compose up`".to_owned())
-}
-
-pub(crate) fn require() -> Result<(), ToolError> {
-    available().map_err(|why| ToolError::refused(format!("it can't be confined here, so it is not run: {why}")))
+pub(crate) fn unconfinable(why: String) -> ToolError {
+    ToolError::refused(format!("it can't be confined here, so it is not run: {why}"))
 }
 
 /// This very binary, even if its file has been replaced since it started.
-fn helper(part: &str) -> Command {
-    let mut command = Command::new("/proc/self/exe");
+fn helper(part: &str) -> std::process::Command {
+    let mut command = std::process::Command::new("/proc/self/exe");
     command.args([SUBCOMMAND, part]).env_clear();
     command
-}
-
-impl Spec {
-    fn through(&self, part: &str) -> Result<Command, ToolError> {
-        require()?;
-        let mut command = helper(part);
-        command.env(SPEC_VARIABLE, serde_json::to_string(self).map_err(ToolError::failed)?);
-        Ok(command)
-    }
-
-    /// A command that becomes the confined program, with the standard streams that it is given.
-    pub fn confined(&self) -> Result<Command, ToolError> {
-        self.through(CONFINE)
-    }
-
-    /// Runs it under its limits, or until `stop` gives a reason. Returns how it ended, and what it printed on both streams.
-    pub async fn run(&self, stop: impl Future<Output = String>) -> Result<(End, String), ToolError> {
-        let mut command = self.through(SUPERVISE)?;
-        let _slot = RUNNING.try_acquire().map_err(|_| ToolError::failed("32 commands are running; try again soon"))?;
-        // In a group of its own, a Ctrl-C meant for the service can't end the supervisor before its command.
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
-        let trouble = |error| ToolError::failed(format!("the sandbox can't start: {error}"));
-        let mut supervisor = command.spawn().map_err(trouble)?;
-        let (lifeline, mut output, mut stopped) = (supervisor.stdin.take(), Vec::new(), None);
-        if let Some(printed) = supervisor.stdout.take() {
-            // The supervisor enforces the time limit. This one applies if the supervisor itself was killed.
-            let time_limit = Duration::from_secs(self.limits.map_or(0, |limits| limits.seconds).into()) + GRACE;
-            let mut printed = printed.take(MAX_OUTPUT_BYTES as u64 + 1);
-            tokio::select! {
-                _ = tokio::time::timeout(time_limit, printed.read_to_end(&mut output)) => {}
-                why = stop => stopped = Some(End::Stopped(format!("its work is over. {why}"))),
-            }
-        }
-        drop(lifeline);
-        let report = supervisor.wait_with_output().await.map_err(trouble)?.stderr;
-        let end = match serde_json::from_slice(&report) {
-            _ if output.len() > MAX_OUTPUT_BYTES => End::Stopped("it printed more than 1 MiB".to_owned()),
-            Ok(End::Stopped(why)) => stopped.unwrap_or(End::Stopped(why)),
-            Ok(end) => end,
-            Err(_) => End::Lost(format!("its supervisor failed: {}", String::from_utf8_lossy(&report).trim())),
-        };
-        Ok((end, String::from_utf8_lossy(&output).into_owned()))
-    }
 }

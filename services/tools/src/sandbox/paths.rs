@@ -1,40 +1,57 @@
 //! The host's paths that a confined program is given.
 
+use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
+use guildhall_config::{Config, Home};
 pub use guildhall_workspace::real_path as real;
+use wildmatch::WildMatch;
 
-/// Programs, libraries, and the few files of `/etc` that they need. `/proc` would show other processes.
-pub const SYSTEM: &[&str] = &[
-    "/usr",
-    "/bin",
-    "/sbin",
-    "/lib",
-    "/lib32",
-    "/lib64",
-    "/etc/alternatives",
-    "/etc/ld.so.cache",
-    "/etc/localtime",
-    "/etc/os-release",
-    "/etc/passwd",
-    "/etc/group",
-    "/etc/hosts",
-    "/etc/nsswitch.conf",
-    "/etc/resolv.conf",
-    "/etc/services",
-    "/etc/mime.types",
-    "/etc/gitconfig",
-    "/etc/ssl/certs",
-    "/etc/ssl/openssl.cnf",
-    "/etc/pki/tls/certs",
-    "/etc/pki/ca-trust",
-    "/proc/cpuinfo",
-    "/proc/meminfo",
-    "/dev/random",
-    "/dev/urandom",
-];
-pub const DEVICES: &[&str] = &["/dev/null", "/dev/zero", "/dev/full"];
+use super::Bind;
+
+/// Programs, libraries, and the few settings that they read. Nothing here shows another process or holds a secret.
+const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /var/cache/fontconfig /sys/devices/system/cpu \
+    /proc/cpuinfo /proc/meminfo /proc/stat /dev/random /dev/urandom";
+/// The same in `/etc`, as patterns.
+const SETTINGS: &str = "alternatives ld.so.* localtime timezone os-release debian_version passwd group hosts \
+    nsswitch.conf resolv.conf services protocols mime.types gitconfig fonts terminfo python3* perl chromium* \
+    ImageMagick-* java-*";
+const AUTHORITIES: &str = "/etc/ssl/certs /etc/ssl/openssl.cnf /etc/pki/tls/certs /etc/pki/ca-trust";
+const DEVICES: [&str; 3] = ["/dev/null", "/dev/zero", "/dev/full"];
 pub const SEARCH_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+/// The folder of a workspace's `audiences/` where commands' working folders are made.
+pub const STAGES: &str = ".exec";
+
+/// Each path as it is written, and where it leads. What is installed later is found at the service's next start.
+static HOST: LazyLock<Vec<(PathBuf, PathBuf)>> = LazyLock::new(|| {
+    let patterns: Vec<WildMatch> = SETTINGS.split_whitespace().map(WildMatch::new).collect();
+    let is_wanted = |entry: &DirEntry| patterns.iter().any(|it| it.matches(&entry.file_name().to_string_lossy()));
+    let settings = std::fs::read_dir("/etc").into_iter().flatten().flatten().filter(is_wanted).map(|it| it.path());
+    let listed = [SYSTEM, AUTHORITIES].into_iter().flat_map(str::split_whitespace).map(PathBuf::from);
+    listed.chain(settings).filter_map(located).collect()
+});
+
+fn located(path: PathBuf) -> Option<(PathBuf, PathBuf)> {
+    path.canonicalize().ok().map(|real| (path, real))
+}
+
+/// What no confined program may read, should it lie inside a folder of the host that the program is given.
+pub fn hidden(home: &Home, config: &Config) -> Vec<PathBuf> {
+    let workspaces = config.agents.list.iter().map(|agent| home.workspace(agent));
+    workspaces.chain([home.root().to_owned(), home.env_file()]).map(|path| real(&path)).collect()
+}
+
+/// What every command has of the host, with `extra` to read and without `hidden`, and the links that lead there.
+pub fn system(extra: &[PathBuf], hidden: &[PathBuf]) -> (Vec<Bind>, Vec<(PathBuf, PathBuf)>) {
+    let all: Vec<_> = HOST.iter().cloned().chain(extra.iter().cloned().filter_map(located)).collect();
+    let mut read: Vec<PathBuf> = all.iter().flat_map(|(_, real)| all_but(real, hidden)).collect();
+    read.sort();
+    read.dedup_by(|path, above| path.starts_with(above));
+    let read = read.into_iter().map(|path| Bind::in_place(path, false));
+    let binds = read.chain(DEVICES.map(|device| Bind::in_place(device, true))).collect();
+    (binds, all.into_iter().filter(|(written, real)| written != real).collect())
+}
 
 /// All that is in `folder` now but the `hidden` paths. Landlock only grants, so what holds one is given as its entries.
 pub fn all_but(folder: &Path, hidden: &[PathBuf]) -> Vec<PathBuf> {

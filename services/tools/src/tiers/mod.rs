@@ -53,6 +53,7 @@ impl<'a> ToolRules<'a> {
         let covers = |entry: &str, when: &CallMatch| {
             let twin = match tool {
                 _ if writes_files => "write",
+                "process" if !when.command.is_empty() => "exec",
                 "image" if !when.host.is_empty() => "web_fetch",
                 "image" | "score" | "memory_get" | "message" if !when.path.is_empty() => "read",
                 _ => tool,

@@ -82,6 +82,7 @@ async fn describe(store: &Store, work: OpenWork) -> Result<Option<ActiveWork>, S
         WorkKind::Turn => store.turn(&work.id.as_str().into()).await?.and_then(|record| of_turn(&record)),
         WorkKind::Task => Some(ActiveWork { work, role: Role::Task, tool: None }),
         WorkKind::Call => Some(ActiveWork { work, role: Role::Call, tool: None }),
+        WorkKind::Process => Some(ActiveWork { work, role: Role::Process, tool: None }),
         WorkKind::Unspecified => None,
     };
     let Some(found) = found else { return Ok(None) };

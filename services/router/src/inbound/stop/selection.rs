@@ -36,6 +36,7 @@ pub(super) enum Role {
     SubAgent,
     Task,
     Call,
+    Process,
     /// A turn that has ended, and whose hand-offs are still to be made.
     Unlisted,
 }
@@ -58,6 +59,7 @@ impl ActiveWork {
             Role::SubAgent => say!(language, "stopped-sub-agent", agent = agent_id),
             Role::Task => say!(language, "stopped-task", id = id, title = title),
             Role::Call => say!(language, "stopped-call", id = id, agent = agent_id, action = title),
+            Role::Process => say!(language, "stopped-process", agent = agent_id, command = title),
             Role::Unlisted => return None,
         };
         Some(match self.tool.as_ref().filter(is_name) {
@@ -109,7 +111,7 @@ impl<'a> Selection<'a> {
         if counts.len() > MAX_LINES {
             lines.push(say!(language, "stopped-more", count = counts.len() - MAX_LINES));
         }
-        if self.stopped.iter().any(|found| found.tool.is_some() || found.role == Role::Task) {
+        if self.stopped.iter().any(|found| found.tool.is_some() || matches!(found.role, Role::Task | Role::Process)) {
             lines.extend([String::new(), say!(language, "nothing-is-undone")]);
         }
         if self.spared.iter().any(|found| found.role != Role::Unlisted) {

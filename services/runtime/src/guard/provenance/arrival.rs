@@ -32,7 +32,7 @@ pub fn of_turn(config: &Config, turn: &Turn, input: Input) -> Input {
 
 fn of_work(turn: &Turn, cause: &Cause) -> Provenance {
     match cause.kind() {
-        CauseKind::Approval => {
+        CauseKind::Approval | CauseKind::Process => {
             let receipt = cause.decided_result.as_ref().and_then(|result| result.receipt.as_ref());
             let mut provenance = receipt.and_then(|receipt| receipt.provenance.clone()).unwrap_or_default();
             // The turn's text repeats the call, in a conversation that may have been started afresh.

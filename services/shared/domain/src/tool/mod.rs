@@ -49,6 +49,7 @@ pub const BUILTIN_TOOLS: &[(&str, ToolProperties)] = &[
     ("edit", WRITES_FILES),
     ("apply_patch", WRITES_FILES),
     ("exec", ToolProperties { runs_commands: true, ..CHANGES }),
+    ("process", CHANGES),
     ("web_search", READS_THE_WEB),
     ("web_fetch", READS_THE_WEB),
     ("memory_search", READS_LOCALLY),

@@ -11,7 +11,7 @@ const MCP_TOOLS: &str = "*__*";
 /// Each group and its members, which may be groups or patterns themselves.
 pub const TOOL_GROUPS: &[(&str, &[&str])] = &[
     ("group:fs", &["read", "write", "edit", "apply_patch"]),
-    ("group:runtime", &["exec"]),
+    ("group:runtime", &["exec", "process"]),
     ("group:web", &["web_search", "web_fetch"]),
     ("group:memory", &["memory_search", "memory_get", "memory_write"]),
     ("group:sessions", &["sessions_list", "sessions_history", "sessions_send", "sessions_spawn"]),

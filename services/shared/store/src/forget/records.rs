@@ -22,8 +22,8 @@ use crate::{Commit, Store, StoreError, approval_notice_id, decode, turns};
 
 const WHY_STOPPED: &str = "The operator has removed this conversation.";
 /// The keys of these families end with an audience.
-const NAMED_AFTER_AUDIENCE: [&str; 6] =
-    ["approvals", "open-work", "sessions", "task-children", "unkept-turns", "untold-verdicts"];
+const NAMED_AFTER_AUDIENCE: [&str; 7] =
+    ["approvals", "open-work", "processes", "sessions", "task-children", "unkept-turns", "untold-verdicts"];
 /// After one of these comes the id of a turn, a task, a message or an approval, alone or with an ending.
 const NAMED_AFTER_WORK: [&str; 11] = [
     "call:",

@@ -8,6 +8,7 @@ pub mod calls;
 pub mod file_marks;
 pub mod grants;
 pub mod guarded_numbers;
+pub mod processes;
 pub mod quotas;
 
 use guildhall_proto::{Timestamp, instant};

@@ -1,7 +1,9 @@
-//! Commands that do nothing but start a script of a skill that the owner installed.
+//! The skill that a command runs as, and the variables that it has from it.
 
+use std::collections::BTreeMap;
 use std::path::{Component, Path};
 
+use guildhall_policy::Mode;
 use guildhall_proto::memory::skill_service_client::SkillServiceClient;
 use guildhall_proto::memory::{GetSkillRequest, Skill};
 use guildhall_rpc::Role;
@@ -10,34 +12,116 @@ use tokio::task::block_in_place;
 
 use super::Args;
 use crate::call::Call;
+use crate::files::Files;
+use crate::net::proxy::{Keys, SkillReach};
 use crate::plan::shell;
+use crate::tool::ToolError;
 
 const INTERPRETERS: [&str; 5] = ["sh", "bash", "python3", "python", "node"];
+const KEY_ENDINGS: [&str; 2] = ["_API_KEY", "_TOKEN"];
 
-/// The skill, if it is at the version that the owner installed. Any doubt leaves the command an ordinary one.
-pub async fn trusted(call: &Call, args: &Args) -> Option<Skill> {
+/// A skill at the version that the owner installed.
+pub struct Used {
+    pub skill: Skill,
+    /// The command to run, if it does nothing but start one of the skill's scripts.
+    pub script: Option<String>,
+}
+
+/// What a command has from its skill.
+#[derive(Default)]
+pub struct Given {
+    pub reach: Option<SkillReach>,
+    pub stand_ins: BTreeMap<String, String>,
+    pub secrets: BTreeMap<String, String>,
+    /// The names of the variables that it goes without.
+    pub withheld: Vec<String>,
+}
+
+pub async fn of(call: &Call, args: &Args, workdir: &str) -> Result<Option<Used>, ToolError> {
+    if call.host().is_some() || call.trusted.is_some() {
+        return Ok(None);
+    }
+    if let Some(used) = of_script(call, args, workdir).await {
+        return Ok(Some(used));
+    }
+    let Some(name) = &args.skill else { return Ok(None) };
+    match get(call, name).await? {
+        skill if skill.trusted => Ok(Some(Used { skill, script: None })),
+        Skill { problem, name, .. } if problem.is_empty() => Err(ToolError::refused(format!(
+            "the skill {name} has changed since it was installed; an owner must run `guildhall skills trust {name}`"
+        ))),
+        Skill { problem, name, .. } => Err(ToolError::refused(format!("the skill {name} can't be used: {problem}"))),
+    }
+}
+
+async fn get(call: &Call, name: &str) -> Result<Skill, ToolError> {
+    let request = GetSkillRequest { agent_id: call.turn.agent_id.clone(), name: name.to_owned() };
+    let found = SkillServiceClient::new(call.clients().channel(Role::Memory)).get_skill(request).await?;
+    Ok(found.into_inner().skill.unwrap_or_default())
+}
+
+/// Any doubt leaves the command an ordinary one.
+async fn of_script(call: &Call, args: &Args, workdir: &str) -> Option<Used> {
+    let files = call.files();
     // A variable such as PYTHONPATH would choose what code runs.
-    let is_plain = call.host().is_none() && args.env.as_ref().is_none_or(|env| env.is_empty());
-    let script = script(&args.command).filter(|_| is_plain)?;
-    let path = Path::new(&call.files().workdir(args.workdir.as_deref()).ok()?).join(script);
+    let command =
+        args.env.as_ref().is_none_or(|env| env.is_empty()).then(|| spelled_plainly(&files, args.command.trim()))?;
+    let (script, command) = script(&command)?;
+    let path = Path::new(workdir).join(script);
     // The shell would follow a link before `..`, where the file tools go by the names alone.
     let path = path.to_str().filter(|_| path.components().all(|part| part != Component::ParentDir))?;
-    let files = call.files();
-    let real = files.access.resolve(path, guildhall_policy::Mode::Read).ok()?.path();
+    let real = files.access.resolve(path, Mode::Read).ok()?.path();
     let is_in_skills = files.access.skill_dirs().iter().any(|skills| real.starts_with(&skills.path));
     if !is_in_skills || !matches!(block_in_place(|| files.open(path)), Ok(Some(Opened::File(_)))) {
         return None;
     }
-    let request = GetSkillRequest { agent_id: call.turn.agent_id.clone(), name: real.to_str()?.to_owned() };
-    let found = SkillServiceClient::new(call.clients().channel(Role::Memory)).get_skill(request).await.ok()?;
-    found.into_inner().skill.filter(|skill| skill.trusted && real.starts_with(&skill.base_dir))
+    let skill = get(call, real.to_str()?).await.ok().filter(|it| it.trusted && real.starts_with(&it.base_dir))?;
+    Some(Used { skill, script: Some(command) })
 }
 
-fn script(command: &str) -> Option<String> {
-    let mut words = shell::words(command.trim())?.into_iter();
-    let first = words.next()?;
-    let script = if INTERPRETERS.contains(&first.as_str()) { words.next()? } else { first };
-    (script.contains('/') && !script.contains(['*', '?', '[', '='])).then_some(script)
+/// With the real path in place of a script's path under `~`. The links there are any command's to change.
+fn spelled_plainly(files: &Files, command: &str) -> String {
+    let real = command.split_whitespace().find(|word| word.contains('/')).and_then(|word| {
+        let name = files.access.spelled_out(Path::new(&word.replacen("$HOME", "~", 1))).filter(|it| it.is_relative())?;
+        let real = files.access.resolve(name, Mode::Read).ok()?.path();
+        Some((word, format!("'{}'", real.to_str().filter(|real| !real.contains('\''))?)))
+    });
+    real.map_or_else(|| command.to_owned(), |(word, real)| command.replacen(word, &real, 1))
+}
+
+/// The script that a command starts, and the command as it is to be run.
+fn script(command: &str) -> Option<(String, String)> {
+    let (script, command) = match (shell::words(command)?.as_slice(), command.strip_prefix("uv run ")) {
+        // uv would take a project, its settings and its Python from the working folder, which the agent writes.
+        ([_, _, script, ..], Some(rest)) => {
+            (script.clone(), format!("uv run --no-project --no-config --python \"$(command -v python3)\" {rest}"))
+        }
+        ([first, script, ..], _) if INTERPRETERS.contains(&first.as_str()) => (script.clone(), command.to_owned()),
+        (words, _) => (words.first()?.clone(), command.to_owned()),
+    };
+    (script.contains('/') && !script.starts_with('-') && !script.contains(['*', '?', '[', '=']))
+        .then_some((script, command))
+}
+
+impl Used {
+    /// Only the skill's own script is ever given a value itself.
+    pub fn give(&self, call: &Call, has_proxy: bool) -> Result<Given, ToolError> {
+        let (Skill { name, primary_env, hosts, .. }, skills) = (&self.skill, &call.config().skills);
+        let has_hosts = has_proxy && !hosts.is_empty();
+        let holds_keys = self.script.is_some() && skills.entries.get(name).is_some_and(|entry| entry.holds_keys);
+        let (mut given, mut keys) = (Given::default(), Keys::new(self.script.is_some()));
+        for (variable, secret) in skills.script_env(name, primary_env) {
+            let is_key = variable == primary_env || KEY_ENDINGS.iter().any(|ending| variable.ends_with(ending));
+            if is_key && has_hosts && !holds_keys {
+                given.stand_ins.insert(variable.to_owned(), keys.add(call.settings.secret(secret)?));
+            } else if self.script.is_some() {
+                given.secrets.insert(variable.to_owned(), call.settings.secret(secret)?);
+            } else {
+                given.withheld.push(variable.to_owned());
+            }
+        }
+        Ok(Given { reach: has_hosts.then(|| SkillReach { hosts: hosts.clone(), keys }), ..given })
+    }
 }
 
 #[cfg(test)]
@@ -46,10 +130,12 @@ mod tests {
 
     #[test]
     fn only_a_script_started_plainly_is_one() {
-        assert_eq!(script("python3 skills/a/run.py --topic '한글; ok'").unwrap(), "skills/a/run.py");
-        assert_eq!(script("./skills/a/run.sh").unwrap(), "./skills/a/run.sh");
-        for line in
-            ["sh -c skills/a/run.sh", "sh skills/a/run.sh; id", "sh skills/a/.*/x", "A=skills/a/x id", "cat skills/a/x"]
+        for line in ["python3 skills/a/run.py --topic '한글; ok'", "skills/a/run.py", "uv run skills/a/run.py 1"] {
+            assert_eq!(script(line).unwrap().0, "skills/a/run.py");
+        }
+        for line in ["sh -c skills/a/run.sh", "sh skills/a/run.sh; id", "sh skills/a/.*/x", "A=skills/a/x id"]
+            .into_iter()
+            .chain(["cat skills/a/x", "uv run --with evil skills/a/run.py", "python3"])
         {
             assert_eq!(script(line), None, "{line}");
         }

@@ -9,8 +9,9 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use futures::FutureExt;
 use guildhall_config::Home;
 use guildhall_workspace::{WriteLock, real_path};
 use tokio_util::sync::CancellationToken;
@@ -22,6 +23,8 @@ use super::undo::{Undone, undo_all, undo_so_far};
 
 /// An editor may run git at any moment, so a change does not stand until the command ends.
 const POLL: Duration = Duration::from_millis(50);
+/// A command in the background may run for hours, and make a repository at any time.
+const SEARCH_PAUSE: Duration = Duration::from_secs(30);
 const RECOVERY: Duration = Duration::from_secs(2);
 /// A command that has been undone this many times is ended, or its change would stand for most of the time.
 const MAX_UNDOINGS: u32 = 5;
@@ -38,13 +41,12 @@ pub struct Guard {
 }
 
 impl Guard {
-    /// Blocks while it looks through the folders.
-    pub fn start(home: &Home, folders: &[PathBuf]) -> io::Result<Self> {
+    /// `found` is the repositories in the folders.
+    pub fn start(home: &Home, folders: &[PathBuf], found: &[PathBuf]) -> io::Result<Self> {
         let roots: Vec<PathBuf> = folders.iter().map(|folder| real_path(folder)).collect();
         recover(home);
-        let found = layout::find(&roots);
         let lock = WriteLock::on(home, [records(home)])?;
-        let mut before = Snapshot::take(roots, &found);
+        let mut before = Snapshot::take(roots, found);
         for earlier in record_files(home).filter_map(|path| Snapshot::from_json(File::open(path).ok()?)) {
             before.defer_to(earlier);
         }
@@ -56,12 +58,17 @@ impl Guard {
         let record = (path.clone(), draft.persist(path)?);
         drop(lock);
 
-        let ((stop, stopped), watched) = (mpsc::channel(), before.clone());
+        let ((stop, stopped), mut watched) = (mpsc::channel(), before.clone());
         let overrun = CancellationToken::new();
         let alarm = overrun.clone();
         let watcher = std::thread::Builder::new().spawn(move || {
             let (mut undone, mut undoings) = (BTreeMap::new(), 0);
+            let mut searched = Instant::now();
             while stopped.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
+                if searched.elapsed() > SEARCH_PAUSE {
+                    watched.add_own_controls(&layout::find(&watched.roots));
+                    searched = Instant::now();
+                }
                 let (latest, room) = (undo_so_far(&watched), MAX_NAMED.saturating_sub(undone.len()));
                 undoings += u32::from(!latest.is_empty());
                 if undoings >= MAX_UNDOINGS {
@@ -75,17 +82,19 @@ impl Guard {
     }
 
     /// Ends, with the reason, once the command must be stopped.
-    pub async fn until_overrun(&self) -> String {
-        self.overrun.cancelled().await;
-        "The command kept changing git's hooks or settings, which only a person may change.".to_owned()
+    pub fn until_overrun(&self) -> impl Future<Output = String> + use<> {
+        let why = "The command kept changing git's hooks or settings, which only a person may change.";
+        self.overrun.clone().cancelled_owned().map(|()| why.to_owned())
     }
 
-    /// Call it once every process of the command has ended. Returns what to tell the model, of each file as `name_of`
-    /// calls it.
-    pub fn finish(self, name_of: impl Fn(&Path) -> PathBuf) -> Vec<String> {
+    /// Call it once every process of the command has ended, with the repositories that are there then. Returns what to
+    /// tell the model, of each file as `name_of` calls it.
+    pub fn finish(self, found: &[PathBuf], name_of: impl Fn(&Path) -> PathBuf) -> Vec<String> {
         drop(self.stop);
         let mut undone = self.watcher.join().unwrap_or_default();
-        undone.extend(conclude(&self.home, &self.before, &self.record.0).into_iter().map(|it| (it.path, it.outcome)));
+        undone.extend(
+            conclude(&self.home, &self.before, found, &self.record.0).into_iter().map(|it| (it.path, it.outcome)),
+        );
         let note = |(path, outcome): (PathBuf, io::Result<()>)| {
             let (name, why) = (name_of(&path), "it decides what git runs, so only a person may change it");
             log(&path, &outcome);
@@ -114,7 +123,8 @@ fn recover(home: &Home) {
         let Some(file) = File::options().read(true).write(true).open(&path).ok() else { continue };
         // Its own command may have ended and removed it just now.
         if file.try_lock().is_ok() && path.exists() {
-            for Undone { path, outcome } in conclude(home, &Snapshot::from_json(&file).unwrap_or_default(), &path) {
+            let before = Snapshot::from_json(&file).unwrap_or_default();
+            for Undone { path, outcome } in conclude(home, &before, &layout::find(&before.roots), &path) {
                 log(&path, &outcome);
             }
         }
@@ -122,8 +132,8 @@ fn recover(home: &Home) {
 }
 
 /// The record stays for another try if a full disk kept a file from being put back.
-fn conclude(home: &Home, before: &Snapshot, record: &Path) -> Vec<Undone> {
-    let undone = undo_all(before);
+fn conclude(home: &Home, before: &Snapshot, found: &[PathBuf], record: &Path) -> Vec<Undone> {
+    let undone = undo_all(before, found);
     let is_full = |cause: &io::Error| matches!(cause.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded);
     if !undone.iter().any(|it| it.outcome.as_ref().is_err_and(is_full))
         && let Ok(_lock) = WriteLock::on(home, [records(home)])

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs;
-use std::io::{ErrorKind, Read};
+use std::io::Read;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 
@@ -99,30 +99,7 @@ fn hooks_in(folder: &Path) -> Vec<PathBuf> {
 
 /// Every git folder and every `.git` in these folders, found without following a link.
 pub fn find(roots: &[PathBuf]) -> Vec<PathBuf> {
-    let (mut found, mut left) = (Vec::new(), roots.to_vec());
-    while let Some(folder) = left.pop() {
-        let entries = fs::read_dir(&folder).or_else(|error| {
-            // Git finds its way through a folder that it can't list.
-            if error.kind() == ErrorKind::PermissionDenied {
-                allow(&folder, 0o400);
-            }
-            fs::read_dir(&folder)
-        });
-        let mut may_be_git_dir = is_dot_git(&folder);
-        for entry in entries.into_iter().flatten().flatten() {
-            let name = entry.file_name();
-            may_be_git_dir |= name.eq_ignore_ascii_case("HEAD") || name.eq_ignore_ascii_case("refs");
-            match entry.file_type() {
-                Ok(kind) if kind.is_dir() => left.push(entry.path()),
-                _ if is_dot_git(Path::new(&name)) => found.push(entry.path()),
-                _ => {}
-            }
-        }
-        if may_be_git_dir && is_git_dir(&folder) {
-            found.push(folder);
-        }
-    }
-    found
+    crate::files::walk::walk(roots, 0).repositories
 }
 
 /// Gives a folder's owner these rights, which a command may have taken away to keep its work from being undone.

@@ -16,9 +16,10 @@ use std::path::Path;
 use guildhall_policy::is_within;
 use guildhall_workspace::real_path;
 
-use self::dot_git::is_dot_git;
+pub use self::dot_git::is_dot_git;
 pub use self::guard::{Guard, keep_recovering};
 use self::layout::{Repository, would_be_git_dir};
+pub use self::layout::{allow, is_git_dir};
 
 /// Whether writing this file, or putting a folder in its place, could change what git runs.
 pub fn controls_git(path: &Path) -> bool {

@@ -27,10 +27,10 @@ pub fn undo_so_far(before: &Snapshot) -> Vec<Undone> {
     undo_present(before, present.collect())
 }
 
-/// For a command that has ended. It also finds the repositories that the command made, and what it removed.
-pub fn undo_all(before: &Snapshot) -> Vec<Undone> {
+/// For a command that has ended. It also sees to what the command removed. `found` is the repositories that are there now.
+pub fn undo_all(before: &Snapshot, found: &[PathBuf]) -> Vec<Undone> {
     let mut before = before.clone();
-    before.add_own_controls(&layout::find(&before.roots));
+    before.add_own_controls(found);
     let mut undone = undo_present(&before, before.paths());
     for path in before.files.keys().filter(|path| Content::of(path).is_none() && is_changed(&before, path, None)) {
         // A repository that is gone needs no hooks.

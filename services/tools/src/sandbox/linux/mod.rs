@@ -1,75 +1,89 @@
-//! The two stages between the service and a program.
+//! The stages between the service and a program.
 
+mod files;
+mod namespaces;
+mod root;
 mod supervisor;
 mod syscalls;
 
 use std::error::Error;
-use std::io;
+use std::io::{self, BufRead};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use caps::CapSet;
-use landlock::{
-    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, Scope,
-    path_beneath_rules,
+use rustix::process::{
+    DumpableBehavior, Pid, Resource, Rlimit, Signal, WaitOptions, WaitStatus, set_dumpable_behavior,
+    set_parent_process_death_signal, setrlimit, wait,
 };
-use rustix::process::{Resource, Rlimit, Signal, set_parent_process_death_signal, setrlimit};
 
+pub use self::files::has_landlock;
+pub use self::namespaces::{ask_for_network, make_network};
 pub use self::supervisor::supervise;
-use super::{Limits, SPEC_VARIABLE, Spec};
+use super::{Bind, End, Level, Limits, SPEC_VARIABLE, Sandbox, Spec};
 
-/// Before this one, Landlock lets a read-only file be truncated.
-const OLDEST_ABI: ABI = ABI::V3;
-const NEWEST_ABI: ABI = ABI::V6;
 const MAX_FILE_BYTES: u64 = 1 << 30;
 
-fn spec() -> Result<Spec, Box<dyn Error>> {
-    Ok(serde_json::from_str(&std::env::var(SPEC_VARIABLE)?)?)
+/// A stage's standard error is a socket to the one that started it. The sandbox comes on it as one line.
+fn control() -> io::Result<(UnixStream, String)> {
+    let (control, mut line) = (UnixStream::from(io::stderr().as_fd().try_clone_to_owned()?), String::new());
+    io::BufReader::new(&control).read_line(&mut line)?;
+    Ok((control, line))
 }
 
-fn strict() -> Ruleset {
-    Ruleset::default().set_compatibility(CompatLevel::HardRequirement)
-}
-
-fn ruleset() -> Result<Ruleset, RulesetError> {
-    let required = strict().handle_access(AccessFs::from_all(OLDEST_ABI))?;
-    required
-        .set_compatibility(CompatLevel::BestEffort)
-        .handle_access(AccessFs::from_all(NEWEST_ABI))?
-        .scope(Scope::Signal)
-}
-
-pub fn available() -> Result<(), String> {
-    ruleset().and_then(Ruleset::create).map(drop).map_err(|_| {
-        "this kernel has no Landlock, or an old one. It needs Linux 6.2 or later with Landlock switched on, \
-         and a container must allow its system calls"
-            .to_owned()
-    })
-}
-
-/// Restricts this process and becomes the program. It returns only if the program has not started.
-pub fn confine() -> Result<(), Box<dyn Error>> {
-    let spec = spec()?;
+/// Confines a server's files and becomes it. It returns only if the server has not started.
+pub fn serve() -> Result<(), Box<dyn Error>> {
+    let spec: Spec = serde_json::from_str(&std::env::var(SPEC_VARIABLE)?)?;
     std::env::set_current_dir(&spec.cwd)?;
-    // Root would otherwise keep powers that file rules say nothing of. No program regains them: see `no_new_privs`.
-    for set in [CapSet::Effective, CapSet::Permitted, CapSet::Inheritable] {
-        caps::clear(None, set)?;
+    drop_capabilities()?;
+    files::restrict(&spec.write.into_iter().map(|path| Bind::in_place(path, true)).collect::<Vec<_>>())?;
+    let failure = Command::new(&spec.program).args(&spec.args).env_clear().envs(spec.env).exec();
+    Err(format!("{} can't be started: {failure}", spec.program).into())
+}
+
+/// Restricts this process and starts the command. It writes an [`End`], or else why the command was not run, or
+/// nothing if it has become the command.
+pub fn confine() -> Result<(), Box<dyn Error>> {
+    let sandbox: Sandbox = serde_json::from_str(&control()?.1)?;
+    if sandbox.level == Level::OwnRoot {
+        root::enter(&sandbox)?;
     }
-    let writable = AccessFs::from_all(NEWEST_ABI) & !(AccessFs::MakeChar | AccessFs::MakeBlock);
-    ruleset()?
-        .create()?
-        .add_rules(path_beneath_rules(&spec.read, AccessFs::from_read(NEWEST_ABI)))?
-        .add_rules(path_beneath_rules(&spec.write, writable))?
-        .restrict_self()?;
-    let mut program = Command::new(&spec.program);
-    program.args(&spec.args).env_clear().envs(spec.env);
-    if let Some(limits) = spec.limits {
-        set_parent_process_death_signal(Some(Signal::KILL))?;
-        cap_resources(limits)?;
-        syscalls::restrict(limits.network, strict().scope(Scope::Signal).is_ok())?;
-        program.stdin(Stdio::null()).stderr(io::stdout());
+    std::env::set_current_dir(&sandbox.cwd)?;
+    drop_capabilities()?;
+    if sandbox.level < Level::OwnRoot {
+        files::restrict_and_try(&sandbox.binds)?;
     }
-    Err(format!("{} can't be started: {}", spec.program, program.exec()).into())
+    set_parent_process_death_signal(Some(Signal::KILL))?;
+    let has_namespaces = sandbox.level > Level::Landlock;
+    syscalls::restrict(&sandbox, has_namespaces || files::scopes_signals())?;
+    cap_resources(sandbox.limits)?;
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", &sandbox.script]).env_clear().envs(sandbox.env).stderr(io::stdout());
+    if !has_namespaces {
+        return Err(format!("/bin/sh can't be started: {}", shell.exec()).into());
+    }
+    // This is the namespace's first process: it takes in orphans, and all the others are killed when it ends.
+    set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+    // Naming a group has it forked. `posix_spawn` would map a stack, which the new limit on memory may not allow us.
+    shell.gid(rustix::process::getgid().as_raw());
+    let shell = Pid::from_child(&shell.spawn().map_err(|error| format!("/bin/sh can't be started: {error}"))?);
+    loop {
+        if let Some((_, status)) = wait(WaitOptions::empty())?.filter(|(ended, _)| *ended == shell) {
+            return Ok(serde_json::to_writer(io::stderr(), &end_of(status))?);
+        }
+    }
+}
+
+fn end_of(status: WaitStatus) -> End {
+    let signal = || End::Stopped(format!("it got signal {}", status.terminating_signal().unwrap_or_default()));
+    status.exit_status().map_or_else(signal, End::Exited)
+}
+
+/// Root would otherwise keep powers that file rules say nothing of. No program regains them: see `no_new_privs`.
+fn drop_capabilities() -> Result<(), caps::errors::CapsError> {
+    [CapSet::Effective, CapSet::Permitted, CapSet::Inheritable].into_iter().try_for_each(|set| caps::clear(None, set))
 }
 
 fn cap_resources(limits: Limits) -> io::Result<()> {

@@ -1,4 +1,4 @@
-//! The system calls that a command may not make: those that would reach round Landlock or out of its process group.
+//! The system calls that a command may not make: those that would reach round its confinement.
 
 use std::collections::BTreeMap;
 
@@ -8,6 +8,8 @@ use seccompiler::{
     BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
     SeccompRule,
 };
+
+use crate::sandbox::{Level, Net, Sandbox};
 
 /// Each call with the cases in which it matches. With no case, it always does.
 type Rules = BTreeMap<i64, Vec<SeccompRule>>;
@@ -28,9 +30,6 @@ const ABSENT: &[i64] = &[
 ];
 
 const REFUSED: &[i64] = &[
-    // Leaving the process group.
-    SYS_setsid,
-    SYS_setpgid,
     // Other processes.
     SYS_ptrace,
     SYS_process_vm_readv,
@@ -44,6 +43,11 @@ const REFUSED: &[i64] = &[
     SYS_umount2,
     SYS_pivot_root,
     SYS_chroot,
+    SYS_open_tree,
+    SYS_move_mount,
+    SYS_fsopen,
+    SYS_fspick,
+    SYS_mount_setattr,
     SYS_open_by_handle_at,
     // Ways into the kernel that would pass this filter by.
     SYS_io_uring_setup,
@@ -53,6 +57,16 @@ const REFUSED: &[i64] = &[
     SYS_add_key,
     SYS_keyctl,
     SYS_request_key,
+    SYS_syslog,
+    SYS_fanotify_init,
+];
+
+/// Refused to a command that has no namespaces.
+const UNSHARED: &[i64] = &[
+    // Leaving the process group, by which it is ended.
+    SYS_setsid,
+    SYS_setpgid,
+    // State that the user's other processes share.
     SYS_shmget,
     SYS_shmat,
     SYS_shmctl,
@@ -66,10 +80,6 @@ const REFUSED: &[i64] = &[
     SYS_semctl,
     SYS_mq_open,
     SYS_mq_unlink,
-    SYS_syslog,
-    // Watching folders that it may not list.
-    SYS_inotify_add_watch,
-    SYS_fanotify_init,
 ];
 
 /// Each call that sets a file's mode, and which argument is the mode.
@@ -80,13 +90,13 @@ const CHMODS: &[(i64, u8)] = &[
     (SYS_fchmodat, 2),
 ];
 
-pub fn restrict(network: bool, signals_are_scoped: bool) -> Result<(), seccompiler::Error> {
+pub fn restrict(sandbox: &Sandbox, signals_are_scoped: bool) -> Result<(), seccompiler::Error> {
     let machine = std::env::consts::ARCH.try_into()?;
     let known = (0..=LAST_KNOWN).filter(|call| !ABSENT.contains(call)).map(|call| (call, Vec::new())).collect();
     let filters = [
         SeccompFilter::new(known, SeccompAction::Errno(ENOSYS as u32), SeccompAction::Allow, machine)?,
         SeccompFilter::new(
-            refused(network, signals_are_scoped)?,
+            refused(sandbox, signals_are_scoped)?,
             SeccompAction::Allow,
             SeccompAction::Errno(EPERM as u32),
             machine,
@@ -95,15 +105,33 @@ pub fn restrict(network: bool, signals_are_scoped: bool) -> Result<(), seccompil
     filters.into_iter().try_for_each(|filter| seccompiler::apply_filter(&BpfProgram::try_from(filter)?))
 }
 
-fn refused(network: bool, signals_are_scoped: bool) -> Result<Rules, BackendError> {
+fn refused(sandbox: &Sandbox, signals_are_scoped: bool) -> Result<Rules, BackendError> {
     const SOCKET_KIND: u64 = 0xf;
     let mut rules: Rules = REFUSED.iter().map(|call| (*call, Vec::new())).collect();
+    if sandbox.level == Level::Landlock {
+        rules.extend(UNSHARED.iter().map(|call| (*call, Vec::new())));
+    }
+    if sandbox.level < Level::OwnRoot {
+        // Landlock would let it watch a folder that it may not list.
+        rules.insert(SYS_inotify_add_watch, Vec::new());
+    }
     let has = |argument, bit: c_int| case(&[(argument, MaskedEq(bit as u64), bit)]);
     rules.insert(SYS_clone, vec![has(0, CLONE_NEWUSER)?]);
     rules.insert(SYS_prlimit64, vec![case(&[(0, Ne, 0)])?]);
-    // Never a Unix socket: one could lead to Docker or an SSH agent. A pair of datagram sockets could be sent anywhere.
-    let not_internet = if network { vec![case(&[(0, Ne, AF_INET), (0, Ne, AF_INET6)])?] } else { Vec::new() };
-    rules.insert(SYS_socket, not_internet);
+    // No Unix socket: one could lead to Docker or an SSH agent. A pair of datagram sockets could be sent anywhere.
+    let mut families = match sandbox.net {
+        Net::None => Vec::new(),
+        Net::Host => vec![AF_INET, AF_INET6],
+        // Netlink is how a program lists its addresses.
+        Net::Own { .. } => vec![AF_INET, AF_INET6, AF_NETLINK],
+    };
+    families.extend(sandbox.has_unix_sockets.then_some(AF_UNIX));
+    let is_none_of_them: Vec<_> = families.iter().map(|family| (0, Ne, *family)).collect();
+    let mut sockets = Vec::from_iter((!families.is_empty()).then(|| case(&is_none_of_them)).transpose()?);
+    if families.contains(&AF_NETLINK) {
+        sockets.push(case(&[(0, Eq, AF_NETLINK), (2, Ne, NETLINK_ROUTE)])?);
+    }
+    rules.insert(SYS_socket, sockets);
     let datagram = |kind| case(&[(1, MaskedEq(SOCKET_KIND), kind)]);
     rules.insert(SYS_socketpair, vec![case(&[(0, Ne, AF_UNIX)])?, datagram(SOCK_DGRAM)?, datagram(SOCK_RAW)?]);
     // Landlock leaves modes alone, so no file may be hidden from its owner, opened to all, or made set-id.

@@ -1,8 +1,8 @@
 //! A command's working folder.
 //!
-//! Landlock can't give a folder without all that is in it, and the top of a workspace holds rule files and other
-//! audiences. So a command works in a staging folder: folders and read-only files are links to the real ones, writable files
-//! are copies, and what it leaves there is then taken back by the rules of the file tools.
+//! The top of a workspace holds rule files and other audiences, and a command must not be able to add a rule file
+//! there. So it works in a staging folder: folders and read-only files are the real ones, mounted or linked, writable
+//! files are copies, and what it leaves there is then taken back by the rules of the file tools.
 
 mod copy;
 
@@ -14,99 +14,140 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use guildhall_policy::{AUDIENCES, Grant, Mode};
-use guildhall_proto::common::FileChange;
-use tempfile::TempDir;
+use guildhall_proto::common::{FileChange, Receipt};
+use guildhall_workspace::real_path;
+use tempfile::{Builder, TempDir};
 use tokio::task::block_in_place;
 
 use self::copy::State;
 use crate::call::Call;
 use crate::files::git::Guard;
+use crate::files::walk::walk;
 use crate::files::{Change, Files, MAX_FILE_BYTES};
 use crate::guarded;
+use crate::sandbox::paths::STAGES;
+use crate::sandbox::scan::Scan;
+use crate::sandbox::{Bind, Level};
 use crate::tool::ToolError;
 
 const SHARED: &str = "shared";
 const MAX_COPIED_BYTES: u64 = 64 << 20;
 const MAX_TAKEN_BACK: usize = 1000;
-/// Longer than any command runs: a staging folder this old was left by a crash.
+/// A staging folder this old that nobody has locked was left by a crash.
 const ABANDONED: Duration = Duration::from_secs(60 * 60);
 
 pub struct Stage {
     folder: TempDir,
     /// A lock on the folder, which tells a sweep that it is in use whatever the clock says.
     _in_use: File,
-    pub read: Vec<PathBuf>,
-    pub write: Vec<PathBuf>,
+    /// In a root of its own, the command has the staging folder at the real one's path.
+    mounted_at: Option<PathBuf>,
+    pub binds: Vec<Bind>,
     /// The real paths of guarded files and rule files. No folder that holds one is granted or taken back whole.
     protected: Vec<PathBuf>,
     /// Each copy's name, with its state when it was made.
     copies: BTreeMap<PathBuf, State>,
+    /// The names at which a real file or folder is mounted or linked.
     links: BTreeSet<PathBuf>,
     /// The names of the real folders that the command may write in.
-    pub folders: Vec<PathBuf>,
+    folders: Vec<PathBuf>,
     room: u64,
+    scan: Option<Scan>,
     git_guard: Option<Guard>,
 }
 
 /// What was copied back to the workspace, with a note on each thing that was not.
 #[derive(Default)]
-pub struct Collected {
-    pub files: Vec<FileChange>,
+struct Collected {
+    files: Vec<FileChange>,
     /// The names of new folders, which were taken whole.
-    pub folders: Vec<PathBuf>,
-    pub notes: Vec<String>,
+    folders: Vec<PathBuf>,
+    notes: Vec<String>,
 }
 
 impl Stage {
-    pub fn build(call: &Call, files: &Files) -> io::Result<Self> {
+    pub fn build(call: &Call, files: &Files, level: Level, may_go_on: bool) -> io::Result<Self> {
         // On the workspace's own file system, where no audience can name it.
-        let stages = files.access.workspace().join(AUDIENCES).join(".exec");
+        let stages = files.access.workspace().join(AUDIENCES).join(STAGES);
         fs::create_dir_all(&stages)?;
         sweep(&stages);
         let rules = call.config().rule_files(call.files_agent());
         let rules = rules.iter().filter_map(|rule| Some(files.access.resolve(rule, Mode::Read).ok()?.path()));
-        let folder = TempDir::new_in(stages)?;
+        // A virtual environment holds its own path, so the folder has the same one each time that it can.
+        let usual =
+            (!may_go_on).then(|| Builder::new().prefix(&call.audience.folder()).rand_bytes(0).tempdir_in(&stages));
+        let folder = usual.and_then(Result::ok).map_or_else(|| TempDir::new_in(&stages), Ok)?;
         let in_use = File::open(folder.path())?;
         in_use.try_lock_shared().ok();
         let mut stage = Self {
             folder,
             _in_use: in_use,
-            read: Vec::new(),
-            write: Vec::new(),
+            mounted_at: (level == Level::OwnRoot).then(|| files.access.own_dir().to_owned()),
+            binds: Vec::new(),
             protected: guarded::guards(call, files).into_iter().map(|(path, _)| path).chain(rules).collect(),
             copies: BTreeMap::new(),
             links: BTreeSet::new(),
             folders: Vec::new(),
             room: MAX_COPIED_BYTES,
+            scan: None,
             git_guard: None,
         };
-        for folder in [stage.work(), stage.scratch()] {
-            fs::create_dir(&folder)?;
-            stage.write.push(folder);
-        }
+        stage.binds.push(Bind { source: stage.scratch("work")?, target: stage.top(), writable: true });
         for grant in files.access.grants().into_iter().filter(|grant| !grant.name.as_os_str().is_empty()) {
             stage.offer(files, grant)?;
         }
-        let lasting: Vec<PathBuf> = stage.write.iter().filter(|it| **it != stage.scratch()).cloned().collect();
-        stage.git_guard = Some(Guard::start(&call.toolbox.home, &lasting)?);
+        let scanned = call.trusted.is_none().then(|| Scan::take(files, stage.folders.clone()));
+        let (scan, found) = scanned.unzip();
+        let found = stage.repositories(found);
+        stage.git_guard = Some(Guard::start(&call.toolbox.home, &stage.writable(), &found)?);
+        stage.scan = scan;
         Ok(stage)
     }
 
+    /// The staging folder, as the service sees it.
     pub fn work(&self) -> PathBuf {
-        self.folder.path().join("work")
+        self.beside("work")
     }
 
-    /// The command's `HOME` and `TMPDIR`.
-    pub fn scratch(&self) -> PathBuf {
-        self.folder.path().join("tmp")
+    /// The same, as the command sees it.
+    pub fn top(&self) -> PathBuf {
+        self.mounted_at.clone().unwrap_or_else(|| self.work())
+    }
+
+    /// A path that is removed when the command ends.
+    pub fn beside(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// A new folder at such a path.
+    pub fn scratch(&self, name: &str) -> io::Result<PathBuf> {
+        fs::create_dir(self.beside(name)).map(|()| self.beside(name))
     }
 
     /// Ends, with the reason, if the command keeps changing what it may not.
-    pub async fn until_overrun(&self) -> String {
-        match &self.git_guard {
-            Some(guard) => guard.until_overrun().await,
-            None => std::future::pending().await,
+    pub fn until_overrun(&self) -> impl Future<Output = String> + use<> {
+        let overrun = self.git_guard.as_ref().map(Guard::until_overrun);
+        async {
+            match overrun {
+                Some(overrun) => overrun.await,
+                None => std::future::pending().await,
+            }
         }
+    }
+
+    fn writable(&self) -> Vec<PathBuf> {
+        self.binds.iter().filter(|bind| bind.writable).map(|bind| bind.source.clone()).collect()
+    }
+
+    /// The repositories that the command can write, given those in the real folders if a scan has just found them.
+    fn repositories(&self, scanned: Option<Vec<PathBuf>>) -> Vec<PathBuf> {
+        let unseen = if scanned.is_some() { vec![self.work()] } else { self.writable() };
+        let unseen: Vec<PathBuf> = unseen.iter().map(|path| real_path(path)).collect();
+        [scanned.unwrap_or_default(), walk(&unseen, 0).repositories].concat()
+    }
+
+    fn is_mounted(&self, name: &Path) -> bool {
+        self.mounted_at.as_ref().is_some_and(|top| self.binds.iter().any(|bind| bind.target == top.join(name)))
     }
 
     fn holds_protected(&self, path: &Path) -> bool {
@@ -151,24 +192,45 @@ impl Stage {
         if writable && found.is_dir() {
             self.folders.push(name.clone());
         }
+        // The staging folder covers the real one's path, where a link would lead.
+        let mounted = self.mounted_at.as_ref().filter(|top| path.starts_with(top)).map(|top| top.join(&name));
         if !staged.exists() {
-            symlink(&path, staged)?;
+            match &mounted {
+                Some(_) if found.is_dir() => fs::create_dir(staged)?,
+                Some(_) => drop(File::create(staged)?),
+                None => symlink(&path, staged)?,
+            }
             self.links.insert(name);
         }
-        if writable && !is_protected { &mut self.write } else { &mut self.read }.push(path);
+        let target = mounted.unwrap_or_else(|| path.clone());
+        self.binds.push(Bind { source: path, target, writable: writable && !is_protected });
         Ok(())
     }
 
-    /// Call it once every process of the command has ended.
-    pub async fn collect(mut self, call: &Call, files: &Files) -> Collected {
-        let (mut collected, work) = (Collected::default(), self.work());
-        if let Some(guard) = self.git_guard.take() {
+    /// Call it once every process of the command has ended. Returns the receipt, and a note on each thing that was not kept.
+    pub async fn collect(mut self, call: &Call, files: &Files) -> (Receipt, Vec<String>) {
+        let (scan, guard, work) = (self.scan.take(), self.git_guard.take(), real_path(&self.work()));
+        let (after, undone) = block_in_place(|| {
+            let mut after = scan.as_ref().map(Scan::look);
+            let found = self.repositories(after.as_mut().map(|tree| std::mem::take(&mut tree.repositories)));
             let name_of = |path: &Path| {
-                let staged = path.strip_prefix(guildhall_workspace::real_path(&work)).ok().map(Path::to_owned);
+                let staged = path.strip_prefix(&work).ok().map(Path::to_owned);
                 staged.or_else(|| files.access.name_of(path)).unwrap_or_else(|| path.to_owned())
             };
-            collected.notes = block_in_place(|| guard.finish(name_of));
-        }
+            let undone = guard.map(|guard| guard.finish(&found, name_of)).unwrap_or_default();
+            // What was put back is no change.
+            (if undone.is_empty() { after } else { scan.as_ref().map(Scan::look) }, undone)
+        });
+        let Collected { files: known, folders, notes } = self.take_back(call, files).await;
+        let receipt = match scan.zip(after) {
+            Some((scan, after)) => block_in_place(|| scan.receipt(files, after, folders, known)),
+            None => Receipt { files: known, ..Receipt::default() },
+        };
+        (receipt, [undone, notes].concat())
+    }
+
+    async fn take_back(self, call: &Call, files: &Files) -> Collected {
+        let (mut collected, work) = (Collected::default(), self.work());
         if !work.is_dir() {
             collected.notes.push("its working folder was removed, so no top-level file was kept".to_owned());
             return collected;
@@ -218,7 +280,7 @@ impl Stage {
         let staged = self.work().join(name);
         let path = name.to_str().ok_or_else(|| ToolError::refused("its name is not UTF-8"))?;
         let after = match fs::symlink_metadata(&staged).map(|found| found.file_type()) {
-            Ok(kind) if kind.is_symlink() && self.links.contains(name) => return Ok(None),
+            Ok(kind) if self.links.contains(name) && (kind.is_symlink() || self.is_mounted(name)) => return Ok(None),
             Ok(kind) if kind.is_dir() => {
                 let is_ours = self.links.iter().chain(self.copies.keys()).any(|placed| placed.starts_with(name));
                 let is_whole = !is_ours && !self.holds_protected(&files.access.resolve(name, Mode::Write)?.path());
