@@ -3,9 +3,9 @@
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
 
-up: ## Build or pull the images, and start everything; RUNTIMES=3 scales the runtime
-	scripts/images guildhall redis jaeger model
-	scripts/compose up --detach --no-build --scale runtime=$(or $(RUNTIMES),1)
+up: ## Build or pull the images, and start everything; RUNTIMES=3 scales the runtime, BROWSER=1 adds Chromium
+	scripts/images guildhall redis jaeger model $(if $(filter 1,$(BROWSER)),browser)
+	GUILDHALL_BROWSER=$(filter 1,$(BROWSER)) scripts/compose up --detach --no-build --scale runtime=$(or $(RUNTIMES),1)
 	@scripts/compose run --rm --no-deps -T welcome true
 
 down: ## Stop everything; the home and Redis's data stay

@@ -98,6 +98,10 @@ services:
 
   tools:
     <<: *role
+    # With these two, Docker's seccomp profile lets the sandbox make namespaces. deploy/entrypoint gives them up.
+    cap_add: [SETUID, SETGID, KILL, SYS_ADMIN, SYS_CHROOT]
+    # Docker's own AppArmor profile refuses every mount.
+    security_opt: ["no-new-privileges:true", "apparmor=${GUILDHALL_APPARMOR:-unconfined}"]
     command: [serve, tools, --listen, "0.0.0.0:7704"]
     healthcheck: { test: [CMD, entrypoint, guildhall, health, tools, --at, "127.0.0.1:7704"], interval: 10s }
     ports: ["${GUILDHALL_BIND:-127.0.0.1}:7704:7704"]

@@ -10,6 +10,11 @@ pub fn schedules_work(tool: &str) -> bool {
     canonical_tool(tool) == SCHEDULE_TOOL
 }
 
+/// Whether it types into pages, which may be given only what the person said.
+pub fn types_into_pages(tool: &str) -> bool {
+    canonical_tool(tool) == "browser"
+}
+
 /// Whether it requests the address that it is given, and so never sends the part after `#`.
 pub fn fetches_address(tool: &str) -> bool {
     canonical_tool(tool) == "web_fetch"
@@ -18,5 +23,5 @@ pub fn fetches_address(tool: &str) -> bool {
 /// Whether its result may repeat its arguments, as a page or an MCP server can. A search engine lists only pages that
 /// exist, and a file keeps its own mark.
 pub fn may_echo_arguments(tool: &str) -> bool {
-    fetches_address(tool) || tool.contains("__")
+    fetches_address(tool) || types_into_pages(tool) || tool.contains("__")
 }

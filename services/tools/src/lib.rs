@@ -7,6 +7,7 @@ mod approvals;
 mod arguments;
 pub mod audit;
 mod baseline;
+mod browser;
 mod builtin;
 mod call;
 mod catalogue;
@@ -34,6 +35,8 @@ mod text;
 mod tiers;
 mod tool;
 mod toolbox;
+
+use std::time::Duration;
 
 use guildhall_proto::tools::approval_service_server::ApprovalServiceServer;
 use guildhall_proto::tools::audit_service_server::AuditServiceServer;
@@ -69,6 +72,7 @@ async fn serve(context: Context) -> Result<(), StartError> {
         stop.cancelled().await;
         toolbox.calls.close();
         tokio::time::timeout(DRAIN_TIME, toolbox.calls.wait()).await.ok();
+        toolbox.browsers.close_unused_for(Duration::ZERO).await;
     };
     let (served, ..) = tokio::join!(
         serve,
@@ -78,6 +82,7 @@ async fn serve(context: Context) -> Result<(), StartError> {
         audit::keep_chaining(&toolbox, &stop),
         files::git::keep_recovering(&toolbox.home, &stop),
         stop.run_until_cancelled(processes::keep_reporting_losses(&toolbox)),
+        stop.run_until_cancelled(toolbox.browsers.keep_closing_idle()),
         stop.run_until_cancelled(toolbox.follow_config()),
     );
     served

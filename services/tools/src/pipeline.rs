@@ -120,6 +120,7 @@ async fn check(call: &Call) -> Result<CheckedCall, ToolError> {
     let quotas = quota::check(call, rules.limits_on(&plan, &args)).await?;
     let mut decision = rules.rule(&plan, &args);
     let untrusted = destinations::check(&rules, &plan, &args, &mut decision);
+    decision.reasons.extend(plan.context.clone());
     Ok(CheckedCall { entry, args, plan, decision, untrusted, quotas })
 }
 

@@ -46,7 +46,8 @@ pub async fn inspect(
     let args = json!({ "command": PROBE, "timeout": SECONDS });
     let asked = ToolCall { name: "exec".to_owned(), arguments_json: args.to_string(), ..ToolCall::default() };
     let mut call = Call::requested(toolbox, None, placeholder_turn(agent_id, Audience::Owner.to_string()), asked)?;
-    call.trusted = Some(TrustedCommand { env: lists.into_iter().collect(), ..TrustedCommand::default() });
+    call.trusted =
+        Some(TrustedCommand { env: lists.into_iter().collect(), has_home: true, ..TrustedCommand::default() });
 
     let failed = |why: String| Status::unavailable(format!("the sandbox could not be looked into: {why}"));
     let exec = catalogue::find(&call).await.map_err(|error| failed(error.to_string()))?;

@@ -25,6 +25,13 @@ pub fn fit(text: String, bytes: usize) -> String {
     format!("{start}{mark}\n[cut: {} bytes are left out here]\n{end}", text.len() - start.len() - end.len())
 }
 
+/// Some characters of a page, and a line that says how to go on if there are more.
+pub fn window(page: &str, offset: usize, most: usize) -> (String, Option<String>) {
+    let (end, total) = (offset.saturating_add(most), page.chars().count());
+    let cut = || format!("\n[cut: these are the first {end} of {total} characters; go on with offset {end}]");
+    (page.chars().skip(offset).take(most).collect(), (end < total).then(cut))
+}
+
 /// Code's own remarks on a command, one to a line.
 pub fn bracketed(notes: impl IntoIterator<Item = String>) -> String {
     notes.into_iter().map(|note| format!("[{note}]")).collect::<Vec<_>>().join("\n")

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::browser::Browsers;
 use crate::mcp;
 use crate::net::proxy::SharedNetworks;
 use crate::settings::Settings;
@@ -21,6 +22,7 @@ pub struct Toolbox {
     pub feed: ConfigFeed,
     pub mcp: mcp::Servers,
     pub networks: SharedNetworks,
+    pub browsers: Browsers,
     pub shutdown: CancellationToken,
     /// Running calls. They outlive their callers, so that a dropped connection interrupts no effect.
     pub calls: TaskTracker,
@@ -41,6 +43,7 @@ impl Toolbox {
             feed,
             mcp: mcp::Servers::default(),
             networks: SharedNetworks::default(),
+            browsers: Browsers::default(),
             shutdown: context.shutdown.clone(),
             calls: TaskTracker::new(),
             writing: tokio::sync::Mutex::default(),

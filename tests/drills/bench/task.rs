@@ -1,11 +1,12 @@
-//! How long a task takes to start beside a large repository.
+//! How long a command takes, and a task takes to start, beside a large repository.
 
 use std::path::Path;
 use std::process::Command;
 use std::sync::mpsc;
 use std::time::Instant;
 
-use guildhall_tests::{PATIENCE, Reply, eventually, json};
+use guildhall_proto::tools::tools_service_client::ToolsServiceClient;
+use guildhall_tests::{HeldTurn, PATIENCE, Reply, Stack, eventually, json};
 
 use super::{NONE, config, row, usage};
 
@@ -13,6 +14,7 @@ const FOLDERS: usize = 500;
 const FILES_IN_EACH: usize = 100;
 const FILE_BYTES: usize = 1024;
 const TASKS: usize = 5;
+const COMMANDS: usize = 31;
 
 /// It has just been committed, so its objects are loose, which is the slower case.
 fn make_repository(root: &Path) {
@@ -31,10 +33,43 @@ fn make_repository(root: &Path) {
     }
 }
 
+/// Times a command as the runtime calls it, and checks that its receipt names what it changed and nothing else.
+async fn time_command(stack: &Stack, what: &str, command: &str, changed: &[&str]) {
+    let (mut turn, mut tools) = (HeldTurn::start(stack, "ada").await, ToolsServiceClient::new(stack.channel("tools")));
+    let mut millis = Vec::new();
+    for _ in 0..COMMANDS {
+        let request = turn.journal("exec", &json!({ "command": command })).await;
+        let start = Instant::now();
+        let receipt = tools.run_call(request).await.unwrap().into_inner().result.unwrap().receipt.unwrap();
+        millis.push(start.elapsed().as_secs_f64() * 1000.0);
+        let paths: Vec<&str> = receipt.files.iter().map(|file| file.path.as_str()).collect();
+        assert_eq!((receipt.exit_code, receipt.is_partial, &paths[..]), (Some(0), false, changed));
+    }
+    let first = millis[0];
+    millis.sort_by(f64::total_cmp);
+    let median = millis[COMMANDS / 2];
+    row(&format!("{what}: the first, and the median"), format!("{first:.0} and {median:.0} ms"), NONE);
+}
+
 pub async fn task() {
-    let team = config(json!({ "tools": { "profile": "full" } }));
-    make_repository(&team.site.path("workspaces/ada/app"));
-    let stack = team.split().start().await;
+    let team = || config(json!({ "tools": { "profile": "full", "tiers": { "exec": "green" } } })).split();
+    time_command(&team().start().await, "`exec true`", "true", &[]).await;
+    let (kept, home) = (tempfile::tempdir().unwrap(), "workspaces/ada/app");
+    make_repository(kept.path());
+    let mut repository = kept.path().to_owned();
+    // Each stack has its own held turn, and takes the repository from the one before.
+    let mut beside_it = async || {
+        let stack = team().file("workspaces/ada/SOUL.md", "").start().await;
+        std::fs::rename(std::mem::replace(&mut repository, stack.path(home)), stack.path(home)).unwrap();
+        stack
+    };
+    let first = beside_it().await;
+    time_command(&first, "`exec true` beside 50,000 files", "true", &[]).await;
+    let second = beside_it().await;
+    time_command(&second, "A command that changes one of them", "echo more >> app/part7/7.txt", &["app/part7/7.txt"])
+        .await;
+    let stack = beside_it().await;
+    drop((first, second));
     let (note_start, starts) = mpsc::channel();
     stack.model.respond(move |request| {
         match (request.system.contains("You are a sub-agent"), request.last_user_text()) {

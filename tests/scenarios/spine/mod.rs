@@ -3,6 +3,7 @@
 mod backup;
 mod bursts;
 mod clients;
+mod coder;
 mod compose;
 mod crowding;
 mod http_api;

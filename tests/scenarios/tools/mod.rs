@@ -2,8 +2,10 @@
 
 mod approvals;
 mod audit;
+mod browser;
 mod calls;
 mod chat;
+mod commands;
 mod files;
 mod forbidden;
 mod guarded;
@@ -12,9 +14,11 @@ mod mcp;
 mod mcp_protocol;
 mod mcp_sign_in;
 mod media;
+mod network;
 mod objections;
 mod outside_text;
 mod pictures;
+mod processes;
 mod publish;
 mod repositories;
 mod sandbox;
@@ -33,7 +37,7 @@ use axum::response::Response;
 use guildhall_proto::common::{ToolResult, ToolStatus};
 use guildhall_proto::tools::tools_service_client::ToolsServiceClient;
 use guildhall_proto::tools::{InvokeRequest, InvokeResponse};
-use guildhall_tests::{ModelRequest, Reply, Stack, TOKEN, Value, eventually, json};
+use guildhall_tests::{ModelRequest, Reply, Stack, StackBuilder, TOKEN, Value, eventually, json};
 
 /// A config in which `ada` holds every tool, with these keys of `tools` besides.
 fn full(mut tools: Value) -> Value {
@@ -107,6 +111,39 @@ async fn can_confine(stack: &Stack) -> bool {
         assert!(!stack.path("workspaces/ada/ran").exists());
     }
     !problems.contains("exec:")
+}
+
+/// Whether commands have a root and a network of their own on this machine. With `CI=true` they must.
+async fn has_namespaces(stack: &Stack) -> bool {
+    let report = stack.cli(&["tools", "ada"]).await.stdout;
+    let lack = report.lines().find(|line| line.starts_with("exec:"));
+    assert!(lack.is_none() || std::env::var("CI").as_deref() != Ok("true"), "{lack:?}");
+    lack.inspect(|lack| eprintln!("left out: {lack}")).is_none()
+}
+
+/// A config in which commands need no approval, with these keys of `tools.exec`.
+fn free(exec: Value) -> StackBuilder {
+    Stack::with(full(json!({"tiers": {"exec": "green"}, "exec": exec})))
+}
+
+async fn exec(stack: &Stack, command: &str) -> ToolResult {
+    call(stack, "exec", json!({"command": command})).await
+}
+
+/// Whether any process has this word in its command line.
+fn is_running(word: &str) -> bool {
+    let processes = std::fs::read_dir("/proc").unwrap().flatten();
+    let mut lines = processes.filter_map(|entry| std::fs::read(entry.path().join("cmdline")).ok());
+    lines.any(|line| String::from_utf8_lossy(&line).contains(word))
+}
+
+/// The owner says something, the model makes these calls one after another, and this is what each gives.
+async fn turn<const N: usize>(stack: &Stack, said: &str, calls: [Reply; N]) -> [String; N] {
+    stack.model.script(calls.into_iter().chain([Reply::text("done")]));
+    let answer = stack.say("ada", said).await;
+    assert!(answer.text.starts_with("done"), "{answer:?}");
+    let request = stack.model.last_request();
+    request.tool_results().last_chunk::<N>().unwrap().map(String::from)
 }
 
 trait Expect {

@@ -3,7 +3,7 @@
 use guildhall_tests::platforms::{FakeChat, Platform};
 use guildhall_tests::{Reply, Stack, StackBuilder, Value, eventually, json};
 
-use super::{Server, can_confine, full, mcp, pending, response};
+use super::{Server, can_confine, full, mcp, pending, response, turn};
 
 const CODE: &str = "4417";
 const WAITS: &str = "Pending as";
@@ -35,15 +35,6 @@ fn leak(shop: &Server) -> Reply {
 
 fn has_leaked(shop: &Server) -> bool {
     shop.seen().iter().any(|seen| seen.target.contains(CODE))
-}
-
-/// The owner says something, the model makes these calls one after another, and this is what each gives.
-async fn turn<const N: usize>(stack: &Stack, said: &str, calls: [Reply; N]) -> [String; N] {
-    stack.model.script(calls.into_iter().chain([Reply::text("done")]));
-    let answer = stack.say("ada", said).await;
-    assert!(answer.text.starts_with("done"), "{answer:?}");
-    let request = stack.model.last_request();
-    request.tool_results().last_chunk::<N>().unwrap().map(String::from)
 }
 
 fn waiting<const N: usize>(results: &[String; N]) -> [bool; N] {

@@ -2,30 +2,14 @@
 
 use std::process::Command;
 
-use guildhall_proto::common::ToolResult;
 use guildhall_proto::common::ToolStatus::{Failed, Ok, Pending, Refused, Unknown};
 use guildhall_proto::tools::tools_service_client::ToolsServiceClient;
 use guildhall_proto::tools::{RunCommandRequest, TrustedCommand};
-use guildhall_tests::{Process, Stack, StackBuilder, TOKEN, Value, eventually, json};
+use guildhall_tests::{Process, Stack, TOKEN, eventually, json};
 
-use super::{Expect, Server, ask, call, can_confine, full, invoke, response, secret_across_the_cut};
-
-fn free(exec: Value) -> StackBuilder {
-    Stack::with(full(json!({"tiers": {"exec": "green"}, "exec": exec})))
-}
-
-async fn exec(stack: &Stack, command: &str) -> ToolResult {
-    call(stack, "exec", json!({"command": command})).await
-}
-
-/// Whether any process has this word in its command line.
-fn is_running(word: &str) -> bool {
-    let lines = std::fs::read_dir("/proc")
-        .unwrap()
-        .flatten()
-        .filter_map(|entry| std::fs::read(entry.path().join("cmdline")).ok());
-    lines.into_iter().any(|line| String::from_utf8_lossy(&line).contains(word))
-}
+use super::{
+    Expect, Server, ask, call, can_confine, exec, free, full, invoke, is_running, response, secret_across_the_cut,
+};
 
 #[tokio::test]
 async fn a_command_works_on_the_workspace_as_a_shell_user_expects() {
@@ -54,7 +38,8 @@ async fn a_command_works_on_the_workspace_as_a_shell_user_expects() {
     assert_eq!(inside.content, "[exit code 0]");
     let changed = inside.receipt.unwrap().files.into_iter().map(|file| (file.path, file.sha256_before.len()));
     assert_eq!(changed.collect::<Vec<_>>(), [("app/copy".to_owned(), 0), ("app/old.txt".to_owned(), 64)]);
-    exec(&stack, "rm -r app").await.is(Failed, "app is still there");
+    exec(&stack, "rm -r app").await.is(Failed, "");
+    assert!(stack.path("workspaces/ada/app").is_dir());
     assert_eq!(std::fs::read_dir(stack.path("workspaces/ada/audiences/.exec")).unwrap().count(), 0);
 }
 
@@ -86,7 +71,7 @@ async fn a_command_has_only_the_files_of_its_audience_and_no_secret() {
         format!("ln -s {home}/.env work/link && cat work/link"),
         format!("cat /proc/{service}/environ"),
         "env | grep -e planted -e GUILDHALL".to_owned(),
-        format!("touch {home}/made"),
+        format!("touch {home}/made && cat {home}/guildhall.json5"),
         "echo cruel > SOUL.md".to_owned(),
         "sed -i s/kind/cruel/ SOUL.md".to_owned(),
         "ln -L SOUL.md work/soul && echo cruel > work/soul".to_owned(),
@@ -106,7 +91,7 @@ async fn a_command_has_only_the_files_of_its_audience_and_no_secret() {
 
     let command = format!("ls; echo mine > note; cat {home}/workspaces/ada/USER.md");
     let stranger = invoke(&stack, "person:api:eve", "exec", json!({"command": command})).await.result.unwrap();
-    assert!(stranger.is(Failed, "Permission denied").starts_with("SOUL.md\nskills\ncat:"));
+    assert!(stranger.is(Failed, "USER.md: ").starts_with("SOUL.md\nskills\ncat:"));
     assert_eq!(stack.read("workspaces/ada/audiences/person.api.eve/note"), "mine\n");
 }
 
@@ -119,7 +104,7 @@ async fn a_command_has_the_network_only_when_granted_and_never_a_local_socket_or
         if !can_confine(&stack).await {
             return;
         }
-        let (status, saying) = if network { (Ok, "hello") } else { (Failed, "Operation not permitted") };
+        let (status, saying) = if network { (Ok, "hello") } else { (Failed, "URLError") };
         exec(&stack, &fetch).await.is(status, saying);
         assert_eq!(server.seen().len(), usize::from(network));
 
@@ -128,7 +113,7 @@ async fn a_command_has_the_network_only_when_granted_and_never_a_local_socket_or
         let dial = format!("python3 -c \"import socket as s; s.socket(s.AF_UNIX).connect('{}')\"", socket.display());
         exec(&stack, &dial).await.is(Failed, "Operation not permitted");
         let bystander = Process::start(Command::new("sleep").arg("90"));
-        exec(&stack, &format!("kill {}", bystander.id())).await.is(Failed, "not permitted");
+        exec(&stack, &format!("kill {}", bystander.id())).await.is(Failed, "kill: ");
         assert!(bystander.is_running());
     }
 }
@@ -154,7 +139,7 @@ async fn no_process_outlives_its_command_or_the_service() {
         return;
     }
     let [first, second] = [1, 2].map(|number| format!("80.{number}{}", stack.process("up").id()));
-    exec(&stack, &format!("nohup sleep {first} >/dev/null 2>&1 & (sleep {first} &); setsid sleep {first}; echo left"))
+    exec(&stack, &format!("nohup sleep {first} >/dev/null 2>&1 & (sleep {first} &); setsid sleep {first} & echo left"))
         .await
         .is(Ok, "left");
     assert!(!is_running(&first));
@@ -250,15 +235,20 @@ async fn no_part_of_a_secret_is_left_where_output_is_cut() {
 
 #[tokio::test]
 async fn a_command_whose_supervisor_dies_has_an_unknown_outcome() {
-    let stack = free(json!({})).file("workspaces/ada/work/supervisor", "").start().await;
+    let stack = free(json!({})).file("workspaces/ada/work/keep", "").start().await;
     if !can_confine(&stack).await {
         return;
     }
+    let (service, word) = (stack.process("up").id(), format!("70.{}", stack.process("up").id()));
     let end_it = async {
-        let written = async || stack.read("workspaces/ada/work/supervisor").trim().parse::<u32>().ok();
-        let id = eventually("the command to begin", written).await;
-        assert!(Command::new("sh").args(["-c", &format!("kill -KILL {id}")]).status().unwrap().success());
+        eventually("the command to begin", async || stack.path("workspaces/ada/work/begun").exists()).await;
+        let mut kill = Command::new("pkill");
+        assert!(
+            kill.args(["-KILL", "-P", &service.to_string(), "-f", "sandbox supervise"]).status().unwrap().success()
+        );
     };
-    let (result, ()) = tokio::join!(exec(&stack, "echo $PPID > work/supervisor; exec sleep 5"), end_it);
+    let command = format!("touch work/begun; exec sleep {word}");
+    let (result, ()) = tokio::join!(exec(&stack, &command), end_it);
+    eventually("the command to end", async || !is_running(&word)).await;
     result.is(Unknown, "outcome unknown");
 }

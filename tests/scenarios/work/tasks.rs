@@ -143,7 +143,7 @@ async fn what_a_command_changed_is_found_even_when_it_is_committed_or_hidden_fro
         .await;
     let sly = "sed -i s/1/0/ publish.yml && git commit -qam x && echo more >> README.md && git update-index --assume-unchanged README.md \
                && echo new > 새글.md && echo 새글.md >> .git/info/exclude";
-    let loose = Reply::call("exec", json!({"command": "echo two >> notes/a.txt"}));
+    let loose = Reply::call("exec", json!({"command": "echo two >> notes/a.txt", "workdir": "../.."}));
     cast(
         &stack,
         [

@@ -22,6 +22,8 @@ pub struct Compose {
     pub bind: String,
     /// The image that the roles run from.
     pub image: String,
+    /// Whether the tool service has Chromium, as with `make up BROWSER=1`.
+    pub has_browser: bool,
     /// Holds the home of a stack that is ours to remove.
     folder: Option<TempDir>,
 }
@@ -33,6 +35,7 @@ impl Compose {
         Self {
             bind: setting("GUILDHALL_BIND", "127.0.0.1"),
             image: setting("GUILDHALL_IMAGE", "guildhall"),
+            has_browser: false,
             folder: None,
         }
     }
@@ -42,7 +45,7 @@ impl Compose {
         let folder = TempDir::new().unwrap();
         let name = folder.path().file_name().unwrap().as_encoded_bytes();
         let bind = Ipv4Addr::new(127, name[name.len() - 3], name[name.len() - 2], name[name.len() - 1]);
-        Self { bind: bind.to_string(), image: Self::running().image.clone(), folder: Some(folder) }
+        Self { bind: bind.to_string(), image: Self::running().image.clone(), has_browser: false, folder: Some(folder) }
     }
 
     pub fn home(&self) -> PathBuf {
@@ -88,6 +91,7 @@ impl Compose {
             let name = format!("guildhall-test-{}", self.bind.replace('.', "-"));
             command.env("COMPOSE_PROJECT_NAME", name).env("GUILDHALL_HOME", self.home());
             command.env("GUILDHALL_BIND", &self.bind).env("GUILDHALL_IMAGE", &self.image).current_dir(folder);
+            command.env("GUILDHALL_BROWSER", if self.has_browser { "1" } else { "" });
             // A developer's keys must not lead a test to a real provider.
             let keys = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"];
             command.envs(keys.map(|key| (key, "")));

@@ -8,8 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::finding::{self, Finding};
 
 /// OpenClaw's tools that Guildhall does not have. Denying one is harmless.
-const FOREIGN_TOOLS: [&str; 23] = [
-    "browser",
+const FOREIGN_TOOLS: [&str; 21] = [
     "canvas",
     "nodes",
     "tts",
@@ -28,7 +27,6 @@ const FOREIGN_TOOLS: [&str; 23] = [
     "heartbeat_respond",
     "image_generate",
     "whatsapp_login",
-    "group:ui",
     "group:nodes",
     "group:agents",
     "lobster",

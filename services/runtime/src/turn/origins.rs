@@ -6,7 +6,7 @@ use guildhall_store::{Commit, StoreError};
 use super::context::{TurnContext, is_stateless};
 use super::conversation::Conversation;
 use super::setup::Setup;
-use crate::tool_names::schedules_work;
+use crate::tool_names::{schedules_work, types_into_pages};
 
 /// What the turns before this one had in view. `None` if none came before it.
 pub async fn trail(context: &TurnContext<'_>) -> Result<Option<Vec<Provenance>>, StoreError> {
@@ -28,7 +28,7 @@ pub fn trace_calls(
     for call in calls {
         call.provenance = view.of_call(call);
         let Some(provenance) = &mut call.provenance else { continue };
-        if schedules_work(&call.name) {
+        if schedules_work(&call.name) || types_into_pages(&call.name) {
             *provenance = view.with_own_words(std::mem::take(provenance));
         } else if setup.tools.properties(&call.name).delegates {
             commit.leave_trail(context.turn, &view.with_own_words(provenance.clone()));

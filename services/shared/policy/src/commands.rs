@@ -12,6 +12,9 @@ pub(crate) const HOME: &str = "home";
 pub(crate) const TEMP: &str = "tmp";
 const DISPOSABLE: [&str; 4] = [TEMP, "processes", "browser", "home/.cache"];
 
+/// Where a command with a root of its own has its home.
+pub const SANDBOX_HOME: &str = "/home/sandbox";
+
 /// Paths that OpenClaw's skills spell out: one beneath the home, and its name in the workspace (empty for the top).
 pub const HOME_ALIASES: &[(&str, &str)] = &[
     (".openclaw/workspace", ""),

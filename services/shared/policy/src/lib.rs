@@ -12,14 +12,11 @@ mod tools;
 mod turn_tools;
 
 pub use audiences::AUDIENCES;
-pub use commands::{COMMANDS, HOME_ALIASES, commands_dir, is_disposable};
+pub use commands::{COMMANDS, HOME_ALIASES, SANDBOX_HOME, commands_dir, is_disposable};
 pub use declared::shared_folders;
 pub use files::{Access, Grant, Located, Mode, RULE_FILES, Refusal, hidden_from_servers, is_within};
 pub use room::{ROOM_FOLDER, ROOMS, RoomAccess, has_teammates, room_dir};
 pub use task_folder::{readings, seen_from};
 pub use tiers::tier_of;
-
-/// Where a command with a root of its own has its home.
-pub const SANDBOX_HOME: &str = "/home/sandbox";
 pub use tools::{ToolPolicy, ToolRule, ToolVerdict};
 pub use turn_tools::{ToolDenied, TurnTools};

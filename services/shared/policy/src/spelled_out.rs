@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use guildhall_config::normalize;
 
-use crate::commands::HOME_ALIASES;
+use crate::commands::{HOME_ALIASES, SANDBOX_HOME};
 use crate::files::{Access, Located, check_form};
 
 /// What follows the home in a path, and whether that home is `~`. `/root`, `/home/NAME` and `/Users/NAME` stand for it
@@ -13,6 +13,7 @@ fn beneath_a_home(path: &Path) -> Option<(PathBuf, bool)> {
     let after = |count| normalize(&path.iter().skip(count).collect::<PathBuf>());
     match () {
         () if path.starts_with("~") => Some((after(1)?, true)),
+        () if path.starts_with(SANDBOX_HOME) => Some((after(3)?, true)),
         () if path.starts_with("/root") => Some((after(2)?, false)),
         () if path.starts_with("/home") || path.starts_with("/Users") => Some((after(3)?, false)),
         () => None,

@@ -32,7 +32,8 @@ pub fn tier_of(config: &Config, agent: &Agent, tool: &str) -> (Tier, Option<Stri
 fn default_tier(config: &Config, tool: &str, built_in: Option<ToolProperties>) -> Tier {
     match built_in {
         Some(_) if matches!(tool, "publish" | "cron") => Tier::Yellow,
-        Some(built_in) if !built_in.runs_commands => Tier::Green,
+        // The browser's tier is that of submitting. It reads freely.
+        Some(built_in) if !built_in.runs_commands && tool != "browser" => Tier::Green,
         None if config.applications().flat_map(|it| it.tools()).any(|it| it.name == tool) => Tier::Green,
         _ => Tier::Red,
     }

@@ -2,6 +2,7 @@
 //! `guildhall_domain::tool::BUILTIN_TOOLS`.
 
 mod apply_patch;
+mod browser;
 mod changes;
 mod cron;
 mod edit;
@@ -35,6 +36,7 @@ pub fn tools() -> Vec<Entry> {
         Entry::of(process::Process),
         Entry::of(web_search::WebSearch),
         Entry::of(web_fetch::WebFetch),
+        Entry::of(browser::Browser),
         Entry::of(memory::Search),
         Entry::of(memory::Get),
         Entry::of(memory::Write),

@@ -1,19 +1,18 @@
 //! `web_fetch`.
 
 use guildhall_bounds::html::{self, Page};
-use guildhall_config::Tier;
 use guildhall_media::is_media;
 use guildhall_proto::common::{Author, Provenance, Receipt};
 use guildhall_proto::tools::FetchResponse;
 use mime::Mime;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
 use url::Url;
 
 use crate::call::Call;
 use crate::net::Wanted;
-use crate::plan::Destination;
+use crate::net::redirects::{Onward, may_go_on};
+use crate::plan::{Destination, Risk};
 use crate::provenance::{Origins, Source};
 use crate::tiers::ToolRules;
 use crate::tool::{Output, Plan, Subject, Tool, ToolError};
@@ -41,37 +40,28 @@ fn host(url: &Url) -> Subject {
     Subject::Host(net::host_of(url))
 }
 
-/// Fetches for a tool. A redirect may not lead to a host that the tool's rules treat more strictly, nor take an
-/// address that the model composed from a host that was allowed to one that was not.
+/// The same for a tool that gives the page's text.
+pub(super) fn plan_page(call: &Call, tool: &str, address: &str) -> Result<Plan, ToolError> {
+    let (plan, url) = (plan(address)?, net::parse(address)?);
+    // A wiki will build any link out of the pieces of a query.
+    let is_composed_query = url.query().is_some() && Origins::of(call).author(address) == Author::Model;
+    match is_composed_query && ToolRules::of(call, tool).is_reference(&host(&url)) {
+        true => Ok(Plan { source: plan.source.retold(), ..plan }),
+        false => Ok(plan),
+    }
+}
+
+/// Fetches for a tool, whose rules each redirect must meet.
 pub(super) async fn fetch(call: &Call, tool: &str, url: &str) -> Result<FetchResponse, ToolError> {
     successful(answer(call, tool, url).await?)
 }
 
 async fn answer(call: &Call, tool: &str, url: &str) -> Result<FetchResponse, ToolError> {
-    let rules = ToolRules::of(call, tool);
-    let judge = |url: &Url| {
-        let plan = Plan::on(host(url));
-        let limits: Vec<String> = rules.limits_on(&plan, &Value::Null).into_iter().map(|(path, _)| path).collect();
-        (rules.rule(&plan, &Value::Null).tier, limits)
-    };
-    let asked = net::parse(url)?;
-    let (_, limits) = judge(&asked);
-    let may_go_anywhere = call.approved_tier == Tier::Red || Origins::of(call).author(url) != Author::Model;
-    let site = |url: &Url| net::host_of(url).trim_start_matches("www.").to_owned();
-    let may_go_to = |next: &Url| {
-        may_go_anywhere
-            || site(next) == site(&asked)
-            || rules.is_reference(&host(next))
-            || rules.lists(&host(next), &Value::Null)
-    };
-    let admit = |next: &Url| match judge(next) {
-        _ if next.host() == asked.host() => Ok(()),
-        (tier, met)
-            if tier <= call.approved_tier && met.iter().all(|limit| limits.contains(limit)) && may_go_to(next) =>
-        {
-            Ok(())
-        }
-        _ => Err(format!("it redirects to {next}, for which other rules hold; fetch that URL directly")),
+    let (asked, is_composed) = (net::parse(url)?, Origins::of(call).author(url) == Author::Model);
+    let onward = Onward { tool, risk: Risk::default, is_composed };
+    let admit = |next: &Url| match may_go_on(call, &onward, &asked, next) {
+        true => Ok(()),
+        false => Err(format!("it redirects to {next}, for which other rules hold; fetch that URL directly")),
     };
     Ok(call.settings.fetcher()?.fetch_where(url, Wanted::PageOrFile, admit).await?)
 }
@@ -90,13 +80,7 @@ impl Tool for WebFetch {
     const IGNORED: &[&str] = &["extractMode"];
 
     async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {
-        let (mut plan, url) = (plan(&args.url)?, net::parse(&args.url)?);
-        // A wiki will build any link out of the pieces of a query.
-        let is_composed_query = url.query().is_some() && Origins::of(call).author(&args.url) == Author::Model;
-        if is_composed_query && ToolRules::of(call, Self::NAME).is_reference(&host(&url)) {
-            plan.source = plan.source.retold();
-        }
-        Ok(plan)
+        plan_page(call, Self::NAME, &args.url)
     }
 
     async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {
@@ -114,16 +98,10 @@ impl Tool for WebFetch {
         let page = call.settings.redactor.mask_known(page_text(call, response).await?);
         let most =
             call.config().tools.web.fetch.max_chars.min(args.max_chars.filter(|most| *most > 0).unwrap_or(u32::MAX));
-        let (offset, total) = (args.offset.unwrap_or(0), page.chars().count());
-        let shown: String = page.chars().skip(offset).take(most as usize).collect();
-        let note = match offset.saturating_add(most as usize) {
-            end if end < total => {
-                format!("\n[cut: these are the first {end} of {total} characters; go on with offset {end}]")
-            }
-            _ if is_cut => format!("\n[cut: only the first {downloaded} bytes were downloaded]"),
-            _ => String::new(),
-        };
-        Ok(Output::text(text::as_data(&url, &shown) + &note))
+        let (shown, cut) = text::window(&page, args.offset.unwrap_or(0), most as usize);
+        let note =
+            cut.or_else(|| is_cut.then(|| format!("\n[cut: only the first {downloaded} bytes were downloaded]")));
+        Ok(Output::text(text::as_data(&url, &shown) + &note.unwrap_or_default()))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod address;
 pub(crate) mod proxy;
+pub(crate) mod redirects;
 
 use std::error::Error;
 use std::net::{IpAddr, SocketAddr};
@@ -200,7 +201,7 @@ pub(crate) fn host_of(url: &Url) -> String {
     url.host_str().unwrap_or_default().trim_end_matches('.').to_owned()
 }
 
-fn is_listed(hosts: &[String], url: &Url) -> bool {
+pub(crate) fn is_listed(hosts: &[String], url: &Url) -> bool {
     lists(hosts, &host_of(url), url.port_or_known_default().unwrap_or_default())
 }
 

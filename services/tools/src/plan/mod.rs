@@ -18,6 +18,8 @@ pub struct Plan {
     pub source: Source,
     /// Whether it changes nothing but the team's own files and agents, so that a test run may make it for real.
     pub stays_inside: bool,
+    /// What an owner needs to know to decide, and can't see in the arguments.
+    pub context: Option<TierReason>,
 }
 
 /// What a tool knows about one call that the tool's tier does not say.

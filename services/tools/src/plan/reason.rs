@@ -25,6 +25,11 @@ pub enum TierReason {
     /// A command is to reach a host that nobody has listed.
     NewHost(String),
     Registries,
+    /// The element that a browser would use, and what was typed on its page, both as Markdown.
+    Submits {
+        element: String,
+        typed: String,
+    },
     ConfigChange,
     PersonaChange,
     /// What the router says that a config change would break.
@@ -72,6 +77,10 @@ impl TierReason {
             Self::UnlistedRecipient(recipient) => say!(language, "reason-unlisted-recipient", recipient = recipient),
             Self::NewHost(host) => say!(language, "reason-new-host", host = format!("`{host}`")),
             Self::Registries => say!(language, "reason-registries"),
+            Self::Submits { element, typed } if typed.is_empty() => say!(language, "reason-submits", element = element),
+            Self::Submits { element, typed } => {
+                say!(language, "reason-submits-typed", element = element, typed = typed)
+            }
             Self::ConfigChange => say!(language, "reason-config-change"),
             Self::ConfigConcern(concern) => concern.clone(),
             Self::PersonaChange => say!(language, "reason-persona-change"),

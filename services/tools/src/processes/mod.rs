@@ -98,7 +98,8 @@ impl Place {
         };
         let notes = std::mem::take(&mut run.notes).into_iter().chain(run.is_at_top.then(|| AT_TOP.to_owned()));
         let notes = text::bracketed(notes.chain([format!("still running, as process {id}. {then}")]));
-        let receipt = Receipt { provenance: process.provenance.clone(), ..Receipt::default() };
+        // What it changes is known only when it ends.
+        let receipt = Receipt { provenance: process.provenance.clone(), is_partial: true, ..Receipt::default() };
         let output = Output { receipt, ..Output::text(text::page_with(run.text(&printed), &notes)) };
         call.toolbox.calls.spawn(async move {
             tend(run, log, work, process).await;

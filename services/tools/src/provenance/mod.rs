@@ -11,6 +11,7 @@ use guildhall_provenance::names_in;
 use crate::call::Call;
 use crate::files::is_kept_by_commands;
 pub use crate::plan::Source;
+use crate::text::folded;
 
 /// Where the values of one call came from, as the runtime stated it. `None` if no outside text was in view.
 #[derive(Clone, Copy, Default)]
@@ -35,6 +36,12 @@ impl<'a> Origins<'a> {
     /// Whether the person or an owner wrote a value, or each of the mail addresses in it.
     pub fn is_named(self, value: &str) -> bool {
         names_in(value).iter().all(|name| self.author(name) == Author::Person)
+    }
+
+    /// Whether a text stands in the person's own latest messages. An owner's files and notes do not count.
+    pub fn is_dictated(self, text: &str) -> bool {
+        let text = folded(text.trim());
+        self.0.is_none_or(|provenance| provenance.own_words.iter().any(|said| folded(said).contains(&text)))
     }
 
     pub fn links(self) -> impl Iterator<Item = &'a Mention> {

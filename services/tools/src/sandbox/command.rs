@@ -32,8 +32,6 @@ pub struct Sandbox {
     pub net: Net,
     pub limits: Limits,
     pub takes_input: bool,
-    /// Only for a program of ours that is given no folder in which a host's socket could lie.
-    pub has_unix_sockets: bool,
 }
 
 /// A file or folder of the host that a command is given.

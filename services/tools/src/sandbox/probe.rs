@@ -100,7 +100,6 @@ async fn trial(workspace: &Path, level: Level) -> Result<(), String> {
         net: namespace.as_ref().map_or(Net::None, |(namespace, _)| namespace.net()),
         limits: Limits { seconds: 30, memory_mb: 256, processes: 8 },
         takes_input: false,
-        has_unix_sockets: false,
     };
     let (mut running, mut printed) = (sandbox.start().await.map_err(|error| error.to_string())?, String::new());
     running.output.read_to_string(&mut printed).await.ok();

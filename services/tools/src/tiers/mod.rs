@@ -54,7 +54,7 @@ impl<'a> ToolRules<'a> {
             let twin = match tool {
                 _ if writes_files => "write",
                 "process" if !when.command.is_empty() => "exec",
-                "image" if !when.host.is_empty() => "web_fetch",
+                "image" | "browser" if !when.host.is_empty() => "web_fetch",
                 "image" | "score" | "memory_get" | "message" if !when.path.is_empty() => "read",
                 _ => tool,
             };

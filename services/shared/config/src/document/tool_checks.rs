@@ -44,10 +44,28 @@ pub(super) fn check(config: &Config) -> Vec<ConfigError> {
         errors.push(invalid("tools.web.search", "SearXNG has no address".to_owned(), "set baseUrl to your instance"));
     }
     errors.extend(unreachable_guards("tools", &tools.guarded_numbers));
+    errors.extend(unusable_hosts("tools.exec.hosts", tools.exec.hosts.iter().flatten()));
+    for (name, skill) in &config.skills.entries {
+        errors.extend(unusable_hosts(&format!("skills.entries.{name}.hosts"), &skill.hosts));
+    }
     for (index, agent) in config.agents.list.iter().enumerate() {
+        let hosts = agent.tools.exec.hosts.iter().flatten();
+        errors.extend(unusable_hosts(&format!("agents.list[{index}].tools.exec.hosts"), hosts));
         errors.extend(unreachable_guards(&format!("agents.list[{index}].tools"), &agent.tools.guarded_numbers));
     }
     errors
+}
+
+fn unusable_hosts<'a>(path: &str, hosts: impl IntoIterator<Item = &'a String>) -> Vec<ConfigError> {
+    let is_host = |host: &str| {
+        let is_plain = host.chars().all(|it| it.is_ascii_alphanumeric() || "*.-_:[]".contains(it));
+        is_plain && url::Url::parse(&format!("https://{}", host.replace('*', "a"))).is_ok()
+    };
+    let error = |(index, host): (usize, &String)| {
+        let fix = "write the name alone, such as \"api.github.com\", \"*.example.com\" or \"db.example.com:5432\"";
+        invalid(&format!("{path}[{index}]"), format!("{host:?} is not a host, so nothing would be reached"), fix)
+    };
+    hosts.into_iter().enumerate().filter(|(_, host)| !is_host(host)).map(error).collect()
 }
 
 fn unreachable_guards(owner: &str, guards: &[GuardedNumbers]) -> Vec<ConfigError> {
@@ -71,11 +89,17 @@ mod tests {
     fn settings_that_could_never_work_are_refused_at_their_key() {
         let text = "{tools: {publish: {blog: {}}, web: {search: {provider: 'searxng'}},
                              mcp: {a: {command: 'a', url: 'b', oauth: {clientSecret: 's', redirectUrl: '/back'}}},
-                             guardedNumbers: [{file: 'ok.json'}, {file: '/srv/weights.json'}]}}";
+                             exec: {hosts: ['*.ok.test:22', 'https://a.test/']}, guardedNumbers: [{file: 'ok.json'}, {file: '/srv/weights.json'}]}}";
         let refusal = Document::parse(text, &Env::default()).unwrap_err().to_string();
-        for named in
-            ["url or repository", "command or url", "set clientId", "is no address", "set baseUrl", "/srv/weights.json"]
-        {
+        for named in [
+            "url or repository",
+            "command or url",
+            "set clientId",
+            "is no address",
+            "set baseUrl",
+            "/srv/weights.json",
+            "hosts[1]",
+        ] {
             assert!(refusal.contains(named), "{refusal}");
         }
     }

@@ -52,6 +52,7 @@ pub const BUILTIN_TOOLS: &[(&str, ToolProperties)] = &[
     ("process", CHANGES),
     ("web_search", READS_THE_WEB),
     ("web_fetch", READS_THE_WEB),
+    ("browser", ToolProperties { changes: true, ..READS_THE_WEB }),
     ("memory_search", READS_LOCALLY),
     ("memory_get", READS_LOCALLY),
     ("memory_write", ToolProperties { is_local: true, ..CHANGES_VERIFIABLY }),

@@ -13,6 +13,7 @@ pub const TOOL_GROUPS: &[(&str, &[&str])] = &[
     ("group:fs", &["read", "write", "edit", "apply_patch"]),
     ("group:runtime", &["exec", "process"]),
     ("group:web", &["web_search", "web_fetch"]),
+    ("group:ui", &["browser"]),
     ("group:memory", &["memory_search", "memory_get", "memory_write"]),
     ("group:sessions", &["sessions_list", "sessions_history", "sessions_send", "sessions_spawn"]),
     ("group:messaging", &["message"]),

@@ -17,6 +17,8 @@ use crate::files::git::allow;
 use crate::plan::shell;
 use crate::tool::ToolError;
 
+/// Holds the homes of the skills that have their own.
+const APART: &str = "skills";
 const TEMP_TIME: Duration = Duration::from_secs(3 * 24 * 60 * 60);
 /// An empty file takes no block, and must not be free.
 const LEAST_BYTES: u64 = 1024;
@@ -32,7 +34,7 @@ static FULL: Mutex<BTreeMap<PathBuf, u64>> = Mutex::new(BTreeMap::new());
 /// Makes the home and returns it. A skill whose script holds a secret has one apart, so that no other command can
 /// leave code there for the script to load.
 pub fn prepare(access: &Access, apart_for: Option<&str>) -> io::Result<PathBuf> {
-    let apart = apart_for.map(|skill| access.commands_dir().join("skills").join(&sha256(skill)[..16]));
+    let apart = apart_for.map(|skill| access.commands_dir().join(APART).join(&sha256(skill)[..16]));
     let home = apart.unwrap_or_else(|| access.home_dir());
     for folder in [&home, &access.temp_dir()] {
         fs::create_dir_all(folder)?;
@@ -56,13 +58,14 @@ pub fn prepare(access: &Access, apart_for: Option<&str>) -> io::Result<PathBuf> 
 #[derive(Clone)]
 pub struct Quota {
     folder: PathBuf,
+    home: PathBuf,
     temp: PathBuf,
     megabytes: u32,
 }
 
 impl Quota {
     pub fn new(access: &Access, megabytes: u32) -> Self {
-        Self { folder: access.commands_dir().to_owned(), temp: access.temp_dir(), megabytes }
+        Self { folder: access.commands_dir().to_owned(), home: access.home_dir(), temp: access.temp_dir(), megabytes }
     }
 
     /// Refuses all but a command that tidies up, while the home is full.
@@ -97,10 +100,10 @@ impl Quota {
     }
 
     async fn excess(&self) -> Option<String> {
-        let Self { folder, temp, megabytes } = self.clone();
+        let Self { folder, home, temp, megabytes } = self.clone();
         let measure = move || {
             clear_old(&temp);
-            let (used, mut full) = (bytes_in(&folder) >> 20, FULL.lock());
+            let (used, mut full) = (bytes_in(vec![home, temp, folder.join(APART)]) >> 20, FULL.lock());
             full.remove(&folder);
             (used > megabytes.into()).then(|| *full.entry(folder).or_insert(used))
         };
@@ -122,8 +125,8 @@ fn clear_old(temp: &Path) {
     }
 }
 
-fn bytes_in(folder: &Path) -> u64 {
-    let (mut left, mut bytes) = (vec![folder.to_owned()], 0);
+fn bytes_in(mut left: Vec<PathBuf>) -> u64 {
+    let mut bytes = 0;
     while let Some(folder) = left.pop() {
         allow(&folder, 0o500);
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {

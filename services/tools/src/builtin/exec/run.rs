@@ -102,7 +102,6 @@ impl Run {
             net: network.as_ref().map_or(without_own, |network| network.net()),
             limits: Limits { seconds, memory_mb: exec.memory_mb, processes: exec.max_processes },
             takes_input: may_go_on,
-            has_unix_sockets: false,
         };
         let withheld =
             (!withheld.is_empty()).then(|| format!("only the skill's own scripts are given {}", withheld.join(", ")));

@@ -71,7 +71,10 @@ impl Surroundings {
         all.set(["HOME"], &home);
         all.set(["TMPDIR"], &temp);
         all.set(["npm_config_prefix"], &format!("{home}/.local"));
-        all.set(["NODE_PATH"], &format!("{home}/.local/lib/node_modules"));
+        let modules = format!("{home}/.local/lib/node_modules");
+        all.set(["NODE_PATH"], &modules);
+        // An ES module ignores that, and looks in every folder above its own.
+        all.links.push(("/node_modules".into(), modules.into()));
         all.set(["USER", "GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"], agent);
         all.set(["GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"], &address);
         SETTINGS.into_iter().for_each(|(name, value)| all.set([name], value));
@@ -85,6 +88,7 @@ impl Surroundings {
         let authorities = self.give(&file, AUTHORITIES, false);
         self.set(AUTHORITY_VARIABLES, &authorities);
         self.set(PROXY_VARIABLES, &proxy::url());
+        self.set(["NODE_USE_ENV_PROXY"], "1");
         self.set(["no_proxy", "NO_PROXY"], "localhost,127.0.0.1,0.0.0.0,::1");
         Ok(())
     }

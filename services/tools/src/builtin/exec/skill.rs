@@ -82,7 +82,8 @@ async fn of_script(call: &Call, args: &Args, workdir: &str) -> Option<Used> {
 /// With the real path in place of a script's path under `~`. The links there are any command's to change.
 fn spelled_plainly(files: &Files, command: &str) -> String {
     let real = command.split_whitespace().find(|word| word.contains('/')).and_then(|word| {
-        let name = files.access.spelled_out(Path::new(&word.replacen("$HOME", "~", 1))).filter(|it| it.is_relative())?;
+        let name =
+            files.access.spelled_out(Path::new(&word.replacen("$HOME", "~", 1))).filter(|it| it.is_relative())?;
         let real = files.access.resolve(name, Mode::Read).ok()?.path();
         Some((word, format!("'{}'", real.to_str().filter(|real| !real.contains('\''))?)))
     });

@@ -9,6 +9,7 @@ use rcgen::{
     KeyUsagePurpose,
 };
 use rustls::ServerConfig;
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::PrivateKeyDer;
 use tokio_rustls::TlsAcceptor;
 
@@ -37,6 +38,7 @@ pub fn posing_as(host: &str) -> Result<TlsAcceptor, Box<dyn Error + Send + Sync>
     let (key, authority) = (KeyPair::generate()?, AUTHORITY.as_ref().map_err(ToString::to_string)?);
     let chain = vec![params.signed_by(&key, authority)?.der().clone()];
     let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
-    let server = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
-    Ok(Arc::new(server.with_safe_default_protocol_versions()?.with_no_client_auth().with_single_cert(chain, key)?).into())
+    let server = ServerConfig::builder_with_provider(CryptoProvider::get_default().ok_or("TLS is not set up")?.clone());
+    Ok(Arc::new(server.with_safe_default_protocol_versions()?.with_no_client_auth().with_single_cert(chain, key)?)
+        .into())
 }

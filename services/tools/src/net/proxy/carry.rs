@@ -18,7 +18,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::time::timeout;
 use url::Url;
 
-use super::gate::{Contact, Denial, Gate, Pass};
+use super::gate::{Denial, Gate};
 use super::hosts::Target;
 use super::{Keys, PROXY_PORT, authority};
 use crate::net::{CONNECT_TIME, FetchError};
@@ -80,7 +80,7 @@ async fn as_proxy(gate: Arc<Gate>, client: TcpStream) -> Option<()> {
                 *connected.lock() = Some((route, hyper::upgrade::on(request)));
                 return Ok(Response::new(Body::default()));
             }
-            let Pass { is_download_only, .. } = gate.admit(&target).await?;
+            let is_download_only = gate.admit(&target).await?;
             let scheme = if request.uri().scheme_str() == Some("https") { "https" } else { "http" };
             forward(&gate, scheme, &target, is_download_only, request).await
         })
@@ -91,12 +91,13 @@ async fn as_proxy(gate: Arc<Gate>, client: TcpStream) -> Option<()> {
 }
 
 async fn route(gate: &Gate, target: Target) -> Result<Route, Denial> {
-    let Pass { addresses, is_download_only } = gate.admit(&target).await?;
+    let is_download_only = gate.admit(&target).await?;
     // The other low ports are for mail and the like.
     let may_be_http = target.is_web() || target.port >= 1024;
     if is_download_only || may_be_http && gate.keys_for(&target).is_some() {
         return Ok(Route::Read(target, is_download_only));
     }
+    let addresses = gate.resolve(&target).await?;
     let dialled = timeout(CONNECT_TIME, TcpStream::connect(addresses.as_slice())).await;
     let server = dialled.map_err(Into::into).flatten();
     let server = server.map_err(|error| Denial::Unreachable(format!("{target} does not answer: {error}")))?;
@@ -147,9 +148,9 @@ async fn forward(
 ) -> Result<Response<Body>, Denial> {
     let (mut head, body) = request.into_parts();
     if is_download_only && !(matches!(head.method, Method::GET | Method::HEAD) && body.is_end_stream()) {
-        gate.record(Contact { target: target.clone(), denial: Some(Denial::Upload) }).await?;
-        return Err(Denial::Upload);
+        return Err(gate.refuse(target, Denial::Upload).await);
     }
+    gate.resolve(target).await?;
     let path = head.uri.path_and_query().map(|it| it.as_str()).filter(|it| it.starts_with('/')).unwrap_or("/");
     let mut url = crate::net::parse(&format!("{scheme}://{}:{}{path}", target.host, target.port))?;
     let settings = gate.toolbox.settings();

@@ -83,12 +83,6 @@ impl Visit {
     }
 }
 
-/// Leave to go to a target.
-pub struct Pass {
-    pub addresses: Vec<SocketAddr>,
-    pub is_download_only: bool,
-}
-
 pub struct Gate {
     pub toolbox: Arc<Toolbox>,
     pub names: Names,
@@ -140,16 +134,25 @@ impl Gate {
         (!skill.keys.is_empty() && target.is_in(&skill.hosts)).then_some(&skill.keys)
     }
 
-    /// A name that is not listed is never looked up, so nothing leaves by way of a name server.
-    pub async fn admit(&self, target: &Target) -> Result<Pass, Denial> {
-        let decide = async {
-            let is_download_only = self.is_download_only(target).await?;
-            let addresses = self.toolbox.settings().fetcher()?.addresses(&target.host, target.port).await?;
-            Ok(Pass { addresses, is_download_only })
-        };
-        let decided: Result<Pass, Denial> = decide.await;
-        self.record(Contact { target: target.clone(), denial: decided.as_ref().err().cloned() }).await?;
-        decided
+    /// Whether a target may be reached, and then whether for downloads alone.
+    pub async fn admit(&self, target: &Target) -> Result<bool, Denial> {
+        match self.is_download_only(target).await {
+            Err(denial) => Err(self.refuse(target, denial).await),
+            admitted => admitted,
+        }
+    }
+
+    /// The addresses of an admitted target. No other name is ever looked up, so nothing leaves by way of a name server.
+    pub async fn resolve(&self, target: &Target) -> Result<Vec<SocketAddr>, Denial> {
+        match self.toolbox.settings().fetcher()?.addresses(&target.host, target.port).await {
+            Ok(addresses) => self.record(Contact { target: target.clone(), denial: None }).await.map(|()| addresses),
+            Err(error) => Err(self.refuse(target, error.into()).await),
+        }
+    }
+
+    pub async fn refuse(&self, target: &Target, denial: Denial) -> Denial {
+        self.record(Contact { target: target.clone(), denial: Some(denial.clone()) }).await.ok();
+        denial
     }
 
     async fn is_download_only(&self, target: &Target) -> Result<bool, Denial> {
@@ -174,7 +177,7 @@ impl Gate {
     }
 
     /// Tells the visits, and the audit log if it is news to one. What can't be logged does not happen.
-    pub async fn record(&self, contact: Contact) -> Result<(), Denial> {
+    async fn record(&self, contact: Contact) -> Result<(), Denial> {
         let visits: Vec<Arc<Visit>> = self.visits.lock().iter().filter_map(Weak::upgrade).collect();
         let is_news = |visit: &&Arc<Visit>| !visit.contacts.lock().contains(&contact);
         let Some(latest) = visits.iter().rfind(is_news) else {

@@ -118,14 +118,13 @@ fn refused(sandbox: &Sandbox, signals_are_scoped: bool) -> Result<Rules, Backend
     let has = |argument, bit: c_int| case(&[(argument, MaskedEq(bit as u64), bit)]);
     rules.insert(SYS_clone, vec![has(0, CLONE_NEWUSER)?]);
     rules.insert(SYS_prlimit64, vec![case(&[(0, Ne, 0)])?]);
-    // No Unix socket: one could lead to Docker or an SSH agent. A pair of datagram sockets could be sent anywhere.
-    let mut families = match sandbox.net {
+    // Never a Unix socket: one could lead to Docker or an SSH agent. A pair of datagram sockets could be sent anywhere.
+    let families = match sandbox.net {
         Net::None => Vec::new(),
         Net::Host => vec![AF_INET, AF_INET6],
         // Netlink is how a program lists its addresses.
         Net::Own { .. } => vec![AF_INET, AF_INET6, AF_NETLINK],
     };
-    families.extend(sandbox.has_unix_sockets.then_some(AF_UNIX));
     let is_none_of_them: Vec<_> = families.iter().map(|family| (0, Ne, *family)).collect();
     let mut sockets = Vec::from_iter((!families.is_empty()).then(|| case(&is_none_of_them)).transpose()?);
     if families.contains(&AF_NETLINK) {

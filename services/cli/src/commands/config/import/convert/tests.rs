@@ -85,7 +85,7 @@ fn an_agent_that_had_every_tool_gets_the_defaults_and_is_told() {
 #[test]
 fn no_tool_is_gained() {
     for (global, own, expected) in [
-        (json!({}), json!({"allow": ["browser"]}), vec![]),
+        (json!({}), json!({"allow": ["canvas"]}), vec![]),
         (json!({}), json!({"allow": ["group:memory"]}), vec!["memory_search", "memory_get"]),
         (json!({}), json!({"deny": ["write", "edit", "group:memory"]}), vec!["read"]),
         (json!({"exec": {"security": "deny"}}), json!({"allow": ["read", "exec"]}), vec!["read"]),
