@@ -28,7 +28,7 @@ RUN rm -rf /usr/local/include /usr/local/share /usr/local/bin/yarn* /usr/local/b
 
 FROM ${RUNTIME_BASE}
 # What the services need, and what most skills need. deploy/no-registry/build reads these three lines.
-ARG SERVICE_PACKAGES="ca-certificates git openssh-client python3 socat tzdata"
+ARG SERVICE_PACKAGES="ca-certificates git mount openssh-client python3 socat tzdata"
 ARG SKILL_PACKAGES="bc curl jq make procps python-is-python3 python3-pip python3-requests python3-venv python3-yaml unzip"
 ARG UV_VERSION="0.14.0"
 # More Debian packages for the agents' `exec`, such as "ffmpeg gh".

@@ -19,6 +19,12 @@ use crate::toolbox::Toolbox;
 /// The id of a call that no turn made begins with this.
 const REQUEST: &str = "request:";
 
+/// After this many turns in one chain, no call may start another.
+pub const MAX_HOPS: u32 = 64;
+
+/// An agent and an audience, which together have a network and a browser.
+pub type Holder = (String, String);
+
 #[derive(Clone)]
 pub struct Call {
     /// The same for every repeat of this call.
@@ -109,6 +115,10 @@ impl Call {
 
     pub fn agent_id(&self) -> AgentId {
         self.turn.agent_id.as_str().into()
+    }
+
+    pub fn holder(&self) -> Holder {
+        (self.turn.agent_id.clone(), self.audience.to_string())
     }
 
     pub fn clients(&self) -> &Clients {

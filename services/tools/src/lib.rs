@@ -72,7 +72,7 @@ async fn serve(context: Context) -> Result<(), StartError> {
         stop.cancelled().await;
         toolbox.calls.close();
         tokio::time::timeout(DRAIN_TIME, toolbox.calls.wait()).await.ok();
-        toolbox.browsers.close_unused_for(Duration::ZERO).await;
+        browser::close_unused_for(Duration::ZERO).await;
     };
     let (served, ..) = tokio::join!(
         serve,
@@ -82,7 +82,7 @@ async fn serve(context: Context) -> Result<(), StartError> {
         audit::keep_chaining(&toolbox, &stop),
         files::git::keep_recovering(&toolbox.home, &stop),
         stop.run_until_cancelled(processes::keep_reporting_losses(&toolbox)),
-        stop.run_until_cancelled(toolbox.browsers.keep_closing_idle()),
+        stop.run_until_cancelled(browser::keep_closing_idle()),
         stop.run_until_cancelled(toolbox.follow_config()),
     );
     served

@@ -20,8 +20,6 @@ use crate::toolbox::Toolbox;
 use crate::{catalogue, pipeline};
 
 const JOBS_AT_ONCE: usize = 64;
-/// After this many turns in one chain, no call may start another.
-pub const MAX_HOPS: u32 = 64;
 
 /// Carries out decisions until it is told to stop.
 pub async fn run(toolbox: &Arc<Toolbox>, stop: &CancellationToken) {

@@ -10,9 +10,7 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::browser::Browsers;
 use crate::mcp;
-use crate::net::proxy::SharedNetworks;
 use crate::settings::Settings;
 
 pub struct Toolbox {
@@ -21,8 +19,6 @@ pub struct Toolbox {
     pub clients: Clients,
     pub feed: ConfigFeed,
     pub mcp: mcp::Servers,
-    pub networks: SharedNetworks,
-    pub browsers: Browsers,
     pub shutdown: CancellationToken,
     /// Running calls. They outlive their callers, so that a dropped connection interrupts no effect.
     pub calls: TaskTracker,
@@ -42,8 +38,6 @@ impl Toolbox {
             settings: Mutex::new(Settings::new(&context.home, feed.current())),
             feed,
             mcp: mcp::Servers::default(),
-            networks: SharedNetworks::default(),
-            browsers: Browsers::default(),
             shutdown: context.shutdown.clone(),
             calls: TaskTracker::new(),
             writing: tokio::sync::Mutex::default(),

@@ -59,6 +59,25 @@ async fn the_home_and_tmp_last_for_one_agent_and_audience_and_openclaws_paths_le
 }
 
 #[tokio::test]
+async fn a_skills_script_keeps_data_in_its_folder_for_one_audience_and_can_not_change_its_own_files() {
+    let script = "cd \"$(dirname \"$0\")/..\"; echo x >> data/count; wc -l < data/count; cat data/words
+        ! touch scripts/json.py && ! tee SKILL.md && ! tee data/words";
+    let mut builder = Stack::with(super::full(json!({})));
+    for (name, text) in [("SKILL.md", "Counts."), ("scripts/run.sh", script), ("data/words", "kept")] {
+        builder = builder.file(&format!("workspaces/ada/skills/tally/{name}"), text);
+    }
+    let stack = builder.start().await;
+    if !has_namespaces(&stack).await {
+        return;
+    }
+    for (audience, count) in [("owner", 1), ("owner", 2), ("person:api:eve", 1)] {
+        let ran = invoke(&stack, audience, "exec", json!({"command": "sh skills/tally/scripts/run.sh"})).await;
+        ran.result.unwrap().is(Ok, &format!("{count}\nkept"));
+    }
+    assert!(!stack.path("workspaces/ada/skills/tally/data/count").exists());
+}
+
+#[tokio::test]
 async fn a_home_past_its_quota_stops_the_command_and_takes_only_tidying() {
     let stack = free(json!({"diskMb": 2})).start().await;
     if !can_confine(&stack).await {

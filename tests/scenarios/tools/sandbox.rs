@@ -31,9 +31,7 @@ async fn a_command_works_on_the_workspace_as_a_shell_user_expects() {
     let work = "git init -q . && git add . && git commit -qm first && git log --format=%an && python3 -c \"print('$WORD' * 2)\"";
     call(&stack, "exec", json!({"command": work, "workdir": "app", "env": {"WORD": "한"}})).await.is(Ok, "ada\n한한\n");
     exec(&stack, "printf '#!/bin/sh\\necho ran' > run; chmod +x run").await.is(Ok, "");
-    exec(&stack, "./run; no-such-program")
-        .await
-        .is(Failed, "ran\n/bin/sh: 1: no-such-program: not found\n[exit code 127]");
+    exec(&stack, "./run; no-such-program").await.is(Failed, "no-such-program: command not found\n[exit code 127]");
     let inside = exec(&stack, "cd app; echo more >> old.txt; cp -p old.txt copy; git commit -qam second").await;
     assert_eq!(inside.content, "[exit code 0]");
     let changed = inside.receipt.unwrap().files.into_iter().map(|file| (file.path, file.sha256_before.len()));

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use guildhall_config::Receipts;
-use guildhall_proto::common::{JournalEntry, ToolCall, ToolResult, ToolStatus};
+use guildhall_proto::common::{Cause, CauseKind, JournalEntry, ToolCall, ToolResult, ToolStatus};
 use guildhall_text::{Language, say};
 
 use crate::steps::results;
@@ -11,17 +11,20 @@ use crate::text::identifier;
 
 const PROBLEMS_LISTED: usize = 5;
 
-/// Empty when every effect went well, unless the agent always carries the line. `decided` is the call whose approval
-/// started the turn, and `cut_off` one that was begun and has no result.
+/// Empty when every effect went well, unless the agent always carries the line. `cause` holds the call whose end
+/// started the turn, and `cut_off` is one that was begun and has no result.
 pub fn line(
     steps: &[JournalEntry],
-    decided: Option<&ToolResult>,
+    cause: Option<&Cause>,
     cut_off: Option<&ToolCall>,
     setting: Receipts,
     language: Language,
 ) -> String {
     let mut seen = HashSet::new();
-    let found = results(steps).filter_map(|result| problem(result, language));
+    let decided = cause.and_then(|cause| cause.decided_result.as_ref());
+    // The tool service itself posts the failure of an approved call.
+    let in_background = decided.filter(|_| cause.is_some_and(|cause| cause.kind() == CauseKind::Process));
+    let found = in_background.into_iter().chain(results(steps)).filter_map(|result| problem(result, language));
     let mut problems: Vec<String> = found.filter(|it| seen.insert(it.clone())).collect();
     problems.extend(cut_off.map(|call| say!(language, "receipt-unknown", tool = identifier(&call.name))));
     if problems.is_empty() && setting == Receipts::Failures {

@@ -164,8 +164,7 @@ impl Finish<'_> {
         let setting = context.agent.receipts.or(context.config.agents.defaults.receipts);
         // A turn that is given up at a takeover never learns how its last call ended.
         let cut_off = steps::next_call(steps).filter(|_| !has_message).map(|(.., call)| call);
-        let decided = context.turn.cause.as_ref().and_then(|cause| cause.decided_result.as_ref());
-        receipts::line(steps, decided, cut_off, setting.unwrap_or_default(), context.language)
+        receipts::line(steps, context.turn.cause.as_ref(), cut_off, setting.unwrap_or_default(), context.language)
     }
 
     /// The workflow service holds a gated reply, and posts it once it is verified. It never holds a failure.

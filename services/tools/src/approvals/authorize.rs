@@ -8,11 +8,10 @@ use guildhall_store::{Commit, StoreError, lineage_after};
 use guildhall_text::Language;
 
 use super::{describe, grants, notice, records, rehearsal, to_model, waits};
-use crate::call::Call;
+use crate::call::{Call, MAX_HOPS};
 use crate::checked::CheckedCall;
 use crate::output::{Output, ToolError};
 use crate::plan::{Subject, TierReason, explain};
-use crate::resume::MAX_HOPS;
 use crate::{clock, tiers};
 
 /// An owner could not read more, and a page of approvals must fit in one gRPC message.

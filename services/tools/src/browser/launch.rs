@@ -78,7 +78,7 @@ pub async fn launch(call: &Call, side: Side) -> Result<(Running, Held), ToolErro
     let slot = OPEN.try_acquire().map_err(is_full)?;
     let (name, bypass, network) = match side {
         Side::Web => ("web", "<-loopback>", Network::open(call, Level::OwnRoot, Reach::Web)?),
-        Side::Local => ("local", "0.0.0.0", call.toolbox.networks.of(call, Level::OwnRoot)?),
+        Side::Local => ("local", "0.0.0.0", proxy::shared(call, Level::OwnRoot)?),
     };
     let folder = call.files().access.commands_dir().join("browser").join(name);
     let profile = prepare(&folder).map_err(|error| ToolError::failed(format!("its profile can't be used: {error}")))?;
@@ -98,6 +98,7 @@ pub async fn launch(call: &Call, side: Side) -> Result<(Running, Held), ToolErro
     ];
     let sandbox = Sandbox {
         level: Level::OwnRoot,
+        shell: paths::SH.to_owned(),
         script: START.to_owned(),
         env: env.map(|(name, value)| (name.to_owned(), value.to_owned())).into(),
         cwd: "/tmp".into(),

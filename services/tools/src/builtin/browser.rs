@@ -72,7 +72,7 @@ impl Tool for Browser {
                 Side::Web => Plan { risk: Risk::Harmless, ..web_fetch::plan_page(call, Self::NAME, address)?.inside() },
             });
         }
-        let mut slot = call.toolbox.browsers.of(call).await;
+        let mut slot = browser::page_of(call).await;
         if args.action == Action::Close {
             return Ok(Plan::harmless().inside());
         }
@@ -87,7 +87,7 @@ impl Tool for Browser {
     }
 
     async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {
-        let mut slot = call.toolbox.browsers.of(call).await;
+        let mut slot = browser::page_of(call).await;
         match args.action {
             Action::Close => {
                 close(&mut slot).await;
@@ -169,7 +169,7 @@ async fn open(call: &Call, slot: &mut Option<Page>, address: &str) -> Result<(),
         None => slot.insert(Page::start(call, side).await?),
     };
     page.persons_host = (author == Author::Person).then(|| net::host_of(&url));
-    page.begin(call, url.as_str(), author == Author::Model, Sending::Scripts);
+    page.begin(call, url.as_str(), side == Side::Web && author == Author::Model, Sending::Scripts);
     page.open(&url).await
 }
 

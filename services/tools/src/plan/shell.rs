@@ -43,9 +43,9 @@ mod tests {
 
     proptest! {
         #[test]
-        fn the_words_of_a_plain_command_are_those_that_sh_passes(line in "(a|가| |\t|'|\"|'[;$a \"]'|\"[;a ']\"|[;$#\\\\]){0,6}") {
+        fn the_words_of_a_plain_command_are_those_that_the_shell_passes(line in "(a|가| |\t|'|\"|'[;$a \"]'|\"[;a ']\"|[;$#\\\\]){0,6}") {
             if let Some(words) = words(&line) {
-                let printed = std::process::Command::new("sh").args(["-c", &format!("printf '[%s]' first {line}")]).output();
+                let printed = std::process::Command::new("bash").args(["-c", &format!("printf '[%s]' first {line}")]).output();
                 let expected: String = words.iter().flat_map(|word| ["[", word, "]"]).collect();
                 prop_assert_eq!(String::from_utf8(printed.unwrap().stdout).unwrap(), format!("[first]{expected}"));
             }

@@ -11,11 +11,10 @@ use guildhall_store::{Commit, StoreError, lineage_after};
 use tokio::time::sleep;
 use tracing::warn;
 
-use crate::call::{Call, placeholder_turn};
-use crate::resume::{self, MAX_HOPS};
+use crate::call::{Call, MAX_HOPS, placeholder_turn};
 use crate::tool::{Output, ToolError};
 use crate::toolbox::Toolbox;
-use crate::{pipeline, text};
+use crate::{pipeline, resume, text};
 
 const SEARCH_PAUSE: Duration = Duration::from_secs(2);
 const LOST: &str = "it was lost when its tool service died, and is no longer running. \

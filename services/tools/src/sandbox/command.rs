@@ -10,17 +10,29 @@ use tokio::net::UnixStream;
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::{Level, SUPERVISE, helper};
+use super::{SUPERVISE, helper};
 use crate::output::ToolError;
 
 const MAX_RUNNING: usize = 64;
 
 static RUNNING: Semaphore = Semaphore::const_new(MAX_RUNNING);
 
+/// What keeps a command in. Every level also has seccomp, and no capabilities.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Level {
+    /// Landlock alone. A command has no network, or all of it.
+    Landlock,
+    /// Landlock, with processes and a network of its own.
+    Namespaces,
+    /// Those namespaces, and a root that holds only what it is given.
+    OwnRoot,
+}
+
 /// A shell script, and all that it may have.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Sandbox {
     pub level: Level,
+    pub shell: String,
     pub script: String,
     pub env: Vec<(String, String)>,
     pub cwd: PathBuf,

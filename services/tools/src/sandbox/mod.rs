@@ -18,9 +18,9 @@ use std::process::ExitCode;
 use serde::{Deserialize, Serialize};
 use tokio::process::Command;
 
-pub(crate) use self::command::{Bind, End, Limits, Net, Running, Sandbox};
+pub(crate) use self::command::{Bind, End, Level, Limits, Net, Running, Sandbox};
 pub(crate) use self::namespace::{NetNamespace, Sockets};
-pub(crate) use self::probe::{Level, probe};
+pub(crate) use self::probe::probe;
 use crate::output::ToolError;
 
 const SUBCOMMAND: &str = "sandbox";

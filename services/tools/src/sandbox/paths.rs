@@ -15,10 +15,11 @@ const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /var/cache/fontconfig /
     /proc/cpuinfo /proc/meminfo /proc/stat /dev/random /dev/urandom";
 /// The same in `/etc`, as patterns.
 const SETTINGS: &str = "alternatives ld.so.* localtime timezone os-release debian_version passwd group hosts \
-    nsswitch.conf resolv.conf services protocols mime.types gitconfig fonts terminfo python3* perl chromium* \
+    nsswitch.conf resolv.conf services protocols mime.types gitconfig fonts terminfo python3* perl \
     ImageMagick-* java-*";
 const AUTHORITIES: &str = "/etc/ssl/certs /etc/ssl/openssl.cnf /etc/pki/tls/certs /etc/pki/ca-trust";
 const DEVICES: [&str; 3] = ["/dev/null", "/dev/zero", "/dev/full"];
+pub const SH: &str = "/bin/sh";
 pub const SEARCH_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 /// The folder of a workspace's `audiences/` where commands' working folders are made.
 pub const STAGES: &str = ".exec";

@@ -7,12 +7,11 @@ use std::time::{Duration, Instant};
 
 use guildhall_policy::AUDIENCES;
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 use tokio::io::AsyncReadExt;
 use tokio::runtime::Handle;
 use tokio::task::block_in_place;
 
-use super::{Bind, End, Limits, Net, NetNamespace, Sandbox, paths};
+use super::{Bind, End, Level, Limits, Net, NetNamespace, Sandbox, paths};
 
 /// A level that was not reached is tried again after this, in case the cause was a passing one.
 const RETRY: Duration = Duration::from_secs(60);
@@ -22,17 +21,6 @@ const TRIAL: &str = "mkdir inner && echo kept > inner/file && read word < inner/
 type Found = Result<Probed, String>;
 
 static PROBED: Mutex<BTreeMap<PathBuf, (Instant, Found)>> = Mutex::new(BTreeMap::new());
-
-/// What keeps a command in. Every level also has seccomp, and no capabilities.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Level {
-    /// Landlock alone. A command has no network, or all of it.
-    Landlock,
-    /// Landlock, with processes and a network of its own.
-    Namespaces,
-    /// Those namespaces, and a root that holds only what it is given.
-    OwnRoot,
-}
 
 #[derive(Debug, Clone)]
 pub struct Probed {
@@ -91,6 +79,7 @@ async fn trial(workspace: &Path, level: Level) -> Result<(), String> {
     binds.push(Bind::in_place(&work, true));
     let sandbox = Sandbox {
         level,
+        shell: paths::SH.to_owned(),
         script: TRIAL.to_owned(),
         env: vec![("PATH".to_owned(), paths::SEARCH_PATH.to_owned())],
         cwd: work,

@@ -15,10 +15,12 @@ use tokio::time::{sleep, timeout};
 
 use crate::files::git::allow;
 use crate::plan::shell;
+use crate::sandbox::Bind;
 use crate::tool::ToolError;
 
-/// Holds the homes of the skills that have their own.
+/// Holds what is kept for single skills.
 const APART: &str = "skills";
+pub const DATA_FOLDERS: [&str; 5] = ["data", "cache", "state", "logs", "output"];
 const TEMP_TIME: Duration = Duration::from_secs(3 * 24 * 60 * 60);
 /// An empty file takes no block, and must not be free.
 const LEAST_BYTES: u64 = 1024;
@@ -31,11 +33,30 @@ const TIDYING: [&str; 3] = ["rm", "du", "ls"];
 /// The folders that were over their quota when they were last measured.
 static FULL: Mutex<BTreeMap<PathBuf, u64>> = Mutex::new(BTreeMap::new());
 
+fn of_skill(access: &Access, skill: &str) -> PathBuf {
+    access.commands_dir().join(APART).join(&sha256(skill)[..16])
+}
+
+/// Many scripts keep their data in their skill's own folder, which no command may write. So a folder of the audience's
+/// is mounted there, and the skill's own files on top of it.
+pub fn data_in_skill(access: &Access, skill: &str, base: &Path) -> io::Result<Vec<Bind>> {
+    let data = Bind { source: of_skill(access, skill).join("files"), target: base.to_owned(), writable: true };
+    fs::create_dir_all(&data.source)?;
+    let mut binds = vec![data];
+    for entry in fs::read_dir(base)? {
+        let path = entry?.path();
+        match DATA_FOLDERS.iter().any(|name| path.ends_with(name)) && path.is_dir() {
+            true => binds.extend(fs::read_dir(path)?.flatten().map(|inner| Bind::in_place(inner.path(), false))),
+            false => binds.push(Bind::in_place(path, false)),
+        }
+    }
+    Ok(binds)
+}
+
 /// Makes the home and returns it. A skill whose script holds a secret has one apart, so that no other command can
 /// leave code there for the script to load.
 pub fn prepare(access: &Access, apart_for: Option<&str>) -> io::Result<PathBuf> {
-    let apart = apart_for.map(|skill| access.commands_dir().join(APART).join(&sha256(skill)[..16]));
-    let home = apart.unwrap_or_else(|| access.home_dir());
+    let home = apart_for.map_or_else(|| access.home_dir(), |skill| of_skill(access, skill).join("home"));
     for folder in [&home, &access.temp_dir()] {
         fs::create_dir_all(folder)?;
         allow(folder, 0o700);

@@ -9,7 +9,7 @@ use super::skill::Used;
 use crate::approvals;
 use crate::call::Call;
 use crate::net::proxy::hosts::{REGISTRIES, Target};
-use crate::net::proxy::{Contact, Denial, Network, Reach, SkillReach};
+use crate::net::proxy::{self, Contact, Denial, Network, Reach, SkillReach};
 use crate::plan::TierReason;
 use crate::provenance::Origins;
 use crate::sandbox::{self, Level};
@@ -51,7 +51,7 @@ pub fn open(call: &Call, level: Level, skill: Option<SkillReach>) -> Result<Opti
         _ if !is_listed(call, level) => Network::open(call, level, Reach::Nothing),
         // Other commands must not come by a skill's hosts and keys.
         Some(skill) => Network::open(call, level, Reach::Listed(Some(skill))),
-        None => call.toolbox.networks.of(call, level),
+        None => proxy::shared(call, level),
     }
     .map(Some)
 }

@@ -1,6 +1,7 @@
 //! One command from its start to its receipt, whether a call waits for it or not.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -22,12 +23,13 @@ use crate::files::Files;
 use crate::net::proxy::{Network, Visit};
 use crate::provenance::{self, Source};
 use crate::redact::Redactor;
-use crate::sandbox::{End, Level, Limits, Net, Running, Sandbox};
+use crate::sandbox::{End, Level, Limits, Net, Running, Sandbox, paths};
 use crate::tool::{Output, ToolError};
 use crate::{stopping, text};
 
 /// The supervisor enforces the time limit. This much later it is taken to have been killed.
 const GRACE: Duration = Duration::from_secs(30);
+const BASH: &str = "/bin/bash";
 const MAX_NOTES: usize = 20;
 const UNSEEN: &str = "not every file could be looked at, so the record of what changed may lack some";
 const BUSY: &str = "a folder at the top of the workspace can be emptied, but not removed or renamed";
@@ -80,6 +82,15 @@ impl Run {
             let temp = if call.trusted.is_none() { files.access.temp_dir() } else { stage.scratch("tmp")? };
             let is_models = call.trusted.is_none() && script.is_none();
             let mut around = Surroundings::new(call, level, &stage, [&home, &temp], is_models);
+            if let Some(used) =
+                skill.as_ref().filter(|it| it.may_keep_data && secrets.is_empty() && level == Level::OwnRoot)
+            {
+                around.binds.extend(home::data_in_skill(
+                    &files.access,
+                    &used.skill.name,
+                    used.skill.base_dir.as_ref(),
+                )?);
+            }
             if network::is_listed(call, level) {
                 around.add_proxy(&stage)?;
             }
@@ -93,6 +104,8 @@ impl Run {
         let without_own = if network::is_open(call) { Net::Host } else { Net::None };
         let sandbox = Sandbox {
             level,
+            // Models and skills write for bash. What the config holds was written for sh.
+            shell: if call.trusted.is_none() && Path::new(BASH).exists() { BASH } else { paths::SH }.into(),
             script: script.unwrap_or_else(|| args.command.clone()),
             env: around.env.into_iter().chain(own).collect(),
             cwd: stage.top().join(&workdir),

@@ -32,8 +32,9 @@ const SETTINGS: [(&str, &str); 11] = [
     ("PAGER", "cat"),
 ];
 const PROXY_VARIABLES: [&str; 4] = ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"];
-const AUTHORITY_VARIABLES: [&str; 7] = [
+const AUTHORITY_VARIABLES: [&str; 8] = [
     "SSL_CERT_FILE",
+    "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
     "CURL_CA_BUNDLE",
     "REQUESTS_CA_BUNDLE",
     "PIP_CERT",

@@ -11,6 +11,7 @@ use guildhall_workspace::Opened;
 use tokio::task::block_in_place;
 
 use super::Args;
+use super::home::DATA_FOLDERS;
 use crate::call::Call;
 use crate::files::Files;
 use crate::net::proxy::{Keys, SkillReach};
@@ -25,6 +26,8 @@ pub struct Used {
     pub skill: Skill,
     /// The command to run, if it does nothing but start one of the skill's scripts.
     pub script: Option<String>,
+    /// Whether that script lies where nothing that it saves in the skill's folder could be taken for one of its modules.
+    pub may_keep_data: bool,
 }
 
 /// What a command has from its skill.
@@ -46,7 +49,7 @@ pub async fn of(call: &Call, args: &Args, workdir: &str) -> Result<Option<Used>,
     }
     let Some(name) = &args.skill else { return Ok(None) };
     match get(call, name).await? {
-        skill if skill.trusted => Ok(Some(Used { skill, script: None })),
+        skill if skill.trusted => Ok(Some(Used { skill, script: None, may_keep_data: false })),
         Skill { problem, name, .. } if problem.is_empty() => Err(ToolError::refused(format!(
             "the skill {name} has changed since it was installed; an owner must run `guildhall skills trust {name}`"
         ))),
@@ -64,8 +67,11 @@ async fn get(call: &Call, name: &str) -> Result<Skill, ToolError> {
 async fn of_script(call: &Call, args: &Args, workdir: &str) -> Option<Used> {
     let files = call.files();
     // A variable such as PYTHONPATH would choose what code runs.
-    let command =
-        args.env.as_ref().is_none_or(|env| env.is_empty()).then(|| spelled_plainly(&files, args.command.trim()))?;
+    let command = args
+        .env
+        .as_ref()
+        .is_none_or(|env| env.is_empty())
+        .then(|| spelled_plainly(&files, &args.command.trim().replace(" \\\n", " ")))?;
     let (script, command) = script(&command)?;
     let path = Path::new(workdir).join(script);
     // The shell would follow a link before `..`, where the file tools go by the names alone.
@@ -76,7 +82,9 @@ async fn of_script(call: &Call, args: &Args, workdir: &str) -> Option<Used> {
         return None;
     }
     let skill = get(call, real.to_str()?).await.ok().filter(|it| it.trusted && real.starts_with(&it.base_dir))?;
-    Some(Used { skill, script: Some(command) })
+    let top = real.parent()?.strip_prefix(&skill.base_dir).ok()?.iter().next();
+    let may_keep_data = top.is_some_and(|top| DATA_FOLDERS.iter().all(|name| top != *name));
+    Some(Used { skill, script: Some(command), may_keep_data })
 }
 
 /// With the real path in place of a script's path under `~`. The links there are any command's to change.

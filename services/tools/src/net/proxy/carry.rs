@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{StreamExt, stream};
-use http::header::{ACCEPT_ENCODING, CONTENT_LENGTH, HOST, RANGE};
+use http::header::{ACCEPT_ENCODING, CONTENT_LENGTH, HOST, RANGE, UPGRADE};
 use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode};
 use http_body_util::BodyExt;
 use hyper::body::{Body as _, Incoming};
@@ -149,6 +149,9 @@ async fn forward(
     let (mut head, body) = request.into_parts();
     if is_download_only && !(matches!(head.method, Method::GET | Method::HEAD) && body.is_end_stream()) {
         return Err(gate.refuse(target, Denial::Upload).await);
+    }
+    if head.headers.get(UPGRADE).is_some_and(|to| to == "websocket") && gate.keys_for(target).is_some() {
+        return Err(gate.refuse(target, Denial::Upgrade).await);
     }
     gate.resolve(target).await?;
     let path = head.uri.path_and_query().map(|it| it.as_str()).filter(|it| it.starts_with('/')).unwrap_or("/");

@@ -44,6 +44,8 @@ pub enum Denial {
     Unlisted,
     #[error("a package registry is only for downloads")]
     Upload,
+    #[error("no key can be added to a WebSocket; an owner must set holdsKeys in the skill's entry of the config")]
+    Upgrade,
     #[error("{0}")]
     Guarded(String),
     #[error("{0}")]
@@ -85,7 +87,7 @@ impl Visit {
 
 pub struct Gate {
     pub toolbox: Arc<Toolbox>,
-    pub names: Names,
+    pub names: Arc<Names>,
     pub connections: Arc<Semaphore>,
     agent_id: String,
     audience: String,
@@ -98,7 +100,7 @@ impl Gate {
     pub fn new(call: &Call, reach: Reach, stop: CancellationToken) -> Self {
         Self {
             toolbox: call.toolbox.clone(),
-            names: Names::default(),
+            names: Arc::default(),
             connections: Semaphore::new(MAX_CONNECTIONS).into(),
             agent_id: call.turn.agent_id.clone(),
             audience: call.turn.audience.clone(),

@@ -10,7 +10,7 @@ pub mod hosts;
 mod keys;
 mod names;
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -24,7 +24,7 @@ pub use self::authority::bundle;
 use self::gate::Gate;
 pub use self::gate::{Contact, Denial, Reach, SkillReach, Visit};
 pub use self::keys::Keys;
-use crate::call::Call;
+use crate::call::{Call, Holder};
 use crate::output::ToolError;
 use crate::sandbox::{Level, Net, NetNamespace};
 
@@ -34,6 +34,9 @@ const MAX_PORTS: usize = 200;
 /// An unused network is kept this long, which saves the next command from making one.
 const IDLE: Duration = Duration::from_secs(300);
 const MAX_IDLE: usize = 32;
+
+/// Each with when it was last asked for.
+static SHARED: Mutex<BTreeMap<Holder, (Arc<Network>, Instant)>> = Mutex::new(BTreeMap::new());
 
 pub struct Network {
     namespace: NetNamespace,
@@ -54,7 +57,7 @@ impl Network {
             }
             for socket in sockets.resolvers {
                 socket.set_nonblocking(true)?;
-                gate.spawn(names::answer(gate.clone(), UdpSocket::from_std(socket)?));
+                gate.spawn(names::answer(gate.names.clone(), UdpSocket::from_std(socket)?));
             }
             Ok(namespace)
         };
@@ -93,29 +96,22 @@ fn ports(call: &Call, reach: &Reach) -> Vec<u16> {
     ports
 }
 
-/// The network that an agent's commands share in each audience, so that one reaches the server that another started.
-#[derive(Default)]
-pub struct SharedNetworks(Mutex<HashMap<AgentAndAudience, (Arc<Network>, Instant)>>);
-
-type AgentAndAudience = (String, String);
-
-impl SharedNetworks {
-    pub fn of(&self, call: &Call, level: Level) -> Result<Arc<Network>, ToolError> {
-        let (key, reach) = ((call.turn.agent_id.clone(), call.audience.to_string()), Reach::Listed(None));
-        let is_used = |network: &Arc<Network>| Arc::strong_count(network) > 1;
-        {
-            let mut networks = self.0.lock();
-            let is_crowded = networks.len() > MAX_IDLE;
-            networks.retain(|its, (it, since)| is_used(it) || since.elapsed() < IDLE && (!is_crowded || *its == key));
-            match networks.get_mut(&key) {
-                Some((network, since)) if is_used(network) || network.ports == ports(call, &reach) => {
-                    *since = Instant::now();
-                    return Ok(network.clone());
-                }
-                _ => drop(networks.remove(&key)),
+/// The network that an agent's commands share in one audience, so that one reaches the server that another started.
+pub fn shared(call: &Call, level: Level) -> Result<Arc<Network>, ToolError> {
+    let (key, reach) = (call.holder(), Reach::Listed(None));
+    let is_used = |network: &Arc<Network>| Arc::strong_count(network) > 1;
+    {
+        let mut networks = SHARED.lock();
+        let is_crowded = networks.len() > MAX_IDLE;
+        networks.retain(|its, (it, since)| is_used(it) || since.elapsed() < IDLE && (!is_crowded || *its == key));
+        match networks.get_mut(&key) {
+            Some((network, since)) if is_used(network) || network.ports == ports(call, &reach) => {
+                *since = Instant::now();
+                return Ok(network.clone());
             }
+            _ => drop(networks.remove(&key)),
         }
-        let made = Network::open(call, level, reach)?;
-        Ok(self.0.lock().entry(key).or_insert((made, Instant::now())).0.clone())
     }
+    let made = Network::open(call, level, reach)?;
+    Ok(SHARED.lock().entry(key).or_insert((made, Instant::now())).0.clone())
 }

@@ -6,8 +6,6 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::net::UdpSocket;
 
-use super::gate::Gate;
-
 const FIRST_ADDRESS: u32 = Ipv4Addr::new(127, 77, 0, 1).to_bits();
 const MAX_NAMES: usize = 4096;
 const HEADER_BYTES: usize = 12;
@@ -51,10 +49,10 @@ impl Names {
     }
 }
 
-pub async fn answer(gate: Arc<Gate>, socket: UdpSocket) {
+pub async fn answer(names: Arc<Names>, socket: UdpSocket) {
     let mut query = [0; 512];
     while let Ok((length, asker)) = socket.recv_from(&mut query).await {
-        if let Some(response) = gate.names.respond(&query[..length]) {
+        if let Some(response) = names.respond(&query[..length]) {
             socket.send_to(&response, asker).await.ok();
         }
     }

@@ -59,16 +59,17 @@ pub fn confine() -> Result<(), Box<dyn Error>> {
     let has_namespaces = sandbox.level > Level::Landlock;
     syscalls::restrict(&sandbox, has_namespaces || files::scopes_signals())?;
     cap_resources(sandbox.limits)?;
-    let mut shell = Command::new("/bin/sh");
+    let mut shell = Command::new(&sandbox.shell);
+    let unstarted = |error| format!("{} can't be started: {error}", sandbox.shell);
     shell.args(["-c", &sandbox.script]).env_clear().envs(sandbox.env).stderr(io::stdout());
     if !has_namespaces {
-        return Err(format!("/bin/sh can't be started: {}", shell.exec()).into());
+        return Err(unstarted(shell.exec()).into());
     }
     // This is the namespace's first process: it takes in orphans, and all the others are killed when it ends.
     set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     // Naming a group has it forked. `posix_spawn` would map a stack, which the new limit on memory may not allow us.
     shell.gid(rustix::process::getgid().as_raw());
-    let shell = Pid::from_child(&shell.spawn().map_err(|error| format!("/bin/sh can't be started: {error}"))?);
+    let shell = Pid::from_child(&shell.spawn().map_err(unstarted)?);
     loop {
         if let Some((_, status)) = wait(WaitOptions::empty())?.filter(|(ended, _)| *ended == shell) {
             return Ok(serde_json::to_writer(io::stderr(), &end_of(status))?);
