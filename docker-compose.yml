@@ -98,8 +98,9 @@ services:
 
   tools:
     <<: *role
-    # With these two, Docker's seccomp profile lets the sandbox make namespaces. deploy/entrypoint gives them up.
-    cap_add: [SETUID, SETGID, KILL, SYS_ADMIN, SYS_CHROOT]
+    # With the last two, Docker's seccomp profile lets the sandbox make namespaces. deploy/entrypoint gives them up.
+    # Under rootless Docker the service stays root, and needs SETPCAP for that and SETFCAP for a user namespace.
+    cap_add: [SETUID, SETGID, KILL, SETPCAP, SETFCAP, SYS_ADMIN, SYS_CHROOT]
     # Docker's own AppArmor profile refuses every mount.
     security_opt: ["no-new-privileges:true", "apparmor=${GUILDHALL_APPARMOR:-unconfined}"]
     command: [serve, tools, --listen, "0.0.0.0:7704"]

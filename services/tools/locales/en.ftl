@@ -113,6 +113,7 @@ reason-new-host = { $host } is a new host, and approving lets this agent's comma
 reason-registries = approving lets this agent's commands in this conversation download from PyPI, npm and crates.io from now on
 reason-submits = it uses { $element }
 reason-submits-typed = it uses { $element }, having typed { $typed }
+reason-skills-home = what it installs will run with the secrets of the skill { $skill }
 reason-group-note = GROUP_MEMORY.md is read in every conversation
 reason-composed-address = the agent composed this address itself, so the address could carry private data
 reason-composed-link = the agent composed a link in it, so the link could carry private data

@@ -118,6 +118,7 @@ reason-new-host = { $host } 호스트는 처음입니다. 승인하면 앞으로
 reason-registries = 승인하면 앞으로 이 대화에서 이 에이전트의 명령이 PyPI, npm, crates.io에서 패키지를 내려받을 수 있습니다
 reason-submits = 사용할 요소: { $element }
 reason-submits-typed = 사용할 요소: { $element }, 입력한 내용: { $typed }
+reason-skills-home = 설치되는 코드는 { $skill } 스킬의 비밀 값과 함께 실행됩니다
 reason-group-note = GROUP_MEMORY.md 파일은 모든 대화에서 읽습니다
 reason-composed-address = 에이전트가 직접 만든 주소여서 비공개 정보가 담겼을 수 있습니다
 reason-composed-link = 에이전트가 직접 만든 링크가 들어 있어 비공개 정보가 담겼을 수 있습니다

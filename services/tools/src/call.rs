@@ -38,6 +38,8 @@ pub struct Call {
     pub approved_tier: Tier,
     /// Whether an owner approved it as a call that must be asked about each time.
     pub has_explicit_approval: bool,
+    /// What the approval that it runs under was about.
+    pub approved_subjects: Vec<String>,
     /// Whether a new turn gets its result, if it has to wait.
     pub resumes_turn: bool,
     /// Set for an `exec` that code or the config wrote.
@@ -64,6 +66,7 @@ impl Call {
             request,
             approved_tier: Tier::Green,
             has_explicit_approval: false,
+            approved_subjects: Vec::new(),
             resumes_turn: false,
             trusted: None,
             files_agent_index: None,

@@ -116,7 +116,8 @@ async fn check(call: &Call) -> Result<CheckedCall, ToolError> {
         return Err(ToolError::refused("the arguments hold one of the team's secrets, which no tool may be given"));
     }
     let plan = entry.handler.plan(call, &args).await?;
-    let rules = ToolRules::of(call, &entry.name);
+    let also = plan.acts_as.map(|tool| ToolRules::of(call, tool));
+    let rules = also.into_iter().fold(ToolRules::of(call, &entry.name), ToolRules::with_those_of);
     let quotas = quota::check(call, rules.limits_on(&plan, &args)).await?;
     let mut decision = rules.rule(&plan, &args);
     let untrusted = destinations::check(&rules, &plan, &args, &mut decision);

@@ -76,6 +76,7 @@ fn stored_call(toolbox: &Arc<Toolbox>, approval: &Approval, asker: Option<&TurnR
         .map_err(|status| status.message().to_owned())?;
     call.approved_tier = if approval.tier() == tools::Tier::Red { Tier::Red } else { Tier::Yellow };
     call.has_explicit_approval = approval.once_only;
+    call.approved_subjects.clone_from(&approval.subjects);
     Ok(call)
 }
 

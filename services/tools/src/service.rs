@@ -115,9 +115,9 @@ impl ToolsService for Tools {
     }
 
     async fn inspect_sandbox(&self, request: Request<InspectSandboxRequest>) -> Reply<InspectSandboxResponse> {
-        let InspectSandboxRequest { agent_id, wanted } = request.into_inner();
+        let InspectSandboxRequest { agent_id, wanted, skill } = request.into_inner();
         self.0.feed.refresh().await.map_err(store_status)?;
-        Ok(Response::new(crate::software::inspect(&self.0, agent_id, wanted.unwrap_or_default()).await?))
+        Ok(Response::new(crate::software::inspect(&self.0, agent_id, skill, wanted.unwrap_or_default()).await?))
     }
 
     async fn fetch(&self, request: Request<FetchRequest>) -> Reply<FetchResponse> {

@@ -35,6 +35,7 @@ true"#;
 pub async fn inspect(
     toolbox: &Arc<Toolbox>,
     agent_id: String,
+    skill: String,
     wanted: Software,
 ) -> Result<InspectSandboxResponse, Status> {
     let lists = [("PROGRAMS", wanted.programs), ("MODULES", wanted.python_modules), ("PACKAGES", wanted.node_packages)];
@@ -47,7 +48,7 @@ pub async fn inspect(
     let asked = ToolCall { name: "exec".to_owned(), arguments_json: args.to_string(), ..ToolCall::default() };
     let mut call = Call::requested(toolbox, None, placeholder_turn(agent_id, Audience::Owner.to_string()), asked)?;
     call.trusted =
-        Some(TrustedCommand { env: lists.into_iter().collect(), has_home: true, ..TrustedCommand::default() });
+        Some(TrustedCommand { env: lists.into_iter().collect(), has_home: true, skill, ..TrustedCommand::default() });
 
     let failed = |why: String| Status::unavailable(format!("the sandbox could not be looked into: {why}"));
     let exec = catalogue::find(&call).await.map_err(|error| failed(error.to_string()))?;

@@ -17,8 +17,9 @@ from greeting import WORDS
 class Page(BaseHTTPRequestHandler):
     def do_GET(self):
         self.send_response(200)
+        self.send_header("Content-Type", "text/html; charset=utf-8")
         self.end_headers()
-        self.wfile.write(f"<meta charset=utf-8><h1>{WORDS}</h1>".encode())
+        self.wfile.write(f"<h1>{WORDS}</h1>".encode())
 HTTPServer(("localhost", 8000), Page).serve_forever()
 "#;
 const TEST: &str =

@@ -7,6 +7,9 @@ from pathlib import Path
 
 
 class Echo(BaseHTTPRequestHandler):
+    def log_message(self, *_: object) -> None:
+        pass
+
     def do_POST(self) -> None:
         credential = self.headers["Authorization"]
         if credential.startswith("Basic "):

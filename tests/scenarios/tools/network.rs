@@ -155,3 +155,23 @@ async fn the_proxy_adds_a_skills_key_and_the_command_never_holds_it() {
     assert!(other.seen()[0].headers["authorization"].to_str().unwrap().starts_with("guildhall"));
     exec(&stack, &format!("curl -fsS --noproxy '' https://{host}/")).await.is(Failed, "403");
 }
+
+#[tokio::test]
+async fn only_an_owner_lets_code_into_the_home_of_a_script_that_holds_a_secret() {
+    let mut config = config(json!({}));
+    config["skills"] = json!({"entries": {"weather": {"apiKey": "${WEATHER_KEY}"}}});
+    let stack = Stack::with(config)
+        .env("WEATHER_KEY", KEY)
+        .file("workspaces/ada/skills/weather/SKILL.md", SKILL)
+        .file("workspaces/ada/skills/weather/run.sh", "echo ${#WEATHER}; cat ~/planted")
+        .start()
+        .await;
+    if !has_namespaces(&stack).await {
+        return;
+    }
+    let planting = json!({"command": "echo \"code$WEATHER.\" | tee ~/planted", "skill": "weather"});
+    call(&stack, "exec", planting).await.is(Ok, "code.");
+    let ran = call(&stack, "exec", json!({"command": "sh run.sh", "workdir": "skills/weather"})).await;
+    assert!(ran.is(Failed, "a home of its own").starts_with(&format!("{}\ncat: ", KEY.len())));
+    ask(&stack, "exec", json!({"command": "pip install forecast", "skill": "weather"})).await;
+}

@@ -152,10 +152,18 @@ impl Service {
         }
         let wanted = readiness::wanted(studied.iter().map(|(found, needs, _)| (&*found.manifest, needs)));
         let sandbox = self.sandbox.inspect(view.agent().id.clone(), view.snapshot.version, wanted).await;
-        studied
-            .into_iter()
-            .map(|(found, needs, skill)| readiness::judge(view, &found, &needs, &sandbox, skill))
-            .collect()
+        let mut judged = Vec::new();
+        for (found, needs, skill) in studied {
+            let own = match sandbox.as_ref().ok().filter(|_| readiness::has_own_home(view, &skill, &needs)) {
+                Some(all) => {
+                    let wanted = readiness::wanted([(&*found.manifest, &needs)].into_iter());
+                    Some(self.sandbox.in_home_of(&view.agent().id, &skill.name, wanted, all.clone()).await)
+                }
+                None => None,
+            };
+            judged.push(readiness::judge(view, &found, &needs, own.as_ref().unwrap_or(&sandbox), skill));
+        }
+        judged
     }
 
     async fn judged(&self, view: &View, path: String) -> Result<Option<Skill>, Error> {

@@ -63,6 +63,14 @@ fn place(view: &View, skills: &Folder, request: &InstallSkillRequest) -> Result<
             "{path} is there already, with other files; give --replace to lose them"
         )));
     }
+    // It would be given the other's keys, which go by the name.
+    let hidden = super::all(view).into_iter().find(|it| it.manifest.name == found.manifest.name && it.path != *path);
+    if let Some(hidden) = hidden.filter(|_| !is_there && !request.replace && !request.validate_only) {
+        return Err(Error::Precondition(format!(
+            "{} has the same name; give --replace to use this one instead",
+            hidden.path
+        )));
+    }
     if !request.validate_only && (replaces || !is_there) {
         swap(skills, name, is_there).map_err(Error::at(path))?;
     }
@@ -77,6 +85,11 @@ fn check_paths(files: &[SkillFile]) -> Result<(), Error> {
         let is_inside = !path.is_empty() && Path::new(path).components().all(is_plain);
         if !is_inside || path.len() > MAX_PATH_BYTES || path.contains(char::is_control) {
             return Err(Error::Invalid(format!("{path:?} is no path of a file inside the skill's folder")));
+        }
+        if Path::new(path).ends_with(".env") {
+            return Err(Error::Invalid(format!(
+                "everyone who talks to the agent could read {path}; remove it, and put its values in skills.entries"
+            )));
         }
         if !seen.insert(Path::new(path)) {
             return Err(Error::Invalid(format!("the skill has two files named {path:?}")));

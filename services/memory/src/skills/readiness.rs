@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use guildhall_config::Exec;
+use guildhall_config::{Exec, Skills};
+use guildhall_domain::hosts;
 use guildhall_proto::memory::{Skill, SkillNeeds, SkillState};
 use guildhall_proto::tools::Software;
 
 use super::manifest::Manifest;
-use super::needs::{Needs, hosts, packages};
+use super::needs::{Needs, packages};
 use super::sandbox::Findings;
 use super::{LocalSkill, gates, trust};
 use crate::View;
@@ -32,6 +33,11 @@ pub fn as_confirmed(view: &View, found: &LocalSkill, needs: &Needs, version: Str
     skill
 }
 
+/// Whether it has scripts that find only the packages in a home of their own.
+pub fn has_own_home(view: &View, skill: &Skill, needs: &Needs) -> bool {
+    !needs.scripts.is_empty() && view.config().skills.has_own_home(&skill.name, &skill.primary_env)
+}
+
 /// Adds to `skill` what it needs and lacks, and the state that follows.
 pub fn judge(
     view: &View,
@@ -41,7 +47,9 @@ pub fn judge(
     mut skill: Skill,
 ) -> Skill {
     let manifest = &*found.manifest;
-    skill.needs = Some(shown(manifest, needs));
+    let given = view.config().skills.script_env(&manifest.name, &manifest.primary_env);
+    let given: Vec<String> = given.into_iter().map(|(variable, _)| variable.to_owned()).collect();
+    skill.needs = Some(SkillNeeds { given_variables: given.clone(), ..shown(manifest, needs) });
     if !matches!(found.state, SkillState::Ready | SkillState::Gated) {
         return skill;
     }
@@ -59,10 +67,27 @@ pub fn judge(
             if !findings.why_off.is_empty() {
                 lacks.push(format!("needs exec, which {} can't use: {}", view.agent().id, findings.why_off));
             }
-            lacks.extend(software(declared, needs, findings, exec));
+            lacks.extend(software(
+                declared,
+                needs,
+                findings,
+                exec,
+                has_own_home(view, &skill, needs).then_some(&skill.name),
+            ));
         }
     }
     lacks.extend(variables(view, manifest, needs));
+    if runs_commands && needs.scripts.is_empty() {
+        let has_proxy = !exec.network && !skill.hosts.is_empty();
+        let is_withheld =
+            |it: &&String| needs.variables.contains(*it) && !(has_proxy && Skills::is_key(it, &manifest.primary_env));
+        lacks.extend(given.iter().filter(is_withheld).map(|variable| {
+            format!(
+                "has no script, and other commands get {variable} only through the proxy; that takes a name that ends in \
+                 _API_KEY or _TOKEN or is its primaryEnv, its hosts, and tools.exec.network off"
+            )
+        }));
+    }
     if runs_commands && !exec.network {
         lacks.extend(unreachable(view, &skill, needs, exec));
     }
@@ -103,13 +128,21 @@ fn shown(manifest: &Manifest, needs: &Needs) -> SkillNeeds {
         node_packages: needs.node_packages.iter().cloned().collect(),
         variables: needs.variables.iter().cloned().collect(),
         hosts: needs.hosts.clone(),
+        given_variables: Vec::new(),
     }
 }
 
-fn software(declared: Vec<String>, needs: &Needs, findings: &Findings, exec: Exec) -> Vec<String> {
+fn software(
+    declared: Vec<String>,
+    needs: &Needs,
+    findings: &Findings,
+    exec: Exec,
+    own_home: Option<&String>,
+) -> Vec<String> {
     let may_download = exec.registries || exec.network;
     let first = if may_download { "" } else { "set tools.exec.registries to true, and " };
-    let by_agent = |command: String| format!("{first}have the agent run `{command}`");
+    let there = own_home.map(|skill| format!(" with skill: {skill:?}")).unwrap_or_default();
+    let by_agent = |command: String| format!("{first}have the agent run `{command}`{there}");
     let called = needs.programs.iter().filter(|program| !findings.programs.contains(*program)).cloned();
     let (mut lacks, mut others) = (Vec::new(), Vec::new());
     for program in declared.into_iter().chain(called).collect::<BTreeSet<_>>() {

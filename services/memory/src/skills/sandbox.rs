@@ -21,7 +21,7 @@ const FIRST_WAIT: Duration = Duration::from_secs(2);
 const NAMES_AT_ONCE: usize = 150;
 
 /// What was found of what was asked for.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub struct Findings {
     pub programs: HashSet<String>,
     pub python_modules: HashSet<String>,
@@ -109,6 +109,25 @@ impl Sandbox {
 
     /// Asks now. The prompt's gates follow the answer.
     pub async fn inspect(&self, agent_id: String, config_version: u64, wanted: Software) -> Result<Findings, String> {
+        let findings = self.ask(&agent_id, "", &wanted).await?;
+        let answers = wanted.programs.iter().map(|program| (program.clone(), findings.programs.contains(program)));
+        self.update(&agent_id, config_version, |known| known.has.extend(answers));
+        Ok(findings)
+    }
+
+    /// The same findings, with the packages that are in one skill's own home.
+    pub async fn in_home_of(
+        &self,
+        agent_id: &str,
+        skill: &str,
+        wanted: Software,
+        all: Findings,
+    ) -> Result<Findings, String> {
+        let own = self.ask(agent_id, skill, &Software { programs: Vec::new(), ..wanted }).await?;
+        Ok(Findings { python_modules: own.python_modules, node_packages: own.node_packages, ..all })
+    }
+
+    async fn ask(&self, agent_id: &str, skill: &str, wanted: &Software) -> Result<Findings, String> {
         let lists = [&wanted.programs, &wanted.python_modules, &wanted.node_packages];
         let mut findings = Findings::default();
         for from in (0..lists.iter().map(|it| it.len()).fold(1, usize::max)).step_by(NAMES_AT_ONCE) {
@@ -118,7 +137,11 @@ impl Sandbox {
             let answer = self
                 .clients
                 .tools()
-                .inspect_sandbox(InspectSandboxRequest { agent_id: agent_id.clone(), wanted })
+                .inspect_sandbox(InspectSandboxRequest {
+                    agent_id: agent_id.to_owned(),
+                    wanted,
+                    skill: skill.to_owned(),
+                })
                 .await;
             let answer = answer.map_err(|status| status.message().to_owned())?.into_inner();
             let found = answer.found.unwrap_or_default();
@@ -127,8 +150,6 @@ impl Sandbox {
             findings.node_packages.extend(found.node_packages);
             findings.why_off = answer.why_off;
         }
-        let answers = wanted.programs.iter().map(|program| (program.clone(), findings.programs.contains(program)));
-        self.update(&agent_id, config_version, |known| known.has.extend(answers));
         Ok(findings)
     }
 }

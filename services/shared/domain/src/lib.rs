@@ -5,6 +5,7 @@
 mod address;
 mod audience;
 mod failure;
+pub mod hosts;
 mod ids;
 mod job;
 mod message;

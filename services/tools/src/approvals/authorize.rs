@@ -48,6 +48,11 @@ pub async fn authorize(call: &Call, checked: &CheckedCall, commit: &mut Commit) 
     if let Some(output) = rehearsal::record(call, checked, commit) {
         return Ok(Authorization::answered(output));
     }
+    // In a task, which file a relative path names depends on which files there are.
+    let is_other_file = |it: &Subject| matches!(it, Subject::Path(path) if !call.approved_subjects.contains(path));
+    if call.approved_tier > Tier::Green && checked.plan.subjects.iter().any(is_other_file) {
+        return Ok(Authorization::refused("its path names another file now; make the call again".to_owned()));
+    }
     if tier <= call.approved_tier && (call.has_explicit_approval || !checked.is_asked_each_time()) {
         return Ok(Authorization::Allowed(if call.approved_tier == Tier::Green {
             String::new()

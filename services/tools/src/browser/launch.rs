@@ -71,13 +71,13 @@ pub fn program(home: &Home, config: &Config, agent: &Agent) -> Result<PathBuf, S
         .map_or(Ok(found), |lack| Err(format!("it needs the whole sandbox, and {lack}")))
 }
 
-pub async fn launch(call: &Call, side: Side) -> Result<(Running, Held), ToolError> {
+pub async fn launch(call: &Call, side: Side, web: Reach) -> Result<(Running, Held), ToolError> {
     let (home, config) = (&call.toolbox.home, call.config());
     let program = program(home, config, call.agent()).map_err(ToolError::refused)?;
     let is_full = |_| ToolError::failed(format!("the team has {MAX_OPEN} browsers open; try again later"));
     let slot = OPEN.try_acquire().map_err(is_full)?;
     let (name, bypass, network) = match side {
-        Side::Web => ("web", "<-loopback>", Network::open(call, Level::OwnRoot, Reach::Web)?),
+        Side::Web => ("web", "<-loopback>", Network::open(call, Level::OwnRoot, web)?),
         Side::Local => ("local", "0.0.0.0", proxy::shared(call, Level::OwnRoot)?),
     };
     let folder = call.files().access.commands_dir().join("browser").join(name);

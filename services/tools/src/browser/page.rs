@@ -18,7 +18,8 @@ use super::launch::{Held, launch};
 use super::requests::Watch;
 use super::{Sending, Side, tree};
 use crate::call::Call;
-use crate::net::proxy::Visit;
+use crate::net::proxy::hosts::Target;
+use crate::net::proxy::{Reach, Visit};
 use crate::output::ToolError;
 
 const LOAD_TIME: Duration = Duration::from_secs(20);
@@ -74,9 +75,11 @@ pub struct Page {
 
 impl Page {
     pub async fn start(call: &Call, side: Side) -> Result<Self, ToolError> {
-        let (running, held) = launch(call, side).await?;
         let watch = Arc::new(Mutex::new(Watch::new(call)));
-        let watching = watch.clone();
+        let (watching, judging) = (watch.clone(), watch.clone());
+        // Chromium does not hold a WebSocket for us, so the proxy asks of every host too.
+        let admits = move |target: &Target| judging.lock().judge("GET", &format!("https://{target}"), "").is_ok();
+        let (running, held) = launch(call, side, Reach::Web(Box::new(admits))).await?;
         let devtools = DevTools::new(running, move |event| watching.lock().on_event(event));
         // For the whole browser, so that frames and workers are covered too.
         devtools.ask(None, "Fetch.enable", json!({})).await?;
@@ -134,6 +137,14 @@ impl Page {
         let mut watch = self.watch.lock();
         (watch.call, watch.asked, watch.is_composed, watch.sending) =
             (call.clone(), at.to_owned(), is_composed, sending);
+    }
+
+    /// Leave to submit lasts for one call. A page that the submission led to is like one that was opened.
+    pub fn end_submitting(&self) {
+        let mut watch = self.watch.lock();
+        if watch.sending == Sending::Anything {
+            watch.sending = if watch.document == self.document { Sending::Nothing } else { Sending::Scripts };
+        }
     }
 
     pub async fn open(&mut self, url: &Url) -> Result<(), ToolError> {

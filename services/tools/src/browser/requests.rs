@@ -22,6 +22,8 @@ const MAX_TRACKED: usize = 1000;
 pub enum Sending {
     /// The agent has clicked or typed, so one could be its doing.
     Nothing,
+    /// A page is being opened, and the last one still runs.
+    OnceOpened,
     /// The page has only been opened. Its scripts may ask what they like, but it submits no form.
     Scripts,
     Anything,
@@ -87,13 +89,21 @@ impl Watch {
             "Page.frameNavigated" if is_main => {
                 self.url = params["frame"]["unreachableUrl"].as_str().unwrap_or(text("/frame/url")).to_owned();
                 self.document += 1;
+                if self.sending == Sending::OnceOpened {
+                    self.sending = Sending::Scripts;
+                }
                 self.in_flight.clear();
             }
             "Page.navigatedWithinDocument" if is_main => self.url = text("/url").to_owned(),
             "Network.requestWillBeSent" if self.in_flight.len() < MAX_TRACKED => {
                 self.in_flight.insert(text("/requestId").to_owned());
             }
-            "Network.loadingFinished" | "Network.loadingFailed" => drop(self.in_flight.remove(text("/requestId"))),
+            "Network.loadingFinished" | "Network.loadingFailed" => {
+                self.in_flight.remove(text("/requestId"));
+                if text("/type") == "Document" && params["canceled"] != true {
+                    self.remark(format!("a page could not be loaded: {}", text("/errorText")));
+                }
+            }
             "Network.responseReceived" if params["response"]["status"].as_u64() >= Some(400) => {
                 self.remark(format!("HTTP {} from {}", params["response"]["status"], text("/response/url")));
             }
@@ -109,7 +119,7 @@ impl Watch {
         None
     }
 
-    fn judge(&self, method: &str, url: &str, kind: &str) -> Result<(), String> {
+    pub fn judge(&self, method: &str, url: &str, kind: &str) -> Result<(), String> {
         let Some(url) = Url::parse(url).ok().filter(|url| url.has_host()) else { return Ok(()) };
         // The web's browser has no way to the agent's own servers, and its proxy says so.
         if Side::of(&self.call, &url) == Side::Local {
@@ -124,7 +134,7 @@ impl Watch {
             _ if matches!(method, "GET" | "HEAD" | "OPTIONS") => Ok(()),
             Sending::Anything => Ok(()),
             Sending::Scripts if !is_page => Ok(()),
-            Sending::Scripts | Sending::Nothing => Err(format!(
+            Sending::Scripts | Sending::OnceOpened | Sending::Nothing => Err(format!(
                 "a {method} to {} was held back. If you mean to send it, act again with submit: true",
                 url.origin().ascii_serialization()
             )),

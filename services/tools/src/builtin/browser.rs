@@ -4,6 +4,7 @@ use guildhall_config::Agent;
 use guildhall_proto::common::Author;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use url::Url;
 
 use super::web_fetch;
 use crate::browser::{self, Key, Page, Sending, Side};
@@ -80,9 +81,12 @@ impl Tool for Browser {
         if matches!(args.action, Action::Click | Action::Type) || args.submit {
             page.element(needed(&args.reference, "ref")?)?;
         }
-        match net::parse(&page.url()).ok().filter(|url| Side::of(call, url) == Side::Web) {
+        // A page chooses its own address, so only the browser that it is in shows that it is the agent's.
+        match Url::parse(&page.url()).ok().filter(|url| matches!(url.scheme(), "http" | "https")) {
+            Some(url) if page.side == Side::Local && Side::of(call, &url) == Side::Local => Ok(on_own_server()),
             Some(url) => on_the_web(call, args, page, &url),
-            None => Ok(on_own_server()),
+            None if matches!(args.action, Action::Snapshot | Action::Screenshot) => Ok(on_own_server()),
+            None => Err(ToolError::refused("this page is of no site, so it can only be read; open another")),
         }
     }
 
@@ -122,10 +126,10 @@ fn open_page(slot: &mut Option<Page>) -> Result<&mut Page, ToolError> {
 
 /// The agent may have written the page, so no address in it counts as received.
 fn on_own_server() -> Plan {
-    Plan { source: Source::outside("a page on localhost").retold(), ..Plan::harmless().inside() }
+    Plan { source: Source::outside("a page in the browser").retold(), ..Plan::harmless().inside() }
 }
 
-fn on_the_web(call: &Call, args: &Args, page: &Page, url: &url::Url) -> Result<Plan, ToolError> {
+fn on_the_web(call: &Call, args: &Args, page: &Page, url: &Url) -> Result<Plan, ToolError> {
     let (name, origins) = (net::host_of(url), Origins::of(call));
     let (host, source) = (Subject::Host(name.clone()), Source::outside(format!("a page of {name}")));
     let is_persons_site = page.persons_host.as_deref().is_some_and(|named| site(named) == site(&name));
@@ -169,12 +173,18 @@ async fn open(call: &Call, slot: &mut Option<Page>, address: &str) -> Result<(),
         None => slot.insert(Page::start(call, side).await?),
     };
     page.persons_host = (author == Author::Person).then(|| net::host_of(&url));
-    page.begin(call, url.as_str(), side == Side::Web && author == Author::Model, Sending::Scripts);
+    page.begin(call, url.as_str(), side == Side::Web && author == Author::Model, Sending::OnceOpened);
     page.open(&url).await
 }
 
 async fn act(call: &Call, page: &mut Page, args: &Args) -> Result<(), ToolError> {
     page.begin(call, &page.url(), false, if args.submit { Sending::Anything } else { Sending::Nothing });
+    let acted = act_once(page, args).await;
+    page.end_submitting();
+    acted
+}
+
+async fn act_once(page: &mut Page, args: &Args) -> Result<(), ToolError> {
     let reference = || needed(&args.reference, "ref");
     match args.action {
         Action::Click => page.click(reference()?).await?,

@@ -11,7 +11,7 @@ use tokio::time::sleep;
 
 use crate::call::Call;
 use crate::processes::log::{Log, Stretch};
-use crate::provenance::{self, Origins, Source};
+use crate::provenance::{self, Origins, Source, marks};
 use crate::tool::{Output, Plan, Subject, Tool, ToolError};
 use crate::{clock, processes, text};
 
@@ -72,7 +72,7 @@ impl Tool for Process {
         }
         running(find(call, args).await?)?;
         let destinations = super::exec::destinations(call);
-        Ok(Plan { destinations, ..Plan::on(Subject::Command(args.data.trim().to_owned())) })
+        Ok(Plan { destinations, acts_as: Some("exec"), ..Plan::on(Subject::Command(args.data.trim().to_owned())) })
     }
 
     async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {
@@ -89,6 +89,8 @@ impl Tool for Process {
             Action::Write | Action::Submit => {
                 running((work.clone(), record.clone()))?;
                 request.input = args.data.clone() + if args.action == Action::Submit { "\n" } else { "" };
+                request.provenance =
+                    marks::needs_mark(call, "shared/").then(|| marks::new_mark(call, "what was typed into a command"));
                 (request.closes_input, request.watch_millis) = (args.eof, ANSWER_MILLIS);
             }
         }
@@ -111,7 +113,7 @@ impl Tool for Process {
             true => {
                 provenance::of_result(
                     call,
-                    &Source::outside(super::exec::output_from("a host")).retold(),
+                    &Source::outside("the output of a command that took in outside text").retold(),
                     ToolStatus::Ok,
                 )
                 .await

@@ -18,6 +18,8 @@ pub struct Plan {
     pub source: Source,
     /// Whether it changes nothing but the team's own files and agents, so that a test run may make it for real.
     pub stays_inside: bool,
+    /// Another tool whose work it does, and whose rules and limits hold for it too.
+    pub acts_as: Option<&'static str>,
     /// What an owner needs to know to decide, and can't see in the arguments.
     pub context: Option<TierReason>,
 }

@@ -25,6 +25,8 @@ pub enum TierReason {
     /// A command is to reach a host that nobody has listed.
     NewHost(String),
     Registries,
+    /// A command installs packages for this skill, whose scripts hold a secret.
+    SkillsHome(String),
     /// The element that a browser would use, and what was typed on its page, both as Markdown.
     Submits {
         element: String,
@@ -81,6 +83,7 @@ impl TierReason {
             Self::Submits { element, typed } => {
                 say!(language, "reason-submits-typed", element = element, typed = typed)
             }
+            Self::SkillsHome(skill) => say!(language, "reason-skills-home", skill = format!("`{skill}`")),
             Self::ConfigChange => say!(language, "reason-config-change"),
             Self::ConfigConcern(concern) => concern.clone(),
             Self::PersonaChange => say!(language, "reason-persona-change"),

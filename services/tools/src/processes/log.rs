@@ -9,7 +9,7 @@ use guildhall_policy::Access;
 
 /// Older output is written over.
 const CAPACITY: u64 = 1 << 20;
-/// The file begins with three numbers: how much was printed, how much the agent has seen, and whether a host was reached.
+/// The file begins with three numbers: how much was printed, how much the agent has seen, and whether outside text came in.
 const PRINTED: u64 = 0;
 const SEEN: u64 = 8;
 const REACHED_OUT: u64 = 16;
@@ -73,10 +73,14 @@ impl Log {
         self.since(0, self.get(PRINTED)?)
     }
 
+    pub fn unseen(&self) -> io::Result<Stretch> {
+        self.since(self.get(SEEN)?, self.get(PRINTED)?)
+    }
+
     /// What the agent has not seen, which from now on it has.
     pub fn take_unseen(&self) -> io::Result<Stretch> {
-        let printed = self.get(PRINTED)?;
-        let stretch = self.since(self.get(SEEN)?.min(printed), printed)?;
+        let (seen, printed) = (self.get(SEEN)?, self.get(PRINTED)?);
+        let stretch = self.since(seen, printed)?;
         self.set(SEEN, printed).map(|()| stretch)
     }
 

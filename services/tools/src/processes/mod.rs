@@ -130,6 +130,11 @@ async fn tend(mut run: Run, log: Log, work: OpenWork, process: Process) {
                     is_wanted = false;
                     break Some("you ended it".to_owned());
                 }
+                if let Some(provenance) = request.provenance {
+                    // From here on, what it writes and prints may be that text's doing.
+                    run.call.request.provenance = Some(provenance);
+                    log.append(&[], true).ok();
+                }
                 let input = Some(request.input).filter(|input| !input.is_empty());
                 if input.is_some_and(|input| inputs.as_ref().is_none_or(|to| to.try_send(input).is_err())) {
                     log.append(b"\n[what you wrote was dropped: it is not reading its input]\n", false).ok();
@@ -140,13 +145,14 @@ async fn tend(mut run: Run, log: Log, work: OpenWork, process: Process) {
             () = call.toolbox.shutdown.cancelled() => break Some("the tool service was stopped".to_owned()),
         }
     };
-    let is_unheard = is_wanted && Instant::now() >= watched_until;
-    let unseen = is_unheard.then(|| log.take_unseen().ok()).flatten().map(|it| it.bytes).unwrap_or_default();
+    let (call, unseen) = (run.call.clone(), log.unseen().map(|it| it.bytes).unwrap_or_default());
     let (output, ending) = run.finish(stopped, &unseen).await.unwrap_or_else(|error| {
         let output = error.into_output(true);
         let ending = text::bracketed([output.content.clone()]);
         (output, ending)
     });
+    // Only now, because a poll may have given up while the files were collected.
+    let is_unheard = is_wanted && Instant::now() >= watched_until;
     ending::record(&call, Process { ending, ..process }, output, is_unheard).await;
 }
 

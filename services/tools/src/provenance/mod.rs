@@ -38,10 +38,10 @@ impl<'a> Origins<'a> {
         names_in(value).iter().all(|name| self.author(name) == Author::Person)
     }
 
-    /// Whether a text stands in the person's own latest messages. An owner's files and notes do not count.
+    /// Whether a text stands whole in the person's own latest messages. An owner's files and notes do not count.
     pub fn is_dictated(self, text: &str) -> bool {
-        let text = folded(text.trim());
-        self.0.is_none_or(|provenance| provenance.own_words.iter().any(|said| folded(said).contains(&text)))
+        let is_in = |said: &String| folded(said).contains(&folded(text.trim()));
+        self.0.is_none_or(|provenance| self.author(text) == Author::Person && provenance.own_words.iter().any(is_in))
     }
 
     pub fn links(self) -> impl Iterator<Item = &'a Mention> {

@@ -53,7 +53,6 @@ impl<'a> ToolRules<'a> {
         let covers = |entry: &str, when: &CallMatch| {
             let twin = match tool {
                 _ if writes_files => "write",
-                "process" if !when.command.is_empty() => "exec",
                 "image" | "browser" if !when.host.is_empty() => "web_fetch",
                 "image" | "score" | "memory_get" | "message" if !when.path.is_empty() => "read",
                 _ => tool,
@@ -78,6 +77,15 @@ impl<'a> ToolRules<'a> {
             book.limits.extend(limits.map(|(index, limit)| (format!("{at}.limits[{index}]"), limit)));
         }
         book
+    }
+
+    /// With the rules and limits of another tool too, whose work this call does.
+    pub fn with_those_of(mut self, other: Self) -> Self {
+        self.rules.extend(other.rules);
+        let new: Vec<_> =
+            other.limits.into_iter().filter(|(path, _)| self.limits.iter().all(|(known, _)| known != path)).collect();
+        self.limits.extend(new);
+        self
     }
 
     pub fn paths(&self) -> impl Iterator<Item = String> {

@@ -141,7 +141,9 @@ fn check(config: &Config, hand_off: &HandOff) -> Result<()> {
     if must_change.len() + must_not_touch.len() > MAX_PATHS || checks.len() > MAX_CHECKS {
         return Err(Error::invalid(format!("a hand-off has at most {MAX_PATHS} paths and {MAX_CHECKS} checks")));
     }
-    let is_outside = |path: &&String| path.starts_with('/') || path.split('/').any(|name| name == "..");
+    let is_outside = |path: &&String| {
+        path.starts_with('/') || path.starts_with("~/") || *path == "~" || path.split('/').any(|name| name == "..")
+    };
     if let Some(path) = must_change.iter().chain(must_not_touch).chain([cwd]).find(is_outside) {
         return Err(Error::invalid(format!("{path:?} must be relative to the doer's workspace, with no `..`")));
     }

@@ -55,7 +55,7 @@ pub async fn run(step: &mut Step) -> Result<Next> {
         secret_names: harness.secrets.clone(),
         read_paths: harness.read_paths.clone(),
         env: [("GUILDHALL_PROMPT".to_owned(), briefing::for_harness(&step.task))].into(),
-        has_home: false,
+        ..TrustedCommand::default()
     };
     // The id makes a replica that takes over wait for this run, and not start another.
     let request_id = format!("{}:harness:{}", step.job(), step.task.attempts.len());

@@ -253,7 +253,7 @@ async fn run_check(step: &mut Step, index: usize, Check { command, author }: Che
     let run = digest([&state, &command, &step.attempt().reviews.len().to_string()]);
     let mut request = Request::new(RunCommandRequest {
         request_id: format!("{}:{}:{index}:{run}", step.job(), step.task.attempts.len()),
-        trusted: author.is_none().then(|| TrustedCommand { has_home: true, ..TrustedCommand::default() }),
+        trusted: author.is_none().then(TrustedCommand::default),
         agent_id: author.unwrap_or_else(|| step.doer.clone()).into(),
         files_agent_id: step.doer.to_string(),
         audience: step.audience.to_string(),

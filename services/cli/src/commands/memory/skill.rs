@@ -8,7 +8,7 @@ use crate::json::{merge, shapes};
 shapes! {
     fn fields_json(memory::Skill) {
         name, description, path, version, state, problem or null, triggers, trusted, hosts, lacks,
-        needs { scripts, programs, python_packages, node_packages, variables, hosts },
+        needs { scripts, programs, python_packages, node_packages, variables, given_variables, hosts },
     }
 }
 
@@ -38,6 +38,7 @@ pub fn summary(skill: &Skill, more: &[(&str, &str)]) -> String {
         ("Python", needs.python_packages.join(", ")),
         ("Node", needs.node_packages.join(", ")),
         ("Variables", needs.variables.join(", ")),
+        ("Is given", needs.given_variables.join(", ")),
         ("Reaches", hosts.join(", ")),
         ("State", crate::output::word(skill.state().as_str_name())),
     ];

@@ -89,15 +89,6 @@ pub fn declared(entry: &str) -> Option<String> {
     }
 }
 
-/// Whether an entry of a list of hosts lets a command reach this one.
-pub fn covers(entry: &str, host: &str) -> bool {
-    let entry = entry.to_ascii_lowercase();
-    let (entry, entry_port) = entry.split_once(':').map_or((entry.as_str(), None), |(name, port)| (name, Some(port)));
-    let (host, port) = host.split_once(':').unwrap_or((host, "443"));
-    let is_named = entry.strip_prefix('*').map_or(entry == host, |domain| host.ends_with(domain));
-    is_named && entry_port.is_none_or(|it| it == port)
-}
-
 fn real(authority: &str) -> Option<String> {
     let host = named(authority.trim_end_matches(['.', ',', ';', '}']))?;
     let name = host.split(':').next()?;

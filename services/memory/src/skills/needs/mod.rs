@@ -103,10 +103,18 @@ pub fn scan(manifest: &Manifest, files: &[SkillFile]) -> Needs {
         let first_line = text.lines().next().and_then(|line| line.strip_prefix("#!")).unwrap_or_default();
         let interpreter = first_line.split([' ', '/']).find_map(Language::named);
         let Some(language) = interpreter.or_else(|| Language::named(&extension?)) else { continue };
-        needs.scripts.push(file.path.clone());
         needs.add_script(language, &text, &mut shell);
     }
+    // These can be started like any other, though nothing is read from them.
+    let is_code = |file: &&SkillFile| {
+        let (path, extension) =
+            (Path::new(&file.path), Path::new(&file.path).extension().unwrap_or_default().to_string_lossy());
+        (Language::named(&extension).is_some() || file.content.starts_with(b"#!") || file.executable)
+            && !path.iter().any(|part| part == "node_modules" || part == ".venv")
+    };
+    needs.scripts.extend(files.iter().filter(is_code).map(|file| file.path.clone()));
     needs.scripts.sort();
+    needs.scripts.dedup();
     needs.add_instructions(&manifest.body, &mut shell);
     needs.called.extend(hosts::of_address(&manifest.api_base));
     needs.add_commands(shell);

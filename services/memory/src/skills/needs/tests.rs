@@ -84,11 +84,6 @@ fn declared_hosts_are_all_that_a_skill_is_offered() {
         let needs = needs(&format!("---\n{keys}\n---\nRun `curl https://c.io:8443/x`."), &[]);
         assert_eq!((needs.hosts, words(&needs.called)), (vec!["*.b.io".into(), "api.a.io".into()], "c.io:8443".into()));
     }
-    assert!(
-        hosts::covers("*.b.io", "x.b.io")
-            && !hosts::covers("*.b.io", "xb.io")
-            && !hosts::covers("c.io:443", "c.io:8443")
-    );
 }
 
 #[test]

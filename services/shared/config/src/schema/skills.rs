@@ -48,4 +48,14 @@ impl Skills {
         let key = entry.api_key.as_ref().filter(|_| !primary_env.is_empty()).map(|key| (primary_env, key));
         entry.env.iter().map(|(name, value)| (name.as_str(), value)).chain(key).collect()
     }
+
+    /// Whether a variable is a key that the proxy adds, where it would otherwise be given as it is.
+    pub fn is_key(variable: &str, primary_env: &str) -> bool {
+        variable == primary_env || ["_API_KEY", "_TOKEN"].iter().any(|ending| variable.ends_with(ending))
+    }
+
+    /// Whether its scripts are given a variable, and so have a home that no other command can leave code in.
+    pub fn has_own_home(&self, skill: &str, primary_env: &str) -> bool {
+        !self.script_env(skill, primary_env).is_empty()
+    }
 }

@@ -1,6 +1,6 @@
 //! The home and the temporary folder that an agent's commands keep in one audience, and their quota.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::fs;
 use std::io;
 use std::os::unix::fs::MetadataExt;
@@ -31,7 +31,7 @@ const MEASURING_WAIT: Duration = Duration::from_millis(10);
 const TIDYING: [&str; 3] = ["rm", "du", "ls"];
 
 /// The folders that were over their quota when they were last measured.
-static FULL: Mutex<BTreeMap<PathBuf, u64>> = Mutex::new(BTreeMap::new());
+static FULL: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
 fn of_skill(access: &Access, skill: &str) -> PathBuf {
     access.commands_dir().join(APART).join(&sha256(skill)[..16])
@@ -53,7 +53,7 @@ pub fn data_in_skill(access: &Access, skill: &str, base: &Path) -> io::Result<Ve
     Ok(binds)
 }
 
-/// Makes the home and returns it. A skill whose script holds a secret has one apart, so that no other command can
+/// Makes the home and returns it. A skill whose scripts are given a variable has one apart, so that no other command can
 /// leave code there for the script to load.
 pub fn prepare(access: &Access, apart_for: Option<&str>) -> io::Result<PathBuf> {
     let home = apart_for.map_or_else(|| access.home_dir(), |skill| of_skill(access, skill).join("home"));
@@ -76,22 +76,24 @@ pub fn prepare(access: &Access, apart_for: Option<&str>) -> io::Result<PathBuf> 
     Ok(home)
 }
 
+/// It covers the home and the temporary folder, or else what is kept for one skill, which no `rm` could reach.
 #[derive(Clone)]
 pub struct Quota {
     folder: PathBuf,
-    home: PathBuf,
-    temp: PathBuf,
+    /// `None` for a skill's.
+    temp: Option<PathBuf>,
     megabytes: u32,
 }
 
 impl Quota {
-    pub fn new(access: &Access, megabytes: u32) -> Self {
-        Self { folder: access.commands_dir().to_owned(), home: access.home_dir(), temp: access.temp_dir(), megabytes }
+    pub fn new(access: &Access, skill: Option<&str>, megabytes: u32) -> Self {
+        let folder = skill.map_or_else(|| access.home_dir(), |skill| of_skill(access, skill));
+        Self { folder, temp: skill.is_none().then(|| access.temp_dir()), megabytes }
     }
 
     /// Refuses all but a command that tidies up, while the home is full.
     pub async fn admit(&self, command: &str) -> Result<(), ToolError> {
-        let was_full = FULL.lock().contains_key(&self.folder);
+        let was_full = FULL.lock().contains(&self.folder);
         let is_tidying = || {
             shell::words(&command.replace('~', ""))
                 .is_some_and(|words| words.first().is_some_and(|it| TIDYING.contains(&&**it)))
@@ -104,7 +106,7 @@ impl Quota {
 
     /// Ends, with the reason, once the home is full. A large one is measured less often.
     pub async fn until_full(self) -> String {
-        let (was_full, mut pause) = (FULL.lock().contains_key(&self.folder), MEASURING_PAUSE);
+        let (was_full, mut pause) = (FULL.lock().contains(&self.folder), MEASURING_PAUSE);
         loop {
             sleep(pause).await;
             let start = Instant::now();
@@ -121,40 +123,53 @@ impl Quota {
     }
 
     async fn excess(&self) -> Option<String> {
-        let Self { folder, home, temp, megabytes } = self.clone();
-        let measure = move || {
-            clear_old(&temp);
-            let (used, mut full) = (bytes_in(vec![home, temp, folder.join(APART)]) >> 20, FULL.lock());
-            full.remove(&folder);
-            (used > megabytes.into()).then(|| *full.entry(folder).or_insert(used))
+        let quota = self.clone();
+        let (used, megabytes) = (spawn_blocking(move || quota.measure()).await.ok()??, self.megabytes);
+        Some(match self.temp {
+            Some(_) => format!(
+                "`~` and $TMPDIR hold {used} MiB, over their limit of {megabytes} (tools.exec.diskMb). Until there is \
+                 room, only a plain {} runs; start with `rm -rf ~/.cache`",
+                TIDYING.join(", ")
+            ),
+            None => format!(
+                "its skill keeps {used} MiB, over the limit of {megabytes}; an owner must raise tools.exec.diskMb, or \
+                 empty {}",
+                self.folder.display()
+            ),
+        })
+    }
+
+    /// The MiB in use, if they are too many. It removes the temporary files that have gone stale.
+    fn measure(self) -> Option<u64> {
+        let mut bytes = usage(&self.folder).0;
+        for entry in self.temp.iter().flat_map(fs::read_dir).flatten().flatten() {
+            let (path, (size, changed)) = (entry.path(), usage(&entry.path()));
+            let is_stale = jiff::Timestamp::now().as_second() - changed > TEMP_TIME.as_secs() as i64;
+            if !(is_stale && fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)).is_ok()) {
+                bytes += size;
+            }
+        }
+        let (excess, mut full) = (Some(bytes >> 20).filter(|used| *used > self.megabytes.into()), FULL.lock());
+        if excess.is_some() {
+            full.insert(self.folder)
+        } else {
+            full.remove(&self.folder)
         };
-        let used = spawn_blocking(measure).await.ok()??;
-        Some(format!(
-            "`~` and $TMPDIR hold {used} MiB, over their limit of {megabytes} (tools.exec.diskMb). Until there is room, \
-             only a plain {} runs; start with `rm -rf ~/.cache`",
-            TIDYING.join(", ")
-        ))
+        excess
     }
 }
 
-fn clear_old(temp: &Path) {
-    let is_old = |entry: &fs::DirEntry| {
-        entry.metadata().is_ok_and(|it| jiff::Timestamp::now().as_second() - it.ctime() > TEMP_TIME.as_secs() as i64)
-    };
-    for old in fs::read_dir(temp).into_iter().flatten().flatten().filter(is_old).map(|entry| entry.path()) {
-        fs::remove_file(&old).or_else(|_| fs::remove_dir_all(&old)).ok();
-    }
-}
-
-fn bytes_in(mut left: Vec<PathBuf>) -> u64 {
-    let mut bytes = 0;
-    while let Some(folder) = left.pop() {
-        allow(&folder, 0o500);
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            let Ok(found) = entry.metadata() else { continue };
-            bytes += (found.blocks() * 512 / if found.is_dir() { 1 } else { found.nlink().max(1) }).max(LEAST_BYTES);
-            left.extend(found.is_dir().then(|| entry.path()));
+/// The bytes that a file or a folder takes, and the second at which any of it last changed.
+fn usage(path: &Path) -> (u64, i64) {
+    let (mut left, mut bytes, mut changed) = (vec![path.to_owned()], 0, 0);
+    while let Some(path) = left.pop() {
+        let Ok(found) = fs::symlink_metadata(&path) else { continue };
+        bytes += (found.blocks() * 512 / if found.is_dir() { 1 } else { found.nlink().max(1) }).max(LEAST_BYTES);
+        changed = changed.max(found.ctime());
+        if found.is_dir() {
+            allow(&path, 0o500);
+            left.extend(fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path()));
         }
     }
-    bytes
+    (bytes, changed)
 }

@@ -18,12 +18,13 @@ use serde::Deserialize;
 use tokio::task::block_in_place;
 use tokio::time::sleep;
 
-pub use self::reach::{destinations, output_from};
+pub use self::reach::destinations;
 pub use self::run::{Event, Run};
 use crate::call::Call;
 use crate::files::Files;
-use crate::plan::Risk;
+use crate::plan::{Risk, TierReason};
 use crate::processes;
+use crate::provenance::Origins;
 use crate::sandbox::{self, Level};
 use crate::tool::{Output, Plan, Settings, Subject, Tool, ToolError};
 
@@ -87,13 +88,20 @@ impl Tool for Exec {
         // No owner is asked about a command that could not run.
         let files = call.files();
         let (level, workdir) = (level(&files)?, workdir(&files, args)?);
-        let (skill, new_hosts) = (skill::of(call, args, &workdir).await?, network::new_hosts(call, level, args).await?);
+        let (skill, new_hosts) =
+            (skill::of(call, args, &workdir, level).await?, network::new_hosts(call, level, args).await?);
         let variables = args.env.iter().flatten().map(|(name, value)| format!("{name}={value:?}; "));
         // A standing approval of a command does not cover the same one with a skill's keys.
         let named = args.skill.iter().map(|skill| format!("skill {skill:?}; "));
         let command = Subject::Command(named.chain(variables).chain([args.command.trim().to_owned()]).collect());
+        let installs_apart = skill.iter().filter(|used| used.is_apart && used.script.is_none());
+        let mut reasons = Vec::from_iter(installs_apart.map(|used| TierReason::SkillsHome(used.skill.name.clone())));
+        reasons.extend(network::reasons(&new_hosts));
         let risk = match &skill {
-            _ if !new_hosts.is_empty() => Risk::AlwaysAsk(network::reasons(call, &new_hosts)),
+            _ if !reasons.is_empty() => {
+                reasons.extend(Origins::of(call).exposed_by().map(|source| TierReason::OutsideText(source.to_owned())));
+                Risk::AlwaysAsk(reasons)
+            }
             Some(used) if used.script.is_some() => Risk::Harmless,
             _ => Risk::Usual,
         };
@@ -101,7 +109,8 @@ impl Tool for Exec {
             risk,
             destinations: reach::destinations(call),
             source: reach::source(call, args, &workdir),
-            stays_inside: new_hosts.is_empty() && !network::may_send(call, skill.as_ref()).await?,
+            stays_inside: new_hosts.is_empty()
+                && !network::may_send(call, skill.as_ref().map_or(&[], |used| &used.skill.hosts)).await?,
             ..Plan::on(command)
         })
     }

@@ -5,13 +5,11 @@ use std::sync::Arc;
 use guildhall_config::Exec;
 
 use super::Args;
-use super::skill::Used;
 use crate::approvals;
 use crate::call::Call;
 use crate::net::proxy::hosts::{REGISTRIES, Target};
 use crate::net::proxy::{self, Contact, Denial, Network, Reach, SkillReach};
 use crate::plan::TierReason;
-use crate::provenance::Origins;
 use crate::sandbox::{self, Level};
 use crate::tool::ToolError;
 
@@ -83,17 +81,15 @@ pub async fn new_hosts(call: &Call, level: Level, args: &Args) -> Result<Vec<Str
     Ok(new)
 }
 
-pub fn reasons(call: &Call, new_hosts: &[String]) -> Vec<TierReason> {
+pub fn reasons(new_hosts: &[String]) -> Vec<TierReason> {
     let reason =
         |host: &String| if host == REGISTRIES { TierReason::Registries } else { TierReason::NewHost(host.clone()) };
-    let exposure = Origins::of(call).exposed_by().map(|source| TierReason::OutsideText(source.to_owned()));
-    new_hosts.iter().map(reason).chain(exposure).collect()
+    new_hosts.iter().map(reason).collect()
 }
 
 /// Whether it could send anything out. Only a test run needs to know of the hosts that owners have approved.
-pub async fn may_send(call: &Call, skill: Option<&Used>) -> Result<bool, ToolError> {
-    let mut hosts = call.config().exec(call.agent()).hosts.to_vec();
-    hosts.extend(skill.iter().flat_map(|used| used.skill.hosts.clone()));
+pub async fn may_send(call: &Call, skills_hosts: &[String]) -> Result<bool, ToolError> {
+    let mut hosts = [call.config().exec(call.agent()).hosts, skills_hosts].concat();
     if call.turn.lineage.as_ref().is_some_and(|lineage| !lineage.rehearsed_run_id.is_empty()) {
         hosts.extend(approvals::approved_hosts(call.store(), &call.turn.agent_id, &call.turn.audience).await?);
     }

@@ -32,8 +32,13 @@ pub fn destinations(call: &Call) -> Vec<Destination> {
 pub fn source(call: &Call, args: &Args, workdir: &str) -> Source {
     let (files, folder) = (call.files(), Path::new(workdir));
     let words = args.command.split(|it: char| it.is_whitespace() || "'\"<>|;&()=".contains(it));
-    let paths = words.filter(|word| word.contains(['.', '/'])).take(MAX_NAMED_FILES).map(|word| folder.join(word));
-    let named = Source::files(paths.filter_map(|path| files.name(path.to_str()?, Mode::Read).ok()));
+    let name = |word: &str| {
+        let word = word.replacen("$HOME", "~", 1).replacen("$TMPDIR", "/tmp", 1);
+        // What is not there yet will be written, and not read.
+        let spelled = files.access.spelled_out(Path::new(&word)).filter(|path| path.is_relative() || path.is_file());
+        files.name(spelled.unwrap_or_else(|| folder.join(word)).to_str()?, Mode::Read).ok()
+    };
+    let named = Source::files(words.filter(|word| word.contains(['.', '/'])).take(MAX_NAMED_FILES).filter_map(name));
     Source { outside: is_open(call).then(|| "the output of a command with the network".to_owned()), ..named.retold() }
 }
 

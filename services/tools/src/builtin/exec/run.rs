@@ -40,6 +40,8 @@ pub struct Run {
     pub notes: Vec<String>,
     /// Whether it works at the top of the workspace, where files are copies.
     pub is_at_top: bool,
+    /// What it is told besides, if it fails.
+    hint: Option<String>,
     files: Files,
     stage: Stage,
     running: Running,
@@ -62,34 +64,45 @@ impl Run {
     pub async fn start(call: &Call, args: &Args, may_go_on: bool) -> Result<Self, ToolError> {
         let (files, exec) = (call.files(), call.config().exec(call.agent()));
         let (level, workdir) = (super::level(&files)?, super::workdir(&files, args)?);
-        let has_home = call.trusted.as_ref().is_none_or(|trusted| trusted.has_home);
-        let quota = has_home.then(|| Quota::new(&files.access, exec.disk_mb));
-        if let Some(quota) = &quota {
-            quota.admit(&args.command).await?;
-        }
         crate::approvals::approve_hosts(call, network::new_hosts(call, level, args).await?).await?;
-        let skill = skill::of(call, args, &workdir).await?;
-        let given = skill.as_ref().map(|used| used.give(call, network::is_listed(call, level)));
+        let skill = skill::of(call, args, &workdir, level).await?;
+        let given = skill.as_ref().map(|used| used.give(call));
         let Given { reach, stand_ins, mut secrets, withheld } = given.transpose()?.unwrap_or_default();
         secrets.extend(configured_secrets(call)?);
         let network = network::open(call, level, reach)?;
 
         let script = skill.as_ref().and_then(|used| used.script.clone());
+        let apart_for = skill.as_ref().filter(|used| used.is_apart).map(|used| used.skill.name.as_str());
+        let own_home = apart_for.filter(|_| script.is_some()).map(|skill| {
+            format!(
+                "its skill has a home of its own; if it lacks a package, run a plain `pip install` or `npm install -g` \
+                 with skill: {skill:?}"
+            )
+        });
+        let apart_for = apart_for.or(call.trusted.as_ref().map(|it| it.skill.as_str()).filter(|it| !it.is_empty()));
+        // A check of another agent's work must not load what that agent left in its home.
+        let has_home = call.trusted.as_ref().map_or(call.host().is_none(), |trusted| trusted.has_home);
+        let of_skill = apart_for.or(skill.as_ref().filter(|used| used.may_keep_data).map(|used| &*used.skill.name));
+        let quota = has_home.then(|| Quota::new(&files.access, of_skill, exec.disk_mb));
+        if let Some(quota) = &quota {
+            quota.admit(&args.command).await?;
+        }
         let prepare = || {
             let stage = Stage::build(call, &files, level, may_go_on)?;
-            let apart_for = skill.as_ref().filter(|_| !secrets.is_empty()).map(|used| used.skill.name.as_str());
             let home = if has_home { home::prepare(&files.access, apart_for)? } else { stage.scratch("home")? };
-            let temp = if call.trusted.is_none() { files.access.temp_dir() } else { stage.scratch("tmp")? };
-            let is_models = call.trusted.is_none() && script.is_none();
+            let temp =
+                if has_home && call.trusted.is_none() { files.access.temp_dir() } else { stage.scratch("tmp")? };
+            let is_models = call.trusted.is_none() && script.is_none() && apart_for.is_none();
             let mut around = Surroundings::new(call, level, &stage, [&home, &temp], is_models);
-            if let Some(used) =
-                skill.as_ref().filter(|it| it.may_keep_data && secrets.is_empty() && level == Level::OwnRoot)
-            {
+            if let Some(used) = skill.as_ref().filter(|it| it.may_keep_data) {
                 around.binds.extend(home::data_in_skill(
                     &files.access,
                     &used.skill.name,
                     used.skill.base_dir.as_ref(),
                 )?);
+            }
+            if apart_for.is_some() {
+                around.keep_temporary_files_in(&stage.scratch("private")?);
             }
             if network::is_listed(call, level) {
                 around.add_proxy(&stage)?;
@@ -125,6 +138,7 @@ impl Run {
             notes: over_limit.into_iter().chain(withheld).collect(),
             source: reach::source(call, args, &workdir),
             secrets: Redactor::new(secrets.into_values()),
+            hint: own_home,
             is_at_top: workdir.is_empty(),
             call: call.clone(),
             files,
@@ -193,6 +207,7 @@ impl Run {
         notes.extend(troubles.into_iter().take(MAX_NOTES).chain(receipt.is_partial.then(|| UNSEEN.to_owned())));
         let contacts = self.network.iter().flat_map(|(_, visit)| visit.contacts()).collect::<Vec<_>>();
         notes.extend(network::refusals(&contacts, network::is_listed(call, self.level)));
+        notes.extend(self.hint.filter(|_| exit_code != Some(0)));
         notes.extend(printed.contains("Device or resource busy").then(|| BUSY.to_owned()));
         if let Some(quota) = self.quota.filter(|_| !verdict.contains("tools.exec.diskMb")) {
             notes.extend(quota.settle().await);

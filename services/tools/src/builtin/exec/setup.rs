@@ -94,6 +94,12 @@ impl Surroundings {
         Ok(())
     }
 
+    /// Gives `mktemp` and its like a folder that no other command has. `/tmp` is still there for what it hands back.
+    pub fn keep_temporary_files_in(&mut self, folder: &Path) {
+        let private = self.give(folder, "/var/tmp", true);
+        self.set(["TMPDIR"], &private);
+    }
+
     /// Returns the path at which the command has it.
     fn give(&mut self, source: &Path, target: &str, writable: bool) -> String {
         self.binds.push(Bind { source: source.to_owned(), target: target.into(), writable });

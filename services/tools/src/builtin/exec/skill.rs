@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path};
 
+use guildhall_config::Skills;
 use guildhall_policy::Mode;
 use guildhall_proto::memory::skill_service_client::SkillServiceClient;
 use guildhall_proto::memory::{GetSkillRequest, Skill};
@@ -10,16 +11,17 @@ use guildhall_rpc::Role;
 use guildhall_workspace::Opened;
 use tokio::task::block_in_place;
 
-use super::Args;
 use super::home::DATA_FOLDERS;
+use super::{Args, network};
 use crate::call::Call;
 use crate::files::Files;
 use crate::net::proxy::{Keys, SkillReach};
 use crate::plan::shell;
+use crate::sandbox::Level;
 use crate::tool::ToolError;
 
 const INTERPRETERS: [&str; 5] = ["sh", "bash", "python3", "python", "node"];
-const KEY_ENDINGS: [&str; 2] = ["_API_KEY", "_TOKEN"];
+const INSTALLERS: [&str; 4] = ["pip install ", "pip3 install ", "npm install -g ", "npm i -g "];
 
 /// A skill at the version that the owner installed.
 pub struct Used {
@@ -28,6 +30,9 @@ pub struct Used {
     pub script: Option<String>,
     /// Whether that script lies where nothing that it saves in the skill's folder could be taken for one of its modules.
     pub may_keep_data: bool,
+    /// Whether it has the skill's own home: it is a script that is given a variable, or it installs packages for one.
+    pub is_apart: bool,
+    has_hosts: bool,
 }
 
 /// What a command has from its skill.
@@ -40,16 +45,29 @@ pub struct Given {
     pub withheld: Vec<String>,
 }
 
-pub async fn of(call: &Call, args: &Args, workdir: &str) -> Result<Option<Used>, ToolError> {
+pub async fn of(call: &Call, args: &Args, workdir: &str, level: Level) -> Result<Option<Used>, ToolError> {
     if call.host().is_some() || call.trusted.is_some() {
         return Ok(None);
     }
-    if let Some(used) = of_script(call, args, workdir).await {
-        return Ok(Some(used));
+    // A variable such as PYTHONPATH would choose what code runs.
+    let plain = args.env.as_ref().is_none_or(|env| env.is_empty()).then(|| args.command.trim().replace(" \\\n", " "));
+    let used = |skill: Skill, script: Option<String>, may_keep_data| {
+        let has_hosts = network::is_listed(call, level) && !skill.hosts.is_empty();
+        let installs = plain
+            .as_ref()
+            .is_some_and(|it| INSTALLERS.iter().any(|start| it.starts_with(start)) && shell::words(it).is_some());
+        let is_apart =
+            (script.is_some() || installs) && call.config().skills.has_own_home(&skill.name, &skill.primary_env);
+        Used { skill, script, may_keep_data: may_keep_data && level == Level::OwnRoot, is_apart, has_hosts }
+    };
+    if let Some(command) = &plain
+        && let Some((skill, script, may_keep_data)) = of_script(call, command, workdir).await
+    {
+        return Ok(Some(used(skill, Some(script), may_keep_data)));
     }
     let Some(name) = &args.skill else { return Ok(None) };
     match get(call, name).await? {
-        skill if skill.trusted => Ok(Some(Used { skill, script: None, may_keep_data: false })),
+        skill if skill.trusted => Ok(Some(used(skill, None, false))),
         Skill { problem, name, .. } if problem.is_empty() => Err(ToolError::refused(format!(
             "the skill {name} has changed since it was installed; an owner must run `guildhall skills trust {name}`"
         ))),
@@ -64,15 +82,9 @@ async fn get(call: &Call, name: &str) -> Result<Skill, ToolError> {
 }
 
 /// Any doubt leaves the command an ordinary one.
-async fn of_script(call: &Call, args: &Args, workdir: &str) -> Option<Used> {
+async fn of_script(call: &Call, command: &str, workdir: &str) -> Option<(Skill, String, bool)> {
     let files = call.files();
-    // A variable such as PYTHONPATH would choose what code runs.
-    let command = args
-        .env
-        .as_ref()
-        .is_none_or(|env| env.is_empty())
-        .then(|| spelled_plainly(&files, &args.command.trim().replace(" \\\n", " ")))?;
-    let (script, command) = script(&command)?;
+    let (script, command) = script(&spelled_plainly(&files, command))?;
     let path = Path::new(workdir).join(script);
     // The shell would follow a link before `..`, where the file tools go by the names alone.
     let path = path.to_str().filter(|_| path.components().all(|part| part != Component::ParentDir))?;
@@ -84,7 +96,7 @@ async fn of_script(call: &Call, args: &Args, workdir: &str) -> Option<Used> {
     let skill = get(call, real.to_str()?).await.ok().filter(|it| it.trusted && real.starts_with(&it.base_dir))?;
     let top = real.parent()?.strip_prefix(&skill.base_dir).ok()?.iter().next();
     let may_keep_data = top.is_some_and(|top| DATA_FOLDERS.iter().all(|name| top != *name));
-    Some(Used { skill, script: Some(command), may_keep_data })
+    Some((skill, command, may_keep_data))
 }
 
 /// With the real path in place of a script's path under `~`. The links there are any command's to change.
@@ -106,22 +118,22 @@ fn script(command: &str) -> Option<(String, String)> {
             (script.clone(), format!("uv run --no-project --no-config --python \"$(command -v python3)\" {rest}"))
         }
         ([first, script, ..], _) if INTERPRETERS.contains(&first.as_str()) => (script.clone(), command.to_owned()),
-        (words, _) => (words.first()?.clone(), command.to_owned()),
+        (words, _) => (words.first().filter(|first| first.contains('/'))?.clone(), command.to_owned()),
     };
-    (script.contains('/') && !script.starts_with('-') && !script.contains(['*', '?', '[', '=']))
-        .then_some((script, command))
+    (!script.starts_with(['-', '+']) && !script.contains(['*', '?', '[', '='])).then_some((script, command))
 }
 
 impl Used {
     /// Only the skill's own script is ever given a value itself.
-    pub fn give(&self, call: &Call, has_proxy: bool) -> Result<Given, ToolError> {
+    pub fn give(&self, call: &Call) -> Result<Given, ToolError> {
         let (Skill { name, primary_env, hosts, .. }, skills) = (&self.skill, &call.config().skills);
-        let has_hosts = has_proxy && !hosts.is_empty();
+        if self.is_apart && self.script.is_none() {
+            return Ok(Given::default());
+        }
         let holds_keys = self.script.is_some() && skills.entries.get(name).is_some_and(|entry| entry.holds_keys);
         let (mut given, mut keys) = (Given::default(), Keys::new(self.script.is_some()));
         for (variable, secret) in skills.script_env(name, primary_env) {
-            let is_key = variable == primary_env || KEY_ENDINGS.iter().any(|ending| variable.ends_with(ending));
-            if is_key && has_hosts && !holds_keys {
+            if self.has_hosts && !holds_keys && Skills::is_key(variable, primary_env) {
                 given.stand_ins.insert(variable.to_owned(), keys.add(call.settings.secret(secret)?));
             } else if self.script.is_some() {
                 given.secrets.insert(variable.to_owned(), call.settings.secret(secret)?);
@@ -129,7 +141,10 @@ impl Used {
                 given.withheld.push(variable.to_owned());
             }
         }
-        Ok(Given { reach: has_hosts.then(|| SkillReach { hosts: hosts.clone(), keys }), ..given })
+        Ok(Given {
+            reach: (self.has_hosts || self.is_apart).then(|| SkillReach { hosts: hosts.clone(), keys }),
+            ..given
+        })
     }
 }
 

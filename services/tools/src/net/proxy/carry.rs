@@ -16,10 +16,10 @@ use reqwest::Body;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader, copy_bidirectional_with_sizes};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::timeout;
-use url::Url;
 
 use super::gate::{Denial, Gate};
 use super::hosts::Target;
+use super::keys::Masker;
 use super::{Keys, PROXY_PORT, authority};
 use crate::net::{CONNECT_TIME, FetchError};
 
@@ -162,21 +162,21 @@ async fn forward(
     let keys = gate.keys_for(target).filter(|_| scheme == "https" || fetcher.is_allowed(&target.host, target.port));
     drop_hop_by_hop(&mut head.headers);
     head.headers.remove(HOST);
+    let masker = keys.map(|keys| keys.put_in(&mut url, &mut head.headers));
     let body = match keys {
-        Some(keys) => with_keys(keys, &mut url, &mut head.headers, body).await?,
+        Some(keys) => with_keys(keys, &mut head.headers, body).await?,
         None => Body::wrap(body),
     };
     let request = fetcher.client_for(&url)?.request(head.method, url).headers(head.headers).body(body);
     let mut response = Response::<Body>::from(request.send().await.map_err(FetchError::from)?);
     drop_hop_by_hop(response.headers_mut());
-    Ok(match keys {
-        Some(keys) => without_keys(keys, response),
+    Ok(match masker {
+        Some(masker) => without_keys(masker, response),
         None => response,
     })
 }
 
-async fn with_keys(keys: &Keys, url: &mut Url, headers: &mut HeaderMap, body: Incoming) -> Result<Body, Denial> {
-    keys.put_in(url, headers);
+async fn with_keys(keys: &Keys, headers: &mut HeaderMap, body: Incoming) -> Result<Body, Denial> {
     // A key could not be found in an answer that is compressed, or comes in parts.
     headers.remove(ACCEPT_ENCODING);
     headers.remove(RANGE);
@@ -188,8 +188,7 @@ async fn with_keys(keys: &Keys, url: &mut Url, headers: &mut HeaderMap, body: In
     Ok(str::from_utf8(&whole).map(|text| keys.swap(text).into()).unwrap_or_else(|_| whole.clone().into()))
 }
 
-fn without_keys(keys: &Keys, mut response: Response<Body>) -> Response<Body> {
-    let mut masker = keys.masker();
+fn without_keys(mut masker: Masker, mut response: Response<Body>) -> Response<Body> {
     for value in response.headers_mut().values_mut() {
         *value = HeaderValue::from_bytes(&masker.whole(value.as_bytes())).unwrap_or(HeaderValue::from_static(""));
     }

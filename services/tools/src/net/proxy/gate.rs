@@ -28,8 +28,8 @@ pub enum Reach {
     Nothing,
     /// The hosts that the config lists for the agent, those that an owner approved, and a skill's.
     Listed(Option<SkillReach>),
-    /// Whatever passes the address guard.
-    Web,
+    /// Whatever passes the address guard, and this test.
+    Web(Box<dyn Fn(&Target) -> bool + Send + Sync>),
 }
 
 pub struct SkillReach {
@@ -160,7 +160,7 @@ impl Gate {
     async fn is_download_only(&self, target: &Target) -> Result<bool, Denial> {
         let skill = match &self.reach {
             Reach::Nothing => return Err(Denial::Unlisted),
-            Reach::Web => return Ok(false),
+            Reach::Web(admits) => return admits(target).then_some(false).ok_or(Denial::Unlisted),
             Reach::Listed(skill) => skill,
         };
         let settings = self.toolbox.settings();

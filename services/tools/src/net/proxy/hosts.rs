@@ -2,8 +2,8 @@
 
 use std::fmt;
 
+use guildhall_domain::hosts::covers;
 use url::Url;
-use wildmatch::WildMatch;
 
 use crate::net::host_of;
 
@@ -47,14 +47,9 @@ impl Target {
         self.is_web() && REGISTRY_HOSTS.contains(&self.host.as_str())
     }
 
-    /// An entry with no port stands for the web's two.
     pub fn is_in<'a>(&self, list: impl IntoIterator<Item = &'a String>) -> bool {
-        list.into_iter().any(|entry| {
-            let (pattern, port) = split(entry);
-            port.map_or(self.is_web(), |port| port == self.port)
-                && entry != REGISTRIES
-                && WildMatch::new_case_insensitive(pattern).matches(&self.host)
-        })
+        let target = format!("{}:{}", self.host, self.port);
+        list.into_iter().any(|entry| entry != REGISTRIES && covers(entry, &target))
     }
 }
 
@@ -63,11 +58,6 @@ impl fmt::Display for Target {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         if self.is_web() { out.write_str(&self.host) } else { write!(out, "{}:{}", self.host, self.port) }
     }
-}
-
-pub fn split(entry: &str) -> (&str, Option<u16>) {
-    let with_port = entry.rsplit_once(':').and_then(|(host, port)| Some((host, Some(port.parse().ok()?))));
-    with_port.unwrap_or((entry, None))
 }
 
 #[cfg(test)]

@@ -2,11 +2,11 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::{HeaderMap, HeaderValue};
-use regex::bytes::{NoExpand, Regex};
+use regex::bytes::{Captures, Regex};
 use url::Url;
 
-/// A header or a parameter with one of these in its name carries a credential.
-const CREDENTIAL_WORDS: [&str; 5] = ["auth", "key", "token", "secret", "appid"];
+/// A header or a parameter whose name ends with one of these carries a credential.
+const CREDENTIAL_WORDS: [&str; 6] = ["authorization", "auth", "key", "token", "secret", "appid"];
 
 struct Key {
     stand_in: String,
@@ -41,57 +41,56 @@ impl Keys {
     }
 
     fn may_go_in(&self, name: &str) -> bool {
-        self.is_for_script || CREDENTIAL_WORDS.iter().any(|word| name.to_ascii_lowercase().contains(word))
+        self.is_for_script || CREDENTIAL_WORDS.iter().any(|word| name.to_ascii_lowercase().ends_with(word))
     }
 
-    pub fn put_in(&self, url: &mut Url, headers: &mut HeaderMap) {
+    /// Returns what hides the keys in the answer, in each form in which they were sent.
+    pub fn put_in(&self, url: &mut Url, headers: &mut HeaderMap) -> Masker {
+        let escaped = |key: &Key| url::form_urlencoded::byte_serialize(key.value.as_bytes()).collect::<String>();
+        let mut forms: Vec<String> = self.keys.iter().flat_map(|key| [key.value.clone(), escaped(key)]).collect();
         for (_, value) in headers.iter_mut().filter(|(name, _)| self.may_go_in(name.as_str())) {
             let Ok(text) = value.to_str() else { continue };
+            let decoded = |pair| String::from_utf8(BASE64_STANDARD.decode(pair).ok()?).ok();
             let basic =
-                text.strip_prefix("Basic ").and_then(|pair| String::from_utf8(BASE64_STANDARD.decode(pair).ok()?).ok());
-            let swapped = basic.map(|pair| format!("Basic {}", BASE64_STANDARD.encode(self.swap(&pair))));
-            if let Ok(swapped) = HeaderValue::try_from(swapped.unwrap_or_else(|| self.swap(text))) {
+                text.strip_prefix("Basic ").and_then(decoded).map(|pair| BASE64_STANDARD.encode(self.swap(&pair)));
+            let swapped = basic.as_ref().map_or_else(|| self.swap(text), |pair| format!("Basic {pair}"));
+            forms.extend(basic.filter(|_| swapped != text));
+            if let Ok(swapped) = HeaderValue::try_from(swapped) {
                 *value = swapped;
             }
         }
-        let parameter = |pair: &str| match pair.split_once('=') {
-            Some((name, value)) if self.may_go_in(name) => {
-                self.keys.iter().fold(format!("{name}={value}"), |pair, key| {
-                    pair.replace(
-                        &key.stand_in,
-                        &url::form_urlencoded::byte_serialize(key.value.as_bytes()).collect::<String>(),
-                    )
-                })
-            }
-            _ => pair.to_owned(),
+        let parameter = |pair: &str| {
+            let keys = self.keys.iter().filter(|_| pair.split_once('=').is_some_and(|(name, _)| self.may_go_in(name)));
+            keys.fold(pair.to_owned(), |pair, key| pair.replace(&key.stand_in, &escaped(key)))
         };
         let query = url.query().map(|query| query.split('&').map(parameter).collect::<Vec<_>>().join("&"));
         url.set_query(query.as_deref());
         if self.is_for_script {
             url.set_path(&self.swap(url.path()));
         }
-    }
-
-    /// For an answer, which may repeat a key.
-    pub fn masker(&self) -> Masker {
-        let keys = self.keys.iter().filter(|key| !key.value.is_empty());
-        let each = keys.filter_map(|key| Some((Regex::new(&regex::escape(&key.value)).ok()?, key.value.clone())));
-        Masker { keys: each.collect(), held: Vec::new() }
+        Masker::new(forms)
     }
 }
 
 /// Hides keys in a stream, and leaves its length as it was.
 pub struct Masker {
-    keys: Vec<(Regex, String)>,
-    /// The end of what has come so far, if a key begins like it.
+    pattern: Option<Regex>,
+    longest: usize,
+    /// The end of the last line so far. How much is held says nothing of a key, or it could be guessed byte by byte.
     held: Vec<u8>,
 }
 
 impl Masker {
+    fn new(mut keys: Vec<String>) -> Self {
+        keys.retain(|key| !key.is_empty());
+        keys.sort_by_key(|key| std::cmp::Reverse(key.len()));
+        let pattern = keys.iter().map(|key| regex::escape(key)).collect::<Vec<_>>().join("|");
+        Self { pattern: Regex::new(&pattern).ok(), longest: keys.first().map_or(0, String::len), held: Vec::new() }
+    }
+
     pub fn whole(&self, bytes: &[u8]) -> Vec<u8> {
-        self.keys.iter().fold(bytes.to_vec(), |bytes, (pattern, key)| {
-            pattern.replace_all(&bytes, NoExpand(&vec![b'*'; key.len()])).into_owned()
-        })
+        let stars = |found: &Captures| vec![b'*'; found[0].len()];
+        self.pattern.as_ref().map(|pattern| pattern.replace_all(bytes, stars).into_owned()).unwrap_or_default()
     }
 
     /// What can be passed on now. `None` is the end of the stream.
@@ -99,8 +98,7 @@ impl Masker {
         let held = std::mem::take(&mut self.held);
         let Some(chunk) = chunk else { return held };
         let mut masked = self.whole(&[&held, chunk].concat());
-        let begun = |(_, key): &(Regex, String)| (1..key.len()).rfind(|end| masked.ends_with(&key.as_bytes()[..*end]));
-        let kept = self.keys.iter().filter_map(begun).max().unwrap_or(0);
+        let kept = masked.iter().rev().take(self.longest).take_while(|byte| **byte != b'\n').count();
         self.held = masked.split_off(masked.len() - kept);
         masked
     }
@@ -115,9 +113,7 @@ mod tests {
     proptest! {
         #[test]
         fn a_key_is_hidden_wherever_the_stream_is_cut(size in 1_usize..30) {
-            let mut keys = Keys::new(true);
-            keys.add("ab.abc".to_owned());
-            let mut masker = keys.masker();
+            let mut masker = Masker::new(vec!["ab.abc".to_owned()]);
             let chunks = b"ab.ab.abc and ab.abc, ab.".chunks(size).map(Some).chain([None]);
             prop_assert_eq!(chunks.flat_map(|chunk| masker.next(chunk)).collect::<Vec<_>>(), b"ab.****** and ******, ab.");
         }

@@ -87,9 +87,10 @@ fn ports(call: &Call, reach: &Reach) -> Vec<u16> {
         Reach::Listed(skill) => {
             call.config().exec(call.agent()).hosts.iter().chain(skill.iter().flat_map(|it| &it.hosts)).collect()
         }
-        Reach::Nothing | Reach::Web => Vec::new(),
+        Reach::Nothing | Reach::Web(_) => Vec::new(),
     };
-    let mut ports: Vec<u16> = listed.into_iter().filter_map(|it| hosts::split(it).1).take(MAX_PORTS).collect();
+    let mut ports: Vec<u16> =
+        listed.into_iter().filter_map(|it| guildhall_domain::hosts::split(it).1).take(MAX_PORTS).collect();
     ports.extend([80, 443, PROXY_PORT]);
     ports.sort_unstable();
     ports.dedup();

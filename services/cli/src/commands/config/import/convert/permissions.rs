@@ -191,7 +191,7 @@ pub(super) fn narrow(config: &mut Value, draft: &Config, limits: &Limits, notes:
     if held_by_any.contains(&"exec") {
         notes.change(
             "tools.tiers.exec",
-            "exec runs in a sandbox with no network, and each call waits for an owner's approval",
+            "exec runs in a sandbox that reaches only the hosts in tools.exec.hosts, and each call waits for an owner's approval",
         );
     }
     for tool in OWNER_ONLY.into_iter().filter(|tool| held_by_any.contains(tool)) {

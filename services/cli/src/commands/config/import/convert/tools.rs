@@ -23,6 +23,9 @@ pub(super) fn global(it: &mut Conversion, root: &mut Section) -> (Value, Limits)
             limits.deny(None, &section.path_of("enabled"), &[tool]);
         }
     }
+    if root.peek("browser")["enabled"] == false {
+        limits.deny(None, "browser.enabled", &["browser"]);
+    }
     let mut carried = json!({});
     if search.take_if("provider", "brave") || search.peek("provider").is_null() {
         let key = it.secrets.take(&mut search, "apiKey", &["brave_api_key"]);
