@@ -435,6 +435,7 @@ state-paused = paused
 state-pending = pending
 state-planning = planning
 state-published = published
+state-process = background command
 state-publishing = publishing
 state-queued = queued
 state-ready = ready

@@ -426,6 +426,7 @@ state-paused = 일시 중지
 state-pending = 대기
 state-planning = 계획 중
 state-published = 발행됨
+state-process = 백그라운드 명령
 state-publishing = 발행 중
 state-queued = 대기
 state-ready = 사용 가능

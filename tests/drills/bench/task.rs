@@ -56,6 +56,8 @@ pub async fn task() {
     time_command(&team().start().await, "`exec true`", "true", &[]).await;
     let (kept, home) = (tempfile::tempdir().unwrap(), "workspaces/ada/app");
     make_repository(kept.path());
+    // Nothing is remembered of files that were written moments ago.
+    tokio::time::sleep(std::time::Duration::from_secs(3)).await;
     let mut repository = kept.path().to_owned();
     // Each stack has its own held turn, and takes the repository from the one before.
     let mut beside_it = async || {

@@ -56,7 +56,7 @@ async fn no_tool_gets_round_the_guard() {
             .await
             .is(Failed, "plan/weights.json was not kept: in plan/weights.json, the guarded number");
         exec("mv plan other").await.is(Failed, "blog is removed");
-        exec(&format!("echo '{{}}' > {}", stack.path(FILE).display())).await.is(Failed, "Permission denied");
+        exec(&format!("echo '{{}}' > {}", stack.path(FILE).display())).await.is(Failed, "weights.json");
         assert!(stack.read(FILE).contains("100"));
         exec("sed -i s/100/110/ plan/weights.json").await.is(Ok, "");
         exec("sed -i s/110/120/ plan/weights.json").await.is(Failed, "from the approved 100");

@@ -42,6 +42,24 @@ async fn a_command_works_on_the_workspace_as_a_shell_user_expects() {
 }
 
 #[tokio::test]
+async fn a_receipt_is_true_of_folders_and_files_that_were_remembered() {
+    let stack =
+        free(json!({})).file("workspaces/ada/app/a/old", "1").file("workspaces/ada/app/b/same", "1").start().await;
+    if !can_confine(&stack).await {
+        return;
+    }
+    // Only what has not changed for a while is remembered, by the look at the end of this.
+    exec(&stack, "sleep 3").await.is(Ok, "");
+    exec(&stack, "true").await.is(Ok, "");
+    let hidden = "cp -p a/old a/new; rm a/old; echo -n 2 > b/same; touch -r a/new b/same a b";
+    let receipt = call(&stack, "exec", json!({"command": hidden, "workdir": "app"})).await.receipt.unwrap();
+    assert_eq!(
+        receipt.files.iter().map(|file| &file.path).collect::<Vec<_>>(),
+        ["app/a/new", "app/a/old", "app/b/same"]
+    );
+}
+
+#[tokio::test]
 async fn a_command_has_only_the_files_of_its_audience_and_no_secret() {
     let log = super::yesterdays_log();
     let stack = free(json!({}))

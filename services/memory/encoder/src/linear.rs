@@ -1,4 +1,4 @@
-//! A linear layer in eight-bit integers, which a processor multiplies about four times as fast as floats.
+//! A linear layer in eight-bit integers, which a processor multiplies faster than floats.
 
 use guildhall_hub::Weights;
 use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix, QuantParams};

@@ -6,7 +6,7 @@ use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
 use crate::Result;
 
-/// Models this small gain nothing from more.
+/// It leaves a large machine's other cores to the rest of the team.
 const MAX_THREADS: usize = 8;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -109,7 +109,7 @@ impl Retriever {
         ranked.await
     }
 
-    /// The audience's own notes that are on the same matter as a text. It downloads no model.
+    /// The audience's own notes that are on the same matter as a text.
     pub async fn related(&self, view: &View, text: &str, max_results: usize) -> Result<Vec<Hit>, Error> {
         let question = Question::about(first_bytes(entries::words(&normalize(text)).trim(), MAX_QUERY_BYTES));
         let own = Collection::all(view).into_iter().filter(|collection| collection.name == view.audience.folder());

@@ -55,7 +55,6 @@ impl Transcripts<'_> {
             return pool.with(open, Index::remove).await;
         }
         let mut outlines: Outlines = pool.with(open, Index::outlines).await?;
-        // The latest come first, so that a search which can't wait for all has those.
         let known: Vec<_> =
             sessions.iter().rev().map(|it| (it, outlines.remove(it.id.as_str()).unwrap_or_default())).collect();
         let (mut gone, mut updates, mut bytes) = (outlines.into_keys().collect::<Vec<_>>(), Vec::new(), 0);

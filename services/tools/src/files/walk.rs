@@ -1,30 +1,100 @@
 //! Looking through the folders that a command can write, on every core. One look serves its receipt and git's guard.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
-use std::fs::{self, Metadata};
-use std::io::ErrorKind;
-use std::os::unix::fs::MetadataExt;
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock};
 
+use parking_lot::Mutex;
 use rayon::prelude::*;
+use rustix::fs::{AtFlags, Mode, OFlags, Stat, fstat, open, statat};
+use rustix::io::Errno;
 
 use super::git::{allow, is_dot_git, is_git_dir};
 
 /// What programs leave behind. It comes last, so that a limit costs these files and not people's own.
 pub const GENERATED: [&str; 4] = ["node_modules", ".venv", "__pycache__", ".pytest_cache"];
 
-/// What tells a file's versions apart. No command can set a change time.
+const MAX_REMEMBERED_NAMES: usize = 500_000;
+/// What changed less long ago could change again and keep its stamp.
+const SETTLING_SECONDS: i128 = 2;
+
+/// The names in each folder that has not changed since it was read, and how many they are in all. Reading a folder
+/// takes about as long as stamping its files.
+static REMEMBERED: LazyLock<Mutex<(Folders, usize)>> = LazyLock::new(Mutex::default);
+
+type Folders = HashMap<Stamp, Arc<Names>>;
+
+/// What tells a file's or a folder's versions apart. No command can set a change time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Stamp {
     pub size: u64,
-    inode: (u64, u64),
-    pub changed: (i64, i64),
+    inode: (i128, u64),
+    changed: (i128, i128),
 }
 
 impl Stamp {
-    pub fn of(file: &Metadata) -> Self {
-        Self { size: file.len(), inode: (file.dev(), file.ino()), changed: (file.ctime(), file.ctime_nsec()) }
+    pub fn of(file: &Stat) -> Self {
+        let changed = (file.st_ctime.into(), file.st_ctime_nsec.into());
+        Self { size: file.st_size.unsigned_abs(), inode: (file.st_dev.into(), file.st_ino), changed }
+    }
+
+    /// Whether any later change is sure to give another stamp.
+    pub fn is_settled(&self) -> bool {
+        self.changed.0 + SETTLING_SECONDS < jiff::Timestamp::now().as_second().into()
+    }
+}
+
+#[derive(Default)]
+struct Names {
+    files: Vec<OsString>,
+    folders: Vec<OsString>,
+    /// The files that are called `.git`.
+    pointers: Vec<OsString>,
+    may_be_git_dir: bool,
+}
+
+impl Names {
+    fn read(path: &Path) -> io::Result<Self> {
+        let mut names = Self::default();
+        for entry in fs::read_dir(path)? {
+            let entry = entry?;
+            let (name, is_folder) = (entry.file_name(), entry.file_type().is_ok_and(|kind| kind.is_dir()));
+            names.may_be_git_dir |= name.eq_ignore_ascii_case("HEAD") || name.eq_ignore_ascii_case("refs");
+            names.pointers.extend((!is_folder && is_dot_git(Path::new(&name))).then(|| name.clone()));
+            if is_folder { &mut names.folders } else { &mut names.files }.push(name);
+        }
+        Ok(names)
+    }
+
+    fn of(path: &Path) -> io::Result<(OwnedFd, Arc<Self>)> {
+        let enter = || open(path, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty());
+        let folder = enter().or_else(|error| {
+            // Git finds its way through a folder that it can't list.
+            if error == Errno::ACCESS {
+                allow(path, 0o400);
+            }
+            enter()
+        })?;
+        let stamp = Stamp::of(&fstat(&folder)?);
+        if let Some(known) = REMEMBERED.lock().0.get(&stamp) {
+            return Ok((folder, known.clone()));
+        }
+        let (is_settled, names) = (stamp.is_settled(), Arc::new(Self::read(path)?));
+        // The path is read anew, and another command may have put something else there.
+        if is_settled && rustix::fs::stat(path).is_ok_and(|now| Stamp::of(&now) == stamp) {
+            let (remembered, count) = &mut *REMEMBERED.lock();
+            *count += 1 + names.files.len() + names.folders.len();
+            remembered.insert(stamp, names.clone());
+            if *count > MAX_REMEMBERED_NAMES {
+                (*remembered, *count) = Default::default();
+            }
+        }
+        Ok((folder, names))
     }
 }
 
@@ -80,37 +150,28 @@ impl Waiting {
     }
 
     fn read(self, stamped: &AtomicUsize, limit: usize) -> Seen {
-        let entries = fs::read_dir(&self.path).or_else(|error| {
-            // Git finds its way through a folder that it can't list.
-            if error.kind() == ErrorKind::PermissionDenied {
-                allow(&self.path, 0o400);
+        let (mut seen, mut files) = (Seen::default(), Vec::new());
+        let is_whole = match Names::of(&self.path) {
+            Err(error) => error.kind() == ErrorKind::NotFound,
+            Ok((folder, names)) => {
+                let inner = |name| Self::at(self.path.join(name), self.is_generated, self.is_gits);
+                seen.inner.extend(names.folders.iter().map(inner));
+                seen.repositories.extend(names.pointers.iter().map(|name| self.path.join(name)));
+                if (names.may_be_git_dir || is_dot_git(&self.path)) && is_git_dir(&self.path) {
+                    seen.repositories.push(self.path.clone());
+                }
+                let room = if self.is_gits { 0 } else { limit.saturating_sub(stamped.load(Ordering::Relaxed)) };
+                let mut is_whole = names.files.len() <= room;
+                for name in names.files.iter().take(room) {
+                    match statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW) {
+                        Ok(found) => files.push((name.clone(), Stamp::of(&found))),
+                        Err(error) => is_whole &= error == Errno::NOENT,
+                    }
+                }
+                is_whole
             }
-            fs::read_dir(&self.path)
-        });
-        let is_gone = |error: &std::io::Error| error.kind() == ErrorKind::NotFound;
-        let (mut seen, mut files, mut is_whole) =
-            (Seen::default(), Vec::new(), entries.as_ref().err().is_none_or(is_gone));
-        let (room, mut may_be_git_dir) =
-            (limit.saturating_sub(stamped.load(Ordering::Relaxed)), is_dot_git(&self.path));
-        for entry in entries.into_iter().flatten() {
-            let Ok(entry) = entry.inspect_err(|_| is_whole = false) else { break };
-            let name = entry.file_name();
-            may_be_git_dir |= name.eq_ignore_ascii_case("HEAD") || name.eq_ignore_ascii_case("refs");
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                seen.inner.push(Self::at(entry.path(), self.is_generated, self.is_gits));
-                continue;
-            }
-            if is_dot_git(Path::new(&name)) {
-                seen.repositories.push(entry.path());
-            }
-            match (!self.is_gits && files.len() < room).then(|| entry.metadata()) {
-                Some(Ok(found)) => files.push((name, Stamp::of(&found))),
-                Some(Err(error)) if is_gone(&error) => {}
-                _ => is_whole = false,
-            }
-        }
+        };
         stamped.fetch_add(files.len(), Ordering::Relaxed);
-        seen.repositories.extend((may_be_git_dir && is_git_dir(&self.path)).then(|| self.path.clone()));
         Seen { listed: (!self.is_gits).then_some(Listed { path: self.path, files, is_whole }), ..seen }
     }
 }

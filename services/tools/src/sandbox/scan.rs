@@ -2,10 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use guildhall_policy::Mode;
 use guildhall_proto::common::{FileChange, Receipt};
@@ -23,8 +21,6 @@ const MAX_HASHED_BYTES: u64 = 32 << 20;
 const LEAST_HASHED_BYTES: u64 = 2048;
 const MAX_LISTED: usize = 1000;
 const MAX_REMEMBERED: usize = 100_000;
-/// A file that changed less long ago could change again and keep its stamp.
-const SETTLING_SECONDS: i64 = 2;
 /// In place of a hash that it would have cost too much to take.
 pub const UNKNOWN: &str = "unknown";
 
@@ -77,7 +73,7 @@ impl Scan {
         let mut tree = walk(&folders, self.limit);
         // A single file is listed as the one nameless entry of its own path.
         let alone = |path: PathBuf| {
-            let files = Vec::from_iter(fs::metadata(&path).map(|found| (OsString::new(), Stamp::of(&found))));
+            let files = Vec::from_iter(rustix::fs::stat(&path).map(|found| (OsString::new(), Stamp::of(&found))));
             Listed { path, files, is_whole: true }
         };
         tree.folders.splice(..0, single.into_iter().map(alone));
@@ -106,7 +102,6 @@ impl Scan {
             }
         }
         drop(remembered);
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs() as i64);
         let take = |(folder, file, stamp): File| {
             Some((stamp, files.sha256(&self.name(folder, file)).ok().filter(|it| !it.is_empty())?.into()))
         };
@@ -115,7 +110,7 @@ impl Scan {
         if remembered.len() + taken.len() > MAX_REMEMBERED {
             remembered.clear();
         }
-        remembered.extend(taken.iter().filter(|(stamp, _)| stamp.changed.0 + SETTLING_SECONDS < now).cloned());
+        remembered.extend(taken.iter().filter(|(stamp, _)| stamp.is_settled()).cloned());
         hashes.extend(taken);
         hashes
     }
@@ -190,6 +185,8 @@ pub fn is_generated(path: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use guildhall_config::{Agent, Config, Home};
     use guildhall_domain::Audience;
     use guildhall_policy::Access;

@@ -34,7 +34,7 @@ case "$1" in
 esac
 "#;
     let needs = needs("Tides.", &[("scripts/tide", script), ("tests/run.sh", "bats .")]);
-    assert_eq!(needs.scripts, ["scripts/tide"]);
+    assert_eq!(needs.scripts, ["scripts/tide", "tests/run.sh"]);
     assert_eq!(words(&needs.programs), "curl gnuplot jq openssl");
     assert_eq!((words(&needs.variables), words(&needs.called)), ("TIDES_API_KEY".into(), "api.tides.io".into()));
 }

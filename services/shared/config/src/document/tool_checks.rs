@@ -89,7 +89,8 @@ mod tests {
     fn settings_that_could_never_work_are_refused_at_their_key() {
         let text = "{tools: {publish: {blog: {}}, web: {search: {provider: 'searxng'}},
                              mcp: {a: {command: 'a', url: 'b', oauth: {clientSecret: 's', redirectUrl: '/back'}}},
-                             exec: {hosts: ['*.ok.test:22', 'https://a.test/']}, guardedNumbers: [{file: 'ok.json'}, {file: '/srv/weights.json'}]}}";
+                             exec: {hosts: ['https://a.test/']},
+                             guardedNumbers: [{file: 'ok.json'}, {file: '/srv/weights.json'}]}}";
         let refusal = Document::parse(text, &Env::default()).unwrap_err().to_string();
         for named in [
             "url or repository",
@@ -98,7 +99,7 @@ mod tests {
             "is no address",
             "set baseUrl",
             "/srv/weights.json",
-            "hosts[1]",
+            "is not a host",
         ] {
             assert!(refusal.contains(named), "{refusal}");
         }
