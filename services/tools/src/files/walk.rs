@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs;
 use std::io::{self, ErrorKind};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -38,9 +38,17 @@ pub struct Stamp {
 }
 
 impl Stamp {
+    /// Stands for that of a file which was only named. It equals no real one.
+    pub const UNTAKEN: Self = Self { size: u64::MAX, inode: (0, 0), changed: (0, 0) };
+
     pub fn of(file: &Stat) -> Self {
         let changed = (file.st_ctime.into(), file.st_ctime_nsec.into());
         Self { size: file.st_size.unsigned_abs(), inode: (file.st_dev.into(), file.st_ino), changed }
+    }
+
+    /// Whether it last changed before another file on a local disk did. Some disks keep only whole seconds.
+    pub fn is_older_than(&self, other: &Self) -> bool {
+        if self.changed.1 == 0 { self.changed.0 < other.changed.0 } else { self.changed < other.changed }
     }
 
     /// Whether any later change is sure to give another stamp.
@@ -71,7 +79,7 @@ impl Names {
         Ok(names)
     }
 
-    fn of(path: &Path) -> io::Result<(OwnedFd, Arc<Self>)> {
+    fn of(path: &Path) -> io::Result<(OwnedFd, Stamp, Arc<Self>)> {
         let enter = || open(path, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty());
         let folder = enter().or_else(|error| {
             // Git finds its way through a folder that it can't list.
@@ -82,7 +90,7 @@ impl Names {
         })?;
         let stamp = Stamp::of(&fstat(&folder)?);
         if let Some(known) = REMEMBERED.lock().0.get(&stamp) {
-            return Ok((folder, known.clone()));
+            return Ok((folder, stamp, known.clone()));
         }
         let (is_settled, names) = (stamp.is_settled(), Arc::new(Self::read(path)?));
         // The path is read anew, and another command may have put something else there.
@@ -94,13 +102,14 @@ impl Names {
                 (*remembered, *count) = Default::default();
             }
         }
-        Ok((folder, names))
+        Ok((folder, stamp, names))
     }
 }
 
 /// One folder's own files.
 pub struct Listed {
     pub path: PathBuf,
+    pub inode: u64,
     pub files: Vec<(OsString, Stamp)>,
     /// Whether those are all of them.
     pub is_whole: bool,
@@ -120,14 +129,31 @@ struct Waiting {
     is_gits: bool,
 }
 
-/// Follows no link. It stamps at most `limit` files, and looks for repositories in all folders whatever the limit.
-pub fn walk(roots: &[PathBuf], limit: usize) -> Tree {
+/// Whether a folder's file system sets a file's change time by this machine's clock, when it is renamed or linked too.
+pub fn is_on_local_disk(folder: impl AsFd) -> bool {
+    #[cfg(target_os = "linux")]
+    return rustix::fs::fstatfs(folder).is_ok_and(|found| {
+        [libc::EXT4_SUPER_MAGIC, libc::XFS_SUPER_MAGIC, libc::BTRFS_SUPER_MAGIC, libc::TMPFS_MAGIC]
+            .contains(&found.f_type)
+    });
+    #[cfg(not(target_os = "linux"))]
+    false
+}
+
+/// Every git folder and every `.git` in these folders.
+pub fn repositories(roots: &[PathBuf]) -> Vec<PathBuf> {
+    walk(roots, 0, 0).repositories
+}
+
+/// Follows no link. It lists at most `limit` files, and looks for repositories in all folders whatever the limit. Past
+/// the first `stamps` files, those on a local disk are only named.
+pub fn walk(roots: &[PathBuf], limit: usize, stamps: usize) -> Tree {
     let (mut tree, stamped) = (Tree::default(), AtomicUsize::new(0));
     let waiting = |path: &PathBuf| Waiting::at(path.clone(), false, false);
     let (mut next, mut last): (Vec<_>, Vec<_>) = roots.iter().map(waiting).partition(|it| !it.is_generated);
     while !(next.is_empty() && last.is_empty()) {
         let level = std::mem::take(if next.is_empty() { &mut last } else { &mut next });
-        for seen in level.into_par_iter().map(|folder| folder.read(&stamped, limit)).collect::<Vec<_>>() {
+        for seen in level.into_par_iter().map(|folder| folder.read(&stamped, limit, stamps)).collect::<Vec<_>>() {
             tree.folders.extend(seen.listed);
             tree.repositories.extend(seen.repositories);
             seen.inner.into_iter().for_each(|it| if it.is_generated { last.push(it) } else { next.push(it) });
@@ -149,11 +175,12 @@ impl Waiting {
         Self { is_generated, is_gits: in_gits || path.file_name() == Some(".git".as_ref()), path }
     }
 
-    fn read(self, stamped: &AtomicUsize, limit: usize) -> Seen {
-        let (mut seen, mut files) = (Seen::default(), Vec::new());
+    fn read(self, stamped: &AtomicUsize, limit: usize, stamps: usize) -> Seen {
+        let (mut seen, mut files, mut inode) = (Seen::default(), Vec::new(), 0);
         let is_whole = match Names::of(&self.path) {
             Err(error) => error.kind() == ErrorKind::NotFound,
-            Ok((folder, names)) => {
+            Ok((folder, stamp, names)) => {
+                inode = stamp.inode.1;
                 let inner = |name| Self::at(self.path.join(name), self.is_generated, self.is_gits);
                 seen.inner.extend(names.folders.iter().map(inner));
                 seen.repositories.extend(names.pointers.iter().map(|name| self.path.join(name)));
@@ -161,10 +188,12 @@ impl Waiting {
                     seen.repositories.push(self.path.clone());
                 }
                 let room = if self.is_gits { 0 } else { limit.saturating_sub(stamped.load(Ordering::Relaxed)) };
+                let is_only_named = room > 0 && stamped.load(Ordering::Relaxed) >= stamps && is_on_local_disk(&folder);
                 let mut is_whole = names.files.len() <= room;
                 for name in names.files.iter().take(room) {
-                    match statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW) {
-                        Ok(found) => files.push((name.clone(), Stamp::of(&found))),
+                    let take = || statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW).map(|found| Stamp::of(&found));
+                    match if is_only_named { Ok(Stamp::UNTAKEN) } else { take() } {
+                        Ok(stamp) => files.push((name.clone(), stamp)),
                         Err(error) => is_whole &= error == Errno::NOENT,
                     }
                 }
@@ -172,6 +201,6 @@ impl Waiting {
             }
         };
         stamped.fetch_add(files.len(), Ordering::Relaxed);
-        Seen { listed: (!self.is_gits).then_some(Listed { path: self.path, files, is_whole }), ..seen }
+        Seen { listed: (!self.is_gits).then_some(Listed { path: self.path, inode, files, is_whole }), ..seen }
     }
 }

@@ -99,7 +99,7 @@ fn hooks_in(folder: &Path) -> Vec<PathBuf> {
 
 /// Every git folder and every `.git` in these folders, found without following a link.
 pub fn find(roots: &[PathBuf]) -> Vec<PathBuf> {
-    crate::files::walk::walk(roots, 0).repositories
+    crate::files::walk::repositories(roots)
 }
 
 /// Gives a folder's owner these rights, which a command may have taken away to keep its work from being undone.

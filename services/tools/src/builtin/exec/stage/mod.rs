@@ -22,7 +22,7 @@ use tokio::task::block_in_place;
 use self::copy::State;
 use crate::call::Call;
 use crate::files::git::Guard;
-use crate::files::walk::walk;
+use crate::files::walk;
 use crate::files::{Change, Files, MAX_FILE_BYTES};
 use crate::guarded;
 use crate::sandbox::paths::STAGES;
@@ -96,7 +96,7 @@ impl Stage {
         for grant in files.access.grants().into_iter().filter(|grant| !grant.name.as_os_str().is_empty()) {
             stage.offer(files, grant)?;
         }
-        let scanned = call.trusted.is_none().then(|| Scan::take(files, stage.folders.clone()));
+        let scanned = call.trusted.is_none().then(|| Scan::take(files, stage.folders.clone(), &stage.beside("clock")));
         let (scan, found) = scanned.unzip();
         let found = stage.repositories(found);
         stage.git_guard = Some(Guard::start(&call.toolbox.home, &stage.writable(), &found)?);
@@ -143,7 +143,7 @@ impl Stage {
     fn repositories(&self, scanned: Option<Vec<PathBuf>>) -> Vec<PathBuf> {
         let unseen = if scanned.is_some() { vec![self.work()] } else { self.writable() };
         let unseen: Vec<PathBuf> = unseen.iter().map(|path| real_path(path)).collect();
-        [scanned.unwrap_or_default(), walk(&unseen, 0).repositories].concat()
+        [scanned.unwrap_or_default(), walk::repositories(&unseen)].concat()
     }
 
     fn is_mounted(&self, name: &Path) -> bool {
