@@ -108,7 +108,8 @@ impl Fault {
                 containers.redis(&["CONFIG", "SET", "maxmemory", "2gb"]).await;
             }
             Self::KillWhileMoving(service) => {
-                let prune = "while entrypoint guildhall storage prune; do :; done";
+                // On a slow machine the kill can fall between two tries, and then none of them fails.
+                let prune = "timeout 20 sh -c 'while entrypoint guildhall storage prune; do :; done'";
                 let (pruning, id) =
                     (["exec", containers.first("gateway"), "sh", "-c", prune], containers.first(service));
                 tokio::join!(docker(&pruning), async {
