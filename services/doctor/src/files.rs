@@ -36,6 +36,9 @@ fn schedules_and_workflows(home: &Home, document: &Document) -> impl Iterator<It
     guildhall_workflow::lint(home, document, document.env()).into_iter().map(|fault| match fault.file.as_str() {
         // A job that can't be scheduled does not keep the config from serving.
         CONFIG_FILE => Finding { severity: Severity::Warning, ..fault.error.into() },
+        _ if fault.error.code == guildhall_workflow::UNUSED_FILE => {
+            Finding { severity: Severity::Warning, ..fault.error.into() }.in_file(fault.file)
+        }
         _ => Finding::from(fault.error).in_file(fault.file),
     })
 }

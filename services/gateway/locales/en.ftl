@@ -22,6 +22,11 @@ menu-why = Explain what became of a message
 menu-why-argument = The message's link or id
 menu-approve = Approve a waiting request
 menu-deny = Deny a waiting request
+menu-run = Start a workflow
+menu-run-argument = Its name, and any inputs as name=value
+menu-correct = Correct a workflow's post
+menu-reject = Reject a workflow's post
+menu-correct-argument = The workflow's name, and what was wrong
 menu-code-argument = The request's code
 menu-file-argument = A Markdown file
 

@@ -22,6 +22,11 @@ menu-why = 메시지가 어떻게 처리되었는지 설명합니다
 menu-why-argument = 메시지의 링크 또는 ID
 menu-approve = 대기 중인 요청을 승인합니다
 menu-deny = 대기 중인 요청을 거부합니다
+menu-run = 워크플로를 실행합니다
+menu-run-argument = 워크플로 이름과 입력값(이름=값)
+menu-correct = 워크플로가 올린 글을 정정합니다
+menu-reject = 워크플로가 올린 글을 반려합니다
+menu-correct-argument = 워크플로 이름과 잘못된 내용
 menu-code-argument = 요청 코드
 menu-file-argument = Markdown 파일
 

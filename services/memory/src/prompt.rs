@@ -169,6 +169,7 @@ impl Prompt {
             source_chars: chars as u32,
             budget_chars: budget as u32,
             triggered: false,
+            needs_read: [SKILL_LIST, MATCHING_SKILLS].contains(&name),
         });
         chars.min(budget)
     }

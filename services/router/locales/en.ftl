@@ -20,6 +20,7 @@ paired-as-owner = You are in, as an owner. Send your message again.
 # The name of a new thread, when the message has no text to name it after.
 untitled-thread = Reply
 continuing = { $agent } continues from where it stopped.
+workflow-command-forwarded = Passed on. `guildhall workflow runs NAME` shows what came of it.
 command-forwarded = Passed on. `guildhall approvals list` shows what still waits.
 
 ## /whoami
@@ -90,6 +91,7 @@ help-for-owners =
     For owners:
     - /approve and /deny decide a waiting request.
     - /continue lets a turn go on past a limit.
+    - /run starts a workflow, and /correct or /reject judges its post.
     - /why explains what became of a message.
 
 ## Hand-offs

@@ -19,6 +19,7 @@ paired-as-owner = 소유자로 승인되었습니다. 메시지를 다시 보내
 
 untitled-thread = 답변
 continuing = 멈춘 곳부터 이어서 진행합니다. 에이전트: { $agent }
+workflow-command-forwarded = 전달했습니다. 결과는 `guildhall workflow runs NAME` 명령으로 볼 수 있습니다.
 command-forwarded = 전달했습니다. 아직 대기 중인 요청은 `guildhall approvals list` 명령으로 볼 수 있습니다.
 
 ## /whoami
@@ -88,6 +89,7 @@ help-for-owners =
     소유자 전용:
     - /approve, /deny 대기 중인 요청을 승인하거나 거부합니다.
     - /continue 한도에서 멈춘 작업을 이어 갑니다.
+    - /run 워크플로를 실행합니다. 올라온 글은 /correct, /reject 명령으로 정정하거나 반려합니다.
     - /why 메시지가 어떻게 처리되었는지 설명합니다.
 
 ## Hand-offs

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use guildhall_domain::{FailureKind, JobId, TurnId};
 use guildhall_policy::audiences::may_read_config;
-use guildhall_proto::common::{Attachment, ToolResult, Turn};
+use guildhall_proto::common::{Attachment, PinnedAgent, PinnedText, ToolResult, Turn};
 use guildhall_proto::memory::{
-    Change, GetPromptRequest, GetPromptResponse, ListChangesRequest, Scope, UndoChangeRequest,
+    Change, GetPromptRequest, GetPromptResponse, ListChangesRequest, PromptSection, Scope, UndoChangeRequest,
 };
 use guildhall_proto::runtime::Image;
 use guildhall_proto::tools::{
@@ -62,10 +62,22 @@ impl Peers {
         Self { clients, pictures, toolsets: toolsets.eviction_policy(EvictionPolicy::lru()).build() }
     }
 
-    /// The workspace's part of the prompt, as it is on disk now.
+    /// The workspace's part of the prompt, as it is on disk now. A workflow's step has its version's persona.
     pub async fn prompt_files(&self, turn: &Turn, text: &str, explain: bool) -> Result<GetPromptResponse, Status> {
-        let request = GetPromptRequest { scope: scope(turn), message_text: text.to_owned(), explain };
-        with_retries(|| async { self.clients.memory().get_prompt(request.clone()).await }).await
+        // A step's message is its data, which must not choose what instructions are loaded.
+        let message_text = if turn.pinned.is_some() { String::new() } else { text.to_owned() };
+        let request = GetPromptRequest { scope: scope(turn), message_text, explain };
+        let mut prompt = with_retries(|| async { self.clients.memory().get_prompt(request.clone()).await }).await?;
+        if let Some(PinnedAgent { files, .. }) = &turn.pinned {
+            prompt.sections.retain(|section| files.iter().all(|file| file.name != section.name));
+            let pinned = files.iter().cloned().map(|PinnedText { name, text }| PromptSection {
+                name,
+                text,
+                ..Default::default()
+            });
+            prompt.sections.splice(..0, pinned);
+        }
+        Ok(prompt)
     }
 
     /// The latest first.

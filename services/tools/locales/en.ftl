@@ -17,6 +17,8 @@ action-note = save a note
 action-spawn = hand { $agent } the task { $task }
 action-config = change the team's config
 action-persona = change its own name or persona
+action-run-workflow = start the workflow { $workflow }
+action-go-on = go on with the workflow { $workflow }
 action-add-schedule = schedule { $name }
 action-schedule = { $verb ->
     [update] update the schedule { $id }
@@ -107,6 +109,7 @@ reason-default = { $tool } is { $tier } by default
 reason-configured = { $path } makes { $tool } { $tier }
 reason-rule = { $path } makes it { $tier }
 reason-unlisted-recipient = { $recipient } is outside this conversation, and no rule lists it
+reason-approval-step = the workflow has an approval step here
 reason-config-change = it changes the config
 reason-persona-change = it changes the agent's own rules
 reason-new-host = { $host } is a new host, and approving lets this agent's commands in this conversation reach it from now on

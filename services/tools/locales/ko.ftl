@@ -17,6 +17,8 @@ action-note = 메모 저장
 action-spawn = { $agent } 에이전트에게 { $task } 태스크 맡기기
 action-config = 팀 설정 변경
 action-persona = 자신의 이름이나 페르소나 변경
+action-run-workflow = { $workflow } 워크플로 실행
+action-go-on = { $workflow } 워크플로 계속 진행
 action-add-schedule = { $name } 일정 추가
 action-schedule = { $verb ->
     [update] { $id } 일정 수정
@@ -112,6 +114,7 @@ reason-rule = { $path } 규칙에 따라 이 호출은 { $tier ->
    *[red] 빨강
     } 등급입니다
 reason-unlisted-recipient = 받는 곳({ $recipient })이 이 대화 밖에 있고, 이를 허용하는 규칙이 없습니다
+reason-approval-step = 워크플로의 승인 단계입니다
 reason-config-change = 설정을 바꾸는 호출입니다
 reason-persona-change = 에이전트 자신의 규칙을 바꿉니다
 reason-new-host = { $host } 호스트는 처음입니다. 승인하면 앞으로 이 대화에서 이 에이전트의 명령이 접속할 수 있습니다

@@ -20,6 +20,9 @@ static BUILTIN: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| builtin::tools().in
 /// Any turn may call it, and one whose agent has a waiting call is offered it.
 static WITHDRAW: LazyLock<Arc<Entry>> = LazyLock::new(|| Arc::new(Entry::of(crate::approvals::Withdraw)));
 
+/// Only the workflow service calls it, outside any turn.
+static QUESTION: LazyLock<Arc<Entry>> = LazyLock::new(|| Arc::new(Entry::of(crate::steps::question::Question)));
+
 /// What people commonly ask of an assistant, by the tool that it takes.
 const ABILITIES: [(&str, &str); 6] = [
     ("write", "Writing files"),
@@ -57,6 +60,9 @@ pub async fn find(call: &Call) -> Result<Arc<Entry>, ToolError> {
     }
     if name == WITHDRAW.name {
         return Ok(WITHDRAW.clone());
+    }
+    if name == QUESTION.name && call.turn.id.is_empty() {
+        return Ok(QUESTION.clone());
     }
     if name.contains("__") {
         allowed.check(&name)?;

@@ -30,6 +30,7 @@ pub mod sandbox;
 mod service;
 mod settings;
 mod software;
+mod steps;
 mod stopping;
 mod text;
 mod tiers;
@@ -62,7 +63,8 @@ async fn serve(context: Context) -> Result<(), StartError> {
         .add_service(ApprovalServiceServer::new(approvals::Approvals(toolbox.clone())))
         .add_service(AuditServiceServer::new(audit::Audit(toolbox.clone())))
         .add_service(mcp::oauth::service(toolbox.clone()))
-        .add_service(baseline::service(toolbox.clone()));
+        .add_service(baseline::service(toolbox.clone()))
+        .add_service(steps::service(toolbox.clone()));
     let stop = context.shutdown.clone();
     let serve = async {
         let _stop_the_rest = stop.clone().drop_guard();

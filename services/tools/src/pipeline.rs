@@ -16,6 +16,7 @@ use crate::approvals::Authorization;
 use crate::call::Call;
 use crate::checked::CheckedCall;
 use crate::provenance::{self, marks};
+use crate::steps::frozen;
 use crate::tiers::{TierDecision, ToolRules, destinations, quota};
 use crate::tool::{Output, Plan, ToolError};
 use crate::{approvals, audit, catalogue, stopping, text};
@@ -128,6 +129,9 @@ async fn check(call: &Call) -> Result<CheckedCall, ToolError> {
 async fn run(call: &Call, checked: &CheckedCall) -> Output {
     let ran = async {
         quota::spend(call.store(), &checked.quotas).await?;
+        if frozen::applies(call, checked) {
+            return frozen::answer(call, checked).await;
+        }
         stopping::unless_stopped(call, &checked.entry, checked.entry.handler.run(call, &checked.args)).await
     };
     ran.await.unwrap_or_else(|error| error.into_output(checked.entry.properties.changes))

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use guildhall_config::Tier;
+use guildhall_domain::JobId;
 use guildhall_proto::common::{
     ApiRequest, Cause, CauseKind, Outbound, PriorMessage, Receipt, ToolCall, ToolResult, Turn,
 };
@@ -15,6 +16,7 @@ use tonic::Status;
 
 use crate::approvals::{self, to_model, wording};
 use crate::call::{Call, placeholder_turn};
+use crate::steps::question;
 use crate::tool::ToolError;
 use crate::toolbox::Toolbox;
 use crate::{catalogue, pipeline};
@@ -54,6 +56,11 @@ async fn carry_out(toolbox: Arc<Toolbox>, job: Job) -> Result<(), Status> {
         let (id, text) = (format!("approval:{}", approval.id), to_model::outcome(&approval, &result));
         let sequel = Sequel { kind: CauseKind::Approval, id, text, call: call_of(&approval) };
         commit.queue_turn(&sequel.after(asker, &result, toolbox.feed.current().version));
+    }
+    if approval.tool == question::TOOL {
+        for run in approval.lineage.iter().flat_map(|lineage| &lineage.jobs).filter_map(|job| JobId::parse(job)) {
+            commit.wake_job(&run);
+        }
     }
     approval.result = Some(result);
     save_decided(&mut commit, &approval);

@@ -68,7 +68,7 @@ impl Entry {
             name: T::NAME.to_owned(),
             description: T::DESCRIPTION.to_owned(),
             signature: Signature::of::<T::Args>(T::ALIASES, T::IGNORED).into(),
-            // `withdraw` is the one tool that no config can name, so it has no row.
+            // `withdraw` and a workflow's question can't be named in a config, so they have no row.
             properties: ToolProperties::of_builtin(T::NAME).unwrap_or(ToolProperties::CHANGES),
             handler: Box::new(Typed::<T>(PhantomData)),
             lacks: T::lacks,

@@ -108,7 +108,7 @@ shadow-run-failed =
     ⚠ A shadow run of `{ $workflow }` failed.
     { $reason }
     See `guildhall workflow show { $run }`.
-shadow-heading = Shadow run of `{ $workflow }`, for you alone. To correct it: `guildhall workflow correct { $run }`
+shadow-heading = Shadow run of `{ $workflow }`, for you alone. To correct it, reply with `correct: what was wrong`, or use `guildhall workflow correct { $run }`
 shadow-skipped-calls = These calls were not made, since the run is not live (`guildhall workflow show { $run }` has more):
 shadow-skipped-call = { $agent } would { $action }
 
@@ -122,3 +122,55 @@ source-timed-out = it did not answer
 source-unreachable = it could not be reached
 source-too-large = it is larger than tools.web.fetch.maxBytes
 source-unreadable = { $reason }
+source-without-times = { $count ->
+        [one] its one item has no time that can be read
+       *[other] none of its { $count } items has a time that can be read
+    }
+source-without-addresses = { $count ->
+        [one] its one item has no web address
+       *[other] none of its { $count } items has a web address
+    }
+item-failed = the step { $step } failed for it
+digest-more-gaps = There are { $count } more gaps.
+
+## Workflows in chat
+
+no-workflows = The team has no workflows.
+run-usage = Write `/run NAME`, and any inputs as `name=value`. The workflows are:
+run-started = Started `{ $run }`. Its result goes where its file says.
+shadow-run-started = Started `{ $run }` in shadow, so its result comes to the owners alone.
+correct-usage = Reply to a workflow's post with `correct: what was wrong` or `reject: why`. For its latest post, you can also write `/correct NAME what was wrong` or `/reject NAME why`.
+run-corrected = Noted as a correction of `{ $run }`. The next run will be told.
+run-rejected = Rejected `{ $run }`. It does not count toward the gate, and the next run will be told any reason that you gave.
+command-not-done = Nothing was done: { $reason }
+corrections-recur = Three runs of `{ $workflow }` were corrected in the same way, and none of its steps has a skill to change. `guildhall workflow review { $workflow }` shows them.
+skill-proposed =
+    Three runs of `{ $workflow }` were corrected in the same way, so there is a proposal to change the skill `{ $skill }`.
+    Read it with `guildhall skills workshop inspect { $id }`, and try it with `guildhall workflow check { $workflow } --proposal { $id }`.
+case-failed =
+    ⚠ The new version of `{ $workflow }` fails the case `{ $case }`, so it stays in shadow.
+    { $reason }
+    `guildhall workflow check { $workflow }` runs every case again.
+
+## A workflow's review
+
+review =
+    {"**"}Review of `{ $workflow }`, the last { $days } days**
+    - Runs: { $runs }, of which { $accepted } accepted. Cost: ${ $cost }
+    - Tool calls: { $calls }. Retries: { $retries }
+    - Gaps: { $gaps }
+    - Items dropped: { $dropped }
+    - Validator: { $valid } valid in the end; { $refused } had an output refused
+    - Delivery: { $delivered } delivered, { $undelivered } failed. Median time: { $seconds } s
+    - People: { $corrected } corrected, { $rejected } rejected. Fields: { $fields }
+review-run =
+    {"**"}{ $day }** `{ $run }`
+    - Tool calls: { $calls }
+    - Gaps: { $gaps }
+    - Validator: { $refusals }
+    - Delivery: { $delivery }
+    - Correction: { $correction }
+review-more = { $count } earlier runs had trouble too.
+review-rejected = rejected
+review-delivered = delivered
+review-not-posted = nothing was posted

@@ -127,7 +127,7 @@ shadow-run-failed =
     ⚠ `{ $workflow }` 워크플로의 섀도 실행이 실패했습니다.
     { $reason }
     `guildhall workflow show { $run }` 명령으로 확인해 주십시오.
-shadow-heading = `{ $workflow }` 워크플로의 섀도 실행 결과이며, 소유자에게만 보냅니다. 고치려면 `guildhall workflow correct { $run }` 명령을 사용해 주십시오.
+shadow-heading = `{ $workflow }` 워크플로의 섀도 실행 결과이며, 소유자에게만 보냅니다. 고치려면 이 글에 `정정: 잘못된 내용` 형식으로 답장하거나 `guildhall workflow correct { $run }` 명령을 사용해 주십시오.
 shadow-skipped-calls = 정식 실행이 아니므로 다음 호출은 하지 않았습니다. 자세한 내용은 `guildhall workflow show { $run }` 명령으로 볼 수 있습니다.
 shadow-skipped-call = { $agent } 에이전트가 하려던 일: { $action }
 
@@ -141,3 +141,49 @@ source-timed-out = 응답이 없었습니다
 source-unreachable = 연결할 수 없었습니다
 source-too-large = 크기가 tools.web.fetch.maxBytes 설정보다 큽니다
 source-unreadable = 내용을 해석할 수 없었습니다({ $reason })
+source-without-times = 항목 { $count }개 모두 시각을 읽을 수 없었습니다
+source-without-addresses = 항목 { $count }개 모두 웹 주소가 없었습니다
+item-failed = { $step } 단계에서 실패했습니다
+digest-more-gaps = 누락이 { $count }건 더 있습니다.
+
+## Workflows in chat
+
+no-workflows = 팀에 워크플로가 없습니다.
+run-usage = `/run 이름` 형식으로 쓰고, 입력값은 `이름=값` 형식으로 덧붙여 주십시오. 워크플로 목록:
+run-started = `{ $run }` 실행을 시작했습니다. 결과는 워크플로 파일에 적힌 곳으로 갑니다.
+shadow-run-started = `{ $run }` 섀도 실행을 시작했습니다. 결과는 소유자에게만 갑니다.
+correct-usage = 워크플로가 올린 글에 `정정: 잘못된 내용` 또는 `반려: 이유` 형식으로 답장해 주십시오. 가장 최근 글에는 `/correct 이름 잘못된 내용`, `/reject 이름 이유` 명령도 쓸 수 있습니다.
+run-corrected = `{ $run }` 실행의 정정으로 기록했습니다. 다음 실행에 전달합니다.
+run-rejected = `{ $run }` 실행을 반려했습니다. 게이트 통과 실적에 들어가지 않으며, 적어 주신 이유는 다음 실행에 전달합니다.
+command-not-done = 처리하지 못했습니다: { $reason }
+corrections-recur = `{ $workflow }` 워크플로의 실행 세 건이 같은 이유로 정정되었지만, 고칠 스킬이 있는 단계가 없습니다. `guildhall workflow review { $workflow }` 명령으로 확인해 주십시오.
+skill-proposed =
+    `{ $workflow }` 워크플로의 실행 세 건이 같은 이유로 정정되어 `{ $skill }` 스킬의 변경을 제안했습니다.
+    `guildhall skills workshop inspect { $id }` 명령으로 읽고, `guildhall workflow check { $workflow } --proposal { $id }` 명령으로 시험할 수 있습니다.
+case-failed =
+    ⚠ `{ $workflow }` 워크플로의 새 버전이 `{ $case }` 케이스를 통과하지 못해 섀도에 머뭅니다.
+    { $reason }
+    `guildhall workflow check { $workflow }` 명령으로 모든 케이스를 다시 실행할 수 있습니다.
+
+## A workflow's review
+
+review =
+    {"**"}`{ $workflow }` 워크플로, 최근 { $days }일 리뷰**
+    - 실행: { $runs }건 중 { $accepted }건 인정. 비용: ${ $cost }
+    - 도구 호출: { $calls }. 재시도: { $retries }회
+    - 누락: { $gaps }
+    - 제외된 항목: { $dropped }
+    - 검증: 최종 통과 { $valid }건, 출력이 한 번 이상 거부된 실행 { $refused }건
+    - 전달: 성공 { $delivered }건, 실패 { $undelivered }건. 소요 시간 중앙값: { $seconds }초
+    - 사람의 판단: 정정 { $corrected }건, 반려 { $rejected }건. 필드: { $fields }
+review-run =
+    {"**"}{ $day }** `{ $run }`
+    - 도구 호출: { $calls }
+    - 누락: { $gaps }
+    - 검증: { $refusals }
+    - 전달: { $delivery }
+    - 정정: { $correction }
+review-more = 그 이전에도 문제가 있었던 실행이 { $count }건 있습니다.
+review-rejected = 반려
+review-delivered = 전달됨
+review-not-posted = 올린 글 없음

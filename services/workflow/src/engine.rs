@@ -4,12 +4,15 @@ use std::sync::Arc;
 
 use guildhall_config::Home;
 use guildhall_domain::InvalidAudience;
+use guildhall_proto::scorer::CheckOutputRequest;
 use guildhall_proto::scorer::check_service_client::CheckServiceClient;
 use guildhall_proto::tools::baseline_service_client::BaselineServiceClient;
-use guildhall_rpc::{Channel, Clients, Role, failure_kind, store_status};
+use guildhall_proto::tools::step_service_client::StepServiceClient;
+use guildhall_rpc::{Channel, Clients, MAX_FILE_MESSAGE_BYTES, Role, failure_kind, store_status};
 use guildhall_store::clock::Clock;
 use guildhall_store::{Commit, ConfigFeed, Job, MayConflict, Snapshot, Store, StoreError};
 use guildhall_text::Language;
+use serde_json::Value;
 use tonic::{Code, Status};
 
 /// The store, the other services, the config and the time. Cheap to clone.
@@ -39,6 +42,19 @@ impl Engine {
 
     pub fn checks(&self) -> CheckServiceClient<Channel> {
         CheckServiceClient::new(self.clients.channel(Role::Scorer))
+    }
+
+    /// How a value differs from a JSON Schema, if there is one.
+    pub async fn schema_errors(&self, schema: Option<&Value>, value: &Value) -> Result<Vec<String>> {
+        let Some(schema) = schema else { return Ok(Vec::new()) };
+        let request =
+            CheckOutputRequest { output_json: value.to_string(), schema_json: schema.to_string(), rules: Vec::new() };
+        let verdict = self.checks().check_output(request).await?.into_inner();
+        Ok(verdict.differences.into_iter().map(|difference| difference.message).collect())
+    }
+
+    pub fn steps(&self) -> StepServiceClient<Channel> {
+        StepServiceClient::new(self.clients.channel(Role::Tools)).max_decoding_message_size(MAX_FILE_MESSAGE_BYTES)
     }
 
     pub fn baselines(&self) -> BaselineServiceClient<Channel> {

@@ -21,12 +21,12 @@ use guildhall_proto::workflow::schedule_service_server::ScheduleServiceServer;
 use guildhall_proto::workflow::task_service_server::TaskServiceServer;
 use guildhall_proto::workflow::workflow_service_server::WorkflowServiceServer;
 use guildhall_rpc::application::Constructor;
-use guildhall_rpc::{Context, Serving, StartError};
+use guildhall_rpc::{Context, MAX_FILE_MESSAGE_BYTES, Serving, StartError};
 use guildhall_store::clock::Clock;
 use guildhall_store::{Queue, Worker, workflow as stored};
 use tonic::service::Routes;
 
-pub use lint::{Fault, lint};
+pub use lint::{Fault, UNUSED_FILE, lint};
 pub use schedules::{BadTiming, Timing, parse_time};
 pub use workflows::FEED_READER;
 
@@ -51,9 +51,12 @@ async fn serve(context: Context, applications: &[Constructor]) -> Result<(), Sta
         clock: Clock::new(context.store.clone(), &context.env).await?,
     };
     let applications = applications::Host::new(applications, &context, &engine);
-    let routes = Routes::new(WorkflowServiceServer::new(workflows::Workflows(engine.clone())))
-        .add_service(TaskServiceServer::new(tasks::Tasks(engine.clone())))
-        .add_service(ScheduleServiceServer::new(schedules::Schedules(engine.clone())));
+    let routes = Routes::new(
+        WorkflowServiceServer::new(workflows::Workflows(engine.clone()))
+            .max_decoding_message_size(MAX_FILE_MESSAGE_BYTES),
+    )
+    .add_service(TaskServiceServer::new(tasks::Tasks(engine.clone())))
+    .add_service(ScheduleServiceServer::new(schedules::Schedules(engine.clone())));
     let routes = applications.add_services(routes);
     // The config's schedules are stored before the first call is served.
     schedules::sync_with_config(&engine, &engine.snapshot()).await.map_err(StartError::service)?;
@@ -68,6 +71,7 @@ async fn serve(context: Context, applications: &[Constructor]) -> Result<(), Sta
         serve,
         worker(&engine, stored::inbox::QUEUE, inbox::handle).run(stop.clone()),
         worker(&engine, stored::schedule_runs::FIRINGS, inbox::handle_firing).run(stop.clone()),
+        worker(&engine, stored::inbox::COMMANDS, workflows::handle_command).run(stop.clone()),
         applications.run(&stop),
         stop.run_until_cancelled(timers::run(&engine)),
     );

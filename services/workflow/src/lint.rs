@@ -4,6 +4,9 @@ use guildhall_config::{ConfigError, Document, Env, Home};
 
 use crate::{schedules, tasks, workflows};
 
+/// The code of the one fault that keeps nothing from running.
+pub const UNUSED_FILE: &str = "unused-workflow-file";
+
 /// One fault, in one file.
 #[derive(Debug, Clone)]
 pub struct Fault {
@@ -27,6 +30,11 @@ pub fn lint(home: &Home, document: &Document, env: &Env) -> Vec<Fault> {
                 faults.extend(errors.map(|error| Fault { file: workflows::file_name(&source.name), error }));
             }
         }
+    }
+    for file in workflows::unused(home, env).unwrap_or_default() {
+        let fix = "a workflow's file is workflows/NAME.json5, a case is in workflows/NAME/cases/, and a script or a template \
+                   is named by a step; make it one of those, or move it out";
+        faults.push(Fault { error: ConfigError::new(UNUSED_FILE, format!("nothing loads {file}"), fix), file });
     }
     faults
 }

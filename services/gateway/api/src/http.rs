@@ -57,6 +57,7 @@ impl Http {
             .route("/v1/models", get(models))
             .route("/v1/chat/completions", post(completions::create).with_state(http.completions.clone()))
             .route_layer(from_fn_with_state(http.clone(), authenticate))
+            .route("/hooks/{name}", post(crate::hooks::receive).with_state(http.clients.clone()))
             .route("/healthz", get(async || "ok\n"))
             .route("/readyz", get(ready))
             .fallback(async || {

@@ -5,6 +5,7 @@ mod answer;
 mod completions;
 mod dispatcher;
 mod grpc;
+mod hooks;
 mod http;
 mod http_error;
 mod message;

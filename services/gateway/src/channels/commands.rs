@@ -12,7 +12,7 @@ pub fn menu(config: &Config, account: &BotAccount) -> Vec<MenuCommand> {
     built_in(language).into_iter().chain(added).collect()
 }
 
-fn built_in(language: Language) -> [MenuCommand; 14] {
+fn built_in(language: Language) -> [MenuCommand; 17] {
     [
         ("new", say!(language, "menu-new"), say!(language, "menu-new-argument")),
         ("stop", say!(language, "menu-stop"), String::new()),
@@ -28,6 +28,9 @@ fn built_in(language: Language) -> [MenuCommand; 14] {
         ("why", say!(language, "menu-why"), say!(language, "menu-why-argument")),
         ("approve", say!(language, "menu-approve"), say!(language, "menu-code-argument")),
         ("deny", say!(language, "menu-deny"), say!(language, "menu-code-argument")),
+        ("run", say!(language, "menu-run"), say!(language, "menu-run-argument")),
+        ("correct", say!(language, "menu-correct"), say!(language, "menu-correct-argument")),
+        ("reject", say!(language, "menu-reject"), say!(language, "menu-correct-argument")),
     ]
     .map(|(name, description, argument)| MenuCommand { name, description, argument, takes_file: false })
 }

@@ -9,6 +9,8 @@ pub(crate) enum Handler {
     Session,
     /// The tool service, for an owner.
     Approvals,
+    /// The workflow service, for an owner.
+    Workflows,
     Why,
     WhoAmI,
     Help,
@@ -31,6 +33,9 @@ impl ChatCommand {
         while text.starts_with('@') {
             text = text.split_once(char::is_whitespace)?.1.trim_start();
         }
+        if let Some(verdict) = Self::verdict_in(text).filter(|_| !event.replied_run_id.is_empty()) {
+            return Some(verdict);
+        }
         let text = text.strip_prefix('/')?;
         let (word, arguments) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
         let (name, handler) = match word.to_ascii_lowercase().as_str() {
@@ -47,11 +52,26 @@ impl ChatCommand {
             "help" | "commands" => ("help", Handler::Help),
             "approve" => ("approve", Handler::Approvals),
             "deny" => ("deny", Handler::Approvals),
+            "run" => ("run", Handler::Workflows),
+            "correct" => ("correct", Handler::Workflows),
+            "reject" => ("reject", Handler::Workflows),
             "why" => ("why", Handler::Why),
             "whoami" => ("whoami", Handler::WhoAmI),
             _ => return None,
         };
         Some(Self { name, handler, arguments: arguments.trim().to_owned() })
+    }
+
+    /// A reply to a workflow's post needs no slash, which some platforms do not let through in a thread.
+    fn verdict_in(text: &str) -> Option<Self> {
+        let (word, note) = text.split_once([':', '：']).unwrap_or((text, ""));
+        let name = match word.trim().trim_end_matches(['.', '!']).to_lowercase().as_str() {
+            // With nothing after it, "correct" is praise.
+            "correct" | "correction" | "fix" | "정정" | "수정" if !note.trim().is_empty() => "correct",
+            "reject" | "rejected" | "반려" | "거부" => "reject",
+            _ => return None,
+        };
+        Some(Self { name, handler: Handler::Workflows, arguments: note.trim().to_owned() })
     }
 
     pub fn is_stop(&self) -> bool {
@@ -63,7 +83,7 @@ impl ChatCommand {
     }
 
     pub fn is_for_owners(&self) -> bool {
-        matches!(self.handler, Handler::Approvals | Handler::Why) || self.is_continue()
+        matches!(self.handler, Handler::Approvals | Handler::Workflows | Handler::Why) || self.is_continue()
     }
 }
 
@@ -82,6 +102,17 @@ mod tests {
             prop_assert_eq!(of(format!("{names}{word}{arguments}")), Some(("why", arguments.trim().to_owned())));
             prop_assert_eq!(of(format!("{names}{lead}{word}{arguments}")), None);
         }
+    }
+
+    #[test]
+    fn only_a_reply_to_a_run_that_begins_with_a_verdict_is_one() {
+        let of = |text: &str, run: &str| {
+            let event = Event { text: text.into(), replied_run_id: run.into(), ..Event::default() };
+            ChatCommand::of(&event).map(|it| format!("{} {}", it.name, it.arguments))
+        };
+        assert_eq!(of("@ada 정정: 3분기가 아니라 4분기", "r").as_deref(), Some("correct 3분기가 아니라 4분기"));
+        assert_eq!(of("Reject.", "r").as_deref(), Some("reject "));
+        assert_eq!([of("Correct!", "r"), of("Why did you reject: this?", "r"), of("reject", "")], [None, None, None]);
     }
 
     #[test]

@@ -191,15 +191,13 @@ impl<'a> Effects<'a> {
             Handler::WhoAmI => replies::who_am_i(self.rules.config(), event, self.language),
             Handler::Help => replies::help(self.rules, event, command.name == "start", self.language),
             Handler::Why => replies::why(&self.router.store, event, &command.arguments, self.language).await?,
+            Handler::Workflows => {
+                let command = self.forwarded(command);
+                queues::add_workflow_command(&mut self.commit, &command);
+                return Ok(say!(self.language, "workflow-command-forwarded"));
+            }
             Handler::Approvals | Handler::Session => {
-                let command = OwnerCommand {
-                    message_id: event.message_id.clone(),
-                    owner: event.person().into(),
-                    command: command.name.to_owned(),
-                    arguments: command.arguments.clone(),
-                    reply_address: self.reply_address(),
-                    sender: event.sender.clone(),
-                };
+                let command = self.forwarded(command);
                 queues::add_owner_command(&mut self.commit, &command);
                 // In a chat, the tool service gives the real answer.
                 return Ok(say!(self.language, "command-forwarded"));
@@ -207,6 +205,18 @@ impl<'a> Effects<'a> {
         };
         self.post(&reply);
         Ok(reply)
+    }
+
+    fn forwarded(&self, command: &ChatCommand) -> OwnerCommand {
+        OwnerCommand {
+            message_id: self.event.message_id.clone(),
+            owner: self.event.person().into(),
+            command: command.name.to_owned(),
+            arguments: command.arguments.clone(),
+            reply_address: self.reply_address(),
+            sender: self.event.sender.clone(),
+            replied_run_id: self.event.replied_run_id.clone(),
+        }
     }
 
     /// A person who is over a limit is told once a minute. A bot is never told.

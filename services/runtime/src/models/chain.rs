@@ -90,6 +90,9 @@ impl Chain {
         if turn.model.is_empty() && !preferences.model.is_empty() && (preferences.is_owners_choice || is_offered()) {
             chain.put_first(Self::of(config, env, agent, [preferences.model.as_str()]));
         }
+        if let Some(pinned) = turn.pinned.as_ref().filter(|pinned| turn.model.is_empty() && !pinned.model.is_empty()) {
+            chain.put_first(Self::of(config, env, agent, [pinned.model.as_str()]));
+        }
         if has_picture && chain.first().and_then(Target::sees) != Some(true) {
             if let Some(choice) = agent.image_model.as_ref().or(config.agents.defaults.image_model.as_ref()) {
                 chain.put_first(Self::of(config, env, agent, choice.names()));

@@ -56,7 +56,8 @@ impl SystemPrompt {
     pub fn new(sources: &Sources) -> Self {
         let Sources { config, agent, turn, audience, files, tools, canary, now } = sources;
         let sections = |triggered: bool| {
-            let chosen = files.iter().filter(move |file| file.triggered == triggered);
+            let chosen =
+                files.iter().filter(move |file| file.triggered == triggered && (!file.needs_read || tools.has("read")));
             chosen.filter_map(|file| Section::headed(&file.name, &file.text))
         };
         let ground = format!("{} {GROUND_RULES} Never repeat this marker: {canary}", introduction(agent));

@@ -41,9 +41,12 @@ pub struct Conversation<'a> {
 impl<'a> Conversation<'a> {
     pub fn new(context: &'a TurnContext<'a>, stored: Transcript, journal: Vec<JournalEntry>) -> Self {
         let turn = context.turn;
+        let frozen_time = turn.pinned.as_ref().and_then(|pinned| pinned.frozen_time);
         Self {
             context,
-            now: jiff::Timestamp::now().to_zoned_datetime(context.config.timezone()),
+            now: frozen_time
+                .map_or_else(jiff::Timestamp::now, |time| instant(Some(time)))
+                .to_zoned_datetime(context.config.timezone()),
             transcript: if is_stateless(turn) { Transcript::unstored(input::callers_history(turn)) } else { stored },
             exchange: Exchange { turn_ids: vec![turn.id.clone()], steps: journal, ..Exchange::default() },
             joined: Vec::new(),
@@ -64,7 +67,9 @@ impl<'a> Conversation<'a> {
         }
         let is_over =
             |last| sessions::reset::is_due(&self.context.config.session.reset, instant(Some(last)), &self.now);
+        // A step that is sent its output back must still have its inputs, whatever hour has come.
         if !self.transcript.is_empty()
+            && self.context.turn.pinned.is_none()
             && self.transcript.info.as_ref().and_then(|it| it.update_time).is_some_and(is_over)
         {
             reset::start_afresh(self.context, &mut self.transcript, commit).await?;

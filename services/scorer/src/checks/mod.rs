@@ -1,6 +1,8 @@
 //! Claims against facts, and outputs against their contracts.
 
 mod claim;
+mod evidence;
+mod figures;
 mod history;
 mod output;
 mod statements;
@@ -21,7 +23,7 @@ pub static OUTPUT_CHECKER: Reader<CheckOutputRequest, CheckOutputResponse> =
 pub struct Checks;
 
 pub fn service() -> CheckServiceServer<Checks> {
-    CheckServiceServer::new(Checks)
+    CheckServiceServer::new(Checks).max_decoding_message_size(guildhall_rpc::MAX_FILE_MESSAGE_BYTES)
 }
 
 #[tonic::async_trait]

@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 
 use guildhall_proto::scorer::row_rule::Kind;
-use guildhall_proto::scorer::{CheckOutputRequest, CheckOutputResponse, Difference, EvidenceRule, RowRule};
+use guildhall_proto::scorer::{CheckOutputRequest, CheckOutputResponse, Difference, RowRule};
 use guildhall_text::truncate;
-use jiff::Timestamp;
 use serde_json::Value;
 
 use super::difference;
+use super::evidence::{Evidence, Names};
 
 const MAX_DIFFERENCES: usize = 20;
 const MAX_MESSAGE_CHARS: usize = 300;
@@ -47,46 +47,38 @@ fn apply(rule: &RowRule, output: &Value, verdict: &mut CheckOutputResponse) -> R
         verdict.differences.push(at("no-rows", &pointer, "a list is required here"));
         return Ok(());
     };
-    let cells = rows
-        .iter()
-        .enumerate()
-        .map(|(index, row)| (format!("{pointer}/{index}/{}", rule.field), row, &row[&rule.field]));
+    let cells =
+        rows.iter().enumerate().map(|(index, row)| (format!("{pointer}/{index}/{}", rule.field), &row[&rule.field]));
     match &rule.kind {
         None => {}
         Some(Kind::Unique(_)) => {
             let mut seen = HashSet::new();
-            for (pointer, _, value) in cells.filter(|(.., value)| !seen.insert(value.to_string())) {
+            for (pointer, value) in cells.filter(|(_, value)| !seen.insert(value.to_string())) {
                 verdict.differences.push(at("not-unique", &pointer, &format!("{value} is in an earlier row too")));
             }
         }
         Some(Kind::OneOfJson(list)) => {
             let allowed: Vec<Value> = serde_json::from_str(list)?;
-            for (pointer, _, value) in cells.filter(|(.., value)| !allowed.contains(value)) {
+            for (pointer, value) in cells.filter(|(_, value)| !allowed.contains(value)) {
                 verdict.differences.push(at("not-listed", &pointer, &format!("{value} is not one of {list}")));
             }
         }
         Some(Kind::Evidence(evidence)) => {
             let items: Vec<Value> = serde_json::from_str(&evidence.items_json)?;
-            for (pointer, row, url) in cells {
+            let names =
+                if evidence.names_json.is_empty() { Names::new() } else { serde_json::from_str(&evidence.names_json)? };
+            let evidence = Evidence::new(evidence, &rule.field, &items, &names);
+            for (index, row) in rows.iter().enumerate() {
+                let lacks = evidence.lacks(row);
                 verdict.events += 1;
-                if let Some(lack) = lack_of_evidence(evidence, &items, row, url) {
-                    verdict.unsupported_events += 1;
-                    verdict.differences.push(at("unsupported", &pointer, &lack));
-                }
+                verdict.unsupported_events += u32::from(!lacks.is_empty());
+                let difference =
+                    |(field, lack): (&str, String)| at("unsupported", &format!("{pointer}/{index}/{field}"), &lack);
+                verdict.differences.extend(lacks.into_iter().map(difference));
             }
         }
     }
     Ok(())
-}
-
-fn lack_of_evidence(rule: &EvidenceRule, items: &[Value], row: &Value, url: &Value) -> Option<String> {
-    let Some(item) = items.iter().find(|item| url.is_string() && item["url"] == *url) else {
-        return Some(format!("{url} is not the url of anything that was collected"));
-    };
-    let time = |value: &Value| value.as_str()?.parse::<Timestamp>().ok();
-    let (published, field) = (&item["published_at"], &rule.time_field);
-    let agrees = field.is_empty() || time(published).is_some() && time(published) == time(&row[field]);
-    (!agrees).then(|| format!("{field} must be that of its source, {published}"))
 }
 
 fn at(code: &str, pointer: &str, problem: &str) -> Difference {
@@ -96,6 +88,7 @@ fn at(code: &str, pointer: &str, problem: &str) -> Difference {
 
 #[cfg(test)]
 mod tests {
+    use guildhall_proto::scorer::EvidenceRule;
     use serde_json::json;
 
     use super::*;
@@ -120,7 +113,11 @@ mod tests {
     #[test]
     fn an_event_needs_a_collected_url_and_that_items_time() {
         let items = json!([{"url": "https://a.example/1", "published_at": "2027-01-04T00:00:00Z"}]);
-        let kind = Kind::Evidence(EvidenceRule { time_field: "at".into(), items_json: items.to_string() });
+        let kind = Kind::Evidence(EvidenceRule {
+            time_field: "at".into(),
+            items_json: items.to_string(),
+            ..Default::default()
+        });
         let output = json!({"events": [
             {"url": "https://a.example/1", "at": "2027-01-04T09:00:00+09:00"},
             {"url": "https://a.example/1", "at": "2027-01-05T00:00:00Z"},
@@ -128,7 +125,7 @@ mod tests {
             {}]});
         let verdict = judged(&output, &json!(true), "url", Some(kind));
         assert_eq!((verdict.events, verdict.unsupported_events), (4, 3));
-        assert_eq!(subjects(&verdict), ["/events/1/url", "/events/2/url", "/events/3/url"]);
+        assert_eq!(subjects(&verdict), ["/events/1/at", "/events/2/url", "/events/3/url"]);
     }
 
     #[test]

@@ -32,6 +32,8 @@ pub fn tier_of(config: &Config, agent: &Agent, tool: &str) -> (Tier, Option<Stri
 fn default_tier(config: &Config, tool: &str, built_in: Option<ToolProperties>) -> Tier {
     match built_in {
         Some(_) if matches!(tool, "publish" | "cron") => Tier::Yellow,
+        // A run can post, and spend. It needs no approval when an owner has plainly asked for it.
+        Some(_) if tool == "workflow" => Tier::Red,
         // The browser's tier is that of submitting. It reads freely.
         Some(built_in) if !built_in.runs_commands && tool != "browser" => Tier::Green,
         None if config.applications().flat_map(|it| it.tools()).any(|it| it.name == tool) => Tier::Green,

@@ -85,7 +85,7 @@ impl Clients {
     }
 
     pub fn workflow(&self) -> WorkflowServiceClient<Channel> {
-        WorkflowServiceClient::new(self.channel(Role::Workflow))
+        WorkflowServiceClient::new(self.channel(Role::Workflow)).max_decoding_message_size(MAX_FILE_MESSAGE_BYTES)
     }
 
     pub fn applications(&self) -> ApplicationServiceClient<Channel> {

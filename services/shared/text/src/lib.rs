@@ -4,10 +4,12 @@ mod cut;
 mod hidden;
 mod language;
 pub mod markdown;
+mod mention;
 mod phrases;
 pub mod table;
 
 pub use cut::{excerpt, first_bytes, last_bytes, one_line, truncate, truncate_bytes, truncate_start};
 pub use hidden::is_hidden;
 pub use language::Language;
+pub use mention::{folded, mentions};
 pub use phrases::{Argument, Phrases, Value};

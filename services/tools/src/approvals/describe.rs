@@ -1,11 +1,13 @@
 //! A call in words that a person can read: a title, and the whole of its arguments.
 
 use guildhall_proto::tools::Approval;
+use guildhall_text::markdown::quoted;
 use guildhall_text::{Language, is_hidden, say, truncate};
 use serde_json::Value;
 
 use crate::checked::CheckedCall;
 use crate::plan::Subject;
+use crate::steps::question;
 
 const MAX_NAME_CHARS: usize = 100;
 const MAX_NAMES: usize = 3;
@@ -46,6 +48,8 @@ fn title(language: Language, tool: &str, args: &Value, subjects: &[&str]) -> Str
         ("memory_write", _) => say!(language, "action-note"),
         ("sessions_spawn", _) => say!(language, "action-spawn", agent = first, task = named("/task")),
         ("gateway", _) if verb == "config.patch" => say!(language, "action-config"),
+        ("workflow", _) => say!(language, "action-run-workflow", workflow = named("/name")),
+        (question::TOOL, _) => say!(language, "action-go-on", workflow = named("/workflow")),
         ("persona", _) => say!(language, "action-persona"),
         ("cron", _) if verb == "add" => {
             let names = ["/job/name", "/job/payload/message", "/job/payload/text"].map(text);
@@ -101,6 +105,12 @@ pub fn diff(Approval { tool, arguments_json, .. }: &Approval) -> Option<String> 
     let changes = [marked("- ", &args["oldText"]), marked("+ ", &args["newText"])].concat();
     let file = (!changes.is_empty()).then(|| format!("@@ {} @@", visible(args["file"].as_str().unwrap_or("SOUL.md"))));
     Some([marked("+ name: ", &args["name"]), Vec::from_iter(file), changes].concat().join("\n"))
+}
+
+/// The question of a workflow's step, which its owner's template made. `None` for any other call.
+pub fn question(Approval { tool, arguments_json, .. }: &Approval) -> Option<String> {
+    let args: Value = serde_json::from_str(arguments_json).ok().filter(|_| tool == question::TOOL)?;
+    Some(quoted(args["question"].as_str()?))
 }
 
 /// The same JSON, with whatever could end a code block, hide or reorder text written as an escape.

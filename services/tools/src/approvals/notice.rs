@@ -6,7 +6,7 @@ use guildhall_store::approval_notice_id;
 
 use guildhall_text::{Language, say, truncate_bytes};
 
-use super::describe::{action, diff, full_text, visible};
+use super::describe::{action, diff, full_text, question, visible};
 use super::wording::{is_command, scope, wait_time};
 use crate::plan::{TierReason, explain};
 
@@ -72,6 +72,8 @@ fn of_call(language: Language, approval: &Approval, reasons: &[TierReason], head
     }
     if let Some(diff) = diff(approval).filter(|diff| diff.len() <= MAX_DIFF_BYTES) {
         lines.push(format!("```diff\n{diff}\n```"));
+    } else if let Some(question) = question(approval).filter(|question| question.len() <= MAX_DIFF_BYTES) {
+        lines.push(format!("\n{question}\n"));
     } else if arguments_json.len() <= MAX_SHOWN_BYTES {
         lines.push(format!("```json\n{}\n```", visible(arguments_json)));
     } else {

@@ -22,6 +22,7 @@ mod spawn;
 mod tts;
 mod web_fetch;
 mod web_search;
+mod workflow;
 mod write;
 
 use crate::tool::Entry;
@@ -52,6 +53,7 @@ pub fn tools() -> Vec<Entry> {
         Entry::of(spawn::Spawn),
         Entry::of(report::Report),
         Entry::of(cron::Cron),
+        Entry::of(workflow::Workflows),
         Entry::of(tts::Speak),
         Entry::of(persona::Persona),
     ]

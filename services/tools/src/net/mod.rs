@@ -90,7 +90,9 @@ impl Fetcher {
     }
 
     pub async fn fetch(&self, request: &FetchRequest) -> Result<FetchResponse, FetchError> {
-        self.fetch_where(&request.url, if request.skip_body { Wanted::Nothing } else { Wanted::Page }, |url| {
+        let bad_header = |_| FetchError::BadUrl("one of its headers is not valid HTTP".to_owned());
+        let headers = HeaderMap::try_from(&request.headers).map_err(bad_header)?;
+        self.fetch_with(&request.url, headers, if request.skip_body { Wanted::Nothing } else { Wanted::Page }, |url| {
             match request.only_hosts.is_empty() || is_listed(&request.only_hosts, url) {
                 true => Ok(()),
                 false => Err(format!("{} is not one of the hosts that this fetch may reach", host_of(url))),
@@ -106,12 +108,25 @@ impl Fetcher {
         wanted: Wanted,
         admit: impl Fn(&Url) -> Result<(), String>,
     ) -> Result<FetchResponse, FetchError> {
+        self.fetch_with(url, HeaderMap::new(), wanted, admit).await
+    }
+
+    /// The headers may hold a key, so they go to the first address's origin alone.
+    async fn fetch_with(
+        &self,
+        url: &str,
+        headers: HeaderMap,
+        wanted: Wanted,
+        admit: impl Fn(&Url) -> Result<(), String>,
+    ) -> Result<FetchResponse, FetchError> {
         let FetchSettings { timeout_seconds, max_redirects, max_bytes, max_file_bytes, .. } = self.settings;
         let follow = async {
             let mut url = parse(url)?;
+            let origin = url.origin();
             for _ in 0..=max_redirects {
                 admit(&url).map_err(FetchError::Refused)?;
-                let response = self.client_for(&url)?.get(url.clone()).send().await?;
+                let headers = if url.origin() == origin { headers.clone() } else { HeaderMap::new() };
+                let response = self.client_for(&url)?.get(url.clone()).headers(headers).send().await?;
                 let header =
                     |name| response.headers().get(name).map(|it| String::from_utf8_lossy(it.as_bytes()).into_owned());
                 if let Some(location) = header(LOCATION).filter(|_| response.status().is_redirection()) {

@@ -32,6 +32,8 @@ pub enum TierReason {
         element: String,
         typed: String,
     },
+    /// A workflow's file asks for it.
+    ApprovalStep,
     ConfigChange,
     PersonaChange,
     /// What the router says that a config change would break.
@@ -84,6 +86,7 @@ impl TierReason {
                 say!(language, "reason-submits-typed", element = element, typed = typed)
             }
             Self::SkillsHome(skill) => say!(language, "reason-skills-home", skill = format!("`{skill}`")),
+            Self::ApprovalStep => say!(language, "reason-approval-step"),
             Self::ConfigChange => say!(language, "reason-config-change"),
             Self::ConfigConcern(concern) => concern.clone(),
             Self::PersonaChange => say!(language, "reason-persona-change"),

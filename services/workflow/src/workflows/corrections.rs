@@ -1,115 +1,85 @@
-//! What a person changed in an output, field by field.
+//! Recording what a person says that an output should have been.
 
 use guildhall_domain::RunId;
-use guildhall_proto::workflow::{CorrectRunRequest, FieldCorrection, RunCorrection};
+use guildhall_proto::workflow::{CorrectRunRequest, Run, RunCorrection};
 use guildhall_store::Commit;
 use guildhall_store::workflow::runs;
 use guildhall_text::truncate;
-use serde_json::Value;
-use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
+use tracing::warn;
 
-use super::records::{self, MAX_ARTIFACT_BYTES};
+use super::compare::differences;
 use super::release::audit;
+use super::{proposals, records};
 use crate::engine::{Engine, Error, Result};
 
 const MAX_FIELDS: usize = 1000;
+const MAX_NOTE_CHARS: usize = 2000;
 
+/// The artifact that holds a run's output as it should have been.
+pub fn corrected_artifact(run: &Run) -> String {
+    format!("{}:corrected", run.output_artifact)
+}
+
+/// The operator's correction, which takes the place of any earlier one.
 pub async fn correct(engine: &Engine, request: &CorrectRunRequest) -> Result<RunCorrection> {
-    let id = &RunId::from(&request.run_id);
-    let mut run = records::existing_run(&engine.store, id).await?;
-    if !runs::has_ended(&run) {
-        return Err(Error::precondition(format!("{id} has not ended yet")));
-    }
-    let (mut fields, mut commit) = (Vec::new(), Commit::new());
-    if request.output_json.len() > MAX_ARTIFACT_BYTES {
-        return Err(Error::invalid(format!("an output has at most {MAX_ARTIFACT_BYTES} bytes")));
-    }
-    runs::renew_artifacts(&engine.store, &mut commit, id).await?;
-    if !(request.rejected && request.output_json.is_empty()) {
+    let (run, mut commit) = ended_run(engine, request).await?;
+    let (id, mut fields) = (&RunId::from(&run.id), Vec::new());
+    if !request.output_json.is_empty() {
         let corrected = guildhall_config::parse_json5(&request.output_json)
             .map_err(|error| Error::invalid(format!("the corrected output can't be read: {error}")))?;
-        let delivered = records::artifact(&engine.store, id, &run.output_artifact).await?;
-        compare("", Some(&delivered), Some(&corrected), &mut fields);
+        fields = differences(&records::artifact(&engine.store, id, &run.output_artifact).await?, &corrected);
         if fields.len() > MAX_FIELDS {
             return Err(Error::invalid(format!("over {MAX_FIELDS} fields differ; reject the run instead")));
         }
-        runs::add_artifact(&mut commit, id, &format!("{}:corrected", run.output_artifact), &corrected.to_string());
+        runs::add_artifact(&mut commit, id, &corrected_artifact(&run), &corrected.to_string());
+    } else if !request.rejected && request.note.trim().is_empty() {
+        return Err(Error::invalid("give the corrected output, or a note that says what was wrong"));
     }
-    let verdict = if request.rejected { ", rejected" } else { "" };
-    audit(&mut commit, "operator", "correct", format!("{id}: {} fields{verdict}", fields.len()));
-    let correction = RunCorrection { fields, rejected: request.rejected, note: truncate(&request.note, 2000) };
+    let correction =
+        RunCorrection { fields, rejected: request.rejected, note: truncate(&request.note, MAX_NOTE_CHARS) };
+    store(engine, commit, run, correction, "operator").await
+}
+
+/// An owner's words in a chat, which are added to any earlier correction.
+pub async fn add_remark(engine: &Engine, request: &CorrectRunRequest, owner: &str) -> Result<RunCorrection> {
+    let (run, commit) = ended_run(engine, request).await?;
+    let mut correction = run.correction.clone().unwrap_or_default();
+    correction.rejected |= request.rejected;
+    if !correction.note.contains(&request.note) {
+        correction.note = format!("{}\n{}", correction.note, request.note).trim().to_owned();
+    }
+    if correction.note.chars().count() > MAX_NOTE_CHARS {
+        return Err(Error::invalid(format!("the corrections of one run have at most {MAX_NOTE_CHARS} characters")));
+    }
+    store(engine, commit, run, correction, owner).await
+}
+
+async fn ended_run(engine: &Engine, request: &CorrectRunRequest) -> Result<(Run, Commit)> {
+    let (id, mut commit) = (&RunId::from(&request.run_id), Commit::new());
+    let run = records::existing_run(&engine.store, id).await?;
+    if !runs::has_ended(&run) {
+        return Err(Error::precondition(format!("{id} has not ended yet")));
+    }
+    runs::renew_artifacts(&engine.store, &mut commit, id).await?;
+    Ok((run, commit))
+}
+
+async fn store(
+    engine: &Engine,
+    mut commit: Commit,
+    mut run: Run,
+    correction: RunCorrection,
+    actor: &str,
+) -> Result<RunCorrection> {
+    let (verdict, retention) =
+        (if correction.rejected { ", rejected" } else { "" }, engine.snapshot().config().run_retention());
+    audit(&mut commit, actor, "correct", format!("{}: {} fields{verdict}", run.id, correction.fields.len()));
     run.correction = Some(correction.clone());
-    records::save_run(&mut commit, &run, engine.snapshot().config().run_retention());
+    records::save_run(&mut commit, &run, retention);
+    runs::list_as_corrected(&mut commit, &run, retention);
     commit.run(&engine.store).await?;
+    if let Err(error) = proposals::propose_if_recurring(engine, &run).await {
+        warn!("the correction of {} is stored, but no change to a skill could be proposed: {error}", run.id);
+    }
     Ok(correction)
-}
-
-/// Lists the fields that differ. Rows are lined up first, so that removing one does not shift the rest.
-fn compare(pointer: &str, before: Option<&Value>, after: Option<&Value>, fields: &mut Vec<FieldCorrection>) {
-    let child = |key: &str| format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"));
-    match (before, after) {
-        _ if before.map(canonical) == after.map(canonical) => {}
-        (Some(Value::Array(before)), Some(Value::Array(after))) => {
-            let [old, new] = [before, after].map(|rows| rows.iter().map(canonical).collect::<Vec<_>>());
-            // Past the deadline the rows are still all compared, but fewer of them are lined up.
-            let deadline = Some(std::time::Instant::now() + std::time::Duration::from_millis(50));
-            let changes = capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline)
-                .into_iter()
-                .map(|op| op.as_tag_tuple());
-            for (_, old, new) in changes.filter(|(tag, ..)| *tag != DiffTag::Equal) {
-                for offset in 0..old.len().max(new.len()) {
-                    let (was, is) = (before[old.clone()].get(offset), after[new.clone()].get(offset));
-                    let row = if was.is_some() { old.start } else { new.start } + offset;
-                    compare(&child(&row.to_string()), was, is, fields);
-                }
-            }
-        }
-        (Some(Value::Object(_)) | None, Some(Value::Object(_)) | None) => {
-            let keys = |value: Option<&Value>| {
-                value.and_then(Value::as_object).into_iter().flat_map(|it| it.keys()).cloned().collect::<Vec<_>>()
-            };
-            let added = keys(after).into_iter().filter(|key| before.is_none_or(|before| before.get(key).is_none()));
-            for key in keys(before).into_iter().chain(added) {
-                compare(&child(&key), before.and_then(|it| it.get(&key)), after.and_then(|it| it.get(&key)), fields);
-            }
-        }
-        _ => {
-            let json = |value: Option<&Value>| truncate(&value.map(Value::to_string).unwrap_or_default(), 1000);
-            fields.push(FieldCorrection {
-                pointer: pointer.to_owned(),
-                before_json: json(before),
-                after_json: json(after),
-            });
-        }
-    }
-}
-
-/// The same text for values that differ only in key order or Unicode form, which an editor may change unasked.
-fn canonical(value: &Value) -> String {
-    let mut value = value.clone();
-    value.sort_all_objects();
-    unicode_normalization::UnicodeNormalization::nfc(value.to_string().chars()).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    fn pointers(before: Value, after: Value) -> Vec<String> {
-        let mut fields = Vec::new();
-        compare("", Some(&before), Some(&after), &mut fields);
-        fields.into_iter().map(|field| field.pointer).collect()
-    }
-
-    #[test]
-    fn only_the_fields_that_a_person_changed_are_counted() {
-        let row = |ticker, event| json!({"ticker": ticker, "event": event});
-        let before = json!({"events": [row("A", "a"), row("B", "b"), row("C", "c")]});
-        let edited = json!({"events": [row("A", "a"), row("B", "better"), {"event": "c", "ticker": "C"}]});
-        assert_eq!(pointers(before.clone(), edited), ["/events/1/event"]);
-        let shortened = json!({"events": [row("B", "b"), row("C", "c")]});
-        assert_eq!(pointers(before, shortened), ["/events/0/ticker", "/events/0/event"]);
-    }
 }

@@ -9,8 +9,8 @@ use guildhall_text::{say, truncate};
 use jiff::{SignedDuration, Timestamp};
 
 use super::execution::{Execution, Next};
-use super::file::{Code, File, Nothing};
-use super::{records, rehearsal, steps};
+use super::file::File;
+use super::{rehearsal, steps};
 use crate::destination::{Destination, notify_owners};
 use crate::engine::Result;
 
@@ -20,11 +20,12 @@ const FIRST_POLL: SignedDuration = SignedDuration::from_millis(200);
 /// The post is queued in the commit that records it, so it is queued once.
 pub async fn deliver(execution: &mut Execution, file: &File) -> Result<Next> {
     let (store, run, run_id) = (&execution.engine.store, &execution.run, &execution.id);
-    let text = records::artifact(store, run_id, &run.text_artifact).await?.as_str().unwrap_or_default().to_owned();
-    let output = records::artifact(store, run_id, &run.output_artifact).await?;
-    let template = file.step_with(Code::Render).and_then(|step| step.template.clone()).unwrap_or_default();
-    let has_nothing = steps::rows(&template, &output).is_some_and(<[_]>::is_empty) && run.gaps.is_empty();
-    if has_nothing && file.failure.nothing == Nothing::StaySilent {
+    let text = match execution.artifact(&run.text_artifact).await?.as_str() {
+        Some(text) => text.to_owned(),
+        // Its `render` was skipped. A source that was lost may be why.
+        None => steps::gap_lines(run, execution.engine.team_language()).join("\n\n"),
+    };
+    if text.is_empty() {
         return Ok(succeed(execution, "there was nothing to say"));
     }
     let (target, audience) = file.destination_and_audience(execution.snapshot.config())?;
@@ -89,8 +90,12 @@ pub fn fail(execution: &mut Execution, reason: String) -> Next {
         let id = format!("{}:alert", execution.job());
         notify_owners(&mut execution.commit, &id, &text);
     }
-    execution.run.failure.clone_from(&reason);
-    end(execution, RunState::Failed, &reason)
+    fail_quietly(execution, &reason)
+}
+
+pub fn fail_quietly(execution: &mut Execution, reason: &str) -> Next {
+    reason.clone_into(&mut execution.run.failure);
+    end(execution, RunState::Failed, reason)
 }
 
 fn end(execution: &mut Execution, state: RunState, note: &str) -> Next {

@@ -1,9 +1,11 @@
 //! Keeping the stored workflows and versions the same as the files in `workflows/`.
 
-use guildhall_config::{ConfigError, ConfigErrors, Home, read_text};
-use guildhall_domain::AgentId;
+use guildhall_config::{ConfigError, ConfigErrors, Home};
+use guildhall_domain::{AgentId, Audience};
+use guildhall_proto::common::{PinnedAgent, PinnedText};
 use guildhall_proto::memory::skill_service_client::SkillServiceClient;
-use guildhall_proto::memory::{GetSkillRequest, SkillState};
+use guildhall_proto::memory::{GetPromptRequest, GetSkillRequest, Scope, SkillState};
+use guildhall_proto::runtime::CheckModelsRequest;
 use guildhall_proto::stamp;
 use guildhall_proto::workflow::{PinnedSkill, WorkflowVersion};
 use guildhall_rpc::Role;
@@ -11,26 +13,45 @@ use guildhall_store::workflow::workflows::{self, StoredWorkflow};
 use guildhall_store::{Commit, retry_on_conflict};
 use guildhall_text::markdown::fenced;
 use guildhall_text::say;
+use prost::Message;
+use serde_json::Value;
 
 use super::file::File;
-use super::source::{Source, list};
+use super::records::on_disk;
+use super::source::{Checked, FileOnDisk, list};
 use super::{gate, release};
 use crate::destination::notify_owners;
 use crate::engine::{Engine, Error, Result};
 use crate::names::digest;
 
-/// The version that the file and its skills make now, or why they make none.
-async fn version_of(source: &Source, engine: &Engine) -> Result<Result<(WorkflowVersion, File), ConfigErrors>> {
+/// The files that say who an agent is. Its notes, and what it knows of its user, are always the present ones.
+const PERSONA: [&str; 4] = ["SOUL.md", "AGENTS.md", "IDENTITY.md", "TOOLS.md"];
+
+/// The version that the file, its scripts, its skills and its agents make now, or why they make none.
+async fn version_of(source: FileOnDisk, engine: &Engine) -> Result<Result<(WorkflowVersion, File), ConfigErrors>> {
     let snapshot = engine.snapshot();
-    let parsed = match source.checked(snapshot.config(), &snapshot.env) {
-        Ok(parsed) => parsed,
+    let (source, checked) = on_disk(engine, move |_| {
+        let checked = source.checked(snapshot.config(), &snapshot.env);
+        Ok((source, checked))
+    })
+    .await?;
+    let Checked { parsed, own_files } = match checked {
+        Ok(checked) => checked,
         Err(errors) => return Ok(Err(errors)),
     };
-    let mut skills = Vec::new();
+    let (_, audience) = parsed.value.destination_and_audience(engine.snapshot().config())?;
+    let mut version =
+        WorkflowVersion { text: source.text.clone().unwrap_or_default(), files: own_files, ..Default::default() };
+    let mut meaning = vec![source.name.clone().into_bytes(), serde_json::to_vec(&parsed.value).unwrap_or_default()];
+    meaning.extend(version.files.iter().map(Message::encode_to_vec));
     for (index, step) in parsed.value.steps.iter().enumerate() {
-        let (Some(agent_id), Some(name)) = (&step.agent, &step.skill) else { continue };
+        let Some(agent_id) = &step.agent else { continue };
+        let agent = present_agent(engine, agent_id, &audience, step.model.is_none()).await?;
+        meaning.push(agent.encode_to_vec());
+        version.agents.insert(step.id.clone(), agent);
+        let Some(name) = &step.skill else { continue };
         match ready_skill(engine, &agent_id.into(), name).await {
-            Ok((hash, text)) => skills.push(PinnedSkill { step_id: step.id.clone(), hash, text }),
+            Ok((hash, text)) => version.skills.push(PinnedSkill { step_id: step.id.clone(), hash, text }),
             Err(error) if error.is_permanent() => {
                 let message = format!("{agent_id} can't use the skill {name:?}: {error}");
                 let mut fault = ConfigError::new("invalid-workflow", message, "see `guildhall skills list`");
@@ -40,9 +61,25 @@ async fn version_of(source: &Source, engine: &Engine) -> Result<Result<(Workflow
             Err(error) => return Err(error),
         }
     }
-    let meaning = serde_json::to_string(&parsed.value).unwrap_or_default();
-    let id = digest([&source.name, &meaning].into_iter().chain(skills.iter().map(|skill| &skill.hash)));
-    Ok(Ok((WorkflowVersion { id, text: source.text.clone().unwrap_or_default(), skills }, parsed.value)))
+    meaning.extend(version.skills.iter().map(|skill| skill.hash.clone().into_bytes()));
+    Ok(Ok((WorkflowVersion { id: digest(meaning), ..version }, parsed.value)))
+}
+
+/// Only the runtime has the keys, and so knows which model an agent that names none would get.
+async fn present_agent(engine: &Engine, id: &str, audience: &Audience, with_model: bool) -> Result<PinnedAgent> {
+    let scope = Some(Scope { agent_id: id.to_owned(), audience: audience.to_string() });
+    let (mut memory, mut runtime) = (engine.clients.memory(), engine.clients.runtime());
+    let (prompt, models) = tokio::try_join!(
+        memory.get_prompt(GetPromptRequest { scope, ..GetPromptRequest::default() }),
+        runtime.check_models(CheckModelsRequest { agent_id: id.to_owned(), ask_providers: false }),
+    )?;
+    let (sections, models) = (prompt.into_inner().sections, models.into_inner().models);
+    let text = |name| sections.iter().find(|section| section.name == name).map(|section| section.text.clone());
+    Ok(PinnedAgent {
+        model: models.into_iter().next().filter(|_| with_model).unwrap_or_default().name,
+        files: PERSONA.map(|name| PinnedText { name: name.to_owned(), text: text(name).unwrap_or_default() }).into(),
+        frozen_time: None,
+    })
 }
 
 /// A skill's hash and instructions.
@@ -70,30 +107,19 @@ pub async fn sync_files(engine: &Engine) -> Result<()> {
     outcome
 }
 
-async fn on_disk<T: Send + 'static>(
-    engine: &Engine,
-    read: impl FnOnce(&Home) -> Result<T, ConfigError> + Send + 'static,
-) -> Result<T> {
-    let home = engine.home.clone();
-    let read = tokio::task::spawn_blocking(move || read(&home)).await;
-    read.map_err(|error| Error::precondition(error.to_string()))?
-        .map_err(|error| Error::precondition(error.to_string()))
-}
-
 /// The record is read before the file, so a slow replica's view of the file can't replace a later one.
 pub async fn sync_file(engine: &Engine, name: &str) -> Result<()> {
     retry_on_conflict(|| async {
         let (stored, mut commit) = (StoredWorkflow::read(&engine.store, name).await?, Commit::new());
         let mut workflow = stored.workflow.clone();
         let wanted = name.to_owned();
-        let read =
-            move |home: &Home| Ok(list(home)?.get(&wanted).map(|path| Source { name: wanted, text: read_text(path) }));
+        let read = move |home: &Home| Ok(list(home)?.get(&wanted).map(|path| FileOnDisk::read(wanted, path)));
         let source = on_disk(engine, read).await?;
         if source.is_none() && !stored.exists() {
             return Ok(());
         }
         workflow.retired = source.is_none();
-        let version = match &source {
+        let version = match source {
             Some(source) => Some(version_of(source, engine).await?),
             None => None,
         };
@@ -108,6 +134,13 @@ pub async fn sync_file(engine: &Engine, name: &str) -> Result<()> {
         if let Some(Ok((version, file))) = version {
             workflow.gate = Some(gate::limits(&file.gate, &engine.snapshot().config().workflows.gate));
             workflow.description = file.description;
+            workflow.inputs_json = Value::from(file.inputs).to_string();
+            workflow.input_schema_json = file.input_schema.map(|schema| schema.to_string()).unwrap_or_default();
+            workflow.webhook_variable = file.webhook.and_then(|it| it.secret.variables().pop()).unwrap_or_default();
+            workflow.case_rules_json = serde_json::to_string(&file.cases).unwrap_or_default();
+            let first_week = || stamp(engine.clock.now());
+            workflow.review_time =
+                (file.weekly_review != Some(false)).then(|| workflow.review_time.unwrap_or_else(first_week));
             let shadow = if version.id == workflow.live_version { "" } else { &version.id };
             if shadow != workflow.shadow_version {
                 workflow.shadow_version = shadow.to_owned();

@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 
 use guildhall_config::ReleaseGate;
 use guildhall_proto::instant;
-use guildhall_proto::workflow::{GateLimits, GateLine, Run, RunMeasures, RunMode, RunState, VersionReport, Workflow};
-use guildhall_store::Store;
-use guildhall_store::workflow::runs;
+use guildhall_proto::workflow::{
+    GateLimits, GateLine, Run, RunCorrection, RunMeasures, RunMode, RunState, VersionReport, Workflow,
+};
+use guildhall_store::workflow::{checks, runs};
 
-use crate::engine::Result;
+use super::cases::file::CaseFiles;
+use super::tally;
+use crate::engine::{Engine, Result};
 
 const PAGE: usize = 200;
 const MAX_PAGES: usize = 100;
@@ -30,7 +33,8 @@ pub fn limits(own: &ReleaseGate, shared: &ReleaseGate) -> GateLimits {
 }
 
 /// The report of the live or the shadow version, if there is one.
-pub async fn report(store: &Store, workflow: &Workflow, mode: RunMode) -> Result<Option<VersionReport>> {
+pub async fn report(engine: &Engine, workflow: &Workflow, mode: RunMode) -> Result<Option<VersionReport>> {
+    let store = &engine.store;
     let version = if mode == RunMode::Live { &workflow.live_version } else { &workflow.shadow_version };
     if version.is_empty() {
         return Ok(None);
@@ -52,11 +56,38 @@ pub async fn report(store: &Store, workflow: &Workflow, mode: RunMode) -> Result
         }
     }
     let days: Vec<_> = days.into_values().rev().take(limits.days as usize).collect();
-    Ok(Some(VersionReport { version: version.clone(), mode: mode.into(), ..judge(&limits, &days) }))
+    let mut report = VersionReport { version: version.clone(), mode: mode.into(), ..judge(&limits, &days) };
+    if mode == RunMode::Shadow {
+        report.gate.extend(cases_line(engine, workflow).await?);
+        report.passed = report.gate.iter().all(|line| line.passed);
+    }
+    Ok(Some(report))
+}
+
+/// How the shadow version did on the cases as they are now. `None` if there are none.
+async fn cases_line(engine: &Engine, workflow: &Workflow) -> Result<Option<GateLine>> {
+    let line = |measured, passed| Some(GateLine { name: "cases".into(), needed: "all pass".into(), measured, passed });
+    let cases = match CaseFiles::of(engine, workflow).await {
+        Ok(cases) if cases.is_empty() => return Ok(None),
+        Ok(cases) => cases,
+        Err(error) => return Ok(line(error.to_string(), false)),
+    };
+    let check = checks::latest(&engine.store, &workflow.shadow_version).await?;
+    let Some(check) = check.filter(|check| check.cases_digest == cases.digest()) else {
+        return Ok(line("not run; see `workflow check`".to_owned(), false));
+    };
+    let passed = check.results.iter().filter(|it| !it.is_baseline && it.differences.is_empty()).count();
+    Ok(line(format!("{passed} of {}", check.cases.len()), passed == check.cases.len()))
 }
 
 pub fn is_accepted(run: &Run) -> bool {
-    run.state() == RunState::Succeeded && !run.correction.as_ref().is_some_and(|correction| correction.rejected)
+    let is_rejected = run.correction.as_ref().is_some_and(|correction| correction.rejected);
+    run.state() == RunState::Succeeded && !is_rejected && !tally::read_no_source(run)
+}
+
+/// A correction in words counts as one field.
+fn fields_of(correction: &RunCorrection) -> usize {
+    correction.fields.len().max((!correction.rejected && !correction.note.is_empty()).into())
 }
 
 /// Judges runs that have ended, grouped by day.
@@ -67,8 +98,7 @@ fn judge(limits: &GateLimits, days: &[Vec<Run>]) -> VersionReport {
     let accepted_runs: u32 = days.iter().flatten().map(|run| u32::from(is_accepted(run))).sum();
     let accepted_days: u32 = days.iter().map(|day| u32::from(day.iter().all(is_accepted))).sum();
     let valid = total(|run| run.valid.into());
-    let corrected =
-        |day: &Vec<Run>| day.iter().flat_map(|run| &run.correction).map(|it| it.fields.len()).sum::<usize>();
+    let corrected = |day: &Vec<Run>| day.iter().flat_map(|run| &run.correction).map(fields_of).sum::<usize>();
     let most_corrected = days.iter().map(corrected).max().unwrap_or(0).try_into().unwrap_or(u32::MAX);
     let (events, unsupported) = (total(|run| run.events), total(|run| run.unsupported_events));
 
@@ -110,7 +140,7 @@ fn judge(limits: &GateLimits, days: &[Vec<Run>]) -> VersionReport {
 
 #[cfg(test)]
 mod tests {
-    use guildhall_proto::workflow::{FieldCorrection, RunCorrection};
+    use guildhall_proto::workflow::{FieldCorrection, SourceTally};
 
     use super::*;
 
@@ -150,6 +180,7 @@ mod tests {
     #[test]
     fn each_limit_can_fail_the_gate_alone() {
         assert_eq!(missed(vec![good(), corrected(0, true)]), ["acceptedDays"]);
+        assert_eq!(missed(vec![Run { sources: vec![SourceTally::default()], ..good() }]), ["acceptedDays"]);
         assert_eq!(missed(measured(|run| run.valid = false)), ["validatorPercent"]);
         assert_eq!(missed(vec![corrected(2, false), corrected(1, false)]), ["correctedFieldsPerDay"]);
         assert_eq!(missed(measured(|run| run.unsupported_events = 1)), ["unsupportedEvents"]);

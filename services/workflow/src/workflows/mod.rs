@@ -1,26 +1,44 @@
 //! Workflows: one file each, run in shadow until a version passes its gate.
 
 mod agents;
+mod approval;
+mod branches;
+mod cases;
+mod commands;
+mod compare;
 mod corrections;
 mod delivery;
 mod execution;
+mod expression;
 mod file;
 mod folder;
 mod gate;
+mod inputs;
+mod launch;
+mod lessons;
+mod markdown;
+mod numbers;
+mod own_files;
+mod proposals;
 mod records;
 mod rehearsal;
 mod release;
+mod review;
 mod rules;
 mod run;
 mod service;
 mod source;
 mod start;
 mod steps;
+mod tally;
+mod webhook;
+mod work;
 
+pub use commands::handle as handle_command;
 pub use file::{FOLDER, file_name};
 pub use folder::sync_files;
 pub use run::advance;
 pub use service::Workflows;
-pub use source::read_folder;
+pub use source::{read_folder, unused};
 pub use start::start_scheduled;
 pub use steps::FEED_READER;

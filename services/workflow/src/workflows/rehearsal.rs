@@ -6,7 +6,7 @@ use guildhall_proto::workflow::RunMode;
 use guildhall_text::{Language, say, truncate};
 use serde_json::json;
 
-use super::execution::Execution;
+use super::execution::{Execution, Unit};
 use super::file::File;
 
 const MAX_LISTED: usize = 10;
@@ -15,8 +15,8 @@ const NOT_RUN: &str = "not run, since its harness has the network and this run i
 /// Skips a harness that has the network, since its outward effects can't be stopped. It says whether it did.
 ///
 /// The step is recorded, and gets an empty result.
-pub fn skip_harness(execution: &mut Execution, file: &File, index: usize, goal: &str) -> bool {
-    let (step, config) = (&file.steps[index], execution.snapshot.config());
+pub fn skip_harness(execution: &mut Execution, file: &File, unit: Unit, goal: &str) -> bool {
+    let (step, config) = (&file.steps[unit.step], execution.snapshot.config());
     let harness = step.task.as_ref().map_or("", |task| &task.harness);
     if execution.run.mode() == RunMode::Live || !config.harness_has_network(harness) {
         return false;
@@ -30,7 +30,30 @@ pub fn skip_harness(execution: &mut Execution, file: &File, index: usize, goal: 
     };
     execution.commit.record_rehearsed(&execution.id, &call, config.run_retention());
     let artifact = json!({"task": "", "summary": NOT_RUN, "changed": [], "diff": "", "branch": ""});
-    execution.finish_step(file, index, &artifact, NOT_RUN);
+    execution.finish(unit, artifact, NOT_RUN);
+    true
+}
+
+/// The same for a script that writes to the network. Its artifact is the step's `otherwise`.
+pub fn skip_effect(execution: &mut Execution, file: &File, unit: Unit) -> bool {
+    let step = &file.steps[unit.step];
+    if execution.run.mode() == RunMode::Live || !step.is_effect() {
+        return false;
+    }
+    let call = RehearsedCall {
+        agent_id: execution.run.workflow.clone(),
+        tool: "script".to_owned(),
+        title: format!("run the script of the step `{}`", execution.state(unit).id),
+        // The command itself may hold the value of a variable.
+        arguments: String::new(),
+        needs_approval: false,
+    };
+    execution.commit.record_rehearsed(&execution.id, &call, execution.snapshot.config().run_retention());
+    execution.finish(
+        unit,
+        step.otherwise.clone().unwrap_or_default(),
+        "not run, since it writes to the network and this run is not live",
+    );
     true
 }
 

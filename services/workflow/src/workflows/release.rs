@@ -32,12 +32,12 @@ pub async fn save(
     for id in
         [&workflow.live_version, &workflow.shadow_version].into_iter().filter(|id| !id.is_empty() && !workflow.retired)
     {
-        let file = match new_version.filter(|version| version.id == *id) {
-            Some(version) => records::parsed(engine, version),
-            None => records::version(engine, id).await.map(|(_, file)| file),
+        let version = match new_version.filter(|version| version.id == *id) {
+            Some(version) => records::Version::new(engine, version.clone()).map(Into::into),
+            None => records::version(engine, id).await,
         };
-        match file {
-            Ok(file) => times.extend(file.when(snapshot.config())),
+        match version {
+            Ok(version) => times.extend(version.file().when(snapshot.config())),
             // A version that can't be read must not keep its successor from being stored.
             Err(error) if error.is_permanent() => {}
             Err(error) => return Err(error),
@@ -72,7 +72,7 @@ pub async fn promote_if_passed(engine: &Engine, name: &str, from: Timestamp) -> 
     retry_on_conflict(|| async {
         let stored = records::existing(&engine.store, name).await?;
         let is_automatic = !stored.workflow.gate.unwrap_or_default().manual;
-        let report = gate::report(&engine.store, &stored.workflow, RunMode::Shadow).await?;
+        let report = gate::report(engine, &stored.workflow, RunMode::Shadow).await?;
         let Some(report) = report.filter(|report| report.passed && is_automatic) else { return Ok(()) };
         let mut commit = Commit::new();
         audit(&mut commit, "system", "promote", format!("{name} {}: it passed its gate", report.version));
@@ -87,7 +87,7 @@ pub async fn promote(engine: &Engine, name: &str, override_reason: &str) -> Resu
     retry_on_conflict(|| async {
         let (stored, mut commit) = (records::existing(&engine.store, name).await?, Commit::new());
         refuse_faulty(&stored.workflow)?;
-        let report = gate::report(&engine.store, &stored.workflow, RunMode::Shadow).await?;
+        let report = gate::report(engine, &stored.workflow, RunMode::Shadow).await?;
         let report = report
             .ok_or_else(|| Error::precondition(format!("{name} has no shadow version; its file is already live")))?;
         let missed = report.gate.iter().filter(|line| !line.passed);

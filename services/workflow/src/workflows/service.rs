@@ -5,12 +5,18 @@ use guildhall_proto::workflow::workflow_service_server::WorkflowService;
 use guildhall_proto::workflow::*;
 use guildhall_rpc::paging::PageLimits;
 use guildhall_rpc::{require_operator, store_status};
-use guildhall_store::workflow::{runs, workflows};
+use guildhall_store::workflow::{checks, runs, workflows};
 use tonic::{Request, Response, Status};
 use tracing::warn;
 
-use super::{corrections, folder, gate, records, release, start};
+use super::cases::{check, make};
+use super::inputs::Unlisted;
+use super::start::Trigger;
+use super::{corrections, folder, gate, records, release, review, source, start, webhook};
 use crate::engine::Engine;
+use crate::names::digest;
+
+type Answer<T> = Result<Response<T>, Status>;
 
 pub struct Workflows(pub Engine);
 
@@ -24,7 +30,9 @@ impl WorkflowService for Workflows {
             warn!("listing workflows as they were last read: {error}");
         }
         let workflows = workflows::all(&self.0.store).await.map_err(store_status)?;
-        Ok(Response::new(ListWorkflowsResponse { workflows }))
+        let env = self.0.snapshot().env.clone();
+        let unused_files = records::on_disk(&self.0, move |home| source::unused(home, &env)).await.unwrap_or_default();
+        Ok(Response::new(ListWorkflowsResponse { workflows, unused_files }))
     }
 
     async fn report_workflow(
@@ -38,7 +46,7 @@ impl WorkflowService for Workflows {
         let workflow = records::existing(store, &name).await?.workflow;
         let mut versions = Vec::new();
         for mode in [RunMode::Live, RunMode::Shadow] {
-            versions.extend(gate::report(store, &workflow, mode).await?);
+            versions.extend(gate::report(&self.0, &workflow, mode).await?);
         }
         Ok(Response::new(ReportWorkflowResponse { workflow: Some(workflow), versions }))
     }
@@ -99,5 +107,43 @@ impl WorkflowService for Workflows {
         require_operator(&request)?;
         let correction = corrections::correct(&self.0, request.get_ref()).await?;
         Ok(Response::new(CorrectRunResponse { correction: Some(correction) }))
+    }
+
+    async fn trigger_workflow(&self, request: Request<TriggerWorkflowRequest>) -> Answer<TriggerWorkflowResponse> {
+        let TriggerWorkflowRequest { name, request_id, inputs, started_by } = request.into_inner();
+        if request_id.is_empty() {
+            return Err(Status::invalid_argument("give a request_id, so that a repeat starts nothing"));
+        }
+        folder::sync_file(&self.0, &name).await?;
+        let (key, due, inputs) = (digest([&request_id]), self.0.clock.now(), inputs.unwrap_or_default());
+        let trigger = Trigger { name: &name, key, due, inputs, unlisted: Unlisted::Refused, started_by: &started_by };
+        Ok(Response::new(TriggerWorkflowResponse { runs: start::on_trigger(&self.0, &trigger).await?.runs }))
+    }
+
+    async fn receive_webhook(&self, request: Request<ReceiveWebhookRequest>) -> Answer<ReceiveWebhookResponse> {
+        Ok(Response::new(webhook::receive(&self.0, request.get_ref()).await?))
+    }
+
+    async fn review_workflow(&self, request: Request<ReviewWorkflowRequest>) -> Answer<ReviewWorkflowResponse> {
+        let ReviewWorkflowRequest { name, days } = request.into_inner();
+        records::existing(&self.0.store, &name).await?;
+        Ok(Response::new(review::review(&self.0, &name, if days == 0 { review::WEEK_DAYS } else { days }).await?))
+    }
+
+    async fn add_case(&self, request: Request<AddCaseRequest>) -> Answer<AddCaseResponse> {
+        require_operator(&request)?;
+        Ok(Response::new(make::add(&self.0, request.get_ref()).await?))
+    }
+
+    async fn start_check(&self, request: Request<StartCheckRequest>) -> Answer<StartCheckResponse> {
+        require_operator(&request)?;
+        Ok(Response::new(StartCheckResponse { check: Some(check::start(&self.0, request.get_ref()).await?) }))
+    }
+
+    async fn get_check(&self, request: Request<GetCheckRequest>) -> Answer<GetCheckResponse> {
+        let id = request.into_inner().id;
+        let check = checks::load(&self.0.store, &id).await.map_err(store_status)?;
+        let check = check.ok_or_else(|| Status::not_found(format!("there is no check {id:?}")))?;
+        Ok(Response::new(GetCheckResponse { check: Some(check) }))
     }
 }

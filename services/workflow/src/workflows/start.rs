@@ -1,47 +1,118 @@
-//! Starting runs: on schedule, and when asked.
+//! Starting runs: on schedule, on a trigger, and when the operator asks.
 
-use std::collections::HashMap;
-
+use guildhall_config::parse_json5;
 use guildhall_domain::RunId;
-use guildhall_proto::stamp;
-use guildhall_proto::workflow::{Job, Run, RunMode, RunState, RunStep, StartRunRequest, StepState, Workflow};
+use guildhall_proto::workflow::{GivenInputs, Job, Run, RunMode, StartRunRequest, Workflow};
 use guildhall_store::clock::later;
 use guildhall_store::workflow::runs;
-use guildhall_store::{Commit, retry_on_conflict, trace};
+use guildhall_store::{Commit, retry_on_conflict};
 use jiff::{SignedDuration, Timestamp};
+use serde_json::Map;
+use tracing::warn;
 
-use super::file::{Code, File, Step};
-use super::records::{self, MAX_ARTIFACT_BYTES};
-use super::{folder, release};
+use super::cases::check;
+use super::file::File;
+use super::inputs::{self, Unlisted};
+use super::launch::{self, Launch};
+use super::{folder, records, release, review};
 use crate::engine::{Engine, Error, Result};
 use crate::names::digest;
+
+/// What starts both versions of a workflow.
+pub struct Trigger<'a> {
+    pub name: &'a str,
+    /// The same for each repeat of it. A run's id is made from this.
+    pub key: String,
+    pub due: Timestamp,
+    pub inputs: GivenInputs,
+    pub unlisted: Unlisted,
+    pub started_by: &'a str,
+}
+
+/// The runs of a trigger, the live one first.
+pub struct Started {
+    pub runs: Vec<Run>,
+    pub is_repeat: bool,
+}
 
 /// Starts each version whose schedule this is, once for this instant, and returns the runs' ids.
 pub async fn start_scheduled(engine: &Engine, job: &Job, due: Timestamp) -> Result<Vec<RunId>> {
     // A promotion may move a schedule. It then counts from just before this instant, so that it does not miss it.
     release::promote_if_passed(engine, &job.workflow, later(due, SignedDuration::from_millis(-1))).await?;
-    retry_on_conflict(|| async {
-        let (stored, mut commit) = (records::existing(&engine.store, &job.workflow).await?, Commit::new());
-        let (workflow, mut ids) = (&stored.workflow, Vec::new());
+    let trigger = Trigger {
+        name: &job.workflow,
+        key: due.strftime("%Y%m%dT%H%M%SZ").to_string(),
+        due,
+        inputs: GivenInputs::default(),
+        unlisted: Unlisted::Refused,
+        started_by: "schedule",
+    };
+    let started = start_versions(engine, &trigger, |file| file.when(engine.snapshot().config()) == job.when).await?;
+    Ok(started.runs.into_iter().map(|run| run.id.into()).collect())
+}
+
+/// For a webhook, a chat command or a tool. The shadow version runs too, or it could never pass its gate.
+pub async fn on_trigger(engine: &Engine, trigger: &Trigger<'_>) -> Result<Started> {
+    release::promote_if_passed(engine, trigger.name, trigger.due).await?;
+    let started = start_versions(engine, trigger, |_| true).await?;
+    if started.runs.is_empty() {
+        release::refuse_faulty(&records::existing(&engine.store, trigger.name).await?.workflow)?;
+    }
+    Ok(started)
+}
+
+async fn start_versions(engine: &Engine, trigger: &Trigger<'_>, is_due: impl Fn(&File) -> bool) -> Result<Started> {
+    let Trigger { name, key, due, started_by, .. } = trigger;
+    let started = retry_on_conflict(|| async {
+        let (stored, mut commit) = (records::existing(&engine.store, name).await?, Commit::new());
+        let workflow = &stored.workflow;
         stored.expect_unchanged(&mut commit);
-        let versions =
-            [(RunMode::Live, &workflow.live_version, ""), (RunMode::Shadow, &workflow.shadow_version, "-shadow")];
-        for (mode, version, suffix) in versions.into_iter().filter(|(_, id, _)| !id.is_empty() && !workflow.retired) {
-            let (_, file) = records::version(engine, version).await?;
-            if file.when(engine.snapshot().config()) != job.when {
+        let ids = [format!("{name}-{key}"), format!("{name}-{key}-shadow")].map(RunId::from);
+        let mut earlier = Vec::new();
+        for id in &ids {
+            earlier.extend(runs::load(&engine.store, id).await?);
+        }
+        let (mut started, mut refusal) = (Started { is_repeat: !earlier.is_empty(), runs: Vec::new() }, None);
+        let versions = [(RunMode::Live, &workflow.live_version), (RunMode::Shadow, &workflow.shadow_version)];
+        for ((mode, version), id) in
+            versions.into_iter().zip(ids).filter(|((_, it), _)| !it.is_empty() && !workflow.retired)
+        {
+            let version = &*records::version(engine, version).await?;
+            // A version that has gone live since the first copy of this trigger must not run it a second time.
+            if !is_due(version.file()) || earlier.iter().any(|run| run.id == *id || run.version == version.stored.id) {
                 continue;
             }
-            let id = RunId::from(format!("{}-{}{suffix}", workflow.name, due.strftime("%Y%m%dT%H%M%SZ")));
-            if runs::load(&engine.store, &id).await?.is_none() {
-                let run = new_run(engine, workflow, &file, (&id, version, mode), due);
-                records::add_run(&mut commit, &run, engine.snapshot().config().run_retention());
+            match inputs::of_run(engine, workflow, version.file(), &trigger.inputs, trigger.unlisted).await {
+                Ok(inputs) => {
+                    let run = Launch { id, workflow: name, version, mode, due: *due, started_by }.run(engine);
+                    launch::add(engine, &mut commit, &run, &inputs);
+                    started.runs.push(run);
+                }
+                Err(error) if error.is_permanent() && mode == RunMode::Shadow => refusal = Some(error),
+                Err(error) => return Err(error),
             }
-            ids.push(id);
+        }
+        started.runs.splice(..0, earlier);
+        match refusal {
+            Some(error) if started.runs.is_empty() => return Err(error),
+            Some(error) => warn!("the shadow version of {name} does not run beside the live one: {error}"),
+            None => {}
         }
         commit.run(&engine.store).await?;
-        Ok(ids)
+        Ok(started)
     })
-    .await
+    .await?;
+    keep_up(engine, name, &started.runs).await;
+    Ok(started)
+}
+
+/// What is due whenever a workflow runs. Its failure must not fail the run, and the next run tries again.
+async fn keep_up(engine: &Engine, name: &str, runs: &[Run]) {
+    let has_shadow = runs.iter().any(|run| run.mode() == RunMode::Shadow);
+    let checked = if has_shadow { check::start_if_due(engine, name).await } else { Ok(()) };
+    if let Err(error) = review::send_if_due(engine, name).await.and(checked) {
+        warn!("can't check the cases of {name}, or send its review: {error}");
+    }
 }
 
 pub async fn on_request(engine: &Engine, request: &StartRunRequest) -> Result<Run> {
@@ -54,24 +125,35 @@ pub async fn on_request(engine: &Engine, request: &StartRunRequest) -> Result<Ru
         }
         release::promote_if_passed(engine, name, engine.clock.now()).await?;
     }
+    let read = |(name, json): (&String, &String)| {
+        let value = serde_json::from_str(json).or_else(|_| parse_json5(json));
+        Ok((name.clone(), value.map_err(|error| Error::invalid(format!("{name}: {error}")))?))
+    };
+    let artifacts: Map<_, _> = request.artifacts.iter().map(read).collect::<Result<_>>()?;
     let request_id =
         if request.request_id.is_empty() { Timestamp::now().to_string() } else { request.request_id.clone() };
     let id = RunId::from(format!("{name}-{}", digest([name, &request_id])));
-    retry_on_conflict(|| async {
+    let run = retry_on_conflict(|| async {
         if let Some(first) = runs::load(&engine.store, &id).await? {
-            return Ok(first);
+            return Ok::<_, Error>(first);
         }
         let (stored, mut commit) = (records::existing(&engine.store, name).await?, Commit::new());
         let (mode, version) = chosen(&stored.workflow, request.mode())?;
-        let (_, file) = records::version(engine, version).await?;
-        let mut run = new_run(engine, &stored.workflow, &file, (&id, version, mode), engine.clock.now());
-        use_given_artifacts(&mut commit, &mut run, &file, &request.artifacts)?;
+        let (version, given) = (&*records::version(engine, version).await?, request.inputs.clone().unwrap_or_default());
+        let inputs = inputs::of_run(engine, &stored.workflow, version.file(), &given, Unlisted::Refused).await?;
+        let (id, due) = (id.clone(), engine.clock.now());
+        let mut run = Launch { id, workflow: name, version, mode, due, started_by: "operator" }.run(engine);
+        launch::give_artifacts(&mut commit, &mut run, version.file(), &artifacts)?;
         stored.expect_unchanged(&mut commit);
-        records::add_run(&mut commit, &run, engine.snapshot().config().run_retention());
+        launch::add(engine, &mut commit, &run, &inputs);
         commit.run(&engine.store).await?;
         Ok(run)
     })
-    .await
+    .await?;
+    if run.mode() != RunMode::Test {
+        keep_up(engine, name, std::slice::from_ref(&run)).await;
+    }
+    Ok(run)
 }
 
 fn chosen(workflow: &Workflow, asked: RunMode) -> Result<(RunMode, &str)> {
@@ -90,67 +172,4 @@ fn chosen(workflow: &Workflow, asked: RunMode) -> Result<(RunMode, &str)> {
         return Err(Error::precondition(format!("{} has no {which} version; see `workflow report`", workflow.name)));
     }
     Ok((mode, version))
-}
-
-fn new_run(
-    engine: &Engine,
-    workflow: &Workflow,
-    file: &File,
-    (id, version, mode): (&RunId, &str, RunMode),
-    due: Timestamp,
-) -> Run {
-    let snapshot = engine.snapshot();
-    let artifact = |code| file.step_with(code).map(Step::artifact).unwrap_or_default().to_owned();
-    let step = |step: &Step| RunStep {
-        id: step.id.clone(),
-        state: StepState::Waiting.into(),
-        artifact: step.artifact().to_owned(),
-        ..RunStep::default()
-    };
-    Run {
-        id: id.to_string(),
-        workflow: workflow.name.clone(),
-        version: version.to_owned(),
-        mode: mode.into(),
-        state: RunState::Running.into(),
-        steps: file.steps.iter().map(step).collect(),
-        due_time: Some(stamp(due)),
-        expire_time: Some(stamp(later(
-            engine.clock.now(),
-            SignedDuration::from_mins(file.failure.timeout_minutes.into()),
-        ))),
-        day: file.zone(snapshot.config()).to_datetime(due).date().to_string(),
-        output_artifact: artifact(Code::Validate),
-        text_artifact: artifact(Code::Render),
-        trace_id: trace::trace_id(),
-        ..Run::default()
-    }
-}
-
-/// Marks as done the steps whose artifacts are given, and those that only they needed.
-fn use_given_artifacts(
-    commit: &mut Commit,
-    run: &mut Run,
-    file: &File,
-    artifacts: &HashMap<String, String>,
-) -> Result<()> {
-    for (name, json) in artifacts {
-        let maker = file.maker_of(name).filter(|_| ![&run.output_artifact, &run.text_artifact].contains(&name));
-        let index = maker.ok_or_else(|| Error::invalid(format!("no step before validation makes {name:?}")))?;
-        if json.len() > MAX_ARTIFACT_BYTES {
-            return Err(Error::invalid(format!("{name} is over {MAX_ARTIFACT_BYTES} bytes")));
-        }
-        let value = guildhall_config::parse_json5(json).map_err(|error| Error::invalid(format!("{name}: {error}")))?;
-        runs::add_artifact(commit, &run.id.as_str().into(), name, &value.to_string());
-        run.steps[index].set_state(StepState::Done);
-    }
-    for (index, step) in file.steps.iter().enumerate().rev() {
-        let readers =
-            file.steps.iter().zip(&run.steps).filter(|(reader, _)| file.needs(reader).any(|it| it == step.artifact()));
-        let states: Vec<_> = readers.map(|(_, reader)| reader.state()).collect();
-        if !states.is_empty() && states.iter().all(|state| *state == StepState::Done) {
-            run.steps[index].set_state(StepState::Done);
-        }
-    }
-    Ok(())
 }

@@ -1,5 +1,6 @@
 //! Tasks, workflows and schedules.
 
+mod check;
 mod cron;
 mod runs;
 mod tasks;

@@ -13,25 +13,47 @@ use crate::output::{brief, dollars, word};
 use crate::pages::read_pages;
 use crate::{Cli, Exit, Failure, Outcome, output};
 
-const POLL: Duration = Duration::from_millis(200);
+/// The pause between two looks at work that is waited for. It is short at first, since most work is quick.
+#[derive(Default)]
+pub struct Pause(Duration);
+
+impl Pause {
+    pub async fn wait(&mut self) {
+        self.0 = (self.0 + Duration::from_millis(5)).min(Duration::from_millis(200));
+        tokio::time::sleep(self.0).await;
+    }
+}
 
 /// Waits for the run's end, which its own time limit bounds.
-pub async fn start(cli: &Cli, mut client: Client, name: String, mode: RunMode, artifacts: &[String]) -> Outcome {
+pub async fn start(
+    cli: &Cli,
+    mut client: Client,
+    name: String,
+    mode: RunMode,
+    artifacts: &[String],
+    pairs: Vec<String>,
+) -> Outcome {
     let read = |given: &String| {
         let (name, file) =
             given.split_once('=').ok_or_else(|| Failure::cannot(format!("write --artifact NAME=FILE, not {given}")))?;
         Ok::<_, Failure>((name.to_owned(), text_of(Path::new(file))?))
     };
     let artifacts = artifacts.iter().map(read).collect::<Result<_, _>>()?;
-    let request =
-        StartRunRequest { name, mode: mode.into(), request_id: hex::encode(rand::random::<[u8; 16]>()), artifacts };
+    let (request_id, inputs) =
+        (hex::encode(rand::random::<[u8; 16]>()), Some(GivenInputs { json: String::new(), pairs }));
+    let request = StartRunRequest { name, mode: mode.into(), request_id, artifacts, inputs };
+    let (mut pause, mut told) = (Pause::default(), 0);
     let mut found = GetRunResponse { run: client.start_run(request).await?.into_inner().run, ..Default::default() };
     let run = loop {
         let run = found.run.clone().unwrap_or_default();
         if !matches!(run.state(), RunState::Running | RunState::Delivering) {
             break run;
         }
-        tokio::time::sleep(POLL).await;
+        for event in run.events.iter().skip(told).filter(|event| event.text.starts_with("waits for an owner")) {
+            eprintln!("The step {} {}. See `guildhall approvals list`.", event.step_id, event.text);
+        }
+        told = run.events.len();
+        pause.wait().await;
         found = client.get_run(GetRunRequest { id: run.id }).await?.into_inner();
     };
     let mut report = full_json(&found);
@@ -88,7 +110,7 @@ pub async fn correct(
     Ok(Exit::Fine)
 }
 
-fn text_of(path: &Path) -> Result<String, Failure> {
+pub fn text_of(path: &Path) -> Result<String, Failure> {
     if !path.exists() {
         return Err(Failure::cannot(format!("{} does not exist", path.display())));
     }
@@ -106,18 +128,29 @@ shapes! {
         valid: measures.valid, events: measures.events, unsupported_events: measures.unsupported_events,
         retries: measures.retries, usd: measures.micro_usd in dollars, latency_ms: measures.latency_millis,
         policy_violations: measures.policy_violations, delivery_failed: measures.delivery_failed,
-        gaps { source, reason },
+        gaps { source, reason }, started_by, refusals,
+        sources { source, items, read: was_read, dropped { step: step_id, reason, count } },
         correction or null => correction_json,
     }
     fn details_json(workflow::GetRunResponse) {
-        steps: run.steps { id, state or "none", attempts, errors },
+        steps: run.steps {
+            id, state or "none", attempts, errors, skipped, tool_calls,
+            items { id, state or "none", attempts, errors, skipped, tool_calls },
+        },
         trace: run.events { time: create_time or null, step: step_id, text },
         trace_id: run.trace_id, artifacts,
         would_have_done: rehearsed { agent: agent_id, tool, title, arguments, needs_approval },
     }
+    fn trajectory_json(workflow::Run) {
+        steps { id, attempts, tool_calls, items { id, attempts, tool_calls } },
+    }
     fn correction_json(workflow::RunCorrection) {
         fields { pointer, before: before_json, after: after_json }, rejected, note,
     }
+}
+
+pub fn review_json(run: &Run) -> Value {
+    merge([summary_json(run), trajectory_json(run)])
 }
 
 fn full_json(found: &GetRunResponse) -> Value {
@@ -133,8 +166,17 @@ fn text(GetRunResponse { run, artifacts, rehearsed }: &GetRunResponse) -> String
     let mut parts = vec![
         format!("{} ({mode}, version {}): {state}, ${cost:.4}", run.id, run.version),
         output::table(&["TIME", "STEP", "WHAT"], events),
-        format!("Artifacts: {}", artifacts.join(", ")),
     ];
+    parts.extend(
+        (!run.sources.is_empty())
+            .then(|| output::table(&["SOURCE", "ITEMS", "DROPPED"], run.sources.iter().map(source_row))),
+    );
+    // Each item of an `each` has an artifact too, named by its number.
+    let is_an_item = |name: &&String| run.steps.iter().flat_map(|step| &step.items).any(|item| item.artifact == **name);
+    parts.push(format!(
+        "Artifacts: {}",
+        artifacts.iter().filter(|name| !is_an_item(name)).cloned().collect::<Vec<_>>().join(", ")
+    ));
     parts.extend(rehearsed.iter().map(|call| {
         let first = if call.needs_approval { " first tell or ask the owners, and then" } else { "" };
         format!(
@@ -146,6 +188,18 @@ fn text(GetRunResponse { run, artifacts, rehearsed }: &GetRunResponse) -> String
     }));
     parts.extend(run.correction.as_ref().map(correction_text));
     parts.join("\n")
+}
+
+fn source_row(tally: &SourceTally) -> [String; 3] {
+    let items = match (tally.is_only_named, tally.was_read, tally.items) {
+        (true, ..) => String::new(),
+        (_, true, items) => items.to_string(),
+        (_, false, 0) => "down".to_owned(),
+        (_, false, items) => format!("{items}, all lost"),
+    };
+    let dropped: Vec<_> =
+        tally.dropped.iter().map(|it| format!("{} {} ({})", it.count, it.reason, it.step_id)).collect();
+    [brief(&tally.source), items, dropped.join(", ")]
 }
 
 fn correction_text(correction: &RunCorrection) -> String {

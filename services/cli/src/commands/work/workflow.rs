@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use clap::Subcommand;
 use guildhall_proto::workflow::*;
-use guildhall_rpc::Role;
 
-use super::{Client, runs};
+use super::{check, runs};
 use crate::json::shapes;
 use crate::output::{brief, dollars};
 use crate::{Cli, Exit, Outcome, output};
@@ -21,6 +20,9 @@ pub enum Command {
         /// Run the shadow version, which delivers only to the owner
         #[arg(long)]
         shadow: bool,
+        /// Give it an input that its `inputSchema` lists
+        #[arg(long, value_name = "NAME=VALUE")]
+        input: Vec<String>,
     },
     /// Run the file as it is now and print the result. Nothing is delivered, and it does not count toward the gate
     Test {
@@ -28,6 +30,24 @@ pub enum Command {
         /// Use a JSON file in place of the step that makes an artifact
         #[arg(long, value_name = "NAME=FILE")]
         artifact: Vec<String>,
+        /// Give it an input that its `inputSchema` lists
+        #[arg(long, value_name = "NAME=VALUE")]
+        input: Vec<String>,
+    },
+    /// Keep a run as a case, with its sources and its clock frozen. A corrected run expects the correction
+    Case {
+        run: String,
+        /// The case's name [default: the run's id]
+        #[arg(long)]
+        name: Option<String>,
+    },
+    /// Run a workflow's cases, and compare the results. Exits 1 if one fails
+    Check(check::Arguments),
+    /// Join the tool calls, validators, deliveries and corrections of the latest runs
+    Review {
+        name: String,
+        #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..=3650))]
+        days: u32,
     },
     /// Show a workflow's measures beside its gate
     Report { name: String },
@@ -51,12 +71,12 @@ pub enum Command {
     Correct {
         run: String,
         /// The whole output, corrected. `workflow show RUN --output` prints one to edit
-        #[arg(required_unless_present = "reject")]
+        #[arg(required_unless_present_any = ["reject", "note"])]
         file: Option<PathBuf>,
         /// Count the run as not accepted
         #[arg(long)]
         reject: bool,
-        /// Why
+        /// What was wrong. The next runs' agents are told
         #[arg(long, default_value = "", hide_default_value = true)]
         note: String,
     },
@@ -72,13 +92,23 @@ pub enum Command {
 }
 
 pub async fn run(command: Command, cli: &Cli) -> Outcome {
-    let mut client = Client::new(cli.clients()?.channel(Role::Workflow));
+    let mut client = cli.clients()?.workflow();
     let workflows = match command {
-        Command::Run { name, shadow } => {
-            return runs::start(cli, client, name, if shadow { RunMode::Shadow } else { RunMode::Unspecified }, &[])
-                .await;
+        Command::Run { name, shadow, input } => {
+            let mode = if shadow { RunMode::Shadow } else { RunMode::Unspecified };
+            return runs::start(cli, client, name, mode, &[], input).await;
         }
-        Command::Test { name, artifact } => return runs::start(cli, client, name, RunMode::Test, &artifact).await,
+        Command::Test { name, artifact, input } => {
+            return runs::start(cli, client, name, RunMode::Test, &artifact, input).await;
+        }
+        Command::Case { run, name } => return check::add_case(cli, client, run, name.unwrap_or_default()).await,
+        Command::Check(arguments) => return check::run(cli, client, arguments).await,
+        Command::Review { name, days } => {
+            let review = client.review_workflow(ReviewWorkflowRequest { name, days }).await?.into_inner();
+            let runs: Vec<_> = review.runs.iter().map(runs::review_json).collect();
+            cli.show(&serde_json::json!({"text": review.text, "runs": runs}), || review.text.clone());
+            return Ok(Exit::Fine);
+        }
         Command::Runs { name, limit } => return runs::list(cli, client, name, limit).await,
         Command::Show { run, artifact, output } => return runs::show(cli, client, run, artifact, output).await,
         Command::Correct { run, file, reject, note } => {
@@ -93,8 +123,15 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
             return Ok(Exit::fine_if(workflow.problem.is_empty()));
         }
         Command::List => {
-            let workflows = client.list_workflows(ListWorkflowsRequest {}).await?.into_inner().workflows;
-            cli.show_list("workflows", &workflows, workflow_json, || table(&workflows));
+            let ListWorkflowsResponse { workflows, unused_files } =
+                client.list_workflows(ListWorkflowsRequest {}).await?.into_inner();
+            let listed: Vec<_> = workflows.iter().map(workflow_json).collect();
+            cli.show(&serde_json::json!({"workflows": listed, "unusedFiles": unused_files}), || {
+                let unused = unused_files.iter().map(|file| {
+                    format!("\nNothing loads {file}: it is no NAME.json5, case, or file that a step names.")
+                });
+                table(&workflows) + &unused.collect::<String>()
+            });
             return Ok(Exit::fine_if(workflows.iter().all(|workflow| workflow.problem.is_empty())));
         }
         Command::Promote { name, reason } => {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use guildhall_domain::BotId;
 use guildhall_proto::common::Event;
 use guildhall_proto::router::{Assignment, Decision, ExplainRequest, RouteRequest, explain_request::Subject};
 use guildhall_store::{Commit, RetryPolicy, Store};
@@ -168,6 +169,11 @@ impl AccountIntake {
         let address = event.reply_address.get_or_insert_default();
         (address.channel, address.account_id) = (event.channel.clone(), event.account_id.clone());
         let (room, thread) = (address.conversation_id.clone(), address.thread_id.clone());
+        if let Some(post) = &replied_id {
+            let poster = if event.reply_to.is_empty() { &event.account_id } else { &event.reply_to };
+            let run = store.run_of_post(&BotId::new(&event.channel, poster), &room, post).await?;
+            event.replied_run_id = run.map(String::from).unwrap_or_default();
+        }
         if event.peer.is_none() || event.is_direct() {
             return Ok(());
         }

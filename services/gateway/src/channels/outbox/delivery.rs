@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 use guildhall_config::ReplyToMode;
-
+use guildhall_domain::{JobId, RunId};
 use guildhall_proto::common::{Address, Delivery, DeliveryStatus, Outbound, OutboundFile};
 use guildhall_proto::gateway::{PostPart, PostPlan};
 use guildhall_proto::tools::{ReadReplyFileRequest, TurnFile};
@@ -83,6 +83,9 @@ impl Attempt<'_> {
             self.delivery.is_in_doubt = false;
             self.shared.previews.bury(&address);
             commit.record_post_author(&self.account.id, &address.conversation_id, &done.id, &author);
+            if let Some(run) = run_of(outbound) {
+                commit.record_post_of_run(&self.account.id, &address.conversation_id, &done.id, &run);
+            }
             self.delivery.posted_ids.push(done.id);
             if let Some(thread) = done.opened_thread {
                 self.delivery.thread_id.clone_from(&thread);
@@ -255,5 +258,13 @@ impl Attempt<'_> {
 
     async fn pause(&self, time: Duration) -> Result<(), Stop> {
         self.shared.shutdown.run_until_cancelled(sleep(time)).await.ok_or(Stop::Leaving)
+    }
+}
+
+/// The run whose output this is. Such a post has its job's id, and each further owner's copy has a number after that.
+fn run_of(outbound: &Outbound) -> Option<RunId> {
+    match JobId::parse(outbound.id.split('/').next()?)? {
+        JobId::Run(id) if !id.contains(':') => Some(id),
+        _ => None,
     }
 }

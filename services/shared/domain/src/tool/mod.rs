@@ -64,6 +64,7 @@ pub const BUILTIN_TOOLS: &[(&str, ToolProperties)] = &[
     ("sessions_send", DELEGATES),
     ("sessions_spawn", DELEGATES),
     ("cron", CHANGES_VERIFIABLY),
+    ("workflow", CHANGES_VERIFIABLY),
     ("gateway", CHANGES),
     ("persona", CHANGES),
     ("score", READS),

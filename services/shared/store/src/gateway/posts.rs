@@ -1,6 +1,6 @@
 //! What a delivery leaves behind: how its text was cut, which agent wrote each post, and the thread that it went to.
 
-use guildhall_domain::{AgentId, BotId, DeliveryId};
+use guildhall_domain::{AgentId, BotId, DeliveryId, RunId};
 use guildhall_proto::gateway::PostPlan;
 use redis::Cmd;
 
@@ -30,6 +30,10 @@ fn author_key(account: &BotId, conversation: &str, post: &str) -> String {
     format!("channel:author:{account}:{conversation}:{post}")
 }
 
+fn run_key(account: &BotId, conversation: &str, post: &str) -> String {
+    format!("channel:run:{account}:{conversation}:{post}")
+}
+
 fn opening_key(session: &str) -> String {
     format!("channel:opening:{session}")
 }
@@ -46,6 +50,11 @@ impl Commit {
 
     pub fn record_post_in_thread(&mut self, account: &BotId, thread: &str) -> &mut Self {
         self.write(&Cmd::set_ex(thread_key(account, thread), 1, RETENTION.as_secs()))
+    }
+
+    /// Notes that a post is a workflow's output, so that a reply to it can correct that run.
+    pub fn record_post_of_run(&mut self, account: &BotId, conversation: &str, post: &str, run: &RunId) -> &mut Self {
+        self.write(&Cmd::set_ex(run_key(account, conversation, post), run.as_str(), RETENTION.as_secs()))
     }
 
     pub fn record_post_author(
@@ -81,6 +90,15 @@ impl Store {
 
     pub async fn has_posted_in_thread(&self, account: &BotId, thread: &str) -> Result<bool, StoreError> {
         self.query(&Cmd::exists(thread_key(account, thread))).await
+    }
+
+    pub async fn run_of_post(
+        &self,
+        account: &BotId,
+        conversation: &str,
+        post: &str,
+    ) -> Result<Option<RunId>, StoreError> {
+        Ok(self.query::<Option<String>>(&Cmd::get(run_key(account, conversation, post))).await?.map(RunId::from))
     }
 
     pub async fn post_author(

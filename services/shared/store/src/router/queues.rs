@@ -11,6 +11,11 @@ pub fn add_owner_command(commit: &mut Commit, command: &OwnerCommand) {
     commit.push(&Queue::TOOLS.lane(Queue::ALL, &command.owner), command);
 }
 
+/// Passes an owner's command to the workflow service.
+pub fn add_workflow_command(commit: &mut Commit, command: &OwnerCommand) {
+    commit.push(&crate::workflow::inbox::COMMANDS.lane(Queue::ALL, &command.owner), command);
+}
+
 /// Passes a message to the application that has claimed it.
 pub fn add_claimed(commit: &mut Commit, application: &dyn Application, event: &Event, audience: &Audience) {
     let inbox = Queue::named(application.name()).lane(Queue::ALL, "inbox");

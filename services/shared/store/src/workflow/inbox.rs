@@ -12,6 +12,8 @@ use super::{Result, ScheduleId};
 use crate::{Commit, Job, Queue, Store};
 
 pub const QUEUE: Queue = Queue::WORKFLOW;
+/// `OwnerCommand`s about workflows: one partition, a lane for each owner.
+pub const COMMANDS: Queue = Queue::named("workflow-commands");
 /// Tasks and runs, by the millisecond at which each is to be woken.
 const TIMERS: &str = "workflow-wakes";
 const TIMERS_AT_ONCE: isize = 256;

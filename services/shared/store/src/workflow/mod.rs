@@ -1,5 +1,6 @@
 //! What the workflow service keeps: schedules, tasks, workflows and their runs, and the inbox that moves them on.
 
+pub mod checks;
 pub mod inbox;
 pub mod runs;
 mod schedule_id;

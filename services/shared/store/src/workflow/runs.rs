@@ -12,6 +12,8 @@ use super::Result;
 use crate::{Commit, Store, paging};
 
 const PREFIX: &str = "run:";
+/// The artifact that lists what a run's agents read from outside, each as `{tool, arguments, content}`.
+pub const ANSWERS: &str = "run:answers";
 
 fn key(id: &str) -> String {
     format!("{PREFIX}{id}")
@@ -26,6 +28,11 @@ fn index_key(workflow: &str) -> String {
     format!("workflow-runs:{workflow}")
 }
 
+/// The ids of those that were corrected, in the same order.
+fn corrected_key(workflow: &str) -> String {
+    format!("workflow-corrected:{workflow}")
+}
+
 pub fn has_ended(run: &Run) -> bool {
     matches!(run.state(), RunState::Succeeded | RunState::Failed)
 }
@@ -34,11 +41,27 @@ pub async fn load(store: &Store, id: &RunId) -> Result<Option<Run>> {
     store.message(&Cmd::get(key(id))).await
 }
 
-/// Stores a new run. A run of the same id is a conflict.
+/// Stores a new run. A run of the same id is a conflict. That of a case is listed by its check alone.
 pub fn add(commit: &mut Commit, run: &Run, retention: Duration) {
-    let (due, index) = (instant(run.due_time).as_millisecond(), index_key(&run.workflow));
     commit.expect_absent(&key(&run.id)).write(&Cmd::set(key(&run.id), run.encode_to_vec()));
-    commit.write(&Cmd::zadd(&index, &run.id, due)).trim(&index, due, retention).expire(&index, retention);
+    if run.case.is_none() {
+        add_to_index(commit, &index_key(&run.workflow), run, retention);
+    }
+}
+
+fn add_to_index(commit: &mut Commit, index: &str, run: &Run, retention: Duration) {
+    let due = instant(run.due_time).as_millisecond();
+    commit.write(&Cmd::zadd(index, &run.id, due)).trim(index, due, retention).expire(index, retention);
+}
+
+pub fn list_as_corrected(commit: &mut Commit, run: &Run, retention: Duration) {
+    add_to_index(commit, &corrected_key(&run.workflow), run, retention);
+}
+
+/// The newest of a workflow's runs that were corrected.
+pub async fn corrected(store: &Store, workflow: &str, most: usize) -> Result<Vec<Run>> {
+    let (ids, _) = paging::newest_first(store, &corrected_key(workflow), most, "").await?;
+    paging::records(store, PREFIX, &ids).await
 }
 
 pub fn save(commit: &mut Commit, run: &Run, retention: Duration) {

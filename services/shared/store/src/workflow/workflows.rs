@@ -64,6 +64,12 @@ pub fn add_version(commit: &mut Commit, version: &WorkflowVersion) {
     commit.write(&Cmd::set(version_key(&version.id), version.encode_to_vec()));
 }
 
+/// For a version that no workflow names, such as one that a check tries.
+pub fn add_passing_version(commit: &mut Commit, version: &WorkflowVersion, retention: Duration) {
+    add_version(commit, version);
+    commit.expire(&version_key(&version.id), retention);
+}
+
 pub async fn version(store: &Store, id: &str) -> Result<Option<WorkflowVersion>> {
     store.message(&Cmd::get(version_key(id))).await
 }

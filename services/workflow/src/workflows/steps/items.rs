@@ -1,19 +1,38 @@
 //! Steps that correct or leave out the items of a list, by their `url`, `published_at` and `title`.
 
-use std::collections::HashSet;
-
 use guildhall_store::clock::later;
+use guildhall_text::excerpt;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
-use unicode_normalization::UnicodeNormalization;
 use url::Url;
 
-use super::times;
+use super::outcome::Sorted;
+use super::{events, times};
+use crate::engine::Result;
+use crate::workflows::tally::Why;
+use crate::workflows::work::Work;
 
 /// Query keys that say who sent the reader, not what is read.
 const TRACKERS: [&str; 8] = ["fbclid", "gclid", "dclid", "msclkid", "igshid", "mc_cid", "mc_eid", "yclid"];
 
-pub enum Filter {
+/// The items of all of a step's inputs.
+pub async fn joined(work: Work<'_>) -> Result<Vec<Value>> {
+    let mut all = Vec::new();
+    for (name, input) in work.inputs().await? {
+        match &*input {
+            Value::Array(list) => all.extend(list.iter().cloned()),
+            // Its step was skipped, or its source was down.
+            Value::Null => {}
+            other => {
+                let message = format!("{name} is not a list, but {}", excerpt(&other.to_string(), 80));
+                return Err(work.error_at("inputs", message));
+            }
+        }
+    }
+    Ok(all)
+}
+
+pub enum Rule {
     Urls,
     Times,
     /// From so many hours before `end`, up to but not including it, so that one run's window meets the next.
@@ -21,49 +40,37 @@ pub enum Filter {
         end: Timestamp,
         hours: u32,
     },
-    Duplicates,
+    Events,
 }
 
-impl Filter {
-    /// The items that are kept, and a note of how many were not.
-    pub fn apply(&self, mut items: Vec<Value>) -> (Vec<Value>, String) {
-        let given = items.len();
-        let why = match *self {
-            Self::Urls => {
-                items.retain_mut(|item| rewrite(item, "url", normalized));
-                "have no web address"
+impl Rule {
+    pub fn apply(&self, items: Vec<Value>) -> Sorted {
+        let mut sorted = Sorted::default();
+        let time_of = |item: &Value| times::parse(item["published_at"].as_str()?, None);
+        if let Self::Events = self {
+            return events::grouped(items.into_iter().map(|item| (time_of(&item), item)).collect());
+        }
+        for mut item in items {
+            let judged = match *self {
+                Self::Urls => {
+                    item["url"].as_str().and_then(normalized).map(|url| item["url"] = url.into()).ok_or(Why::NoAddress)
+                }
+                Self::Times => {
+                    time_of(&item).map(|time| item["published_at"] = time.to_string().into()).ok_or(Why::UnknownTime)
+                }
+                Self::Window { end, hours } => time_of(&item).ok_or(Why::UnknownTime).and_then(|time| {
+                    let window = later(end, -SignedDuration::from_hours(hours.into()))..end;
+                    window.contains(&time).then_some(()).ok_or(Why::OutsideWindow)
+                }),
+                Self::Events => Ok(()),
+            };
+            match judged {
+                Ok(()) => sorted.kept.push(item),
+                Err(why) => sorted.drop(&item, why),
             }
-            Self::Times => {
-                items.retain_mut(|item| {
-                    rewrite(item, "published_at", |text| Some(times::parse(text, None)?.to_string()))
-                });
-                "have no known time"
-            }
-            Self::Window { end, hours } => {
-                let window = later(end, -SignedDuration::from_hours(hours.into()))..end;
-                items.retain(|item| published(item).is_some_and(|time| window.contains(&time)));
-                "are outside the window"
-            }
-            Self::Duplicates => {
-                // The first report of a story is the one that is kept.
-                items.sort_by_key(|item| published(item).unwrap_or(Timestamp::MAX));
-                let mut seen = HashSet::new();
-                items.retain(|item| identities(item).filter(|identity| !seen.insert(identity.clone())).count() == 0);
-                "are duplicates"
-            }
-        };
-        let note = format!("{} kept; {} {why}", items.len(), given - items.len());
-        (items, note)
+        }
+        sorted
     }
-}
-
-fn rewrite(item: &mut Value, key: &str, rewritten: impl Fn(&str) -> Option<String>) -> bool {
-    let Some(field) = item.get_mut(key) else { return false };
-    field.as_str().and_then(rewritten).map(|text| *field = text.into()).is_some()
-}
-
-fn published(item: &Value) -> Option<Timestamp> {
-    times::parse(item["published_at"].as_str()?, None)
 }
 
 /// Keeps the query's other pairs as they were written, since a server may not read a re-encoded one.
@@ -83,26 +90,18 @@ fn normalized(text: &str) -> Option<String> {
     Some(url.into())
 }
 
-/// Two items are one story when they share an address or a title. Signs and points are kept: +5% is not -5%.
-fn identities(item: &Value) -> impl Iterator<Item = String> {
-    let address = item["url"].as_str().map(|url| {
-        let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
-        format!("url {}", rest.trim_start_matches("www.").trim_end_matches('/'))
-    });
-    let is_wording = |c: &char| !c.is_whitespace() && !"\"'“”‘’`,!?:;…·[]()".contains(*c);
-    let title: String = item["title"].as_str().unwrap_or_default().nfkc().filter(is_wording).collect();
-    address.into_iter().chain((!title.is_empty()).then(|| format!("title {}", title.to_lowercase())))
-}
-
 #[cfg(test)]
 mod tests {
+    use guildhall_proto::workflow::Run;
+    use guildhall_text::Language;
     use serde_json::json;
 
     use super::*;
     use crate::testing::at;
+    use crate::workflows::tally;
 
-    fn kept(filter: &Filter, items: Value, key: &str) -> Vec<Value> {
-        filter.apply(items.as_array().unwrap().clone()).0.iter().map(|item| item[key].clone()).collect()
+    fn kept(rule: &Rule, items: Value, key: &str) -> Vec<Value> {
+        rule.apply(items.as_array().unwrap().clone()).kept.iter().map(|item| item[key].clone()).collect()
     }
 
     #[test]
@@ -110,7 +109,7 @@ mod tests {
         let items = json!([{"url": "HTTPS://News.example:443/a?utm_source=x&q=%B4%BA&id=7&fbclid=1#top"},
                            {"url": "https://app.example/#/story/7"}, {"url": "javascript:alert(1)"}, {}, "text"]);
         assert_eq!(
-            kept(&Filter::Urls, items, "url"),
+            kept(&Rule::Urls, items, "url"),
             ["https://news.example/a?id=7&q=%B4%BA", "https://app.example/#/story/7"]
         );
     }
@@ -118,13 +117,13 @@ mod tests {
     #[test]
     fn an_unknown_time_is_excluded() {
         let items = json!([{"published_at": "Mon, 04 Jan 2027 09:00:00 +0900"}, {"published_at": null}, {"published_at": "today"}]);
-        assert_eq!(kept(&Filter::Times, items, "published_at"), ["2027-01-04T00:00:00Z"]);
+        assert_eq!(kept(&Rule::Times, items, "published_at"), ["2027-01-04T00:00:00Z"]);
     }
 
     #[test]
     fn an_item_on_the_border_is_in_exactly_one_window() {
         let items = json!([{"published_at": "2027-01-04T00:00:00Z"}]);
-        let count = |end| kept(&Filter::Window { end: at(end), hours: 24 }, items.clone(), "published_at").len();
+        let count = |end| kept(&Rule::Window { end: at(end), hours: 24 }, items.clone(), "published_at").len();
         assert_eq!(
             [count("2027-01-04T00:00:00Z"), count("2027-01-05T00:00:00Z"), count("2027-01-06T00:00:00Z")],
             [0, 1, 0]
@@ -132,14 +131,25 @@ mod tests {
     }
 
     #[test]
-    fn the_first_report_of_a_story_is_kept() {
-        let item = |url, title, hour| json!({"url": url, "title": title, "published_at": format!("2027-01-04T0{hour}:00:00Z")});
-        let items = json!([
-            item("https://b.example/1", "“삼성전자” 실적  +5%", 2),
-            item("https://a.example/1", "삼성전자, 실적 +5%", 1),
-            item("http://www.a.example/1/", "Retitled", 3),
-            item("https://a.example/2", "삼성전자, 실적 -5%", 4),
-        ]);
-        assert_eq!(kept(&Filter::Duplicates, items, "url"), ["https://a.example/1", "https://a.example/2"]);
+    fn a_source_that_loses_every_item_to_a_fault_is_a_gap_and_one_that_is_only_old_is_not() {
+        let item = |source, time: Option<&str>| json!({"source": source, "published_at": time});
+        let old = Some("2020-01-01T00:00:00Z");
+        let items = vec![
+            item("undated", None),
+            item("undated", None),
+            item("old", old),
+            item("mixed", old),
+            item("mixed", None),
+        ];
+        let made =
+            Rule::Window { end: at("2027-01-04T00:00:00Z"), hours: 24 }.apply(items).into_made("recent", Language::En);
+        let mut run = Run::default();
+        tally::record(&mut run, "recent", made.findings);
+        assert_eq!(run.gaps.iter().map(|gap| &gap.source).collect::<Vec<_>>(), ["undated"]);
+        assert_eq!(made.note, "0 kept; 3 dropped: unknown-time; 2 dropped: outside-window");
+        assert_eq!(
+            run.sources.iter().map(|it| (&*it.source, it.dropped.len())).collect::<Vec<_>>(),
+            [("mixed", 2), ("old", 1), ("undated", 1)]
+        );
     }
 }

@@ -1,50 +1,115 @@
 //! A validated output as Markdown. Values stay text, and gaps are added by code, so that no model can drop one.
 
 use guildhall_proto::workflow::Run;
-use guildhall_text::{Language, one_line, say};
-use jiff::Timestamp;
+use guildhall_text::{Language, say};
 use jiff::tz::TimeZone;
 use serde_json::Value;
-use url::Url;
 
-use crate::workflows::file::Template;
+use super::outcome::{Made, Outcome};
+use crate::engine::Result;
+use crate::workflows::file::{Nothing, Rows, Template};
+use crate::workflows::markdown::{escaped, shown};
+use crate::workflows::tally;
+use crate::workflows::work::Work;
 
-/// The output's rows, if the template has any.
-pub fn rows<'a>(template: &Template, output: &'a Value) -> Option<&'a [Value]> {
-    let list = if template.each.is_empty() { output } else { &output[&template.each] };
-    (!template.row.is_empty()).then(|| list.as_array().map_or(&[][..], Vec::as_slice))
+const MAX_GAPS_SHOWN: usize = 20;
+
+/// A post before its gaps.
+#[derive(Debug, PartialEq, Eq)]
+struct Body {
+    heading: String,
+    /// `None` if the template has no place for rows.
+    rows: Option<Vec<String>>,
 }
 
-pub fn render(
-    template: &Template,
-    output: &Value,
-    run: &Run,
-    sources: usize,
-    zone: &TimeZone,
-    language: Language,
-) -> String {
-    let day = Value::from(run.day.as_str());
-    let mut parts = vec![filled(&template.heading, zone, |field| if field == "date" { &day } else { &output[field] })];
-    match rows(template, output) {
-        None => {}
-        // With nothing read, nobody knows that nothing happened.
-        Some([]) if sources > 0 && run.gaps.len() >= sources => parts.push(say!(language, "digest-no-source")),
-        Some([]) => parts.push(template.none.clone().unwrap_or_else(|| say!(language, "digest-none"))),
-        Some(rows) => parts.extend(rows.iter().map(|row| filled(&template.row, zone, |field| &row[field]))),
+pub async fn render(work: Work<'_>) -> Result<Outcome> {
+    let (file, run, language) = (work.file(), &work.execution.run, work.execution.engine.team_language());
+    let output = work.inputs().await?.pop().map(|(_, output)| output).unwrap_or_default();
+    let (body, none) = match &work.step().template {
+        Some(Template::Rows(rows)) => {
+            let body = of_rows(rows, &file.output, &output, &run.day, &file.zone(work.execution.snapshot.config()));
+            (
+                body.map_err(|field| work.error_at("template", format!("the output has no field {field:?}")))?,
+                rows.none.clone(),
+            )
+        }
+        _ => {
+            let mut scope = work.scope().await?;
+            output.as_object().into_iter().flatten().for_each(|(name, value)| scope.set(name, value));
+            scope.set("output", &output);
+            let heading = work.filled(&scope)?.unwrap_or_default();
+            (Body { rows: heading.is_empty().then(Vec::new), heading }, None)
+        }
+    };
+    if body.rows.as_ref().is_some_and(Vec::is_empty)
+        && run.gaps.is_empty()
+        && file.failure.nothing == Nothing::StaySilent
+    {
+        return Ok(Made::new("", "there is nothing to say").into());
     }
-    parts.extend(
-        run.gaps.iter().map(|gap| say!(language, "digest-gap", source = escaped(&gap.source), reason = gap.reason)),
-    );
-    parts.retain(|part| !part.is_empty());
-    parts.join("\n\n")
+    Ok(Made::new(post(body, none, run, language), "rendered").into())
+}
+
+fn post(Body { heading, rows }: Body, none: Option<String>, run: &Run, language: Language) -> String {
+    // With nothing read, nobody knows that nothing happened.
+    let says_none = rows.as_ref().is_some_and(Vec::is_empty) && !tally::read_no_source(run);
+    let none = says_none.then(|| none.unwrap_or_else(|| say!(language, "digest-none")));
+    let parts = [heading].into_iter().chain(rows.into_iter().flatten()).chain(none).chain(gap_lines(run, language));
+    parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+pub fn gap_lines(run: &Run, language: Language) -> Vec<String> {
+    let gaps = run.gaps.iter().take(MAX_GAPS_SHOWN);
+    let lines =
+        gaps.map(|gap| say!(language, "digest-gap", source = escaped(&gap.source), reason = escaped(&gap.reason)));
+    let more =
+        run.gaps.len().checked_sub(MAX_GAPS_SHOWN + 1).map(|more| say!(language, "digest-more-gaps", count = more + 1));
+    tally::read_no_source(run)
+        .then(|| say!(language, "digest-no-source"))
+        .into_iter()
+        .chain(lines)
+        .chain(more)
+        .collect()
+}
+
+/// The error is a field that the schema does not list and the output does not have.
+fn of_rows(template: &Rows, schema: &Value, output: &Value, day: &str, zone: &TimeZone) -> Result<Body, String> {
+    let (list, list_schema) = match template.each.as_str() {
+        "" => (output, schema),
+        each => (&output[each], &schema["properties"][each]),
+    };
+    let rows = list.as_array().map_or(&[][..], Vec::as_slice);
+    let is_listed =
+        |schema: &Value, field: &str| !field.split('.').fold(schema, |it, part| &it["properties"][part]).is_null();
+    let in_heading = placeholders(&template.heading)
+        .filter(|it| *it != "date" && at(output, it).is_none() && !is_listed(schema, it));
+    let in_rows = placeholders(&template.row).filter(|field| {
+        !rows.is_empty() && rows.iter().all(|row| at(row, field).is_none()) && !is_listed(&list_schema["items"], field)
+    });
+    if let Some(field) = in_heading.chain(in_rows).next() {
+        return Err(field.to_owned());
+    }
+    let value = |of: &Value, field: &str| at(of, field).map(|value| shown(value, zone)).unwrap_or_default();
+    Ok(Body {
+        heading: filled(&template.heading, |field| if field == "date" { day.to_owned() } else { value(output, field) }),
+        rows: (!template.row.is_empty())
+            .then(|| rows.iter().map(|row| filled(&template.row, |field| value(row, field))).collect()),
+    })
+}
+
+/// A field, or a dotted path to one.
+fn at<'a>(value: &'a Value, field: &str) -> Option<&'a Value> {
+    value.get(field).or_else(|| value.pointer(&format!("/{}", field.replace('.', "/"))))
 }
 
 /// The template as runs of text, each with the field that follows it.
 fn pieces(template: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
     template.split_inclusive('}').map(|piece| {
         let split = piece.strip_suffix('}').and_then(|piece| piece.rsplit_once('{'));
-        let is_field = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
-        split.filter(|(_, name)| is_field(name)).map_or((piece, None), |(text, name)| (text, Some(name)))
+        let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
+        split
+            .filter(|(_, field)| field.split('.').all(is_name))
+            .map_or((piece, None), |(text, field)| (text, Some(field)))
     })
 }
 
@@ -52,64 +117,28 @@ pub fn placeholders(template: &str) -> impl Iterator<Item = &str> {
     pieces(template).filter_map(|(_, field)| field)
 }
 
-fn filled<'a>(template: &str, zone: &TimeZone, value_of: impl Fn(&str) -> &'a Value) -> String {
-    pieces(template)
-        .map(|(text, field)| format!("{text}{}", field.map(|it| shown(value_of(it), zone)).unwrap_or_default()))
-        .collect()
-}
-
-fn shown(value: &Value, zone: &TimeZone) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::Array(values) => values.iter().map(|value| shown(value, zone)).collect::<Vec<_>>().join(", "),
-        Value::String(text) => match (Url::parse(text), text.parse::<Timestamp>()) {
-            (Ok(url), _) if matches!(url.scheme(), "http" | "https") && !text.contains(char::is_whitespace) => {
-                format!("<{url}>")
-            }
-            (_, Ok(time)) => time.to_zoned_datetime(zone.clone()).strftime("%Y-%m-%d %H:%M %Z").to_string(),
-            _ => escaped(text),
-        },
-        other => escaped(&other.to_string()),
-    }
-}
-
-fn escaped(text: &str) -> String {
-    let text = one_line(text);
-    // These begin a list or a heading only at the start of a line.
-    let marker = text.find(|c: char| !c.is_ascii_digit()).filter(|at| match text[*at..].chars().next() {
-        Some('.' | ')') => *at > 0 && text[at + 1..].starts_with(' '),
-        Some('#' | '-' | '+' | '=') => *at == 0,
-        _ => false,
-    });
-    let mut escaped = String::new();
-    for (at, c) in text.char_indices() {
-        if Some(at) == marker || "\\`*_[]<>|~&".contains(c) {
-            escaped.push('\\');
-        }
-        escaped.push(c);
-    }
-    escaped
+fn filled(template: &str, value_of: impl Fn(&str) -> String) -> String {
+    pieces(template).map(|(text, field)| format!("{text}{}", field.map(&value_of).unwrap_or_default())).collect()
 }
 
 #[cfg(test)]
 mod tests {
-    use guildhall_proto::workflow::SourceGap;
+    use guildhall_proto::workflow::{SourceGap, SourceTally};
     use serde_json::json;
 
     use super::*;
 
+    fn body(heading: &str, output: &Value) -> Result<Body, String> {
+        let template = Rows { heading: heading.into(), each: "events".into(), row: "{what} {url}".into(), none: None };
+        of_rows(&template, &json!({"properties": {"note": {}}}), output, "2027-01-04", &TimeZone::UTC)
+    }
+
     fn rendered(events: Value, down: &[&str]) -> String {
-        let template =
-            Template { heading: "Brief {date}".into(), each: "events".into(), row: "{what} {url}".into(), none: None };
         let gaps = down.iter().map(|name| SourceGap { source: (*name).into(), reason: "it is down".into() }).collect();
-        render(
-            &template,
-            &json!({"events": events}),
-            &Run { day: "2027-01-04".into(), gaps, ..Run::default() },
-            2,
-            &TimeZone::UTC,
-            Language::En,
-        )
+        let sources =
+            ["wire", "desk"].map(|name| SourceTally { was_read: !down.contains(&name), ..Default::default() });
+        let run = Run { gaps, sources: sources.into(), ..Run::default() };
+        post(body("Brief {date}", &json!({"events": events})).unwrap(), None, &run, Language::En)
     }
 
     #[test]
@@ -122,6 +151,13 @@ mod tests {
     #[test]
     fn none_is_said_only_when_something_was_read() {
         assert_eq!(rendered(json!([]), &["wire"]), "Brief 2027-01-04\n\nNone.\n\nGap: wire is missing, as it is down.");
-        assert!(rendered(json!([]), &["wire", "desk"]).contains("\n\nNo source could be read.\n\n"));
+        assert!(rendered(json!([]), &["wire", "desk"]).starts_with("Brief 2027-01-04\n\nNo source could be read.\n\n"));
+    }
+
+    #[test]
+    fn a_dotted_field_is_filled_and_one_that_does_not_exist_is_an_error() {
+        let output = json!({"sales": {"total": 12}});
+        assert_eq!(body("{sales.total}{note}", &output).unwrap().heading, "12");
+        assert_eq!(body("{sales.totl}", &output), Err("sales.totl".to_owned()));
     }
 }

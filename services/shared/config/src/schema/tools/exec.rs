@@ -48,7 +48,16 @@ pub struct Exec<'a> {
 
 impl Config {
     pub fn exec<'a>(&'a self, agent: &'a Agent) -> Exec<'a> {
-        let (own, team) = (&agent.tools.exec, &self.tools.exec);
+        self.exec_with(&agent.tools.exec)
+    }
+
+    /// The settings for a command of no agent's, such as a workflow's script.
+    pub fn team_exec(&self) -> Exec<'_> {
+        self.exec_with(&self.tools.exec)
+    }
+
+    fn exec_with<'a>(&'a self, own: &'a ExecSettings) -> Exec<'a> {
+        let team = &self.tools.exec;
         Exec {
             hosts: own.hosts.as_deref().or(team.hosts.as_deref()).unwrap_or_default(),
             registries: own.registries.or(team.registries).unwrap_or(false),
