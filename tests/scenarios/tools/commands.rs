@@ -89,6 +89,18 @@ async fn a_home_past_its_quota_stops_the_command_and_takes_only_tidying() {
     exec(&stack, "echo room").await.is(Ok, "room");
 }
 
+#[tokio::test]
+async fn a_skills_script_that_fills_the_agents_home_is_stopped_too() {
+    let stack = free(json!({"diskMb": 2}))
+        .file("workspaces/ada/skills/tally/SKILL.md", "Counts.")
+        .file("workspaces/ada/skills/tally/scripts/run.sh", "head -c 5000000 /dev/urandom > ~/big; sleep 60")
+        .start()
+        .await;
+    if has_namespaces(&stack).await {
+        exec(&stack, "sh skills/tally/scripts/run.sh").await.is(Failed, "over their limit of 2");
+    }
+}
+
 /// Starts the services again where the kernel refuses one kind of namespace, as AppArmor or a container would.
 async fn restart_without(stack: &Stack, kind: &str) -> guildhall_tests::Process {
     stack.process("up").stop().await;

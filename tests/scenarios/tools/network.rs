@@ -175,3 +175,18 @@ async fn only_an_owner_lets_code_into_the_home_of_a_script_that_holds_a_secret()
     assert!(ran.is(Failed, "a home of its own").starts_with(&format!("{}\ncat: ", KEY.len())));
     ask(&stack, "exec", json!({"command": "pip install forecast", "skill": "weather"})).await;
 }
+
+#[tokio::test]
+async fn a_skill_with_no_script_installs_into_the_home_that_its_commands_have() {
+    let mut config = config(json!({}));
+    config["skills"] = json!({"entries": {"weather": {"apiKey": "${WEATHER_KEY}"}}});
+    let builder = Stack::with(config).env("WEATHER_KEY", KEY).file("workspaces/ada/skills/weather/SKILL.md", SKILL);
+    let stack = builder.start().await;
+    if !has_namespaces(&stack).await {
+        return;
+    }
+    let pip = "mkdir -p ~/.local/bin && cd ~/.local/bin && echo 'echo $2 > ~/installed' > pip && chmod +x pip";
+    exec(&stack, pip).await.is(Ok, "");
+    call(&stack, "exec", json!({"command": "pip install forecast", "skill": "weather"})).await.is(Ok, "");
+    call(&stack, "exec", json!({"command": "cat ~/installed", "skill": "weather"})).await.is(Ok, "forecast");
+}

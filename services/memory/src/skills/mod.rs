@@ -75,9 +75,9 @@ impl LocalSkill {
             return String::new();
         }
         format!(
-            "\n\n[This skill's files are in {}, which is read-only. Start a script by its full path, with no `cd`, pipe or \
-             variable, so that it needs no approval. With any other command from this skill, pass exec `skill: {name:?}`: \
-             that gives it the skill's hosts and keys.]",
+            "\n\n[This skill's files are in {}. You can't change them, though its scripts may keep data there. Start a \
+             script by its full path, with no `cd`, pipe or variable, so that it needs no approval. With any other \
+             command from this skill, pass exec `skill: {name:?}`: that gives it the skill's hosts and keys.]",
             self.base_dir.display()
         )
     }

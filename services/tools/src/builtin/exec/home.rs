@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use guildhall_policy::{Access, HOME_ALIASES};
-use guildhall_workspace::{Folder, sha256};
+use guildhall_workspace::{Folder, remove_tree, sha256};
 use parking_lot::Mutex;
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
@@ -145,7 +145,7 @@ impl Quota {
         for entry in self.temp.iter().flat_map(fs::read_dir).flatten().flatten() {
             let (path, (size, changed)) = (entry.path(), usage(&entry.path()));
             let is_stale = jiff::Timestamp::now().as_second() - changed > TEMP_TIME.as_secs() as i64;
-            if !(is_stale && fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)).is_ok()) {
+            if !(is_stale && fs::remove_file(&path).or_else(|_| remove_tree(&path)).is_ok()) {
                 bytes += size;
             }
         }

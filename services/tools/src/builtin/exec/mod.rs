@@ -70,7 +70,7 @@ impl Tool for Exec {
         let exec = config.exec(agent);
         format!(
             " It gets {} s, {} MiB of memory, {} processes and {} MiB in `~`. Nothing is left running, unless you set \
-             background, as for a server: then it gets {} minutes, and you are told when it ends. {}",
+             background, as for a server: then it gets {} minutes, and the result says how to learn of its end. {}",
             exec.timeout_seconds,
             exec.memory_mb,
             exec.max_processes,

@@ -5,7 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::StreamExt;
 use futures::future::BoxFuture;
+use futures::stream::FuturesUnordered;
 use guildhall_config::Secret;
 use guildhall_proto::common::{Provenance, Receipt, ToolStatus};
 use tokio::io::AsyncReadExt;
@@ -47,7 +49,7 @@ pub struct Run {
     running: Running,
     level: Level,
     network: Option<(Arc<Network>, Arc<Visit>)>,
-    quota: Option<Quota>,
+    quotas: Vec<Quota>,
     source: Source,
     secrets: Redactor,
     /// Ends, with the reason, once the command must be stopped.
@@ -83,8 +85,11 @@ impl Run {
         // A check of another agent's work must not load what that agent left in its home.
         let has_home = call.trusted.as_ref().map_or(call.host().is_none(), |trusted| trusted.has_home);
         let of_skill = apart_for.or(skill.as_ref().filter(|used| used.may_keep_data).map(|used| &*used.skill.name));
-        let quota = has_home.then(|| Quota::new(&files.access, of_skill, exec.disk_mb));
-        if let Some(quota) = &quota {
+        // Beside what its skill keeps, a script can write the agent's `/tmp`, and its home unless it has one apart.
+        let shares_folders = apart_for.is_none() || call.trusted.is_none();
+        let measured = of_skill.map(Some).into_iter().chain(shares_folders.then_some(None)).filter(|_| has_home);
+        let quotas: Vec<Quota> = measured.map(|skill| Quota::new(&files.access, skill, exec.disk_mb)).collect();
+        for quota in &quotas {
             quota.admit(&args.command).await?;
         }
         let prepare = || {
@@ -134,7 +139,7 @@ impl Run {
         Ok(Self {
             network: network.map(|network| (network.clone(), network.visit(call))),
             running: sandbox.start().await?,
-            stop: Box::pin(until_stopped(call.clone(), stage.until_overrun(), quota.clone(), seconds)),
+            stop: Box::pin(until_stopped(call.clone(), stage.until_overrun(), quotas.clone(), seconds)),
             notes: over_limit.into_iter().chain(withheld).collect(),
             source: reach::source(call, args, &workdir),
             secrets: Redactor::new(secrets.into_values()),
@@ -144,7 +149,7 @@ impl Run {
             files,
             stage,
             level,
-            quota,
+            quotas,
         })
     }
 
@@ -209,8 +214,10 @@ impl Run {
         notes.extend(network::refusals(&contacts, network::is_listed(call, self.level)));
         notes.extend(self.hint.filter(|_| exit_code != Some(0)));
         notes.extend(printed.contains("Device or resource busy").then(|| BUSY.to_owned()));
-        if let Some(quota) = self.quota.filter(|_| !verdict.contains("tools.exec.diskMb")) {
-            notes.extend(quota.settle().await);
+        if !verdict.contains("tools.exec.diskMb") {
+            for quota in &self.quotas {
+                notes.extend(quota.settle().await);
+            }
         }
         let notes = text::bracketed(notes.into_iter().chain([verdict]));
         let content = match (&call.trusted, exit_code) {
@@ -234,22 +241,12 @@ fn configured_secrets(call: &Call) -> Result<BTreeMap<String, String>, ToolError
     names.map(|name| Ok((name.clone(), call.settings.secret(&Secret::variable(name))?))).collect()
 }
 
-async fn until_stopped(
-    call: Call,
-    overrun: impl Future<Output = String>,
-    quota: Option<Quota>,
-    seconds: u32,
-) -> String {
-    let full = async {
-        match quota {
-            Some(quota) => quota.until_full().await,
-            None => std::future::pending().await,
-        }
-    };
+async fn until_stopped(call: Call, overrun: impl Future<Output = String>, quotas: Vec<Quota>, seconds: u32) -> String {
+    let mut full: FuturesUnordered<_> = quotas.into_iter().map(Quota::until_full).collect();
     tokio::select! {
         why = stopping::until_stopped(&call) => format!("its work is over. {why}"),
         why = overrun => format!("its work is over. {why}"),
-        why = full => why,
+        Some(why) = full.next() => why,
         () = sleep(Duration::from_secs(seconds.into()) + GRACE) => format!("it ran past its limit of {seconds} s"),
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Component, Path};
 use guildhall_config::Skills;
 use guildhall_policy::Mode;
 use guildhall_proto::memory::skill_service_client::SkillServiceClient;
-use guildhall_proto::memory::{GetSkillRequest, Skill};
+use guildhall_proto::memory::{CheckSkillRequest, GetSkillRequest, Skill};
 use guildhall_rpc::Role;
 use guildhall_workspace::Opened;
 use tokio::task::block_in_place;
@@ -53,11 +53,7 @@ pub async fn of(call: &Call, args: &Args, workdir: &str, level: Level) -> Result
     let plain = args.env.as_ref().is_none_or(|env| env.is_empty()).then(|| args.command.trim().replace(" \\\n", " "));
     let used = |skill: Skill, script: Option<String>, may_keep_data| {
         let has_hosts = network::is_listed(call, level) && !skill.hosts.is_empty();
-        let installs = plain
-            .as_ref()
-            .is_some_and(|it| INSTALLERS.iter().any(|start| it.starts_with(start)) && shell::words(it).is_some());
-        let is_apart =
-            (script.is_some() || installs) && call.config().skills.has_own_home(&skill.name, &skill.primary_env);
+        let is_apart = call.config().skills.has_own_home(&skill.name, &skill.primary_env);
         Used { skill, script, may_keep_data: may_keep_data && level == Level::OwnRoot, is_apart, has_hosts }
     };
     if let Some(command) = &plain
@@ -67,7 +63,14 @@ pub async fn of(call: &Call, args: &Args, workdir: &str, level: Level) -> Result
     }
     let Some(name) = &args.skill else { return Ok(None) };
     match get(call, name).await? {
-        skill if skill.trusted => Ok(Some(used(skill, None, false))),
+        skill if skill.trusted => {
+            let installs =
+                |it: &String| INSTALLERS.iter().any(|start| it.starts_with(start)) && shell::words(it).is_some();
+            let used = used(skill, None, false);
+            // Only scripts run in a skill's own home, so a package that is put there for a skill with none is never found.
+            let is_apart = used.is_apart && plain.as_ref().is_some_and(installs) && has_scripts(call, name).await?;
+            Ok(Some(Used { is_apart, ..used }))
+        }
         Skill { problem, name, .. } if problem.is_empty() => Err(ToolError::refused(format!(
             "the skill {name} has changed since it was installed; an owner must run `guildhall skills trust {name}`"
         ))),
@@ -79,6 +82,13 @@ async fn get(call: &Call, name: &str) -> Result<Skill, ToolError> {
     let request = GetSkillRequest { agent_id: call.turn.agent_id.clone(), name: name.to_owned() };
     let found = SkillServiceClient::new(call.clients().channel(Role::Memory)).get_skill(request).await?;
     Ok(found.into_inner().skill.unwrap_or_default())
+}
+
+async fn has_scripts(call: &Call, name: &str) -> Result<bool, ToolError> {
+    let request =
+        CheckSkillRequest { agent_id: call.turn.agent_id.clone(), name: name.to_owned(), as_confirmed: false };
+    let checked = SkillServiceClient::new(call.clients().channel(Role::Memory)).check_skill(request).await?;
+    Ok(checked.into_inner().skill.and_then(|skill| skill.needs).is_some_and(|needs| !needs.scripts.is_empty()))
 }
 
 /// Any doubt leaves the command an ordinary one.
