@@ -107,6 +107,7 @@ reason-default = { $tool } is { $tier } by default
 reason-configured = { $path } makes { $tool } { $tier }
 reason-rule = { $path } makes it { $tier }
 reason-unlisted-recipient = { $recipient } is outside this conversation, and no rule lists it
+reason-scored = this text scores { $total }, and its target needs { $least }
 reason-config-change = it changes the config
 reason-persona-change = it changes the agent's own rules
 reason-new-host = { $host } is a new host, and approving lets this agent's commands in this conversation reach it from now on

@@ -112,6 +112,7 @@ reason-rule = { $path } 규칙에 따라 이 호출은 { $tier ->
    *[red] 빨강
     } 등급입니다
 reason-unlisted-recipient = 받는 곳({ $recipient })이 이 대화 밖에 있고, 이를 허용하는 규칙이 없습니다
+reason-scored = 이 글의 점수는 { $total }점입니다 (발행 기준: { $least }점)
 reason-config-change = 설정을 바꾸는 호출입니다
 reason-persona-change = 에이전트 자신의 규칙을 바꿉니다
 reason-new-host = { $host } 호스트는 처음입니다. 승인하면 앞으로 이 대화에서 이 에이전트의 명령이 접속할 수 있습니다

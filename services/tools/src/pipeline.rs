@@ -17,7 +17,7 @@ use crate::call::Call;
 use crate::checked::CheckedCall;
 use crate::provenance::{self, marks};
 use crate::tiers::{TierDecision, ToolRules, destinations, quota};
-use crate::tool::{Output, Plan, ToolError};
+use crate::tool::{Output, Pinned, Plan, ToolError};
 use crate::{approvals, audit, catalogue, stopping, text};
 
 /// Runs a call to its end, even if the caller goes away.
@@ -112,12 +112,17 @@ async fn check(call: &Call) -> Result<CheckedCall, ToolError> {
             quotas: Vec::new(),
         });
     }
+    let (args, provenance) = match entry.handler.pin(call, &args).await? {
+        Some(Pinned { args, provenance }) => (args, provenance),
+        None => (args, None),
+    };
     if call.settings.redactor.is_in(&args) {
         return Err(ToolError::refused("the arguments hold one of the team's secrets, which no tool may be given"));
     }
     let plan = entry.handler.plan(call, &args).await?;
     let also = plan.acts_as.map(|tool| ToolRules::of(call, tool));
-    let rules = also.into_iter().fold(ToolRules::of(call, &entry.name), ToolRules::with_those_of);
+    let mut rules = also.into_iter().fold(ToolRules::of(call, &entry.name), ToolRules::with_those_of);
+    rules.origins.0 = provenance.as_ref().or(rules.origins.0);
     let quotas = quota::check(call, rules.limits_on(&plan, &args)).await?;
     let mut decision = rules.rule(&plan, &args);
     let untrusted = destinations::check(&rules, &plan, &args, &mut decision);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use guildhall_config::{Agent, Config};
 use guildhall_domain::ToolProperties;
+use guildhall_proto::common::Provenance;
 pub use guildhall_proto::tools::Occasion;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -43,12 +44,24 @@ pub trait Tool: 'static {
         true
     }
 
+    /// Other arguments for a call whose own name something that may change before it runs.
+    fn pin(_call: &Call, _args: &Value) -> impl Future<Output = Result<Option<Pinned>, ToolError>> + Send {
+        async { Ok(None) }
+    }
+
     /// What a call would act on, for its tier. It changes nothing.
     fn plan(_call: &Call, _args: &Self::Args) -> impl Future<Output = Result<Plan, ToolError>> + Send {
         async { Ok(Plan::default()) }
     }
 
     fn run(call: &Call, args: Self::Args) -> impl Future<Output = Result<Output, ToolError>> + Send;
+}
+
+/// Arguments that take the place of a model's own. Rules judge these, an owner is shown them, and they are what runs.
+pub struct Pinned {
+    pub args: Value,
+    /// Where they came from, if that is not what the runtime stated for the call.
+    pub provenance: Option<Provenance>,
 }
 
 /// A tool of any type, built in, an application's or an MCP server's.
@@ -88,6 +101,10 @@ pub trait Handler: Send + Sync {
         String::new()
     }
 
+    fn pin<'a>(&'a self, _call: &'a Call, _args: &'a Value) -> BoxFuture<'a, Result<Option<Pinned>, ToolError>> {
+        Box::pin(async { Ok(None) })
+    }
+
     fn plan<'a>(&'a self, _call: &'a Call, _args: &'a Value) -> BoxFuture<'a, Result<Plan, ToolError>> {
         Box::pin(async { Ok(Plan::default()) })
     }
@@ -102,6 +119,10 @@ impl<T: Tool> Handler for Typed<T> {
         T::note(config, agent)
     }
 
+    fn pin<'a>(&'a self, call: &'a Call, args: &'a Value) -> BoxFuture<'a, Result<Option<Pinned>, ToolError>> {
+        Box::pin(T::pin(call, args))
+    }
+
     fn plan<'a>(&'a self, call: &'a Call, args: &'a Value) -> BoxFuture<'a, Result<Plan, ToolError>> {
         Box::pin(async { T::plan(call, &typed::<T>(args)?).await })
     }
@@ -111,6 +132,6 @@ impl<T: Tool> Handler for Typed<T> {
     }
 }
 
-fn typed<T: Tool>(args: &Value) -> Result<T::Args, ToolError> {
+pub fn typed<T: Tool>(args: &Value) -> Result<T::Args, ToolError> {
     T::Args::deserialize(args).map_err(|error| ToolError::refused(format!("bad arguments: {error}")))
 }

@@ -1,9 +1,9 @@
 use std::process::Command;
 
 use guildhall_proto::common::ToolStatus::{Ok, Refused};
-use guildhall_tests::{Stack, Value, json};
+use guildhall_tests::{Stack, TOKEN, Value, json};
 
-use super::{Expect, Server, ask, call, full, response};
+use super::{Expect, Server, ask, call, full, invoke, response};
 
 #[tokio::test]
 async fn publishing_waits_and_uses_a_credential_that_the_model_never_sees() {
@@ -57,4 +57,43 @@ async fn an_article_is_one_commit_that_stays_in_its_folder_and_replaces_no_other
     assert_eq!(git(&["ls-tree", "-r", "--name-only", "main"]), "posts/git-config.md\nposts/첫-글-hello.md\n");
     assert_eq!(git(&["show", "main:posts/첫-글-hello.md"]), "one\r\n");
     assert_eq!(git(&["rev-list", "--count", "main"]), "2\n");
+}
+
+#[tokio::test]
+async fn a_file_is_published_only_if_the_agent_could_read_it_out_and_it_holds_no_secret() {
+    let blog = Server::start(|_| response(201, ("content-type", "text/plain"), "made")).await;
+    let rules = json!([{"tool": "read", "when": {"path": ["private/*"]}, "tier": "red"}]);
+    let tools = json!({"publish": {"blog": {"url": blog.url("/")}}, "tiers": {"publish": "green"}, "rules": rules});
+    let mut builder = Stack::with(full(tools));
+    for (name, text) in [("a.md", "\u{feff}글\r\n"), ("private/b.md", "b"), ("key.md", TOKEN), ("empty.md", "\n")] {
+        builder = builder.file(&format!("workspaces/ada/{name}"), text);
+    }
+    let stack = builder.start().await;
+    let article = |path: &str| json!({"target": "blog", "title": "T", "path": path});
+
+    for (path, why) in
+        [("private/b.md", "guards"), ("key.md", "secrets"), ("empty.md", "empty"), ("", "give the article")]
+    {
+        call(&stack, "publish", article(path)).await.is(Refused, why);
+    }
+    let both = json!({"target": "blog", "title": "T", "path": "a.md", "content": "other"});
+    call(&stack, "publish", both).await.is(Refused, "not both");
+    assert_ne!(invoke(&stack, "person:api:eve", "publish", article("a.md")).await.result.unwrap().status(), Ok);
+    assert_eq!(blog.seen().len(), 0);
+    call(&stack, "publish", article("a.md")).await.is(Ok, "Published");
+    assert_eq!(serde_json::from_slice::<Value>(&blog.seen()[0].body).unwrap()["content"], "\u{feff}글\r\n");
+}
+
+#[tokio::test]
+async fn a_rule_for_text_with_no_outside_source_does_not_cover_a_file_that_has_one() {
+    let blog = Server::start(|_| response(201, ("content-type", "text/plain"), "made")).await;
+    let rules = json!([{"tool": "publish", "when": {"exposed": false}, "tier": "green"}]);
+    let stack = Stack::with(full(json!({"publish": {"blog": {"url": blog.url("/")}}, "rules": rules})))
+        .file("workspaces/ada/own.md", "mine")
+        .file("workspaces/ada/attachments/sent.md", "theirs")
+        .start()
+        .await;
+    let article = |path: &str| json!({"target": "blog", "title": "T", "path": path});
+    call(&stack, "publish", article("own.md")).await.is(Ok, "Published");
+    ask(&stack, "publish", article("attachments/sent.md")).await;
 }

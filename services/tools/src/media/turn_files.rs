@@ -44,18 +44,21 @@ pub fn attachment(call: &Call, path: &str) -> Result<Vec<u8>, ToolError> {
     }
 }
 
-/// Sending a file here gives away no more than reading it out would, so the rules on `read` decide.
 pub fn for_reply(call: &Call, path: &str) -> Result<Vec<u8>, ToolError> {
+    let name = freely_readable(call, path, "the message tool can ask an owner")?;
+    without_secrets(call, path, block_in_place(|| call.files().media(&name))?)
+}
+
+/// The name of a file to send. Sending it gives away no more than reading it out would, so the rules on `read` decide.
+pub fn freely_readable(call: &Call, path: &str, remedy: &str) -> Result<String, ToolError> {
     call.tools().check(READ)?;
     let name = call.files().given(path, Mode::Read)?;
     let (rules, plan, args) =
         (ToolRules::of(call, READ), Plan::showing(Subject::Path(name.clone())), json!({ "path": path }));
     if rules.rule(&plan, &args).tier > Tier::Green || !rules.limits_on(&plan, &args).is_empty() {
-        return Err(ToolError::refused(format!(
-            "a rule of the config guards {path}; the message tool can ask an owner"
-        )));
+        return Err(ToolError::refused(format!("a rule of the config guards {path}; {remedy}")));
     }
-    without_secrets(call, path, block_in_place(|| call.files().media(&name))?)
+    Ok(name)
 }
 
 /// A file goes out as it is, so a secret in it can't be masked.

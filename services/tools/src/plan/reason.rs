@@ -32,6 +32,11 @@ pub enum TierReason {
         element: String,
         typed: String,
     },
+    /// What an article scores, and the least that its target takes.
+    Scored {
+        total: i32,
+        least: u8,
+    },
     ConfigChange,
     PersonaChange,
     /// What the router says that a config change would break.
@@ -84,6 +89,7 @@ impl TierReason {
                 say!(language, "reason-submits-typed", element = element, typed = typed)
             }
             Self::SkillsHome(skill) => say!(language, "reason-skills-home", skill = format!("`{skill}`")),
+            Self::Scored { total, least } => say!(language, "reason-scored", total = total, least = least),
             Self::ConfigChange => say!(language, "reason-config-change"),
             Self::ConfigConcern(concern) => concern.clone(),
             Self::PersonaChange => say!(language, "reason-persona-change"),

@@ -6,7 +6,7 @@
 pub mod marks;
 
 use guildhall_proto::common::{Author, Mention, Provenance, ToolStatus};
-use guildhall_provenance::names_in;
+use guildhall_provenance::{links, names_in};
 
 use crate::call::Call;
 use crate::files::is_kept_by_commands;
@@ -71,6 +71,18 @@ pub async fn of_result(call: &Call, source: &Source, status: ToolStatus) -> Opti
         (None, None) => return None,
     };
     Some(Provenance { exposed_by, author: author.into(), ..Provenance::default() })
+}
+
+/// The origins of a call that sends a file's text, which the runtime never saw. `None` if no outside text is in it.
+pub async fn with_file(call: &Call, name: String, text: &str) -> Option<Provenance> {
+    let file = of_result(call, &Source::files([name]), ToolStatus::Ok).await.filter(|it| !it.exposed_by.is_empty())?;
+    let link = |link: &str| {
+        let author = Origins(Some(&file)).author(link).into();
+        Mention { text: link.to_owned(), author, is_link: true }
+    };
+    let mut whole = call.request.provenance.clone().unwrap_or_default();
+    whole.mentions.extend(links(text).map(link));
+    Some(Provenance { exposed_by: file.exposed_by, ..whole })
 }
 
 /// Code can't tell who wrote the words in a picture, so a result that has one exposes the conversation.

@@ -1,5 +1,6 @@
 //! `publish`: sends text to a place that the config lists, with credentials that the model never sees.
 
+mod article;
 mod git;
 
 use std::time::Duration;
@@ -13,20 +14,24 @@ use crate::call::Call;
 use crate::net::{self, FetchError};
 use crate::provenance::Source;
 use crate::text;
-use crate::tool::{Output, Plan, Settings, Subject, Tool, ToolError};
+use crate::tool::{Output, Pinned, Plan, Settings, Subject, Tool, ToolError, typed};
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 const MAX_SLUG_CHARS: usize = 60;
 
 pub struct Publish;
 
-/// The text itself is an argument, never a file, so that what an owner saw is what goes out.
+/// A `path` becomes `content` before the call is judged, so that what an owner saw is what goes out.
 #[derive(Deserialize, JsonSchema)]
 pub struct Args {
     target: String,
     #[schemars(length(min = 1, max = 300))]
     title: String,
-    #[schemars(length(min = 1))]
+    /// The article's file
+    #[serde(default)]
+    path: String,
+    /// Or its text
+    #[serde(default)]
     content: String,
     /// Default: from the title
     slug: Option<String>,
@@ -66,10 +71,14 @@ impl Tool for Publish {
     type Args = Args;
     const NAME: &str = "publish";
     const DESCRIPTION: &str = "Publish an article, as Markdown, to one of the team's targets.";
-    const ALIASES: &[(&str, &str)] = &[("text", "content")];
+    const ALIASES: &[(&str, &str)] = &[("text", "content"), ("file_path", "path")];
 
     fn note(config: &Config, agent: &Agent) -> String {
-        let names: Vec<&str> = targets(config, agent).map(|(name, _)| name.as_str()).collect();
+        let named = |(name, target): (&String, &PublishTarget)| match target.min_score {
+            Some(least) => format!("{name} (needs a score of {least})"),
+            None => name.clone(),
+        };
+        let names: Vec<String> = targets(config, agent).map(named).collect();
         format!(" Targets: {}.", if names.is_empty() { "none".to_owned() } else { names.join(", ") })
     }
 
@@ -80,10 +89,18 @@ impl Tool for Publish {
             .then(|| "add a target for this agent to tools.publish".to_owned())
     }
 
+    async fn pin(call: &Call, args: &Value) -> Result<Option<Pinned>, ToolError> {
+        article::pin(call, &typed::<Self>(args)?).await
+    }
+
     async fn plan(call: &Call, args: &Args) -> Result<Plan, ToolError> {
-        args.target(call).and(args.slug())?;
+        let (target, _) = (args.target(call)?, args.slug()?);
+        let context = match target.min_score {
+            Some(least) => Some(article::require_score(call, args, least).await?),
+            None => None,
+        };
         let source = Source::outside(format!("the answer of {}", args.target)).retold();
-        Ok(Plan { source, ..Plan::on(Subject::Recipient(args.target.clone())) })
+        Ok(Plan { source, context, ..Plan::on(Subject::Recipient(args.target.clone())) })
     }
 
     async fn run(call: &Call, args: Args) -> Result<Output, ToolError> {

@@ -93,6 +93,9 @@ pub enum SearchEngine {
 pub struct PublishTarget {
     /// The agents that may use it. Default: all that hold `publish`.
     pub agents: Option<Vec<String>>,
+    /// The least score, by the rubric of `guildhall score`, of a text that is published here. Default: none.
+    #[schemars(range(max = 100))]
+    pub min_score: Option<u8>,
     /// An HTTP endpoint that takes a POST.
     pub url: Option<String>,
     /// Headers for `url`, or for a `repository` over HTTPS, such as `Authorization`.
