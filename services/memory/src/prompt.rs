@@ -30,12 +30,13 @@ pub fn build(view: &View, skills: &[LocalSkill], request: &GetPromptRequest) -> 
     let notes = [GROUP_MEMORY, LONG_TERM, STATE];
     let further = declared.iter().copied().filter(|name| !RULE_FILES.contains(name) && !notes.contains(name));
     for name in RULE_FILES.into_iter().chain(further) {
-        prompt.add_file(view, name, declared.contains(&name));
+        let stand_in = request.stand_ins.get(name).map(|text| Ok(crate::text::normalize(text)));
+        prompt.add_file(name, stand_in.unwrap_or_else(|| view.read_text(name)), declared.contains(&name));
     }
     let usable = prompt.usable_skills(skills);
     let unlisted = prompt.list_skills(&usable);
     for name in notes {
-        prompt.add_file(view, name, false);
+        prompt.add_file(name, view.read_text(name), false);
     }
     prompt.trigger_skills(view, &usable, &unlisted, &request.message_text);
     if request.explain {
@@ -78,8 +79,8 @@ struct Prompt {
 }
 
 impl Prompt {
-    fn add_file(&mut self, view: &View, name: &str, is_declared: bool) {
-        let text = match view.read_text(name) {
+    fn add_file(&mut self, name: &str, read: Result<String, Error>, is_declared: bool) {
+        let text = match read {
             Ok(text) => text,
             Err(error) if error.is_missing() && !is_declared => return,
             Err(error @ Error::File { .. }) if !error.is_missing() => {

@@ -1,5 +1,6 @@
 //! What a turn asks of the memory, tool and workflow services.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -63,8 +64,14 @@ impl Peers {
     }
 
     /// The workspace's part of the prompt, as it is on disk now.
-    pub async fn prompt_files(&self, turn: &Turn, text: &str, explain: bool) -> Result<GetPromptResponse, Status> {
-        let request = GetPromptRequest { scope: scope(turn), message_text: text.to_owned(), explain };
+    pub async fn prompt_files(
+        &self,
+        turn: &Turn,
+        text: &str,
+        explain: bool,
+        stand_ins: HashMap<String, String>,
+    ) -> Result<GetPromptResponse, Status> {
+        let request = GetPromptRequest { scope: scope(turn), message_text: text.to_owned(), explain, stand_ins };
         with_retries(|| async { self.clients.memory().get_prompt(request.clone()).await }).await
     }
 

@@ -15,6 +15,7 @@ mod poison;
 mod presets;
 mod providers;
 mod queue_modes;
+mod replay;
 mod replies;
 mod rooms;
 mod sdk_types;

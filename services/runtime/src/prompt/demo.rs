@@ -8,10 +8,10 @@ use guildhall_config::Agent;
 use guildhall_proto::runtime::Exchange;
 use serde_json::json;
 
-use super::Toolset;
 use super::input::question;
 use super::system::SystemPrompt;
 use super::tools::Tool;
+use super::{Prompt, Toolset};
 use crate::steps;
 use guildhall_text::truncate_bytes;
 
@@ -42,8 +42,14 @@ pub fn tools(held: &Toolset, said: &str) -> Toolset {
     Toolset::new(tool)
 }
 
+/// The little of a prompt that the demo is sent. `step` is what [`step`] gave for it.
+pub fn narrowed<'a>(prompt: Prompt<'a>, step: Option<&'a Exchange>) -> Prompt<'a> {
+    let tools = if prompt.present.steps.is_empty() { prompt.tools } else { Toolset::NONE };
+    Prompt { past: past(prompt.past, prompt.tools), present: step.unwrap_or(prompt.present), tools, ..prompt }
+}
+
 /// The latest exchanges in which no tool was used, or none if one is used now.
-pub fn past<'a>(exchanges: &'a [Exchange], tools: &Toolset) -> &'a [Exchange] {
+fn past<'a>(exchanges: &'a [Exchange], tools: &Toolset) -> &'a [Exchange] {
     let plain = exchanges.iter().rev().take(PAST_EXCHANGES).take_while(|it| it.steps.is_empty());
     &exchanges[exchanges.len() - if tools.names().next().is_some() { 0 } else { plain.count() }..]
 }

@@ -29,6 +29,10 @@ pub fn to_send<'a>(exchanges: &[&'a Exchange]) -> Vec<&'a String> {
     paths.split_off(paths.len().saturating_sub(MAX_PICTURES))
 }
 
+pub fn are_in(exchange: &Exchange) -> bool {
+    exchange.inputs.iter().any(|input| !input.pictures.is_empty()) || in_results(&exchange.steps).next().is_some()
+}
+
 pub fn in_results(journal: &[JournalEntry]) -> impl Iterator<Item = &String> {
     steps::results(journal).flat_map(|result| &result.receipt).flat_map(|receipt| &receipt.pictures)
 }

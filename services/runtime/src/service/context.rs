@@ -31,7 +31,8 @@ pub async fn report(runtime: &Runtime, name: Option<SessionName>) -> Result<GetC
         ..Turn::default()
     };
     let peers = &runtime.peers;
-    let (files, mut tools) = tokio::try_join!(peers.prompt_files(turn, "", true), peers.toolset(turn, &snapshot))?;
+    let (files, mut tools) =
+        tokio::try_join!(peers.prompt_files(turn, "", true, Default::default()), peers.toolset(turn, &snapshot))?;
     let now = &jiff::Timestamp::now().to_zoned_datetime(config.timezone());
     let mut system = SystemPrompt::new(&Sources {
         config,

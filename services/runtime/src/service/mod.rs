@@ -2,6 +2,7 @@
 
 mod completions;
 mod context;
+mod latest_turns;
 mod run_turn;
 mod transcripts;
 mod usage;
@@ -51,6 +52,16 @@ impl RuntimeService for Service {
 
     async fn get_context(&self, request: Request<GetContextRequest>) -> Reply<GetContextResponse> {
         context::report(&self.runtime, request.into_inner().session).await.map(Response::new)
+    }
+
+    async fn list_latest_turns(&self, request: Request<ListLatestTurnsRequest>) -> Reply<ListLatestTurnsResponse> {
+        require_operator(&request)?;
+        latest_turns::list(&self.runtime, request.into_inner()).await.map(Response::new)
+    }
+
+    async fn replay_turn(&self, request: Request<ReplayTurnRequest>) -> Reply<ReplayTurnResponse> {
+        require_operator(&request)?;
+        crate::replay::run(&self.runtime, request.into_inner()).await.map(Response::new)
     }
 
     async fn reset_session(&self, request: Request<ResetSessionRequest>) -> Reply<ResetSessionResponse> {

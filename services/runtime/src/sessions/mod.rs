@@ -1,5 +1,6 @@
 //! The rules for sessions: when they reset, and which audience they belong to.
 
+pub mod backdrop;
 pub mod reset;
 mod sorting;
 mod speakers;

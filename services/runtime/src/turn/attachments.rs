@@ -8,9 +8,9 @@ use tonic::Status;
 use super::context::TurnContext;
 use super::conversation::Conversation;
 use crate::peers::{Peers, is_outage};
+use crate::preparation::latest_pictures;
 use crate::preview::Preview;
 use crate::prompt::input::Perceived;
-use crate::prompt::{Picture, pictures};
 
 /// Gives a turn the attachments that follow the hand-off which started it. It fails only while the tool service is away.
 pub async fn take_over(peers: &Peers, turn: &mut Turn) -> Result<(), Status> {
@@ -61,17 +61,8 @@ pub async fn perceive<'t>(
     Ok(())
 }
 
-/// Gets the pictures of the latest messages and results. One whose file has gone since is left out.
+/// Gets the pictures of the latest messages and results.
 pub async fn gather_pictures(context: &TurnContext<'_>, conversation: &mut Conversation<'_>) {
     let exchanges: Vec<_> = conversation.transcript.exchanges.iter().chain([&conversation.exchange]).collect();
-    let mut fetches = Vec::new();
-    for path in pictures::to_send(&exchanges) {
-        fetches.push(async move {
-            Some(Picture {
-                path: Some(path.clone()),
-                image: context.runtime.peers.picture(context.turn, path).await.ok()?,
-            })
-        });
-    }
-    conversation.pictures = join_all(fetches).await.into_iter().flatten().collect();
+    conversation.pictures = latest_pictures(&context.runtime.peers, context.turn, &exchanges).await;
 }

@@ -229,6 +229,7 @@ impl Finish<'_> {
             remark: ending.remark,
             reply_state: ending.state,
             reply_provenance: ending.reply_provenance,
+            backdrop: Some(sessions::backdrop::of_next(&transcript.summary, &transcript.exchanges)),
         };
         // A failed turn may be tried again, and its journal then changes.
         let journal = Some(&context.id).filter(|_| ending.status != TurnStatus::Failed);

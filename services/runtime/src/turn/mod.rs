@@ -42,6 +42,7 @@ use tracing::{Instrument, Span, info_span};
 
 use self::agent_loop::AgentLoop;
 use self::context::TurnContext;
+pub use self::context::is_stateless;
 use self::conversation::Conversation;
 use self::inbox::InboxState;
 pub use self::setup::PromptSizes;

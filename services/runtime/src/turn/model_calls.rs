@@ -12,8 +12,8 @@ use crate::budget::{Hold, add_usage};
 use crate::models::{Answer, Caller, Chain, Chat, Counted, Guess, NoAnswer, Repairs, Reply};
 use crate::outage::OutageNotice;
 use crate::preview::Preview;
-use crate::prompt::pictures::in_results;
-use crate::prompt::{Prompt, Toolset, demo};
+use crate::prompt::pictures::are_in;
+use crate::prompt::{Prompt, demo};
 use crate::steps;
 
 const DEFAULT_OUTAGE_WAIT_SECONDS: u32 = 300;
@@ -70,8 +70,7 @@ impl<'a> ModelCalls<'a> {
         };
         let demo_step = context.chain.is_demo().then(|| demo::step(exchange, &setup.tools));
         if let Some(step) = &demo_step {
-            (prompt.past, prompt.present) = (demo::past(prompt.past, prompt.tools), step.as_ref().unwrap_or(exchange));
-            prompt.tools = if exchange.steps.is_empty() { prompt.tools } else { Toolset::NONE };
+            prompt = demo::narrowed(prompt, step.as_ref());
         }
         let mut chat = Chat::new(prompt).shown_in(preview);
         (chat.repairs, chat.counted) = (std::mem::take(&mut self.repairs), self.counted.take());
@@ -80,9 +79,7 @@ impl<'a> ModelCalls<'a> {
         let outage = Some((Duration::from_secs(wait.into()), &self.outage_notice));
         let caller = Caller { payer: &setup.payer, spent: &mut self.usage, outage };
         // The turn's own chain was chosen before any picture joined it.
-        let has_picture = exchange.inputs.iter().any(|input| !input.pictures.is_empty())
-            || in_results(&exchange.steps).next().is_some();
-        let sighted = has_picture
+        let sighted = are_in(exchange)
             .then(|| Chain::for_step(context.snapshot, context.agent, context.turn, &transcript.preferences, true));
         let answer = context.runtime.models.ask(sighted.as_ref().unwrap_or(&context.chain), caller, &mut chat).await;
 

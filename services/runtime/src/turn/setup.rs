@@ -20,8 +20,9 @@ use super::waiting_calls::WaitingCalls;
 use crate::budget::{Hold, Payer};
 use crate::models::Guess;
 use crate::peers::is_outage;
-use crate::prompt::system::{Sources, SystemPrompt};
-use crate::prompt::{Toolset, demo};
+use crate::preparation::Preparation;
+use crate::prompt::Toolset;
+use crate::prompt::system::SystemPrompt;
 use crate::sessions::transcript_bytes;
 
 /// What stays the same through a turn's steps, but for the tools of MCP servers.
@@ -105,28 +106,10 @@ async fn system_and_tools(
     waiting_calls: &WaitingCalls,
     said: &str,
 ) -> Result<(SystemPrompt, Arc<Toolset>), Status> {
-    let TurnContext { runtime, config, agent, turn, .. } = *context;
-    let (peers, snapshot) = (&runtime.peers, context.snapshot);
-    if context.chain.is_demo() {
-        let held = peers.toolset(turn, snapshot).await?;
-        return Ok((demo::system(agent), Arc::new(demo::tools(&held, said))));
-    }
-    let holder = waiting_calls.grant_withdraw(turn);
-    let (files, tools) = tokio::try_join!(peers.prompt_files(turn, said, false), peers.toolset(&holder, snapshot))?;
-    let (audience, canary) = (&context.audience, &runtime.leaks.canary);
-    Ok((
-        SystemPrompt::new(&Sources {
-            config,
-            agent,
-            turn,
-            audience,
-            files: &files.sections,
-            tools: &tools,
-            canary,
-            now,
-        }),
-        tools,
-    ))
+    let TurnContext { runtime, snapshot, agent, turn, .. } = *context;
+    let preparation =
+        Preparation { runtime, snapshot, agent, turn, audience: &context.audience, chain: &context.chain };
+    preparation.system_and_tools(&waiting_calls.grant_withdraw(turn), now, said, HashMap::new()).await
 }
 
 /// Holds nothing but at a message's first try, since a later try may begin with a tool call.

@@ -2,6 +2,7 @@
 
 mod context;
 mod list;
+mod replay;
 mod transcript;
 pub mod usage;
 
@@ -16,7 +17,7 @@ use crate::{Cli, Exit, Outcome, output};
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// List, show, reset and export conversations
+    /// List, show, reset, export and replay conversations
     Sessions {
         #[command(subcommand)]
         action: Option<Action>,
@@ -42,6 +43,8 @@ pub enum Action {
     Reset(Name),
     /// Print a whole transcript, archive included: Markdown, or with --json a turn a line
     Export(Name),
+    /// Ask past turns again, of another model or persona, and compare; no tool runs and nothing is posted
+    Replay(replay::Arguments),
     /// Show tokens and cost by agent, model or room
     Usage {
         /// What a row stands for
@@ -78,6 +81,7 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
         Action::Show { name, context: true, .. } => context::show(cli, name.into()).await?,
         Action::Show { name, last, .. } => transcript::show(cli, name.into(), last).await?,
         Action::Export(name) => transcript::export(cli, name.into()).await?,
+        Action::Replay(arguments) => return replay::run(cli, arguments).await,
         Action::Usage { by, days, agent } => usage::show(cli, by, days, agent.unwrap_or_default()).await?,
         Action::Reset(name) => {
             let request = ResetSessionRequest { session: Some(name.into()) };

@@ -144,7 +144,7 @@ fn turn_markdown(exchange: &Exchange, agent: &str) -> String {
 }
 
 /// Further lines are indented, so that none can pass for another speaker's.
-fn labelled(label: &str, text: &str) -> String {
+pub(super) fn labelled(label: &str, text: &str) -> String {
     format!("{label}: {}", text.replace('\n', "\n    "))
 }
 
@@ -156,6 +156,6 @@ fn status(result: &ToolResult) -> String {
     output::word(result.status().as_str_name())
 }
 
-fn shortened(text: &str) -> String {
+pub(super) fn shortened(text: &str) -> String {
     truncate(text, LINE_CHARS).replace('\n', " ")
 }

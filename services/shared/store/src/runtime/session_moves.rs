@@ -96,7 +96,8 @@ impl SessionMove {
         }
         for (key, exchanges) in [(keys::archive(&id), &session.archive), (keys::live(&id), &session.live)] {
             for exchange in exchanges {
-                let stored = pack_message(exchange);
+                // A backdrop tells of the session that the exchange has left, whose summary may be another person's.
+                let stored = pack_message(&Exchange { backdrop: None, ..exchange.clone() });
                 self.bytes += stored.len() as u64;
                 commit.write(&Cmd::rpush(&key, stored));
             }
