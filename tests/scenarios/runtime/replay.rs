@@ -174,3 +174,19 @@ async fn a_call_that_brought_its_own_history_is_replayed_with_it() {
     let id = answer.json::<Value>().await.unwrap()["id"].as_str().unwrap().to_owned();
     assert_eq!(sent_for(&stack, &format!("{id}/ada")).await.texts(), ["one", "two", "three"]);
 }
+
+#[tokio::test]
+async fn a_turn_that_its_provider_rejected_is_replayed_after_what_came_before_it() {
+    let stack = team().start().await;
+    stack.model.respond(|request| if request.contains("refuse me") { Reply::error(400) } else { Reply::text("ok") });
+    said(&stack, "one").await;
+    let rejected = said(&stack, "refuse me").await;
+    said(&stack, "later").await;
+    stack.model.respond(|_| Reply::text("ok"));
+    assert_eq!(sent_for(&stack, &rejected).await.texts(), ["one", "ok", "refuse me"]);
+
+    said(&stack, "/new").await;
+    let compared = replay(&stack, &[&rejected]).await.remove(0);
+    assert_eq!(compared["original"]["status"], "failed");
+    assert!(compared["caveats"][0].as_str().unwrap().contains("the 1 turn before it"), "{compared}");
+}

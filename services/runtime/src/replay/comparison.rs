@@ -51,10 +51,15 @@ fn calls(journal: &[JournalEntry], matches: Vec<bool>) -> Vec<ComparedCall> {
     calls
         .map(|(call, is_matched)| ComparedCall {
             tool: call.name.clone(),
-            arguments_json: truncate_bytes(&call.arguments_json, MAX_ARGUMENT_BYTES),
+            arguments_json: truncate_bytes(&compact(&call.arguments_json), MAX_ARGUMENT_BYTES),
             is_matched,
         })
         .collect()
+}
+
+/// Some providers write every Korean letter as an escape, and each spaces its JSON in its own way.
+fn compact(json: &str) -> String {
+    serde_json::from_str::<serde_json::Value>(json).map_or_else(|_| json.to_owned(), |value| value.to_string())
 }
 
 /// By word, since a reply is often one long line. Empty when only the spacing differs.
