@@ -1,13 +1,14 @@
 //! What a turn asks of the memory, tool and workflow services.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use guildhall_domain::{FailureKind, JobId, TurnId};
 use guildhall_policy::audiences::may_read_config;
-use guildhall_proto::common::{Attachment, PinnedAgent, PinnedText, ToolResult, Turn};
+use guildhall_proto::common::{Attachment, ToolResult, Turn};
 use guildhall_proto::memory::{
-    Change, GetPromptRequest, GetPromptResponse, ListChangesRequest, PromptSection, Scope, UndoChangeRequest,
+    Change, GetPromptRequest, GetPromptResponse, ListChangesRequest, Scope, UndoChangeRequest,
 };
 use guildhall_proto::runtime::Image;
 use guildhall_proto::tools::{
@@ -63,21 +64,20 @@ impl Peers {
     }
 
     /// The workspace's part of the prompt, as it is on disk now. A workflow's step has its version's persona.
-    pub async fn prompt_files(&self, turn: &Turn, text: &str, explain: bool) -> Result<GetPromptResponse, Status> {
+    pub async fn prompt_files(
+        &self,
+        turn: &Turn,
+        text: &str,
+        explain: bool,
+        mut stand_ins: HashMap<String, String>,
+    ) -> Result<GetPromptResponse, Status> {
+        for file in turn.pinned.iter().flat_map(|pinned| &pinned.files) {
+            stand_ins.entry(file.name.clone()).or_insert_with(|| file.text.clone());
+        }
         // A step's message is its data, which must not choose what instructions are loaded.
         let message_text = if turn.pinned.is_some() { String::new() } else { text.to_owned() };
-        let request = GetPromptRequest { scope: scope(turn), message_text, explain };
-        let mut prompt = with_retries(|| async { self.clients.memory().get_prompt(request.clone()).await }).await?;
-        if let Some(PinnedAgent { files, .. }) = &turn.pinned {
-            prompt.sections.retain(|section| files.iter().all(|file| file.name != section.name));
-            let pinned = files.iter().cloned().map(|PinnedText { name, text }| PromptSection {
-                name,
-                text,
-                ..Default::default()
-            });
-            prompt.sections.splice(..0, pinned);
-        }
-        Ok(prompt)
+        let request = GetPromptRequest { scope: scope(turn), message_text, explain, stand_ins };
+        with_retries(|| async { self.clients.memory().get_prompt(request.clone()).await }).await
     }
 
     /// The latest first.

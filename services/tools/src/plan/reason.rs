@@ -34,6 +34,11 @@ pub enum TierReason {
     },
     /// A workflow's file asks for it.
     ApprovalStep,
+    /// What an article scores, and the least that its target takes.
+    Scored {
+        total: i32,
+        least: u8,
+    },
     ConfigChange,
     PersonaChange,
     /// What the router says that a config change would break.
@@ -87,6 +92,7 @@ impl TierReason {
             }
             Self::SkillsHome(skill) => say!(language, "reason-skills-home", skill = format!("`{skill}`")),
             Self::ApprovalStep => say!(language, "reason-approval-step"),
+            Self::Scored { total, least } => say!(language, "reason-scored", total = total, least = least),
             Self::ConfigChange => say!(language, "reason-config-change"),
             Self::ConfigConcern(concern) => concern.clone(),
             Self::PersonaChange => say!(language, "reason-persona-change"),
