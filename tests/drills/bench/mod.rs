@@ -10,6 +10,7 @@ mod soak;
 mod task;
 mod usage;
 mod work;
+mod workflows;
 mod writer;
 mod year;
 
@@ -30,6 +31,7 @@ use self::search::search;
 use self::soak::soak;
 use self::task::task;
 use self::work::{idle, streams, work};
+use self::workflows::workflows;
 
 const WARM_UP: usize = 256;
 const AT_ONCE: usize = 64;
@@ -47,7 +49,7 @@ pub async fn run(only: &[String]) {
     }
     parts!(
         speed, work, streams, idle, crowds, footprint, tool, task, discord, previews, documents, search, tracing,
-        session, scaling, console, soak
+        session, scaling, console, workflows, soak
     );
     // It takes most of an hour, so it runs only when it is named.
     if only.iter().any(|name| name == "year") {

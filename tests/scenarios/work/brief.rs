@@ -1,119 +1,10 @@
 //! The `brief` template, from feeds on a local server to the fake Slack.
 
-use guildhall_tests::platforms::{FakeChat, Platform, Post};
-use guildhall_tests::{Gate, ModelRequest, Reply, Stack, Value, eventually, json};
+use guildhall_tests::{Gate, Reply, Value, eventually, json};
 use rustix::process::Signal;
 
+use super::desk::*;
 use super::support::*;
-
-const FILE: &str = "workflows/daily-brief.json5";
-
-struct Desk {
-    chat: FakeChat,
-    stack: Stack,
-    web: Web,
-}
-
-impl Desk {
-    async fn open(is_split: bool) -> Self {
-        let (chat, web) = (FakeChat::start(Platform::Slack, &["publisher"]).await, Web::start().await);
-        let changes = json!({
-            "channels": chat.channels(json!({})), "bindings": chat.bindings(), "owners": [chat.person("jay")],
-            "cron": {"targets": {"news": {"channel": "slack", "to": chat.room_id("general")}}},
-            "tools": {"web": loopback()},
-        });
-        let builder = Stack::template("brief", changes).env("GUILDHALL_TEST_CLOCK", "2027-01-01T00:00:00+09:00");
-        let file = (builder.site.read(FILE).replace("to: \"owner\"", "to: \"news\""))
-            .replace("https://www.yna.co.kr/rss/economy.xml", &web.url("/rss"))
-            .replace("https://www.hankyung.com/feed/economy", &web.url("/atom"));
-        assert!(!file.contains("https://"), "every source is local");
-        let builder = builder.file(FILE, file);
-        let stack = if is_split { builder.split() } else { builder }.start().await;
-        stack.model.respond(faithful);
-        stack.cli(&["workflow", "list"]).await.ok();
-        Self { chat, stack, web }
-    }
-
-    /// One story of the day, twice over, beside an old one and one with no time.
-    fn publish_news(&self, day: u32) {
-        let item = |title: &str, link: &str, time: &str| {
-            format!(
-                "<item><title>{title}</title><link>https://news.example/{link}</link><pubDate>{time}</pubDate></item>"
-            )
-        };
-        let items = [
-            item(
-                &format!("삼성전자 {day}일 실적"),
-                &format!("{day}?utm_source=rss"),
-                &format!("2027-01-{day:02} 07:00:00"),
-            ),
-            item("Old news", "old", "Mon, 28 Dec 2026 07:00:00 +0900"),
-            item("Undated news", "undated", "recently"),
-        ];
-        self.web.serve("/rss", 200, &format!("<rss version=\"2.0\"><channel>{}</channel></rss>", items.concat()));
-        let copy = format!(
-            "<title>삼성전자, {day}일 실적</title><link href=\"https://copy.example/{day}\"/><updated>2027-01-{day:02}T07:30:00+09:00</updated>"
-        );
-        self.web.serve(
-            "/atom",
-            200,
-            &format!("<feed xmlns=\"http://www.w3.org/2005/Atom\"><entry>{copy}</entry></feed>"),
-        );
-    }
-
-    async fn dawn(&self, day: u32) {
-        set_clock(&self.stack, &format!("2027-01-{day:02}T08:00:00+09:00")).await;
-    }
-
-    /// That day's runs, live first, once this many have ended.
-    async fn runs_of(&self, day: u32, count: usize) -> Vec<Value> {
-        let due = format!("2027-01-{day:02}T08:00:00+09:00").parse::<jiff::Timestamp>().unwrap().to_string();
-        eventually("the day's runs", async || {
-            let mut runs =
-                self.stack.cli(&["workflow", "runs", "daily-brief", "--json"]).await.json()["runs"].as_array()?.clone();
-            runs.retain(|run| run["due"] == *due && !run["ended"].is_null());
-            runs.sort_by_key(|run| run["mode"].to_string());
-            (runs.len() == count).then_some(runs)
-        })
-        .await
-    }
-
-    async fn day(&self, day: u32, count: usize) -> Vec<Value> {
-        self.publish_news(day);
-        self.dawn(day).await;
-        self.runs_of(day, count).await
-    }
-
-    fn in_room(&self) -> Vec<Post> {
-        self.chat.posts().into_iter().filter(|post| post.dm_with.is_none()).collect()
-    }
-
-    async fn report(&self) -> Value {
-        self.stack.cli(&["workflow", "report", "daily-brief", "--json"]).await.ok().json()
-    }
-
-    async fn go_live(&self) {
-        self.stack.cli(&["workflow", "promote", "daily-brief", "--override", "Tried by hand."]).await.ok();
-    }
-}
-
-/// The last artifact that a step's agent was given.
-fn artifact(request: &ModelRequest) -> Vec<Value> {
-    let block = request.messages[0].text.rsplit("```json\n").next().unwrap();
-    serde_json::from_str(block.trim_end_matches(['`', '\n'])).unwrap()
-}
-
-/// A collector and an editor that pass on what they are given.
-fn faithful(request: &ModelRequest) -> Reply {
-    let given = artifact(request).into_iter();
-    if request.system.contains("You are the Collector") {
-        let event = |it: Value| json!({"ticker": "삼성전자", "facts": it["title"], "url": it["url"], "published_at": it["published_at"]});
-        return Reply::text(given.map(event).collect::<Value>().to_string()).usage(1000, 100);
-    }
-    let why = if request.system.contains("Be brief.") { "Briefly." } else { "It moves the index." };
-    let row = |it: Value| json!({"ticker": it["ticker"], "event": it["facts"], "why_it_matters": why, "source_url": it["url"], "published_at": it["published_at"]});
-    Reply::text(json!({"events": given.map(row).collect::<Value>()}).to_string()).usage(1000, 100)
-}
 
 #[tokio::test]
 async fn the_brief_goes_from_shadow_to_live_over_seven_days_and_a_change_starts_again() {
@@ -208,7 +99,7 @@ async fn an_invented_event_goes_back_and_one_that_stays_is_never_delivered() {
     let desk = Desk::open(false).await;
     desk.go_live().await;
     desk.stack.model.respond(|request| {
-        let row = json!({"ticker": "NAVER", "event": "A merger.", "why_it_matters": "Big.", "source_url": "https://rumour.example/1", "published_at": "2027-01-01T00:00:00Z"});
+        let row = json!({"ticker": "NAVER", "event": "A merger.", "quote": "A merger is near.", "why_it_matters": "Big.", "source_url": "https://rumour.example/1", "published_at": "2027-01-01T00:00:00Z"});
         let is_stubborn = request.contains("2일 실적");
         let invents = request.system.contains("You are the Editor") && (is_stubborn || request.messages.len() == 1);
         if invents { Reply::text(json!({"events": [row]}).to_string()) } else { faithful(request) }
@@ -271,7 +162,7 @@ async fn killing_the_service_at_each_step_repeats_no_delivery() {
     scorer.signal(Signal::STOP);
     gateway.stop().await;
     restart(&|| editor.open()).await;
-    eventually("validation", async || run().await["steps"][6]["state"] == "done").await;
+    eventually("validation", async || run().await["steps"][7]["state"] == "done").await;
     restart(&|| scorer.signal(Signal::CONT)).await;
     eventually("the post to be queued", async || run().await["state"] == "delivering").await;
     stack.kill("workflow");
@@ -282,4 +173,94 @@ async fn killing_the_service_at_each_step_repeats_no_delivery() {
     assert_eq!(desk.runs_of(1, 1).await[0]["state"], "succeeded");
     desk.day(2, 1).await;
     assert_eq!((desk.chat.posts().len(), stack.model.requests().len()), (2, 4), "one post and two model calls a day");
+}
+
+#[tokio::test]
+async fn a_figure_from_a_page_that_the_collector_read_stands_and_a_changed_one_does_not() {
+    let desk = Desk::open(false).await;
+    desk.go_live().await;
+    let page = desk.web.url("/story");
+    desk.web.serve("/story", 200, "삼성전자의 영업이익은 12조원이다.");
+    let item = format!(
+        "<item><title>삼성전자 4분기 실적 발표</title><link>{page}</link><pubDate>2027-01-01 07:00:00</pubDate></item>"
+    );
+    desk.web.serve("/rss", 200, &format!("<rss version=\"2.0\"><channel>{item}</channel></rss>"));
+    desk.web.serve("/atom", 200, "<rss version=\"2.0\"><channel></channel></rss>");
+    desk.stack.model.respond(move |request| match (request.system.contains("You are the Collector"), request.messages.len()) {
+        (true, 1) => Reply::call("web_fetch", json!({"url": page})),
+        (true, _) if request.contains("12조원") => faithful(request),
+        (true, _) => Reply::text("[]"),
+        (false, tries) => {
+            let (event, given) = (if tries == 1 { "영업이익 21조" } else { "영업이익 12조" }, artifact(request).remove(0));
+            let row = json!({"ticker": "삼성전자", "event": event, "quote": given["quote"], "why_it_matters": "크다.",
+                             "source_url": page, "published_at": given["published_at"]});
+            Reply::text(json!({"events": [row]}).to_string())
+        }
+    });
+    desk.dawn(1).await;
+    let run = desk.runs_of(1, 1).await.remove(0);
+    assert_eq!(run["refusals"], json!(["/events/0/event: the figure \"21조\" is not in the cited source"]));
+    assert!(desk.in_room()[0].text.contains("영업이익 12조"));
+
+    desk.workflow(&["case", run["id"].as_str().unwrap()]).await.ok();
+    desk.web.serve("/story", 404, "");
+    desk.workflow(&["check", "daily-brief"]).await.ok();
+    assert_eq!(desk.web.requests("/story").len(), 1, "the case answers the collector's fetch");
+}
+
+#[tokio::test]
+async fn a_day_on_which_no_source_could_be_used_is_not_accepted_and_each_drop_is_counted() {
+    let desk = Desk::open(false).await;
+    let item =
+        "<item><title>삼성전자 & 실적</title><link>https://news.example/1</link><pubDate>recently</pubDate></item>";
+    desk.web.serve("/rss", 200, &format!("<rss version=\"2.0\"><channel>{item}{item}</channel></rss>"));
+    desk.web.serve(
+        "/atom",
+        200,
+        "<feed xmlns=\"http://www.w3.org/2005/Atom\"><entry><title>No link</title></entry></feed>",
+    );
+    desk.dawn(1).await;
+    let run = desk.runs_of(1, 1).await.remove(0);
+    let lost = |source, items, step, reason| json!({"source": source, "items": items, "read": false, "dropped": [{"step": step, "reason": reason, "count": items}]});
+    assert_eq!(
+        run["sources"],
+        json!([lost("연합뉴스", 2, "clean", "unknown-time"), lost("한국경제", 1, "urls", "no-address")])
+    );
+    let text = desk.chat.wait_posts(1).await.remove(0).text;
+    assert!(
+        text.contains("No source could be read.")
+            && text.contains("none of its 2 items has a time")
+            && !text.contains("events: none"),
+        "{text}"
+    );
+    assert_eq!(desk.report().await["versions"][0]["accepted"], 0);
+}
+
+#[tokio::test]
+async fn a_new_model_or_persona_starts_a_shadow_and_a_new_ticker_does_not() {
+    let desk = Desk::open(false).await;
+    let stack = &desk.stack;
+    desk.go_live().await;
+    stack.write(FILE, stack.read(FILE).replace("\"NAVER\"],", "\"NAVER\", \"카카오\"],"));
+    assert!(desk.report().await["shadow"].is_null());
+    desk.day(1, 1).await;
+    let first = stack.model.last_request();
+    assert!(first.contains("카카오") && !first.system.contains("SKILL.md"), "{}", first.system);
+
+    stack.write("workspaces/editor/SOUL.md", "You are the Editor. Be brief.");
+    let with_persona = desk.report().await["shadow"].clone();
+    let mut config: Value = serde_json::from_str(&stack.read("guildhall.json5")).unwrap();
+    config["agents"]["list"][1]["model"] = json!("fake/other");
+    config["models"]["providers"]["fake"]["models"].as_array_mut().unwrap().push(json!({"id": "other"}));
+    stack.write("guildhall.json5", config.to_string());
+    eventually("another version", async || with_persona.is_string() && desk.report().await["shadow"] != with_persona)
+        .await;
+    desk.day(2, 2).await;
+    let mut editors: Vec<_> = requests_of(stack, "You are the Editor")
+        .split_off(1)
+        .into_iter()
+        .map(|it| (it.system.contains("Be brief."), it.model))
+        .collect();
+    editors.sort();
+    assert_eq!(editors, [(false, first.model), (true, "other".to_owned())], "the live version keeps its own");
 }

@@ -2,14 +2,20 @@
 
 mod autonomous;
 mod brief;
+mod cases;
 mod commits;
+mod corrections;
+mod desk;
 mod folders;
 mod gates;
 mod harness;
 mod rehearsals;
 mod schedules;
+mod steps;
 mod stopping;
 pub mod support;
 mod tasks;
+mod triggers;
 mod verdicts;
+mod weekly;
 mod workflows;
