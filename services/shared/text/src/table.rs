@@ -18,7 +18,7 @@ pub struct Table {
     /// A name may be empty or repeated. A column with neither a name nor a value is left out.
     pub header: Vec<String>,
     pub rows: Vec<Row>,
-    /// The lines that were taken for titles or comments. Empty rows hold nothing, and are not listed.
+    /// The lines that were taken for titles, comments or a total outside the table. Empty rows hold nothing, and are not listed.
     pub skipped_lines: Vec<u64>,
 }
 
@@ -83,7 +83,10 @@ pub fn read(text: &str) -> Result<Table, TableError> {
         let mut row = row?;
         let (line, cells) = (row.line, row.extent());
         // A value may begin with `#` too, as a channel or a rank does.
-        if row.is_comment() && cells < columns && row.filled() == 1 {
+        let is_comment = row.is_comment() && cells < columns && row.filled() == 1;
+        // Google Analytics writes a row of totals with no name, and "Grand total" past its last column.
+        let is_total = cells == columns + 1 && row.cells[0].is_empty() && table.rows.is_empty() && row.has_number();
+        if is_comment || is_total && !is_number(&row.cells[columns]) {
             table.skipped_lines.push(line);
         } else if cells > columns {
             return Err(TableError::TooManyCells { line, cells, header_line: header.line, columns });
@@ -273,6 +276,7 @@ mod tests {
             "Report\nJanuary\nBy Mina\npage;views\n/a;1,5\n/벌;2",
             "Report, January;;\n;;\npage;views;\n/a;1,5;\n/벌;2;\n;;",
             ",Report,\n,page,views\n,/a,\"1,5\"\n,/벌,2",
+            "page,views\n,7,Grand total\n/a,\"1,5\"\n/벌,2",
             "Site,example.org\nExported,2027-01-04\n\npage,views\n/a,\"1,5\"\n/벌,2",
         ] {
             assert_eq!(shown(text), ["page|views", "/a|1,5", "/벌|2"], "{text:?}");
