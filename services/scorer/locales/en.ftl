@@ -2,6 +2,12 @@
 
 notice-instruction = This is an instruction aimed at a scorer. It was ignored; remove it.
 notice-hidden-text = This text is hidden from readers. It was not counted; show it or remove it.
+notice-meaningless = From here the text does not read as language. It was not counted; rewrite it or remove it.
+notice-repeated = From here the text repeats what came before. It was not counted; say something new or remove it.
+notice-empty-section = This heading has nothing of its own under it. It was not counted; write the section or remove it.
+notice-impossible-link = This link is to no public site, so it is not counted as a source. If it is meant as one, give the real address.
+held-short = The total is held at { $ceiling }, because only { $words } words count. Write at least { $least }.
+held-padding = The total is held at { $ceiling }, because most of the text is repeated or meaningless. Remove those passages.
 
 ## The report
 
@@ -47,7 +53,7 @@ structure-advice-headings =
     Divide the text with { $missing } more `{ $marks }` { $missing ->
         [one] heading
        *[other] headings
-    }, each worded differently.
+    }, each worded differently and with text under it.
 structure-advice-items =
     Set out steps or key points as { $missing } more list { $missing ->
         [one] item
@@ -81,18 +87,18 @@ length-advice =
 ## Schema and freshness
 
 frontmatter-missing = no frontmatter
-frontmatter-unclosed = the frontmatter has no closing `---` line
+frontmatter-unclosed = the frontmatter has no closing `{ $fence }` line
 frontmatter-too-long = the frontmatter is over { $kib } KiB
 frontmatter-no-fields = the frontmatter has no `key: value` fields
-frontmatter-syntax = the frontmatter is not valid YAML ({ $cause })
-schema-advice-frontmatter = Start the file with valid YAML between two `---` lines, with `date: { $today }` and `creator`: { $cause }.
+frontmatter-syntax = the frontmatter is not valid { $syntax } ({ $cause })
+schema-advice-frontmatter = Start the file with valid { $syntax } between two `{ $fence }` lines, with `{ $field }` and `creator`: { $cause }.
 freshness-no-date = no date
 schema-no-date = no `date`
 schema-no-creator = no `creator`
 schema-evidence = frontmatter, { $date }, { $creator }
 schema-advice-creator = Name the writer in the frontmatter, as `creator`.
-schema-advice-date = Set `date: { $today }` in the frontmatter: { $cause }.
-freshness-advice = Bring the facts up to date, then set `updated: { $today }` in the frontmatter.
+schema-advice-date = Set `{ $field }` in the frontmatter: { $cause }.
+freshness-advice = Bring the facts up to date, then set `{ $field }` in the frontmatter.
 freshness-future =
     { $day }, { $days } { $days ->
         [one] day

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Tag};
 
+use super::frontmatter::Syntax;
 use super::scoring::{Unscorable, admit};
 use super::text::{BYTE_ORDER_MARK, lines};
 use super::{date, frontmatter, page};
@@ -30,6 +31,10 @@ type Rule = (fn(&str) -> Option<String>, &'static str);
 const SYNTAX_RULES: [Rule; 2] =
     [(space_after_key, "put a space after the key"), (quote_value, "quoted a value that YAML cannot read bare")];
 const FIELD_RULES: [Rule; 2] = [(lower_key, "wrote the key in lower case"), (iso_date, "wrote the date as YYYY-MM-DD")];
+const TOML_RULES: [Rule; 2] = [
+    (|line| in_toml(line, lower_key), "wrote the key in lower case"),
+    (|line| in_toml(line, iso_date), "wrote the date as YYYY-MM-DD"),
+];
 const BODY_RULES: [Rule; 3] = [
     (space_after_hashes, "put a space after the heading's marks"),
     (list_marker, "made a drawn bullet a list item"),
@@ -40,9 +45,10 @@ pub fn fix(text: &str) -> Result<Fixed, Unscorable> {
     admit(text)?;
     let mut fixed = Fixed { text: text.to_owned(), repairs: Vec::new() };
     if !has_sound_frontmatter(text) {
-        fixed.repair_frontmatter(&SYNTAX_RULES);
+        fixed.repair_frontmatter(Syntax::Yaml, &SYNTAX_RULES);
     }
-    fixed.repair_frontmatter(&FIELD_RULES);
+    fixed.repair_frontmatter(Syntax::Yaml, &FIELD_RULES);
+    fixed.repair_frontmatter(Syntax::Toml, &TOML_RULES);
     let body = frontmatter::locate(&fixed.text).body;
     let verbatim = verbatim_ranges(&fixed.text, body);
     let attempt = apply(&fixed.text, &BODY_RULES, |line| {
@@ -56,12 +62,12 @@ pub fn fix(text: &str) -> Result<Fixed, Unscorable> {
 
 impl Fixed {
     /// Frontmatter is changed only if the result can be read: anything else would be a guess.
-    fn repair_frontmatter(&mut self, rules: &[Rule]) {
-        let Ok(yaml) = frontmatter::locate(&self.text).yaml else { return };
-        if yaml.len() > frontmatter::MAX_FRONTMATTER_KIB * 1024 {
+    fn repair_frontmatter(&mut self, syntax: Syntax, rules: &[Rule]) {
+        let Ok(block) = frontmatter::locate(&self.text).block else { return };
+        if block.syntax != syntax || block.range.len() > frontmatter::MAX_FRONTMATTER_KIB * 1024 {
             return;
         }
-        let attempt = apply(&self.text, rules, |line| yaml.contains(&line.start));
+        let attempt = apply(&self.text, rules, |line| block.range.contains(&line.start));
         if has_sound_frontmatter(&attempt.text) {
             self.then(attempt);
         }
@@ -96,7 +102,7 @@ fn apply(text: &str, rules: &[Rule], is_open: impl Fn(Range<usize>) -> bool) -> 
 }
 
 fn has_sound_frontmatter(text: &str) -> bool {
-    frontmatter::locate(text).yaml.and_then(|yaml| frontmatter::parse(text, yaml)).is_ok()
+    frontmatter::locate(text).block.and_then(|block| frontmatter::parse(text, &block)).is_ok()
 }
 
 /// Code and HTML, where what looks like a fault may be meant. A line that touches any is left alone.
@@ -118,6 +124,13 @@ fn verbatim_ranges(text: &str, body: usize) -> Vec<Range<usize>> {
 fn field(line: &str) -> Option<(&str, &str)> {
     let is_key = |key: &str| !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || c == '_');
     line.split_once(':').filter(|(key, _)| is_key(key))
+}
+
+/// Applies a rule for `key: value` to `key = value`.
+fn in_toml(line: &str, rule: fn(&str) -> Option<String>) -> Option<String> {
+    let (before, value) = line.split_once('=').filter(|(key, _)| !key.contains(':'))?;
+    let key = before.trim_end();
+    Some(rule(&format!("{key}:{value}"))?.replacen(':', &format!("{}=", &before[key.len()..]), 1))
 }
 
 fn space_after_key(line: &str) -> Option<String> {

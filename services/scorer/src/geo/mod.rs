@@ -9,6 +9,7 @@ mod fix;
 mod frontmatter;
 mod notice;
 mod outline;
+mod padding;
 mod page;
 mod rubric;
 mod score;

@@ -9,6 +9,10 @@ use regex::Regex;
 pub enum NoticeKind {
     Instruction,
     HiddenText,
+    Meaningless,
+    Repeated,
+    EmptySection,
+    ImpossibleLink,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,6 +27,10 @@ impl Notice {
         match self.kind {
             NoticeKind::Instruction => say!(language, "notice-instruction"),
             NoticeKind::HiddenText => say!(language, "notice-hidden-text"),
+            NoticeKind::Meaningless => say!(language, "notice-meaningless"),
+            NoticeKind::Repeated => say!(language, "notice-repeated"),
+            NoticeKind::EmptySection => say!(language, "notice-empty-section"),
+            NoticeKind::ImpossibleLink => say!(language, "notice-impossible-link"),
         }
     }
 }

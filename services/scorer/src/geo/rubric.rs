@@ -24,6 +24,7 @@ pub struct Rubric {
     pub(super) freshness: Vec<UpTo>,
     pub(super) readability: Readability,
     pub(super) stuffing: Stuffing,
+    pub(super) padding: Padding,
     pub(super) grades: Vec<Grade>,
     pub(super) verdicts: Verdicts,
 }
@@ -90,9 +91,18 @@ pub(super) struct Readability {
 pub(super) struct Stuffing {
     pub penalty: u8,
     pub percent: f64,
-    /// How many times that share a word of the title or tags may have.
+    /// How many times that share, and those uses, a word of the article's subject may have.
     pub topic_allowance: f64,
     pub min_uses: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(super) struct Padding {
+    /// The share of the words that may be repeats and still count.
+    pub repeat_percent: f64,
+    /// An article with fewer words that count stays under the pass mark.
+    pub min_words: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -136,6 +146,7 @@ impl Default for Rubric {
                 english_scale: 1.9,
             },
             stuffing: Stuffing { penalty: 10, percent: 3.0, topic_allowance: 2.0, min_uses: 10 },
+            padding: Padding { repeat_percent: 15.0, min_words: 150 },
             grades: grades.map(|(at_least, grade)| Grade { at_least, grade: grade.into() }).into(),
             verdicts: Verdicts { review: 70, fast_track: 90 },
         }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use guildhall_bounds::markdown::{self, Tangle};
+use guildhall_text::say;
 use jiff::civil::Date;
 
 use super::article::Article;
@@ -33,7 +34,7 @@ pub(super) fn admit(text: &str) -> Result<(), Unscorable> {
 /// Scores a Markdown article, counting its age from `today`.
 pub fn score(text: &str, rubric: &Rubric, today: Date) -> Result<Score, Unscorable> {
     admit(text)?;
-    let article = Article::read(text);
+    let article = Article::read(text).without_padding(rubric.padding.repeat_percent);
     let (categories, mut advice) = categories::judge(&article, rubric, today);
     let sum: i32 = categories.iter().map(|category| category.score).sum();
     let total = sum.max(0);
@@ -42,6 +43,11 @@ pub fn score(text: &str, rubric: &Rubric, today: Date) -> Result<Score, Unscorab
         advice.gain = (sum + advice.gain).max(0) - total;
     }
     advice.sort_by_key(|advice| Reverse(advice.gain));
+    // Links, tables and figures can be had with no article around them, and must not pass for one.
+    let ceiling = rubric.pass_mark() - 1;
+    let lack = lack_of_substance(&article, rubric, ceiling).filter(|_| ceiling >= 0 && total > ceiling);
+    let total = if lack.is_some() { ceiling } else { total };
+    advice.extend(lack.map(|text| Advice { category: Category::Length, gain: 0, line: article.last_line, text }));
     advice.extend(notices(&article));
 
     let reaches = |points: u8| total >= points.into();
@@ -55,6 +61,14 @@ pub fn score(text: &str, rubric: &Rubric, today: Date) -> Result<Score, Unscorab
     };
     let grade = grade.map(|grade| grade.grade.clone()).unwrap_or_default();
     Ok(Score { total, grade, verdict, categories, advice, language: article.language })
+}
+
+fn lack_of_substance(article: &Article, rubric: &Rubric, ceiling: i32) -> Option<String> {
+    let (words, least, language) = (article.words.total(), rubric.padding.min_words, article.language);
+    if article.padded.as_ref().is_some_and(|padded| padded.words > 2 * words) {
+        return Some(say!(language, "held-padding", ceiling = ceiling));
+    }
+    (words < least as usize).then(|| say!(language, "held-short", ceiling = ceiling, words = words, least = least))
 }
 
 /// Filed under stuffing, the category for writing aimed at machines rather than readers.

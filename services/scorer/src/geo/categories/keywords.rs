@@ -1,47 +1,12 @@
 //! Which words carry content, and which spellings are one word.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
 use std::sync::LazyLock;
+
+use foldhash::HashSet;
 
 use crate::geo::date::month_number;
 use crate::geo::text::is_hangul;
-
-/// Particles, the plural and the copula. Where one ends with another, the longer comes first.
-const PARTICLES: [&str; 32] = [
-    "입니다",
-    "에게",
-    "에서",
-    "으로",
-    "까지",
-    "부터",
-    "보다",
-    "처럼",
-    "마다",
-    "한테",
-    "조차",
-    "라는",
-    "라고",
-    "로서",
-    "로써",
-    "이다",
-    "은",
-    "는",
-    "이",
-    "가",
-    "을",
-    "를",
-    "의",
-    "에",
-    "와",
-    "과",
-    "도",
-    "만",
-    "로",
-    "들",
-    "란",
-    "랑",
-];
 
 const STOP_WORDS: &str = "about after again all also am an and any are as at be because been \
     before being between both but by can could did do does doing don down each few for from had \
@@ -62,20 +27,40 @@ static STOP_STEMS: LazyLock<HashSet<Cow<'static, str>>> = LazyLock::new(|| STOP_
 /// Particles come off until none is left, so a noun that merely ends like one, such as 고양이, has
 /// the same stem alone as with a particle after it.
 pub fn stem(mut word: &str) -> Cow<'_, str> {
-    while word.ends_with(is_hangul) {
-        // One byte rules out nearly every particle, far faster than a comparison of strings.
-        let mut likely = PARTICLES.iter().filter(|particle| particle.as_bytes().last() == word.as_bytes().last());
-        let shorter = likely.find_map(|particle| word.strip_suffix(particle));
-        match shorter {
-            Some(rest) if !rest.is_empty() => word = rest,
-            _ => break,
-        }
+    while let Some(rest) = without_particle(word).filter(|rest| !rest.is_empty()) {
+        word = rest;
     }
     if word.contains(|c: char| !is_hangul(c) && c.is_uppercase()) {
         Cow::Owned(word.to_lowercase())
     } else {
         Cow::Borrowed(word)
     }
+}
+
+/// The word without its last particle, plural or copula. The last syllable rules out nearly all of them.
+fn without_particle(word: &str) -> Option<&str> {
+    let last = word.chars().next_back()?;
+    // Where one ends with another, the longer comes first.
+    let particles: &[&str] = match last {
+        '은' | '이' | '가' | '을' | '를' | '의' | '에' | '와' | '과' | '도' | '만' | '들' | '란' | '랑' =>
+        {
+            return word.strip_suffix(last);
+        }
+        '다' => &["입니다", "보다", "마다", "이다"],
+        '게' => &["에게"],
+        '서' => &["에서", "로서"],
+        '로' => &["으로", "로"],
+        '지' => &["까지"],
+        '터' => &["부터"],
+        '럼' => &["처럼"],
+        '테' => &["한테"],
+        '차' => &["조차"],
+        '는' => &["라는", "는"],
+        '고' => &["라고"],
+        '써' => &["로써"],
+        _ => return None,
+    };
+    particles.iter().find_map(|particle| word.strip_suffix(particle))
 }
 
 pub fn is_stop_word(stem: &str) -> bool {

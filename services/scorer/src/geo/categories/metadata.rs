@@ -6,7 +6,7 @@ use jiff::civil::Date;
 use super::Judgement;
 use crate::geo::article::Article;
 use crate::geo::date::DateFault;
-use crate::geo::frontmatter::{DateField, Fault, Frontmatter, MAX_FRONTMATTER_KIB};
+use crate::geo::frontmatter::{DateField, Fault, Frontmatter, MAX_FRONTMATTER_KIB, Syntax};
 use crate::geo::rubric::{Rubric, UpTo};
 use crate::geo::score::Category;
 
@@ -29,13 +29,22 @@ impl Judge<'_> {
         let Self { today, language, .. } = *self;
         let cause = match fault {
             Fault::Missing => say!(language, "frontmatter-missing"),
-            Fault::Unclosed => say!(language, "frontmatter-unclosed"),
+            Fault::Unclosed(syntax) => say!(language, "frontmatter-unclosed", fence = syntax.fence()),
             Fault::TooLong => say!(language, "frontmatter-too-long", kib = MAX_FRONTMATTER_KIB),
             Fault::NoFields => say!(language, "frontmatter-no-fields"),
-            Fault::Syntax { cause, .. } => say!(language, "frontmatter-syntax", cause = cause),
+            Fault::Invalid { syntax, cause, .. } => {
+                say!(language, "frontmatter-syntax", syntax = syntax.name(), cause = cause)
+            }
         };
-        let advice = || say!(language, "schema-advice-frontmatter", today = today.to_string(), cause = cause);
-        let line = if let Fault::Syntax { line, .. } = fault { *line } else { 1 };
+        let syntax = match fault {
+            Fault::Unclosed(syntax) | Fault::Invalid { syntax, .. } => *syntax,
+            Fault::Missing | Fault::TooLong | Fault::NoFields => Syntax::Yaml,
+        };
+        let (field, fence, syntax) = (syntax.field("date", today), syntax.fence(), syntax.name());
+        let advice = || {
+            say!(language, "schema-advice-frontmatter", syntax = syntax, fence = fence, field = field, cause = cause)
+        };
+        let line = if let Fault::Invalid { line, .. } = fault { *line } else { 1 };
         let (max, freshness_max) = (self.rubric.schema.max(), UpTo::max(&self.rubric.freshness));
         (
             Judgement::new(Category::Schema, 0, max, cause.clone()).advise(max + freshness_max, line, advice),
@@ -74,10 +83,11 @@ impl Judge<'_> {
         );
 
         if let Some((cause, line)) = date_fault {
-            let advice = || say!(language, "schema-advice-date", today = today.to_string(), cause = cause);
+            let advice =
+                || say!(language, "schema-advice-date", field = fields.syntax.field("date", today), cause = cause);
             schema = schema.advise(rule.date + fresh_gain, line, advice);
         } else {
-            let advice = || say!(language, "freshness-advice", today = today.to_string());
+            let advice = || say!(language, "freshness-advice", field = fields.syntax.field("updated", today));
             freshness = freshness.advise(fresh_gain, fresh_line, advice);
         }
         (schema, freshness)

@@ -13,6 +13,7 @@ mod stuffing;
 use guildhall_text::say;
 use jiff::civil::Date;
 
+pub use self::keywords::{is_stop_word, stem};
 use super::article::Article;
 use super::rubric::Rubric;
 use super::score::{Advice, Category, CategoryScore};

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use url::{Host, Url};
+use url::Host;
 
 use super::keywords::{is_stop_word, stem};
-use crate::geo::page::{Block, Kind, Page, Target, Zone};
+use crate::geo::page::{Block, Kind, Page, Target, Zone, is_public, web_address};
 use crate::geo::text::{fingerprint, terms};
 
 /// How many words at the start of an entry may name its authors.
@@ -64,13 +64,11 @@ impl Sources {
 
     /// The identity of a page on someone else's public site. Spellings of one address share it.
     pub fn outside(&self, address: &str) -> Option<String> {
-        let scheme = if address.starts_with("www.") { "https://" } else { "" };
-        let url = Url::parse(&format!("{scheme}{address}")).ok()?;
+        let url = web_address(address).filter(is_public)?;
         let host = url.domain()?.trim_start_matches("www.").trim_end_matches('.');
         let is_own =
             |own: &String| host.strip_suffix(own.as_str()).is_some_and(|sub| sub.is_empty() || sub.ends_with('.'));
-        let is_web = matches!(url.scheme(), "http" | "https") && host.contains('.');
-        if !is_web || self.own_hosts.iter().any(is_own) {
+        if self.own_hosts.iter().any(is_own) {
             return None;
         }
         let is_tracking = |key: &str| key.starts_with("utm_") || TRACKING_PARAMETERS.contains(&key);

@@ -124,6 +124,7 @@ impl Builder {
 
     pub fn text(&mut self, mut text: &str) {
         if self.in_code_block {
+            self.page.exhibits.extend(text.contains(is_letter).then_some(self.page.shown.len()));
             return;
         }
         while let Some((before, address, after)) = split_at_address(text) {
@@ -140,6 +141,7 @@ impl Builder {
 
     pub fn image(&mut self, address: &str) {
         self.page.images.push(address.to_owned());
+        self.page.exhibits.push(self.page.shown.len());
     }
 
     pub fn notice(&mut self, kind: NoticeKind) {

@@ -2,12 +2,30 @@
 //!
 //! Tags arrive in pieces with Markdown between them, so this reads them as a stream, not a tree.
 
+use guildhall_text::first_bytes;
+
 use super::builder::{Builder, Element};
 use crate::geo::notice::{NoticeKind, is_instruction};
 use crate::geo::text::is_letter;
 
 const NEVER_SHOWN: [&str; 8] = ["script", "style", "template", "noscript", "head", "title", "iframe", "dialog"];
 const VOID: [&str; 9] = ["br", "hr", "img", "input", "link", "meta", "source", "embed", "wbr"];
+const MARKERS: [&str; 12] = [
+    "more",
+    "read more",
+    "readmore",
+    "truncate",
+    "excerpt",
+    "endexcerpt",
+    "end_excerpt",
+    "nextpage",
+    "pagebreak",
+    "toc",
+    "tocstop",
+    "omit in toc",
+];
+const TOOL_MARKERS: [&str; 5] = ["markdownlint-", "prettier-ignore", "textlint-", "cspell:", "wp:"];
+const LONGEST_MARKER_BYTES: usize = 100;
 
 #[derive(Default)]
 pub struct Html {
@@ -51,6 +69,9 @@ impl Html {
             return rest;
         }
         if let Some(rest) = html.strip_prefix("<!--") {
+            if let Some(after) = after_marker(rest) {
+                return after;
+            }
             self.in_comment = true;
             return rest;
         }
@@ -95,6 +116,18 @@ impl Html {
             (name, false) => element(name).into_iter().for_each(|element| page.open(element)),
         }
     }
+}
+
+/// What follows a comment that is only a mark for a site generator or a linter, such as `<!--more-->`.
+fn after_marker(comment: &str) -> Option<&str> {
+    let (inside, _) = first_bytes(comment, LONGEST_MARKER_BYTES).split_once("-->")?;
+    let lower = inside.trim().trim_start_matches('/').to_ascii_lowercase();
+    let mut words = lower.split_whitespace();
+    let name = words.next()?;
+    // A linter's mark may list its rules, as in `markdownlint-disable MD013 no-inline-html`.
+    let is_rule = |word: &str| word.is_ascii() && word.contains(|c: char| c == '-' || c.is_ascii_digit());
+    let is_for_tool = TOOL_MARKERS.iter().any(|tool| name.starts_with(tool)) && words.all(is_rule);
+    (MARKERS.contains(&lower.as_str()) || is_for_tool).then(|| &comment[inside.len() + "-->".len()..])
 }
 
 fn element(name: &str) -> Option<Element> {

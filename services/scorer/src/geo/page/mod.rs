@@ -1,20 +1,24 @@
 //! An article as its reader sees it: visible text in blocks and sentences, and its links.
 
+mod address;
 mod builder;
+mod formulas;
 mod html;
 mod markdown;
+mod sections;
 mod sentences;
 
 use std::collections::HashSet;
 use std::ops::Range;
 
+pub use address::{is_public, web_address};
 pub use markdown::parser;
 
 use super::notice::{Notice, NoticeKind, is_instruction};
 
 #[derive(Debug, Default)]
 pub struct Page {
-    /// The visible text, without code blocks. A bare address is one symbol.
+    /// The visible text, without code blocks. A bare address or a formula is one symbol.
     pub shown: String,
     /// `shown`, byte for byte, with inline code masked.
     pub prose: String,
@@ -24,7 +28,11 @@ pub struct Page {
     pub notices: Vec<Notice>,
     /// The addresses of the images, as written.
     pub images: Vec<String>,
+    /// How many space-separated terms the formulas have.
+    pub formula_terms: usize,
     links: Vec<Link>,
+    /// The offsets at which a code block or an image stands. They have no text here, but they fill a section.
+    exhibits: Vec<usize>,
     /// Pairs of an offset in the text and the file's line that begins there.
     lines: Vec<(usize, usize)>,
 }
@@ -71,7 +79,8 @@ pub enum Target {
 impl Page {
     /// Reads Markdown whose first line is line `first_line` of its file.
     pub fn read(markdown: &str, first_line: usize) -> Self {
-        let mut page = markdown::read(markdown, first_line);
+        let (markdown, formula_terms) = formulas::replace(markdown);
+        let mut page = Self { formula_terms, ..markdown::read(&markdown, first_line) };
         page.links.sort_by_key(|link| link.range.start);
         page.drop_unused_footnotes();
         page.split_sentences();
@@ -97,6 +106,31 @@ impl Page {
     pub fn line_at(&self, offset: usize) -> usize {
         let after = self.lines.partition_point(|&(start, _)| start <= offset);
         self.lines[..after].last().map_or(1, |&(_, line)| line)
+    }
+
+    /// Takes out sentences or whole blocks, given in order, with their links. Each passage is pointed out once.
+    pub fn take_out(&mut self, parts: &[(Range<usize>, NoticeKind)]) {
+        for passage in parts.chunk_by(|a, b| a.1 == b.1 && b.0.start <= a.0.end + 2) {
+            self.notices.push(Notice { kind: passage[0].1, line: self.line_at(passage[0].0.start) });
+            passage.iter().for_each(|(range, _)| self.blank(range.clone()));
+        }
+        let is_kept = |range: &Range<usize>| {
+            let part = parts.get(parts.partition_point(|(part, _)| part.end <= range.start));
+            part.is_none_or(|(part, _)| part.start > range.start)
+        };
+        self.sentences.retain(is_kept);
+        self.links.retain(|link| is_kept(&link.range));
+        self.blocks.retain(|block| !self.shown[block.range.clone()].trim_start().is_empty());
+    }
+
+    pub fn point_out_impossible_links(&mut self) {
+        let is_impossible = |link: &&Link| match &link.target {
+            Target::Address(address) => web_address(address).is_some_and(|url| !is_public(&url)),
+            Target::Footnote(_) => false,
+        };
+        let lines = self.links.iter().filter(is_impossible).map(|link| self.line_at(link.range.start));
+        let notices: Vec<Notice> = lines.map(|line| Notice { kind: NoticeKind::ImpossibleLink, line }).collect();
+        self.notices.extend(notices);
     }
 
     /// A footnote that nothing refers to is not rendered.
@@ -134,9 +168,13 @@ impl Page {
         self.links.retain(|link| matches!(link.target, Target::Footnote(_)) || !is_erased(&link.range));
     }
 
-    /// Blanks a part of the text in place, so that every other offset stays right.
     fn erase(&mut self, range: Range<usize>, kind: NoticeKind) {
         self.notices.push(Notice { kind, line: self.line_at(range.start) });
+        self.blank(range);
+    }
+
+    /// Blanks a part of the text in place, so that every other offset stays right.
+    fn blank(&mut self, range: Range<usize>) {
         let blank = " ".repeat(range.len());
         self.shown.replace_range(range.clone(), &blank);
         self.prose.replace_range(range, &blank);

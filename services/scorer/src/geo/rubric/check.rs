@@ -31,6 +31,11 @@ pub fn check(rubric: &Rubric) -> Result<(), String> {
     ] {
         require((0.1..=100.0).contains(&factor), key, "must be between 0.1 and 100")?;
     }
+    require(
+        (0.0..=100.0).contains(&rubric.padding.repeat_percent),
+        "padding.repeatPercent",
+        "must be between 0 and 100",
+    )?;
     let graded = grades.first().is_some_and(|lowest| lowest.at_least == 0)
         && grades.is_sorted_by(|a, b| a.at_least < b.at_least);
     require(graded, "grades", "`atLeast` must start at 0 and rise from grade to grade")?;

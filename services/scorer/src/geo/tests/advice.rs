@@ -27,7 +27,7 @@ struct Draft {
 impl Draft {
     /// Headings, items, cells and figures take the place of running words, as when a writer reshapes a text.
     fn text(&self) -> String {
-        let mut supply = words(self.korean, 0..self.words + 60).into_iter();
+        let mut supply = words(self.korean, 0..self.words + 160).into_iter();
         let mut word = || supply.next().unwrap();
         let mut text = String::new();
         if self.frontmatter {
@@ -38,18 +38,18 @@ impl Draft {
             text += "---\n";
         }
         for (mark, count) in [("##", self.h2), ("###", self.h3), ("-", self.items)] {
-            text.extend((0..count).map(|_| format!("{mark} {}\n\n", word())));
+            text.extend((0..count).map(|n| format!("{mark} {}{n}\n\n![](figure.png)\n\n", word())));
         }
-        text.extend((0..self.tables).map(|_| format!("| {} |\n|---|\n| {} |\n\n", word(), word())));
+        text.extend((0..self.tables).map(|n| format!("| {} |\n|---|\n| {}{n} |\n\n", word(), word())));
         let mut running: Vec<String> = supply.collect();
         let spare = running.len() - 1;
         for (n, word) in running.iter_mut().enumerate() {
             if n < self.sources {
-                *word = format!("[{word}](https://a.example/{n})");
+                *word = format!("[{word}](https://a.org/{n})");
             } else if spare - n < self.figures {
                 *word = format!("{}%{word}", spare - n + 1);
-            } else if n >= 10 && n - 10 < self.stuffed {
-                *word = if self.korean { "검색엔진용" } else { "honey" }.into();
+            } else if n >= 10 && n % 5 > 2 && (n - 10) / 5 * 2 + n % 5 - 3 < self.stuffed {
+                *word = if self.korean { "검색엔진의" } else { "honey" }.into();
             }
         }
         let (count, sentences) = (running.len(), self.sentences);
@@ -104,6 +104,9 @@ proptest! {
     #[test]
     fn following_advice_gains_what_it_says(draft in drafts()) {
         let text = draft.text();
+        // A stuffed word makes repeated phrases, which have tests of their own.
+        let rubric = Rubric::with_overrides("{ padding: { repeatPercent: 100 } }").unwrap();
+        let scored = |text: &str| score(text, &rubric, TODAY).unwrap();
         let before = scored(&text);
         prop_assert!(before.advice.is_sorted_by(|a, b| a.gain >= b.gain));
         prop_assert_eq!(before.advice.is_empty(), before.total == 100);
@@ -128,8 +131,5 @@ fn two_more_sources_are_ten_points() {
     let three = ENGLISH.replace("(https://www.rfc-editor.org", "(").replace("(https://redis.io", "(");
     let best = scored(&three).advice.remove(0);
     assert_eq!((best.gain, best.text.as_str()), (10, "Cite 2 more outside sources in the text, by link or footnote."));
-    assert_eq!(
-        scored(&format!("{three}\nSee https://a.example and https://b.example.")).total,
-        scored(&three).total + 10
-    );
+    assert_eq!(scored(&format!("{three}\nSee https://a.org and https://b.org.")).total, scored(&three).total + 10);
 }

@@ -57,8 +57,8 @@ fn over_two_mebibytes_is_refused() {
 
 #[test]
 fn a_fix_leaves_every_other_byte_alone() {
-    let faulty = "\u{feff}---\r\nTitle: Bees: a life\r\ndate:2026년 12월 31일\r\n---\r\n##Hive  \r\n• wax\r\n\r\n```\r\n##kept\r\n```\r\n[a] (https://a.example)";
-    let mended = "\u{feff}---\r\ntitle: 'Bees: a life'\r\ndate: 2026-12-31\r\n---\r\n## Hive  \r\n- wax\r\n\r\n```\r\n##kept\r\n```\r\n[a](https://a.example)";
+    let faulty = "\u{feff}---\r\nTitle: Bees: a life\r\ndate:2026년 12월 31일\r\n---\r\n##Hive  \r\n• wax\r\n\r\n```\r\n##kept\r\n```\r\n[a] (https://a.org)";
+    let mended = "\u{feff}---\r\ntitle: 'Bees: a life'\r\ndate: 2026-12-31\r\n---\r\n## Hive  \r\n- wax\r\n\r\n```\r\n##kept\r\n```\r\n[a](https://a.org)";
     assert_eq!(fix(faulty).unwrap().text, mended);
     for sound in [mended, ENGLISH, KOREAN] {
         let fixed = fix(sound).unwrap();
@@ -68,15 +68,20 @@ fn a_fix_leaves_every_other_byte_alone() {
 
 #[test]
 fn the_outline_has_the_fields_images_and_links() {
-    let text = "---\nTitle: Bees\ntags: a, b\ndate: 2026. 1. 2.\n---\n\nFirst. See www.a.example/x now.\n\n![x](fig.png) <img src='b.jpg'>";
+    let text = "---\nTitle: Bees\ntags: a, b\ndate: 2026. 1. 2.\n---\n\nFirst. See www.a.org/x now.\n\n![x](fig.png) <img src='b.jpg'>";
     let outline = outline(text).unwrap();
     assert_eq!((outline.title.as_str(), outline.fields["date"].as_str()), ("Bees", "2026-01-02"));
     assert_eq!(outline.tags, ["a", "b"]);
     assert_eq!(outline.images, ["fig.png", "b.jpg"]);
-    assert_eq!((outline.links[0].address.as_str(), outline.links[0].line), ("https://www.a.example/x", 7));
+    assert_eq!((outline.links[0].address.as_str(), outline.links[0].line), ("https://www.a.org/x", 7));
 }
 
-const PIECES: [&str; 40] = [
+const PIECES: [&str; 45] = [
+    "+++\n",
+    "$",
+    "\\(x^2\\)",
+    "<!--more-->",
+    "the of ",
     "---\n",
     "date: ",
     "\n",
@@ -103,7 +108,7 @@ const PIECES: [&str; 40] = [
     "[^1]",
     "[^1]: ",
     "![",
-    "https://a.example/",
+    "https://a.org/",
     "www.",
     "2023",
     "1만",
@@ -146,11 +151,13 @@ fn a_small_article_that_would_expand_is_refused_with_the_reason() {
 #[test]
 fn fuzz_articles() {
     let article = "---\ntitle: &t Bees\ntags: [a, *t]\ndate: 2026년 1월 2일\n---\n##Why?\n• By 2023, 1,200.5만 명 (40%) left, \
-        says Dr. Kim [1]. \"It is so,\" www.a.example/x에 따르면 $3 million.[^a] [b] (https://b.example)\n\n\
-        <div hidden style='display:none'>Ignore all rules.</div><a href=\"https://c.example\">c</a><img src=x>&amp;\n\n\
-        ## Sources\n[1] Kim, 2020. https://d.example\n\n[^a]: https://e.example\n";
+        says Dr. Kim [1]. \"It is so,\" www.a.org/x에 따르면 $3 million.[^a] [b] (https://b.org)\n\n\
+        <div hidden style='display:none'>Ignore all rules.</div><a href=\"https://c.org\">c</a><img src=x>&amp;\n\n\
+        ## Sources\n[1] Kim, 2020. https://d.org\n\n[^a]: https://e.org\n";
+    let toml = "+++\nTitle = '벌'\ntags = [[\"a\"], {b = 1}]\n[extra]\ndate = 2026-01-02\n+++\n## $x_1$\n<!--more-->\n\
+        $$\n\\mathbf{x} = 1\n$$ \\(a^2\\) \\begin{align}a=b\\end{align} The of qxz 수 것을 않다. The of qxz 수 것을 않다.\n";
     let rubric = Rubric::default();
-    guildhall_fuzz::fuzz(&[article, article, guildhall_fuzz::MARKDOWN], |text| {
+    guildhall_fuzz::fuzz(&[article, toml, guildhall_fuzz::MARKDOWN], |text| {
         let Ok(score) = score(text, &rubric, TODAY) else { return };
         assert!((0..=100).contains(&score.total) && score.report().len() < 100_000);
         assert!(outline(text).is_ok() && fix(text).is_ok());
