@@ -139,6 +139,30 @@ onlyWhenAdded = no value, because a referrer can be named only when the member i
 fileGone = it is no longer there
 noRepository = guild.publish names no repository
 
+## Importing analytics. These answer the operator, so wording.json5 does not change them.
+
+analytics-empty = The file has no table. Export it again as CSV.
+analytics-not-text = Line { $line } is not plain text. Save the table as CSV.
+analytics-unclosed-quote = Line { $line } opens a quotation mark that is not closed. Close it; nothing was imported.
+analytics-too-many-cells = Line { $line } has { $cells } cells, but the header has { $columns }. Put quotation marks around a cell that holds the separator, and keep one table in a file; nothing was imported.
+analytics-too-large = The table is too large by line { $line }. Import fewer days or columns at a time.
+analytics-no-page = No column names the page. The columns are { $columns }. Export a report by page, or rename that column `page`.
+analytics-no-figures = No column holds views or shares. The columns are { $columns }. Rename the one that does `views` or `shares`.
+analytics-unknown-period = The column `{ $column }` seems to hold dates or periods, and it is not clear that they are the days of the views. If they are, write them as dates in a column `date`. If not, remove the column. Nothing was imported.
+analytics-second-table = Line { $line } begins a second table, which may cover other days. Keep one table in a file; nothing was imported.
+analytics-bad-count = Line { $line }: `{ $cell }` is not plainly a whole number. Write it in digits alone; nothing was imported.
+analytics-bad-date = Line { $line }: `{ $cell }` is not a date. Write it as YYYY-MM-DD; nothing was imported.
+analytics-ambiguous-date = Line { $line }: `{ $cell }` could be more than one day. Write the dates as YYYY-MM-DD; nothing was imported.
+analytics-unread-columns = These columns were not read: { $columns }. To use one, rename it `page`, `date`, `referrer`, `views` or `shares`.
+analytics-stand-in = The file has no views, so `{ $column }` was counted in their place.
+analytics-skipped-lines = These lines were taken for titles, comments or totals: { $lines }.
+analytics-unknown-counts = These lines say that a count is not known, and add nothing: { $lines }.
+analytics-stated = The lines above the table say that it covers { $first } to { $last }.
+analytics-undated = The file names no days, so its figures stand for each article's whole first 30 days, and replace those imported before. Export by day if it covers any other time.
+analytics-period = The figures cover { $first } to { $last } and are not by day, so they replace all those imported before.
+analytics-overlong = Rows for { $articles } were left out, because they cover days both within and after the first 30. Export by day, or end the period earlier.
+analytics-shared-slug = Rows for { $pages } were left out, because more than one article has that slug. Put `/en/` or `/ko/` in the page.
+
 ## The forms. The approving agent's rules quote their Korean headings, so wording.json5 can't change them.
 
 form-approval-article = [Approval request] { $reference } | "{ $title }" | GEO { $total } | approving reviewers: { $approvals }

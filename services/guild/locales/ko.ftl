@@ -133,6 +133,30 @@ onlyWhenAdded = 없음 (추천인은 멤버를 추가할 때만 지정할 수 �
 fileGone = 파일이 더 이상 없습니다
 noRepository = guild.publish 설정에 저장소가 없습니다
 
+## Importing analytics. These answer the operator, so wording.json5 does not change them.
+
+analytics-empty = 파일에 표가 없습니다. CSV로 다시 내보내 주세요.
+analytics-not-text = { $line }행이 일반 텍스트가 아닙니다. 표를 CSV로 저장해 주세요.
+analytics-unclosed-quote = { $line }행에서 연 따옴표가 닫히지 않았습니다. 따옴표를 닫아 주세요. 아무것도 가져오지 않았습니다.
+analytics-too-many-cells = { $line }행은 { $cells }칸인데 머리글은 { $columns }칸입니다. 구분 기호가 든 칸은 따옴표로 감싸고, 파일 하나에는 표 하나만 두세요. 아무것도 가져오지 않았습니다.
+analytics-too-large = { $line }행에서 표의 크기 한도를 넘었습니다. 기간이나 열을 줄여 나눠 가져오세요.
+analytics-no-page = 페이지를 나타내는 열이 없습니다. 파일의 열: { $columns }. 페이지별 보고서를 내보내거나 해당 열의 이름을 `page`로 바꿔 주세요.
+analytics-no-figures = 조회수나 공유 수를 담은 열이 없습니다. 파일의 열: { $columns }. 해당 열의 이름을 `views`나 `shares`로 바꿔 주세요.
+analytics-unknown-period = `{ $column }` 열에 날짜나 기간이 있는 것 같은데, 조회한 날인지 알 수 없습니다. 조회한 날이면 `date` 열에 날짜로 적고, 아니면 그 열을 지워 주세요. 아무것도 가져오지 않았습니다.
+analytics-second-table = { $line }행에서 두 번째 표가 시작되는데, 기간이 다를 수 있습니다. 파일 하나에는 표 하나만 두세요. 아무것도 가져오지 않았습니다.
+analytics-bad-count = { $line }행: `{ $cell }`은(는) 정수로 읽을 수 없습니다. 숫자만 적어 주세요. 아무것도 가져오지 않았습니다.
+analytics-bad-date = { $line }행: `{ $cell }`은(는) 날짜가 아닙니다. YYYY-MM-DD로 적어 주세요. 아무것도 가져오지 않았습니다.
+analytics-ambiguous-date = { $line }행: `{ $cell }`은(는) 여러 날짜로 읽힙니다. 날짜를 YYYY-MM-DD로 적어 주세요. 아무것도 가져오지 않았습니다.
+analytics-unread-columns = 읽지 않은 열: { $columns }. 쓰려면 열 이름을 `page`, `date`, `referrer`, `views`, `shares` 중 하나로 바꿔 주세요.
+analytics-stand-in = 파일에 조회수가 없어 `{ $column }` 열을 대신 셌습니다.
+analytics-skipped-lines = 제목, 주석, 합계로 보고 건너뛴 행: { $lines }.
+analytics-unknown-counts = 수치를 알 수 없다고 적혀 있어 더하지 않은 행: { $lines }.
+analytics-stated = 표 위에 적힌 기간은 { $first }부터 { $last }까지입니다.
+analytics-undated = 파일에 날짜가 없어 각 글의 첫 30일 전체 수치로 보았고, 전에 가져온 수치를 대체합니다. 다른 기간이 섞여 있다면 일별로 내보내 주세요.
+analytics-period = { $first }부터 { $last }까지의 수치이고 일별이 아니어서, 전에 가져온 수치를 모두 대체합니다.
+analytics-overlong = { $articles }의 행은 첫 30일과 그 뒤의 날에 걸쳐 있어 제외했습니다. 일별로 내보내거나 기간을 더 일찍 끝내 주세요.
+analytics-shared-slug = { $pages }의 행은 같은 슬러그의 글이 여럿이어서 제외했습니다. 페이지에 `/en/`이나 `/ko/`를 넣어 주세요.
+
 ## The forms. The approving agent's rules quote their Korean headings, so wording.json5 can't change them.
 
 form-approval-article = [발행 승인 요청] { $reference } | "{ $title }" | GEO { $total } | 리뷰어 { $approvals }명 승인

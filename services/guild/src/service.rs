@@ -135,11 +135,12 @@ impl GuildService for Service {
         let (referrers, zone) = (context.rules.impact.ai_referrers.clone(), context.snapshot.config().timezone());
         let read = tokio::task::spawn_blocking(move || analytics::read(&csv, &published, &referrers, &zone)).await;
         let import = read.map_err(|error| Status::internal(error.to_string()))?;
-        let import = import.map_err(|error| Status::invalid_argument(error.to_string()))?;
+        let import = import.map_err(|error| Status::invalid_argument(error.describe(context.language)))?;
+        let notes = import.notes.iter().map(|note| note.describe(context.language)).collect();
         let submission_ids = import.figures.keys().cloned().collect();
         let changed = self.0.change(&context, Input::Measured(import.figures), no_other_writes).await;
         changed.map_err(|error| error.into_status(&context))?;
-        Ok(Response::new(ImportAnalyticsResponse { submission_ids, rows_left_out: import.left_out }))
+        Ok(Response::new(ImportAnalyticsResponse { submission_ids, rows_left_out: import.left_out, notes }))
     }
 
     async fn get_wording(&self, _: Request<GetWordingRequest>) -> Answer<GetWordingResponse> {

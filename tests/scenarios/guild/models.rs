@@ -164,6 +164,11 @@ async fn the_impact_score_comes_at_30_days_from_analytics_and_citation_questions
     for _ in 0..2 {
         hall.guild(&["analytics", "home/views.csv"]).await.ok();
     }
+    // As Matomo writes it, in UTF-16. The day is after the first 30.
+    let june = format!("\u{feff}Date\tLabel\tPageviews\tBounce Rate\n2027-06-01\t{page}\t9000\t40%\n");
+    hall.write("june.csv", june.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>());
+    let said = hall.guild(&["analytics", "home/june.csv"]).await.stdout;
+    assert!(said.contains("1 row(s) were for other") && said.contains("not read: `Bounce Rate`"), "{said}");
     assert_eq!(hall.balance("ann").await, 145);
 
     hall.set_clock("2027-02-05T00:00:00Z").await;

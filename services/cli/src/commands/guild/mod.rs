@@ -46,7 +46,7 @@ pub enum GuildCommand {
     Act(act::Command),
     /// Import a site's analytics for the Impact Score
     Analytics {
-        /// CSV with `page`, and any of `date`, `referrer`, `views` and `shares`
+        /// An export from an analytics tool, or CSV with `page` and any of `date`, `referrer`, `views` and `shares`
         file: PathBuf,
     },
     /// Print every phrase that the guild says, in the form of wording.json5
@@ -75,17 +75,20 @@ async fn run_guild(command: GuildCommand, member: String, cli: &Cli) -> Outcome 
         GuildCommand::List(command) => lists::run(command, member, guild, cli).await?,
         GuildCommand::Act(command) => act::run(command, member, guild, cli).await?,
         GuildCommand::Analytics { file } => {
-            let csv = std::fs::read_to_string(&file);
+            let cannot = |cause: String| Failure::cannot(format!("can't read {}: {cause}", file.display()));
+            let bytes = std::fs::read(&file).map_err(|error| cannot(error.to_string()))?;
+            let decoded = guildhall_media::text::decode(&bytes, None);
             let csv =
-                csv.map_err(|error| Failure::cannot(format!("can't read {} as UTF-8 text: {error}", file.display())))?;
+                decoded.ok_or_else(|| cannot("it is not text; save or unpack the table as CSV".into()))?.text.into();
             let done = guild.import_analytics(ImportAnalyticsRequest { csv }).await?.into_inner();
             let (ids, left_out) = (&done.submission_ids, done.rows_left_out);
-            cli.show(&json!({"submissions": ids, "rowsLeftOut": left_out}), || {
-                format!(
+            cli.show(&json!({"submissions": ids, "rowsLeftOut": left_out, "notes": done.notes}), || {
+                let summary = format!(
                     "Figures for {} article(s): {}\n{left_out} row(s) were for other pages or days.",
                     ids.len(),
                     ids.join(" ")
-                )
+                );
+                done.notes.iter().fold(summary, |text, note| text + "\n" + note)
             });
             return Ok(Exit::fine_if(!ids.is_empty()));
         }
