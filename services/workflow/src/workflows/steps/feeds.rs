@@ -1,38 +1,16 @@
 //! Reading the workflow's approved RSS and Atom feeds.
 
-use feed_rs::model::Entry;
 use futures::future::join_all;
-use guildhall_bounds::apart::{ReadError, Reader};
+use guildhall_bounds::apart::ReadError;
 use guildhall_proto::tools::FetchRequest;
 use guildhall_proto::workflow::SourceGap;
-use guildhall_text::{Language, excerpt, say, truncate};
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
-use serde_json::{Value, json};
+use guildhall_text::{Language, say, truncate};
+use serde_json::Value;
 
-use super::{Outcome, times};
+use super::Outcome;
+use super::feed_reader::{FEED_READER, Feed};
 use crate::engine::{Engine, Error, Result};
 use crate::workflows::file::{FeedSource, File, SourceDown, Step};
-
-/// The newest are kept.
-const MAX_ENTRIES: usize = 500;
-const MAX_SUMMARY_CHARS: usize = 400;
-
-/// Gives the entries as JSON. A feed's summaries are HTML, which can cost far more than its length.
-pub static FEED_READER: Reader<Feed, String> =
-    Reader::new("feed", |feed| Ok(Value::from(entries(&feed).ok_or("it is not an RSS or Atom feed")?).to_string()));
-
-#[derive(prost::Message)]
-pub struct Feed {
-    #[prost(string, tag = 1)]
-    source: String,
-    #[prost(string, optional, tag = 2)]
-    tz: Option<String>,
-    #[prost(string, tag = 3)]
-    url: String,
-    #[prost(bytes, tag = 4)]
-    body: Vec<u8>,
-}
 
 /// Why a source could not be read. It is posted, so it never names the source's address, which may hold a key.
 enum Outage {
@@ -102,75 +80,18 @@ async fn fetch(engine: &Engine, source: &FeedSource) -> Result<Result<Vec<Value>
     if answer.truncated {
         return Ok(Err(Outage::TooLarge));
     }
-    let feed = Feed { source: source.name.clone(), tz: source.tz.clone(), url: answer.url, body: answer.body };
+    let feed = Feed {
+        source: source.name.clone(),
+        tz: source.tz.clone(),
+        url: answer.url,
+        body: answer.body,
+        content_type: answer.content_type,
+    };
     match FEED_READER.read(&feed).await {
         Err(error @ ReadError::Unavailable(_)) => Err(tonic::Status::unavailable(error.to_string()).into()),
         Err(error) => Ok(Err(Outage::Unreadable(error.to_string()))),
-        Ok(json) => Ok(serde_json::from_str(&json).map_err(|error| Outage::Unreadable(error.to_string()))),
-    }
-}
-
-fn entries(feed: &Feed) -> Option<Vec<Value>> {
-    let zone = feed.tz.as_deref().and_then(|tz| TimeZone::get(tz).ok());
-    // The library's own parser makes up an hour for a bare date, and UTC for a zone that it does not know.
-    let parser = feed_rs::parser::Builder::new()
-        .base_uri(Some(&feed.url))
-        .timestamp_parser(move |text| times::parse(text, zone.as_ref())?.to_string().parse().ok())
-        .build();
-    let mut entries = parser.parse(feed.body.as_slice()).ok()?.entries;
-    entries.sort_by_key(|entry| std::cmp::Reverse(entry.published.or(entry.updated)));
-    Some(entries.iter().take(MAX_ENTRIES).map(|entry| item(&feed.source, entry)).collect())
-}
-
-fn item(source: &str, entry: &Entry) -> Value {
-    let is_article = |link: &&feed_rs::model::Link| {
-        link.target.is_none() && link.rel.as_deref().is_none_or(|rel| rel == "alternate")
-    };
-    let time = entry.published.or(entry.updated).and_then(|time| Timestamp::from_second(time.timestamp()).ok());
-    let html =
-        entry.summary.as_ref().map(|text| &text.content).or(entry.content.as_ref().and_then(|it| it.body.as_ref()));
-    let converter = htmd::HtmlToMarkdown::builder().skip_tags(vec!["img", "script", "style"]).build();
-    let summary =
-        html.and_then(|html| converter.convert(truncate(html, 5 * MAX_SUMMARY_CHARS)).ok()).unwrap_or_default();
-    json!({
-        "source": source,
-        "title": excerpt(entry.title.as_ref().map_or("", |title| &title.content), MAX_SUMMARY_CHARS),
-        "url": entry.links.iter().find(is_article).map(|link| &link.href),
-        "published_at": time.map(|time| time.to_string()),
-        "summary": excerpt(&summary, MAX_SUMMARY_CHARS),
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn read(body: &[u8]) -> Option<Vec<Value>> {
-        let (source, url) = ("wire".into(), "https://news.example/feed".into());
-        entries(&Feed { source, tz: Some("Asia/Seoul".into()), url, body: body.to_vec() })
-    }
-
-    #[test]
-    fn rss_and_atom_give_the_same_item() {
-        let rss = r#"<rss version="2.0"><channel><item><title>실적 발표</title><link>https://news.example/1</link>
-            <description>&lt;p&gt;Up 5%&lt;/p&gt;</description><pubDate>2027-01-04 09:00:00</pubDate></item></channel></rss>"#;
-        let atom = r#"<feed xmlns="http://www.w3.org/2005/Atom"><entry><title>실적 발표</title><link rel="self" href="/x"/>
-            <link href="/1"/><summary>Up 5%</summary><updated>2027-01-04T00:00:00Z</updated></entry></feed>"#;
-        let item = json!({"source": "wire", "title": "실적 발표", "url": "https://news.example/1",
-                          "published_at": "2027-01-04T00:00:00Z", "summary": "Up 5%"});
-        assert_eq!(read(format!("\u{feff}{rss}").as_bytes()), Some(vec![item.clone()]));
-        assert_eq!(read(atom.as_bytes()), Some(vec![item]));
-    }
-
-    #[test]
-    fn a_feed_in_euc_kr_is_read() {
-        let start = r#"<?xml version="1.0" encoding="EUC-KR"?><rss version="2.0"><channel><item><title>"#;
-        let body = [start.as_bytes(), b"\xb4\xba\xbd\xba", b"</title></item></channel></rss>"].concat();
-        assert_eq!(read(&body).unwrap()[0]["title"], "뉴스");
-    }
-
-    #[test]
-    fn an_error_page_is_not_an_empty_feed() {
-        assert_eq!(read(b"<html><body>Back soon</body></html>"), None);
+        Ok(json) => Ok(serde_json::from_str::<Value>(&json)
+            .and_then(|mut read| serde_json::from_value(read["items"].take()))
+            .map_err(|error| Outage::Unreadable(error.to_string()))),
     }
 }

@@ -1,5 +1,6 @@
 //! The steps that code does.
 
+mod feed_reader;
 mod feeds;
 mod items;
 mod render;
@@ -10,7 +11,7 @@ use guildhall_proto::scorer::{CheckOutputRequest, CheckOutputResponse, EvidenceR
 use guildhall_proto::workflow::SourceGap;
 use serde_json::{Value, json};
 
-pub use self::feeds::FEED_READER;
+pub use self::feed_reader::FEED_READER;
 pub use self::render::{placeholders, rows};
 use super::execution::Execution;
 use super::file::{Code, File, Rule, Step};
