@@ -139,7 +139,7 @@ fn item(
         "source": source,
         "title": line(&markup::without_styling(&entry.title), MAX_TITLE_CHARS),
         "url": entry.link.as_ref().map(resolved),
-        "published_at": time.map(|time| time.to_string()),
+        "published_at": time.map(|time| format!("{time:.0}")),
         "summary": line(&summary, MAX_SUMMARY_CHARS),
     })
 }

@@ -39,7 +39,10 @@ const AFTERNOON: &str = r"p\.? ?m\b\.?|오후|저녁|午後|下午|晚上";
 
 struct Patterns {
     compact: Regex,
+    /// 14:02:33.5, 14시 2분 33초 or 14h02.
     clock: Regex,
+    /// 2 pm or 오후 2시.
+    hour: Regex,
     offset: Regex,
     place: Regex,
     number: Regex,
@@ -47,13 +50,16 @@ struct Patterns {
 
 static PATTERNS: LazyLock<Option<Patterns>> = LazyLock::new(|| {
     let pattern = |text: &str| Regex::new(&text.replace(r"\d", "[0-9]").replace(r"\b", r"(?-u:\b)")).ok();
-    // 14:02:33.5, 14시 2분 33초 or 14h02, with a word for the half of the day on either side. "2 pm" needs its word.
-    let clock = format!(
-        r"(?:(?<am>{MORNING})|(?<pm>{AFTERNOON}))? ?(?<hour>\d\d?)(?:(?:(?:[:h]|[시時时] ?)(?<minute>\d\d?)[분分]?(?::(?<second>\d\d?)(?:[.,](?<fraction>\d+))?| ?(?<counted>\d\d?)[초秒])?|[시時时](?: |$))(?: ?(?:(?<am2>{MORNING})|(?<pm2>{AFTERNOON})))?| ?(?:(?<am3>am)|(?<pm3>pm))\b)"
-    );
+    // The word for the half of the day may stand on either side.
+    let (before, after) =
+        (format!("(?:(?<am>{MORNING})|(?<pm>{AFTERNOON}))? ?"), format!(" ?(?:(?<am2>{MORNING})|(?<pm2>{AFTERNOON}))"));
+    let seconds = r"(?::(?<second>\d\d?)(?:[.,](?<fraction>\d+))?| ?(?<counted>\d\d?)[초秒])?";
     Some(Patterns {
         compact: pattern(r"^(\d{4})(\d\d)(\d\d)[t _-]?(\d\d)(\d\d)(\d\d)?(?:\.?\d{3})?")?,
-        clock: pattern(&clock)?,
+        clock: pattern(&format!(
+            r"{before}(?<hour>\d\d?)(?:[:h]|[시時时] ?)(?<minute>\d\d?)[분分]?{seconds}(?:{after})?"
+        ))?,
+        hour: pattern(&format!(r"{before}(?<hour>\d\d?)(?:[시時时](?: |$)|{after})"))?,
         offset: pattern(r"(?:^|[ a-z(])([+-])(\d\d?)(?::?(\d\d))?(?:$|[ )\[])")?,
         place: pattern(r"[a-z]+/[a-z_/]+")?,
         number: pattern(r"(\d+) ?([년年월月])?")?,
@@ -73,7 +79,7 @@ pub fn parse(text: &str, zone: Option<&TimeZone>) -> Option<Timestamp> {
         let part = |at| parts.get(at).map_or("00", |part| part.as_str());
         format!("{}-{}-{} {}:{}:{}", part(1), part(2), part(3), part(4), part(5), part(6))
     });
-    let clock = patterns.clock.captures(&text)?;
+    let clock = patterns.clock.captures(&text).or_else(|| patterns.hour.captures(&text))?;
     let span = clock.get(0)?.range();
     let (before, after) = (&text[..span.start], &text[span.end..]);
     let rest = format!("{before} {}", patterns.offset.replace(after, " "));
@@ -98,11 +104,11 @@ fn since_1970(text: &str) -> Option<Timestamp> {
 
 fn time_of_day(clock: &Captures) -> Option<SignedDuration> {
     let number = |name| clock.name(name).and_then(|digits| digits.as_str().parse::<i64>().ok());
-    let has = |names: [&str; 3]| names.iter().any(|name| clock.name(name).is_some());
+    let has = |names: [&str; 2]| names.iter().any(|name| clock.name(name).is_some());
     let (minute, second) = (number("minute").unwrap_or(0), number("second").or(number("counted")).unwrap_or(0));
     let hour = match number("hour")? {
-        hour @ 0..12 if has(["pm", "pm2", "pm3"]) => hour + 12,
-        12 if has(["am", "am2", "am3"]) => 0,
+        hour @ 0..12 if has(["pm", "pm2"]) => hour + 12,
+        12 if has(["am", "am2"]) => 0,
         hour => hour,
     };
     let fraction = clock.name("fraction").map_or("", |digits| digits.as_str());

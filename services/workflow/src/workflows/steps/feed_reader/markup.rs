@@ -30,6 +30,10 @@ impl Tag<'_> {
         self.name.rsplit(':').next().is_some_and(|name| name.eq_ignore_ascii_case(local))
     }
 
+    pub fn prefix(&self) -> Option<&str> {
+        Some(self.name.rsplit_once(':')?.0)
+    }
+
     pub fn is_empty_element(&self) -> bool {
         self.written.ends_with("/>")
     }

@@ -102,7 +102,13 @@ fn an_entry_with_an_unreadable_date_stays_and_a_long_summary_is_cut() {
 
 #[test]
 fn an_error_page_is_not_an_empty_feed() {
-    for page in ["<html><body>Back soon</body></html>", "<html><script>'<rss>'</script>", r#"{"items": []}"#, ""] {
+    for page in [
+        "<html><body>Back soon</body></html>",
+        "<html><script>'<rss/>'</script>",
+        "<rss><channel>",
+        r#"{"items": []}"#,
+        "",
+    ] {
         assert_eq!(served(page.as_bytes(), ""), None, "{page}");
     }
     assert_eq!(items(&rss("")), json!([]));

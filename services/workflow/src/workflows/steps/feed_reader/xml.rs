@@ -5,6 +5,8 @@ use super::markup::{self, Tag, Token};
 const ROOTS: [&str; 5] = ["rss", "feed", "rdf", "channel", "entry"];
 /// Each element that is left open is searched to the end of its entry.
 const MAX_FIELDS: usize = 500;
+/// The feed's base address is copied into every link.
+const MAX_BASE_BYTES: usize = 500;
 /// The first publication comes before a later change.
 const TIMES: [&str; 10] = [
     "pubdate",
@@ -47,17 +49,20 @@ pub fn entries(text: &str) -> Option<Vec<Entry>> {
     };
     let (root_at, root) = (0..tokens.len()).find_map(|at| opened(at, &ROOTS))?;
     let name = if root.is("feed") || root.is("entry") { "entry" } else { "item" };
-    let prefix = |tag: &Tag| tag.name.rfind(':').map(|at| tag.name[..at].to_owned());
+    let (root_prefix, base) = (root.prefix(), root.attribute("xml:base").filter(|base| base.len() <= MAX_BASE_BYTES));
     // An extension may have an `item` of its own.
-    let is_entry = |(_, tag): &(usize, Tag)| prefix(tag).is_none_or(|it| it == "rss" || Some(it) == prefix(&root));
+    let is_entry = |(_, tag): &(usize, Tag)| tag.prefix().is_none_or(|it| it == "rss" || Some(it) == root_prefix);
     let starts: Vec<_> = (root_at..tokens.len()).filter_map(|at| opened(at, &[name])).filter(is_entry).collect();
-    if starts.is_empty() && (0..root_at).any(|at| opened(at, &["html"]).is_some()) {
+    // Neither a page that mentions a feed nor a feed that was cut short is an empty one.
+    let is_page = (0..root_at).any(|at| opened(at, &["html"]).is_some());
+    let is_cut = !root.is_empty_element() && closing(&tokens, &root).is_none();
+    if starts.is_empty() && (is_page || is_cut) {
         return None;
     }
     let ends = starts.iter().skip(1).map(|(at, _)| *at).chain([tokens.len()]);
     let entries = starts.iter().zip(ends).filter(|((_, tag), _)| !tag.is_empty_element()).map(|((start, tag), end)| {
         let rest = &tokens[start + 1..end];
-        entry(root, *tag, &rest[..closing(rest, tag).unwrap_or(rest.len())])
+        entry(base.clone(), *tag, &rest[..closing(rest, tag).unwrap_or(rest.len())])
     });
     Some(entries.collect())
 }
@@ -81,7 +86,7 @@ fn fields<'a>(mut rest: &'a [Token<'a>]) -> Vec<Field<'a>> {
     fields
 }
 
-fn entry(root: Tag, tag: Tag, inside: &[Token]) -> Entry {
+fn entry(feed_base: Option<String>, tag: Tag, inside: &[Token]) -> Entry {
     let fields = fields(inside);
     let named = |name: &'static str| fields.iter().filter(move |field| field.tag.is(name));
     let texts = |name| named(name).filter(|field| field.tag.name != "media:content").filter_map(Field::text);
@@ -96,7 +101,7 @@ fn entry(root: Tag, tag: Tag, inside: &[Token]) -> Entry {
         ids.filter_map(Field::address).chain(tag.attribute("rdf:about")).find(|id| id.starts_with("http"))
     };
     let (link, own_base) = named("link").find_map(alternate).or_else(|| Some((permalink()?, None))).unzip();
-    let outer_bases = [root, tag].into_iter().filter_map(|tag| tag.attribute("xml:base"));
+    let outer_bases = feed_base.into_iter().chain(tag.attribute("xml:base"));
     Entry {
         title: texts("title").next().unwrap_or_default(),
         link,
