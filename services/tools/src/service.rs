@@ -17,6 +17,7 @@ use tonic::{Request, Response, Status};
 
 use crate::call::{Call, agent_index, placeholder_turn};
 use crate::media::{self, handed, hearing, turn_files};
+use crate::net::MAX_LINKS;
 use crate::output::ToolError;
 use crate::toolbox::Toolbox;
 use crate::{approvals, catalogue, files, pipeline, text};
@@ -122,6 +123,14 @@ impl ToolsService for Tools {
 
     async fn fetch(&self, request: Request<FetchRequest>) -> Reply<FetchResponse> {
         Ok(Response::new(self.0.settings().fetcher()?.fetch(request.get_ref()).await?))
+    }
+
+    async fn check_links(&self, request: Request<CheckLinksRequest>) -> Reply<CheckLinksResponse> {
+        let urls = request.into_inner().urls;
+        if urls.len() > MAX_LINKS {
+            return Err(Status::invalid_argument(format!("send at most {MAX_LINKS} links at a time")));
+        }
+        Ok(Response::new(CheckLinksResponse { checks: self.0.settings().fetcher()?.check_links(urls).await }))
     }
 
     async fn fit_picture(&self, request: Request<FitPictureRequest>) -> Reply<FitPictureResponse> {

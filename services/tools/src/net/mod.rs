@@ -1,10 +1,12 @@
 //! Fetching what a model or a stranger names, without reaching into the network that we run in.
 
 mod address;
+mod links;
 pub(crate) mod proxy;
 pub(crate) mod redirects;
 
 use std::error::Error;
+use std::io::{self, ErrorKind::ConnectionRefused};
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
@@ -17,6 +19,7 @@ use reqwest::{Client, ClientBuilder, Response, redirect};
 use tonic::Status;
 use url::{Host, Url};
 
+pub use self::links::MAX_LINKS;
 use crate::output::ToolError;
 use guildhall_media::is_media;
 
@@ -33,6 +36,24 @@ pub enum FetchError {
     Refused(String),
     #[error("{0}")]
     Unreachable(String),
+    /// The name does not exist, or nothing listens at its address.
+    #[error("{0}")]
+    NoServer(String),
+}
+
+/// What the resolvers of glibc, musl and macOS say of a name that does not exist. The standard library gives no code.
+const NO_SUCH_NAME: [&str; 4] =
+    ["Name or service not known", "No address associated", "Name does not resolve", "nodename nor servname"];
+
+impl FetchError {
+    fn unanswered(cause: &(dyn Error + 'static)) -> Self {
+        let why = format!("no answer came: {cause}");
+        let is_turned_down = cause.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == ConnectionRefused);
+        match is_turned_down || NO_SUCH_NAME.iter().any(|words| why.contains(words)) {
+            true => Self::NoServer(why),
+            false => Self::Unreachable(why),
+        }
+    }
 }
 
 impl From<FetchError> for Status {
@@ -40,7 +61,7 @@ impl From<FetchError> for Status {
         match error {
             FetchError::BadUrl(why) => Self::invalid_argument(why),
             FetchError::Refused(why) => Self::permission_denied(why),
-            FetchError::Unreachable(why) => Self::failed_precondition(why),
+            FetchError::Unreachable(why) | FetchError::NoServer(why) => Self::failed_precondition(why),
         }
     }
 }
@@ -57,7 +78,7 @@ impl From<reqwest::Error> for FetchError {
         let error = error.without_url();
         let root = std::iter::successors(Some(&error as &(dyn Error + 'static)), |error| (*error).source()).last();
         let root = root.unwrap_or(&error);
-        root.downcast_ref::<Self>().cloned().unwrap_or_else(|| Self::Unreachable(format!("no answer came: {root}")))
+        root.downcast_ref::<Self>().cloned().unwrap_or_else(|| Self::unanswered(root))
     }
 }
 
@@ -176,8 +197,7 @@ impl Resolve for PublicOnly {
 
 async fn look_up(host: &str, port: u16, may_be_private: bool) -> Result<Vec<SocketAddr>, FetchError> {
     let found = tokio::net::lookup_host((host.trim_matches(['[', ']']), port)).await;
-    let addresses: Vec<_> =
-        found.map_err(|error| FetchError::Unreachable(format!("no answer came: {error}")))?.collect();
+    let addresses: Vec<_> = found.map_err(|error| FetchError::unanswered(&error))?.collect();
     match may_be_private || addresses.iter().all(|found| address::is_public(found.ip())) {
         true => Ok(addresses),
         false => Err(not_public(host)),

@@ -1,16 +1,12 @@
 //! `--check-links`: the cited links, fetched under the same address guard as `web_fetch`.
 
-use futures::{StreamExt, stream};
 use guildhall_config::Config;
-use guildhall_proto::tools::FetchRequest;
+use guildhall_proto::tools::{LinkCheck, LinkState};
 use guildhall_scorer::geo::CitedLink;
-use guildhall_tools::net::{FetchError, Fetcher};
+use guildhall_tools::net::{Fetcher, MAX_LINKS};
 use serde::Serialize;
 
 use crate::Failure;
-
-const MAX_LINKS: usize = 200;
-const AT_ONCE: usize = 8;
 
 #[derive(Serialize)]
 pub struct Checked {
@@ -45,25 +41,18 @@ pub async fn check(config: &Config, links: Vec<CitedLink>) -> Result<Vec<Checked
         )));
     }
     guildhall_rpc::install_tls();
-    let fetcher = &Fetcher::new(&config.tools.web.fetch).map_err(Failure::cannot)?;
-    let check = async |CitedLink { address, line, .. }| {
-        let request = FetchRequest { url: address, skip_body: true, ..FetchRequest::default() };
-        let (state, detail) = match fetcher.fetch(&request).await {
-            Ok(page) => (state_of(page.status), format!("HTTP {}", page.status)),
-            Err(error @ FetchError::Refused { .. }) => (State::Refused, error.to_string()),
-            Err(error) => (State::Broken, error.to_string()),
+    let fetcher = Fetcher::new(&config.tools.web.fetch).map_err(Failure::cannot)?;
+    let checks = fetcher.check_links(links.iter().map(|link| link.address.clone()).collect()).await;
+    let checked = |(link, check): (CitedLink, LinkCheck)| {
+        let state = match check.state() {
+            LinkState::Ok => State::Ok,
+            LinkState::Broken => State::Broken,
+            LinkState::Refused => State::Refused,
+            LinkState::Unknown | LinkState::Unspecified => State::Unknown,
         };
-        Checked { url: request.url, line, state, detail }
+        Checked { url: link.address, line: link.line, state, detail: check.detail }
     };
-    Ok(stream::iter(links).map(check).buffered(AT_ONCE).collect().await)
-}
-
-fn state_of(status: u32) -> State {
-    match status {
-        200..=299 => State::Ok,
-        401 | 403 | 429 | 500.. => State::Unknown,
-        _ => State::Broken,
-    }
+    Ok(links.into_iter().zip(checks).map(checked).collect())
 }
 
 pub fn describe(links: &[Checked]) -> String {

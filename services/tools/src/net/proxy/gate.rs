@@ -56,7 +56,7 @@ impl From<FetchError> for Denial {
     fn from(error: FetchError) -> Self {
         match error {
             FetchError::Refused(why) | FetchError::BadUrl(why) => Self::Guarded(why),
-            FetchError::Unreachable(why) => Self::Unreachable(why),
+            FetchError::Unreachable(why) | FetchError::NoServer(why) => Self::Unreachable(why),
         }
     }
 }
