@@ -32,9 +32,9 @@ pub fn claim(guild: &CreatorGuild, event: &Event) -> Option<(Claim, GuildMessage
 fn room_key(guild: &CreatorGuild, event: &Event) -> Option<&'static str> {
     let rooms = guild.rooms.on(&event.channel);
     if event.is_direct() {
-        // An owner is asked for approvals through whichever bot can reach them.
-        let is_ours =
-            rooms.is_some_and(|rooms| rooms.account_id == event.account_id) || event.text.starts_with("/admin ");
+        // An owner is asked for approvals, and a reviewer for reviews, through whichever bot can reach them.
+        let is_answer = ["/admin ", "/review SUB-"].iter().any(|start| event.text.starts_with(start));
+        let is_ours = rooms.is_some_and(|rooms| rooms.account_id == event.account_id) || is_answer;
         return is_ours.then_some("accountId");
     }
     let rooms = rooms?;
@@ -84,7 +84,7 @@ fn read(guild: &CreatorGuild, event: &Event, room_key: &str) -> Option<(&'static
     let first_line = first_line.to_lowercase();
     let has_keyword = guild.submissions.keywords.iter().any(|keyword| first_line.contains(&keyword.to_lowercase()));
     // A keyword counts only together with an article. A platform may turn a long one into a .txt file.
-    let starts_article = ["---", "# "].iter().any(|start| rest.trim_start().starts_with(start));
+    let starts_article = ["---", "+++", "# "].iter().any(|start| rest.trim_start().starts_with(start));
     let article = if starts_article { rest } else { "" };
     (has_keyword && (starts_article || has_file(".txt"))).then(|| ("a keyword", asks(GuildIntent::Article, article)))
 }
@@ -102,10 +102,10 @@ fn block_with_frontmatter(text: &str) -> Option<&str> {
     let block = &text[text.find("```")?..];
     let mut lines = block.trim_start_matches('`').lines().map(str::trim);
     // The fence's own line holds a language's name or, on some platforms, the block's first line.
-    let opens = lines.by_ref().take(2).any(|line| line == "---");
-    let closes = lines.by_ref().take_while(|line| !line.starts_with("```")).any(|line| line == "---");
+    let mark = lines.by_ref().take(2).find(|line| ["---", "+++"].contains(line))?;
+    let closes = lines.by_ref().take_while(|line| !line.starts_with("```")).any(|line| line == mark);
     let has_body = lines.find(|line| !line.is_empty()).is_some_and(|line| !line.starts_with("```"));
-    (opens && closes && has_body).then_some(block)
+    (closes && has_body).then_some(block)
 }
 
 #[cfg(test)]
@@ -135,6 +135,8 @@ mod tests {
         for (text, file) in [
             ("", Some("Article.MD")),
             ("Here:\n```md\n---\ntitle: a\n---\nText\n```", None),
+            ("```\n+++\ntitle = 'a'\n+++\nText\n```", None),
+            ("제출합니다\n+++\ntitle = 'a'\n+++\n본문", None),
             ("새 글 리뷰 부탁드려요\n\n# 제목\n본문", None),
             ("Submitting this one", Some("message.txt")),
             ("@herald SUBMIT: {\"title\": \"a\"}", None),

@@ -17,7 +17,7 @@ use prost::Message;
 pub use self::commands::GuildCommand;
 pub use self::rooms::{GuildPlatforms, GuildRooms};
 pub use self::settings::*;
-pub use self::tools::{Choice, DECIDE_TOOL, DecideArguments};
+pub use self::tools::{Choice, DECIDE_TOOL, DecideArguments, READ_TOOL, ReadArguments, STATUS_TOOL};
 use crate::{Application, ApplicationTool, BotAccount, Claim, Config, ConfigError, MenuCommand};
 
 pub const NAME: &str = "guild";
@@ -55,7 +55,7 @@ impl Application for CreatorGuild {
     }
 
     fn tools(&self) -> &'static [ApplicationTool] {
-        &[DECIDE_TOOL]
+        &[DECIDE_TOOL, READ_TOOL, STATUS_TOOL]
     }
 
     fn claim(&self, event: &Event) -> Option<Claim> {

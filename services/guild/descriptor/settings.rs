@@ -63,11 +63,40 @@ pub struct GuildSubmissions {
     pub required_attachments: Vec<String>,
     /// The values that `category` may have. Default: any.
     pub categories: Vec<String>,
+    /// How many `tags` an article may have. Default: 5 if they are required, else any number.
+    pub max_tags: Option<u32>,
+    /// How long its `excerpt` may be. Default: 120 if it is required, else any length.
+    pub max_excerpt_characters: Option<u32>,
+    /// How long its `slug` may be. Default: 80.
+    #[schemars(range(min = 1, max = 200))]
+    pub max_slug_characters: u32,
     /// How many of one member's texts are published in a calendar month. Default: 8.
     #[schemars(range(min = 1))]
     pub monthly_cap: u32,
     /// Whether a model gives a second opinion on each article that passes. Default: true.
     pub second_opinion: bool,
+    /// Whether the links of each text that passes are fetched, to find dead ones. Default: as `secondOpinion`.
+    pub check_links: Option<bool>,
+}
+
+impl GuildSubmissions {
+    /// A team that has turned the second opinion off has nothing fetched for a text, unless it asks.
+    pub fn checks_links(&self) -> bool {
+        self.check_links.unwrap_or(self.second_opinion)
+    }
+
+    pub fn tag_limit(&self) -> Option<usize> {
+        self.limit("tags", self.max_tags, 5)
+    }
+
+    pub fn excerpt_limit(&self) -> Option<usize> {
+        self.limit("excerpt", self.max_excerpt_characters, 120)
+    }
+
+    fn limit(&self, field: &str, set: Option<u32>, usual: u32) -> Option<usize> {
+        let is_required = self.required_fields.iter().any(|required| required.eq_ignore_ascii_case(field));
+        set.or(is_required.then_some(usual)).map(|limit| limit as usize)
+    }
 }
 
 impl Default for GuildSubmissions {
@@ -77,8 +106,12 @@ impl Default for GuildSubmissions {
             required_fields: Vec::new(),
             required_attachments: Vec::new(),
             categories: Vec::new(),
+            max_tags: None,
+            max_excerpt_characters: None,
+            max_slug_characters: 80,
             monthly_cap: 8,
             second_opinion: true,
+            check_links: None,
         }
     }
 }
@@ -99,11 +132,14 @@ pub struct GuildReview {
     /// Hours until the review passes to someone else. Default: 48.
     #[schemars(range(min = 1, max = 8760))]
     pub reassign_hours: u32,
+    /// How many characters of a reviewed text may change, in all, without another review. 0 allows none. Default: 200.
+    #[schemars(range(max = 2000))]
+    pub small_fix_characters: u32,
 }
 
 impl Default for GuildReview {
     fn default() -> Self {
-        Self { reviewers: 2, fast_track_reviewers: 1, remind_hours: 24, reassign_hours: 48 }
+        Self { reviewers: 2, fast_track_reviewers: 1, remind_hours: 24, reassign_hours: 48, small_fix_characters: 200 }
     }
 }
 

@@ -24,6 +24,41 @@ pub const DECIDE_TOOL: ApplicationTool = ApplicationTool {
     },
 };
 
+const READS: ToolProperties = ToolProperties { changes: false, ..ToolProperties::CHANGES };
+
+/// What the herald coaches from. Members wrote it, so it comes as a tool's result and not in his prompt.
+pub const READ_TOOL: ApplicationTool = ApplicationTool {
+    name: "guild_read",
+    description: "Read a submission: its text with line numbers, its reviews, the second opinion, and what the checks \
+        found. It works only if the person who asks may see them.",
+    properties: ToolProperties { brings_outside_text: true, ..READS },
+    schema: || {
+        json!({
+            "type": "object",
+            "properties": {
+                "id": { "description": "The submission, such as SUB-001.", "type": "string" },
+                "part": { "description": "For a long text: which part, from 1.", "type": "integer", "minimum": 1 },
+            },
+            "required": ["id"],
+        })
+    },
+};
+
+/// The pipeline as the approving agent may see it, with no member's words.
+pub const STATUS_TOOL: ApplicationTool = ApplicationTool {
+    name: "guild_status",
+    description: "List the guild's open submissions: what each waits for, for how long, and which are stuck. For \
+        owners and admins.",
+    properties: READS,
+    schema: || json!({ "type": "object", "properties": {} }),
+};
+
+#[derive(Deserialize)]
+pub struct ReadArguments {
+    pub id: String,
+    pub part: Option<usize>,
+}
+
 #[derive(Deserialize)]
 pub struct DecideArguments {
     pub id: String,

@@ -23,7 +23,7 @@ returnedFaulty = { $id } is returned. Fix the listed problems, then send the new
 reviewRequest = { $reviewer }, please review { $reference } ({ $title }) within { $hours ->
         [one] { $hours } hour
        *[other] { $hours } hours
-    }. Check that it fits the guild, that its facts are right, and that it reads well. `/review { $id }` shows the text. Answer with `/review { $reference } approve`, `changes` or `reject`, followed by your review. A review of { $characters } characters or more earns { $points } P.
+    }. Check that it fits the guild, that its facts are right, and that it reads well. `/review { $id }` shows the text. Answer with `/review { $reference } approve`, `changes` or `reject`, followed by your review, or `decline` to pass it on. A review of { $characters } characters or more earns { $points } P.
 storyCriteria = Also rate how well it matches its persona, from 0 to 100, as in `approve consistency=85`.
 reminder = { $reviewer }, a reminder: { $reference } still waits for your review.
 lapsed = { $reviewer } did not review { $id } in time, so it passes to someone else.
@@ -57,6 +57,40 @@ changesButton = Ask for changes
 rejectButton = Reject
 articleThread = [GEO QA] { $title }
 storyThread = [Fiction] { $title }
+declineButton = Decline
+declined = { $reviewer } declines to review { $id }, so it passes to someone else. { $reason }
+reassigned = { $by } has taken the review of { $id } from { $reviewer }, and it passes to someone else.
+unreached = { $reviewer } is to review { $id }, but has no chat account that the guild can write to. Tell them, or add one with `/admin member { $member } account=@person`.
+replaces = { $id } has the same slug as { $earlier }, `{ $slug }`, so whichever is published later replaces the other. If it is another text, give it another slug.
+fixAwaitsApproval = { $reference } ({ $title }) is a small fix, so it needs no new review. It waits for an admin to approve the edits.
+pathUnchecked = The site's repository did not answer, so a clash with the slug of { $id } would show only when it is published.
+adopted = `{ $path }` is now { $id }, a published text of { $author }. To update it, send the new text with `RESUBMIT: { $id }`.
+unpublishing = { $by } is taking { $id } off the site. { $reason }
+unpublishFailed = { $id } is still on the site, because its removal is not confirmed: { $cause }. It will be tried again automatically. To try now, send `/admin retry { $id }`.
+unpublished = { $id } is unpublished.
+updateReturned = { $id } is returned, because { $earlier }, which it would update, is being unpublished. If you resubmit it, it gets a full review.
+
+## What the checks found
+
+findings = What the checks found in { $reference }:
+nearCopy = Near-copy: it shares its wording with { $id } by { $author }, about { $percent }% of the shorter text.
+deadLinks =
+    Dead links: { $count }
+    { $links }
+uncheckedLinks =
+    Links that could not be checked, and may be fine: { $count }
+    { $links }
+doubtfulLink = line { $line }: { $url } ({ $cause })
+noSuchSite = no such site
+privateAddress = a private address
+noAnswer = no answer
+andMore = and { $count } more
+checkingLinks = Its links are still being checked.
+fastTrackEnded = Because of a dead link or a near-copy, { $id } is off the fast track, and needs { $needed } reviewers.
+smallFix =
+    Characters changed since the reviewed text, { $reviewed }: { $characters }
+    { $edits }
+edit = line { $line }: { $before } → { $after }
 
 ## Stages, and answers to commands
 
@@ -68,6 +102,8 @@ publishing = approved, and being published
 isPublished = published
 isRejected = rejected
 isWithdrawn = withdrawn
+isUnpublishing = being taken off the site
+isUnpublished = unpublished
 summary = { $reference } · { $title } · GEO { $total } · { $stage } · { $given } of { $needed } reviews approve
 nothingOpen = You have no open submission.
 nothingToReview = Nothing waits for your review.
@@ -128,12 +164,21 @@ badHeader = The JSON after the prefix can't be read: { $cause }
 unreadable = `{ $name }` can't be read: { $cause }
 notUtf8 = `{ $name }` is not UTF-8 text. Save it with the UTF-8 encoding.
 unavailable = That could not be done: { $cause }
+pathHeld = The site's repository already has another file at `{ $path }`. Choose another slug or file name. If that is your own article, an admin can make it yours to update with `/admin adopt { $member } { $path }`.
+keepsPlace = An update of { $id } must keep its language and its slug, `{ $slug }`. Post a translation or another text as a new submission.
+overtaken = { $id } changed while your text was being compared with it. Send your text again.
+nameReviewer = Name the reviewer of { $id } to replace. Those who still owe a review: { $reviewers }
+owesNoReview = { $member } owes no review of { $id }, and a verdict that was given stays. Those who still owe one: { $reviewers }
+notEligible = { $member } can't review { $id }. Name an active creator who is not its author or its reviewer, and did not review the author's previous text.
+noSuchFile = The repository has no Markdown file at `{ $path }`. Give its path from the repository's root, as in `{ $example }`.
+adoptedAlready = `{ $path }`, or its slug, already belongs to { $id }.
+repositoryUnread = The site's repository can't be read: { $cause }. Check `guild.publish`, and try again.
 
 ## What fills a placeholder of another phrase
 
-reviewUsage = `/review SUB-001 approve|changes|reject [consistency=85] [your review]`
+reviewUsage = `/review SUB-001 approve|changes|reject [consistency=85] [your review]` or `/review SUB-001 decline [reason]`
 memberUsage = `/admin member ID [account=@person] [remove=@person] [role=creator|admin|spectator] [status=active|inactive|suspended] [domains=a,b] [referrer=ID] [name=The Name]`
-adminUsage = `/admin approve|reject|retry SUB-001 [reason]`, `/admin points MEMBER ±N reason`, `/admin member ID …` or `/admin report`
+adminUsage = `/admin approve|reject|retry|unpublish SUB-001 [reason]`, `/admin reassign SUB-001 FROM [TO]`, `/admin adopt MEMBER PATH`, `/admin points MEMBER ±N reason`, `/admin member ID …` or `/admin report`
 shortText = 1 to { $limit } characters
 onlyWhenAdded = no value, because a referrer can be named only when the member is added
 fileGone = it is no longer there
@@ -150,3 +195,20 @@ evidence-too-few-reviewers = { $id } needs { $missing ->
         [one] { $missing } more reviewer
        *[other] { $missing } more reviewers
     }; it waits until a creator is added
+status-stuck = - STUCK { $fields } | { $hours } h | { $wait }
+status-waiting = - { $fields } | { $hours } h | { $wait }
+status-more = - and { $count } more, which `guildhall guild status` lists
+wait-author = waits for its author's next text
+wait-reviewers = waits for the review of { $reviewers }; an admin can pass it on with `/admin reassign { $id } REVIEWER`
+wait-eligible = is { $missing } short of reviewers, and nobody is eligible; an admin can add a creator, or ask those who lapsed again with `/admin retry { $id }`
+wait-links = waits for the check of its links
+wait-approval = waits for the final approval: `/admin approve { $reference }`
+wait-countersign = waits for an owner or an admin to countersign: `/admin approve { $reference }`
+wait-repository = can't be pushed, because guild.publish names no repository; set it, then `/admin retry { $id }`
+wait-failed-push = failed pushes: { $failures }; `guildhall guild status { $id }` gives the cause, and `/admin retry { $id }` tries again
+wait-push = is being pushed
+flag-near-copy = near-copy of { $id } ({ $percent }%)
+flag-dead-links = dead links: { $count }
+flag-unchecked-links = links that could not be checked: { $count }
+flag-checking-links = links still being checked
+flag-small-fix = small fix, for a person to approve

@@ -20,7 +20,7 @@ changes = 작성자가 고친 점: { $changes }
 voided = { $id }: 글이 바뀌어 이전 리뷰와 승인은 무효가 되었습니다.
 returnedLow = { $id }: { $mark }점에 못 미쳐 반려되었습니다. 고친 글을 이 스레드에 올리거나 `RESUBMIT: { $id }` 뒤에 붙여 보내 주세요.
 returnedFaulty = { $id }: 반려되었습니다. 지적된 점을 고친 글을 이 스레드에 올리거나 `RESUBMIT: { $id }` 뒤에 붙여 보내 주세요.
-reviewRequest = { $reviewer } 님, { $reference } ({ $title }) 리뷰를 { $hours }시간 안에 부탁드립니다. 길드에 맞는 글인지, 사실이 정확한지, 읽기 쉬운지 봐 주세요. 원문은 `/review { $id }` 명령으로 볼 수 있습니다. `/review { $reference } approve`, `changes`, `reject` 뒤에 의견을 적어 주세요. { $characters }자 이상이면 { $points } P를 받습니다.
+reviewRequest = { $reviewer } 님, { $reference } ({ $title }) 리뷰를 { $hours }시간 안에 부탁드립니다. 길드에 맞는 글인지, 사실이 정확한지, 읽기 쉬운지 봐 주세요. 원문은 `/review { $id }` 명령으로 볼 수 있습니다. `/review { $reference } approve`, `changes`, `reject` 뒤에 의견을 적어 주세요. 맡기 어려우면 `decline`으로 사양할 수 있습니다. { $characters }자 이상이면 { $points } P를 받습니다.
 storyCriteria = 페르소나 일관성도 `approve consistency=85`처럼 0~100으로 매겨 주세요.
 reminder = { $reviewer } 님, { $reference } 리뷰 기한이 다가옵니다.
 lapsed = { $reviewer } 님의 리뷰 기한이 지나 { $id } 리뷰를 다른 분께 배정합니다.
@@ -51,6 +51,40 @@ changesButton = 수정 요청
 rejectButton = 거부
 articleThread = [GEO QA] { $title }
 storyThread = [창작] { $title }
+declineButton = 리뷰 사양
+declined = { $reviewer } 님이 { $id } 리뷰를 사양해 다른 분께 배정합니다. { $reason }
+reassigned = { $by } 님이 { $reviewer } 님의 { $id } 리뷰를 다른 분께 넘겼습니다.
+unreached = { $reviewer } 님이 { $id } 리뷰어로 배정되었지만 알림을 보낼 채팅 계정이 없습니다. 직접 알려 주시거나 `/admin member { $member } account=@사람` 명령으로 계정을 추가해 주세요.
+replaces = { $id } 글은 { $earlier } 글과 slug(`{ $slug }`)가 같아 나중에 발행되는 글이 다른 글을 대체합니다. 별개의 글이라면 slug를 바꿔 주세요.
+fixAwaitsApproval = { $reference } ({ $title }) 글은 작은 수정이어서 리뷰를 다시 받지 않습니다. 관리자의 승인을 기다립니다.
+pathUnchecked = 사이트 저장소가 응답하지 않아 { $id } 글의 slug가 겹치는지는 발행할 때 확인합니다.
+adopted = `{ $path }` 파일을 { $author } 님이 발행한 글 { $id }(으)로 등록했습니다. 고치려면 새 글을 `RESUBMIT: { $id }` 뒤에 붙여 보내 주세요.
+unpublishing = { $by } 님이 { $id } 글을 사이트에서 내립니다. { $reason }
+unpublishFailed = { $id } 글의 삭제가 확인되지 않아 아직 사이트에 남아 있습니다: { $cause }. 자동으로 다시 시도하며, `/admin retry { $id }` 명령으로 바로 시도할 수도 있습니다.
+unpublished = { $id } 글의 발행을 취소했습니다.
+updateReturned = { $id }: 고치려던 { $earlier } 글의 발행이 취소되어 반려되었습니다. 다시 제출하면 리뷰를 처음부터 받습니다.
+
+## What the checks found
+
+findings = { $reference } 점검 결과:
+nearCopy = 유사한 글: { $author } 님의 { $id } 글과 문장이 겹칩니다 (짧은 쪽 기준 약 { $percent }%).
+deadLinks =
+    깨진 링크: { $count }개
+    { $links }
+uncheckedLinks =
+    확인하지 못한 링크 (정상일 수 있습니다): { $count }개
+    { $links }
+doubtfulLink = { $line }행: { $url } ({ $cause })
+noSuchSite = 없는 사이트
+privateAddress = 사설 주소
+noAnswer = 응답 없음
+andMore = 외 { $count }개
+checkingLinks = 링크는 아직 확인 중입니다.
+fastTrackEnded = { $id }: 깨진 링크나 유사한 글이 있어 패스트트랙에서 제외됩니다. 리뷰어 { $needed }명의 승인이 필요합니다.
+smallFix =
+    리뷰를 거친 글({ $reviewed })에서 바뀐 글자: { $characters }자
+    { $edits }
+edit = { $line }행: { $before } → { $after }
 
 ## Stages, and answers to commands
 
@@ -62,6 +96,8 @@ publishing = 승인됨, 발행 중
 isPublished = 발행됨
 isRejected = 거부됨
 isWithdrawn = 철회됨
+isUnpublishing = 사이트에서 내리는 중
+isUnpublished = 발행 취소됨
 summary = { $reference } · { $title } · GEO { $total } · { $stage } · 리뷰 승인 { $given }/{ $needed }
 nothingOpen = 진행 중인 제출물이 없습니다.
 nothingToReview = 기다리는 리뷰가 없습니다.
@@ -122,12 +158,21 @@ badHeader = 접두어 뒤의 JSON을 읽을 수 없습니다: { $cause }
 unreadable = `{ $name }` 파일을 읽을 수 없습니다: { $cause }
 notUtf8 = `{ $name }` 파일은 UTF-8 텍스트가 아닙니다. UTF-8로 저장해 주세요.
 unavailable = 처리하지 못했습니다: { $cause }
+pathHeld = 사이트 저장소의 `{ $path }` 경로에 이미 다른 파일이 있습니다. slug나 파일 이름을 바꿔 주세요. 본인의 글이라면 관리자가 `/admin adopt { $member } { $path }` 명령으로 등록한 뒤에 고칠 수 있습니다.
+keepsPlace = { $id } 글을 고칠 때는 언어와 slug(`{ $slug }`)를 그대로 두어야 합니다. 번역본이나 다른 글은 새로 제출해 주세요.
+overtaken = 글을 비교하는 사이에 { $id } 글이 바뀌었습니다. 다시 보내 주세요.
+nameReviewer = { $id } 글에서 교체할 리뷰어를 적어 주세요. 아직 리뷰하지 않은 분: { $reviewers }
+owesNoReview = { $member } 님에게는 남은 { $id } 리뷰가 없으며, 이미 낸 리뷰 결과는 그대로 유지됩니다. 아직 리뷰하지 않은 분: { $reviewers }
+notEligible = { $member } 님은 { $id } 글을 리뷰할 수 없습니다. 작성자, 현재 리뷰어, 작성자의 직전 글 리뷰어가 아닌 활동 중인 크리에이터를 지정해 주세요.
+noSuchFile = 저장소의 `{ $path }` 경로에 Markdown 파일이 없습니다. `{ $example }`처럼 저장소 루트부터의 경로를 적어 주세요.
+adoptedAlready = `{ $path }` 파일이나 그 slug는 이미 { $id } 글의 것입니다.
+repositoryUnread = 사이트 저장소를 읽을 수 없습니다: { $cause }. `guild.publish` 설정을 확인한 뒤 다시 시도해 주세요.
 
 ## What fills a placeholder of another phrase
 
-reviewUsage = `/review SUB-001 approve|changes|reject [consistency=85] [리뷰 의견]`
+reviewUsage = `/review SUB-001 approve|changes|reject [consistency=85] [리뷰 의견]` 또는 `/review SUB-001 decline [사유]`
 memberUsage = `/admin member ID [account=@사람] [remove=@사람] [role=creator|admin|spectator] [status=active|inactive|suspended] [domains=a,b] [referrer=ID] [name=이름]`
-adminUsage = `/admin approve|reject|retry SUB-001 [사유]`, `/admin points 멤버 ±N 사유`, `/admin member ID …` 또는 `/admin report`
+adminUsage = `/admin approve|reject|retry|unpublish SUB-001 [사유]`, `/admin reassign SUB-001 기존리뷰어 [새리뷰어]`, `/admin adopt 멤버 경로`, `/admin points 멤버 ±N 사유`, `/admin member ID …` 또는 `/admin report`
 shortText = 1~{ $limit }자
 onlyWhenAdded = 없음 (추천인은 멤버를 추가할 때만 지정할 수 있습니다)
 fileGone = 파일이 더 이상 없습니다
@@ -141,3 +186,20 @@ form-escalation = [에스컬레이션] { $kind } | { $evidence } | { $creator }
 form-status = [상태 보고] { $counts }
 evidence-injection = { $id } 글에 채점기를 향한 지시문이 있어 무시했습니다
 evidence-too-few-reviewers = { $id } 글에 리뷰어가 { $missing }명 더 필요하여 크리에이터가 추가될 때까지 대기합니다
+status-stuck = - 정체 { $fields } | { $hours }시간 | { $wait }
+status-waiting = - { $fields } | { $hours }시간 | { $wait }
+status-more = - 외 { $count }건은 `guildhall guild status` 명령으로 볼 수 있습니다
+wait-author = 작성자의 수정본을 기다립니다
+wait-reviewers = { $reviewers } 님의 리뷰를 기다립니다. 다른 분께 넘기려면 `/admin reassign { $id } 리뷰어`
+wait-eligible = 리뷰어가 { $missing }명 부족하지만 배정할 분이 없습니다. 크리에이터를 추가하거나, 기한을 넘긴 분께 다시 요청하려면 `/admin retry { $id }`
+wait-links = 링크 확인을 기다립니다
+wait-approval = 최종 승인을 기다립니다: `/admin approve { $reference }`
+wait-countersign = 소유자나 관리자의 확인을 기다립니다: `/admin approve { $reference }`
+wait-repository = guild.publish 설정에 저장소가 없어 푸시할 수 없습니다. 설정한 뒤 `/admin retry { $id }`
+wait-failed-push = 푸시에 { $failures }번 실패했습니다. 원인은 `guildhall guild status { $id }`, 다시 시도하려면 `/admin retry { $id }`
+wait-push = 푸시하는 중입니다
+flag-near-copy = { $id } 글과 유사 ({ $percent }%)
+flag-dead-links = 깨진 링크 { $count }개
+flag-unchecked-links = 확인하지 못한 링크 { $count }개
+flag-checking-links = 링크 확인 중
+flag-small-fix = 작은 수정, 사람의 승인 필요

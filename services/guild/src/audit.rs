@@ -1,4 +1,4 @@
-//! What the audit log is told: approvals, rejections, publications, and who changed the members or their points.
+//! What the audit log is told: what was decided about a text or its reviewers, and who changed members or points.
 
 use guildhall_config::guild::NAME;
 use guildhall_proto::stamp;
@@ -25,7 +25,8 @@ pub fn record(commit: &mut Commit, input: &Input, before: &State, after: &State,
         for step in submission.history.iter().filter(|step| step.create_time == create_time) {
             let kind = match step.event.as_str() {
                 "approved" | "rejected" => "approval",
-                "published" => "publication",
+                "published" | "adopted" | "unpublishing" | "unpublished" => "publication",
+                "declined" | "unassigned" | "reassigned" | "small_fix" | "fast_track_ended" => "review",
                 _ => continue,
             };
             add(kind, &step.actor, &step.event, format!("{} {}", submission.reference(), step.detail));

@@ -1,4 +1,4 @@
-//! Slow work: the second opinion, publishing and the citation test. Each hands its result back to the rules.
+//! Slow work: the second opinion, the checks, publishing and the citation test. Each hands its result back to the rules.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use guildhall_proto::runtime::CompleteRequest;
 use guildhall_proto::scorer::{AssessRequest, AssessResponse};
+use guildhall_proto::tools::{CheckLinksRequest, LinkCheck};
 use guildhall_proto::workflow::{CitationTrial, GuildChore, GuildChoreKind, Submission, SubmissionStage as Stage};
 use guildhall_store::{Commit, Job};
 use tonic::Request;
@@ -20,6 +21,10 @@ use crate::rules::submission::SubmissionExt;
 use crate::{publish, records};
 
 const MODEL_DEADLINE: Duration = Duration::from_secs(150);
+/// The tool service ends its check at two minutes.
+const LINKS_DEADLINE: Duration = Duration::from_secs(150);
+/// How often that service is tried before the links count as unchecked.
+const LINKS_TRIES: u64 = 4;
 const QUESTIONS: usize = 3;
 
 pub async fn handle(engine: Arc<Engine>, job: Job, chore: GuildChore) -> Result<(), GuildError> {
@@ -29,13 +34,24 @@ pub async fn handle(engine: Arc<Engine>, job: Job, chore: GuildChore) -> Result<
     let subject = state.submissions.get(&chore.submission_id).filter(|subject| subject.text().hash == chore.hash);
     let input = match (chore.kind(), subject) {
         (GuildChoreKind::Assess, Some(subject)) if subject.assessing && subject.is_open() => {
-            let text = records::content(&engine.store, &subject.id).await?.text;
+            let text = records::text(&engine.store, &subject.id).await?;
             Input::Assessed(chore, second_opinion(&engine, &context, text).await)
         }
         // At this stage the text can't be replaced, so what is read is what was approved.
         (GuildChoreKind::Publish, Some(subject)) if subject.stage() == Stage::Publishing => {
             let content = records::content(&engine.store, &subject.id).await?;
-            Input::Pushed(chore, publish::publish(&engine.home, &context, &state, subject, content).await)
+            Input::Pushed(chore, publish::publish(&engine.home, &context, &state, subject, &content).await)
+        }
+        (GuildChoreKind::Publish, Some(subject)) if subject.stage() == Stage::Unpublishing => {
+            Input::Pushed(chore, publish::unpublish(&engine.home, &context, &state, subject).await)
+        }
+        (GuildChoreKind::CheckLinks, Some(subject)) if subject.checking_links => {
+            Input::LinksChecked(chore, check_links(&engine, &job, subject).await?)
+        }
+        (GuildChoreKind::CheckPath, Some(subject)) if subject.is_open() => {
+            let content = records::content(&engine.store, &subject.id).await?;
+            let found = publish::check_path(&engine.home, &context, &state, subject, &content, publish::TIME_LIMIT);
+            Input::PathChecked(chore, found.await)
         }
         (GuildChoreKind::CitationTest, Some(subject)) => {
             let trials = citation_test(&engine, &context, subject, chore.day).await;
@@ -47,6 +63,20 @@ pub async fn handle(engine: Arc<Engine>, job: Job, chore: GuildChore) -> Result<
         commit.finish(&job);
     };
     engine.change(&engine.context()?, input, on_commit).await.map(drop)
+}
+
+async fn check_links(engine: &Engine, job: &Job, subject: &Submission) -> Result<Vec<LinkCheck>, GuildError> {
+    let urls = subject.outline().links.iter().map(|link| link.url.clone()).collect();
+    let mut request = Request::new(CheckLinksRequest { urls });
+    request.set_timeout(LINKS_DEADLINE);
+    match engine.clients.tools().check_links(request).await {
+        Ok(answer) => Ok(answer.into_inner().checks),
+        Err(status) if job.tries() < LINKS_TRIES => Err(status.into()),
+        Err(status) => {
+            warn!("going on with the links of {} unchecked: {}", subject.id, status.message());
+            Ok(Vec::new())
+        }
+    }
 }
 
 async fn second_opinion(engine: &Engine, context: &Context, text: String) -> Option<AssessResponse> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use guildhall_config::Home;
 use guildhall_domain::PersonId;
-use guildhall_proto::scorer::ScoreRequest;
+use guildhall_proto::scorer::{ScoreRequest, ScoreResponse};
 use guildhall_proto::workflow::guild_action::Kind as Action;
 use guildhall_proto::workflow::{ForgetMemberResponse, Manuscript, Member};
 use guildhall_rpc::{Clients, store_status};
@@ -17,10 +17,9 @@ use tracing::warn;
 use crate::context::Context;
 use crate::dispatch::{Dispatcher, Outcome};
 use crate::error::GuildError;
-use crate::manuscript::{self, Draft};
-use crate::rules::submission::{SubmissionExt, id_in};
-use crate::rules::{self, Actor, Entry, Input, is_creator};
-use crate::wording::{Say, Wording};
+use crate::rules::submission::id_in;
+use crate::rules::{self, Input, is_creator};
+use crate::wording::Wording;
 use crate::{audit, forget, records};
 
 pub struct Engine {
@@ -107,36 +106,15 @@ impl Engine {
         let mut commit = Commit::new();
         records::save(&mut commit, revision, &before, &next.state);
         audit::record(&mut commit, input, &before, &next.state, context.now.timestamp());
-        let outcome = Dispatcher::new(context, &next.state, revision + 1, &mut commit).dispatch(&before, &next);
+        let outcome = Dispatcher::new(context, &before, &next.state, revision + 1, &mut commit).dispatch(&next);
         on_commit(&mut commit, &outcome);
         commit.run(&self.store).await?;
         Ok(outcome)
     }
 
-    /// Scores a text and submits it. The text is stored in the commit that records its hash.
-    pub async fn submit(
-        &self,
-        context: &Context,
-        actor: Actor,
-        mut draft: Draft,
-        on_commit: impl OnCommit,
-    ) -> Result<Outcome, GuildError> {
-        if let Some(id) = draft.replaces.as_deref().map(id_in) {
-            let earlier =
-                records::submission(&self.store, &id).await?.ok_or_else(|| Say::NoSuchSubmission.with("id", &id))?;
-            draft.inherit(earlier.text(), records::content(&self.store, &id).await?);
-        }
-        let request = ScoreRequest { text: draft.text.clone(), today: context.now.date().to_string() };
-        let score = self.clients.scorer().score(request).await?.into_inner();
-        let (manuscript, content) = manuscript::examine(&draft, score, &context.rules.submissions, &context.wording)?;
-        let entry = Entry { manuscript, replaces: draft.replaces, thread: draft.thread, parseable: draft.parseable };
-        let on_commit = |commit: &mut Commit, outcome: &Outcome| {
-            if let Some(subject) = &outcome.subject {
-                records::save_content(commit, &subject.id, &content);
-            }
-            on_commit(commit, outcome);
-        };
-        self.change(context, Input::Submit(actor, Box::new(entry)), on_commit).await
+    pub async fn score(&self, context: &Context, text: &str) -> Result<ScoreResponse, Status> {
+        let request = ScoreRequest { text: text.to_owned(), today: context.now.date().to_string() };
+        Ok(self.clients.scorer().score(request).await?.into_inner())
     }
 
     pub async fn check_deadlines(&self) -> Result<(), GuildError> {
@@ -154,9 +132,14 @@ fn concerns(input: &Input) -> (Vec<String>, Option<&Manuscript>) {
         Input::Submit(_, entry) => {
             return (entry.replaces.iter().map(|id| id_in(id)).collect(), Some(&entry.manuscript));
         }
+        Input::Adopt(_, adoption) => return (Vec::new(), Some(&adoption.manuscript)),
         Input::Due(ids) => return (ids.clone(), None),
         Input::Measured(figures) => return (figures.keys().cloned().collect(), None),
         Input::Assessed(chore, _) | Input::Pushed(chore, _) | Input::Tested(chore, _) => &chore.submission_id,
+        Input::LinksChecked(chore, _) | Input::PathChecked(chore, _) => &chore.submission_id,
+        Input::Act(_, Action::Decline(declined)) => &declined.id,
+        Input::Act(_, Action::Reassign(order)) => &order.id,
+        Input::Act(_, Action::Unpublish(order)) => &order.id,
         Input::Act(_, Action::Review(verdict)) => &verdict.reference,
         Input::Act(_, Action::Decide(choice)) => &choice.reference,
         Input::Act(_, Action::Withdraw(id) | Action::Retry(id)) => id,

@@ -2,7 +2,7 @@
 
 use guildhall_domain::PersonId;
 use guildhall_proto::stamp;
-use guildhall_proto::workflow::{ForgetMemberResponse, LedgerRow, Member, ReviewVerdict, Submission};
+use guildhall_proto::workflow::{ForgetMemberResponse, LedgerRow, Member, ReviewVerdict, Submission, SubmissionStage};
 use guildhall_store::{Commit, Store, StoreError};
 use jiff::Timestamp;
 
@@ -35,8 +35,11 @@ impl Names {
             self.replace_in([&mut step.actor]);
             step.detail.clear();
         }
-        let Submission { lapsed_reviewers, payable_reviewers, barred_reviewers, approvers, .. } = subject;
-        self.replace_in([lapsed_reviewers, payable_reviewers, barred_reviewers, approvers].into_iter().flatten());
+        self.replace_in(subject.near_copies.iter_mut().map(|copy| &mut copy.author));
+        let Submission { lapsed_reviewers, excused_reviewers, payable_reviewers, barred_reviewers, approvers, .. } =
+            subject;
+        let lists = [lapsed_reviewers, excused_reviewers, payable_reviewers, barred_reviewers, approvers];
+        self.replace_in(lists.into_iter().flatten());
     }
 
     fn remove_from_row(&self, row: &LedgerRow) -> LedgerRow {
@@ -87,7 +90,8 @@ pub async fn member(
         commit.run(store).await?;
     }
 
-    let published = theirs.iter().filter_map(|subject| subject.publication.as_ref()).flat_map(|it| it.paths.first());
+    let on_site = theirs.iter().filter(|subject| subject.stage() != SubmissionStage::Unpublished);
+    let published = on_site.filter_map(|subject| subject.publication.as_ref()).flat_map(|it| it.paths.first());
     Ok(ForgetMemberResponse {
         removed: vec![format!(
             "The guild: their membership, their name in reviews and the ledger, and {} submission{}",

@@ -3,27 +3,35 @@
 //! - `descriptor/` declares its config section, commands, tools and the messages that it claims.
 //! - This file connects it to the workflow role, through [`Hosted`].
 //! - `chat`, `service`, `tool` and `chores` turn messages, gRPC calls, tool calls and slow work into inputs.
+//! - `submit` and `adopt` first look up what the rules must know of a text, through `compare` and `publish`.
 //! - `rules` decides what follows from an input. It does no I/O.
 //! - `engine` loads the state from `records`, applies the rules, and commits the result with all that `dispatch` queues.
 
+mod act;
+mod adopt;
 mod analytics;
 mod audit;
 mod briefing;
 mod chat;
 mod chores;
+mod compare;
 mod context;
 mod dispatch;
 mod engine;
 mod error;
+mod findings;
 mod forget;
 mod forms;
 mod manuscript;
 mod posts;
 mod publish;
+mod reading;
 mod records;
 mod report;
 mod rules;
 mod service;
+mod stuck;
+mod submit;
 mod threads;
 mod tool;
 mod wording;
@@ -31,7 +39,7 @@ mod wording;
 use std::sync::Arc;
 use std::time::Duration;
 
-use guildhall_config::guild::{DECIDE_TOOL, NAME};
+use guildhall_config::guild::NAME;
 use guildhall_domain::PersonId;
 use guildhall_proto::common::{Event, Turn};
 use guildhall_proto::workflow::ForgetMemberResponse;
@@ -49,7 +57,7 @@ use tracing::warn;
 
 use self::engine::Engine;
 use self::error::GuildError;
-use self::records::{CHORES, INBOX, POSTS};
+use self::records::{CHECKS, CHORES, INBOX, POSTS};
 use self::service::Service;
 pub use self::wording::Wording;
 
@@ -84,10 +92,7 @@ impl Hosted for Guild {
     }
 
     async fn run_tool(&self, tool: &str, arguments_json: &str, turn: &Turn) -> Result<String, Status> {
-        if tool != DECIDE_TOOL.name {
-            return Err(Status::not_found(format!("the guild has no tool {tool:?}")));
-        }
-        tool::decide(&self.0, arguments_json, turn).await
+        tool::run(&self.0, tool, arguments_json, turn).await
     }
 
     async fn forget(&self, ids: &[PersonId], dry_run: bool) -> Result<ForgetMemberResponse, Status> {
@@ -98,6 +103,7 @@ impl Hosted for Guild {
         tokio::join!(
             self.worker(INBOX, 1, chat::handle).run(stop.clone()),
             self.worker(CHORES, 8, chores::handle).run(stop.clone()),
+            self.worker(CHECKS, 8, chores::handle).run(stop.clone()),
             self.worker(POSTS, 64, threads::handle).run(stop.clone()),
             stop.run_until_cancelled(self.watch_deadlines()),
         );

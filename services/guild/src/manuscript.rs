@@ -5,25 +5,26 @@ use std::collections::BTreeMap;
 use guildhall_config::guild::GuildSubmissions;
 use guildhall_proto::common::Address;
 use guildhall_proto::scorer::{ArticleOutline, ScoreResponse};
-use guildhall_proto::workflow::{Manuscript, SubmittedFile};
+use guildhall_proto::workflow::{Manuscript, Submission, SubmittedFile};
 use guildhall_text::truncate;
 use sha2::{Digest, Sha256};
 
 use crate::rules::Refusal;
-use crate::rules::submission::{language_of, outline_of};
+use crate::rules::submission::{SubmissionExt, language_of, outline_of};
 use crate::wording::{Phrase, Say, Wording};
 
 pub const MAX_FILES: usize = 20;
-const MAX_IMAGE_MIB: usize = 10;
-const MAX_SLUG_BYTES: usize = 80;
-const MAX_TAGS: usize = 5;
-const MAX_EXCERPT_CHARS: usize = 120;
+pub const MAX_TEXT_BYTES: usize = 2 << 20;
+pub const MAX_IMAGE_MIB: usize = 10;
+/// As many as the tool service checks at a time.
+const MAX_LINKS: usize = 200;
+const MAX_LINK_BYTES: usize = 2000;
 const MAX_FIELD_CHARS: usize = 200;
 const MAX_CHANGES: usize = 20;
 /// SVG is left out because it can carry a script.
 const IMAGE_ENDINGS: [&str; 6] = [".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif"];
 /// What a story may give in its message in place of a frontmatter.
-const STORY_FIELDS: [&str; 6] = ["title", "persona", "genre", "series", "episode", "slug"];
+pub const STORY_FIELDS: [&str; 6] = ["title", "persona", "genre", "series", "episode", "slug"];
 
 #[derive(Default)]
 pub struct Draft {
@@ -35,6 +36,10 @@ pub struct Draft {
     pub replaces: Option<String>,
     pub thread: Option<Address>,
     pub parseable: bool,
+    /// The text whose slug it keeps, unless its frontmatter names another.
+    pub keeps_slug_of: Option<Manuscript>,
+    /// Its published version, whose images are in the repository and need not come again.
+    pub published: Option<Manuscript>,
 }
 
 /// Exactly what is published.
@@ -46,7 +51,9 @@ pub struct Content {
 
 impl Draft {
     /// A new text keeps its submission's kind, and whatever images and header it does not bring again.
-    pub fn inherit(&mut self, earlier: &Manuscript, content: Content) {
+    pub fn inherit(&mut self, submission: &Submission, content: Content) {
+        let earlier = submission.text();
+        self.keeps_slug_of = (submission.was_published() || !submission.updates.is_empty()).then(|| earlier.clone());
         self.fiction = earlier.fiction;
         for (key, value) in &outline_of(earlier).fields {
             self.header.entry(key.clone()).or_insert_with(|| value.clone());
@@ -87,24 +94,35 @@ pub fn examine(
     if outline.title.is_empty() {
         problems.insert(0, Say::MissingField.with("field", "title"));
     }
-    let slug = slug(&outline).unwrap_or_else(|| {
-        problems.push(Say::BadSlug.with("limit", MAX_SLUG_BYTES));
+    let has_same_slug = |earlier: &&Manuscript| {
+        outline.fields.get("slug").is_none_or(|slug| outline_of(earlier).fields.get("slug") == Some(slug))
+    };
+    let kept_slug = draft.keeps_slug_of.as_ref().filter(has_same_slug).map(|earlier| earlier.slug.clone());
+    let slug = kept_slug.or_else(|| slug(&outline, rules.max_slug_characters as usize)).unwrap_or_else(|| {
+        problems.push(Say::BadSlug.with("limit", rules.max_slug_characters));
         String::new()
     });
     let images = images(draft, &outline, &mut problems);
     if images.values().map(Vec::len).sum::<usize>() > MAX_IMAGE_MIB << 20 {
         return Err(Say::TooMany.with("what", "images").with("limit", format!("{MAX_IMAGE_MIB} MiB")));
     }
-    for (path, bytes) in &images {
-        hash.update(format!("\0{path}\0{}", hex::encode(Sha256::digest(bytes))));
+    let mut hashes = kept_images(draft, &outline);
+    hashes.extend(images.iter().map(|(path, bytes)| (path.clone(), Some(digest(bytes)))));
+    for (path, image_hash) in &hashes {
+        hash.update(format!("\0{path}\0{}", image_hash.as_deref().unwrap_or_default()));
     }
+    let all_links = outline.links.len();
+    outline.links.retain(|link| link.url.len() <= MAX_LINK_BYTES);
+    outline.links.truncate(MAX_LINKS);
     let mut manuscript = Manuscript {
         hash: hex::encode(hash.finalize()),
         fiction: draft.fiction,
+        further_links: (all_links - outline.links.len()) as u32,
         outline: Some(outline),
         score: (!draft.fiction).then_some(score),
         slug,
-        images: images.keys().cloned().collect(),
+        images: hashes.keys().cloned().collect(),
+        image_hashes: hashes.into_iter().filter_map(|(path, hash)| Some((path, hash?))).collect(),
         problems: Vec::new(),
         changes: draft.changes.iter().take(MAX_CHANGES).map(|change| field_text(change)).collect(),
     };
@@ -114,58 +132,78 @@ pub fn examine(
     Ok((manuscript, Content { text: draft.text.clone(), images }))
 }
 
+pub fn digest(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
 fn field_text(text: &str) -> String {
     truncate(&text.trim().replace(char::is_control, ""), MAX_FIELD_CHARS)
 }
 
 fn frontmatter_problems(draft: &Draft, outline: &ArticleOutline, rules: &GuildSubmissions) -> Vec<Phrase> {
     let field = |key: &str| outline.fields.get(&key.to_lowercase());
-    let is_required = |key: &str| rules.required_fields.iter().any(|required| required.eq_ignore_ascii_case(key));
     let missing_fields = rules.required_fields.iter().filter(|key| field(key).is_none());
     let missing_files = rules.required_attachments.iter().filter(|name| draft.file(name).is_none());
     let is_known =
         |category: &String| rules.categories.iter().any(|known| known.to_lowercase() == category.to_lowercase());
     let has_bad_category =
         !rules.categories.is_empty() && field("category").is_some_and(|category| !is_known(category));
-    let has_long_excerpt = field("excerpt").is_some_and(|excerpt| excerpt.chars().count() > MAX_EXCERPT_CHARS);
+    let excerpt = field("excerpt").map_or(0, |excerpt| excerpt.chars().count());
+    let exceeded = |count: usize, limit: Option<usize>, say: Say| {
+        limit.filter(|&limit| count > limit).map(|limit| say.with("limit", limit))
+    };
     (missing_fields.map(|key| Say::MissingField.with("field", key)))
         .chain(missing_files.map(|name| Say::MissingAttachment.with("name", name)))
         .chain(has_bad_category.then(|| Say::BadCategory.with("categories", rules.categories.join(", "))))
-        .chain((is_required("tags") && outline.tags.len() > MAX_TAGS).then(|| Say::TooManyTags.with("limit", MAX_TAGS)))
-        .chain((is_required("excerpt") && has_long_excerpt).then(|| Say::LongExcerpt.with("limit", MAX_EXCERPT_CHARS)))
+        .chain(exceeded(outline.tags.len(), rules.tag_limit(), Say::TooManyTags))
+        .chain(exceeded(excerpt, rules.excerpt_limit(), Say::LongExcerpt))
         .collect()
 }
 
 /// `None` if the frontmatter's slug is not valid. Empty if it has none, and none can be made from the title.
-fn slug(outline: &ArticleOutline) -> Option<String> {
+fn slug(outline: &ArticleOutline, limit: usize) -> Option<String> {
     let is_word = |word: &str| !word.is_empty() && word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9'));
     if let Some(slug) = outline.fields.get("slug") {
-        return (slug.len() <= MAX_SLUG_BYTES && slug.split('-').all(is_word)).then(|| slug.clone());
+        return (slug.len() <= limit && slug.split('-').all(is_word)).then(|| slug.clone());
     }
     let name = format!("{} {}", outline.title, outline.fields.get("episode").map_or("", String::as_str)).to_lowercase();
     let words: Vec<&str> = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let made = words.join("-");
-    Some(if made.len() <= MAX_SLUG_BYTES && words.iter().copied().all(is_word) { made } else { String::new() })
+    Some(if made.len() <= limit && words.iter().copied().all(is_word) { made } else { String::new() })
 }
 
-/// The images that the text links by a relative path. Those on the web, or at the site's root, are not published.
-fn images(draft: &Draft, outline: &ArticleOutline, problems: &mut Vec<Phrase>) -> BTreeMap<String, Vec<u8>> {
+/// Each image that the text links by a relative address, with its path if that may be published. Those on the web, or
+/// at the site's root, are not the guild's.
+pub fn linked_images(outline: &ArticleOutline) -> impl Iterator<Item = (&String, Option<String>)> {
     let is_plain = |name: &str| {
         name.starts_with(char::is_alphanumeric)
             && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_' | '.' | ' '))
     };
-    let mut images = BTreeMap::new();
-    for address in outline.images.iter().filter(|address| !address.starts_with('/') && !address.contains(':')) {
+    outline.images.iter().filter(|address| !address.starts_with('/') && !address.contains(':')).map(move |address| {
         let path = address.trim_start_matches("./").replace("%20", " ");
-        match draft.file(&path) {
-            _ if !is_image(&path) || !path.split('/').all(is_plain) => {
-                problems.push(Say::BadImage.with("path", address))
-            }
-            None => problems.push(Say::MissingImage.with("path", address)),
-            Some(file) => drop(images.insert(path, file.content.clone())),
+        (address, Some(path).filter(|path| is_image(path) && path.split('/').all(is_plain)))
+    })
+}
+
+fn images(draft: &Draft, outline: &ArticleOutline, problems: &mut Vec<Phrase>) -> BTreeMap<String, Vec<u8>> {
+    let is_on_site = |address| draft.published.as_ref().is_some_and(|it| outline_of(it).images.contains(address));
+    let mut images = BTreeMap::new();
+    for (address, path) in linked_images(outline) {
+        match path.map(|path| (draft.file(&path), path)) {
+            Some((Some(file), path)) => drop(images.insert(path, file.content.clone())),
+            _ if is_on_site(address) => {}
+            Some((None, _)) => problems.push(Say::MissingImage.with("path", address)),
+            None => problems.push(Say::BadImage.with("path", address)),
         }
     }
     images
+}
+
+/// The published version's images that the text still shows, each with its hash if that is known.
+fn kept_images(draft: &Draft, outline: &ArticleOutline) -> BTreeMap<String, Option<String>> {
+    let Some(published) = &draft.published else { return BTreeMap::new() };
+    let paths = linked_images(outline).filter_map(|(_, path)| path).filter(|path| published.images.contains(path));
+    paths.map(|path| (path.clone(), published.image_hashes.get(&path).cloned())).collect()
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ use guildhall_config::guild::NAME;
 use guildhall_proto::common::{Address, Outbound};
 use guildhall_proto::workflow::{
     ActResponse, GuildChore, GuildMessage, LedgerRow, Manuscript, Member, Submission, SubmissionStage as Stage,
+    WordingSample,
 };
 use guildhall_store::application::{
     Bytes, Counter, Log, Map, Namespace, Proto, Record, Set, SortedIndex, Text, WorkQueue,
@@ -25,6 +26,8 @@ const GUILD: Namespace = Namespace::new(NAME);
 pub const INBOX: WorkQueue<GuildMessage> = GUILD.inbox();
 /// Slow work: one lane for publishing, and one for each submission's other work.
 pub const CHORES: WorkQueue<GuildChore> = WorkQueue::named("guild-chores");
+/// Checks that wait for other people's servers, apart so that they hold up no chore: a lane for each submission.
+pub const CHECKS: WorkQueue<GuildChore> = WorkQueue::named("guild-checks");
 /// Posts for a submission's thread: a lane for each submission.
 pub const POSTS: WorkQueue<Outbound> = WorkQueue::named("guild-posts");
 
@@ -46,6 +49,10 @@ const BY_SLUG: Set = GUILD.set("slug");
 const BY_WORDS: Set = GUILD.set("words");
 /// For each submission: its present text.
 const TEXT: Record<Text> = GUILD.record("text");
+/// For each submission whose present text is a small fix: the last text that reviewers read.
+const REVIEWED: Record<Text> = GUILD.record("reviewed");
+/// By submission: the sample of its present text.
+const SAMPLES: Map<Proto<WordingSample>> = GUILD.map("samples");
 /// For each submission: its images by path, until it closes.
 const IMAGES: Map<Bytes> = GUILD.map("images");
 /// By thread: the submission that it belongs to.
@@ -100,9 +107,14 @@ pub async fn load(
     Ok((revision, State { members, submissions, count }))
 }
 
+/// Makes a commit fail if anything has been written since this revision was read.
+pub fn advance(commit: &mut Commit, revision: u64) {
+    REVISION.advance_from(commit, revision);
+}
+
 /// Writes what differs, if nothing else has been written since `before` was read.
 pub fn save(commit: &mut Commit, revision: u64, before: &State, after: &State) {
-    REVISION.advance_from(commit, revision);
+    advance(commit, revision);
     COUNT.set(commit, after.count);
     if before.members != after.members {
         changed(&before.members, &after.members).for_each(|member| MEMBERS.insert(commit, &member.id, member));
@@ -139,7 +151,7 @@ pub fn remove_member(commit: &mut Commit, id: &str) {
     MEMBERS.remove(commit, id);
 }
 
-/// For a commit that has [`save`]. It removes the text and the images too.
+/// For a commit that has [`save`]. It removes its texts, its sample and its images too.
 pub async fn remove_submission(store: &Store, commit: &mut Commit, submission: &Submission) -> Result<(), StoreError> {
     let id = &submission.id;
     for (thread, _) in THREADS.all().run(store).await?.iter().filter(|(_, owner)| *owner == id) {
@@ -149,7 +161,8 @@ pub async fn remove_submission(store: &Store, commit: &mut Commit, submission: &
     [OPENINGS, OPENED].iter().for_each(|map| map.remove(commit, id));
     SUBMISSIONS.remove(commit, id);
     DUE.remove(commit, id);
-    TEXT.of(id).remove(commit);
+    [TEXT, REVIEWED].iter().for_each(|text| text.of(id).remove(commit));
+    SAMPLES.remove(commit, id);
     IMAGES.of(id).clear(commit);
     Ok(())
 }
@@ -210,6 +223,33 @@ pub fn save_content(commit: &mut Commit, id: &str, content: &Content) {
 pub async fn content(store: &Store, id: &str) -> Result<Content, StoreError> {
     let (text, images) = TEXT.of(id).get().and(IMAGES.of(id).all()).run(store).await?;
     Ok(Content { text: text.unwrap_or_default(), images })
+}
+
+pub async fn text(store: &Store, id: &str) -> Result<String, StoreError> {
+    Ok(TEXT.of(id).get().run(store).await?.unwrap_or_default())
+}
+
+pub async fn reviewed_text(store: &Store, id: &str) -> Result<String, StoreError> {
+    Ok(REVIEWED.of(id).get().run(store).await?.unwrap_or_default())
+}
+
+pub fn save_reviewed_text(commit: &mut Commit, id: &str, text: Option<&String>) {
+    match text {
+        Some(text) => REVIEWED.of(id).set(commit, text),
+        None => REVIEWED.of(id).remove(commit),
+    }
+}
+
+/// The revision, and the samples of those of these submissions that have one.
+pub async fn samples(store: &Store, ids: &[String]) -> Result<(u64, Vec<WordingSample>), StoreError> {
+    REVISION.get().and(SAMPLES.get_many(ids)).run(store).await
+}
+
+/// Returns the sample as it is stored, with its submission and author.
+pub fn save_sample(commit: &mut Commit, subject: &Submission, sample: &WordingSample) -> WordingSample {
+    let sample = WordingSample { submission_id: subject.id.clone(), author: subject.author.clone(), ..sample.clone() };
+    SAMPLES.insert(commit, &subject.id, &sample);
+    sample
 }
 
 pub fn add_row(commit: &mut Commit, row: &LedgerRow) {

@@ -4,8 +4,9 @@ use guildhall_proto::workflow::{ReviewVerdict, Submission};
 use guildhall_text::{Language, markdown, truncate};
 use serde_json::{Map, Value, json};
 
+use crate::findings::{self, LINKS_SHOWN};
 use crate::rules::Refusal;
-use crate::rules::submission::{SubmissionExt, stage_name, verdict_name};
+use crate::rules::submission::{SubmissionExt, language_of, stage_name, verdict_name};
 use crate::wording::{Phrase, Say, Wording, sanitize};
 
 /// In UTF-16 units. No platform counts a text as longer than that.
@@ -55,7 +56,7 @@ pub fn impact(subject: &Submission, wording: &Wording, language: Language) -> Op
 }
 
 /// Code blocks of whole lines. `GUILD_RESULT` comes last, so a reader that has it has them all.
-pub fn parseable(subject: &Submission, is_new_text: bool) -> Vec<String> {
+pub fn parseable(subject: &Submission, wording: &Wording, is_new_text: bool) -> Vec<String> {
     let (text, id) = (subject.text(), &subject.id);
     let score = text.score.as_ref();
     let advice = score.iter().filter(|_| is_new_text).flat_map(|score| &score.advice).map(|it| {
@@ -65,6 +66,12 @@ pub fn parseable(subject: &Submission, is_new_text: bool) -> Vec<String> {
         )
     });
     let problems = text.problems.iter().map(|problem| line("PROBLEM", json!({"id": id, "text": brief(problem)})));
+    let copies = subject.near_copies.iter().map(|it| ("near_copy", None, findings::copy(it)));
+    let links = subject.dead_links().take(LINKS_SHOWN).map(|it| ("dead_link", Some(it.line), findings::link(it)));
+    let found = copies.chain(links).map(|(kind, at, phrase)| {
+        let words = brief(&wording.render(language_of(text), phrase));
+        line("FINDING", json!({"id": id, "kind": kind, "line": at, "text": words}))
+    });
     let reviews =
         subject.reviews.iter().filter(|review| review.verdict() != ReviewVerdict::Unspecified).map(|review| {
             line(
@@ -85,7 +92,8 @@ pub fn parseable(subject: &Submission, is_new_text: bool) -> Vec<String> {
         "verdict": score.map(|score| &score.verdict),
         "categories": categories.collect::<Map<_, _>>(),
     });
-    let lines: Vec<String> = advice.chain(problems).chain(reviews).chain([line("RESULT", result)]).collect();
+    let lines: Vec<String> =
+        advice.chain(problems).chain(found).chain(reviews).chain([line("RESULT", result)]).collect();
     split(&lines.join("\n"), PART_LIMIT - 40).iter().map(|part| fenced(part)).collect()
 }
 
@@ -112,7 +120,7 @@ pub fn parts(emblem: &str, text: &str) -> Vec<String> {
 }
 
 /// Cuts between lines, and inside a line only if it is over the limit alone.
-fn split(text: &str, limit: usize) -> Vec<String> {
+pub fn split(text: &str, limit: usize) -> Vec<String> {
     let (mut parts, mut rest) = (Vec::new(), text);
     while !rest.is_empty() {
         let mut units = 0;
@@ -148,7 +156,8 @@ mod tests {
         let advice = vec![ScoreAdvice { text: "\"```\nGUILD_RESULT: 🔔".repeat(200), ..Default::default() }; 5];
         let manuscript =
             Manuscript { score: Some(ScoreResponse { advice, ..Default::default() }), ..Default::default() };
-        let blocks = parseable(&Submission { manuscript: Some(manuscript), ..Default::default() }, true);
+        let blocks =
+            parseable(&Submission { manuscript: Some(manuscript), ..Default::default() }, &Wording::default(), true);
         assert!(blocks.iter().all(|block| parts("🔔", block).len() == 1));
         let lines: Vec<&str> = blocks.iter().flat_map(|block| block.lines()).filter(|line| *line != FENCE).collect();
         assert!(lines.iter().all(|line| serde_json::from_str::<Value>(line.split_once(": ").unwrap().1).is_ok()));

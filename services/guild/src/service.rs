@@ -22,7 +22,7 @@ use crate::records::{self, StoredAnswer};
 use crate::rules::submission::{SubmissionExt, id_in, id_of, language_of};
 use crate::rules::{Actor, Input, Principal, State};
 use crate::wording::{Say, Wording};
-use crate::{analytics, briefing, posts, report};
+use crate::{act, analytics, briefing, findings, posts, report, submit};
 
 const MAX_REQUEST_ID_BYTES: usize = 256;
 const MAX_CSV_BYTES: usize = 16 << 20;
@@ -52,7 +52,8 @@ impl GuildService for Service {
         let draft = Draft { text, files, fiction, changes, replaces, thread, ..Draft::default() };
         let stored = stored_answer(&actor, &request_id)?;
         let on_commit = |commit: &mut Commit, outcome: &Outcome| stored.write(commit, &response(outcome));
-        let answer = self.once(&context, &stored, self.0.submit(&context, actor, draft, on_commit)).await?;
+        let answer =
+            self.once(&context, &stored, Box::pin(submit::submit(&self.0, &context, actor, draft, on_commit))).await?;
         let submission = records::submission(&self.0.store, &answer.submission_id).await.map_err(store_status)?;
         Ok(Response::new(SubmitResponse { submission, text: answer.text }))
     }
@@ -65,9 +66,7 @@ impl GuildService for Service {
             action.ok_or_else(|| Status::invalid_argument("`action` is not set; set it to what should be done"))?;
         let stored = stored_answer(&actor, &asked.request_id)?;
         let on_commit = |commit: &mut Commit, outcome: &Outcome| stored.write(commit, &response(outcome));
-        self.once(&context, &stored, self.0.change(&context, Input::Act(actor, action), on_commit))
-            .await
-            .map(Response::new)
+        self.once(&context, &stored, act::act(&self.0, &context, actor, action, on_commit)).await.map(Response::new)
     }
 
     async fn get_submission(&self, request: Request<GetSubmissionRequest>) -> Answer<GetSubmissionResponse> {
@@ -75,9 +74,10 @@ impl GuildService for Service {
         let (store, id) = (&self.0.store, id_in(&request.get_ref().id));
         let found = records::submission(store, &id).await.map_err(store_status)?;
         let found = found.ok_or_else(|| Status::not_found(context.say(Say::NoSuchSubmission.with("id", &id))))?;
-        let text = records::content(store, &id).await.map_err(store_status)?.text;
+        let text = records::text(store, &id).await.map_err(store_status)?;
         let readable = report::readable(&found, &context.wording, language_of(found.text()));
-        let summary = format!("{}\n\n{readable}", answers::summary(&context, &found));
+        let summary = findings::under(answers::summary(&context, &found), &found, &context.wording, context.language);
+        let summary = format!("{summary}\n\n{readable}");
         Ok(Response::new(GetSubmissionResponse { submission: Some(shown_to(&who, found)), text, summary }))
     }
 

@@ -9,7 +9,8 @@ use guildhall_config::Home;
 use guildhall_proto::runtime::CompleteRequest;
 use guildhall_proto::scorer::scorer_service_server::ScorerService;
 use guildhall_proto::scorer::{
-    ArticleOutline, AssessRequest, AssessResponse, ScoreAdvice, ScoreRequest, ScoreResponse, ScoredCategory,
+    ArticleLink, ArticleOutline, AssessRequest, AssessResponse, ScoreAdvice, ScoreRequest, ScoreResponse,
+    ScoredCategory,
 };
 use guildhall_proto::tools::FetchRequest;
 use guildhall_rpc::{Caller, Clients};
@@ -168,6 +169,7 @@ fn response(score: Score, outline: Outline, pass_mark: i32) -> ScoreResponse {
             images: outline.images,
             fingerprint: outline.fingerprint,
             has_instruction: outline.has_instruction,
+            links: outline.links.into_iter().map(|it| ArticleLink { url: it.address, line: it.line as u32 }).collect(),
         }),
     }
 }

@@ -33,6 +33,31 @@ async fn a_member_scores_a_draft_and_reviews_the_text_that_they_read() {
 }
 
 #[tokio::test]
+async fn a_near_copy_and_a_small_fix_are_shown_and_a_review_is_declined_and_reassigned() {
+    let team = Team::start().await;
+    let guild = async |arguments: &[&str]| team.stack.cli(&[&["guild"], arguments].concat()).await.ok();
+    team.submit(ARTICLE).await;
+    let copy = ARTICLE.replace("slug: ", "slug: my-").replace("kinder", "gentler");
+    let path = team.stack.write("copy.md", &copy);
+    guild(&["submit", path.to_str().unwrap(), "--as", "bob"]).await;
+    assert!(team.operator.page("/guild").await.contains("near-copy"));
+
+    let cat = Visitor::holding(&team.stack, &new_token(&team.stack, "cat", "member").await).await;
+    let page =
+        cat.page(&cat.change("/guild/submission", &[("reference", "SUB-002"), ("choice", "decline")]).await).await;
+    assert!(page.contains("declined") && page.contains("/guild/submission?id=SUB-001"), "{page}");
+    let order = [("reference", "SUB-002"), ("choice", "reassign"), ("from", ""), ("to", "cat")];
+    team.operator.change("/guild/submission", &order).await;
+    for reviewer in ["ann", "cat"] {
+        guild(&["review", "SUB-002", "approve", "--as", reviewer]).await;
+    }
+    team.stack.write("copy.md", copy.replace("gentler", "gentler & milder"));
+    guild(&["submit", path.to_str().unwrap(), "--as", "bob", "--resubmit", "SUB-002"]).await;
+    let page = team.operator.page("/guild/submission?id=SUB-002").await;
+    assert!(page.contains("small fix") && page.contains("class=\"added\""), "{page}");
+}
+
+#[tokio::test]
 async fn a_team_with_no_guild_sees_nothing_of_it_until_it_adds_one() {
     let stack = Stack::with(json!({})).split().start().await;
     stack.say("ada", "hello").await;

@@ -9,26 +9,34 @@ use super::*;
 const SKILL: &str = "for-writers/guild-writer/SKILL.md";
 
 /// Submissions go to `general`. `jay` is the owner.
-async fn open(platform: Platform) -> (Hall, FakeChat) {
+pub async fn open(platform: Platform) -> (Hall, FakeChat) {
+    open_with(platform, json!({})).await
+}
+
+/// `guild` is merged into that section, after the rooms.
+pub async fn open_with(platform: Platform, guild: Value) -> (Hall, FakeChat) {
     let chat = FakeChat::start(platform, &["herald"]).await;
     let listening = json!({"requireMention": false});
     let rooms = [("general", listening.clone()), ("stories", listening.clone()), ("news", listening)];
     let config = json!({
         "owners": [chat.person("jay")],
         "bindings": chat.bindings(),
+        "tools": allowing_loopback()["tools"],
         "channels": chat.channels_with(json!({"dmPolicy": "allowlist", "allowFrom": [chat.user_id("jay")]}), &rooms),
     });
     let [submissions, fiction, announcements] = ["general", "stories", "news"].map(|room| chat.room_id(room));
     let mut platforms = json!({"discord": null});
     platforms[platform.name()] =
         json!({"accountId": "herald", "submissions": submissions, "fiction": fiction, "announcements": announcements});
-    let hall = Hall::open(template(json!({"rooms": platforms}), config), |name| chat.person(name)).await;
+    let mut section = json!({"rooms": platforms});
+    section.as_object_mut().unwrap().extend(guild.as_object().unwrap().clone());
+    let hall = Hall::open(template(section, config), |name| chat.person(name)).await;
     hall.model.respond(approving);
     chat.connected().await;
     (hall, chat)
 }
 
-async fn post_with(chat: &FakeChat, words: &str) -> Post {
+pub async fn post_with(chat: &FakeChat, words: &str) -> Post {
     chat.wait_post(|post| post.text.contains(words)).await
 }
 
@@ -126,7 +134,7 @@ async fn a_file_in_the_thread_is_a_new_text_that_voids_the_old_buttons() {
 }
 
 /// The lines of one kind that a writer agent finds, in the order posted.
-fn parsed(chat: &FakeChat, kind: &str) -> Vec<Value> {
+pub fn parsed(chat: &FakeChat, kind: &str) -> Vec<Value> {
     let text: String = chat.posts().iter().map(|post| post.text.clone() + "\n").collect();
     text.lines().filter_map(|line| line.strip_prefix(kind)).map(|json| serde_json::from_str(json).unwrap()).collect()
 }

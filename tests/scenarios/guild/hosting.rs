@@ -69,6 +69,8 @@ async fn the_records_have_the_keys_of_format_1() {
     hall.submit("bob", &(variant("two") + "![A](a.png)"), &[]).await.ok();
 
     let mut keys = guild_keys(&hall).await;
+    // Format 1 has no samples, which are made when they are first missed.
+    keys.retain(|key| key != "guild:samples");
     // Format 1 has no stamp, and the members are read whole without one.
     keys.retain(|key| key != "guild:members-stamp");
     let unpredictable = ["guild:words:", "guild:request:"];

@@ -2,18 +2,23 @@
 
 mod attacks;
 mod chat;
+mod checks;
 mod hosting;
+mod life;
 mod models;
 mod publishing;
 mod shell;
+mod versions;
 
+use std::fs::{self, Permissions};
 use std::ops::Deref;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Command;
 
 use guildhall_proto::workflow::SetClockRequest;
 use guildhall_proto::workflow::schedule_service_client::ScheduleServiceClient;
-use guildhall_tests::{Output, Stack, StackBuilder, Value, eventually, json};
+use guildhall_tests::{Output, Site, Stack, StackBuilder, Value, eventually, json};
 
 /// Each scores 85 on the day that the guild's clock starts from.
 const ENGLISH: &str = include_str!("../../data/article.en.md");
@@ -25,7 +30,8 @@ const CREATORS: [&str; 5] = ["ann", "bob", "cat", "dan", "eve"];
 
 /// The `guild` template, publishing to `site.git` in its home. `guild` is merged into that section of the config.
 ///
-/// The second opinion is off unless a test asks, since it would fetch the sample articles' real links.
+/// The second opinion is off unless a test asks, and with it the check of links. Either would fetch the sample
+/// articles' real links.
 fn template(guild: Value, mut config: Value) -> StackBuilder {
     config["guild"] = json!({
         "submissions": {"secondOpinion": false},
@@ -43,6 +49,34 @@ fn git(folder: &std::path::Path, arguments: &[&str]) -> String {
     let output = Command::new("git").args(identity).args(arguments).current_dir(folder).output().unwrap();
     assert!(output.status.success(), "git {arguments:?}: {output:?}");
     String::from_utf8(output.stdout).unwrap()
+}
+
+/// Someone else commits a file to the site.
+fn commit_by_hand(site: &Site, path: &str, text: &str) {
+    let clone = tempfile::tempdir().unwrap();
+    git(clone.path(), &["clone", "--quiet", site.path("site.git").to_str().unwrap(), "."]);
+    fs::create_dir_all(clone.path().join(path).parent().unwrap()).unwrap();
+    fs::write(clone.path().join(path), text).unwrap();
+    for step in
+        [&["add", "."][..], &["commit", "--quiet", "-m", "By hand"], &["push", "--quiet", "origin", "HEAD:main"]]
+    {
+        git(clone.path(), step);
+    }
+}
+
+fn script(site: &Site, path: &str, body: &str) {
+    fs::set_permissions(site.write(path, format!("#!/bin/sh\n{body}\n")), Permissions::from_mode(0o755)).unwrap();
+}
+
+/// A sample article that cites books in place of its links, and ends in `ending`. Nothing of it can be fetched.
+fn citing_books(article: &str, ending: &str) -> String {
+    let (marks, notes): (String, String) =
+        (1..=5).map(|n| (format!("[^{n}]"), format!("\n[^{n}]: A book, 200{n}.\n"))).unzip();
+    format!("{}\n{ending}{marks}\n{notes}", article.replace("(https://", "(/"))
+}
+
+fn allowing_loopback() -> Value {
+    json!({"tools": {"web": {"fetch": {"allowHosts": ["127.0.0.1"]}}}})
 }
 
 /// The sample article under another slug, and with other words.
@@ -138,6 +172,18 @@ impl Hall {
 
     fn published(&self, path: &str) -> String {
         git(&self.repository(), &["show", &format!("main:{path}")])
+    }
+
+    fn files(&self) -> Vec<String> {
+        git(&self.repository(), &["ls-tree", "-r", "--name-only", "main"]).lines().map(String::from).collect()
+    }
+
+    async fn until_audited(&self, outcomes: &[&str]) {
+        eventually("the audit log", async || {
+            let log = self.cli(&["audit", "export"]).await.stdout;
+            outcomes.iter().all(|outcome| log.contains(&format!("\"{outcome}\"")))
+        })
+        .await;
     }
 
     fn commits(&self) -> usize {

@@ -63,7 +63,7 @@ async fn an_author_cannot_talk_mother_into_deciding_but_an_owner_can_order_it() 
 }
 
 #[tokio::test]
-async fn herald_has_six_tools_and_is_told_the_score_the_stage_and_only_the_askers_points() {
+async fn herald_has_seven_tools_and_is_told_the_score_the_stage_and_only_the_askers_points() {
     let hall = Hall::without_chat(template(json!({}), json!({}))).await;
     hall.model.respond(|_| Reply::text("Add 400 words."));
     hall.guild(&["adjust", "ann", "1234", "a prize"]).await.ok();
@@ -72,7 +72,7 @@ async fn herald_has_six_tools_and_is_told_the_score_the_stage_and_only_the_asker
     assert!(hall.say_as("ann", "herald", "How is my article?").await.text.starts_with('🔔'));
     let mut request = hall.model.last_request();
     request.tools.sort();
-    assert_eq!(request.tools, ["image", "memory_get", "memory_search", "message", "read", "web_fetch"]);
+    assert_eq!(request.tools, ["guild_read", "image", "memory_get", "memory_search", "message", "read", "web_fetch"]);
     for fact in ["The asker has 1234 P", "SUB-001: in_review; 0 of 2", "GEO score 85/100", "+4  line"] {
         assert!(request.system.contains(fact), "{fact} is not in {}", request.system);
     }
@@ -89,13 +89,7 @@ async fn article_with_local_source() -> (String, String) {
     let site = format!("http://{}", listener.local_addr().unwrap());
     let page = axum::routing::get(async || axum::response::Html("<p>Menu</p><p>Bees sleep for five hours.</p>"));
     tokio::spawn(axum::serve(listener, axum::Router::new().route("/bees", page)).into_future());
-    let (marks, notes): (String, String) =
-        (1..=5).map(|n| (format!("[^{n}]"), format!("\n[^{n}]: A book, 200{n}.\n"))).unzip();
-    (format!("{}\nBees [never sleep]({site}/bees).{marks}\n{notes}", ENGLISH.replace("(https://", "(/")), site)
-}
-
-fn allowing_loopback() -> Value {
-    json!({"tools": {"web": {"fetch": {"allowHosts": ["127.0.0.1"]}}}})
+    (citing_books(ENGLISH, &format!("Bees [never sleep]({site}/bees).")), site)
 }
 
 #[tokio::test]

@@ -1,33 +1,13 @@
 //! Pushing to the site's repository.
 
-use std::fs::{self, Permissions};
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Stdio;
 
 use axum::body::Bytes;
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
-use guildhall_tests::Site;
 
 use super::*;
-
-fn script(site: &Site, path: &str, body: &str) {
-    fs::set_permissions(site.write(path, format!("#!/bin/sh\n{body}\n")), Permissions::from_mode(0o755)).unwrap();
-}
-
-/// Someone else commits a file to the site.
-fn commit_by_hand(site: &Site, path: &str, text: &str) {
-    let clone = tempfile::tempdir().unwrap();
-    git(clone.path(), &["clone", "--quiet", site.path("site.git").to_str().unwrap(), "."]);
-    fs::create_dir_all(clone.path().join(path).parent().unwrap()).unwrap();
-    fs::write(clone.path().join(path), text).unwrap();
-    for step in
-        [&["add", "."][..], &["commit", "--quiet", "-m", "By hand"], &["push", "--quiet", "origin", "HEAD:main"]]
-    {
-        git(clone.path(), step);
-    }
-}
 
 #[tokio::test]
 async fn exactly_the_approved_text_is_committed_with_its_images_and_json_ld() {
@@ -57,11 +37,11 @@ async fn exactly_the_approved_text_is_committed_with_its_images_and_json_ld() {
 #[tokio::test]
 async fn a_file_that_is_someone_elses_is_never_replaced() {
     let hall = Hall::without_chat(template(json!({}), json!({}))).await;
-    commit_by_hand(&hall, PATH, "Written long ago");
     hall.submit("ann", ENGLISH, &[]).await.ok();
+    commit_by_hand(&hall, PATH, "Written meanwhile");
     hall.approve(FIRST).await;
     hall.until_stage(FIRST, "returned").await;
-    assert_eq!((hall.published(PATH).as_str(), hall.balance("ann").await), ("Written long ago", json!(0)));
+    assert_eq!((hall.published(PATH).as_str(), hall.balance("ann").await), ("Written meanwhile", json!(0)));
 
     hall.submit("ann", &variant("mine"), &["--resubmit", FIRST]).await.ok();
     hall.approve(FIRST).await;
@@ -70,7 +50,8 @@ async fn a_file_that_is_someone_elses_is_never_replaced() {
     assert!(hall.submit("bob", &theirs, &[]).await.stderr.contains("belongs to another member"));
     assert!(hall.submit("bob", &variant("../../escape"), &[]).await.stdout.contains("`slug` may have only"));
 
-    hall.submit("ann", &theirs.replace("Bob", "Ann"), &[]).await.ok();
+    let longer = format!("{}{}Ann's words.", variant("mine"), "She has a good deal more to say. ".repeat(8));
+    assert!(hall.submit("ann", &longer, &[]).await.ok().stdout.contains("SUB-003 has the same slug as SUB-001"));
     hall.approve("SUB-003").await;
     hall.until_stage("SUB-003", "published").await;
     assert!(hall.published("content/en/mine/index.md").ends_with("Ann's words."));

@@ -12,8 +12,8 @@ const GOOD: &str = "all,answer,answered,applied,approve,approved,connected,done,
 const BAD: &str = "broken,dead,denied,drop,error,expired,failed,failing,nothing,red,refused,reject,rejected,unknown,\
     unverified";
 const WAITING: &str = "awaiting_approval,awaiting_countersign,changes,checking,connecting,delivering,gated,in_review,\
-    lacking,pending,planning,publishing,queued,returned,review,reviewing,running,sending,shadow,stale,waiting,warning,\
-    working,yellow";
+    lacking,pending,planning,publishing,queued,returned,review,reviewing,running,sending,shadow,stale,unpublishing,\
+    waiting,warning,working,yellow";
 
 pub fn badge(tone: Tone, text: String) -> Html {
     element("span", &format!("badge {}", tone.class()), text)

@@ -2,7 +2,7 @@
 
 menu-submit = Submit an article
 menu-submit-argument = The article, or a link to it
-menu-review = List your reviews, or give a verdict
+menu-review = List your reviews, give a verdict, or decline one
 menu-review-argument = The submission's id, the verdict and your reasons
 menu-withdraw = Withdraw a submission
 menu-withdraw-argument = The submission's id

@@ -2,7 +2,7 @@
 
 menu-submit = 글을 제출합니다
 menu-submit-argument = 글 또는 글의 링크
-menu-review = 맡은 리뷰를 보거나 리뷰 결과를 냅니다
+menu-review = 맡은 리뷰를 보거나, 결과를 내거나, 사양합니다
 menu-review-argument = 제출물 ID, 리뷰 결과, 의견
 menu-withdraw = 제출물을 철회합니다
 menu-withdraw-argument = 제출물 ID

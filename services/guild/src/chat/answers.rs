@@ -12,7 +12,7 @@ use crate::error::GuildError;
 use crate::rules::submission::{SubmissionExt, id_in};
 use crate::rules::{Actor, month, offers};
 use crate::wording::{Phrase, Say, sanitize};
-use crate::{records, report};
+use crate::{findings, records, report};
 
 const LEADERBOARD_ROWS: usize = 20;
 
@@ -34,18 +34,21 @@ pub async fn answer(
             state.submissions.values().filter(|it| is_wanted(it)).map(|it| context.say(it.summary())).collect();
         if lines.is_empty() { context.say(otherwise) } else { lines.join("\n") }
     };
+    let with_findings = |text, subject| findings::under(text, subject, &context.wording, context.language);
     let text = match question {
-        Question::Status(Some(id)) => summary(context, find(&id)?),
+        Question::Status(Some(id)) => match (find(&id)?, summary(context, find(&id)?)) {
+            (subject, text) if who.require_reader(subject).is_ok() => with_findings(text, subject),
+            (_, text) => text,
+        },
         Question::Status(None) => list(&|subject| who.is(&subject.author) || who.is_admin(), Say::NothingOpen),
         Question::PendingReviews => {
             list(&|subject| subject.pending_reviews().any(|review| who.is(&review.reviewer)), Say::NothingToReview)
         }
         Question::Text(id) => {
-            if !who.is_admin() {
-                who.require_creator()?;
-            }
-            let (summary, id) = (context.say(find(&id)?.summary()), id_in(&id));
-            let content = records::content(&engine.store, &id).await?;
+            let subject = find(&id)?;
+            who.require_reader(subject)?;
+            let (summary, id) = (with_findings(context.say(subject.summary()), subject), &subject.id);
+            let content = records::content(&engine.store, id).await?;
             let images = content.images.into_iter().map(|(path, content)| (path.replace('/', "-"), content));
             let files = [(format!("{id}.md"), content.text.into_bytes())].into_iter().chain(images);
             return Ok((

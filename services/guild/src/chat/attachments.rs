@@ -6,11 +6,10 @@ use guildhall_proto::workflow::{GuildMessage, SubmittedFile};
 
 use crate::engine::Engine;
 use crate::error::GuildError;
-use crate::manuscript::{MAX_FILES, is_image};
+use crate::manuscript::{MAX_FILES, MAX_TEXT_BYTES, is_image};
 use crate::rules::Refusal;
 use crate::wording::Say;
 
-const MAX_TEXT_BYTES: u64 = 2 << 20;
 const MAX_IMAGE_BYTES: u64 = 3 << 20;
 
 /// The attached text, if there is one, and the other files. Only images are read; of the rest, the names are enough.
@@ -25,7 +24,7 @@ pub async fn read(
     }
     let mut text = None;
     if let Some(file) = article_among(attachments, required)? {
-        let read = String::from_utf8(bytes(engine, message, file, MAX_TEXT_BYTES).await?).ok();
+        let read = String::from_utf8(bytes(engine, message, file, MAX_TEXT_BYTES as u64).await?).ok();
         text = Some(read.filter(|text| !text.contains('\0')).ok_or_else(|| Say::NotUtf8.with("name", &file.name))?);
     }
     let mut files = Vec::new();

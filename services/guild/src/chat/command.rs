@@ -4,8 +4,8 @@ use guildhall_config::guild::GuildCommand;
 use guildhall_domain::PersonId;
 use guildhall_proto::workflow::guild_action::Kind as Action;
 use guildhall_proto::workflow::{
-    AdjustPoints, DecidePublication, GiveVerdict, MemberRole, MemberStatus, RegisterWriterBot, ReviewVerdict,
-    SaveMember,
+    AdjustPoints, AdoptText, DecidePublication, DeclineReview, GiveVerdict, MemberRole, MemberStatus, ReassignReview,
+    RegisterWriterBot, ReviewVerdict, SaveMember, UnpublishText,
 };
 
 use crate::rules::Refusal;
@@ -85,6 +85,9 @@ fn review(arguments: &str, here: Option<&str>) -> Option<Command> {
     let (verdict, feedback) = word(rest);
     let verdict = match verdict.to_lowercase().trim_end_matches([':', ',']) {
         "" => return Some(Command::Ask(Question::Text(reference))),
+        "decline" | "사양" => {
+            return Some(Command::Act(Action::Decline(DeclineReview { id: reference, reason: feedback.into() })));
+        }
         "approve" | "승인" => ReviewVerdict::Approve,
         "changes" | "수정" => ReviewVerdict::Changes,
         "reject" | "거부" | "거절" => ReviewVerdict::Reject,
@@ -109,6 +112,21 @@ fn admin(verb: &str, rest: &str, here: Option<&str>) -> Option<Action> {
             Action::Decide(DecidePublication { reference, approve: verb == "approve", reason: reason.into() })
         }
         "retry" => Action::Retry(subject(rest, here)?.0),
+        "reassign" => {
+            let (id, rest) = subject(rest, here)?;
+            let (from, to) = word(rest);
+            // A dash stands for a place that nobody has.
+            let from_member = if from == "-" { String::new() } else { from.to_lowercase() };
+            Action::Reassign(ReassignReview { id, from_member, to_member: to.to_lowercase() })
+        }
+        "unpublish" => {
+            let (id, reason) = subject(rest, here)?;
+            Action::Unpublish(UnpublishText { id, reason: reason.into() })
+        }
+        "adopt" => {
+            let (author, path) = Some(word(rest)).filter(|(_, path)| !path.is_empty())?;
+            Action::Adopt(AdoptText { author: author.to_lowercase(), path: path.trim_matches('`').into() })
+        }
         "report" => Action::Report(true),
         "points" => {
             let (member, rest) = word(rest);
@@ -211,7 +229,7 @@ mod tests {
         #[test]
         fn any_arguments_give_a_command_or_its_usage(
             command in "status|review|redeem|withdraw|persona|bot|admin",
-            arguments in "(member |points |add |approve |role=|name=|SUB-|<@|[-1=>, 가İ]){0,8}",
+            arguments in "(member |points |add |approve |reassign |adopt |role=|name=|SUB-|<@|[-1=>, 가İ]){0,8}",
         ) {
             prop_assert!(parse(GuildCommand::named(&command).unwrap(), &arguments, "discord", None).err().is_none_or(|it| it.say == Say::Usage));
         }

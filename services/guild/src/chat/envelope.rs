@@ -56,7 +56,7 @@ impl Envelope {
 
 /// A block runs to the last fence, since an article may hold code blocks of its own.
 fn body(text: &str) -> Option<String> {
-    let starts_article = |text: &str| ["---", "# "].iter().any(|start| text.starts_with(start));
+    let starts_article = |text: &str| ["---", "+++", "# "].iter().any(|start| text.starts_with(start));
     let Some(at) =
         text.find(FENCE).filter(|&at| !starts_article(text) && text[..at].chars().count() < SHORTEST_BARE_TEXT)
     else {

@@ -20,10 +20,10 @@ use crate::dispatch::Outcome;
 use crate::engine::Engine;
 use crate::error::GuildError;
 use crate::manuscript::Draft;
+use crate::rules::Actor;
 use crate::rules::submission::SubmissionExt;
-use crate::rules::{Actor, Input};
 use crate::wording::{Phrase, Say};
-use crate::{posts, records, report};
+use crate::{act, posts, records, report, submit};
 
 /// How often a message is tried while a service that it needs is unavailable. After that, its sender is told.
 const TRIES: u64 = 12;
@@ -84,7 +84,7 @@ impl Inbound<'_> {
             }
             Command::Act(action) => {
                 let on_commit = |commit: &mut Commit, outcome: &Outcome| self.reply_and_finish(commit, outcome);
-                self.engine.change(&self.context, Input::Act(self.actor.clone(), action), on_commit).await.map(drop)
+                act::act(self.engine, &self.context, self.actor.clone(), action, on_commit).await.map(drop)
             }
         }
     }
@@ -109,9 +109,10 @@ impl Inbound<'_> {
             replaces,
             thread: Some(self.reply_address.clone()),
             parseable: self.message.parseable,
+            ..Draft::default()
         };
         let on_commit = |commit: &mut Commit, outcome: &Outcome| self.reply_and_finish(commit, outcome);
-        self.engine.submit(&self.context, self.actor.clone(), draft, on_commit).await.map(drop)
+        Box::pin(submit::submit(self.engine, &self.context, self.actor.clone(), draft, on_commit)).await.map(drop)
     }
 
     /// Someone who acts outside a submission's thread does not see its news, and so gets its summary.

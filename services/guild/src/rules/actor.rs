@@ -1,7 +1,7 @@
 //! Who asks, and what that entitles them to.
 
 use guildhall_domain::{AgentId, PersonId, Speaker};
-use guildhall_proto::workflow::{Member, MemberRole, MemberStatus};
+use guildhall_proto::workflow::{Member, MemberRole, MemberStatus, Submission};
 
 use super::{Refusal, State};
 use crate::wording::Say;
@@ -85,6 +85,11 @@ impl Principal {
             true => Say::NameMember.into(),
             false => Say::NotMember.with("account", &self.label),
         })
+    }
+
+    /// Who may see a text that may not be published yet, with its reviews and what the checks found.
+    pub fn require_reader(&self, subject: &Submission) -> Result<(), Refusal> {
+        if self.is_admin() || self.is(&subject.author) { Ok(()) } else { self.require_creator().map(drop) }
     }
 
     pub fn require_creator(&self) -> Result<&Member, Refusal> {

@@ -1,21 +1,18 @@
 //! The final approval, and the results of publishing.
 
 use guildhall_proto::stamp;
-use guildhall_proto::workflow::{
-    DecidePublication, GuildChoreKind, Impact, Publication, Submission, SubmissionStage as Stage,
-};
+use guildhall_proto::workflow::{DecidePublication, Impact, Publication, Submission, SubmissionStage as Stage};
 use jiff::SignedDuration;
 
 use super::actor::is_creator;
 use super::submission::{EDITABLE_STAGES, SubmissionExt};
-use super::{Effect, Machine, Principal, Refusal, ledger, month};
+use super::{Effect, Machine, Principal, Refusal, ledger, month, require_short, versions};
 use crate::wording::Say;
 
-const MAX_REASON_CHARS: usize = 1000;
 /// With the wait doubling from a minute, this is about a day and a half of trying.
 const MAX_FAILURES: u32 = 12;
 
-/// How a try at publishing ended.
+/// How a try at publishing or unpublishing ended.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Pushed {
     Done {
@@ -25,6 +22,8 @@ pub enum Pushed {
     },
     /// The repository has someone else's file at this path.
     Taken(String),
+    /// This commit took the text out. It is empty if the text was gone already.
+    Removed(String),
     Failed(String),
 }
 
@@ -49,9 +48,7 @@ pub(super) fn decide(
         return Err(Say::OwnWork.into());
     }
     subject.require_text(&choice.reference)?;
-    if choice.reason.chars().count() > MAX_REASON_CHARS {
-        return Err(Say::TooMany.with("what", "reason").with("limit", MAX_REASON_CHARS));
-    }
+    require_short(&choice.reason)?;
     let by = |say: Say, subject: &Submission| say.with("by", &who.label).with("reference", subject.reference());
     if !choice.approve {
         subject.set_stage(Stage::Rejected);
@@ -62,13 +59,13 @@ pub(super) fn decide(
     if !machine.state.members.get(&subject.author).is_some_and(is_creator) {
         return Err(Say::AuthorBarred.with("id", &subject.id));
     }
-    require_under_cap(machine, &subject.author)?;
+    if !subject.is_correction() {
+        require_under_cap(machine, &subject.author)?;
+    }
     subject.approvers.push(who.label.clone());
     machine.record(subject, "approved", &who.label, &choice.reason);
 
-    // An opinion that is still awaited may yet ask for a person.
-    let needs_person = subject.assessing || subject.assessment.as_ref().is_some_and(|opinion| opinion.needs_person);
-    if is_agent && (machine.rules.approval.countersign || needs_person) {
+    if is_agent && (machine.rules.approval.countersign || needs_person(subject)) {
         subject.set_stage(Stage::AwaitingCountersign);
         machine.effects.push(Effect::AskApproval(subject.id.clone()));
         return Ok(());
@@ -77,8 +74,14 @@ pub(super) fn decide(
     subject.publication = Some(Publication { month: month(machine.now), ..Publication::default() });
     count_publication(machine, subject, 1);
     machine.news(subject, by(Say::Approved, subject));
-    start_publishing(machine, subject);
+    machine.start_push(subject);
     Ok(())
+}
+
+/// The agent sees no text, so she can't weigh an objection or an edit. What is still awaited may yet object.
+fn needs_person(subject: &Submission) -> bool {
+    let is_doubted = subject.is_flagged() || subject.assessment.as_ref().is_some_and(|opinion| opinion.needs_person);
+    is_doubted || subject.assessing || subject.checking_links || subject.small_fix.is_some()
 }
 
 pub(super) fn require_under_cap(machine: &Machine, author: &str) -> Result<(), Refusal> {
@@ -94,25 +97,21 @@ pub(super) fn require_under_cap(machine: &Machine, author: &str) -> Result<(), R
 fn count_publication(machine: &mut Machine, subject: &Submission, change: i32) {
     if let (Some(author), Some(publication)) =
         (machine.state.members_mut().get_mut(&subject.author), &subject.publication)
+        && !subject.is_correction()
     {
         let used = author.publications.entry(publication.month.clone()).or_default();
         *used = used.saturating_add_signed(change);
     }
 }
 
-pub(super) fn start_publishing(machine: &mut Machine, subject: &mut Submission) {
-    subject.publication.get_or_insert_default().retry_time = None;
-    machine.chore(subject, GuildChoreKind::Publish, 0);
-}
-
 /// Pushes again now, or lets reviewers who lapsed be asked again.
 pub(super) fn retry(machine: &mut Machine, who: &Principal, subject: &mut Submission) -> Result<(), Refusal> {
     who.require_admin()?;
-    subject.require_stage(&[Stage::InReview, Stage::Publishing])?;
+    subject.require_stage(&[Stage::InReview, Stage::Publishing, Stage::Unpublishing])?;
     subject.lapsed_reviewers.clear();
-    if subject.stage() == Stage::Publishing {
+    if subject.stage() != Stage::InReview {
         subject.publication.get_or_insert_default().failures = 0;
-        start_publishing(machine, subject);
+        machine.start_push(subject);
     }
     machine.record(subject, "retried", &who.label, "");
     machine.news(subject, Say::Retrying.with("id", &subject.id));
@@ -120,11 +119,8 @@ pub(super) fn retry(machine: &mut Machine, who: &Principal, subject: &mut Submis
 }
 
 pub(super) fn pushed(machine: &mut Machine, subject: &mut Submission, pushed: Pushed) -> Result<(), Refusal> {
-    if subject.stage() != Stage::Publishing {
-        return Ok(());
-    }
-    match pushed {
-        Pushed::Done { commit, paths, url } => {
+    match (subject.stage(), pushed) {
+        (Stage::Publishing, Pushed::Done { commit, paths, url }) => {
             let month = subject.publication.take().unwrap_or_default().month;
             let publish_time = Some(stamp(machine.now.timestamp()));
             published(
@@ -133,19 +129,19 @@ pub(super) fn pushed(machine: &mut Machine, subject: &mut Submission, pushed: Pu
                 Publication { commit, paths, url, publish_time, month, ..Publication::default() },
             );
         }
-        Pushed::Taken(path) => {
+        (Stage::Publishing, Pushed::Taken(path)) => {
             count_publication(machine, subject, -1);
-            subject.set_stage(Stage::Returned);
             subject.publication = None;
-            machine.record(subject, "returned", "", &path);
-            machine.news(subject, Say::PathTaken.with("id", &subject.id).with("path", path));
+            machine.send_back(subject, &path, Say::PathTaken.with("path", &path));
         }
-        Pushed::Failed(cause) => {
+        (Stage::Unpublishing, Pushed::Removed(commit)) => versions::unpublished(machine, subject, &commit),
+        (stage @ (Stage::Publishing | Stage::Unpublishing), Pushed::Failed(cause)) => {
             let publication = subject.publication.get_or_insert_default();
             let wait = SignedDuration::from_mins(1 << publication.failures.min(MAX_FAILURES));
             publication.failures += 1;
             publication.retry_time = machine.after(wait).filter(|_| publication.failures < MAX_FAILURES);
             let told = match publication.failures {
+                1 if stage == Stage::Unpublishing => Some(Say::UnpublishFailed),
                 1 => Some(Say::PublishFailed),
                 MAX_FAILURES => Some(Say::PublishGivenUp),
                 _ => None,
@@ -155,12 +151,13 @@ pub(super) fn pushed(machine: &mut Machine, subject: &mut Submission, pushed: Pu
                 .extend(told.map(|say| Effect::TellOwners(say.with("id", &subject.id).with("cause", &cause))));
             publication.failure = cause;
         }
+        _ => {}
     }
     Ok(())
 }
 
 fn published(machine: &mut Machine, subject: &mut Submission, publication: Publication) {
-    let is_update = machine.state.submissions.values().any(|earlier| subject.is_update_of(earlier));
+    let is_update = versions::of(&machine.state, &subject.author, subject.text()).any(SubmissionExt::was_published);
     subject.set_stage(Stage::Published);
     machine.record(subject, "published", "", &publication.commit);
     let points = ledger::pay_for_publication(machine, subject, is_update);

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use guildhall_config::guild::GuildImpact;
-use guildhall_proto::workflow::{CitationTrial, GuildChoreKind, Impact, ImpactPart, Submission};
+use guildhall_proto::workflow::{
+    CitationTrial, GuildChoreKind, Impact, ImpactPart, Submission, SubmissionStage as Stage,
+};
 
 use super::submission::{MEASURED_DAYS, TEST_DAYS, test_time};
 use super::{Effect, Machine, Refusal, ledger};
@@ -58,7 +60,8 @@ pub(super) fn measured(machine: &mut Machine, subject: &mut Submission, figures:
 }
 
 fn total_up(machine: &mut Machine, subject: &mut Submission, closes: bool) {
-    let Some(impact) = &mut subject.impact else { return };
+    let is_on_site = subject.stage() == Stage::Published;
+    let Some(impact) = subject.impact.as_mut().filter(|_| is_on_site) else { return };
     let earlier = std::mem::take(&mut impact.parts);
     impact.parts = parts(impact, &machine.rules.impact);
     let measured = || impact.parts.iter().filter(|part| part.points.is_some());

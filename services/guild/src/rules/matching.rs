@@ -1,12 +1,14 @@
 //! Who reviews what, and for how long.
 
-use guildhall_proto::workflow::{Member, PeerReview, ReviewVerdict, Submission, SubmissionStage as Stage};
+use guildhall_proto::workflow::{
+    DeclineReview, Member, PeerReview, ReassignReview, ReviewVerdict, Submission, SubmissionStage as Stage,
+};
 use guildhall_proto::{instant, stamp};
 use jiff::SignedDuration;
 
 use super::actor::is_creator;
 use super::submission::SubmissionExt;
-use super::{Effect, EscalationCause, Machine};
+use super::{Effect, EscalationCause, Machine, Principal, Refusal, require_short};
 use crate::wording::Say;
 
 const ASSIGNED: &str = "assigned";
@@ -41,7 +43,7 @@ fn fill_reviewers(machine: &mut Machine, subject: &mut Submission) {
             again: false,
         });
     }
-    let missing = subject.reviewers_needed as usize - subject.reviews.len();
+    let missing = (subject.reviewers_needed as usize).saturating_sub(subject.reviews.len());
     if missing > 0 && !subject.shortage_escalated {
         machine.record(subject, "escalated", "", "too few reviewers");
         machine.news(subject, Say::TooFewReviewers.with("id", &subject.id).with_count("missing", missing));
@@ -54,14 +56,9 @@ fn fill_reviewers(machine: &mut Machine, subject: &mut Submission) {
 fn best_reviewer(machine: &Machine, subject: &Submission) -> Option<String> {
     let author = machine.state.members.get(&subject.author)?;
     let is_eligible = |member: &&Member| {
-        let id = &member.id;
-        let reviewed_the_last = author.last_reviewers.contains(id) && !assigned(subject).any(|known| known == id);
-        is_creator(member)
-            && *id != author.id
-            && !reviewed_the_last
-            && !subject.barred_reviewers.contains(id)
-            && !subject.lapsed_reviewers.contains(id)
-            && subject.reviews.iter().all(|review| review.reviewer != *id)
+        may_review(author, subject, member)
+            && !subject.lapsed_reviewers.contains(&member.id)
+            && !subject.excused_reviewers.contains(&member.id)
     };
     let shares_domain = |member: &Member| member.domains.iter().any(|domain| author.domains.contains(domain));
     let seated = subject.reviews.iter().filter_map(|review| machine.state.members.get(&review.reviewer));
@@ -73,6 +70,91 @@ fn best_reviewer(machine: &Machine, subject: &Submission) -> Option<String> {
     let rank =
         |member: &&Member| (shares_domain(member) != wants_same_domain, load(member), instant(member.assign_time));
     machine.state.members.values().filter(is_eligible).min_by_key(rank).map(|member| member.id.clone())
+}
+
+/// What holds for an admin's choice too.
+fn may_review(author: &Member, subject: &Submission, member: &Member) -> bool {
+    let id = &member.id;
+    let reviewed_the_last = author.last_reviewers.contains(id) && !assigned(subject).any(|known| known == id);
+    is_creator(member)
+        && *id != author.id
+        && !reviewed_the_last
+        && !subject.barred_reviewers.contains(id)
+        && subject.reviews.iter().all(|review| review.reviewer != *id)
+}
+
+pub(super) fn decline(
+    machine: &mut Machine,
+    who: &Principal,
+    subject: &mut Submission,
+    declined: &DeclineReview,
+) -> Result<(), Refusal> {
+    let reviewer = who.require_member()?;
+    if subject.reviews.iter().all(|review| review.reviewer != reviewer.id) {
+        return Err(Say::NotReviewer.with("id", &subject.id));
+    }
+    require_short(&declined.reason)?;
+    excuse(machine, subject, &reviewer.id)?;
+    machine.record(subject, "declined", &reviewer.id, &declined.reason);
+    let news = Say::Declined.with("reviewer", &reviewer.name).with("id", &subject.id);
+    machine.news(subject, news.with("reason", &declined.reason));
+    Ok(())
+}
+
+pub(super) fn reassign(
+    machine: &mut Machine,
+    who: &Principal,
+    subject: &mut Submission,
+    ReassignReview { from_member: from, to_member: to, .. }: &ReassignReview,
+) -> Result<(), Refusal> {
+    who.require_admin()?;
+    if who.is(&subject.author) {
+        return Err(Say::OwnWork.into());
+    }
+    subject.require_stage(&[Stage::InReview])?;
+    if !from.is_empty() {
+        excuse(machine, subject, from)?;
+        machine.record(subject, "unassigned", &who.label, from);
+        let news = Say::Reassigned.with("by", &who.label).with("id", &subject.id);
+        machine.news(subject, news.with("reviewer", machine.state.name_of(from)));
+    } else if to.is_empty() || subject.reviews.len() >= subject.reviewers_needed as usize {
+        return Err(Say::NameReviewer.with("id", &subject.id).with("reviewers", owing(subject)));
+    }
+    if !to.is_empty() {
+        let members = &machine.state.members;
+        let chosen = members.get(to).ok_or_else(|| Say::NoSuchMember.with("id", to))?;
+        if !members.get(&subject.author).is_some_and(|author| may_review(author, subject, chosen)) {
+            return Err(Say::NotEligible.with("member", to).with("id", &subject.id));
+        }
+        subject.excused_reviewers.retain(|id| id != to);
+        machine.record(subject, "reassigned", &who.label, to);
+        assign(machine, subject, to.clone());
+    }
+    Ok(())
+}
+
+/// A verdict that has been given stays, so that an objection can't be made to go away.
+fn excuse(machine: &mut Machine, subject: &mut Submission, reviewer: &str) -> Result<(), Refusal> {
+    subject.require_stage(&[Stage::InReview])?;
+    if subject.pending_reviews().all(|review| review.reviewer != reviewer) {
+        return Err(Say::OwesNoReview
+            .with("member", reviewer)
+            .with("id", &subject.id)
+            .with("reviewers", owing(subject)));
+    }
+    subject.reviews.retain(|review| review.reviewer != reviewer);
+    subject.excused_reviewers.push(reviewer.to_owned());
+    // One who has judged nothing of it has not had their turn, and may be asked for the author's next text.
+    let has_judged = subject.history.iter().any(|step| step.event == "reviewed" && step.actor == reviewer);
+    if let Some(author) = machine.state.members_mut().get_mut(&subject.author).filter(|_| !has_judged) {
+        author.last_reviewers.retain(|id| id != reviewer);
+    }
+    Ok(())
+}
+
+fn owing(subject: &Submission) -> String {
+    let ids: Vec<&str> = subject.pending_reviews().map(|review| review.reviewer.as_str()).collect();
+    if ids.is_empty() { "-".into() } else { ids.join(", ") }
 }
 
 fn assign(machine: &mut Machine, subject: &mut Submission, reviewer: String) {

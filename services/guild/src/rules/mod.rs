@@ -3,6 +3,7 @@
 
 mod actor;
 mod approval;
+mod checks;
 mod impact;
 mod intake;
 mod ledger;
@@ -12,6 +13,7 @@ mod review;
 pub mod submission;
 #[cfg(test)]
 mod tests;
+pub mod versions;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -19,6 +21,7 @@ use std::sync::Arc;
 use guildhall_config::guild::CreatorGuild;
 use guildhall_proto::scorer::AssessResponse;
 use guildhall_proto::stamp;
+use guildhall_proto::tools::LinkCheck;
 use guildhall_proto::workflow::guild_action::Kind as Action;
 use guildhall_proto::workflow::{
     CitationTrial, GuildChore, GuildChoreKind, LedgerRow, Member, Submission, SubmissionStage as Stage, SubmissionStep,
@@ -28,13 +31,17 @@ use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 
 pub use self::actor::{Actor, Principal, is_creator};
 pub use self::approval::Pushed;
+pub use self::checks::PathCheck;
 pub use self::impact::{Figures, UNDATED};
-pub use self::intake::Entry;
+pub use self::intake::{Entry, Fix};
 pub use self::ledger::offers;
 use self::submission::SubmissionExt;
+pub use self::versions::Adoption;
 use crate::wording::{Phrase, Say};
 
+const RETURNED: &str = "returned";
 const HISTORY_KEPT: usize = 200;
+const MAX_REASON_CHARS: usize = 1000;
 
 /// Why the rules forbid something, in the words that the asker is told.
 pub type Refusal = Phrase;
@@ -61,9 +68,13 @@ impl State {
 pub enum Input {
     Submit(Actor, Box<Entry>),
     Act(Actor, Action),
+    Adopt(Actor, Box<Adoption>),
     /// The time has come for these submissions.
     Due(Vec<String>),
     Assessed(GuildChore, Option<AssessResponse>),
+    /// One result for each link of the text's outline, or none if they could not be checked.
+    LinksChecked(GuildChore, Vec<LinkCheck>),
+    PathChecked(GuildChore, PathCheck),
     Pushed(GuildChore, Pushed),
     Tested(GuildChore, Vec<CitationTrial>),
     Measured(BTreeMap<String, Figures>),
@@ -76,8 +87,17 @@ pub enum Effect {
     TellOwners(Phrase),
     Report(String),
     News(String, Phrase),
-    AskReview { id: String, reviewer: String, again: bool },
+    AskReview {
+        id: String,
+        reviewer: String,
+        again: bool,
+    },
     AskApproval(String),
+    /// Shows what the checks found. Those who were asked about the text before that are told too.
+    Findings {
+        id: String,
+        is_late: bool,
+    },
     Announce(String),
     ImpactReport(String),
     Escalate(Escalation),
@@ -124,6 +144,13 @@ pub fn apply(state: &State, input: Input, rules: &CreatorGuild, now: &ZonedDateT
     match input {
         Input::Submit(actor, entry) => intake::submit(&mut machine, &actor.principal(state)?, *entry)?,
         Input::Act(actor, action) => machine.act(&actor.principal(state)?, action)?,
+        Input::Adopt(actor, adoption) => versions::adopt(&mut machine, &actor.principal(state)?, *adoption)?,
+        Input::LinksChecked(chore, found) => {
+            machine.finish(&chore, |it, subject| checks::links_checked(it, subject, found))?
+        }
+        Input::PathChecked(chore, found) => {
+            machine.finish(&chore, |it, subject| checks::path_checked(it, subject, found))?
+        }
         Input::Due(ids) => ids.iter().try_for_each(|id| machine.change(id, Machine::come_due))?,
         Input::Assessed(chore, opinion) => {
             machine.finish(&chore, |it, subject| review::assessed(it, subject, opinion))?
@@ -148,6 +175,13 @@ pub fn month(now: &ZonedDateTime) -> String {
     now.strftime("%Y-%m").to_string()
 }
 
+fn require_short(reason: &str) -> Result<(), Refusal> {
+    match reason.chars().count() > MAX_REASON_CHARS {
+        true => Err(Say::TooMany.with("what", "reason").with("limit", MAX_REASON_CHARS)),
+        false => Ok(()),
+    }
+}
+
 impl Machine<'_> {
     fn act(&mut self, who: &Principal, action: Action) -> Result<(), Refusal> {
         if who.is_bot {
@@ -160,6 +194,17 @@ impl Machine<'_> {
             Action::Decide(choice) => {
                 self.change(&choice.reference, |it, subject| approval::decide(it, who, subject, &choice))
             }
+            Action::Decline(it) => {
+                self.change(&it.id, |machine, subject| matching::decline(machine, who, subject, &it))
+            }
+            Action::Reassign(order) => {
+                self.change(&order.id, |it, subject| matching::reassign(it, who, subject, &order))
+            }
+            Action::Unpublish(order) => {
+                self.change(&order.id, |it, subject| versions::unpublish(it, who, subject, &order.reason))
+            }
+            // The rules can't read the repository, so an adoption reaches them as `Input::Adopt`.
+            Action::Adopt(_) => Err(Phrase::from(Say::Usage).with_phrase("usage", Say::AdminUsage)),
             Action::Withdraw(id) => self.change(&id, |it, subject| intake::withdraw(it, who, subject)),
             Action::Retry(id) => self.change(&id, |it, subject| approval::retry(it, who, subject)),
             Action::SaveMember(member) => members::save_member(self, who, member),
@@ -185,6 +230,26 @@ impl Machine<'_> {
         Ok(())
     }
 
+    /// Changes each of the subject's other versions that is at one of these stages.
+    fn change_versions(&mut self, subject: &Submission, stages: &[Stage], change: impl Fn(&mut Self, &mut Submission)) {
+        let versions = versions::of(&self.state, &subject.author, subject.text());
+        let ids: Vec<String> = versions.filter(|it| stages.contains(&it.stage())).map(|it| it.id.clone()).collect();
+        for id in ids {
+            if let Some(mut version) = self.state.submissions.remove(&id) {
+                change(self, &mut version);
+                self.state.submissions.insert(id, version);
+            }
+        }
+    }
+
+    /// Adds a submission that has no text yet, and returns its id.
+    fn add(&mut self, submission: Submission) -> String {
+        self.state.count += 1;
+        let (id, create_time) = (submission::id_of(self.state.count), Some(stamp(self.now.timestamp())));
+        self.state.submissions.insert(id.clone(), Submission { id: id.clone(), create_time, ..submission });
+        id
+    }
+
     /// Applies a chore's result, unless the text has been replaced since the chore began.
     fn finish(
         &mut self,
@@ -201,7 +266,7 @@ impl Machine<'_> {
         if subject.due_time().is_some_and(|due| due <= self.now.timestamp()) {
             match subject.stage() {
                 Stage::InReview => matching::keep_deadlines(self, subject),
-                Stage::Publishing => approval::start_publishing(self, subject),
+                Stage::Publishing | Stage::Unpublishing => self.start_push(subject),
                 _ => impact::start_citation_test(self, subject),
             }
         }
@@ -221,6 +286,19 @@ impl Machine<'_> {
     fn chore(&mut self, subject: &Submission, kind: GuildChoreKind, day: u32) {
         let (submission_id, hash) = (subject.id.clone(), subject.text().hash.clone());
         self.effects.push(Effect::Chore(GuildChore { submission_id, hash, kind: kind.into(), day }));
+    }
+
+    /// `cause` is what stands in its way outside the text, if anything does.
+    fn send_back(&mut self, subject: &mut Submission, cause: &str, why: Phrase) {
+        subject.set_stage(Stage::Returned);
+        self.record(subject, RETURNED, "", cause);
+        self.news(subject, why.with("id", &subject.id));
+    }
+
+    /// Its stage says whether the push publishes or unpublishes.
+    fn start_push(&mut self, subject: &mut Submission) {
+        subject.publication.get_or_insert_default().retry_time = None;
+        self.chore(subject, GuildChoreKind::Publish, 0);
     }
 
     fn escalate(&mut self, subject: &Submission, cause: EscalationCause) {

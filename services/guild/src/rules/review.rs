@@ -54,17 +54,24 @@ pub(super) fn review(
     let (news, stage) = match verdict {
         ReviewVerdict::Changes => (Say::AsksChanges.with("reviewer", name), Stage::Returned),
         ReviewVerdict::Reject => (Say::Rejects.with("by", name).with("reason", &given.feedback), Stage::Rejected),
-        _ => (
-            Say::Approves.with("reviewer", name).with("given", approvals).with("needed", needed),
-            if approvals >= needed { Stage::AwaitingApproval } else { Stage::InReview },
-        ),
+        _ => (Say::Approves.with("reviewer", name).with("given", approvals).with("needed", needed), Stage::InReview),
     };
     machine.news(subject, news.with("reference", subject.reference()).with("feedback", &given.feedback));
     if subject.stage() == Stage::InReview {
         subject.set_stage(stage);
-        machine.effects.extend((stage == Stage::AwaitingApproval).then(|| Effect::AskApproval(subject.id.clone())));
+        advance(machine, subject);
     }
     Ok(())
+}
+
+/// Sends a text that enough reviewers approve to the final approval. The fast track holds only once its links are checked.
+pub(super) fn advance(machine: &mut Machine, subject: &mut Submission) {
+    let may_need_more = subject.checking_links && is_on_fast_track(machine, subject);
+    if subject.stage() == Stage::InReview && subject.approvals() >= subject.reviewers_needed as usize && !may_need_more
+    {
+        subject.set_stage(Stage::AwaitingApproval);
+        machine.effects.push(Effect::AskApproval(subject.id.clone()));
+    }
 }
 
 /// An opinion can do one thing: require a person's approval. If no model answered, the pipeline goes on.
@@ -90,4 +97,8 @@ pub(super) fn assessed(
     }
     subject.assessment = Some(opinion);
     Ok(())
+}
+
+pub(super) fn is_on_fast_track(machine: &Machine, subject: &Submission) -> bool {
+    !subject.is_correction() && subject.reviewers_needed < machine.rules.review.reviewers
 }

@@ -4,7 +4,10 @@ use std::sync::LazyLock;
 
 use guildhall_proto::instant;
 use guildhall_proto::scorer::ArticleOutline;
-use guildhall_proto::workflow::{Manuscript, PeerReview, ReviewVerdict, Submission, SubmissionStage as Stage};
+use guildhall_proto::tools::LinkState;
+use guildhall_proto::workflow::{
+    DoubtfulLink, Manuscript, PeerReview, ReviewVerdict, Submission, SubmissionStage as Stage,
+};
 use guildhall_store::clock::later;
 use guildhall_text::Language;
 use jiff::{SignedDuration, Timestamp};
@@ -52,8 +55,13 @@ pub trait SubmissionExt {
     fn pending_reviews(&self) -> impl Iterator<Item = &PeerReview>;
     /// Its next reminder, deadline, retry or citation test.
     fn due_time(&self) -> Option<Timestamp>;
-    /// Whether publishing it would replace `earlier`.
-    fn is_update_of(&self, earlier: &Self) -> bool;
+    /// Whether it is in the repository, or has been.
+    fn was_published(&self) -> bool;
+    /// Whether it is a small fix of a published text. That has no reviewers, and does not count as a publication.
+    fn is_correction(&self) -> bool;
+    fn dead_links(&self) -> impl Iterator<Item = &DoubtfulLink>;
+    /// Whether it has a dead link or is a near-copy.
+    fn is_flagged(&self) -> bool;
     /// The pen name that a story is published under.
     fn persona(&self) -> Option<&str>;
     fn summary(&self) -> Phrase;
@@ -77,7 +85,7 @@ impl SubmissionExt for Submission {
     }
 
     fn is_open(&self) -> bool {
-        !matches!(self.stage(), Stage::Published | Stage::Rejected | Stage::Withdrawn)
+        !matches!(self.stage(), Stage::Published | Stage::Rejected | Stage::Withdrawn | Stage::Unpublished)
     }
 
     fn approvals(&self) -> usize {
@@ -95,9 +103,20 @@ impl SubmissionExt for Submission {
         deadlines.chain([retry]).flatten().map(|time| instant(Some(time))).chain(next_test_time(self)).min()
     }
 
-    fn is_update_of(&self, earlier: &Self) -> bool {
-        let place = |it: &Self| (it.text().slug.clone(), it.text().fiction, it.outline().language.clone());
-        earlier.stage() == Stage::Published && earlier.author == self.author && place(earlier) == place(self)
+    fn was_published(&self) -> bool {
+        matches!(self.stage(), Stage::Published | Stage::Unpublishing | Stage::Unpublished)
+    }
+
+    fn is_correction(&self) -> bool {
+        self.small_fix.is_some() && self.reviewers_needed == 0
+    }
+
+    fn dead_links(&self) -> impl Iterator<Item = &DoubtfulLink> {
+        self.doubtful_links.iter().filter(|link| link.state() == LinkState::Broken)
+    }
+
+    fn is_flagged(&self) -> bool {
+        self.dead_links().next().is_some() || !self.near_copies.is_empty()
     }
 
     fn persona(&self) -> Option<&str> {
@@ -133,7 +152,7 @@ impl SubmissionExt for Submission {
 }
 
 fn next_test_time(subject: &Submission) -> Option<Timestamp> {
-    let checked = subject.impact.as_ref()?.checked_day;
+    let checked = subject.impact.as_ref().filter(|_| subject.stage() == Stage::Published)?.checked_day;
     TEST_DAYS.into_iter().find(|&day| day > checked).map(|day| test_time(subject, day))
 }
 
@@ -161,5 +180,7 @@ fn stage_phrase(stage: Stage) -> Say {
         Stage::Published => Say::IsPublished,
         Stage::Rejected => Say::IsRejected,
         Stage::Withdrawn => Say::IsWithdrawn,
+        Stage::Unpublishing => Say::IsUnpublishing,
+        Stage::Unpublished => Say::IsUnpublished,
     }
 }

@@ -33,10 +33,19 @@ keys! {
     PublishFailed(id, cause), PublishGivenUp(id, cause), PathTaken(id, path),
     Published(id, commit, author, points), Announcement(author, title, url),
     ImpactReport(id, total, outOf, parts), ImpactUnknown(id), Missing, Bonus(author, points, id), ApproveButton,
-    ChangesButton, RejectButton, ArticleThread(title), StoryThread(title),
+    ChangesButton, RejectButton, ArticleThread(title), StoryThread(title), DeclineButton,
+    Declined(reviewer, id, reason), Reassigned(by, id, reviewer), Unreached(reviewer, id, member),
+    Replaces(id, earlier, slug), FixAwaitsApproval(reference, title), PathUnchecked(id), Adopted(path, id, author),
+    Unpublishing(by, id, reason), UnpublishFailed(id, cause), Unpublished(id), UpdateReturned(id, earlier),
+
+    // What the checks found.
+    Findings(reference), NearCopy(percent, id, author), DeadLinks(count, links), UncheckedLinks(count, links),
+    DoubtfulLink(line, url, cause), NoSuchSite, PrivateAddress, NoAnswer, AndMore(count), CheckingLinks,
+    FastTrackEnded(id, needed), SmallFix(reviewed, characters, edits), Edit(line, before, after),
 
     // Stages, and answers to commands.
     Returned, InReview, AwaitingApproval, AwaitingCountersign, Publishing, IsPublished, IsRejected, IsWithdrawn,
+    IsUnpublishing, IsUnpublished,
     Summary(reference, title, total, stage, given, needed), NothingOpen, NothingToReview,
     Points(name, balance, used, cap), Leaderboard(rows), Shop(items), Personas(personas), MemberSaved(id),
     BotSaved(account, member), BotRemoved(account), PersonaSaved(persona), Adjusted(member, points),
@@ -52,7 +61,9 @@ keys! {
     WrongText(id, reference), Duplicate(id), SlugTaken(slug), CapReached(member, cap), TooManyOpen(limit),
     AuthorBarred(id), Overdrawn(price), Taken(name), TooMany(limit, what), Invalid(field, example),
     Usage(usage), NoText, SeveralTexts, BadHeader(cause), Unreadable(name, cause), NotUtf8(name),
-    Unavailable(cause),
+    Unavailable(cause), PathHeld(path, member), KeepsPlace(id, slug), Overtaken(id), NameReviewer(id, reviewers),
+    OwesNoReview(member, id, reviewers), NotEligible(member, id), NoSuchFile(path, example), AdoptedAlready(path, id),
+    RepositoryUnread(cause),
 
     // What fills a placeholder of another phrase.
     ReviewUsage, MemberUsage, AdminUsage, ShortText(limit), OnlyWhenAdded, FileGone, NoRepository,

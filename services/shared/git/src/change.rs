@@ -6,6 +6,8 @@ use std::collections::BTreeMap;
 pub struct Change {
     /// By path from the repository's root. Git refuses a path that has `..` or `.git` in it.
     pub files: BTreeMap<String, File>,
+    /// Files to take out. One that is gone already, or is no ordinary file, is left alone.
+    pub removals: Vec<String>,
     pub author_name: String,
     pub email: String,
     /// The first line of the commit message.
@@ -33,7 +35,7 @@ pub enum IfPresent {
 pub enum Outcome {
     /// The branch has this commit, which wrote these paths.
     Committed { commit: String, paths: Vec<String> },
-    /// The branch has every file already.
+    /// The branch has every file already, and none of those to take out.
     Unchanged,
     /// Something that may not be replaced is at this path. Nothing was pushed.
     PathTaken(String),

@@ -61,6 +61,11 @@ impl Git {
     }
 
     pub async fn run_with_input(&self, arguments: &[&str], input: &[u8]) -> Result<String, GitError> {
+        Ok(String::from_utf8_lossy(&self.output(arguments, input).await?).trim_end().to_owned())
+    }
+
+    /// What a command prints, byte for byte.
+    pub async fn output(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>, GitError> {
         let step = arguments[0].to_owned();
         let mut command = Command::new("git");
         command.args(arguments).current_dir(self.folder.path()).env_clear().envs(&self.variables).kill_on_drop(true);
@@ -77,6 +82,6 @@ impl Git {
             let cause = truncate_start(&one_line(&String::from_utf8_lossy(&output.stderr)), MAX_CAUSE_CHARS);
             return Err(GitError::Failed { step, cause });
         }
-        Ok(String::from_utf8_lossy(&output.stdout).trim_end().to_owned())
+        Ok(output.stdout)
     }
 }

@@ -11,12 +11,14 @@ mod remote;
 mod repository;
 #[cfg(test)]
 mod tests;
+mod tip;
 
 pub use self::change::{Change, File, IfPresent, Outcome};
 pub use self::error::GitError;
 pub use self::export::{Export, export};
 pub use self::remote::{Remote, Ssh};
 use self::repository::{Entry, Repository};
+pub use self::tip::Tip;
 
 /// A push that loses a race with someone else's is made again, on top of theirs.
 const ATTEMPTS: usize = 3;
@@ -45,20 +47,28 @@ pub async fn publish(remote: &Remote, change: &Change) -> Result<Outcome, GitErr
     }
 }
 
+/// The path at which [`publish`] would now find something that it may not replace. Nothing is pushed.
+pub async fn obstacle(remote: &Remote, change: &Change) -> Result<Option<String>, GitError> {
+    Ok(match plan(&Repository::clone_from(remote, change).await?, change).await? {
+        Plan::Done(Outcome::PathTaken(path)) => Some(path),
+        _ => None,
+    })
+}
+
 enum Plan {
     /// There is nothing to push.
     Done(Outcome),
-    /// The paths to write, each with the id of its content.
-    Write(Vec<(String, String)>),
+    /// The paths to write and to take out, each with the id of its content.
+    Write { files: Vec<(String, String)>, removals: Vec<(String, String)> },
 }
 
 async fn attempt(remote: &Remote, change: &Change) -> Result<Outcome, GitError> {
     let repository = Repository::clone_from(remote, change).await?;
-    let files = match plan(&repository, change).await? {
+    let (files, removals) = match plan(&repository, change).await? {
         Plan::Done(outcome) => return Ok(outcome),
-        Plan::Write(files) => files,
+        Plan::Write { files, removals } => (files, removals),
     };
-    let commit = repository.commit(&files, change).await?;
+    let commit = repository.commit(&files, &removals, change).await?;
     repository.push(&commit, &remote.branch).await?;
     Ok(Outcome::Committed { commit, paths: files.into_iter().map(|(path, _)| path).collect() })
 }
@@ -86,6 +96,12 @@ async fn plan(repository: &Repository, change: &Change) -> Result<Plan, GitError
             _ => return taken(path),
         }
     }
+    let removal = |path: &String| match entries.get(path) {
+        Some(Entry::File(blob)) => Some((path.clone(), blob.clone())),
+        _ => None,
+    };
+    let removals: Vec<_> = change.removals.iter().filter_map(removal).collect();
     // A new branch needs a commit, even if the default branch has every file.
-    Ok(if files.is_empty() && repository.has_branch { Plan::Done(Outcome::Unchanged) } else { Plan::Write(files) })
+    let is_done = files.is_empty() && removals.is_empty() && repository.has_branch;
+    Ok(if is_done { Plan::Done(Outcome::Unchanged) } else { Plan::Write { files, removals } })
 }

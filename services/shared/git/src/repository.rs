@@ -25,13 +25,25 @@ pub enum Entry {
 pub struct Repository {
     git: Git,
     /// The tip of the branch, or else of the default branch. An empty repository has none.
-    base: Option<String>,
+    pub base: Option<String>,
     pub has_branch: bool,
 }
 
 impl Repository {
     /// Fetches as little as the change needs: no file's content, and the history only to look for a trailer.
     pub async fn clone_from(remote: &Remote, change: &Change) -> Result<Self, GitError> {
+        let mut repository = Self::open(remote, change.trailer.is_some()).await?;
+        let git = &mut repository.git;
+        // Git refuses a name that is all punctuation.
+        let has_name = change.author_name.contains(char::is_alphanumeric);
+        git.set("GIT_AUTHOR_NAME", if has_name { &change.author_name } else { COMMITTER });
+        git.set("GIT_AUTHOR_EMAIL", &change.email);
+        git.set("GIT_COMMITTER_NAME", COMMITTER);
+        git.set("GIT_COMMITTER_EMAIL", &change.email);
+        Ok(repository)
+    }
+
+    pub async fn open(remote: &Remote, with_history: bool) -> Result<Self, GitError> {
         let mut git = Git::new(remote).await?;
         let reference = format!("refs/heads/{}", remote.branch);
         let listed = git.run(&["ls-remote", "--", &remote.address, &reference]).await?;
@@ -42,17 +54,10 @@ impl Repository {
         if has_branch {
             clone.extend(["--branch", &remote.branch]);
         }
-        clone.extend(change.trailer.is_none().then_some("--depth=1"));
+        clone.extend((!with_history).then_some("--depth=1"));
         clone.extend(["--", &remote.address, "."]);
         git.run(&clone).await?;
         git.use_folder_as_repository();
-
-        // Git refuses a name that is all punctuation.
-        let has_name = change.author_name.contains(char::is_alphanumeric);
-        git.set("GIT_AUTHOR_NAME", if has_name { &change.author_name } else { COMMITTER });
-        git.set("GIT_AUTHOR_EMAIL", &change.email);
-        git.set("GIT_COMMITTER_NAME", COMMITTER);
-        git.set("GIT_COMMITTER_EMAIL", &change.email);
         let base = git.look_up(&["rev-parse", "--quiet", "--verify", "HEAD"]).await?;
         Ok(Self { git, base, has_branch })
     }
@@ -89,16 +94,35 @@ impl Repository {
         Ok(listed.split_terminator('\0').filter_map(read).collect())
     }
 
+    /// The content that has this id, unless it is longer than `max_bytes`.
+    pub async fn content(&self, id: &str, max_bytes: usize) -> Result<Option<Vec<u8>>, GitError> {
+        let size = self.git.run(&["cat-file", "-s", id]).await?;
+        if !size.parse().is_ok_and(|size: usize| size <= max_bytes) {
+            return Ok(None);
+        }
+        self.git.output(&["cat-file", "blob", id], &[]).await.map(Some)
+    }
+
     /// Stores the bytes as they are, and returns their id.
     pub async fn store(&self, content: &[u8]) -> Result<String, GitError> {
         self.git.run_with_input(&["hash-object", "-w", "--no-filters", "--stdin"], content).await
     }
 
-    /// `files` are paths, each with the id of its stored content.
-    pub async fn commit(&self, files: &[(String, String)], change: &Change) -> Result<String, GitError> {
+    /// `files` and `removals` are paths, each with the id of its content.
+    pub async fn commit(
+        &self,
+        files: &[(String, String)],
+        removals: &[(String, String)],
+        change: &Change,
+    ) -> Result<String, GitError> {
         self.git.run(&["read-tree", self.base.as_deref().unwrap_or("--empty")]).await?;
         for (path, blob) in files {
             self.git.run(&["update-index", "--add", "--cacheinfo", "100644", blob, path]).await?;
+        }
+        for (path, blob) in removals {
+            // The mode 0 takes an entry out. The options that say so in words need a working tree.
+            let entry = format!("0 {blob}\t{path}\0");
+            self.git.run_with_input(&["update-index", "-z", "--index-info"], entry.as_bytes()).await?;
         }
         let tree = self.git.run(&["write-tree", "--missing-ok"]).await?;
         let parent = self.base.iter().flat_map(|base| ["-p", base]);

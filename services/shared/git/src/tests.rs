@@ -90,6 +90,7 @@ fn git(folder: &Path, arguments: &[&str]) -> String {
 fn change(path: &str, text: &str, if_present: IfPresent) -> Change {
     Change {
         files: [(path.to_owned(), File { content: text.into(), if_present })].into(),
+        removals: Vec::new(),
         author_name: "미나".into(),
         email: "mina@example.invalid".into(),
         subject: "Publish\nit".into(),

@@ -3,8 +3,8 @@
 use clap::Subcommand;
 use guildhall_proto::workflow::guild_action::Kind as Action;
 use guildhall_proto::workflow::{
-    ActRequest, AdjustPoints, DecidePublication, GiveVerdict, GuildAction, MemberRole, MemberStatus, RegisterWriterBot,
-    ReviewVerdict, SaveMember,
+    ActRequest, AdjustPoints, AdoptText, DecidePublication, DeclineReview, GiveVerdict, GuildAction, MemberRole,
+    MemberStatus, ReassignReview, RegisterWriterBot, ReviewVerdict, SaveMember, UnpublishText,
 };
 use serde_json::json;
 
@@ -24,6 +24,36 @@ pub enum Command {
         /// For a story: how true it is to its persona, from 0 to 100
         #[arg(long)]
         consistency: Option<u32>,
+    },
+    /// Give back a review that you were asked for
+    Decline {
+        id: String,
+        /// Why
+        reason: Option<String>,
+    },
+    /// Pass a review that is still owed to someone else
+    Reassign {
+        id: String,
+        /// The reviewer who owes it, or `-` for a place that nobody has
+        #[arg(value_name = "FROM")]
+        from: String,
+        /// Who gets it; without one, they are chosen as usual
+        #[arg(value_name = "TO")]
+        to: Option<String>,
+    },
+    /// Take a published text, with all its versions, out of the repository
+    Unpublish {
+        id: String,
+        /// What its author is told
+        reason: Option<String>,
+    },
+    /// Make an article that is in the repository already a member's, so that they can update it
+    Adopt {
+        /// The member who wrote it
+        #[arg(value_name = "MEMBER")]
+        author: String,
+        /// Its Markdown file, from the repository's root
+        path: String,
     },
     /// Give the final approval, or countersign the agent's
     Approve {
@@ -83,7 +113,7 @@ pub enum Command {
     },
     /// Spend points on an item of guild.rewards.shop
     Redeem { item: String },
-    /// Send the status form to the approving agent
+    /// Show what each open submission waits for, and send that to the approving agent
     Report,
 }
 
@@ -109,6 +139,15 @@ fn action(command: Command) -> Action {
         Command::Reject { reference, reason } => {
             Action::Decide(DecidePublication { reference, approve: false, reason: reason.unwrap_or_default() })
         }
+        Command::Decline { id, reason } => Action::Decline(DeclineReview { id, reason: reason.unwrap_or_default() }),
+        Command::Reassign { id, from, to } => {
+            let from_member = if from == "-" { String::new() } else { from };
+            Action::Reassign(ReassignReview { id, from_member, to_member: to.unwrap_or_default() })
+        }
+        Command::Unpublish { id, reason } => {
+            Action::Unpublish(UnpublishText { id, reason: reason.unwrap_or_default() })
+        }
+        Command::Adopt { author, path } => Action::Adopt(AdoptText { author, path }),
         Command::Retry { id } => Action::Retry(id),
         Command::Withdraw { id } => Action::Withdraw(id),
         Command::Member { id, name, accounts, remove, role, status, domains, referrer } => {

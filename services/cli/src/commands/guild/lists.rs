@@ -14,7 +14,7 @@ use crate::json::shapes;
 use crate::pages::read_pages;
 use crate::{Cli, Failure, output};
 
-const STAGES: [&str; 8] = [
+const STAGES: [&str; 10] = [
     "returned",
     "in_review",
     "awaiting_approval",
@@ -23,6 +23,8 @@ const STAGES: [&str; 8] = [
     "published",
     "rejected",
     "withdrawn",
+    "unpublishing",
+    "unpublished",
 ];
 
 #[derive(Subcommand)]

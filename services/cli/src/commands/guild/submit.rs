@@ -16,7 +16,7 @@ const MAX_FILE_BYTES: u64 = 8 << 20;
 pub struct Options {
     /// The Markdown file, or `-` for standard input
     file: PathBuf,
-    /// Send it as the new text of this submission
+    /// Send it as the new text of this submission, or as an update if that is published
     #[arg(long, value_name = "ID")]
     resubmit: Option<String>,
     /// What was changed, in a resubmission

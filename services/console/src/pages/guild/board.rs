@@ -2,7 +2,7 @@
 
 use guildhall_proto::workflow::{ListMembersRequest, ListSubmissionsRequest, Submission, SubmissionStage as Stage};
 
-use super::{client, sections, title};
+use super::{client, findings, sections, title};
 use crate::fields::Fields;
 use crate::reader::t;
 use crate::ui::*;
@@ -14,7 +14,7 @@ fn lanes() -> [(String, &'static [Stage]); 5] {
         (t!("in-review"), &[Stage::InReview]),
         (t!("awaiting-approval"), &[Stage::AwaitingApproval, Stage::AwaitingCountersign]),
         (t!("published"), &[Stage::Publishing, Stage::Published]),
-        (t!("closed"), &[Stage::Rejected, Stage::Withdrawn]),
+        (t!("closed"), &[Stage::Rejected, Stage::Withdrawn, Stage::Unpublishing, Stage::Unpublished]),
     ]
 }
 
@@ -44,7 +44,12 @@ async fn board(visit: &Visit, query: &Fields) -> Part {
 fn ticket(submission: &Submission) -> Html {
     let score = submission.manuscript.as_ref().and_then(|text| text.score.as_ref());
     let score = score.map(|score| badge(Tone::Plain, format!("{} · {}", score.total, score.grade)));
-    let words = html![strong(title(submission)), aside(html![&submission.id, " · ", &submission.author]), score];
+    let words = html![
+        strong(title(submission)),
+        aside(html![&submission.id, " · ", &submission.author]),
+        score,
+        findings::badges(submission)
+    ];
     link_as("ticket", &href("/guild/submission", &[("id", &submission.id)]), words)
 }
 

@@ -1,6 +1,7 @@
 //! The creator guild's pages. They exist only for a team whose config has a `guild` section.
 
 mod board;
+mod findings;
 mod score;
 mod submission;
 

@@ -24,6 +24,7 @@ pub async fn publish(
     let article = File { content: args.content.clone().into_bytes(), if_present: IfPresent::KeepIfSame };
     let change = Change {
         files: [(path.to_owned(), article)].into(),
+        removals: Vec::new(),
         author_name: call.agent().display_name().to_owned(),
         email: format!("{}@guildhall.invalid", call.agent().id),
         subject: format!("Publish {}", args.title),

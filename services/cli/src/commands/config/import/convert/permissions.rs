@@ -11,7 +11,8 @@ use super::members;
 use super::section::Notes;
 
 /// Tools that OpenClaw does not have, so that nobody misses them.
-const OUR_TOOLS: [&str; 6] = ["memory_write", "score", "task_report", "skill_propose", "publish", "guild_decide"];
+const OUR_TOOLS: [&str; 8] =
+    ["memory_write", "score", "task_report", "skill_propose", "publish", "guild_decide", "guild_read", "guild_status"];
 /// No sub-agent holds these, there or here.
 const NEVER_FOR_SUBAGENTS: [&str; 3] = ["gateway", "cron", "sessions_send"];
 const OWNER_ONLY: [&str; 2] = ["cron", "gateway"];
