@@ -25,20 +25,28 @@ struct Reader {
 
 impl Prose {
     pub fn of(markdown: &str) -> Self {
-        let markdown = untangled(markdown.trim_start_matches('\u{feff}').trim_start());
-        let frontmatter = Options::ENABLE_YAML_STYLE_METADATA_BLOCKS | Options::ENABLE_PLUSES_DELIMITED_METADATA_BLOCKS;
-        let options = frontmatter | Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES;
-        let (mut reader, mut body_start) = (Reader::default(), 0);
-        for (event, range) in Parser::new_ext(&markdown, options).into_offset_iter() {
-            match event {
-                // The parser finds such blocks anywhere, but a site shows all that follow the first.
-                Event::Start(Tag::MetadataBlock(_)) if range.start == 0 => body_start = range.end,
-                _ if range.start < body_start => {}
-                event => reader.read(event),
-            }
-        }
+        // At each lone carriage return, the parser would search the rest of the text for the line's end.
+        let markdown = markdown.replace("\r\n", "\n").replace('\r', "\n");
+        let mut reader = Reader::default();
+        let options = Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES;
+        Parser::new_ext(&untangled(body(&markdown)), options).for_each(|event| reader.read(event));
         reader.prose
     }
+}
+
+/// What follows a YAML or TOML frontmatter. The parser's own option would find one anywhere in the text.
+fn body(markdown: &str) -> &str {
+    let text = markdown.trim_start_matches('\u{feff}').trim_start();
+    let mut lines = text.split_inclusive('\n').scan(0, |end, line| {
+        *end += line.len();
+        Some((line.trim_end(), *end))
+    });
+    let ends: &[&str] = match lines.next() {
+        Some(("---", _)) => &["---", "..."],
+        Some(("+++", _)) => &["+++"],
+        _ => return text,
+    };
+    lines.find(|(line, _)| ends.contains(line)).map_or(text, |(_, end)| &text[end..])
 }
 
 impl Reader {
