@@ -16,8 +16,13 @@ pub async fn page(visit: Visit, query: Fields) -> Shown {
     let found = ask(visit.clients.workflow().get_run(GetRunRequest { id: query.get("id") })).await?;
     let run = found.run.unwrap_or_default();
     let correct = correction_form(&visit, &run, &found.artifacts).await;
-    let artifacts =
-        found.artifacts.iter().map(|name| link(&href("/work/artifact", &[("run", &run.id), ("name", name)]), name));
+    let items = || run.steps.iter().flat_map(|step| &step.items);
+    // A step's own artifact holds those of its items.
+    let artifacts = found
+        .artifacts
+        .iter()
+        .filter(|name| items().all(|item| item.artifact != **name))
+        .map(|name| link(&href("/work/artifact", &[("run", &run.id), ("name", name)]), name));
     let about = facts([
         (t!("workflow"), link(&href("/work/workflow", &[("name", &run.workflow)]), &run.workflow)),
         (t!("version"), code(&run.version)),
@@ -28,13 +33,18 @@ pub async fn page(visit: Visit, query: Fields) -> Shown {
     ]);
     let gaps: Html =
         run.gaps.iter().map(|gap| notice(Tone::Warn, html![strong(&gap.source), " ", &gap.reason])).collect();
-    let steps = run.steps.iter().map(|step| {
-        row![
-            html![strong(&step.id), aside(list(step.errors.iter().map(Html::from)))],
-            state(step.state()),
-            count(step.attempts)
-        ]
+    let sources = run.sources.iter().map(|tally| {
+        let dropped = tally.dropped.iter().map(|it| html![count(it.count), " ", code(&it.reason), aside(&it.step_id)]);
+        row![strong(&tally.source), count(tally.items), list(dropped)]
     });
+    let steps =
+        run.steps.iter().chain(items().filter(|item| item.attempts > 1 || !item.errors.is_empty())).map(|step| {
+            row![
+                html![strong(&step.id), aside(list(step.errors.iter().map(Html::from)))],
+                state(step.state()),
+                count(step.attempts)
+            ]
+        });
     let events =
         run.events.iter().map(|event| html![strong(&event.step_id), " ", &event.text, aside(time(event.create_time))]);
     let rehearsed = found.rehearsed.iter().map(|call| {
@@ -50,6 +60,7 @@ pub async fn page(visit: Visit, query: Fields) -> Shown {
             card(t!("steps"), group("compact", table([t!("step"), t!("state"), t!("attempts")], steps))),
             card(t!("history"), list(events))
         ]),
+        card(t!("run-sources"), table([t!("run-source"), t!("run-items"), t!("run-dropped")], sources)),
         card(t!("rehearsed-calls"), rehearsed.collect::<Html>()),
         card(t!("correction"), html![run.correction.as_ref().map(correction), correct]),
     ];

@@ -25,8 +25,9 @@ pub fn article(text: &str) -> Html {
 }
 
 fn split_frontmatter(text: &str) -> Option<(&str, &str)> {
-    let (_, rest) = text.trim_start().split_once('\n').filter(|(first, _)| first.trim_end() == "---")?;
-    let lines = rest.split_inclusive('\n').take_while(|line| !matches!(line.trim_end(), "---" | "..."));
+    let (fence, rest) =
+        text.trim_start().split_once('\n').filter(|(first, _)| matches!(first.trim_end(), "---" | "+++"))?;
+    let lines = rest.split_inclusive('\n').take_while(|line| ![fence.trim_end(), "..."].contains(&line.trim_end()));
     let (frontmatter, rest) = rest.split_at(lines.map(str::len).sum());
     Some((frontmatter, rest.get("---".len()..)?))
 }
