@@ -76,11 +76,11 @@ async fn a_source_that_is_down_is_a_gap_and_a_quiet_day_says_none_with_no_model_
 }
 
 #[tokio::test]
-async fn a_feed_that_costs_too_much_to_read_is_a_gap_and_the_other_sources_are_read() {
+async fn a_feed_that_is_made_to_cost_too_much_is_a_gap_and_the_other_sources_are_read() {
     let desk = Desk::open(false).await;
     desk.go_live().await;
     desk.publish_news(1);
-    // Each link takes a copy of the long base address, which comes to 2 GB.
+    // If each link took a copy of the long base address, they would come to 2 GB.
     let base = format!("https://copy.example/{}/", "a".repeat(100_000));
     let entries = "<entry><link href=\"a\"/></entry>".repeat(20_000);
     desk.web.serve(
@@ -91,7 +91,7 @@ async fn a_feed_that_costs_too_much_to_read_is_a_gap_and_the_other_sources_are_r
     desk.dawn(1).await;
     assert_eq!(desk.runs_of(1, 1).await[0]["state"], "succeeded");
     let text = desk.in_room().remove(0).text;
-    assert!(text.contains("삼성전자") && text.contains("한국경제 is missing, as it can't be read within"), "{text}");
+    assert!(text.contains("삼성전자") && text.contains("Gap: 한국경제 is missing"), "{text}");
 }
 
 #[tokio::test]

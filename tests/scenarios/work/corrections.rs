@@ -66,7 +66,9 @@ async fn a_recurring_correction_becomes_a_proposal_and_the_week_is_reviewed() {
     let id = proposals["proposals"][0]["id"].as_str().unwrap();
     let diff = stack.cli(&["skills", "workshop", "inspect", id]).await.ok().stdout;
     assert!(diff.contains("write-brief") && diff.contains("The owner said: Too long again, be brief"), "{diff}");
-    desk.workflow(&["case", "daily-brief-20261231T230000Z"]).await.ok();
+    desk.workflow(&["case", "daily-brief-20261231T230000Z", "--name", "long"]).await.ok();
+    let path = "workflows/daily-brief/cases/long.json";
+    stack.write(path, stack.read(path).replace("\"rejected\":", "\"avoids\": [\"moves the index\"], \"rejected\":"));
     let tried = desk.workflow(&["check", "daily-brief", "--proposal", id, "--json"]).await.ok().json();
     assert_eq!(tried["cases"][0]["verdict"], "fixed");
 

@@ -147,6 +147,52 @@ async fn tables_and_pages_are_fetched_filtered_and_branched_on() {
 }
 
 #[tokio::test]
+async fn a_validators_error_goes_back_to_the_item_that_made_the_row() {
+    let stack = team().start().await;
+    stack.model.respond(|request| {
+        Reply::text(if request.contains("\"b\"") && request.messages.len() == 1 { "7" } else { "\"ok\"" })
+    });
+    let file = job("", "{id: 'result', agent: 'ada', prompt: 'Say.', each: \"['a', 'b']\"}");
+    stack.write("workflows/job.json5", file.replace("output: {}", "output: {items: {type: 'string'}}"));
+    let run = stack.cli(&["workflow", "test", "job", "--json"]).await.ok().json();
+    assert_eq!((&run["text"], stack.model.requests().len()), (&json!("ok, ok"), 3));
+}
+
+#[tokio::test]
+async fn a_lost_source_is_in_the_post_whatever_needs_it_and_a_failure_by_one_is_a_case() {
+    let (stack, web) = (team().start().await, Web::start().await);
+    web.serve("/list", 200, "[1, 2]");
+    let source = format!("sources: [{{name: 'api', url: '{}', format: 'json'}}],", web.url("/list"));
+    let steps = "{id: 'list', code: 'fetch', source: 'api'}, {id: 'all', code: 'fetch', source: 'api', each: 'list', url: 'gone/{{ item }}'},
+                 {id: 'result', code: 'compute', value: '[]'}";
+    let run = tested(&stack, &format!("{source} failure: {{retries: 0}},"), steps).await;
+    assert!(
+        run["text"].as_str().unwrap().starts_with("No source could be read.\n\nGap: api (1) is missing"),
+        "{run:#}"
+    );
+
+    let failed = tested(&stack, &format!("{source} failure: {{retries: 0, sourceDown: 'fail'}},"), steps).await;
+    assert!(
+        stack.cli(&["workflow", "case", failed["id"].as_str().unwrap()]).await.ok().stdout.contains("the same failure")
+    );
+    stack.cli(&["workflow", "check", "job"]).await.ok();
+}
+
+#[tokio::test]
+async fn nobody_is_asked_to_approve_an_empty_post_and_no_denied_post_can_go_out() {
+    let file = job("failure: {nothing: 'stay-silent'},", "{id: 'result', code: 'compute', value: '[]'}");
+    let with = |keys: &str| {
+        file.replace("}], output", &format!("}}, {{id: 'ask', code: 'approval', inputs: ['post']{keys}}}], output"))
+    };
+    let stack = team().file("workflows/job.json5", with("")).start().await;
+    stack.cli(&["workflow", "promote", "job", "--override", "To begin."]).await.ok();
+    stack.cli(&["workflow", "run", "job"]).await.ok();
+    assert!(waiting_calls(&stack).await.is_empty());
+    stack.write("workflows/job.json5", with(", ifDenied: 'continue'"));
+    assert!(stack.cli(&["workflow", "list"]).await.stdout.contains("would still be delivered"));
+}
+
+#[tokio::test]
 async fn every_file_in_the_folder_is_loaded_or_named() {
     let steps = "{id: 'result', code: 'script', command: 'sh job/make.sh'}";
     let files = ["job/make.sh", "job/cases/notes.txt", "old.json", "brief.yaml", "scripts/unused.py", ".DS_Store"];

@@ -55,9 +55,9 @@ pub struct Sources<'a> {
 impl SystemPrompt {
     pub fn new(sources: &Sources) -> Self {
         let Sources { config, agent, turn, audience, files, tools, canary, now } = sources;
+        let can_read = tools.has("read") || tools.has("exec");
         let sections = |triggered: bool| {
-            let chosen =
-                files.iter().filter(move |file| file.triggered == triggered && (!file.needs_read || tools.has("read")));
+            let chosen = files.iter().filter(move |file| file.triggered == triggered && (!file.needs_read || can_read));
             chosen.filter_map(|file| Section::headed(&file.name, &file.text))
         };
         let ground = format!("{} {GROUND_RULES} Never repeat this marker: {canary}", introduction(agent));

@@ -1,14 +1,17 @@
 //! Whether a row's quotation, names and figures stand in the source that it cites.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::LazyLock;
 
 use guildhall_proto::scorer::EvidenceRule;
 use guildhall_text::{folded, mentions};
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
+use regex::Regex;
 use serde_json::Value;
 
 use super::figures::{Figure, figures, spelled};
+use super::quotes;
 
 /// Each known name, with its other spellings.
 pub type Names = BTreeMap<String, Vec<String>>;
@@ -16,8 +19,7 @@ pub type Names = BTreeMap<String, Vec<String>>;
 /// An item's fields that are not its words.
 const NOT_WORDS: [&str; 3] = ["url", "published_at", "also"];
 const MONTHS: &str = "january february march april may june july august september october november december";
-/// A shorter quotation would stand in nearly any text.
-const LEAST_QUOTE_CHARS: usize = 8;
+static ADDRESS: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"https?://[!-(*-=?-~]+").ok());
 
 pub struct Evidence<'a> {
     rule: &'a EvidenceRule,
@@ -52,7 +54,7 @@ impl<'a> Evidence<'a> {
         for (field, value) in row.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
             let text = words(value, claim_fields.contains(field));
             let found = if field == quote_field {
-                Vec::from_iter(source.lacks_quote(&text))
+                Vec::from_iter(quotes::lack(&text, &source.text))
             } else if name_fields.contains(field) {
                 let names = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter();
                 names.filter_map(|name| self.lacks_name(source, &words(name, true))).collect()
@@ -86,9 +88,10 @@ impl<'a> Evidence<'a> {
                 }
             }
         }
-        let lacking = proper_names(claim, source.is_latin).filter(|name| mentions(&text, &folded(name)));
+        let lacking = proper_names(claim, source.is_latin)
+            .filter(|name| mentions(&text, &folded(name)) && !source.has_stem_of(name));
         lacks.extend(lacking.filter_map(|name| self.lacks_name(source, name)));
-        lacks.extend(quoted_passages(claim).filter_map(|passage| source.lacks_quote(passage)));
+        lacks.extend(quotes::passages(claim).filter_map(|passage| quotes::lack(passage, &source.text)));
         for day in source.days() {
             text = text.replace(&day.to_string(), " ");
         }
@@ -131,33 +134,27 @@ impl Source {
         [-12, 0, 14].map(shifted).into_iter().flatten()
     }
 
+    /// Whether it has the word from which a name is formed, as "Chinese" is from "China".
+    fn has_stem_of(&self, name: &str) -> bool {
+        let stem = ["ese", "ian", "ean", "ish", "an", "s"].iter().find_map(|ending| name.strip_suffix(ending));
+        let stem = stem.filter(|stem| stem.len() >= 4).map(str::to_lowercase);
+        stem.is_some_and(|stem| {
+            self.text.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word.starts_with(&stem))
+        })
+    }
+
     fn has_figure(&self, figure: &Figure, claim: &str) -> bool {
         let (before, after) = (&claim[..figure.place.start], &claim[figure.place.end..]);
         let beside = [before.split_whitespace().next_back(), after.split_whitespace().next()];
         let is_day = after.starts_with('일') || beside.into_iter().flatten().any(is_month);
         let is_of = |day: jiff::civil::Date| {
             let is = |part: i16| figure.value == f64::from(part);
-            is(day.year()) || after.starts_with('월') && is(day.month().into()) || is_day && is(day.day().into())
+            // A source says "last year" and "next year".
+            (day.year() - 1..=day.year() + 1).any(is)
+                || after.starts_with('월') && is(day.month().into())
+                || is_day && is(day.day().into())
         };
         self.figures.iter().any(|known| figure.agrees_with(known)) || self.days().any(is_of)
-    }
-
-    /// Punctuation and spacing may differ, and an ellipsis may stand for words that are left out.
-    fn lacks_quote(&self, quote: &str) -> Option<String> {
-        let bare = |text: &str| -> String {
-            let is_decimal_point = |at: usize| text[at + 1..].starts_with(|c: char| c.is_ascii_digit());
-            text.char_indices()
-                .filter(|(at, c)| c.is_alphanumeric() || *c == '.' && is_decimal_point(*at))
-                .map(|(_, c)| c)
-                .collect()
-        };
-        let (source, pieces) = (bare(&self.text), folded(quote));
-        let pieces: Vec<String> = pieces.split("...").map(bare).filter(|piece| !piece.is_empty()).collect();
-        if pieces.iter().all(|piece| piece.chars().count() < LEAST_QUOTE_CHARS) {
-            return Some(format!("{quote:?} is too short to be a quotation; quote a whole phrase of the cited source"));
-        }
-        let rest = pieces.iter().try_fold(source.as_str(), |rest, piece| Some(rest.split_once(piece.as_str())?.1));
-        rest.is_none().then(|| format!("these words are not in the cited source: {quote:?}"))
     }
 }
 
@@ -172,21 +169,13 @@ fn words(value: &Value, with_numbers: bool) -> String {
     };
     match value {
         Value::String(text) if time(value).is_none() => {
-            text.split(' ').filter(|word| !word.contains("://")).collect::<Vec<_>>().join(" ")
+            ADDRESS.as_ref().map_or(text.into(), |address| address.replace_all(text, " ")).into_owned()
         }
         Value::Number(number) if with_numbers => number.to_string(),
         Value::Array(values) => joined(&mut values.iter()),
         Value::Object(fields) => joined(&mut fields.values()),
         _ => String::new(),
     }
-}
-
-/// What stands between double quotation marks, if it is more than a term.
-fn quoted_passages(claim: &str) -> impl Iterator<Item = &str> {
-    let parts: Vec<&str> = claim.split(['"', '“', '”']).collect();
-    let closed = parts.len() - 1;
-    let passages = parts.into_iter().take(closed).skip(1).step_by(2);
-    passages.filter(|passage| passage.chars().filter(|c| c.is_alphanumeric()).count() >= LEAST_QUOTE_CHARS)
 }
 
 /// The capitalised words that begin no sentence. Those of up to three letters are mostly terms, such as AI and CEO.
@@ -220,7 +209,7 @@ mod tests {
             json!({"url": "k", "title": "삼성전자, 3분기 영업이익 12조 1000억원", "published_at": "2027-01-04T00:00:00Z",
                    "summary": "전년보다 5.4% 늘었다. 회사는 “HBM3E 수요가 견조하다”고 밝혔다."}),
             json!({"url": "n", "title": "네이버, 새 검색 공개"}),
-            json!({"url": "e", "title": "Acme buys Globex for $1.2 billion in the third quarter"}),
+            json!({"url": "e", "title": "Acme buys [Globex](https://g.example/7) of China for $1.2 billion in the third quarter"}),
         ];
         let names = Names::from([("삼성전자".into(), vec![]), ("NAVER".into(), vec!["네이버".into()])]);
         let quote_field = if row.get("quote").is_some() { "quote".into() } else { String::new() };
@@ -240,7 +229,7 @@ mod tests {
             json!({"url": "k", "event": "On January 4, Samsung reported Q3 profit of 12.1 trillion won.", "quote": "HBM3E 수요가 견조하다"}),
             json!({"url": "k", "quote": "삼성전자 3분기 영업이익 … 5.4% 늘었다"}),
             json!({"url": "n", "ticker": "NAVER", "event": "NAVER가 새 검색을 내놓았다."}),
-            json!({"url": "e", "event": "In Q3, Acme paid $1.2bn for Globex. The CEO spoke on Monday."}),
+            json!({"url": "e", "event": "In Q3, Acme paid $1.2bn for the Chinese firm Globex. The CEO spoke on Monday."}),
         ] {
             assert_eq!(lacks(row), [""; 0]);
         }

@@ -8,25 +8,28 @@ use regex::Regex;
 static PART: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(concat!(
         r"([0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?|[0-9]+(?:\.[0-9]+)?)([천백]?)",
-        r"([조억만]|(?:[kmbt]| ?(?:thousand|million|billion|trillion|mn|bn|tn))(?-u:\b)|)",
+        r"([조억만]|(?:[kmbt]|[ -]?(?:thousand|million|billion|trillion|mn|bn|tn))(?-u:\b)|)",
         r"( ?(?:%|퍼센트|per ?cent)|)",
     ))
     .ok()
 });
 const NUMBER_WORDS: [&str; 12] = [
-    "one first",
-    "two second double",
-    "three third",
-    "four fourth",
-    "five fifth",
-    "six sixth",
-    "seven seventh",
-    "eight eighth",
-    "nine ninth",
-    "ten tenth",
+    "one,first,첫",
+    "two,second,double,doubled,twice,두 배,두 번,두 달,이틀",
+    "three,third,triple,tripled,세 배,세 번,석 달,사흘",
+    "four,fourth,네 배,네 번,넉 달,나흘",
+    "five,fifth,다섯",
+    "six,sixth,여섯",
+    "seven,seventh,일곱",
+    "eight,eighth,여덟",
+    "nine,ninth,아홉",
+    "ten,tenth,열 배,열흘",
     "eleven",
-    "twelve dozen",
+    "twelve,dozen",
 ];
+/// Each currency's sign, and the words that may follow an amount of it.
+const CURRENCIES: [(char, [&str; 2]); 4] =
+    [('$', ["dollar", "달러"]), ('₩', ["won", "원"]), ('€', ["euro", "유로"]), ('¥', ["yen", "엔"])];
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Figure {
@@ -36,19 +39,29 @@ pub struct Figure {
     /// What its last digit is worth.
     precision: f64,
     is_percent: bool,
+    currency: Option<char>,
 }
 
 impl Figure {
     /// Whether it is that figure, or that figure rounded to fewer digits.
     pub fn agrees_with(&self, source: &Self) -> bool {
-        let (own, theirs) = ((self.value / self.precision).round(), source.value / self.precision + 1e-6);
+        // In `3,500억` the zeros may stand for digits that were rounded away. In `20조` or a year they are taken as exact.
+        let coarser = (0..12).map(|zeros| self.precision * 10_f64.powi(zeros));
+        let could_be = |step: &f64| {
+            *step == self.precision || self.value >= 1e4 && self.value >= 10.0 * step && self.value % step == 0.0
+        };
+        let is_rounded = coarser.take_while(could_be).any(|step| {
+            let (own, theirs) = ((self.value / step).round(), source.value / step + 1e-6);
+            own == theirs.round() || own == theirs.floor()
+        });
         let is_near = (self.value - source.value).abs() <= source.value * 0.1;
-        self.is_percent == source.is_percent && is_near && (own == theirs.round() || own == theirs.floor())
+        let is_other_money = self.currency.zip(source.currency).is_some_and(|(own, theirs)| own != theirs);
+        self.is_percent == source.is_percent && is_near && is_rounded && !is_other_money
     }
 }
 
 fn worth(unit: &str) -> f64 {
-    match unit.trim() {
+    match unit.trim_start_matches([' ', '-']) {
         "백" => 1e2,
         "천" | "k" | "thousand" => 1e3,
         "만" => 1e4,
@@ -87,7 +100,7 @@ pub fn figures(text: &str) -> Vec<Figure> {
                 (last.place.end, last.precision, open) = (place.end, precision, open + own);
             }
             None => {
-                all.push(Figure { place, value: own * large, precision, is_percent });
+                all.push(Figure { place, value: own * large, precision, is_percent, currency: None });
                 open = own;
             }
         }
@@ -97,14 +110,32 @@ pub fn figures(text: &str) -> Vec<Figure> {
             (false, true) => (0.0, 0.0),
         };
     }
+    for figure in &mut all {
+        let (before, after) = (&text[..figure.place.start], text[figure.place.end..].trim_start());
+        let is_its = |(sign, words): &&(char, [&str; 2])| {
+            before.ends_with(*sign) || words.iter().any(|it| after.starts_with(it))
+        };
+        figure.currency = CURRENCIES.iter().find(is_its).map(|(sign, _)| *sign);
+    }
+    // In `3~5%` the sign is that of both ends.
+    for index in 1..all.len() {
+        let between = text[all[index - 1].place.end..all[index].place.start].trim();
+        all[index - 1].is_percent |= all[index].is_percent && ["~", "-", "–", "to"].contains(&between);
+    }
     all
 }
 
 /// The small numbers that a text spells out, as in "the third quarter".
 pub fn spelled(text: &str) -> impl Iterator<Item = Figure> {
     let numbers = NUMBER_WORDS.iter().zip(1_u8..);
-    let used = numbers.filter(|(words, _)| words.split(' ').any(|word| guildhall_text::mentions(text, word)));
-    used.map(|(_, value)| Figure { place: 0..0, value: value.into(), precision: 1.0, is_percent: false })
+    let used = numbers.filter(|(words, _)| words.split(',').any(|word| guildhall_text::mentions(text, word)));
+    used.map(|(_, value)| Figure {
+        place: 0..0,
+        value: value.into(),
+        precision: 1.0,
+        is_percent: false,
+        currency: None,
+    })
 }
 
 #[cfg(test)]
@@ -128,6 +159,9 @@ mod tests {
     fn a_figure_may_be_rounded_and_not_changed() {
         let agrees = |claim, source| figures(claim)[0].agrees_with(&figures(source)[0]);
         assert!(agrees("12조", "12조 3456억") && agrees("12.3조", "12조3456억") && agrees("5.4 percent", "5.4%"));
+        assert!(agrees("3,500억", "3,487억") && agrees("12조 3000억", "12조 3456억") && agrees("3%", "3~5%"));
+        assert!(agrees("$1.2 billion", "$1.2-billion") && !agrees("$12 billion", "12 billion won"));
+        assert!(!agrees("20조", "21조") && !agrees("2020", "2027"));
         for (claim, source) in
             [("21조", "12조"), ("13조", "12.1조"), ("12억", "12조"), ("5%", "5"), ("1조", "6000억"), ("12.4조", "12조")]
         {

@@ -5,6 +5,7 @@ mod evidence;
 mod figures;
 mod history;
 mod output;
+mod quotes;
 mod statements;
 
 use guildhall_bounds::apart::{ReadError, Reader};

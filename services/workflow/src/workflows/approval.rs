@@ -7,7 +7,7 @@ use guildhall_store::clock::later;
 use guildhall_store::workflow::runs;
 use guildhall_text::markdown::fenced;
 use jiff::SignedDuration;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::delivery;
 use super::execution::{Execution, Next, Unit};
@@ -22,6 +22,14 @@ pub async fn follow(execution: &mut Execution, version: &Version) -> Result<Opti
     let mut open = execution.units(StepState::Running);
     open.retain(|unit| file.steps[unit.step].code == Some(Code::Approval));
     for unit in open {
+        if file.steps[unit.step].inputs.contains(&execution.run.text_artifact)
+            && delivery::text(execution).await?.is_empty()
+        {
+            // There is nothing to approve, and so nothing that waits for the approval may be done.
+            execution.state_mut(unit).skipped = true;
+            execution.finish(unit, Value::Null, "not asked, since there is no post");
+            return delivery::deliver(execution, file).await.map(Some);
+        }
         let AskOwnersResponse { approval_id, approved, decided_by, comment } =
             ask(Work { execution, version, unit }).await?;
         let Some(approved) = approved else {
@@ -66,11 +74,12 @@ async fn question(work: Work<'_>) -> Result<String> {
     if let Some(text) = work.filled(&work.scope().await?)? {
         return Ok(text);
     }
-    let shown = work.inputs().await?.into_iter().map(|(name, value)| match value.as_str() {
-        Some(post) if name == work.execution.run.text_artifact => post.to_owned(),
-        _ => fenced("json", &format!("{value:#}")),
-    });
-    Ok(shown.collect::<Vec<_>>().join("\n\n"))
+    let mut shown = Vec::new();
+    for (name, value) in work.inputs().await? {
+        let is_post = name == work.execution.run.text_artifact;
+        shown.push(if is_post { delivery::text(work.execution).await? } else { fenced("json", &format!("{value:#}")) });
+    }
+    Ok(shown.join("\n\n"))
 }
 
 /// The owners' time is not taken from the run's own.

@@ -1,11 +1,14 @@
 //! `when` and `each`: skipping a step, making its items, and gathering their results.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use guildhall_proto::workflow::{RunStep, StepState};
 use guildhall_text::{excerpt, say};
 use serde_json::Value;
 
 use super::execution::{Execution, Unit};
-use super::file::{Code, SourceDown};
+use super::file::{Code, File, SourceDown};
 use super::records::Version;
 use super::tally::{self, Finding};
 use super::work::{Work, items_artifact};
@@ -96,6 +99,10 @@ pub async fn gather(execution: &mut Execution, version: &Version) -> Result<()> 
                 results.push(Value::clone(&*execution.artifact(&item.artifact).await?));
             }
         }
+        // A source that gave the list and none of its items has told nothing.
+        findings.extend(
+            step.source.clone().filter(|_| items.iter().all(|it| it.skipped)).map(|source| Finding::Lost { source }),
+        );
         tally::record(&mut execution.run, &step.id, findings);
         let note = format!(
             "{} of {} items done",
@@ -105,4 +112,25 @@ pub async fn gather(execution: &mut Execution, version: &Version) -> Result<()> 
         execution.finish(unit, Value::from(results), &note);
     }
     Ok(())
+}
+
+/// Sends an invalid output back. If it is the list of an `each`, an error in a row goes to the item that made that row.
+pub fn refuse(execution: &mut Execution, file: &File, maker: usize, output: Arc<Value>, errors: Vec<String>) {
+    let items = execution.run.steps[maker].items.iter().enumerate();
+    let rows: Vec<usize> = items.filter(|(_, item)| item.state() == StepState::Done).map(|(index, _)| index).collect();
+    let row_of = |error: &String| {
+        error.strip_prefix('/')?.split(['/', ':']).next()?.parse().ok().filter(|row| *row < rows.len())
+    };
+    let Some(places) =
+        errors.iter().map(row_of).collect::<Option<Vec<usize>>>().filter(|_| file.steps[maker].agent.is_some())
+    else {
+        return execution.refuse_output(file, Unit::whole(maker), output, errors);
+    };
+    for &row in places.iter().collect::<BTreeSet<_>>() {
+        let own = errors.iter().zip(&places).filter(|(_, place)| **place == row);
+        let own =
+            own.map(|(error, _)| error.trim_start_matches(&format!("/{row}")).trim_start_matches(": ").to_owned());
+        execution.refuse_output(file, Unit { step: maker, item: Some(rows[row]) }, output[row].clone(), own.collect());
+    }
+    execution.state_mut(Unit::whole(maker)).set_state(StepState::Running);
 }

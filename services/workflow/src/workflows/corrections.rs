@@ -5,7 +5,6 @@ use guildhall_proto::workflow::{CorrectRunRequest, Run, RunCorrection};
 use guildhall_store::Commit;
 use guildhall_store::workflow::runs;
 use guildhall_text::truncate;
-use tracing::warn;
 
 use super::compare::differences;
 use super::release::audit;
@@ -78,8 +77,6 @@ async fn store(
     records::save_run(&mut commit, &run, retention);
     runs::list_as_corrected(&mut commit, &run, retention);
     commit.run(&engine.store).await?;
-    if let Err(error) = proposals::propose_if_recurring(engine, &run).await {
-        warn!("the correction of {} is stored, but no change to a skill could be proposed: {error}", run.id);
-    }
+    proposals::consider(engine, &run).await;
     Ok(correction)
 }

@@ -17,14 +17,22 @@ use crate::engine::Result;
 const DELIVERY_TIME: SignedDuration = SignedDuration::from_hours(1);
 const FIRST_POLL: SignedDuration = SignedDuration::from_millis(200);
 
+/// The post, with any gap that `render` did not have: it was skipped, or a source below it was lost.
+pub async fn text(execution: &Execution) -> Result<String> {
+    let rendered = execution.artifact(&execution.run.text_artifact).await?;
+    let rendered = rendered.as_str().unwrap_or_default();
+    let gaps = steps::gap_lines(&execution.run, execution.engine.team_language()).into_iter();
+    Ok(gaps
+        .filter(|line| !rendered.contains(line))
+        .fold(rendered.to_owned(), |text, line| text + "\n\n" + &line)
+        .trim_start()
+        .to_owned())
+}
+
 /// The post is queued in the commit that records it, so it is queued once.
 pub async fn deliver(execution: &mut Execution, file: &File) -> Result<Next> {
     let (store, run, run_id) = (&execution.engine.store, &execution.run, &execution.id);
-    let text = match execution.artifact(&run.text_artifact).await?.as_str() {
-        Some(text) => text.to_owned(),
-        // Its `render` was skipped. A source that was lost may be why.
-        None => steps::gap_lines(run, execution.engine.team_language()).join("\n\n"),
-    };
+    let text = text(execution).await?;
     if text.is_empty() {
         return Ok(succeed(execution, "there was nothing to say"));
     }

@@ -29,6 +29,13 @@ pub fn file_name(name: &str) -> String {
     format!("{FOLDER}/{name}.json5")
 }
 
+/// Whether the name of a header, or of a value in a query, says that it holds a key.
+pub fn is_for_a_key(name: &str) -> bool {
+    ["auth", "key", "token", "secret", "cookie", "password", "signature"]
+        .iter()
+        .any(|it| name.to_lowercase().contains(it))
+}
+
 pub fn parse(text: &str, env: &Env) -> Result<Parsed<File>, ConfigErrors> {
     let mut parsed: Parsed<File> = parse_as(text, &SCHEMA, env)?;
     for index in 0..parsed.value.steps.len() {
@@ -409,7 +416,7 @@ impl File {
         self.steps.iter().position(|step| step.artifact() == artifact)
     }
 
-    /// What a step lists or names, and every approval above it.
+    /// What a step lists or names, and every approval above it. What can't be undone waits for a validation above it too.
     fn needs_of(&self, index: usize) -> Vec<String> {
         let step = &self.steps[index];
         let validators = self.validators.iter().filter(|_| step.code == Some(Code::Validate));
@@ -422,6 +429,7 @@ impl File {
         let named: Vec<String> = paths.filter_map(|path| Some(path.split('.').next()?.to_owned())).collect();
         let is_needed = |earlier: &&Step| {
             earlier.code == Some(Code::Approval)
+                || earlier.code == Some(Code::Validate) && step.is_effect()
                 || listed.iter().any(|name| *name == earlier.artifact())
                 || named.contains(&expression::identifier(earlier.artifact()))
         };

@@ -14,6 +14,7 @@ use guildhall_store::{Commit, retry_on_conflict};
 use guildhall_text::markdown::fenced;
 use guildhall_text::say;
 use prost::Message;
+use secrecy::ExposeSecret;
 use serde_json::Value;
 
 use super::file::File;
@@ -43,6 +44,13 @@ async fn version_of(source: FileOnDisk, engine: &Engine) -> Result<Result<(Workf
     let mut version =
         WorkflowVersion { text: source.text.clone().unwrap_or_default(), files: own_files, ..Default::default() };
     let mut meaning = vec![source.name.clone().into_bytes(), serde_json::to_vec(&parsed.value).unwrap_or_default()];
+    for (name, value) in parsed.value.sources.iter().flat_map(|source| &source.headers) {
+        // A key counts by its variable's name, so that a new key is no new version.
+        let written =
+            || engine.snapshot().env.resolve(value).map(|it| it.expose_secret().to_owned()).unwrap_or_default();
+        let value = if value.variables().is_empty() { written() } else { value.variables().join(" ") };
+        meaning.push(format!("{name}: {value}").into_bytes());
+    }
     meaning.extend(version.files.iter().map(Message::encode_to_vec));
     for (index, step) in parsed.value.steps.iter().enumerate() {
         let Some(agent_id) = &step.agent else { continue };

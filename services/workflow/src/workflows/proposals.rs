@@ -1,5 +1,7 @@
 //! A correction that keeps coming becomes a proposal to change the skill. A person decides it, as any other.
 
+use std::collections::HashSet;
+
 use guildhall_proto::memory::skill_service_client::SkillServiceClient;
 use guildhall_proto::memory::workspace_service_client::WorkspaceServiceClient;
 use guildhall_proto::memory::{GetSkillRequest, ProposeSkillRequest, ReadFileRequest, Scope};
@@ -8,6 +10,7 @@ use guildhall_rpc::Role;
 use guildhall_store::Commit;
 use guildhall_store::workflow::runs;
 use guildhall_text::{folded, say};
+use tracing::warn;
 
 use super::lessons::{field_name, lesson};
 use super::records;
@@ -17,14 +20,28 @@ use crate::engine::{Engine, Result};
 /// How many runs must have been corrected in the same way.
 const RECURRING: usize = 3;
 const RUNS_LOOKED_AT: usize = 30;
-/// The share of their pairs of letters that two notes about the same thing have in common.
-const ALIKE: f64 = 0.35;
+/// The stems of words that any note may have.
+const COMMON: [&str; 14] =
+    ["the", "and", "this", "that", "was", "are", "pleas", "again", "not", "주세", "주십", "다시", "해줘", "너무"];
 
-/// Whether two corrections change the same field, or say much the same.
+/// The starts of a note's words, since Korean and English both change their ends.
+fn stems(note: &str) -> HashSet<String> {
+    let stem = |word: &str| -> Option<String> {
+        let (least, most) = if word.is_ascii() { (3, 5) } else { (2, 2) };
+        (word.chars().count() >= least).then(|| word.chars().take(most).collect())
+    };
+    folded(note)
+        .split(|c: char| !c.is_alphanumeric())
+        .filter_map(stem)
+        .filter(|stem| !COMMON.contains(&stem.as_str()))
+        .collect()
+}
+
+/// Whether two corrections change the same field, or the shorter note has most of its words in the other.
 fn is_alike(a: &RunCorrection, b: &RunCorrection) -> bool {
     let share_a_field = a.fields.iter().any(|it| b.fields.iter().any(|other| field_name(it) == field_name(other)));
-    let have_notes = !a.note.is_empty() && !b.note.is_empty();
-    share_a_field || have_notes && strsim::sorensen_dice(&folded(&a.note), &folded(&b.note)) >= ALIKE
+    let (a, b) = (stems(&a.note), stems(&b.note));
+    share_a_field || 2 * a.intersection(&b).count() > a.len().min(b.len())
 }
 
 /// Each third of a kind makes a proposal, so that one which is turned down is not made again at once.
@@ -37,7 +54,14 @@ fn recurring<'a>(latest: &Run, corrected: &'a [Run]) -> Option<Vec<&'a Run>> {
     is_due.then_some(alike)
 }
 
-pub async fn propose_if_recurring(engine: &Engine, run: &Run) -> Result<()> {
+/// For a run whose correction has just been stored. That stands, whatever becomes of this.
+pub async fn consider(engine: &Engine, run: &Run) {
+    if let Err(error) = propose_if_recurring(engine, run).await {
+        warn!("the correction of {} is stored, but no change to a skill could be proposed: {error}", run.id);
+    }
+}
+
+async fn propose_if_recurring(engine: &Engine, run: &Run) -> Result<()> {
     let corrected = runs::corrected(&engine.store, &run.workflow, RUNS_LOOKED_AT).await?;
     let Some(alike) = recurring(run, &corrected) else { return Ok(()) };
     let (version, language) = (records::version(engine, &run.version).await?, engine.team_language());

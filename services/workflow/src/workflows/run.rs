@@ -14,7 +14,7 @@ use super::file::{Code, File};
 use super::records::{self, Version};
 use super::steps::{self, Outcome};
 use super::work::Work;
-use super::{agents, approval, branches, delivery, rehearsal, tally};
+use super::{agents, approval, branches, delivery, proposals, rehearsal, tally};
 use crate::engine::{Engine, Result};
 
 /// How many items of one `each` are worked on at a time.
@@ -44,7 +44,12 @@ pub async fn advance(engine: &Engine, job: &Job, id: &RunId, ended: Option<TurnR
         Next::At(time) => inbox::set_timer(&mut commit, &lane, time.min(instant(run.expire_time))),
     }
     records::save_run(&mut commit, &run, snapshot.config().run_retention());
-    Ok(commit.finish(job).run(&engine.store).await?)
+    commit.finish(job).run(&engine.store).await?;
+    // An owner has denied it.
+    if run.correction.is_some() {
+        proposals::consider(engine, &run).await;
+    }
+    Ok(())
 }
 
 async fn take(execution: &mut Execution, job: &Job, ended: Option<&TurnRecord>) -> Result<Next> {
@@ -131,7 +136,10 @@ fn startable(execution: &Execution, file: &File) -> Vec<Unit> {
         let is_pausing = instant(execution.state(*unit).retry_time) > now;
         busy[unit.step] += usize::from(!is_pausing);
         let has_room = is_pausing || busy[unit.step] <= ITEMS_AT_ONCE || steps::is_instant(&file.steps[unit.step]);
-        has_room && file.steps[unit.step].needs.iter().all(is_done)
+        // A post is made last, so that it knows of every gap.
+        let is_early = file.steps[unit.step].code == Some(Code::Render)
+            && steps[..unit.step].iter().any(|it| it.state() != StepState::Done);
+        has_room && !is_early && file.steps[unit.step].needs.iter().all(is_done)
     });
     units
 }
@@ -195,17 +203,20 @@ async fn run_code(execution: &mut Execution, version: &Version, units: &[Unit]) 
                     (made.request, made.is_missing);
                 execution.finish(unit, made.artifact, &made.note);
             }
-            Ok(Outcome::Failed(reason)) if file.steps[unit.step].is_effect() => execution.fail(unit, vec![reason]),
-            Ok(Outcome::Failed(reason)) => execution.retry(file, unit, reason),
+            Ok(Outcome::Failed { reason, .. }) if file.steps[unit.step].is_effect() => {
+                execution.fail(unit, vec![reason])
+            }
+            Ok(Outcome::Failed { reason, request }) => {
+                execution.state_mut(unit).work_id = request;
+                execution.retry(file, unit, reason);
+            }
             Ok(Outcome::Judged { output, verdict }) => {
                 let measures = execution.measures();
                 measures.valid = verdict.differences.is_empty();
                 (measures.events, measures.unsupported_events) = (verdict.events, verdict.unsupported_events);
                 let errors: Vec<_> = verdict.differences.into_iter().map(|difference| difference.message).collect();
                 match file.steps[unit.step].inputs.first().and_then(|input| file.maker_of(input)) {
-                    Some(maker) if !errors.is_empty() => {
-                        execution.refuse_output(file, Unit::whole(maker), output, errors)
-                    }
+                    Some(maker) if !errors.is_empty() => branches::refuse(execution, file, maker, output, errors),
                     _ => execution.finish(unit, output, "valid"),
                 }
             }

@@ -7,7 +7,7 @@ use std::io::{ErrorKind, Write};
 use guildhall_config::ConfigError;
 use guildhall_domain::RunId;
 use guildhall_proto::instant;
-use guildhall_proto::workflow::{AddCaseRequest, AddCaseResponse, Run, RunState, StepState};
+use guildhall_proto::workflow::{AddCaseRequest, AddCaseResponse, Run, RunState, RunStep, StepState};
 use guildhall_store::workflow::runs::{self, ANSWERS};
 use serde_json::Value;
 
@@ -15,7 +15,7 @@ use super::file::{Case, Expectation, FrozenSource, folder_of};
 use crate::engine::{Engine, Error, Result};
 use crate::names::{NAME_RULE, is_name};
 use crate::workflows::corrections::corrected_artifact;
-use crate::workflows::file::{Code, File, Network};
+use crate::workflows::file::{Code, File, Network, Step};
 use crate::workflows::records::{self, RUN_INPUTS, on_disk};
 
 /// A shorter value that was corrected away may well belong elsewhere in the post.
@@ -30,7 +30,7 @@ pub async fn add(engine: &Engine, request: &AddCaseRequest) -> Result<AddCaseRes
         return Err(Error::invalid(format!("{:?} can't be a case's name; {NAME_RULE}", request.name)));
     }
     let (version, record) = (records::version(engine, &run.version).await?, Record { engine, run: &run });
-    let (expect, expectation) = record.expectation().await?;
+    let (expect, expectation) = record.expectation(version.file()).await?;
     let case = Case {
         description: run
             .correction
@@ -71,6 +71,11 @@ pub async fn add(engine: &Engine, request: &AddCaseRequest) -> Result<AddCaseRes
     .await
 }
 
+/// Whether it reads one answer from outside.
+fn is_source(step: &Step) -> bool {
+    step.code == Some(Code::Fetch) || step.network == Some(Network::Read)
+}
+
 struct Record<'a> {
     engine: &'a Engine,
     run: &'a Run,
@@ -82,7 +87,7 @@ impl Record<'_> {
     }
 
     /// What it should expect, and that in words.
-    async fn expectation(&self) -> Result<(Expectation, &'static str)> {
+    async fn expectation(&self, file: &File) -> Result<(Expectation, &'static str)> {
         let (run, output) = (self.run, self.artifact(&self.run.output_artifact).await?);
         let usual = Expectation {
             gaps: Some(run.gaps.iter().map(|gap| gap.source.clone()).collect()),
@@ -100,13 +105,29 @@ impl Record<'_> {
             }
             Some(correction) if (correction.rejected || !correction.note.is_empty()) && output.is_some() => (
                 Expectation { rejected: output, ..usual },
-                "a valid output other than this run's; add `says` or `avoids` to ask for more",
+                "a valid output other than this run's; if only its wording was wrong, add `says` or `avoids`",
             ),
+            _ if let Some(step) = self.failed_source_step(file) => {
+                let fails = Some(format!("the step {step} failed"));
+                (Expectation { fails, ..Expectation::default() }, "the same failure, since a source was down")
+            }
             _ if run.state() == RunState::Failed && output.is_none() => {
                 (Expectation::default(), "a valid output, which this run did not have")
             }
             _ => (Expectation { output, ..usual }, "this run's output"),
         })
+    }
+
+    fn failed_source_step<'f>(&self, file: &'f File) -> Option<&'f str> {
+        let mut steps = file.steps.iter().zip(&self.run.steps);
+        let was_down = |state: &RunStep| {
+            [state].into_iter().chain(&state.items).any(|it| it.state() == StepState::Failed && !it.work_id.is_empty())
+        };
+        let is_it = |(step, state): &(&Step, &RunStep)| match step.code {
+            Some(Code::ReadFeeds) => state.state() == StepState::Failed,
+            _ => is_source(step) && was_down(state),
+        };
+        steps.find(is_it).map(|(step, _)| step.id.as_str())
     }
 
     async fn sources(&self, file: &File) -> Result<BTreeMap<String, FrozenSource>> {
@@ -127,13 +148,14 @@ impl Record<'_> {
                     let items =
                         all.iter().filter_map(Value::as_array).flatten().filter(|item| item["source"] == *source);
                     let items: Vec<Value> = items.cloned().collect();
+                    let has_failed = state.errors.iter().any(|error| error.contains(&format!("{source}: ")));
                     let is_down =
-                        all.is_none() || items.is_empty() && self.run.gaps.iter().any(|gap| gap.source == *source);
+                        has_failed || items.is_empty() && self.run.gaps.iter().any(|gap| gap.source == *source);
                     sources.insert(source.clone(), if is_down { down(source) } else { read(items.into()) });
                 }
-            } else if step.code == Some(Code::Fetch) || step.network == Some(Network::Read) {
+            } else if is_source(step) {
                 let units = [state].into_iter().chain(&state.items);
-                for unit in units.filter(|unit| unit.state() == StepState::Done && !unit.work_id.is_empty()) {
+                for unit in units.filter(|unit| !unit.work_id.is_empty()) {
                     let answer = self.artifact(&unit.artifact).await?.filter(|_| !unit.skipped);
                     sources.insert(
                         unit.work_id.clone(),

@@ -65,8 +65,15 @@ impl Standard {
             _ => {}
         }
         let mut found: Vec<String> = self.counted(output).iter().map(described).collect();
-        if expect.rejected.as_ref().is_some_and(|rejected| canonical(rejected) == canonical(output)) {
-            found.push("it is the output that was rejected".to_owned());
+        // A model never words a mistake the same way twice. Only the case can say which words were wrong.
+        let names_the_words = !expect.says.is_empty() || !expect.avoids.is_empty();
+        let part =
+            |value: &Value| canonical(&if names_the_words { value.clone() } else { self.compared_part(value.clone()) });
+        if expect.rejected.as_ref().is_some_and(|rejected| part(rejected) == part(output)) {
+            found.push(
+                "it is the output that was rejected; if only a free field was wrong, give the case `says` or `avoids`"
+                    .to_owned(),
+            );
         }
         let sorted = |mut names: Vec<String>| {
             names.sort();
@@ -145,6 +152,13 @@ mod tests {
         assert_eq!(judged(json!({"expect": expect, "rules": {}}), &reworded).len(), 4);
         assert!(judged(loose.clone(), &reworded).is_empty());
         assert_eq!(judged(loose, &json!([{"id": 1, "text": "a"}])), ["/1/id is missing, and should be 2"]);
+    }
+
+    #[test]
+    fn a_rejected_output_does_not_pass_by_being_reworded() {
+        let standard = |says| json!({"expect": {"rejected": [{"id": 1, "text": "a"}], "says": says}, "rules": {"freeFields": ["text"]}});
+        let reworded = json!([{"id": 1, "text": "A"}]);
+        assert_eq!([json!([]), json!(["rose"])].map(|says| judged(standard(says), &reworded).len()), [1, 0]);
     }
 
     #[test]

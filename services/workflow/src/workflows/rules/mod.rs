@@ -12,7 +12,7 @@ use guildhall_proto::tools::ScriptFile;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use super::file::{Code, File};
+use super::file::{Code, File, IfDenied, is_for_a_key};
 use crate::schedules::Timing;
 
 const MAX_STEPS: usize = 50;
@@ -136,9 +136,6 @@ impl Rules<'_> {
                     "rename one",
                 );
             }
-            let is_for_a_key = |name: &str| {
-                ["auth", "key", "token", "secret", "cookie"].iter().any(|it| name.to_lowercase().contains(it))
-            };
             for (name, _) in
                 source.headers.iter().filter(|(name, value)| is_for_a_key(name) && value.variables().is_empty())
             {
@@ -171,6 +168,16 @@ impl Rules<'_> {
         if render.inputs != [validate.artifact()] {
             let fix = format!("write inputs: [{:?}]", validate.artifact());
             self.refuse(&format!("steps[{index}].inputs"), "only a validated output may be rendered", fix);
+        }
+        for (index, step) in steps.iter().enumerate().filter(|(_, step)| step.if_denied == Some(IfDenied::Continue)) {
+            if step.inputs.iter().any(|input| input == render.artifact()) {
+                let fix = "remove ifDenied, so that a denial stops the post";
+                self.refuse(
+                    &format!("steps[{index}].ifDenied"),
+                    "a post that was denied would still be delivered",
+                    fix,
+                );
+            }
         }
         let others =
             steps.iter().enumerate().filter(|(_, step)| !matches!(step.code, Some(Code::Validate | Code::Render)));

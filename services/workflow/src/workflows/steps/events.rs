@@ -82,14 +82,14 @@ impl Event {
     }
 }
 
-/// Whether each summary has figures, and the two share none, as with two contracts under one standard title.
+/// Whether each summary has a figure that the other lacks, as with two contracts under one standard title.
 fn differ(a: &Value, b: &Value) -> bool {
     let figures = |item: &Value| -> Vec<String> {
         let runs = item["summary"].as_str().unwrap_or_default().split(|c: char| !c.is_ascii_digit() && c != ',');
         runs.map(|run| run.replace(',', "")).filter(|run| !run.is_empty()).collect()
     };
     let (a, b) = (figures(a), figures(b));
-    !a.is_empty() && !b.is_empty() && a.iter().all(|figure| !b.contains(figure))
+    a.iter().any(|figure| !b.contains(figure)) && b.iter().any(|figure| !a.contains(figure))
 }
 
 /// The earliest report of each event, with the others in its field `also`.
@@ -161,7 +161,7 @@ mod tests {
             [("dart", "d/1", title, 1, ""), ("dart", "d/2", title, 9, "")],
             [("dart", "d/1", title, 1, ""), ("dart", "d/2", title, 1, "")],
             [("dart", "d/1", title, 1, ""), ("kind", "k/1", title, 9, "")],
-            [("dart", "d/1", title, 1, "계약금액 1,200억"), ("kind", "k/1", title, 2, "계약금액 350억")],
+            [("dart", "d/1", title, 1, "1,200억, 2027년까지"), ("kind", "k/1", title, 2, "350억, 2027년까지")],
             [("a", "a/1", "[삼성전자] 유상증자", 1, ""), ("b", "b/1", "[NAVER] 유상증자", 1, "")],
             [("a", "a/1", "실적 +5%", 1, ""), ("b", "b/1", "실적 -5%", 1, "")],
             [("status", "s/", "Outage", 1, ""), ("status", "s/", "Resolved", 2, "")],

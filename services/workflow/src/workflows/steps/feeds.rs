@@ -48,7 +48,7 @@ pub async fn read(work: Work<'_>) -> Result<Outcome> {
         }
     }
     if !down.is_empty() && (!execution.is_last_try(file, work.unit) || file.failure.source_down == SourceDown::Fail) {
-        return Ok(Outcome::Failed(down.join("; ")));
+        return Ok(Outcome::Failed { reason: down.join("; "), request: String::new() });
     }
     let note = format!(
         "{} entries from {} of {} sources. {}",
@@ -76,6 +76,9 @@ async fn feeds_of_case(work: Work<'_>) -> Result<Vec<Source>> {
         .filter(|name| !is_known(name) && work.step().sources.is_none());
     let tz = file.zone(work.execution.snapshot.config()).iana_name().map(str::to_owned);
     feeds.extend(former.map(|name| Source { name: name.clone(), tz: tz.clone(), ..Source::default() }));
+    if feeds.is_empty() {
+        return Err(work.error_at("code", "the case has none of this step's feeds; add one to its `sources`"));
+    }
     Ok(feeds)
 }
 

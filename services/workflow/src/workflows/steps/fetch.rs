@@ -13,7 +13,7 @@ use url::Url;
 use super::outcome::{Made, Outcome};
 use super::request::{self, Answer, Outage};
 use crate::engine::Result;
-use crate::workflows::file::{Format, Source, SourceDown};
+use crate::workflows::file::{Format, Source, SourceDown, is_for_a_key};
 use crate::workflows::tally::{self, Finding};
 use crate::workflows::work::Work;
 
@@ -22,7 +22,7 @@ pub async fn fetch(work: Work<'_>) -> Result<Outcome> {
     let source = source.ok_or_else(|| work.error_at("source", "there is no such source"))?;
     let (url, request) = address(work, source).await?;
     let read = match request::ask(work.execution, source, url.as_str(), &request).await? {
-        Answer::Body(answer) => read(source, answer).await?,
+        Answer::Body(answer) => read(source, &work.version.stored.text, answer).await?,
         Answer::Read(value) => Ok((value, String::new())),
         Answer::Down(outage) => Err(outage),
     };
@@ -53,7 +53,7 @@ pub async fn outcome_of_source(
     };
     let note = format!("{source}: {}", outage.describe(Language::En));
     if !execution.is_last_try(file, work.unit) || file.failure.source_down == SourceDown::Fail {
-        return Ok(Outcome::Failed(note));
+        return Ok(Outcome::Failed { reason: note, request });
     }
     let item = work.item().await?.zip(work.unit.item);
     let what = item.map_or_else(|| source.clone(), |(item, index)| tally::label(&source, &item, index));
@@ -91,7 +91,8 @@ fn within(source: &Source, own: Option<&str>) -> Result<Url, String> {
     if is_inside { Ok(url) } else { Err(outside()) }
 }
 
-async fn read(source: &Source, answer: FetchResponse) -> Result<Result<(Value, String), Outage>> {
+/// `written` is the workflow's file.
+async fn read(source: &Source, written: &str, answer: FetchResponse) -> Result<Result<(Value, String), Outage>> {
     let charset = answer
         .content_type
         .to_lowercase()
@@ -107,7 +108,10 @@ async fn read(source: &Source, answer: FetchResponse) -> Result<Result<(Value, S
             let (url, plain) = (answer.url.clone(), !answer.content_type.contains("html") && !text.contains("</"));
             let text = if plain { Ok(text) } else { Outage::of_reading(html::text(&Page { url, html: text }).await)? };
             return Ok(text.map(|text| {
-                (json!({"source": source.name, "url": shown(source, &answer.url), "text": text}), String::new())
+                (
+                    json!({"source": source.name, "url": shown(source, written, &answer.url), "text": text}),
+                    String::new(),
+                )
             }));
         }
         _ if is_page => Err("it answered with a web page, as a site does that wants a sign-in".to_owned()),
@@ -119,12 +123,19 @@ async fn read(source: &Source, answer: FetchResponse) -> Result<Result<(Value, S
     Ok(read.map_err(Outage::Unreadable))
 }
 
-/// A page's address goes to models and into posts, so it is given without a query that the source's own address has.
-fn shown<'a>(source: &Source, url: &'a str) -> &'a str {
-    let own_query = source.url.split_once('?').map(|(_, query)| query);
-    url.split_once('?')
-        .filter(|(_, query)| own_query.is_some_and(|own| query.contains(own)))
-        .map_or(url, |(page, _)| page)
+/// A page's address goes to models and into posts. So it loses each of the source's own query values that may be a key:
+/// one that came from a variable, or whose name says so.
+fn shown(source: &Source, written: &str, page: &str) -> String {
+    let (Ok(own), Ok(mut page)) = (Url::parse(&source.url), Url::parse(page)) else { return String::new() };
+    let pairs =
+        own.query_pairs().filter(|(name, value)| is_for_a_key(name) || !written.contains(&format!("{name}={value}")));
+    let hidden: HashSet<_> = pairs.map(|(name, _)| name).collect();
+    let is_shown = |pair: &&str| url::form_urlencoded::parse(pair.as_bytes()).all(|(name, _)| !hidden.contains(&name));
+    let query = page.query().unwrap_or_default().split('&').filter(is_shown).collect::<Vec<_>>().join("&");
+    page.set_query((!query.is_empty()).then_some(&query));
+    // Neither fails on a web address.
+    (_, _) = (page.set_username(""), page.set_password(None));
+    page.into()
 }
 
 /// Each row as an object of text, by the names of the columns.
@@ -149,6 +160,17 @@ fn rows(Table { header, rows, skipped_lines }: Table) -> Result<(Value, String),
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_pages_address_is_shown_without_its_sources_keys() {
+        let url = "https://a.example/view?board=news&serviceKey=1234&k=5678&q=삼성";
+        let (source, written) = (Source { url: url.into(), ..Source::default() }, url.replace("5678", "${KEY}"));
+        let page = Url::parse(&format!("{url}&id=7")).unwrap();
+        assert_eq!(
+            shown(&source, &written, page.as_str()),
+            "https://a.example/view?board=news&q=%EC%82%BC%EC%84%B1&id=7"
+        );
+    }
 
     #[test]
     fn an_address_stays_on_its_sources_site_and_a_key_in_its_folder() {

@@ -12,7 +12,10 @@ use crate::workflows::tally::{Finding, Why};
 pub enum Outcome {
     Made(Made),
     /// Another try may go better.
-    Failed(String),
+    Failed {
+        reason: String,
+        request: String,
+    },
     Judged {
         output: Arc<Value>,
         verdict: CheckOutputResponse,

@@ -56,7 +56,7 @@ pub async fn step(work: Work<'_>) -> Result<Outcome> {
     }
     let (artifact, remark) = match read {
         Ok(read) => read,
-        Err(why) if step.is_effect() => return Ok(Outcome::Failed(why)),
+        Err(why) if step.is_effect() => return Ok(Outcome::Failed { reason: why, request: String::new() }),
         // With the same input and no network, it would fail in the same way again.
         Err(why) => return Err(work.error_at("command", why)),
     };
