@@ -65,8 +65,11 @@ impl SystemPrompt {
         steady.extend(sections(false));
         steady.extend(Section::headed("Team", &directory(config, agent, audience.is_room())));
         steady.extend(Section::headed("Files", &folders(sources)));
-        steady.extend(Section::headed("Switched off", &switched_off(tools)));
-        steady.extend(Section::headed("Mode", &mode(config, turn, audience)));
+        // A workflow's step talks to nobody, and both of these would invite a reply that is not its artifact.
+        if turn.pinned.is_none() {
+            steady.extend(Section::headed("Switched off", &switched_off(tools)));
+            steady.extend(Section::headed("Mode", &mode(config, turn, audience)));
+        }
         let room = config.room_now(&turn.room_config_path, &turn.audience);
         let room_prompt = room.paths.iter().find_map(|path| config.room(path).system_prompt);
         steady.extend(Section::headed("This room", room_prompt.unwrap_or_default()));

@@ -4,6 +4,7 @@ use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
 
 use guildhall_config::Secret;
 use guildhall_policy::AUDIENCES;
@@ -19,6 +20,8 @@ use crate::tool::ToolError;
 use crate::toolbox::Toolbox;
 
 const MAX_OUTPUT_BYTES: u64 = 16 << 20;
+/// No script runs this long, so a folder of this age was left by a crash.
+const ABANDONED: Duration = Duration::from_hours(1);
 const MAX_ERROR_BYTES: usize = 4000;
 /// The sandbox gives a command one stream for both, and the output must not be mixed with what goes to standard error.
 /// No file may pass 256 MiB.
@@ -80,7 +83,12 @@ struct Scratch(PathBuf);
 
 impl Scratch {
     fn new(place: &Path, files: &[ScriptFile], input: &str) -> io::Result<Self> {
-        let scratch = Self(tempfile::tempdir_in(place.join(AUDIENCES).join(paths::STAGES))?.keep());
+        let all = place.join(AUDIENCES).join(paths::STAGES);
+        let is_abandoned = |entry: &fs::DirEntry| {
+            entry.metadata().and_then(|it| it.modified()).is_ok_and(|it| it.elapsed().is_ok_and(|age| age > ABANDONED))
+        };
+        fs::read_dir(&all)?.flatten().filter(is_abandoned).for_each(|entry| drop(Self(entry.path())));
+        let scratch = Self(tempfile::tempdir_in(all)?.keep());
         ["root", "own/work", "own/tmp"].iter().try_for_each(|name| fs::create_dir_all(scratch.0.join(name)))?;
         fs::write(scratch.0.join("own/input"), input)?;
         for file in files {

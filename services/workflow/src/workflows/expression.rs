@@ -1,6 +1,6 @@
 //! Expressions and templates, in Jinja's syntax. A name that does not exist is an error, and a value is only ever text.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::LazyLock;
 
 use guildhall_text::{folded, mentions};
@@ -77,7 +77,9 @@ impl Scope {
     }
 
     pub fn value_of(&self, expression: &str) -> Result<serde_json::Value, Fault> {
-        Ok(to_json(&Expression::new(expression)?.evaluate(self)?)?)
+        let compiled = Expression::new(expression)?;
+        to_json(&compiled.evaluate(self)?)
+            .map_err(|error| self.explained(error, || compiled.0.undeclared_variables(true)))
     }
 
     pub fn is_true(&self, expression: &str) -> Result<bool, Fault> {
@@ -114,6 +116,33 @@ impl Scope {
         Ok(jinja.render_str(template, self.context())?)
     }
 
+    /// Adds to an error of an undefined value which of the paths has no value, and what there is in its place.
+    fn explained(&self, error: Error, paths: impl FnOnce() -> HashSet<String>) -> Fault {
+        let lack = |path: &String| {
+            let mut value = self.context();
+            for name in path.split('.') {
+                let inner = value.get_attr(name).unwrap_or_default();
+                if inner.is_undefined() {
+                    let keys = value.try_iter().ok().filter(|_| value.kind() == ValueKind::Map)?;
+                    let known: Vec<String> = keys.take(30).map(|key| key.to_string()).collect();
+                    return Some(format!("undefined value: there is no `{path}`, only {}", known.join(", ")));
+                }
+                value = inner;
+            }
+            None
+        };
+        let is_undefined = error.kind() == ErrorKind::UndefinedError;
+        let found = is_undefined.then(|| {
+            paths()
+                .iter()
+                .filter(|it| self.0.contains_key(it.split('.').next().unwrap_or_default()))
+                .filter_map(lack)
+                .min()
+        });
+        let fault = Fault::from(error);
+        Fault { message: found.flatten().unwrap_or(fault.message), ..fault }
+    }
+
     fn context(&self) -> Value {
         Value::from_pairs(self.0.iter().map(|(name, value)| (name.as_str(), value.clone())))
     }
@@ -128,8 +157,9 @@ impl Expression {
     }
 
     pub fn evaluate(&self, scope: &Scope) -> Result<Value, Fault> {
-        let value = self.0.eval(scope.context())?;
-        if value.is_undefined() { Err(undefined().into()) } else { Ok(value) }
+        let value =
+            self.0.eval(scope.context()).and_then(|it| if it.is_undefined() { Err(undefined()) } else { Ok(it) });
+        value.map_err(|error| scope.explained(error, || self.0.undeclared_variables(true)))
     }
 }
 
@@ -223,6 +253,11 @@ mod tests {
             assert_eq!(scope().markdown(&template, TimeZone::UTC).unwrap_err().line, 2, "{expression}");
         }
         assert!(scope().is_true("sales_rows[0].total").is_err());
+        let mut scope = scope();
+        scope.set("item", &json!({"Shop": "a", "Target": "1"}));
+        assert!(
+            scope.value_of("[item.target | number]").unwrap_err().message.ends_with("`item.target`, only Shop, Target")
+        );
     }
 
     #[test]

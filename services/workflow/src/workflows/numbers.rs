@@ -1,13 +1,14 @@
 //! Numbers as tables hold them, and as people read them.
 
 use serde_json::Number;
+use unicode_normalization::UnicodeNormalization;
 
 const CURRENCIES: &str = "$€£¥₩￦원";
 
 /// Reads `1,200`, `₩1,200`, `12.5%` or an accountant's `(300)`. A form that could mean two things is refused.
 pub fn read(text: &str, decimal_sign: char) -> Result<Number, String> {
     let (grouping, other) = if decimal_sign == ',' { ('.', "number") } else { (',', "number(',')") };
-    let bare: String = text.chars().filter(|c| !c.is_whitespace() && !CURRENCIES.contains(*c) && *c != '%').collect();
+    let bare: String = text.nfkc().filter(|c| !c.is_whitespace() && !CURRENCIES.contains(*c) && *c != '%').collect();
     let in_brackets = bare.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
     let negative = in_brackets.or_else(|| bare.strip_prefix(['-', '−']));
     let digits = negative.unwrap_or(bare.trim_start_matches('+'));

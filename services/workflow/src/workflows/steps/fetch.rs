@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use guildhall_bounds::html::{self, Page};
 use guildhall_proto::tools::FetchResponse;
 use guildhall_text::table::{self, Table};
-use guildhall_text::{Language, excerpt};
+use guildhall_text::{Language, excerpt, folded};
 use serde_json::{Value, json};
 use unicode_normalization::UnicodeNormalization;
 use url::Url;
@@ -16,6 +16,8 @@ use crate::engine::Result;
 use crate::workflows::file::{Format, Source, SourceDown, is_for_a_key};
 use crate::workflows::tally::{self, Finding};
 use crate::workflows::work::Work;
+
+const TOTALS: [&str; 8] = ["total", "totals", "grandtotal", "sum", "합계", "총계", "총합", "총합계"];
 
 pub async fn fetch(work: Work<'_>) -> Result<Outcome> {
     let source = work.file().sources.iter().find(|source| Some(&source.name) == work.step().source.as_ref());
@@ -138,8 +140,15 @@ fn shown(source: &Source, written: &str, page: &str) -> String {
     page.into()
 }
 
-/// Each row as an object of text, by the names of the columns.
-fn rows(Table { header, rows, skipped_lines }: Table) -> Result<(Value, String), String> {
+/// Each row as an object of text, by the names of the columns. A last row of totals would double every sum.
+fn rows(Table { header, mut rows, mut skipped_lines }: Table) -> Result<(Value, String), String> {
+    let is_total = |row: &mut table::Row| {
+        let label = row.cells.iter().find(|cell| !cell.is_empty()).map(|cell| folded(cell).replace([' ', ':'], ""));
+        label.is_some_and(|label| TOTALS.contains(&label.as_str()))
+    };
+    if rows.len() > 1 {
+        skipped_lines.extend(rows.pop_if(is_total).map(|row| row.line));
+    }
     let named = |(index, name): (usize, &String)| {
         if name.is_empty() { format!("column{}", index + 1) } else { name.nfc().collect() }
     };
@@ -152,7 +161,7 @@ fn rows(Table { header, rows, skipped_lines }: Table) -> Result<(Value, String),
     let remark = if skipped_lines.is_empty() {
         String::new()
     } else {
-        format!("; lines {skipped_lines:?} were taken for titles")
+        format!("; lines {skipped_lines:?} were taken for titles or totals")
     };
     Ok((rows.into_iter().map(object).collect(), remark))
 }
@@ -160,6 +169,12 @@ fn rows(Table { header, rows, skipped_lines }: Table) -> Result<(Value, String),
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_last_row_of_totals_is_left_out_and_named() {
+        let read = rows(table::read("지점,매출\nTotal,1\n역삼,2\n합 계,3\n").unwrap()).unwrap();
+        assert_eq!((read.0.as_array().unwrap().len(), read.1.contains("[4]")), (2, true));
+    }
 
     #[test]
     fn a_pages_address_is_shown_without_its_sources_keys() {
