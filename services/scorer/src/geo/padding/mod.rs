@@ -3,6 +3,7 @@
 //! No one sentence proves much. Each test weighs every sentence for and against, and only a stretch in which the
 //! evidence adds up is padding. The rates lie between those of real writing, in several languages, and of junk.
 
+mod letters;
 mod repeats;
 mod sense;
 mod traits;

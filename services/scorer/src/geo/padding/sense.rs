@@ -14,7 +14,8 @@ const TWICE_BY_CHANCE: usize = 1000;
 
 pub fn find(text: &Text) -> Vec<bool> {
     type Weigh = fn(&Text, &Unit) -> f64;
-    let tests: [(Weigh, f64); 5] = [(spelling, 10.0), (filler, 3.0), (grammar, 6.0), (subject, 12.0), (order, 5.0)];
+    let tests: [(Weigh, f64); 6] =
+        [(spelling, 10.0), (letters, 20.0), (filler, 3.0), (grammar, 6.0), (subject, 12.0), (order, 5.0)];
     let mut meaningless = vec![false; text.units.len()];
     for (weigh, enough) in tests {
         let weights: Vec<f64> = text.units.iter().map(|unit| weigh(text, unit)).collect();
@@ -45,6 +46,17 @@ fn spelling(text: &Text, unit: &Unit) -> f64 {
     words.map(|word| f64::from(word.traits.is_unspellable) - usual).sum()
 }
 
+/// The same, for words whose spelling is not known. A table of codes or hashes is random by nature, and is let be.
+fn letters(text: &Text, unit: &Unit) -> f64 {
+    if unit.form == Form::Label || text.random_stems.is_empty() {
+        return 0.0;
+    }
+    let words = text.words_of(unit).iter().filter(|word| !word.is_code && !word.is_number());
+    words
+        .map(|word| f64::from(word.traits.is_unspellable || text.random_stems.binary_search(&word.stem).is_ok()) - 0.4)
+        .sum()
+}
+
 fn filler(text: &Text, unit: &Unit) -> f64 {
     text.words_of(unit).iter().map(|word| f64::from(word.traits.is_filler) - 0.04).sum()
 }
@@ -58,8 +70,8 @@ fn grammar(text: &Text, unit: &Unit) -> f64 {
         // A list of names has commas in place of grammar.
         _ if word.mark == Some(b',') => -0.05,
         (Script::Hangul, false) => 0.12,
-        (Script::Ascii, false) => 0.07,
-        (Script::None, false) => 0.0,
+        (Script::None, false) if word.is_code || word.is_number() => 0.0,
+        (Script::Ascii | Script::None, false) => 0.07,
     };
     if unit.form == Form::Prose { text.words_of(unit).iter().map(weigh).sum() } else { 0.0 }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashMapExt};
 
+use super::letters::Letters;
 use super::traits::Traits;
 use crate::geo::categories::stem;
 use crate::geo::page::{Block, Kind, Page, Zone};
@@ -22,6 +23,8 @@ pub struct Text<'a> {
     pub words: Vec<Word<'a>>,
     /// How often each stem is used.
     pub uses: Vec<u32>,
+    /// The stems that are made of random letters, sorted.
+    pub random_stems: Vec<u32>,
 }
 
 /// A sentence of the body, or else a whole block.
@@ -68,8 +71,13 @@ impl Word<'_> {
 impl<'a> Text<'a> {
     pub fn read(page: &'a Page) -> Self {
         let expected = page.shown.len() / 6;
-        let mut text = Self { units: Vec::new(), words: Vec::with_capacity(expected), uses: vec![0] };
-        let mut known = Known { spellings: HashMap::with_capacity(expected / 3), stems: HashMap::new() };
+        let mut text =
+            Self { units: Vec::new(), words: Vec::with_capacity(expected), uses: vec![0], random_stems: Vec::new() };
+        let mut known = Known {
+            spellings: HashMap::with_capacity(expected / 3),
+            stems: HashMap::new(),
+            letters: Letters::default(),
+        };
         let mut sentences = page.sentences.iter().peekable();
         for block in &page.blocks {
             let before = text.units.len();
@@ -84,6 +92,7 @@ impl<'a> Text<'a> {
                 text.units.push(Unit { range: block.range.clone(), words, form, block: block.range.start });
             }
         }
+        text.random_stems = known.letters.random_stems();
         text
     }
 
@@ -126,6 +135,7 @@ fn longest_label(page: &Page, block: &Block) -> usize {
 struct Known<'a> {
     spellings: HashMap<&'a str, (u32, Traits)>,
     stems: HashMap<Cow<'a, str>, u32>,
+    letters: Letters,
 }
 
 impl<'a> Known<'a> {
@@ -136,11 +146,13 @@ impl<'a> Known<'a> {
             }
             let stem = stem(text);
             let traits = Traits::of(text, &stem);
-            let new = || {
+            let new = |stem: &Cow<str>| {
+                let id = uses.len() as u32;
                 uses.push(0);
-                uses.len() as u32 - 1
+                self.letters.add(id, stem, traits.script);
+                id
             };
-            (*self.stems.entry(stem).or_insert_with(new), traits)
+            (*self.stems.entry(stem).or_insert_with_key(new), traits)
         })
     }
 }

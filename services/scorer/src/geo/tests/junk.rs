@@ -69,6 +69,38 @@ fn meaningless_or_repeated_prose_adds_no_length_and_holds_an_article_back() {
 }
 
 #[test]
+fn random_letters_are_padding_in_any_script_however_often_each_word_comes() {
+    let kinds: [fn(&[usize]) -> String; 6] = [
+        |draws| format!("{}{}", spelled(&draws[..5], 'a', 26), draws[5] % 10),
+        |draws| spelled(&draws[..4], 'A', 26),
+        |draws| spelled(&draws[..5], 'а', 18),
+        |draws| spelled(&draws[..5], 'α', 24),
+        |draws| spelled(&draws[..9], 'a', 26) + "éééééééé",
+        |draws| spelled(draws, '一', 3000),
+    ];
+    for kind in kinds {
+        let pool: Vec<String> = DRAWS.chunks(10).take(900).map(kind).collect();
+        let word = |(n, draw): (usize, &usize)| match n % 8 {
+            3 => SMALL_WORDS[draw % 6].to_owned(),
+            _ => pool[draw % 900].clone(),
+        };
+        let junk = prose(&DRAWS.iter().rev().take(3400).enumerate().map(word).collect::<Vec<_>>(), 8);
+        let text = format!("{ENGLISH}\n{junk}");
+        assert_eq!((points(&text, Length), scored(&text).verdict), (0, Verdict::Reject), "{}", pool[0]);
+    }
+}
+
+#[test]
+fn a_language_in_another_script_is_not_random() {
+    let cyrillic = |c: char| match c {
+        'a'..='z' => spelled(&[c as usize - 'a' as usize], 'а', 26),
+        _ => c.to_string(),
+    };
+    let text: String = prose(&running_words(ENGLISH), 12).to_lowercase().chars().map(cyrillic).collect();
+    assert_eq!(noted(&format!("{ENGLISH}\n{text}"), "does not read as language"), [0; 0]);
+}
+
+#[test]
 fn an_articles_words_in_another_order_are_not_prose() {
     assert_eq!(noted(&shuffled(running_words(ENGLISH)), "does not read as language").first(), Some(&1));
     assert_eq!(noted(&shuffled(running_words(KOREAN)), "뜻이 통하는 글").first(), Some(&1));
