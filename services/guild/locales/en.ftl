@@ -67,6 +67,7 @@ pathUnchecked = The site's repository did not answer, so a clash with the slug o
 adopted = `{ $path }` is now { $id }, a published text of { $author }. To update it, send the new text with `RESUBMIT: { $id }`.
 unpublishing = { $by } is taking { $id } off the site. { $reason }
 unpublishFailed = { $id } is still on the site, because its removal is not confirmed: { $cause }. It will be tried again automatically. To try now, send `/admin retry { $id }`.
+unpublishStopped = Unpublishing { $id } has stopped, and nothing was removed: { $cause }. To leave that file and close { $id }, send `/admin unpublish { $id }` again. If the file should go, remove it by hand and send `/admin retry { $id }`.
 unpublished = { $id } is unpublished.
 updateReturned = { $id } is returned, because { $earlier }, which it would update, is being unpublished. If you resubmit it, it gets a full review.
 
@@ -182,6 +183,8 @@ adminUsage = `/admin approve|reject|retry|unpublish SUB-001 [reason]`, `/admin r
 shortText = 1 to { $limit } characters
 onlyWhenAdded = no value, because a referrer can be named only when the member is added
 fileGone = it is no longer there
+otherArticle = { $path } now holds a different article
+changedMeanwhile = { $path } was changed at the same moment
 noRepository = guild.publish names no repository
 
 ## Importing analytics. These answer the operator, so wording.json5 does not change them.

@@ -61,6 +61,7 @@ pathUnchecked = 사이트 저장소가 응답하지 않아 { $id } 글의 slug�
 adopted = `{ $path }` 파일을 { $author } 님이 발행한 글 { $id }(으)로 등록했습니다. 고치려면 새 글을 `RESUBMIT: { $id }` 뒤에 붙여 보내 주세요.
 unpublishing = { $by } 님이 { $id } 글을 사이트에서 내립니다. { $reason }
 unpublishFailed = { $id } 글의 삭제가 확인되지 않아 아직 사이트에 남아 있습니다: { $cause }. 자동으로 다시 시도하며, `/admin retry { $id }` 명령으로 바로 시도할 수도 있습니다.
+unpublishStopped = { $id } 글의 발행 취소를 멈췄고, 아무것도 삭제하지 않았습니다: { $cause }. 그 파일을 그대로 두고 마무리하려면 `/admin unpublish { $id }` 명령을 다시 보내세요. 파일도 내려야 한다면 직접 삭제한 뒤 `/admin retry { $id }` 명령을 보내세요.
 unpublished = { $id } 글의 발행을 취소했습니다.
 updateReturned = { $id }: 고치려던 { $earlier } 글의 발행이 취소되어 반려되었습니다. 다시 제출하면 리뷰를 처음부터 받습니다.
 
@@ -176,6 +177,8 @@ adminUsage = `/admin approve|reject|retry|unpublish SUB-001 [사유]`, `/admin r
 shortText = 1~{ $limit }자
 onlyWhenAdded = 없음 (추천인은 멤버를 추가할 때만 지정할 수 있습니다)
 fileGone = 파일이 더 이상 없습니다
+otherArticle = { $path } 경로에 지금은 다른 글이 있습니다
+changedMeanwhile = { $path } 파일이 그사이에 바뀌었습니다
 noRepository = guild.publish 설정에 저장소가 없습니다
 
 ## Importing analytics. These answer the operator, so wording.json5 does not change them.

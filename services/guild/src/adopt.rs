@@ -15,6 +15,7 @@ use crate::engine::{Engine, OnCommit};
 use crate::error::GuildError;
 use crate::manuscript::{self, Content, Draft, MAX_IMAGE_MIB, MAX_TEXT_BYTES};
 use crate::publish::place::{self, Place};
+use crate::rules::submission::outline_of;
 use crate::rules::{Actor, Adoption, Input, Refusal};
 use crate::wording::{Phrase, Say};
 use crate::{compare, publish, records};
@@ -22,7 +23,6 @@ use crate::{compare, publish, records};
 /// Together they stay within the 30 seconds that a caller waits.
 const TEXT_TIME: Duration = Duration::from_secs(18);
 const IMAGES_TIME: Duration = Duration::from_secs(6);
-const ENDINGS: [&str; 3] = [".md", ".markdown", ".mdx"];
 
 pub async fn adopt(
     engine: &Engine,
@@ -51,7 +51,9 @@ pub async fn adopt(
     let draft = Draft { text, fiction: place.as_ref().is_some_and(|it| it.is_fiction), published, ..Draft::default() };
     let (mut manuscript, _) = manuscript::examine(&draft, score, &GuildSubmissions::default(), &context.wording)?;
     manuscript.problems.clear();
-    if let Some(place) = place.filter(|_| manuscript.slug.is_empty()) {
+    // The site knows it by its path, whatever slug its title would give.
+    let names_slug = !manuscript.slug.is_empty() && outline_of(&manuscript).fields.contains_key("slug");
+    if let Some(place) = place.filter(|_| !names_slug) {
         manuscript.slug = place.slug;
     }
     // An image in a folder that several texts share may be another's too.
@@ -83,7 +85,7 @@ async fn read_text(
 ) -> Result<(Tip, String), Refusal> {
     let remote = publish::remote(&engine.home, &context.snapshot.env, target).map_err(|it| unanswered(context, &it))?;
     let tip = Tip::of(&remote).await.map_err(|error| unanswered(context, &error.to_string()))?;
-    let is_text = ENDINGS.iter().any(|ending| path.ends_with(ending)) && !path.split('/').any(|it| it.starts_with('.'));
+    let is_text = place::is_markdown(path) && !path.split('/').any(|it| it.starts_with('.'));
     if !is_text || !tip.has_file(path) {
         return Err(Say::NoSuchFile.with("path", path).with("example", place::pattern(target, false)));
     }

@@ -43,7 +43,7 @@ pub async fn handle(engine: Arc<Engine>, job: Job, chore: GuildChore) -> Result<
             Input::Pushed(chore, publish::publish(&engine.home, &context, &state, subject, &content).await)
         }
         (GuildChoreKind::Publish, Some(subject)) if subject.stage() == Stage::Unpublishing => {
-            Input::Pushed(chore, publish::unpublish(&engine.home, &context, &state, subject).await)
+            Input::Pushed(chore, publish::unpublish(&engine, &context, &state, subject).await?)
         }
         (GuildChoreKind::CheckLinks, Some(subject)) if subject.checking_links => {
             Input::LinksChecked(chore, check_links(&engine, &job, subject).await?)

@@ -5,6 +5,7 @@ use std::time::Duration;
 use guildhall_config::guild::GuildSubmissions;
 use guildhall_proto::workflow::SubmissionStage as Stage;
 use guildhall_store::Commit;
+use tonic::Status;
 
 use crate::context::Context;
 use crate::dispatch::Outcome;
@@ -64,14 +65,14 @@ pub async fn submit(
 
     // A trial spares the repository a text that the rules would refuse, and says where the text would go.
     let trial = rules::apply(&state, Input::Submit(actor.clone(), Box::new(entry.clone())), rules, &context.now)?;
-    if let Some(subject) = trial.subject.as_ref().and_then(|id| trial.state.submissions.get(id)) {
-        match publish::check_path(&engine.home, context, &state, subject, &content, PATH_CHECK_TIME).await {
-            PathCheck::Taken(path) => return Err(Say::PathHeld.with("path", path).with("member", &author).into()),
-            check => entry.is_path_unchecked = check == PathCheck::Unanswered,
-        }
+    let subject = trial.subject.as_ref().and_then(|id| trial.state.submissions.get(id));
+    let subject = subject.ok_or_else(|| Status::internal("a text was taken and has no submission"))?;
+    match publish::check_path(&engine.home, context, &state, subject, &content, PATH_CHECK_TIME).await {
+        PathCheck::Taken(path) => return Err(Say::PathHeld.with("path", path).with("member", &author).into()),
+        check => entry.is_path_unchecked = check == PathCheck::Unanswered,
     }
     let sample;
-    (entry.near_copies, sample) = compare::near_copies(store, &author, &draft.text, published).await?;
+    (entry.near_copies, sample) = compare::near_copies(store, subject, &draft.text, published).await?;
 
     let on_commit = |commit: &mut Commit, outcome: &Outcome| {
         if let Some(subject) = &outcome.subject {

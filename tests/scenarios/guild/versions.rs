@@ -176,3 +176,42 @@ async fn an_unpublished_text_comes_back_only_through_a_full_review_and_is_not_pa
     publish(&hall, "SUB-002").await;
     assert_eq!((hall.published(PATH), hall.balance("ann").await), (mended, json!(145)));
 }
+
+#[tokio::test]
+async fn ones_own_article_under_a_new_slug_is_a_near_copy_and_its_translation_is_not() {
+    let hall = Hall::without_chat(template(without_agent(), json!({}))).await;
+    hall.submit("ann", ENGLISH, &[]).await.ok();
+    publish(&hall, FIRST).await;
+    assert!(hall.submit("ann", &variant("again"), &[]).await.stdout.contains("with SUB-001 by ann"));
+    for text in [KOREAN, &ENGLISH.replace("kinder", "gentler")] {
+        assert_eq!(hall.submit("ann", text, &["--json"]).await.ok().json()["nearCopies"], json!([]));
+    }
+}
+
+#[tokio::test]
+async fn unpublishing_spares_another_article_at_the_path_and_the_images_of_a_bundle() {
+    let hall = Hall::without_chat(template(without_agent(), json!({}))).await;
+    let [bees, korean, figure, wasps] =
+        ["bees/index.md", "bees/index.ko.md", "bees/fig.png", "wasps/index.md"].map(|it| format!("content/en/{it}"));
+    let text = format!("{ENGLISH}\n![Parts](fig.png)\n");
+    let untitled = "---\ntitle: All about wasps\n---\nWasps build their nests of paper, which they chew from wood.\n";
+    for (path, content) in [(&bees, &*text), (&korean, "![](fig.png)"), (&figure, "picture"), (&wasps, untitled)] {
+        commit_by_hand(&hall, path, content);
+    }
+    hall.guild(&["adopt", "ann", &bees]).await.ok();
+    commit_by_hand(&hall, &bees, &text.replace("kinder", "gentler"));
+    hall.guild(&["unpublish", FIRST]).await.ok();
+    hall.until_stage(FIRST, "unpublished").await;
+    assert_eq!(hall.files(), [&*figure, &*korean, &*wasps]);
+
+    hall.guild(&["adopt", "bob", &wasps]).await.ok();
+    let named = untitled.replace("title:", "slug: wasps\ntitle:");
+    assert_eq!(hall.submit("bob", &named, &["--resubmit", "SUB-002", "--json"]).await.json()["updates"], "SUB-002");
+    commit_by_hand(&hall, &wasps, "# Another text, which the owner of the site wrote\n");
+    hall.guild(&["unpublish", "SUB-002"]).await.ok();
+    let is_stopped = |why: &str| why.contains("now holds a different article");
+    hall.until("SUB-002", |status| status["publication"]["failure"].as_str().is_some_and(is_stopped)).await;
+    hall.guild(&["unpublish", "SUB-002"]).await.ok();
+    hall.until_stage("SUB-002", "unpublished").await;
+    assert_eq!(hall.files(), [figure, korean, wasps]);
+}

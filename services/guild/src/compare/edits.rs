@@ -7,6 +7,7 @@ use guildhall_proto::workflow::{SmallFix, TextEdit};
 use guildhall_text::{first_bytes, is_hidden, last_bytes, one_line};
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
+use super::markup;
 use super::prose::Prose;
 
 /// The approver is shown every edit, and would not read more.
@@ -47,6 +48,10 @@ pub fn small_fix(reviewed: &str, text: &str, limit: usize, deadline: Instant) ->
         let line = new[..added.start].matches('\n').count() as u32 + 1;
         edits.push(TextEdit { line, before: surrounded(&old, gone), after: surrounded(&new, added) });
     }
+    // An edit beside a tag, to a backtick, a backslash or an indent, can bring it to life.
+    if markup::of(&old)? != markup::of(&new)? {
+        return None;
+    }
     // A few marks can hide a whole passage, or bring a hidden one to light.
     let shown = |text: &str| Prose::of(text).letters.chars().count();
     (shown(&old).abs_diff(shown(&new)) <= limit).then(|| SmallFix {
@@ -64,6 +69,7 @@ fn shared_ends(old: &str, new: &str) -> (usize, usize) {
 }
 
 /// One letter of a tag can run a script or show what was hidden, so such an edit is never small.
+/// This also holds where the site's parser sees a tag and ours does not.
 fn touches_html(text: &str, edit: &Range<usize>) -> bool {
     let opens_tag = |rest: &str| rest.starts_with(|c: char| c.is_ascii_alphabetic() || matches!(c, '/' | '!'));
     let last_opening = text[..edit.start].rfind('<');

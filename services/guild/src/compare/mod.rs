@@ -1,7 +1,8 @@
-//! A text beside others: its author's reviewed one, and every other member's. Only this file does I/O.
+//! A text beside others: its author's reviewed one, and every other submission. Only this file does I/O.
 
 mod copies;
 mod edits;
+mod markup;
 mod prose;
 #[cfg(test)]
 mod tests;
@@ -16,9 +17,11 @@ use self::copies::Runs;
 use crate::error::GuildError;
 use crate::records;
 use crate::rules::submission::{SubmissionExt, id_of};
+use crate::rules::versions;
 
 const DIFF_TIME: Duration = Duration::from_secs(2);
 const SAMPLES_AT_ONCE: usize = 200;
+const SOURCES_NAMED: usize = 5;
 
 /// How `text` differs from the last text that the reviewers of `earlier` read, if little, and that text.
 ///
@@ -41,10 +44,10 @@ pub async fn small_fix(
     .await
 }
 
-/// The other members' texts that `text` repeats, and its own sample. `published` is its author's earlier version.
+/// The texts that `subject` repeats with `text`, and its own sample. `published` is its author's earlier version.
 pub async fn near_copies(
     store: &Store,
-    author: &str,
+    subject: &Submission,
     text: &str,
     published: Option<&Submission>,
 ) -> Result<(Vec<NearCopy>, WordingSample), GuildError> {
@@ -52,13 +55,29 @@ pub async fn near_copies(
         Some(earlier) => Some(runs(records::text(store, &earlier.id).await?).await?),
         None => None,
     };
-    let (own, samples, author) = (runs(text.to_owned()).await?, all_samples(store).await?, author.to_owned());
-    let (copies, own) = off_thread(move || (own.copied_from(&author, &samples, cleared.as_ref()), own)).await?;
+    let (own, mut samples) = (runs(text.to_owned()).await?, all_samples(store).await?);
+    let is_authors = |sample: &&WordingSample| sample.author == subject.author;
+    let ids: Vec<_> = samples.iter().filter(is_authors).map(|sample| sample.submission_id.clone()).collect();
+    let authors = if ids.is_empty() { Vec::new() } else { records::submissions(store, &ids).await? };
+    let paid = versions::paid_apart(subject, &authors);
+    samples.retain(|sample| sample.author != subject.author || paid.contains(&&sample.submission_id));
+    let (mut copies, own) = off_thread(move || (own.copied_from(&samples, cleared.as_ref()), own)).await?;
     let mut sources = Vec::new();
-    for copy in &copies {
+    // What it has from its author stays in its sample, since the earlier text may yet be withdrawn.
+    for copy in copies.iter().filter(|copy| copy.author != subject.author) {
         sources.push(runs(records::text(store, &copy.submission_id).await?).await?);
     }
+    copies.truncate(SOURCES_NAMED);
     Ok((copies, off_thread(move || own.sample(&sources)).await?))
+}
+
+/// Whether `found` is one of these texts, perhaps copy-edited.
+pub async fn is_one_of(found: String, texts: Vec<String>) -> Result<bool, GuildError> {
+    off_thread(move || {
+        let runs = Runs::of(&found);
+        texts.iter().any(|text| *text == found || runs.is_same_article(&Runs::of(text)))
+    })
+    .await
 }
 
 /// The sample of a text that is taken to be all its author's.

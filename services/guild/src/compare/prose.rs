@@ -4,6 +4,9 @@ use guildhall_bounds::markdown::untangled;
 use guildhall_text::is_hidden;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use unicode_normalization::UnicodeNormalization;
+use unicode_security::skeleton;
+
+pub const OPTIONS: Options = Options::ENABLE_TABLES.union(Options::ENABLE_FOOTNOTES);
 
 #[derive(Default)]
 pub struct Prose {
@@ -28,14 +31,13 @@ impl Prose {
         // At each lone carriage return, the parser would search the rest of the text for the line's end.
         let markdown = markdown.replace("\r\n", "\n").replace('\r', "\n");
         let mut reader = Reader::default();
-        let options = Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES;
-        Parser::new_ext(&untangled(body(&markdown)), options).for_each(|event| reader.read(event));
+        Parser::new_ext(&untangled(body(&markdown)), OPTIONS).for_each(|event| reader.read(event));
         reader.prose
     }
 }
 
 /// What follows a YAML or TOML frontmatter. The parser's own option would find one anywhere in the text.
-fn body(markdown: &str) -> &str {
+pub fn body(markdown: &str) -> &str {
     let text = markdown.trim_start_matches('\u{feff}').trim_start();
     let mut lines = text.split_inclusive('\n').scan(0, |end, line| {
         *end += line.len();
@@ -83,7 +85,9 @@ impl Reader {
 
     fn words(&mut self, text: &str) {
         let words = text.split_whitespace().filter(|word| !word.contains("://"));
-        for character in words.flat_map(|word| word.chars().filter(|&c| !is_hidden(c)).nfkc()) {
+        // Normalising would turn this sigma into one that no longer looks like a c.
+        let unmasked = |c| if matches!(c, '\u{3f2}' | '\u{3f9}') { 'c' } else { c };
+        for character in words.flat_map(|word| word.chars().filter(|&c| !is_hidden(c)).map(unmasked).nfkc()) {
             match self.closing_mark {
                 Some(mark) if mark == character => self.closing_mark = None,
                 Some(_) => {}
@@ -91,11 +95,29 @@ impl Reader {
             }
             if character.is_alphanumeric() {
                 let Prose { letters, is_quoted } = &mut self.prose;
-                letters.extend(character.to_lowercase());
+                letters.extend(latin_twin(character).unwrap_or(character).to_lowercase());
                 is_quoted.resize(letters.len(), self.depth > 0 || self.closing_mark.is_some());
             }
         }
     }
+}
+
+/// The plain Latin letter that this one looks like, in either case. A whole skeleton would also take Hangul apart, and
+/// so change how many words a run is.
+fn latin_twin(letter: char) -> Option<char> {
+    if letter.is_ascii() || matches!(letter, '\u{3040}'..='\u{9fff}' | '가'..='힣') {
+        return None;
+    }
+    [letter].into_iter().chain(letter.to_uppercase()).chain(letter.to_lowercase()).find_map(|form| {
+        let shape: String = skeleton(form.encode_utf8(&mut [0; 4])).filter(|c| c.is_alphanumeric()).collect();
+        match shape.as_bytes() {
+            // The skeletons of I and m.
+            b"l" if form.is_uppercase() => Some('i'),
+            b"rn" => Some('m'),
+            [twin] => Some(char::from(*twin)),
+            _ => None,
+        }
+    })
 }
 
 fn closing_mark(opening: char) -> Option<char> {

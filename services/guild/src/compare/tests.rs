@@ -24,7 +24,7 @@ fn sample(author: &str, text: &str, sources: &[Runs]) -> WordingSample {
 
 /// How much of ann's text bob's is found to repeat.
 fn copied(anns: &str, bobs: &str) -> Option<u32> {
-    Runs::of(bobs).copied_from("bob", &[sample("ann", anns, &[])], None).first().map(|copy| copy.percent)
+    Runs::of(bobs).copied_from(&[sample("ann", anns, &[])], None).first().map(|copy| copy.percent)
 }
 
 #[test]
@@ -42,6 +42,9 @@ fn a_copy_is_found_however_it_is_disguised() {
             ("invisible marks", text.replace(' ', "\u{200b}\u{3164} ")),
             ("decomposed", text.to_uppercase().nfd().collect()),
             ("every 15th word", each_word(&|at, word| if at % 15 == 0 { "other " } else { word }.into())),
+            ("Cyrillic", text.replace('o', "\u{43e}").replace('e', "\u{435}").replace('a', "\u{430}")),
+            ("Greek", text.to_uppercase().replace('I', "\u{399}").replace('T', "\u{3a4}").replace('C', "\u{3f9}")),
+            ("accents", text.replace('e', "é")),
             ("quoted whole", text.replace('\n', "\n> ")),
             ("in HTML", format!("<div>\n{}\n</div>", text.replace("\n\n", "<br>\n"))),
             ("padded", format!("{}\n{text}", filler(1, 20_000))),
@@ -59,7 +62,7 @@ fn a_copy_is_found_however_it_is_disguised() {
 }
 
 #[test]
-fn a_quotation_a_template_a_translation_and_ones_own_text_are_no_copies() {
+fn a_quotation_a_template_and_a_translation_are_no_copies() {
     let passage = filler(9, 400);
     for quoted in [format!("> {passage}"), format!("He said “{passage}”"), format!("```\n{passage}\n```")] {
         let [anns, bobs] = [1, 2].map(|seed| format!("{}\n\n{quoted}\n", filler(seed, 150)));
@@ -72,7 +75,6 @@ fn a_quotation_a_template_a_translation_and_ones_own_text_are_no_copies() {
     let notice = filler(8, 35);
     assert_eq!(copied(&notice, &(filler(2, 600) + &notice)), None);
     assert_eq!(copied(ENGLISH, KOREAN), None);
-    assert_eq!(Runs::of(ENGLISH).copied_from("ann", &[sample("ann", ENGLISH, &[])], None), []);
 }
 
 #[test]
@@ -80,10 +82,31 @@ fn a_patchwork_names_each_source_and_the_first_author_is_never_the_copier() {
     let texts = [1, 2, 3].map(|seed| filler(seed, 2000));
     let samples = [0, 1, 2].map(|at| sample(["ann", "cat", "dan"][at], &texts[at], &[]));
     let patchwork = texts.iter().map(|text| &text[..2000]).collect::<String>() + &filler(4, 600);
-    assert_eq!(Runs::of(&patchwork).copied_from("bob", &samples, None).len(), 3);
+    assert_eq!(Runs::of(&patchwork).copied_from(&samples, None).len(), 3);
 
     let bobs = sample("bob", &format!("{ENGLISH}\nThat is all."), &[Runs::of(ENGLISH)]);
-    assert_eq!(Runs::of(ENGLISH).copied_from("ann", &[bobs], None), []);
+    assert_eq!(Runs::of(ENGLISH).copied_from(&[bobs], None), []);
+}
+
+#[test]
+fn what_sources_give_together_counts_and_what_they_all_have_counts_once() {
+    let texts = [1, 2, 3, 4, 5].map(|seed| filler(seed, 1000));
+    let quilt: String = texts.iter().map(|text| &text[..1200]).collect();
+    assert_eq!(Runs::of(&quilt).copied_from(&texts.each_ref().map(|it| sample("cat", it, &[])), None).len(), 5);
+
+    let signed = |seed| filler(seed, 600) + &filler(9, 110);
+    let samples = [1, 2, 3, 4].map(|seed| sample(&format!("m{seed}"), &signed(seed), &[]));
+    assert_eq!(Runs::of(&signed(5)).copied_from(&samples, None), []);
+
+    let versions = ["", "One more line."].map(|end| sample("ann", &format!("{ENGLISH}{end}"), &[]));
+    assert_eq!(Runs::of(ENGLISH).copied_from(&versions, None).len(), 1);
+}
+
+#[test]
+fn a_copy_edited_article_is_the_same_and_one_that_only_quotes_it_is_not() {
+    let is_same = |text: &str| Runs::of(text).is_same_article(&Runs::of(ENGLISH));
+    assert!(is_same(&ENGLISH.replace(" is ", " was ")) && is_same(body(ENGLISH)));
+    assert!(!is_same(KOREAN) && !is_same("") && !is_same(&(filler(1, 5000) + ENGLISH)));
 }
 
 fn fix(reviewed: &str, text: &str) -> Option<SmallFix> {
@@ -114,6 +137,29 @@ fn few_characters_that_change_much_are_no_small_fix() {
         ("a short text rewritten", "It was night, and the lamp was on.", "It was day, and the sun was up.".into()),
     ] {
         assert_eq!(fix(reviewed, &text), None, "{name}");
+    }
+}
+
+#[test]
+fn no_small_fix_brings_html_to_life_or_changes_a_script() {
+    for (passage, from, to) in [
+        ("Never write `<svg width=1 onload=alert(1)>` here.", "`", ""),
+        ("Never write \\<svg onload=alert(1)> here.", "\\", ""),
+        ("Code:\n\n    <svg onload=alert(1)>", "    ", ""),
+        ("<script>\nvar u = 'good';\n</script>", "good", "evil"),
+        ("See <SCRIPT>u = 'good'</SCRIPT> here.", "good", "evil"),
+        ("See <style>a { color: red }</style> here.", "red", "tan"),
+        ("<div><script>\n\nu = 'good'\n\n</script></div>", "good", "evil"),
+        ("See <a title='>' onclick='good()'>it</a>.", "good", "evil"),
+        ("See [it](https://a.example).", "https://", "javascript:"),
+    ] {
+        let reviewed = format!("{ENGLISH}\n{passage}\n\nThe end.\n");
+        assert_eq!(
+            fix(&reviewed, &format!("{ENGLISH}\n{}\n\nThe end.\n", passage.replace(from, to))),
+            None,
+            "{passage}"
+        );
+        assert!(fix(&reviewed, &reviewed.replace("The end", "An end")).is_some(), "{passage}");
     }
 }
 

@@ -2,8 +2,9 @@
 
 mod json_ld;
 pub mod place;
+mod removal;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use base64::Engine;
@@ -15,8 +16,9 @@ use guildhall_proto::workflow::{Submission, SubmissionStage as Stage};
 use secrecy::ExposeSecret;
 use tracing::warn;
 
+pub use self::removal::unpublish;
 use crate::context::Context;
-use crate::manuscript::{Content, is_image};
+use crate::manuscript::Content;
 use crate::rules::submission::SubmissionExt;
 use crate::rules::{PathCheck, Pushed, State, versions};
 use crate::wording::Say;
@@ -34,29 +36,6 @@ pub async fn publish(home: &Home, context: &Context, state: &State, subject: &Su
         Ok(Outcome::PathTaken(path)) => Pushed::Taken(path),
         // The article is never `KeepIfSame`, so this would mean that it is someone else's file.
         Ok(Outcome::Unchanged) => Pushed::Taken(article),
-        Err(cause) => Pushed::Failed(cause),
-    }
-}
-
-/// Takes out what the text's versions wrote, but for images in a folder that other texts share.
-pub async fn unpublish(home: &Home, context: &Context, state: &State, subject: &Submission) -> Pushed {
-    let Some(target) = &context.rules.publish else { return Pushed::Failed(context.say(Say::NoRepository)) };
-    let written = own_paths(state, subject);
-    let own_folders: Vec<_> =
-        written.iter().filter(|path| place::has_own_folder(target, path)).map(|path| place::folder(path)).collect();
-    let is_own = |path: &&&String| !is_image(path) || own_folders.iter().any(|folder| path.starts_with(folder));
-    let change = Change {
-        files: BTreeMap::new(),
-        removals: written.iter().filter(is_own).map(|path| (*path).clone()).collect(),
-        author_name: String::new(),
-        email: email(target),
-        subject: format!("Unpublish {}", subject.text().slug),
-        trailer: Some(format!("Guildhall-Unpublished: {} {}", subject.id, subject.text().hash)),
-    };
-    match push(home, context, target, &change).await {
-        Ok(Outcome::Committed { commit, .. }) => Pushed::Removed(commit),
-        // Someone has taken it out by hand.
-        Ok(Outcome::Unchanged | Outcome::PathTaken(_)) => Pushed::Removed(String::new()),
         Err(cause) => Pushed::Failed(cause),
     }
 }

@@ -58,6 +58,10 @@ pub fn folder(path: &str) -> &str {
     &path[..path.rfind('/').map_or(0, |at| at + 1)]
 }
 
+pub fn is_markdown(path: &str) -> bool {
+    [".md", ".markdown", ".mdx"].iter().any(|ending| path.to_ascii_lowercase().ends_with(ending))
+}
+
 pub fn json_ld(path: &str) -> String {
     Path::new(path).with_extension("jsonld").to_string_lossy().into_owned()
 }

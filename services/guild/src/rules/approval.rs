@@ -24,6 +24,8 @@ pub enum Pushed {
     Taken(String),
     /// This commit took the text out. It is empty if the text was gone already.
     Removed(String),
+    /// Nothing was taken out, because the file is no longer this text. It holds the cause, in words.
+    Stopped(String),
     Failed(String),
 }
 
@@ -135,6 +137,7 @@ pub(super) fn pushed(machine: &mut Machine, subject: &mut Submission, pushed: Pu
             machine.send_back(subject, &path, Say::PathTaken.with("path", &path));
         }
         (Stage::Unpublishing, Pushed::Removed(commit)) => versions::unpublished(machine, subject, &commit),
+        (Stage::Unpublishing, Pushed::Stopped(cause)) => versions::stopped(machine, subject, cause),
         (stage @ (Stage::Publishing | Stage::Unpublishing), Pushed::Failed(cause)) => {
             let publication = subject.publication.get_or_insert_default();
             let wait = SignedDuration::from_mins(1 << publication.failures.min(MAX_FAILURES));

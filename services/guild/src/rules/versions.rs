@@ -4,9 +4,11 @@ use guildhall_proto::workflow::{Manuscript, Publication, Submission, SubmissionS
 use guildhall_proto::{instant, stamp};
 
 use super::submission::{EDITABLE_STAGES, SubmissionExt, outline_of};
-use super::{Machine, Principal, Refusal, State, require_short};
+use super::{Effect, Machine, Principal, Refusal, State, require_short};
 use crate::manuscript::STORY_FIELDS;
 use crate::wording::Say;
+
+const STOPPED: &str = "unpublish_stopped";
 
 /// A text that was found in the repository.
 #[derive(Clone, Debug)]
@@ -31,6 +33,18 @@ pub fn of<'a>(state: &'a State, author: &str, text: &Manuscript) -> impl Iterato
 pub fn published<'a>(state: &'a State, author: &str, text: &Manuscript) -> Option<&'a Submission> {
     let publish_time = |it: &&Submission| instant(it.publication.as_ref().and_then(|it| it.publish_time));
     of(state, author, text).filter(|it| it.stage() == Stage::Published).max_by_key(publish_time)
+}
+
+/// The ids of the author's texts that were paid for apart from `subject`, or are on their way to it. To repeat one of
+/// them is to be paid twice. An update earns nothing, so it has none.
+pub fn paid_apart<'a>(subject: &Submission, authors: &'a [Submission]) -> Vec<&'a String> {
+    let (versions, others): (Vec<_>, Vec<_>) =
+        authors.iter().filter(|it| it.id != subject.id).partition(|it| place(it.text()) == place(subject.text()));
+    if versions.iter().any(|it| it.was_published()) {
+        return Vec::new();
+    }
+    let is_paid = |it: &&Submission| it.was_published() || it.is_open() && it.stage() != Stage::Returned;
+    others.into_iter().filter(is_paid).map(|it| &it.id).collect()
 }
 
 /// The submission that a text is the next of. Without one, it opens its own.
@@ -124,8 +138,14 @@ pub(super) fn unpublish(
     reason: &str,
 ) -> Result<(), Refusal> {
     who.require_admin()?;
-    subject.require_stage(&[Stage::Published])?;
     require_short(reason)?;
+    if subject.stage() == Stage::Unpublishing && subject.history.last().is_some_and(|step| step.event == STOPPED) {
+        // The admin has heard that the file is another article, and leaves it there.
+        machine.record(subject, "unpublishing", &who.label, reason);
+        unpublished(machine, subject, "");
+        return Ok(());
+    }
+    subject.require_stage(&[Stage::Published])?;
     require_none_at(machine, subject, subject.text(), &[Stage::Publishing, Stage::Unpublishing])?;
     // An update that is under way would bring the text back, and a small fix would do so with no review.
     machine.change_versions(subject, &EDITABLE_STAGES, |it, version| {
@@ -136,6 +156,16 @@ pub(super) fn unpublish(
     machine.news(subject, Say::Unpublishing.with("by", &who.label).with("id", &subject.id).with("reason", reason));
     machine.start_push(subject);
     Ok(())
+}
+
+/// Trying again would find the same file, so it waits for an admin.
+pub(super) fn stopped(machine: &mut Machine, subject: &mut Submission, cause: String) {
+    let news = Say::UnpublishStopped.with("id", &subject.id).with("cause", &cause);
+    machine.effects.push(Effect::TellOwners(news.clone()));
+    machine.news(subject, news);
+    machine.record(subject, STOPPED, "", &cause);
+    let publication = subject.publication.get_or_insert_default();
+    (publication.failures, publication.failure, publication.retry_time) = (publication.failures + 1, cause, None);
 }
 
 pub(super) fn unpublished(machine: &mut Machine, subject: &mut Submission, commit: &str) {

@@ -37,6 +37,7 @@ keys! {
     Declined(reviewer, id, reason), Reassigned(by, id, reviewer), Unreached(reviewer, id, member),
     Replaces(id, earlier, slug), FixAwaitsApproval(reference, title), PathUnchecked(id), Adopted(path, id, author),
     Unpublishing(by, id, reason), UnpublishFailed(id, cause), Unpublished(id), UpdateReturned(id, earlier),
+    UnpublishStopped(id, cause),
 
     // What the checks found.
     Findings(reference), NearCopy(percent, id, author), DeadLinks(count, links), UncheckedLinks(count, links),
@@ -67,6 +68,7 @@ keys! {
 
     // What fills a placeholder of another phrase.
     ReviewUsage, MemberUsage, AdminUsage, ShortText(limit), OnlyWhenAdded, FileGone, NoRepository,
+    OtherArticle(path), ChangedMeanwhile(path),
 }
 
 impl Say {

@@ -6,8 +6,9 @@ use std::collections::BTreeMap;
 pub struct Change {
     /// By path from the repository's root. Git refuses a path that has `..` or `.git` in it.
     pub files: BTreeMap<String, File>,
-    /// Files to take out. One that is gone already, or is no ordinary file, is left alone.
-    pub removals: Vec<String>,
+    /// Files to take out, each with the id that [`Tip::content_id`](crate::Tip::content_id) gave. One that is gone
+    /// already, or is no ordinary file, is left alone. One that has changed since makes its path taken.
+    pub removals: Vec<(String, String)>,
     pub author_name: String,
     pub email: String,
     /// The first line of the commit message.

@@ -96,11 +96,14 @@ async fn plan(repository: &Repository, change: &Change) -> Result<Plan, GitError
             _ => return taken(path),
         }
     }
-    let removal = |path: &String| match entries.get(path) {
-        Some(Entry::File(blob)) => Some((path.clone(), blob.clone())),
-        _ => None,
-    };
-    let removals: Vec<_> = change.removals.iter().filter_map(removal).collect();
+    let mut removals = Vec::new();
+    for (path, expected) in &change.removals {
+        match entries.get(path) {
+            Some(Entry::File(blob)) if blob == expected => removals.push((path.clone(), blob.clone())),
+            Some(Entry::File(_)) => return taken(path),
+            _ => {}
+        }
+    }
     // A new branch needs a commit, even if the default branch has every file.
     let is_done = files.is_empty() && removals.is_empty() && repository.has_branch;
     Ok(if is_done { Plan::Done(Outcome::Unchanged) } else { Plan::Write { files, removals } })

@@ -248,3 +248,19 @@ async fn a_header_is_sent_and_follows_no_redirect() {
         requests.iter().all(|head| head.starts_with("GET /site.git/") && head.contains("Authorization: Bearer key"))
     );
 }
+
+#[tokio::test]
+async fn a_file_is_taken_out_only_as_it_was_seen() {
+    let site = Site::new();
+    let removal = async || {
+        let tip = Tip::of(&site.remote_at("site.git", None)).await.unwrap();
+        let removals = vec![("a.md".to_owned(), tip.content_id("a.md").unwrap().to_owned())];
+        Change { removals, ..change("b.md", "b", Replace) }
+    };
+    assert!(is_commit(site.publish(&change("a.md", "one", Replace)).await));
+    let stale = removal().await;
+    assert!(is_commit(site.publish(&change("a.md", "two", Replace)).await));
+    assert_eq!(site.publish(&stale).await.unwrap(), Outcome::PathTaken("a.md".into()));
+    assert!(is_commit(site.publish(&removal().await).await));
+    assert_eq!(site.files("main"), ["b.md"]);
+}

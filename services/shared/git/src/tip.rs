@@ -28,6 +28,19 @@ impl Tip {
         matches!(self.entries.get(path), Some(Entry::File(_)))
     }
 
+    /// What names the present content of the ordinary file at this path.
+    pub fn content_id(&self, path: &str) -> Option<&str> {
+        match self.entries.get(path) {
+            Some(Entry::File(id)) => Some(id),
+            _ => None,
+        }
+    }
+
+    /// The paths of all its files and links.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().filter(|(_, entry)| **entry != Entry::Folder).map(|(path, _)| path.as_str())
+    }
+
     /// Nothing, unless an ordinary file of at most `max_bytes` is at this path.
     pub async fn read(&self, path: &str, max_bytes: usize) -> Result<Option<Vec<u8>>, GitError> {
         match self.entries.get(path) {

@@ -115,3 +115,25 @@ fn an_impact_part_with_no_data_is_missing_and_not_zero() {
     assert_eq!((impact(&world).total, impact(&world).out_of, world.balance(AUTHOR)), (Some(20), 60, 110));
     assert_eq!(world.get(FIRST).due_time(), None);
 }
+
+#[test]
+fn a_text_is_compared_with_those_of_its_authors_that_are_paid_apart() {
+    let at = |id: &str, slug: &str, stage: Stage| Submission {
+        id: id.into(),
+        stage: stage.into(),
+        manuscript: Some(article(slug, 80)),
+        ..Default::default()
+    };
+    let authors = [
+        at("1", "a", Stage::Published),
+        at("2", "b", Stage::Unpublished),
+        at("3", "c", Stage::InReview),
+        at("4", "d", Stage::Returned),
+        at("5", "e", Stage::Withdrawn),
+        at("6", "f", Stage::Rejected),
+    ];
+    let paid = |id, slug| versions::paid_apart(&at(id, slug, Stage::InReview), &authors);
+    assert_eq!(paid("7", "new"), ["1", "2", "3"]);
+    assert_eq!(paid("3", "renamed"), ["1", "2"]);
+    assert!(paid("7", "a").is_empty() && paid("7", "b").is_empty());
+}
