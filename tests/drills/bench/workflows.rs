@@ -118,6 +118,6 @@ async fn items() {
         (read as usize, run["text"].as_str().unwrap().matches("삼성전자").count()),
         (FEEDS * ITEMS_OF_A_FEED, 20)
     );
-    row("10,000 items from ten feeds through every built-in step", took, NONE);
+    row("10,000 items from ten feeds through the steps that read, clean, group and filter", took, NONE);
     server.abort();
 }

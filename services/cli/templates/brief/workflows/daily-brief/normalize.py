@@ -1,4 +1,7 @@
-"""Your own rules for the day's articles. The step's inputs come on standard input, and what it prints is its artifact."""
+"""Your own rules for the day's articles.
+
+The step's inputs come on standard input, and what it prints is its artifact.
+"""
 
 import json
 import sys
