@@ -33,7 +33,9 @@ impl ChatCommand {
         while text.starts_with('@') {
             text = text.split_once(char::is_whitespace)?.1.trim_start();
         }
-        if let Some(verdict) = Self::verdict_in(text).filter(|_| !event.replied_run_id.is_empty()) {
+        if !event.replied_run_id.is_empty()
+            && let Some(verdict) = Self::verdict_in(text)
+        {
             return Some(verdict);
         }
         let text = text.strip_prefix('/')?;

@@ -5,6 +5,7 @@ use guildhall_policy::tier_of;
 use guildhall_proto::workflow::{
     GetRunRequest, GivenInputs, ListWorkflowsRequest, Run, TriggerWorkflowRequest, Workflow,
 };
+use guildhall_store::metrics::label;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -88,6 +89,5 @@ fn described(workflow: &Workflow) -> Value {
 
 /// Without the reason for a failure, which may quote what another audience's run has read.
 fn standing(run: &Run) -> Value {
-    let word = |name: &str| name.rsplit('_').next().unwrap_or_default().to_lowercase();
-    json!({"runId": run.id, "mode": word(run.mode().as_str_name()), "state": word(run.state().as_str_name())})
+    json!({"runId": run.id, "mode": label(run.mode().as_str_name()), "state": label(run.state().as_str_name())})
 }

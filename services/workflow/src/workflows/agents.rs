@@ -4,6 +4,7 @@ use guildhall_domain::TaskId;
 use guildhall_proto::common::{Cause, CauseKind, PinnedAgent, ToolLimit, ToolResult, ToolStatus, Turn};
 use guildhall_proto::workflow::{HandOff, StepState, TaskState};
 use guildhall_store::TurnRecord;
+use guildhall_store::metrics::label;
 use guildhall_store::workflow::runs::ANSWERS;
 use guildhall_store::workflow::tasks::load as load_task;
 use guildhall_text::markdown::fenced;
@@ -162,9 +163,7 @@ pub async fn record_turn(execution: &mut Execution, file: &File, ended: &TurnRec
 fn listed(result: &ToolResult) -> String {
     match result.status() {
         ToolStatus::Ok => result.tool.clone(),
-        status => {
-            format!("{} ({})", result.tool, status.as_str_name().trim_start_matches("TOOL_STATUS_").to_lowercase())
-        }
+        status => format!("{} ({})", result.tool, label(status.as_str_name())),
     }
 }
 

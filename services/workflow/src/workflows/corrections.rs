@@ -55,10 +55,7 @@ pub async fn add_remark(engine: &Engine, request: &CorrectRunRequest, owner: &st
 
 async fn ended_run(engine: &Engine, request: &CorrectRunRequest) -> Result<(Run, Commit)> {
     let (id, mut commit) = (&RunId::from(&request.run_id), Commit::new());
-    let run = records::existing_run(&engine.store, id).await?;
-    if !runs::has_ended(&run) {
-        return Err(Error::precondition(format!("{id} has not ended yet")));
-    }
+    let run = records::ended_run(&engine.store, id).await?;
     runs::renew_artifacts(&engine.store, &mut commit, id).await?;
     Ok((run, commit))
 }

@@ -80,6 +80,14 @@ pub async fn existing_run(store: &Store, id: &RunId) -> Result<Run> {
     runs::load(store, id).await?.ok_or_else(missing)
 }
 
+pub async fn ended_run(store: &Store, id: &RunId) -> Result<Run> {
+    let run = existing_run(store, id).await?;
+    if !runs::has_ended(&run) {
+        return Err(Error::precondition(format!("{id} has not ended yet")));
+    }
+    Ok(run)
+}
+
 fn job(run: &Run) -> JobId {
     JobId::Run(run.id.as_str().into())
 }

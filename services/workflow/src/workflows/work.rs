@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use guildhall_proto::instant;
+use guildhall_store::metrics::label;
 use serde_json::{Value, json};
 
 use super::execution::{Execution, Unit};
@@ -65,7 +66,7 @@ impl<'a> Work<'a> {
     /// What its expressions can name.
     pub async fn scope(&self) -> Result<Scope> {
         let (step, run, mut scope) = (self.step(), &self.execution.run, Scope::default());
-        let mode = run.mode().as_str_name().trim_start_matches("RUN_MODE_").to_lowercase();
+        let mode = label(run.mode().as_str_name());
         let time = instant(run.due_time).to_string();
         scope.set("run", &json!({"id": run.id, "workflow": run.workflow, "mode": mode, "date": run.day, "time": time}));
         scope.set(INPUTS, &*self.workflow_inputs().await?);

@@ -8,7 +8,7 @@ use guildhall_config::ConfigError;
 use guildhall_domain::RunId;
 use guildhall_proto::instant;
 use guildhall_proto::workflow::{AddCaseRequest, AddCaseResponse, Run, RunState, RunStep, StepState};
-use guildhall_store::workflow::runs::{self, ANSWERS};
+use guildhall_store::workflow::runs::ANSWERS;
 use serde_json::Value;
 
 use super::file::{Case, Expectation, FrozenSource, folder_of};
@@ -22,10 +22,7 @@ use crate::workflows::records::{self, RUN_INPUTS, on_disk};
 const LEAST_AVOIDED_CHARS: usize = 12;
 
 pub async fn add(engine: &Engine, request: &AddCaseRequest) -> Result<AddCaseResponse> {
-    let run = records::existing_run(&engine.store, &request.run_id.as_str().into()).await?;
-    if !runs::has_ended(&run) {
-        return Err(Error::precondition(format!("{} has not ended yet", run.id)));
-    }
+    let run = records::ended_run(&engine.store, &request.run_id.as_str().into()).await?;
     if !request.name.is_empty() && (!is_name(&request.name) || request.name.starts_with('.')) {
         return Err(Error::invalid(format!("{:?} can't be a case's name; {NAME_RULE}", request.name)));
     }
