@@ -4,13 +4,17 @@
 
 mod architecture;
 mod channels;
+mod chat;
+mod commands;
 mod config;
 mod console;
 mod guild;
+mod manual;
 mod memory;
 mod routing;
 mod runtime;
 mod score;
+mod setup;
 mod spine;
 mod storage;
 mod tools;

@@ -27,11 +27,12 @@ use tokio_util::sync::CancellationToken;
 
 pub use crate::link::{LINK_MINUTES, sign_in_link};
 
-guildhall_text::phrases!();
+guildhall_text::phrases!("chat", "setup");
 
-const ASSETS: [(&str, &str, &str); 5] = [
+const ASSETS: [(&str, &str, &str); 6] = [
     ("/assets/frame.css", "text/css; charset=utf-8", include_str!("../assets/frame.css")),
     ("/assets/parts.css", "text/css; charset=utf-8", include_str!("../assets/parts.css")),
+    ("/assets/chat.css", "text/css; charset=utf-8", include_str!("../assets/chat.css")),
     ("/assets/console.js", "text/javascript; charset=utf-8", include_str!("../assets/console.js")),
     ("/assets/chat.js", "text/javascript; charset=utf-8", include_str!("../assets/chat.js")),
     ("/assets/icon.svg", "image/svg+xml", include_str!("../assets/icon.svg")),

@@ -31,7 +31,7 @@ fn paths_under(folder: &Path) -> Vec<String> {
 /// The code, protos, phrases and pages. The templates of homes are not code.
 fn product() -> Vec<Source> {
     let is_code = Regex::new(r"(\.(rs|proto|ftl|lua|js|html)|/Cargo.toml)$").unwrap();
-    let is_for_tests = Regex::new(r"/(tests|testing|fuzz|examples)(/|\.rs$)|^services/cli/templates/").unwrap();
+    let is_for_tests = Regex::new(r"/(tests|testing|fuzz|examples)(/|\.rs$)|^services/setup/templates/").unwrap();
     let inline_tests = Regex::new(r"(?m)^#\[cfg\(test\)\]\n(pub\S* )?mod \w+ \{").unwrap();
     let paths = ["proto", "services"].into_iter().flat_map(|folder| paths_under(&root().join(folder)));
     let read = |path: String| {

@@ -20,7 +20,7 @@ async fn a_sound_config_gives_no_finding_however_it_was_saved() {
 
 #[tokio::test]
 async fn every_template_is_sound() {
-    for template in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../services/cli/templates")).unwrap() {
+    for template in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../services/setup/templates")).unwrap() {
         let (site, name) = (Site::new(), template.unwrap().file_name());
         site.cli(&["init", "--template", name.to_str().unwrap()]).await.ok();
         assert_eq!(findings(&site).await, [Value::Null; 0], "{name:?}");

@@ -25,6 +25,14 @@ use crate::reader::{Reader, t};
 use crate::ui::*;
 use crate::visit::{Visit, ask};
 
+/// Files of 20 MiB, in Base64, and a message.
+const MAX_CHAT_BYTES: usize = 28 << 20;
+
+pub fn routes() -> axum::Router<std::sync::Arc<crate::Console>> {
+    let limit = axum::extract::DefaultBodyLimit::max(MAX_CHAT_BYTES);
+    axum::Router::new().route("/chat", axum::routing::get(page).post(send).layer(limit))
+}
+
 pub async fn page(visit: Visit, query: Fields) -> Shown {
     let config = visit.config();
     let usual = config.default_agent().or(config.agents.list.first());

@@ -11,6 +11,7 @@ mod messages;
 mod overview;
 mod routes;
 mod runs;
+mod setup;
 mod tasks;
 mod turns;
 mod workflows;
@@ -30,8 +31,6 @@ use crate::{Console, guard};
 
 /// An article of 2 MiB, where the form's encoding takes three bytes for each.
 const MAX_FORM_BYTES: usize = 7 << 20;
-/// Files of 20 MiB, in Base64, and a message.
-const MAX_CHAT_BYTES: usize = 28 << 20;
 
 /// Where to go once a change is made.
 type Done = Result<Redirect, Problem>;
@@ -50,6 +49,7 @@ pub fn routes() -> Router<Arc<Console>> {
         .route("/messages", get(messages::page))
         .route("/messages/why", get(messages::why))
         .merge(routes::routes())
+        .merge(setup::routes())
         .route("/agents", get(agents::page))
         .route("/agents/tools", get(agents::tools))
         .route("/agents/sessions", get(agents::sessions))
@@ -68,5 +68,5 @@ pub fn routes() -> Router<Arc<Console>> {
         .route("/", get(overview::page))
         .merge(guild::routes())
         .route_layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
-        .route("/chat", get(chat::page).post(chat::send).layer(DefaultBodyLimit::max(MAX_CHAT_BYTES)))
+        .merge(chat::routes())
 }

@@ -17,7 +17,9 @@ fn root() -> &'static Path {
 }
 
 fn phrases(language: &str) -> BTreeMap<String, Variables> {
-    let source = fs::read_to_string(root().join(format!("locales/{language}.ftl"))).unwrap();
+    let files = fs::read_dir(root().join("locales")).unwrap().map(|entry| entry.unwrap().path());
+    let files = files.filter(|path| path.to_str().unwrap().ends_with(&format!("{language}.ftl")));
+    let source: String = files.map(|path| fs::read_to_string(path).unwrap()).collect();
     let mut phrases = BTreeMap::new();
     for entry in parser::parse_runtime(source.as_str()).unwrap().body {
         let Entry::Message(message) = &entry else { continue };

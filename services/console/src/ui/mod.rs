@@ -2,6 +2,7 @@
 
 mod badge;
 mod chart;
+pub mod chat;
 mod form;
 mod format;
 mod markdown;

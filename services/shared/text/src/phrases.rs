@@ -9,14 +9,20 @@ use fluent_bundle::{FluentArgs, FluentResource};
 
 use crate::Language;
 
-/// Loads the crate's phrases as `crate::PHRASES`.
+/// Loads the crate's phrases as `crate::PHRASES`. `phrases!("chat")` also loads `locales/chat.en.ftl` and `chat.ko.ftl`.
 #[macro_export]
 macro_rules! phrases {
-    () => {
+    ($($part:literal),*) => {
         pub(crate) static PHRASES: std::sync::LazyLock<$crate::Phrases> = std::sync::LazyLock::new(|| {
             $crate::Phrases::new(
-                include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/locales/en.ftl")),
-                include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/locales/ko.ftl")),
+                concat!(
+                    include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/locales/en.ftl")),
+                    $(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/locales/", $part, ".en.ftl")),)*
+                ),
+                concat!(
+                    include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/locales/ko.ftl")),
+                    $(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/locales/", $part, ".ko.ftl")),)*
+                ),
             )
         });
     };

@@ -13,7 +13,7 @@ use serde_json::json;
 
 use crate::{Cli, Exit, Failure, Outcome};
 
-static TEMPLATES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates");
+static TEMPLATES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../setup/templates");
 
 const DEFAULT_TEMPLATE: &str = "solo";
 /// A template's lines for `.env`.

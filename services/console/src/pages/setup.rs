@@ -1,0 +1,5 @@
+//! Guided set-up.
+
+pub fn routes() -> axum::Router<std::sync::Arc<crate::Console>> {
+    axum::Router::new()
+}

@@ -1,0 +1,1 @@
+//! The command line itself: its help, its progress and its reference.

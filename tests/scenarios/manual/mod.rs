@@ -1,0 +1,1 @@
+//! The manual's commands and links work.

@@ -1,0 +1,1 @@
+//! From an empty home to a first answer.
