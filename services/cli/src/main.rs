@@ -8,6 +8,7 @@ mod json;
 mod outcome;
 mod output;
 mod pages;
+mod progress;
 
 use std::process::ExitCode;
 

@@ -9,6 +9,8 @@ use comfy_table::{Table, presets};
 use guildhall_proto::{Timestamp, instant};
 use serde::Serialize;
 
+use crate::progress;
+
 /// The most that a table shows of a long text, with its ellipsis.
 pub const CELL_CHARS: usize = 71;
 
@@ -25,12 +27,13 @@ pub fn part(text: &str) {
 /// Prints bytes as they are, for a file's own content.
 pub fn raw(bytes: &[u8]) {
     let mut out = stdout().lock();
-    out.write_all(bytes).and_then(|()| out.flush()).ok();
+    progress::aside(|| out.write_all(bytes).and_then(|()| out.flush()).ok());
 }
 
 /// Prints a line on standard error.
 pub fn note(text: impl Display) {
-    writeln!(stderr(), "{}", printable(&text.to_string())).ok();
+    let text = printable(&text.to_string());
+    progress::aside(|| writeln!(stderr(), "{text}").ok());
 }
 
 /// Asks the person at the terminal for a yes. `None` if there is none, or if the output is for a script.
