@@ -30,6 +30,11 @@ impl Env {
         let process = std::env::vars_os()
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
             .collect();
+        Self::load_under(home, process)
+    }
+
+    /// The home's `.env`, as a process with these variables and no others would read it.
+    pub fn load_under(home: &Home, process: HashMap<String, String>) -> Result<Self, ConfigError> {
         let env = Self(Arc::new(Sources { home: Some(home.clone()), process, ..Sources::default() }));
         env.reload()?;
         Ok(env)
