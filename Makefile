@@ -1,4 +1,4 @@
-.PHONY: help up down demo test test-shared test-model agentdojo fuzz lint bench chaos dist
+.PHONY: help up down demo test test-shared test-model agentdojo fuzz lint reference bench chaos dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
@@ -31,6 +31,9 @@ agentdojo: ## Measure the policy against prompt injection; POLICY=red or POLICY=
 
 lint: ## Run every formatter and linter, and check the licences and manifests
 	scripts/lint
+
+reference: ## Write the reference pages of the commands and the config from the code
+	scripts/reference
 
 bench: ## Measure a release build; ONLY="speed crowds" picks parts
 	scripts/bench $(ONLY)

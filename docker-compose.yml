@@ -1,5 +1,6 @@
 # Guildhall's seven roles, with Redis, Jaeger and a demo model. docs/running.md explains it.
 
+# scripts/cli reads this block too, up to the empty line. A value is plain, or else it is all `${NAME:-default}`.
 x-environment: &environment
   # The service fills in the password, which does not exist until `init` has run.
   GUILDHALL_REDIS_URL: redis://:$${GUILDHALL_REDIS_PASSWORD}@redis:6379
@@ -178,7 +179,7 @@ services:
       gateway: { condition: service_started }
       model: { condition: service_healthy }
 
-  # What ./guildhall runs.
+  # What ./guildhall runs. For speed, scripts/cli starts the same container without Compose, so change both together.
   cli:
     <<: *maker
     profiles: [cli]

@@ -18,6 +18,15 @@ has() { command -v "$1" >/dev/null; }
 has_docker() { docker info >/dev/null 2>&1; }
 has_image() { docker image inspect "$1" >/dev/null 2>&1; }
 
+# setting NAME [DEFAULT]: prints a variable as Compose sees it, which is from the shell or else from .env beside its file.
+setting() {
+  local value=${!1-}
+  if [[ -z ${!1+set} && -f .env ]]; then
+    value=$(tr -d "\r\"'" <.env | sed -En "s/[[:space:]]+(#.*)?\$//; s/^(export +)?$1 *= *//p" | tail -n 1)
+  fi
+  echo "${value:-${2-}}"
+}
+
 # recipe IMAGE: prints a checksum of the files that an image is made from. The image keeps it as a label.
 recipe() {
   local files=("deploy/no-registry/$1.Dockerfile")

@@ -1,4 +1,4 @@
-"""Stands in for `docker`. The folder FAKE_DOCKER holds its images, its registry's mood and a log of its calls."""
+"""Stands in for `docker`. The folder FAKE_DOCKER holds its images, networks, registry's mood and a log of its calls."""
 
 import json
 import os
@@ -28,7 +28,10 @@ def run(arguments: list[str], images: Images) -> str | None:
                 return f"No such image: {name}"
             for template in values_of("--format", options):
                 print(images[name].get("bottom" if ".RootFS.Layers" in template else template.split('"')[1], ""))
-        case ["info"] | ["compose", *_] | ["image", "rm" | "prune", *_]:
+        case ["network", "inspect", name]:
+            if not (FOLDER / name).exists():
+                return f"No such network: {name}"
+        case ["info"] | ["compose" | "run", *_] | ["image", "rm" | "prune", *_]:
             pass
         case _:
             return f"The fake does not know {arguments}."

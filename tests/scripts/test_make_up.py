@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -9,6 +10,8 @@ import sys
 import tempfile
 import unittest
 from pathlib import Path
+
+import yaml
 
 PROJECT = Path(__file__).resolve().parents[2]
 EVERY_IMAGE = ["guildhall", "guildhall-redis", "guildhall-jaeger", "guildhall-model"]
@@ -46,7 +49,7 @@ class Machine(unittest.TestCase):
         self.bin.mkdir()
         for name in ["scripts", "deploy"]:
             shutil.copytree(PROJECT / name, self.checkout / name)
-        for name in ["Makefile", "guildhall"]:
+        for name in ["Makefile", "guildhall", "docker-compose.yml"]:
             shutil.copy(PROJECT / name, self.checkout)
         for name in ["bash", "make"]:
             (self.bin / name).symlink_to(str(shutil.which(name)))
@@ -193,13 +196,63 @@ class Wrapper(Machine):
         (self.folder / "real files/post.md").touch()
         (self.folder / "links/post.md").symlink_to("../real files/post.md")
         self.command("./guildhall", "score", "../links/post.md")
-        [call] = self.calls("compose")
-        self.assertEqual(call[-3:], ["cli", "score", "../links/post.md"])
+        [call] = self.calls("run")
+        self.assertEqual(call[-3:], ["guildhall", "score", "../links/post.md"])
         for name in ["links", "real files"]:
             self.assertIn(f"{self.folder / name}:{self.folder / name}", call)
 
-    def test_an_override_file_is_read_after_the_main_one(self) -> None:
-        (self.checkout / "docker-compose.override.yml").touch()
+    def values(self, option: str) -> list[str]:
+        [call] = self.calls("run")
+        return [value for name, value in zip(call, call[1:], strict=False) if name == option]
+
+    def test_it_starts_the_container_that_compose_would(self) -> None:
+        settings = {"TZ": "Asia/Seoul", "GUILDHALL_IMAGE": "mine:2"}
+        self.command("./guildhall", "status", fails=False, **settings)
+        text = (PROJECT / "docker-compose.yml").read_text()
+        text = re.sub(r"(?<!\$)\$\{(\w+):-(.*?)\}", lambda found: settings.get(found[1], found[2]), text)
+        service = yaml.safe_load(text.replace("$$", "$"))["services"]["cli"]
+        [call] = self.calls("run")
+        started = {
+            "image": call[-2],
+            "user": self.values("--user")[0],
+            "init": "--init" in call,
+            "cap_drop": self.values("--cap-drop"),
+            "cap_add": self.values("--cap-add"),
+            "security_opt": self.values("--security-opt"),
+            "extra_hosts": self.values("--add-host"),
+            "environment": dict(value.split("=", 1) for value in self.values("--env")),
+            # The first is the working folder.
+            "volumes": ["./" + os.path.relpath(value, self.checkout) for value in self.values("--volume")[1:]],
+            "profiles": ["cli"],
+        }
+        self.assertEqual((started, self.calls("compose")), (service, []))
+
+    def test_it_joins_the_network_of_its_own_stack_once_there_is_one(self) -> None:
+        self.command("./guildhall", "init")
+        self.assertEqual(self.values("--network"), [])
+        for name in ["acheckout_default", "second_default"]:
+            (self.folder / name).touch()
+        self.command("./guildhall", "status")
+        self.assertEqual(self.values("--network"), ["acheckout_default"])
+        (self.checkout / ".env").write_text("COMPOSE_PROJECT_NAME=second\nGUILDHALL_HOME='/srv/a team'\n")
+        self.command("./guildhall", "status")
+        self.assertEqual(self.values("--network"), ["second_default"])
+        self.assertIn("/srv/a team:/guildhall", self.values("--volume"))
+
+    def test_a_setting_that_needs_expanding_is_left_to_compose(self) -> None:
+        for home in ["${HOME}/team", "~/team"]:
+            (self.checkout / ".env").write_text(f"GUILDHALL_HOME={home}\n")
+            self.command("./guildhall", "status")
+            self.assertEqual(
+                ([call[-2:] for call in self.calls("compose")], self.calls("run")), ([["cli", "status"]], [])
+            )
+
+    def test_an_override_of_its_container_is_read_after_the_main_file(self) -> None:
+        override = self.checkout / "docker-compose.override.yml"
+        override.write_text("services:\n  tools: {mem_limit: 1g}\n")
+        self.command("./guildhall", "status")
+        self.assertEqual(self.calls("compose"), [])
+        override.write_text("services:\n  cli: {environment: {A: b}}\n")
         self.command("./guildhall", "status")
         files = [Path(word).name for word in self.calls("compose")[0] if word.endswith(".yml")]
         self.assertEqual(files, ["docker-compose.yml", "docker-compose.override.yml"])
