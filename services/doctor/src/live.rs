@@ -8,14 +8,12 @@ use futures::{StreamExt, stream};
 use guildhall_config::Document;
 use guildhall_proto::gateway::admin_service_client::AdminServiceClient;
 use guildhall_proto::gateway::channels_service_client::ChannelsServiceClient;
-use guildhall_proto::gateway::{
-    AccountState, AccountStatus, GetStatusRequest, ListAccountsRequest, ProbeAccountRequest,
-};
+use guildhall_proto::gateway::{AccountState, AccountStatus, GetStatusRequest, ProbeAccountRequest};
 use guildhall_proto::router::config_service_client::ConfigServiceClient;
 use guildhall_proto::router::{GetConfigRequest, GetConfigStatusRequest};
 use guildhall_proto::runtime::CheckModelsRequest;
 use guildhall_report::{Checkup, Finding};
-use guildhall_rpc::{Clients, Role, paging};
+use guildhall_rpc::{Clients, Role};
 use tonic::{Code, Status};
 
 use crate::HomeAccess;
@@ -102,19 +100,8 @@ async fn serving_config(clients: &Clients, document: &Document, checkup: &mut Ch
     Ok(())
 }
 
-/// Every bot account, with the state of its connection.
-pub async fn bot_accounts(clients: &Clients) -> Result<Vec<AccountStatus>, Status> {
-    paging::collect(|page_token| async move {
-        let request = ListAccountsRequest { page_token, ..ListAccountsRequest::default() };
-        let page =
-            ChannelsServiceClient::new(clients.channel(Role::Gateway)).list_accounts(request).await?.into_inner();
-        Ok((page.accounts, page.next_page_token))
-    })
-    .await
-}
-
 async fn accounts(clients: &Clients, checkup: &mut Checkup) -> Result<(), Status> {
-    let mut accounts = bot_accounts(clients).await?;
+    let mut accounts = guildhall_setup::bot_accounts(clients).await?;
     accounts.retain(|account| account.state() != AccountState::Disabled);
     let probes: Vec<_> = accounts.iter().map(|account| problems_of(account, clients)).collect();
     let problems: Vec<_> = stream::iter(probes).buffered(CONCURRENT_PROBES).collect().await;

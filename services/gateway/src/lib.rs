@@ -22,9 +22,9 @@ async fn serve(mut context: Context) -> Result<(), StartError> {
     let channels =
         Channels::new(context.store.clone(), context.clients.clone(), feed.clone(), context.shutdown.clone());
     let console = guildhall_console::routes(&context, feed.clone())?;
-    let http = Http::new(&context, dispatcher.clone(), feed);
+    let http = Http::new(&context, dispatcher.clone(), feed.clone());
     let listener = context.http_listener.take();
-    let routes = guildhall_api::grpc_routes(dispatcher, context.store.clone()).add_service(channels.service());
+    let routes = guildhall_api::grpc_routes(dispatcher, &context, feed).add_service(channels.service(platforms::ALL));
     let other_routes = console.merge(channels.webhook_routes());
     let chat = async {
         channels.run(platforms::ALL).await;

@@ -12,6 +12,14 @@ pairing-offer =
     Within the hour, whoever runs me can let you in with:
 
     `guildhall pairing approve { $code }`
+pairing-offer-first =
+    I have no owner yet, so your message was not read. You are `{ $person }`, and your code is `{ $code }`.
+
+    If you are setting me up, confirm that code in the set-up, or run this within the hour:
+
+    `guildhall pairing approve { $code } --owner`
+
+    Whoever runs me can let somebody else in with the same command, without `--owner`.
 paired = You are in. Send your message again.
 paired-as-owner = You are in, as an owner. Send your message again.
 

@@ -12,6 +12,14 @@ pairing-offer =
     운영자가 한 시간 안에 다음 명령을 실행하면 대화할 수 있습니다.
 
     `guildhall pairing approve { $code }`
+pairing-offer-first =
+    아직 소유자가 없어서 메시지를 읽지 않았습니다. 사용자 ID: `{ $person }`, 코드: `{ $code }`
+
+    이 봇을 설정하는 중이라면 설정 화면에서 이 코드를 확인하거나, 한 시간 안에 다음 명령을 실행하세요.
+
+    `guildhall pairing approve { $code } --owner`
+
+    다른 사람을 들일 때는 운영자가 같은 명령을 `--owner` 없이 실행하면 됩니다.
 paired = 승인되었습니다. 메시지를 다시 보내 주세요.
 paired-as-owner = 소유자로 승인되었습니다. 메시지를 다시 보내 주세요.
 

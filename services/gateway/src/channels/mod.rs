@@ -70,8 +70,8 @@ impl Channels {
         }))
     }
 
-    pub fn service(&self) -> ChannelsServiceServer<Service> {
-        ChannelsServiceServer::new(Service(self.0.clone()))
+    pub fn service(&self, platforms: &'static [&'static ChatPlatform]) -> ChannelsServiceServer<Service> {
+        ChannelsServiceServer::new(Service(self.0.clone(), platforms))
     }
 
     pub fn webhook_routes(&self) -> axum::Router {

@@ -7,20 +7,26 @@ use guildhall_proto::gateway::{AccountState, AccountStatus, ProbeCheck};
 use tokio::time::timeout;
 
 use super::account::Account;
-use super::adapter::check;
+use super::adapter::{Bot, check};
 use super::error::PlatformError;
 
 /// Within a caller's default deadline.
 const TIME: Duration = Duration::from_secs(25);
 
-pub async fn run(account: &Account, settings: &BotAccount, status: &AccountStatus) -> Vec<ProbeCheck> {
-    let mut checks = Vec::new();
-    let asked = timeout(TIME, ask(account, settings, &mut checks)).await;
+/// Whose tokens an account has, and what the platform says of its settings. It needs no connection.
+pub async fn of_settings(account: &Account, settings: &BotAccount) -> (Option<Bot>, Vec<ProbeCheck>) {
+    let (mut bot, mut checks) = (None, Vec::new());
+    let asked = timeout(TIME, ask(account, settings, &mut bot, &mut checks)).await;
     if let Err(error) = asked.unwrap_or_else(|_| Err(PlatformError::unconfirmed("the platform is too slow to answer")))
     {
         let name = if checks.is_empty() && error.is_refusal() { "token" } else { "platform" };
         checks.push(check(name, false, "", error.to_string()));
     }
+    (bot, checks)
+}
+
+pub async fn run(account: &Account, settings: &BotAccount, status: &AccountStatus) -> Vec<ProbeCheck> {
+    let (_, mut checks) = of_settings(account, settings).await;
     let problem = if status.problem.is_empty() { "no gateway has connected it yet" } else { &status.problem };
     let connected = status.state() == AccountState::Connected;
     let holder = if account.uses_webhook() { "every gateway" } else { &status.holder };
@@ -28,9 +34,14 @@ pub async fn run(account: &Account, settings: &BotAccount, status: &AccountStatu
     checks
 }
 
-async fn ask(account: &Account, settings: &BotAccount, checks: &mut Vec<ProbeCheck>) -> Result<(), PlatformError> {
+async fn ask(
+    account: &Account,
+    settings: &BotAccount,
+    bot: &mut Option<Bot>,
+    checks: &mut Vec<ProbeCheck>,
+) -> Result<(), PlatformError> {
     let sender = &account.adapter.as_ref().map_err(PlatformError::refused)?.sender;
-    let bot = sender.identify().await?;
+    let bot = bot.insert(sender.identify().await?);
     checks.push(check("token", true, format!("it belongs to {} ({})", bot.name, bot.user_id()), ""));
     checks.extend(sender.probe(settings).await?);
     for room in sender.listed_rooms(settings).into_iter().filter(|room| *room != "*") {

@@ -2,24 +2,26 @@
 
 use std::sync::Arc;
 
-use guildhall_config::BotAccount;
+use guildhall_config::{BotAccount, Descriptor, Document, Env};
 use guildhall_domain::{BotId, DeliveryId};
 use guildhall_proto::gateway::channels_service_server::ChannelsService;
 use guildhall_proto::gateway::{
-    AccountState, AccountStatus, DiscardDeadLetterRequest, DiscardDeadLetterResponse, ListAccountsRequest,
-    ListAccountsResponse, ListDeadLettersRequest, ListDeadLettersResponse, ProbeAccountRequest, ProbeAccountResponse,
-    RetryDeadLetterRequest, RetryDeadLetterResponse,
+    AccountState, AccountStatus, CheckTokensRequest, CheckTokensResponse, DiscardDeadLetterRequest,
+    DiscardDeadLetterResponse, ListAccountsRequest, ListAccountsResponse, ListDeadLettersRequest,
+    ListDeadLettersResponse, ProbeAccountRequest, ProbeAccountResponse, RetryDeadLetterRequest,
+    RetryDeadLetterResponse,
 };
 use guildhall_rpc::paging::{self, PageLimits};
 use guildhall_rpc::{Role, require_operator, store_status};
 use guildhall_store::{Queue, StoreError};
 use tonic::{Request, Response, Status};
 
+use super::adapter::ChatPlatform;
 use super::{Shared, account, probe};
 
 const PAGES: PageLimits = PageLimits { default: 100, max: 100 };
 
-pub struct Service(pub(super) Arc<Shared>);
+pub struct Service(pub(super) Arc<Shared>, pub(super) &'static [&'static ChatPlatform]);
 
 #[tonic::async_trait]
 impl ChannelsService for Service {
@@ -56,6 +58,23 @@ impl ChannelsService for Service {
         };
         let status = self.status(settings).await.map_err(store_status)?;
         Ok(Response::new(ProbeAccountResponse { checks: probe::run(&account, settings, &status).await }))
+    }
+
+    async fn check_tokens(
+        &self,
+        request: Request<CheckTokensRequest>,
+    ) -> Result<Response<CheckTokensResponse>, Status> {
+        require_operator(&request)?;
+        let request = request.into_inner();
+        let unknown = || Status::invalid_argument(format!("the platform must be {}", Descriptor::names()));
+        let platform = self.1.iter().find(|platform| platform.name == request.channel).ok_or_else(unknown)?;
+        let document = trial_config(Descriptor::of(platform.name).ok_or_else(unknown)?, request)?;
+        let settings = document.config.channels.accounts().first().ok_or_else(unknown)?;
+        let connection = account::connection(&document.config, settings, document.env());
+        let account = account::Account::new(platform, settings.bot_id(), connection);
+        let (bot, checks) = probe::of_settings(&account, settings).await;
+        let (bot_name, chat_url, invite_url) = bot.map(|it| (it.name, it.chat_url, it.invite_url)).unwrap_or_default();
+        Ok(Response::new(CheckTokensResponse { bot_name, checks, chat_url, invite_url }))
     }
 
     async fn list_dead_letters(
@@ -96,6 +115,23 @@ impl Service {
         let status = store.account_status(&id).await?.or(own).unwrap_or_else(|| account::status(&id, state));
         Ok(AccountStatus { waiting_conversations: store.queue_depth(Queue::OUTBOX, &id).await?, ..status })
     }
+}
+
+/// A config with one account, which has these tokens and nothing else.
+fn trial_config(platform: &Descriptor, request: CheckTokensRequest) -> Result<Document, Status> {
+    let variables = || platform.tokens.iter().map(|(_, variable)| *variable);
+    if request.tokens.len() != platform.tokens.len() || request.tokens.iter().any(String::is_empty) {
+        let needed = variables().collect::<Vec<_>>().join(", then ");
+        return Err(Status::invalid_argument(format!("a bot on {} needs {needed}", platform.title)));
+    }
+    let mut account = serde_json::json!({});
+    if !request.api_url.is_empty() {
+        account["apiUrl"] = request.api_url.into();
+    }
+    let config =
+        serde_json::json!({ "agents": { "list": [{ "id": "main" }] }, "channels": { platform.name: account } });
+    Document::parse(&config.to_string(), &Env::from_pairs(variables().zip(request.tokens)))
+        .map_err(|errors| Status::invalid_argument(errors.to_string()))
 }
 
 fn found<T>(id: &DeliveryId, existed: Result<bool, StoreError>, response: T) -> Result<Response<T>, Status> {

@@ -115,7 +115,10 @@ async fn identify(account: &Account, sender: &dyn MessageSender) -> Bot {
         match sender.identify().await {
             Ok(bot) => {
                 account.identity.send_replace(Identity::Known(bot.clone()));
-                account.status.send_modify(|status| status.bot_name.clone_from(&bot.name));
+                account.status.send_modify(|status| {
+                    let Bot { name, chat_url, invite_url, .. } = bot.clone();
+                    (status.bot_name, status.chat_url, status.invite_url) = (name, chat_url, invite_url);
+                });
                 account.report(AccountState::Connecting, "");
                 return bot;
             }

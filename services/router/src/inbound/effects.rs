@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use guildhall_domain::{BotId, Reason, RoomId};
-use guildhall_proto::common::{Address, Event, Notice, Outbound, OwnerCommand, RoomMessage, Turn};
+use guildhall_domain::{BotId, Reason, RoomId, SessionId};
+use guildhall_proto::common::{Address, ChatSummary, Event, Notice, Outbound, OwnerCommand, RoomMessage, Turn};
 use guildhall_proto::router::{Assignment, HistoryEntry};
 use guildhall_store::router::history::History;
 use guildhall_store::router::messages::MessageState;
@@ -14,7 +14,7 @@ use guildhall_text::{Language, excerpt, say};
 use super::state::InboundState;
 use super::{continuation, edits, objections, replies, stop};
 use crate::decide::{
-    Action, ChatCommand, Handler, Plan, audience, candidates, hears_room, is_from_owner, through_account,
+    Action, ChatCommand, Handler, Plan, audience, candidates, hears_room, is_from_owner, private_key, through_account,
 };
 use crate::history::Reader;
 use crate::router::Router;
@@ -23,6 +23,7 @@ use crate::{Rules, answering, applications, pairing};
 const WARNING_INTERVAL: Duration = Duration::from_secs(60);
 const BOT_STREAK_TIME: Duration = Duration::from_secs(300);
 const THREAD_NAME_CHARS: usize = 80;
+const TITLE_CHARS: usize = 60;
 
 pub(super) struct Effects<'a> {
     router: &'a Router,
@@ -54,7 +55,11 @@ impl<'a> Effects<'a> {
             Action::Drop | Action::Absorb => return self.with_objections(plan).await,
             Action::OfferPairing => {
                 if let Some(code) = pairing::new_code(&self.router.store, &mut self.commit, event).await? {
-                    self.post(&say!(self.language, "pairing-offer", person = event.person().as_str(), code = code));
+                    let person = event.person();
+                    self.post(&match config.can_tell_an_owner() {
+                        true => say!(self.language, "pairing-offer", person = person.as_str(), code = code),
+                        false => say!(self.language, "pairing-offer-first", person = person.as_str(), code = code),
+                    });
                 }
                 return self.with_objections(plan).await;
             }
@@ -69,6 +74,7 @@ impl<'a> Effects<'a> {
                 self.queue_turns(plan, command.as_ref()).await?;
                 if command.is_none() {
                     self.remember(plan);
+                    self.list_chat();
                 }
             }
             Action::Command(command) => plan.decision.reply = self.carry_out(command).await?,
@@ -158,8 +164,28 @@ impl<'a> Effects<'a> {
             room_config_path: assignment.room_config_path.clone(),
             create_time: Some(guildhall_proto::now()),
             command: command.map(|command| command.name.to_owned()).unwrap_or_default(),
+            chat_session_key: event.conversation_id().map(|_| assignment.session_key.clone()).unwrap_or_default(),
             ..Turn::default()
         }
+    }
+
+    /// The session of the conversation that the console or a terminal shows, if the message is in one.
+    fn chat_session_id(&self) -> Option<SessionId> {
+        let (config, event) = (self.rules.config(), self.event);
+        let api = event.conversation_id().and(event.api.as_ref())?;
+        Some(SessionId::new(&private_key(config, &api.agent_id, event), audience(config, event)))
+    }
+
+    fn list_chat(&mut self) {
+        let Some((session, api)) = self.chat_session_id().zip(self.event.api.as_ref()) else { return };
+        let file = self.event.attachments.first().filter(|_| self.event.text.trim().is_empty());
+        let summary = ChatSummary {
+            agent_id: api.agent_id.clone(),
+            conversation_id: api.conversation_id.clone(),
+            title: excerpt(file.map_or(&self.event.text, |file| &file.name), TITLE_CHARS),
+            update_time: Some(guildhall_proto::now()),
+        };
+        self.commit.list_chat(&session, summary, self.rules.config().agents.defaults.transcript_retention());
     }
 
     fn remember(&mut self, plan: &Plan) {
@@ -216,6 +242,7 @@ impl<'a> Effects<'a> {
             reply_address: self.reply_address(),
             sender: self.event.sender.clone(),
             replied_run_id: self.event.replied_run_id.clone(),
+            chat_session_id: self.chat_session_id().map(String::from).unwrap_or_default(),
         }
     }
 
@@ -249,10 +276,10 @@ impl<'a> Effects<'a> {
     }
 
     fn post(&mut self, text: &str) {
-        if let address @ Some(_) = self.reply_address() {
-            let id = format!("{}/reply", self.event.message_id);
-            self.commit.queue_outbound(&Outbound { id, address, text: text.to_owned(), ..Outbound::default() });
-        }
+        let (id, address) = (format!("{}/reply", self.event.message_id), self.reply_address());
+        let (post, chat) =
+            (Outbound { id, address, text: text.to_owned(), ..Outbound::default() }, self.chat_session_id());
+        self.commit.answer_with(&post, chat);
     }
 
     /// Code answers through the bot that was mentioned, whichever bot's copy came first.

@@ -2,7 +2,7 @@
 
 use guildhall_config::{BotAccount, Config, Descriptor, EXAMPLE_PLATFORM};
 use guildhall_domain::{BotId, PersonId};
-use guildhall_proto::common::Outbound;
+use guildhall_proto::common::{Outbound, Sender};
 use guildhall_proto::router::pairing_service_server::PairingService;
 use guildhall_proto::router::{
     ApprovePairingRequest, ApprovePairingResponse, ListPairingsRequest, ListPairingsResponse, Pairing,
@@ -32,14 +32,32 @@ impl Pairings {
         Self { router, versions }
     }
 
-    /// The request with this code, and the others that still wait on its bot.
+    /// The request with this code, and the others that still wait on its bot. A new owner may be approved already.
     async fn take(&self, request: &ApprovePairingRequest) -> Result<(Pairing, PendingPairings), CallError> {
+        let (store, named) = (&self.router.store, request.code.trim());
+        let is_named = |pairing: &Pairing| {
+            !named.is_empty() && (pairing.code.eq_ignore_ascii_case(named) || person(pairing) == named)
+        };
         for bot in bots(self.router.rules().config(), &request.channel)? {
-            let mut waiting = PendingPairings::read(&self.router.store, &bot).await?;
-            let has_code = |pairing: &Pairing| pairing.code.eq_ignore_ascii_case(request.code.trim());
-            if let Some(position) = waiting.pairings.iter().position(has_code) {
+            let mut waiting = PendingPairings::read(store, &bot).await?;
+            if let Some(position) = waiting.pairings.iter().position(is_named) {
                 return Ok((waiting.pairings.remove(position), waiting));
             }
+            if request.owner
+                && let Some(approved) = pairings::approved(store, &bot).await?.into_iter().find(is_named)
+            {
+                return Ok((approved, waiting));
+            }
+        }
+        // Somebody who has not written yet can be made an owner by their id, as in the config.
+        let (rules, platform_and_id) = (self.router.rules(), named.split_once(':').filter(|_| request.owner));
+        if let Some((platform, id)) = platform_and_id
+            && let Some(bot) = rules.config().channels.accounts_on(platform).find(|bot| (bot.platform.is_id)(id))
+        {
+            let (channel, account_id) = (platform.to_owned(), bot.id.to_string());
+            let sender = Some(Sender { id: id.to_owned(), ..Sender::default() });
+            let pairing = Pairing { channel, account_id, sender, ..Pairing::default() };
+            return Ok((pairing, PendingPairings::read(store, &bot.bot_id()).await?));
         }
         let message = "no request has that code, which lasts an hour; `guildhall pairing list` shows those that wait";
         Err(Status::not_found(message).into())
@@ -47,7 +65,7 @@ impl Pairings {
 
     async fn approve(&self, request: &ApprovePairingRequest) -> Result<Pairing, CallError> {
         let (asked, waiting) = self.take(request).await?;
-        let person = PersonId::new(&asked.channel, asked.sender.as_ref().map_or("", |sender| &sender.id));
+        let person = person(&asked);
         let mut commit = Commit::new();
         // The config is changed first, so that the code still works if that fails.
         if request.owner {
@@ -59,15 +77,16 @@ impl Pairings {
         if asked.address.is_some() {
             let language = self.router.rules().config().language_for(asked.sender.as_ref());
             let text = if request.owner { say!(language, "paired-as-owner") } else { say!(language, "paired") };
-            let (id, address) = (format!("pairing:{}", asked.code), asked.address.clone());
+            let (id, address) = (format!("pairing:{}:{}", asked.code, request.owner), asked.address.clone());
             commit.queue_outbound(&Outbound { id, address, text, ..Outbound::default() });
         }
         let create_time = Some(guildhall_proto::now());
-        let pairing = Pairing { code: String::new(), create_time, expire_time: None, address: None, ..asked };
+        // The code and the address are kept, so that the operator can still make them an owner with that code.
+        let pairing = Pairing { create_time, expire_time: None, ..asked };
         pairings::approve(&mut commit, &BotId::new(&pairing.channel, &pairing.account_id), &person, &pairing);
         commit.audit(&audit("approve", format!("{person} may write to bot {}", pairing.account_id)));
         commit.run(&self.router.store).await?;
-        Ok(pairing)
+        Ok(as_approved(pairing))
     }
 }
 
@@ -78,7 +97,7 @@ impl PairingService for Pairings {
         let mut all: Vec<Pairing> = Vec::new();
         for bot in bots(self.router.rules().config(), &request.channel)? {
             let found = match request.approved {
-                true => pairings::approved(store, &bot).await,
+                true => pairings::approved(store, &bot).await.map(|all| all.into_iter().map(as_approved).collect()),
                 false => PendingPairings::read(store, &bot).await.map(|waiting| waiting.pairings),
             };
             all.extend(found.map_err(store_status)?);
@@ -119,6 +138,14 @@ impl PairingService for Pairings {
         commit.audit(&audit("revoke", person.into())).run(store).await.map_err(store_status)?;
         Ok(Response::new(RevokePairingResponse { account_ids }))
     }
+}
+
+fn person(pairing: &Pairing) -> PersonId {
+    PersonId::new(&pairing.channel, pairing.sender.as_ref().map_or("", |sender| &sender.id))
+}
+
+fn as_approved(pairing: Pairing) -> Pairing {
+    Pairing { code: String::new(), address: None, ..pairing }
 }
 
 /// The bots on one platform, or on all of them if `platform` is empty.

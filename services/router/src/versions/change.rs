@@ -41,6 +41,11 @@ pub(super) fn patched(saved: &FileSnapshot, patch: &str) -> Result<String, Confi
     Ok(patch::apply(&saved.text.clone()?, patch)?)
 }
 
+/// A whole new text, in which a mask stands for a secret of the file.
+pub(super) fn replaced(saved: &FileSnapshot, text: String) -> Result<String, ConfigErrors> {
+    Ok(patch::with_secrets_of(&saved.text.clone().unwrap_or_default(), text)?)
+}
+
 /// `present` is `None` when no good config is known to compare with.
 pub(super) fn plan(
     present: Option<&Document>,

@@ -1,4 +1,4 @@
-//! Changing the config on request: a patch, a rollback or a new owner.
+//! Changing the config on request: a patch, a new text, a rollback or a new owner.
 
 use std::time::Duration;
 
@@ -19,6 +19,7 @@ const FOLLOW_POLL: Duration = Duration::from_millis(40);
 /// What the file is to become.
 pub(super) enum Edit {
     Patch(String),
+    Replace(String),
     /// Zero is the last good config before the file's present one.
     Rollback(u64),
     AddOwner(PersonId),
@@ -33,18 +34,21 @@ pub(super) async fn apply(
     let own = versions.clone();
     let change = tokio::spawn(async move { apply_under_lock(&own, edit, options).await }).await??;
     if change.version > change.base_version {
-        tokio::time::timeout(FOLLOW_WAIT, until_followed(versions, change.version)).await.ok();
+        until_followed(versions, change.version).await;
     }
     Ok(change)
 }
 
 /// Waits for every replica, so that a message sent right after a change is routed by it.
 /// A replica that reads no config reports version zero.
-async fn until_followed(versions: &Versions, version: u64) {
+pub(super) async fn until_followed(versions: &Versions, version: u64) {
     let lags = |replica: &Replica| (1..version).contains(&replica.config_version);
-    while versions.store.replicas().await.is_ok_and(|replicas| replicas.iter().any(lags)) {
-        tokio::time::sleep(FOLLOW_POLL).await;
-    }
+    let followed = async {
+        while versions.store.replicas().await.is_ok_and(|replicas| replicas.iter().any(lags)) {
+            tokio::time::sleep(FOLLOW_POLL).await;
+        }
+    };
+    tokio::time::timeout(FOLLOW_WAIT, followed).await.ok();
 }
 
 async fn apply_under_lock(
@@ -69,6 +73,7 @@ async fn apply_under_lock(
     let is_refused = versions.refusal().await?.is_some();
     let (origin, proposed) = match edit {
         Edit::Patch(patch) => ("patch", change::patched(&saved, &patch)),
+        Edit::Replace(text) => ("patch", change::replaced(&saved, text)),
         Edit::AddOwner(person) => ("patch", change::patched(&saved, &owners_patch(&saved, person))),
         Edit::Rollback(0) if is_refused => ("rollback", Ok(versions.file.with_secrets(&newest.text))),
         Edit::Rollback(0) => {

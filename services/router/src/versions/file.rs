@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use guildhall_config::{ConfigError, Document, Home, read_text};
+use guildhall_config::{ConfigError, ConfigErrors, Document, Home, read_text};
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
@@ -73,6 +73,14 @@ impl ConfigFile {
         }
         draft.persist(&path).map_err(|error| self.failure(error.error))?;
         Ok(())
+    }
+
+    /// Replaces `.env` in one step with what `change` makes of it. The caller holds the lock.
+    pub fn change_env(&self, change: impl FnOnce(String) -> String) -> Result<(), VersionError> {
+        let path = fs::canonicalize(self.home.env_file()).unwrap_or_else(|_| self.home.env_file());
+        let text = if path.exists() { read_text(&path).map_err(ConfigErrors::from)? } else { String::new() };
+        let written = draft_of(&path, change(text)).and_then(|draft| Ok(draft.persist(&path)?));
+        written.map(drop).map_err(|cause| VersionError::File { path: path.display().to_string(), cause })
     }
 
     /// Stored versions have their secrets masked, so a rollback needs a private copy of a file that spells one out.

@@ -6,6 +6,7 @@ mod edit;
 mod file;
 mod former_rooms;
 mod history;
+mod keys;
 mod masks;
 mod patch;
 mod paths;

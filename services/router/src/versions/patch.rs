@@ -13,6 +13,7 @@ use super::paths::position_in;
 
 /// Each level indents every line below it. No config is nearly as deep.
 const MAX_DEPTH: usize = 32;
+const APPEND: &str = "+";
 const MAX_KEYS: usize = 20_000;
 /// Each change to a list or an object costs as many steps as it has entries.
 const MAX_STEPS: usize = 1 << 25;
@@ -20,7 +21,7 @@ const MAX_STEPS: usize = 1 << 25;
 const DIFF_TIME: Duration = Duration::from_secs(1);
 
 /// Objects merge, lists replace, and `null` deletes. An object merged into a list names its entries by `id` or
-/// position.
+/// position. It appends what it has under `"+"`, and an entry that gives its own new `id`.
 pub(super) fn apply(text: &str, patch: &str) -> Result<String, ConfigError> {
     let patch = parse_json5(patch).map_err(in_patch)?;
     if !patch.is_object() {
@@ -45,7 +46,12 @@ pub(super) fn apply(text: &str, patch: &str) -> Result<String, ConfigError> {
         let message = "the patch changes thousands of entries of a long list or object".to_owned();
         return Err(bad_patch(message, "change fewer at a time, or edit the file"));
     }
-    let patched = masks::restore(format!("{}{root}", &text[..text.len() - body.len()]), text);
+    with_secrets_of(text, format!("{}{root}", &text[..text.len() - body.len()]))
+}
+
+/// The changed text, with the file's secret in place of each mask.
+pub(super) fn with_secrets_of(text: &str, changed: String) -> Result<String, ConfigError> {
+    let patched = masks::restore(changed, text);
     if masks::count(&patched) > masks::count(text) {
         let message = "the patch has a masked secret that matches no secret in the file".to_owned();
         return Err(bad_patch(message, "write \"${NAME}\" in its place, and set NAME in .env"));
@@ -96,7 +102,7 @@ fn merge(target: &mut Value, patch: Value) -> Result<(), ConfigError> {
             merge(members.entry(key).or_insert(Value::Null), change)
         }),
         other => {
-            *other = Map::new().into();
+            *other = if changes.contains_key(APPEND) { Value::Array(Vec::new()) } else { Map::new().into() };
             merge(other, changes.into())
         }
     }
@@ -107,14 +113,27 @@ fn only_deletes(change: &Value) -> bool {
 }
 
 fn merge_entries(entries: &mut Vec<Value>, changes: Map<String, Value>) -> Result<(), ConfigError> {
+    // Entries are added and removed last, so that every position means what it did before the patch.
+    let mut added = Vec::new();
     for (name, change) in changes {
-        let Some(index) = position_in(entries, &name) else {
-            let message = format!("the patch names the entry {name:?}, and the list has no such entry");
-            return Err(bad_patch(message, "name an entry by its id or position, or give the whole list"));
-        };
-        // Removed last, so that every position means what it did before the patch.
-        merge(&mut entries[index], change)?;
+        match (position_in(entries, &name), change) {
+            (_, Value::Array(several)) if name == APPEND => added.extend(several),
+            (_, one) if name == APPEND => added.push(one),
+            (Some(index), change) => merge(&mut entries[index], change)?,
+            // Without the `id`, a slip in a name would make a new entry.
+            (None, new) if new["id"] == name => added.push(new),
+            (None, _) => {
+                let message = format!("the patch names the entry {name:?}, and the list has no such entry");
+                let fix = format!(
+                    "name an entry by its id or position; to add one, give it `id: {name:?}`, or name it \"+\""
+                );
+                return Err(bad_patch(message, &fix));
+            }
+        }
     }
+    // A patch that is sent twice adds nothing the second time.
+    let present: std::collections::HashSet<String> = entries.iter().map(Value::to_string).collect();
+    entries.extend(added.into_iter().filter(|entry| !present.contains(&entry.to_string())));
     entries.retain(|entry| !entry.is_null());
     Ok(())
 }
@@ -230,6 +249,17 @@ mod tests {
         for kept in ["// She runs things.", "// He greets.", "/* cheap */", "${OWNER}"] {
             assert!(patched.contains(kept), "{patched}");
         }
+    }
+
+    #[test]
+    fn a_patch_appends_once_and_keeps_the_comments() {
+        let patch = "{agents: {list: {new: {id: 'new'}}}, owners: {'+': ['a:1', 'a:2']}, bindings: {'+': {x: 1}}}";
+        let patched = apply(TEAM, patch).unwrap();
+        let value = parse_json5(&patched).unwrap();
+        assert_eq!(value["agents"]["list"][2], json!({"id": "new"}));
+        assert_eq!((&value["owners"], &value["bindings"]), (&json!(["${OWNER}", "a:1", "a:2"]), &json!([{"x": 1}])));
+        assert!(patched.contains("// He greets."));
+        assert_eq!(apply(&patched, patch).unwrap(), patched);
     }
 
     #[test]

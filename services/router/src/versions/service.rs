@@ -5,15 +5,16 @@ use guildhall_proto::router::config_service_server::ConfigService;
 use guildhall_proto::router::{
     ChangeOptions, ConfigFinding, DiffConfigRequest, DiffConfigResponse, GetConfigRequest, GetConfigResponse,
     GetConfigSchemaRequest, GetConfigSchemaResponse, GetConfigStatusRequest, GetConfigStatusResponse,
-    ListConfigVersionsRequest, ListConfigVersionsResponse, PatchConfigRequest, PatchConfigResponse,
-    RollbackConfigRequest, RollbackConfigResponse,
+    ListConfigVersionsRequest, ListConfigVersionsResponse, ListKeysRequest, ListKeysResponse, PatchConfigRequest,
+    PatchConfigResponse, ReplaceConfigRequest, ReplaceConfigResponse, RollbackConfigRequest, RollbackConfigResponse,
+    SetKeysRequest, SetKeysResponse,
 };
 use guildhall_rpc::paging::{self, PageLimits};
 use guildhall_rpc::{require_operator, store_status};
 use tonic::{Request, Response, Status};
 
 use super::edit::{self, Edit};
-use super::{VersionError, Versions, blocking, history, read_key};
+use super::{VersionError, Versions, blocking, history, keys, read_key};
 use crate::lint;
 
 const PAGES: PageLimits = PageLimits { default: 20, max: 100 };
@@ -77,6 +78,24 @@ impl ConfigService for Versions {
         }
         let change = edit::apply(self, Edit::Patch(request.into_inner().patch), options).await?;
         Ok(Response::new(PatchConfigResponse { change: Some(change) }))
+    }
+
+    async fn replace_config(&self, request: Request<ReplaceConfigRequest>) -> Answer<ReplaceConfigResponse> {
+        require_operator(&request)?;
+        let ReplaceConfigRequest { text, options } = request.into_inner();
+        let change = edit::apply(self, Edit::Replace(text), options.unwrap_or_default()).await?;
+        Ok(Response::new(ReplaceConfigResponse { change: Some(change) }))
+    }
+
+    async fn list_keys(&self, request: Request<ListKeysRequest>) -> Answer<ListKeysResponse> {
+        require_operator(&request)?;
+        Ok(Response::new(ListKeysResponse { keys: keys::list(self).await? }))
+    }
+
+    async fn set_keys(&self, request: Request<SetKeysRequest>) -> Answer<SetKeysResponse> {
+        require_operator(&request)?;
+        keys::set(self, request.into_inner().keys).await?;
+        Ok(Response::new(SetKeysResponse {}))
     }
 
     async fn rollback_config(&self, request: Request<RollbackConfigRequest>) -> Answer<RollbackConfigResponse> {

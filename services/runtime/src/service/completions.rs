@@ -125,6 +125,18 @@ pub async fn embed(runtime: &Runtime, request: &EmbedRequest) -> Result<EmbedRes
 pub async fn test_model(runtime: &Runtime, request: &TestModelRequest) -> Result<TestModelResponse, Status> {
     let snapshot = runtime.feed.current();
     let agent = super::agent(snapshot.config(), &request.agent_id)?;
+    if !request.keys.is_empty() || !request.provider_json.is_empty() {
+        let mut config = snapshot.config().clone();
+        if let Some((provider, _)) = request.model.split_once('/').filter(|_| !request.provider_json.is_empty()) {
+            let entry = serde_json::from_str(&request.provider_json)
+                .map_err(|error| Status::invalid_argument(format!("the provider's entry can't be read: {error}")))?;
+            config.models.providers.insert(provider.to_owned(), entry);
+        }
+        // The agent's own keys would be tried first. And a refusal must not put the team's working keys to rest.
+        let agent = Agent { provider_keys: Default::default(), ..agent.clone() };
+        let env = snapshot.env.with(request.keys.clone());
+        return Ok(probe::test_model_alone(&config, &env, &agent, &request.model).await);
+    }
     let (chain, payer) = (Chain::new(&snapshot, agent, &request.model), Payer::of_agent(snapshot.config(), agent));
     Ok(probe::test_model(&Budgeted { runtime, chain, payer }).await)
 }

@@ -46,6 +46,23 @@ impl Env {
         Self(Arc::new(Sources { process, ..Sources::default() }))
     }
 
+    /// A copy in which these variables stand over all others. It does not follow `.env`.
+    pub fn with(&self, pairs: impl IntoIterator<Item = (String, String)>) -> Self {
+        let mut process = self.0.file.read().variables.clone();
+        process.extend(self.0.process.clone().into_iter().chain(pairs).filter(|(_, value)| !value.is_empty()));
+        Self(Arc::new(Sources { home: self.0.home.clone(), process, ..Sources::default() }))
+    }
+
+    /// The process's own value, which `.env` can't change.
+    pub fn of_process(&self, name: &str) -> Option<&str> {
+        self.0.process.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    /// The variables that `.env` names.
+    pub fn names_in_file(&self) -> Vec<String> {
+        self.0.file.read().variables.keys().cloned().collect()
+    }
+
     /// An empty value counts as unset.
     pub fn get(&self, name: &str) -> Option<String> {
         let file = self.0.file.read();

@@ -21,19 +21,21 @@ pub(crate) struct EnvFile {
 
 struct Assignment<'a> {
     line: u32,
+    /// Where its lines are in the text, with the last one's end.
+    bytes: std::ops::Range<usize>,
     name: &'a str,
     value: String,
 }
 
 /// `process` is what `${NAME}` is looked up in before the file itself.
 pub(crate) fn parse(text: &str, process: &HashMap<String, String>) -> EnvFile {
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    let text = with_plain_line_ends(text);
     let mut file = EnvFile::default();
     let assignments = assignments(&text, &mut file.faults);
     let last: HashMap<&str, &Assignment> = assignments.iter().map(|it| (it.name, it)).collect();
     // References to references could otherwise double a value's size on every line.
     let room = std::cell::Cell::new(MAX_REFERRED_BYTES);
-    for Assignment { line, name, value } in &assignments {
+    for Assignment { line, name, value, .. } in &assignments {
         let lookup = |other: &str| {
             let later = || last.get(other).filter(|_| other != *name).map(|it| &it.value);
             let known = process.get(other).filter(|it| !it.is_empty()).or(file.variables.get(other));
@@ -63,6 +65,35 @@ pub(crate) fn parse(text: &str, process: &HashMap<String, String>) -> EnvFile {
     file
 }
 
+/// The text of a `.env` in which `name` has this value, or with an empty value is not set. Other lines stay.
+pub fn with_variable(text: &str, name: &str, value: &str) -> String {
+    let mut changed = with_plain_line_ends(text);
+    if !changed.is_empty() && !changed.ends_with('\n') {
+        changed.push('\n');
+    }
+    let present = assignments(&changed, &mut Vec::new());
+    let places: Vec<_> = present.into_iter().filter(|it| it.name == name).map(|it| it.bytes).collect();
+    for place in places.iter().rev() {
+        changed.replace_range(place.clone(), "");
+    }
+    if !value.is_empty() {
+        let at = places.first().map_or(changed.len(), |place| place.start);
+        changed.insert_str(at, &format!("{name}={}\n", quoted(value)));
+    }
+    if text.contains("\r\n") { changed.replace('\n', "\r\n") } else { changed }
+}
+
+fn quoted(value: &str) -> String {
+    if value.chars().all(|letter| is_in_name(letter) || "-.:/+=".contains(letter)) {
+        return value.to_owned();
+    }
+    format!("\"{}\"", value.replace('\\', r"\\").replace('"', "\\\"").replace('$', r"\$").replace('\n', r"\n"))
+}
+
+fn with_plain_line_ends(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+}
+
 fn assignments<'a>(text: &'a str, faults: &mut Vec<ConfigError>) -> Vec<Assignment<'a>> {
     let (mut found, mut rest, mut line) = (Vec::new(), text, 1);
     while !rest.is_empty() {
@@ -70,7 +101,8 @@ fn assignments<'a>(text: &'a str, faults: &mut Vec<ConfigError>) -> Vec<Assignme
         if !is_blank(first) {
             let read = name_of(first).and_then(|(name, at)| Some((name, value_of(&rest[at..])?)));
             if let Some((name, (value, after_value))) = read {
-                found.push(Assignment { line, name, value });
+                let bytes = text.len() - rest.len()..text.len() - after_value.len();
+                found.push(Assignment { line, bytes, name, value });
                 after = after_value;
             } else {
                 let fix = "write NAME=value, and close each quote that opens a value";
@@ -195,6 +227,16 @@ mod tests {
             value in "[a-z ${}#=\"가]{1,12}", start in "\u{feff}?(# keys\r?\n)?(export )?", end in "(\r?\n){0,2}",
         ) {
             prop_assert_eq!(read(&format!("{start}KEY='{value}'{end}")), (Some(value), Vec::new()));
+        }
+
+        #[test]
+        fn a_written_value_is_read_back_and_the_other_lines_stay(
+            value in "([a-z $#='\"\\\\가\n]|\\$\\{HOME\\}){0,10}",
+            old in "(\u{feff})?(KEY='a\nb'\n|export KEY=x # old\r\n|#KEY=\n){0,3}",
+        ) {
+            let text = with_variable(&format!("{old}A=kept"), "KEY", &value);
+            prop_assert_eq!(read(&text), (Some(value).filter(|it| !it.is_empty()), Vec::new()));
+            prop_assert_eq!(&parse(&text, &HashMap::new()).variables["A"], "kept");
         }
 
         #[test]

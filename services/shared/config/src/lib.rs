@@ -32,6 +32,7 @@ pub use bots::BotAccount;
 pub use catalogue::{ResolvedModel, UnknownModel};
 pub use document::{Document, Parsed, UnsetVariable, json_schema, parse_as, parse_json5};
 pub use env::Env;
+pub use env_file::with_variable;
 pub use error::{ConfigError, ConfigErrors};
 pub use file::{MAX_CONFIG_BYTES, read_text};
 pub use home::Home;

@@ -33,6 +33,8 @@ pub struct Descriptor {
     pub title: &'static str,
     /// Each token's config key, and the variable that the account `default` falls back on.
     pub tokens: &'static [(&'static str, &'static str)],
+    /// How a person makes a bot and gets its tokens, as Markdown, in the order of `Language::ALL`.
+    pub guides: [&'static str; 2],
 
     /// The config keys of its maps of rooms, from the outermost: servers and their rooms, or rooms and their threads.
     pub room_maps: &'static [&'static str],

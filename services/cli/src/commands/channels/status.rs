@@ -18,7 +18,7 @@ struct Report {
 pub async fn run(probe: bool, cli: &Cli) -> Outcome {
     let clients = cli.clients()?;
     let (client, accounts) =
-        (Client::new(clients.channel(Role::Gateway)), guildhall_doctor::bot_accounts(&clients).await?);
+        (Client::new(clients.channel(Role::Gateway)), guildhall_setup::bot_accounts(&clients).await?);
     let reports = try_join_all(accounts.into_iter().map(|status| report(client.clone(), status, probe))).await?;
     cli.show_list("accounts", &reports, Report::json, || text(&reports));
     Ok(Exit::fine_if(reports.iter().all(Report::is_fine)))

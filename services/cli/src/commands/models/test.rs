@@ -9,7 +9,7 @@ use guildhall_rpc::Role;
 use serde_json::{Value, json};
 
 use crate::commands::sessions::{cost, usage_json};
-use crate::{Cli, Exit, Failure, Outcome, output};
+use crate::{Cli, Exit, Failure, Outcome, output, progress::Progress};
 
 /// Time for a local server to load its model.
 const LONGEST_TEST: Duration = Duration::from_secs(10 * 60);
@@ -56,16 +56,20 @@ pub async fn run(arguments: &Arguments, cli: &Cli) -> Outcome {
 
     let mut results = Vec::new();
     for name in names {
-        let started = Instant::now();
+        let (started, progress) = (Instant::now(), Progress::start(format!("Testing {name}")));
         let TestModelResponse { problem, usage } = match &mut runtime {
             Some(runtime) => {
-                let mut request =
-                    tonic::Request::new(TestModelRequest { agent_id: agent.id.to_string(), model: name.clone() });
+                let mut request = tonic::Request::new(TestModelRequest {
+                    agent_id: agent.id.to_string(),
+                    model: name.clone(),
+                    ..Default::default()
+                });
                 request.set_timeout(LONGEST_TEST);
                 runtime.test_model(request).await?.into_inner()
             }
             None => guildhall_runtime::test_model_alone(config, env, agent, &name).await,
         };
+        drop(progress);
         let seconds = started.elapsed().as_secs_f64();
         if !cli.json {
             let outcome = if problem.is_empty() { "it called a tool and used the result" } else { &problem };

@@ -111,7 +111,7 @@ async fn storage(clients: &Clients) -> Result<Vec<Check>, Status> {
 }
 
 async fn accounts(clients: &Clients) -> Result<Vec<Check>, Status> {
-    let accounts = guildhall_doctor::bot_accounts(clients).await?;
+    let accounts = guildhall_setup::bot_accounts(clients).await?;
     let check = |account: &AccountStatus| {
         let (state, detail) = match account.state() {
             AccountState::Connected => (State::Ok, format!("connected as {}", account.bot_name)),

@@ -97,6 +97,10 @@ pub enum Transport {
 pub struct Bot {
     pub user: PersonId,
     pub name: String,
+    /// Where a person opens a chat with it. Empty if the platform has no such link.
+    pub chat_url: String,
+    /// Where a person adds it to a room or a server, likewise.
+    pub invite_url: String,
 }
 
 impl Bot {

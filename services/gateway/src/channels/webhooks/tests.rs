@@ -70,7 +70,7 @@ impl MessageReceiver for Pigeon {
 #[tonic::async_trait]
 impl MessageSender for Pigeon {
     async fn identify(&self) -> Result<Bot, PlatformError> {
-        Ok(Bot { user: "pigeon:1".into(), name: "Ada".into() })
+        Ok(Bot { user: "pigeon:1".into(), name: "Ada".into(), chat_url: String::new(), invite_url: String::new() })
     }
 
     async fn is_in_room(&self, _: &str) -> Result<bool, PlatformError> {

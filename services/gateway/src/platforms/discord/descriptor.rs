@@ -13,6 +13,7 @@ pub const DESCRIPTOR: Descriptor = Descriptor {
     name: "discord",
     title: "Discord",
     tokens: &[("token", "DISCORD_BOT_TOKEN")],
+    guides: [include_str!("guide.en.md"), include_str!("guide.ko.md")],
     room_maps: &["guilds", "channels"],
     server_rule: Some("guild"),
     has_workspaces: false,

@@ -62,8 +62,14 @@ pub struct DiscordSender {
 impl MessageSender for DiscordSender {
     async fn identify(&self) -> Result<Bot, PlatformError> {
         let user: Value = self.rest.send(Method::GET, "users/@me", |request| request).await?;
+        // A bot's user has the id of its application.
+        let (id, asked) = (http::parse::<String>(user["id"].clone())?, permissions::ASKED_AT_INVITATION);
         Ok(Bot {
-            user: PersonId::new(NAME, &http::parse::<String>(user["id"].clone())?),
+            user: PersonId::new(NAME, &id),
+            chat_url: format!("https://discord.com/users/{id}"),
+            invite_url: format!(
+                "https://discord.com/oauth2/authorize?client_id={id}&scope=bot+applications.commands&permissions={asked}"
+            ),
             name: user["username"].written(),
         })
     }

@@ -4,6 +4,8 @@ use serde_json::Value;
 
 use crate::channels::json::Lenient;
 
+/// Those in `NEEDED`, with View Channels, Add Reactions and Create Public Threads.
+pub const ASKED_AT_INVITATION: u64 = 1 << 6 | 1 << 10 | 1 << 11 | 1 << 15 | 1 << 16 | 1 << 35 | 1 << 38;
 const ADMINISTRATOR: u64 = 1 << 3;
 const NEEDED: [(u64, &str); 4] = [
     (1 << 11, "Send Messages"),

@@ -14,6 +14,7 @@ pub const DESCRIPTOR: Descriptor = Descriptor {
     name: "slack",
     title: "Slack",
     tokens: &[("botToken", "SLACK_BOT_TOKEN"), ("appToken", "SLACK_APP_TOKEN")],
+    guides: [include_str!("guide.en.md"), include_str!("guide.ko.md")],
     room_maps: &["channels"],
     server_rule: None,
     has_workspaces: true,

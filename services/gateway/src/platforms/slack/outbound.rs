@@ -48,6 +48,12 @@ impl MessageSender for SlackSender {
     async fn identify(&self) -> Result<Bot, PlatformError> {
         let me = self.api.read("auth.test", &[]).await?.body;
         Ok(Bot {
+            chat_url: format!(
+                "https://slack.com/app_redirect?team={}&channel={}",
+                me["team_id"].text(),
+                me["user_id"].text()
+            ),
+            invite_url: String::new(),
             name: me.first_text(&["user", "user_id"]).to_owned(),
             user: PersonId::new(NAME, &parse::<String>(me["user_id"].clone())?),
         })

@@ -17,6 +17,7 @@ pub const DESCRIPTOR: Descriptor = Descriptor {
     name: "telegram",
     title: "Telegram",
     tokens: &[("botToken", "TELEGRAM_BOT_TOKEN")],
+    guides: [include_str!("guide.en.md"), include_str!("guide.ko.md")],
     room_maps: &["groups", "topics"],
     server_rule: None,
     has_workspaces: false,

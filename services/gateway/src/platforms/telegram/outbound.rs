@@ -51,7 +51,13 @@ pub struct TelegramSender {
 impl MessageSender for TelegramSender {
     async fn identify(&self) -> Result<Bot, PlatformError> {
         let me: Me = self.api.call("getMe", &json!({})).await?;
-        Ok(Bot { user: PersonId::new(NAME, &me.id.to_string()), name: me.username.unwrap_or(me.first_name) })
+        let link = |query: &str| me.username.as_ref().map(|name| format!("https://t.me/{name}{query}"));
+        Ok(Bot {
+            user: PersonId::new(NAME, &me.id.to_string()),
+            chat_url: link("").unwrap_or_default(),
+            invite_url: link("?startgroup").unwrap_or_default(),
+            name: me.username.unwrap_or(me.first_name),
+        })
     }
 
     async fn is_in_room(&self, room: &str) -> Result<bool, PlatformError> {

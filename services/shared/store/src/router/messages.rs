@@ -155,5 +155,6 @@ pub fn summary(record: &MessageRecord) -> MessageSummary {
         reason: decision.reason.clone(),
         agent_ids: answering.map(|assignment| assignment.agent_id.clone()).collect(),
         fix: decision.fix.clone(),
+        server_id: event.guild_id.clone(),
     }
 }

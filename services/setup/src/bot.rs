@@ -1,0 +1,189 @@
+//! The third step: a bot on a platform, whose tokens are checked before they are stored.
+
+use std::time::Duration;
+
+use guildhall_config::{BotAccount, Config, DEFAULT_ACCOUNT, Descriptor};
+use guildhall_proto::gateway::channels_service_client::ChannelsServiceClient;
+use guildhall_proto::gateway::{AccountState, AccountStatus, CheckTokensRequest, ListAccountsRequest};
+use guildhall_rpc::{Clients, Role, paging};
+use guildhall_text::{Language, say};
+use serde_json::{Value, json};
+use tonic::Status;
+
+use crate::patches::{at, merged};
+use crate::{Setup, sole_variable, variable_for};
+
+const CONNECT_WAIT: Duration = Duration::from_secs(10);
+const CONNECT_POLL: Duration = Duration::from_millis(100);
+
+/// A person's answers. What they left out is empty.
+#[derive(Debug, Clone, Default)]
+pub struct NewBot {
+    pub platform: String,
+    /// In the order of the descriptor's `tokens`.
+    pub tokens: Vec<String>,
+    /// Its id in the config. By default it is the agent's id, or else `default`.
+    pub account: String,
+    /// The agent that answers through it, if not the default one.
+    pub agent: String,
+    pub api_url: String,
+}
+
+/// A bot that is now in the config.
+pub struct AddedBot {
+    pub account: String,
+    pub name: String,
+    pub chat_url: String,
+    pub invite_url: String,
+    pub warnings: Vec<String>,
+}
+
+/// How to make a bot on a platform, as Markdown.
+pub fn guide(platform: &Descriptor, language: Language) -> &'static str {
+    platform.guides[language as usize]
+}
+
+/// Every bot account, with the state of its connection.
+pub async fn bot_accounts(clients: &Clients) -> Result<Vec<AccountStatus>, Status> {
+    paging::collect(|page_token| async move {
+        let request = ListAccountsRequest { page_token, ..ListAccountsRequest::default() };
+        let page =
+            ChannelsServiceClient::new(clients.channel(Role::Gateway)).list_accounts(request).await?.into_inner();
+        Ok((page.accounts, page.next_page_token))
+    })
+    .await
+}
+
+impl NewBot {
+    pub fn account_id(&self) -> &str {
+        [self.account.trim(), self.agent.trim()].into_iter().find(|id| !id.is_empty()).unwrap_or(DEFAULT_ACCOUNT)
+    }
+}
+
+impl Setup {
+    /// Adds a bot, or gives one that the config has already its tokens. A token is never written over another bot's.
+    pub async fn add_bot(&self, answers: &NewBot) -> Result<AddedBot, Status> {
+        let unknown = || Status::invalid_argument(say!(self.language, "platform-unknown", names = Descriptor::names()));
+        let platform = Descriptor::of(&answers.platform.trim().to_lowercase()).ok_or_else(unknown)?;
+        let (config, account) = (self.serving().await?.config, answers.account_id());
+        let tokens: Vec<String> = answers.tokens.iter().map(|token| token.trim().to_owned()).collect();
+        if !tokens.concat().chars().all(|letter| letter.is_ascii_graphic() || letter == ' ') {
+            return Err(Status::invalid_argument(say!(self.language, "key-garbled")));
+        }
+        let api_url = match answers.api_url.trim() {
+            "" => config.channels.accounts_on(platform.name).find_map(|bot| bot.common.api_url.clone()),
+            given => Some(given.to_owned()),
+        };
+        let request = CheckTokensRequest {
+            channel: platform.name.to_owned(),
+            tokens: tokens.clone(),
+            api_url: api_url.unwrap_or_default(),
+        };
+        let mut channels = ChannelsServiceClient::new(self.clients.channel(Role::Gateway));
+        let checked = channels.check_tokens(request.clone()).await?.into_inner();
+        let faults: Vec<&str> = checked.checks.iter().filter(|it| !it.passed).map(|it| it.detail.as_str()).collect();
+        if !faults.is_empty() {
+            let problem = faults.join("; ");
+            let refusal = say!(self.language, "bot-refused", platform = platform.title, problem = problem);
+            return Err(Status::failed_precondition(refusal));
+        }
+        self.check_is_free(platform, account, &checked.bot_name).await?;
+
+        let (patch, variables) = plan(&config, platform, answers, &request.api_url);
+        let warnings = self.change(&patch, variables.into_iter().zip(tokens).collect()).await?;
+        tokio::time::timeout(CONNECT_WAIT, self.until_connected(platform, account)).await.ok();
+        let (name, chat_url, invite_url) = (checked.bot_name, checked.chat_url, checked.invite_url);
+        Ok(AddedBot { account: account.to_owned(), name, chat_url, invite_url, warnings })
+    }
+
+    /// Two accounts with one bot would answer twice, and one account can't have two.
+    async fn check_is_free(&self, platform: &Descriptor, account: &str, name: &str) -> Result<(), Status> {
+        let bots = bot_accounts(&self.clients).await?;
+        let mut connected =
+            bots.iter().filter(|it| it.channel == platform.name && it.state() == AccountState::Connected);
+        match connected.find(|other| (other.account_id == account) != (other.bot_name == name)) {
+            None => Ok(()),
+            Some(other) if other.account_id == account => Err(Status::already_exists(say!(
+                self.language,
+                "account-taken",
+                account = account,
+                bot = other.bot_name
+            ))),
+            Some(other) => {
+                Err(Status::already_exists(say!(self.language, "bot-known", account = other.account_id, bot = name)))
+            }
+        }
+    }
+
+    /// So that a person who writes at once is heard.
+    async fn until_connected(&self, platform: &Descriptor, account: &str) {
+        let is_connected = |bot: &AccountStatus| {
+            bot.channel == platform.name && bot.account_id == account && bot.state() == AccountState::Connected
+        };
+        while bot_accounts(&self.clients).await.is_ok_and(|bots| !bots.iter().any(is_connected)) {
+            tokio::time::sleep(CONNECT_POLL).await;
+        }
+    }
+}
+
+/// The patch, and the variable for each token.
+fn plan(config: &Config, platform: &Descriptor, answers: &NewBot, api_url: &str) -> (Value, Vec<String>) {
+    let (id, section) = (answers.account_id(), format!("channels.{}", platform.name));
+    let present = config.channels.account(platform.name, id);
+    let mut entry = json!({});
+    let variables = name_tokens(platform, id, present, &mut entry);
+    if !api_url.is_empty() && present.is_none_or(|bot| bot.common.api_url.as_deref() != Some(api_url)) {
+        entry["apiUrl"] = api_url.into();
+    }
+    if present.is_some_and(|bot| !bot.is_enabled()) {
+        entry["enabled"] = true.into();
+    }
+    let mut patches = vec![match present {
+        Some(bot) => at(&bot.path, entry),
+        None if id == DEFAULT_ACCOUNT => at(&section, entry),
+        None => at(&section, json!({ "accounts": { id: entry } })),
+    }];
+    // The section's own keys are an account beside named ones only if they name a token.
+    if let Some(default) = config.channels.account(platform.name, DEFAULT_ACCOUNT).filter(|_| present.is_none()) {
+        let fallbacks = platform.tokens.iter().zip(&default.tokens).filter(|((_, variable), token)| {
+            token.as_ref().and_then(sole_variable).is_some_and(|used| used == *variable)
+        });
+        patches.extend(fallbacks.map(|((key, name), _)| at(&default.path, json!({ *key: format!("${{{name}}}") }))));
+    }
+    if !answers.agent.trim().is_empty() {
+        let binding =
+            json!({ "agentId": answers.agent.trim(), "match": { "channel": platform.name, "accountId": id } });
+        patches.push(json!({ "bindings": { "+": binding } }));
+    }
+    (merged(patches), variables)
+}
+
+/// Points each of an account's tokens at a variable, which is the one that it has already if it has one.
+fn name_tokens(platform: &Descriptor, id: &str, present: Option<&BotAccount>, entry: &mut Value) -> Vec<String> {
+    let name = |(position, (key, usual)): (usize, &(&str, &str))| {
+        let own = present.and_then(|bot| sole_variable(bot.tokens.get(position)?.as_ref()?));
+        let variable =
+            own.unwrap_or_else(|| if id == DEFAULT_ACCOUNT { (*usual).to_owned() } else { variable_for(id, usual) });
+        entry[*key] = format!("${{{variable}}}").into();
+        variable
+    };
+    platform.tokens.iter().enumerate().map(name).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Serving;
+
+    #[test]
+    fn a_second_bot_keeps_a_first_that_named_no_token() {
+        let config =
+            Serving::of("{agents: {list: [{id: 'a', default: true}, {id: '2-b'}]}, channels: {telegram: {}}}").config;
+        let answers = NewBot { agent: "2-b".into(), ..NewBot::default() };
+        let (patch, variables) = plan(&config, Descriptor::of("telegram").unwrap(), &answers, "");
+        assert_eq!(variables, ["_2_B_TELEGRAM_BOT_TOKEN"]);
+        let accounts = json!({ "2-b": { "botToken": "${_2_B_TELEGRAM_BOT_TOKEN}" } });
+        assert_eq!(patch["channels"]["telegram"], json!({ "accounts": accounts, "botToken": "${TELEGRAM_BOT_TOKEN}" }));
+        assert_eq!(patch["bindings"]["+"]["match"], json!({ "channel": "telegram", "accountId": "2-b" }));
+    }
+}
