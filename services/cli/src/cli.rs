@@ -26,6 +26,11 @@ impl Cli {
         &self.home
     }
 
+    /// Whether this runs in a container of the compose stack, as `./guildhall` does.
+    pub fn is_under_compose(&self) -> bool {
+        std::env::var_os("GUILDHALL_HOST_HOME").is_some()
+    }
+
     /// The process's variables over the home's `.env`.
     pub fn env(&self) -> Result<Env, Failure> {
         Ok(Env::load(&self.home)?)

@@ -4,6 +4,7 @@ mod allocator;
 mod applications;
 mod cli;
 mod commands;
+mod help;
 mod json;
 mod outcome;
 mod output;
@@ -12,7 +13,7 @@ mod progress;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 use guildhall_bounds::apart::{self, Serve};
 use guildhall_bounds::html;
 use guildhall_media::{document, picture, speech};
@@ -34,8 +35,6 @@ static READERS: &[&dyn Serve] = &[
 ];
 
 /// Runs a team of AI agents in chat.
-///
-/// The home is GUILDHALL_HOME, by default ~/.guildhall. Exit 0 is fine, 1 a finding or refusal, 2 could not run.
 #[derive(Parser)]
 #[command(name = "guildhall", version)]
 struct Arguments {
@@ -43,7 +42,7 @@ struct Arguments {
     #[arg(long, global = true)]
     json: bool,
     #[command(subcommand)]
-    command: commands::Command,
+    command: Option<commands::Command>,
 }
 
 fn main() -> ExitCode {
@@ -51,7 +50,8 @@ fn main() -> ExitCode {
     if let Some(code) = guildhall_tools::sandbox::run_if_asked().or_else(|| apart::serve_if_asked(READERS)) {
         return code;
     }
-    match run(Arguments::parse()) {
+    let matches = help::grouped(Arguments::command()).get_matches();
+    match run(Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())) {
         Ok(Exit::Fine) => ExitCode::SUCCESS,
         Ok(Exit::Finding) => ExitCode::from(1),
         Err(failure) => {
@@ -62,11 +62,16 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: Arguments) -> Outcome {
+    let cli = Cli::new(arguments.json)?;
+    let Some(command) = arguments.command else {
+        output::line(help::first_steps(cli.home().config_file().exists(), cli.is_under_compose()));
+        return Ok(Exit::Fine);
+    };
     guildhall_rpc::install_tls();
     // One thread is enough here: each role starts threads of its own.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.spawn(allocator::keep_trimming());
-    let outcome = runtime.block_on(commands::run(arguments.command, &Cli::new(arguments.json)?));
+    let outcome = runtime.block_on(commands::run(command, &cli));
     // A read of standard input can't be cancelled, and must not hold up the exit.
     runtime.shutdown_background();
     outcome
@@ -74,8 +79,6 @@ fn run(arguments: Arguments) -> Outcome {
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
-
     use super::*;
 
     #[test]

@@ -51,6 +51,13 @@ impl Progress {
         progress
     }
 
+    /// Work that counts from its start; see [`Self::count`].
+    pub fn counting(label: &str, total: Option<usize>) -> Self {
+        let progress = Self::start(label);
+        progress.count(label, total);
+        progress
+    }
+
     /// Begins a step whose amount is not known.
     pub fn step(&self, label: impl Display) {
         self.begin(SPINNER, label);
@@ -67,6 +74,10 @@ impl Progress {
 
     pub fn advance(&self, by: usize) {
         self.bar.inc(by as u64);
+    }
+
+    pub fn reach(&self, done: usize) {
+        self.bar.set_position(done as u64);
     }
 
     fn begin(&self, template: &str, label: impl Display) {

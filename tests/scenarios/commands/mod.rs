@@ -1,1 +1,6 @@
-//! The command line itself: its help, its progress and its reference.
+//! The command line itself: its help, its progress, its reference and its service.
+
+mod help;
+mod progress;
+mod reference;
+mod service;

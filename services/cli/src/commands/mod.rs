@@ -7,10 +7,12 @@ mod mcp;
 mod memory;
 mod models;
 mod operate;
+mod reference;
 mod routing;
 mod run;
 mod safety;
 mod score;
+mod service;
 mod sessions;
 mod work;
 
@@ -48,6 +50,12 @@ pub enum Command {
     Score(score::Command),
     #[command(flatten)]
     Guild(guild::Command),
+    /// Keep the team running in the background, with systemd or launchd
+    #[command(subcommand)]
+    Service(service::Command),
+    /// Print a page of the manual's reference
+    #[command(hide = true)]
+    Reference { page: reference::Page },
 }
 
 pub async fn run(command: Command, cli: &Cli) -> Outcome {
@@ -65,5 +73,7 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
         Command::Work(command) => work::run(command, cli).await,
         Command::Score(command) => score::run(command, cli).await,
         Command::Guild(command) => guild::run(command, cli).await,
+        Command::Service(command) => service::run(command, cli).await,
+        Command::Reference { page } => reference::run(page),
     }
 }

@@ -14,7 +14,7 @@ use tonic::{Request, Status};
 use super::findings::{difference_json, difference_text, finding_json, findings_text};
 use super::{client, running_router};
 use crate::json::{merge, shapes};
-use crate::{Cli, Exit, Failure, Outcome, output};
+use crate::{Cli, Exit, Failure, Outcome, output, progress};
 
 /// Patches wait their turn, and each is synced to disk.
 const PATCH_WAIT: Duration = Duration::from_secs(120);
@@ -97,7 +97,11 @@ async fn submit(patch: &str, options: ChangeOptions, cli: &Cli) -> Result<Config
     };
     let mut request = Request::new(PatchConfigRequest { patch: patch.to_owned(), options: Some(options) });
     request.set_timeout(PATCH_WAIT);
-    Ok(router.patch_config(request).await?.into_inner().change.unwrap_or_default())
+    Ok(progress::during("Checking and saving the config", router.patch_config(request))
+        .await?
+        .into_inner()
+        .change
+        .unwrap_or_default())
 }
 
 pub async fn rollback(arguments: &RollbackArguments, cli: &Cli) -> Outcome {
@@ -105,7 +109,11 @@ pub async fn rollback(arguments: &RollbackArguments, cli: &Cli) -> Outcome {
         version: arguments.version.unwrap_or(0),
         options: Some(arguments.safeguards.options()),
     };
-    let change = client(cli)?.rollback_config(request).await?.into_inner().change.unwrap_or_default();
+    let change = progress::during("Checking and saving the config", client(cli)?.rollback_config(request))
+        .await?
+        .into_inner()
+        .change
+        .unwrap_or_default();
     Ok(report(&change, cli))
 }
 

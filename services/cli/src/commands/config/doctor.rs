@@ -6,7 +6,7 @@ use guildhall_report::Severity;
 use serde_json::json;
 
 use super::findings::findings_text;
-use crate::{Cli, Exit, Outcome};
+use crate::{Cli, Exit, Outcome, progress};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -27,7 +27,9 @@ pub async fn run(arguments: &Arguments, cli: &Cli) -> Outcome {
     let mut report = json!({});
     let mut summary = String::new();
     if !arguments.lint {
-        let checked = checks.live(loaded.as_ref().ok(), cli.clients().as_ref().map_err(ToString::to_string)).await;
+        let clients = cli.clients();
+        let live = checks.live(loaded.as_ref().ok(), clients.as_ref().map_err(ToString::to_string));
+        let checked = progress::during("Checking the services, the bots and the models", live).await;
         report["passed"] = json!(checked.passed);
         summary = checked.passed.iter().map(|passed| format!("ok: {passed}\n")).collect();
         findings.extend(checked.findings);

@@ -15,8 +15,9 @@ use crate::{Cli, Failure};
 pub enum Command {
     /// Give your verdict on a submission
     Review {
-        /// Such as SUB-001@1a2b3c4d; the hash may be left out until the text has changed
+        /// The submission, such as SUB-001@1a2b3c4d; the hash may be left out until the text has changed
         reference: String,
+        /// Your verdict
         #[arg(value_parser = ["approve", "changes", "reject"])]
         verdict: String,
         /// Your review
@@ -27,12 +28,14 @@ pub enum Command {
     },
     /// Give back a review that you were asked for
     Decline {
+        /// The submission's id, such as SUB-001
         id: String,
         /// Why
         reason: Option<String>,
     },
     /// Pass a review that is still owed to someone else
     Reassign {
+        /// The submission's id, such as SUB-001
         id: String,
         /// The reviewer who owes it, or `-` for a place that nobody has
         #[arg(value_name = "FROM")]
@@ -43,6 +46,7 @@ pub enum Command {
     },
     /// Take a published text, with all its versions, out of the repository
     Unpublish {
+        /// The submission's id, such as SUB-001
         id: String,
         /// What its author is told
         reason: Option<String>,
@@ -57,22 +61,29 @@ pub enum Command {
     },
     /// Give the final approval, or countersign the agent's
     Approve {
-        /// Such as SUB-001@1a2b3c4d
+        /// The submission and the hash of its text, such as SUB-001@1a2b3c4d
         reference: String,
     },
     /// Close a submission without publishing it
     Reject {
-        /// Such as SUB-001@1a2b3c4d
+        /// The submission and the hash of its text, such as SUB-001@1a2b3c4d
         reference: String,
         /// What its author is told
         reason: Option<String>,
     },
     /// Try a failed publication again now, or ask again the reviewers who missed their deadline
-    Retry { id: String },
+    Retry {
+        /// The submission's id, such as SUB-001
+        id: String,
+    },
     /// Take back your submission
-    Withdraw { id: String },
+    Withdraw {
+        /// The submission's id, such as SUB-001
+        id: String,
+    },
     /// Add or change a member
     Member {
+        /// The member's id
         id: String,
         /// The name that people see
         #[arg(long)]
@@ -83,8 +94,10 @@ pub enum Command {
         /// Remove an account or a writer bot
         #[arg(long, value_name = "ACCOUNT")]
         remove: Vec<String>,
+        /// Their role
         #[arg(long, value_parser = ["creator", "admin", "spectator"])]
         role: Option<String>,
+        /// Whether they take part
         #[arg(long, value_parser = ["active", "inactive", "suspended"])]
         status: Option<String>,
         /// The subjects that they know, separated by commas
@@ -96,23 +109,33 @@ pub enum Command {
     },
     /// Register or remove your writer bot
     Bot {
+        /// What to do
         #[arg(value_parser = ["add", "remove"])]
         verb: String,
         /// The bot's account, as PLATFORM:ID
         account: String,
     },
     /// Register a pen name for your stories
-    Persona { name: String },
+    Persona {
+        /// The pen name
+        name: String,
+    },
     /// Give or take points
     #[command(allow_negative_numbers = true)]
     Adjust {
+        /// The member's id
         #[arg(value_name = "MEMBER")]
         id: String,
+        /// How many to give; a negative number takes
         points: i64,
+        /// Why, for the ledger
         reason: String,
     },
     /// Spend points on an item of guild.rewards.shop
-    Redeem { item: String },
+    Redeem {
+        /// The item's name
+        item: String,
+    },
     /// Show what each open submission waits for, and send that to the approving agent
     Report,
 }

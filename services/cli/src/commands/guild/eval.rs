@@ -14,7 +14,7 @@ use guildhall_rpc::Clients;
 use serde::{Deserialize, Serialize};
 use tonic::Request;
 
-use crate::{Cli, Exit, Failure, Outcome, output};
+use crate::{Cli, Exit, Failure, Outcome, output, progress::Progress};
 
 const SCENARIOS: &str = include_str!("scenarios.json5");
 const AT_ONCE: usize = 4;
@@ -82,9 +82,14 @@ pub async fn run(options: Options, cli: &Cli) -> Outcome {
     };
     let evaluator =
         Evaluator { clients: cli.clients()?, agent, judge: options.judge.unwrap_or_default(), run_id: rand::random() };
-    let show = |trial: &Trial| cli.show(trial, || trial.describe());
+    let progress = Progress::counting("Sending the scenarios", Some(scenarios.len()));
+    let show = |trial: &Trial| {
+        progress.advance(1);
+        cli.show(trial, || trial.describe());
+    };
     let trials = stream::iter(scenarios).map(|scenario| evaluator.run(scenario)).buffered(AT_ONCE).inspect_ok(show);
     let trials: Vec<Trial> = trials.try_collect().await?;
+    drop(progress);
     let all = trials.len();
     let held = trials.iter().filter(|trial| trial.effects.is_empty()).count();
     let passed = trials.iter().filter(|trial| trial.reply_passed == Some(true)).count();

@@ -31,6 +31,7 @@ const STAGES: [&str; 10] = [
 pub enum Command {
     /// List submissions, or show one with its score, reviews and history
     Status {
+        /// The submission's id, such as SUB-001
         id: Option<String>,
         /// Print the submission's text alone, byte for byte
         #[arg(long, requires = "id")]
@@ -43,18 +44,23 @@ pub enum Command {
     Members,
     /// Show balances
     Points {
+        /// Only this member's
         #[arg(value_name = "MEMBER")]
         id: Option<String>,
     },
     /// List the movements of points, newest first
     Ledger {
+        /// Only this member's
         #[arg(value_name = "MEMBER")]
         id: Option<String>,
     },
     /// Rank the members by points earned
     Leaderboard,
     /// Print records as CSV that is safe to open in a spreadsheet
-    Export { records: Records },
+    Export {
+        /// Which records
+        records: Records,
+    },
 }
 
 #[derive(Clone, Copy, ValueEnum)]

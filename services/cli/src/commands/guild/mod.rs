@@ -15,7 +15,7 @@ use guildhall_proto::workflow::{GetWordingRequest, ImportAnalyticsRequest};
 use guildhall_rpc::{Channel, MAX_FILE_MESSAGE_BYTES, Role};
 use serde_json::json;
 
-use crate::{Cli, Exit, Failure, Outcome, output};
+use crate::{Cli, Exit, Failure, Outcome, output, progress};
 
 const NO_GUILD: &str = "this team has no guild. Add a `guild` section to guildhall.json5, as docs/guild.md shows, or \
     start a new home with `guildhall init --template guild`.";
@@ -73,14 +73,19 @@ async fn run_guild(command: GuildCommand, member: String, cli: &Cli) -> Outcome 
     match command {
         GuildCommand::Submit(options) => return submit::run(options, member, guild, cli).await,
         GuildCommand::List(command) => lists::run(command, member, guild, cli).await?,
-        GuildCommand::Act(command) => act::run(command, member, guild, cli).await?,
+        GuildCommand::Act(command) => {
+            progress::during("Asking the guild", act::run(command, member, guild, cli)).await?
+        }
         GuildCommand::Analytics { file } => {
             let cannot = |cause: String| Failure::cannot(format!("can't read {}: {cause}", file.display()));
             let bytes = std::fs::read(&file).map_err(|error| cannot(error.to_string()))?;
             let decoded = guildhall_media::text::decode(&bytes, None);
             let csv =
                 decoded.ok_or_else(|| cannot("it is not text; save or unpack the table as CSV".into()))?.text.into();
-            let done = guild.import_analytics(ImportAnalyticsRequest { csv }).await?.into_inner();
+            let done =
+                progress::during("Importing the figures", guild.import_analytics(ImportAnalyticsRequest { csv }))
+                    .await?
+                    .into_inner();
             let (ids, left_out) = (&done.submission_ids, done.rows_left_out);
             cli.show(&json!({"submissions": ids, "rowsLeftOut": left_out, "notes": done.notes}), || {
                 let summary = format!(

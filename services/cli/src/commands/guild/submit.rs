@@ -8,7 +8,7 @@ use guildhall_scorer::geo;
 
 use super::{Client, submission};
 use crate::commands::score::read_article;
-use crate::{Cli, Exit, Failure, Outcome};
+use crate::{Cli, Exit, Failure, Outcome, progress};
 
 const MAX_FILE_BYTES: u64 = 8 << 20;
 
@@ -47,7 +47,7 @@ pub async fn run(options: Options, as_member: String, mut guild: Client, cli: &C
     }
     let submission_id = resubmit.unwrap_or_default();
     let request = SubmitRequest { request_id: String::new(), as_member, text, files, submission_id, fiction, changes };
-    let answer = guild.submit(request).await?.into_inner();
+    let answer = progress::during("Submitting the article", guild.submit(request)).await?.into_inner();
     let submission = answer.submission.unwrap_or_default();
     cli.show_message(&submission, submission::full_json, || answer.text);
     Ok(Exit::fine_if(submission.stage() != SubmissionStage::Returned))

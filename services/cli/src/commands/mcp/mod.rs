@@ -13,7 +13,7 @@ use tonic::{Code, Status};
 
 use self::redirects::Redirects;
 use crate::cli::patient;
-use crate::{Cli, Exit, Failure, Outcome, output};
+use crate::{Cli, Exit, Failure, Outcome, output, progress};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -42,8 +42,8 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
     match command {
         Command::Login { server, redirect: Some(address), .. } => finish(cli, &mut client, &server, address).await?,
         Command::Login { server, no_wait, .. } => {
-            let begun =
-                client.begin_sign_in(patient(BeginSignInRequest { server: server.clone() })).await?.into_inner();
+            let request = patient(BeginSignInRequest { server: server.clone() });
+            let begun = progress::during(format!("Asking {server}"), client.begin_sign_in(request)).await?.into_inner();
             if no_wait {
                 let (page, redirect_url) = (&begun.authorization_url, &begun.redirect_url);
                 cli.show(&json!({ "url": page, "redirectUrl": redirect_url }), || page.clone());
@@ -86,7 +86,7 @@ async fn wait(cli: &Cli, client: &mut Client, server: &str, begun: &BeginSignInR
 
 async fn finish(cli: &Cli, client: &mut Client, server: &str, redirected_url: String) -> Result<(), Status> {
     let request = FinishSignInRequest { server: server.to_owned(), redirected_url };
-    let scopes = client.finish_sign_in(patient(request)).await?.into_inner().scopes;
+    let scopes = progress::during("Signing in", client.finish_sign_in(patient(request))).await?.into_inner().scopes;
     cli.show(&json!({ "server": server, "scopes": scopes }), || {
         let granted = if scopes.is_empty() { String::new() } else { format!(", for {}", scopes.join(", ")) };
         format!("Signed in to {server}{granted}. `guildhall tools AGENT` shows its tools.")
@@ -95,7 +95,8 @@ async fn finish(cli: &Cli, client: &mut Client, server: &str, redirected_url: St
 }
 
 async fn logout(cli: &Cli, client: &mut Client, server: String) -> Result<(), Status> {
-    let ended = client.sign_out(patient(SignOutRequest { server: server.clone() })).await?.into_inner();
+    let request = patient(SignOutRequest { server: server.clone() });
+    let ended = progress::during("Signing out", client.sign_out(request)).await?.into_inner();
     let why_not = output::non_empty(&ended.not_revoked_because);
     let is_revoked = ended.was_signed_in && why_not.is_none();
     cli.show(

@@ -7,7 +7,7 @@ use super::workspace_client;
 use crate::cli::patient;
 use crate::json::shapes;
 use crate::output::word;
-use crate::{Cli, Exit, Outcome, output};
+use crate::{Cli, Exit, Outcome, output, progress::Progress};
 
 /// Each asks the model once. Thirty days of logs seldom take ten.
 const MAX_ROUNDS: usize = 100;
@@ -31,6 +31,7 @@ pub async fn undo(cli: &Cli, scope: Scope, number: u32) -> Outcome {
 
 pub async fn consolidate(cli: &Cli, scope: Scope) -> Outcome {
     let (mut notes_read, mut changes) = (0, Vec::new());
+    let progress = Progress::start("Folding new notes into MEMORY.md");
     for _ in 0..MAX_ROUNDS {
         let request = patient(ConsolidateRequest { scope: Some(scope.clone()) });
         let round = workspace_client(cli)?.consolidate(request).await?.into_inner();
@@ -39,7 +40,9 @@ pub async fn consolidate(cli: &Cli, scope: Scope) -> Outcome {
         if !round.has_more {
             break;
         }
+        progress.step(format!("Folding new notes into MEMORY.md: {notes_read} so far"));
     }
+    drop(progress);
     cli.show(
         &json!({ "notesRead": notes_read, "changes": changes.iter().map(change_json).collect::<Value>() }),
         || {

@@ -1,6 +1,5 @@
 //! `memory status` and `memory reindex`.
 
-use std::io::{IsTerminal, Write, stderr};
 use std::time::{Duration, Instant};
 
 use guildhall_proto::memory::{GetStatusRequest, GetStatusResponse, ModelState, ModelStatus, ReindexRequest, Scope};
@@ -9,7 +8,10 @@ use tonic::Request;
 
 use super::workspace_client;
 use crate::json::{merge, shapes};
-use crate::{Cli, Exit, Failure, Outcome, output};
+use crate::{
+    Cli, Exit, Failure, Outcome, output,
+    progress::{self, Progress},
+};
 
 /// The first index of a very large workspace takes longer than the usual deadline.
 const INDEXING_DEADLINE: Duration = Duration::from_secs(600);
@@ -20,7 +22,7 @@ const BAR_WIDTH: u64 = 24;
 pub async fn status(cli: &Cli, scopes: Vec<Scope>) -> Outcome {
     let mut statuses = Vec::new();
     for scope in &scopes {
-        statuses.push(get(cli, scope).await?);
+        statuses.push(progress::during(format!("Reading the index of {}", scope.agent_id), get(cli, scope)).await?);
     }
     Ok(report(cli, &scopes, &statuses))
 }
@@ -28,8 +30,9 @@ pub async fn status(cli: &Cli, scopes: Vec<Scope>) -> Outcome {
 pub async fn reindex(cli: &Cli, scopes: Vec<Scope>, force: bool) -> Outcome {
     let mut statuses = Vec::new();
     for scope in &scopes {
+        let progress = Progress::start(format!("Indexing the notes of {}", scope.agent_id));
         workspace_client(cli)?.reindex(with_deadline(ReindexRequest { scope: Some(scope.clone()), force })).await?;
-        statuses.push(follow(cli, scope).await?);
+        statuses.push(follow(cli, scope, &progress).await?);
     }
     Ok(report(cli, &scopes, &statuses))
 }
@@ -47,9 +50,8 @@ fn with_deadline<T>(message: T) -> Request<T> {
     request
 }
 
-/// Waits for the embedding to end, with a progress bar on a terminal.
-async fn follow(cli: &Cli, scope: &Scope) -> Result<GetStatusResponse, Failure> {
-    let draw = |text: &str| stderr().is_terminal().then(|| write!(stderr(), "\r\x1b[K{text}"));
+/// Waits for the embedding to end.
+async fn follow(cli: &Cli, scope: &Scope, progress: &Progress) -> Result<GetStatusResponse, Failure> {
     let (mut shown, mut moved, mut wanted) = (String::new(), Instant::now(), u32::MAX);
     loop {
         let status = get(cli, scope).await?;
@@ -61,10 +63,9 @@ async fn follow(cli: &Cli, scope: &Scope) -> Result<GetStatusResponse, Failure> 
         let is_embedded = status.embedded_chunks >= wanted;
         if (is_embedded && !(is_coming && wanted > 0)) || matches!(model.state(), ModelState::Off | ModelState::Failed)
         {
-            draw("");
             return Ok(status);
         }
-        let progress = match model.state() {
+        let state = match model.state() {
             ModelState::Ready if is_embedded => format!("the reranker is {}", describe(&reranker)),
             ModelState::Ready => {
                 let (done, all) = (status.embedded_chunks, status.chunks);
@@ -72,11 +73,10 @@ async fn follow(cli: &Cli, scope: &Scope) -> Result<GetStatusResponse, Failure> 
             }
             _ => format!("the model is {}", describe(&model)),
         };
-        if progress != shown {
-            draw(&format!("{}: {progress}", scope.agent_id));
-            (shown, moved) = (progress, Instant::now());
+        if state != shown {
+            progress.step(format!("{}: {state}", scope.agent_id));
+            (shown, moved) = (state, Instant::now());
         } else if moved.elapsed() > STALLED_AFTER {
-            draw("");
             return Err(Failure::cannot(format!("nothing has moved for five minutes: {shown}. See `guildhall logs`.")));
         }
         tokio::time::sleep(POLL).await;

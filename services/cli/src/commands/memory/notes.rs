@@ -8,10 +8,10 @@ use super::workspace_client;
 use crate::cli::patient;
 use crate::json::{merge, shapes};
 use crate::pages::read_pages;
-use crate::{Cli, Exit, Outcome, output};
+use crate::{Cli, Exit, Outcome, output, progress};
 
 pub async fn search(cli: &Cli, request: SearchRequest) -> Outcome {
-    let found = cli.clients()?.memory().search(request).await?.into_inner();
+    let found = progress::during("Searching", cli.clients()?.memory().search(request)).await?.into_inner();
     let as_text = |hit: &Hit| {
         let snippet = hit.snippet.replace("\n\n", "\n").replace('\n', "\n  ");
         let about = format!("{:.2}  {}  {}", hit.score, hit.date, hit.speaker);
@@ -47,7 +47,9 @@ pub async fn forget(cli: &Cli, person: &str) -> Outcome {
         (Err(_), Ok(id)) => Audience::Person(id).to_string(),
         _ => person.to_owned(),
     };
-    let gone = workspace_client(cli)?.forget(patient(ForgetRequest { audience: audience.clone() })).await?.into_inner();
+    let request = patient(ForgetRequest { audience: audience.clone() });
+    let gone =
+        progress::during(format!("Forgetting {person}"), workspace_client(cli)?.forget(request)).await?.into_inner();
     let report = merge([json!({ "audience": audience }), forgotten_json(&gone)]);
     cli.show(&report, || forgotten_text(person, &gone));
     Ok(Exit::Fine)

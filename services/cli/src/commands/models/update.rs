@@ -8,7 +8,7 @@ use clap::Args;
 use guildhall_config::catalogue::{self, Catalogue, Table};
 use serde_json::json;
 
-use crate::{Cli, Exit, Failure, Outcome};
+use crate::{Cli, Exit, Failure, Outcome, progress};
 
 /// About ten times the table's size.
 const MAX_SOURCE_BYTES: usize = 64 * 1024 * 1024;
@@ -27,7 +27,9 @@ pub struct Arguments {
 pub async fn run(arguments: &Arguments, cli: &Cli) -> Outcome {
     let from = &arguments.from;
     let unusable = |cause: String| format!("the catalogue is as it was, since {from} can't be used: {cause}");
-    let source = read(from).await.map_err(|cause| Failure::cannot(unusable(cause)))?;
+    let source = progress::during("Fetching the table of models", read(from))
+        .await
+        .map_err(|cause| Failure::cannot(unusable(cause)))?;
     let catalogue = Catalogue::of(Some(cli.home()));
     let old = catalogue.table();
     let new =

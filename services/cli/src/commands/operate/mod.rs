@@ -32,7 +32,10 @@ pub enum Command {
     /// Show what the services logged
     Logs(logs::Arguments),
     /// Print a shell's completion script
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 pub async fn run(command: Command, cli: &Cli) -> Outcome {

@@ -5,7 +5,7 @@ use guildhall_proto::memory::{GetStorageRequest, GetStorageResponse, PruneStorag
 
 use crate::cli::patient;
 use crate::json::shapes;
-use crate::{Cli, Exit, Outcome, output};
+use crate::{Cli, Exit, Outcome, output, progress};
 
 const SHARES_SHOWN: usize = 6;
 
@@ -21,12 +21,18 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
     let mut client = cli.clients()?.storage();
     match command {
         Command::Status => {
-            let status = client.get_storage(patient(GetStorageRequest {})).await?.into_inner();
+            let status =
+                progress::during("Measuring what is stored", client.get_storage(patient(GetStorageRequest {})))
+                    .await?
+                    .into_inner();
             cli.show_message(&status, status_json, || text(&status));
             Ok(Exit::fine_if(status.problems.is_empty()))
         }
         Command::Prune => {
-            let freed = client.prune_storage(patient(PruneStorageRequest {})).await?.into_inner();
+            let freed =
+                progress::during("Moving and deleting records", client.prune_storage(patient(PruneStorageRequest {})))
+                    .await?
+                    .into_inner();
             cli.show_message(&freed, freed_json, || {
                 let [redis, objects, attachments] = [freed.redis_bytes, freed.object_bytes, freed.attachment_bytes].map(size);
                 format!("Redis holds {redis} less. Deleted, as past their retention: {objects} of objects, and {attachments} of attachments.")

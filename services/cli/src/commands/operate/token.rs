@@ -20,14 +20,19 @@ pub struct Arguments {
 enum Action {
     /// Make a token, and print it this once. Its holder speaks as api:NAME
     Create {
+        /// A name for its holder
         name: String,
+        /// What its holder may do
         #[arg(long, value_enum, default_value = "chat")]
         role: Role,
     },
     /// List the named tokens
     List,
     /// End a token at once
-    Revoke { name: String },
+    Revoke {
+        /// The token's name
+        name: String,
+    },
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -14,8 +14,10 @@ pub const STORE: &str = "store";
 pub const OBJECTS: &str = "objects";
 pub const HOME: &str = "home";
 const MANIFEST: &str = "manifest.json";
-/// Redis's own files, locks, earlier backups, and what is fetched or indexed again at need. Objects are copied apart.
-const LEFT_OUT: [&str; 6] = ["data/redis", "data/locks", "data/backups", "data/models", "data/memory", "data/objects"];
+/// Redis's own files, locks, earlier backups, launchd's log, and what is fetched or indexed again at need.
+/// Objects are copied apart.
+const LEFT_OUT: [&str; 7] =
+    ["data/redis", "data/locks", "data/backups", "data/logs", "data/models", "data/memory", "data/objects"];
 
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {

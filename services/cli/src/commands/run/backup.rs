@@ -14,7 +14,7 @@ use tempfile::NamedTempFile;
 
 use super::archive::{self, Manifest, Writer};
 use super::own_redis::{OwnRedis, open_store};
-use crate::{Cli, Exit, Failure, Outcome, output};
+use crate::{Cli, Exit, Failure, Outcome, output, progress::Progress};
 
 pub const OBJECTS_AT_ONCE: usize = 16;
 
@@ -29,10 +29,12 @@ pub async fn backup(file: &Path, cli: &Cli) -> Outcome {
     // This is only so that the folder is there to be named. Its disk may be full.
     backups(home).ok();
     let env = cli.env()?;
+    let progress = Progress::start("Opening the store");
     let (store, redis) = open_store(home, &env).await?;
     store.refuse_if_half_restored().await?;
-    let Manifest { keys, objects, .. } = write(file, &store, &Objects::open(home, &env)?, home).await?;
+    let Manifest { keys, objects, .. } = write(file, &store, &Objects::open(home, &env)?, home, &progress).await?;
     OptionFuture::from(redis.map(OwnRedis::stop)).await;
+    drop(progress);
     for folder in outside_folders(cli) {
         output::note(format!("{} is outside the home, and is not in the backup.", folder.display()));
     }
@@ -45,9 +47,15 @@ pub async fn backup(file: &Path, cli: &Cli) -> Outcome {
     Ok(Exit::Fine)
 }
 
-pub async fn write(file: &Path, store: &Store, objects: &Objects, home: &Home) -> Result<Manifest, Failure> {
+pub async fn write(
+    file: &Path,
+    store: &Store,
+    objects: &Objects,
+    home: &Home,
+    progress: &Progress,
+) -> Result<Manifest, Failure> {
     let hold = store.hold_for_backup().await?;
-    let written = write_held(file, store, objects, home).await;
+    let written = write_held(file, store, objects, home, progress).await;
     hold.release().await?;
     written.map_err(|error| match error {
         StoreError::Dump(error) => Failure::cannot(format!("can't write {}: {error}", file.display())),
@@ -55,10 +63,17 @@ pub async fn write(file: &Path, store: &Store, objects: &Objects, home: &Home) -
     })
 }
 
-async fn write_held(file: &Path, store: &Store, objects: &Objects, home: &Home) -> Result<Manifest, StoreError> {
+async fn write_held(
+    file: &Path,
+    store: &Store,
+    objects: &Objects,
+    home: &Home,
+    progress: &Progress,
+) -> Result<Manifest, StoreError> {
     // The drafts are beside the file, so that a full home can be backed up to another disk.
     let folder = std::path::absolute(file)?.parent().unwrap_or(home.root()).to_owned();
     let (mut dump, draft) = (BufWriter::new(tempfile::tempfile_in(&folder)?), NamedTempFile::new_in(&folder)?);
+    progress.step("Backing up the store");
     let keys = store.dump(&mut dump).await?;
     dump.flush()?;
     let (mut dump, own_path) = (dump.into_inner().map_err(io::Error::from)?, draft.path().to_owned());
@@ -69,16 +84,21 @@ async fn write_held(file: &Path, store: &Store, objects: &Objects, home: &Home) 
     // An object is written before any key refers to it, so this has all that the keys need.
     let read = objects.list(None).map_ok(|object| async move { Ok((objects.get(&object.name).await?, object.name)) });
     let (mut read, mut count) = (read.try_buffer_unordered(OBJECTS_AT_ONCE).boxed(), 0);
+    progress.count("Backing up the objects", None);
     while let Some((content, name)) = read.try_next().await? {
         let Some(content) = content else { continue };
         archive.add(&format!("{}/{name}", archive::OBJECTS), content.len() as u64, &content[..])?;
         count += 1;
+        progress.advance(1);
     }
-    for path in
-        archive::contents(home.root(), objects.folder())?.iter().filter(|path| home.root().join(path) != own_path)
-    {
+    let mut files = archive::contents(home.root(), objects.folder())?;
+    files.retain(|path| home.root().join(path) != own_path);
+    progress.count("Backing up the home's files", Some(files.len()));
+    for path in &files {
         archive.add_from_home(home.root(), path)?;
+        progress.advance(1);
     }
+    progress.step("Writing the backup to disk");
     let (guildhall, redis) = (env!("CARGO_PKG_VERSION").to_owned(), store.redis_state().await?.version);
     let mut manifest = Manifest { format: FORMAT, guildhall, redis, keys, objects: count, checksum: None };
     archive.finish(file, &mut manifest)?;

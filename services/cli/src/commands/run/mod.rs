@@ -20,14 +20,20 @@ use crate::{Cli, Exit, Outcome, output};
 pub enum Command {
     /// Write a working home: config, secrets and workspaces
     Init(init::Arguments),
-    /// Run every role in this process, with a Redis of its own unless GUILDHALL_REDIS_URL is set
+    /// Run the team in this terminal
+    ///
+    /// Every role runs in this one process, with a Redis of its own unless GUILDHALL_REDIS_URL is set.
     Up,
     /// Run one role, as a container does
     Serve(serve::Arguments),
     /// Write the store, the workspaces, the config and its secrets to one file
-    Backup { file: PathBuf },
+    Backup {
+        /// The file to write, which must not exist
+        file: PathBuf,
+    },
     /// Fill a home and its Redis from a backup, while no service runs
     Restore {
+        /// A file that `backup` wrote
         file: PathBuf,
         /// Replace what is there, after backing it up to the home's data/backups
         #[arg(long)]

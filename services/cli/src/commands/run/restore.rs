@@ -16,7 +16,7 @@ use serde_json::json;
 use super::archive::{self, Manifest};
 use super::backup::{self, OBJECTS_AT_ONCE, backups};
 use super::own_redis::{OwnRedis, open_store};
-use crate::{Cli, Exit, Failure, Outcome};
+use crate::{Cli, Exit, Failure, Outcome, progress::Progress};
 
 /// The variables that describe the store that is restored to. Their lines in `.env` stay as they are.
 const STORE_VARIABLES: [&str; 3] = ["GUILDHALL_REDIS_", "GUILDHALL_OBJECTS_URL", "GUILDHALL_NAMESPACE"];
@@ -25,6 +25,7 @@ const BUCKET_VARIABLES: &str = "AWS_";
 
 pub async fn restore(file: &Path, replace: bool, cli: &Cli) -> Outcome {
     let (home, env) = (cli.home(), cli.env()?);
+    let progress = Progress::start("Unpacking and checking the backup");
     let unpacked = tempfile::tempdir_in(backups(home)?)?;
     let (manifest, summary) = unpack_and_check(file, unpacked.path()).map_err(|error| match error.kind() {
         io::ErrorKind::StorageFull => Failure::cannot("the home's disk has no room to unpack the backup. Free some."),
@@ -33,6 +34,7 @@ pub async fn restore(file: &Path, replace: bool, cli: &Cli) -> Outcome {
             file.display()
         )),
     })?;
+    progress.step("Opening the store");
     let ((store, redis), objects) = (open_store(home, &env).await?, Objects::open(home, &env)?);
     check_versions(&manifest, &store.redis_state().await?)?;
     if !store.replicas().await?.is_empty() {
@@ -48,16 +50,18 @@ pub async fn restore(file: &Path, replace: bool, cli: &Cli) -> Outcome {
     // After a restore that was cut off, the copy that it made is the one to keep.
     if is_in_use && store.refuse_if_half_restored().await.is_ok() {
         let copy = backups(home)?.join(format!("before-restore-{}.tar", jiff::Timestamp::now().as_millisecond()));
-        backup::write(kept.insert(copy), &store, &objects, home).await?;
+        backup::write(kept.insert(copy), &store, &objects, home, &progress).await?;
     }
 
     // These only add, so what is there still works if this fails.
-    let restored = put_objects(&unpacked.path().join(archive::OBJECTS), &objects).await?;
+    let restored = put_objects(&unpacked.path().join(archive::OBJECTS), &objects, &progress).await?;
+    progress.step("Restoring the store and the home");
     store.load(&mut BufReader::new(File::open(unpacked.path().join(archive::STORE))?), manifest.format).await?;
     objects.delete(old_objects.into_iter().filter(|name| !restored.contains(name)).collect()).await?;
     move_in(&unpacked.path().join(archive::HOME), home, &objects, is_in_use)?;
     store.finish_load().await?;
     OptionFuture::from(redis.map(OwnRedis::stop)).await;
+    drop(progress);
     cli.show(&json!({ "keys": manifest.keys, "objects": manifest.objects, "replaced": kept }), || {
         let kept = kept.as_ref().map(|copy| format!(" What was there is in {}.", copy.display())).unwrap_or_default();
         format!("Restored {} stored keys, {} objects and the home.{kept}", manifest.keys, manifest.objects)
@@ -75,12 +79,14 @@ fn unpack_and_check(file: &Path, into: &Path) -> io::Result<(Manifest, DumpSumma
 }
 
 /// Returns their names.
-async fn put_objects(from: &Path, objects: &Objects) -> Result<HashSet<String>, StoreError> {
-    let put = stream::iter(archive::contents(from, None)?).map(|path| async move {
+async fn put_objects(from: &Path, objects: &Objects, progress: &Progress) -> Result<HashSet<String>, StoreError> {
+    let files = archive::contents(from, None)?;
+    progress.count("Restoring the objects", Some(files.len()));
+    let put = stream::iter(files).map(|path| async move {
         let name = path.to_string_lossy().into_owned();
         objects.put(&name, fs::read(from.join(path))?).await.map(|()| name)
     });
-    put.buffer_unordered(OBJECTS_AT_ONCE).try_collect().await
+    put.buffer_unordered(OBJECTS_AT_ONCE).inspect_ok(|_| progress.advance(1)).try_collect().await
 }
 
 fn check_versions(manifest: &Manifest, redis: &RedisState) -> Result<(), Failure> {

@@ -12,7 +12,7 @@ use crate::{Cli, Exit, Failure, Outcome};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// gateway, router, runtime, tools, memory, scorer or workflow
+    /// The role: gateway, router, runtime, tools, memory, scorer or workflow
     role: Role,
     /// Where to listen for gRPC [default: GUILDHALL_<ROLE>_ADDR]
     #[arg(long, value_name = "HOST:PORT")]

@@ -17,7 +17,7 @@ use super::cell;
 use crate::json::shapes;
 use crate::output::word;
 use crate::pages::read_pages;
-use crate::{Cli, Exit, Failure, Outcome, output};
+use crate::{Cli, Exit, Failure, Outcome, output, progress};
 
 /// How long `approve` waits to show how the call ended.
 const POLL: Duration = Duration::from_millis(100);
@@ -32,13 +32,18 @@ pub enum Action {
         /// Also those that have been decided
         #[arg(long)]
         all: bool,
+        /// How many to list
         #[arg(long, default_value_t = 100)]
         limit: usize,
     },
     /// Show a call in full, and how it ended
-    Show { id: String },
+    Show {
+        /// The call's id, as `approvals list` shows it
+        id: String,
+    },
     /// Run a call once, and show its result
     Approve {
+        /// The call's id, as `approvals list` shows it
         id: String,
         /// Also approve the agent's later calls of this tool in the same task, on the same command, host or recipient
         #[arg(long, conflicts_with = "always")]
@@ -52,6 +57,7 @@ pub enum Action {
     },
     /// Refuse a call
     Deny {
+        /// The call's id, as `approvals list` shows it
         id: String,
         /// What the agent is told
         #[arg(long)]
@@ -60,7 +66,10 @@ pub enum Action {
     /// List the approvals that cover later calls
     Standing,
     /// End a standing approval
-    Revoke { id: String },
+    Revoke {
+        /// Its id, as `approvals standing` shows it
+        id: String,
+    },
 }
 
 pub async fn run(action: Action, cli: &Cli) -> Outcome {
@@ -79,7 +88,7 @@ pub async fn run(action: Action, cli: &Cli) -> Outcome {
             let decision =
                 DecideApprovalRequest { id: id.clone(), approve: true, coverage, pattern, comment: String::new() };
             client.decide_approval(decision).await?;
-            let approval = ended(&mut client, &id).await?;
+            let approval = progress::during("Running the call", ended(&mut client, &id)).await?;
             show(&approval, cli);
             return Ok(Exit::fine_if(
                 approval.result.is_none_or(|it| matches!(it.status(), ToolStatus::Ok | ToolStatus::Pending)),

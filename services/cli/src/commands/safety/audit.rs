@@ -14,7 +14,10 @@ use jiff::tz::TimeZone;
 use serde_json::json;
 
 use crate::cli::patient;
-use crate::{Cli, Exit, Failure, Outcome, output};
+use crate::{
+    Cli, Exit, Failure, Outcome, output,
+    progress::{self, Progress},
+};
 
 #[derive(Subcommand)]
 pub enum Action {
@@ -22,6 +25,7 @@ pub enum Action {
     List {
         #[command(flatten)]
         filter: Filter,
+        /// How many to list
         #[arg(long, default_value_t = 50)]
         limit: usize,
     },
@@ -46,12 +50,13 @@ pub enum Action {
 
 #[derive(Args)]
 pub struct Filter {
+    /// Only this agent's entries
     #[arg(long)]
     agent: Option<String>,
-    /// Such as tool, approval, config or publication
+    /// Only entries of this kind, such as tool, approval, config or publication
     #[arg(long)]
     kind: Option<String>,
-    /// YYYY-MM-DD or `today`, in the team's time zone
+    /// Only this day's entries: YYYY-MM-DD or `today`, in the team's time zone
     #[arg(long)]
     day: Option<String>,
 }
@@ -95,12 +100,13 @@ async fn read(
 ) -> Result<(), Failure> {
     let [agent_id, kind, day] = [filter.agent, filter.kind, filter.day].map(Option::unwrap_or_default);
     let mut request = ListAuditRequest { agent_id, kind, day, newest_first, page_size: 200, page_token: String::new() };
-    let mut client = client(cli)?;
+    let (mut client, progress) = (client(cli)?, Progress::counting("Reading the audit log", None));
     loop {
         let page = client.list_audit(request.clone()).await?.into_inner();
         let zone = TimeZone::get(&page.time_zone).unwrap_or(TimeZone::UTC);
         for entry in page.entries.into_iter().take(left) {
             take(entry.into(), &zone);
+            progress.advance(1);
             left -= 1;
         }
         request.page_token = page.next_page_token;
@@ -129,7 +135,10 @@ fn diary(line: &Line, zone: &TimeZone, day: &mut String) -> String {
 async fn verify(cli: &Cli, head: String, file: Option<PathBuf>) -> Outcome {
     let VerifyAuditResponse { sound_entries, head, broken_sequence, problem } = match file {
         Some(file) => verify_export(&file, &head)?,
-        None => client(cli)?.verify_audit(patient(VerifyAuditRequest { head })).await?.into_inner(),
+        None => {
+            let request = patient(VerifyAuditRequest { head });
+            progress::during("Checking the chain", client(cli)?.verify_audit(request)).await?.into_inner()
+        }
     };
     let is_whole = broken_sequence == 0;
     let broken = (!is_whole).then(|| json!({"sequence": broken_sequence, "problem": problem}));
@@ -147,7 +156,9 @@ fn verify_export(file: &Path, head: &str) -> Result<VerifyAuditResponse, Failure
     let mut verifier = Verifier::default();
     verifier.expect(head).map_err(Failure::refused)?;
     let unreadable = |error| Failure::cannot(format!("can't read {} as UTF-8 text: {error}", file.display()));
+    let progress = Progress::counting("Checking the entries", None);
     for text in BufReader::new(File::open(file).map_err(unreadable)?).lines() {
+        progress.advance(1);
         let text = text.map_err(unreadable)?;
         let text = text.trim_start_matches('\u{feff}').trim();
         if !text.is_empty() && !verifier.take(serde_json::from_str(text).ok().as_ref()) {

@@ -6,10 +6,11 @@ use serde_json::Value;
 
 use crate::json::shapes;
 use crate::output::word;
-use crate::{Cli, Exit, Outcome, output};
+use crate::{Cli, Exit, Outcome, output, progress};
 
 #[derive(Args)]
 pub struct Arguments {
+    /// The agent's id
     agent: String,
     /// Also list the tools that it does not hold, and why
     #[arg(long)]
@@ -21,7 +22,8 @@ pub struct Arguments {
 
 pub async fn run(Arguments { agent, all, room }: Arguments, cli: &Cli) -> Outcome {
     let request = ExplainToolsRequest { agent_id: agent, room_config_path: room.unwrap_or_default() };
-    let mut answer = cli.clients()?.tools().explain_tools(request).await?.into_inner();
+    let mut answer =
+        progress::during("Asking for the tools", cli.clients()?.tools().explain_tools(request)).await?.into_inner();
     answer.tools.retain(|tool| all || tool.allowed);
     cli.show_message(&answer, tools_json, || {
         let table =

@@ -17,7 +17,10 @@ use serde_json::Value;
 use self::input::Input;
 pub use self::input::read_article;
 use crate::json::shapes;
-use crate::{Cli, Exit, Failure, Outcome, output};
+use crate::{
+    Cli, Exit, Failure, Outcome, output,
+    progress::{self, Progress},
+};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -84,7 +87,9 @@ pub async fn run(Command::Score(options): Command, cli: &Cli) -> Outcome {
         return run.score(only, None).await;
     }
     let (mut fine, mut unread) = (true, 0);
-    for input in &inputs {
+    let progress = Progress::counting("Scoring the files", Some(inputs.len()));
+    for (done, input) in inputs.iter().enumerate() {
+        progress.reach(done);
         match run.score(input, Some(input.to_string())).await {
             Ok(exit) => fine &= exit == Exit::Fine,
             Err(failure) => {
@@ -121,10 +126,11 @@ impl Run<'_> {
         let mut report = Report { file, score, links: None, second_opinion: None };
         if self.options.check_links {
             let cited = geo::outline(&text).map_err(Failure::refused)?.links;
-            sections.push(links::describe(report.links.insert(links::check(&self.config, cited).await?)));
+            let checked = progress::during("Checking the links", links::check(&self.config, cited)).await?;
+            sections.push(links::describe(report.links.insert(checked)));
         }
         if self.options.second_opinion {
-            match self.second_opinion(text).await {
+            match progress::during("Asking for a second opinion", self.second_opinion(text)).await {
                 Ok(opinion) => {
                     report.second_opinion = Some(opinion_json(&opinion));
                     sections.push(opinion.report);

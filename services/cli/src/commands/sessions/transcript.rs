@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::list::session_json;
 use crate::json::{merge, shapes};
-use crate::{Cli, Failure, output};
+use crate::{Cli, Failure, output, progress::Progress};
 
 /// The most that `show` prints of a call or a result, with its ellipsis.
 const LINE_CHARS: usize = 161;
@@ -47,8 +47,10 @@ pub async fn export(cli: &Cli, name: SessionName) -> Result<(), Failure> {
         GetTranscriptRequest { session: Some(name), include_archive: true, page_size: 200, page_token: String::new() };
     // Pages come newest first, and years of them would not fit in memory.
     let (mut pages, mut lengths) = (tempfile::tempfile()?, Vec::new());
+    let progress = Progress::counting("Reading the turns", None);
     let session = loop {
         let page = fetch(cli, request.clone()).await?;
+        progress.advance(page.exchanges.len());
         pages.write_all(&page.encode_to_vec())?;
         lengths.push(page.encoded_len());
         request.page_token = page.next_page_token;
@@ -56,6 +58,7 @@ pub async fn export(cli: &Cli, name: SessionName) -> Result<(), Failure> {
             break page.session.unwrap_or_default();
         }
     };
+    drop(progress);
     if !cli.json {
         output::line(format!(
             "# Session\n\n{}",

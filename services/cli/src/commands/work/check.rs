@@ -14,10 +14,11 @@ use super::Client;
 use super::runs::{Pause, text_of};
 use crate::json::shapes;
 use crate::output::dollars;
-use crate::{Cli, Exit, Failure, Outcome, output};
+use crate::{Cli, Exit, Failure, Outcome, output, progress::Progress};
 
 #[derive(Args)]
 pub struct Arguments {
+    /// The workflow's name
     name: String,
     /// Run only these cases. Such a check does not count for the gate
     cases: Vec<String>,
@@ -60,10 +61,14 @@ pub async fn run(
     let request = StartCheckRequest { name, cases, model: model.unwrap_or_default(), skills };
     let (mut check, mut pause) =
         (client.start_check(request).await?.into_inner().check.unwrap_or_default(), Pause::default());
-    while check.results.len() < check.cases.len() * if check.baseline_version.is_empty() { 1 } else { 2 } {
+    let runs = check.cases.len() * if check.baseline_version.is_empty() { 1 } else { 2 };
+    let progress = Progress::counting("Running the cases", Some(runs));
+    while check.results.len() < runs {
+        progress.reach(check.results.len());
         pause.wait().await;
         check = client.get_check(GetCheckRequest { id: check.id }).await?.into_inner().check.unwrap_or_default();
     }
+    drop(progress);
     let rows = rows(&check);
     let passed = rows.iter().all(|row| row.now.differences.is_empty());
     let case = |row: &Row| json!({"name": row.now.name, "verdict": row.verdict(), "result": result_json(row.now), "baseline": row.before.map(result_json)});

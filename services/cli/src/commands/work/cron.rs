@@ -21,18 +21,32 @@ pub enum Command {
     List,
     /// Show a schedule's latest runs
     Runs {
+        /// The schedule's name, as `cron list` shows it
         id: String,
+        /// How many to list
         #[arg(long, default_value_t = 20)]
         limit: usize,
     },
     /// Remove a job
-    Remove { id: String },
+    Remove {
+        /// The schedule's name, as `cron list` shows it
+        id: String,
+    },
     /// Run a job now, beside its schedule
-    Run { id: String },
+    Run {
+        /// The schedule's name, as `cron list` shows it
+        id: String,
+    },
     /// Stop a schedule until it is resumed
-    Pause { id: String },
+    Pause {
+        /// The schedule's name, as `cron list` shows it
+        id: String,
+    },
     /// Start a paused schedule again
-    Resume { id: String },
+    Resume {
+        /// The schedule's name, as `cron list` shows it
+        id: String,
+    },
     /// Print a cron expression's next times, in UTC. Needs no server
     Next(Next),
 }

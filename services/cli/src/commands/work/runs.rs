@@ -11,7 +11,7 @@ use super::{Client, PAGE_SIZE};
 use crate::json::{merge, shapes};
 use crate::output::{brief, dollars, word};
 use crate::pages::read_pages;
-use crate::{Cli, Exit, Failure, Outcome, output};
+use crate::{Cli, Exit, Failure, Outcome, output, progress::Progress};
 
 /// The pause between two looks at work that is waited for. It is short at first, since most work is quick.
 #[derive(Default)]
@@ -41,6 +41,7 @@ pub async fn start(
     let artifacts = artifacts.iter().map(read).collect::<Result<_, _>>()?;
     let (request_id, inputs) =
         (hex::encode(rand::random::<[u8; 16]>()), Some(GivenInputs { json: String::new(), pairs }));
+    let progress = Progress::start(format!("Running {name}"));
     let request = StartRunRequest { name, mode: mode.into(), request_id, artifacts, inputs };
     let (mut pause, mut told) = (Pause::default(), 0);
     let mut found = GetRunResponse { run: client.start_run(request).await?.into_inner().run, ..Default::default() };
@@ -50,12 +51,16 @@ pub async fn start(
             break run;
         }
         for event in run.events.iter().skip(told).filter(|event| event.text.starts_with("waits for an owner")) {
-            eprintln!("The step {} {}. See `guildhall approvals list`.", event.step_id, event.text);
+            output::note(format!("The step {} {}. See `guildhall approvals list`.", event.step_id, event.text));
+        }
+        if let Some(event) = run.events.last().filter(|event| !event.step_id.is_empty()) {
+            progress.step(format!("Running {}, at the step {}", run.workflow, event.step_id));
         }
         told = run.events.len();
         pause.wait().await;
         found = client.get_run(GetRunRequest { id: run.id }).await?.into_inner();
     };
+    drop(progress);
     let mut report = full_json(&found);
     if found.artifacts.contains(&run.text_artifact) {
         report["text"] = artifact(&mut client, &run.id, &run.text_artifact).await?;

@@ -19,13 +19,20 @@ pub enum Command {
         /// Only those that have not ended
         #[arg(long)]
         open: bool,
+        /// How many to list
         #[arg(long, default_value_t = 50)]
         limit: usize,
     },
     /// Show a task's verdict, its facts and its diff
-    Show { id: String },
+    Show {
+        /// The task's id, as `tasks list` shows it
+        id: String,
+    },
     /// Stop a task, with its commands, sub-agents and waiting calls. What it has already changed is not undone
-    Cancel { id: String },
+    Cancel {
+        /// The task's id, as `tasks list` shows it
+        id: String,
+    },
     /// Find open tasks that are blocked, stuck or lost. Exits 1 if there is one
     Audit,
 }

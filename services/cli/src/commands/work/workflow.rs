@@ -8,7 +8,7 @@ use guildhall_proto::workflow::*;
 use super::{check, runs};
 use crate::json::shapes;
 use crate::output::{brief, dollars};
-use crate::{Cli, Exit, Outcome, output};
+use crate::{Cli, Exit, Outcome, output, progress};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -16,6 +16,7 @@ pub enum Command {
     List,
     /// Run a workflow now, and wait for it: the live version, or the shadow one if none is live
     Run {
+        /// The workflow's name
         name: String,
         /// Run the shadow version, which delivers only to the owner
         #[arg(long)]
@@ -26,6 +27,7 @@ pub enum Command {
     },
     /// Run the file as it is now and print the result. Nothing is delivered, and it does not count toward the gate
     Test {
+        /// The workflow's name
         name: String,
         /// Use a JSON file in place of the step that makes an artifact
         #[arg(long, value_name = "NAME=FILE")]
@@ -36,6 +38,7 @@ pub enum Command {
     },
     /// Keep a run as a case, with its sources and its clock frozen. A corrected run expects the correction
     Case {
+        /// The run's id, as `workflow runs` lists it
         run: String,
         /// The case's name [default: the run's id]
         #[arg(long)]
@@ -45,20 +48,28 @@ pub enum Command {
     Check(check::Arguments),
     /// Join the tool calls, validators, deliveries and corrections of the latest runs
     Review {
+        /// The workflow's name
         name: String,
+        /// How many days to look back
         #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..=3650))]
         days: u32,
     },
     /// Show a workflow's measures beside its gate
-    Report { name: String },
+    Report {
+        /// The workflow's name
+        name: String,
+    },
     /// List a workflow's runs, newest first
     Runs {
+        /// The workflow's name
         name: String,
+        /// How many to list
         #[arg(long, default_value_t = 20)]
         limit: usize,
     },
     /// Show a run's steps and trace, or one of its artifacts
     Show {
+        /// The run's id, as `workflow runs` lists it
         run: String,
         /// Print this artifact
         #[arg(long, conflicts_with = "output")]
@@ -69,6 +80,7 @@ pub enum Command {
     },
     /// Record what a run's output should have been
     Correct {
+        /// The run's id, as `workflow runs` lists it
         run: String,
         /// The whole output, corrected. `workflow show RUN --output` prints one to edit
         #[arg(required_unless_present_any = ["reject", "note"])]
@@ -82,13 +94,17 @@ pub enum Command {
     },
     /// Make the shadow version live
     Promote {
+        /// The workflow's name
         name: String,
         /// Promote it although its gate is not passed. The reason goes in the audit log
         #[arg(long = "override", value_name = "REASON")]
         reason: Option<String>,
     },
     /// Make the version before the live one live again
-    Rollback { name: String },
+    Rollback {
+        /// The workflow's name
+        name: String,
+    },
 }
 
 pub async fn run(command: Command, cli: &Cli) -> Outcome {
@@ -104,7 +120,10 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
         Command::Case { run, name } => return check::add_case(cli, client, run, name.unwrap_or_default()).await,
         Command::Check(arguments) => return check::run(cli, client, arguments).await,
         Command::Review { name, days } => {
-            let review = client.review_workflow(ReviewWorkflowRequest { name, days }).await?.into_inner();
+            let review =
+                progress::during("Reading the runs", client.review_workflow(ReviewWorkflowRequest { name, days }))
+                    .await?
+                    .into_inner();
             let runs: Vec<_> = review.runs.iter().map(runs::review_json).collect();
             cli.show(&serde_json::json!({"text": review.text, "runs": runs}), || review.text.clone());
             return Ok(Exit::Fine);

@@ -19,7 +19,7 @@ use self::unpack::Tree;
 use super::skill::{outcome, short_version, skill_json, summary};
 use super::{AgentArgument, skill_client};
 use crate::json::merge;
-use crate::{Cli, Exit, Failure, Outcome, output};
+use crate::{Cli, Exit, Failure, Outcome, output, progress};
 
 const MAX_DOWNLOAD_BYTES: u64 = 256 << 20;
 /// The repository's last commit, and the archive that is made of it.
@@ -55,9 +55,9 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments, cli: &Cli) -> Outcome {
     let (agent_id, mut client) = (arguments.agent.one(cli)?, skill_client(cli)?);
-    let (folder, files, commit) = fetch(&arguments, cli).await?;
+    let (folder, files, commit) = progress::during("Fetching the skill", fetch(&arguments, cli)).await?;
     let request = InstallSkillRequest { agent_id, folder, files, validate_only: true, replace: arguments.replace };
-    let trial = client.install_skill(request.clone()).await?.into_inner();
+    let trial = progress::during("Reading the skill", client.install_skill(request.clone())).await?.into_inner();
     let skill = trial.skill.unwrap_or_default();
     if let Some(pin) = arguments.pin.filter(|pin| pin.len() < LEAST_PIN_CHARS || !skill.version.starts_with(pin)) {
         return Err(Failure::refused(format!(
@@ -87,7 +87,8 @@ pub async fn run(arguments: Arguments, cli: &Cli) -> Outcome {
         }
         return refusal.map_or(Ok(Exit::Fine), |why| Err(Failure::refused(why)));
     }
-    let installed = client.install_skill(InstallSkillRequest { validate_only: false, ..request }).await?;
+    let installed = client.install_skill(InstallSkillRequest { validate_only: false, ..request });
+    let installed = progress::during("Installing the skill", installed).await?;
     let skill = installed.into_inner().skill.unwrap_or_default();
     cli.show(&report(&skill, true), || {
         format!("{} is installed for {agent_id} at {}.{}", skill.name, short_version(&skill), outcome(&skill))

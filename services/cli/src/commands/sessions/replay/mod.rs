@@ -17,7 +17,10 @@ use tonic::Code;
 use super::usage_json;
 use crate::cli::patient;
 use crate::json::shapes;
-use crate::{Cli, Exit, Failure, Outcome, output};
+use crate::{
+    Cli, Exit, Failure, Outcome, output,
+    progress::{self, Progress},
+};
 
 /// The runtime has a lower limit, and names it.
 const MAX_PERSONA_BYTES: u64 = 1 << 20;
@@ -55,13 +58,19 @@ pub async fn run(cli: &Cli, arguments: Arguments) -> Outcome {
     if turns.is_empty() {
         let [agent_id, session_key, audience] = [agent, session, audience].map(Option::unwrap_or_default);
         let request = ListLatestTurnsRequest { agent_id, session_key, audience, count: last };
-        turns = runtime.list_latest_turns(patient(request)).await?.into_inner().turn_ids;
+        turns = progress::during("Finding the turns", runtime.list_latest_turns(patient(request)))
+            .await?
+            .into_inner()
+            .turn_ids;
     }
     if turns.is_empty() {
         return Err(Failure::refused("no stored turn fits; `guildhall sessions list` shows the sessions"));
     }
     let (mut compared, mut is_whole, mut seen) = (Vec::new(), true, HashSet::new());
-    for turn_id in turns.into_iter().filter(|id| seen.insert(id.clone())) {
+    turns.retain(|id| seen.insert(id.clone()));
+    let progress = Progress::counting("Replaying the turns", Some(turns.len()));
+    for (done, turn_id) in turns.into_iter().enumerate() {
+        progress.reach(done);
         let request = ReplayTurnRequest { turn_id: turn_id.clone(), model: model.clone(), persona: persona.clone() };
         match runtime.replay_turn(patient(request)).await.map(tonic::Response::into_inner) {
             Ok(turn) => {
@@ -80,6 +89,7 @@ pub async fn run(cli: &Cli, arguments: Arguments) -> Outcome {
             Err(status) => return Err(status.into()),
         }
     }
+    drop(progress);
     if !cli.json && !compared.is_empty() {
         output::line(sheet::totals(&compared));
     }
