@@ -32,6 +32,11 @@ impl Event {
         self.channel == Platform::API
     }
 
+    /// The conversation that an API caller keeps in view, as the console and a terminal do.
+    pub fn conversation_id(&self) -> Option<&str> {
+        self.api.as_ref().map(|api| api.conversation_id.as_str()).filter(|id| !id.is_empty())
+    }
+
     pub fn is_direct(&self) -> bool {
         self.peer.as_ref().is_some_and(|peer| peer.kind() == PeerKind::Direct)
     }
@@ -67,6 +72,18 @@ impl Event {
     }
 }
 
+impl common::ApiRequest {
+    /// The id of the conversation that is a person's lasting session.
+    pub const MAIN_CONVERSATION: &str = "main";
+}
+
+impl common::OwnerCommand {
+    /// The session of the conversation that shows its answer, if it came from the console or a terminal.
+    pub fn chat(&self) -> Option<SessionId> {
+        (!self.chat_session_id.is_empty()).then(|| self.chat_session_id.as_str().into())
+    }
+}
+
 impl Sender {
     pub fn known_language(&self) -> Option<Language> {
         Language::of_tag(&self.language)
@@ -91,6 +108,17 @@ impl Turn {
 
     pub fn session_id(&self) -> SessionId {
         SessionId::new(&self.session_key, &self.audience)
+    }
+
+    /// The session of the conversation, in the console or a terminal, that its work began in.
+    pub fn chat_session_id(&self) -> Option<SessionId> {
+        (!self.chat_session_key.is_empty()).then(|| SessionId::new(&self.chat_session_key, &self.audience))
+    }
+
+    /// Whether that conversation shows its reply. A reply to a teammate's message goes to the teammate.
+    pub fn is_shown_in_chat(&self) -> bool {
+        let is_for_teammate = self.cause.as_ref().is_some_and(|cause| cause.kind() == common::CauseKind::Send);
+        !self.chat_session_key.is_empty() && self.chat_session_key == self.session_key && !is_for_teammate
     }
 
     /// The lane beside its session's that it runs in, if it leaves the transcript alone. It then waits for none of the

@@ -165,6 +165,10 @@ impl ToolsService for Tools {
         turn_files::record_sending(&call).await?;
         Ok(Response::new(ReadReplyFileResponse { content }))
     }
+
+    async fn read_chat_file(&self, request: Request<ReadChatFileRequest>) -> Reply<ReadChatFileResponse> {
+        Ok(Response::new(ReadChatFileResponse { content: turn_files::for_chat(&self.0, request.into_inner()).await? }))
+    }
 }
 
 fn unusable(why: ToolError) -> Status {

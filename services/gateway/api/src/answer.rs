@@ -42,6 +42,11 @@ impl Answer {
         Self { message_id, source, deadline: Instant::now() + MAX_WAIT }
     }
 
+    /// The text, if the router has written it.
+    pub fn text_by_code(&mut self) -> Option<&mut String> {
+        if let Source::Text(text) = &mut self.source { Some(text) } else { None }
+    }
+
     pub async fn whole(mut self) -> Result<TurnResult, Status> {
         loop {
             if let Some(News::Result(result)) = self.next().await?.news {

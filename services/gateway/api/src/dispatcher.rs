@@ -77,9 +77,11 @@ impl Dispatcher {
     }
 }
 
-fn refusal(decision: &Decision, message_id: &str) -> Status {
+/// `message_id` is empty for a message that was only asked about.
+pub(crate) fn refusal(decision: &Decision, message_id: &str) -> Status {
     let deciding = decision.steps.iter().rfind(|step| !step.passed).map_or(&decision.reason, |step| &step.detail);
-    let message = format!("{deciding}; {} (message {message_id})", decision.fix);
+    let stored = if message_id.is_empty() { String::new() } else { format!(" (message {message_id})") };
+    let message = format!("{deciding}; {}{stored}", decision.fix);
     match decision.known_reason() {
         Some(Reason::UnknownAgent) => Status::not_found(message),
         Some(Reason::InboxFull) => Status::resource_exhausted(message),

@@ -1,43 +1,95 @@
 //! `GatewayService`.
 
-use futures::stream::BoxStream;
+use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use guildhall_proto::gateway::gateway_service_server::{GatewayService, GatewayServiceServer};
-use guildhall_proto::gateway::{ChatRequest, ChatResponse, SendRequest, SendResponse};
+use guildhall_proto::gateway::*;
 use guildhall_rpc::{Caller, MAX_FILE_MESSAGE_BYTES};
 use tonic::{Request, Response, Status};
 
+use crate::answer::Answer;
+use crate::conversations::Conversations;
 use crate::dispatcher::Dispatcher;
 use crate::message::ApiMessage;
 
-pub struct Gateway(Dispatcher);
+type Reply<T> = Result<Response<T>, Status>;
 
-pub fn service(dispatcher: Dispatcher) -> GatewayServiceServer<Gateway> {
-    GatewayServiceServer::new(Gateway(dispatcher)).max_decoding_message_size(MAX_FILE_MESSAGE_BYTES)
+pub struct Gateway {
+    dispatcher: Dispatcher,
+    conversations: Conversations,
+}
+
+pub fn service(dispatcher: Dispatcher, conversations: Conversations) -> GatewayServiceServer<Gateway> {
+    GatewayServiceServer::new(Gateway { dispatcher, conversations }).max_decoding_message_size(MAX_FILE_MESSAGE_BYTES)
+}
+
+impl Gateway {
+    async fn submit(&self, caller: &Caller, request: SendRequest, stream: bool) -> Result<Answer, Status> {
+        let SendRequest { agent_id, text, user, request_id: retry_key, files, conversation_id } = request;
+        let name = ConversationName {
+            agent_id: agent_id.clone(),
+            conversation_id: conversation_id.clone(),
+            user: user.clone(),
+        };
+        let message =
+            ApiMessage { agent_id, text, user, retry_key, files, conversation_id, stream, ..ApiMessage::default() };
+        let mut answer = self.dispatcher.submit(message, caller).await?;
+        let message_id = answer.message_id.clone();
+        // The router only says that it has passed a command such as `/approve` on. A conversation gets the real answer.
+        if let Some(text) = answer.text_by_code().filter(|_| !name.conversation_id.is_empty())
+            && let Some(posted) = self.conversations.find(caller, Some(name)).await?.answer_to(&message_id).await?
+        {
+            *text = posted;
+        }
+        Ok(answer)
+    }
 }
 
 #[tonic::async_trait]
 impl GatewayService for Gateway {
     type ChatStream = BoxStream<'static, Result<ChatResponse, Status>>;
 
-    async fn send(&self, request: Request<SendRequest>) -> Result<Response<SendResponse>, Status> {
-        let caller = Caller::of(&request)?.clone();
-        let answer = self.0.submit(request.into_inner().into(), &caller).await?;
+    async fn send(&self, request: Request<SendRequest>) -> Reply<SendResponse> {
+        let (caller, request) = split(request)?;
+        let answer = self.submit(&caller, request, false).await?;
         Ok(Response::new(SendResponse { message_id: answer.message_id.clone(), result: Some(answer.whole().await?) }))
     }
 
-    async fn chat(&self, request: Request<ChatRequest>) -> Result<Response<Self::ChatStream>, Status> {
-        let caller = Caller::of(&request)?.clone();
-        let message = ApiMessage { stream: true, ..request.into_inner().message.unwrap_or_default().into() };
-        let answer = self.0.submit(message, &caller).await?;
+    async fn chat(&self, request: Request<ChatRequest>) -> Reply<Self::ChatStream> {
+        let (caller, request) = split(request)?;
+        let message = request.message.unwrap_or_default();
+        let stored = (!message.conversation_id.is_empty()).then_some(Ok(None));
+        let answer = self.submit(&caller, message, true).await?;
         let message_id = answer.message_id.clone();
-        let respond = move |event| ChatResponse { message_id: message_id.clone(), event: Some(event) };
-        Ok(Response::new(answer.pieces().map_ok(respond).boxed()))
+        let respond = move |event| ChatResponse { message_id: message_id.clone(), event };
+        Ok(Response::new(stream::iter(stored).chain(answer.pieces().map_ok(Some)).map_ok(respond).boxed()))
+    }
+
+    async fn list_agents(&self, _: Request<ListAgentsRequest>) -> Reply<ListAgentsResponse> {
+        Ok(Response::new(self.conversations.agents()))
+    }
+
+    async fn list_conversations(&self, request: Request<ListConversationsRequest>) -> Reply<ListConversationsResponse> {
+        let (caller, request) = split(request)?;
+        self.conversations.list(&caller, request).await.map(Response::new)
+    }
+
+    async fn get_conversation(&self, request: Request<GetConversationRequest>) -> Reply<GetConversationResponse> {
+        let (caller, request) = split(request)?;
+        let conversation = self.conversations.find(&caller, request.conversation).await?;
+        conversation.read(&request.page_token, &request.known_version).await.map(Response::new)
+    }
+
+    async fn get_conversation_file(
+        &self,
+        request: Request<GetConversationFileRequest>,
+    ) -> Reply<GetConversationFileResponse> {
+        let (caller, request) = split(request)?;
+        let conversation = self.conversations.find(&caller, request.conversation).await?;
+        conversation.file(request.file.unwrap_or_default()).await.map(Response::new)
     }
 }
 
-impl From<SendRequest> for ApiMessage {
-    fn from(SendRequest { agent_id, text, user, request_id, files }: SendRequest) -> Self {
-        Self { agent_id, text, user, history: None, retry_key: request_id, files, stream: false, text_only: false }
-    }
+fn split<T>(request: Request<T>) -> Result<(Caller, T), Status> {
+    Ok((Caller::of(&request)?.clone(), request.into_inner()))
 }

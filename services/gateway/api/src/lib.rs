@@ -3,6 +3,7 @@
 mod admin;
 mod answer;
 mod completions;
+mod conversations;
 mod dispatcher;
 mod grpc;
 mod hooks;
@@ -10,14 +11,19 @@ mod http;
 mod http_error;
 mod message;
 mod openai;
+mod pictures;
+mod speaker;
 
-use guildhall_store::Store;
+use guildhall_rpc::Context;
+use guildhall_store::ConfigFeed;
 use tonic::service::Routes;
 
 use self::admin::Admin;
+use self::conversations::Conversations;
 pub use self::dispatcher::Dispatcher;
 pub use self::http::Http;
 
-pub fn grpc_routes(dispatcher: Dispatcher, store: Store) -> Routes {
-    Routes::new(grpc::service(dispatcher)).add_service(Admin::service(store))
+pub fn grpc_routes(dispatcher: Dispatcher, context: &Context, feed: ConfigFeed) -> Routes {
+    let gateway = grpc::service(dispatcher, Conversations::new(context, feed));
+    Routes::new(gateway).add_service(Admin::service(context.store.clone()))
 }

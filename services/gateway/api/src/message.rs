@@ -1,19 +1,18 @@
 //! A caller's message, and the event that it becomes.
 
-use guildhall_config::DEFAULT_ACCOUNT;
 use guildhall_domain::{MessageId, Platform};
-use guildhall_proto::common::{ApiRequest, Attachment, Event, Peer, PeerKind, PriorMessage, Sender};
+use guildhall_proto::common::{ApiRequest, Attachment, Event, PriorMessage};
 use guildhall_proto::gateway::File;
 use guildhall_rpc::Caller;
 use sha2::{Digest, Sha256};
 use tonic::Status;
 
-const MAX_NAME_BYTES: usize = 256;
+use crate::pictures;
+use crate::speaker::{Speaker, check_conversation_id, check_name};
+
 const MAX_TEXT_BYTES: usize = 256 * 1024;
 const MAX_HISTORY: usize = 1000;
 const MAX_FILES: usize = 10;
-/// The sender's id when the operator speaks as nobody else. The event's `operator` flag is what makes them an owner.
-const OPERATOR: &str = "operator";
 
 /// A message for an agent, by gRPC or HTTP.
 #[derive(Debug, Default)]
@@ -27,6 +26,8 @@ pub struct ApiMessage {
     /// Makes a retry the same message. May be empty.
     pub retry_key: String,
     pub files: Vec<File>,
+    /// The conversation that the caller keeps in view. May be empty.
+    pub conversation_id: String,
     pub stream: bool,
     /// Whether the caller's protocol has no way to show which tool is running.
     pub text_only: bool,
@@ -36,40 +37,35 @@ impl ApiMessage {
     /// The event, and the files that are still to be saved for it.
     pub fn into_event(self, caller: &Caller) -> Result<(Event, Vec<File>), Status> {
         self.check()?;
-        let (speaker, operator) = self.speaker(caller)?;
+        let speaker = Speaker::of(caller, &self.user)?;
         let attachment = |file: &File| Attachment {
             name: file.name.clone(),
-            media_type: file.media_type.clone(),
+            // A model is shown only what is called a picture, and a terminal knows no media types.
+            media_type: pictures::media_type(&file.content).unwrap_or(&file.media_type).to_owned(),
             size_bytes: file.content.len() as u64,
             ..Attachment::default()
         };
-        let event = Event {
-            message_id: self.message_id(&speaker, operator).into(),
-            channel: Platform::API.to_owned(),
-            account_id: DEFAULT_ACCOUNT.to_owned(),
-            peer: Some(Peer { kind: PeerKind::Direct.into(), id: speaker.clone() }),
-            sender: Some(Sender { id: speaker.clone(), name: speaker, is_bot: false, ..Sender::default() }),
-            text: self.text,
-            attachments: self.files.iter().map(attachment).collect(),
-            api: Some(ApiRequest {
-                agent_id: self.agent_id,
-                stateless: self.history.is_some(),
-                history: self.history.unwrap_or_default(),
-                operator,
-                stream: self.stream,
-                text_only: self.text_only,
-            }),
-            ..Event::default()
+        let message_id = self.message_id(&speaker).into();
+        let api = ApiRequest {
+            agent_id: self.agent_id,
+            stateless: self.history.is_some(),
+            history: self.history.unwrap_or_default(),
+            stream: self.stream,
+            text_only: self.text_only,
+            conversation_id: self.conversation_id,
+            ..ApiRequest::default()
         };
-        Ok((event, self.files))
+        let attachments = self.files.iter().map(attachment).collect();
+        Ok((Event { message_id, text: self.text, attachments, ..speaker.event(api) }, self.files))
     }
 
     fn check(&self) -> Result<(), Status> {
-        let names = [("the agent", &self.agent_id), ("`user`", &self.user), ("the idempotency key", &self.retry_key)];
-        let bad_name = names.iter().find(|(_, name)| name.len() > MAX_NAME_BYTES || name.contains(char::is_control));
-        let problem = if let Some((what, _)) = bad_name {
-            format!("{what} may have at most {MAX_NAME_BYTES} bytes and no control characters")
-        } else if self.agent_id.is_empty() {
+        check_name("the agent", &self.agent_id)?;
+        check_name("the idempotency key", &self.retry_key)?;
+        if !self.conversation_id.is_empty() {
+            check_conversation_id(&self.conversation_id)?;
+        }
+        let problem = if self.agent_id.is_empty() {
             "no agent is named; GET /v1/models lists them".to_owned()
         } else if self.text.trim().is_empty() && self.files.is_empty() {
             "the message is empty; give it some text".to_owned()
@@ -85,27 +81,12 @@ impl ApiMessage {
         Err(Status::invalid_argument(problem))
     }
 
-    /// Who speaks, and whether it is the operator in their own name.
-    fn speaker(&self, caller: &Caller) -> Result<(String, bool), Status> {
-        match caller {
-            Caller::Operator if self.user.is_empty() => Ok((OPERATOR.to_owned(), true)),
-            Caller::Operator => Ok((self.user.clone(), false)),
-            Caller::Holder { name, .. } if self.user.is_empty() || self.user == *name => Ok((name.clone(), false)),
-            Caller::Holder { name, .. } => Err(Status::permission_denied(format!(
-                "only the operator's token may speak as another user; set `user` to \"{name}\", or leave it out"
-            ))),
-            Caller::Service => {
-                Err(Status::permission_denied("a service can't speak to an agent; use a person's token"))
-            }
-        }
-    }
-
     /// A retry key is one speaker's own, so that nobody gets another's answer by guessing it.
-    fn message_id(&self, speaker: &str, operator: bool) -> MessageId {
+    fn message_id(&self, Speaker { name, is_operator }: &Speaker) -> MessageId {
         if self.retry_key.is_empty() {
             return MessageId::new(Platform::API, &uuid::Uuid::new_v4().simple().to_string());
         }
-        let digest = Sha256::digest(format!("{operator}\n{speaker}\n{}\n{}", self.agent_id, self.retry_key));
+        let digest = Sha256::digest(format!("{is_operator}\n{name}\n{}\n{}", self.agent_id, self.retry_key));
         MessageId::new(Platform::API, &hex::encode(&digest[..16]))
     }
 }
@@ -129,7 +110,7 @@ mod tests {
     fn a_retry_key_names_one_message_of_one_speaker() {
         assert_eq!(id("jay", "k"), id("jay", "k"));
         assert_ne!(id("jay", "k"), id("Jay", "k"));
-        assert_ne!(id("", "k"), id(OPERATOR, "k"));
+        assert_ne!(id("", "k"), id("operator", "k"));
         assert_ne!(id("jay", ""), id("jay", ""));
     }
 }

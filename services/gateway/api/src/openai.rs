@@ -50,6 +50,7 @@ impl CompletionRequest {
             history: history.transpose()?,
             retry_key,
             files: Vec::new(),
+            conversation_id: String::new(),
             stream: self.stream.unwrap_or(false),
             text_only: true,
         })

@@ -27,7 +27,7 @@ pub(crate) use self::{
     event::{PLACEHOLDER_OWNER, is_from_owner, through_account},
     mentions::{Folded, Patterns},
     responders::{Candidate, candidate_for, candidates},
-    sessions::{audience, room_key},
+    sessions::{audience, private_key, room_key},
     steps::step,
 };
 use self::{
@@ -278,7 +278,7 @@ impl Planner<'_> {
         let (config, event) = (self.rules.config(), self.event);
         let session_key = match self.new_thread.as_ref().or(event.peer.as_ref()) {
             Some(conversation) if !event.is_direct() => room_key(agent_id, &event.channel, conversation),
-            _ => sessions::private_key(config, agent_id, event),
+            _ => private_key(config, agent_id, event),
         };
         self.assignments.push(Assignment {
             agent_id: agent_id.to_owned(),

@@ -2,7 +2,7 @@
 
 use guildhall_config::{Config, DmScope};
 use guildhall_domain::{Audience, PersonId, RoomId, SessionKey};
-use guildhall_proto::common::{Event, Peer, PeerKind};
+use guildhall_proto::common::{ApiRequest, Event, Peer, PeerKind};
 
 pub(crate) fn audience(config: &Config, event: &Event) -> Audience {
     if !event.is_direct() {
@@ -19,10 +19,14 @@ pub(crate) fn room_key(agent_id: &str, channel: &str, conversation: &Peer) -> Se
     format!("agent:{agent_id}:{channel}:{kind}:{}", conversation.id).to_lowercase().into()
 }
 
-pub(super) fn private_key(config: &Config, agent_id: &str, event: &Event) -> SessionKey {
+pub(crate) fn private_key(config: &Config, agent_id: &str, event: &Event) -> SessionKey {
     let Event { channel, account_id, message_id, .. } = event;
     if event.api.as_ref().is_some_and(|api| api.stateless) {
         return format!("agent:{agent_id}:call:{message_id}").into();
+    }
+    // The audience, which is part of a session's id, keeps two people's conversations of one name apart.
+    if let Some(id) = event.conversation_id().filter(|id| *id != ApiRequest::MAIN_CONVERSATION) {
+        return format!("agent:{agent_id}:chat:{id}").into();
     }
     let person = event.person();
     let peer = config.private_peer(&match config.linked_name(&person) {

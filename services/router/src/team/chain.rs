@@ -67,6 +67,9 @@ impl<'a> ChainUpdate<'a> {
             let unposted = turn.cause.iter().filter(|_| turn.reply_address.is_none());
             verdicts.extend(unposted.flat_map(|cause| cause.verdicts.clone()));
             errand.outcome = outcome(turn, result).or(errand.outcome.take()).map(|it| ErrandResult { verdicts, ..it });
+            if let Some(outcome) = &errand.outcome {
+                errand.answer_turn_id.clone_from(&outcome.turn_id);
+            }
             errand.done = false;
             self.settle(position);
         }
@@ -268,6 +271,7 @@ fn template_of(turn: &Turn) -> Turn {
         sender: turn.sender.clone(),
         sender_is_owner: turn.sender_is_owner,
         reply_address: turn.reply_address.clone(),
+        chat_session_key: turn.chat_session_key.clone(),
         api: stateless.map(|_| ApiRequest { stateless: true, ..ApiRequest::default() }),
         room_config_path: turn.room_config_path.clone(),
         cause: Some(Cause { budget_turn_id: first_turn_id(turn).into(), spawn_depth, ..Cause::default() }),

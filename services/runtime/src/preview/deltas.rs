@@ -5,18 +5,23 @@ use guildhall_proto::common::{TurnEvent, turn_event::News};
 use guildhall_store::Store;
 
 use crate::guard::leaks::Leaks;
+use crate::reply::directives;
 use crate::text::{identifier, plain};
 
 pub struct Deltas {
     pub turn_id: TurnId,
     pub fence: u64,
     pub shows_tools: bool,
+    /// Whether the reply's directives are carried out, and so are no part of its text.
+    pub has_directives: bool,
     pub shown: String,
 }
 
 impl Deltas {
     /// Says whether there was anything new to show.
     pub async fn show(&mut self, store: &Store, leaks: &Leaks, settled: &str) -> bool {
+        let directed = self.has_directives.then(|| directives::text_so_far(settled));
+        let settled = directed.as_deref().unwrap_or(settled);
         // What was shown was reasoning. Its opening tag was in the chat template, so only the closing tag revealed it.
         if !self.shown.starts_with(settled) && !settled.starts_with(&self.shown) {
             self.withdraw(store).await;

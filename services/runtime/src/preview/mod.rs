@@ -63,6 +63,7 @@ impl Preview {
                 turn_id: turn.turn_id(),
                 fence,
                 shows_tools: !api.text_only,
+                has_directives: reply::directives::apply_to(turn),
                 shown: String::new(),
             })),
             None => Drafts::of(config, turn, fence).map(|drafts| Watcher::Chat(drafts.into())),

@@ -78,7 +78,8 @@ pub fn from_turn(
     let sender = turn.sender.as_ref().filter(|_| turn.cause.is_none());
     let speaker_name = sender.map(|sender| truncate_bytes(&sender.name, NAME_BYTES)).unwrap_or_default();
     let (preamble, text) = (lines.join("\n"), own_words(turn, perceptions));
-    Input { speaker, speaker_name, preamble, text, pictures, ..Input::default() }
+    let attachments = if sender.is_some() && !audience.is_room() { turn.attachments.clone() } else { Vec::new() };
+    Input { speaker, speaker_name, preamble, text, pictures, attachments, ..Input::default() }
 }
 
 fn introduction(config: &Config, turn: &Turn, earlier: &RoomMessage) -> String {

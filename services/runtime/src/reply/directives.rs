@@ -18,6 +18,7 @@ pub struct Directed {
 /// Whether a turn's reply is posted in a chat. Any other reader gets the reply as it was written.
 pub fn apply_to(turn: &Turn) -> bool {
     turn.reply_address.is_some()
+        || turn.is_shown_in_chat()
         || turn.report_to.starts_with("schedule:")
         || turn.cause.as_ref().is_some_and(|cause| cause.kind() == CauseKind::Schedule)
 }

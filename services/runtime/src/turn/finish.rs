@@ -3,7 +3,7 @@
 use guildhall_config::catalogue::DEMO_MODEL;
 use guildhall_domain::InvalidAudience;
 use guildhall_proto::common::{Outbound, Turn, TurnResult, TurnStatus, Usage};
-use guildhall_proto::runtime::{Exchange, Session};
+use guildhall_proto::runtime::{Exchange, Session, Told};
 use guildhall_store::runtime::{idle_runs, session_index, session_moves};
 use guildhall_store::{Commit, Job, Queue, Store, StoreError};
 use guildhall_text::say;
@@ -70,6 +70,20 @@ fn store_result(commit: &mut Commit, job: &Job, turn: &Turn, result: &TurnResult
     }
 }
 
+/// What a person's chat needs, beside the reply and the remark, to show a turn once its result is no longer stored.
+fn told(context: &TurnContext, ending: &Ending, result: &TurnResult) -> Option<Told> {
+    let is_as_written = result.text == paragraphs([ending.reply.as_str(), &ending.remark]);
+    let told = Told {
+        status: result.status,
+        text: (!is_as_written).then(|| result.text.clone()),
+        paths: result.files.iter().map(|file| file.path.clone()).collect(),
+        is_in_chat: context.turn.is_shown_in_chat(),
+    };
+    let is_usual = told == Told { status: TurnStatus::Answered.into(), ..Told::default() };
+    let has_reader = told.is_in_chat || !(context.audience.is_room() || context.is_reported());
+    (has_reader && !is_usual).then_some(told)
+}
+
 impl Finish<'_> {
     async fn run(mut self, mut ending: Ending) -> Result<(), TurnError> {
         let (context, turn) = (self.context, self.context.turn);
@@ -128,7 +142,7 @@ impl Finish<'_> {
         }
         // A reported turn's last reply is in its journal, though it is no step.
         let has_journal = !self.conversation.steps().is_empty() || context.is_reported();
-        if !self.update_session(ending) && has_journal {
+        if !self.update_session(ending, &result) && has_journal {
             self.commit.release_journal(turn);
         }
 
@@ -201,7 +215,7 @@ impl Finish<'_> {
     }
 
     /// Counts idle runs, and adds the turn to the transcript if it is kept. Says whether that holds its journal.
-    fn update_session(&mut self, ending: Ending) -> bool {
+    fn update_session(&mut self, ending: Ending, result: &TurnResult) -> bool {
         let (context, turn, went_well) = (self.context, self.context.turn, ending.went_well());
         let was_idle = self.count_idle_run(&ending);
         if context.is_automatic_compaction() {
@@ -218,7 +232,7 @@ impl Finish<'_> {
         if sessions::is_misplaced(context.runtime.feed.current().config(), turn, &context.audience) {
             session_moves::request_sorting(&mut self.commit);
         }
-        let info = self.session_info(&ending.model);
+        let (info, told) = (self.session_info(&ending.model), told(context, &ending, result));
         let Conversation { transcript, exchange, .. } = &mut self.conversation;
         let exchange = Exchange {
             turn_ids: exchange.turn_ids.clone(),
@@ -230,6 +244,7 @@ impl Finish<'_> {
             reply_state: ending.state,
             reply_provenance: ending.reply_provenance,
             backdrop: Some(sessions::backdrop::of_next(&transcript.summary, &transcript.exchanges)),
+            told,
         };
         // A failed turn may be tried again, and its journal then changes.
         let journal = Some(&context.id).filter(|_| ending.status != TurnStatus::Failed);

@@ -5,6 +5,7 @@
 
 pub mod application;
 mod audit;
+mod chats;
 pub mod clock;
 mod commit;
 mod config_feed;
@@ -50,6 +51,7 @@ mod verdicts;
 mod waiting_calls;
 pub mod workflow;
 
+pub use chats::ChatMark;
 pub use commit::Commit;
 pub use config_feed::{ConfigFeed, Snapshot};
 pub use connection::Store;

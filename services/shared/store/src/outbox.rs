@@ -1,6 +1,6 @@
 //! Posts that wait for the gateway, and the record of their delivery.
 
-use guildhall_domain::{Audience, DeliveryId};
+use guildhall_domain::{Audience, DeliveryId, SessionId};
 use guildhall_proto::common::{Decided, Delivery, DeliveryStatus, Notice, Outbound, Settlement, Turn};
 use prost::Message;
 use redis::Cmd;
@@ -18,6 +18,12 @@ impl Commit {
         let account = address.bot();
         let conversation = if address.conversation_id.is_empty() { &address.user_id } else { &address.conversation_id };
         self.push(&Queue::OUTBOX.lane(&account, conversation), outbound)
+    }
+
+    /// Answers where somebody asked: at the post's address, or in their conversation in the console or a terminal.
+    /// An API caller who keeps no conversation in view has neither.
+    pub fn answer_with(&mut self, post: &Outbound, chat: Option<SessionId>) -> &mut Self {
+        if post.address.is_some() { self.queue_outbound(post) } else { self.post_in_chat(chat, post) }
     }
 
     /// Has the buttons about `subject` under a turn's reply replaced by what was decided.

@@ -21,7 +21,8 @@ const GROWTH_SECONDS: i64 = 7 * DAY_SECONDS;
 fn kind_of(family: &str) -> &str {
     match family {
         "archive" | "session" | "sessions" | "transcript" | "unkept-turns" => "transcripts",
-        "call" | "calling" | "chain" | "journal" | "trail" | "turn" => "turns and tool results",
+        "chat" | "chat-items" | "chats" => "transcripts",
+        "call" | "calling" | "chain" | "hand-offs" | "journal" | "trail" | "turn" => "turns and tool results",
         "bookmarks" | "history" | "message" | "messages" => "messages",
         "channel" | "delivery" | "notice-copies" | "notice-sent" => "deliveries",
         "lane" | "queues" | "ready" | "tries" => "queues",

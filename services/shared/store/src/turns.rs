@@ -58,11 +58,13 @@ impl Commit {
         if turn.lineage.is_some() {
             self.open_work(&crate::work_of(turn));
         }
+        self.show_turn_in_chat(turn);
         self.expect_absent(&turn_key(&turn.id)).store_turn(turn).push(&session_lane(turn), &turn.id)
     }
 
     /// Stores a turn that code has answered at once, so that it waits in no inbox.
     pub fn answer_turn(&mut self, turn: &Turn, result: &TurnResult) -> &mut Self {
+        self.show_turn_in_chat(turn);
         self.expect_absent(&turn_key(&turn.id)).store_turn(turn).store_result(0, turn, result)
     }
 

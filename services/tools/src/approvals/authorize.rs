@@ -104,6 +104,7 @@ async fn ask_owners(call: &Call, checked: &CheckedCall, commit: &mut Commit) -> 
             let OpenWork { asker, asker_is_bot, .. } = guildhall_store::work_of(&call.turn);
             approvals::open(commit, &approval, &OpenWork { asker, asker_is_bot, ..records::work_of(&approval) });
             commit.notify_owners(&notice::request(language, &approval, reasons));
+            commit.show_approval_in_chat(&call.turn, &approval.id);
             (approval, false)
         }
     };

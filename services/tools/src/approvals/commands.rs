@@ -31,10 +31,8 @@ async fn answer(toolbox: &Toolbox, job: &Job, command: &OwnerCommand) -> Result<
             Err(DecisionError::Store(error)) => return Err(error),
         },
     };
-    if let Some(address) = command.reply_address.clone() {
-        let id = format!("{}/decision", command.message_id);
-        commit.queue_outbound(&Outbound { id, address: Some(address), text, ..Outbound::default() });
-    }
+    let (id, address) = (format!("{}/decision", command.message_id), command.reply_address.clone());
+    commit.answer_with(&Outbound { id, address, text, ..Outbound::default() }, command.chat());
     commit.finish(job).run(&toolbox.store).await
 }
 

@@ -167,20 +167,25 @@ fn is_plainly_asked(call: &Call, args: &Args) -> bool {
     let model = args.job.as_ref().and_then(|job| job.payload.as_ref()?.model.as_ref());
     let is_in_sight = args.action == Action::Add && mode != Some(&Mode::None) && model.is_none_or(String::is_empty);
     let has_own_tier = tier_of(call.config(), call.agent(), Cron::NAME).1.is_some();
-    call.turn.reply_address.is_some() && !has_own_tier && (is_in_sight || Origins::of(call).exposed_by().is_none())
+    can_post_here(call) && !has_own_tier && (is_in_sight || Origins::of(call).exposed_by().is_none())
+}
+
+fn can_post_here(call: &Call) -> bool {
+    call.turn.reply_address.is_some() || call.turn.is_shown_in_chat()
 }
 
 /// A job can stay silent at every run. So code says that a repeating one was made, if outside text may have asked for it.
 async fn announce(call: &Call, job: &Job) -> Result<(), ToolError> {
     let when = job.when.as_ref().filter(|when| when.at.is_empty()).map(|when| format!("{}{}", when.cron, when.every));
-    let Some(when) = when.filter(|_| call.turn.reply_address.is_some() && Origins::of(call).exposed_by().is_some())
-    else {
+    let Some(when) = when.filter(|_| can_post_here(call) && Origins::of(call).exposed_by().is_some()) else {
         return Ok(());
     };
     let text =
         say!(call.config().language_for(call.turn.sender.as_ref()), "repeating-job-made", id = job.id, when = when);
     let post = Outbound { id: call.id.clone(), address: call.turn.reply_address.clone(), text, ..Outbound::default() };
-    Commit::new().queue_outbound(&post).run(call.store()).await.map_err(|error| ToolError::Unknown(error.to_string()))
+    let mut commit = Commit::new();
+    commit.answer_with(&post, call.turn.chat_session_id());
+    commit.run(call.store()).await.map_err(|error| ToolError::Unknown(error.to_string()))
 }
 
 struct Jobs<'a> {
@@ -225,7 +230,10 @@ impl Jobs<'_> {
         }
         job.main_session = draft.session_target.map_or(job.main_session, |session| session == Session::Main);
         match draft.delivery.and_then(|delivery| delivery.mode) {
-            Some(Mode::None) => (job.address, job.deliver) = (None, "none".to_owned()),
+            Some(Mode::None) => {
+                (job.address, job.deliver) = (None, "none".to_owned());
+                job.maker.iter_mut().for_each(|maker| maker.chat_session_key.clear());
+            }
             Some(Mode::Announce) if job.audience == self.call.turn.audience => deliver_here(self.call, &mut job),
             _ => {}
         }
@@ -268,7 +276,9 @@ fn new_job(call: &Call, draft: Option<&Draft>) -> Job {
 }
 
 /// An API caller has no address: an owner then hears by notice, and anyone else's reply stays in its session.
+/// A conversation in the console or a terminal shows the reply as well.
 fn deliver_here(call: &Call, job: &mut Job) {
+    job.maker.iter_mut().for_each(|maker| maker.chat_session_key.clone_from(&call.turn.chat_session_key));
     let address = call.turn.reply_address.clone();
     job.address =
         address.map(|address| Address { reply_to_id: String::new(), new_thread_name: String::new(), ..address });

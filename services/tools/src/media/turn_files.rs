@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use guildhall_config::Tier;
 use guildhall_policy::Mode;
-use guildhall_proto::common::{ToolCall, ToolResult, ToolStatus};
-use guildhall_proto::tools::TurnFile;
+use guildhall_proto::common::{ToolCall, ToolResult, ToolStatus, Turn};
+use guildhall_proto::tools::{ReadChatFileRequest, TurnFile};
 use guildhall_rpc::store_status;
 use guildhall_store::Commit;
 use serde_json::json;
@@ -13,7 +13,7 @@ use tokio::task::block_in_place;
 use tonic::Status;
 
 use crate::audit;
-use crate::call::Call;
+use crate::call::{Call, placeholder_turn};
 use crate::output::ToolError;
 use crate::plan::{Plan, Subject};
 use crate::provenance::is_attachment;
@@ -27,6 +27,23 @@ pub async fn as_read(toolbox: &Arc<Toolbox>, file: Option<TurnFile>) -> Result<(
     let TurnFile { turn_id, path } = file.unwrap_or_default();
     let turn = toolbox.store.turn_alone(&turn_id.as_str().into()).await.map_err(store_status)?;
     let turn = turn.ok_or_else(|| Status::failed_precondition(format!("the turn {turn_id} is no longer stored")))?;
+    read_by(toolbox, turn, path)
+}
+
+/// A file that a conversation shows. A conversation outlasts the records of its turns, whose agent then stands in.
+pub async fn for_chat(toolbox: &Arc<Toolbox>, request: ReadChatFileRequest) -> Result<Vec<u8>, Status> {
+    let TurnFile { turn_id, path } = request.file.unwrap_or_default();
+    let turn = toolbox.store.turn_alone(&turn_id.as_str().into()).await.map_err(store_status)?;
+    let (call, path) = read_by(toolbox, turn.unwrap_or(placeholder_turn(request.agent_id, request.audience)), path)?;
+    let unusable = |why: ToolError| Status::failed_precondition(why.to_string());
+    if request.is_attachment {
+        return attachment(&call, &path).map_err(unusable);
+    }
+    let content = for_reply(&call, &path).map_err(unusable)?;
+    record_sending(&call).await.map(|()| content)
+}
+
+fn read_by(toolbox: &Arc<Toolbox>, turn: Turn, path: String) -> Result<(Call, String), Status> {
     let asked = ToolCall {
         name: READ.to_owned(),
         arguments_json: json!({ "path": path, "send": true }).to_string(),

@@ -40,6 +40,7 @@ pub fn queue(commit: &mut Commit, schedule: &mut Schedule, run_id: &str, job: &J
         text: text.to_owned(),
         room_config_path: maker.room_config_path,
         tool_limit: maker.tool_limit,
+        chat_session_key: maker.chat_session_key,
         create_time: Some(guildhall_proto::now()),
         cause: Some(cause),
         model: job.model.clone(),
@@ -78,7 +79,6 @@ pub async fn turn_ended(
         let text = parts.collect::<Vec<_>>().join("\n\n");
         let TurnResult { files, provenance, .. } = ended.result.clone().unwrap_or_default();
         if let Some((to, audience)) = recipient.filter(|_| !text.is_empty() || !files.is_empty()) {
-            let text = if to == Destination::Owners { format!("**{agent_id}** (`{id}`): {text}") } else { text };
             let is_unexposed = provenance.is_none() && journal::verdicts(ended).is_empty();
             let post = Outbound {
                 id: delivery_id.clone(),
@@ -89,7 +89,18 @@ pub async fn turn_ended(
                 provenance,
                 ..Outbound::default()
             };
-            if to.post(&mut commit, audience, post) {
+            // A turn in the conversation's own session is shown there already.
+            let chat = ended.turn.chat_session_id();
+            commit.post_in_chat(chat.clone().filter(|_| !ended.turn.is_shown_in_chat()), &post);
+            // With no bot, that conversation is the only place where an owner reads, and a notice would only fail.
+            let to = if chat.is_some() && to == Destination::Owners && !config.can_tell_an_owner() {
+                Destination::Nobody
+            } else {
+                to
+            };
+            let text =
+                if to == Destination::Owners { format!("**{agent_id}** (`{id}`): {}", post.text) } else { post.text };
+            if to.post(&mut commit, audience, Outbound { text, ..post }) {
                 run.delivery_id = delivery_id;
             }
         }

@@ -62,16 +62,19 @@ fn return_verdict(step: &mut Step) {
     let language = config.language_for(step.parent.sender.as_ref());
     let verdicts = summary::verdicts(&step.task, language);
     if step.task.holds_reply {
-        if let Some(address) = step.parent.reply_address.clone().filter(|_| step.task.state() != TaskState::Cancelled) {
-            step.commit.queue_outbound(&Outbound {
+        let is_cancelled = step.task.state() == TaskState::Cancelled;
+        if !is_cancelled {
+            let post = Outbound {
                 id,
-                address: Some(address),
+                address: step.parent.reply_address.clone(),
                 text: summary::released_reply(&step.task, language),
                 agent_id: step.parent.agent_id.clone(),
                 turn_id: step.parent.id.clone(),
                 ..Outbound::default()
-            });
-        } else {
+            };
+            step.commit.answer_with(&post, step.parent.chat_session_id().filter(|_| step.parent.is_shown_in_chat()));
+        }
+        if is_cancelled || step.parent.reply_address.is_none() {
             for verdict in &verdicts {
                 step.commit.keep_untold_verdict(&step.parent, verdict);
             }

@@ -78,6 +78,7 @@ fn child_turn(step: &Step, agent_id: &AgentId, text: String) -> Turn {
         agent_id: agent_id.to_string(),
         audience: step.audience.to_string(),
         channel: step.parent.channel.clone(),
+        chat_session_key: step.parent.chat_session_key.clone(),
         sender: step.parent.sender.clone(),
         text,
         room_config_path: step.parent.room_config_path.clone(),

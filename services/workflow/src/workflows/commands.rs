@@ -34,14 +34,8 @@ pub async fn handle(engine: Engine, job: Job) -> Result<()> {
         Err(error) => return Err(error),
     };
     let mut commit = Commit::new();
-    if let address @ Some(_) = command.reply_address {
-        commit.queue_outbound(&Outbound {
-            id: format!("{}/answer", command.message_id),
-            address,
-            text,
-            ..Outbound::default()
-        });
-    }
+    let (id, address) = (format!("{}/answer", command.message_id), command.reply_address.clone());
+    commit.answer_with(&Outbound { id, address, text, ..Outbound::default() }, command.chat());
     Ok(commit.finish(&job).run(&engine.store).await?)
 }
 

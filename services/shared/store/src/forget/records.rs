@@ -13,7 +13,7 @@ use redis::Cmd;
 
 use super::{Person, Removed};
 use crate::pending_moves::PENDING_MOVES;
-use crate::router::messages;
+use crate::router::{chains, messages};
 use crate::runtime::session_keys;
 use crate::runtime::session_removal::References;
 use crate::tools::{approvals, calls, file_marks, grants};
@@ -123,6 +123,7 @@ impl<'a> Pass<'a> {
                 commit.delete(&turns::journal_key(&turn.id));
             }
             commit.delete(&key);
+            chains::unlist(&mut commit, &turn.id);
             self.work.extend([turn.id, turn.message_id].into_iter().filter(|id| !id.is_empty()));
             self.removed.turns += 1;
         }
@@ -227,12 +228,14 @@ impl<'a> Pass<'a> {
         while let Some(keys) = scan.next_batch().await? {
             let mut commit = Commit::new();
             for key in keys {
-                let id = ["session:", "transcript:", "archive:"].iter().find_map(|start| key.strip_prefix(start));
+                let starts = ["session:", "transcript:", "archive:", "chat:", "chat-items:"];
+                let id = starts.iter().find_map(|start| key.strip_prefix(start));
                 let session = id.map(SessionId::from).and_then(|id| Some((id.parts()?.1, id)));
                 if let Some((audience, id)) =
                     session.filter(|(audience, _)| self.person.has_audience(&audience.to_string()))
                 {
                     References::of(store, &id).await?.delete_journals(&mut commit);
+                    commit.delete_chat(&id, &audience);
                     session_keys::delete(&mut commit, &id, audience);
                     sessions.insert(id);
                 } else if self.is_named_after_them(&key) {

@@ -111,6 +111,7 @@ pub async fn forget(
         removed.sessions += 1;
         removed.exchanges += (archived + transcript.exchanges.len()) as u32;
     }
+    store.forget_chats(commit, &audience, agent).await?;
     for unkept in store.query::<Vec<String>>(&Cmd::zrange(unkept_key(&audience), 0, -1)).await? {
         if let Some((_, turn_id)) = unkept.split_once(' ').filter(|(agent, _)| is_meant(agent)) {
             commit.forget_turn(&TurnId::from(turn_id)).write(&Cmd::zrem(unkept_key(&audience), &unkept));
