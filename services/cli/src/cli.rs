@@ -31,6 +31,11 @@ impl Cli {
         std::env::var_os("GUILDHALL_HOST_HOME").is_some()
     }
 
+    /// What a person types to run a command.
+    pub fn own_name(&self) -> &'static str {
+        if self.is_under_compose() { "./guildhall" } else { "guildhall" }
+    }
+
     /// The process's variables over the home's `.env`.
     pub fn env(&self) -> Result<Env, Failure> {
         Ok(Env::load(&self.home)?)

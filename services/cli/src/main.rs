@@ -21,6 +21,8 @@ use guildhall_media::{document, picture, speech};
 use crate::cli::Cli;
 use crate::outcome::{Exit, Failure, Outcome};
 
+guildhall_text::phrases!();
+
 /// The parsers that run in a process of their own, which is this binary run again.
 static READERS: &[&dyn Serve] = &[
     &html::ARTICLE,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use guildhall_config::{BotAccount, Config, DEFAULT_ACCOUNT, Descriptor};
+use guildhall_config::{Config, DEFAULT_ACCOUNT, Descriptor};
 use guildhall_proto::gateway::channels_service_client::ChannelsServiceClient;
 use guildhall_proto::gateway::{AccountState, AccountStatus, CheckTokensRequest, ListAccountsRequest};
 use guildhall_rpc::{Clients, Role, paging};
@@ -52,6 +52,18 @@ pub async fn bot_accounts(clients: &Clients) -> Result<Vec<AccountStatus>, Statu
         Ok((page.accounts, page.next_page_token))
     })
     .await
+}
+
+/// The variable that holds each token of an account, or that would if the account were added.
+pub fn token_variables(config: &Config, platform: &Descriptor, account: &str) -> Vec<String> {
+    let present = config.channels.account(platform.name, account);
+    let variable = |(position, (_, usual)): (usize, &(&str, &str))| {
+        let own = present.and_then(|bot| sole_variable(bot.tokens.get(position)?.as_ref()?));
+        own.unwrap_or_else(
+            || if account == DEFAULT_ACCOUNT { (*usual).to_owned() } else { variable_for(account, usual) },
+        )
+    };
+    platform.tokens.iter().enumerate().map(variable).collect()
 }
 
 impl NewBot {
@@ -130,8 +142,9 @@ impl Setup {
 fn plan(config: &Config, platform: &Descriptor, answers: &NewBot, api_url: &str) -> (Value, Vec<String>) {
     let (id, section) = (answers.account_id(), format!("channels.{}", platform.name));
     let present = config.channels.account(platform.name, id);
-    let mut entry = json!({});
-    let variables = name_tokens(platform, id, present, &mut entry);
+    let variables = token_variables(config, platform, id);
+    let named = platform.tokens.iter().zip(&variables).map(|((key, _), variable)| (*key, format!("${{{variable}}}")));
+    let mut entry: Value = named.collect();
     if !api_url.is_empty() && present.is_none_or(|bot| bot.common.api_url.as_deref() != Some(api_url)) {
         entry["apiUrl"] = api_url.into();
     }
@@ -156,18 +169,6 @@ fn plan(config: &Config, platform: &Descriptor, answers: &NewBot, api_url: &str)
         patches.push(json!({ "bindings": { "+": binding } }));
     }
     (merged(patches), variables)
-}
-
-/// Points each of an account's tokens at a variable, which is the one that it has already if it has one.
-fn name_tokens(platform: &Descriptor, id: &str, present: Option<&BotAccount>, entry: &mut Value) -> Vec<String> {
-    let name = |(position, (key, usual)): (usize, &(&str, &str))| {
-        let own = present.and_then(|bot| sole_variable(bot.tokens.get(position)?.as_ref()?));
-        let variable =
-            own.unwrap_or_else(|| if id == DEFAULT_ACCOUNT { (*usual).to_owned() } else { variable_for(id, usual) });
-        entry[*key] = format!("${{{variable}}}").into();
-        variable
-    };
-    platform.tokens.iter().enumerate().map(name).collect()
 }
 
 #[cfg(test)]

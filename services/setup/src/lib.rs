@@ -23,13 +23,16 @@ use guildhall_text::Language;
 use serde_json::Value;
 use tonic::Status;
 
-pub use self::bot::{AddedBot, NewBot, bot_accounts, guide};
+pub use self::bot::{AddedBot, NewBot, bot_accounts, guide, token_variables};
 pub use self::model::{CUSTOM_PROVIDER, NewModel, ProviderChoice, providers};
 pub use self::owner::Candidate;
 pub use self::progress::{Progress, Step};
 pub use self::readiness::{Gap, gaps};
 
 guildhall_text::phrases!();
+
+/// The most that is shown of a name that somebody chose for themselves.
+const NAME_CHARS: usize = 60;
 
 /// The steps of set-up, on a running installation.
 pub struct Setup {

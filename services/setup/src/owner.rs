@@ -3,32 +3,33 @@
 //! Anybody can write to a bot, and an owner can approve commands. So the operator confirms who wrote, by the name and
 //! by the code that the bot gave them.
 
+use std::collections::HashSet;
+
+use guildhall_config::PLATFORMS;
 use guildhall_domain::PersonId;
+use guildhall_proto::instant;
 use guildhall_proto::router::pairing_service_client::PairingServiceClient;
-use guildhall_proto::router::{ApprovePairingRequest, ListPairingsRequest, Pairing};
+use guildhall_proto::router::{ApprovePairingRequest, ListMessagesRequest, ListPairingsRequest, Pairing};
 use guildhall_rpc::{Channel, Role};
 use guildhall_text::{excerpt, say};
+use jiff::{SignedDuration, Timestamp};
 use tonic::{Code, Status};
 
-use crate::Setup;
+use crate::{NAME_CHARS, Setup};
 
-const NAME_CHARS: usize = 60;
+/// As long as a code lasts.
+const RECENT: SignedDuration = SignedDuration::from_hours(1);
 
-/// Somebody who has written to a bot, and waits to be let in.
+/// Somebody who has written to a bot in private within the last hour.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Candidate {
     pub person: PersonId,
     /// They chose it themselves.
     pub name: String,
+    /// Empty if the bot gave them none, as when it has a list of senders.
     pub code: String,
-}
-
-impl From<Pairing> for Candidate {
-    fn from(pairing: Pairing) -> Self {
-        let sender = pairing.sender.unwrap_or_default();
-        let person = PersonId::new(&pairing.channel, &sender.id);
-        Self { person, name: excerpt(&sender.name, NAME_CHARS), code: pairing.code }
-    }
+    /// When they last wrote.
+    pub time: Timestamp,
 }
 
 impl Setup {
@@ -36,21 +37,39 @@ impl Setup {
         PairingServiceClient::new(self.clients.channel(Role::Router))
     }
 
-    /// The earliest first.
+    /// The latest first.
     pub async fn candidates(&self) -> Result<Vec<Candidate>, Status> {
-        let waiting = self.pairing_service().list_pairings(ListPairingsRequest::default()).await?.into_inner();
-        Ok(waiting.pairings.into_iter().map(Candidate::from).collect())
+        let waiting = self.pairing_service().list_pairings(ListPairingsRequest::default()).await?.into_inner().pairings;
+        let mut all = Vec::new();
+        for platform in PLATFORMS {
+            let request = ListMessagesRequest { room: format!("{}:direct", platform.name), ..Default::default() };
+            for message in self.clients.router().list_messages(request).await?.into_inner().messages {
+                let Some(sender) = message.sender.filter(|sender| !sender.is_bot) else { continue };
+                let person = PersonId::new(platform.name, &sender.id);
+                let code = waiting.iter().find(|it| person_of(it) == person).map(|it| it.code.clone());
+                let (name, time) = (excerpt(&sender.name, NAME_CHARS), instant(message.create_time));
+                all.push(Candidate { person, name, code: code.unwrap_or_default(), time });
+            }
+        }
+        all.sort_by_key(|candidate| std::cmp::Reverse(candidate.time));
+        let (now, mut seen) = (Timestamp::now(), HashSet::new());
+        all.retain(|it| now.duration_since(it.time) < RECENT && seen.insert(it.person.clone()));
+        Ok(all)
     }
 
     /// Takes a pairing code, or a person as `<platform>:<id>`, who need not have written yet.
     pub async fn make_owner(&self, who: &str) -> Result<PersonId, Status> {
         let request = ApprovePairingRequest { code: who.to_owned(), owner: true, ..ApprovePairingRequest::default() };
         match self.pairing_service().approve_pairing(request).await {
-            Ok(approved) => Ok(Candidate::from(approved.into_inner().pairing.unwrap_or_default()).person),
+            Ok(approved) => Ok(person_of(&approved.into_inner().pairing.unwrap_or_default())),
             Err(status) if status.code() == Code::NotFound => {
                 Err(Status::not_found(say!(self.language, "owner-unknown", who = who)))
             }
             Err(status) => Err(status),
         }
     }
+}
+
+fn person_of(pairing: &Pairing) -> PersonId {
+    PersonId::new(&pairing.channel, pairing.sender.as_ref().map_or("", |sender| &sender.id))
 }

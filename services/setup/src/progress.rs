@@ -1,6 +1,6 @@
 //! How far set-up has come.
 
-use guildhall_config::{BotAccount, Config};
+use guildhall_config::Config;
 use guildhall_proto::gateway::{AccountState, AccountStatus};
 use guildhall_text::{Language, say};
 use tonic::Status;
@@ -52,6 +52,11 @@ pub struct Progress {
 }
 
 impl Setup {
+    /// The gaps of the config that serves.
+    pub async fn gaps(&self) -> Result<Vec<Gap>, Status> {
+        gaps(&self.clients, &self.serving().await?.config).await
+    }
+
     pub async fn progress(&self) -> Result<Progress, Status> {
         let serving = self.serving().await?;
         let (gaps, mut bots) = tokio::try_join!(gaps(&self.clients, &serving.config), bot_accounts(&self.clients))?;
@@ -77,7 +82,7 @@ impl Progress {
         match step {
             Step::Team => self.untouched_template.is_none(),
             Step::Model => !self.gaps.iter().any(Gap::is_about_a_model),
-            Step::Bot => !self.bots.is_empty() && self.failing_bot().is_none(),
+            Step::Bot => !self.bots.is_empty() && self.failing_bots().next().is_none(),
             Step::Owner => self.config.can_tell_an_owner(),
             Step::Room => self.config.channels.room_entries().next().is_some(),
         }
@@ -87,10 +92,9 @@ impl Progress {
         self.untouched_template == Some(templates::DEFAULT)
     }
 
-    /// The first bot that can't connect, as for want of a token, and why.
-    pub fn failing_bot(&self) -> Option<(&BotAccount, &str)> {
-        let failing = self.bots.iter().find(|bot| bot.state() == AccountState::Failing)?;
-        Some((self.config.channels.account(&failing.channel, &failing.account_id)?, &failing.problem))
+    /// The bots that can't connect, as for want of a token.
+    pub fn failing_bots(&self) -> impl Iterator<Item = &AccountStatus> {
+        self.bots.iter().filter(|bot| bot.state() == AccountState::Failing)
     }
 
     /// The provider of a model that can't be used, which is the one to ask a key for.

@@ -8,11 +8,10 @@ use guildhall_rpc::Clients;
 use guildhall_text::{excerpt, say};
 use tonic::Status;
 
-use crate::Setup;
 use crate::patches::{self, NewRoom};
+use crate::{NAME_CHARS, Setup};
 
 const MESSAGES_READ: u32 = 100;
-const NAME_CHARS: usize = 60;
 
 /// A room that the config does not list, and the latest message there. One by an owner counts before any other.
 #[derive(Debug, Clone, PartialEq)]

@@ -1,5 +1,6 @@
 //! The commands, a folder for each area.
 
+mod agents;
 mod channels;
 mod config;
 mod guild;
@@ -14,6 +15,7 @@ mod safety;
 mod score;
 mod service;
 mod sessions;
+mod setup;
 mod work;
 
 use clap::Subcommand;
@@ -22,6 +24,13 @@ use crate::{Cli, Outcome};
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Go from nothing to a bot that answers, a question at a time
+    ///
+    /// It asks for what no flag gives, and goes on from where it was left. If no services run, it starts them.
+    Setup(Box<setup::Arguments>),
+    /// Add, list and remove agents
+    #[command(subcommand)]
+    Agents(agents::Command),
     #[command(flatten)]
     Run(run::Command),
     #[command(flatten)]
@@ -60,6 +69,8 @@ pub enum Command {
 
 pub async fn run(command: Command, cli: &Cli) -> Outcome {
     match command {
+        Command::Setup(arguments) => setup::run(*arguments, cli).await,
+        Command::Agents(command) => agents::run(command, cli).await,
         Command::Run(command) => run::run(command, cli).await,
         Command::Operate(command) => operate::run(command, cli).await,
         Command::Config(command) => config::run(command, cli).await,

@@ -1,5 +1,6 @@
 //! `guildhall channels`.
 
+mod add;
 mod dead_letters;
 mod status;
 
@@ -11,13 +12,15 @@ use crate::{Cli, Failure, Outcome};
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// See the state of each bot account, and what could not be delivered
+    /// Add a bot or a room, see how each bot stands, and what could not be delivered
     #[command(subcommand)]
     Channels(Action),
 }
 
 #[derive(Subcommand)]
 pub enum Action {
+    /// Add a bot, whose token is checked first, or a room for it to answer in
+    Add(add::Arguments),
     /// Show each bot account's connection. Exits 1 if one is not connected
     Status {
         /// Also ask the platform about each account's token, intents, scopes, privacy mode and rooms
@@ -34,6 +37,7 @@ pub enum Action {
 
 pub async fn run(Command::Channels(action): Command, cli: &Cli) -> Outcome {
     match action {
+        Action::Add(arguments) => add::run(arguments, cli).await,
         Action::Status { probe } => status::run(probe, cli).await,
         Action::DeadLetters => dead_letters::list(cli).await,
         Action::Retry(selection) => dead_letters::retry(selection, cli).await,

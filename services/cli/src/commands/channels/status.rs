@@ -69,7 +69,7 @@ impl Report {
 
 fn text(reports: &[Report]) -> String {
     if reports.is_empty() {
-        return "No bot account is configured. Add one under `channels` in guildhall.json5.".to_owned();
+        return "No bot account is configured. `guildhall channels add` adds one.".to_owned();
     }
     let rows = reports.iter().map(|report| {
         let status = &report.status;

@@ -31,6 +31,12 @@ pub struct PatchArguments {
     /// Read the patch from standard input
     #[arg(long, group = "source")]
     stdin: bool,
+    #[command(flatten)]
+    approval: Approval,
+}
+
+#[derive(Args)]
+pub struct Approval {
     /// Go ahead even with a mass removal or a new warning
     #[arg(long, short)]
     yes: bool,
@@ -71,9 +77,14 @@ pub async fn patch(arguments: PatchArguments, cli: &Cli) -> Outcome {
         (None, Some(file)) => read_text(file)?,
         (None, None) => std::io::read_to_string(stdin().take(MAX_CONFIG_BYTES as u64 + 1))?,
     };
-    let options = ChangeOptions { confirmed: arguments.yes, ..arguments.safeguards.options() };
-    let mut change = submit(&patch, options.clone(), cli).await?;
-    if change.outcome() == ChangeOutcome::Unconfirmed && !cli.json && !arguments.stdin && stdin().is_terminal() {
+    propose(&patch, &arguments.approval, cli).await
+}
+
+/// Applies a patch and prints what it moved. One with concerns needs a yes.
+pub async fn propose(patch: &str, approval: &Approval, cli: &Cli) -> Outcome {
+    let options = ChangeOptions { confirmed: approval.yes, ..approval.safeguards.options() };
+    let mut change = submit(patch, options.clone(), cli).await?;
+    if change.outcome() == ChangeOutcome::Unconfirmed && !cli.json && stdin().is_terminal() {
         output::line(details(&change));
         if output::confirm(cli.json, &format!("Careful: {}. Apply it?", change.concerns.join(", and ")))? != Some(true)
         {
@@ -81,7 +92,7 @@ pub async fn patch(arguments: PatchArguments, cli: &Cli) -> Outcome {
         }
         // The yes is for the change that was shown, so it holds only against the same version.
         let options = ChangeOptions { confirmed: true, base_version: change.base_version, ..options };
-        change = submit(&patch, options, cli).await?;
+        change = submit(patch, options, cli).await?;
         output::line(verdict(&change));
         return Ok(exit(&change));
     }

@@ -1,6 +1,6 @@
 //! Checking, changing and importing the config.
 
-mod change;
+pub mod change;
 mod doctor;
 mod findings;
 mod import;

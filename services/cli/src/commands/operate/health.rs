@@ -8,11 +8,13 @@ use guildhall_proto::memory::CheckStorageRequest;
 use guildhall_proto::router::config_service_client::ConfigServiceClient;
 use guildhall_proto::router::{ConfigFinding, GetConfigStatusRequest};
 use guildhall_rpc::{Addresses, Clients, Role};
+use guildhall_setup::{Gap, Setup};
+use guildhall_text::Language;
 use serde::Serialize;
 use serde_json::json;
 use tonic::Status;
 
-use crate::{Cli, Exit, Outcome, output};
+use crate::{Cli, Exit, Failure, Outcome, output};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -51,7 +53,7 @@ pub async fn run(arguments: Arguments, cli: &Cli) -> Outcome {
             addresses.set(role, arguments.at.unwrap_or_else(|| addresses.of(role)));
             vec![service(&Clients::new(&addresses, "")?, role).await]
         }
-        None => everything(&cli.clients()?).await,
+        None => everything(cli).await?,
     };
     cli.show(&json!({ "ok": passes(&checks), "checks": checks }), || table(&checks));
     Ok(Exit::fine_if(passes(&checks)))
@@ -69,17 +71,31 @@ pub fn table(checks: &[Check]) -> String {
     )
 }
 
-pub async fn everything(clients: &Clients) -> Vec<Check> {
-    let (mut checks, config, storage, accounts) = tokio::join!(
+pub async fn everything(cli: &Cli) -> Result<Vec<Check>, Failure> {
+    let clients = &cli.clients()?;
+    let setup = Setup { clients: clients.clone(), env: cli.env()?, language: Language::En };
+    let (mut checks, gaps, config, storage, accounts) = tokio::join!(
         join_all(Role::ALL.iter().map(|&role| service(clients, role))),
+        gaps(&setup, cli.own_name()),
         config(clients),
         storage(clients),
         accounts(clients)
     );
-    for (name, found) in [("config", config), ("storage", storage), ("accounts", accounts)] {
+    for (name, found) in [("model", gaps), ("config", config), ("storage", storage), ("accounts", accounts)] {
         checks.extend(found.unwrap_or_else(|status| vec![Check::new(name, State::Failing, status.message())]));
     }
-    checks
+    Ok(checks)
+}
+
+async fn gaps(setup: &Setup, command: &str) -> Result<Vec<Check>, Status> {
+    let gaps = setup.gaps().await?;
+    let check = |gap: &Gap| {
+        let state = if gap.stops_answers() { State::Failing } else { State::Warning };
+        let name = if gap.is_about_a_model() { "model" } else { "owner" };
+        Check::new(name, state, format!("{} Next: `{command} setup`", gap.describe(Language::En)))
+    };
+    let fine = (!gaps.iter().any(Gap::is_about_a_model)).then(|| Check::new("model", State::Ok, ""));
+    Ok(fine.into_iter().chain(gaps.iter().map(check)).collect())
 }
 
 async fn service(clients: &Clients, role: Role) -> Check {

@@ -30,7 +30,7 @@ pub struct Arguments {
 
 pub async fn run(arguments: &Arguments, cli: &Cli) -> Outcome {
     let status = admin(cli)?.get_status(GetStatusRequest {}).await?.into_inner();
-    let mut checks = health::everything(&cli.clients()?).await;
+    let mut checks = health::everything(cli).await?;
     let risks = status.redis.iter().flat_map(|redis| &redis.risks);
     checks.extend(risks.map(|risk| Check::new("redis", State::Warning, risk)));
     if arguments.deep {

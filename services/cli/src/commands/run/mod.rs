@@ -23,7 +23,11 @@ pub enum Command {
     /// Run the team in this terminal
     ///
     /// Every role runs in this one process, with a Redis of its own unless GUILDHALL_REDIS_URL is set.
-    Up,
+    Up {
+        /// Stop when standard input closes, which is how `setup` runs it
+        #[arg(long, hide = true)]
+        until_input_ends: bool,
+    },
     /// Run one role, as a container does
     Serve(serve::Arguments),
     /// Write the store, the workspaces, the config and its secrets to one file
@@ -54,7 +58,7 @@ pub enum Command {
 pub async fn run(command: Command, cli: &Cli) -> Outcome {
     match command {
         Command::Init(arguments) => init::run(&arguments, cli),
-        Command::Up => up::run(cli).await,
+        Command::Up { until_input_ends } => up::run(until_input_ends, cli).await,
         Command::Serve(arguments) => serve::run(arguments, cli).await,
         Command::Backup { file } => backup::backup(&file, cli).await,
         Command::Restore { file, replace } => restore::restore(&file, replace, cli).await,

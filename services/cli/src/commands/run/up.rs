@@ -13,7 +13,7 @@ use super::roles::{Host, Ports, StopSignals};
 use super::{init, welcome};
 use crate::{Cli, Exit, Failure, Outcome, output};
 
-pub async fn run(cli: &Cli) -> Outcome {
+pub async fn run(until_input_ends: bool, cli: &Cli) -> Outcome {
     let mut signals = StopSignals::listen()?;
     let home = cli.home().clone();
     if init::prepare(&home, None)? {
@@ -36,12 +36,14 @@ pub async fn run(cli: &Cli) -> Outcome {
     let doctor = Arc::new(cli.checks(HomeAccess::Whole));
     let host = Host { home, env, addresses, redis_url, agents: Vec::new(), doctor };
     let mut services = Services::default();
+    let (mut input, mut nowhere) = (tokio::io::stdin(), tokio::io::sink());
     let mut ended = tokio::select! {
         ended = services.run(&host, ports, welcome::in_process(api, cli)) => ended.map_err(Failure::from),
         Some(()) = OptionFuture::from(own_redis.as_mut().map(OwnRedis::ended)) => {
             return Err(Failure::cannot("redis-server has stopped; data/redis/redis.log in the home says why."));
         }
         () = signals.next() => Ok(()),
+        _ = tokio::io::copy(&mut input, &mut nowhere), if until_input_ends => Ok(()),
     };
     tokio::select! {
         drained = services.drain() => ended = ended.and(drained.map_err(Failure::from)),

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use guildhall_console::{LINK_MINUTES, sign_in_link};
 use guildhall_rpc::{Credentials, Role};
+use guildhall_text::Language;
 use tokio::time::{Instant, sleep};
 
 use crate::{Cli, Exit, Failure, Outcome, output};
@@ -39,8 +40,15 @@ async fn greeting(base: &str, command: &str, cli: &Cli) -> String {
     let config = cli.document().map(|document| document.config).unwrap_or_default();
     let agent = config.default_agent().or(config.agents.list.first()).map_or("AGENT", |agent| &agent.id);
     let token = cli.env().ok().and_then(|env| Credentials::from_env(&env).ok()).map(|it| it.operator);
+    let gaps = match cli.clients() {
+        Ok(clients) => guildhall_setup::gaps(&clients, &config).await.unwrap_or_default(),
+        Err(_) => Vec::new(),
+    };
+    let next = gaps
+        .first()
+        .map(|gap| format!("\n  Next     {} Run `{command} setup`, or open the console.", gap.describe(Language::En)));
     [
-        "Guildhall is up.".to_owned(),
+        format!("Guildhall is up.{}", next.unwrap_or_default()),
         format!("  Console  {}", token.map_or_else(|| base.to_owned(), |token| sign_in_link(base, &token))),
         format!("           It works once, for {LINK_MINUTES} minutes; `{command} console` prints another"),
         format!("  Try      {command} chat {agent} \"Hello\""),

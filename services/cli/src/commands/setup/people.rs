@@ -1,0 +1,134 @@
+//! Asking who the owner is, and which room the team works in. Both are learnt from a message.
+
+use clap::Args;
+use guildhall_config::Config;
+use guildhall_setup::patches::NewRoom;
+use guildhall_setup::{Candidate, Setup, Step, rooms};
+use guildhall_text::say;
+use jiff::Timestamp;
+
+use super::dialog::Dialog;
+use crate::Failure;
+
+/// What `--owner` takes for the next person who writes.
+const FIRST: &str = "first";
+/// What `--room` takes for the room in which an owner last wrote.
+const LAST: &str = "last";
+
+#[derive(Args)]
+#[group(skip)]
+pub struct RoomArguments {
+    /// A room to answer in: its id, or `last` for the room in which an owner last wrote and was not heard
+    #[arg(long, value_name = "ID", allow_negative_numbers = true)]
+    room: Option<String>,
+    /// The id of that room's server, on a platform that has servers
+    #[arg(long, value_name = "ID", requires = "room")]
+    server: Option<String>,
+}
+
+impl RoomArguments {
+    pub fn is_given(&self) -> bool {
+        self.room.is_some()
+    }
+}
+
+pub async fn owner(flag: Option<&str>, setup: &Setup, dialog: &Dialog) -> Result<(), Failure> {
+    let (language, progress) = (dialog.language, setup.progress().await?);
+    let who = match flag {
+        Some(who) if who != FIRST => who.to_owned(),
+        _ if progress.is_done(Step::Owner) || (flag.is_none() && !dialog.is_interactive) => return Ok(()),
+        _ if progress.bots.is_empty() => return Err(Failure::refused(say!(language, "bot-first"))),
+        _ => {
+            let since = Timestamp::now();
+            dialog.heading(Step::Owner);
+            dialog.tell(say!(language, "write-now"));
+            for bot in progress.bots.iter().filter(|bot| !bot.bot_name.is_empty()) {
+                dialog.tell(format!("  {}  {}", bot.bot_name, bot.chat_url));
+            }
+            writer(flag.map(|_| since), setup, dialog).await?.person.into()
+        }
+    };
+    let person = setup.make_owner(&who).await?;
+    dialog.tell(say!(language, "owner-made", person = person.as_str()));
+    Ok(())
+}
+
+/// The first who writes after `since`. Without it, the first whom the person at the terminal knows as themselves.
+async fn writer(since: Option<Timestamp>, setup: &Setup, dialog: &Dialog) -> Result<Candidate, Failure> {
+    let mut others = Vec::new();
+    loop {
+        let is_new = |it: &Candidate| !others.contains(&it.person) && since.is_none_or(|since| it.time >= since);
+        let candidate = dialog.wait_for(async || Ok(setup.candidates().await?.into_iter().rfind(is_new))).await?;
+        let Candidate { person, name, code, .. } = &candidate;
+        dialog.tell(match code.as_str() {
+            "" => say!(dialog.language, "wrote", name = name, person = person.as_str()),
+            code => say!(dialog.language, "wrote-with-code", name = name, person = person.as_str(), code = code),
+        });
+        if since.is_some() || dialog.confirm(&say!(dialog.language, "ask-is-you"), false).await? {
+            return Ok(candidate);
+        }
+        others.push(candidate.person);
+    }
+}
+
+pub async fn room_step(flags: &RoomArguments, setup: &Setup, dialog: &Dialog) -> Result<(), Failure> {
+    let progress = setup.progress().await?;
+    if flags.is_given() {
+        let bot = progress.bots.first().ok_or_else(|| Failure::refused(say!(dialog.language, "bot-first")))?;
+        return room(flags, &bot.channel, &bot.account_id, setup, dialog).await;
+    }
+    if !dialog.is_interactive || !progress.steps().any(|step| step == Step::Room) || progress.is_done(Step::Room) {
+        return Ok(());
+    }
+    dialog.heading(Step::Room);
+    if dialog.confirm(&say!(dialog.language, "ask-room"), true).await? {
+        let room = owners_room(None, &progress.config, setup, dialog).await?;
+        setup.add_room(&room).await?.iter().for_each(|line| dialog.tell(line));
+    }
+    Ok(())
+}
+
+/// Has a bot hear the room that the flags name, if they name one.
+pub async fn room(
+    flags: &RoomArguments,
+    platform: &str,
+    account: &str,
+    setup: &Setup,
+    dialog: &Dialog,
+) -> Result<(), Failure> {
+    let (Some(room), config) = (flags.room.clone(), setup.progress().await?.config) else { return Ok(()) };
+    let (platform, account) = (platform.to_owned(), account.to_owned());
+    let room = if room == LAST {
+        NewRoom { account, ..owners_room(Some(&platform), &config, setup, dialog).await? }
+    } else {
+        let seen = rooms::unheard(&setup.clients, &config).await?.into_iter().find(|it| it.room.room == room);
+        let server = flags.server.clone().or(seen.map(|seen| seen.room.server)).unwrap_or_default();
+        NewRoom { platform, account, server, room }
+    };
+    setup.add_room(&room).await?.iter().for_each(|line| dialog.tell(line));
+    Ok(())
+}
+
+/// Only an owner's message counts, since anybody can add a bot to a room of their own.
+async fn owners_room(
+    platform: Option<&str>,
+    config: &Config,
+    setup: &Setup,
+    dialog: &Dialog,
+) -> Result<NewRoom, Failure> {
+    if !config.can_tell_an_owner() {
+        return Err(Failure::refused(say!(dialog.language, "owner-first", command = dialog.command)));
+    }
+    let look = async || {
+        let mut all = rooms::unheard(&setup.clients, config).await?.into_iter().filter(|it| it.is_by_owner);
+        Ok(all.find(|it| platform.is_none_or(|platform| it.room.platform == platform)).map(|it| it.room))
+    };
+    if let Some(room) = look().await? {
+        return Ok(room);
+    }
+    dialog.tell(say!(dialog.language, "write-in-room"));
+    for bot in setup.progress().await?.bots.iter().filter(|bot| !bot.invite_url.is_empty()) {
+        dialog.tell(format!("  {}  {}", bot.bot_name, bot.invite_url));
+    }
+    dialog.wait_for(look).await
+}
