@@ -94,7 +94,7 @@ pub fn non_empty(text: &str) -> Option<&str> {
 }
 
 /// Replaces control characters, so that the text can't drive the terminal.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     let shown = |character: char| match character {
         '\n' | '\t' => Some(character),
         '\r' => None,
