@@ -11,6 +11,7 @@ pub mod model;
 pub mod platforms;
 pub mod samples;
 mod stack;
+mod terminal;
 mod wait;
 
 pub mod browser;
@@ -20,6 +21,7 @@ pub use http_api::{Answer, http, http_builder, stream_events, streamed_text};
 pub use model::{FakeModel, Gate, ModelRequest, Reply};
 pub use serde_json::{Value, json};
 pub use stack::{Channel, Output, Process, ROLES, Redis, Site, Stack, StackBuilder, TOKEN, binary};
+pub use terminal::Terminal;
 pub use wait::{PATIENCE, eventually};
 
 /// The folder of outside files that the `shared_` tests read.
