@@ -16,7 +16,7 @@ use crate::fields::Fields;
 use crate::headers::{cookie, redirect_with_cookie};
 use crate::reader::t;
 use crate::ui::{Page, Problem, form, hint, html, panel};
-use crate::{Console, link, session};
+use crate::{Console, link, pages, session};
 
 const REMEMBER_USED_LINK: Duration = Duration::from_mins(4 * link::LINK_MINUTES.unsigned_abs());
 
@@ -35,11 +35,16 @@ pub async fn sign_in(
         "" => fields.get("token"),
         code => redeem(&console, code).await?,
     };
-    if console.authenticator.holder(&token).await? == Caller::Service {
+    let caller = console.authenticator.holder(&token).await?;
+    if caller == Caller::Service {
         return Err(Status::permission_denied(t!("service-token")).into());
     }
     let pair = format!("{}={}", session::COOKIE, session::begin(&console.store, &token).await?);
-    Ok(redirect_with_cookie(&headers, &fields.get("next"), &pair, session::LIFETIME.as_secs()))
+    let mut next = fields.get("next");
+    if caller == Caller::Operator && matches!(next.as_str(), "" | "/") && pages::setup::is_due(&console, &token).await {
+        "/setup".clone_into(&mut next);
+    }
+    Ok(redirect_with_cookie(&headers, &next, &pair, session::LIFETIME.as_secs()))
 }
 
 async fn redeem(console: &Console, code: &str) -> Result<String, Status> {

@@ -58,9 +58,15 @@ fn is_listed(bot: &BotAccount, NewRoom { server, room, .. }: &NewRoom) -> bool {
     }
 }
 
+/// A room that is now in the config.
+pub struct AddedRoom {
+    /// Who answers there, and when.
+    pub how: String,
+    pub warnings: Vec<String>,
+}
+
 impl Setup {
-    /// Has a bot hear a room. Returns what a person should know of it, and then any new warnings.
-    pub async fn add_room(&self, room: &NewRoom) -> Result<Vec<String>, Status> {
+    pub async fn add_room(&self, room: &NewRoom) -> Result<AddedRoom, Status> {
         let config = self.serving().await?.config;
         let patch = patches::add_room(&config, room, self.language).map_err(Status::invalid_argument)?;
         let warnings = self.change(&patch, Vec::new()).await?;
@@ -70,6 +76,6 @@ impl Setup {
             true => say!(self.language, "room-added-team", room = room.room, lead = lead, others = mentions.join(", ")),
             false => say!(self.language, "room-added", room = room.room),
         };
-        Ok([how].into_iter().chain(warnings).collect())
+        Ok(AddedRoom { how, warnings })
     }
 }

@@ -83,7 +83,7 @@ pub async fn room_step(flags: &RoomArguments, setup: &Setup, dialog: &Dialog) ->
     dialog.heading(Step::Room);
     if dialog.confirm(&say!(dialog.language, "ask-room"), true).await? {
         let room = owners_room(None, &progress.config, setup, dialog).await?;
-        setup.add_room(&room).await?.iter().for_each(|line| dialog.tell(line));
+        add_room(&room, setup, dialog).await?;
     }
     Ok(())
 }
@@ -105,7 +105,14 @@ pub async fn room(
         let server = flags.server.clone().or(seen.map(|seen| seen.room.server)).unwrap_or_default();
         NewRoom { platform, account, server, room }
     };
-    setup.add_room(&room).await?.iter().for_each(|line| dialog.tell(line));
+    add_room(&room, setup, dialog).await?;
+    Ok(())
+}
+
+async fn add_room(room: &NewRoom, setup: &Setup, dialog: &Dialog) -> Result<(), Failure> {
+    let added = setup.add_room(room).await?;
+    dialog.tell(added.how);
+    added.warnings.iter().for_each(|warning| dialog.tell(say!(dialog.language, "warning", text = warning)));
     Ok(())
 }
 
