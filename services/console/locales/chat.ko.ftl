@@ -1,1 +1,30 @@
 ## Chat
+
+chat-approve-always = 같은 호출은 항상 허용
+chat-approve-task = 이 작업이 끝날 때까지 허용
+chat-asks = { $agent }의 도구 사용 승인 요청:
+chat-attach = 파일 첨부
+chat-deferred = 결과는 나중에 전달
+chat-earlier = 이전 메시지 보기
+chat-expires = 결정하지 않으면 만료되는 시각:
+chat-greeting = { $agent }에게 말을 걸어 보세요
+chat-how = Enter 키로 보내고 Shift+Enter 키로 줄을 바꿉니다. 사진과 파일은 붙여 넣거나 끌어다 놓으세요. 명령어 목록: `/help`
+chat-latest = 최근 대화
+chat-list = 대화 목록
+chat-more-choices = 승인이 필요한 이유와 다른 선택지
+chat-new = 새 대화
+chat-none-yet = 대화를 시작하면 여기에 표시됩니다.
+chat-not-sent = 게이트웨이가 응답하지 않아 전송되지 않았을 수 있습니다. 다시 보내도 중복되지 않습니다.
+chat-older = 지난 대화 더 보기
+chat-owner-decides = 소유자의 결정을 기다리고 있습니다. 결과는 여기에 표시됩니다.
+chat-placeholder = { $agent }에게 보낼 메시지
+chat-remove-file = 첨부 취소
+chat-runs-by-itself = 거부하지 않으면 자동으로 실행되는 시각:
+chat-send = 보내기
+chat-steps = 작업 { $count }단계
+chat-stop = 중지
+chat-too-many-files = 메시지 하나에 파일 10개, 모두 합쳐 20 MiB까지 첨부할 수 있습니다. 나머지는 따로 보내세요.
+chat-using = { $tool } 사용 중
+chat-working = 답변 준비 중
+file-unreadable = { $name } 파일이 손상된 채 도착했습니다. 다시 첨부하세요.
+no-reply = 에이전트가 답하지 않기로 했습니다.

@@ -24,13 +24,9 @@ token = Token
 
 ## Forms and lists
 
-attach-files = Attach files
-connection-lost = The connection was lost, but the agent is still working. Reload the page to see its answer.
-files-too-large = Together, the files are over the limit of 20 MiB. Send fewer or smaller files.
 first-page = First page
 fix = Fix
 next-page = Next page
-send = Send
 
 ## Used on several pages
 
@@ -165,11 +161,6 @@ usage = { $cost } · { $tokens ->
 
 ## Chat
 
-chat-empty = Say hello. Here you talk to the agent as its owner.
-chat-hint = The agent remembers your earlier conversation, but this page shows only new messages.
-earlier-turns = Earlier turns
-file-unreadable = The file { $name } arrived damaged. Attach it again.
-no-reply = The agent chose not to reply.
 no-such-agent = There is no such agent. Add it to `agents.list` in guildhall.json5.
 
 ## Routes and the config

@@ -24,13 +24,9 @@ token = 토큰
 
 ## Forms and lists
 
-attach-files = 파일 첨부
-connection-lost = 연결이 끊겼지만 에이전트는 계속 작업합니다. 페이지를 새로 고쳐 답변을 확인하세요.
-files-too-large = 파일 크기의 합이 한도인 20 MiB를 넘습니다. 개수나 크기를 줄이세요.
 first-page = 첫 페이지
 fix = 해결 방법
 next-page = 다음 페이지
-send = 보내기
 
 ## Used on several pages
 
@@ -162,11 +158,6 @@ usage = { $cost } · 토큰 { $tokens }개
 
 ## Chat
 
-chat-empty = 인사해 보세요. 여기서는 소유자로서 대화합니다.
-chat-hint = 에이전트는 지난 대화를 기억하지만, 이 페이지에는 새 메시지만 표시됩니다.
-earlier-turns = 이전 대화 보기
-file-unreadable = { $name } 파일이 손상된 채 도착했습니다. 다시 첨부하세요.
-no-reply = 에이전트가 답하지 않기로 했습니다.
 no-such-agent = 해당 에이전트가 없습니다. guildhall.json5의 `agents.list`에 추가하세요.
 
 ## Routes and the config

@@ -2,7 +2,7 @@
 
 use askama::Template;
 
-use super::{Html, element};
+use super::Html;
 use crate::reader::t;
 
 #[derive(Default)]
@@ -90,28 +90,4 @@ impl FormView {
         self.buttons = buttons.map(|(label, choice, class)| Button { label, choice, class }).into();
         Html::of(&self)
     }
-}
-
-#[derive(Template)]
-#[template(path = "composer.html")]
-struct Composer<'a> {
-    agent: &'a str,
-    message: String,
-    attach: String,
-    send: String,
-    too_large: String,
-    connection_lost: String,
-}
-
-/// Where a chat message is written, and its answer arrives.
-pub fn composer(agent: &str) -> Html {
-    let composer = Composer {
-        agent,
-        message: t!("message"),
-        attach: t!("attach-files"),
-        send: t!("send"),
-        too_large: t!("files-too-large"),
-        connection_lost: t!("connection-lost"),
-    };
-    element("div", "compose", Html::of(&composer))
 }

@@ -17,7 +17,7 @@ use tonic::Status;
 
 pub use self::badge::{badge, state, state_named};
 pub use self::chart::{Bar, chart, meter};
-pub use self::form::{FormView, composer, form, search};
+pub use self::form::{FormView, form, search};
 pub use self::format::{count, dollars, href, time};
 pub use self::markdown::{article, markdown};
 pub use self::page::{Live, Page, Problem, Shown};
