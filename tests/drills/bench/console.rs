@@ -6,7 +6,7 @@ use futures::{StreamExt, stream};
 use guildhall_proto::common::{Event, Peer, PeerKind, Sender};
 use guildhall_proto::router::RouteRequest;
 use guildhall_proto::router::router_service_client::RouterServiceClient;
-use guildhall_tests::{Stack, TOKEN, http, json};
+use guildhall_tests::{Stack, TOKEN, http, http_builder, json};
 use reqwest::redirect::Policy;
 
 use super::load::{Measured, Target};
@@ -79,8 +79,8 @@ fn dropper(stack: &Stack) -> impl Fn(usize) -> futures::future::BoxFuture<'stati
 }
 
 /// Returns the session's cookie.
-async fn sign_in(stack: &Stack) -> String {
-    let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).redirect(Policy::none()).build().unwrap();
+pub async fn sign_in(stack: &Stack) -> String {
+    let client = http_builder().redirect(Policy::none()).build().unwrap();
     let request = client.post(stack.url("/sign-in")).header("origin", stack.url("")).form(&[("token", TOKEN)]);
     let entered = request.send().await.unwrap();
     entered.headers()["set-cookie"].to_str().unwrap().split(';').next().unwrap().to_owned()

@@ -1,5 +1,6 @@
 //! The whole system's benchmark: a process for each role, and Redis with the durability that is shipped.
 
+mod answers;
 mod call;
 mod console;
 mod load;
@@ -65,6 +66,11 @@ pub async fn run(only: &[String]) {
     if wanted("schedules") {
         println!("\n## schedules");
         schedules::run().await.unwrap();
+    }
+    // It fails if anything is too slow, so it comes last.
+    if wanted("answers") {
+        println!("\n## answers");
+        answers::run().await;
     }
 }
 

@@ -33,14 +33,19 @@ pub struct Writer {
 }
 
 impl Writer {
-    /// With a team whose agent has this model, and the pages to read.
-    pub async fn start(window_tokens: u32) -> (Self, StackBuilder) {
+    /// With its base URL.
+    pub async fn listen() -> (Self, String) {
         let writer = Self { shape: Arc::default(), client: http() };
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}/v1", listener.local_addr().unwrap());
         let routes = Router::new().fallback(answer).layer(DefaultBodyLimit::disable()).with_state(writer.shape.clone());
         tokio::spawn(axum::serve(listener.tap_io(|socket| socket.set_nodelay(true).unwrap()), routes).into_future());
+        (writer, url)
+    }
 
+    /// With a team whose agent has this model, and the pages to read.
+    pub async fn start(window_tokens: u32) -> (Self, StackBuilder) {
+        let (writer, url) = Self::listen().await;
         let model =
             json!({ "id": "scripted", "contextWindow": window_tokens, "cost": { "input": 0.001, "output": 0.001 } });
         let mut team = config(json!({ "models": { "providers": { "fake": { "baseUrl": url, "models": [model] } } } }));
@@ -61,8 +66,12 @@ impl Writer {
 
     /// One streamed turn of this person's. The reply is checked.
     pub async fn turn(&self, stack: &Stack, user: &str) {
+        self.turn_of(stack, "ada", user).await;
+    }
+
+    pub async fn turn_of(&self, stack: &Stack, agent: &str, user: &str) {
         let body =
-            json!({ "model": "ada", "user": user, "stream": true, "messages": [{ "role": "user", "content": "Go." }] });
+            json!({ "model": agent, "user": user, "stream": true, "messages": [{ "role": "user", "content": "Go." }] });
         let response = self.client.post(stack.url("/v1/chat/completions")).bearer_auth(TOKEN).json(&body).send().await;
         let reply = streamed_text(&stream_events(&response.unwrap().text().await.unwrap()));
         assert_eq!(reply, PIECE.repeat(self.shape.lock().unwrap().pieces).trim());

@@ -22,9 +22,13 @@ const MOST_BYTES: f64 = 200.0 * 1024.0 * 1024.0;
 /// How much Redis may grow once every retention has begun to apply, and still count as flat.
 const MOST_GROWTH: f64 = 1.1;
 
-/// `SOAK_DAYS` shortens it.
+/// `SOAK_DAYS` shortens the year.
+pub fn days() -> usize {
+    std::env::var("SOAK_DAYS").map_or(365, |days| days.parse().unwrap())
+}
+
 pub async fn run() {
-    let days: usize = std::env::var("SOAK_DAYS").map_or(365, |days| days.parse().unwrap());
+    let days = days();
     let (writer, team) = Writer::start(200_000).await;
     let stack = team.split().start().await;
     let (mut redis, people) = (stack.redis.connection().await, (0..PEOPLE).map(|number| format!("person{number}")));
