@@ -29,6 +29,8 @@ pub enum Error {
     Precondition(String),
     #[error("those lines of {0} have changed since; undo the later change first, or edit the file")]
     ChangedSince(&'static str),
+    #[error("{0} has changed since it was read; read it again, and make the edit there")]
+    Stale(String),
     #[error("the search index can't be used: {0}. Make sure that data/memory in the home can be written.")]
     Index(#[from] TantivyError),
     #[error(transparent)]
@@ -64,7 +66,7 @@ impl From<Error> for Status {
             Error::Refused(_) => Self::permission_denied(message),
             Error::NotFound(_) | Error::File { why: FileError::Missing, .. } => Self::not_found(message),
             Error::Precondition(_) | Error::File { .. } => Self::failed_precondition(message),
-            Error::ChangedSince(_) => Self::aborted(message),
+            Error::ChangedSince(_) | Error::Stale(_) => Self::aborted(message),
             Error::Index(TantivyError::LockFailure(..)) => Self::unavailable(message),
             Error::Index(_) | Error::Interrupted(_) => Self::internal(message),
             Error::Store(error) => guildhall_rpc::store_status(error),

@@ -7,8 +7,10 @@
 mod check;
 mod consolidation;
 mod conversations;
+mod edit;
 mod embed;
 mod error;
+mod first_files;
 mod notes;
 mod prompt;
 mod replica_lock;

@@ -20,6 +20,15 @@ pub fn normalize(text: &str) -> String {
     if text.is_ascii() || is_nfc(&text) { text } else { text.nfc().collect() }
 }
 
+/// Past this a diff is still right, but no longer the shortest.
+const DIFF_TIME: std::time::Duration = std::time::Duration::from_millis(50);
+
+/// A unified diff of two texts, each with its name.
+pub fn diff((before_name, before): (&str, &str), (after_name, after): (&str, &str)) -> String {
+    let diff = similar::TextDiff::configure().timeout(DIFF_TIME).diff_lines(before, after);
+    diff.unified_diff().header(before_name, after_name).to_string()
+}
+
 /// A pattern that matches in any letter case. `<` and `>` outside a group's name stand for the edges of an English word.
 pub fn pattern(source: &str) -> Option<Regex> {
     let mut pieces = source.split("(?<");

@@ -3,10 +3,11 @@
 use guildhall_proto::router::explain_request::Subject;
 use guildhall_proto::router::router_service_server::RouterService;
 use guildhall_proto::router::{
-    ExplainRequest, ExplainResponse, ListMessagesRequest, ListMessagesResponse, ListRoutesRequest, ListRoutesResponse,
-    RelayRequest, RelayResponse, RouteRequest, RouteResponse,
+    ExplainRequest, ExplainResponse, ListHandOffsRequest, ListHandOffsResponse, ListMessagesRequest,
+    ListMessagesResponse, ListRoutesRequest, ListRoutesResponse, RelayRequest, RelayResponse, RouteRequest,
+    RouteResponse,
 };
-use guildhall_rpc::{paging, store_status};
+use guildhall_rpc::{paging, require_operator, store_status};
 use guildhall_store::RETENTION;
 use guildhall_store::router::messages;
 use guildhall_text::{Language, truncate};
@@ -47,6 +48,11 @@ impl RouterService for Router {
 
     async fn relay(&self, request: Request<RelayRequest>) -> Reply<RelayResponse> {
         Ok(Response::new(RelayResponse { turn_id: team::relay(self, request.get_ref()).await?.into() }))
+    }
+
+    async fn list_hand_offs(&self, request: Request<ListHandOffsRequest>) -> Reply<ListHandOffsResponse> {
+        require_operator(&request)?;
+        team::list_hand_offs(&self.store, request.get_ref()).await.map(Response::new).map_err(store_status)
     }
 
     async fn list_messages(&self, request: Request<ListMessagesRequest>) -> Reply<ListMessagesResponse> {

@@ -3,9 +3,10 @@
 use guildhall_domain::{Audience, PersonId};
 use guildhall_proto::memory::workspace_service_server::WorkspaceService;
 use guildhall_proto::memory::{
-    ConsolidateRequest, ConsolidateResponse, ForgetRequest, ForgetResponse, GetStatusRequest, GetStatusResponse,
-    ListAudiencesRequest, ListAudiencesResponse, ListFilesRequest, ListFilesResponse, ReadFileRequest,
-    ReadFileResponse, ReindexRequest, ReindexResponse,
+    AddFilesRequest, AddFilesResponse, ConsolidateRequest, ConsolidateResponse, ForgetRequest, ForgetResponse,
+    GetStatusRequest, GetStatusResponse, ListAudiencesRequest, ListAudiencesResponse, ListFilesRequest,
+    ListFilesResponse, ReadFileRequest, ReadFileResponse, ReindexRequest, ReindexResponse, WriteFileRequest,
+    WriteFileResponse,
 };
 use guildhall_rpc::paging::by_key;
 use guildhall_rpc::require_operator;
@@ -73,7 +74,20 @@ impl WorkspaceService for Service {
             Some(_) => self.retriever.conversation(&view, &path).await?,
             None => self.blocking(move || view.read_text(path)).await?,
         };
-        Ok(Response::new(ReadFileResponse { text }))
+        Ok(Response::new(ReadFileResponse { sha256: guildhall_workspace::sha256(&text), text }))
+    }
+
+    async fn write_file(&self, request: Request<WriteFileRequest>) -> Reply<WriteFileResponse> {
+        require_operator(&request)?;
+        let view = self.view_for(&request, |it| &it.scope).await?;
+        Ok(Response::new(crate::edit::write_file(&self.store, &self.workshop, view, request.into_inner()).await?))
+    }
+
+    async fn add_files(&self, request: Request<AddFilesRequest>) -> Reply<AddFilesResponse> {
+        require_operator(&request)?;
+        let (home, files) = (self.home.clone(), request.into_inner().files);
+        let kept_paths = self.blocking(move || crate::first_files::add(&home, files)).await?;
+        Ok(Response::new(AddFilesResponse { kept_paths }))
     }
 }
 

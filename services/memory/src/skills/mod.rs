@@ -4,7 +4,7 @@ mod frontmatter;
 mod gates;
 pub mod install;
 pub mod listing;
-mod manifest;
+pub mod manifest;
 pub mod needs;
 pub mod readiness;
 pub mod sandbox;

@@ -80,6 +80,21 @@ pub fn set(commit: &mut Commit, view: &View, path: &str, version: &str) -> Resul
     Ok(())
 }
 
+/// Trusts the version that a person's edit has made, if the skill is new or was trusted before it. They have read the
+/// one file, and not scripts beside it that changed since they were trusted.
+pub async fn carry_over(
+    store: &Store,
+    commit: &mut Commit,
+    view: &View,
+    path: &str,
+    (before, after): (&str, &str),
+) -> Result<(), Error> {
+    if before.is_empty() || installed(store, view, path, before).await? == before {
+        set(commit, view, path, after)?;
+    }
+    Ok(())
+}
+
 /// Makes this the trusted version, with the hosts that a person was shown.
 pub fn confirm(commit: &mut Commit, view: &View, path: &str, version: &str, hosts: &[String]) -> Result<(), Error> {
     trusted_skills::confirm_hosts(commit, &folder_in_home(view, path)?, version, hosts);

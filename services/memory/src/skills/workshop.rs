@@ -10,14 +10,12 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::{MANIFEST, manifest, trust, version};
 use crate::replica_lock::ReplicaLock;
-use crate::text::normalize;
+use crate::text::{self, normalize};
 use crate::{Error, View};
 use guildhall_workspace::sha256;
 
 const JOINER: char = '\u{200d}';
 const MAX_CONTENT_BYTES: usize = 40_000;
-/// Past this a diff is still right, but no longer the shortest.
-const DIFF_TIME: std::time::Duration = std::time::Duration::from_millis(50);
 const MAX_REASON_BYTES: usize = 2000;
 const MAX_WAITING: usize = 50;
 /// So that one stranger can't use up the agent's whole limit.
@@ -26,7 +24,7 @@ const MAX_WAITING_OF_AUDIENCE: usize = 10;
 pub struct Workshop {
     pub(super) store: Store,
     /// Two proposals for one skill must not both find it unchanged.
-    pub(super) changing: ReplicaLock,
+    pub(crate) changing: ReplicaLock,
 }
 
 impl Workshop {
@@ -74,12 +72,8 @@ impl Workshop {
         let proposal = self.undecided(id).await?;
         let (owned_view, to_write) = (view.clone(), proposal.clone());
         let (path, version) = tokio::task::spawn_blocking(move || write(&owned_view, &to_write)).await??;
-        let base = &proposal.base_version;
         let mut commit = Commit::new();
-        // The person has read this SKILL.md, not scripts beside it that changed since they were trusted.
-        if base.is_empty() || trust::installed(&self.store, view, &path, base).await? == *base {
-            trust::set(&mut commit, view, &path, &version)?;
-        }
+        trust::carry_over(&self.store, &mut commit, view, &path, (&proposal.base_version, &version)).await?;
         self.decide(commit, proposal, ProposalState::Applied).await?;
         Ok(path)
     }
@@ -129,10 +123,7 @@ pub fn is_stale(view: &View, proposal: &Proposal) -> bool {
 }
 
 pub fn diff(proposal: &Proposal) -> String {
-    let diff = similar::TextDiff::configure()
-        .timeout(DIFF_TIME)
-        .diff_lines(proposal.base_content.as_str(), proposal.content.as_str());
-    diff.unified_diff().header(MANIFEST, &format!("{MANIFEST} (proposed)")).to_string()
+    text::diff((MANIFEST, &proposal.base_content), (&format!("{MANIFEST} (proposed)"), &proposal.content))
 }
 
 fn draft(view: &View, request: &ProposeSkillRequest) -> Result<Proposal, Error> {

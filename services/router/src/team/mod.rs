@@ -6,6 +6,7 @@ mod follow_up;
 mod forms;
 mod gate;
 mod relay;
+mod report;
 #[cfg(test)]
 mod tests;
 
@@ -14,7 +15,7 @@ use guildhall_proto::common::Turn;
 use guildhall_proto::router::{Chain, HandOff};
 use tracing::info;
 
-pub(crate) use self::{follow_up::follow_ups, relay::relay};
+pub(crate) use self::{follow_up::follow_ups, relay::relay, report::list_hand_offs};
 
 /// The id of the turn that a chain began with.
 fn first_turn_id(turn: &Turn) -> TurnId {

@@ -82,6 +82,8 @@ fn outline(task: Task) -> Task {
         ..HandOff::default()
     };
     let parent = task.parent.map(|parent| guildhall_proto::common::Turn { briefing: String::new(), ..parent });
-    let attempts = vec![TaskAttempt::default(); task.attempts.len()];
+    let brief = |report: TaskReport| TaskReport { summary: truncate(&report.summary, 1000), ..TaskReport::default() };
+    let attempt = |it: TaskAttempt| TaskAttempt { report: it.report.map(brief), ..TaskAttempt::default() };
+    let attempts = task.attempts.into_iter().map(attempt).collect();
     Task { hand_off: Some(hand_off), parent, attempts, plan: String::new(), activity: None, ..task }
 }
