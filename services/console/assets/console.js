@@ -90,6 +90,24 @@ export function pause(isPaused) {
   follow();
 }
 
+/** A review opens over its form, so that closing it goes back to what was typed. Any other page takes this one's place. */
+function answer(form, page) {
+  const review = page.querySelector(".review");
+  if (!review) return content.replaceChildren(...blocksOf(page));
+  const [dialog, close] = [make("dialog", ""), make("button", "", document.body.dataset.close)];
+  close.type = "button";
+  close.onclick = () => dialog.close();
+  dialog.onclose = () => dialog.remove();
+  dialog.ariaLabel = page.querySelector("h1").textContent;
+  // The title takes the focus, so that a second Enter applies nothing unread.
+  review.prepend(Object.assign(make("h2", "", dialog.ariaLabel), { tabIndex: -1, autofocus: true }));
+  (review.querySelector(".buttons") ?? review.appendChild(make("div", "buttons"))).append(close);
+  dialog.append(review);
+  document.body.append(dialog);
+  dialog.showModal();
+  form.ariaBusy = null;
+}
+
 async function send(form, submitter) {
   const body = new URLSearchParams(new FormData(form, submitter));
   form.querySelector(".notice")?.remove();
@@ -99,7 +117,7 @@ async function send(form, submitter) {
   try {
     const response = await fetch(form.getAttribute("action"), { method: "POST", body });
     if (response.redirected) return location.assign(response.url);
-    if (response.ok) return content.replaceChildren(...blocksOf(parse(await response.text())));
+    if (response.ok) return answer(form, parse(await response.text()));
     problem = await refusal(response);
   } catch {
     problem = make("div", "notice bad", document.body.dataset.offline);
@@ -107,6 +125,7 @@ async function send(form, submitter) {
   problem.role = "alert";
   form.ariaBusy = null;
   form.prepend(problem);
+  problem.scrollIntoView({ block: "nearest" });
 }
 
 document.addEventListener("submit", (event) => {
@@ -117,12 +136,13 @@ document.addEventListener("submit", (event) => {
 content.addEventListener("input", (event) => event.target.form?.setAttribute("data-touched", ""));
 // Enter would press the first button, and so approve a call while its denial is being typed.
 content.addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && event.target.matches("input") && event.target.form.querySelector("[name=choice]")) {
+  if (event.key === "Enter" && event.target.matches("input") && event.target.form?.querySelector("button")?.name === "choice") {
     event.preventDefault();
   }
 });
 document.addEventListener("visibilitychange", follow);
 addEventListener("pageshow", (event) => event.persisted && location.reload());
+if (document.getElementById("saved")) history.replaceState(null, "", location.href.replace(/[?&]done=saved$/, ""));
 setInterval(() => held && show(held), 1000);
 follow();
 

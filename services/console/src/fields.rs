@@ -8,6 +8,9 @@ use axum::http::request::Parts;
 use serde::Deserialize;
 use url::form_urlencoded;
 
+/// The field in which a form sends what its other fields held at first, as a JSON object.
+pub const SHOWN: &str = "shown";
+
 /// A query's or a form's fields. One that is missing is empty, as in the requests that they fill.
 #[derive(Default, Deserialize)]
 #[serde(transparent)]
@@ -21,6 +24,26 @@ impl Fields {
     /// With its white space, for a text whose lines are counted.
     pub fn exact(&self, name: &str) -> String {
         self.0.get(name).cloned().unwrap_or_default()
+    }
+
+    /// A textarea's text, whose lines a browser may end in its own way.
+    pub fn lines(&self, name: &str) -> String {
+        self.get(name).replace("\r\n", "\n")
+    }
+
+    /// A field's new value, if the person changed it. An unticked box is empty.
+    pub fn changed(&self, name: &str) -> Option<String> {
+        self.changes_under(name).into_iter().find(|(rest, _)| rest.is_empty()).map(|(_, value)| value)
+    }
+
+    /// The changed fields whose names begin so: each with the rest of its name, and its new value.
+    pub fn changes_under(&self, start: &str) -> Vec<(String, String)> {
+        let shown: BTreeMap<String, String> = serde_json::from_str(&self.exact(SHOWN)).unwrap_or_default();
+        let change = |(name, before): (&String, &String)| {
+            let (rest, after) = (name.strip_prefix(start)?, self.lines(name));
+            (before.trim().replace("\r\n", "\n") != after).then(|| (rest.to_owned(), after))
+        };
+        shown.iter().filter_map(change).collect()
     }
 
     pub fn has(&self, name: &str) -> bool {

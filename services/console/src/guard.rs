@@ -58,6 +58,8 @@ pub async fn identify_reader(State(console): State<Arc<Console>>, request: Reque
         language: language::of_request(request.headers(), config),
         zone: Some(config.timezone()),
         has_guild: config.guild.is_some(),
+        has_hand_offs: !config.tools.agent_to_agent.edges.is_empty()
+            || config.agents.list.iter().any(|agent| !config.spawnable(agent).is_empty()),
         address: request.uri().to_string(),
         caller: None,
     };

@@ -21,7 +21,8 @@ pub fn redirect_with_cookie(headers: &HeaderMap, to: &str, pair: &str, seconds: 
     ([("set-cookie", cookie)], Redirect::to(own_page(to))).into_response()
 }
 
-fn own_page(path: &str) -> &str {
+/// The path, if it is one of the console's own. Anything else gives the overview.
+pub fn own_page(path: &str) -> &str {
     let plain = path.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
     if plain && path.starts_with('/') && !path.starts_with("//") { path } else { "/" }
 }

@@ -27,7 +27,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use crate::link::{LINK_MINUTES, sign_in_link};
 
-guildhall_text::phrases!("chat", "setup");
+guildhall_text::phrases!("chat", "edit", "setup");
 
 const ASSETS: [(&str, &str, &str); 6] = [
     ("/assets/frame.css", "text/css; charset=utf-8", include_str!("../assets/frame.css")),

@@ -15,6 +15,8 @@ pub struct Reader {
     pub zone: Option<TimeZone>,
     /// Whether the team's config has a `guild` section.
     pub has_guild: bool,
+    /// Whether any of the team's agents may pass work to another.
+    pub has_hand_offs: bool,
     /// The path and query that were asked for.
     pub address: String,
     /// Unset until they have signed in.
@@ -53,8 +55,12 @@ pub(crate) use t;
 
 /// The phrase `<prefix>-<word>` for a word that a service sent. A word that has no phrase is shown as it is.
 pub fn translate(prefix: &str, word: &str) -> String {
+    phrase_for(prefix, word).unwrap_or_else(|| word.to_owned())
+}
+
+pub fn phrase_for(prefix: &str, word: &str) -> Option<String> {
     let id = phrase_id(prefix, word);
-    if crate::PHRASES.has(&id) { crate::PHRASES.say(Reader::language(), &id, &[]) } else { word.to_owned() }
+    crate::PHRASES.has(&id).then(|| crate::PHRASES.say(Reader::language(), &id, &[]))
 }
 
 pub fn phrase_id(prefix: &str, word: &str) -> String {

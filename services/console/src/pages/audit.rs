@@ -4,7 +4,7 @@ use guildhall_proto::tools::audit_service_client::AuditServiceClient;
 use guildhall_proto::tools::{ListAuditRequest, VerifyAuditRequest};
 use guildhall_rpc::{Channel, Role};
 
-use super::turns;
+use super::{names, turns};
 use crate::fields::Fields;
 use crate::reader::t;
 use crate::ui::*;
@@ -43,13 +43,21 @@ async fn entries(visit: &Visit, query: &Fields) -> Part {
         row![
             what,
             state_named(&event.outcome),
-            html![event.actor, aside(event.audience)],
+            html![actor(visit, &event.actor), aside(names::conversation(&event.audience))],
             count(entry.sequence),
             time(event.create_time)
         ]
     });
     let entries = table([t!("action"), t!("outcome"), t!("who"), t!("entry"), t!("time")], rows);
     Ok(html![entries.or(empty(t!("no-audit-entries"))), pager(query, "page", &page.next_page_token)])
+}
+
+fn actor(visit: &Visit, actor: &str) -> String {
+    match actor.strip_prefix("agent:") {
+        Some(id) => names::agent(visit, id),
+        None if actor == "operator" => t!("operator"),
+        None => names::person(actor),
+    }
 }
 
 pub async fn chain(visit: Visit) -> Shown {

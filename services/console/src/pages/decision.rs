@@ -5,7 +5,7 @@ use guildhall_proto::router::{ExplainRequest, ExplainResponse, Step};
 use guildhall_report::{CONFIG_FILE, DecisionReport, KeyLocation, StepReport};
 use tonic::Status;
 
-use crate::reader::{Reader, t};
+use crate::reader::{Reader, t, translate};
 use crate::ui::*;
 use crate::visit::{Visit, ask};
 
@@ -17,9 +17,15 @@ pub async fn explain(visit: &Visit, subject: Subject) -> Result<ExplainResponse,
 
 pub fn view(report: &DecisionReport) -> Html {
     let agents = list(report.answering.iter().map(|it| html![strong(&it.agent_id), " ", code(&it.session_key)]));
-    let about = facts([(t!("agent"), agents), (t!("reply"), report.reply.as_ref().map(Html::from).into())]);
-    let title = html![t!("rules"), state(report.outcome), code(&report.reason)];
-    card(title, html![report.fix.as_deref().map(fix), rules(&report.steps), about])
+    let reply = facts([(t!("reply"), report.reply.as_ref().map(Html::from).into())]);
+    let details = facts([(t!("reason"), code(&report.reason)), (t!("session"), agents)]);
+    // The rules matter to a person only when one of them stopped the message.
+    let steps = match report.steps.iter().all(|step| step.passed) {
+        true => folded(t!("rules"), group("stack", html![rules(&report.steps), details])),
+        false => html![rules(&report.steps), folded(t!("technical-details"), details)],
+    };
+    let title = html![translate("reason", &report.reason), state(report.outcome)];
+    card(title, html![report.fix.as_deref().map(fix), reply, steps])
 }
 
 pub fn step_report(step: &Step) -> StepReport {

@@ -13,7 +13,7 @@ use guildhall_proto::router::pairing_service_client::PairingServiceClient;
 use guildhall_proto::router::{ApprovePairingRequest, ListPairingsRequest, Pairing};
 use guildhall_rpc::{Channel, Role};
 
-use super::{Done, Listed, approvals};
+use super::{Done, Listed, approvals, names};
 use crate::fields::Fields;
 use crate::reader::t;
 use crate::ui::*;
@@ -29,22 +29,22 @@ pub async fn page(visit: Visit, query: Fields) -> Page {
         letters(&visit, query.get("letters")),
         approvals::grants(&visit),
     );
-    let body = html![
-        card(t!("approvals"), section(calls, approvals::view, &query, "calls", t!("no-approvals"))),
-        card(t!("pairing-requests"), section(pairings, pairing, &query, "pairings", t!("no-pairings"))),
-        card(t!("skill-proposals"), section(proposals, proposed, &query, "proposals", t!("no-proposals"))),
-        card(t!("dead-letters"), section(letters, letter, &query, "letters", t!("no-dead-letters"))),
-        card(t!("standing-approvals"), grants),
+    let waiting = html![
+        card(t!("approvals"), section(calls, approvals::view, &query, "calls")),
+        card(t!("pairing-requests"), section(pairings, pairing, &query, "pairings")),
+        card(t!("skill-proposals"), section(proposals, |it| proposed(&visit, it), &query, "proposals")),
+        card(t!("dead-letters"), section(letters, |it| letter(&visit, it), &query, "letters")),
     ];
+    let body = html![waiting.or(panel(empty(t!("inbox-empty")))), card(t!("standing-approvals"), grants)];
     Page::new(t!("inbox"), body).lead(t!("inbox-lead")).live()
 }
 
-fn section<T>(listed: Listed<T>, view: fn(&T) -> Html, query: &Fields, field: &str, nothing: String) -> Part {
+fn section<T>(listed: Listed<T>, view: impl Fn(&T) -> Html, query: &Fields, field: &str) -> Part {
     let (things, next) = listed?;
-    Ok(html![things.iter().map(view).collect::<Html>().or(empty(nothing)), pager(query, field, &next)])
+    Ok(html![things.iter().map(view).collect::<Html>(), pager(query, field, &next)])
 }
 
-/// How many of each kind are waiting.
+/// How many of each kind are waiting. A kind of which none is waiting is left out.
 pub async fn tiles(visit: &Visit) -> Html {
     let (calls, pairings, proposals, letters) = tokio::join!(
         approvals::pending(visit, String::new()),
@@ -63,7 +63,7 @@ pub async fn tiles(visit: &Visit) -> Html {
 
 fn tile<T>(title: String, listed: Listed<T>) -> Html {
     let (class, figure) = match listed {
-        Ok((things, _)) if things.is_empty() => ("tile", count(0)),
+        Ok((things, _)) if things.is_empty() => return Html::default(),
         Ok((things, next)) => ("tile due", html![count(things.len()), if next.is_empty() { "" } else { "+" }]),
         Err(_) => ("tile", badge(Tone::Bad, t!("state-down"))),
     };
@@ -80,7 +80,7 @@ fn pairing(pairing: &Pairing) -> Html {
     let sender = pairing.sender.clone().unwrap_or_default();
     let about = facts([
         (t!("person"), code(PersonId::new(&pairing.channel, &sender.id).as_str())),
-        (t!("bot"), html![&pairing.account_id]),
+        (t!("bot"), html![names::bot_on(&pairing.channel, &pairing.account_id)]),
         (t!("pairing-code"), code(&pairing.code)),
         (t!("expires"), time(pairing.expire_time)),
     ]);
@@ -104,20 +104,20 @@ async fn proposals(visit: &Visit, page_token: String) -> Listed<Proposal> {
     Ok((page.proposals, page.next_page_token))
 }
 
-fn about_proposal(proposal: &Proposal) -> Html {
+fn about_proposal(visit: &Visit, proposal: &Proposal) -> Html {
     let scope = proposal.scope.clone().unwrap_or_default();
     facts([
         (t!("state"), state(proposal.state())),
-        (t!("agent"), html![scope.agent_id]),
-        (t!("audience"), code(scope.audience)),
+        (t!("agent"), html![names::agent(visit, &scope.agent_id)]),
+        (t!("audience"), html![names::conversation(&scope.audience)]),
         (t!("time"), time(proposal.create_time)),
         (t!("reason"), html![&proposal.reason]),
     ])
 }
 
-fn proposed(proposal: &Proposal) -> Html {
+fn proposed(visit: &Visit, proposal: &Proposal) -> Html {
     let read = link_as("button", &href("/inbox/proposal", &[("id", &proposal.id)]), t!("read-the-change"));
-    item(&proposal.name, html![about_proposal(proposal), group("buttons", read)])
+    item(&proposal.name, html![about_proposal(visit, proposal), group("buttons", read)])
 }
 
 pub async fn proposal(visit: Visit, query: Fields) -> Shown {
@@ -126,7 +126,7 @@ pub async fn proposal(visit: Visit, query: Fields) -> Shown {
     let is_open = matches!(proposal.state(), ProposalState::Pending | ProposalState::Stale);
     let choices = [(t!("apply"), "apply", "primary"), (t!("reject"), "reject", "danger")];
     let decide = is_open.then(|| form("/inbox/proposal").hidden("id", &proposal.id).buttons(choices));
-    Ok(Page::new(&proposal.name, panel(html![about_proposal(&proposal), diff(&found.diff), decide])))
+    Ok(Page::new(&proposal.name, panel(html![about_proposal(&visit, &proposal), diff(&found.diff), decide])))
 }
 
 pub async fn decide_proposal(visit: Visit, Form(fields): Form<Fields>) -> Done {
@@ -149,20 +149,23 @@ async fn letters(visit: &Visit, page_token: String) -> Listed<DeadLetter> {
     Ok((page.dead_letters, page.next_page_token))
 }
 
-fn letter(letter: &DeadLetter) -> Html {
+fn letter(visit: &Visit, letter: &DeadLetter) -> Html {
     let (post, delivery) = (letter.outbound.clone().unwrap_or_default(), letter.delivery.clone().unwrap_or_default());
     let address = post.address.unwrap_or_default();
     let about = facts([
         (t!("room"), code(&address.conversation_id)),
         (t!("person"), code(&address.user_id)),
-        (t!("agent"), html![&post.agent_id]),
-        (t!("parts-sent"), count(delivery.posted_ids.len())),
+        (t!("agent"), html![names::agent(visit, &post.agent_id)]),
+        (t!("parts-sent"), (!delivery.posted_ids.is_empty()).then(|| count(delivery.posted_ids.len())).into()),
         (t!("files"), list(post.files.iter().map(|file| code(&file.name)))),
         (t!("time"), time(delivery.update_time)),
     ]);
     let choices = [(t!("send-again"), "retry", "primary"), (t!("discard"), "discard", "danger")];
     let decide = form("/inbox/letter").hidden("id", &post.id).buttons(choices);
-    item(address.bot().as_str(), html![notice(Tone::Bad, ticked(&delivery.detail)), about, exact(&post.text), decide])
+    item(
+        names::bot_on(&address.channel, &address.account_id),
+        html![notice(Tone::Bad, ticked(&delivery.detail)), about, exact(&post.text), decide],
+    )
 }
 
 pub async fn decide_letter(visit: Visit, Form(fields): Form<Fields>) -> Done {

@@ -5,9 +5,9 @@ use guildhall_proto::router::explain_request::Subject;
 use guildhall_proto::router::{HandOff, ListMessagesRequest, MessageSummary, Outcome, TurnReport};
 use guildhall_report::DecisionReport;
 
-use super::{decision, turns};
+use super::{decision, names, turns};
 use crate::fields::Fields;
-use crate::reader::{Reader, t};
+use crate::reader::{Reader, t, translate};
 use crate::ui::*;
 use crate::visit::{Visit, ask};
 
@@ -20,12 +20,19 @@ pub async fn page(visit: Visit, query: Fields) -> Page {
         ("context", t!("state-context")),
         ("workflow", t!("state-workflow")),
     ];
-    let filters = search("/messages")
-        .select("outcome", t!("outcome"), outcomes, &query.get("outcome"))
-        .text("room", t!("room"), &query.get("room"))
-        .filter("agent", t!("agent"), &visit.agent_ids(), &query.get("agent"))
-        .text("reason", t!("reason"), &query.get("reason"))
-        .buttons([(t!("filter"), "", "")]);
+    let agents = [("", t!("any"))].into_iter().chain(names::agents(&visit)).collect();
+    // A room or a reason is chosen by its link in the list.
+    let chosen = |form: FormView, name: &str, label: String, words: fn(&str) -> String| match query.get(name) {
+        value if value.is_empty() => form,
+        value => form.select(name, label, vec![("", t!("any")), (&value, words(&value))], &value),
+    };
+    let mut filters = search("/messages").select("outcome", t!("outcome"), outcomes, &query.get("outcome"));
+    if visit.config().agents.list.len() > 1 {
+        filters = filters.select("agent", t!("agent"), agents, &query.get("agent"));
+    }
+    let filters = chosen(filters, "room", t!("room"), names::room);
+    let filters = chosen(filters, "reason", t!("reason"), |reason| translate("reason", reason));
+    let filters = filters.buttons([(t!("filter"), "", "")]);
     let find = search("/messages/why").text("id", t!("message-id"), "").buttons([(t!("explain"), "", "")]);
     let body = html![group("toolbar", html![filters, find]), panel(messages(&visit, &query).await)];
     Page::new(t!("messages"), body).lead(t!("messages-lead")).live()
@@ -45,15 +52,17 @@ async fn messages(visit: &Visit, query: &Fields) -> Part {
     let page = ask(visit.clients.router().list_messages(request)).await?;
     let rows = page.messages.iter().map(|message| {
         let words = html![&message.excerpt].or(element("em", "", t!("text-not-kept")));
+        let has_team = visit.config().agents.list.len() > 1;
+        let agents = message.agent_ids.iter().filter(|_| has_team).map(|id| names::agent(visit, id));
         row![
             html![
                 link_as("subject", &href("/messages/why", &[("id", &message.message_id)]), words),
                 aside(sender(message))
             ],
             state(message.outcome()),
-            link_as("quiet", &href("/messages", &[("reason", &message.reason)]), &message.reason),
-            message.agent_ids.join(", "),
-            link_as("quiet", &href("/messages", &[("room", &message.room)]), &message.room),
+            link_as("quiet", &href("/messages", &[("reason", &message.reason)]), translate("reason", &message.reason)),
+            agents.collect::<Vec<_>>().join(", "),
+            link_as("quiet", &href("/messages", &[("room", &message.room)]), names::room(&message.room)),
             time(message.create_time),
         ]
     });
@@ -77,26 +86,31 @@ pub async fn why(visit: Visit, query: Fields) -> Shown {
     let (message, decided) = (explained.message.unwrap_or_default(), explained.decision.unwrap_or_default());
     let report = DecisionReport::new(&decided, Reader::language());
     let version = decided.config_version.to_string();
-    let copies =
-        explained.copies.iter().map(|copy| html![&copy.account_id, " ", state(copy.outcome()), " ", &copy.reason]);
+    let copies = explained
+        .copies
+        .iter()
+        .map(|copy| html![&copy.account_id, " ", state(copy.outcome()), " ", translate("reason", &copy.reason)]);
     let about = facts([
         (t!("sender"), sender(&message)),
-        (t!("room"), link(&href("/messages", &[("room", &message.room)]), &message.room)),
-        (t!("bot"), html![&message.account_id]),
+        (t!("room"), link(&href("/messages", &[("room", &message.room)]), names::room(&message.room))),
         (t!("time"), time(explained.create_time)),
+    ]);
+    let details = facts([
+        (t!("id"), code(&message.message_id)),
+        (t!("bot"), html![&message.account_id]),
         (t!("config-version"), link(&href("/routes/version", &[("number", &version)]), &version)),
         (t!("trace"), turns::trace(&visit, &explained.trace_id)),
         (t!("other-copies"), list(copies)),
     ]);
     let body = html![
-        card(code(&message.message_id), html![element("blockquote", "", &message.excerpt), about]),
+        panel(html![element("blockquote", "", &message.excerpt), about, folded(t!("technical-details"), details)]),
         decision::view(&report),
-        explained.turns.iter().map(|report| turn(report, &explained.hand_offs)).collect::<Html>(),
+        explained.turns.iter().map(|report| turn(&visit, report, &explained.hand_offs)).collect::<Html>(),
     ];
     Ok(Page::new(report.title(), body).live())
 }
 
-fn turn(report: &TurnReport, hand_offs: &[HandOff]) -> Html {
+fn turn(visit: &Visit, report: &TurnReport, hand_offs: &[HandOff]) -> Html {
     let result = report.result.clone().unwrap_or_default();
     let status = if report.result.is_some() { state(result.status()) } else { badge(Tone::Warn, t!("state-running")) };
     let delivery = match &report.delivery {
@@ -104,7 +118,14 @@ fn turn(report: &TurnReport, hand_offs: &[HandOff]) -> Html {
         None => (!result.delivery_id.is_empty()).then(|| badge(Tone::Warn, t!("state-waiting"))).into(),
     };
     let about = facts([
-        (t!("cause"), report.cause.as_ref().map(|cause| html![state(cause.kind()), " ", &cause.from_agent_id]).into()),
+        (
+            t!("cause"),
+            report
+                .cause
+                .as_ref()
+                .map(|cause| html![state(cause.kind()), " ", names::agent(visit, &cause.from_agent_id)])
+                .into(),
+        ),
         (t!("model"), code(&result.model)),
         (t!("cost"), turns::cost(result.usage)),
         (t!("delivery"), delivery),
@@ -116,8 +137,8 @@ fn turn(report: &TurnReport, hand_offs: &[HandOff]) -> Html {
     };
     let passed_on = hand_offs.iter().filter(|hand_off| hand_off.from_turn_id == report.turn_id).map(|hand_off| {
         let step = decision::rules(hand_off.step.as_ref().map(decision::step_report).as_slice());
-        item(t!("hand-off-to", agent = hand_off.to_agent_id), html![step, fix(&hand_off.fix)])
+        item(t!("hand-off-to", agent = names::agent(visit, &hand_off.to_agent_id)), html![step, fix(&hand_off.fix)])
     });
-    let title = html![t!("turn-of", agent = report.agent_id), status];
+    let title = html![t!("turn-of", agent = names::agent(visit, &report.agent_id)), status];
     card(title, html![about, turns::journal(&report.journal), reply, passed_on.collect::<Html>()])
 }

@@ -6,16 +6,19 @@ mod audit;
 mod chat;
 mod decision;
 mod guild;
+mod hand_offs;
 mod inbox;
 mod messages;
+mod names;
 mod overview;
 mod routes;
 mod runs;
-mod setup;
+mod schedules;
+mod settings;
+pub mod setup;
 mod tasks;
 mod turns;
 mod workflows;
-mod workspace;
 
 use std::sync::Arc;
 
@@ -26,7 +29,8 @@ use axum::response::Redirect;
 use axum::routing::{get, post};
 use tonic::Status;
 
-use crate::ui::Problem;
+use crate::headers::own_page;
+use crate::ui::{Problem, SAVED};
 use crate::{Console, guard};
 
 /// An article of 2 MiB, where the form's encoding takes three bytes for each.
@@ -34,6 +38,12 @@ const MAX_FORM_BYTES: usize = 7 << 20;
 
 /// Where to go once a change is made.
 type Done = Result<Redirect, Problem>;
+
+/// Goes to one of the console's pages, which then says that the change is saved.
+fn saved(address: &str) -> Redirect {
+    let address = own_page(address);
+    Redirect::to(&format!("{address}{}{SAVED}", if address.contains('?') { '&' } else { '?' }))
+}
 
 /// One page of a list, and the token of the next page.
 type Listed<T> = Result<(Vec<T>, String), Status>;
@@ -50,15 +60,14 @@ pub fn routes() -> Router<Arc<Console>> {
         .route("/messages/why", get(messages::why))
         .merge(routes::routes())
         .merge(setup::routes())
-        .route("/agents", get(agents::page))
-        .route("/agents/tools", get(agents::tools))
-        .route("/agents/sessions", get(agents::sessions))
-        .route("/agents/session", get(agents::session))
-        .route("/agents/files", get(workspace::files))
-        .route("/agents/file", get(workspace::file))
-        .route("/agents/memory", get(workspace::memory))
+        .merge(settings::routes())
+        .merge(agents::routes())
+        .route("/hand-offs", get(hand_offs::page))
         .route("/work", get(tasks::page))
         .route("/work/task", get(tasks::task).post(tasks::cancel))
+        .route("/work/task/new", get(tasks::new).post(tasks::start))
+        .route("/work/schedule", get(schedules::page).post(schedules::save))
+        .route("/work/schedule/act", post(schedules::act))
         .route("/work/workflow", get(workflows::page).post(workflows::act))
         .route("/work/run", get(runs::page).post(runs::correct))
         .route("/work/artifact", get(runs::artifact))

@@ -5,16 +5,17 @@ use futures::future::join_all;
 use guildhall_proto::Timestamp;
 use guildhall_proto::common::TokenRole;
 use guildhall_proto::gateway::admin_service_client::AdminServiceClient;
-use guildhall_proto::gateway::channels_service_client::ChannelsServiceClient;
-use guildhall_proto::gateway::{GetStatusRequest, GetStatusResponse, ListAccountsRequest, ListLogsRequest};
+use guildhall_proto::gateway::{GetStatusRequest, GetStatusResponse, ListLogsRequest};
 use guildhall_proto::router::{ListMessagesRequest, Outcome};
 use guildhall_proto::runtime::{GetUsageRequest, GetUsageResponse, UsageDay, UsageRow};
 use guildhall_rpc::{Caller, Role};
+use guildhall_setup::Gap;
 
-use super::inbox;
+use super::settings::bots;
+use super::{inbox, names};
 use crate::reader::{Reader, t};
 use crate::ui::*;
-use crate::visit::{Visit, ask};
+use crate::visit::{Visit, ask, in_time};
 
 const HOUR: i64 = 3600;
 const MESSAGES: u32 = 500;
@@ -25,29 +26,56 @@ pub async fn page(visit: Visit) -> Response {
         let has_guild = role == TokenRole::Member && visit.config().guild.is_some();
         return Redirect::to(if has_guild { "/guild" } else { "/chat" }).into_response();
     }
-    let (waiting, turns, errors, usage, status, bots, health) = tokio::join!(
+    let (gaps, waiting, turns, errors, usage, status, bots, health) = tokio::join!(
+        gaps(&visit),
         inbox::tiles(&visit),
         turns(&visit),
         errors(&visit),
         usage(&visit),
         status(&visit),
-        bots(&visit),
+        bots::table_of(&visit),
         join_all(Role::ALL.iter().map(|&role| visit.clients.check(role)).collect::<Vec<_>>()),
     );
     let up: Vec<bool> = health.iter().map(Result::is_ok).collect();
-    let charts = html![
-        card(t!("turns-by-hour"), turns),
-        card(t!("errors-by-hour"), errors),
-        card(t!("spending-by-day"), usage.clone().map(|usage| spend(&usage)))
+    let down: Vec<&str> = Role::ALL.iter().zip(&up).filter(|(_, up)| !**up).map(|(role, _)| role.name()).collect();
+    let alarms = html![
+        (!down.is_empty()).then(|| notice(Tone::Bad, ticked(&t!("services-down", names = down.join(", "))))),
+        gaps,
+        status.as_ref().ok().map(risks),
     ];
-    let services = card(t!("services"), status.clone().map(|status| services(&status, &up)));
-    let beside = html![
-        card(t!("bots"), bots),
-        card(t!("budgets"), usage.map(|usage| budgets(&visit, &usage))),
-        card(t!("queues"), status.map(|status| queues(&status))),
+    let charts =
+        html![card(t!("turns-by-hour"), turns), card(t!("spending-by-day"), usage.clone().map(|it| spend(&it)))];
+    let start = (charts.is_empty() && alarms.is_empty())
+        .then(|| panel(html![hint(t!("quiet-day")), group("buttons", link_as("button", "/chat", t!("talk-to-team")))]));
+    let system = columns(html![
+        card(t!("services"), status.clone().map(|status| services(&status, &up))),
+        group("stack", html![card(t!("errors-by-hour"), errors), card(t!("queues"), status.map(|it| queues(&it)))]),
+    ]);
+    let body = html![
+        group("stack", alarms),
+        waiting,
+        start,
+        columns(charts),
+        columns(html![card(t!("bots"), bots), card(t!("budgets"), usage.map(|usage| budgets(&visit, &usage)))]),
+        folded(t!("system-details"), system),
     ];
-    let body = html![waiting, group("columns thirds", charts), columns(html![services, group("stack", beside)])];
     Page::new(t!("overview"), body).lead(t!("overview-lead")).live().into_response()
+}
+
+/// Why the team can't answer, or can't reach an owner, with the way to the step that mends it.
+async fn gaps(visit: &Visit) -> Part {
+    let gaps = in_time(guildhall_setup::gaps(&visit.clients, visit.config())).await??;
+    let gap = |gap: &Gap| {
+        let words = element("span", "", ticked(&gap.describe(Reader::language())));
+        let tone = if gap.stops_answers() { Tone::Bad } else { Tone::Warn };
+        notice(tone, group("spread", html![words, link_as("button", "/setup", t!("continue-setup"))]))
+    };
+    Ok(gaps.iter().map(gap).collect())
+}
+
+fn risks(status: &GetStatusResponse) -> Html {
+    let risks = status.redis.iter().flat_map(|redis| &redis.risks);
+    risks.map(|risk| notice(Tone::Warn, html![strong("redis"), " ", ticked(risk)])).collect()
 }
 
 async fn status(visit: &Visit) -> Result<GetStatusResponse, tonic::Status> {
@@ -65,15 +93,7 @@ fn services(status: &GetStatusResponse, up: &[bool]) -> Html {
         let health = if up { badge(Tone::Good, t!("state-up")) } else { badge(Tone::Bad, t!("state-down")) };
         row![strong(role.name()), health, count(replicas.len()), version.map(count)]
     });
-    let risks = status
-        .redis
-        .iter()
-        .flat_map(|redis| &redis.risks)
-        .map(|risk| notice(Tone::Warn, html![strong("redis"), " ", ticked(risk)]));
-    html![
-        group("compact", table([t!("service"), t!("state"), t!("replicas"), t!("config-version")], rows)),
-        risks.collect::<Html>()
-    ]
+    group("compact", table([t!("service"), t!("state"), t!("replicas"), t!("config-version")], rows))
 }
 
 fn queues(status: &GetStatusResponse) -> Html {
@@ -84,18 +104,7 @@ fn queues(status: &GetStatusResponse) -> Html {
             t!("seconds", count = queue.oldest_age_seconds.round() as u64)
         ]
     });
-    group("compact", table([t!("queue"), t!("waiting"), t!("longest-wait")], rows)).or(empty(t!("queues-empty")))
-}
-
-async fn bots(visit: &Visit) -> Part {
-    let mut channels = ChannelsServiceClient::new(visit.clients.channel(Role::Gateway));
-    let accounts = ask(channels.list_accounts(ListAccountsRequest::default())).await?.accounts;
-    let rows = accounts.iter().map(|account| {
-        let name = html![strong(&account.account_id), " ", &account.channel, aside(ticked(&account.problem))];
-        row![name, state(account.state()), count(account.waiting_conversations)]
-    });
-    let bots = group("compact", table([t!("bot"), t!("state"), t!("waiting")], rows));
-    Ok(bots.or(empty(t!("no-bots"))))
+    group("compact", table([t!("queue"), t!("waiting"), t!("longest-wait")], rows))
 }
 
 async fn turns(visit: &Visit) -> Part {
@@ -103,10 +112,9 @@ async fn turns(visit: &Visit) -> Part {
     let page = ask(visit.clients.router().list_messages(request)).await?;
     let events = page.messages.iter().map(|message| (message.create_time, message.agent_ids.len() as u64));
     let is_complete = page.next_page_token.is_empty();
-    Ok(html![
-        by_hour("", events.collect(), is_complete),
-        (!is_complete).then(|| hint(t!("message-sample", count = MESSAGES)))
-    ])
+    let chart = by_hour("", events.collect(), is_complete);
+    let partial = (!is_complete && !chart.is_empty()).then(|| hint(t!("message-sample", count = MESSAGES)));
+    Ok(html![chart, partial])
 }
 
 async fn errors(visit: &Visit) -> Part {
@@ -117,8 +125,9 @@ async fn errors(visit: &Visit) -> Part {
     let latest = lines.iter().rev().filter(|line| is_fault(&line.level)).take(5);
     let latest = list(latest.map(|line| html![strong(&line.role), " ", &line.text, aside(time(line.create_time))]));
     let is_complete = lines.len() < LOG_LINES as usize;
-    let partial = (!is_complete).then(|| hint(t!("log-sample", count = LOG_LINES)));
-    Ok(html![by_hour("bad", events.collect(), is_complete), partial, folded(t!("latest-errors"), latest)])
+    let chart = by_hour("bad", events.collect(), is_complete);
+    let partial = (!is_complete && !chart.is_empty()).then(|| hint(t!("log-sample", count = LOG_LINES)));
+    Ok(html![chart, partial, folded(t!("latest-errors"), latest)])
 }
 
 /// The last 24 hours. If the events are only the latest ones, earlier hours are left out, not drawn as zero.
@@ -132,8 +141,13 @@ fn by_hour(tone: &str, events: Vec<(Option<Timestamp>, u64)>, is_complete: bool)
         Bar { label: start.strftime("%H:%M").to_string(), value }
     };
     let bars: Vec<Bar> = (known_from.max(now - 23)..=now).map(bar).collect();
+    totalled(tone, &bars, |value| value.to_string())
+}
+
+/// A chart under its total. There is none while the total is zero.
+fn totalled(tone: &str, bars: &[Bar], words: fn(u64) -> String) -> Html {
     let total: u64 = bars.iter().map(|bar| bar.value).sum();
-    html![group("figure", count(total)), chart(tone, &bars, |value| value.to_string())]
+    (total > 0).then(|| html![group("figure", words(total)), chart(tone, bars, words)]).into()
 }
 
 fn cost(day: &UsageDay) -> u64 {
@@ -143,7 +157,7 @@ fn cost(day: &UsageDay) -> u64 {
 fn spend(usage: &GetUsageResponse) -> Html {
     let days = usage.total.iter().flat_map(|total| &total.days);
     let bars: Vec<Bar> = days.map(|day| Bar { label: day.date.clone(), value: cost(day) }).collect();
-    html![group("figure", dollars(bars.iter().map(|bar| bar.value).sum())), chart("gold", &bars, dollars)]
+    totalled("gold", &bars, dollars)
 }
 
 fn budgets(visit: &Visit, usage: &GetUsageResponse) -> Html {
@@ -155,7 +169,11 @@ fn budgets(visit: &Visit, usage: &GetUsageResponse) -> Html {
     let team =
         config.agents.team_budget.usd_per_day.map(|budget| against(&t!("whole-team"), usage.total.as_ref(), budget));
     let agents = config.agents.list.iter().map(|agent| {
-        against(&agent.id, usage.rows.iter().find(|row| row.name == agent.id), config.budget(agent).usd_per_day)
+        against(
+            &names::agent(visit, &agent.id),
+            usage.rows.iter().find(|row| row.name == agent.id),
+            config.budget(agent).usd_per_day,
+        )
     });
     group("compact", table([t!("agent"), t!("spent")], team.into_iter().chain(agents)))
 }

@@ -1,13 +1,11 @@
-//! Workflows, their gates, and the schedules.
+//! Workflows and their gates.
 
 use axum::Form;
 use axum::response::Redirect;
-use guildhall_proto::workflow::schedule_service_client::ScheduleServiceClient;
 use guildhall_proto::workflow::{
-    ListRunsRequest, ListSchedulesRequest, ListWorkflowsRequest, PromoteWorkflowRequest, ReportWorkflowRequest,
-    RollBackWorkflowRequest, RunMode, StartRunRequest, VersionReport, Workflow,
+    ListRunsRequest, ListWorkflowsRequest, PromoteWorkflowRequest, ReportWorkflowRequest, RollBackWorkflowRequest,
+    RunMode, StartRunRequest, VersionReport, Workflow,
 };
-use guildhall_rpc::Role;
 
 use super::Done;
 use super::runs::correction_badge;
@@ -29,22 +27,7 @@ pub async fn all(visit: &Visit) -> Part {
         ];
         row![name, code(&workflow.live_version), code(&workflow.shadow_version)]
     });
-    Ok(table([t!("workflow"), t!("live-version"), t!("shadow-version")], rows).or(empty(t!("no-workflows"))))
-}
-
-pub async fn schedules(visit: &Visit, query: &Fields) -> Part {
-    let request = ListSchedulesRequest { page_token: query.get("schedules"), ..Default::default() };
-    let page = ask(ScheduleServiceClient::new(visit.clients.channel(Role::Workflow)).list_schedules(request)).await?;
-    let rows = page.schedules.iter().map(|schedule| {
-        let job = schedule.job.clone().unwrap_or_default();
-        let when = job.when.unwrap_or_default();
-        let paused = (!schedule.paused.is_empty())
-            .then(|| html![badge(Tone::Warn, t!("state-paused")), aside(&schedule.paused)]);
-        let when = html![code([when.cron, when.every, when.at].concat()), aside(when.tz)];
-        row![strong(job.id), job.agent_id, when, html![time(schedule.next_time), paused], count(schedule.failures)]
-    });
-    let schedules = table([t!("schedule"), t!("agent"), t!("when"), t!("next-run"), t!("failures")], rows);
-    Ok(html![schedules.or(empty(t!("no-schedules"))), pager(query, "schedules", &page.next_page_token)])
+    Ok(table([t!("workflow"), t!("live-version"), t!("shadow-version")], rows))
 }
 
 pub async fn page(visit: Visit, query: Fields) -> Shown {

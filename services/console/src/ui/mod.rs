@@ -17,10 +17,10 @@ use tonic::Status;
 
 pub use self::badge::{badge, state, state_named};
 pub use self::chart::{Bar, chart, meter};
-pub use self::form::{FormView, form, search};
+pub use self::form::{FormView, form, search, sheet};
 pub use self::format::{count, dollars, href, time};
 pub use self::markdown::{article, markdown};
-pub use self::page::{Live, Page, Problem, Shown};
+pub use self::page::{Live, Page, Problem, SAVED, Shown};
 pub use self::parts::*;
 pub use self::verbatim::{diff, exact, indented, json};
 

@@ -8,7 +8,7 @@ use guildhall_rpc::Caller;
 use guildhall_text::{Language, say};
 use tonic::{Code, Status};
 
-use super::{Html, form, html, tab};
+use super::{Html, Tone, element, form, html, notice, tab};
 use crate::reader::{Reader, t};
 
 /// The links of the side bar that this reader may open.
@@ -16,19 +16,25 @@ fn sections(reader: &Reader, role: TokenRole) -> Html {
     let is_operator = role == TokenRole::Operator;
     let sections = [
         ("/", t!("overview"), is_operator),
+        ("/chat", t!("chat"), role >= TokenRole::Chat),
         ("/inbox", t!("inbox"), is_operator),
         ("/messages", t!("messages"), is_operator),
-        ("/chat", t!("chat"), role >= TokenRole::Chat),
-        ("/routes", t!("routes"), is_operator),
+        ("/hand-offs", t!("hand-offs"), reader.has_hand_offs && is_operator),
         ("/agents", t!("agents"), is_operator),
         ("/work", t!("work"), is_operator),
         ("/guild", t!("guild"), reader.has_guild && role >= TokenRole::Member),
+        ("/settings", t!("settings"), is_operator),
+        ("/routes", t!("routes"), is_operator),
         ("/audit", t!("audit-log"), is_operator),
     ];
     let here = reader.address.split(['/', '?']).nth(1).unwrap_or_default();
+    let here = if here == "setup" { "settings" } else { here };
     let visible = sections.into_iter().filter(|(_, _, is_visible)| *is_visible);
     visible.map(|(path, title, _)| tab(path, title, path[1..] == *here)).collect()
 }
+
+/// Ends the address of the page that follows a change.
+pub const SAVED: &str = "done=saved";
 
 /// Marks the response of a page that is kept up to date.
 #[derive(Clone)]
@@ -48,6 +54,11 @@ pub struct Page {
 impl Page {
     pub fn new(title: impl Into<String>, body: impl Into<Html>) -> Self {
         Self { title: title.into(), lead: String::new(), body: body.into(), foot: Html::default(), live: false }
+    }
+
+    /// A change, for a person to decide on. The script shows it over the form that it came from, which keeps its text.
+    pub fn review(title: String, body: Html) -> Self {
+        Self::new(title, element("section", "card review", body))
     }
 
     /// A line under the title.
@@ -73,6 +84,8 @@ struct Frame<'a> {
     sections: Html,
     name: String,
     account: Html,
+    saved: Html,
+    close: String,
     skip: String,
     live: String,
     offline: String,
@@ -98,6 +111,8 @@ impl IntoResponse for Page {
             sections: sections(&reader, role),
             name,
             account: html![switches, sign_out],
+            saved: reader.address.ends_with(SAVED).then(|| notice(Tone::Good, t!("saved"))).into(),
+            close: t!("close"),
             skip: t!("skip-to-content"),
             live: t!("live"),
             offline: t!("gateway-offline"),

@@ -107,6 +107,11 @@ pub fn item(title: impl Into<Html>, body: impl Into<Html>) -> Html {
     element("article", "item", html![element("h3", "", title), body.into()])
 }
 
+/// The same, left out when there is nothing under its title.
+pub fn titled(title: String, body: Html) -> Html {
+    if body.is_empty() { body } else { item(title, body) }
+}
+
 pub fn columns(parts: impl Into<Html>) -> Html {
     group("columns", parts)
 }
@@ -129,13 +134,19 @@ pub fn facts<const N: usize>(pairs: [(String, Html); N]) -> Html {
 #[derive(Template)]
 #[template(path = "table.html")]
 struct Table<'a> {
-    headings: &'a [String],
+    headings: Vec<&'a String>,
     rows: Vec<Vec<(&'a String, Html)>>,
 }
 
+/// A column that no row fills is left out.
 pub fn table<const N: usize>(headings: [String; N], rows: impl IntoIterator<Item = [Html; N]>) -> Html {
-    let rows: Vec<Vec<_>> = rows.into_iter().map(|cells| headings.iter().zip(cells).collect()).collect();
-    if rows.is_empty() { Html::default() } else { Html::of(&Table { headings: &headings, rows }) }
+    let rows: Vec<[Html; N]> = rows.into_iter().collect();
+    let is_filled: [bool; N] = std::array::from_fn(|column| rows.iter().any(|cells| !cells[column].is_empty()));
+    let filled =
+        |cells| headings.iter().zip(cells).zip(is_filled).filter_map(|(cell, keep)| keep.then_some(cell)).collect();
+    let rows: Vec<Vec<(&String, Html)>> = rows.into_iter().map(filled).collect();
+    let Some(first) = rows.first() else { return Html::default() };
+    Html::of(&Table { headings: first.iter().map(|(heading, _)| *heading).collect(), rows })
 }
 
 #[derive(Template)]

@@ -3,7 +3,8 @@
 use guildhall_proto::router::{ConfigFinding, GetConfigStatusRequest};
 use guildhall_report::{Checkup, Depth, Finding};
 
-use super::{client, sections};
+use super::sections;
+use crate::pages::settings::review::client;
 use crate::reader::t;
 use crate::ui::*;
 use crate::visit::{Visit, ask, in_time};

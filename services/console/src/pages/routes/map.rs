@@ -4,7 +4,7 @@ use guildhall_proto::router::{ListRoutesRequest, RouteRow};
 
 use super::{doctor, sections};
 use crate::fields::Fields;
-use crate::pages::decision;
+use crate::pages::{decision, names};
 use crate::reader::t;
 use crate::ui::*;
 use crate::visit::{Visit, ask};
@@ -19,7 +19,7 @@ async fn map(visit: &Visit, query: &Fields) -> Part {
     let page = ask(visit.clients.router().list_routes(request)).await?;
     let bots = page.routes.chunk_by(|one, next| one.channel == next.channel && one.account_id == next.account_id);
     let bot = |routes: &[RouteRow]| {
-        let name = routes.first().map(|route| html![&route.account_id, badge(Tone::Plain, route.channel.clone())]);
+        let name = routes.first().map(|route| html![names::bot_on(&route.channel, &route.account_id)]);
         card(
             name,
             table(
@@ -36,7 +36,7 @@ async fn map(visit: &Visit, query: &Fields) -> Part {
 
 fn route(route: &RouteRow) -> [Html; 5] {
     let others: Vec<String> = route.other_agent_ids.iter().map(|agent| format!("@{agent}")).collect();
-    let agent = link(&href("/agents/tools", &[("agent", &route.agent_id)]), &route.agent_id);
+    let agent = link(&href("/agents/settings", &[("agent", &route.agent_id)]), &route.agent_id);
     let rule = route.step.as_ref().map(decision::step_report);
     let rule = rule.map(|step| aside(step.key.as_ref().map_or_else(|| html![&step.rule], decision::key)));
     row![&route.place, html![agent, aside(others.join(" "))], state_named(&route.answers), &route.senders, rule]

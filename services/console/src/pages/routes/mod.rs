@@ -9,13 +9,10 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::routing::get;
-use guildhall_proto::router::config_service_client::ConfigServiceClient;
-use guildhall_rpc::{Channel, Role};
 
 use crate::Console;
 use crate::reader::t;
 use crate::ui::*;
-use crate::visit::Visit;
 
 pub fn routes() -> Router<Arc<Console>> {
     Router::new()
@@ -24,10 +21,6 @@ pub fn routes() -> Router<Arc<Console>> {
         .route("/routes/doctor", get(doctor::page).post(doctor::run))
         .route("/routes/history", get(versions::page))
         .route("/routes/version", get(versions::version).post(versions::roll_back))
-}
-
-fn client(visit: &Visit) -> ConfigServiceClient<Channel> {
-    ConfigServiceClient::new(visit.clients.channel(Role::Router))
 }
 
 fn sections(here: &str) -> Html {

@@ -8,14 +8,15 @@ use guildhall_report::DecisionReport;
 
 use super::sections;
 use crate::fields::Fields;
-use crate::pages::decision;
+use crate::pages::{decision, names};
 use crate::reader::{Reader, t};
 use crate::ui::*;
 use crate::visit::Visit;
 
 pub async fn page(visit: Visit, query: Fields) -> Page {
     let bots: Vec<BotId> = visit.config().channels.accounts().iter().map(BotAccount::bot_id).collect();
-    let options: Vec<_> = bots.iter().map(|bot| (bot.as_str(), bot.to_string())).collect();
+    let options: Vec<_> =
+        bots.iter().map(|bot| (bot.as_str(), names::bot_on(bot.platform(), bot.local_id()))).collect();
     let message = search("/routes/try")
         .select("bot", t!("bot"), options, &query.get("bot"))
         .text("room", t!("room-id"), &query.get("room"))

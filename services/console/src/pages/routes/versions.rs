@@ -7,10 +7,11 @@ use guildhall_proto::router::{
 };
 use tonic::Status;
 
-use super::{client, sections};
+use super::sections;
 use crate::fields::Fields;
 use crate::pages::Done;
-use crate::reader::t;
+use crate::pages::settings::review::{self, client};
+use crate::reader::{t, translate};
 use crate::ui::*;
 use crate::visit::{Visit, ask};
 
@@ -27,7 +28,7 @@ pub async fn page(visit: Visit, query: Fields) -> Shown {
         let in_use = (version.number == visit.snapshot.version).then(|| badge(Tone::Good, t!("state-in-use")));
         row![
             html![name, " ", in_use],
-            &version.origin,
+            translate("origin", &version.origin),
             list(version.changed_paths.iter().map(code)),
             time(version.create_time)
         ]
@@ -52,7 +53,6 @@ pub async fn version(visit: Visit, query: Fields) -> Shown {
         let roll_back = form("/routes/version")
             .hidden("number", &number.to_string())
             .hidden("base", &serving.to_string())
-            .check("confirmed", t!("despite-warnings"), false)
             .buttons([(t!("roll-back-here"), "", "danger")]);
         html![difference(&visit, serving, number).await, roll_back]
     } else {
@@ -70,26 +70,11 @@ pub async fn version(visit: Visit, query: Fields) -> Shown {
 
 async fn difference(visit: &Visit, from_version: u64, to_version: u64) -> Part {
     let compared = ask(client(visit).diff_config(DiffConfigRequest { from_version, to_version })).await?;
-    let difference = compared.difference.unwrap_or_default();
-    let routes = difference.routes.iter().map(|route| row![&route.message, &route.before, &route.after]);
-    let more = (difference.more_routes > 0).then(|| aside(t!("more-routes", count = difference.more_routes)));
-    let permissions =
-        difference.permissions.iter().map(|it| row![&it.subject, it.gained.join(", "), it.lost.join(", ")]);
-    let changes = html![
-        diff(&difference.diff),
-        table([t!("message"), t!("before"), t!("after")], routes),
-        more,
-        table([t!("who"), t!("gains"), t!("loses")], permissions),
-    ];
-    Ok(changes.or(empty(t!("no-difference"))))
+    Ok(review::effects(&compared.difference.unwrap_or_default()).or(empty(t!("no-difference"))))
 }
 
 pub async fn roll_back(visit: Visit, Form(fields): Form<Fields>) -> Done {
-    let options = ChangeOptions {
-        base_version: number(&fields, "base")?,
-        confirmed: fields.has("confirmed"),
-        ..Default::default()
-    };
+    let options = ChangeOptions { base_version: number(&fields, "base")?, ..Default::default() };
     let request = RollbackConfigRequest { version: number(&fields, "number")?, options: Some(options) };
     let change = ask(client(&visit).rollback_config(request)).await?.change.unwrap_or_default();
     if matches!(change.outcome(), ChangeOutcome::Applied | ChangeOutcome::Unchanged) {

@@ -1,41 +1,29 @@
 //! An agent's files and memory, as one audience sees them.
 
-use guildhall_proto::memory::workspace_service_client::WorkspaceServiceClient;
-use guildhall_proto::memory::{ListAudiencesRequest, ListFilesRequest, ReadFileRequest, Scope, SearchRequest};
-use guildhall_rpc::{Channel, Role};
+use guildhall_proto::memory::{ListAudiencesRequest, ListFilesRequest, ReadFileRequest, SearchRequest};
 use tonic::Status;
 
-use super::agents::frame;
+use super::editor::{self, client, scope};
+use super::frame;
 use crate::fields::Fields;
+use crate::pages::names;
 use crate::reader::t;
 use crate::ui::*;
 use crate::visit::{Visit, ask};
-
-fn client(visit: &Visit) -> WorkspaceServiceClient<Channel> {
-    WorkspaceServiceClient::new(visit.clients.channel(Role::Memory))
-}
-
-fn scope(query: &Fields) -> Option<Scope> {
-    Some(Scope { agent_id: query.get("agent"), audience: query.get("audience") })
-}
 
 fn address(page: &str, query: &Fields, path: &str) -> String {
     href(page, &[("agent", &query.get("agent")), ("audience", &query.get("audience")), ("path", path)])
 }
 
-/// A form that chooses whose view a page shows.
-async fn chooser(visit: &Visit, query: &Fields, page: &'static str) -> Result<FormView, Status> {
+/// A form that chooses whose view a page shows. It is `None` while only the owner has files.
+async fn chooser(visit: &Visit, query: &Fields, page: &'static str) -> Result<Option<FormView>, Status> {
     let request = ListAudiencesRequest { agent_id: query.get("agent"), page_size: 1000, page_token: String::new() };
     let folders = ask(client(visit).list_audiences(request)).await?.audiences;
     let others = folders.iter().map(|folder| folder.audience.as_str()).filter(|audience| !audience.is_empty());
     let options: Vec<_> =
-        [("", t!("owner"))].into_iter().chain(others.map(|audience| (audience, audience.to_owned()))).collect();
-    Ok(search(page).hidden("agent", &query.get("agent")).select(
-        "audience",
-        t!("audience"),
-        options,
-        &query.get("audience"),
-    ))
+        [("", t!("owner"))].into_iter().chain(others.map(|it| (it, names::conversation(it)))).collect();
+    let chooser = search(page).hidden("agent", &query.get("agent"));
+    Ok((options.len() > 1).then(|| chooser.select("audience", t!("audience"), options, &query.get("audience"))))
 }
 
 /// Links to each folder above a path.
@@ -49,15 +37,17 @@ fn crumbs(query: &Fields) -> Html {
 }
 
 pub async fn files(visit: Visit, query: Fields) -> Shown {
-    let chooser = chooser(&visit, &query, "/agents/files").await?.buttons([(t!("show"), "", "")]);
     let request = ListFilesRequest {
         scope: scope(&query),
         path: query.exact("path"),
         page_size: 0,
         page_token: query.get("page"),
     };
-    let page = ask(client(&visit).list_files(request)).await?;
-    let rows = page.entries.iter().map(|entry| {
+    let mut memory = client(&visit);
+    let (chooser, page) = tokio::try_join!(chooser(&visit, &query, "/agents/files"), ask(memory.list_files(request)))?;
+    // Such names are the services' own records.
+    let is_shown = |path: &str| !path.starts_with('.') && !path.contains("/.");
+    let rows = page.entries.iter().filter(|entry| is_shown(&entry.path)).map(|entry| {
         let (page, mark) = if entry.is_folder { ("/agents/files", "/") } else { ("/agents/file", "") };
         let size = (!entry.is_folder).then(|| count(entry.size_bytes));
         row![
@@ -67,24 +57,40 @@ pub async fn files(visit: Visit, query: Fields) -> Shown {
         ]
     });
     let files = table([t!("name"), t!("bytes"), t!("time")], rows).or(empty(t!("folder-empty")));
+    let new = search("/agents/edit").hidden("agent", &query.get("agent")).hidden("audience", &query.get("audience"));
+    let new = new.hidden("folder", &query.exact("path")).text("path", t!("new-file-name"), "").required();
     let body = html![
-        group("toolbar", chooser),
-        card(crumbs(&query), html![files, pager(&query, "page", &page.next_page_token)])
+        group("toolbar", chooser.map(|chooser| chooser.buttons([(t!("show"), "", "")]))),
+        card(crumbs(&query), html![files, pager(&query, "page", &page.next_page_token)]),
+        group("toolbar", new.buttons([(t!("create-file"), "", "")])),
     ];
-    Ok(frame(&query.get("agent"), "/agents/files", body))
+    Ok(frame(&visit, &query.get("agent"), "/agents/files", body))
 }
 
 pub async fn file(visit: Visit, query: Fields) -> Shown {
     let text =
         ask(client(&visit).read_file(ReadFileRequest { scope: scope(&query), path: query.exact("path") })).await?.text;
     let text = group("whole", exact(text.trim_start_matches('\u{feff}'))).or(empty(t!("file-empty")));
-    Ok(frame(&query.get("agent"), "/agents/files", card(crumbs(&query), text)))
+    let edit = link_as(
+        "button",
+        &editor::address(&query.get("agent"), &query.get("audience"), &query.exact("path")),
+        t!("edit"),
+    );
+    Ok(frame(&visit, &query.get("agent"), "/agents/files", card(crumbs(&query), html![text, group("buttons", edit)])))
 }
 
 pub async fn memory(visit: Visit, query: Fields) -> Shown {
-    let words = chooser(&visit, &query, "/agents/memory").await?.text("words", t!("search-words"), &query.get("words"));
-    let found = if query.has("words") { hits(&visit, &query).await } else { Ok(empty(t!("memory-hint"))) };
-    Ok(frame(&query.get("agent"), "/agents/memory", html![group("toolbar", words.submit(t!("search"))), panel(found)]))
+    let search_notes =
+        async { if query.has("words") { hits(&visit, &query).await } else { Ok(empty(t!("memory-hint"))) } };
+    let (chooser, found) = tokio::join!(chooser(&visit, &query, "/agents/memory"), search_notes);
+    let words = chooser?.unwrap_or_else(|| search("/agents/memory").hidden("agent", &query.get("agent")));
+    let words = words.text("words", t!("search-words"), &query.get("words"));
+    Ok(frame(
+        &visit,
+        &query.get("agent"),
+        "/agents/memory",
+        html![group("toolbar", words.submit(t!("search"))), panel(found)],
+    ))
 }
 
 async fn hits(visit: &Visit, query: &Fields) -> Part {
@@ -93,7 +99,7 @@ async fn hits(visit: &Visit, query: &Fields) -> Part {
     let found = ask(visit.clients.memory().search(request)).await?;
     let hits = found.hits.iter().map(|hit| {
         let place = link(&address("/agents/file", query, &hit.path), format!("{}:{}", hit.path, hit.start_line));
-        item(html![place, aside(format!("{} {:.2}", hit.date, hit.score).trim_start())], exact(&hit.snippet))
+        item(html![place, aside(&hit.date)], exact(&hit.snippet))
     });
     Ok(html![notice(Tone::Warn, ticked(&found.notice)), hits.collect::<Html>().or(empty(t!("no-matching-notes")))])
 }
