@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
 use nix::pty::{Winsize, openpty};
+use nix::sys::termios::{LocalFlags, tcgetattr};
 use rustix::io::fcntl_dupfd_cloexec;
 
 use crate::{Process, eventually};
@@ -67,6 +68,12 @@ impl Terminal {
     /// Enter is `\r`, Ctrl-C `\x03`, Ctrl-D `\x04` and the up arrow `\x1b[A`.
     pub fn type_keys(&self, keys: &str) {
         (&self.keyboard).write_all(keys.as_bytes()).unwrap();
+    }
+
+    /// Waits for a prompt that hides its answer, which throws away what was typed before it.
+    pub async fn until_unechoed(&self) {
+        let is_off = async || !tcgetattr(&self.keyboard).unwrap().local_flags.contains(LocalFlags::ECHO);
+        eventually("the echo to go off", is_off).await;
     }
 
     /// As a terminal sends a paste to a program that has asked to be told of them.

@@ -4,10 +4,12 @@ use super::CreatorGuild;
 use crate::{Config, ConfigError};
 
 impl Config {
-    /// The guild, without the rooms of platforms that have no bot yet.
+    /// The guild, without the rooms of platforms on which its bot is not there yet.
     pub fn connected_guild(&self) -> Option<CreatorGuild> {
         let mut guild = self.guild.clone()?;
-        guild.rooms.retain(|platform| self.channels.accounts_on(platform).next().is_some());
+        let written = guild.rooms.clone();
+        let bot_on = |platform: &str| self.channels.account(platform, &written.on(platform)?.account_id);
+        guild.rooms.retain(|platform| bot_on(platform).is_some());
         Some(guild)
     }
 }
@@ -17,7 +19,9 @@ pub fn errors(guild: &CreatorGuild, config: &Config) -> Vec<ConfigError> {
     let mut errors = Vec::new();
     for (channel, rooms) in guild.rooms.iter() {
         let accounts = config.channels.accounts_on(channel).map(|account| account.id.as_str()).collect::<Vec<_>>();
-        if !accounts.is_empty() && !accounts.contains(&rooms.account_id.as_str()) {
+        // A guild gets its bots one at a time, and an account with the herald's own id is no slip.
+        let is_to_come = accounts.is_empty() || rooms.account_id == guild.herald;
+        if !is_to_come && !accounts.contains(&rooms.account_id.as_str()) {
             let message = format!("there is no {channel} account {:?}", rooms.account_id);
             errors.push(invalid(
                 format!("guild.rooms.{channel}.accountId"),

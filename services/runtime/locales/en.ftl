@@ -164,7 +164,7 @@ models-down =
        *[other] { $minutes } minutes
     }.
 no-model-answered = No model could answer.
-model-none = no model is set up. Put a provider's key, such as ANTHROPIC_API_KEY, in the home's .env, or set agents.defaults.model in guildhall.json5. `guildhall models list` shows the providers
+model-none = no model is set up. Run `guildhall setup`, put a provider's key, such as ANTHROPIC_API_KEY, in the home's .env, or set agents.defaults.model in guildhall.json5. `guildhall models list` shows the providers
 model-unknown = unknown model: { $remedy }
 model-secret-missing = { $cause }
 model-did-you-mean = Did you mean `{ $model }`?
@@ -180,7 +180,7 @@ model-rejected = the provider rejected the request
 model-too-long = the message is too long for it. Send less, or start afresh with /new
 model-bad-call = its tool call was malformed
 model-no-credit = the account has no credit left
-model-bad-key = the provider refused the key. Check it in the home's .env
+model-bad-key = the provider refused the key. Copy it from the provider again; `guildhall setup` saves it
 model-denied = the provider denied access
 model-rate-limited = it is rate-limited
 model-redirects = its address redirects. Correct `baseUrl`

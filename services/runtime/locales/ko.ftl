@@ -130,7 +130,7 @@ length-limit =
 
 models-down = 지금은 응답하는 모델이 없습니다. 최대 { $minutes }분 동안 계속 시도하겠습니다.
 no-model-answered = 어떤 모델도 답변하지 못했습니다.
-model-none = 설정된 모델이 없습니다. 홈 폴더의 .env 파일에 ANTHROPIC_API_KEY 같은 제공자 키를 넣거나, guildhall.json5 파일에 agents.defaults.model 값을 설정해 주세요. 제공자 목록은 `guildhall models list` 명령으로 볼 수 있습니다
+model-none = 설정된 모델이 없습니다. `guildhall setup`을 실행하거나, 홈 폴더의 .env 파일에 ANTHROPIC_API_KEY 같은 제공자 키를 넣거나, guildhall.json5 파일에 agents.defaults.model 값을 설정해 주세요. 제공자 목록은 `guildhall models list` 명령으로 볼 수 있습니다
 model-unknown = 알 수 없는 모델입니다: { $remedy }
 model-secret-missing = 키를 읽을 수 없습니다: { $cause }
 model-did-you-mean = 혹시 `{ $model }` 모델을 쓰려고 하셨습니까?
@@ -146,7 +146,7 @@ model-rejected = 제공자가 요청을 거부했습니다
 model-too-long = 메시지가 너무 깁니다. 내용을 줄이거나 /new 명령으로 새 대화를 시작해 주세요
 model-bad-call = 도구 호출의 형식이 잘못되었습니다
 model-no-credit = 계정에 남은 크레딧이 없습니다
-model-bad-key = 제공자가 키를 거부했습니다. 홈 폴더의 .env 파일에서 키를 확인해 주세요
+model-bad-key = 제공자가 키를 거부했습니다. 제공자에서 키를 다시 복사해 `guildhall setup`으로 저장해 주세요
 model-denied = 제공자가 접근을 거부했습니다
 model-rate-limited = 요청 속도 제한에 걸렸습니다
 model-redirects = 주소가 다른 곳으로 리디렉션됩니다. `baseUrl` 설정을 고쳐 주세요

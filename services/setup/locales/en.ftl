@@ -14,6 +14,10 @@ template-brief = A daily news brief, checked against its sources
 template-weekly = A weekly report from an API and a CSV file
 template-autonomous = A writer that works alone, within your limits
 template-guild = A creator guild that scores, reviews and publishes
+sequel-brief = The brief's sources are in `workflows/daily-brief.json5`. The manual's `walkthroughs/reliable-workflow.md` takes it live.
+sequel-weekly = The report's sources are in `workflows/weekly-report.json5`. `guildhall workflow check weekly-report` tries it on made-up figures.
+sequel-autonomous = The writer works once an hour from now on, and needs your topic and blog. The manual's `walkthroughs/autonomous-agent.md` shows how.
+sequel-guild = The guild also needs a bot for Herald, its rooms and its members. The manual's `walkthroughs/content-guild.md` shows how.
 template-unknown = There is no template `{ $name }`. Choose one of { $names }.
 template-too-late = This home has a team already, which a template never replaces. To try `{ $name }`, set GUILDHALL_HOME to a new folder.
 

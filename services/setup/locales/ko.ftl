@@ -14,6 +14,10 @@ template-brief = 출처와 대조해 검증하는 일일 뉴스 브리핑
 template-weekly = API와 CSV 파일로 만드는 주간 보고서
 template-autonomous = 정해 준 한도 안에서 혼자 일하는 작가
 template-guild = 글을 채점하고 검토하고 발행하는 크리에이터 길드
+sequel-brief = 브리핑의 출처는 `workflows/daily-brief.json5`에 있습니다. 실제 운영까지의 과정은 매뉴얼의 `walkthroughs/reliable-workflow.md`를 보세요.
+sequel-weekly = 보고서의 출처는 `workflows/weekly-report.json5`에 있습니다. `guildhall workflow check weekly-report`로 예시 수치를 넣어 시험해 볼 수 있습니다.
+sequel-autonomous = 작가는 지금부터 한 시간에 한 번 일하며, 주제와 블로그를 정해 주어야 합니다. 매뉴얼의 `walkthroughs/autonomous-agent.md`를 보세요.
+sequel-guild = 길드에는 Herald의 봇과 대화방, 회원도 필요합니다. 매뉴얼의 `walkthroughs/content-guild.md`를 보세요.
 template-unknown = `{ $name }` 템플릿은 없습니다. 다음 중에서 고르세요: { $names }
 template-too-late = 이 홈에는 이미 팀이 있으며, 템플릿은 기존 팀을 덮어쓰지 않습니다. `{ $name }` 템플릿을 써 보려면 GUILDHALL_HOME을 새 폴더로 지정하세요.
 

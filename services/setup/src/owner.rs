@@ -39,21 +39,26 @@ impl Setup {
 
     /// The latest first.
     pub async fn candidates(&self) -> Result<Vec<Candidate>, Status> {
-        let waiting = self.pairing_service().list_pairings(ListPairingsRequest::default()).await?.into_inner().pairings;
-        let mut all = Vec::new();
+        let mut all: Vec<Candidate> = Vec::new();
         for platform in PLATFORMS {
             let request = ListMessagesRequest { room: format!("{}:direct", platform.name), ..Default::default() };
             for message in self.clients.router().list_messages(request).await?.into_inner().messages {
                 let Some(sender) = message.sender.filter(|sender| !sender.is_bot) else { continue };
                 let person = PersonId::new(platform.name, &sender.id);
-                let code = waiting.iter().find(|it| person_of(it) == person).map(|it| it.code.clone());
                 let (name, time) = (excerpt(&sender.name, NAME_CHARS), instant(message.create_time));
-                all.push(Candidate { person, name, code: code.unwrap_or_default(), time });
+                all.push(Candidate { person, name, code: String::new(), time });
             }
         }
         all.sort_by_key(|candidate| std::cmp::Reverse(candidate.time));
         let (now, mut seen) = (Timestamp::now(), HashSet::new());
         all.retain(|it| now.duration_since(it.time) < RECENT && seen.insert(it.person.clone()));
+        // The codes are read last, since a code is stored with its message.
+        for pairing in self.pairing_service().list_pairings(ListPairingsRequest::default()).await?.into_inner().pairings
+        {
+            if let Some(holder) = all.iter_mut().find(|it| it.person == person_of(&pairing)) {
+                holder.code = pairing.code;
+            }
+        }
         Ok(all)
     }
 

@@ -88,6 +88,11 @@ impl Progress {
         }
     }
 
+    /// What the team's template needs beyond these steps.
+    pub fn sequel(&self, language: Language) -> Option<String> {
+        templates::Template::all().find(|template| template.is_base_of(&self.config))?.sequel(language)
+    }
+
     pub fn can_choose_template(&self) -> bool {
         self.untouched_template == Some(templates::DEFAULT)
     }

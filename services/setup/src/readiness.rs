@@ -79,12 +79,12 @@ async fn check_models(clients: &Clients, agent: &str) -> Result<Option<Gap>, Sta
 }
 
 fn model_gap(agent: &str, models: &[ModelCheck]) -> Option<Gap> {
-    match (models.iter().find(|model| model.problem.is_empty()), models.first()) {
+    match (models.iter().find(|model| model.problem.is_empty() && model.last_refusal.is_empty()), models.first()) {
         (Some(usable), _) => (usable.name == DEMO_MODEL).then_some(Gap::DemoModel),
         (None, Some(first)) if !first.name.is_empty() => Some(Gap::UnusableModel {
             agent: agent.to_owned(),
             model: first.name.clone(),
-            problem: first.problem.clone(),
+            problem: if first.problem.is_empty() { &first.last_refusal } else { &first.problem }.clone(),
         }),
         (None, _) => Some(Gap::NoModel),
     }

@@ -55,6 +55,17 @@ impl Template {
         }
     }
 
+    /// What a team from this template needs beyond the steps of set-up.
+    pub fn sequel(self, language: Language) -> Option<String> {
+        match self.name {
+            "brief" => Some(say!(language, "sequel-brief")),
+            "weekly" => Some(say!(language, "sequel-weekly")),
+            "autonomous" => Some(say!(language, "sequel-autonomous")),
+            "guild" => Some(say!(language, "sequel-guild")),
+            _ => None,
+        }
+    }
+
     /// Its config, in this computer's time zone.
     pub fn config(self) -> String {
         self.config_in(jiff::tz::TimeZone::system().iana_name().unwrap_or("UTC"))

@@ -62,9 +62,9 @@ fn at_most_eight_files_outside_the_platforms_folders_name_a_platform() {
 #[test]
 fn at_most_three_files_outside_the_guild_the_cli_and_the_console_know_of_the_guild() {
     // Discord calls a server a guild, and the released names `guilds`, `guild_id`, `guildId` and `guild-not-listed`
-    // keep its word.
+    // keep its word. Set-up offers a template of that name.
     let words = r"(?i)guild([^-_a-z]|_[^i]|-[^n]|[a-gj-rt-z]|s[a-z])";
-    let exempt = r"^services/(guild|cli|console|gateway/src/platforms/discord)/|^proto/.*/guild\w*\.proto$";
+    let exempt = r"^services/(guild|cli|console|gateway/src/platforms/discord)/|^proto/.*/guild\w*\.proto$|^services/setup/(locales/|src/templates)";
     let naming = files_naming(words, exempt);
     assert!(naming.len() <= 3, "go through `Application` instead: {naming:#?}");
 }

@@ -122,6 +122,7 @@ impl<'a> Attempts<'a> {
             let failure = match sent {
                 Ok(output) => {
                     self.models.cooldowns.recovered(&key.account);
+                    self.models.refusals.forget(&target.name);
                     return Ok(Some(Answer { output, model: target.name.clone(), usage, hold }));
                 }
                 Err(failure) => failure,
@@ -148,6 +149,9 @@ impl<'a> Attempts<'a> {
         warn!(model = self.target.name, "a call failed: {}", failure.reason);
         if !diagnosis.is_about_request() {
             self.models.cooldowns.failed(&key.account, retry_after);
+        }
+        if diagnosis == Diagnosis::BadKey {
+            self.models.refusals.note(self.target, key, failure.reason.to_string());
         }
         self.billed += u32::from(is_billed);
         // One key with no credit does not end the wait for another that is only busy.

@@ -9,6 +9,7 @@ mod embed;
 mod failure;
 mod prefix;
 pub mod probe;
+mod refusals;
 mod repairs;
 mod validate;
 mod wire;
@@ -141,11 +142,12 @@ pub struct Models {
     client: reqwest::Client,
     store: Store,
     cooldowns: Cooldowns,
+    pub refusals: refusals::Refusals,
 }
 
 impl Models {
     pub fn new(store: Store) -> reqwest::Result<Self> {
-        Ok(Self { client: http::client()?, store, cooldowns: Cooldowns::default() })
+        Ok(Self { client: http::client()?, store, cooldowns: Cooldowns::default(), refusals: Default::default() })
     }
 
     /// The first answer that the chain gives. Models that failed a moment ago are tried last.

@@ -45,7 +45,7 @@ pub async fn check_models(config: &Config, env: &Env, agent: &Agent, ask_provide
 }
 
 fn check(name: &str, problem: String) -> ModelCheck {
-    ModelCheck { name: name.to_owned(), problem, is_served: false }
+    ModelCheck { name: name.to_owned(), problem, ..ModelCheck::default() }
 }
 
 /// False when the provider has no way to say.

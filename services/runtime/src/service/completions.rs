@@ -135,7 +135,11 @@ pub async fn test_model(runtime: &Runtime, request: &TestModelRequest) -> Result
         // The agent's own keys would be tried first. And a refusal must not put the team's working keys to rest.
         let agent = Agent { provider_keys: Default::default(), ..agent.clone() };
         let env = snapshot.env.with(request.keys.clone());
-        return Ok(probe::test_model_alone(&config, &env, &agent, &request.model).await);
+        let tested = probe::test_model_alone(&config, &env, &agent, &request.model).await;
+        if tested.problem.is_empty() {
+            runtime.models.refusals.forget(&request.model);
+        }
+        return Ok(tested);
     }
     let (chain, payer) = (Chain::new(&snapshot, agent, &request.model), Payer::of_agent(snapshot.config(), agent));
     Ok(probe::test_model(&Budgeted { runtime, chain, payer }).await)

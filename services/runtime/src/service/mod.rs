@@ -81,7 +81,13 @@ impl RuntimeService for Service {
         let snapshot = self.runtime.feed.current();
         let agent = agent(snapshot.config(), &request.get_ref().agent_id)?;
         let models = probe::check_models(snapshot.config(), &snapshot.env, agent, request.get_ref().ask_providers);
-        Ok(Response::new(CheckModelsResponse { models: models.await }))
+        let mut models = models.await;
+        for target in crate::models::Chain::new(&snapshot, agent, "").usable() {
+            if let Some(check) = models.iter_mut().find(|check| check.name == target.name) {
+                check.last_refusal = self.runtime.models.refusals.of(target).unwrap_or_default();
+            }
+        }
+        Ok(Response::new(CheckModelsResponse { models }))
     }
 
     async fn test_model(&self, request: Request<TestModelRequest>) -> Reply<TestModelResponse> {

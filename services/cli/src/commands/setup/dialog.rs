@@ -59,7 +59,11 @@ impl Dialog {
 
     /// An empty line gives `usual`.
     pub async fn ask(&self, question: &str, usual: &str) -> Result<String, Failure> {
-        output::part(&if usual.is_empty() { format!("{question}: ") } else { format!("{question} [{usual}]: ") });
+        output::part(&match usual {
+            "" if question.ends_with('?') => format!("{question} "),
+            "" => format!("{question}: "),
+            usual => format!("{question} [{usual}]: "),
+        });
         let answer = self.read(|| stdin().lines().next().transpose()).await?;
         Ok(output::non_empty(&answer).unwrap_or(usual).to_owned())
     }
@@ -89,6 +93,16 @@ impl Dialog {
         for (number, (name, about)) in (1..).zip(options) {
             self.tell(format!("{number:4}. {name:width$}  {about}").trim_end());
         }
+        self.choose_again(question, options, usual).await
+    }
+
+    /// The same, from a list that is on the screen already.
+    pub async fn choose_again(
+        &self,
+        question: &str,
+        options: &[(String, String)],
+        usual: &str,
+    ) -> Result<String, Failure> {
         loop {
             let answer = self.ask(question, usual).await?;
             let is_chosen = |(number, (name, _)): &(usize, &(String, String))| {

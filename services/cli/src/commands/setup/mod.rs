@@ -123,6 +123,7 @@ fn conclude(progress: &Progress, setup: &Setup, dialog: &Dialog, cli: &Cli) -> O
         Some(Step::Owner) => say!(language, "next-owner", command = command),
         Some(Step::Room) => say!(language, "next-room", command = command),
     });
+    progress.sequel(language).inspect(|sequel| dialog.tell(sequel));
     // The link signs its holder in, so it is kept out of a script's log.
     if can_answer && dialog.is_interactive {
         let base = format!("http://{}", http_address(&setup.env).replace("0.0.0.0:", "127.0.0.1:"));

@@ -39,7 +39,9 @@ pub async fn step(flags: &Arguments, setup: &Setup, dialog: &Dialog) -> Result<(
     let is_unchosen = progress.config.agents.list.iter().all(|agent| progress.config.model_chain(agent).is_empty());
     let (mut is_due, mut last) = (is_unchosen || !progress.is_done(Step::Model), String::new());
     while given.is_some() || (is_due && dialog.is_interactive) {
-        dialog.heading(Step::Model);
+        if last.is_empty() {
+            dialog.heading(Step::Model);
+        }
         let mut answers = given.take().unwrap_or_else(|| NewModel {
             base_url: flags.base_url.clone().unwrap_or_default(),
             ..NewModel::default()
@@ -95,7 +97,11 @@ async fn ask(
         let likely = all.iter().find(|it| has_key(it)).or(all.first()).map(|choice| choice.name.as_str());
         let usual = crate::output::non_empty(last).or(progress.wanted_provider()).or(likely).unwrap_or_default();
         let usual = ProviderChoice::of(usual, &progress.config).name;
-        answers.provider = dialog.choose(&say!(language, "ask-provider"), &options, &usual).await?;
+        let question = say!(language, "ask-provider");
+        answers.provider = match last {
+            "" => dialog.choose(&question, &options, &usual).await?,
+            _ => dialog.choose_again(&question, &options, &usual).await?,
+        };
     }
     let choice = ProviderChoice::of(&answers.provider, &progress.config);
     if answers.base_url.is_empty() && (choice.needs_address || choice.usual_address.is_some()) {

@@ -90,6 +90,11 @@ async fn done(visit: Visit) -> Shown {
     let words = if progress.is_done(Step::Owner) { t!("setup-done-with-bot") } else { t!("setup-done-here") };
     let places =
         html![link_as("button", "/chat", t!("setup-chat-here")), link_as("button", "/", t!("setup-see-overview"))];
-    let body = html![gaps.or(notice(Tone::Good, words)), bot_links(&progress), group("buttons", places)];
+    let body = html![
+        gaps.or(notice(Tone::Good, words)),
+        progress.sequel(Reader::language()).map(hint),
+        bot_links(&progress),
+        group("buttons", places)
+    ];
     Ok(step_page(&progress, None, card(t!("setup-done"), body)))
 }

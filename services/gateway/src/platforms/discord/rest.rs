@@ -108,7 +108,9 @@ impl Rest {
 fn refusal(Answer { status, body, .. }: &Answer) -> PlatformError {
     let code = body["code"].as_u64().unwrap_or(0);
     let remedy = match code {
-        _ if *status == StatusCode::UNAUTHORIZED => ": reset the token in the Developer Portal, and put it in .env",
+        _ if *status == StatusCode::UNAUTHORIZED => {
+            ": reset the token in the Developer Portal, and give it to `guildhall setup`"
+        }
         50001 => ": give the bot View Channel there",
         40005 => ": the file is larger than this server allows",
         50007 => ": that person must share a server with the bot, and allow direct messages from it",

@@ -187,7 +187,7 @@ fn was_just_edited(message: &Value) -> bool {
 fn closed(code: u16) -> Result<String, PlatformError> {
     match code {
         4004 => Err(PlatformError::refused(
-            "Discord refused the token: reset it in the Developer Portal, and put it in .env",
+            "Discord refused the token: reset it in the Developer Portal, and give it to `guildhall setup`",
         )),
         4014 => Err(PlatformError::refused(INTENT_REMEDY)),
         4010..=4013 => Err(PlatformError::refused(format!("Discord closed the connection with the code {code}"))),

@@ -103,7 +103,8 @@ async fn send(request: RequestBuilder, token: &SecretString) -> Result<Answer, P
     let code = answer.body["error"].as_str().unwrap_or(answer.status.as_str()).to_owned();
     let remedy = match code.as_str() {
         "invalid_auth" | "not_authed" | "token_revoked" | "account_inactive" => {
-            ": copy the Bot User OAuth Token from the app's OAuth & Permissions page into .env".to_owned()
+            ": copy the Bot User OAuth Token from the app's OAuth & Permissions page, and give it to `guildhall setup`"
+                .to_owned()
         }
         "missing_scope" => format!(": add the scope {}, and reinstall the app", answer.body["needed"]),
         "not_in_channel" | "channel_not_found" => ": invite the bot to the channel with /invite".to_owned(),

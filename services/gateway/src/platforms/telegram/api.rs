@@ -52,7 +52,7 @@ pub async fn send<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Pla
     let description = body["description"].as_str().unwrap_or("no reason");
     let remedy = match (status.as_u16(), body["parameters"]["migrate_to_chat_id"].as_i64()) {
         (_, Some(moved)) => format!(": the group's id is now {moved}, so change it in the config"),
-        (401 | 404, _) => ": get the bot's token from BotFather, and put it in .env".to_owned(),
+        (401 | 404, _) => ": get the bot's token from BotFather, and give it to `guildhall setup`".to_owned(),
         (409, _) => ": stop the other program that uses this token, or delete its webhook".to_owned(),
         _ => String::new(),
     };
