@@ -5,7 +5,7 @@ mod chat;
 mod checks;
 mod hosting;
 mod life;
-mod models;
+pub mod models;
 mod publishing;
 mod shell;
 mod versions;
@@ -69,7 +69,7 @@ fn script(site: &Site, path: &str, body: &str) {
 }
 
 /// A sample article that cites books in place of its links, and ends in `ending`. Nothing of it can be fetched.
-fn citing_books(article: &str, ending: &str) -> String {
+pub fn citing_books(article: &str, ending: &str) -> String {
     let (marks, notes): (String, String) =
         (1..=5).map(|n| (format!("[^{n}]"), format!("\n[^{n}]: A book, 200{n}.\n"))).unzip();
     format!("{}\n{ending}{marks}\n{notes}", article.replace("(https://", "(/"))

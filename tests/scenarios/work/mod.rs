@@ -5,7 +5,7 @@ mod brief;
 mod cases;
 mod commits;
 mod corrections;
-mod desk;
+pub mod desk;
 mod folders;
 mod gates;
 mod harness;
