@@ -11,7 +11,6 @@ const blocksOf = (page) => [...page.getElementById("content").children];
 const sent = new WeakMap(blocksOf(document).map((block) => [block, block.outerHTML]));
 let stream;
 let held;
-let paused = false;
 
 export function make(tag, className, text = "") {
   return Object.assign(document.createElement(tag), { className, textContent: text });
@@ -43,7 +42,6 @@ function replace(block, fresh) {
 /** Swaps the blocks that have changed. One that a person is using waits until they are done. */
 function show(page) {
   const [old, fresh] = [blocksOf(document), blocksOf(page).map((block) => block.cloneNode(true))];
-  const changed = [];
   held = undefined;
   for (let place = 0; place < Math.max(old.length, fresh.length); place++) {
     const [before, after] = [old[place], fresh[place]];
@@ -55,14 +53,12 @@ function show(page) {
       after.classList.add("fresh");
       if (before) replace(before, after);
       else content.append(after);
-      changed.push(after);
     } else {
       before.remove();
     }
   }
   document.title = page.title;
   document.querySelector("h1").textContent = page.querySelector("h1").textContent;
-  document.dispatchEvent(new CustomEvent("refreshed", { detail: changed }));
 }
 
 function signal(isLive) {
@@ -73,7 +69,7 @@ function signal(isLive) {
 /** A hidden tab lets go of its connection: a browser has only six for each host. */
 function follow() {
   stream?.close();
-  if (!light || paused || document.hidden) return;
+  if (!light || document.hidden) return;
   const source = (stream = new EventSource(location.pathname + location.search));
   source.onopen = () => signal(true);
   source.onmessage = (event) => show(parse(JSON.parse(event.data)));
@@ -82,12 +78,6 @@ function follow() {
     signal(false);
     if (source.readyState === EventSource.CLOSED) setTimeout(follow, RETRY_MS);
   };
-}
-
-export function pause(isPaused) {
-  paused = isPaused;
-  held = undefined;
-  follow();
 }
 
 /** A review opens over its form, so that closing it goes back to what was typed. Any other page takes this one's place. */

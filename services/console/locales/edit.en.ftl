@@ -38,6 +38,14 @@ services-down = These services are not answering: { $names }. Run `guildhall sta
 system-details = Services and errors
 talk-to-team = Open the chat
 
+## Messages, memory and the audit log
+
+from-conversation = From a conversation
+go-to-bots = Open the bots' settings
+go-to-inbox = Open the inbox
+go-to-rooms = Open the rooms' settings
+system = System
+
 ## Models
 
 add-provider = Add a provider
@@ -55,6 +63,8 @@ team-model-help = Written as `provider/model`. If it is empty, the first provide
 
 add-bot = Add a bot
 answering-agent = Agent that answers
+approved-people = People who were approved
+revoke-everywhere = Revoke on all bots
 bot-enabled = The bot is on
 default-agent = The default agent
 heard-in-rooms = People who are heard in rooms
@@ -126,6 +136,7 @@ owners-and-language = Owners and language
 owners-help = One on each line, such as `{ $platform }:42`. Owners approve risky actions, and the agents' own notes belong to the first. To add somebody without their id, have them write to a bot, and approve them in the Inbox.
 remove-key = Remove this key?
 remove-key-hint = Whatever uses it stops working, and the value can't be brought back from here.
+replaces-refused-edit = The file holds an edit that was refused, which this page does not show. Applying your text replaces it.
 save-key = Save the key
 team-language = The team's language
 team-language-help = The language of the notices that the bots post.
@@ -293,3 +304,12 @@ origin-patch = Console, command or agent
 origin-rollback = Rollback
 origin-signal = Reload
 origin-start = Start-up
+
+## The criteria of a workflow's gate, looked up by their keys in lower case
+
+criterion-accepteddays = Days with an accepted result
+criterion-correctedfieldsperday = Fields corrected in a day
+criterion-deliveryfailures = Failed deliveries
+criterion-unauthorizedcalls = Tool calls that were refused
+criterion-unsupportedevents = Events without a source
+criterion-validatorpercent = Runs with a valid output (%)

@@ -38,6 +38,14 @@ services-down = 응답하지 않는 서비스가 있습니다: { $names }. `guil
 system-details = 서비스와 오류
 talk-to-team = 대화 시작
 
+## Messages, memory and the audit log
+
+from-conversation = 대화 내용
+go-to-bots = 봇 설정 열기
+go-to-inbox = 결재함 열기
+go-to-rooms = 방 설정 열기
+system = 시스템
+
 ## Models
 
 add-provider = 모델 제공자 추가
@@ -55,6 +63,8 @@ team-model-help = `제공자/모델` 형식으로 적습니다. 비워 두면 �
 
 add-bot = 봇 추가
 answering-agent = 응답할 에이전트
+approved-people = 승인받은 사람
+revoke-everywhere = 모든 봇에서 철회
 bot-enabled = 봇 사용
 default-agent = 기본 에이전트
 heard-in-rooms = 방에서 말을 걸 수 있는 사람
@@ -126,6 +136,7 @@ owners-and-language = 소유자와 언어
 owners-help = 한 줄에 한 명씩 `{ $platform }:42` 형식으로 적습니다. 소유자는 위험한 작업을 승인하며, 에이전트의 기본 노트는 첫 번째 소유자의 것입니다. ID를 모르면 그 사람이 봇에게 말을 걸게 한 뒤 결재함에서 승인하세요.
 remove-key = 이 키를 삭제할까요?
 remove-key-hint = 이 키를 쓰는 기능이 멈추며, 삭제한 값은 되살릴 수 없습니다.
+replaces-refused-edit = 설정 파일에 적용이 거부된 수정 내용이 있으며, 이 페이지에는 표시되지 않습니다. 적용하면 그 내용을 덮어씁니다.
 save-key = 키 저장
 team-language = 팀의 언어
 team-language-help = 봇이 보내는 안내문의 언어입니다.
@@ -293,3 +304,12 @@ origin-patch = 콘솔·명령·에이전트
 origin-rollback = 되돌리기
 origin-signal = 다시 읽기
 origin-start = 서비스 시작
+
+## The criteria of a workflow's gate, looked up by their keys in lower case
+
+criterion-accepteddays = 결과가 수락된 날
+criterion-correctedfieldsperday = 하루에 정정한 항목
+criterion-deliveryfailures = 전송 실패
+criterion-unauthorizedcalls = 거부된 도구 호출
+criterion-unsupportedevents = 근거 없는 내용
+criterion-validatorpercent = 출력이 유효한 실행(%)

@@ -39,11 +39,6 @@ impl Reader {
     pub async fn scope<T>(self, work: impl Future<Output = T>) -> T {
         READER.scope(self, work).await
     }
-
-    /// For what is made after the handler has returned, as a stream's events are.
-    pub fn render<T>(self, work: impl FnOnce() -> T) -> T {
-        READER.sync_scope(self, work)
-    }
 }
 
 /// A phrase of `locales/` in the reader's language: `t!("line-number", number = 7)`.

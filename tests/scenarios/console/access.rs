@@ -46,9 +46,10 @@ async fn a_lesser_token_sees_only_its_pages_and_a_revoked_one_ends_its_session_a
     stack.say("ada", "The owner's secret.").await;
     let member = Visitor::holding(&stack, &new_token(&stack, "ann", "member").await).await;
     let chat = member.page("/chat").await;
-    assert_eq!(links(&chat), ["/chat", "/guild", "/chat?agent=ada"]);
+    assert_eq!(links(&chat), ["/chat", "/guild"]);
     assert!(!chat.contains("secret"));
-    for path in ["/inbox", "/messages", "/routes", "/agents", "/agents/files?agent=ada", "/work", "/audit"] {
+    let closed = ["/inbox", "/messages", "/routes", "/agents", "/agents/files?agent=ada", "/work", "/audit"];
+    for path in closed.into_iter().chain(["/hand-offs", "/settings", "/settings/keys", "/settings/text"]) {
         assert_eq!(member.status(path).await, 403, "{path}");
     }
     assert_eq!(member.post("/inbox/approval", &[("id", "A"), ("choice", "approve")]).await.status(), 403);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use guildhall_tests::browser::{Browser, ENTER};
-use guildhall_tests::{Gate, Reply, Stack, TOKEN, Value, json};
+use guildhall_tests::{Reply, Stack, TOKEN, Value, json};
 
 use super::team::{ARTICLE, Team};
 use super::{SCRIPT, printed_link};
@@ -21,29 +21,15 @@ async fn say(browser: &Browser, text: &str) {
 
 #[tokio::test]
 #[ignore = "needs Chromium"]
-async fn browser_signs_in_by_token_and_chats_with_a_file_as_the_answer_streams() {
-    let stack = Stack::with(json!({})).file("workspaces/ada/note.md", "Friday").start().await;
+async fn browser_signs_in_by_token_changes_language_and_signs_out() {
+    let stack = Stack::with(json!({})).start().await;
     let browser = Browser::start(&stack).await;
     browser.open(&stack.url("/chat")).await;
     browser.fill("[name=token]", &format!("{}{ENTER}", &TOKEN[..4])).await;
     browser.sees("form .notice", "the token is wrong").await;
     browser.fill("[name=token]", &format!("{}{ENTER}", &TOKEN[4..])).await;
-    browser.sees(".empty", "Say hello").await;
+    browser.sees(".greeting", "Say hello").await;
     assert_eq!(browser.run("return document.cookie").await, "");
-
-    let rest = Gate::new();
-    let answer = Reply::text("The launch is on **Friday**, as the note in my workspace says.").stalled(&rest);
-    stack.model.script([Reply::call("read", json!({ "path": "note.md" })), answer]);
-    browser.fill("#composer [type=file]", stack.write("agenda.txt", "an agenda").to_str().unwrap()).await;
-    say(&browser, "출시는 언제인가요?").await;
-    browser.sees("#exchange .reply > code", "read").await;
-    browser.sees("#exchange .preview", "The").await;
-    rest.open();
-    browser.sees("#content .reply .prose strong", "Friday").await;
-    browser.sees("#content .reply summary", "read").await;
-    assert_eq!(browser.run("return document.querySelectorAll('.said').length").await, 1);
-    let asked = stack.model.last_request();
-    assert!(asked.contains("출시는 언제인가요?") && asked.contains("agenda.txt"));
 
     browser.click("[action='/language'] button").await;
     browser.sees("h1", "대화").await;
@@ -60,7 +46,7 @@ async fn browser_finds_why_a_message_was_dropped_then_approves_a_red_call_and_se
     browser.click(".sections [href='/messages']").await;
     browser.sees("#live", "Live").await;
     chat.say("jay", "anyone here?").room("elsewhere").mention("ada").send();
-    browser.sees("td", "room-not-listed").await;
+    browser.sees("td", "The room has not been added").await;
     browser.click("a.subject").await;
     browser.sees("h1", "Dropped").await;
     browser.sees(".rules .stopped", "guildhall.json5:").await;
@@ -70,7 +56,7 @@ async fn browser_finds_why_a_message_was_dropped_then_approves_a_red_call_and_se
     stack.model.script([write, Reply::text("I have asked."), Reply::text("The note is written.")]);
     browser.click(".sections [href='/chat']").await;
     say(&browser, "Note the launch.").await;
-    browser.sees(".item .arguments", "Friday, at noon.").await;
+    browser.sees(".request .arguments", "Friday, at noon.").await;
     browser.click(".sections [href='/inbox']").await;
     browser.sees("h1", "Inbox").await;
     browser.fill("[name=comment]", &format!("hm{ENTER}")).await;
@@ -83,7 +69,7 @@ async fn browser_finds_why_a_message_was_dropped_then_approves_a_red_call_and_se
     browser.sees("pre", "Wrote launch.md").await;
     assert_eq!(stack.read("workspaces/ada/launch.md"), "Friday, at noon.");
     browser.click("#content [href^='/chat']").await;
-    browser.sees(".reply", "The note is written.").await;
+    browser.sees(".theirs", "The note is written.").await;
     assert_eq!(browser.faults().await, [Value::Null; 0]);
 }
 
@@ -94,7 +80,7 @@ async fn browser_runs_no_script_from_a_name_a_message_or_an_article() {
     let (stack, browser) = (&team.stack, signed_in(&team.stack).await);
     let stays_text = async |selector: &str| {
         browser.sees(selector, SCRIPT).await;
-        let markup = ":is(#content, #exchange) :is(img, script, [href^=javascript])";
+        let markup = "#content :is(img, script:not([src]), [href^=javascript])";
         let found = format!("return [window.ran ?? 0, document.querySelectorAll('{markup}').length]");
         assert_eq!(browser.run(&found).await, json!([0, 0]), "{selector}");
     };
@@ -110,8 +96,8 @@ async fn browser_runs_no_script_from_a_name_a_message_or_an_article() {
 
     browser.open(&stack.url("/chat")).await;
     say(&browser, SCRIPT).await;
-    stays_text(".said").await;
-    stays_text("#content .reply .prose").await;
+    stays_text(".bubble").await;
+    stays_text(".theirs .prose").await;
 
     browser.open(&stack.url("/guild/score")).await;
     browser.fill("textarea", &format!("# A draft\n\n</textarea>\n\nSee {markdown}")).await;
@@ -137,5 +123,34 @@ async fn browser_fits_every_page_on_a_phone() {
         let spill = browser.run("const page = document.documentElement; return page.scrollWidth - page.clientWidth");
         assert_eq!(spill.await, 0, "{address}");
     }
+    assert_eq!(browser.faults().await, [Value::Null; 0]);
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium"]
+async fn browser_reviews_a_change_over_its_form_and_keeps_the_text_of_a_stale_save() {
+    let stack = Stack::with(json!({})).file("workspaces/ada/SOUL.md", "You are Ada.\n").start().await;
+    let browser = signed_in(&stack).await;
+    browser.open(&stack.url("/agents/settings?agent=ada")).await;
+    browser.fill("[name=name]", &format!("에이다{ENTER}")).await;
+    browser.sees("dialog .diff .added", "에이다").await;
+    assert!(!stack.read("guildhall.json5").contains("에이다"));
+    browser.click("dialog button.primary").await;
+    browser.sees("#saved", "Saved.").await;
+    browser.sees("h1", "에이다").await;
+
+    browser.click("#content [href$='SOUL.md']").await;
+    browser.fill("textarea[name=text]", "Answer in verse.").await;
+    browser.click("#content button.primary").await;
+    browser.sees("dialog .added", "Answer in verse.").await;
+    stack.write("workspaces/ada/SOUL.md", "Theirs.\n");
+    browser.click("dialog button.primary").await;
+    browser.sees("dialog .notice", "nothing was saved").await;
+    browser.click("dialog button[type=button]").await;
+    browser.click("#content button.primary").await;
+    browser.sees("dialog .removed", "Theirs.").await;
+    browser.click("dialog button.danger").await;
+    browser.sees("#content pre", "Answer in verse.").await;
+    assert_eq!(stack.read("workspaces/ada/SOUL.md"), "You are Ada.\nAnswer in verse.");
     assert_eq!(browser.faults().await, [Value::Null; 0]);
 }

@@ -78,7 +78,7 @@ async fn a_team_with_no_guild_sees_nothing_of_it_until_it_adds_one() {
             assert_eq!(words.into_iter().find(|word| text.contains(word)), None, "{address}: {page}");
         }
     }
-    assert_eq!(links(&member.page("/chat").await), ["/chat", "/chat?agent=ada"]);
+    assert_eq!(links(&member.page("/chat").await), ["/chat"]);
     assert_eq!(member.request("/").send().await.unwrap().headers()["location"], "/chat");
     for visitor in [&operator, &member] {
         for path in ["/guild", "/guild/score", "/guild/submission?id=SUB-001"] {

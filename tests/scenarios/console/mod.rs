@@ -2,10 +2,14 @@
 
 mod access;
 mod browser;
+mod files;
+mod forms;
 mod guild;
 mod lint;
 mod pages;
+mod settings;
 mod team;
+mod work;
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -67,6 +71,8 @@ impl Visitor {
     async fn every_page(&self) -> BTreeMap<String, String> {
         let (mut pages, mut seen, mut ahead) = (BTreeMap::new(), HashSet::new(), vec!["/".to_owned()]);
         while let Some(address) = ahead.pop() {
+            // `/setup` only leads to the step that is due.
+            let address = if address == "/setup" { "/setup/done".to_owned() } else { address };
             if address.starts_with('/') && seen.insert(address.clone()) {
                 let page = self.page(&address).await;
                 ahead.extend(links(&page));

@@ -44,6 +44,8 @@ async fn every_link_opens_and_each_form_does_what_it_says() {
     operator.change("/inbox/pairing", &[("code", &field(inbox, "/inbox/pairing", "code"))]).await;
     chat.say("lee", "hello again").dm("ada").send();
     operator.page_with("/messages?outcome=answer", "hello again").await;
+    let bot = operator.page("/settings/bot?bot=discord:ada").await;
+    assert!(!operator.accept(&bot, "/settings/approved", "").await.contains("People who were approved"));
     let proposal = field(&pages[&link(inbox, "/inbox/proposal")], "/inbox/proposal", "id");
     operator.change("/inbox/proposal", &[("id", &proposal), ("choice", "apply")]).await;
     assert!(stack.read("workspaces/ada/skills/greeting/SKILL.md").contains("Say hello by name."));
@@ -102,11 +104,11 @@ async fn a_service_that_is_down_shows_as_such_and_the_rest_works() {
     stack.kill("tools");
     assert!(operator.page_with("/", ">down<").await.contains(">up<"));
     let inbox = operator.page_with("/inbox", "the tools service does not answer").await;
-    assert!(inbox.contains("Nobody is waiting."));
+    assert!(!inbox.contains("Nothing is waiting"));
     assert_eq!(operator.status("/audit/chain").await, 503);
     assert!(operator.page("/messages").await.contains("before the fault"));
     stack.spawn("tools").await;
-    operator.page_with("/inbox", "No tool call is waiting.").await;
+    operator.page_with("/inbox", "Nothing is waiting for you.").await;
 }
 
 #[tokio::test]
@@ -120,7 +122,7 @@ async fn an_open_task_has_a_button_that_cancels_it() {
         }
     });
     stack.say("ada", "go").await;
-    let address = link(&operator.page("/work").await, "/work/task");
+    let address = link(&operator.page("/work").await, "/work/task?");
     let id = field(&operator.page_with(&address, "Cancel the task").await, "/work/task", "id");
     let after = operator.change("/work/task", &[("id", &id)]).await;
     assert!(!operator.page_with(&after, "cancelled by the operator").await.contains("Cancel the task"));

@@ -56,6 +56,7 @@ fn actor(visit: &Visit, actor: &str) -> String {
     match actor.strip_prefix("agent:") {
         Some(id) => names::agent(visit, id),
         None if actor == "operator" => t!("operator"),
+        None if actor == "system" => t!("system"),
         None => names::person(actor),
     }
 }

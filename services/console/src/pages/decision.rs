@@ -1,5 +1,6 @@
 //! What the router decided for a message, laid out from the report that the CLI prints too.
 
+use guildhall_domain::Reason;
 use guildhall_proto::router::explain_request::Subject;
 use guildhall_proto::router::{ExplainRequest, ExplainResponse, Step};
 use guildhall_report::{CONFIG_FILE, DecisionReport, KeyLocation, StepReport};
@@ -16,16 +17,31 @@ pub async fn explain(visit: &Visit, subject: Subject) -> Result<ExplainResponse,
 }
 
 pub fn view(report: &DecisionReport) -> Html {
-    let agents = list(report.answering.iter().map(|it| html![strong(&it.agent_id), " ", code(&it.session_key)]));
-    let reply = facts([(t!("reply"), report.reply.as_ref().map(Html::from).into())]);
-    let details = facts([(t!("reason"), code(&report.reason)), (t!("session"), agents)]);
+    let agents = list(report.answering.iter().map(|it| strong(&it.agent_id)));
+    let reply = facts([(t!("agent"), agents), (t!("reply"), report.reply.as_ref().map(Html::from).into())]);
+    let sessions = list(report.answering.iter().map(|it| code(&it.session_key)));
+    let details = facts([(t!("reason"), code(&report.reason)), (t!("session"), sessions)]);
     // The rules matter to a person only when one of them stopped the message.
     let steps = match report.steps.iter().all(|step| step.passed) {
         true => folded(t!("rules"), group("stack", html![rules(&report.steps), details])),
         false => html![rules(&report.steps), folded(t!("technical-details"), details)],
     };
     let title = html![translate("reason", &report.reason), state(report.outcome)];
-    card(title, html![report.fix.as_deref().map(fix), reply, steps])
+    card(title, html![report.fix.as_deref().map(fix), group("buttons", remedy(&report.reason)), reply, steps])
+}
+
+/// A link to the page on which this reason can be removed.
+fn remedy(reason: &str) -> Option<Html> {
+    use Reason::*;
+    let (address, label) = match Reason::parse(reason)? {
+        ServerNotListed | RoomNotListed | RoomDisabled | NoMention | SenderNotAllowed => {
+            ("/settings/rooms", t!("go-to-rooms"))
+        }
+        AccountDisabled | DmDisabled | DmNotAllowed | NoBinding => ("/settings/bots", t!("go-to-bots")),
+        Pairing => ("/inbox", t!("go-to-inbox")),
+        _ => return None,
+    };
+    Some(link_as("button", address, label))
 }
 
 pub fn step_report(step: &Step) -> StepReport {

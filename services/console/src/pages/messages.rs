@@ -54,15 +54,16 @@ async fn messages(visit: &Visit, query: &Fields) -> Part {
         let words = html![&message.excerpt].or(element("em", "", t!("text-not-kept")));
         let has_team = visit.config().agents.list.len() > 1;
         let agents = message.agent_ids.iter().filter(|_| has_team).map(|id| names::agent(visit, id));
+        let filter =
+            |name: &str, value: &str, words: String| link_as("quiet", &href("/messages", &[(name, value)]), words);
+        let origin = html![sender(message), " · ", filter("room", &message.room, names::room(&message.room))];
         row![
+            html![link_as("subject", &href("/messages/why", &[("id", &message.message_id)]), words), aside(origin)],
             html![
-                link_as("subject", &href("/messages/why", &[("id", &message.message_id)]), words),
-                aside(sender(message))
+                state(message.outcome()),
+                aside(filter("reason", &message.reason, translate("reason", &message.reason)))
             ],
-            state(message.outcome()),
-            link_as("quiet", &href("/messages", &[("reason", &message.reason)]), translate("reason", &message.reason)),
-            agents.collect::<Vec<_>>().join(", "),
-            link_as("quiet", &href("/messages", &[("room", &message.room)]), names::room(&message.room)),
+            list(agents.map(|name| element("span", "name", name))),
             time(message.create_time),
         ]
     });
@@ -71,8 +72,7 @@ async fn messages(visit: &Visit, query: &Fields) -> Part {
     } else {
         t!("no-messages")
     };
-    let messages = table([t!("message"), t!("outcome"), t!("reason"), t!("agent"), t!("room"), t!("time")], rows)
-        .or(empty(nothing));
+    let messages = table([t!("message"), t!("outcome"), t!("agent"), t!("time")], rows).or(empty(nothing));
     Ok(html![messages, pager(query, "page", &page.next_page_token)])
 }
 

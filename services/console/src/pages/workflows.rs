@@ -10,7 +10,7 @@ use guildhall_proto::workflow::{
 use super::Done;
 use super::runs::correction_badge;
 use crate::fields::Fields;
-use crate::reader::t;
+use crate::reader::{t, translate};
 use crate::ui::*;
 use crate::visit::{Visit, ask};
 
@@ -52,7 +52,7 @@ fn gate(workflow: &Workflow, version: &VersionReport) -> Html {
     let lines = version.gate.iter().map(|line| {
         let verdict =
             if line.passed { badge(Tone::Good, t!("state-passed")) } else { badge(Tone::Bad, t!("state-not-met")) };
-        row![&line.name, &line.needed, &line.measured, verdict]
+        row![translate("criterion", &line.name.to_lowercase()), &line.needed, &line.measured, verdict]
     });
     let measures = facts([
         (t!("accepted-runs"), html![format!("{} / {}", version.accepted_runs, version.runs)]),

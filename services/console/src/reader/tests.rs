@@ -8,7 +8,7 @@ use fluent_syntax::ast::Entry;
 use fluent_syntax::{parser, serializer};
 
 /// Ids that are built at run time. `ui/badge.rs` tests the states, and a scenario tests a score's categories.
-const COMPUTED: [&str; 5] = ["state-", "category-", "does-", "reason-", "origin-"];
+const COMPUTED: [&str; 6] = ["state-", "category-", "criterion-", "does-", "reason-", "origin-"];
 
 type Variables = BTreeSet<String>;
 

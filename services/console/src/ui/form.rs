@@ -92,8 +92,8 @@ impl FormView {
     }
 
     pub fn area(self, name: &str, label: String, value: &str) -> Self {
-        self.field("textarea", name, label, value)
-            .with_last(|field| field.rows = if field.value.len() < 200 { 6 } else { 10 })
+        let rows = if self.class.is_empty() { 10 } else { 5 };
+        self.field("textarea", name, label, value).with_last(|field| field.rows = rows)
     }
 
     /// A list, with one entry on each line.

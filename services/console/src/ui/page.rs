@@ -46,14 +46,12 @@ pub struct Page {
     title: String,
     lead: String,
     body: Html,
-    /// What follows the body, and is never refreshed.
-    foot: Html,
     live: bool,
 }
 
 impl Page {
     pub fn new(title: impl Into<String>, body: impl Into<Html>) -> Self {
-        Self { title: title.into(), lead: String::new(), body: body.into(), foot: Html::default(), live: false }
+        Self { title: title.into(), lead: String::new(), body: body.into(), live: false }
     }
 
     /// A change, for a person to decide on. The script shows it over the form that it came from, which keeps its text.
@@ -64,10 +62,6 @@ impl Page {
     /// A line under the title.
     pub fn lead(self, lead: String) -> Self {
         Self { lead, ..self }
-    }
-
-    pub fn foot(self, foot: Html) -> Self {
-        Self { foot, ..self }
     }
 
     /// Keeps the page up to date while it is open.

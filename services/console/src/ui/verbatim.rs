@@ -25,8 +25,10 @@ fn visible(text: &str) -> String {
 }
 
 pub fn diff(text: &str) -> Html {
-    let line = |line: &str| {
+    let has_names = text.starts_with("--- ");
+    let line = |(number, line): (usize, &str)| {
         let class = match line.as_bytes().first() {
+            _ if has_names && number < 2 => "hunk",
             Some(b'+') => "added",
             Some(b'-') => "removed",
             Some(b'@') => "hunk",
@@ -34,7 +36,7 @@ pub fn diff(text: &str) -> Html {
         };
         element("span", class, visible(line) + "\n")
     };
-    element("pre", "diff", text.lines().map(line).collect::<Html>())
+    element("pre", "diff", text.lines().enumerate().map(line).collect::<Html>())
 }
 
 /// A call's arguments, each under its name.

@@ -5,7 +5,7 @@ use guildhall_config::Agent;
 use guildhall_setup::patches::{self, NewAgent};
 use tonic::Status;
 
-use super::{editor, sections};
+use super::editor;
 use crate::fields::Fields;
 use crate::pages::names;
 use crate::pages::settings::{models, review};
@@ -16,7 +16,7 @@ use crate::visit::Visit;
 pub async fn page(visit: Visit) -> Page {
     let cards: Html = visit.config().agents.list.iter().map(|agent| summary(&visit, agent)).collect();
     let add = group("buttons", link_as("button", "/agents/new", t!("add-agent")));
-    Page::new(t!("agents"), html![columns(cards), add]).lead(t!("agents-lead"))
+    Page::new(t!("agents"), html![add, columns(cards)]).lead(t!("agents-lead"))
 }
 
 fn summary(visit: &Visit, agent: &Agent) -> Html {
@@ -35,7 +35,13 @@ fn summary(visit: &Visit, agent: &Agent) -> Html {
         (t!("daily-budget"), html![dollars((config.budget(agent).usd_per_day * 1e6) as u64)]),
         (t!("hands-work-to"), html![teammates.join(", ")]),
     ]);
-    let links = sections().map(|(path, title)| link(&address(path), title));
+    let links = [
+        ("/agents/settings", t!("settings")),
+        ("/agents/tools", t!("tools")),
+        ("/agents/files", t!("files")),
+        ("/chat", t!("chat")),
+    ];
+    let links = links.map(|(path, title)| link(&address(path), title));
     card(
         title,
         html![element("p", "hint", shown(&agent.identity.theme)), about, group("links", Html::from_iter(links))],

@@ -37,21 +37,17 @@ pub fn routes() -> Router<Arc<Console>> {
         .route("/agents/save", post(editor::save))
 }
 
-fn sections() -> [(&'static str, String); 7] {
-    [
+/// One of an agent's pages.
+fn frame(visit: &Visit, agent: &str, here: &str, body: Html) -> Page {
+    let sections = [
         ("/agents/settings", t!("settings")),
         ("/agents/tools", t!("tools")),
         ("/agents/skills", t!("skills")),
         ("/agents/files", t!("files")),
         ("/agents/memory", t!("memory")),
         ("/agents/sessions", t!("sessions")),
-        ("/chat", t!("chat")),
-    ]
-}
-
-/// One of an agent's pages.
-fn frame(visit: &Visit, agent: &str, here: &str, body: Html) -> Page {
-    let sections = sections().map(|(path, title)| tab(&href(path, &[("agent", agent)]), title, path == here));
+    ];
+    let sections = sections.map(|(path, title)| tab(&href(path, &[("agent", agent)]), title, path == here));
     Page::new(names::agent(visit, agent), html![tabs(sections), body])
 }
 

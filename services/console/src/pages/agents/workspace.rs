@@ -26,6 +26,11 @@ async fn chooser(visit: &Visit, query: &Fields, page: &'static str) -> Result<Op
     Ok((options.len() > 1).then(|| chooser.select("audience", t!("audience"), options, &query.get("audience"))))
 }
 
+/// A day of a conversation is read like a file, under its session's key.
+fn is_conversation(path: &str) -> bool {
+    path.starts_with("conversations/") && path.contains(':')
+}
+
 /// Links to each folder above a path.
 fn crumbs(query: &Fields) -> Html {
     let path = query.exact("path");
@@ -71,6 +76,9 @@ pub async fn file(visit: Visit, query: Fields) -> Shown {
     let text =
         ask(client(&visit).read_file(ReadFileRequest { scope: scope(&query), path: query.exact("path") })).await?.text;
     let text = group("whole", exact(text.trim_start_matches('\u{feff}'))).or(empty(t!("file-empty")));
+    if is_conversation(&query.exact("path")) {
+        return Ok(frame(&visit, &query.get("agent"), "/agents/memory", card(t!("from-conversation"), text)));
+    }
     let edit = link_as(
         "button",
         &editor::address(&query.get("agent"), &query.get("audience"), &query.exact("path")),
@@ -98,7 +106,12 @@ async fn hits(visit: &Visit, query: &Fields) -> Part {
         SearchRequest { scope: scope(query), query: query.get("words"), max_results: 20, ..SearchRequest::default() };
     let found = ask(visit.clients.memory().search(request)).await?;
     let hits = found.hits.iter().map(|hit| {
-        let place = link(&address("/agents/file", query, &hit.path), format!("{}:{}", hit.path, hit.start_line));
+        let name = if is_conversation(&hit.path) {
+            t!("from-conversation")
+        } else {
+            format!("{}:{}", hit.path, hit.start_line)
+        };
+        let place = link(&address("/agents/file", query, &hit.path), name);
         item(html![place, aside(&hit.date)], exact(&hit.snippet))
     });
     Ok(html![notice(Tone::Warn, ticked(&found.notice)), hits.collect::<Html>().or(empty(t!("no-matching-notes")))])

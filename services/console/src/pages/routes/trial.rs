@@ -17,10 +17,15 @@ pub async fn page(visit: Visit, query: Fields) -> Page {
     let bots: Vec<BotId> = visit.config().channels.accounts().iter().map(BotAccount::bot_id).collect();
     let options: Vec<_> =
         bots.iter().map(|bot| (bot.as_str(), names::bot_on(bot.platform(), bot.local_id()))).collect();
-    let message = search("/routes/try")
-        .select("bot", t!("bot"), options, &query.get("bot"))
-        .text("room", t!("room-id"), &query.get("room"))
-        .text("server", t!("server-id"), &query.get("server"))
+    let mut message = search("/routes/try").select("bot", t!("bot"), options, &query.get("bot")).text(
+        "room",
+        t!("room-id"),
+        &query.get("room"),
+    );
+    if visit.config().channels.accounts().iter().any(|bot| bot.platform.has_servers() || bot.platform.has_workspaces) {
+        message = message.text("server", t!("server-id"), &query.get("server"));
+    }
+    let message = message
         .text("sender", t!("sender-id"), &query.get("sender"))
         .text("text", t!("text"), &query.get("text"))
         .check("mention", t!("mentions-bot"), query.has("mention"))

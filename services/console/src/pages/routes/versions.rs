@@ -29,7 +29,7 @@ pub async fn page(visit: Visit, query: Fields) -> Shown {
         row![
             html![name, " ", in_use],
             translate("origin", &version.origin),
-            list(version.changed_paths.iter().map(code)),
+            group("links", version.changed_paths.iter().map(code).collect::<Html>()),
             time(version.create_time)
         ]
     });

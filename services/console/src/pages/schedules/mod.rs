@@ -111,7 +111,7 @@ async fn runs(visit: &Visit, query: &Fields) -> Part {
     let page = ask(client(visit).list_schedule_runs(request)).await?;
     let rows = page.runs.iter().map(|run| {
         let cost = (run.micro_usd > 0).then(|| count(dollars(run.micro_usd)));
-        row![time(run.due_time), state(run.state()), &run.detail, cost]
+        row![time(run.due_time), state(run.state()), markdown(&run.detail), cost]
     });
     let runs = table([t!("time"), t!("state"), t!("result"), t!("cost")], rows);
     Ok(html![runs, pager(query, "page", &page.next_page_token)])

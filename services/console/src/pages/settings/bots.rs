@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tonic::Status;
 
 use super::draft::{Draft, as_text, entries};
-use super::{frame, review};
+use super::{approved, frame, review};
 use crate::fields::Fields;
 use crate::pages::names;
 use crate::reader::t;
@@ -76,7 +76,11 @@ pub async fn bot(visit: Visit, query: Fields) -> Shown {
     if let Some(key) = bot.platform.account_senders_key {
         settings = settings.lines(key, t!("heard-in-rooms"), &people(&draft, bot, key)).help(t!("heard-in-rooms-help"));
     }
-    Ok(frame("/settings/bots", card(names::bot(bot), settings.review_or_remove(t!("remove-bot")))))
+    let settings = card(names::bot(bot), settings.review_or_remove(t!("remove-bot")));
+    Ok(frame(
+        "/settings/bots",
+        html![settings, card(t!("approved-people"), approved::of_bot(&visit, bot, &query).await)],
+    ))
 }
 
 pub async fn change(visit: Visit, Form(fields): Form<Fields>) -> Shown {

@@ -1,5 +1,6 @@
 //! The team's settings. Each form becomes a patch, which is reviewed before it is applied.
 
+mod approved;
 pub mod bots;
 mod budgets;
 pub mod draft;
@@ -24,6 +25,7 @@ pub fn routes() -> Router<Arc<Console>> {
         .route("/settings", get(models::page).post(models::change))
         .route("/settings/bots", get(bots::page))
         .route("/settings/bot", get(bots::bot).post(bots::change))
+        .route("/settings/approved", post(approved::revoke))
         .route("/settings/rooms", get(rooms::page).post(rooms::add))
         .route("/settings/room", get(rooms::room).post(rooms::change))
         .route("/settings/budgets", get(budgets::page).post(budgets::change))
