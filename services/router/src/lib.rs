@@ -5,6 +5,7 @@ mod decide;
 mod error;
 mod explain;
 mod history;
+pub mod imports;
 mod inbound;
 mod links;
 pub mod lint;
@@ -35,6 +36,7 @@ pub fn run(context: Context) -> Serving {
 async fn serve(context: Context) -> Result<(), StartError> {
     let versions = versions::start(&context).await?;
     let router = Router::new(context.store.clone(), context.clients.clone(), context.config().await?);
+    imports::take_in(&context.home, &router.store, router.feed.current().config()).await;
     let routes = Routes::new(RouterServiceServer::new(router.clone()))
         .add_service(PairingServiceServer::new(Pairings::new(router.clone(), versions.clone())))
         .add_service(versions.service());

@@ -2,6 +2,7 @@
 
 mod budget;
 mod guard;
+pub mod imported;
 mod localized;
 mod models;
 mod notices;

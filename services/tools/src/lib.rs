@@ -48,6 +48,7 @@ use tonic::service::Routes;
 
 pub use crate::approvals::visible;
 pub use crate::arguments::CHECKER as ARGUMENT_CHECKER;
+pub use crate::text::as_data;
 use crate::toolbox::Toolbox;
 
 guildhall_text::phrases!();

@@ -27,7 +27,7 @@ use guildhall_store::{Queue, Worker, workflow as stored};
 use tonic::service::Routes;
 
 pub use lint::{Fault, UNUSED_FILE, lint};
-pub use schedules::{BadTiming, Timing, parse_time};
+pub use schedules::{BadTiming, Declared, Timing, declared_jobs, parse_time};
 pub use workflows::FEED_READER;
 
 use crate::engine::Engine;

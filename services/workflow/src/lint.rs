@@ -1,6 +1,6 @@
 //! What is wrong with the schedules, the stop gates and the workflow files. It needs no server and writes nothing.
 
-use guildhall_config::{ConfigError, Document, Env, Home};
+use guildhall_config::{Config, ConfigError, Document, EXAMPLE_PLATFORM, Env, Home};
 
 use crate::{schedules, tasks, workflows};
 
@@ -18,6 +18,7 @@ pub struct Fault {
 pub fn lint(home: &Home, document: &Document, env: &Env) -> Vec<Fault> {
     let in_config = schedules::declared_jobs(&document.config).into_iter().filter_map(|declared| declared.fault);
     let mut faults: Vec<Fault> = in_config
+        .chain(results_for_nobody(&document.config))
         .chain(tasks::unmeetable_gates(&document.config.tasks))
         .map(|error| ConfigError { line: document.line_of(&error.config_path), ..error })
         .map(|error| Fault { file: "guildhall.json5".to_owned(), error })
@@ -37,4 +38,15 @@ pub fn lint(home: &Home, document: &Document, env: &Env) -> Vec<Fault> {
         faults.push(Fault { error: ConfigError::new(UNUSED_FILE, format!("nothing loads {file}"), fix), file });
     }
     faults
+}
+
+/// Such a job runs and is paid for, and then its delivery fails.
+fn results_for_nobody(config: &Config) -> Option<ConfigError> {
+    let declared = schedules::declared_jobs(config).into_iter();
+    let jobs: Vec<String> = declared.filter(|it| it.goes_to_owners() && !it.job.disabled).map(|it| it.job.id).collect();
+    let message = format!("the results of {} go to the owners, and there are none", jobs.join(", "));
+    let fix = format!(
+        "run `guildhall setup`, or add yourself to owners, such as \"{EXAMPLE_PLATFORM}:42\"; or deliver them elsewhere"
+    );
+    (config.owners.is_empty() && !jobs.is_empty()).then(|| ConfigError::new("no-owner", message, fix).at("owners"))
 }

@@ -85,7 +85,7 @@ async fn a_state_folder_moves_in_and_is_left_as_it_was() {
     assert!(!env.contains("UNRELATED") && !env.contains("left-behind"), "{env}");
     assert_eq!(fs::metadata(site.path(".env")).unwrap().permissions().mode() & 0o777, 0o600);
     assert!(!config.contains("claude-sonnet-4-5") && report["changes"].to_string().contains("ended on 2026-11-30"));
-    assert_eq!(findings(&site).await, [Value::Null; 0]);
+    assert_eq!(findings(&site).await.iter().map(|it| &it["code"]).collect::<Vec<_>>(), ["no-owner"]);
     assert_eq!(site.cli(&["config", "get", "cron.jobs.brief.every"]).await.ok().stdout, "60m\n");
 
     let patched =

@@ -42,6 +42,13 @@ impl<'a> Draft<'a> {
         self
     }
 
+    /// In a room whose id somebody else's config has chosen.
+    pub fn room_with_id(mut self, id: &str) -> Self {
+        self.chat.world.lock().room_names.insert(id.to_owned(), id.to_owned());
+        self.message.place = Place { room: id.to_owned(), ..Place::default() };
+        self
+    }
+
     pub fn dm(mut self, bot: &str) -> Self {
         let mut world = self.chat.world.lock();
         let bot = world.bot_named(bot);

@@ -55,6 +55,10 @@ pub fn declared_jobs(config: &Config) -> Vec<Declared> {
 }
 
 impl Declared {
+    pub fn goes_to_owners(&self) -> bool {
+        self.job.deliver == OWNER
+    }
+
     fn under(mut self, path: &str) -> Self {
         if let Some(fault) = &mut self.fault {
             fault.config_path = format!("{path}.{}", fault.config_path);

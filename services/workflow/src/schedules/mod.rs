@@ -15,7 +15,7 @@ mod service;
 mod timing;
 mod turns;
 
-pub use declared::{declare, declared_jobs, sync_with_config};
+pub use declared::{Declared, declare, declared_jobs, sync_with_config};
 pub use firing::fire_due;
 pub use health::run_health_check;
 pub use job::when;

@@ -32,7 +32,7 @@ fn dispatch(world: &mut World, bot: usize, name: &str, data: Value) {
 pub fn announce(world: &mut World, bot: usize, message: &Message) {
     let mut data = objects::message(world, message);
     if message.place.direct.is_none() {
-        data["guild_id"] = SERVER_ID.into();
+        data["guild_id"] = message.fields.get("guild_id").cloned().unwrap_or(SERVER_ID.into());
         data["member"] = objects::member(world, message);
     }
     dispatch(world, bot, if message.is_edited { "MESSAGE_UPDATE" } else { "MESSAGE_CREATE" }, data);

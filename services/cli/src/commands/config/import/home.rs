@@ -6,16 +6,31 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 
 use guildhall_config::Home;
+use guildhall_proto::router::{ImportedConversations, ImportedPairings, Pairing};
+use guildhall_router::imports::{CONVERSATIONS_FILE, PAIRINGS_FILE};
+use prost::Message;
 
 use super::convert::Team;
+use super::proposal::Proposal;
 use super::source::Source;
 use super::workspaces::Files;
 use crate::Failure;
 use crate::commands::run::init;
 
+pub const PATCH: &str = "import.patch.json5";
+/// The edges of that patch, for a team that wants nothing else of it.
 pub const HAND_OFF_PATCH: &str = "hand-offs.patch.json5";
 /// What an import makes. The config is last, so that a home with a config is a whole one.
-const PARTS: [&str; 5] = ["workspaces", "skills", HAND_OFF_PATCH, ".env", "guildhall.json5"];
+const PARTS: [&str; 8] =
+    ["workspaces", "skills", PATCH, HAND_OFF_PATCH, PAIRINGS_FILE, CONVERSATIONS_FILE, ".env", "guildhall.json5"];
+
+pub struct Contents<'a> {
+    pub team: &'a Team,
+    pub files: &'a Files,
+    pub proposal: &'a Proposal,
+    pub pairings: &'a [Pairing],
+    pub conversations: ImportedConversations,
+}
 
 pub fn check_vacant(home: &Home, source: &Source) -> Result<(), Failure> {
     let root = home.root();
@@ -35,12 +50,12 @@ pub fn check_vacant(home: &Home, source: &Source) -> Result<(), Failure> {
     Ok(())
 }
 
-pub fn write(home: &Home, team: &Team, files: &Files) -> Result<(), Failure> {
+pub fn write(home: &Home, contents: &Contents) -> Result<(), Failure> {
     let root = home.root();
     let failure = |error| Failure::cannot(format!("can't write to {}: {error}. Nothing was imported.", root.display()));
-    DirBuilder::new().recursive(true).mode(0o700).create(root).map_err(failure)?;
+    DirBuilder::new().recursive(true).mode(0o700).create(home.data()).map_err(failure)?;
     let draft = tempfile::Builder::new().prefix(".import").tempdir_in(root).map_err(failure)?;
-    fill(draft.path(), team, files).map_err(failure)?;
+    fill(draft.path(), contents).map_err(failure)?;
     for part in PARTS.iter().filter(|part| draft.path().join(part).exists()) {
         fs::rename(draft.path().join(part), root.join(part)).map_err(failure)?;
     }
@@ -48,23 +63,37 @@ pub fn write(home: &Home, team: &Team, files: &Files) -> Result<(), Failure> {
     Ok(())
 }
 
-fn fill(root: &Path, team: &Team, files: &Files) -> io::Result<()> {
-    DirBuilder::new().mode(0o700).create(root.join("workspaces"))?;
-    for (to, from) in files {
+fn fill(root: &Path, contents: &Contents) -> io::Result<()> {
+    let Contents { team, files, proposal, pairings, conversations } = contents;
+    for folder in [root.join("workspaces"), Home::new(root).data()] {
+        DirBuilder::new().mode(0o700).create(folder)?;
+    }
+    for (to, from) in *files {
         let to = root.join(to);
         fs::create_dir_all(to.parent().unwrap_or(root))?;
         fs::copy(from, to).map_err(|error| io::Error::other(format!("copying {}: {error}", from.display())))?;
     }
-    if let Some(patch) = &team.hand_off_patch {
-        fs::write(root.join(HAND_OFF_PATCH), patch)?;
+    for (name, patch) in [(PATCH, &proposal.text), (HAND_OFF_PATCH, &proposal.hand_offs)] {
+        patch.iter().try_for_each(|patch| fs::write(root.join(name), patch))?;
+    }
+    let pairings = ImportedPairings { pairings: pairings.to_vec() };
+    for (name, bytes) in
+        [(PAIRINGS_FILE, pairings.encode_to_vec()), (CONVERSATIONS_FILE, conversations.encode_to_vec())]
+    {
+        if !bytes.is_empty() {
+            write_private(&root.join(name), &bytes)?;
+        }
     }
     let lines = team.variables.iter().map(|(name, value)| match value {
         Some(value) => format!("{name}={}\n", quoted(value)),
         None => format!("#{name}=\n"),
     });
-    let mut env = OpenOptions::new().write(true).create_new(true).mode(0o600).open(root.join(".env"))?;
-    env.write_all(lines.collect::<String>().as_bytes())?;
+    write_private(&root.join(".env"), lines.collect::<String>().as_bytes())?;
     fs::write(root.join("guildhall.json5"), &team.config_text)
+}
+
+fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)?.write_all(bytes)
 }
 
 fn quoted(value: &str) -> String {

@@ -8,6 +8,12 @@ pub fn write(value: &Value) -> String {
     spread(value, "")
 }
 
+/// One key of the outermost object, under these lines of comment.
+pub fn member(comments: &[impl AsRef<str>], name: &str, value: &Value) -> String {
+    let comments = comments.iter().map(|line| format!("  // {}\n", guildhall_text::one_line(line.as_ref())));
+    format!("{}  {}: {},\n", comments.collect::<String>(), key(name), spread(value, "  "))
+}
+
 fn spread(value: &Value, indent: &str) -> String {
     let (line, deeper) = (inline(value), format!("{indent}  "));
     let (open, members, close): (_, Vec<_>, _) = match value {

@@ -64,12 +64,13 @@ pub(super) fn convert(it: &mut Conversion, root: &mut Section, limits: &mut Limi
         }
         put(&mut agent, "tools", tools::policy(&mut entry.section("tools"), Some(&id), limits));
         add_workspace(it, &mut entry, &id, is_default, workspace.as_deref());
-        it.secrets.add_profiles(&id);
+        it.secrets.add_profiles(&id, it.notes);
         list.push(agent);
     }
     if heartbeat.is_none() && !each_has_own_beat {
         it.notes.change("agents.defaults.heartbeat", "no heartbeat runs until you set one");
     }
+    it.aliases = aliases;
     let mut config = json!({});
     put(&mut config, "defaults", defaults);
     config["list"] = list.into();

@@ -11,6 +11,7 @@ mod schedules;
 mod secrets;
 mod section;
 mod settings;
+mod successors;
 #[cfg(test)]
 mod tests;
 mod tools;
@@ -21,8 +22,11 @@ use std::path::PathBuf;
 use guildhall_config::{Config, Document, Env};
 use serde_json::{Value, json};
 
+use self::models::Aliases;
+pub use self::permissions::Lost;
+pub use self::rooms::person_id;
 use self::secrets::Secrets;
-pub use self::section::Note;
+pub use self::section::{Note, as_text};
 use self::section::{Notes, Section, put};
 use super::json5;
 use super::source::Source;
@@ -30,8 +34,6 @@ use crate::Failure;
 
 const HEADER: &str =
     "// Imported from OpenClaw. Saving this file applies it; `guildhall doctor` says what it will do.\n";
-const PATCH_HEADER: &str =
-    "// Each edge lets one agent hand work to another. Delete those that the team does not need.\n";
 
 /// All that the new home holds, and the report on it.
 pub struct Team {
@@ -39,7 +41,11 @@ pub struct Team {
     /// For `.env`; `None` where the source has no value.
     pub variables: BTreeMap<String, Option<String>>,
     pub folders: Vec<Folder>,
-    pub hand_off_patch: Option<String>,
+    /// The values of the source's secrets, used or not.
+    pub secrets: Vec<String>,
+    /// What the agents had, and get back only through the patch.
+    pub lost: Lost,
+    pub edges: Vec<Value>,
     pub not_carried: Vec<Note>,
     pub changes: Vec<Note>,
 }
@@ -56,6 +62,7 @@ struct Conversion<'a> {
     source: &'a Source,
     notes: &'a Notes,
     secrets: Secrets<'a>,
+    aliases: Aliases,
     folders: Vec<Folder>,
     /// Whether it has the February shape, whose defaults differ from the latest.
     is_february: bool,
@@ -72,7 +79,8 @@ pub fn convert(source: &Source) -> Result<Team, Failure> {
     let release: Vec<u32> = release.map_while(|part| part.parse().ok()).collect();
     let empty_map_shuts = !release.is_empty() && release < vec![2026, 2, 14];
     let secrets = Secrets::new(source, &mut root);
-    let mut it = Conversion { source, notes: &notes, secrets, folders: Vec::new(), is_february, empty_map_shuts };
+    let (aliases, folders) = (Aliases::default(), Vec::new());
+    let mut it = Conversion { source, notes: &notes, secrets, aliases, folders, is_february, empty_map_shuts };
 
     let mut config = json!({});
     put(&mut config, "owners", settings::owners(&mut root));
@@ -87,21 +95,24 @@ pub fn convert(source: &Source) -> Result<Team, Failure> {
     settings::carry(&mut it, &mut root, &mut config);
     schedules::jobs(&it, &mut root, &mut config);
     drop(root);
+    it.secrets.give_profile_keys(&mut config);
+    it.secrets.drop_sign_ins(&notes);
 
     let env = Env::from_pairs(it.secrets.known().clone());
     let draft = invalid::remove_all(&mut config, &env, &notes)?;
-    models::replace_ended(&mut config, &draft, &notes);
-    permissions::narrow(&mut config, &draft.config, &limits, &notes);
+    successors::replace_unusable(&mut config, &draft, &notes);
+    let lost = permissions::narrow(&mut config, &draft.config, &limits, &notes);
     let config_text = format!("{HEADER}{}\n", json5::write(&config));
     let document = Document::parse(&config_text, &env)?;
     note_defaults(&document.config, &notes);
     let edges = permissions::hand_offs(&document.config, &limits, &notes);
-    let patch = json!({"tools": {"agentToAgent": {"edges": edges}}});
     Ok(Team {
         variables: it.secrets.needed_by(&config_text, &document),
         config_text,
         folders: it.folders,
-        hand_off_patch: (!edges.is_empty()).then(|| format!("{PATCH_HEADER}{}\n", json5::write(&patch))),
+        secrets: it.secrets.values(),
+        lost,
+        edges,
         not_carried: notes.not_carried.take(),
         changes: notes.changes.take(),
     })
@@ -116,12 +127,9 @@ fn note_defaults(config: &Config, notes: &Notes) {
             "bots that hear the same message no longer all answer: those mentioned do, else the one replied to, else the first listener",
         );
     }
-    if !channels.accounts().is_empty() {
-        notes.change("dmPolicy", "pairing approvals are not carried over: those people pair once more");
-    }
     let apart = config.owners.iter().filter(|owner| config.audience_of(owner) != guildhall_domain::Audience::Owner);
     let whose = match (config.owners.first(), apart.cloned().collect::<Vec<_>>().join(", ")) {
-        (None, _) => "; `owners` is empty, so add your own id, such as \"discord:42\"".to_owned(),
+        (None, _) => String::new(),
         (Some(first), apart) if apart.is_empty() => format!(", {first}"),
         (Some(first), apart) => format!(
             ", {first}, and not by {apart}; put yourself first, and join your other ids in `session.identityLinks`"

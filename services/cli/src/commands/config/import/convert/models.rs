@@ -1,18 +1,23 @@
 //! Providers, and the names of models.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
-use guildhall_config::{Api, Document, catalogue};
+use guildhall_config::{Api, catalogue};
 use serde_json::{Value, json};
 
 use super::Conversion;
-use super::section::{Notes, Section, put};
+use super::section::{Section, put};
+use super::successors::in_place_of_sign_in;
 
 pub(super) fn providers(it: &mut Conversion, root: &mut Section) -> Value {
     let mut models = root.section("models");
     models.take_if("mode", "merge");
     let mut providers = json!({});
     for (name, mut written) in models.entries("providers") {
+        if let Some(maker) = in_place_of_sign_in(&name).filter(|_| !is_proxy(&written)) {
+            written.skip(format!("it takes a sign-in, so {} serves its models", maker.name));
+            continue;
+        }
         let api = written.peek("api").clone();
         if !api.is_null() && serde_json::from_value::<Api>(api.clone()).is_err() {
             written.skip(format!("the API {api} is not supported; reach the provider through a compatible gateway"));
@@ -30,6 +35,15 @@ pub(super) fn providers(it: &mut Conversion, root: &mut Section) -> Value {
     config
 }
 
+/// Whether a provider that usually takes a sign-in is reached through a server that signs in by itself.
+fn is_proxy(written: &Section) -> bool {
+    let Some(address) = written.peek("baseUrl").as_str().and_then(|url| url::Url::parse(url).ok()) else {
+        return false;
+    };
+    let key = written.peek("apiKey");
+    catalogue::is_loopback(&address) || !(key.is_null() || key.as_str().is_some_and(|key| key.ends_with("-oauth")))
+}
+
 fn model(mut written: Section) -> Value {
     let mut model = written.carry(&["id", "contextWindow", "maxTokens"]);
     put(&mut model, "contextWindow", written.take("contextTokens"));
@@ -38,6 +52,7 @@ fn model(mut written: Section) -> Value {
 }
 
 /// Short names for models, from `agents.defaults.models`.
+#[derive(Default)]
 pub(super) struct Aliases(HashMap<String, String>);
 
 impl Aliases {
@@ -50,6 +65,7 @@ impl Aliases {
         match self.0.get(&written.to_lowercase()) {
             Some(model) => model.clone(),
             None if written.starts_with("claude-") => format!("anthropic/{written}"),
+            None if ["opus", "sonnet", "haiku"].contains(&written.as_str()) => format!("anthropic/claude-{written}"),
             // OpenClaw takes a model with no provider.
             None => catalogue::Catalogue::default().table().whole_name(&written).unwrap_or(written),
         }
@@ -64,32 +80,5 @@ impl Aliases {
         let primary = self.name(chain.text("primary")?);
         let fallbacks: Vec<_> = chain.texts("fallbacks").into_iter().flatten().map(|name| self.name(name)).collect();
         Some(if fallbacks.is_empty() { primary.into() } else { json!({ "primary": primary, "fallbacks": fallbacks }) })
-    }
-}
-
-/// A model that its provider has retired would refuse every message, so its successor takes its place.
-pub(super) fn replace_ended(written: &mut Value, draft: &Document, notes: &Notes) {
-    let (config, today) = (&draft.config, catalogue::today());
-    let (mut told, mut places) = (HashSet::new(), vec![(written, false)]);
-    while let Some((value, is_model)) = places.pop() {
-        match value {
-            Value::Array(items) => places.extend(items.iter_mut().map(|item| (item, is_model))),
-            Value::Object(members) => places.extend(
-                members.iter_mut().map(|(key, member)| (member, is_model || key == "model" || key == "imageModel")),
-            ),
-            Value::String(name) if is_model => {
-                let Ok(model) = config.model(name, draft.env()) else { continue };
-                // A proxy may serve a retired name with another model.
-                let is_proxied = config.models.providers.get(&model.provider).is_some_and(|it| it.base_url.is_some());
-                let end =
-                    model.listing.as_ref().and_then(|listing| listing.ends).filter(|&end| end <= today && !is_proxied);
-                let Some((end, successor)) = end.zip(config.successor(&model, today)) else { continue };
-                if told.insert(name.clone()) {
-                    notes.change(name.clone(), format!("it ended on {end}, so {successor} takes its place"));
-                }
-                *name = successor;
-            }
-            _ => {}
-        }
     }
 }

@@ -11,8 +11,17 @@ use super::members;
 use super::section::Notes;
 
 /// Tools that OpenClaw does not have, so that nobody misses them.
-const OUR_TOOLS: [&str; 8] =
-    ["memory_write", "score", "task_report", "skill_propose", "publish", "guild_decide", "guild_read", "guild_status"];
+const OUR_TOOLS: [&str; 9] = [
+    "memory_write",
+    "workflow",
+    "score",
+    "task_report",
+    "skill_propose",
+    "publish",
+    "guild_decide",
+    "guild_read",
+    "guild_status",
+];
 /// No sub-agent holds these, there or here.
 const NEVER_FOR_SUBAGENTS: [&str; 3] = ["gateway", "cron", "sessions_send"];
 const OWNER_ONLY: [&str; 2] = ["cron", "gateway"];
@@ -137,11 +146,20 @@ impl Limits {
     }
 }
 
-pub(super) fn narrow(config: &mut Value, draft: &Config, limits: &Limits, notes: &Notes) {
+/// The tools that agents had only because OpenClaw starts from every tool.
+#[derive(Default)]
+pub struct Lost {
+    /// Each such agent, and the `alsoAllow` that gives it all that it had.
+    pub tools: Vec<(String, Vec<String>)>,
+    /// Those of the tools that were for owners only.
+    pub for_owners: Vec<&'static str>,
+}
+
+pub(super) fn narrow(config: &mut Value, draft: &Config, limits: &Limits, notes: &Notes) -> Lost {
     // Our words mean what OpenClaw's do, except that it starts from every tool.
     let mut as_openclaw = draft.clone();
     as_openclaw.tools.profile.get_or_insert(Profile::Full);
-    let mut held_by_any = Vec::new();
+    let (mut held_by_any, mut lost) = (Vec::new(), Lost::default());
     let mut losers: BTreeMap<Vec<&str>, Vec<&str>> = BTreeMap::new();
     for (index, agent) in draft.agents.list.iter().enumerate() {
         let (before, now) = (ToolPolicy::new(&as_openclaw, agent), ToolPolicy::new(draft, agent));
@@ -170,6 +188,13 @@ pub(super) fn narrow(config: &mut Value, draft: &Config, limits: &Limits, notes:
         let could_write = had.contains(&"write") || had.contains(&"edit");
         let gains = [("memory_write", !could_write), ("task_report", !had.contains(&"score"))];
         denials.extend(gains.iter().filter(|(tool, is_gain)| *is_gain && held.contains(tool)).map(|(tool, _)| *tool));
+        let has_lost_servers = draft
+            .tools
+            .mcp
+            .keys()
+            .map(|server| format!("{server}__tool"))
+            .any(|tool| before.allows(&tool) && !now.allows(&tool))
+            && !denials.contains(&MCP_TOOLS);
         for tool in denials {
             match &mut config["agents"]["list"][index]["tools"]["deny"] {
                 Value::Array(deny) => deny.push(tool.into()),
@@ -177,17 +202,23 @@ pub(super) fn narrow(config: &mut Value, draft: &Config, limits: &Limits, notes:
             }
         }
         had.retain(|tool| !held.contains(tool) && !OUR_TOOLS.contains(tool));
+        // There an agent changed its persona by writing to the file.
+        had.retain(|tool| *tool != "persona" || could_write);
+        had.extend(has_lost_servers.then_some(MCP_TOOLS));
         if !had.is_empty() {
+            // An agent's list replaces the team's, so it repeats that one.
+            let kept = agent.tools.also_allow.as_ref().or(draft.tools.also_allow.as_ref()).into_iter().flatten();
+            lost.tools
+                .push((agent.id.clone(), kept.cloned().chain(had.iter().map(|tool| (*tool).to_owned())).collect()));
             losers.entry(had).or_default().push(&agent.id);
         }
         held_by_any.extend(held);
     }
+    let is_given_back = |tool: &&str| losers.keys().any(|tools| tools.contains(tool)) && !held_by_any.contains(tool);
+    lost.for_owners = OWNER_ONLY.into_iter().filter(is_given_back).collect();
     for (tools, agents) in losers {
         let (tools, agents) = (tools.join(", "), agents.join(", "));
-        notes.change(
-            "tools",
-            format!("{agents} had, and now lack: {tools}. Add what each needs to its tools.alsoAllow"),
-        );
+        notes.change("tools", format!("{agents} had, and now lack: {tools}. The patch gives them back"));
     }
     if held_by_any.contains(&"exec") {
         notes.change(
@@ -202,6 +233,7 @@ pub(super) fn narrow(config: &mut Value, draft: &Config, limits: &Limits, notes:
             format!("{tool} was for owners only; each call waits for an owner's approval"),
         );
     }
+    lost
 }
 
 /// An edge for each pair that could message each other, and each agent that could spawn another.
@@ -219,7 +251,10 @@ pub(super) fn hand_offs(config: &Config, limits: &Limits, notes: &Notes) -> Vec<
         }
     }
     if !edges.is_empty() {
-        notes.change("tools.agentToAgent", "agents can't reach each other until `edges` names each direction");
+        notes.change(
+            "tools.agentToAgent",
+            "agents can't reach each other until `edges` names each direction, as the patch does",
+        );
     }
     edges
 }

@@ -18,11 +18,20 @@ pub(super) fn senders(written: &mut Section, key: &str) -> Option<Vec<String>> {
     for group in groups {
         written.notes.skip(written.path_of(key), format!("{group}: list its members' ids"));
     }
-    let bare = |entry: &String| {
-        let id = PREFIXES.iter().fold(entry.trim(), |id, prefix| id.strip_prefix(prefix).unwrap_or(id));
-        id.trim_start_matches("<@").trim_start_matches(['!', '&']).trim_end_matches('>').to_owned()
-    };
-    Some(people.into_iter().map(bare).collect())
+    Some(people.into_iter().map(|entry| bare(entry).to_owned()).collect())
+}
+
+fn bare(entry: &str) -> &str {
+    let id = PREFIXES.iter().fold(entry.trim(), |id, prefix| id.strip_prefix(prefix).unwrap_or(id));
+    id.trim_start_matches("<@").trim_start_matches(['!', '&']).trim_end_matches('>')
+}
+
+/// A person's id as the platform writes it. `None` for a name, a pattern or a group. OpenClaw stores some ids in lower
+/// case, and a digit tells those from names.
+pub fn person_id(platform: &Descriptor, entry: &str) -> Option<String> {
+    let id = bare(entry).to_uppercase();
+    let is_name = id != bare(entry) && !id.bytes().any(|byte| byte.is_ascii_digit());
+    (!is_name && id.bytes().all(|byte| byte.is_ascii_alphanumeric()) && (platform.is_id)(&id)).then_some(id)
 }
 
 /// The keys that every kind of room has.

@@ -60,7 +60,7 @@ pub(super) fn jobs(it: &Conversion, root: &mut Section, config: &mut Value) {
     let mut jobs: Vec<Value> = Vec::new();
     for (index, written) in it.source.jobs.iter().enumerate() {
         let written = Section::new(format!("cron/jobs.json[{index}]"), written.clone(), it.notes);
-        let Some(mut job) = job(written, members(&config["agents"]["list"])) else { continue };
+        let Some(mut job) = job(written, members(&config["agents"]["list"]), &it.aliases) else { continue };
         if jobs.iter().any(|earlier| earlier["id"] == job["id"]) {
             job["id"] = format!("{}-{index}", job["id"].as_str().unwrap_or_default()).into();
         }
@@ -70,7 +70,7 @@ pub(super) fn jobs(it: &Conversion, root: &mut Section, config: &mut Value) {
     put(config, "cron", (!jobs.is_empty()).then(|| json!({ "jobs": jobs })));
 }
 
-fn job(mut written: Section, agents: &[Value]) -> Option<Value> {
+fn job(mut written: Section, agents: &[Value], aliases: &Aliases) -> Option<Value> {
     let agent = written.text("agentId").map(|id| agent_id(&id));
     let (kind, payload) = (written.peek("schedule")["kind"].clone(), written.peek("payload"));
     let obstacle = match payload["message"].as_str().or(payload["text"].as_str()) {
@@ -103,7 +103,7 @@ fn job(mut written: Section, agents: &[Value]) -> Option<Value> {
         "message",
         payload.text("message").or_else(|| payload.text("text")).map(|it| it.replace("${", "$${")),
     );
-    put(&mut job, "model", payload.take("model"));
+    put(&mut job, "model", payload.text("model").map(|model| aliases.name(model)));
     let mut delivery = written.section("delivery");
     job["deliver"] = if delivery.take_if("mode", "announce") || delivery.peek("mode").is_null() {
         let channel = delivery.text("channel").unwrap_or_else(|| "last".to_owned());

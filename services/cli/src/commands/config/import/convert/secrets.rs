@@ -6,11 +6,16 @@ use guildhall_config::catalogue::{key_variables, preset};
 use guildhall_config::{Document, read_text};
 use serde_json::Value;
 
-use super::section::{Section, as_text};
+use super::section::{Notes, Section, as_text};
+use super::successors::in_place_of_sign_in;
 use crate::commands::config::import::source::{Source, json_file};
 
 /// Read by the services without being named in the config.
 const IMPLIED: [&str; 3] = ["BRAVE_API_KEY", "OLLAMA_HOST", "OLLAMA_MODEL"];
+/// How the token of a Claude subscription begins. Only Anthropic's own apps may use one.
+const SUBSCRIPTION_TOKEN: &str = "sk-ant-oat";
+/// A shorter value is a setting, and could stand in a text by chance.
+const LEAST_SECRET_BYTES: usize = 16;
 
 pub struct Secrets<'a> {
     source: &'a Source,
@@ -18,6 +23,8 @@ pub struct Secrets<'a> {
     known: BTreeMap<String, String>,
     /// The source's `secrets.providers`.
     providers: Value,
+    /// The keys in auth profiles, by their provider.
+    profile_keys: BTreeMap<String, String>,
 }
 
 impl<'a> Secrets<'a> {
@@ -29,7 +36,11 @@ impl<'a> Secrets<'a> {
         }
         known.extend(source.variables.clone());
         let providers = root.section("secrets").take("providers").unwrap_or_default();
-        Self { source, known, providers }
+        // OpenClaw takes Gemini's key under either name.
+        if let Some(key) = known.get("GOOGLE_API_KEY").cloned() {
+            known.entry("GEMINI_API_KEY".to_owned()).or_insert(key);
+        }
+        Self { source, known, providers, profile_keys: BTreeMap::new() }
     }
 
     pub fn locate(&self, written: &str) -> std::path::PathBuf {
@@ -74,16 +85,63 @@ impl<'a> Secrets<'a> {
         Some(self.keep(text.map(|text| text.trim().to_owned()), words))
     }
 
-    /// Keeps the API keys that OpenClaw stored for an agent, under the names that our providers look for.
-    pub fn add_profiles(&mut self, agent_id: &str) {
-        let file = self.source.folder.join("agents").join(agent_id).join("agent/auth-profiles.json");
-        let stored = json_file(&file).unwrap_or_default();
-        for profile in stored["profiles"].as_object().into_iter().flat_map(|profiles| profiles.values()) {
-            let variable = profile["provider"].as_str().and_then(preset).map(|it| it.key_variable);
-            if let (Some(variable), Some(key)) = (variable, profile["key"].as_str()) {
-                self.known.entry(variable.to_owned()).or_insert_with(|| key.to_owned());
+    /// Keeps the API keys that OpenClaw stored for an agent, and reports its sign-ins.
+    pub fn add_profiles(&mut self, agent_id: &str, notes: &Notes) {
+        let path = format!("agents/{agent_id}/agent/auth-profiles.json");
+        let file = self.source.folder.join(&path);
+        let Ok(stored) = json_file(&file) else {
+            if file.exists() {
+                notes.skip(path, "it can't be read as JSON, so its keys are not copied");
+            }
+            return;
+        };
+        for (name, profile) in stored["profiles"].as_object().into_iter().flatten() {
+            let provider = profile["provider"].as_str().unwrap_or_default();
+            // A sign-in's token may be stored like a key. OpenAI's is a JWT.
+            let is_key = |key: &&str| !key.starts_with(SUBSCRIPTION_TOKEN) && !key.starts_with("eyJ");
+            let key = profile["key"].as_str().or(profile["token"].as_str()).filter(is_key);
+            match (key, in_place_of_sign_in(provider)) {
+                (Some(key), None) => _ = self.profile_keys.entry(provider.to_owned()).or_insert_with(|| key.to_owned()),
+                (_, maker) => {
+                    let needed = maker.or(preset(provider)).map(|it| format!("; its models need {}", it.key_variable));
+                    notes.skip(&path, format!("{name} holds a sign-in or no key{}", needed.unwrap_or_default()));
+                }
             }
         }
+    }
+
+    /// Puts the keys of auth profiles where their providers look, unless the source has a key there already.
+    pub fn give_profile_keys(&mut self, config: &mut Value) {
+        for (provider, key) in self.profile_keys.clone() {
+            let declared = config.get_mut("models").and_then(|models| models.get_mut("providers")?.get_mut(&provider));
+            match (preset(&provider), declared) {
+                (Some(preset), _) => {
+                    let known = self.known.entry(preset.key_variable.to_owned()).or_default();
+                    if known.is_empty() || known.starts_with(SUBSCRIPTION_TOKEN) {
+                        *known = key;
+                    }
+                }
+                (None, Some(declared)) if declared["apiKey"].is_null() => {
+                    declared["apiKey"] = self.keep(Some(key), &[&provider, "api_key"]).into();
+                }
+                (None, _) => {}
+            }
+        }
+    }
+
+    pub fn drop_sign_ins(&mut self, notes: &Notes) {
+        for (name, _) in self.known.extract_if(.., |_, value| value.starts_with(SUBSCRIPTION_TOKEN)) {
+            notes.skip(
+                name,
+                "it is a Claude subscription's token; Claude needs an API key here, and is paid for by use",
+            );
+        }
+    }
+
+    pub fn values(&self) -> Vec<String> {
+        let gateway = self.source.config.get("gateway").and_then(|gateway| as_text(&gateway["auth"]["token"]));
+        let values = self.known.values().chain(self.profile_keys.values()).cloned().chain(gateway);
+        values.filter(|value| value.len() >= LEAST_SECRET_BYTES).collect()
     }
 
     pub fn known(&self) -> &BTreeMap<String, String> {

@@ -201,9 +201,8 @@ fn hand_offs_are_offered_and_not_granted() {
     let imported =
         import(json!({"agents": {"list": list}, "tools": {"agentToAgent": {"enabled": true, "allow": ["ada", "b*"]}}}));
     assert!(imported.document.config.tools.agent_to_agent.edges.is_empty());
-    let patch = guildhall_config::parse_json5(&imported.team.hand_off_patch.unwrap()).unwrap();
     let edges = json!([{"from": "ada", "to": "bo"}, {"from": "ada", "to": "cy"}, {"from": "bo", "to": "ada"}]);
-    assert_eq!(patch["tools"]["agentToAgent"]["edges"], edges);
+    assert_eq!(json!(imported.team.edges), edges);
 }
 
 #[test]
