@@ -14,6 +14,7 @@ ask-template = Which team?
 ## The services
 
 starting = Starting Guildhall
+other-home = Guildhall is running at { $address }, but not with this home's config. If it runs another home, stop it first. If an edit of the config was refused, `guildhall doctor` shows why.
 start-failed = Guildhall did not start: { $cause }
 compose-not-up = the services are not running; run `make up`, and then this command again
 running-here = Guildhall is running in this terminal until you press Ctrl-C. After that, `guildhall up` runs it again, and `guildhall service install` keeps it running in the background.
@@ -30,6 +31,7 @@ ask-model = Model
 ask-key = API key
 ask-key-if-any = API key, or Enter if it needs none
 ask-key-or-keep = API key, or Enter to use { $variable }
+ask-for-all = Give { $model } to the agents that can't answer?
 ask-another-provider = Set up that provider too?
 testing-model = Testing the model with a real call
 model-works = { $model } answered and used a tool. It is saved.
@@ -65,6 +67,7 @@ write-in-room = Add the bot to a group or a channel, and write any message there
 
 setup-done = Set-up is complete.
 next-model = Next, give it a model: `{ $command } setup`, or in a script add --provider and --key.
+next-stranded = Next, give that provider its key with `{ $command } setup`, or give those agents a model that works with `{ $command } setup --provider NAME --for-all`.
 next-bot = To add a bot later: `{ $command } setup`, or in a script add --platform and --token.
 next-owner = Next, become its owner: `{ $command } setup`, or in a script add --owner.
 next-room = To put the team in a room later: `{ $command } setup`, or in a script add --room.

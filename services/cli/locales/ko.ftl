@@ -14,6 +14,7 @@ ask-template = 어떤 팀으로 시작할까요?
 ## The services
 
 starting = Guildhall을 시작하는 중
+other-home = { $address }에서 Guildhall이 실행 중이지만 이 홈의 설정을 쓰고 있지 않습니다. 다른 홈을 실행 중이라면 먼저 중지하세요. 설정 변경이 거부된 경우에는 `guildhall doctor`로 이유를 볼 수 있습니다.
 start-failed = Guildhall을 시작하지 못했습니다: { $cause }
 compose-not-up = 서비스가 실행 중이 아닙니다. `make up`을 실행한 뒤 이 명령을 다시 실행하세요
 running-here = Ctrl-C를 누를 때까지 Guildhall이 이 터미널에서 실행됩니다. 그 뒤에는 `guildhall up`으로 다시 실행하거나, `guildhall service install`로 백그라운드에서 계속 실행할 수 있습니다.
@@ -30,6 +31,7 @@ ask-model = 모델
 ask-key = API 키
 ask-key-if-any = API 키. 필요 없으면 Enter
 ask-key-or-keep = API 키. { $variable } 값을 쓰려면 Enter
+ask-for-all = 답할 수 없는 에이전트에도 { $model } 모델을 쓸까요?
 ask-another-provider = 그 제공자도 설정할까요?
 testing-model = 실제 호출로 모델을 테스트하는 중
 model-works = { $model } 모델이 응답하고 도구도 사용했습니다. 저장했습니다.
@@ -65,6 +67,7 @@ write-in-room = 봇을 그룹이나 채널에 추가하고, 거기에 아무 메
 
 setup-done = 설정을 마쳤습니다.
 next-model = 다음은 모델 설정입니다: `{ $command } setup`. 스크립트에서는 --provider와 --key를 지정하세요.
+next-stranded = `{ $command } setup`으로 그 제공자의 키를 입력하거나, `{ $command } setup --provider NAME --for-all`로 해당 에이전트에 동작하는 모델을 지정하세요.
 next-bot = 나중에 봇을 추가하려면: `{ $command } setup`. 스크립트에서는 --platform과 --token을 지정하세요.
 next-owner = 다음은 소유자 등록입니다: `{ $command } setup`. 스크립트에서는 --owner를 지정하세요.
 next-room = 나중에 팀을 대화방에 넣으려면: `{ $command } setup`. 스크립트에서는 --room을 지정하세요.

@@ -17,6 +17,7 @@ setup-key = API key
 setup-key-or-keep = API key (empty keeps the present one)
 setup-key-if-any = API key, if it needs one
 setup-model = Model
+setup-for-all = Also for the agents that can't answer
 setup-test-and-save = Test and save
 setup-use-proxy = I connect through a proxy
 setup-model-is-set = The team has a model. You can change it here, or its key.

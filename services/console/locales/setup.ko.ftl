@@ -17,6 +17,7 @@ setup-key = API 키
 setup-key-or-keep = API 키 (비워 두면 기존 키 사용)
 setup-key-if-any = API 키 (필요한 경우)
 setup-model = 모델
+setup-for-all = 답할 수 없는 에이전트에도 적용
 setup-test-and-save = 테스트하고 저장
 setup-use-proxy = 프록시를 거쳐 연결하기
 setup-model-is-set = 모델이 설정되어 있습니다. 여기서 모델이나 키를 바꿀 수 있습니다.

@@ -43,12 +43,13 @@ bot-refused = The bot can't work on { $platform } yet, so nothing was saved: { $
 account-taken = The account `{ $account }` is the bot { $bot }. To add another bot, give it an account id or an agent of its own.
 bot-known = { $bot } is connected already, as the account `{ $account }`. Another account needs a bot of its own.
 bot-unknown = There is no { $platform } bot with the account id `{ $account }`. Add the bot first.
-owner-unknown = `{ $who }` is neither a code that waits nor a person's id. Write to the bot to get a code, which lasts an hour.
+owner-unknown = `{ $who }` is neither a code that waits nor the id of a person on a platform that has a bot. Write to the bot to get a code, which lasts an hour.
 
 ## Rooms and agents
 
 room-not-an-id = `{ $room }` is not a room's id. Write a message in the room, and it can be chosen without one.
 server-needed = A room on { $platform } also needs its server's id.
+room-listed = The config has rules for room { $room } already, and they stay. `guildhall routes` shows who answers there.
 room-added = The bot now answers everyone in room { $room } who mentions it.
 room-added-team = The team now hears everyone in room { $room }. { $lead } answers by default; name { $others } to ask another.
 agent-exists = There is an agent `{ $id }` already. Choose another id.

@@ -43,12 +43,13 @@ bot-refused = 이 봇은 아직 { $platform }에서 동작할 수 없어 아무�
 account-taken = `{ $account }` 계정에는 이미 { $bot } 봇이 연결되어 있습니다. 봇을 더하려면 다른 계정 ID나 에이전트를 지정하세요.
 bot-known = { $bot } 봇은 이미 `{ $account }` 계정으로 연결되어 있습니다. 계정마다 봇을 따로 만들어야 합니다.
 bot-unknown = 계정 ID가 `{ $account }`인 { $platform } 봇이 없습니다. 봇을 먼저 추가하세요.
-owner-unknown = `{ $who }`: 대기 중인 코드도, 사용자 ID도 아닙니다. 봇에게 메시지를 보내면 한 시간 동안 유효한 코드를 받습니다.
+owner-unknown = `{ $who }`: 대기 중인 코드도, 봇이 있는 플랫폼의 사용자 ID도 아닙니다. 봇에게 메시지를 보내면 한 시간 동안 유효한 코드를 받습니다.
 
 ## Rooms and agents
 
 room-not-an-id = `{ $room }`: 대화방 ID가 아닙니다. 그 방에 메시지를 하나 쓰면 ID 없이 고를 수 있습니다.
 server-needed = { $platform } 대화방에는 서버 ID도 필요합니다.
+room-listed = 대화방 { $room }에는 이미 규칙이 있어 그대로 두었습니다. 누가 답하는지는 `guildhall routes`로 볼 수 있습니다.
 room-added = 이제 대화방 { $room }에서 누구든 봇을 멘션하면 답합니다.
 room-added-team = 이제 팀이 대화방 { $room }의 모든 메시지를 듣습니다. 기본 담당은 { $lead }이며, 다른 에이전트는 이렇게 부릅니다: { $others }
 agent-exists = `{ $id }` 에이전트가 이미 있습니다. 다른 ID를 고르세요.

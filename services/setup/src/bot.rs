@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use guildhall_config::{Config, DEFAULT_ACCOUNT, Descriptor};
+use guildhall_config::{BotAccount, Config, DEFAULT_ACCOUNT, Descriptor, WILDCARD};
 use guildhall_proto::gateway::channels_service_client::ChannelsServiceClient;
 use guildhall_proto::gateway::{AccountState, AccountStatus, CheckTokensRequest, ListAccountsRequest};
 use guildhall_rpc::{Clients, Role, paging};
 use guildhall_text::{Language, say};
+use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 use tonic::Status;
 
@@ -22,7 +23,7 @@ pub struct NewBot {
     pub platform: String,
     /// In the order of the descriptor's `tokens`.
     pub tokens: Vec<String>,
-    /// Its id in the config. By default it is the agent's id, or else `default`.
+    /// Its id in the config. By default it is the agent's bot or else the agent's id, and with no agent `default`.
     pub account: String,
     /// The agent that answers through it, if not the default one.
     pub agent: String,
@@ -67,8 +68,13 @@ pub fn token_variables(config: &Config, platform: &Descriptor, account: &str) ->
 }
 
 impl NewBot {
-    pub fn account_id(&self) -> &str {
-        [self.account.trim(), self.agent.trim()].into_iter().find(|id| !id.is_empty()).unwrap_or(DEFAULT_ACCOUNT)
+    pub fn account_id(&self, config: &Config) -> String {
+        let (account, agent) = (self.account.trim(), self.agent.trim());
+        let own = config.bindings.iter().filter(|it| it.agent_id == agent && it.matches.channel == self.platform);
+        let bound = own.filter(|it| it.matches.peer.is_none()).find_map(|it| it.matches.account_id.as_deref());
+        let named =
+            [account, bound.filter(|id| *id != WILDCARD).unwrap_or(agent)].into_iter().find(|id| !id.is_empty());
+        named.unwrap_or(DEFAULT_ACCOUNT).to_owned()
     }
 }
 
@@ -77,7 +83,8 @@ impl Setup {
     pub async fn add_bot(&self, answers: &NewBot) -> Result<AddedBot, Status> {
         let unknown = || Status::invalid_argument(say!(self.language, "platform-unknown", names = Descriptor::names()));
         let platform = Descriptor::of(&answers.platform.trim().to_lowercase()).ok_or_else(unknown)?;
-        let (config, account) = (self.serving().await?.config, answers.account_id());
+        let config = self.serving().await?.config;
+        let account = &answers.account_id(&config);
         let tokens: Vec<String> = answers.tokens.iter().map(|token| token.trim().to_owned()).collect();
         if !tokens.concat().chars().all(|letter| letter.is_ascii_graphic() || letter == ' ') {
             return Err(Status::invalid_argument(say!(self.language, "key-garbled")));
@@ -99,7 +106,7 @@ impl Setup {
             let refusal = say!(self.language, "bot-refused", platform = platform.title, problem = problem);
             return Err(Status::failed_precondition(refusal));
         }
-        self.check_is_free(platform, account, &checked.bot_name).await?;
+        self.check_is_free(&config, &request, account, &checked.bot_name).await?;
 
         let (patch, variables) = plan(&config, platform, answers, &request.api_url);
         let warnings = self.change(&patch, variables.into_iter().zip(tokens).collect()).await?;
@@ -109,21 +116,42 @@ impl Setup {
     }
 
     /// Two accounts with one bot would answer twice, and one account can't have two.
-    async fn check_is_free(&self, platform: &Descriptor, account: &str, name: &str) -> Result<(), Status> {
-        let bots = bot_accounts(&self.clients).await?;
-        let mut connected =
-            bots.iter().filter(|it| it.channel == platform.name && it.state() == AccountState::Connected);
-        match connected.find(|other| (other.account_id == account) != (other.bot_name == name)) {
-            None => Ok(()),
-            Some(other) if other.account_id == account => Err(Status::already_exists(say!(
+    async fn check_is_free(
+        &self,
+        config: &Config,
+        new: &CheckTokensRequest,
+        account: &str,
+        name: &str,
+    ) -> Result<(), Status> {
+        let tokens_of = |bot: &BotAccount| -> Option<Vec<String>> {
+            bot.tokens
+                .iter()
+                .map(|token| Some(self.env.resolve(token.as_ref()?).ok()?.expose_secret().to_owned()))
+                .collect()
+        };
+        let statuses = bot_accounts(&self.clients).await?;
+        let is_same_bot = |bot: &&BotAccount| {
+            let has_name = |it: &AccountStatus| {
+                it.channel == new.channel && bot.id == it.account_id.as_str() && it.bot_name == name
+            };
+            tokens_of(bot).is_some_and(|tokens| tokens.first() == new.tokens.first()) || statuses.iter().any(has_name)
+        };
+        let mut others = config.channels.accounts_on(&new.channel).filter(|bot| bot.is_enabled() && bot.id != account);
+        if let Some(other) = others.find(is_same_bot) {
+            return Err(Status::already_exists(say!(
                 self.language,
-                "account-taken",
-                account = account,
-                bot = other.bot_name
-            ))),
-            Some(other) => {
-                Err(Status::already_exists(say!(self.language, "bot-known", account = other.account_id, bot = name)))
-            }
+                "bot-known",
+                account = other.id.as_str(),
+                bot = name
+            )));
+        }
+        // The platform is asked, since the account may not have connected yet.
+        let present = config.channels.account(&new.channel, account).and_then(tokens_of);
+        let Some(tokens) = present.filter(|tokens| *tokens != new.tokens) else { return Ok(()) };
+        let mut channels = ChannelsServiceClient::new(self.clients.channel(Role::Gateway));
+        match channels.check_tokens(CheckTokensRequest { tokens, ..new.clone() }).await?.into_inner().bot_name {
+            bot if bot.is_empty() || bot == name => Ok(()),
+            bot => Err(Status::already_exists(say!(self.language, "account-taken", account = account, bot = bot))),
         }
     }
 
@@ -140,7 +168,7 @@ impl Setup {
 
 /// The patch, and the variable for each token.
 fn plan(config: &Config, platform: &Descriptor, answers: &NewBot, api_url: &str) -> (Value, Vec<String>) {
-    let (id, section) = (answers.account_id(), format!("channels.{}", platform.name));
+    let (id, section) = (&*answers.account_id(config), format!("channels.{}", platform.name));
     let present = config.channels.account(platform.name, id);
     let variables = token_variables(config, platform, id);
     let named = platform.tokens.iter().zip(&variables).map(|((key, _), variable)| (*key, format!("${{{variable}}}")));

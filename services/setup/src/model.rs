@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use guildhall_config::catalogue::{self, Dialect, PRESETS, Preset};
-use guildhall_config::{Config, Provider};
+use guildhall_config::{Agent, Config, Env, Provider};
 use guildhall_proto::runtime::TestModelRequest;
 use guildhall_text::{Language, say};
 use serde_json::{Value, json};
 use tonic::{Request, Status};
 
-use crate::{Serving, Setup, sole_variable, variable_for};
+use crate::patches::{at, merged};
+use crate::{Gap, Serving, Setup, gaps, sole_variable, variable_for};
 
 /// Stands for any other server that speaks OpenAI's chat completions.
 pub const CUSTOM_PROVIDER: &str = "custom";
@@ -66,10 +67,17 @@ impl ProviderChoice {
     }
 }
 
-/// The first model of this provider that an agent has as its own first choice.
+/// The first model of this provider that an agent names, with first choices before fallbacks.
 fn model_in_use(provider: &str, config: &Config) -> Option<String> {
-    let mut firsts = config.agents.list.iter().filter_map(|agent| config.model_chain(agent).first().copied());
-    firsts.find(|model| is_of(provider, model)).map(str::to_owned)
+    let named = config.agents.list.iter().flat_map(|agent| config.model_chain(agent).into_iter().enumerate());
+    named.filter(|(_, model)| is_of(provider, model)).min_by_key(|(rank, _)| *rank).map(|(_, model)| model.to_owned())
+}
+
+/// Whether a person wrote `provider/model`, and not an id that begins with its provider's name, as `openrouter/auto` does.
+fn is_whole(provider: &str, written: &str, config: &Config) -> bool {
+    let has_makers = catalogue::preset(provider).is_some_and(|preset| preset.ranked.iter().any(|id| id.contains('/')));
+    let is_listed = config.model(written, &Env::default()).is_ok_and(|model| model.listing.is_some());
+    is_of(provider, written) && (!has_makers || is_listed || written.matches('/').count() > 1)
 }
 
 fn is_of(provider: &str, model: &str) -> bool {
@@ -118,12 +126,25 @@ impl Setup {
         self.change(&patch, keys).await?;
         Ok(model)
     }
+
+    /// Gives a model that has passed its test to the agents that can't answer with their own.
+    pub async fn give_to_stranded(&self, model: &str) -> Result<(), Status> {
+        let serving = self.serving().await?;
+        let agent_of = |gap: Gap| match gap {
+            Gap::UnusableModel { agent, .. } => serving.config.agent(&agent),
+            Gap::NoModel | Gap::DemoModel | Gap::NoOwner => None,
+        };
+        let stranded: Vec<_> = gaps(&self.clients, &serving.config).await?.into_iter().filter_map(agent_of).collect();
+        self.change(&stranded_patch(&serving, &stranded, model), Vec::new()).await.map(drop)
+    }
 }
 
 fn plan(Serving { config, written, .. }: &Serving, answers: &NewModel, language: Language) -> Result<Plan, String> {
     let [name, key, id, address] =
         [&answers.provider, &answers.key, &answers.model, &answers.base_url].map(|it| it.trim());
-    let (choice, known) = (ProviderChoice::of(&name.to_lowercase(), config), providers(config));
+    let known = providers(config);
+    let spelt = known.iter().find(|provider| provider.name.eq_ignore_ascii_case(name));
+    let choice = spelt.cloned().unwrap_or_else(|| ProviderChoice::of(&name.to_lowercase(), config));
     if !known.iter().any(|provider| provider.name == choice.name) {
         let names: Vec<_> = known.iter().map(|provider| provider.name.as_str()).collect();
         return Err(say!(language, "provider-unknown", names = names.join(", ")));
@@ -136,7 +157,7 @@ fn plan(Serving { config, written, .. }: &Serving, answers: &NewModel, language:
     }
     let model = match id {
         "" => choice.model.clone().ok_or_else(|| say!(language, "model-needed", provider = choice.name))?,
-        whole if is_of(&choice.name, whole) => whole.to_owned(),
+        whole if is_whole(&choice.name, whole, config) => whole.to_owned(),
         id => format!("{}/{id}", choice.name),
     };
 
@@ -148,6 +169,12 @@ fn plan(Serving { config, written, .. }: &Serving, answers: &NewModel, language:
         if preset.is_none() || declared.is_some_and(|declared| declared.keys().next().is_some()) {
             changes.insert("apiKey".to_owned(), format!("${{{}}}", choice.key_variable).into());
         }
+    }
+    // One server's key is not sent to another.
+    let is_moved =
+        !address.is_empty() && declared.is_some_and(|declared| declared.base_url.as_deref() != Some(address));
+    if is_moved && key.is_empty() && preset.is_none() {
+        changes.insert("apiKey".to_owned(), Value::Null);
     }
     match address_variable(preset, declared) {
         _ if address.is_empty() => {}
@@ -173,13 +200,40 @@ fn plan(Serving { config, written, .. }: &Serving, answers: &NewModel, language:
         provider["apiKeys"] = json!([]);
         patch["models"] = json!({ "providers": { entry: changes } });
     }
-    // A key for a model that the agents name already changes nobody's model.
-    if Some(&model) != model_in_use(&choice.name, config).as_ref() {
-        let has_fallbacks = written["agents"]["defaults"]["model"].is_object();
-        let value = if has_fallbacks { json!({ "primary": model }) } else { json!(model) };
-        patch["agents"] = json!({ "defaults": { "model": value } });
+    // A key for a model that an agent names already changes nobody's model.
+    let is_named = config.agents.list.iter().any(|agent| config.model_chain(agent).contains(&model.as_str()));
+    if !is_named || (key.is_empty() && !id.is_empty()) {
+        patch["agents"] = json!({ "defaults": { "model": as_first_choice(&written["agents"]["defaults"], &model) } });
     }
     Ok(Plan { model, keys, provider, patch })
+}
+
+/// The patch for the `model` of an agent or of the defaults. Its fallbacks stay.
+fn as_first_choice(holder: &Value, model: &str) -> Value {
+    if holder["model"].is_object() { json!({ "primary": model }) } else { json!(model) }
+}
+
+/// Gives a model to each agent that has the same models as one of `stranded`.
+fn stranded_patch(Serving { config, written, .. }: &Serving, stranded: &[&Agent], model: &str) -> Value {
+    let mut patches = Vec::new();
+    for (position, agent) in config.agents.list.iter().enumerate() {
+        let is_like = |other: &&Agent| {
+            other.id == agent.id
+                || (other.provider_keys.is_empty() && config.model_chain(other) == config.model_chain(agent))
+        };
+        if !stranded.iter().any(is_like) {
+            continue;
+        }
+        let own = format!("agents.list.{position}");
+        patches.push(match agent.model.is_none() && agent.provider_keys.is_empty() {
+            true => at("agents.defaults.model", as_first_choice(&written["agents"]["defaults"], model)),
+            false => at(&format!("{own}.model"), as_first_choice(&written["agents"]["list"][position], model)),
+        });
+        // Its own key for that provider would be used in place of the one that was tested.
+        let own_keys = agent.provider_keys.keys().filter(|name| is_of(&ProviderChoice::of(name, config).name, model));
+        patches.extend(own_keys.map(|name| at(&own, json!({ "providerKeys": { name: null } }))));
+    }
+    merged(patches)
 }
 
 /// The variable in which a built-in provider takes its address, unless the config's own address would win.
@@ -212,6 +266,28 @@ mod tests {
         let plan = planned(config, ["ollama", "", "hf.co/x/y:4b", "box:11434"]).unwrap();
         assert_eq!(plan.keys, [("OLLAMA_HOST".to_owned(), "box:11434".to_owned())]);
         assert_eq!(plan.patch, json!({ "agents": { "defaults": { "model": { "primary": "ollama/hf.co/x/y:4b" } } } }));
+    }
+
+    #[test]
+    fn a_fallbacks_key_changes_no_model_and_a_named_model_does() {
+        let config = "{agents: {defaults: {model: {primary: 'openai/a', fallbacks: ['groq/l']}}, list: [{id: 'a'}]}}";
+        assert_eq!(planned(config, ["groq", "k", "", ""]).unwrap().patch, json!({}));
+        assert_eq!(
+            planned(config, ["groq", "", "l", ""]).unwrap().patch["agents"]["defaults"]["model"]["primary"],
+            "groq/l"
+        );
+        for (typed, model) in [("openrouter/auto", "openrouter/openrouter/auto"), ("openrouter/a/b", "openrouter/a/b")]
+        {
+            assert_eq!(planned(config, ["openrouter", "k", typed, ""]).unwrap().model, model);
+        }
+    }
+
+    #[test]
+    fn one_servers_key_is_not_sent_to_another() {
+        let config =
+            "{agents: {list: [{id: 'a'}]}, models: {providers: {MyBox: {baseUrl: 'http://a', apiKey: '${K}'}}}}";
+        let provider = planned(config, ["mybox", "", "m", "http://b"]).unwrap().provider;
+        assert_eq!(provider, json!({ "baseUrl": "http://b", "apiKey": null, "apiKeys": [] }));
     }
 
     #[test]

@@ -2,7 +2,7 @@
 //!
 //! A `Config` has its variables filled in, so a patch names list entries by position and never writes a list again.
 
-use guildhall_config::{Config, GroupPolicy, WILDCARD};
+use guildhall_config::{BotAccount, Config, GroupPolicy, WILDCARD};
 use guildhall_text::{Language, say};
 use serde_json::{Map, Value, json};
 
@@ -90,6 +90,9 @@ pub fn add_room(config: &Config, new: &NewRoom, language: Language) -> Result<Va
     if platform.has_servers() && !(platform.is_id)(&new.server) {
         return Err(say!(language, "server-needed", platform = platform.title));
     }
+    if has_entry(bot, new) {
+        return Ok(json!({}));
+    }
     let team = lead_of(config, new).map(|lead| teammates(config, lead)).unwrap_or_default();
     let mut entry = match shares_a_bot(config, new) && !team.is_empty() {
         true => json!({ "requireMention": false, "agents": team }),
@@ -110,6 +113,14 @@ pub fn add_room(config: &Config, new: &NewRoom, language: Language) -> Result<Va
         rooms[WILDCARD] = json!({});
     }
     Ok(at(&bot.rooms_path(), rooms))
+}
+
+/// Whether the room's own entry, or `"*"`, says who is heard there. A new entry would take the place of those rules.
+pub(crate) fn has_entry(bot: &BotAccount, NewRoom { server, room, .. }: &NewRoom) -> bool {
+    match bot.rooms.get(server).filter(|_| bot.platform.has_servers()) {
+        Some(server) => server.children.contains_key(room) || server.children.contains_key(WILDCARD),
+        None => bot.rooms.contains_key(room) || bot.rooms.contains_key(WILDCARD),
+    }
 }
 
 /// The agents to which this one may hand work in its own words.
@@ -192,6 +203,10 @@ mod tests {
             room("{telegram: {groupPolicy: 'open', groupAllowFrom: ['5']}}", "telegram", ""),
             Ok(json!({ "groups": { "7": { "requireMention": true }, "*": {} } }))
         );
+        for listed in ["7", "*"] {
+            let channels = format!("{{telegram: {{groups: {{'{listed}': {{allowFrom: ['5']}}}}}}}}");
+            assert_eq!(room(&channels, "telegram", ""), Ok(Value::Null));
+        }
         assert!(room("{discord: {}}", "discord", "").unwrap_err().contains("server"));
     }
 }

@@ -49,6 +49,7 @@ pub struct Progress {
     pub bots: Vec<AccountStatus>,
     /// The template that the config still is, word for word.
     pub untouched_template: Option<&'static str>,
+    pub can_choose_template: bool,
 }
 
 impl Setup {
@@ -62,7 +63,13 @@ impl Setup {
         let (gaps, mut bots) = tokio::try_join!(gaps(&self.clients, &serving.config), bot_accounts(&self.clients))?;
         bots.retain(|bot| bot.state() != AccountState::Disabled);
         let untouched_template = serving.untouched_template().map(|template| template.name);
-        Ok(Progress { config: serving.config, gaps, bots, untouched_template })
+        Ok(Progress {
+            can_choose_template: serving.is_replaceable(),
+            config: serving.config,
+            gaps,
+            bots,
+            untouched_template,
+        })
     }
 }
 
@@ -93,13 +100,14 @@ impl Progress {
         templates::Template::all().find(|template| template.is_base_of(&self.config))?.sequel(language)
     }
 
-    pub fn can_choose_template(&self) -> bool {
-        self.untouched_template == Some(templates::DEFAULT)
-    }
-
     /// The bots that can't connect, as for want of a token.
     pub fn failing_bots(&self) -> impl Iterator<Item = &AccountStatus> {
         self.bots.iter().filter(|bot| bot.state() == AccountState::Failing)
+    }
+
+    /// The provider of the default agent's model.
+    pub fn present_provider(&self) -> Option<&str> {
+        Some(self.config.model_chain(self.config.default_agent()?).first()?.split_once('/')?.0)
     }
 
     /// The provider of a model that can't be used, which is the one to ask a key for.

@@ -51,11 +51,8 @@ fn unheard_room(config: &Config, message: MessageSummary) -> Option<UnheardRoom>
     (!is_listed(bot, &room)).then_some(UnheardRoom { room, sender_name, is_by_owner, time: message.create_time })
 }
 
-fn is_listed(bot: &BotAccount, NewRoom { server, room, .. }: &NewRoom) -> bool {
-    match bot.platform.has_servers() {
-        true => bot.rooms.get(server).is_some_and(|it| it.children.is_empty() || it.children.contains_key(room)),
-        false => bot.rooms.contains_key(room),
-    }
+fn is_listed(bot: &BotAccount, room: &NewRoom) -> bool {
+    patches::has_entry(bot, room) || bot.rooms.get(&room.server).is_some_and(|server| server.children.is_empty())
 }
 
 /// A room that is now in the config.
@@ -69,6 +66,9 @@ impl Setup {
     pub async fn add_room(&self, room: &NewRoom) -> Result<AddedRoom, Status> {
         let config = self.serving().await?.config;
         let patch = patches::add_room(&config, room, self.language).map_err(Status::invalid_argument)?;
+        if config.channels.account(&room.platform, &room.account).is_some_and(|bot| patches::has_entry(bot, room)) {
+            return Ok(AddedRoom { how: say!(self.language, "room-listed", room = room.room), warnings: Vec::new() });
+        }
         let warnings = self.change(&patch, Vec::new()).await?;
         let lead = patches::lead_of(&config, room).unwrap_or_default();
         let mentions: Vec<_> = patches::teammates(&config, lead).iter().map(|id| format!("@{id}")).collect();

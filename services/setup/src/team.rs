@@ -12,6 +12,14 @@ use crate::templates::{self, Template};
 use crate::{Serving, Setup, warnings_of};
 
 impl Serving {
+    /// Whether it is still what a first start wrote, apart from a language.
+    pub(crate) fn is_replaceable(&self) -> bool {
+        let others = self.text.split_inclusive('\n').filter(|line| !line.trim_start().starts_with("\"language\":"));
+        let zone = self.config.timezone();
+        let template = Template::of_untouched(&others.collect::<String>(), zone.iana_name().unwrap_or_default());
+        template.is_some_and(|template| template.name == templates::DEFAULT)
+    }
+
     /// The template that the config still is.
     pub(crate) fn untouched_template(&self) -> Option<Template> {
         Template::of_untouched(&self.text, self.config.timezone().iana_name().unwrap_or_default())
@@ -25,13 +33,13 @@ impl Setup {
         if let Some(name) = template {
             let unknown = || say!(self.language, "template-unknown", name = name, names = templates::NAMES.join(", "));
             let template = Template::named(name).ok_or_else(|| Status::invalid_argument(unknown()))?;
-            if serving.untouched_template().is_some_and(|present| present.name == templates::DEFAULT) {
+            if serving.is_replaceable() {
                 self.install(template, serving.version).await?;
             } else if !template.is_base_of(&serving.config) {
                 return Err(Status::failed_precondition(say!(self.language, "template-too-late", name = name)));
             }
         }
-        if let Some(language) = language {
+        if let Some(language) = language.or(serving.config.language) {
             self.change(&json!({ "language": language.tag() }), Vec::new()).await?;
         }
         Ok(())

@@ -90,7 +90,35 @@ async fn a_running_first_start_takes_a_template_with_its_workflows() {
     let stack = Stack::text("");
     std::fs::remove_file(stack.site.path(CONFIG)).unwrap();
     let stack = stack.start().await;
+    stack.cli(&["setup", "--language", "ko"]).await;
     stack.cli(&["setup", "--template", "brief"]).await;
+    assert_eq!(stack.cli(&["config", "get", "language", "--json"]).await.json()["value"], "ko");
     let listed = stack.cli(&["workflow", "list"]).await.ok();
     assert!(listed.stdout.contains("daily-brief") && stack.path("workspaces/editor/SOUL.md").exists(), "{listed:?}");
+}
+
+#[tokio::test]
+async fn an_agent_with_a_model_of_its_own_gets_the_new_one_only_when_asked() {
+    let agents = "[{id: 'ada', default: true}, {id: 'bo', model: 'groq/gone'}]";
+    let stack = Stack::text(&format!("{{agents: {{list: {agents}}}, memory: {{embeddings: 'off'}}}}")).start().await;
+    behave(&stack.model);
+    let first = stack.cli(&["setup", "--provider", "openai", "--base-url", &stack.model.url(), "--key", KEY]).await;
+    assert!(
+        first.code == 1 && first.stdout.contains("--for-all") && stack.read(CONFIG).contains("groq/gone"),
+        "{first:?}"
+    );
+    stack.cli(&["setup", "--for-all"]).await.ok();
+    assert_eq!(stack.say("bo", "Hello").await.text, ANSWER);
+}
+
+#[tokio::test]
+async fn a_second_home_never_changes_the_one_that_runs() {
+    let stack = Stack::with(json!({})).start().await;
+    let (config, other) = (stack.read(CONFIG), tempfile::tempdir().unwrap());
+    let run = |arguments: &[&str]| stack.command(arguments).env("GUILDHALL_HOME", other.path()).output().unwrap();
+    for _ in ["with no home", "with a home"] {
+        let refused = guildhall_tests::Output::from(run(&["setup", "--language", "ko"]));
+        assert!(refused.code == 2 && refused.stderr.contains("다른 홈") && stack.read(CONFIG) == config, "{refused:?}");
+        run(&["init"]);
+    }
 }

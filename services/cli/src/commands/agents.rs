@@ -71,7 +71,8 @@ async fn add(arguments: AddArguments, config: &Config, cli: &Cli) -> Outcome {
     let [name, model, from] = [name, model, from].map(Option::unwrap_or_default);
     let new = NewAgent { id, name, model, tools: tools.iter().map(|tool| tool.trim().to_owned()).collect(), from };
     let patch = patches::add_agent(config, &new, Language::En).map_err(Failure::refused)?;
-    let exit = change::propose(&patch.to_string(), &approval, cli).await?;
+    // A new agent has no bot or room yet. Lint says so, and that is no reason to ask.
+    let exit = change::propose(&patch.to_string(), &approval.despite_warnings(), cli).await?;
     // It is there only if the patch was applied, and so its id has been checked.
     let document = cli.document()?;
     let Some(agent) = document.config.agent(&new.id) else { return Ok(exit) };

@@ -31,14 +31,18 @@ pub async fn run(arguments: Arguments, cli: &Cli) -> Outcome {
     let (dialog, platform) = (Dialog::new(cli), arguments.platform.to_lowercase());
     let (account, agent) = (arguments.account.unwrap_or_default(), arguments.agent.unwrap_or_default());
     let answers = NewBot { account, agent, ..arguments.bot.answers(&platform) };
-    let account = answers.account_id().to_owned();
-    let services = Services::ensure(cli, &dialog).await?;
+    let account = answers.account_id(&config);
+    let mut services = Services::ensure(cli, &dialog).await?;
     let setup = dialog.setup(cli)?;
     let is_only_a_room = arguments.room.is_given()
         && answers.tokens.is_empty()
         && config.channels.account(&platform, &account).is_some();
-    let added = if is_only_a_room { None } else { Some(bot::add(answers, &setup, &dialog).await?) };
-    setup::room(&arguments.room, &platform, &account, &setup, &dialog).await?;
+    let adding = async {
+        let added = if is_only_a_room { None } else { Some(bot::add(answers, &setup, &dialog).await?) };
+        setup::room(&arguments.room, &platform, Some(&account), &setup, &dialog).await?;
+        Ok(added)
+    };
+    let added = services.unless_failed(adding.await).await?;
     if cli.json {
         let bot = added.map(|it| json!({ "name": it.name, "chatUrl": it.chat_url, "inviteUrl": it.invite_url }));
         output::json(&json!({ "channel": platform, "accountId": account, "bot": bot }));

@@ -44,6 +44,12 @@ pub struct Approval {
     safeguards: Safeguards,
 }
 
+impl Approval {
+    pub fn despite_warnings(self) -> Self {
+        Self { yes: true, ..self }
+    }
+}
+
 #[derive(Args)]
 pub struct RollbackArguments {
     /// The version [default: the last good config before the file's present one]

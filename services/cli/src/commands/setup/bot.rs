@@ -30,9 +30,13 @@ impl Arguments {
 /// Returns whether the team has a bot.
 pub async fn step(platform: Option<&str>, flags: &Arguments, setup: &Setup, dialog: &Dialog) -> Result<bool, Failure> {
     let (language, progress) = (dialog.language, setup.progress().await?);
-    let has_bot = |platform: &str| progress.bots.iter().any(|bot| bot.channel == platform);
+    let is_done = |platform: &str| {
+        let mut variables = Descriptor::of(platform).into_iter().flat_map(|platform| platform.tokens);
+        let has_news = !flags.tokens.is_empty() || variables.any(|(_, name)| setup.env.of_process(name).is_some());
+        !has_news && progress.bots.iter().any(|bot| bot.channel == platform)
+    };
     let platform = match platform {
-        Some(platform) if has_bot(platform) && flags.tokens.is_empty() => None,
+        Some(platform) if is_done(platform) => None,
         Some(platform) => Some(platform.to_owned()),
         None if progress.bots.is_empty() && dialog.is_interactive => {
             dialog.heading(Step::Bot);
@@ -41,8 +45,7 @@ pub async fn step(platform: Option<&str>, flags: &Arguments, setup: &Setup, dial
                 platforms.chain([(NO_PLATFORM.to_owned(), say!(language, "platform-none"))]).collect();
             Some(dialog.choose(&say!(language, "ask-platform"), &options, "").await?).filter(|it| it != NO_PLATFORM)
         }
-        None if flags.tokens.is_empty() => None,
-        None => return Err(Failure::cannot(say!(language, "token-needs-platform"))),
+        None => None,
     };
     if let Some(platform) = platform {
         add(flags.answers(&platform), setup, dialog).await?;
@@ -107,7 +110,7 @@ async fn fill_tokens(
     setup: &Setup,
     dialog: &Dialog,
 ) -> Result<(), Failure> {
-    let variables = token_variables(config, platform, answers.account_id());
+    let variables = token_variables(config, platform, &answers.account_id(config));
     for ((_, usual), variable) in platform.tokens.iter().zip(variables).skip(answers.tokens.len()) {
         let present = setup.env.get(&variable);
         let typed = match &present {

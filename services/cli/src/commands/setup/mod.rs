@@ -52,32 +52,47 @@ pub async fn run(arguments: Arguments, cli: &Cli) -> Outcome {
     let (mut template, mut language) =
         (arguments.template.clone(), arguments.language.as_deref().and_then(Language::of_tag));
     dialog.language = language.unwrap_or(dialog.language);
+    if !arguments.bot.tokens.is_empty() && arguments.platform.as_deref().is_none_or(|name| name == NO_PLATFORM) {
+        return Err(Failure::cannot(say!(dialog.language, "token-needs-platform")));
+    }
     dialog.greet();
     // A new home gets its template before the first start, so that no other team's files are left in it.
     let is_new = !cli.home().config_file().exists();
     if is_new {
+        services::is_any_running(cli, &dialog).await?;
         ask_for_team(&mut dialog, true, &mut template, &mut language).await?;
         init::prepare(cli.home(), template.as_deref())?;
     }
-    let services = Services::ensure(cli, &dialog).await?;
+    let mut services = Services::ensure(cli, &dialog).await?;
+    let exit = services.unless_failed(steps(&arguments, (template, language), is_new, &mut dialog, cli).await).await?;
+    services.hand_over(&dialog).await?;
+    Ok(exit)
+}
+
+/// `is_new` says that the home was made just now, and so the person has chosen its team.
+async fn steps(
+    arguments: &Arguments,
+    (mut template, mut language): (Option<String>, Option<Language>),
+    is_new: bool,
+    dialog: &mut Dialog,
+    cli: &Cli,
+) -> Outcome {
     let mut setup = dialog.setup(cli)?;
     let progress = setup.progress().await?;
     if !is_new && !progress.is_done(Step::Team) {
-        ask_for_team(&mut dialog, progress.can_choose_template(), &mut template, &mut language).await?;
+        ask_for_team(dialog, progress.can_choose_template, &mut template, &mut language).await?;
         setup.language = dialog.language;
     }
     setup.choose_team(template.as_deref(), language).await?;
 
-    model::step(&arguments.model, &setup, &dialog).await?;
+    model::step(&arguments.model, &setup, dialog).await?;
     let wants_bot = arguments.platform.as_deref() != Some(NO_PLATFORM)
-        && bot::step(arguments.platform.as_deref(), &arguments.bot, &setup, &dialog).await?;
+        && bot::step(arguments.platform.as_deref(), &arguments.bot, &setup, dialog).await?;
     if wants_bot || arguments.owner.is_some() || arguments.room.is_given() {
-        people::owner(arguments.owner.as_deref(), &setup, &dialog).await?;
-        people::room_step(&arguments.room, &setup, &dialog).await?;
+        people::owner(arguments.owner.as_deref(), &setup, dialog).await?;
+        people::room_step(&arguments.room, arguments.platform.as_deref(), &setup, dialog).await?;
     }
-    let exit = conclude(&setup.progress().await?, &setup, &dialog, cli)?;
-    services.hand_over(&dialog).await?;
-    Ok(exit)
+    conclude(&setup.progress().await?, &setup, dialog, cli)
 }
 
 async fn ask_for_team(
@@ -118,6 +133,7 @@ fn conclude(progress: &Progress, setup: &Setup, dialog: &Dialog, cli: &Cli) -> O
     progress.gaps.iter().for_each(|gap| dialog.tell(gap.describe(language)));
     dialog.tell(match next {
         None => say!(language, "setup-done"),
+        Some(Step::Model) if progress.wanted_provider().is_some() => say!(language, "next-stranded", command = command),
         Some(Step::Team | Step::Model) => say!(language, "next-model", command = command),
         Some(Step::Bot) => say!(language, "next-bot", command = command),
         Some(Step::Owner) => say!(language, "next-owner", command = command),

@@ -1,7 +1,7 @@
 //! Asking for a provider and its key.
 
 use clap::Args;
-use guildhall_setup::{CUSTOM_PROVIDER, NewModel, Progress, ProviderChoice, Setup, Step, providers};
+use guildhall_setup::{CUSTOM_PROVIDER, Gap, NewModel, Progress, ProviderChoice, Setup, Step, providers};
 use guildhall_text::say;
 
 use super::dialog::Dialog;
@@ -22,15 +22,22 @@ pub struct Arguments {
     /// The provider's address, for a server of your own or a proxy
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
+    /// Also give the model to each agent that can't answer with its own
+    #[arg(long)]
+    for_all: bool,
 }
 
 /// Flags are used even if the step is done, which is how a key or a model is changed.
 pub async fn step(flags: &Arguments, setup: &Setup, dialog: &Dialog) -> Result<(), Failure> {
     let mut progress = setup.progress().await?;
     let of_model = flags.model.as_deref().and_then(|model| Some(model.split_once('/')?.0));
-    let is_asked = flags.provider.is_some() || flags.key.is_some() || flags.model.is_some();
+    // A person at a terminal is asked which provider an address is for.
+    let is_address_alone = flags.base_url.is_some() && !dialog.is_interactive;
+    let is_asked =
+        flags.provider.is_some() || flags.key.is_some() || flags.model.is_some() || is_address_alone || flags.for_all;
+    let likely = progress.wanted_provider().filter(|_| !flags.for_all).or(progress.present_provider());
     let mut given = is_asked.then(|| NewModel {
-        provider: flags.provider.as_deref().or(of_model).or(progress.wanted_provider()).unwrap_or_default().to_owned(),
+        provider: flags.provider.as_deref().or(of_model).or(likely).unwrap_or_default().to_owned(),
         key: flags.key.clone().unwrap_or_default(),
         model: flags.model.clone().unwrap_or_default(),
         base_url: flags.base_url.clone().unwrap_or_default(),
@@ -57,24 +64,32 @@ pub async fn step(flags: &Arguments, setup: &Setup, dialog: &Dialog) -> Result<(
         match progress::during(say!(dialog.language, "testing-model"), setup.set_model(&answers)).await {
             Ok(model) => {
                 dialog.tell(say!(dialog.language, "model-works", model = model));
-                progress = setup.progress().await?;
-                (is_due, last) = (!progress.is_done(Step::Model), String::new());
+                is_due = mend_stranded(&model, flags, setup, dialog).await?;
+                (progress, last) = (setup.progress().await?, String::new());
             }
             Err(status) => {
                 dialog.mendable(status)?;
                 (is_due, last) = (true, answers.provider);
             }
         }
-        if is_due && last.is_empty() && dialog.is_interactive {
-            progress
-                .gaps
-                .iter()
-                .filter(|it| it.stops_answers())
-                .for_each(|it| dialog.tell(it.describe(dialog.language)));
-            is_due = dialog.confirm(&say!(dialog.language, "ask-another-provider"), true).await?;
-        }
     }
     Ok(())
+}
+
+/// Deals with the agents whose own models can't be used. Returns whether the person wants to set up their provider.
+async fn mend_stranded(model: &str, flags: &Arguments, setup: &Setup, dialog: &Dialog) -> Result<bool, Failure> {
+    let gaps: Vec<_> = setup.gaps().await?.into_iter().filter(Gap::stops_answers).collect();
+    if gaps.is_empty() || !(flags.for_all || dialog.is_interactive) {
+        return Ok(false);
+    }
+    if !flags.for_all {
+        gaps.iter().for_each(|gap| dialog.tell(gap.describe(dialog.language)));
+        if !dialog.confirm(&say!(dialog.language, "ask-for-all", model = model), false).await? {
+            return dialog.confirm(&say!(dialog.language, "ask-another-provider"), true).await;
+        }
+    }
+    setup.give_to_stranded(model).await?;
+    Ok(false)
 }
 
 /// Fills in what is empty. `last` is the provider of a try that failed.
@@ -109,7 +124,9 @@ async fn ask(
     }
     // After a failure the model may be the cause, as when a plan does not include the default one.
     if answers.model.is_empty() && (choice.model.is_none() || !last.is_empty()) {
-        answers.model = dialog.ask(&say!(language, "ask-model"), choice.model.as_deref().unwrap_or_default()).await?;
+        let usual = choice.model.as_deref().unwrap_or_default();
+        answers.model =
+            Some(dialog.ask(&say!(language, "ask-model"), usual).await?).filter(|it| it != usual).unwrap_or_default();
     }
     if answers.key.is_empty() {
         let question = match (has_key(&choice), choice.needs_key) {

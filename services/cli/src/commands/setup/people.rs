@@ -57,7 +57,9 @@ pub async fn owner(flag: Option<&str>, setup: &Setup, dialog: &Dialog) -> Result
 async fn writer(since: Option<Timestamp>, setup: &Setup, dialog: &Dialog) -> Result<Candidate, Failure> {
     let mut others = Vec::new();
     loop {
-        let is_new = |it: &Candidate| !others.contains(&it.person) && since.is_none_or(|since| it.time >= since);
+        let is_new = |it: &Candidate| {
+            !others.contains(&(it.person.clone(), it.time)) && since.is_none_or(|since| it.time >= since)
+        };
         let candidate = dialog.wait_for(async || Ok(setup.candidates().await?.into_iter().rfind(is_new))).await?;
         let Candidate { person, name, code, .. } = &candidate;
         dialog.tell(match code.as_str() {
@@ -67,15 +69,23 @@ async fn writer(since: Option<Timestamp>, setup: &Setup, dialog: &Dialog) -> Res
         if since.is_some() || dialog.confirm(&say!(dialog.language, "ask-is-you"), false).await? {
             return Ok(candidate);
         }
-        others.push(candidate.person);
+        // They are offered again if they write again, in case the no was a slip.
+        others.push((candidate.person, candidate.time));
     }
 }
 
-pub async fn room_step(flags: &RoomArguments, setup: &Setup, dialog: &Dialog) -> Result<(), Failure> {
+pub async fn room_step(
+    flags: &RoomArguments,
+    platform: Option<&str>,
+    setup: &Setup,
+    dialog: &Dialog,
+) -> Result<(), Failure> {
     let progress = setup.progress().await?;
     if flags.is_given() {
-        let bot = progress.bots.first().ok_or_else(|| Failure::refused(say!(dialog.language, "bot-first")))?;
-        return room(flags, &bot.channel, &bot.account_id, setup, dialog).await;
+        let named = progress.bots.iter().find(|bot| Some(bot.channel.as_str()) == platform);
+        let bot =
+            named.or(progress.bots.first()).ok_or_else(|| Failure::refused(say!(dialog.language, "bot-first")))?;
+        return room(flags, &bot.channel, None, setup, dialog).await;
     }
     if !dialog.is_interactive || !progress.steps().any(|step| step == Step::Room) || progress.is_done(Step::Room) {
         return Ok(());
@@ -88,23 +98,27 @@ pub async fn room_step(flags: &RoomArguments, setup: &Setup, dialog: &Dialog) ->
     Ok(())
 }
 
-/// Has a bot hear the room that the flags name, if they name one.
+/// Has a bot hear the room that the flags name, if they name one. With no `account`, it is the bot that saw the room.
 pub async fn room(
     flags: &RoomArguments,
     platform: &str,
-    account: &str,
+    account: Option<&str>,
     setup: &Setup,
     dialog: &Dialog,
 ) -> Result<(), Failure> {
     let (Some(room), config) = (flags.room.clone(), setup.progress().await?.config) else { return Ok(()) };
-    let (platform, account) = (platform.to_owned(), account.to_owned());
-    let room = if room == LAST {
-        NewRoom { account, ..owners_room(Some(&platform), &config, setup, dialog).await? }
+    let mut room = if room == LAST {
+        owners_room(Some(platform), &config, setup, dialog).await?
     } else {
-        let seen = rooms::unheard(&setup.clients, &config).await?.into_iter().find(|it| it.room.room == room);
-        let server = flags.server.clone().or(seen.map(|seen| seen.room.server)).unwrap_or_default();
-        NewRoom { platform, account, server, room }
+        let mut seen = rooms::unheard(&setup.clients, &config).await?.into_iter().map(|it| it.room);
+        seen.find(|it| it.platform == platform && it.room == room).unwrap_or_else(|| {
+            let account =
+                config.channels.accounts_on(platform).next().map(|bot| bot.id.to_string()).unwrap_or_default();
+            NewRoom { platform: platform.to_owned(), account, server: String::new(), room }
+        })
     };
+    room.account = account.map_or(room.account, str::to_owned);
+    room.server = flags.server.clone().unwrap_or(room.server);
     add_room(&room, setup, dialog).await?;
     Ok(())
 }

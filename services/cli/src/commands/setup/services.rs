@@ -3,8 +3,10 @@
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use guildhall_proto::router::GetConfigRequest;
+use guildhall_proto::router::config_service_client::ConfigServiceClient;
 use guildhall_rpc::{Addresses, Role};
 use guildhall_text::say;
 use tokio::net::TcpStream;
@@ -14,6 +16,8 @@ use super::dialog::Dialog;
 use crate::{Cli, Failure, progress};
 
 const START_WAIT: Duration = Duration::from_secs(120);
+/// Time for the router to take in a save.
+const RELOAD_WAIT: Duration = Duration::from_secs(3);
 const POLL: Duration = Duration::from_millis(50);
 
 /// The services that this command started, if it did. They stop when it ends in any way, since their input closes.
@@ -21,9 +25,10 @@ pub struct Services(Option<Child>);
 
 impl Services {
     pub async fn ensure(cli: &Cli, dialog: &Dialog) -> Result<Self, Failure> {
-        if TcpStream::connect(Addresses::from_env(&cli.env()?).of(Role::Router)).await.is_ok() {
+        if is_any_running(cli, dialog).await? {
             return Ok(Self(None));
         }
+        cli.document()?;
         if cli.is_under_compose() {
             return Err(Failure::cannot(say!(dialog.language, "compose-not-up")));
         }
@@ -52,6 +57,14 @@ impl Services {
         Ok(Self(Some(child)))
     }
 
+    /// After a failure, it waits for the services to stop, so that another try finds their ports free.
+    pub async fn unless_failed<T>(&mut self, outcome: Result<T, Failure>) -> Result<T, Failure> {
+        if let (Err(_), Some(child)) = (&outcome, &mut self.0) {
+            child.wait().await.ok();
+        }
+        outcome
+    }
+
     /// A person keeps the services until Ctrl-C, since they are about to talk to their bot. A script gets its end.
     pub async fn hand_over(mut self, dialog: &Dialog) -> Result<(), Failure> {
         match &mut self.0 {
@@ -73,6 +86,30 @@ impl Services {
         }
         Ok(())
     }
+}
+
+/// Whether this home's services run. Another home's at the same address must not be given this one's keys.
+pub async fn is_any_running(cli: &Cli, dialog: &Dialog) -> Result<bool, Failure> {
+    let address = Addresses::from_env(&cli.env()?).of(Role::Router);
+    if TcpStream::connect(&address).await.is_err() {
+        return Ok(false);
+    }
+    let is_served = async || {
+        let mut router = ConfigServiceClient::new(cli.clients().ok()?.channel(Role::Router));
+        let serving = router.get_config(GetConfigRequest::default()).await.ok()?.into_inner();
+        Some(serving.text == cli.document().ok()?.masked_text())
+    };
+    if cli.home().config_file().exists() {
+        cli.document()?;
+        let deadline = Instant::now() + RELOAD_WAIT;
+        while Instant::now() < deadline {
+            if is_served().await == Some(true) {
+                return Ok(true);
+            }
+            tokio::time::sleep(POLL).await;
+        }
+    }
+    Err(Failure::cannot(say!(dialog.language, "other-home", address = address)))
 }
 
 /// Why `up` ended: its message, without the log before it.

@@ -37,7 +37,11 @@ pub async fn page(visit: Visit, query: Fields) -> Shown {
         (false, false) => t!("setup-key-if-any"),
     };
     let model = chosen.model.as_deref().unwrap_or_default();
-    let answers = answers.secret("key", key).text("model", t!("setup-model"), model).submit(t!("setup-test-and-save"));
+    answers = answers.secret("key", key).text("model", t!("setup-model"), model).hidden("usual_model", model);
+    if progress.wanted_provider().is_some() {
+        answers = answers.check("for_all", t!("setup-for-all"), false);
+    }
+    let answers = answers.submit(t!("setup-test-and-save"));
     let proxy = href("/setup/model", &[("provider", &chosen.name), ("proxy", "on")]);
     let proxy = (!asks_address).then(|| link_as("quiet", &proxy, t!("setup-use-proxy")));
     let gaps = progress.gaps.iter().filter(|gap| gap.is_about_a_model());
@@ -54,6 +58,10 @@ pub async fn page(visit: Visit, query: Fields) -> Shown {
 
 pub async fn set(visit: Visit, Form(fields): Form<Fields>) -> Result<Response, Problem> {
     let [provider, key, model, base_url] = ["provider", "key", "model", "base_url"].map(|name| fields.get(name));
-    setup(&visit).set_model(&NewModel { provider, key, model, base_url }).await?;
+    let (setup, model) = (setup(&visit), if model == fields.get("usual_model") { String::new() } else { model });
+    let model = setup.set_model(&NewModel { provider, key, model, base_url }).await?;
+    if fields.has("for_all") {
+        setup.give_to_stranded(&model).await?;
+    }
     Ok(onward(&[]))
 }

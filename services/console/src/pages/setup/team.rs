@@ -23,7 +23,7 @@ pub async fn page(visit: Visit) -> Shown {
         hint(t!("setup-language-hint"))
     ];
     let choice = |template: &str| form("/setup/team").hidden("template", template).hidden("language", language.tag());
-    let teams = if progress.can_choose_template() {
+    let teams = if progress.can_choose_template {
         let offer = |template: Template| {
             let start = choice(template.name).buttons([(t!("setup-use-template"), "", "")]);
             group("tile stack", html![strong(template.name), element("p", "", template.summary(language)), start])
