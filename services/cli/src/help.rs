@@ -5,6 +5,8 @@ use std::fmt::Write;
 use clap::Command;
 use clap::builder::StyledStr;
 
+use crate::Cli;
+
 /// The order is that in which a newcomer needs them.
 const JOBS: &[(&str, &[&str])] = &[
     ("Get started", &["setup", "import", "up", "chat", "console"]),
@@ -50,12 +52,12 @@ pub fn grouped(root: Command) -> Command {
 }
 
 /// What `guildhall` alone prints. Under compose, the commands are those that work there.
-pub fn first_steps(has_config: bool, is_under_compose: bool) -> String {
-    let (program, start) = if is_under_compose { ("./guildhall", "make up") } else { ("guildhall", "guildhall up") };
-    let run = |words: &str| format!("{program} {words}");
-    let (opening, mut steps) = if has_config {
+pub fn first_steps(cli: &Cli) -> String {
+    let run = |words: &str| format!("{} {words}", cli.own_name());
+    let start = if cli.is_under_compose() { "make up".to_owned() } else { run("up") };
+    let (opening, mut steps) = if cli.home().config_file().exists() {
         let steps = vec![
-            (start.to_owned(), "Start the team"),
+            (start, "Start the team"),
             (run("status"), "See whether it can answer, and what it lacks"),
             (run("chat"), "Talk to it"),
             (run("console"), "Open it in a browser"),
@@ -63,8 +65,10 @@ pub fn first_steps(has_config: bool, is_under_compose: bool) -> String {
         ];
         ("Guildhall runs a team of AI agents in chat.", steps)
     } else {
+        // Under compose, `setup` needs the stack, whose start names it as the next step.
+        let make = if cli.is_under_compose() { start } else { run("setup") };
         let steps = vec![
-            (run("setup"), "Make one, with a model and a bot that answers you"),
+            (make, "Make one, with a model and a bot that answers you"),
             (run("import openclaw ~/.openclaw"), "Bring one over from OpenClaw"),
         ];
         ("Guildhall runs a team of AI agents in chat. You have no team yet.", steps)

@@ -66,7 +66,7 @@ fn main() -> ExitCode {
 fn run(arguments: Arguments) -> Outcome {
     let cli = Cli::new(arguments.json)?;
     let Some(command) = arguments.command else {
-        output::line(help::first_steps(cli.home().config_file().exists(), cli.is_under_compose()));
+        output::line(help::first_steps(&cli));
         return Ok(Exit::Fine);
     };
     guildhall_rpc::install_tls();

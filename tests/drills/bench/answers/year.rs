@@ -27,6 +27,7 @@ const RUNS_OF_A_SCHEDULE: usize = 100;
 pub async fn live(team: &Team, days: usize) {
     let (stack, kept, recent) = (&team.stack, days.min(TRANSCRIPT_DAYS), days.min(RECENT_DAYS));
     old_audit_entries(stack, kept..days).await;
+    guild::publish(stack, (days * 3).div_ceil(7)).await;
     // Each spell is longer than a message is kept, so ageing it leaves only its transcripts and its audit entries.
     for spell in (recent..kept).collect::<Vec<_>>().chunks(RECENT_DAYS + 2) {
         talk(team, spell[0]..spell[0] + spell.len()).await;
@@ -38,7 +39,6 @@ pub async fn live(team: &Team, days: usize) {
     hand_out_work(stack, recent).await;
     run_schedules(stack, days.min(RUNS_OF_A_SCHEDULE)).await;
     each(kept * 4, async |_| drop(stack.cli(&["workflow", "run", WORKFLOW]).await.ok())).await;
-    guild::publish(stack, (days * 3).div_ceil(7)).await;
     for version in 0..days {
         let patch = json!({ "agents": { "defaults": { "bootstrapMaxChars": 20_001 + version } } });
         stack.cli(&["config", "patch", &patch.to_string()]).await.ok();

@@ -123,6 +123,7 @@ async fn install(unit: &Unit, manager: &impl Manager, is_dry_run: bool, cli: &Cl
         let lines = [
             format!("Wrote {}.", file.display()),
             format!("The service {name} {state}."),
+            "  Check    guildhall status".to_owned(),
             format!("  Log      {logs}"),
             format!("  Restart  {}", manager.restart_command()),
             "  Remove   guildhall service uninstall".to_owned(),

@@ -22,6 +22,8 @@ pub fn carried(home: &str, shell: impl Fn(&str) -> Option<String>) -> Result<Vec
     let path: Vec<&str> = path.split(':').filter(|folder| folder.starts_with('/') && seen.insert(*folder)).collect();
     let names = Role::ALL.iter().map(|role| role.address_variable()).chain(CARRIED.map(str::to_owned));
     let mut variables = vec![("GUILDHALL_HOME".to_owned(), home.to_owned()), ("PATH".to_owned(), path.join(":"))];
+    // It tells `up` that what it prints goes to a log, where no sign-in link belongs.
+    variables.push(("GUILDHALL_SERVICE".to_owned(), "1".to_owned()));
     variables.extend(names.filter_map(|name| shell(&name).map(|value| (name, value))));
     variables.retain(|(_, value)| !value.is_empty());
     match variables.iter().find(|(_, value)| value.contains(char::is_control)) {
@@ -81,6 +83,6 @@ mod tests {
         let shell = Env::from_pairs([("PATH", "/opt/bin:.::/usr/bin:bin:/opt/bin"), ("OPENAI_API_KEY", "a-key")]);
         let carried = carried("/home", |name| shell.get(name)).unwrap();
         let carried: Vec<_> = carried.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        assert_eq!(carried, ["GUILDHALL_HOME=/home", "PATH=/opt/bin:/usr/bin"]);
+        assert_eq!(carried, ["GUILDHALL_HOME=/home", "PATH=/opt/bin:/usr/bin", "GUILDHALL_SERVICE=1"]);
     }
 }
