@@ -286,6 +286,9 @@ async fn each_conversation_goes_on_with_its_own_audience_on_every_platform() {
                 all.into_iter().filter(|words| request.body["messages"].to_string().contains(words)).collect();
             assert_eq!(seen, expected, "{name}: {:#}", request.body["messages"]);
         }
+        stack.model.script([Reply::call("memory_search", json!({"query": "long ago"}))]);
+        let (_, request) = ask(&stack, &chat, chat.say("jay", "What did I say first?").dm("default")).await;
+        assert!(request.tool_results().last().unwrap().contains("long ago"), "{:?}", request.tool_results());
         assert_eq!(stack.model.violations(), [""; 0]);
     }
 }
@@ -301,7 +304,8 @@ async fn a_session_that_everybody_shared_is_split_and_follows_an_owner_who_is_ac
         said(&format!("[Telegram Jay (@jay) id:{jay} 2026-02-20 09:00 UTC] my salary\n[message_id: 4]")),
         replied("Good."),
         json!({"type": "compaction", "summary": "both people's news", "firstKeptEntryId": "0e1"}),
-        said_by(&mina, "my diagnosis"),
+        said("my diagnosis"),
+        json!({"type": "custom_message", "customType": "openclaw.runtime-context", "content": said_by(&mina, "")["content"]}),
         replied("Sorry."),
         mirror,
         said("nobody's words"),

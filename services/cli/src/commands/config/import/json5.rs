@@ -18,6 +18,9 @@ fn spread(value: &Value, indent: &str) -> String {
     let (line, deeper) = (inline(value), format!("{indent}  "));
     let (open, members, close): (_, Vec<_>, _) = match value {
         _ if !indent.is_empty() && indent.len() + line.len() <= WIDTH => return line,
+        Value::Array(entries) if entries.iter().all(Value::is_string) => {
+            ('[', rows(entries, WIDTH - deeper.len().min(WIDTH)), ']')
+        }
         Value::Array(entries) => ('[', entries.iter().map(|entry| spread(entry, &deeper)).collect(), ']'),
         Value::Object(members) => {
             ('{', members.iter().map(|(name, it)| format!("{}: {}", key(name), spread(it, &deeper))).collect(), '}')
@@ -26,6 +29,18 @@ fn spread(value: &Value, indent: &str) -> String {
     };
     let body: String = members.iter().map(|member| format!("{deeper}{member},\n")).collect();
     format!("{open}\n{body}{indent}{close}")
+}
+
+/// As many entries to a row as fit.
+fn rows(entries: &[Value], width: usize) -> Vec<String> {
+    let mut rows: Vec<String> = Vec::new();
+    for entry in entries.iter().map(inline) {
+        match rows.last_mut().filter(|row| row.len() + entry.len() + ", ,".len() <= width) {
+            Some(row) => row.extend([", ", &entry]),
+            None => rows.push(entry),
+        }
+    }
+    rows
 }
 
 fn inline(value: &Value) -> String {

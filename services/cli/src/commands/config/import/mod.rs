@@ -13,12 +13,10 @@ mod summary;
 mod transcripts;
 mod workspaces;
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
 use clap::Subcommand;
 use guildhall_config::{Config, Document, Env, catalogue};
-use guildhall_report::Finding;
 use guildhall_router::lint;
 use serde_json::json;
 
@@ -29,8 +27,7 @@ use self::owner::Candidate;
 use self::proposal::{Proposal, count};
 use self::review::Verdict;
 use self::source::Source;
-use self::summary::Summary;
-use super::findings::findings_text;
+use self::summary::{Summary, worth_telling};
 use crate::{Cli, Exit, Outcome, output};
 
 #[derive(Subcommand)]
@@ -169,13 +166,6 @@ fn carried_text(contents: &Contents, config: &Config, dry_run: bool, cli: &Cli) 
     parts.extend(section("What is different here", &team.changes));
     parts.extend((!missing.is_empty()).then(|| format!("The source has no value for: {}", missing.join(", "))));
     parts.join("\n\n")
-}
-
-/// The summary has the unset variables and the missing owner, and one fault is told once.
-fn worth_telling(findings: &[Finding]) -> Option<String> {
-    let (mut told, mut shown) = (HashSet::new(), findings.to_vec());
-    shown.retain(|it| !["unset-variable", "no-owner"].contains(&it.code.as_str()) && told.insert(it.message.clone()));
-    (!shown.is_empty()).then(|| findings_text(&shown))
 }
 
 fn section(title: &str, notes: &[Note]) -> Option<String> {

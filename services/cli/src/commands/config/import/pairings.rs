@@ -10,6 +10,7 @@ use super::convert::{Note, as_text, person_id};
 use super::source::{Source, json_file};
 
 const SUFFIX: &str = "-allowfrom.json";
+const DATABASE: &str = "state/openclaw.sqlite";
 const MAX_FILES: usize = 1000;
 const MAX_PAIRINGS: usize = 20_000;
 
@@ -55,6 +56,9 @@ pub fn read(source: &Source, config: &Config, not_carried: &mut Vec<Note>) -> Ve
                 });
             }
         }
+    }
+    if source.folder.join(DATABASE).exists() {
+        not_carried.push(Note::new(DATABASE, "approvals in a database are not read, so those people pair once more"));
     }
     pairings
 }

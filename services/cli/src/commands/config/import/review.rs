@@ -3,10 +3,12 @@
 use std::io::{IsTerminal, stdin};
 
 use guildhall_proto::router::{ChangeOptions, ChangeOutcome, ConfigChange, ConfigDifference};
+use guildhall_report::Finding;
 use guildhall_router::versions::patch_file;
 use tonic::Status;
 
 use super::home::{HAND_OFF_PATCH, PATCH};
+use super::summary::worth_telling;
 use crate::commands::config::findings::{difference_text, findings_text};
 use crate::{Cli, Failure, output};
 
@@ -26,13 +28,17 @@ pub fn review(patch: &str, is_accepted: bool, cli: &Cli) -> Result<Verdict, Fail
     let preview = submit(true)?;
     let is_valid = preview.outcome() != ChangeOutcome::Invalid;
     let asks = !is_accepted && !cli.json && stdin().is_terminal();
-    if !cli.json && (asks || is_accepted || !is_valid) {
+    if !cli.json {
         // The patch says what the diff would, and also why.
         let moves = ConfigDifference { diff: patch.to_owned(), ..preview.difference.clone().unwrap_or_default() };
-        // After an acceptance, the warnings are among the findings that follow.
-        let warnings = if asks { findings_text(&preview.new_warnings) } else { String::new() };
-        let parts = [difference_text(&moves), findings_text(&preview.errors), warnings];
-        parts.iter().filter(|part| !part.is_empty()).for_each(|part| output::line(format!("{part}\n")));
+        let warnings: Vec<Finding> = preview.new_warnings.iter().cloned().map(Into::into).collect();
+        let parts = [
+            (asks || is_accepted).then(|| difference_text(&moves)),
+            (!is_valid).then(|| findings_text(&preview.errors)),
+            // After an acceptance, they are among the findings that follow.
+            worth_telling(&warnings).filter(|_| !is_accepted).map(|text| format!("With the patch applied:\n{text}")),
+        ];
+        parts.into_iter().flatten().for_each(|part| output::line(format!("{part}\n")));
     }
     let is_wanted = is_valid && (is_accepted || output::confirm(!asks, "Apply this patch?")? == Some(true));
     if is_wanted && submit(false)?.outcome() == ChangeOutcome::Applied {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use guildhall_report::Finding;
 use serde_json::{Value, json};
 
 use super::outlook::{Need, Row};
@@ -76,4 +77,21 @@ impl Summary<'_> {
         let steps = self.steps().into_iter().zip(1..).map(|(step, number)| format!("\n  {number}. {step}"));
         format!("{table}\n\nNext:{}", steps.collect::<String>())
     }
+}
+
+/// One finding of each kind, since a team's agents tend to share their faults. The table has the unset variables and
+/// the missing owner.
+pub fn worth_telling(findings: &[Finding]) -> Option<String> {
+    let mut kinds: Vec<(&Finding, usize)> = Vec::new();
+    for finding in findings.iter().filter(|it| !["unset-variable", "no-owner"].contains(&it.code.as_str())) {
+        match kinds.iter_mut().find(|(first, _)| first.code == finding.code) {
+            Some((_, more)) => *more += 1,
+            None => kinds.push((finding, 0)),
+        }
+    }
+    let text = |(first, more): (&Finding, usize)| match more {
+        0 => first.plain(),
+        more => format!("{}\n  and {more} more of this kind, which `guildhall doctor --lint` lists", first.plain()),
+    };
+    (!kinds.is_empty()).then(|| kinds.into_iter().map(text).collect::<Vec<_>>().join("\n\n"))
 }

@@ -27,6 +27,8 @@ pub struct Round {
     pub id: Option<String>,
     /// The `message` of its entry.
     pub question: Value,
+    /// What later versions say of its sender, in an entry of its own.
+    pub context: String,
     /// The messages of the agent and of its tools.
     pub answers: Vec<Value>,
     pub start: Option<Timestamp>,
@@ -63,18 +65,26 @@ impl Log {
             let id = &branch[at]["firstKeptEntryId"];
             branch.iter().position(|entry| !id.is_null() && entry["id"] == *id).unwrap_or(at)
         });
-        for (position, mut entry) in branch.into_iter().enumerate().filter(|(_, entry)| entry["type"] == "message") {
-            let end = time(&entry["timestamp"]).or_else(|| time(&entry["message"]["timestamp"]));
-            let (message, is_summarized) = (entry["message"].take(), position < first_kept);
-            if message["role"] == "user" {
-                let id = entry["id"].as_str().map(str::to_owned);
-                log.rounds.push(Round { id, question: message, answers: Vec::new(), start: end, end, is_summarized });
-            } else if let Some(round) = log.rounds.last_mut() {
-                round.answers.push(message);
-                (round.end, round.is_summarized) = (end.or(round.end), is_summarized);
-            }
+        for (position, entry) in branch.into_iter().enumerate() {
+            log.add(entry, position < first_kept);
         }
         log
+    }
+
+    fn add(&mut self, mut entry: Value, is_summarized: bool) {
+        let end = time(&entry["timestamp"]).or_else(|| time(&entry["message"]["timestamp"]));
+        let message = if entry["type"] == "message" { entry["message"].take() } else { Value::Null };
+        if message["role"] == "user" {
+            let (id, context, answers) = (entry["id"].as_str().map(str::to_owned), String::new(), Vec::new());
+            return self.rounds.push(Round { id, question: message, context, answers, start: end, end, is_summarized });
+        }
+        let Some(round) = self.rounds.last_mut() else { return };
+        if !message.is_null() {
+            round.answers.push(message);
+            (round.end, round.is_summarized) = (end.or(round.end), is_summarized);
+        } else if entry["customType"] == "openclaw.runtime-context" && round.answers.is_empty() {
+            round.context = text_of(&entry);
+        }
     }
 }
 

@@ -16,14 +16,23 @@ const ENVELOPES: [&str; 9] =
     ["telegram", "discord", "slack", "webchat", "whatsapp", "signal", "imessage", "matrix", "teams"];
 const EARLIER_MESSAGES: &str = "[Chat messages since your last reply - for context]";
 const CURRENT_MESSAGE: &str = "[Current message - respond to this]";
+const CHANNEL_TOPIC: &str = "\nUntrusted context (metadata";
 /// Signs that one entry holds several people's words.
-const OTHERS_WORDS: [&str; 5] =
-    ["[Queued messages while", " (untrusted", "[Replying to ", "[Forwarded from ", "[Thread starter"];
+const OTHERS_WORDS: [&str; 7] = [
+    "[Queued messages while",
+    " (untrusted",
+    "[Replying to ",
+    "[Forwarded from ",
+    "[Thread starter",
+    "<file name=",
+    "<<<EXTERNAL_UNTRUSTED",
+];
 /// How OpenClaw's own prompts begin, whose answers it passed on to the conversation.
 const REPORTS: [&str; 3] = ["[System Message]", "[Queued announce messages", "A scheduled reminder has been triggered"];
 /// How those begin whose answers nobody may have seen.
-const CHORES: [&str; 5] = [
+const CHORES: [&str; 6] = [
     "Read HEARTBEAT.md",
+    "[OpenClaw heartbeat poll]",
     "Pre-compaction memory flush",
     "A new session was started",
     "[cron:",
@@ -57,13 +66,10 @@ pub struct Message {
 }
 
 impl Message {
-    pub fn parse(entry: &Value, is_room: bool) -> Self {
+    pub fn parse(entry: &Value, context: &str, is_room: bool) -> Self {
         let (whole, mut message) = (text_of(entry), Self::default());
-        let mut rest = without_notices(whole.trim());
-        rest = message.take_envelope(rest, is_room).unwrap_or(rest);
-        while let Some(after) = message.take_block(rest) {
-            rest = after;
-        }
+        let instructions = message.take_wrapping(context, is_room);
+        let mut rest = message.take_wrapping(&whole, is_room);
         if let Some((earlier, current)) =
             rest.strip_prefix(EARLIER_MESSAGES).and_then(|it| it.rsplit_once(CURRENT_MESSAGE))
         {
@@ -73,16 +79,18 @@ impl Message {
         rest = message.take_envelope(rest, is_room).unwrap_or(rest);
         rest =
             rest.rsplit_once("\n[message_id: ").filter(|(_, id)| !id.contains('\n')).map_or(rest, |(words, _)| words);
+        rest = rest.split_once(CHANNEL_TOPIC).map_or(rest, |(words, _)| words.trim_end());
 
-        let (origin, begins) = (&entry["provenance"], |starts: &[&str]| starts.iter().any(|it| rest.starts_with(it)));
+        let origin = &entry["provenance"];
+        let begins = |starts: &[&str]| starts.iter().any(|it| rest.starts_with(it) || instructions.starts_with(it));
         message.kind = match origin["kind"].as_str() {
             Some("inter_session") if origin["sourceTool"] == "subagent_announce" => Kind::Report,
             Some("inter_session" | "internal_system") => Kind::Chore,
-            _ if begins(&REPORTS) => Kind::Report,
+            _ if begins(&REPORTS) || (rest.is_empty() && whole.starts_with("System")) => Kind::Report,
             _ if begins(&CHORES) || (message.sender_id.is_none() && rest.contains("\nCurrent time: ")) => Kind::Chore,
             _ => Kind::Said,
         };
-        message.is_mixed = OTHERS_WORDS.iter().any(|sign| rest.contains(sign));
+        message.is_mixed |= OTHERS_WORDS.iter().any(|sign| rest.contains(sign));
         match message.forwarded_from.take() {
             Some(author) => {
                 message.quotations.push(Quotation {
@@ -95,6 +103,20 @@ impl Message {
             None => rest.clone_into(&mut message.text),
         }
         message
+    }
+
+    fn take_wrapping<'a>(&mut self, text: &'a str, is_room: bool) -> &'a str {
+        let mut rest = without_notices(text.trim());
+        rest = self.take_envelope(rest, is_room).unwrap_or(rest);
+        // A plugin may have put the owner's notes first, which this conversation's people never saw.
+        let is_wrapped = BLOCK_TITLES.iter().any(|title| rest.starts_with(title));
+        if let Some(at) = rest.find("\nConversation info (untrusted").filter(|_| !is_wrapped) {
+            (rest, self.is_mixed) = (rest[at..].trim_start(), true);
+        }
+        while let Some(after) = self.take_block(rest) {
+            rest = without_notices(after);
+        }
+        rest
     }
 
     /// Takes `[Telegram Jay id:42 2026-02-01 09:00 UTC] `, or the time alone: `[Sun 2026-02-01 09:00 UTC] `.
@@ -176,7 +198,7 @@ mod tests {
     use super::*;
 
     fn parsed(text: &str) -> Message {
-        Message::parse(&json!({ "content": text }), false)
+        Message::parse(&json!({ "content": text }), "", false)
     }
 
     #[test]
@@ -192,6 +214,8 @@ mod tests {
             assert_eq!((message.sender_id.as_deref(), message.text.as_str()), (Some("7"), "hello"), "{text}");
         }
         assert!(parsed(&format!("{}hello\n{}", block(7), block(8))).is_mixed);
+        assert_eq!(parsed(&format!("<notes>a secret</notes>\n\n{}hello", block(7))).text, "hello");
+        assert_eq!(Message::parse(&json!({"content": block(8)}), &block(7), false).sender_id.as_deref(), Some("7"));
         assert_eq!(parsed("[draft one] hello").text, "[draft one] hello");
     }
 }

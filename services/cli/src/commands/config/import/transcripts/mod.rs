@@ -133,11 +133,15 @@ impl Reader<'_> {
         let mut log = Log::read(&file).map_err(|_| "their files can't be read")?;
         self.leave(index, log.damaged_lines, "lines", "they are damaged");
         self.leave(index, usize::from(log.is_cut), "files", "only the last 32 MiB of each were read");
+        if log.rounds.is_empty() {
+            return Err("their files hold no messages");
+        }
         let excess = log.rounds.drain(..log.rounds.len().saturating_sub(MAX_ROUNDS)).count();
         self.leave(index, excess, "messages", "a conversation keeps its last 1,000");
 
         let is_room = matches!(key, Key::Room { .. });
-        let messages: Vec<Message> = log.rounds.iter().map(|round| Message::parse(&round.question, is_room)).collect();
+        let messages: Vec<Message> =
+            log.rounds.iter().map(|round| Message::parse(&round.question, &round.context, is_room)).collect();
         let private = |person: &PersonId| self.places.private(&index.agent_id, person, &key, entry);
         let (places, is_shared): (Vec<Option<Event>>, bool) = match key {
             Key::Private { channel, peer, .. } => {
