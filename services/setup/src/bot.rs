@@ -11,8 +11,8 @@ use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 use tonic::Status;
 
-use crate::patches::{at, merged};
-use crate::{Setup, sole_variable, variable_for};
+use crate::patches::{at, merged, out_of_rooms};
+use crate::{Serving, Setup, sole_variable, variable_for};
 
 const CONNECT_WAIT: Duration = Duration::from_secs(10);
 const CONNECT_POLL: Duration = Duration::from_millis(100);
@@ -83,8 +83,9 @@ impl Setup {
     pub async fn add_bot(&self, answers: &NewBot) -> Result<AddedBot, Status> {
         let unknown = || Status::invalid_argument(say!(self.language, "platform-unknown", names = Descriptor::names()));
         let platform = Descriptor::of(&answers.platform.trim().to_lowercase()).ok_or_else(unknown)?;
-        let config = self.serving().await?.config;
-        let account = &answers.account_id(&config);
+        let serving = self.serving().await?;
+        let config = &serving.config;
+        let account = &answers.account_id(config);
         let tokens: Vec<String> = answers.tokens.iter().map(|token| token.trim().to_owned()).collect();
         if !tokens.concat().chars().all(|letter| letter.is_ascii_graphic() || letter == ' ') {
             return Err(Status::invalid_argument(say!(self.language, "key-garbled")));
@@ -106,9 +107,9 @@ impl Setup {
             let refusal = say!(self.language, "bot-refused", platform = platform.title, problem = problem);
             return Err(Status::failed_precondition(refusal));
         }
-        self.check_is_free(&config, &request, account, &checked.bot_name).await?;
+        self.check_is_free(config, &request, account, &checked.bot_name).await?;
 
-        let (patch, variables) = plan(&config, platform, answers, &request.api_url);
+        let (patch, variables) = plan(&serving, platform, answers, &request.api_url);
         let warnings = self.change(&patch, variables.into_iter().zip(tokens).collect()).await?;
         tokio::time::timeout(CONNECT_WAIT, self.until_connected(platform, account)).await.ok();
         let (name, chat_url, invite_url) = (checked.bot_name, checked.chat_url, checked.invite_url);
@@ -167,7 +168,12 @@ impl Setup {
 }
 
 /// The patch, and the variable for each token.
-fn plan(config: &Config, platform: &Descriptor, answers: &NewBot, api_url: &str) -> (Value, Vec<String>) {
+fn plan(
+    Serving { config, written, .. }: &Serving,
+    platform: &Descriptor,
+    answers: &NewBot,
+    api_url: &str,
+) -> (Value, Vec<String>) {
     let (id, section) = (&*answers.account_id(config), format!("channels.{}", platform.name));
     let present = config.channels.account(platform.name, id);
     let variables = token_variables(config, platform, id);
@@ -178,6 +184,13 @@ fn plan(config: &Config, platform: &Descriptor, answers: &NewBot, api_url: &str)
     }
     if present.is_some_and(|bot| !bot.is_enabled()) {
         entry["enabled"] = true.into();
+    }
+    let (agent, shared_rooms) = (answers.agent.trim(), &written["channels"][platform.name][platform.outer_map()]);
+    let is_for_a_role =
+        present.is_none() && !agent.is_empty() && config.channels.accounts_on(platform.name).next().is_some();
+    let own_rooms = on_mention_only(shared_rooms, platform);
+    if is_for_a_role && own_rooms != *shared_rooms {
+        entry[platform.outer_map()] = own_rooms;
     }
     let mut patches = vec![match present {
         Some(bot) => at(&bot.path, entry),
@@ -196,20 +209,40 @@ fn plan(config: &Config, platform: &Descriptor, answers: &NewBot, api_url: &str)
             json!({ "agentId": answers.agent.trim(), "match": { "channel": platform.name, "accountId": id } });
         patches.push(json!({ "bindings": { "+": binding } }));
     }
+    if is_for_a_role {
+        let shared = format!("{section}.{}.", platform.outer_map());
+        patches
+            .extend(out_of_rooms(config.channels.room_entries().filter(|room| room.path.starts_with(&shared)), agent));
+    }
     (merged(patches), variables)
+}
+
+/// The rooms of the bot that a team shared, for the bot of one role. Two bots that hear everything would both answer.
+fn on_mention_only(rooms: &Value, platform: &Descriptor) -> Value {
+    let mut rooms = rooms.clone();
+    for room in rooms.as_object_mut().into_iter().flat_map(|rooms| rooms.values_mut()).filter_map(Value::as_object_mut)
+    {
+        room.shift_remove("agents");
+        if let Some(setting) = room.get_mut("requireMention") {
+            *setting = true.into();
+        }
+        if let Some(inner) = room.get_mut(platform.inner_map()) {
+            *inner = on_mention_only(inner, platform);
+        }
+    }
+    rooms
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Serving;
 
     #[test]
     fn a_second_bot_keeps_a_first_that_named_no_token() {
-        let config =
-            Serving::of("{agents: {list: [{id: 'a', default: true}, {id: '2-b'}]}, channels: {telegram: {}}}").config;
+        let serving =
+            Serving::of("{agents: {list: [{id: 'a', default: true}, {id: '2-b'}]}, channels: {telegram: {}}}");
         let answers = NewBot { agent: "2-b".into(), ..NewBot::default() };
-        let (patch, variables) = plan(&config, Descriptor::of("telegram").unwrap(), &answers, "");
+        let (patch, variables) = plan(&serving, Descriptor::of("telegram").unwrap(), &answers, "");
         assert_eq!(variables, ["_2_B_TELEGRAM_BOT_TOKEN"]);
         let accounts = json!({ "2-b": { "botToken": "${_2_B_TELEGRAM_BOT_TOKEN}" } });
         assert_eq!(patch["channels"]["telegram"], json!({ "accounts": accounts, "botToken": "${TELEGRAM_BOT_TOKEN}" }));

@@ -85,7 +85,9 @@ fn warnings_of(change: Option<ConfigChange>) -> Result<Vec<String>, Status> {
     let change = change.unwrap_or_default();
     let is_invalid = change.outcome() == ChangeOutcome::Invalid;
     let findings = if is_invalid { change.errors } else { change.new_warnings };
-    let words: Vec<_> = findings.iter().map(|finding| format!("{}; {}", finding.message, finding.fix)).collect();
+    // The owner is a later step.
+    let findings = findings.iter().filter(|finding| finding.code != "no-owner");
+    let words: Vec<_> = findings.map(|finding| format!("{}; {}", finding.message, finding.fix)).collect();
     if is_invalid { Err(Status::failed_precondition(words.join("\n"))) } else { Ok(words) }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! A `Config` has its variables filled in, so a patch names list entries by position and never writes a list again.
 
-use guildhall_config::{BotAccount, Config, GroupPolicy, WILDCARD};
+use guildhall_config::{BotAccount, Config, GroupPolicy, RoomEntry, WILDCARD};
 use guildhall_text::{Language, say};
 use serde_json::{Map, Value, json};
 
@@ -70,13 +70,20 @@ pub fn remove_agent(config: &Config, id: &str, language: Language) -> Result<Val
     let mut patches = vec![at("agents.list", without([position_of(config, id, language)?]))];
     let bindings = positions(&config.bindings, |binding| binding.agent_id == id);
     let edges = positions(&config.tools.agent_to_agent.edges, |edge| edge.from == id || edge.to == id);
-    let rooms = config.channels.room_entries().map(|room| {
-        (format!("{}.agents", room.path), positions(room.agents.as_deref().unwrap_or_default(), |agent| agent == id))
-    });
-    let lists = [("bindings".to_owned(), bindings), ("tools.agentToAgent.edges".to_owned(), edges)];
-    let naming = lists.into_iter().chain(rooms).filter(|(_, positions)| !positions.is_empty());
-    patches.extend(naming.map(|(path, positions)| at(&path, without(positions))));
+    let lists = [("bindings", bindings), ("tools.agentToAgent.edges", edges)];
+    patches
+        .extend(lists.into_iter().filter(|(_, found)| !found.is_empty()).map(|(path, found)| at(path, without(found))));
+    patches.extend(out_of_rooms(config.channels.room_entries(), id));
     Ok(merged(patches))
+}
+
+/// Takes an agent off the `agents` of these rooms.
+pub(crate) fn out_of_rooms<'a>(rooms: impl Iterator<Item = &'a RoomEntry>, id: &str) -> Vec<Value> {
+    let patch = |room: &RoomEntry| {
+        let found = positions(room.agents.as_deref()?, |agent| agent == id);
+        (!found.is_empty()).then(|| at(&format!("{}.agents", room.path), without(found)))
+    };
+    rooms.filter_map(patch).collect()
 }
 
 /// Everyone in the room is heard. A team that shares a bot hears every message; a lone agent waits for a mention.

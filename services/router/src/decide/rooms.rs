@@ -193,7 +193,16 @@ impl<'a> Room<'a> {
         if !self.entries.is_empty() {
             steps.pass(room_word, || self.listed(room_word, event.room_id()));
         } else if !self.hears_unlisted() {
-            let words = || unlisted(room_word, event.room_id(), bot.rooms_path());
+            let words = || {
+                let (path, detail, fix) = unlisted(room_word, event.room_id(), bot.rooms_path());
+                // An empty entry would hear nobody where a room also needs a list of senders.
+                let is_enough = bot.platform.account_senders_key.is_none()
+                    || bot.room_senders.is_some()
+                    || !bot.common.allow_from.is_empty();
+                let (platform, account, room) = (bot.platform.name, &bot.id, event.room_id());
+                let command = format!("run `guildhall channels add {platform} --account {account} --room {room}`");
+                (path, detail, if is_enough { fix } else { command })
+            };
             return Err(steps.refuse(room_word, Reason::RoomNotListed, words));
         }
         Ok(())

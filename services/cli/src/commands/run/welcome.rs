@@ -40,6 +40,8 @@ async fn greeting(base: &str, command: &str, cli: &Cli) -> String {
     let config = cli.document().map(|document| document.config).unwrap_or_default();
     let agent = config.default_agent().or(config.agents.list.first()).map_or("AGENT", |agent| &agent.id);
     let token = cli.env().ok().and_then(|env| Credentials::from_env(&env).ok()).map(|it| it.operator);
+    // Others can read a service's log, and the link signs its holder in.
+    let token = token.filter(|_| std::env::var_os("GUILDHALL_SERVICE").is_none());
     let gaps = match cli.clients() {
         Ok(clients) => guildhall_setup::gaps(&clients, &config).await.unwrap_or_default(),
         Err(_) => Vec::new(),
@@ -49,8 +51,13 @@ async fn greeting(base: &str, command: &str, cli: &Cli) -> String {
         .map(|gap| format!("\n  Next     {} Run `{command} setup`, or open the console.", gap.describe(Language::En)));
     [
         format!("Guildhall is up.{}", next.unwrap_or_default()),
-        format!("  Console  {}", token.map_or_else(|| base.to_owned(), |token| sign_in_link(base, &token))),
-        format!("           It works once, for {LINK_MINUTES} minutes; `{command} console` prints another"),
+        match token {
+            Some(token) => format!(
+                "  Console  {}\n           It works once, for {LINK_MINUTES} minutes; `{command} console` prints another",
+                sign_in_link(base, &token)
+            ),
+            None => format!("  Console  {base}; `{command} console` prints a link that signs you in"),
+        },
         format!("  Try      {command} chat {agent} \"Hello\""),
         format!("  API      {base}/v1, with the key that `{command} token` prints"),
     ]

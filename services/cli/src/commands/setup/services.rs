@@ -35,6 +35,8 @@ impl Services {
         let mut log = tempfile::tempfile()?;
         let mut command = Command::new(std::env::current_exe()?);
         command.args(["up", "--until-input-ends"]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(log.try_clone()?);
+        // Ctrl-C would reach them as well as the end of their input, and a second request to stop cuts the drain short.
+        command.process_group(0);
         let (mut child, clients) = (command.spawn()?, cli.clients()?);
         let serving = async {
             for &role in Role::ALL {
