@@ -5,6 +5,7 @@ use futures::{StreamExt, TryStreamExt};
 use guildhall_proto::gateway::gateway_service_server::{GatewayService, GatewayServiceServer};
 use guildhall_proto::gateway::*;
 use guildhall_rpc::{Caller, MAX_FILE_MESSAGE_BYTES};
+use guildhall_text::Language;
 use tonic::{Request, Response, Status};
 
 use crate::answer::Answer;
@@ -24,20 +25,31 @@ pub fn service(dispatcher: Dispatcher, conversations: Conversations) -> GatewayS
 }
 
 impl Gateway {
-    async fn submit(&self, caller: &Caller, request: SendRequest, stream: bool) -> Result<Answer, Status> {
+    async fn submit(&self, request: Request<SendRequest>, stream: bool) -> Result<Answer, Status> {
+        let language = request.metadata().get("accept-language").and_then(|tag| Language::of_tag(tag.to_str().ok()?));
+        let (caller, request) = split(request)?;
         let SendRequest { agent_id, text, user, request_id: retry_key, files, conversation_id } = request;
         let name = ConversationName {
             agent_id: agent_id.clone(),
             conversation_id: conversation_id.clone(),
             user: user.clone(),
         };
-        let message =
-            ApiMessage { agent_id, text, user, retry_key, files, conversation_id, stream, ..ApiMessage::default() };
-        let mut answer = self.dispatcher.submit(message, caller).await?;
+        let message = ApiMessage {
+            agent_id,
+            text,
+            user,
+            retry_key,
+            files,
+            conversation_id,
+            language,
+            stream,
+            ..ApiMessage::default()
+        };
+        let mut answer = self.dispatcher.submit(message, &caller).await?;
         let message_id = answer.message_id.clone();
         // The router only says that it has passed a command such as `/approve` on. A conversation gets the real answer.
         if let Some(text) = answer.text_by_code().filter(|_| !name.conversation_id.is_empty())
-            && let Some(posted) = self.conversations.find(caller, Some(name)).await?.answer_to(&message_id).await?
+            && let Some(posted) = self.conversations.find(&caller, Some(name)).await?.answer_to(&message_id).await?
         {
             *text = posted;
         }
@@ -50,16 +62,14 @@ impl GatewayService for Gateway {
     type ChatStream = BoxStream<'static, Result<ChatResponse, Status>>;
 
     async fn send(&self, request: Request<SendRequest>) -> Reply<SendResponse> {
-        let (caller, request) = split(request)?;
-        let answer = self.submit(&caller, request, false).await?;
+        let answer = self.submit(request, false).await?;
         Ok(Response::new(SendResponse { message_id: answer.message_id.clone(), result: Some(answer.whole().await?) }))
     }
 
     async fn chat(&self, request: Request<ChatRequest>) -> Reply<Self::ChatStream> {
-        let (caller, request) = split(request)?;
-        let message = request.message.unwrap_or_default();
-        let stored = (!message.conversation_id.is_empty()).then_some(Ok(None));
-        let answer = self.submit(&caller, message, true).await?;
+        let request = request.map(|request| request.message.unwrap_or_default());
+        let stored = (!request.get_ref().conversation_id.is_empty()).then_some(Ok(None));
+        let answer = self.submit(request, true).await?;
         let message_id = answer.message_id.clone();
         let respond = move |event| ChatResponse { message_id: message_id.clone(), event };
         Ok(Response::new(stream::iter(stored).chain(answer.pieces().map_ok(Some)).map_ok(respond).boxed()))

@@ -4,6 +4,7 @@ use guildhall_domain::{MessageId, Platform};
 use guildhall_proto::common::{ApiRequest, Attachment, Event, PriorMessage};
 use guildhall_proto::gateway::File;
 use guildhall_rpc::Caller;
+use guildhall_text::Language;
 use sha2::{Digest, Sha256};
 use tonic::Status;
 
@@ -28,6 +29,8 @@ pub struct ApiMessage {
     pub files: Vec<File>,
     /// The conversation that the caller keeps in view. May be empty.
     pub conversation_id: String,
+    /// The language that the caller reads, if they say.
+    pub language: Option<Language>,
     pub stream: bool,
     /// Whether the caller's protocol has no way to show which tool is running.
     pub text_only: bool,
@@ -46,6 +49,8 @@ impl ApiMessage {
             ..Attachment::default()
         };
         let message_id = self.message_id(&speaker).into();
+        // A person in a conversation is answered by code as one on a platform is. A program expects one language.
+        let language = Language::of_message(&self.text).or(self.language).filter(|_| !self.conversation_id.is_empty());
         let api = ApiRequest {
             agent_id: self.agent_id,
             stateless: self.history.is_some(),
@@ -56,7 +61,9 @@ impl ApiMessage {
             ..ApiRequest::default()
         };
         let attachments = self.files.iter().map(attachment).collect();
-        Ok((Event { message_id, text: self.text, attachments, ..speaker.event(api) }, self.files))
+        let mut event = Event { message_id, text: self.text, attachments, ..speaker.event(api) };
+        event.sender.get_or_insert_default().language = language.map_or("", Language::tag).to_owned();
+        Ok((event, self.files))
     }
 
     fn check(&self) -> Result<(), Status> {

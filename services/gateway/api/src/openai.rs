@@ -51,6 +51,7 @@ impl CompletionRequest {
             retry_key,
             files: Vec::new(),
             conversation_id: String::new(),
+            language: None,
             stream: self.stream.unwrap_or(false),
             text_only: true,
         })

@@ -12,10 +12,11 @@ use guildhall_proto::common::turn_event::News;
 use guildhall_proto::gateway::{ChatRequest, ChatResponse, File, SendRequest};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tonic::Status;
+use tonic::metadata::MetadataValue;
+use tonic::{Request, Status};
 
 use super::{gateway, or_main};
-use crate::reader::t;
+use crate::reader::{Reader, t};
 use crate::ui::{Problem, markdown};
 use crate::visit::Visit;
 
@@ -50,7 +51,9 @@ pub async fn send(visit: Visit, Json(message): Json<Message>) -> Result<Response
         files: message.files.into_iter().map(decode).collect::<Result<_, _>>()?,
         user: String::new(),
     };
-    let pieces = gateway(&visit).chat(ChatRequest { message: Some(message) }).await?.into_inner();
+    let mut request = Request::new(ChatRequest { message: Some(message) });
+    request.metadata_mut().insert("accept-language", MetadataValue::from_static(Reader::language().tag()));
+    let pieces = gateway(&visit).chat(request).await?.into_inner();
     let mut preview = Preview::default();
     // A stream that breaks only ends: the page reads the stored answer in any case.
     let news = pieces.filter_map(move |piece| future::ready(piece.ok().and_then(|piece| preview.news(piece))));

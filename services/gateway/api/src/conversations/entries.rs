@@ -1,6 +1,6 @@
 //! What a person is shown of a conversation. Whatever code told the model, and whatever agents told each other, is left out.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use guildhall_domain::{Speaker, TurnId};
 use guildhall_proto::common::chat_item::Subject;
@@ -36,8 +36,8 @@ pub struct Stretch {
     /// The position of its first exchange.
     pub start: usize,
     pub exchanges: Vec<Exchange>,
-    /// When the exchange after it ended. Unset for a transcript's end.
-    pub until: Option<Timestamp>,
+    /// The exchange after it, with which the next page begins. Unset for a transcript's end.
+    pub next: Option<Exchange>,
 }
 
 impl Stretch {
@@ -46,14 +46,22 @@ impl Stretch {
         self.exchanges.first().filter(|_| self.start > 0).and_then(|first| first.end_time)
     }
 
-    pub fn spans(&self, time: Option<Timestamp>) -> bool {
-        let is_before = |edge: Timestamp| instant(time) < instant(Some(edge));
-        self.until.is_none_or(is_before) && !self.since().is_some_and(is_before)
+    /// Whether it has not ended by this time. What has no time is still going on, and belongs to the transcript's end.
+    pub fn lasts_past(&self, time: Option<Timestamp>) -> bool {
+        self.next.as_ref().is_none_or(|next| time.is_some() && instant(time) < instant(next.end_time))
     }
 
-    /// When each of its turns ended.
+    pub fn spans(&self, time: Option<Timestamp>) -> bool {
+        self.lasts_past(time) && (time.is_none() || instant(time) >= instant(self.since()))
+    }
+
+    /// When each of its turns, and of the next exchange's, ended.
     pub fn end_times(&self) -> HashMap<&str, Option<Timestamp>> {
-        self.exchanges.iter().flat_map(|it| it.turn_ids.iter().map(|id| (id.as_str(), it.end_time))).collect()
+        self.exchanges
+            .iter()
+            .chain(&self.next)
+            .flat_map(|it| it.turn_ids.iter().map(|id| (id.as_str(), it.end_time)))
+            .collect()
     }
 }
 
@@ -85,17 +93,19 @@ pub struct Entries<'a> {
 }
 
 impl Entries<'_> {
-    /// The oldest first. A turn stands where it ended, so one that still runs comes last.
+    /// The oldest first. A message stands where it was sent and a reply where it ended, so an unfinished one comes last.
     pub fn of(&self, stretch: &Stretch, recent: &Recent) -> Vec<ChatEntry> {
         let mut placed: Vec<(Option<Timestamp>, Vec<ChatEntry>)> = Vec::new();
+        let mut send_times = HashMap::new();
         for (position, exchange) in (stretch.start..).zip(&stretch.exchanges).filter(|(_, it)| is_shown(it)) {
             placed.push((exchange.end_time, self.exchange(exchange, position as u32)));
         }
-        let (mut end_times, mut seen) = (stretch.end_times(), HashSet::new());
+        let mut end_times = stretch.end_times();
         end_times.extend(recent.turns.iter().map(|(id, record)| (id.as_str(), end_time(record))));
         for ChatItem { create_time, subject } in &recent.items {
             let (time, entries) = match subject {
-                Some(Subject::TurnId(id)) if seen.insert(id) => {
+                Some(Subject::TurnId(id)) => {
+                    send_times.insert(message_entry_id(id), *create_time);
                     let Some(record) = recent.turns.get(id) else { continue };
                     (end_time(record), self.turn(record))
                 }
@@ -106,14 +116,16 @@ impl Entries<'_> {
                     (time, vec![self.approval(approval)])
                 }
                 Some(Subject::Post(post)) => (*create_time, vec![posted(post, *create_time)]),
-                _ => continue,
+                None => continue,
             };
-            if time.map_or(stretch.until.is_none(), |time| stretch.spans(Some(time))) {
+            if stretch.spans(time) {
                 placed.push((time, entries));
             }
         }
-        placed.sort_by_key(|(time, _)| (time.is_none(), instant(*time)));
-        placed.into_iter().flat_map(|(_, entries)| entries).collect()
+        let each = placed.into_iter().flat_map(|(time, entries)| entries.into_iter().map(move |entry| (time, entry)));
+        let mut all: Vec<_> = each.map(|(time, it)| (send_times.get(&it.id).copied().unwrap_or(time), it)).collect();
+        all.sort_by_key(|(time, _)| (time.is_none(), instant(*time)));
+        all.into_iter().map(|(_, entry)| entry).collect()
     }
 
     fn exchange(&self, exchange: &Exchange, position: u32) -> Vec<ChatEntry> {
@@ -142,12 +154,14 @@ impl Entries<'_> {
             "" => turn.text.clone(),
             command => format!("/{command} {}", turn.text).trim_end().to_owned(),
         };
-        // What stopped says so itself, so a `/stop` needs no bubble.
-        let is_said = turn.cause.is_none() && turn.command != "stop";
+        // `/stop` is mostly a button or a key, which code answers at once.
+        let is_stop = turn.command == "stop";
+        let is_said = turn.cause.is_none() && !is_stop;
         let said =
             is_said.then(|| self.message(&turn.id, turn.create_time, &text, attached(&turn.attachments, &turn.id, 0)));
         let result = result.clone().unwrap_or_default();
         let reply = ChatReply {
+            agent_id: if is_stop { String::new() } else { self.agent_id.to_owned() },
             status: result.status,
             text: result.text,
             files: sent(&result.files),
@@ -161,7 +175,7 @@ impl Entries<'_> {
     fn message(&self, turn_id: &str, time: Option<Timestamp>, text: &str, files: Vec<ChatFile>) -> ChatEntry {
         let content = Some(Content::Message(ChatMessage { text: text.to_owned(), files }));
         let message_ids = self.message_of(turn_id).into_iter().collect();
-        ChatEntry { id: format!("{turn_id}/message"), time, message_ids, content }
+        ChatEntry { id: message_entry_id(turn_id), time, message_ids, content }
     }
 
     /// The message that started a turn. An approval's turn has an id of the same form, which no message has.
@@ -217,6 +231,10 @@ fn is_shown(exchange: &Exchange) -> bool {
     let follows_from_theirs = |input: &Input| input.speaker.is_empty() && !input.on_behalf_of.is_empty();
     exchange.told.as_ref().is_some_and(|told| told.is_in_chat)
         || exchange.inputs.first().is_some_and(|first| is_a_persons(first) || follows_from_theirs(first))
+}
+
+fn message_entry_id(turn_id: &str) -> String {
+    format!("{turn_id}/message")
 }
 
 fn is_a_persons(input: &Input) -> bool {
@@ -324,9 +342,13 @@ mod tests {
             turns: [(turn.id.clone(), TurnRecord { turn, journal: Vec::new(), result: None })].into(),
             approvals: [(id.clone(), Approval { id, turn_id, arguments_json, ..Approval::default() })].into(),
         };
-        let end = Stretch { start: 1, exchanges: vec![exchange(20, "api:mina", "second")], until: None };
-        assert_eq!(shown(&end, &recent), ["> asked", "second", "4F7K", "late", "> running", ""]);
-        let before = Stretch { start: 0, exchanges: vec![exchange(1, "api:mina", "first")], until: at(20) };
-        assert_eq!(shown(&before, &Recent { approvals: HashMap::new(), ..recent }), ["> asked", "first", "early"]);
+        let end = Stretch { start: 1, exchanges: vec![exchange(20, "api:mina", "second")], next: None };
+        assert_eq!(shown(&end, &recent), ["> asked", "second", "4F7K", "> running", "late", ""]);
+        let before = Stretch {
+            start: 0,
+            exchanges: vec![exchange(1, "api:mina", "first")],
+            next: end.exchanges.first().cloned(),
+        };
+        assert_eq!(shown(&before, &recent), ["> asked", "first", "early"]);
     }
 }

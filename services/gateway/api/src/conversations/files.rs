@@ -46,7 +46,7 @@ impl Conversation<'_> {
             let sent_paths = record.result.into_iter().flat_map(|it| it.files).map(|file| file.path).collect();
             return Ok(TurnFiles { attachments, sent_paths });
         }
-        let exchange = self.stretch(Some(position + 1), 1).await?.exchanges.pop();
+        let exchange = self.exchange_at(position).await?;
         Ok(exchange.filter(|it| it.turn_ids.iter().any(|id| id == turn_id)).map_or_else(TurnFiles::default, |it| {
             TurnFiles {
                 attachments: it.inputs.into_iter().flat_map(|input| input.attachments).collect(),

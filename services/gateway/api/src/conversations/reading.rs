@@ -4,10 +4,9 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use futures::future::try_join_all;
-use guildhall_proto::Timestamp;
 use guildhall_proto::common::chat_item::Subject;
 use guildhall_proto::gateway::GetConversationResponse;
-use guildhall_proto::runtime::{GetTranscriptRequest, SessionName};
+use guildhall_proto::runtime::{Exchange, GetTranscriptRequest, SessionName};
 use guildhall_rpc::{paging, store_status};
 use guildhall_store::tools::approvals;
 use guildhall_store::{ChatMark, StoreError};
@@ -38,7 +37,8 @@ struct Page {
 
 impl Conversation<'_> {
     pub async fn read(&self, page_token: &str, known_version: &str) -> Result<GetConversationResponse, Status> {
-        let (deadline, end) = (Instant::now() + LONGEST_WAIT, page_end(page_token)?);
+        let end = (!page_token.is_empty()).then(|| paging::offset(page_token)).transpose()?;
+        let deadline = Instant::now() + LONGEST_WAIT;
         let mut page = self.page(end, None).await?;
         let mut response = self.response(&page);
         while response.version == known_version && Instant::now() < deadline {
@@ -71,14 +71,14 @@ impl Conversation<'_> {
     }
 
     /// It takes several reads, between which one turn can end and the next begin. So it is read until it has held still.
-    async fn page(&self, end: Option<PageEnd>, mut last: Option<Page>) -> Result<Page, Status> {
+    async fn page(&self, end: Option<usize>, mut last: Option<Page>) -> Result<Page, Status> {
         let (mut mark, mut reads) = (self.mark().await?, 0);
         loop {
             let stretch = match last.filter(|last| last.mark.transcript == mark.transcript) {
                 Some(unchanged) => unchanged.stretch,
                 None => {
-                    let stretch = self.stretch(end.map(|end| end.position), EXCHANGES_IN_A_PAGE).await?;
-                    Stretch { until: end.map(|end| end.time), ..stretch }
+                    let next = if let Some(end) = end { self.exchange_at(end).await? } else { None };
+                    Stretch { next, ..self.stretch(end, EXCHANGES_IN_A_PAGE).await? }
                 }
             };
             let recent = self.recent(&stretch).await.map_err(store_status)?;
@@ -95,8 +95,12 @@ impl Conversation<'_> {
         self.all.store.chat_mark(&self.session_id()).await.map_err(store_status)
     }
 
+    pub(super) async fn exchange_at(&self, position: usize) -> Result<Option<Exchange>, Status> {
+        Ok(self.stretch(Some(position.saturating_add(1)), 1).await?.exchanges.pop())
+    }
+
     /// Up to `size` exchanges before position `end`, or else the last ones.
-    pub(super) async fn stretch(&self, end: Option<usize>, size: u32) -> Result<Stretch, Status> {
+    async fn stretch(&self, end: Option<usize>, size: u32) -> Result<Stretch, Status> {
         let request = GetTranscriptRequest {
             session: Some(SessionName { session_key: self.session_key.clone(), audience: self.audience.clone() }),
             include_archive: true,
@@ -107,11 +111,7 @@ impl Conversation<'_> {
             Err(status) if status.code() == Code::NotFound => return Ok(Stretch::default()),
             answer => answer?.into_inner(),
         };
-        Ok(Stretch {
-            start: paging::offset(&transcript.next_page_token)?,
-            exchanges: transcript.exchanges,
-            until: None,
-        })
+        Ok(Stretch { start: paging::offset(&transcript.next_page_token)?, exchanges: transcript.exchanges, next: None })
     }
 
     async fn recent(&self, stretch: &Stretch) -> Result<Recent, StoreError> {
@@ -122,8 +122,7 @@ impl Conversation<'_> {
             // A turn may have been queued, and have asked for an approval, before the stretch's first exchange ended.
             is_in_stretch |= matches!(&item.subject, Some(Subject::TurnId(id)) if kept.contains_key(id.as_str()));
             match &item.subject {
-                _ if !(stretch.spans(item.create_time)
-                    || is_in_stretch && is_before(item.create_time, stretch.until)) => {}
+                _ if !(stretch.spans(item.create_time) || is_in_stretch && stretch.lasts_past(item.create_time)) => {}
                 Some(Subject::TurnId(id)) if !kept.contains_key(id.as_str()) => turn_ids.push(id.as_str().into()),
                 Some(Subject::ApprovalId(id)) => approval_ids.push(id),
                 _ => {}
@@ -138,7 +137,7 @@ impl Conversation<'_> {
     }
 
     fn response(&self, Page { stretch, recent, .. }: &Page) -> GetConversationResponse {
-        let earlier = stretch.since().map(|time| format!("{}:{time}", stretch.start));
+        let earlier = stretch.since().map(|_| stretch.start.to_string());
         let response = GetConversationResponse {
             entries: Entries { agent_id: &self.agent_id, rights: self.rights }.of(stretch, recent),
             next_page_token: earlier.unwrap_or_default(),
@@ -148,24 +147,4 @@ impl Conversation<'_> {
         };
         GetConversationResponse { version: hex::encode(&Sha256::digest(response.encode_to_vec())[..12]), ..response }
     }
-}
-
-fn is_before(time: Option<Timestamp>, edge: Option<Timestamp>) -> bool {
-    edge.is_none() || guildhall_proto::instant(time) < guildhall_proto::instant(edge)
-}
-
-/// The exchange that a page stops short of.
-#[derive(Clone, Copy)]
-struct PageEnd {
-    position: usize,
-    time: Timestamp,
-}
-
-fn page_end(token: &str) -> Result<Option<PageEnd>, Status> {
-    if token.is_empty() {
-        return Ok(None);
-    }
-    let parse =
-        |(position, time): (&str, &str)| Some(PageEnd { position: position.parse().ok()?, time: time.parse().ok()? });
-    token.split_once(':').and_then(parse).map(Some).ok_or_else(paging::bad_token)
 }

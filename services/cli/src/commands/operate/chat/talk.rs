@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use console::Style;
 use guildhall_proto::common::turn_event::News;
-use guildhall_proto::common::{TurnResult, TurnStatus};
+use guildhall_proto::common::{ApiRequest, TurnResult, TurnStatus};
 use guildhall_proto::gateway::chat_entry::Content;
 use guildhall_proto::gateway::gateway_service_client::GatewayServiceClient;
 use guildhall_proto::gateway::*;
@@ -242,7 +242,14 @@ impl Talk {
     }
 
     fn how_to_send(&self, command: &str) -> String {
-        if self.has_prompt { command.to_owned() } else { format!("run this `guildhall chat` again with \"{command}\"") }
+        if self.has_prompt {
+            return command.to_owned();
+        }
+        let ConversationName { agent_id, conversation_id, user } = &self.name;
+        let is_main = conversation_id == ApiRequest::MAIN_CONVERSATION;
+        let conversation = if is_main { String::new() } else { format!(" --conversation={conversation_id}") };
+        let user = if user.is_empty() { String::new() } else { format!(" --user='{}'", user.replace('\'', r"'\''")) };
+        format!("guildhall chat {agent_id} \"{command}\"{conversation}{user}")
     }
 
     /// What is left to say of a reply whose text has been shown, if it was an answer.
