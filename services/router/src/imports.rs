@@ -6,6 +6,7 @@
 use std::collections::HashSet;
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use guildhall_config::{Config, Home};
 use guildhall_domain::{Audience, BotId, PersonId, SessionId};
@@ -17,7 +18,6 @@ use guildhall_store::runtime::session_moves::{SessionMove, WholeSession};
 use guildhall_store::runtime::transcripts::Transcript;
 use guildhall_store::{Commit, Store, StoreError};
 use indexmap::IndexMap;
-use jiff::Timestamp;
 use prost::Message;
 use tracing::{info, warn};
 
@@ -80,8 +80,7 @@ async fn store_conversations(file: &Path, store: &Store, config: &Config) -> Res
         let id = SessionId::new(&info.session_key, &info.audience);
         by_session.entry(id).or_insert_with(|| (info, Vec::new())).1.push(conversation);
     }
-    let kept_until =
-        Timestamp::now().as_millisecond() + config.agents.defaults.transcript_retention().as_millis() as i64;
+    let (now, kept) = (SystemTime::now(), config.agents.defaults.transcript_retention());
     let (mut stored, mut waiting) = (0, ImportedConversations::default());
     for (position, (id, (info, parts))) in by_session.into_iter().enumerate() {
         if Transcript::load(store, id.clone()).await?.info.is_some() {
@@ -89,8 +88,12 @@ async fn store_conversations(file: &Path, store: &Store, config: &Config) -> Res
             continue;
         }
         let mut change = SessionMove::default();
-        // Sessions are listed by when they expire, and so keep their order.
-        change.create(&WholeSession { expiry: kept_until - position as i64, ..whole(info, &parts) });
+        // It counts as active now, so that a daily reset that fell during the move does not end it. Each is a moment
+        // older than the one before, which keeps their order in lists.
+        let active = now - Duration::from_millis(position as u64);
+        let expiry = instant(Some((active + kept).into())).as_millisecond();
+        let info = Session { update_time: Some(active.into()), ..info };
+        change.create(&WholeSession { expiry, ..whole(info, &parts) });
         if change.run(store).await? {
             stored += 1;
         } else if Transcript::load(store, id).await?.info.is_none() {
@@ -108,8 +111,7 @@ async fn store_conversations(file: &Path, store: &Store, config: &Config) -> Res
     Err(ImportError::NoRoom(waiting.conversations.len()))
 }
 
-/// The session that the next message in this conversation will continue. It counts as active now, so that a daily
-/// reset that fell during the move does not end it.
+/// The session that the next message in this conversation will continue.
 fn session_of(config: &Config, conversation: &ImportedConversation) -> Session {
     let (agent_id, place) = (&conversation.agent_id, conversation.place.clone().unwrap_or_default());
     let session_key = match place.peer.as_ref().filter(|_| !place.is_direct()) {
@@ -121,7 +123,6 @@ fn session_of(config: &Config, conversation: &ImportedConversation) -> Session {
         audience: audience(config, &place).to_string(),
         agent_id: agent_id.clone(),
         channel: place.channel,
-        update_time: Some(guildhall_proto::now()),
         ..Session::default()
     }
 }

@@ -76,7 +76,8 @@ impl Log {
         let message = if entry["type"] == "message" { entry["message"].take() } else { Value::Null };
         if message["role"] == "user" {
             let (id, context, answers) = (entry["id"].as_str().map(str::to_owned), String::new(), Vec::new());
-            return self.rounds.push(Round { id, question: message, context, answers, start: end, end, is_summarized });
+            self.rounds.push(Round { id, question: message, context, answers, start: end, end, is_summarized });
+            return;
         }
         let Some(round) = self.rounds.last_mut() else { return };
         if !message.is_null() {
