@@ -136,8 +136,10 @@ if (document.getElementById("saved")) history.replaceState(null, "", location.hr
 setInterval(() => held && show(held), 1000);
 follow();
 
-for (const link of content.querySelectorAll("a.deferred")) {
-  fetch(link.href).then(async (response) => link.replaceWith(...blocksOf(parse(await response.text()))));
+// On a phone, a row of links scrolls.
+for (const link of document.querySelectorAll(":is(.sections, #content > .tabs) > [aria-current]")) {
+  const row = link.parentElement;
+  row.scrollLeft = link.offsetLeft - (row.clientWidth - link.offsetWidth) / 2;
 }
 
 function useLink() {

@@ -265,7 +265,7 @@ no-report = The agent did not report.
 no-runs = This workflow has not run yet. Start with a test run.
 none = None
 not-pushed = Not pushed
-override-reason = Reason to override the gate
+override-reason = Reason to promote it anyway
 plan = Plan
 promote = Promote
 pushed = Pushed
@@ -355,7 +355,7 @@ action = Action
 audit-lead =
     What was done and what was refused. Each entry holds the hash of the one before, so tampering can be detected.
 chain = Hash chain
-check-chain = Check the hash chain
+check-chain = Check for tampering
 day = Day (YYYY-MM-DD)
 entry = Entry
 first-broken-entry = First broken entry

@@ -15,14 +15,15 @@ fn client(visit: &Visit) -> AuditServiceClient<Channel> {
 }
 
 pub async fn page(visit: Visit, query: Fields) -> Page {
+    let agents = [("", t!("any"))].into_iter().chain(names::agents(&visit)).collect();
     let filters = search("/audit")
-        .filter("agent", t!("agent"), &visit.agent_ids(), &query.get("agent"))
+        .select("agent", t!("agent"), agents, &query.get("agent"))
         .text("kind", t!("kind"), &query.get("kind"))
         .text("day", t!("day"), &query.get("day"))
         .buttons([(t!("filter"), "", "")]);
-    // Checking reads the whole log, so the page's script follows this link once the entries are shown.
-    let chain = link_as("deferred", "/audit/chain", t!("check-chain"));
-    let body = html![chain, group("toolbar", filters), panel(entries(&visit, &query).await)];
+    // Checking reads the whole log, so it waits until a person asks.
+    let chain = group("buttons", link_as("button", "/audit/chain", t!("check-chain")));
+    let body = html![group("toolbar", html![filters, chain]), panel(entries(&visit, &query).await)];
     Page::new(t!("audit-log"), body).lead(t!("audit-lead"))
 }
 

@@ -1,5 +1,6 @@
 //! Every inbound message, and why it got its outcome.
 
+use guildhall_domain::PersonId;
 use guildhall_proto::common::{Sender, TurnStatus};
 use guildhall_proto::router::explain_request::Subject;
 use guildhall_proto::router::{HandOff, ListMessagesRequest, MessageSummary, Outcome, TurnReport};
@@ -78,6 +79,10 @@ async fn messages(visit: &Visit, query: &Fields) -> Part {
 
 fn sender(message: &MessageSummary) -> Html {
     let Sender { id, name, .. } = message.sender.clone().unwrap_or_default();
+    let platform = message.room.split(':').next().unwrap_or_default();
+    if PersonId::new(platform, &id) == PersonId::OPERATOR {
+        return t!("operator").into();
+    }
     if name.is_empty() || name == id { id.into() } else { html![element("bdi", "", name), " · ", id] }
 }
 

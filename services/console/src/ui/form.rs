@@ -120,13 +120,6 @@ impl FormView {
         self.field("select", name, label, chosen).with_last(|field| field.options = options)
     }
 
-    /// A choice of one name, or of any.
-    pub fn filter(self, name: &str, label: String, names: &[&str], chosen: &str) -> Self {
-        let options: Vec<_> =
-            [("", t!("any"))].into_iter().chain(names.iter().map(|&name| (name, name.to_owned()))).collect();
-        self.select(name, label, options, chosen)
-    }
-
     /// A line under the last field.
     pub fn help(self, phrase: String) -> Self {
         self.with_last(|field| field.help = super::ticked(&phrase))

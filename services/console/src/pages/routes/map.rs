@@ -24,7 +24,7 @@ async fn map(visit: &Visit, query: &Fields) -> Part {
             name,
             table(
                 [t!("where"), t!("agent"), t!("answers-to"), t!("allowed-senders"), t!("rule")],
-                routes.iter().map(route),
+                routes.iter().map(|it| route(visit, it)),
             ),
         )
     };
@@ -34,9 +34,9 @@ async fn map(visit: &Visit, query: &Fields) -> Part {
     ])
 }
 
-fn route(route: &RouteRow) -> [Html; 5] {
+fn route(visit: &Visit, route: &RouteRow) -> [Html; 5] {
     let others: Vec<String> = route.other_agent_ids.iter().map(|agent| format!("@{agent}")).collect();
-    let agent = link(&href("/agents/settings", &[("agent", &route.agent_id)]), &route.agent_id);
+    let agent = link(&href("/agents/settings", &[("agent", &route.agent_id)]), names::agent(visit, &route.agent_id));
     let rule = route.step.as_ref().map(decision::step_report);
     let rule = rule.map(|step| aside(step.key.as_ref().map_or_else(|| html![&step.rule], decision::key)));
     row![&route.place, html![agent, aside(others.join(" "))], state_named(&route.answers), &route.senders, rule]

@@ -13,7 +13,7 @@ use tonic::{Code, Status};
 
 use crate::fields::Fields;
 use crate::pages::{Done, saved};
-use crate::reader::t;
+use crate::reader::{phrase_for, t};
 use crate::ui::*;
 use crate::visit::{Visit, ask};
 
@@ -104,11 +104,21 @@ fn objections(change: &ConfigChange) -> Html {
 pub fn effects(difference: &ConfigDifference) -> Html {
     let routes = difference.routes.iter().map(|route| row![&route.message, &route.before, &route.after]);
     let more = (difference.more_routes > 0).then(|| aside(t!("more-routes", count = difference.more_routes)));
-    let permissions =
-        difference.permissions.iter().map(|it| row![&it.subject, it.gained.join(", "), it.lost.join(", ")]);
+    let moved =
+        difference.permissions.iter().map(|it| row![&it.subject, permissions(&it.gained), permissions(&it.lost)]);
     html![
         diff(&difference.diff),
-        titled(t!("moved-permissions"), table([t!("who"), t!("gains"), t!("loses")], permissions)),
+        titled(t!("moved-permissions"), table([t!("who"), t!("gains"), t!("loses")], moved)),
         titled(t!("moved-routes"), html![table([t!("message"), t!("before"), t!("after")], routes), more]),
     ]
+}
+
+/// The router writes a tool with its tier, as `exec (red)`.
+fn permissions(permissions: &[String]) -> Html {
+    let in_words = |permission: &String| {
+        let (tool, tier) = permission.strip_suffix(')')?.rsplit_once(" (")?;
+        Some(format!("{tool} ({})", phrase_for("state", tier)?))
+    };
+    let words: Vec<String> = permissions.iter().map(|it| in_words(it).unwrap_or_else(|| it.clone())).collect();
+    words.join(", ").into()
 }
