@@ -150,8 +150,9 @@ impl Storage {
     }
 
     pub async fn status(&self) -> Result<GetStorageResponse, Error> {
-        let mut places = self.sizes().await?;
-        places[0].shares = self.keeper.redis_shares().await?;
+        let (places, shares) = tokio::join!(self.sizes(), self.keeper.redis_shares());
+        let mut places = places?;
+        places[0].shares = shares?;
         Ok(GetStorageResponse { places: places.into(), problems: self.problems().await? })
     }
 

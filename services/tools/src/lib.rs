@@ -62,7 +62,7 @@ async fn serve(context: Context) -> Result<(), StartError> {
     let toolbox = Toolbox::new(&context, context.config().await?);
     let routes = Routes::new(ToolsServiceServer::new(service::Tools(toolbox.clone())))
         .add_service(ApprovalServiceServer::new(approvals::Approvals(toolbox.clone())))
-        .add_service(AuditServiceServer::new(audit::Audit(toolbox.clone())))
+        .add_service(AuditServiceServer::new(audit::Audit::new(toolbox.clone())))
         .add_service(mcp::oauth::service(toolbox.clone()))
         .add_service(baseline::service(toolbox.clone()))
         .add_service(steps::service(toolbox.clone()));

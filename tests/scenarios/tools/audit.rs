@@ -1,5 +1,7 @@
 use guildhall_proto::common::ToolStatus::Ok;
-use guildhall_tests::{Stack, Value, json, key};
+use guildhall_proto::tools::AuditEvent;
+use guildhall_store::{Commit, Store};
+use guildhall_tests::{Stack, Value, eventually, json, key};
 use redis::AsyncCommands;
 use redis::streams::StreamRangeReply;
 
@@ -77,4 +79,35 @@ async fn secrets_are_masked_and_an_agents_day_reads_as_markdown() {
     assert!(stack.cli(&["audit", "list", "--day", date]).await.ok().stdout.contains("read"));
     assert_eq!(stack.cli(&["audit", "export", "--day", "2001-01-01"]).await.ok().stdout, "");
     assert!(stack.cli(&["audit", "list", "--day", "soon"]).await.stderr.contains("YYYY-MM-DD"));
+}
+
+#[tokio::test]
+async fn a_rare_kind_is_found_whole_in_a_long_log_in_both_orders_and_again_as_it_grows() {
+    let stack = Stack::with(json!({})).start().await;
+    let store = Store::connect(&stack.redis.url(), "guildhall").await.unwrap();
+    let actions =
+        |entries: &[Value]| entries.iter().map(|it| it["action"].as_str().unwrap().to_owned()).collect::<Vec<_>>();
+    let mut rare = Vec::new();
+    // The first entry is the config's, so these lie at and around the ends of blocks of 500.
+    for (sequences, marked) in [(2..=5200, &[500, 501, 2001, 4500][..]), (5201..=6100, &[5201, 6000])] {
+        let mut commit = Commit::new();
+        for sequence in sequences {
+            let kind = if marked.contains(&sequence) { "publication" } else { "tool" }.to_owned();
+            commit.audit(&AuditEvent { kind, action: sequence.to_string(), ..AuditEvent::default() });
+        }
+        commit.audit(&AuditEvent { kind: "end".into(), ..AuditEvent::default() });
+        commit.run(&store).await.unwrap();
+        let newest = async || stack.cli(&["audit", "list", "--limit", "1", "--json"]).await.ok().json();
+        eventually("the entries", async || newest().await["entries"][0]["kind"] == "end").await;
+        rare.extend(marked.iter().map(i32::to_string));
+        for _ in 0..2 {
+            let listed = stack.cli(&["audit", "list", "--kind", "publication", "--json"]).await.ok().json();
+            assert_eq!(actions(listed["entries"].as_array().unwrap()), rare);
+            assert_eq!(
+                actions(&stack.cli(&["audit", "export", "--kind", "publication"]).await.ok().json_lines()),
+                rare
+            );
+            stack.cli(&["storage", "prune"]).await.ok();
+        }
+    }
 }

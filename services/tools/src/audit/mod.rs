@@ -1,5 +1,6 @@
 //! The audit log. Services queue events with the work that they record; one worker at a time chains them.
 
+mod blocks;
 mod chain;
 mod service;
 

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use futures::{StreamExt, TryStreamExt, stream};
 use guildhall_proto::memory::{GetStatusRequest, GetStatusResponse, ModelState, ModelStatus, ReindexRequest, Scope};
 use serde_json::{Value, json};
 use tonic::Request;
@@ -17,13 +18,12 @@ use crate::{
 const INDEXING_DEADLINE: Duration = Duration::from_secs(600);
 const POLL: Duration = Duration::from_millis(300);
 const STALLED_AFTER: Duration = Duration::from_secs(300);
+const AGENTS_AT_ONCE: usize = 4;
 const BAR_WIDTH: u64 = 24;
 
 pub async fn status(cli: &Cli, scopes: Vec<Scope>) -> Outcome {
-    let mut statuses = Vec::new();
-    for scope in &scopes {
-        statuses.push(progress::during(format!("Reading the index of {}", scope.agent_id), get(cli, scope)).await?);
-    }
+    let statuses = stream::iter(&scopes).map(|scope| get(cli, scope)).buffered(AGENTS_AT_ONCE).try_collect::<Vec<_>>();
+    let statuses = progress::during("Reading the indexes", statuses).await?;
     Ok(report(cli, &scopes, &statuses))
 }
 

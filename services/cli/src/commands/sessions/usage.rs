@@ -21,7 +21,7 @@ pub async fn show(cli: &Cli, by: Group, days: u32, agent_id: String) -> Result<(
     Ok(())
 }
 
-/// The report for a script, and as a table. An empty `agent_id` is every agent.
+/// The report as JSON, if a script has asked for it, and as a table. An empty `agent_id` is every agent.
 pub async fn usage_table(cli: &Cli, by: Group, days: u32, agent_id: String) -> Result<(Value, String), Failure> {
     let (heading, group) = match by {
         Group::Agent => ("AGENT", UsageGroup::Agent),
@@ -39,7 +39,11 @@ pub async fn usage_table(cli: &Cli, by: Group, days: u32, agent_id: String) -> R
             break page.total.unwrap_or_default();
         }
     };
-    let report = json!({ "rows": rows.iter().map(row_json).collect::<Vec<_>>(), "total": row_json(&total) });
+    // A year has thousands of figures by day, which the table does not show.
+    let report = match cli.json {
+        true => json!({ "rows": rows.iter().map(row_json).collect::<Vec<_>>(), "total": row_json(&total) }),
+        false => Value::Null,
+    };
     let cells = |row: &UsageRow| {
         let usage = row.usage.unwrap_or_default();
         let counts = [row.calls, usage.input_tokens, usage.cached_tokens, usage.output_tokens].map(|n| n.to_string());
