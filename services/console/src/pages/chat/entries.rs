@@ -56,7 +56,9 @@ fn steps(reply: &ChatReply) -> Html {
             status => state(status),
         };
         let title = html![code(&step.tool), " ", status];
-        folded(title.clone(), group("stack", html![json(&step.arguments), exact(&step.result)])).or(group("", title))
+        // What stands in for a result that is still to come only tells the model how to wait.
+        let result = (step.status() != ToolStatus::Pending).then(|| exact(&step.result));
+        folded(title.clone(), group("stack", html![json(&step.arguments), result])).or(group("", title))
     };
     let all = group("steps", reply.steps.iter().map(step).collect::<Html>());
     group("trail", folded(t!("chat-steps", count = reply.step_count), all))

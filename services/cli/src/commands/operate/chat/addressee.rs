@@ -21,7 +21,8 @@ pub fn choose(
             return Ok((agent, second));
         }
         let names = agents.iter().flat_map(|agent| [&agent.id, &agent.name]);
-        let near = nearest(word, names).filter(|_| second.is_some() || !word.contains(char::is_whitespace));
+        let is_a_message = second.is_none() && (word.starts_with('/') || word.contains(char::is_whitespace));
+        let near = nearest(word, names).filter(|_| !is_a_message);
         let is_like_an_id = word.chars().all(|it| it.is_ascii_alphanumeric() || "-_".contains(it));
         if second.is_some() || is_like_an_id || near.is_some() {
             let remedy = match (near.and_then(|name| named(agents, name)), usual) {

@@ -221,7 +221,7 @@ mod tests {
     #[test]
     fn blocks_lose_their_marks_and_keep_their_shape() {
         let text =
-            "# Plan\n**Do** it*!*\n\n1. one\n   - [a](https://a.example)\n2. two\n\n> said\n\n```sh\nls  -l\n```";
+            "# Plan\n**Do** *it*!\n\n1. one\n   - [a](https://a.example)\n2. two\n\n> said\n\n```sh\nls  -l\n```";
         assert_eq!(plain(text, 80), "Plan\n\nDo it!\n\n1. one\n   • a (https://a.example)\n2. two\n\n│ said\n\nls  -l");
     }
 
