@@ -32,19 +32,16 @@ pub async fn publish(stack: &Stack, articles: usize) {
     eventually("the articles", async || published().await.as_array().unwrap().len() == articles).await;
 }
 
-/// The sample article, with up to half of its words changed: no copy of another, and still prose to the scorer.
+/// The sample article, with its longer words shuffled: no duplicate of another, and still prose to the scorer.
 fn article(number: usize) -> String {
-    let is_plain = |word: &&str| word.len() > 2 && word.bytes().all(|letter| letter.is_ascii_lowercase());
+    let is_plain = |word: &&str| word.len() > 4 && word.bytes().all(|letter| letter.is_ascii_lowercase());
     let (head, body) = ARTICLE.split_once("\n# ").unwrap();
     let words: Vec<&str> = body.split(' ').filter(is_plain).collect();
     let other = |place: usize| {
         words[BuildHasherDefault::<DefaultHasher>::default().hash_one((number, place)) as usize % words.len()]
     };
-    let body: Vec<&str> = body
-        .split(' ')
-        .enumerate()
-        .map(|(place, word)| if place % 2 == 0 && is_plain(&word) { other(place) } else { word })
-        .collect();
+    let body: Vec<&str> =
+        body.split(' ').enumerate().map(|(place, word)| if is_plain(&word) { other(place) } else { word }).collect();
     let head = head.replace("slug: ", &format!("slug: n{number}-")).replace("2026-12-31", &date(1).to_string());
     format!("{head}\n# {}", body.join(" "))
 }

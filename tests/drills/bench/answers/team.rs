@@ -43,6 +43,7 @@ impl Team {
             "tools": { "agentToAgent": { "edges": [{ "from": "mother", "to": "herald" }] } },
             "guild": {
                 "rooms": null,
+                // This also turns off the check of links, which would fetch the articles' real ones.
                 "submissions": { "secondOpinion": false },
                 "publish": { "repository": "site.git", "url": "https://blog.example/{lang}/{slug}" },
             },
