@@ -43,6 +43,10 @@ async fn browser_signs_in_by_token_changes_language_and_signs_out() {
 async fn browser_finds_why_a_message_was_dropped_then_approves_a_red_call_and_sees_the_turn_finish() {
     let Team { stack, chat, .. } = &Team::start().await;
     let browser = signed_in(stack).await;
+    browser.sees("#live", "Live").await;
+    browser.click("#content > details > summary").await;
+    stack.write("guildhall.json5", format!("// A new version.\n{}", stack.read("guildhall.json5")));
+    browser.sees("#content > details.fresh[open] td:last-child", "2").await;
     browser.click(".sections [href='/messages']").await;
     browser.sees("#live", "Live").await;
     chat.say("jay", "anyone here?").room("elsewhere").mention("ada").send();
@@ -61,7 +65,7 @@ async fn browser_finds_why_a_message_was_dropped_then_approves_a_red_call_and_se
     browser.sees("h1", "Inbox").await;
     browser.fill("[name=comment]", &format!("hm{ENTER}")).await;
     assert_eq!(
-        browser.run("return document.querySelector('[aria-busy], .notice') ?? location.pathname").await,
+        browser.run("return document.querySelector('[aria-busy], form .notice')?.outerHTML ?? location.pathname").await,
         "/inbox"
     );
     assert!(!stack.path("workspaces/ada/launch.md").exists());

@@ -10,7 +10,7 @@ use guildhall_proto::tools::{
 };
 use guildhall_rpc::{Channel, Role};
 
-use super::{Done, Listed, turns};
+use super::{Done, Listed, names, turns};
 use crate::fields::Fields;
 use crate::reader::t;
 use crate::ui::*;
@@ -27,28 +27,36 @@ pub async fn pending(visit: &Visit, page_token: String) -> Listed<Approval> {
 }
 
 /// Whether the call was made in the conversation that the operator has on the chat page.
-pub fn is_from_owners_chat(approval: &Approval) -> bool {
+fn is_from_owners_chat(approval: &Approval) -> bool {
     approval.audience.parse() == Ok(Audience::Owner)
 }
 
-pub fn view(approval: &Approval) -> Html {
+/// Why a call needs approval: what stays in sight, and what can be folded away. It mostly names a key of the config, but
+/// whoever decides must know if outside text may have asked for the call.
+pub fn reasons(approval: &Approval) -> (Html, Html) {
+    let reason = aside(ticked(&approval.reason));
+    if approval.provenance.is_some() { (reason, Html::default()) } else { (Html::default(), reason) }
+}
+
+pub fn view(visit: &Visit, approval: &Approval) -> Html {
     let is_pending = approval.state() == ApprovalState::Pending;
     let due = if approval.tier() == Tier::Yellow { t!("runs-at") } else { t!("expires") };
     // A yellow call's countdown starts only when an owner has been told.
     let has_due = is_pending && (approval.tier() != Tier::Yellow || approval.told_time.is_some());
     let about = facts([
         (t!("call-effect"), ticked(&approval.title)),
-        (t!("agent"), html![&approval.agent_id]),
-        (t!("audience"), code(&approval.audience)),
-        (t!("files-agent"), html![&approval.files_agent_id]),
-        (t!("reason"), ticked(&approval.reason)),
+        (t!("agent"), names::agent(visit, &approval.agent_id).into()),
+        (t!("audience"), names::conversation(&approval.audience).into()),
+        (t!("files-agent"), names::agent(visit, &approval.files_agent_id).into()),
         (due, time(approval.due_time.filter(|_| has_due))),
-        (t!("decided-by"), html![&approval.decided_by]),
+        (t!("decided-by"), names::person(&approval.decided_by).into()),
         (t!("comment"), html![&approval.comment]),
         (t!("message"), turns::message_link(&approval.turn_id)),
     ]);
     let title = html![code(&approval.tool), state(approval.tier()), state(approval.state()), aside(&approval.id)];
-    item(title, html![about, json(&approval.arguments_json), is_pending.then(|| choices(approval))])
+    let (in_sight, reason) = reasons(approval);
+    let call = html![about, in_sight, json(&approval.arguments_json), folded(t!("reason"), reason)];
+    item(title, html![call, is_pending.then(|| choices(approval))])
 }
 
 fn choices(approval: &Approval) -> Html {
@@ -77,7 +85,7 @@ pub async fn page(visit: Visit, query: Fields) -> Shown {
     let chat = is_from_owners_chat(&approval)
         .then(|| link_as("button", &href("/chat", &[("agent", &approval.agent_id)]), t!("go-to-chat")));
     let onward = group("buttons", html![link_as("button", "/inbox", t!("back-to-inbox")), chat]);
-    Ok(Page::new(t!("approval"), html![panel(view(&approval)), card(t!("result"), result), onward]).live())
+    Ok(Page::new(t!("approval"), html![panel(view(&visit, &approval)), card(t!("result"), result), onward]).live())
 }
 
 pub async fn decide(visit: Visit, Form(fields): Form<Fields>) -> Done {
@@ -100,7 +108,13 @@ pub async fn grants(visit: &Visit) -> Part {
     let rows = grants.iter().map(|grant| {
         let covers = list([&grant.task_id, &grant.pattern].into_iter().chain(&grant.subjects).map(code));
         let revoke = form("/inbox/grant").hidden("id", &grant.id).buttons([(t!("revoke"), "", "danger")]);
-        row![html![&grant.agent_id, aside(&grant.audience)], code(&grant.tool), covers, &grant.granted_by, revoke]
+        row![
+            html![names::agent(visit, &grant.agent_id), aside(names::conversation(&grant.audience))],
+            code(&grant.tool),
+            covers,
+            names::person(&grant.granted_by),
+            revoke
+        ]
     });
     Ok(table([t!("agent"), t!("tool"), t!("coverage"), t!("decided-by"), String::new()], rows))
 }

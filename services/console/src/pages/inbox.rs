@@ -30,7 +30,7 @@ pub async fn page(visit: Visit, query: Fields) -> Page {
         approvals::grants(&visit),
     );
     let waiting = html![
-        card(t!("approvals"), section(calls, approvals::view, &query, "calls")),
+        card(t!("approvals"), section(calls, |call| approvals::view(&visit, call), &query, "calls")),
         card(t!("pairing-requests"), section(pairings, pairing, &query, "pairings")),
         card(t!("skill-proposals"), section(proposals, |it| proposed(&visit, it), &query, "proposals")),
         card(t!("dead-letters"), section(letters, |it| letter(&visit, it), &query, "letters")),

@@ -6,6 +6,7 @@ use guildhall_proto::common::journal_entry::Step;
 use guildhall_proto::common::{FileChange, JournalEntry, ToolCall, ToolResult, Usage};
 use guildhall_proto::runtime::{Exchange, GetTranscriptResponse};
 
+use super::names;
 use crate::reader::t;
 use crate::ui::*;
 use crate::visit::Visit;
@@ -88,7 +89,8 @@ fn exchange(exchange: &Exchange) -> Html {
     let inputs = exchange.inputs.iter().map(|input| {
         let person = Speaker::parse(&input.speaker).and_then(Speaker::into_person);
         let is_operator = person.as_ref().is_some_and(|person| *person == PersonId::OPERATOR);
-        let speaker = (!is_operator).then(|| aside(&input.speaker));
+        let speaker = (!is_operator)
+            .then(|| aside(person.as_ref().map_or_else(|| input.speaker.clone(), |it| names::person(it))));
         let said = group(if person.is_some() { "said" } else { "said relayed" }, html![speaker, &input.text]);
         html![said, group("context", folded(t!("context-and-files"), exact(input.preamble.trim())))]
     });

@@ -7,7 +7,7 @@ use guildhall_proto::tools::{Approval, ApprovalState, Tier};
 use guildhall_rpc::Caller;
 
 use super::Place;
-use crate::pages::turns;
+use crate::pages::{approvals, names, turns};
 use crate::reader::t;
 use crate::ui::chat::{command, entry, file, when};
 use crate::ui::*;
@@ -75,7 +75,7 @@ fn files(place: &Place, files: &[ChatFile]) -> Html {
 
 fn request(place: &Place, approval: &Approval, may_decide: bool) -> Html {
     let Approval { id, agent_id, tool, .. } = approval;
-    let agent = place.visit.config().agent(agent_id).map_or(agent_id.as_str(), |agent| agent.display_name());
+    let agent = names::agent(place.visit, agent_id);
     let heading = element("h3", "", html![t!("chat-asks", agent = agent), " ", code(tool)]);
     if !may_decide {
         return html![heading, hint(t!("chat-owner-decides"))];
@@ -89,20 +89,16 @@ fn request(place: &Place, approval: &Approval, may_decide: bool) -> Html {
     let approve = |coverage: &str, class, label| command(format!("/approve {id} {coverage}").trim_end(), class, label);
     let for_task = (!approval.task_id.is_empty()).then(|| approve("task", "", t!("chat-approve-task")));
     let further = (!approval.once_only).then(|| html![for_task, approve("always", "", t!("chat-approve-always"))]);
+    let (in_sight, reason) = approvals::reasons(approval);
     html![
         heading,
+        in_sight,
         json(&approval.arguments_json),
         group(
             "buttons",
             html![approve("", "primary", t!("approve")), command(&format!("/deny {id}"), "danger", t!("deny"))]
         ),
-        group(
-            "trail",
-            folded(
-                t!("chat-more-choices"),
-                group("stack", html![aside(ticked(&approval.reason)), group("buttons", further)])
-            )
-        ),
+        group("trail", folded(t!("chat-more-choices"), group("stack", html![reason, group("buttons", further)]))),
         aside(terms),
     ]
 }
