@@ -51,8 +51,9 @@ async fn up_makes_its_own_home_and_says_that_a_key_is_missing() {
     eventually("the greeting", async || site.logs().contains("guildhall chat assistant")).await;
     let chat = site.cli(&["chat", "assistant", "hi"]).await;
     assert!(chat.code == 1 && chat.stderr.contains("ANTHROPIC_API_KEY"), "{chat:?}");
-    let status = site.cli(&["status", "--json"]).await.ok().json();
-    assert!(status["checks"].as_array().unwrap().iter().all(|check| check["state"] == "ok"), "{status}");
+    let status = site.cli(&["status", "--json"]).await.json();
+    let faults = status["checks"].as_array().unwrap().iter().filter(|check| check["state"] != "ok");
+    assert_eq!(faults.map(|check| &check["name"]).collect::<Vec<_>>(), ["model"], "{status}");
 }
 
 #[tokio::test]
