@@ -32,9 +32,10 @@ function isInUse(block) {
 
 /** Puts `fresh` in the place of `block`, with the same things unfolded and the same link in focus. */
 function replace(block, fresh) {
-  const unfolded = [...block.querySelectorAll("details")].map((details) => details.open);
+  const folds = (part) => [part, ...part.querySelectorAll("details")].filter((it) => it.matches("details"));
+  const unfolded = folds(block).map((details) => details.open);
   const focused = block.contains(document.activeElement) && document.activeElement.href;
-  fresh.querySelectorAll("details").forEach((details, place) => (details.open = unfolded[place] ?? false));
+  folds(fresh).forEach((details, place) => (details.open = unfolded[place] ?? false));
   block.replaceWith(fresh);
   if (focused) [...fresh.querySelectorAll("a")].find((link) => link.href === focused)?.focus({ preventScroll: true });
 }

@@ -96,6 +96,10 @@ async fn an_agent_is_added_given_tools_and_removed() {
     assert!(tools.contains(&"write".to_owned()) && !tools.contains(&"memory_write".to_owned()), "{tools:?}");
     assert!(operator.page("/inbox").await.contains("a.md") && !stack.path("workspaces/cy/a.md").exists());
 
+    // `edit` takes the tier of `write` unless it has its own.
+    operator.configure("/agents/tools?agent=cy", &[("tool.write", "green"), ("tool.edit", "red")]).await;
+    assert_eq!(written(&stack, "/agents/list/2/tools/tiers"), json!({ "write": "green", "edit": "red" }));
+
     operator.configure("/agents/tools?agent=ada", &[("tool.web_fetch", "off")]).await;
     assert_eq!(written(&stack, "/agents/list/0/tools/deny"), json!(["web_fetch"]));
     operator.configure("/agents/tools?agent=ada", &[("tool.web_fetch", "green")]).await;

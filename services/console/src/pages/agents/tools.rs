@@ -86,10 +86,17 @@ pub async fn change(visit: Visit, Form(fields): Form<Fields>) -> Shown {
     for (tool, _) in changes.iter().filter(|(_, choice)| choice == OFF) {
         take_away(config, &mut after, tool);
     }
-    for (tool, tier) in changes.iter().filter(|(_, choice)| choice != OFF) {
+    let tiered =
+        |(tool, choice): &(String, String)| Some((tool.clone(), serde_json::from_value(choice.as_str().into()).ok()?));
+    let given: Vec<(String, guildhall_config::Tier)> = changes.iter().filter_map(tiered).collect();
+    for (tool, _) in &given {
         give(config, &mut after, tool, &team_additions)?;
-        if !format!("{:?}", tier_of(config, agent, tool).0).eq_ignore_ascii_case(tier) {
-            draft.set(&of_agent(&agent.id, &["tools", "tiers", tool]), tier.as_str());
+    }
+    // A tool with no tier may take another's, which this form can change too. So each is looked at a second time.
+    for (tool, tier) in given.iter().chain(&given) {
+        if tier_of(config, &after, tool).0 != *tier {
+            after.tools.tiers.insert(tool.clone(), *tier);
+            draft.set(&of_agent(&agent.id, &["tools", "tiers", tool]), fields.get(&format!("{FIELD}{tool}")));
         }
     }
     let lists =

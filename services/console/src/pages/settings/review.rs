@@ -102,7 +102,10 @@ fn objections(change: &ConfigChange) -> Html {
 
 /// How two configs differ: in text, in who gets which message, and in who may do what.
 pub fn effects(difference: &ConfigDifference) -> Html {
-    let routes = difference.routes.iter().map(|route| row![&route.message, &route.before, &route.after]);
+    let routes = difference
+        .routes
+        .iter()
+        .map(|route| row![&route.message, in_words("reason", &route.before), in_words("reason", &route.after)]);
     let more = (difference.more_routes > 0).then(|| aside(t!("more-routes", count = difference.more_routes)));
     let moved =
         difference.permissions.iter().map(|it| row![&it.subject, permissions(&it.gained), permissions(&it.lost)]);
@@ -113,12 +116,13 @@ pub fn effects(difference: &ConfigDifference) -> Html {
     ]
 }
 
-/// The router writes a tool with its tier, as `exec (red)`.
-fn permissions(permissions: &[String]) -> Html {
-    let in_words = |permission: &String| {
-        let (tool, tier) = permission.strip_suffix(')')?.rsplit_once(" (")?;
-        Some(format!("{tool} ({})", phrase_for("state", tier)?))
-    };
-    let words: Vec<String> = permissions.iter().map(|it| in_words(it).unwrap_or_else(|| it.clone())).collect();
-    words.join(", ").into()
+fn permissions(permissions: &[String]) -> String {
+    permissions.iter().map(|permission| in_words("state", permission)).collect::<Vec<_>>().join(", ")
+}
+
+/// The router ends some texts with one of its own words, as in `exec (red)`. This puts that word's phrase there.
+fn in_words(prefix: &str, text: &str) -> String {
+    let parts = text.strip_suffix(')').and_then(|text| text.rsplit_once(" ("));
+    let worded = parts.and_then(|(start, word)| Some(format!("{start} ({})", phrase_for(prefix, word)?)));
+    worded.unwrap_or_else(|| text.to_owned())
 }
