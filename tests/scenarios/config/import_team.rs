@@ -6,17 +6,17 @@ use guildhall_tests::{ModelRequest, Reply, Site, Stack, StackBuilder, Terminal, 
 use super::{CONFIG, findings};
 
 /// A stack whose home is empty.
-fn vacant() -> StackBuilder {
+pub(super) fn vacant() -> StackBuilder {
     let builder = Stack::text("");
     std::fs::remove_file(builder.site.path(CONFIG)).unwrap();
     builder
 }
 
-fn put(site: &Site, path: &str, content: &Value) {
+pub(super) fn put(site: &Site, path: &str, content: &Value) {
     site.write(&format!("../state/{path}"), content.to_string());
 }
 
-async fn import(site: &Site, flags: &[&str]) -> Value {
+pub(super) async fn import(site: &Site, flags: &[&str]) -> Value {
     let state = site.path("../state");
     site.cli(&[&["import", "openclaw", state.to_str().unwrap(), "--json"], flags].concat()).await.ok().json()
 }
@@ -28,7 +28,7 @@ async fn apply(site: &Site, report: &Value) {
 }
 
 /// Points the platform and the providers at the fakes, and downloads no model for search.
-async fn start(builder: StackBuilder, chat: &FakeChat) -> Stack {
+pub(super) async fn start(builder: StackBuilder, chat: &FakeChat) -> Stack {
     let platform = chat.platform.name();
     let at_fake = |provider| json!({"baseUrl": builder.model.url_of(provider)});
     let patch = json!({
@@ -44,7 +44,7 @@ async fn start(builder: StackBuilder, chat: &FakeChat) -> Stack {
 }
 
 /// The answer to a message, and what the model was sent for it.
-async fn ask(stack: &Stack, chat: &FakeChat, message: Draft<'_>) -> (Post, ModelRequest) {
+pub(super) async fn ask(stack: &Stack, chat: &FakeChat, message: Draft<'_>) -> (Post, ModelRequest) {
     let before = chat.posts().len();
     message.send();
     let post = eventually("an answer", async || {
@@ -53,7 +53,7 @@ async fn ask(stack: &Stack, chat: &FakeChat, message: Draft<'_>) -> (Post, Model
     (post.await, stack.model.last_request())
 }
 
-fn said(text: &str) -> Value {
+pub(super) fn said(text: &str) -> Value {
     json!({"role": "user", "content": [{"type": "text", "text": text}]})
 }
 
@@ -62,11 +62,11 @@ fn said_by(id: &str, text: &str) -> Value {
     said(&format!("Conversation info (untrusted metadata):\n```json\n{info:#}\n```\n\n{text}"))
 }
 
-fn replied(text: &str) -> Value {
+pub(super) fn replied(text: &str) -> Value {
     json!({"role": "assistant", "content": [{"type": "thinking", "thinking": "Hmm."}, {"type": "text", "text": text}]})
 }
 
-fn used(tool: &str, result: &str) -> [Value; 2] {
+pub(super) fn used(tool: &str, result: &str) -> [Value; 2] {
     [
         json!({"role": "assistant", "content": [{"type": "toolCall", "id": "t|1", "name": tool, "arguments": {"path": "a"}}]}),
         json!({"role": "toolResult", "toolCallId": "t|1", "toolName": tool, "content": [{"type": "text", "text": result}]}),
@@ -96,7 +96,7 @@ fn sessions(site: &Site, sessions: Vec<(String, Value, Vec<Value>)>) {
 }
 
 /// One agent on one bot that pairs people in private, and hears everybody in its room.
-fn one_bot(site: &Site, chat: &FakeChat, allowed: &[&str], session: Value) {
+pub(super) fn one_bot(site: &Site, chat: &FakeChat, allowed: &[&str], session: Value) {
     let ids: Vec<String> = allowed.iter().map(|name| chat.user_id(name)).collect();
     let rooms = [("general", json!({"requireMention": false}))];
     let mut channels = chat.channels_with(json!({"dmPolicy": "pairing", "allowFrom": ids}), &rooms);
@@ -106,7 +106,7 @@ fn one_bot(site: &Site, chat: &FakeChat, allowed: &[&str], session: Value) {
     site.write("../state/.env", "ANTHROPIC_API_KEY=sk-ant-api03-the-teams-own-key\n");
 }
 
-fn job(name: &str, delivery: Value) -> Value {
+pub(super) fn job(name: &str, delivery: Value) -> Value {
     let (schedule, payload) =
         (json!({"kind": "cron", "expr": "0 7 1 1 *"}), json!({"kind": "agentTurn", "message": "Report."}));
     json!({"name": name, "schedule": schedule, "payload": payload, "delivery": delivery})

@@ -3,6 +3,7 @@
 mod changes;
 mod doctor;
 mod import;
+mod import_databases;
 mod import_team;
 mod reload;
 mod seven_faults;

@@ -1,7 +1,9 @@
 //! `guildhall import`.
 
 mod convert;
+mod database;
 mod home;
+mod jobs;
 mod json5;
 mod outlook;
 mod owner;

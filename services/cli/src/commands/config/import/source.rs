@@ -6,11 +6,15 @@ use std::path::{Path, PathBuf};
 use guildhall_config::{ConfigErrors, parse_json5, read_text};
 use serde_json::{Map, Value};
 
+use super::convert::Note;
+use super::database::Database;
+use super::jobs;
 use crate::Failure;
 
 const CONFIG_NAMES: [&str; 2] = ["openclaw.json", "openclaw.json5"];
 const MAX_INCLUDE_DEPTH: usize = 10;
 const MAX_INCLUDES: usize = 1000;
+const MAX_AGENT_FOLDERS: usize = 10_000;
 
 #[derive(Default)]
 pub struct Source {
@@ -22,8 +26,13 @@ pub struct Source {
     pub config: Map<String, Value>,
     /// From the folder's `.env`.
     pub variables: BTreeMap<String, String>,
-    /// From `cron/jobs.json`.
-    pub jobs: Vec<Value>,
+    /// Each job, after the name that the report gives it.
+    pub jobs: Vec<(String, Value)>,
+    /// The database that all agents share, in the versions that have one.
+    pub database: Option<Database>,
+    pub agent_databases: BTreeMap<String, Database>,
+    /// What could not be read.
+    pub not_carried: Vec<Note>,
 }
 
 impl Source {
@@ -50,10 +59,14 @@ impl Source {
         let Value::Object(config) = includes.load(&file)? else {
             return Err(Failure::cannot(format!("{} is not an OpenClaw config, which is one object", file.display())));
         };
-        let (env_file, jobs_file) = (folder.join(".env"), folder.join("cron/jobs.json"));
+        let env_file = folder.join(".env");
         let variables = if env_file.is_file() { variables(&read_text(&env_file)?) } else { BTreeMap::new() };
-        let jobs = if jobs_file.is_file() { json_file(&jobs_file)?["jobs"].as_array().cloned() } else { None };
-        Ok(Self { folder, is_folder, config, variables, jobs: jobs.unwrap_or_default() })
+        let database = Database::find(&folder, "state/openclaw.sqlite".to_owned());
+        let agent_databases = agent_databases(&folder);
+        let source = Self { folder, is_folder, config, variables, database, agent_databases, ..Self::default() };
+        let mut not_carried = Vec::new();
+        let jobs = jobs::read(&source, &mut not_carried);
+        Ok(Self { jobs, not_carried, ..source })
     }
 
     /// Where a path that the config writes is now. The state folder may have been copied from another machine, so
@@ -73,6 +86,15 @@ impl Source {
             _ => self.folder.join(path),
         }
     }
+}
+
+fn agent_databases(folder: &Path) -> BTreeMap<String, Database> {
+    let agents = std::fs::read_dir(folder.join("agents")).into_iter().flatten().flatten().take(MAX_AGENT_FOLDERS);
+    let find = |id: String| {
+        let database = Database::find(folder, format!("agents/{id}/agent/openclaw-agent.sqlite"))?;
+        Some((id, database))
+    };
+    agents.filter_map(|agent| find(agent.file_name().to_string_lossy().into_owned())).collect()
 }
 
 pub fn json_file(path: &Path) -> Result<Value, Failure> {

@@ -71,7 +71,7 @@ struct Conversion<'a> {
 }
 
 pub fn convert(source: &Source) -> Result<Team, Failure> {
-    let notes = Notes::default();
+    let notes = Notes { not_carried: source.not_carried.clone().into(), ..Notes::default() };
     let mut root = Section::new(String::new(), source.config.clone().into(), &notes);
     root.take("$schema");
     let is_february = root.peek("agents")["entries"].is_null();
@@ -87,6 +87,7 @@ pub fn convert(source: &Source) -> Result<Team, Failure> {
     put(&mut config, "models", models::providers(&mut it, &mut root));
     let (tools, mut limits) = tools::global(&mut it, &mut root);
     config["agents"] = agents::convert(&mut it, &mut root, &mut limits);
+    it.secrets.add_shared_profiles(&notes);
     let platforms = channels::platforms(&mut it, &mut root, &mut limits);
     let bindings = bindings::convert(&mut root, &config["agents"], &platforms);
     put(&mut config, "bindings", (!bindings.is_empty()).then_some(bindings));

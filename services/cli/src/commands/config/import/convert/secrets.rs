@@ -6,8 +6,9 @@ use guildhall_config::catalogue::{key_variables, preset};
 use guildhall_config::{Document, read_text};
 use serde_json::Value;
 
-use super::section::{Notes, Section, as_text};
+use super::section::{Note, Notes, Section, as_text};
 use super::successors::in_place_of_sign_in;
+use crate::commands::config::import::database::Database;
 use crate::commands::config::import::source::{Source, json_file};
 
 /// Read by the services without being named in the config.
@@ -25,6 +26,8 @@ pub struct Secrets<'a> {
     providers: Value,
     /// The keys in auth profiles, by their provider.
     profile_keys: BTreeMap<String, String>,
+    /// Those that are not carried over. An old tool result may still hold one.
+    spare_keys: Vec<String>,
 }
 
 impl<'a> Secrets<'a> {
@@ -40,7 +43,7 @@ impl<'a> Secrets<'a> {
         if let Some(key) = known.get("GOOGLE_API_KEY").cloned() {
             known.entry("GEMINI_API_KEY".to_owned()).or_insert(key);
         }
-        Self { source, known, providers, profile_keys: BTreeMap::new() }
+        Self { source, known, providers, profile_keys: BTreeMap::new(), spare_keys: Vec::new() }
     }
 
     pub fn locate(&self, written: &str) -> std::path::PathBuf {
@@ -89,22 +92,51 @@ impl<'a> Secrets<'a> {
     pub fn add_profiles(&mut self, agent_id: &str, notes: &Notes) {
         let path = format!("agents/{agent_id}/agent/auth-profiles.json");
         let file = self.source.folder.join(&path);
-        let Ok(stored) = json_file(&file) else {
-            if file.exists() {
-                notes.skip(path, "it can't be read as JSON, so its keys are not copied");
-            }
-            return;
+        let query = ("auth_profile_store", ["store_json"], "WHERE store_key = 'primary'");
+        let is_stored = self.add_stored_profiles(self.source.agent_databases.get(agent_id), query, notes);
+        match file.exists().then(|| json_file(&file)) {
+            None => {}
+            Some(_) if is_stored => notes.not_carried.borrow_mut().push(Note::superseded(path)),
+            Some(Ok(stored)) => self.keep_profiles(&path, &stored, notes),
+            Some(Err(_)) => notes.skip(path, "it can't be read as JSON, so its keys are not copied"),
+        }
+    }
+
+    /// The same for the profiles that all agents share. An agent's own come first.
+    pub fn add_shared_profiles(&mut self, notes: &Notes) {
+        let query = ("config_machine_state", ["value_json"], "WHERE state_key = 'authProfiles.store'");
+        self.add_stored_profiles(self.source.database.as_ref(), query, notes);
+    }
+
+    /// Says whether the database has any.
+    fn add_stored_profiles(&mut self, from: Option<&Database>, query: (&str, [&str; 1], &str), notes: &Notes) -> bool {
+        let Some(database) = from else { return false };
+        let Some([text]) = database.texts(query, "API keys", &mut notes.not_carried.borrow_mut()).pop() else {
+            return false;
         };
+        match serde_json::from_str(&text) {
+            Ok(stored) => self.keep_profiles(&database.name, &stored, notes),
+            Err(_) => notes.skip(&database.name, "its API keys are left out: their row is damaged"),
+        }
+        true
+    }
+
+    fn keep_profiles(&mut self, path: &str, stored: &Value, notes: &Notes) {
         for (name, profile) in stored["profiles"].as_object().into_iter().flatten() {
             let provider = profile["provider"].as_str().unwrap_or_default();
             // A sign-in's token may be stored like a key. OpenAI's is a JWT.
             let is_key = |key: &&str| !key.starts_with(SUBSCRIPTION_TOKEN) && !key.starts_with("eyJ");
             let key = profile["key"].as_str().or(profile["token"].as_str()).filter(is_key);
             match (key, in_place_of_sign_in(provider)) {
-                (Some(key), None) => _ = self.profile_keys.entry(provider.to_owned()).or_insert_with(|| key.to_owned()),
+                (Some(key), None) => {
+                    if self.profile_keys.entry(provider.to_owned()).or_insert_with(|| key.to_owned()) != key {
+                        notes.skip(path, format!("{name} is a second key for {provider}; all agents use the first"));
+                        self.spare_keys.push(key.to_owned());
+                    }
+                }
                 (_, maker) => {
                     let needed = maker.or(preset(provider)).map(|it| format!("; its models need {}", it.key_variable));
-                    notes.skip(&path, format!("{name} holds a sign-in or no key{}", needed.unwrap_or_default()));
+                    notes.skip(path, format!("{name} holds a sign-in or no key{}", needed.unwrap_or_default()));
                 }
             }
         }
@@ -140,7 +172,8 @@ impl<'a> Secrets<'a> {
 
     pub fn values(&self) -> Vec<String> {
         let gateway = self.source.config.get("gateway").and_then(|gateway| as_text(&gateway["auth"]["token"]));
-        let values = self.known.values().chain(self.profile_keys.values()).cloned().chain(gateway);
+        let values =
+            self.known.values().chain(self.profile_keys.values()).chain(&self.spare_keys).cloned().chain(gateway);
         values.filter(|value| value.len() >= LEAST_SECRET_BYTES).collect()
     }
 

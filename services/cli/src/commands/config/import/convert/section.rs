@@ -18,6 +18,11 @@ impl Note {
     pub fn new(path: impl Display, text: impl Display) -> Self {
         Self { path: path.to_string(), text: text.to_string() }
     }
+
+    /// For a file that an upgrade left behind. What has been removed since must not come back from it.
+    pub fn superseded(path: impl Display) -> Self {
+        Self::new(path, "it is not read, as OpenClaw's database has taken its place")
+    }
 }
 
 #[derive(Default)]

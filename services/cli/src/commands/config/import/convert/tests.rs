@@ -227,6 +227,7 @@ fn cron_jobs_keep_their_time_text_and_target() {
         json!({"name": "아침", "id": "j2", "schedule": {"kind": "at", "at": "2020-01-01T09:00:00"}, "payload": turn, "delivery": {"mode": "none"}}),
         json!({"name": "script", "schedule": {"kind": "every", "everyMs": 1000}, "payload": {"kind": "command"}}),
     ];
+    let jobs = jobs.into_iter().enumerate().map(|(index, job)| (format!("cron/jobs.json[{index}]"), job)).collect();
     let imported = import_from(&Source { jobs, ..source(json!({})) });
     let expected = json!([
         {

@@ -1,4 +1,4 @@
-//! One session's file: JSON lines that form a tree, whose last line is the tip of the branch that was in use.
+//! One session's transcript: JSON lines that form a tree, of which one branch was in use.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -8,8 +8,8 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde_json::Value;
 
-/// Of a longer file, only the end is read.
-const MAX_FILE_BYTES: u64 = 32 << 20;
+/// Of a longer transcript, only the end is read.
+pub const MAX_LOG_BYTES: u64 = 32 << 20;
 
 #[derive(Default)]
 pub struct Log {
@@ -18,6 +18,8 @@ pub struct Log {
     pub rounds: Vec<Round>,
     /// What the latest compaction wrote.
     pub summary: String,
+    /// How many messages came before its last reset.
+    pub cleared_messages: usize,
     pub damaged_lines: usize,
     pub is_cut: bool,
 }
@@ -39,17 +41,18 @@ pub struct Round {
 impl Log {
     pub fn read(path: &Path) -> io::Result<Self> {
         let (mut file, mut bytes) = (File::open(path)?, Vec::new());
-        let skipped = file.metadata()?.len().saturating_sub(MAX_FILE_BYTES);
+        let skipped = file.metadata()?.len().saturating_sub(MAX_LOG_BYTES);
         file.seek(SeekFrom::Start(skipped))?;
-        file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+        file.take(MAX_LOG_BYTES).read_to_end(&mut bytes)?;
         let text = String::from_utf8_lossy(&bytes);
         let whole_lines = if skipped > 0 { text.split_once('\n').unwrap_or_default().1 } else { &text };
-        Ok(Self { is_cut: skipped > 0, ..Self::parse(whole_lines) })
+        let lines = whole_lines.trim_start_matches('\u{feff}').split(['\n', '\r']);
+        Ok(Self { is_cut: skipped > 0, ..Self::parse(lines.filter(|line| !line.trim().is_empty())) })
     }
 
-    fn parse(text: &str) -> Self {
+    pub fn parse<'a>(lines: impl Iterator<Item = &'a str>) -> Self {
         let (mut log, mut entries) = (Self::default(), Vec::new());
-        for line in text.trim_start_matches('\u{feff}').split(['\n', '\r']).filter(|line| !line.trim().is_empty()) {
+        for line in lines {
             match serde_json::from_str::<Value>(line).ok().filter(|entry| entry["type"].is_string()) {
                 Some(header) if header["type"] == "session" => {
                     log.parent_file = header["parentSession"].as_str().map(str::to_owned);
@@ -58,12 +61,17 @@ impl Log {
                 None => log.damaged_lines += 1,
             }
         }
-        let branch = branch(entries);
+        let mut branch = branch(entries);
+        // Later versions begin a conversation anew within its transcript.
+        if let Some(at) = branch.iter().rposition(|entry| entry["type"] == "reset") {
+            let kept = first_kept(&branch, at);
+            branch[kept..at].iter_mut().filter(|entry| entry["type"] == "compaction").for_each(|it| *it = Value::Null);
+            log.cleared_messages = branch.drain(..kept).filter(|entry| entry["message"]["role"] == "user").count();
+        }
         let compaction = branch.iter().rposition(|entry| entry["type"] == "compaction");
         let first_kept = compaction.map_or(0, |at| {
             log.summary = branch[at]["summary"].as_str().unwrap_or_default().to_owned();
-            let id = &branch[at]["firstKeptEntryId"];
-            branch.iter().position(|entry| !id.is_null() && entry["id"] == *id).unwrap_or(at)
+            first_kept(&branch, at)
         });
         for (position, entry) in branch.into_iter().enumerate() {
             log.add(entry, position < first_kept);
@@ -89,17 +97,37 @@ impl Log {
     }
 }
 
-/// The entries from the root to the last one. An entry whose parent is not known follows the line before it, as all do
-/// in the oldest files.
+/// Where the entries begin that the compaction or reset at `at` left in view.
+fn first_kept(branch: &[Value], at: usize) -> usize {
+    let id = &branch[at]["firstKeptEntryId"];
+    branch[..at].iter().position(|entry| !id.is_null() && entry["id"] == *id).unwrap_or(at)
+}
+
+/// The entries from the root to the tip. The tip is the last entry that was not written on the side, and a `leaf` entry
+/// moves it. An entry whose parent is not known follows the tip, as all do in the oldest files.
 fn branch(entries: Vec<Value>) -> Vec<Value> {
     let (mut positions, mut parents) = (HashMap::new(), Vec::new());
+    let (mut tip, mut written_last) = (None, None);
     for (position, entry) in entries.iter().enumerate() {
-        let named = entry["parentId"].as_str().and_then(|id| positions.get(id).copied());
-        parents.push(named.or(position.checked_sub(1)));
+        let is_leaf = entry["type"] == "leaf";
+        let parent = match is_leaf {
+            true => entry["targetId"].as_str(),
+            false => entry["parentId"].as_str().filter(|id| Some(*id) != written_last),
+        };
+        let is_rewound_to_start = is_leaf && parent.is_none();
+        parents.push(parent.and_then(|id| positions.get(id).copied()).or(tip).filter(|_| !is_rewound_to_start));
+        // Nothing leads back past a reset.
+        if entry["type"] == "reset" {
+            positions.clear();
+        }
         positions.extend(entry["id"].as_str().map(|id| (id, position)));
+        written_last = entry[if is_leaf { "appendParentId" } else { "id" }].as_str();
+        if is_leaf || entry["appendMode"] != "side" {
+            tip = Some(position);
+        }
     }
     let mut is_on_it = vec![false; entries.len()];
-    std::iter::successors(entries.len().checked_sub(1), |&at| parents[at]).for_each(|at| is_on_it[at] = true);
+    std::iter::successors(tip, |&at| parents[at]).for_each(|at| is_on_it[at] = true);
     entries.into_iter().zip(is_on_it).filter_map(|(entry, is_on_it)| is_on_it.then_some(entry)).collect()
 }
 
@@ -140,7 +168,7 @@ mod tests {
             json!({"type": "compaction", "id": "d", "parentId": "c", "summary": "S", "firstKeptEntryId": "c"});
         let lines =
             [said("a", ""), said("b", "a"), said("c", "a"), compaction.to_string(), said("e", "e"), "{\"ty".into()];
-        let log = Log::parse(&lines.join("\r\n"));
+        let log = Log::parse(lines.iter().map(String::as_str));
         let rounds: Vec<_> = log.rounds.iter().map(|round| (text_of(&round.question), round.is_summarized)).collect();
         assert_eq!(rounds, [("a".to_owned(), true), ("c".to_owned(), false), ("e".to_owned(), false)]);
         assert_eq!((log.summary.as_str(), log.damaged_lines), ("S", 1));

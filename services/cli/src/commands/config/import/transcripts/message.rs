@@ -53,7 +53,7 @@ pub enum Kind {
 pub struct Message {
     pub kind: Kind,
     pub text: String,
-    /// Only the oldest files name it.
+    /// Only the oldest and the latest versions name it.
     pub channel: Option<String>,
     pub sender_id: Option<String>,
     pub sender_name: String,
@@ -67,7 +67,7 @@ pub struct Message {
 
 impl Message {
     pub fn parse(entry: &Value, context: &str, is_room: bool) -> Self {
-        let (whole, mut message) = (text_of(entry), Self::default());
+        let (whole, mut message) = (text_of(entry), Self::recorded(&entry["__openclaw"]));
         let instructions = message.take_wrapping(context, is_room);
         let mut rest = message.take_wrapping(&whole, is_room);
         if let Some((earlier, current)) =
@@ -103,6 +103,25 @@ impl Message {
             None => rest.clone_into(&mut message.text),
         }
         message
+    }
+
+    /// What the latest versions keep beside the words, where nobody can type.
+    fn recorded(facts: &Value) -> Self {
+        let channel = facts["senderIdentity"]["pluginId"].as_str().or(facts["transport"]["channel"].as_str());
+        let replied = facts["replyToPreview"]["text"].as_str().map(|text| Quotation {
+            kind: QuotationKind::Reply.into(),
+            author: as_text(&facts["replyToPreview"]["senderLabel"]).unwrap_or_default(),
+            text: text.to_owned(),
+            ..Quotation::default()
+        });
+        Self {
+            channel: channel.map(str::to_lowercase),
+            sender_id: as_text(&facts["senderId"]),
+            sender_name: as_text(&facts["senderName"]).unwrap_or_default(),
+            quotations: replied.into_iter().collect(),
+            forwarded_from: (facts["forwarded"] == true).then(String::new),
+            ..Self::default()
+        }
     }
 
     fn take_wrapping<'a>(&mut self, text: &'a str, is_room: bool) -> &'a str {

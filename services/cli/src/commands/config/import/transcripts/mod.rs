@@ -1,14 +1,14 @@
-//! The conversations in `agents/<id>/sessions`, each with the person or room whose it is.
+//! The conversations in each agent's database or `sessions` folder, each with the person or room whose it is.
 
 mod exchange;
 mod index;
 mod log;
 mod message;
 mod places;
+mod rows;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
-use std::path::PathBuf;
 
 use guildhall_config::{Config, Document};
 use guildhall_domain::PersonId;
@@ -20,7 +20,8 @@ use prost::Message as _;
 use serde_json::Value;
 
 use self::exchange::Wording;
-use self::index::{Index, Key};
+use self::index::Index;
+pub use self::index::Key;
 use self::log::Log;
 use self::message::{Kind, Message};
 use self::places::Places;
@@ -45,9 +46,10 @@ pub struct Origin<'a> {
 struct Reader<'a> {
     origin: &'a Origin<'a>,
     places: Places<'a>,
-    /// How many of what were left behind, and why, by agent.
-    left: BTreeMap<(String, &'static str, &'static str), usize>,
-    files_read: HashSet<PathBuf>,
+    /// How many of what were left behind, and why, by where they are.
+    left: BTreeMap<(String, &'static str, String), usize>,
+    /// The transcripts that have been read, each after its agent.
+    seen: HashSet<(String, String)>,
 }
 
 /// Reads the latest conversations first, so that a limit leaves out the oldest.
@@ -56,12 +58,12 @@ pub fn read(origin: &Origin, not_carried: &mut Vec<Note>) -> ImportedConversatio
     let mut sessions: Vec<_> =
         indexes.iter().flat_map(|index| index.entries.iter().map(move |it| (index, it))).collect();
     sessions.sort_by_key(|(_, (_, entry))| Reverse(log::time(&entry["updatedAt"])));
-    let mut reader = Reader { origin, places: Places::new(origin), left: BTreeMap::new(), files_read: HashSet::new() };
+    let mut reader = Reader { origin, places: Places::new(origin), left: BTreeMap::new(), seen: HashSet::new() };
     let (mut conversations, mut bytes) = (Vec::new(), 0);
     for (index, (key, entry)) in sessions {
         let is_full = conversations.len() >= MAX_CONVERSATIONS || bytes >= MAX_TOTAL_BYTES;
         let read = if is_full {
-            Err("an import takes the latest 5,000, up to 64 MiB")
+            Err("an import takes the latest 5,000, up to 64 MiB".to_owned())
         } else {
             reader.session(index, key, entry)
         };
@@ -70,71 +72,57 @@ pub fn read(origin: &Origin, not_carried: &mut Vec<Note>) -> ImportedConversatio
                 bytes += found.iter().map(ImportedConversation::encoded_len).sum::<usize>();
                 conversations.extend(found);
             }
-            Err(why) => reader.leave(index, 1, "sessions", why),
+            Err(why) => reader.leave(index, 1, "sessions", &why),
         }
     }
     for index in &indexes {
-        let files = std::fs::read_dir(&index.folder).into_iter().flatten().flatten();
-        let files = files.filter(|file| file.file_name().to_string_lossy().contains(".jsonl")).count();
-        reader.leave(
-            index,
-            files.saturating_sub(index.entries.len()),
-            "files",
-            "they had ended, and no key says whose",
-        );
+        reader.leave(index, index.ended(), "transcripts", "they had ended");
     }
-    for ((agent, what, why), count) in reader.left {
-        not_carried.push(Note::new(format!("agents/{agent}/sessions"), format!("{count} of its {what}: {why}")));
+    for ((path, what, why), count) in reader.left {
+        not_carried.push(Note::new(path, format!("{count} of its {what}: {why}")));
     }
     ImportedConversations { conversations }
 }
 
-fn indexes(origin: &Origin, not_carried: &mut Vec<Note>) -> Vec<Index> {
-    let (mut indexes, agents) = (Vec::new(), origin.source.folder.join("agents"));
-    for agent in &origin.with_owners.agents.list {
-        let file = Index::file(origin.source, &agent.id);
-        match file.exists().then(|| Index::read(&file, &agent.id)) {
-            Some(Ok(index)) => indexes.push(index),
-            Some(Err(error)) => not_carried.push(Note::new(file.display(), format!("it can't be read: {error}"))),
-            None => {}
-        }
-        let database = format!("{}/agent/openclaw-agent.sqlite", agent.id);
-        if agents.join(&database).exists() {
-            not_carried.push(Note::new(format!("agents/{database}"), "conversations in a database are not read"));
-        }
-    }
-    for folder in std::fs::read_dir(&agents).into_iter().flatten().flatten() {
+fn indexes<'a>(origin: &Origin<'a>, not_carried: &mut Vec<Note>) -> Vec<Index<'a>> {
+    let (source, config) = (origin.source, &origin.with_owners);
+    for folder in std::fs::read_dir(source.folder.join("agents")).into_iter().flatten().flatten() {
         let id = folder.file_name().to_string_lossy().into_owned();
-        if origin.with_owners.agent(&id).is_none() && folder.path().join("sessions").is_dir() {
-            not_carried.push(Note::new(format!("agents/{id}/sessions"), "the config has no such agent"));
+        let has_sessions = folder.path().join("sessions").is_dir() || source.agent_databases.contains_key(&id);
+        if has_sessions && config.agent(&id).is_none() {
+            not_carried.push(Note::new(format!("agents/{id}"), "the config has no such agent"));
         }
     }
-    indexes
+    config.agents.list.iter().filter_map(|agent| Index::read(source, &agent.id, not_carried)).collect()
 }
 
 impl Reader<'_> {
-    fn leave(&mut self, index: &Index, count: usize, what: &'static str, why: &'static str) {
+    fn leave(&mut self, index: &Index, count: usize, what: &'static str, why: &str) {
         if count > 0 {
-            *self.left.entry((index.agent_id.clone(), what, why)).or_default() += count;
+            *self.left.entry((index.name(), what, why.to_owned())).or_default() += count;
         }
     }
 
     /// A session that several people shared becomes a conversation for each.
-    fn session(&mut self, index: &Index, key: &str, entry: &Value) -> Result<Vec<ImportedConversation>, &'static str> {
+    fn session(&mut self, index: &Index, key: &str, entry: &Value) -> Result<Vec<ImportedConversation>, String> {
+        if Key::agent(key).is_some_and(|agent| !agent.eq_ignore_ascii_case(&index.agent_id)) {
+            return Err("their keys name another agent".to_owned());
+        }
         let main = self.origin.source.config.get("session").and_then(|session| session["mainKey"].as_str());
         let key = Key::parse(key, main.unwrap_or("main"));
         if key == Key::Other {
-            return Err("they are those of jobs, sub-agents, hooks or API callers");
+            return Err("they are those of jobs, sub-agents, hooks, the web page or API callers".to_owned());
         }
-        let file = index.transcript(entry, key.thread()).ok_or("their files are missing")?;
-        if !self.files_read.insert(file.clone()) {
-            return Err("their files are also a later session's");
+        let transcript = index.transcript(entry, key.thread()).ok_or("their files are missing")?;
+        if !self.seen.insert((index.agent_id.clone(), transcript.clone())) {
+            return Err("their transcripts are also a later session's".to_owned());
         }
-        let mut log = Log::read(&file).map_err(|_| "their files can't be read")?;
+        let mut log = index.log(&transcript)?;
         self.leave(index, log.damaged_lines, "lines", "they are damaged");
-        self.leave(index, usize::from(log.is_cut), "files", "only the last 32 MiB of each were read");
+        self.leave(index, log.cleared_messages, "messages", "their conversation was reset after them");
+        self.leave(index, usize::from(log.is_cut), "transcripts", "only the last 32 MiB of each were read");
         if log.rounds.is_empty() {
-            return Err("their files hold no messages");
+            return Err("they hold no messages".to_owned());
         }
         let excess = log.rounds.drain(..log.rounds.len().saturating_sub(MAX_ROUNDS)).count();
         self.leave(index, excess, "messages", "a conversation keeps its last 1,000");
