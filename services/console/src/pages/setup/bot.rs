@@ -32,7 +32,10 @@ pub async fn page(visit: Visit, query: Fields) -> Shown {
     };
     let (offers, answers) = (PLATFORMS.iter().map(offer), |it| answers(it, &account, &progress, query.has("proxy")));
     let body = match chosen {
-        Some(chosen) => html![tabs(offers), markdown(guide(chosen, Reader::language())), answers(chosen)],
+        Some(chosen) => {
+            html![tabs(offers), group("whole", markdown(guide(chosen, Reader::language()))), answers(chosen)]
+        }
+        None if !progress.bots.is_empty() => group("buttons", offers.collect::<Html>()),
         None => html![group("buttons", offers.collect::<Html>()), link_as("quiet", "/setup/done", t!("setup-no-bot"))],
     };
     let bots = card(t!("setup-your-bots"), list(progress.bots.iter().map(standing)));

@@ -36,7 +36,7 @@ pub async fn page(visit: Visit, query: Fields) -> Shown {
         (false, true) => t!("setup-key"),
         (false, false) => t!("setup-key-if-any"),
     };
-    let model = chosen.model.as_deref().unwrap_or_default();
+    let model = chosen.model.as_deref().and_then(|model| model.split_once('/')).unwrap_or_default().1;
     answers = answers.secret("key", key).text("model", t!("setup-model"), model).hidden("usual_model", model);
     if progress.wanted_provider().is_some() {
         answers = answers.check("for_all", t!("setup-for-all"), false);

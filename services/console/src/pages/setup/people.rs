@@ -16,8 +16,7 @@ pub async fn owner(visit: Visit) -> Shown {
     let setup = setup(&visit);
     let progress = progress_of(&setup).await?;
     let body = if progress.is_done(Step::Owner) {
-        let owners = t!("setup-owners-are", owners = progress.config.owners.join(", "));
-        panel(html![notice(Tone::Good, owners), button("/setup", t!("setup-go-on"))])
+        panel(html![notice(Tone::Good, t!("setup-has-owner")), button("/setup", t!("setup-go-on"))])
     } else if progress.bots.is_empty() {
         panel(html![empty(t!("setup-bot-first")), button("/setup/bot", t!("setup-go-on"))])
     } else {
