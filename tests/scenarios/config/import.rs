@@ -205,3 +205,13 @@ async fn shared_slack_pipeline_routes_as_written() {
         [("default", "U1", false, Some("lead")), ("default", "U2", false, None), ("default", "C1", true, None)];
     routes_as_written("slack-entries-pipeline.json5", "slack", &routes).await;
 }
+
+#[tokio::test]
+async fn an_agent_that_could_not_send_is_offered_no_edge() {
+    let site = site();
+    let config = "{agents: {entries: {ada: {}, bo: {tools: {deny: ['sessions_send']}}}}}";
+    let file = site.write("../state/openclaw.json", config);
+    let report = site.cli(&["import", "openclaw", file.to_str().unwrap(), "--dry-run", "--json"]).await.json();
+    let patch = report["patch"].as_str().unwrap();
+    assert!(patch.contains(r#"from: "ada""#) && !patch.contains(r#"from: "bo""#), "{patch}");
+}

@@ -1,5 +1,5 @@
-//! An import from the SQLite databases of OpenClaw 2026.9. The tables have its names and types, without the columns
-//! that may be null or have a default and that no import reads.
+//! An import from the SQLite databases of OpenClaw 2026.9. The tables have its names and types, but leave out most
+//! columns that no import reads.
 
 use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
@@ -29,7 +29,10 @@ const AGENT_TABLES: &str = "
     create table session_windows (session_id text not null primary key, session_key text not null,
         created_at integer not null, updated_at integer not null) strict;
     create table transcript_events (session_id text not null, seq integer not null, event_json text,
-        created_at integer not null, event_zstd blob, event_utf8_bytes integer, primary key (session_id, seq)) strict;
+        created_at integer not null, event_zstd blob, event_utf8_bytes integer, navigation_json text,
+        primary key (session_id, seq), check (navigation_json is null or json_valid(navigation_json))) strict;
+    create index by_navigation on transcript_events (json_extract(navigation_json, '$.version'));
+    create virtual table session_transcript_fts using fts5(text, session_id unindexed);
     create table auth_profile_store (store_key text not null primary key, store_json text not null,
         updated_at integer not null) strict;";
 
@@ -68,7 +71,7 @@ fn add_session(agent: &Connection, key: &str, entry: &Value, events: Vec<Value>)
         let text = event.to_string();
         let frame = (seq % 2 == 0).then(|| zstd::bulk::compress(text.as_bytes(), 1).unwrap());
         let row = params![id, seq, frame.is_none().then_some(&text), frame, text.len() as i64];
-        agent.execute("insert into transcript_events values (?, ?, ?, 1, ?, ?)", row).unwrap();
+        agent.execute("insert into transcript_events values (?, ?, ?, 1, ?, ?, null)", row).unwrap();
     }
 }
 
@@ -156,9 +159,10 @@ async fn a_team_moves_in_from_databases_whose_rows_are_still_in_their_logs() {
 }
 
 #[tokio::test]
-async fn only_the_owners_own_jobs_run_and_none_with_more_than_it_had() {
+async fn no_job_runs_with_more_than_it_had_and_a_reminder_makes_nobody_the_owner() {
     let site = vacant().offline();
-    put(&site, "openclaw.json", &json!({"channels": {"telegram": {"allowFrom": [42]}}}));
+    let channels = json!({"telegram": {"dmPolicy": "open", "allowFrom": ["*"]}});
+    put(&site, "openclaw.json", &json!({"meta": {"lastTouchedVersion": "2026.9.6"}, "channels": channels}));
     let shared = database(&site, SHARED, SHARED_TABLES);
     let turn = |more: Value| json!({"kind": "agentTurn", "message": "Go.", "toolsAllow": ["read"], "toolsAllowIsDefault": more});
     let jobs = [
@@ -167,6 +171,7 @@ async fn only_the_owners_own_jobs_run_and_none_with_more_than_it_had() {
         ("watcher", "trigger", json!({"script": "return {fire: false}"})),
         ("elsewhere", "sessionKey", json!("agent:main:signal:direct:+1555")),
         ("topic", "sessionTarget", json!("session:agent:main:telegram:group:-5:topic:7")),
+        ("reminder", "owner", json!({"sessionKey": "agent:main:telegram:direct:42"})),
         ("beat", "payload", json!({"kind": "heartbeat"})),
         ("dreaming", "declarationKey", json!("memory-core:memory-dreaming-promotion")),
     ];
@@ -182,11 +187,14 @@ async fn only_the_owners_own_jobs_run_and_none_with_more_than_it_had() {
     let report = import(&site, &[]).await;
     assert!(with_mode(&site.path("../state"), 0o700) == before, "the source has changed");
     let jobs = site.cli(&["config", "get", "cron.jobs", "--json"]).await.json()["value"].clone();
+    assert_eq!(report["proposedOwners"], json!([]));
+    assert!(!site.read(super::CONFIG).contains("daily"), "that version resets no conversation");
     let brief = |job: &Value| json!([job["id"], job["enabled"] != false, job["deliver"]]);
     let expected = json!([
         ["elsewhere", false, "none"],
         ["narrow", false, "owner"],
         ["plain", true, "owner"],
+        ["reminder", true, {"channel": "telegram", "to": "user:42"}],
         ["topic", true, {"channel": "telegram", "to": "-5", "threadId": "7"}],
         ["watcher", false, "owner"],
     ]);

@@ -4,7 +4,7 @@
 use std::cell::OnceCell;
 use std::error::Error;
 use std::fs::{self, File, Permissions};
-use std::io::{self, Read};
+use std::io::{self, ErrorKind, Read};
 use std::ops::ControlFlow;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -40,7 +40,12 @@ struct Opened {
 
 impl Database {
     pub fn find(folder: &Path, name: String) -> Option<Self> {
-        let file = folder.join(&name).canonicalize().ok()?;
+        let file = folder.join(&name);
+        // One that can't be reached is kept, so that reading it says why.
+        let file = match file.canonicalize() {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return None,
+            real => real.unwrap_or(file),
+        };
         Some(Self { name, file, opened: OnceCell::new() })
     }
 
@@ -108,7 +113,7 @@ pub fn text(value: ValueRef) -> String {
 }
 
 fn open(file: &Path) -> Result<Opened, Box<dyn Error>> {
-    if !file.is_file() {
+    if !fs::metadata(file)?.is_file() {
         return Err("it is not a file".into());
     }
     // SQLite's own error would not say why.

@@ -56,9 +56,11 @@ fn person(written: &str) -> Result<String, String> {
 
 pub fn run(command: &Command, cli: &Cli) -> Outcome {
     let Command::Openclaw { path, dry_run, accept, owner } = command;
-    let source = Source::read(path)?;
+    let (mut source, mut jobs_left) = (Source::read(path)?, Vec::new());
     home::check_vacant(cli.home(), &source)?;
+    source.jobs = jobs::read(&source, &mut jobs_left);
     let mut team = convert::convert(&source)?;
+    team.not_carried.append(&mut jobs_left);
     let files = workspaces::list(&team.folders, cli.home(), &mut team.not_carried)?;
     let carried = || team.variables.iter().filter_map(|(name, value)| Some((name.clone(), value.clone()?)));
     let (own_env, env) = (Env::from_pairs(carried()), cli.env()?.with(carried()));

@@ -71,7 +71,8 @@ pub fn candidates(source: &Source, config: &Config, pairings: &[Pairing]) -> Vec
     found.in_source(&source.config.clone().into());
     let candidate = |(person, signs): (PersonId, BTreeMap<Sign, String>)| Candidate {
         ids: with_linked(config, &person),
-        weight: signs.keys().map(|sign| sign.weight()).sum(),
+        // Anybody who is heard can ask for a reminder, so alone that says nothing.
+        weight: if signs.keys().eq([&Sign::GetsJobs]) { 0 } else { signs.keys().map(|sign| sign.weight()).sum() },
         evidence: signs.into_values().collect(),
     };
     let mut candidates: Vec<Candidate> = found.people.into_iter().map(candidate).collect();
@@ -82,7 +83,8 @@ pub fn candidates(source: &Source, config: &Config, pairings: &[Pairing]) -> Vec
 /// The likeliest, or nobody if two people on one platform are equally likely. Equals on different platforms are most
 /// often one person, so each is proposed, and none is linked.
 pub fn likeliest(candidates: &[Candidate]) -> &[Candidate] {
-    let best = candidates.chunk_by(|one, other| one.weight == other.weight).next().unwrap_or_default();
+    let best = candidates.chunk_by(|one, other| one.weight == other.weight).next();
+    let best = best.filter(|best| best.iter().all(|it| it.weight > 0)).unwrap_or_default();
     let mut platforms = HashSet::new();
     let are_apart = best.iter().flat_map(|it| &it.ids).all(|id| platforms.insert(id.split(':').next()));
     if best.len() == 1 || are_apart { best } else { &[] }

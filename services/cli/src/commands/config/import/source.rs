@@ -6,9 +6,7 @@ use std::path::{Path, PathBuf};
 use guildhall_config::{ConfigErrors, parse_json5, read_text};
 use serde_json::{Map, Value};
 
-use super::convert::Note;
 use super::database::Database;
-use super::jobs;
 use crate::Failure;
 
 const CONFIG_NAMES: [&str; 2] = ["openclaw.json", "openclaw.json5"];
@@ -26,13 +24,11 @@ pub struct Source {
     pub config: Map<String, Value>,
     /// From the folder's `.env`.
     pub variables: BTreeMap<String, String>,
-    /// Each job, after the name that the report gives it.
+    /// Each job, after the name that the report gives it. `jobs::read` finds them.
     pub jobs: Vec<(String, Value)>,
     /// The database that all agents share, in the versions that have one.
     pub database: Option<Database>,
     pub agent_databases: BTreeMap<String, Database>,
-    /// What could not be read.
-    pub not_carried: Vec<Note>,
 }
 
 impl Source {
@@ -63,10 +59,7 @@ impl Source {
         let variables = if env_file.is_file() { variables(&read_text(&env_file)?) } else { BTreeMap::new() };
         let database = Database::find(&folder, "state/openclaw.sqlite".to_owned());
         let agent_databases = agent_databases(&folder);
-        let source = Self { folder, is_folder, config, variables, database, agent_databases, ..Self::default() };
-        let mut not_carried = Vec::new();
-        let jobs = jobs::read(&source, &mut not_carried);
-        Ok(Self { jobs, not_carried, ..source })
+        Ok(Self { folder, is_folder, config, variables, jobs: Vec::new(), database, agent_databases })
     }
 
     /// Where a path that the config writes is now. The state folder may have been copied from another machine, so

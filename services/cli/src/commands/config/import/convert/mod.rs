@@ -71,12 +71,14 @@ struct Conversion<'a> {
 }
 
 pub fn convert(source: &Source) -> Result<Team, Failure> {
-    let notes = Notes { not_carried: source.not_carried.clone().into(), ..Notes::default() };
+    let notes = Notes::default();
     let mut root = Section::new(String::new(), source.config.clone().into(), &notes);
     root.take("$schema");
-    let is_february = root.peek("agents")["entries"].is_null();
     let release = root.peek("meta")["lastTouchedVersion"].as_str().unwrap_or_default().split(['.', '-']);
     let release: Vec<u32> = release.map_while(|part| part.parse().ok()).collect();
+    // A config with one agent may have no list of either shape.
+    let is_latest = root.peek("agents")["list"].is_null() && release >= vec![2026, 9];
+    let is_february = root.peek("agents")["entries"].is_null() && !is_latest;
     let empty_map_shuts = !release.is_empty() && release < vec![2026, 2, 14];
     let secrets = Secrets::new(source, &mut root);
     let (aliases, folders) = (Aliases::default(), Vec::new());
@@ -106,7 +108,7 @@ pub fn convert(source: &Source) -> Result<Team, Failure> {
     let config_text = format!("{HEADER}{}\n", json5::write(&config));
     let document = Document::parse(&config_text, &env)?;
     note_defaults(&document.config, &notes);
-    let edges = permissions::hand_offs(&document.config, &limits, &notes);
+    let edges = permissions::hand_offs(&document.config, &limits, &lost, &notes);
     Ok(Team {
         variables: it.secrets.needed_by(&config_text, &document),
         config_text,

@@ -237,15 +237,18 @@ pub(super) fn narrow(config: &mut Value, draft: &Config, limits: &Limits, notes:
 }
 
 /// An edge for each pair that could message each other, and each agent that could spawn another.
-pub(super) fn hand_offs(config: &Config, limits: &Limits, notes: &Notes) -> Vec<Value> {
+pub(super) fn hand_offs(config: &Config, limits: &Limits, lost: &Lost, notes: &Notes) -> Vec<Value> {
     let could_message = |agent: &Agent| {
         let is_listed = |pattern: &String| wildmatch::WildMatch::new_case_insensitive(pattern).matches(&agent.id);
         limits.hand_offs.as_ref().is_some_and(|allow| allow.is_empty() || allow.iter().any(is_listed))
     };
     let mut edges = Vec::new();
     for from in &config.agents.list {
+        let mut given_back = lost.tools.iter().filter(|(id, _)| *id == from.id).flat_map(|(_, tools)| tools);
+        let could_send = ToolPolicy::new(config, from).builtin_tools().contains(&"sessions_send")
+            || given_back.any(|tool| tool == "sessions_send");
         for to in config.agents.list.iter().filter(|to| to.id != from.id) {
-            if config.may_spawn(from, &to.id) || (could_message(from) && could_message(to)) {
+            if config.may_spawn(from, &to.id) || (could_send && could_message(from) && could_message(to)) {
                 edges.push(json!({ "from": from.id, "to": to.id }));
             }
         }
