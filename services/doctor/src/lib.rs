@@ -13,7 +13,6 @@ use guildhall_proto::router::config_service_client::ConfigServiceClient;
 use guildhall_report::{Checkup, Depth, Finding};
 use guildhall_rpc::{Clients, Role};
 
-
 /// An application's check of its own files in the home.
 pub type ApplicationCheck = fn(&Home, &Document) -> Vec<Finding>;
 

@@ -3,6 +3,7 @@
 //! It may do what the operator could do in an editor, and an agent can't. It still stays among the audience's files,
 //! follows no link, and waits for the other writers.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use guildhall_policy::{Located, Mode};
@@ -81,6 +82,10 @@ impl Target {
         if conversations::date_of(&shown).is_some() {
             return Err(Error::Invalid(format!("{shown} is a conversation, which can only be read")));
         }
+        if located.root == access.workspace() && access.own_dir() != access.workspace() {
+            let remedy = "change it among the agent's own files";
+            return Err(Error::Invalid(format!("{shown} is shared by all of the agent's conversations; {remedy}")));
+        }
         let skill = name.ancestors().skip(1).find(|folder| folder.parent() == Some(Path::new("skills")));
         Ok(Self { skill: skill.map(|folder| folder.to_string_lossy().into_owned()), name: shown, located })
     }
@@ -119,7 +124,7 @@ impl Target {
         let version_before = self.skill_version(view);
         let folder = if root == view.access.workspace() { view.make_workspace() } else { Folder::open(root) };
         let written = folder.and_then(|folder| match after {
-            Some(text) => folder.replace(&beneath, with_endings_of(stored.as_deref(), text).as_bytes()),
+            Some(text) => folder.replace(&beneath, as_stored(stored.as_deref().unwrap_or_default(), &text).as_bytes()),
             None if whole_skill.is_some() => {
                 folder.remove_all(&beneath.parent().map(PathBuf::from).unwrap_or_default())
             }
@@ -162,7 +167,22 @@ fn read(root: &Path, beneath: &Path) -> Result<Option<String>, FileError> {
     }
 }
 
-/// A file that was saved on Windows keeps its line endings, so that the edit changes only its own lines.
-fn with_endings_of(stored: Option<&str>, text: String) -> String {
-    if stored.is_some_and(|stored| stored.contains("\r\n")) { text.replace('\n', "\r\n") } else { text }
+/// The editor is given a normalised text. A line that was not changed keeps its own bytes, and the file its byte-order mark.
+fn as_stored(stored: &str, text: &str) -> String {
+    let body = stored.trim_start_matches('\u{feff}');
+    let kept: HashMap<String, &str> = body.split_inclusive('\n').map(|line| (normalize(line), line)).collect();
+    let ending = if stored.contains("\r\n") { "\r\n" } else { "\n" };
+    let line = |line: &str| kept.get(line).map_or_else(|| line.replace('\n', ending), |kept| (*kept).to_owned());
+    stored[..stored.len() - body.len()].to_owned() + &text.split_inclusive('\n').map(line).collect::<String>()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_edit_leaves_the_other_lines_as_they_were_saved() {
+        let stored = "\u{feff}one\r\ntwo\n\u{1112}\u{1161}\u{11ab} \u{f900}\nlast\r\n";
+        assert_eq!(as_stored(stored, &normalize(stored).replace("last", "end")), stored.replace("last", "end"));
+    }
 }

@@ -62,7 +62,11 @@ fn each_phrase_is_in_both_languages_and_each_use_fills_it() {
     let (files, mut faults, mut checked) = (product(), Vec::new(), 0);
     for folder in files.iter().filter_map(|file| file.path.strip_suffix("locales/en.ftl")) {
         let [english, korean] = ["en.ftl", "ko.ftl"].map(|end| -> BTreeMap<_, _> {
-            files.iter().filter(|file| file.path.starts_with(folder) && file.path.ends_with(end)).flat_map(phrases).collect()
+            files
+                .iter()
+                .filter(|file| file.path.starts_with(folder) && file.path.ends_with(end))
+                .flat_map(phrases)
+                .collect()
         });
         assert!(english.keys().eq(korean.keys()), "the two languages of {folder} differ in their ids");
         for file in files.iter().filter(|file| file.path.starts_with(&format!("{folder}src/"))) {

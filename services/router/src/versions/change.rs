@@ -9,7 +9,7 @@ use serde_json::Value;
 use similar::TextDiff;
 
 use super::file::{ConfigFile, FileSnapshot};
-use super::{VersionError, patch};
+use super::{VersionError, masks, patch};
 use crate::lint::{self, Finding};
 
 /// A removal is a mass removal from this many settings, or from a third of them if that is at least the lesser number.
@@ -30,20 +30,20 @@ pub fn patch_file(home: &Home, env: &Env, patch: &str, options: &ChangeOptions) 
     let saved = file.read();
     let present = saved.text.as_ref().ok().and_then(|text| Document::parse(text, env).ok());
     let Plan { change, to_write } =
-        plan(present.as_ref(), patched(&saved, patch), env, &file.workflow_agents(), options);
+        plan(present.as_ref(), patched(&saved, patch, env), env, &file.workflow_agents(), options);
     if let Some(document) = to_write {
         file.replace(&saved, document.text())?;
     }
     Ok(change)
 }
 
-pub(super) fn patched(saved: &FileSnapshot, patch: &str) -> Result<String, ConfigErrors> {
-    Ok(patch::apply(&saved.text.clone()?, patch)?)
+pub(super) fn patched(saved: &FileSnapshot, patch: &str, env: &Env) -> Result<String, ConfigErrors> {
+    Ok(patch::apply(&saved.text.clone()?, patch, env)?)
 }
 
 /// A whole new text, in which a mask stands for a secret of the file.
-pub(super) fn replaced(saved: &FileSnapshot, text: String) -> Result<String, ConfigErrors> {
-    Ok(patch::with_secrets_of(&saved.text.clone().unwrap_or_default(), text)?)
+pub(super) fn replaced(saved: &FileSnapshot, text: String, env: &Env) -> Result<String, ConfigErrors> {
+    Ok(masks::restore_in_place(text, &saved.text.clone().unwrap_or_default(), env)?)
 }
 
 /// `present` is `None` when no good config is known to compare with.

@@ -72,9 +72,9 @@ async fn apply_under_lock(
     }
     let is_refused = versions.refusal().await?.is_some();
     let (origin, proposed) = match edit {
-        Edit::Patch(patch) => ("patch", change::patched(&saved, &patch)),
-        Edit::Replace(text) => ("patch", change::replaced(&saved, text)),
-        Edit::AddOwner(person) => ("patch", change::patched(&saved, &owners_patch(&saved, person))),
+        Edit::Patch(patch) => ("patch", change::patched(&saved, &patch, &versions.env)),
+        Edit::Replace(text) => ("patch", change::replaced(&saved, text, &versions.env)),
+        Edit::AddOwner(person) => ("patch", change::patched(&saved, &owners_patch(&saved, person), &versions.env)),
         Edit::Rollback(0) if is_refused => ("rollback", Ok(versions.file.with_secrets(&newest.text))),
         Edit::Rollback(0) => {
             ("rollback", Ok(versions.file.with_secrets(&history::config_before(versions, &newest).await?.text)))

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use guildhall_config::{ConfigError, parse_json5};
+use guildhall_config::{ConfigError, Env, parse_json5};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::{Map, Value};
@@ -22,7 +22,7 @@ const DIFF_TIME: Duration = Duration::from_secs(1);
 
 /// Objects merge, lists replace, and `null` deletes. An object merged into a list names its entries by `id` or
 /// position. It appends what it has under `"+"`, and an entry that gives its own new `id`.
-pub(super) fn apply(text: &str, patch: &str) -> Result<String, ConfigError> {
+pub(super) fn apply(text: &str, patch: &str, env: &Env) -> Result<String, ConfigError> {
     let patch = parse_json5(patch).map_err(in_patch)?;
     if !patch.is_object() {
         return Err(bad_patch("a patch is an object".to_owned(), "write it in { }, as part of the config"));
@@ -46,17 +46,7 @@ pub(super) fn apply(text: &str, patch: &str) -> Result<String, ConfigError> {
         let message = "the patch changes thousands of entries of a long list or object".to_owned();
         return Err(bad_patch(message, "change fewer at a time, or edit the file"));
     }
-    with_secrets_of(text, format!("{}{root}", &text[..text.len() - body.len()]))
-}
-
-/// The changed text, with the file's secret in place of each mask.
-pub(super) fn with_secrets_of(text: &str, changed: String) -> Result<String, ConfigError> {
-    let patched = masks::restore(changed, text);
-    if masks::count(&patched) > masks::count(text) {
-        let message = "the patch has a masked secret that matches no secret in the file".to_owned();
-        return Err(bad_patch(message, "write \"${NAME}\" in its place, and set NAME in .env"));
-    }
-    Ok(patched)
+    masks::restore_in_place(format!("{}{root}", &text[..text.len() - body.len()]), text, env)
 }
 
 /// The error's line is the patch's, and must not be taken for the file's.
@@ -220,6 +210,10 @@ mod tests {
 
     use super::*;
 
+    fn apply(text: &str, patch: &str) -> Result<String, ConfigError> {
+        super::apply(text, patch, &Env::default())
+    }
+
     const TEAM: &str = r#"// Our team.
 {
   owners: ["${OWNER}"], // from .env
@@ -280,6 +274,16 @@ mod tests {
         let document = guildhall_config::Document::parse(text, &Default::default()).unwrap();
         assert_eq!(apply(text, document.masked_text()).unwrap(), text);
         assert_eq!(apply("{}", document.masked_text()).unwrap_err().code, "bad-patch");
+    }
+
+    #[test]
+    fn a_mask_where_no_secret_belongs_stays_a_mask() {
+        let text = r#"{agents: {list: [{id: "a"}]}, channels: {discord: {token: "hunter2"}}}"#;
+        let masked = guildhall_config::Document::parse(text, &Env::default()).unwrap().masked_text().to_owned();
+        let mask = parse_json5(&masked).unwrap()["channels"]["discord"]["token"].to_string();
+        let changed = format!("// was {mask}\n{}", masked.replace(r#"id: "a""#, &format!(r#"id: "a", name: {mask}"#)));
+        let restored = masks::restore_in_place(changed, text, &Env::default()).unwrap();
+        assert_eq!((restored.matches("hunter2").count(), restored.matches(&mask).count()), (1, 2), "{restored}");
     }
 
     #[test]

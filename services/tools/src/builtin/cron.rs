@@ -167,17 +167,17 @@ fn is_plainly_asked(call: &Call, args: &Args) -> bool {
     let model = args.job.as_ref().and_then(|job| job.payload.as_ref()?.model.as_ref());
     let is_in_sight = args.action == Action::Add && mode != Some(&Mode::None) && model.is_none_or(String::is_empty);
     let has_own_tier = tier_of(call.config(), call.agent(), Cron::NAME).1.is_some();
-    can_post_here(call) && !has_own_tier && (is_in_sight || Origins::of(call).exposed_by().is_none())
-}
-
-fn can_post_here(call: &Call) -> bool {
-    call.turn.reply_address.is_some() || call.turn.is_shown_in_chat()
+    // A script that calls `guildhall chat` would never show the line that announces such a job.
+    let is_announced = is_in_sight && call.turn.reply_address.is_some();
+    let can_post_here = call.turn.reply_address.is_some() || call.turn.is_shown_in_chat();
+    can_post_here && !has_own_tier && (is_announced || Origins::of(call).exposed_by().is_none())
 }
 
 /// A job can stay silent at every run. So code says that a repeating one was made, if outside text may have asked for it.
 async fn announce(call: &Call, job: &Job) -> Result<(), ToolError> {
     let when = job.when.as_ref().filter(|when| when.at.is_empty()).map(|when| format!("{}{}", when.cron, when.every));
-    let Some(when) = when.filter(|_| can_post_here(call) && Origins::of(call).exposed_by().is_some()) else {
+    let Some(when) = when.filter(|_| call.turn.reply_address.is_some() && Origins::of(call).exposed_by().is_some())
+    else {
         return Ok(());
     };
     let text =
