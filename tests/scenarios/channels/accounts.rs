@@ -64,7 +64,7 @@ async fn a_token_that_is_missing_wrong_or_shared_is_named_and_stops_no_other_acc
     let scene = Scene::run(chat, Stack::with(json!({ "channels": channels }))).await;
 
     assert_eq!(account_where(&scene.stack, has_problem("NO_SUCH_TOKEN is not set")).await["accountId"], "unset");
-    account_where(&scene.stack, |it| it["accountId"] == "wrong" && has_problem(".env")(it)).await;
+    account_where(&scene.stack, |it| it["accountId"] == "wrong" && has_problem("guildhall setup")(it)).await;
     account_where(&scene.stack, has_problem("the same bot as the account")).await;
     assert_eq!(account_where(&scene.stack, |it| it["accountId"] == "off").await["state"], "disabled");
     scene.chat.say("jay", "hello").dm("ada").send();

@@ -50,7 +50,7 @@ async fn browser_goes_from_an_empty_home_to_an_owners_first_answer() {
     assert!(model.last_request().system.contains("Commander"));
     chat.say("jay", "And here?").send();
     chat.wait_post(|post| post.room == chat.room_id("general") && post.text.contains(ANSWER)).await;
-    assert_eq!(browser.faults().await, [json!(0); 0]);
+    assert_eq!(browser.faults().await, Vec::<guildhall_tests::Value>::new());
     assert!(site.read(CONFIG).contains("// Five roles in one room.") && !site.logs().contains(KEY));
     assert_eq!(up.stop().await, Some(0));
 }

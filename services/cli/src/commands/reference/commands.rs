@@ -40,9 +40,9 @@ fn describe(page: &mut Written, name: &str, command: &Command) {
         page.blocks.push(format!("```\n{}\n```", usage.join("\n")));
     }
     let is_own = |argument: &&Arg| {
-        !argument.is_hide_set() && !["help", "json"].contains(&argument.get_id().as_str())
-            // A flag that all the commands of a family share is listed once, at the top.
-            && !(argument.is_global_set() && name.contains(' '))
+        // A flag that all the commands of a family share is listed once, at the top.
+        let is_shared = argument.is_global_set() && name.contains(' ');
+        !(argument.is_hide_set() || is_shared || ["help", "json"].contains(&argument.get_id().as_str()))
     };
     let mut arguments: Vec<&Arg> = command.get_arguments().filter(is_own).collect();
     arguments.sort_by_key(|argument| !argument.is_positional());
