@@ -91,6 +91,11 @@ impl Sender {
 }
 
 impl Turn {
+    /// The delivery of its reply, when the workflow service posts that.
+    pub fn reported_reply_id(&self) -> guildhall_domain::DeliveryId {
+        format!("{}:reply", self.id).into()
+    }
+
     pub fn turn_id(&self) -> TurnId {
         self.id.as_str().into()
     }

@@ -13,6 +13,7 @@ pub mod samples;
 mod stack;
 mod terminal;
 mod wait;
+pub mod webhooks;
 
 pub mod browser;
 

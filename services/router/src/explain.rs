@@ -36,6 +36,7 @@ async fn report(store: &Store, turn_id: &TurnId) -> Result<Option<TurnReport>, S
     let Some(record) = store.turn(turn_id).await? else { return Ok(None) };
     let delivery = match record.result.as_ref().filter(|result| !result.delivery_id.is_empty()) {
         Some(result) => store.delivery(&result.delivery_id.as_str().into()).await?,
+        None if !record.turn.report_to.is_empty() => store.delivery(&record.turn.reported_reply_id()).await?,
         None => None,
     };
     Ok(Some(TurnReport {

@@ -98,6 +98,7 @@ facts-all-committed = nothing is uncommitted
 workflow-refused =
     A workflow file has errors, so it is not used. Its earlier versions keep running.
     { $reason }
+webhook-turn-failed = A request to the webhook `{ $name }` got no answer: { $reason } `guildhall explain { $id }` shows more. Further failures in this hour are not reported.
 workflow-not-started = The workflow `{ $workflow }` did not start: { $reason }
 workflow-live = The workflow `{ $workflow }` passed its gate, and version { $version } is now live.
 run-failed =

@@ -117,6 +117,7 @@ facts-all-committed = 커밋되지 않은 변경이 없습니다
 workflow-refused =
     워크플로 파일에 오류가 있어 적용하지 않았습니다. 이전 버전은 계속 실행됩니다.
     { $reason }
+webhook-turn-failed = `{ $name }` 웹훅으로 온 요청에 답하지 못했습니다. 원인: { $reason } 자세한 내용은 `guildhall explain { $id }` 명령으로 볼 수 있습니다. 같은 시간대의 다른 실패는 따로 알리지 않습니다.
 workflow-not-started = `{ $workflow }` 워크플로가 시작되지 않았습니다. 원인: { $reason }
 workflow-live = `{ $workflow }` 워크플로가 게이트를 통과하여 이제 { $version } 버전이 정식으로 실행됩니다.
 run-failed =

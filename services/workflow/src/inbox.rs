@@ -1,4 +1,4 @@
-//! Gives each entry of the service's two queues to the task, run or schedule that it is for.
+//! Gives each entry of the service's two queues to the task, run, schedule or webhook that it is for.
 
 use guildhall_domain::JobId;
 use guildhall_proto::instant;
@@ -10,7 +10,7 @@ use guildhall_text::say;
 
 use crate::destination::notify_owners;
 use crate::engine::{Engine, Result};
-use crate::{schedules, tasks, workflows};
+use crate::{schedules, tasks, webhooks, workflows};
 
 pub async fn handle(engine: Engine, job: Job) -> Result<()> {
     let Some(InboxEntry { lane, ended_turn }) = InboxEntry::read(&job)? else { return engine.discard(&job).await };
@@ -25,7 +25,8 @@ pub async fn handle(engine: Engine, job: Job) -> Result<()> {
         (InboxLane::Job(JobId::Task(id)), ended) => tasks::advance(&engine, &job, &id, ended).await,
         (InboxLane::Job(JobId::Run(id)), ended) => workflows::advance(&engine, &job, &id, ended).await,
         (InboxLane::Schedule(id), Some(ended)) => schedules::turn_ended(&engine, &job, &id, &ended).await,
-        (InboxLane::Schedule(_), None) => engine.discard(&job).await,
+        (InboxLane::Webhook(name), Some(ended)) => webhooks::turn_ended(&engine, &job, &name, &ended).await,
+        (InboxLane::Schedule(_) | InboxLane::Webhook(_), None) => engine.discard(&job).await,
     }
 }
 

@@ -15,6 +15,8 @@ mod tasks;
 #[cfg(test)]
 mod testing;
 mod timers;
+mod unattended;
+mod webhooks;
 mod workflows;
 
 use guildhall_proto::workflow::schedule_service_server::ScheduleServiceServer;

@@ -17,5 +17,6 @@ pub mod support;
 mod tasks;
 mod triggers;
 mod verdicts;
+mod webhooks;
 mod weekly;
 mod workflows;

@@ -1,7 +1,7 @@
 //! Starting a run by a webhook, a command or a tool, with inputs.
 
+use guildhall_tests::webhooks::{answer, from_github};
 use guildhall_tests::{Reply, Stack, Value, eventually, http, json};
-use hmac::{Hmac, KeyInit, Mac};
 
 use super::support::*;
 
@@ -40,11 +40,7 @@ async fn posts(stack: &Stack, count: usize) -> Vec<String> {
 }
 
 async fn hook(stack: &Stack, name: &str, secret: &str, body: &str) -> (u16, Value) {
-    let mac =
-        Hmac::<sha2::Sha256>::new_from_slice(secret.as_bytes()).unwrap().chain_update(body).finalize().into_bytes();
-    let request = http().post(stack.url(&format!("/hooks/{name}"))).body(body.to_owned());
-    let answer = request.header("X-Hub-Signature-256", format!("sha256={}", hex::encode(mac))).send().await.unwrap();
-    (answer.status().as_u16(), answer.json().await.unwrap())
+    answer(from_github(stack, name, secret, body)).await
 }
 
 #[tokio::test]
@@ -59,7 +55,9 @@ async fn a_signed_webhook_starts_one_run_and_any_other_request_none() {
     let (status, first) = hook(&stack, "greet", "a long secret", body).await;
     assert_eq!((status, posts(&stack, 1).await), (202, vec![r"Hello \*Mina\*".to_owned()]));
     stack.cli(&["workflow", "promote", "greet", "--override", "To begin."]).await.ok();
-    assert_eq!(hook(&stack, "greet", "a long secret", body).await.1, json!({"runs": first["runs"], "duplicate": true}));
+    let (_, again) = hook(&stack, "greet", "a long secret", body).await;
+    assert_eq!((&again["runs"], &again["duplicate"]), (&first["runs"], &json!(true)));
+    assert!(stack.cli(&["explain", again["id"].as_str().unwrap()]).await.ok().stdout.contains("(replayed)"));
 
     stack.write("workflows/greet.json5", GREET.replace("{{ output }}", "{{ output }}!"));
     stack.cli(&["workflow", "list"]).await.ok();

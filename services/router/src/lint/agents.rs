@@ -34,7 +34,9 @@ pub(super) fn unattended_work(config: &Config, agent: &Agent, in_workflows: &[St
     let is_default = config.default_agent().is_some_and(|default| default.id == agent.id);
     let mut jobs = config.cron.jobs.iter().filter(|job| job.enabled != Some(false) && job.message.is_some());
     let job = jobs.find(|job| job.agent_id.as_ref().map_or(is_default, |id| *id == agent.id));
+    let webhook = config.webhooks.iter().find(|(_, hook)| hook.agent(config).is_some_and(|it| it.id == agent.id));
     job.map(|job| format!("the job {}", job.id))
+        .or_else(|| webhook.map(|(name, _)| format!("the webhook {name}")))
         .or_else(|| config.heartbeat(agent).map(|_| "its heartbeat".to_owned()))
         .or_else(|| in_workflows.contains(&agent.id).then(|| "a workflow".to_owned()))
 }

@@ -19,7 +19,7 @@ pub struct Directed {
 pub fn apply_to(turn: &Turn) -> bool {
     turn.reply_address.is_some()
         || turn.is_shown_in_chat()
-        || turn.report_to.starts_with("schedule:")
+        || ["schedule:", "webhook:"].iter().any(|lane| turn.report_to.starts_with(lane))
         || turn.cause.as_ref().is_some_and(|cause| cause.kind() == CauseKind::Schedule)
 }
 

@@ -61,6 +61,8 @@ reasons! {
     NotSpeech = "not-speech",
     Piece = "piece",
     Edit = "edit",
+    Webhook = "webhook",
+    EventNotListed = "event-not-listed",
 }
 
 impl fmt::Display for Reason {

@@ -67,7 +67,12 @@ impl Commit {
 
     /// Requires the lane to hold fewer entries than this, or fails with [`StoreError::LaneFull`].
     pub fn expect_room(&mut self, lane: &Lane, limit: usize) -> &mut Self {
-        add(&mut self.conditions, "room", (&lane.key, limit).to_redis_args());
+        self.expect_shorter(&lane.key, limit)
+    }
+
+    /// The same for any list.
+    pub(crate) fn expect_shorter(&mut self, key: &str, limit: usize) -> &mut Self {
+        add(&mut self.conditions, "room", (key, limit).to_redis_args());
         self
     }
 

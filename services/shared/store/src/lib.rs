@@ -31,6 +31,7 @@ mod pending_moves;
 mod prefix;
 mod presence;
 mod queue;
+pub mod refusals;
 mod rehearsals;
 mod retry;
 pub mod room;

@@ -1,19 +1,18 @@
 //! A job's turn, and the delivery of its reply.
 
-use guildhall_domain::{AgentId, Audience};
-use guildhall_proto::common::{Cause, CauseKind, Outbound, Provenance, Turn, TurnResult, TurnStatus};
+use guildhall_domain::Audience;
+use guildhall_proto::common::{Cause, CauseKind, Outbound, Provenance, Turn, TurnStatus};
 use guildhall_proto::workflow::{Job, Schedule, ScheduleRunState};
 use guildhall_store::workflow::inbox::InboxLane;
 use guildhall_store::workflow::schedules::StoredSchedule;
 use guildhall_store::workflow::{ScheduleId, schedule_runs};
 use guildhall_store::{Commit, TurnRecord, retry_on_conflict};
-use guildhall_text::Language;
 
 use super::job::destination;
 use super::runs::{count_failure, end_run};
 use crate::destination::Destination;
 use crate::engine::{Engine, Result};
-use crate::journal;
+use crate::{journal, unattended};
 
 pub fn queue(commit: &mut Commit, schedule: &mut Schedule, run_id: &str, job: &Job, text: &str) {
     let maker = job.maker.clone().unwrap_or_default();
@@ -57,7 +56,7 @@ pub async fn turn_ended(
     id: &ScheduleId,
     ended: &TurnRecord,
 ) -> Result<()> {
-    let (agent_id, audience) = (AgentId::from(&ended.turn.agent_id), ended.turn.audience().ok());
+    let audience = ended.turn.audience().ok();
     retry_on_conflict(|| async {
         let (snapshot, mut commit) = (engine.snapshot(), Commit::new());
         let (config, stored) = (snapshot.config(), StoredSchedule::read(&engine.store, id).await?);
@@ -73,22 +72,7 @@ pub async fn turn_ended(
         let recipient = destination(config, &job).ok().zip(audience.as_ref()).filter(may_read);
 
         let language = config.language_for(job.maker.as_ref().and_then(|maker| maker.sender.as_ref()));
-        let reply = journal::reply(ended).map(|reply| with_unfinished_effects(reply, ended, language));
-        let delivery_id = format!("{}:reply", ended.turn.id);
-        let parts = reply.iter().chain(journal::verdicts(ended)).map(String::as_str).filter(|text| !text.is_empty());
-        let text = parts.collect::<Vec<_>>().join("\n\n");
-        let TurnResult { files, provenance, .. } = ended.result.clone().unwrap_or_default();
-        if let Some((to, audience)) = recipient.filter(|_| !text.is_empty() || !files.is_empty()) {
-            let is_unexposed = provenance.is_none() && journal::verdicts(ended).is_empty();
-            let post = Outbound {
-                id: delivery_id.clone(),
-                agent_id: agent_id.to_string(),
-                text,
-                files,
-                is_unexposed,
-                provenance,
-                ..Outbound::default()
-            };
+        if let Some(((to, audience), post)) = recipient.zip(unattended::post(ended, language)) {
             // A turn in the conversation's own session is shown there already.
             let chat = ended.turn.chat_session_id();
             commit.post_in_chat(chat.clone().filter(|_| !ended.turn.is_shown_in_chat()), &post);
@@ -98,8 +82,7 @@ pub async fn turn_ended(
             } else {
                 to
             };
-            let text =
-                if to == Destination::Owners { format!("**{agent_id}** (`{id}`): {}", post.text) } else { post.text };
+            let (text, delivery_id) = (unattended::signed(&to, &post, id.as_str()), post.id.clone());
             if to.post(&mut commit, audience, Outbound { text, ..post }) {
                 run.delivery_id = delivery_id;
             }
@@ -107,8 +90,8 @@ pub async fn turn_ended(
         run.micro_usd += journal::micro_usd(ended);
         // A health check's state and failures are the check's, not those of the agent that it woke.
         if job.check.is_none() {
-            match &reply {
-                Ok(text) => end_run(&mut run, ScheduleRunState::Ok, text, engine.clock.now()),
+            match unattended::reply(ended, language) {
+                Ok(text) => end_run(&mut run, ScheduleRunState::Ok, &text, engine.clock.now()),
                 Err(reason) => end_run(&mut run, ScheduleRunState::Failed, reason, engine.clock.now()),
             }
             match ended.result.as_ref().map(|result| result.status()) {
@@ -130,14 +113,4 @@ pub async fn turn_ended(
         Ok(commit.finish(entry).run(&engine.store).await?)
     })
     .await
-}
-
-/// Nobody watched the turn, so its reply says which of its effects did not happen.
-fn with_unfinished_effects(reply: &str, ended: &TurnRecord, language: Language) -> String {
-    let mut unfinished = journal::unfinished_effects(ended, language);
-    unfinished.dedup();
-    if reply.trim().is_empty() || unfinished.is_empty() {
-        return reply.trim().to_owned();
-    }
-    format!("{}\n\n⚠ {}.", reply.trim(), unfinished.join("; "))
 }

@@ -31,7 +31,7 @@ mod source;
 mod start;
 mod steps;
 mod tally;
-mod webhook;
+pub mod webhook;
 mod work;
 
 pub use commands::handle as handle_command;

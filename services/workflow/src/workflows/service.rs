@@ -12,7 +12,7 @@ use tracing::warn;
 use super::cases::{check, make};
 use super::inputs::Unlisted;
 use super::start::Trigger;
-use super::{corrections, folder, gate, records, release, review, source, start, webhook};
+use super::{corrections, folder, gate, records, release, review, source, start};
 use crate::engine::Engine;
 use crate::names::digest;
 
@@ -121,7 +121,7 @@ impl WorkflowService for Workflows {
     }
 
     async fn receive_webhook(&self, request: Request<ReceiveWebhookRequest>) -> Answer<ReceiveWebhookResponse> {
-        Ok(Response::new(webhook::receive(&self.0, request.get_ref()).await?))
+        Ok(Response::new(crate::webhooks::receive(&self.0, request.get_ref()).await?))
     }
 
     async fn review_workflow(&self, request: Request<ReviewWorkflowRequest>) -> Answer<ReviewWorkflowResponse> {

@@ -43,6 +43,13 @@ fn of_work(turn: &Turn, cause: &Cause) -> Provenance {
             provenance
         }
         CauseKind::Schedule => turn.provenance.clone().unwrap_or_else(|| by(Author::Person)),
+        CauseKind::Webhook => {
+            let mut provenance = by(Author::Person);
+            for request in &turn.quotations {
+                add_received(&mut provenance, &request.text, "a webhook's request");
+            }
+            provenance
+        }
         _ if cause.from_turn_id.is_empty() => outside("a workflow's inputs"),
         // `inherit` corrects this once the trail has been read.
         _ => by(Author::Model),

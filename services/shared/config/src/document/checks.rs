@@ -52,6 +52,9 @@ fn agent_references(config: &Config) -> Vec<(String, &str)> {
     for room in config.channels.room_entries() {
         references.extend(listed(&format!("{}.agents", room.path), &room.agents));
     }
+    for (name, webhook) in &config.webhooks {
+        references.extend(webhook.agent_id.as_deref().map(|agent| (format!("webhooks.{name}.agentId"), agent)));
+    }
     references.extend(config.work_agents());
     references.extend(config.applications().flat_map(|application| application.named_agents()));
     references

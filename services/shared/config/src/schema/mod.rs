@@ -17,6 +17,7 @@ mod route_tests;
 mod session;
 mod skills;
 mod tools;
+mod webhooks;
 mod work;
 
 use guildhall_text::Language;
@@ -27,7 +28,7 @@ use crate::Application;
 
 pub use self::{
     account::*, agents::*, bindings::*, channels::*, memory::*, messages::*, models::*, route_tests::*, session::*,
-    skills::*, tools::*, work::*,
+    skills::*, tools::*, webhooks::*, work::*,
 };
 
 /// A Guildhall team: its agents, where they listen, and what they may do.
@@ -65,6 +66,8 @@ pub struct Config {
     pub workflows: Workflows,
     /// Schedules.
     pub cron: Cron,
+    /// Signed requests that give an agent a turn, by the name in `/hooks/<name>`.
+    pub webhooks: indexmap::IndexMap<String, Webhook>,
     /// The creator guild. Without it there is none.
     pub guild: Option<guild::CreatorGuild>,
     /// Made-up messages and who must answer them. A config that fails one is refused.

@@ -1,6 +1,6 @@
 //! The service's inbox, and the timers that add to it.
 //!
-//! Each task, run and schedule has a lane, so it has one writer at a time.
+//! Each task, run, schedule and webhook has a lane, so it has one writer at a time.
 
 use std::fmt;
 
@@ -24,13 +24,16 @@ pub enum InboxLane {
     Job(JobId),
     /// It is written `schedule:<id>`.
     Schedule(ScheduleId),
+    /// It is written `webhook:<name>`.
+    Webhook(String),
 }
 
 impl InboxLane {
     pub fn parse(text: &str) -> Option<Self> {
-        match text.strip_prefix("schedule:") {
-            Some(id) => Some(Self::Schedule(id.into())),
-            None => JobId::parse(text).map(Self::Job),
+        match text.split_once(':') {
+            Some(("schedule", id)) => Some(Self::Schedule(id.into())),
+            Some(("webhook", name)) => Some(Self::Webhook(name.to_owned())),
+            _ => JobId::parse(text).map(Self::Job),
         }
     }
 }
@@ -40,6 +43,7 @@ impl fmt::Display for InboxLane {
         match self {
             Self::Job(id) => id.fmt(f),
             Self::Schedule(id) => write!(f, "schedule:{id}"),
+            Self::Webhook(name) => write!(f, "webhook:{name}"),
         }
     }
 }

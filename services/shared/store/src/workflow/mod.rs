@@ -7,6 +7,7 @@ mod schedule_id;
 pub mod schedule_runs;
 pub mod schedules;
 pub mod tasks;
+pub mod webhooks;
 pub mod workflows;
 
 pub use schedule_id::ScheduleId;
