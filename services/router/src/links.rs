@@ -58,7 +58,7 @@ fn read(pasted: &str) -> Option<Reference> {
         return Some(Reference::Id(MessageId::new(platform.name, pasted)));
     }
     if !pasted.starts_with("https://") && !pasted.starts_with("http://") {
-        return Some(Reference::Id(pasted.into()));
+        return Some(Reference::Id(MessageId::of_response(pasted).unwrap_or_else(|| pasted.into())));
     }
     let url = Url::parse(pasted.split('|').next()?).ok()?;
     let (host, path) = (url.domain()?, url.path_segments()?.filter(|segment| !segment.is_empty()).collect::<Vec<_>>());

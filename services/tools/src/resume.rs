@@ -136,7 +136,8 @@ impl Sequel {
             if api.stateless {
                 let said = [("user", turn.text.clone()), ("assistant", result.unwrap_or_default().text)];
                 let said = said.into_iter().filter(|(_, text)| !text.is_empty());
-                api.history.extend(said.map(|(role, text)| PriorMessage { role: role.to_owned(), text }));
+                let prior = |(role, text): (&str, _)| PriorMessage { role: role.into(), text, ..Default::default() };
+                api.history.extend(said.map(prior));
             }
             ApiRequest { stream: false, ..api }
         });

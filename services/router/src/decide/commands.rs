@@ -26,7 +26,7 @@ pub(crate) struct ChatCommand {
 impl ChatCommand {
     /// A person's message that is a known command, after any `@names`. Any other slash is text for the agent.
     pub fn of(event: &Event) -> Option<Self> {
-        if event.is_from_bot() || event.api.as_ref().is_some_and(|api| api.stateless) {
+        if event.is_from_bot() || event.api.as_ref().is_some_and(|api| api.stateless || api.is_by_model) {
             return None;
         }
         let mut text = event.text.trim_start();

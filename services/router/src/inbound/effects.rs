@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use guildhall_domain::{BotId, Reason, RoomId, SessionId};
-use guildhall_proto::common::{Address, ChatSummary, Event, Notice, Outbound, OwnerCommand, RoomMessage, Turn};
+use guildhall_proto::common::{
+    Address, ChatSummary, Event, Notice, Outbound, OwnerCommand, RoomMessage, ToolLimit, Turn,
+};
 use guildhall_proto::router::{Assignment, HistoryEntry};
 use guildhall_store::router::history::History;
 use guildhall_store::router::messages::MessageState;
@@ -160,6 +162,9 @@ impl<'a> Effects<'a> {
             quotations: event.quotations.clone(),
             reply_address,
             api: event.api.clone(),
+            // A request for a chat's title quotes the chat, and must not do again what was asked there.
+            tool_limit: (event.api.as_ref().is_some_and(|api| api.is_side_request))
+                .then(|| ToolLimit { narrowed: true, ..ToolLimit::default() }),
             config_version: self.rules.version,
             room_config_path: assignment.room_config_path.clone(),
             create_time: Some(guildhall_proto::now()),

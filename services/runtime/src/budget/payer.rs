@@ -118,6 +118,8 @@ impl Payer {
 
     fn add_senders_day(&mut self, config: &Config, agent: &Agent, sender: PersonId) {
         let (budget, id) = (config.budget(agent), AgentId::from(&agent.id));
+        // A token's guests share its budget, or a new `user` in each request would get a new budget.
+        let sender = sender.host();
         let counter = SpendCounter::of_sender(self.day, &id, &sender);
         self.add(counter, Scope::Sender(id, sender), budget.usd_per_sender_per_day, budget.tokens_per_sender_per_day);
     }

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use guildhall_config::Config;
 use guildhall_domain::{Audience, PersonId, Speaker};
 use guildhall_proto::common::{
-    Attachment, Author, Cause, CauseKind, Provenance, Quotation, QuotationKind, QuotedWriter, RoomMessage, Sender, Turn,
+    Attachment, Author, Cause, CauseKind, PriorMessage, Provenance, Quotation, QuotationKind, QuotedWriter,
+    RoomMessage, Sender, Turn,
 };
 use guildhall_proto::runtime::{Exchange, Input};
 use guildhall_provenance::has_quoted_lines;
@@ -165,14 +166,23 @@ pub fn callers_history(turn: &Turn) -> Vec<Exchange> {
         }
         match exchanges.last_mut() {
             Some(last) if message.role == "assistant" => last.reply = plain(&message.text),
-            Some(last) => {
-                let provenance = Some(Provenance { author: Author::Person.into(), ..Provenance::default() });
-                last.inputs.push(Input { text: plain(&message.text), provenance, ..Input::default() });
-            }
+            Some(last) => last.inputs.push(earlier_input(message)),
             None => {}
         }
     }
     exchanges
+}
+
+fn earlier_input(PriorMessage { text, attachments, exposed_by, .. }: &PriorMessage) -> Input {
+    let exposed_by = if attachments.is_empty() { exposed_by.clone() } else { "an attachment".to_owned() };
+    let lines: Vec<String> = attachments.iter().map(|file| attachment(file, None)).collect();
+    Input {
+        preamble: lines.join("\n"),
+        text: plain(text),
+        pictures: attachments.iter().filter(|file| file.is_picture()).map(|file| file.path.clone()).collect(),
+        provenance: Some(Provenance { author: Author::Person.into(), exposed_by, ..Provenance::default() }),
+        ..Input::default()
+    }
 }
 
 /// Who wrote the turn's text. `None` if code did.

@@ -155,7 +155,8 @@ impl<'a> Conversation<'a> {
         let identity = &self.context.agent.identity;
         let has_spoken =
             || !self.transcript.summary.is_empty() || self.transcript.exchanges.iter().any(|it| !it.reply.is_empty());
-        identity.emoji.as_deref().filter(|_| identity.greet_with_emoji && !has_spoken())
+        let is_parsed = self.context.turn.api.as_ref().is_some_and(|api| api.is_parsed);
+        identity.emoji.as_deref().filter(|_| identity.greet_with_emoji && !is_parsed && !has_spoken())
     }
 
     fn input(&self, turn: &Turn, clock: Option<&ZonedDateTime>) -> Input {

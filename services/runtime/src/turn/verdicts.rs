@@ -13,7 +13,7 @@ const MAX_AT_ONCE: usize = 10;
 /// The verdicts that came since an API caller last had an answer from this agent.
 pub async fn untold(context: &TurnContext<'_>) -> Result<Vec<String>, StoreError> {
     let turn = context.turn;
-    if turn.api.is_none() || turn.cause.is_some() {
+    if turn.api.as_ref().is_none_or(|api| api.is_parsed) || turn.cause.is_some() {
         return Ok(Vec::new());
     }
     let all = context.store.untold_verdicts(&context.audience).await?.into_iter();

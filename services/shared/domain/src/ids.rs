@@ -137,9 +137,29 @@ impl PersonId {
     /// The sender of what the operator's token says in its own name.
     pub const OPERATOR: &str = "api:operator";
 
+    /// Stands between a token's name and the name of its guest: a `user` whom a lesser token speaks for.
+    pub const GUEST_MARK: char = '~';
+
+    /// The holder of the token whose guest this is. Anyone else is their own host.
+    pub fn host(&self) -> Self {
+        match self.0.split_once(Self::GUEST_MARK) {
+            Some((host, _)) if self.platform() == Platform::API => host.into(),
+            _ => self.clone(),
+        }
+    }
+
     /// The person whose ids `identityLinks` joins under this name.
     pub fn linked(name: &str) -> Self {
         Self::new("linked", name)
+    }
+}
+
+impl MessageId {
+    /// The Responses API writes this in place of `api:`, because its clients know a response's id by it.
+    pub const RESPONSE_PREFIX: &str = "resp_";
+
+    pub fn of_response(response_id: &str) -> Option<Self> {
+        response_id.strip_prefix(Self::RESPONSE_PREFIX).map(|id| Self::new(Platform::API, id))
     }
 }
 

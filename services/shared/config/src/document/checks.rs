@@ -6,7 +6,7 @@ use guildhall_domain::Audience;
 use indexmap::IndexMap;
 use jiff::tz::TimeZone;
 
-use crate::{Config, ConfigError, SharedFolder, Subagents, nearest};
+use crate::{ApiAccess, Config, ConfigError, SharedFolder, Subagents, nearest};
 
 const MAX_ID_BYTES: usize = 64;
 const MAX_UNKNOWN_AGENTS: usize = 100;
@@ -21,6 +21,10 @@ pub(super) fn check(config: &Config) -> Vec<ConfigError> {
     for (index, agent) in config.agents.list.iter().enumerate() {
         errors.extend(shared_folders(&format!("agents.list[{index}]"), &agent.shared_folders));
         errors.extend(mention_patterns(&format!("agents.list[{index}]"), &agent.group_chat.mention_patterns));
+    }
+    for (index, entry) in config.api.allowed_origins.iter().enumerate().filter(|(_, it)| !ApiAccess::is_origin(it)) {
+        let fix = "write a scheme and a host with no path or last slash, such as \"https://chat.example.com\"";
+        errors.push(invalid(&format!("api.allowedOrigins[{index}]"), format!("{entry:?} is not an origin"), fix));
     }
     if let Some(zone) = config.agents.defaults.user_timezone.as_deref().filter(|zone| TimeZone::get(zone).is_err()) {
         let fix = "write an IANA name, such as \"Asia/Seoul\"";

@@ -6,6 +6,7 @@
 
 mod account;
 mod agents;
+mod api;
 mod bindings;
 mod channels;
 #[path = "../../../../guild/descriptor/mod.rs"]
@@ -26,6 +27,7 @@ use serde::Deserialize;
 
 use crate::Application;
 
+pub use self::api::ApiAccess;
 pub use self::{
     account::*, agents::*, bindings::*, channels::*, memory::*, messages::*, models::*, route_tests::*, session::*,
     skills::*, tools::*, webhooks::*, work::*,
@@ -50,6 +52,8 @@ pub struct Config {
     pub bindings: Vec<Binding>,
     /// Bot accounts, and who may talk to them.
     pub channels: Channels,
+    /// The HTTP API and the MCP server.
+    pub api: ApiAccess,
     /// How messages are grouped into conversations.
     pub session: Session,
     /// Queueing and room history.
