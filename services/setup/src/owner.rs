@@ -5,7 +5,6 @@
 
 use std::collections::HashSet;
 
-use guildhall_config::PLATFORMS;
 use guildhall_domain::PersonId;
 use guildhall_proto::instant;
 use guildhall_proto::router::pairing_service_client::PairingServiceClient;
@@ -40,7 +39,8 @@ impl Setup {
     /// The latest first.
     pub async fn candidates(&self) -> Result<Vec<Candidate>, Status> {
         let mut all: Vec<Candidate> = Vec::new();
-        for platform in PLATFORMS {
+        let platforms: Vec<_> = self.serving().await?.config.channels.platforms().collect();
+        for platform in platforms {
             let request = ListMessagesRequest { room: format!("{}:direct", platform.name), ..Default::default() };
             for message in self.clients.router().list_messages(request).await?.into_inner().messages {
                 let Some(sender) = message.sender.filter(|sender| !sender.is_bot) else { continue };

@@ -81,7 +81,8 @@ pub fn remove_agent(config: &Config, id: &str, language: Language) -> Result<Val
 pub(crate) fn out_of_rooms<'a>(rooms: impl Iterator<Item = &'a RoomEntry>, id: &str) -> Vec<Value> {
     let patch = |room: &RoomEntry| {
         let found = positions(room.agents.as_deref()?, |agent| agent == id);
-        (!found.is_empty()).then(|| at(&format!("{}.agents", room.path), without(found)))
+        let within = |inner: Value, key: &String| json!({ key: inner });
+        (!found.is_empty()).then(|| room.keys.iter().rfold(json!({ "agents": without(found) }), within))
     };
     rooms.filter_map(patch).collect()
 }

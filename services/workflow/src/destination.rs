@@ -55,12 +55,13 @@ impl Destination {
     }
 
     fn place(config: &Config, agent_id: &AgentId, place: &DeliveryPlace) -> Result<Self, BadTarget> {
-        let platform = Descriptor::of(&place.channel).ok_or_else(|| BadTarget {
+        let platform = config.channels.platform(&place.channel).ok_or_else(|| BadTarget {
             message: format!("there is no channel {:?}", place.channel),
-            fix: format!("write {}", Descriptor::names()),
+            fix: format!("write {}", config.channels.platform_names()),
         })?;
         let account_id = account(config, agent_id, platform, place)?.into();
-        let recipient = Recipient::parse(&place.to)
+        let recipient = platform
+            .recipient(&place.to)
             .map_err(|error| BadTarget { message: error.to_string(), fix: InvalidRecipient::FIX.to_owned() })?;
         let mut address = Address { channel: place.channel.clone(), account_id, ..Address::default() };
         let (field, id, thread) = match recipient {

@@ -52,8 +52,9 @@ fn files_naming(words: &str, exempt: &str) -> Vec<String> {
 #[test]
 fn at_most_eight_files_outside_the_platforms_folders_name_a_platform() {
     let folders = fs::read_dir(root().join("services/gateway/src/platforms")).unwrap().map(Result::unwrap);
-    let names: Vec<String> =
-        folders.filter(|it| it.path().is_dir()).map(|it| it.file_name().into_string().unwrap()).collect();
+    let names = folders.filter(|it| it.path().is_dir()).map(|it| it.file_name().into_string().unwrap());
+    // That folder is not a platform, but the way to add one.
+    let names: Vec<String> = names.filter(|name| name != "bridge").collect();
     let exempt = r"^services/gateway/src/platforms/\w+/|^services/cli/src/commands/config/import/";
     let naming = files_naming(&format!("(?i){}", names.join("|")), exempt);
     assert!(naming.len() <= 8, "ask the platform's descriptor or adapter instead: {naming:#?}");

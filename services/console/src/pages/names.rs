@@ -16,7 +16,7 @@ pub fn agents(visit: &Visit) -> Vec<(&str, String)> {
 }
 
 pub fn platform(name: &str) -> &str {
-    Descriptor::of(name).map_or("API", |platform| platform.title)
+    Descriptor::rules_of(name).map_or("API", |platform| if platform.is_bridged() { name } else { platform.title })
 }
 
 pub fn bot(bot: &BotAccount) -> String {
@@ -44,7 +44,7 @@ pub fn person(id: &str) -> String {
 /// `id` is `<platform>:<id>`, or `<platform>:direct` for a platform's private messages.
 pub fn room(id: &str) -> String {
     match id.split_once(':') {
-        Some((name, _)) if Descriptor::of(name).is_none() => t!("console-or-api"),
+        Some((name, _)) if Descriptor::rules_of(name).is_none() => t!("console-or-api"),
         Some((name, "direct")) => t!("private-on", platform = platform(name)),
         Some((name, id)) => t!("room-on", platform = platform(name), id = id),
         None => id.to_owned(),

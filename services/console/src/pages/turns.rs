@@ -13,7 +13,7 @@ use crate::visit::Visit;
 
 /// A link to the message that a turn goes back to, if a message started it.
 pub fn message_link(turn_id: &str) -> Html {
-    let has_platform = |id: &MessageId| id.platform() == Platform::API || Descriptor::of(id.platform()).is_some();
+    let has_platform = |id: &MessageId| id.platform() == Platform::API || Descriptor::rules_of(id.platform()).is_some();
     let message = turn_id.split('/').next().and_then(|id| id.parse().ok()).filter(has_platform);
     message.map(|id| link(&href("/messages/why", &[("id", &id)]), t!("explain"))).into()
 }

@@ -69,7 +69,7 @@ impl AdminService for Admin {
             return Err(Status::invalid_argument("a token's name has 1 to 64 letters, digits, `-`, `_` and `.`"));
         }
         if role == TokenRole::Unspecified {
-            return Err(Status::invalid_argument("a token needs a role: chat, member or operator"));
+            return Err(Status::invalid_argument("a token needs a role: chat, member, operator or bridge"));
         }
         if self.store.api_tokens().await.map_err(store_status)?.len() >= MAX_TOKENS {
             return Err(Status::resource_exhausted("there are 1,000 tokens already; revoke one first"));

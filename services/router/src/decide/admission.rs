@@ -20,8 +20,8 @@ pub(super) fn receiver<'a>(config: &'a Config, event: &Event, steps: &mut Steps)
             let path = format!("channels.{channel}.accounts");
             let fix = match nearest(account_id, config.channels.accounts_on(channel).map(|bot| bot.id.as_str())) {
                 Some(known) => format!("did you mean {known:?}? Otherwise add {account_id:?} to {path}"),
-                None if Descriptor::of(channel).is_some() => format!("add {account_id:?} to {path}"),
-                None => format!("use the channel {}", Descriptor::names_with_api()),
+                None if config.channels.platform(channel).is_some() => format!("add {account_id:?} to {path}"),
+                None => format!("use the channel {}", config.channels.source_names()),
             };
             (path, format!("there is no {channel} account {account_id:?}"), fix)
         }));
@@ -172,19 +172,7 @@ fn check_sender(room: &Room, event: &Event, steps: &mut Steps) -> Result<(), Ref
     Ok(())
 }
 
-/// Whether a list holds an id, bare or as people paste it: `<platform>:42`, `user:42`, `<@42>`.
 fn lists(entries: &[String], platform: &Descriptor, id: &str) -> bool {
-    let is_prefix = |prefix: &str| {
-        [platform.name, "user", "role"]
-            .iter()
-            .chain(platform.id_prefixes)
-            .any(|known| prefix.eq_ignore_ascii_case(known))
-    };
-    entries.iter().map(|entry| entry.trim()).any(|entry| {
-        let bare = match entry.split_once(':') {
-            Some((prefix, rest)) if is_prefix(prefix) => rest,
-            _ => entry.trim_start_matches(['<', '@', '!', '&']).trim_end_matches('>'),
-        };
-        bare == WILDCARD || (!id.is_empty() && bare.eq_ignore_ascii_case(id))
-    })
+    let mut listed = entries.iter().map(|entry| platform.listed_id(entry));
+    listed.any(|listed| listed == WILDCARD || (!id.is_empty() && platform.is_same_id(listed, id)))
 }

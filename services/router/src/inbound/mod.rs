@@ -8,7 +8,7 @@ mod replies;
 mod state;
 mod stop;
 
-use guildhall_config::Descriptor;
+use guildhall_config::Channels;
 use guildhall_domain::MessageId;
 use guildhall_proto::common::{Event, PeerKind};
 use guildhall_proto::router::{Decision, MessageCopy, MessageRecord, Outcome, RouteResponse};
@@ -30,9 +30,9 @@ const MAX_ID_BYTES: usize = 512;
 const EXCERPT_CHARS: usize = 80;
 
 pub(crate) async fn route(router: &Router, event: &Event) -> Result<RouteResponse, Status> {
-    validate(event)?;
-    router.check_room()?;
     let rules = &*router.rules();
+    validate(&rules.config().channels, event)?;
+    router.check_room()?;
     // An API call is nearly always new, so its first attempt reads nothing. If it is not new, the commit conflicts.
     let mut assume_new = event.is_api_call();
     let attempt = || {
@@ -116,7 +116,7 @@ async fn record_duplicate(
     Ok(RouteResponse { decision, duplicate: true })
 }
 
-fn validate(event: &Event) -> Result<(), Status> {
+fn validate(channels: &Channels, event: &Event) -> Result<(), Status> {
     let Event { message_id, channel, account_id, .. } = event;
     let ids = [
         message_id,
@@ -127,8 +127,8 @@ fn validate(event: &Event) -> Result<(), Status> {
         &event.room_username,
         &event.private_topic,
     ];
-    let problem = if !Descriptor::is_source(channel) {
-        &format!("event.channel must be {}", Descriptor::names_with_api())
+    let problem = if !channels.is_source(channel) {
+        &format!("event.channel must be {}", channels.source_names())
     } else if !message_id.parse().is_ok_and(|id: MessageId| id.platform() == channel) {
         "event.message_id must be the channel, a colon and an id"
     } else if event.peer.as_ref().is_none_or(|peer| peer.kind() == PeerKind::Unspecified || peer.id.is_empty()) {

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use guildhall_config::{BotAccount, DmPolicy, GroupPolicy, PLATFORMS, RoomEntry, Secret, WILDCARD};
-use guildhall_domain::Reason;
+use guildhall_config::{BotAccount, DmPolicy, GroupPolicy, RoomEntry, Secret, WILDCARD};
+use guildhall_domain::{Reason, RoomPath};
 use indexmap::IndexMap;
 
 use super::finding::{self, Finding};
@@ -13,7 +13,7 @@ use crate::Rules;
 
 pub(super) fn check(rules: &Rules) -> Vec<Finding> {
     let (mut findings, mut checked) = (Vec::new(), HashSet::new());
-    for platform in PLATFORMS {
+    for platform in rules.config().channels.platforms() {
         let bots = rules.config().channels.accounts_on(platform.name).filter(|bot| bot.is_enabled());
         findings.extend(tokens(bots.clone()));
         for bot in bots {
@@ -96,8 +96,8 @@ fn names_for_ids(bot: &BotAccount) -> Vec<Finding> {
     let entries =
         bot.rooms.iter().flat_map(|(key, entry)| [(key.as_str(), entry)].into_iter().chain(rooms_in(bot, entry)));
     // A key is never expanded, so a variable there is a name too.
-    let is_name =
-        |key: &str| key != WILDCARD && (key.contains("${") || key.contains(':') || !is_platform_id(platform, key));
+    let is_room = |key: &str| RoomPath::parse(key).thread.is_none() && is_platform_id(bot.platform, key);
+    let is_name = |key: &str| key != WILDCARD && (key.contains("${") || !is_room(key));
     let findings = entries.filter(|(key, _)| is_name(key)).map(|(key, entry)| {
         let message = format!("{key:?} is not a {platform} id, so this entry of {} matches no message", bot.path);
         let fix = "write the id itself as the key: not a name, a prefix or a variable";

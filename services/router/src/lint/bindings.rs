@@ -1,7 +1,7 @@
 //! Bindings that never take a message.
 
 use guildhall_config::{
-    Binding, BindingMatch, BotAccount, Config, DEFAULT_ACCOUNT, Descriptor, PLATFORMS, PeerKind, WILDCARD, nearest,
+    Binding, BindingMatch, BotAccount, Config, DEFAULT_ACCOUNT, Descriptor, PeerKind, WILDCARD, nearest,
 };
 
 use super::finding::{self, Finding};
@@ -40,9 +40,9 @@ fn unmatchable(config: &Config, wanted: &BindingMatch) -> Option<(&'static str, 
     let server_key = in_server.into_iter().find(|(_, is_set)| *is_set).map(|(key, _)| key);
     let peer_id = wanted.peer.as_ref().map(|peer| &peer.id).filter(|id| *id != WILDCARD);
     let named = [("peer.id", peer_id), ("guildId", wanted.guild_id.as_ref())];
-    let Some(platform) = Descriptor::of(channel) else {
-        let fix = nearest(channel, PLATFORMS.iter().map(|platform| platform.name))
-            .map_or_else(|| format!("write {}", Descriptor::names()), |it| format!("did you mean {it:?}?"));
+    let Some(platform) = config.channels.platform(channel) else {
+        let fix = nearest(channel, config.channels.platforms().map(|platform| platform.name))
+            .map_or_else(|| format!("write {}", config.channels.platform_names()), |it| format!("did you mean {it:?}?"));
         return Some(("channel", format!("bindings don't apply to a channel {channel:?}"), fix));
     };
     Some(if ids.is_empty() {
@@ -74,7 +74,7 @@ fn unmatchable(config: &Config, wanted: &BindingMatch) -> Option<(&'static str, 
         )
     } else {
         let (key, id) =
-            named.into_iter().find_map(|(key, id)| Some((key, id.filter(|id| !is_platform_id(channel, id))?)))?;
+            named.into_iter().find_map(|(key, id)| Some((key, id.filter(|id| !is_platform_id(platform, id))?)))?;
         (key, format!("{id:?} is not a {channel} id"), "write the id, with no name or prefix".to_owned())
     })
 }

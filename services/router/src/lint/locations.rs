@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use guildhall_config::{BindingMatch, BotAccount, Config, Descriptor, PLATFORMS, Peer, PeerKind, WILDCARD};
+use guildhall_config::{BindingMatch, BotAccount, Config, Descriptor, Peer, PeerKind, WILDCARD};
 use indexmap::IndexSet;
 
 /// An id that no config lists, and so stands for every other room, server or person.
@@ -75,6 +75,7 @@ impl fmt::Display for Location {
 /// Every location that one of these configs tells apart.
 pub(super) struct Locations {
     pub list: IndexSet<Location>,
+    platforms: IndexSet<&'static Descriptor>,
     /// For each platform that has servers: those that are listed, and one that is not.
     servers: HashMap<&'static str, IndexSet<String>>,
     /// The server that each room is listed in, by platform and room.
@@ -82,11 +83,13 @@ pub(super) struct Locations {
 }
 
 pub(super) fn all(configs: &[&Config]) -> Locations {
-    let mut locations = Locations { list: IndexSet::new(), servers: HashMap::new(), server_of: HashMap::new() };
+    let platforms = configs.iter().flat_map(|config| config.channels.platforms()).collect();
+    let mut locations =
+        Locations { list: IndexSet::new(), platforms, servers: HashMap::new(), server_of: HashMap::new() };
     for account in configs.iter().flat_map(|config| config.channels.accounts_with_distinct_rooms()) {
         locations.add_rooms(account);
     }
-    for &platform in PLATFORMS {
+    for &platform in &locations.platforms {
         if platform.has_servers() {
             locations.servers.entry(platform.name).or_default().insert(OTHER.to_owned());
         }
@@ -120,7 +123,7 @@ impl Locations {
 
     /// The most general locations that a binding matches. If another binding wins in these, it wins in all the others.
     pub fn of_binding(&self, wanted: &BindingMatch) -> Vec<Location> {
-        let Some(platform) = Descriptor::of(&wanted.channel) else { return Vec::new() };
+        let Some(&platform) = self.platforms.iter().find(|it| it.name == wanted.channel) else { return Vec::new() };
         let peer = wanted.peer.as_ref().map_or(WILDCARD, |peer| &peer.id);
         let server = wanted.guild_id.as_ref().or_else(|| self.server_of.get(&(platform.name, peer.to_owned())));
         let locations = match (&wanted.peer, server, self.servers.get(platform.name)) {
@@ -143,6 +146,6 @@ impl Locations {
 }
 
 /// Whether a room's key or a peer's id has the form of the platform's ids, and not that of a name.
-pub fn is_platform_id(platform: &str, id: &str) -> bool {
-    id.contains("${") || Descriptor::of(platform).is_some_and(|platform| (platform.is_id)(id))
+pub fn is_platform_id(platform: &Descriptor, id: &str) -> bool {
+    id.contains("${") || (platform.is_id)(id)
 }

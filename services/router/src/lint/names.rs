@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use guildhall_config::catalogue::{DEMO_MODEL, Dialect, PriceSource};
-use guildhall_config::{Config, Descriptor, Document, EXAMPLE_PLATFORM, Embeddings, ModelChoice, WILDCARD};
+use guildhall_config::{Config, Document, EXAMPLE_PLATFORM, Embeddings, ModelChoice, WILDCARD};
 use guildhall_domain::PersonId;
 use jiff::civil::Date;
 
@@ -16,7 +16,7 @@ pub(super) fn check(document: &Document) -> Vec<Finding> {
     let mut findings = variables(document);
     findings.extend(model_names(config).into_iter().filter_map(|(path, name)| model(document, path, name)));
     for (index, owner) in config.owners.iter().enumerate() {
-        if !owner.parse().is_ok_and(|owner| is_one_person(&owner)) && !owner.contains("${") {
+        if !owner.parse().is_ok_and(|owner| is_one_person(config, &owner)) && !owner.contains("${") {
             let message = format!("the owner {owner:?} does not name a person");
             let fix = format!("write one person as channel:id, such as \"{EXAMPLE_PLATFORM}:42\"");
             findings.push(finding::warning("not-an-owner", format!("owners[{index}]"), message, fix));
@@ -25,8 +25,8 @@ pub(super) fn check(document: &Document) -> Vec<Finding> {
     findings
 }
 
-fn is_one_person(person: &PersonId) -> bool {
-    Descriptor::is_source(person.platform()) && person.local_id() != WILDCARD
+fn is_one_person(config: &Config, person: &PersonId) -> bool {
+    config.channels.is_source(person.platform()) && person.local_id() != WILDCARD
 }
 
 /// The lines of `.env` that can't be read. They are only warnings, because the other lines are still used.

@@ -1,6 +1,6 @@
 //! Made-up messages.
 
-use guildhall_config::{Config, EventSpec, Peer, PeerKind, WILDCARD};
+use guildhall_config::{BotAccount, Config, EventSpec, Peer, PeerKind, WILDCARD};
 use guildhall_domain::Reason;
 use guildhall_proto::common::Event;
 use guildhall_proto::router::{Decision, Outcome, Step};
@@ -74,7 +74,7 @@ impl Probe {
         let (config, event) = (rules.config(), self.event());
         let Some(bot) = config.channels.account(&self.0.channel, &self.0.account_id) else { return Vec::new() };
         if self.0.peer.kind == PeerKind::Direct {
-            return users(&bot.common.allow_from).chain(owners_on(config, &self.0.channel)).collect();
+            return users(bot, &bot.common.allow_from).chain(owners_on(config, &self.0.channel)).collect();
         }
         let Some(candidate) =
             candidates(rules, &event, false).find(|candidate| candidate.room.bot.id == bot.id.as_str())
@@ -85,7 +85,7 @@ impl Probe {
             bot.platform.account_senders_key.map(|_| bot.room_senders.as_deref().unwrap_or(&bot.common.allow_from));
         let listed = candidate.room.users().or(in_any_room).unwrap_or_default();
         let roles = candidate.room.roles().unwrap_or_default().iter();
-        users(listed).chain(roles.map(|role| Sender::Role(bare(role)))).collect()
+        users(bot, listed).chain(roles.map(|role| Sender::Role(bot.platform.listed_id(role).to_owned()))).collect()
     }
 
     /// This message from a sender whom the account hears. If it hears nobody, the error says why a stranger is refused.
@@ -126,18 +126,14 @@ pub(super) enum Sender {
     Role(String),
 }
 
-fn users(entries: &[String]) -> impl Iterator<Item = Sender> {
-    entries.iter().filter(|entry| *entry != WILDCARD).map(|entry| Sender::User(bare(entry)))
+fn users(bot: &BotAccount, entries: &[String]) -> impl Iterator<Item = Sender> {
+    let ids = entries.iter().filter(|entry| *entry != WILDCARD).map(|entry| bot.platform.listed_id(entry));
+    ids.map(|id| Sender::User(id.to_owned()))
 }
 
 fn owners_on(config: &Config, channel: &str) -> impl Iterator<Item = Sender> {
     let ids = config.owners.iter().filter_map(move |owner| owner.strip_prefix(channel)?.strip_prefix(':'));
     ids.map(|id| Sender::User(id.to_owned()))
-}
-
-/// An id without the prefix or the `<@ >` that people paste with it.
-fn bare(entry: &str) -> String {
-    entry.rsplit(':').next().unwrap_or(entry).trim_matches([' ', '<', '@', '!', '&', '>']).to_owned()
 }
 
 /// What became of a made-up message.

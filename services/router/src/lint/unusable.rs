@@ -1,8 +1,6 @@
 //! Entries that have the right shape and can never work. The services skip them silently, so lint reports them.
 
-use guildhall_config::{
-    CallMatch, CallRule, Config, Descriptor, EXAMPLE_PLATFORM, HardLimit, Secret, SharedFolder, WILDCARD,
-};
+use guildhall_config::{CallMatch, CallRule, Config, EXAMPLE_PLATFORM, HardLimit, Secret, SharedFolder, WILDCARD};
 use guildhall_domain::{Audience, PersonId};
 use indexmap::IndexMap;
 use tonic::codegen::http::{HeaderName, Uri};
@@ -94,7 +92,7 @@ impl Check {
 
     fn folders(&mut self, config: &Config, owner: &str, folders: &IndexMap<String, SharedFolder>) {
         let is_one = |id: &str| !matches!(id, "" | WILDCARD);
-        let names_one = |platform: &str, id: &str| Descriptor::is_source(platform) && is_one(id);
+        let names_one = |platform: &str, id: &str| config.channels.is_source(platform) && is_one(id);
         let fix = &format!("name one, such as \"room:{EXAMPLE_PLATFORM}:2001\"");
         let is_somebody = |audience: &str| match audience.parse() {
             Ok(Audience::Person(person)) => {

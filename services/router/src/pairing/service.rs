@@ -1,6 +1,6 @@
 //! `PairingService`.
 
-use guildhall_config::{BotAccount, Config, Descriptor, EXAMPLE_PLATFORM};
+use guildhall_config::{BotAccount, Config, EXAMPLE_PLATFORM};
 use guildhall_domain::{BotId, PersonId};
 use guildhall_proto::common::{Outbound, Sender};
 use guildhall_proto::router::pairing_service_server::PairingService;
@@ -150,8 +150,8 @@ fn as_approved(pairing: Pairing) -> Pairing {
 
 /// The bots on one platform, or on all of them if `platform` is empty.
 fn bots(config: &Config, platform: &str) -> Result<Vec<BotId>, Status> {
-    if !platform.is_empty() && Descriptor::of(platform).is_none() {
-        return Err(Status::invalid_argument(format!("the channel must be {}", Descriptor::names())));
+    if !platform.is_empty() && config.channels.platform(platform).is_none() {
+        return Err(Status::invalid_argument(format!("the channel must be {}", config.channels.platform_names())));
     }
     let accounts = config.channels.accounts().iter().filter(|bot| platform.is_empty() || bot.platform.name == platform);
     Ok(accounts.map(BotAccount::bot_id).collect())

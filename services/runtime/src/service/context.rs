@@ -1,6 +1,5 @@
 //! What would fill a model's context in a session's next turn.
 
-use guildhall_config::Descriptor;
 use guildhall_proto::common::{Address, Turn};
 use guildhall_proto::memory::PromptSection;
 use guildhall_proto::runtime::{ContextPart, Exchange, GetContextResponse, SessionName, WithheldPart};
@@ -25,7 +24,7 @@ pub async fn report(runtime: &Runtime, name: Option<SessionName>) -> Result<GetC
         agent_id: session.agent_id,
         audience: session.audience,
         sender_is_owner: config.is_for_an_owner(&audience),
-        reply_address: Descriptor::of(&session.channel).map(|_| Address::default()),
+        reply_address: config.channels.platform(&session.channel).map(|_| Address::default()),
         channel: session.channel,
         room_config_path: session.room_config_path,
         ..Turn::default()

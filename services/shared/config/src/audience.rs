@@ -2,7 +2,7 @@
 
 use guildhall_domain::{Audience, PersonId, Platform};
 
-use crate::Config;
+use crate::{Config, Descriptor};
 
 const API: &str = Platform::API;
 
@@ -23,7 +23,7 @@ impl Config {
                 None if channel != API => entry,
                 _ => return false,
             };
-            listed == id || (channel != API && listed.eq_ignore_ascii_case(id))
+            Descriptor::of(channel).map_or(listed == id, |platform| platform.is_same_id(listed, id))
         };
         let mut links = self.session.identity_links.iter();
         links.find_map(|(name, ids)| Some((name.as_str(), ids.iter().find(names_them)?.as_str())))

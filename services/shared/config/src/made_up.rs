@@ -3,7 +3,7 @@
 use guildhall_domain::Platform;
 use guildhall_proto::common::{self, ApiRequest, Event, Sender};
 
-use crate::{Channels, Descriptor, EventSpec, Peer, PeerKind};
+use crate::{Channels, EventSpec, Peer, PeerKind};
 
 /// Where a made-up message is written, and by whom. An id that its platform does not have is left out of the event.
 #[derive(Debug, Clone, Copy, Default)]
@@ -23,7 +23,7 @@ pub struct MessageOrigin<'a> {
 impl MessageOrigin<'_> {
     /// An event from here, with no text and no mentions.
     pub fn event_spec(&self, channels: &Channels) -> EventSpec {
-        let platform = Descriptor::of(self.platform);
+        let platform = channels.platform(self.platform);
         let mut spec = EventSpec {
             channel: self.platform.to_owned(),
             account_id: self.account_id.to_owned(),

@@ -2,7 +2,7 @@
 //!
 //! The descriptors are compiled here, and not in the gateway, because the config can't be parsed without them.
 
-use guildhall_domain::{Platform, RoomPath};
+use guildhall_domain::{InvalidRecipient, Platform, Recipient, RoomPath, is_plain_id};
 use guildhall_proto::common::Address;
 use indexmap::IndexMap;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -11,6 +11,8 @@ use serde_json::Value;
 use crate::room_entry::RoomEntry;
 use crate::{AccountCommon, ConfigError, PeerKind, Secret};
 
+#[path = "../../../gateway/src/platforms/bridge/descriptor.rs"]
+pub mod bridge;
 #[path = "../../../gateway/src/platforms/discord/descriptor.rs"]
 pub mod discord;
 #[path = "../../../gateway/src/platforms/slack/descriptor.rs"]
@@ -18,7 +20,8 @@ pub mod slack;
 #[path = "../../../gateway/src/platforms/telegram/descriptor.rs"]
 pub mod telegram;
 
-/// Every platform that has bots, in the order in which they are listed for people.
+/// The built-in platforms, in the order in which they are listed for people. A config may add bridged ones, so
+/// [`Channels::platforms`](crate::Channels::platforms) has all of a team's.
 pub const PLATFORMS: &[&Descriptor] = &[&discord::DESCRIPTOR, &telegram::DESCRIPTOR, &slack::DESCRIPTOR];
 
 /// The platform that messages use in examples, as in `<name>:42`.
@@ -121,9 +124,43 @@ impl Descriptor {
         one_of(PLATFORMS.iter().map(|platform| platform.name))
     }
 
-    /// The same, with the API: all that a message can come from.
-    pub fn names_with_api() -> String {
-        one_of(PLATFORMS.iter().map(|platform| platform.name).chain([Platform::API]))
+    /// The rules for a platform that a stored record names, where no config is at hand. Those of a bridged platform
+    /// don't have its name.
+    pub fn rules_of(name: &str) -> Option<&'static Self> {
+        Self::of(name).or(bridge::is_name(name).then_some(&bridge::DESCRIPTOR))
+    }
+
+    pub fn is_bridged(&self) -> bool {
+        Self::of(self.name).is_none()
+    }
+
+    /// Whether an id that a person or a model wrote is safe to hand to the platform.
+    pub fn is_safe_id(&self, id: &str) -> bool {
+        if self.is_bridged() { bridge::is_id(id) } else { is_plain_id(id) }
+    }
+
+    /// Reads `user:ID`, `channel:ID` or a room's bare id.
+    pub fn recipient<'a>(&self, text: &'a str) -> Result<Recipient<'a>, InvalidRecipient> {
+        Recipient::parse_with(text, |id| self.is_safe_id(id))
+    }
+
+    /// The id in a list's entry, which is bare or as people paste it: `<platform>:42`, `user:42`, `<@42>`.
+    pub fn listed_id<'a>(&self, entry: &'a str) -> &'a str {
+        let is_prefix = |prefix: &str| {
+            [self.name, "user", "role"].iter().chain(self.id_prefixes).any(|known| prefix.eq_ignore_ascii_case(known))
+        };
+        let entry = entry.trim();
+        match entry.split_once(':') {
+            Some((prefix, rest)) if is_prefix(prefix) => rest,
+            // Such an id may itself begin with `@` or `!`.
+            _ if self.is_bridged() => entry.strip_prefix("<@").and_then(|id| id.strip_suffix('>')).unwrap_or(entry),
+            _ => entry.trim_start_matches(['<', '@', '!', '&']).trim_end_matches('>'),
+        }
+    }
+
+    /// On a bridged platform, ids that differ only in letter case may be two people's.
+    pub fn is_same_id(&self, one: &str, other: &str) -> bool {
+        one == other || (one.eq_ignore_ascii_case(other) && !self.is_bridged())
     }
 
     /// The titles of the platforms that pass a test, such as "A, B or C".
@@ -131,7 +168,7 @@ impl Descriptor {
         one_of(PLATFORMS.iter().filter(|platform| test(platform)).map(|platform| platform.title))
     }
 
-    /// Whether messages can come from here: it is a chat platform, or the API.
+    /// Whether messages can come from here, whatever the config: it is a built-in platform, or the API.
     pub fn is_source(name: &str) -> bool {
         name == Platform::API || Self::of(name).is_some()
     }
@@ -168,7 +205,7 @@ impl Descriptor {
 
     /// The room, thread or private chat that an address posts in. For a room or a thread, it is its events' peer id.
     pub fn conversation_at(Address { channel, conversation_id, thread_id, .. }: &Address) -> String {
-        match Self::of(channel).filter(|_| !thread_id.is_empty()) {
+        match Self::rules_of(channel).filter(|_| !thread_id.is_empty()) {
             Some(platform) => platform.thread_peer_id(conversation_id, thread_id),
             None => conversation_id.clone(),
         }
@@ -214,7 +251,7 @@ fn section_schema<A: JsonSchema>(generator: &mut SchemaGenerator) -> Schema {
     generator.subschema_for::<Option<Section<A>>>()
 }
 
-fn one_of<'a>(words: impl Iterator<Item = &'a str>) -> String {
+pub(crate) fn one_of<'a>(words: impl Iterator<Item = &'a str>) -> String {
     match words.collect::<Vec<_>>().as_slice() {
         [rest @ .., last] if !rest.is_empty() => format!("{} or {last}", rest.join(", ")),
         one_or_none => one_or_none.concat(),

@@ -14,6 +14,8 @@ pub const WILDCARD: &str = "*";
 pub struct RoomEntry {
     /// Its config path.
     pub path: String,
+    /// The keys of that path. The path can't be split into them, since a room's id may hold dots.
+    pub keys: Vec<String>,
     pub enabled: Option<bool>,
     pub group_policy: Option<GroupPolicy>,
     pub require_mention: Option<bool>,

@@ -52,7 +52,7 @@ impl Config {
             _ => None,
         };
         let room = room.as_ref().map(|room| room.local_id());
-        let old = Descriptor::of(platform).and_then(|platform| EntryPath::parse(config_path, platform));
+        let old = Descriptor::rules_of(platform).and_then(|platform| EntryPath::parse(config_path, platform));
         let accounts = self.channels.accounts_on(platform);
         let covering: Vec<_> = accounts.filter_map(|account| covering_entry(account, old.as_ref()?, room)).collect();
         let is_successor = |entry: &&EntryPath| old.as_ref().is_some_and(|old| entry.replaces(old));

@@ -37,11 +37,16 @@ impl InvalidRecipient {
 impl<'a> Recipient<'a> {
     /// Reads `user:ID`, `channel:ID`, `group:ID` or a room's bare id.
     pub fn parse(text: &'a str) -> Result<Self, InvalidRecipient> {
+        Self::parse_with(text, is_plain_id)
+    }
+
+    /// The same, for a platform that has its own test of an id.
+    pub fn parse_with(text: &'a str, is_id: impl Fn(&str) -> bool) -> Result<Self, InvalidRecipient> {
         let room = || text.strip_prefix("channel:").or(text.strip_prefix("group:")).unwrap_or(text);
         let recipient = text.strip_prefix("user:").map_or_else(|| Self::Room(RoomPath::parse(room())), Self::Person);
         let is_plain = match recipient {
-            Self::Person(id) => is_plain_id(id),
-            Self::Room(RoomPath { room, thread }) => is_plain_id(room) && thread.is_none_or(is_plain_id),
+            Self::Person(id) => is_id(id),
+            Self::Room(RoomPath { room, thread }) => is_id(room) && thread.is_none_or(&is_id),
         };
         if is_plain { Ok(recipient) } else { Err(InvalidRecipient(text.chars().take(80).collect())) }
     }

@@ -43,6 +43,8 @@ enum Role {
     Member = TokenRole::Member as isize,
     /// May do everything
     Operator = TokenRole::Operator as isize,
+    /// May only be the bridge of the platform called NAME
+    Bridge = TokenRole::Bridge as isize,
 }
 
 pub async fn run(arguments: Arguments, cli: &Cli) -> Outcome {

@@ -5,8 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use clap::Args;
-use clap::builder::PossibleValuesParser;
-use guildhall_config::{Config, DEFAULT_ACCOUNT, EventSpec, MessageOrigin, PLATFORMS};
+use guildhall_config::{Config, DEFAULT_ACCOUNT, EventSpec, MessageOrigin};
 
 use crate::Failure;
 
@@ -15,8 +14,8 @@ const MAX_EVENTS_BYTES: u64 = 32 << 20;
 #[derive(Args)]
 #[command(next_help_heading = "A made-up message (needs no server)")]
 pub struct Flags {
-    /// Its platform
-    #[arg(long, value_parser = PossibleValuesParser::new(PLATFORMS.iter().map(|platform| platform.name)))]
+    /// Its platform, as under `channels` in the config
+    #[arg(long)]
     channel: Option<String>,
     /// The bot account that receives it [default: the platform's first]
     #[arg(long, requires = "channel")]
@@ -56,6 +55,9 @@ pub struct Flags {
 impl Flags {
     pub fn event(self, config: &Config) -> Result<EventSpec, Failure> {
         let (channel, channels) = (self.channel.unwrap_or_default(), &config.channels);
+        let Some(channel) = channels.platform(&channel).map(|platform| platform.name.to_owned()) else {
+            return Err(Failure::cannot(format!("{channel:?} is not a platform; write {}", channels.platform_names())));
+        };
         let accounts: Vec<&str> = channels.accounts_on(&channel).map(|account| &*account.id).collect();
         if let Some(unknown) = self.mention.iter().chain(&self.reply_to).find(|name| !accounts.contains(&name.as_str()))
         {

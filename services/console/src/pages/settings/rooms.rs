@@ -46,7 +46,7 @@ impl Place<'_> {
     }
 
     fn keys<'k>(&'k self, key: &'k str) -> Vec<&'k str> {
-        self.entry.path.split('.').chain([key]).collect()
+        self.entry.keys.iter().map(String::as_str).chain([key]).collect()
     }
 }
 
@@ -157,7 +157,7 @@ pub async fn change(visit: Visit, Form(fields): Form<Fields>) -> Shown {
         // A server that lists no room hears all of them, so it goes with its last.
         let emptied = place.outer.filter(|(_, outer)| place.bot.platform.has_servers() && outer.children.len() == 1);
         let entry = emptied.map_or(place.entry, |(_, server)| server);
-        draft.set(&entry.path.split('.').collect::<Vec<_>>(), Value::Null);
+        draft.set(&entry.keys.iter().map(String::as_str).collect::<Vec<_>>(), Value::Null);
         return review::of_patch(&visit, draft.into_patch(), HERE).await;
     }
     if let Some(enabled) = fields.changed("enabled") {

@@ -19,7 +19,7 @@ pub(super) async fn gather(shared: &Shared, receiver: &Account, bot: &Bot) -> Te
     let deadline = Instant::now() + WAIT;
     let mut members = vec![(receiver.id.local_id().into(), bot.clone())];
     for account in shared.accounts.enabled() {
-        if account.platform.name == receiver.platform.name && account.id != receiver.id {
+        if account.id.platform() == receiver.id.platform() && account.id != receiver.id {
             let mut identity = account.identity.subscribe();
             timeout_at(deadline, identity.wait_for(|identity| *identity != Identity::NotAskedYet)).await.ok();
             members.extend(account.bot().map(|bot| (account.id.local_id().into(), bot)));
@@ -31,7 +31,7 @@ pub(super) async fn gather(shared: &Shared, receiver: &Account, bot: &Bot) -> Te
 /// The other accounts that the platform says are not in a room. If it does not answer, the account counts as present.
 pub(super) async fn absent_from(shared: &Shared, receiver: &Account, room: &str) -> Vec<String> {
     let others = shared.accounts.enabled().into_iter();
-    let others = others.filter(|account| account.platform.name == receiver.platform.name && account.id != receiver.id);
+    let others = others.filter(|account| account.id.platform() == receiver.id.platform() && account.id != receiver.id);
     let lookups = others.map(|account| async move {
         let (sender, bot) = (&account.adapter.as_ref().ok()?.sender, account.bot()?);
         let ask = async { Ok::<_, Infallible>(!matches!(timeout(WAIT, sender.is_in_room(room)).await, Ok(Ok(false)))) };

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::platforms::{AccountSettings, Descriptor, PLATFORMS};
+use crate::platforms::{AccountSettings, Descriptor, bridge};
 use crate::{BotAccount, Channels, ConfigError, DEFAULT_ACCOUNT, WILDCARD};
 
 /// A platform's token keys, and the variable that each falls back on for the default account.
@@ -11,7 +11,11 @@ type Tokens = [(&'static str, &'static str)];
 /// Reads the `channels` section, which has been checked against the schema.
 pub(super) fn read(written: &Value) -> Result<Channels, ConfigError> {
     let mut channels = Channels::default();
-    for platform in PLATFORMS {
+    // The schema gives this key to no built-in platform.
+    for (name, section) in written.as_object().into_iter().flatten().filter(|(_, it)| it.get("bridge").is_some()) {
+        channels.bridged.push(bridge::declared(name, section)?);
+    }
+    for platform in channels.platforms().collect::<Vec<_>>() {
         let section = &written[platform.name];
         let Some(keys) = section.as_object() else { continue };
         let base = (platform.read_account)(section, &format!("channels.{}", platform.name))?;
@@ -60,8 +64,10 @@ fn name_rooms(account: &mut BotAccount) {
     let (outer_map, inner_map) = (account.rooms_path(), account.platform.inner_map());
     for (key, outer) in &mut account.rooms {
         outer.path = format!("{outer_map}.{key}");
+        outer.keys = outer_map.split('.').chain([key.as_str()]).map(str::to_owned).collect();
         for (key, inner) in &mut outer.children {
             inner.path = format!("{}.{inner_map}.{key}", outer.path);
+            inner.keys = outer.keys.iter().cloned().chain([inner_map.to_owned(), key.clone()]).collect();
         }
     }
 }

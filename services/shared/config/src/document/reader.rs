@@ -107,17 +107,23 @@ impl Reader<'_> {
                 continue;
             }
             let child = child_path(path, key);
+            let member = shape.member(key);
+            let undeclared = member.as_ref().and_then(|member| lacking_declaration(shape, member, property));
             if members.contains_key(key) {
                 let first = self.reading.lines.get(&child).copied().unwrap_or_default();
                 let message = format!("{child} is written twice, here and on line {first}");
                 let error = ConfigError::new("duplicate-key", message, "merge the two into one");
                 self.refuse(property, &child, error);
-            } else if let Some(member) = shape.member(key) {
+            } else if let Some(member) = member.filter(|_| undeclared.is_none()) {
                 self.reading.lines.insert(child.clone(), self.line(property));
                 members.insert(key.to_owned(), self.value(&property.value, &member, &child));
             } else {
                 has_unknown_key = true;
-                self.refuse(property, &child, unknown_key(key, path, &shape.keys()));
+                let mut error = unknown_key(key, path, &shape.keys());
+                if let Some(needed) = undeclared.filter(|_| !error.fix.ends_with('?')) {
+                    error.fix.push_str(&format!("; under any other name, set `{needed}`"));
+                }
+                self.refuse(property, &child, error);
             }
         }
         // A misspelt key is also a missing one; one error says it.
@@ -197,6 +203,18 @@ impl Reader<'_> {
         }
         Some(if is_whole && is_exact { (number as i64).into() } else { value })
     }
+}
+
+/// Where keys of any name may stand beside known ones, such a key counts as misspelt unless its value has the keys that
+/// it requires. This is the first that it lacks.
+fn lacking_declaration(parent: &Shape, member: &Shape, property: &ast::ObjectProp) -> Option<&'static str> {
+    let has = |key: &str| match &property.value {
+        ast::Value::Object(object) => object.properties.iter().any(|inner| inner.name.as_str() == key),
+        _ => false,
+    };
+    let lacking = member.required().find(|key| !has(key))?;
+    let known = parent.keys();
+    (!known.is_empty() && !known.iter().any(|key| *key == property.name.as_str())).then_some(lacking)
 }
 
 fn unknown_key(key: &str, parent: &str, known: &[&str]) -> ConfigError {

@@ -1,21 +1,48 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
+use guildhall_domain::Platform;
 use indexmap::IndexMap;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{Deserialize, Deserializer, IgnoredAny};
 use serde_json::{Map, Value};
 
-use crate::{BotAccount, PLATFORMS, RoomEntry};
+use crate::platforms::{bridge, one_of};
+use crate::{BotAccount, Descriptor, PLATFORMS, RoomEntry};
 
 /// Bot accounts, and who may talk to them.
 #[derive(Debug, Clone, Default)]
 pub struct Channels {
     pub(crate) bots: Vec<BotAccount>,
+    pub(crate) bridged: Vec<&'static Descriptor>,
     pub(crate) platform_rooms: IndexMap<&'static str, IndexMap<String, RoomEntry>>,
 }
 
 impl Channels {
+    /// The built-in platforms, and then the bridged ones that this config declares.
+    pub fn platforms(&self) -> impl Iterator<Item = &'static Descriptor> {
+        PLATFORMS.iter().chain(&self.bridged).copied()
+    }
+
+    pub fn platform(&self, name: &str) -> Option<&'static Descriptor> {
+        Descriptor::of(name).or_else(|| self.bridged.iter().copied().find(|platform| platform.name == name))
+    }
+
+    /// The platforms' names for a message, such as "a, b or c".
+    pub fn platform_names(&self) -> String {
+        one_of(self.platforms().map(|platform| platform.name))
+    }
+
+    /// Whether messages can come from here: it is a chat platform, or the API.
+    pub fn is_source(&self, name: &str) -> bool {
+        name == Platform::API || self.platform(name).is_some()
+    }
+
+    /// The names of all that a message can come from.
+    pub fn source_names(&self) -> String {
+        one_of(self.platforms().map(|platform| platform.name).chain([Platform::API]))
+    }
+
     /// Every account, disabled ones too: by platform, and then in file order.
     pub fn accounts(&self) -> &[BotAccount] {
         &self.bots
@@ -53,13 +80,15 @@ impl<'de> Deserialize<'de> for Channels {
     }
 }
 
-/// One key for each platform, with the schema that its descriptor gives.
+/// One key for each built-in platform, with the schema that its descriptor gives. Any other key is a bridged one.
 impl JsonSchema for Channels {
     fn schema_name() -> Cow<'static, str> {
         "Channels".into()
     }
 
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let mut bridged = (bridge::DESCRIPTOR.schema)(generator);
+        bridged.insert("description".to_owned(), "The bots of a platform that a bridge serves.".into());
         let sections = PLATFORMS.iter().map(|platform| {
             let mut section = (platform.schema)(generator);
             section.insert("description".to_owned(), format!("{} bots.", platform.title).into());
@@ -69,7 +98,7 @@ impl JsonSchema for Channels {
             "description": "Bot accounts, and who may talk to them.",
             "type": "object",
             "properties": sections.collect::<Map<String, Value>>(),
-            "additionalProperties": false,
+            "additionalProperties": bridged,
         })
     }
 }

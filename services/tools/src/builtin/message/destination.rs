@@ -28,12 +28,18 @@ pub fn find(config: &Config, turn: &Turn, turn_audience: &Audience, args: &Args)
             ));
         }
     };
+    let platform = config.channels.platform(&address.channel);
     if let Some(thread) = given(&args.thread_id) {
-        (address.thread_id, address.new_thread_name) = (id(thread)?, String::new());
+        (address.thread_id, address.new_thread_name) = (id(platform, thread)?, String::new());
         address.reply_to_id.clear();
     }
     if let Some(message) = given(&args.message_id) {
-        address.reply_to_id = id(message.rsplit(':').next().unwrap_or(message))?;
+        // Where an id may hold colons, only the platform's name can stand before it.
+        let own_part = match platform.filter(|it| it.is_bridged()) {
+            Some(platform) => platform.listed_id(message),
+            None => message.rsplit(':').next().unwrap_or(message),
+        };
+        address.reply_to_id = id(platform, own_part)?;
     }
     match args.action {
         Some(Action::ThreadCreate) => {
@@ -70,10 +76,10 @@ fn named(
 ) -> Result<Address, ToolError> {
     let here = turn.reply_address.clone().unwrap_or_default();
     let (channel, target) = match target.split_once(':') {
-        Some((platform, rest)) if Descriptor::of(platform).is_some() => (platform, rest),
+        Some((platform, rest)) if config.channels.platform(platform).is_some() => (platform, rest),
         _ => (channel.unwrap_or(if here.channel.is_empty() { &turn.channel } else { &here.channel }), target),
     };
-    let (platform, is_same_platform) = (Descriptor::of(channel), channel == here.channel);
+    let (platform, is_same_platform) = (config.channels.platform(channel), channel == here.channel);
     let account_id = if is_same_platform { here.account_id.clone() } else { account(config, &turn.agent_id, channel)? };
     let address = Address { channel: channel.to_owned(), account_id, ..Address::default() };
     Ok(match recipient(platform, target)? {
@@ -94,16 +100,22 @@ fn named(
 
 /// Also reads a mention that the model copied from a message, such as `<@42>` or `<#2001>`.
 fn recipient<'a>(platform: Option<&Descriptor>, target: &'a str) -> Result<Recipient<'a>, ToolError> {
+    let refused = |error| ToolError::refused(format!("{error}; {}", InvalidRecipient::FIX));
+    // There `@` and `#` may be part of an id.
+    if let Some(platform) = platform.filter(|it| it.is_bridged()) {
+        let mentioned = target.strip_prefix("<@").and_then(|id| id.strip_suffix('>'));
+        let person = mentioned.filter(|id| platform.is_safe_id(id)).map(Recipient::Person);
+        return person.map_or_else(|| platform.recipient(target), Ok).map_err(refused);
+    }
     let target = target.trim_start_matches('<').trim_end_matches('>');
     match target.strip_prefix('@') {
         Some(id) if is_plain_id(id) && platform.is_some_and(|it| (it.is_id)(id)) => Ok(Recipient::Person(id)),
-        _ => Recipient::parse(target.strip_prefix('#').unwrap_or(target))
-            .map_err(|error| ToolError::refused(format!("{error}; {}", InvalidRecipient::FIX))),
+        _ => Recipient::parse(target.strip_prefix('#').unwrap_or(target)).map_err(refused),
     }
 }
 
-fn id(text: &str) -> Result<String, ToolError> {
-    if !is_plain_id(text) {
+fn id(platform: Option<&Descriptor>, text: &str) -> Result<String, ToolError> {
+    if !platform.map_or(is_plain_id(text), |platform| platform.is_safe_id(text)) {
         let shown = guildhall_text::truncate(text, 80);
         return Err(ToolError::refused(format!("{shown:?} is not an id; use the id that the platform gave")));
     }
@@ -111,8 +123,8 @@ fn id(text: &str) -> Result<String, ToolError> {
 }
 
 fn account(config: &Config, agent: &str, channel: &str) -> Result<String, ToolError> {
-    if Descriptor::of(channel).is_none() {
-        return Err(ToolError::refused(format!("give channel: {}", Descriptor::names())));
+    if config.channels.platform(channel).is_none() {
+        return Err(ToolError::refused(format!("give channel: {}", config.channels.platform_names())));
     }
     match config.posting_account(agent, channel) {
         Some(account) if account.common.is_enabled() => Ok(account.id.to_string()),
