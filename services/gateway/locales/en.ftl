@@ -40,6 +40,10 @@ command-missing = Add a command: { $commands }.
 
 # The title of a forum post that was given none.
 forum-post-title = Update
+# Above a post that could not be sent until the person wrote.
+post-waited = Written at { $time }
+# The button that opens a list of choices. It has at most 20 characters.
+choose-from-list = Choose
 dead-letter =
     A post by { $agent } to { $recipient } could not be delivered: { $cause }
 

@@ -40,6 +40,10 @@ command-missing = 명령을 함께 입력해 주십시오: { $commands }
 
 # The title of a forum post that was given none.
 forum-post-title = 새 소식
+# Above a post that could not be sent until the person wrote.
+post-waited = 작성 시각: { $time }
+# The button that opens a list of choices. It has at most 20 characters.
+choose-from-list = 선택
 dead-letter =
     에이전트가 쓴 글을 전달하지 못했습니다(에이전트: { $agent }, 받는 곳: { $recipient }). 원인: { $cause }
 

@@ -47,6 +47,7 @@ owner-unknown = `{ $who }` is neither a code that waits nor the id of a person o
 
 ## Rooms and agents
 
+no-rooms = A bot on { $platform } has private chats only, and no rooms.
 room-not-an-id = `{ $room }` is not a room's id. Write a message in the room, and it can be chosen without one.
 server-needed = A room on { $platform } also needs its server's id.
 room-listed = The config has rules for room { $room } already, and they stay. `guildhall routes` shows who answers there.

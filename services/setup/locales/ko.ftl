@@ -47,6 +47,7 @@ owner-unknown = `{ $who }`: 대기 중인 코드도, 봇이 있는 플랫폼의 
 
 ## Rooms and agents
 
+no-rooms = { $platform } 봇은 개인 대화만 지원하며 방에는 들어갈 수 없습니다.
 room-not-an-id = `{ $room }`: 대화방 ID가 아닙니다. 그 방에 메시지를 하나 쓰면 ID 없이 고를 수 있습니다.
 server-needed = { $platform } 대화방에는 서버 ID도 필요합니다.
 room-listed = 대화방 { $room }에는 이미 규칙이 있어 그대로 두었습니다. 누가 답하는지는 `guildhall routes`로 볼 수 있습니다.

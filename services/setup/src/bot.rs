@@ -21,7 +21,7 @@ const CONNECT_POLL: Duration = Duration::from_millis(100);
 #[derive(Debug, Clone, Default)]
 pub struct NewBot {
     pub platform: String,
-    /// In the order of the descriptor's `tokens`.
+    /// In the order of the descriptor's `all_tokens`.
     pub tokens: Vec<String>,
     /// Its id in the config. By default it is the agent's bot or else the agent's id, and with no agent `default`.
     pub account: String,
@@ -64,13 +64,21 @@ pub fn token_variables(config: &Config, platform: &Descriptor, account: &str) ->
             || if account == DEFAULT_ACCOUNT { (*usual).to_owned() } else { variable_for(account, usual) },
         )
     };
-    platform.tokens.iter().enumerate().map(variable).collect()
+    platform.all_tokens().enumerate().map(variable).collect()
 }
 
 impl NewBot {
+    /// The platform's key under `channels`: the one that the config has, or else the name that was given.
+    fn section(&self, config: &Config, platform: &Descriptor) -> String {
+        let given = platform.brands().map(|(name, _)| name).find(|name| self.platform.trim().eq_ignore_ascii_case(name));
+        let present = config.channels.accounts_on(platform.name).next().map(BotAccount::section);
+        present.or(given).unwrap_or(platform.name).to_owned()
+    }
+
     pub fn account_id(&self, config: &Config) -> String {
+        let platform = Descriptor::own_name(&self.platform);
         let (account, agent) = (self.account.trim(), self.agent.trim());
-        let own = config.bindings.iter().filter(|it| it.agent_id == agent && it.matches.channel == self.platform);
+        let own = config.bindings.iter().filter(|it| it.agent_id == agent && it.matches.channel == platform);
         let bound = own.filter(|it| it.matches.peer.is_none()).find_map(|it| it.matches.account_id.as_deref());
         let named =
             [account, bound.filter(|id| *id != WILDCARD).unwrap_or(agent)].into_iter().find(|id| !id.is_empty());
@@ -82,7 +90,8 @@ impl Setup {
     /// Adds a bot, or gives one that the config has already its tokens. A token is never written over another bot's.
     pub async fn add_bot(&self, answers: &NewBot) -> Result<AddedBot, Status> {
         let unknown = || Status::invalid_argument(say!(self.language, "platform-unknown", names = Descriptor::names()));
-        let platform = Descriptor::of(&answers.platform.trim().to_lowercase()).ok_or_else(unknown)?;
+        let name = answers.platform.trim().to_lowercase();
+        let platform = Descriptor::of(Descriptor::own_name(&name)).ok_or_else(unknown)?;
         let serving = self.serving().await?;
         let config = &serving.config;
         let account = &answers.account_id(config);
@@ -94,6 +103,7 @@ impl Setup {
             "" => config.channels.accounts_on(platform.name).find_map(|bot| bot.common.api_url.clone()),
             given => Some(given.to_owned()),
         };
+        let api_url = api_url.or(platform.implied_api_url(&name).map(str::to_owned));
         let request = CheckTokensRequest {
             channel: platform.name.to_owned(),
             tokens: tokens.clone(),
@@ -110,7 +120,8 @@ impl Setup {
         self.check_is_free(config, &request, account, &checked.bot_name).await?;
 
         let (patch, variables) = plan(&serving, platform, answers, &request.api_url);
-        let warnings = self.change(&patch, variables.into_iter().zip(tokens).collect()).await?;
+        let mut warnings = self.change(&patch, variables.into_iter().zip(tokens).collect()).await?;
+        warnings.extend(checked.next_steps);
         tokio::time::timeout(CONNECT_WAIT, self.until_connected(platform, account)).await.ok();
         let (name, chat_url, invite_url) = (checked.bot_name, checked.chat_url, checked.invite_url);
         Ok(AddedBot { account: account.to_owned(), name, chat_url, invite_url, warnings })
@@ -174,18 +185,20 @@ fn plan(
     answers: &NewBot,
     api_url: &str,
 ) -> (Value, Vec<String>) {
-    let (id, section) = (&*answers.account_id(config), format!("channels.{}", platform.name));
+    let name = answers.section(config, platform);
+    let (id, section) = (&*answers.account_id(config), format!("channels.{name}"));
     let present = config.channels.account(platform.name, id);
     let variables = token_variables(config, platform, id);
-    let named = platform.tokens.iter().zip(&variables).map(|((key, _), variable)| (*key, format!("${{{variable}}}")));
+    let named = platform.all_tokens().zip(&variables).map(|((key, _), variable)| (*key, format!("${{{variable}}}")));
     let mut entry: Value = named.collect();
-    if !api_url.is_empty() && present.is_none_or(|bot| bot.common.api_url.as_deref() != Some(api_url)) {
+    let standing = present.map_or(platform.implied_api_url(&name), |bot| bot.common.api_url.as_deref());
+    if !api_url.is_empty() && standing != Some(api_url) {
         entry["apiUrl"] = api_url.into();
     }
     if present.is_some_and(|bot| !bot.is_enabled()) {
         entry["enabled"] = true.into();
     }
-    let (agent, shared_rooms) = (answers.agent.trim(), &written["channels"][platform.name][platform.outer_map()]);
+    let (agent, shared_rooms) = (answers.agent.trim(), &written["channels"][&name][platform.outer_map()]);
     let is_for_a_role =
         present.is_none() && !agent.is_empty() && config.channels.accounts_on(platform.name).next().is_some();
     let own_rooms = on_mention_only(shared_rooms, platform);

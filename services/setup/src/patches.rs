@@ -92,6 +92,9 @@ pub fn add_room(config: &Config, new: &NewRoom, language: Language) -> Result<Va
     let bot = config.channels.account(&new.platform, &new.account);
     let bot = bot.ok_or_else(|| say!(language, "bot-unknown", platform = new.platform, account = new.account))?;
     let platform = bot.platform;
+    if !platform.has_rooms() {
+        return Err(say!(language, "no-rooms", platform = platform.title));
+    }
     if !(platform.is_id)(&new.room) {
         return Err(say!(language, "room-not-an-id", room = new.room));
     }

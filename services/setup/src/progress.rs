@@ -82,7 +82,9 @@ impl Progress {
     /// A room is a step only for a team whose agents work together in one.
     pub fn steps(&self) -> impl Iterator<Item = Step> + use<> {
         let is_team = self.config.default_agent().is_some_and(|lead| !teammates(&self.config, &lead.id).is_empty());
-        Step::ALL.into_iter().filter(move |&step| step != Step::Room || is_team)
+        let mut bots = self.config.channels.accounts().iter().filter(|bot| bot.is_enabled()).peekable();
+        let has_rooms = bots.peek().is_none() || bots.any(|bot| bot.platform.has_rooms());
+        Step::ALL.into_iter().filter(move |&step| step != Step::Room || (is_team && has_rooms))
     }
 
     pub fn is_done(&self, step: Step) -> bool {

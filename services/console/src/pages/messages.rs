@@ -3,6 +3,7 @@
 use guildhall_domain::PersonId;
 use guildhall_proto::common::{Sender, TurnStatus};
 use guildhall_proto::router::explain_request::Subject;
+use guildhall_proto::common::PostState;
 use guildhall_proto::router::{HandOff, ListMessagesRequest, MessageSummary, Outcome, TurnReport};
 use guildhall_report::DecisionReport;
 
@@ -119,7 +120,14 @@ fn turn(visit: &Visit, report: &TurnReport, hand_offs: &[HandOff]) -> Html {
     let result = report.result.clone().unwrap_or_default();
     let status = if report.result.is_some() { state(result.status()) } else { badge(Tone::Warn, t!("state-running")) };
     let delivery = match &report.delivery {
-        Some(delivery) => html![state(delivery.status()), aside(ticked(&delivery.detail))],
+        Some(delivery) => {
+            let standing = match delivery.receipt() {
+                _ if delivery.wait_time.is_some() => badge(Tone::Warn, t!("state-waiting")),
+                receipt @ (PostState::Delivered | PostState::Read) => state(receipt),
+                _ => state(delivery.status()),
+            };
+            html![standing, aside(ticked(&delivery.detail))]
+        }
         None => (!result.delivery_id.is_empty()).then(|| badge(Tone::Warn, t!("state-waiting"))).into(),
     };
     let about = facts([

@@ -7,8 +7,8 @@ use guildhall_proto::{common, gateway, memory, router, tools, workflow};
 use super::{Html, Tone, element};
 use crate::reader::translate;
 
-const GOOD: &str = "all,answer,answered,applied,approve,approved,connected,done,fast_track,green,live,ok,published,\
-    ready,sent,succeeded,unopposed,verified";
+const GOOD: &str = "all,answer,answered,applied,approve,approved,connected,delivered,done,fast_track,green,live,ok,published,\
+    read,ready,sent,succeeded,unopposed,verified";
 const BAD: &str = "broken,dead,denied,drop,error,expired,failed,failing,nothing,red,refused,reject,rejected,unknown,\
     unverified";
 const WAITING: &str = "awaiting_approval,awaiting_countersign,changes,checking,connecting,delivering,gated,in_review,\
@@ -38,6 +38,7 @@ macro_rules! states {
 states!(
     common::CauseKind,
     common::DeliveryStatus,
+    common::PostState,
     common::ToolStatus,
     common::TurnStatus,
     gateway::AccountState,

@@ -10,7 +10,7 @@ use guildhall_proto::gateway::{AccountState, AccountStatus};
 use tokio::sync::watch;
 use tracing::{info, warn};
 
-use super::adapter::{Adapter, Bot, ChatPlatform, Connection, Transport};
+use super::adapter::{Adapter, Bot, ChatPlatform, Connection, Port, Transport, Webhook};
 use super::{commands, http};
 
 /// The accounts that are enabled.
@@ -80,8 +80,37 @@ impl Account {
         }
     }
 
+    /// Records whose account it is.
+    pub fn identify(&self, bot: &Bot) {
+        self.identity.send_replace(Identity::Known(bot.clone()));
+        self.status.send_modify(|status| {
+            let Bot { name, chat_url, invite_url, .. } = bot.clone();
+            (status.bot_name, status.chat_url, status.invite_url) = (name, chat_url, invite_url);
+        });
+    }
+
+    /// Where its bridge attaches, if a bridge serves it.
+    pub fn port(&self) -> Option<&Port> {
+        match &self.adapter {
+            Ok(Adapter { transport: Transport::Bridge(port), .. }) => Some(port),
+            _ => None,
+        }
+    }
+
+    /// Whether a post that waits may stay with this gateway. A bridge that went away may come back to another.
+    pub fn can_send(&self) -> bool {
+        self.port().is_none() || self.is_served()
+    }
+
+    pub fn webhook(&self) -> Option<Arc<dyn Webhook>> {
+        match &self.adapter {
+            Ok(Adapter { transport: Transport::Webhook(webhook), .. }) => Some(webhook.clone()),
+            _ => None,
+        }
+    }
+
     pub fn uses_webhook(&self) -> bool {
-        matches!(self.adapter, Ok(Adapter { transport: Transport::Webhook(_), .. }))
+        self.webhook().is_some()
     }
 
     /// Whether this gateway works on the account's queues: it holds the lease, or the account needs none.
@@ -131,8 +160,9 @@ pub fn connection(config: &Config, account: &BotAccount, env: &Env) -> Result<Co
         None => Err(format!("{}.{key} is not set: write \"${{NAME}}\" there, and set NAME in .env", account.path)),
     };
     Ok(Connection {
-        tokens: account.platform.tokens.iter().zip(&account.tokens).map(resolve).collect::<Result<_, _>>()?,
+        tokens: account.platform.all_tokens().zip(&account.tokens).map(resolve).collect::<Result<_, _>>()?,
         api_url: account.common.api_url.as_ref().map(|url| url.trim_end_matches('/').to_owned()),
+        options: account.options.clone(),
         menu: commands::menu(config, account),
         language: config.language_for(None),
     })

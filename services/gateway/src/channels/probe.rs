@@ -26,12 +26,26 @@ pub async fn of_settings(account: &Account, settings: &BotAccount) -> (Option<Bo
 }
 
 pub async fn run(account: &Account, settings: &BotAccount, status: &AccountStatus) -> Vec<ProbeCheck> {
-    let (_, mut checks) = of_settings(account, settings).await;
+    let mut checks = match account.port().is_some_and(|port| port.attached().is_err()) {
+        true if status.holder.is_empty() => Vec::new(),
+        true => vec![check("bridge", true, "another gateway has it, so its rooms were not checked", "")],
+        false => of_settings(account, settings).await.1,
+    };
+    if checks.iter().all(|check| check.passed) {
+        checks.extend(of_webhook(account).await);
+    }
     let problem = if status.problem.is_empty() { "no gateway has connected it yet" } else { &status.problem };
     let connected = status.state() == AccountState::Connected;
     let holder = if account.uses_webhook() { "every gateway" } else { &status.holder };
     checks.push(check("connection", connected, format!("held by {holder}"), problem));
     checks
+}
+
+/// What a webhook needs, which can be put right only once its account is in the config.
+pub async fn of_webhook(account: &Account) -> Vec<ProbeCheck> {
+    let Some(webhook) = account.webhook() else { return Vec::new() };
+    let too_slow = |_| vec![check("webhook", false, "", "the platform is too slow to answer")];
+    timeout(TIME / 2, webhook.probe()).await.unwrap_or_else(too_slow)
 }
 
 async fn ask(

@@ -73,8 +73,10 @@ impl ChannelsService for Service {
         let connection = account::connection(&document.config, settings, document.env());
         let account = account::Account::new(platform, settings.bot_id(), connection);
         let (bot, checks) = probe::of_settings(&account, settings).await;
+        let later = if bot.is_some() { probe::of_webhook(&account).await } else { Vec::new() };
+        let next_steps = later.into_iter().filter(|check| !check.passed).map(|check| check.detail).collect();
         let (bot_name, chat_url, invite_url) = bot.map(|it| (it.name, it.chat_url, it.invite_url)).unwrap_or_default();
-        Ok(Response::new(CheckTokensResponse { bot_name, checks, chat_url, invite_url }))
+        Ok(Response::new(CheckTokensResponse { bot_name, checks, chat_url, invite_url, next_steps }))
     }
 
     async fn list_dead_letters(
@@ -113,14 +115,17 @@ impl Service {
         let own = self.0.accounts.get(&id).map(|account| account.status.borrow().clone());
         let state = if settings.common.is_enabled() { AccountState::Connecting } else { AccountState::Disabled };
         let status = store.account_status(&id).await?.or(own).unwrap_or_else(|| account::status(&id, state));
-        Ok(AccountStatus { waiting_conversations: store.queue_depth(Queue::OUTBOX, &id).await?, ..status })
+        let chats = store.waiting_chats(jiff::Timestamp::MAX).await?.into_iter().filter(|chat| chat.account == id);
+        let awaited_people: Vec<String> = chats.map(|chat| chat.person_id().into()).collect();
+        let waiting_conversations = store.queue_depth(Queue::OUTBOX, &id).await? + awaited_people.len() as u64;
+        Ok(AccountStatus { waiting_conversations, awaited_people, ..status })
     }
 }
 
 /// A config with one account, which has these tokens and nothing else.
 fn trial_config(platform: &Descriptor, request: CheckTokensRequest) -> Result<Document, Status> {
-    let variables = || platform.tokens.iter().map(|(_, variable)| *variable);
-    if request.tokens.len() != platform.tokens.len() || request.tokens.iter().any(String::is_empty) {
+    let variables = || platform.all_tokens().map(|(_, variable)| *variable);
+    if request.tokens.len() != variables().count() || request.tokens.iter().any(String::is_empty) {
         let needed = variables().collect::<Vec<_>>().join(", then ");
         return Err(Status::invalid_argument(format!("a bot on {} needs {needed}", platform.title)));
     }

@@ -4,17 +4,19 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use guildhall_config::BotAccount;
+use guildhall_config::platforms::bridge;
 use guildhall_proto::gateway::{AccountState, AccountStatus};
 use guildhall_store::gateway::{BotLease, Holder};
 use guildhall_store::{LEASE_TIME, RetryPolicy, Snapshot, StoreError};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
+use tonic::Status;
 use tracing::warn;
 
 use super::Shared;
 use super::account::{self, Account, Identity};
-use super::adapter::{Bot, ChatPlatform, Listener, MessageSender, Transport};
+use super::adapter::{Bot, ChatPlatform, Listener, MessageSender, Port, Transport};
 use super::error::PlatformError;
 use super::inbound::{AccountIntake, SocketInbox};
 
@@ -23,6 +25,8 @@ const TICK: Duration = Duration::from_secs(1);
 const RECONNECT: RetryPolicy = RetryPolicy::new(Duration::from_secs(1), Duration::from_secs(120));
 /// After a connection that lasted this long, the pauses start again from the shortest.
 const STEADY: Duration = Duration::from_secs(60);
+const NO_BRIDGE: &str =
+    "no bridge has attached a bot for it: start the bridge, and check that it has a bot for this account's id";
 
 static HOLDER: LazyLock<String> = LazyLock::new(|| {
     let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "localhost".to_owned());
@@ -61,7 +65,8 @@ pub(super) async fn follow_config(shared: &Arc<Shared>, platforms: &[&'static Ch
 fn enabled_accounts(shared: &Shared, platforms: &[&'static ChatPlatform], snapshot: &Snapshot) -> Vec<Arc<Account>> {
     let config = snapshot.config();
     let account = |settings: &BotAccount| {
-        let platform = platforms.iter().find(|platform| platform.name == settings.platform.name)?;
+        let name = if settings.platform.is_bridged() { bridge::DESCRIPTOR.name } else { settings.platform.name };
+        let platform = platforms.iter().find(|platform| platform.name == name)?;
         let (id, connection) = (settings.bot_id(), account::connection(config, settings, &snapshot.env));
         let unchanged = shared.accounts.get(&id).filter(|known| known.connection == connection);
         Some(unchanged.unwrap_or_else(|| Arc::new(Account::new(platform, id, connection))))
@@ -84,26 +89,71 @@ pub(super) async fn serve(shared: Arc<Shared>, account: Arc<Account>, stop: Canc
             return account.report(AccountState::Failing, problem);
         }
     };
+    let intake = |bot: Bot| AccountIntake {
+        shared: shared.clone(),
+        account: account.clone(),
+        receiver: adapter.receiver.clone(),
+        bot,
+    };
+    if let Transport::Bridge(port) = &adapter.transport {
+        return serve_bridges(&account, port, intake, &stop).await;
+    }
     let Some(bot) = stop.run_until_cancelled(identify(&account, &*adapter.sender)).await else { return };
     let Transport::Socket(listener) = &adapter.transport else {
         account.set_served(true);
-        return account.report(AccountState::Connected, "");
+        account.report(AccountState::Connected, "");
+        if let Some(webhook) = account.webhook()
+            && let Some(Err(error)) = stop.run_until_cancelled(webhook.offer_menu()).await
+        {
+            warn!(account = account.id.as_str(), "the command menu was not set: {error}");
+        }
+        return;
     };
-    let lease = BotLease::new(shared.store.clone(), account.id.clone(), &bot.user);
-    let intake = AccountIntake { shared, account: account.clone(), receiver: adapter.receiver.clone(), bot };
-    let take_turns = async {
+    take_turns(&**listener, &intake(bot), stop.cancelled()).await;
+}
+
+/// Only a gateway that has the bridge's stream can serve the account, so only such a one asks for the lease.
+async fn serve_bridges(account: &Account, port: &Port, intake: impl Fn(Bot) -> AccountIntake, stop: &CancellationToken) {
+    if account.bot().is_none() {
+        account.identity.send_replace(Identity::Unknown);
+    }
+    while !stop.is_cancelled() {
+        if port.attached().is_err() {
+            account.report(AccountState::Failing, NO_BRIDGE);
+        }
+        let Some(bridged) = stop.run_until_cancelled(port.until_attached()).await else { return };
+        let link = &bridged.link;
+        let until_gone = async {
+            if stop.run_until_cancelled(link.ended()).await.is_none() {
+                link.drain().await;
+                link.end(Status::unavailable("the gateway is stopping, or restarting an account; attach again"));
+            }
+        };
+        take_turns(&*bridged, &intake(bridged.bot.clone()), until_gone).await;
+    }
+}
+
+/// Listens whenever this gateway holds the bot's lease, until `end`.
+async fn take_turns(listener: &dyn Listener, intake: &AccountIntake, end: impl Future<Output = ()>) {
+    let account = &*intake.account;
+    let lease = BotLease::new(intake.shared.store.clone(), account.id.clone(), &intake.bot.user);
+    let turns = async {
         loop {
-            stand_by(&account, &lease).await;
+            stand_by(account, &lease).await;
             account.set_served(true);
             tokio::select! {
-                () = listen(&**listener, &intake, &lease) => {}
-                () = hold(&account, &lease) => warn!(account = account.id.as_str(), "lost the lease; standing by"),
+                () = listen(listener, intake, &lease) => {}
+                () = hold(account, &lease) => warn!(account = account.id.as_str(), "lost the lease; standing by"),
             }
             account.set_served(false);
             account.report(AccountState::Connecting, "");
         }
     };
-    stop.run_until_cancelled(take_turns).await;
+    tokio::select! {
+        biased;
+        () = end => {}
+        () = turns => {}
+    }
     account.set_served(false);
     // If this fails, the lease lapses by itself.
     timeout(TICK, lease.release()).await.ok();
@@ -114,11 +164,7 @@ async fn identify(account: &Account, sender: &dyn MessageSender) -> Bot {
     loop {
         match sender.identify().await {
             Ok(bot) => {
-                account.identity.send_replace(Identity::Known(bot.clone()));
-                account.status.send_modify(|status| {
-                    let Bot { name, chat_url, invite_url, .. } = bot.clone();
-                    (status.bot_name, status.chat_url, status.invite_url) = (name, chat_url, invite_url);
-                });
+                account.identify(&bot);
                 account.report(AccountState::Connecting, "");
                 return bot;
             }

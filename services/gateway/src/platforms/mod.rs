@@ -3,10 +3,11 @@
 pub mod discord;
 pub mod slack;
 pub mod telegram;
+pub mod whatsapp;
 
 use crate::channels::adapter::ChatPlatform;
 
-pub static ALL: &[&ChatPlatform] = &[&discord::PLATFORM, &telegram::PLATFORM, &slack::PLATFORM];
+pub static ALL: &[&ChatPlatform] = &[&discord::PLATFORM, &telegram::PLATFORM, &slack::PLATFORM, &whatsapp::PLATFORM];
 
 #[cfg(test)]
 mod tests {

@@ -15,12 +15,14 @@ pub struct BotAccount {
     /// Its config path: `channels.<platform>.accounts.<id>`, or `channels.<platform>`.
     pub path: String,
     pub common: AccountCommon,
-    /// In the order of [`Descriptor::tokens`].
+    /// In the order of [`Descriptor::all_tokens`].
     pub tokens: Vec<Option<Secret>>,
     /// Who is heard in rooms whose entries don't say.
     pub room_senders: Option<Vec<String>>,
     /// The entries of the outermost map of rooms, by id or `"*"`.
     pub rooms: IndexMap<String, RoomEntry>,
+    /// Keys of its platform's own that the gateway's adapter needs, as the descriptor has read them.
+    pub options: serde_json::Value,
     /// The keys that it takes from its platform's section.
     pub(crate) inherited: Vec<String>,
 }
@@ -30,10 +32,15 @@ impl BotAccount {
         BotId::new(self.platform.name, &self.id)
     }
 
+    /// Its platform's key under `channels`, which may be the platform's other name.
+    pub fn section(&self) -> &str {
+        self.path.split('.').nth(1).unwrap_or(self.platform.name)
+    }
+
     /// The config path that a key came from. For an unset key, it is where to set it.
     pub fn path_of(&self, key: &str) -> String {
         match self.inherited.iter().any(|inherited| inherited == key) {
-            true => format!("channels.{}.{key}", self.platform.name),
+            true => format!("channels.{}.{key}", self.section()),
             false => format!("{}.{key}", self.path),
         }
     }

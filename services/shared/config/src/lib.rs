@@ -26,6 +26,7 @@ pub mod schema;
 mod secret;
 mod typed;
 mod variables;
+mod written_ids;
 
 pub use application::{Application, ApplicationTool, Claim, MenuCommand};
 pub use bots::BotAccount;
@@ -41,7 +42,7 @@ pub use lookup::Budget;
 pub use made_up::MessageOrigin;
 pub use nearest::nearest;
 pub use paths::normalize;
-pub use platforms::{Descriptor, EXAMPLE_PLATFORM, Inheritance, LinkedMessage, PLATFORMS};
+pub use platforms::{Caution, Descriptor, EXAMPLE_PLATFORM, Inheritance, LinkedMessage, PLATFORMS};
 pub use room::RoomSettings;
 pub use room_entry::{RoomEntry, WILDCARD};
 pub use room_now::RoomNow;

@@ -24,11 +24,12 @@ impl MessageOrigin<'_> {
     /// An event from here, with no text and no mentions.
     pub fn event_spec(&self, channels: &Channels) -> EventSpec {
         let platform = channels.platform(self.platform);
+        let sender_id = platform.and_then(|it| (it.plain_id)(self.sender_id)).unwrap_or(self.sender_id.to_owned());
         let mut spec = EventSpec {
             channel: self.platform.to_owned(),
             account_id: self.account_id.to_owned(),
-            sender_id: self.sender_id.to_owned(),
-            peer: Peer { kind: PeerKind::Direct, id: self.sender_id.to_owned() },
+            peer: Peer { kind: PeerKind::Direct, id: sender_id.clone() },
+            sender_id,
             team_id: self.workspace.filter(|_| platform.is_some_and(|it| it.has_workspaces)).map(str::to_owned),
             ..EventSpec::default()
         };

@@ -9,7 +9,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::Value;
 
 use crate::room_entry::RoomEntry;
-use crate::{AccountCommon, ConfigError, PeerKind, Secret};
+use crate::{AccountCommon, BotAccount, Config, ConfigError, PeerKind, Secret};
 
 #[path = "../../../gateway/src/platforms/bridge/descriptor.rs"]
 pub mod bridge;
@@ -19,10 +19,12 @@ pub mod discord;
 pub mod slack;
 #[path = "../../../gateway/src/platforms/telegram/descriptor.rs"]
 pub mod telegram;
+#[path = "../../../gateway/src/platforms/whatsapp/descriptor.rs"]
+pub mod whatsapp;
 
 /// The built-in platforms, in the order in which they are listed for people. A config may add bridged ones, so
 /// [`Channels::platforms`](crate::Channels::platforms) has all of a team's.
-pub const PLATFORMS: &[&Descriptor] = &[&discord::DESCRIPTOR, &telegram::DESCRIPTOR, &slack::DESCRIPTOR];
+pub const PLATFORMS: &[&Descriptor] = &[&discord::DESCRIPTOR, &telegram::DESCRIPTOR, &slack::DESCRIPTOR, &whatsapp::DESCRIPTOR];
 
 /// The platform that messages use in examples, as in `<name>:42`.
 pub const EXAMPLE_PLATFORM: &str = PLATFORMS[0].name;
@@ -34,8 +36,11 @@ pub struct Descriptor {
     pub name: &'static str,
     /// Its name in a sentence.
     pub title: &'static str,
+    pub other_name: Option<OtherName>,
     /// Each token's config key, and the variable that the account `default` falls back on.
     pub tokens: &'static [(&'static str, &'static str)],
+    /// The same for tokens that several bots may have in common. Every account inherits these, and falls back likewise.
+    pub shared_tokens: &'static [(&'static str, &'static str)],
     /// How a person makes a bot and gets its tokens, as Markdown, in the order of `Language::ALL`.
     pub guides: [&'static str; 2],
 
@@ -71,6 +76,8 @@ pub struct Descriptor {
 
     /// Whether text has the form of one of its ids, and so is not a name.
     pub is_id: fn(&str) -> bool,
+    /// Where people write a person's id in several ways, as they do a phone number: the one form that events have.
+    pub plain_id: fn(&str) -> Option<String>,
     /// Short forms of its name that people write before an id.
     pub id_prefixes: &'static [&'static str],
     /// Whether a conversation's id is also that of the one person in it.
@@ -82,10 +89,31 @@ pub struct Descriptor {
     /// The message that a link leads to, given the link's host and the segments of its path.
     pub read_link: fn(&str, &[&str]) -> Option<LinkedMessage>,
 
+    /// What lint says of an account, beyond the checks that all platforms share.
+    pub cautions: fn(&Config, &BotAccount) -> Vec<Caution>,
+
     /// The JSON Schema of its section of the config.
     pub(crate) schema: fn(&mut SchemaGenerator) -> Schema,
     /// Reads one account's keys, found at this config path, into the shape that all platforms share.
     pub(crate) read_account: fn(&Value, &str) -> Result<AccountSettings, ConfigError>,
+}
+
+/// The same platform under another brand, on servers of its own. People may write this name in place of the first.
+#[derive(Debug, Clone, Copy)]
+pub struct OtherName {
+    pub name: &'static str,
+    pub title: &'static str,
+    /// The `apiUrl` of the accounts in a section of this name, unless they have another.
+    pub api_url: &'static str,
+}
+
+/// A warning about a platform's own keys.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Caution {
+    pub code: &'static str,
+    pub config_path: String,
+    pub message: String,
+    pub fix: String,
 }
 
 /// Which unset keys one room entry takes from another.
@@ -112,11 +140,28 @@ pub(crate) struct AccountSettings {
     pub tokens: Vec<Option<Secret>>,
     pub room_senders: Option<Vec<String>>,
     pub rooms: IndexMap<String, RoomEntry>,
+    pub options: Value,
 }
 
 impl Descriptor {
     pub fn of(name: &str) -> Option<&'static Self> {
         PLATFORMS.iter().copied().find(|platform| platform.name == name)
+    }
+
+    /// The name that the services know a platform by, for either of the names that a person may write.
+    pub fn own_name(written: &str) -> &str {
+        let is_it = |platform: &&&Self| platform.other_name.is_some_and(|other| other.name == written);
+        PLATFORMS.iter().find(is_it).map_or(written, |platform| platform.name)
+    }
+
+    /// Each name that a person may write for it, with its title.
+    pub fn brands(&self) -> impl Iterator<Item = (&'static str, &'static str)> + use<> {
+        [(self.name, self.title)].into_iter().chain(self.other_name.map(|other| (other.name, other.title)))
+    }
+
+    /// The `apiUrl` that goes without saying under one of its names.
+    pub fn implied_api_url(&self, written: &str) -> Option<&'static str> {
+        self.other_name.filter(|other| other.name == written).map(|other| other.api_url)
     }
 
     /// The platforms' names for a message, such as "a, b or c".
@@ -141,7 +186,11 @@ impl Descriptor {
 
     /// Reads `user:ID`, `channel:ID` or a room's bare id.
     pub fn recipient<'a>(&self, text: &'a str) -> Result<Recipient<'a>, InvalidRecipient> {
-        Recipient::parse_with(text, |id| self.is_safe_id(id))
+        let number = text.strip_prefix("user:").unwrap_or(text);
+        match number.strip_prefix('+').filter(|digits| (self.plain_id)(number).as_deref() == Some(*digits)) {
+            Some(digits) => Ok(Recipient::Person(digits)),
+            None => Recipient::parse_with(text, |id| self.is_safe_id(id)),
+        }
     }
 
     /// The id in a list's entry, which is bare or as people paste it: `<platform>:42`, `user:42`, `<@42>`.
@@ -171,6 +220,16 @@ impl Descriptor {
     /// Whether messages can come from here, whatever the config: it is a built-in platform, or the API.
     pub fn is_source(name: &str) -> bool {
         name == Platform::API || Self::of(name).is_some()
+    }
+
+    /// A bot's own tokens, and then the shared ones.
+    pub fn all_tokens(&self) -> impl Iterator<Item = &'static (&'static str, &'static str)> + use<> {
+        self.tokens.iter().chain(self.shared_tokens)
+    }
+
+    /// Whether its bots can be in rooms, and not only in private chats.
+    pub fn has_rooms(&self) -> bool {
+        !self.room_maps.is_empty()
     }
 
     pub fn has_servers(&self) -> bool {

@@ -1,6 +1,6 @@
 //! Places on a platform, as people, models and events write them.
 
-const MAX_ID_BYTES: usize = 64;
+const MAX_ID_BYTES: usize = 128;
 
 /// A room, or a thread or topic inside one. It is written `<room>`, `<room>:topic:<id>` or `<room>:thread:<id>`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -31,7 +31,7 @@ pub enum Recipient<'a> {
 pub struct InvalidRecipient(String);
 
 impl InvalidRecipient {
-    pub const FIX: &str = "write channel:ID or user:ID, with the platform's id and not a name";
+    pub const FIX: &str = "write channel:ID or user:ID, with the platform's id and not a name; a phone number is + and digits alone";
 }
 
 impl<'a> Recipient<'a> {
@@ -54,7 +54,7 @@ impl<'a> Recipient<'a> {
 
 /// Whether this holds only the characters that platforms make ids of, so that it is safe in a platform's URLs.
 pub fn is_plain_id(text: &str) -> bool {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._".contains(&byte);
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._=".contains(&byte);
     (1..=MAX_ID_BYTES).contains(&text.len()) && text.bytes().all(is_plain) && !text.starts_with('.')
 }
 

@@ -54,6 +54,11 @@ impl Commit {
         if delivery.status() != DeliveryStatus::Sending {
             self.count(&metrics::DELIVERIES, [&metrics::label(delivery.status().as_str_name())], 1);
         }
+        self.amend_delivery(delivery)
+    }
+
+    /// Adds to the record of a delivery whose status stays as it was.
+    pub fn amend_delivery(&mut self, delivery: &Delivery) -> &mut Self {
         self.write(&Cmd::set_ex(delivery_key(&delivery.id), delivery.encode_to_vec(), RETENTION.as_secs()))
     }
 }

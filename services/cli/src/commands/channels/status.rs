@@ -36,7 +36,7 @@ async fn report(mut client: Client, status: AccountStatus, probe: bool) -> Resul
 shapes! {
     fn status_json(gateway::AccountStatus) {
         channel, account_id, state, since: change_time, bot: bot_name, holder, standbys: standby_count,
-        waiting_conversations, problem or null,
+        waiting_conversations, awaited_people, problem or null,
     }
     fn check_json(gateway::ProbeCheck) { name, passed, detail }
 }
@@ -84,5 +84,8 @@ fn text(reports: &[Report]) -> String {
         ]
     });
     let table = output::table(&["ACCOUNT", "STATE", "SINCE", "BOT", "HOLDER", "STANDBYS", "WAITING"], rows);
-    [table].into_iter().chain(reports.iter().filter_map(Report::details)).collect::<Vec<_>>().join("\n\n")
+    let waits = reports.iter().filter(|report| !report.status.awaited_people.is_empty()).map(|report| {
+        format!("{}: posts wait until these people write: {}", report.bot(), report.status.awaited_people.join(", "))
+    });
+    [table].into_iter().chain(waits).chain(reports.iter().filter_map(Report::details)).collect::<Vec<_>>().join("\n\n")
 }

@@ -42,6 +42,7 @@ pub async fn audiences(cli: &Cli, agents: Vec<String>) -> Outcome {
 }
 
 pub async fn forget(cli: &Cli, person: &str) -> Outcome {
+    let person = &guildhall_config::Descriptor::plain_person(person);
     // An audience is taken too. Text that is neither goes to the service as it is, which says what to write.
     let audience = match (person.parse::<Audience>(), person.parse()) {
         (Err(_), Ok(id)) => Audience::Person(id).to_string(),

@@ -42,7 +42,7 @@ shapes! {
         text: result or null => |result: &TurnResult| result.text.clone(),
         usage: result.usage or null { input_tokens, output_tokens, usd: micro_usd in dollars },
         tools: self => |turn: &TurnReport| tools(turn).map(call_json).collect::<Value>(),
-        delivery or null { id, status, posted_ids, detail or null },
+        delivery or null { id, status, posted_ids, detail or null, receipt or null, waiting_since: wait_time or null },
     }
     fn call_json(common::ToolResult) { tool, status }
 }

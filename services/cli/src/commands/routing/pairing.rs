@@ -45,6 +45,7 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
         Command::List { channel, approved } => return list(client, channel.unwrap_or_default(), approved, cli).await,
         Command::Approve { mut words, owner } => {
             let (code, channel) = (words.pop().unwrap_or_default(), words.pop().unwrap_or_default());
+            let code = guildhall_config::Descriptor::plain_person(&code);
             let approved = client.approve_pairing(ApprovePairingRequest { code, owner, channel }).await?.into_inner();
             let pairing = approved.pairing.unwrap_or_default();
             cli.show(&json!({ "approved": pairing_json(&pairing), "owner": owner }), || match owner {

@@ -1,7 +1,7 @@
 //! A stored message and what followed it, as text.
 
 use guildhall_domain::{Platform, RoomId};
-use guildhall_proto::common::{Cause, ToolResult, TurnStatus, journal_entry};
+use guildhall_proto::common::{Cause, Delivery, PostState, ToolResult, TurnStatus, journal_entry};
 use guildhall_proto::router::{ExplainResponse, HandOff, MessageSummary, TurnReport};
 use guildhall_report::{DecisionReport, StepReport};
 use guildhall_text::{Language, one_line};
@@ -73,10 +73,7 @@ fn turn_lines(turn: &TurnReport, hand_offs: &[HandOff]) -> String {
             lines.extend(result.text.lines().map(|line| format!("  {line}")));
         }
         match &turn.delivery {
-            Some(delivery) => {
-                let (status, parts) = (word(delivery.status().as_str_name()), delivery.posted_ids.len());
-                lines.push(format!("  delivery: {status}, {parts} posted {}", delivery.detail).trim_end().to_owned());
-            }
+            Some(delivery) => lines.extend(delivery_lines(delivery)),
             None if !result.delivery_id.is_empty() => lines.push("  delivery: waiting for the gateway".to_owned()),
             None => {}
         }
@@ -87,4 +84,16 @@ fn turn_lines(turn: &TurnReport, hand_offs: &[HandOff]) -> String {
             .extend(non_empty(&hand_off.fix).map(|fix| format!("{}Fix: {fix}", " ".repeat(StepReport::DETAIL_COLUMN))));
     }
     lines.join("\n")
+}
+
+fn delivery_lines(delivery: &Delivery) -> impl Iterator<Item = String> {
+    let status = match delivery.wait_time {
+        Some(_) => format!("waiting since {}", output::time(delivery.wait_time)),
+        None => word(delivery.status().as_str_name()),
+    };
+    let line = format!("  delivery: {status}, {} posted {}", delivery.posted_ids.len(), delivery.detail);
+    let receipt = (delivery.receipt() != PostState::Unspecified).then(|| {
+        format!("  receipt: {} at {}", word(delivery.receipt().as_str_name()), output::time(delivery.receipt_time))
+    });
+    std::iter::once(line.trim_end().to_owned()).chain(receipt)
 }

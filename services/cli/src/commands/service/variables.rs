@@ -70,7 +70,7 @@ pub fn check(home: &Home, shell: &Env, document: &Document) -> Result<Vec<String
 /// The variables that providers and platforms are read from, even when the config does not name them.
 fn known_names() -> BTreeSet<String> {
     let settings = PRESETS.iter().flat_map(|preset| [preset.address_variable, preset.model_variable]).flatten();
-    let tokens = PLATFORMS.iter().flat_map(|platform| platform.tokens).map(|(_, variable)| *variable);
+    let tokens = PLATFORMS.iter().flat_map(|platform| platform.all_tokens()).map(|(_, variable)| *variable);
     settings.chain(tokens).map(str::to_owned).chain(key_variables()).collect()
 }
 

@@ -12,7 +12,7 @@ use crate::{Failure, progress};
 #[derive(Args)]
 #[group(skip)]
 pub struct Arguments {
-    /// The bot's token. Where a platform has two, give the bot's and then the app's [default: their usual variables]
+    /// The bot's token. Where a platform has several, give them in the order of its guide [default: their usual variables]
     #[arg(long = "token", value_name = "TOKEN")]
     pub tokens: Vec<String>,
     /// The platform's API address, for a proxy or a test server
@@ -31,7 +31,8 @@ impl Arguments {
 pub async fn step(platform: Option<&str>, flags: &Arguments, setup: &Setup, dialog: &Dialog) -> Result<bool, Failure> {
     let (language, progress) = (dialog.language, setup.progress().await?);
     let is_done = |platform: &str| {
-        let mut variables = Descriptor::of(platform).into_iter().flat_map(|platform| platform.tokens);
+        let platform = Descriptor::own_name(platform);
+        let mut variables = Descriptor::of(platform).into_iter().flat_map(|platform| platform.all_tokens());
         let has_news = !flags.tokens.is_empty() || variables.any(|(_, name)| setup.env.of_process(name).is_some());
         !has_news && progress.bots.iter().any(|bot| bot.channel == platform)
     };
@@ -40,7 +41,7 @@ pub async fn step(platform: Option<&str>, flags: &Arguments, setup: &Setup, dial
         Some(platform) => Some(platform.to_owned()),
         None if progress.bots.is_empty() && dialog.is_interactive => {
             dialog.heading(Step::Bot);
-            let platforms = PLATFORMS.iter().map(|platform| (platform.name.to_owned(), String::new()));
+            let platforms = PLATFORMS.iter().flat_map(|it| it.brands()).map(|(name, _)| (name.to_owned(), String::new()));
             let options: Vec<_> =
                 platforms.chain([(NO_PLATFORM.to_owned(), say!(language, "platform-none"))]).collect();
             Some(dialog.choose(&say!(language, "ask-platform"), &options, "").await?).filter(|it| it != NO_PLATFORM)
@@ -71,7 +72,7 @@ pub async fn step(platform: Option<&str>, flags: &Arguments, setup: &Setup, dial
 pub async fn add(mut answers: NewBot, setup: &Setup, dialog: &Dialog) -> Result<AddedBot, Failure> {
     let (language, config) = (dialog.language, setup.progress().await?.config);
     let unknown = || Failure::refused(say!(language, "platform-unknown", names = Descriptor::names()));
-    let platform = Descriptor::of(&answers.platform.to_lowercase()).ok_or_else(unknown)?;
+    let platform = Descriptor::of(Descriptor::own_name(&answers.platform.to_lowercase())).ok_or_else(unknown)?;
     if answers.tokens.is_empty() && dialog.is_interactive {
         dialog.tell(format!(
             "\n{}\n{}",
@@ -111,7 +112,7 @@ async fn fill_tokens(
     dialog: &Dialog,
 ) -> Result<(), Failure> {
     let variables = token_variables(config, platform, &answers.account_id(config));
-    for ((_, usual), variable) in platform.tokens.iter().zip(variables).skip(answers.tokens.len()) {
+    for ((_, usual), variable) in platform.all_tokens().zip(variables).skip(answers.tokens.len()) {
         let present = setup.env.get(&variable);
         let typed = match &present {
             _ if !dialog.is_interactive => String::new(),

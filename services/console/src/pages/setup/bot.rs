@@ -22,15 +22,16 @@ pub async fn page(visit: Visit, query: Fields) -> Shown {
         Some(bot) => (bot.channel.clone(), bot.account_id.clone()),
         None => (query.get("platform"), query.get("account")),
     };
-    let chosen = Descriptor::of(&platform);
-    let offer = |platform: &&Descriptor| {
-        let address = href("/setup/bot", &[("platform", platform.name)]);
+    let chosen = Descriptor::of(Descriptor::own_name(&platform));
+    let offer = |(name, title): (&str, &str)| {
+        let address = href("/setup/bot", &[("platform", name)]);
         match chosen {
-            Some(chosen) => tab(&address, platform.title, chosen == *platform),
-            None => link_as("button", &address, platform.title),
+            Some(_) => tab(&address, title, name == platform),
+            None => link_as("button", &address, title),
         }
     };
-    let (offers, answers) = (PLATFORMS.iter().map(offer), |it| answers(it, &account, &progress, query.has("proxy")));
+    let offers = PLATFORMS.iter().flat_map(|it| it.brands()).map(offer);
+    let answers = |it| answers(it, &platform, &account, &progress, query.has("proxy"));
     let body = match chosen {
         Some(chosen) => {
             html![tabs(offers), group("whole", markdown(guide(chosen, Reader::language()))), answers(chosen)]
@@ -55,10 +56,10 @@ fn standing(bot: &AccountStatus) -> Html {
 }
 
 /// `account` is the bot whose tokens are asked for. When it is empty, a bot is added.
-fn answers(platform: &Descriptor, account: &str, progress: &Progress, has_proxy: bool) -> Html {
-    let mut answers = form("/setup/bot").hidden("platform", platform.name);
-    for (field, (_, variable)) in TOKEN_FIELDS.into_iter().zip(platform.tokens) {
-        let label = if platform.tokens.len() == 1 { t!("setup-token") } else { (*variable).to_owned() };
+fn answers(platform: &Descriptor, name: &str, account: &str, progress: &Progress, has_proxy: bool) -> Html {
+    let mut answers = form("/setup/bot").hidden("platform", name);
+    for (field, (_, variable)) in TOKEN_FIELDS.into_iter().zip(platform.all_tokens()) {
+        let label = if platform.all_tokens().count() == 1 { t!("setup-token") } else { (*variable).to_owned() };
         answers = answers.secret(field, label);
     }
     if account.is_empty() && progress.config.channels.accounts_on(platform.name).next().is_some() {
@@ -68,7 +69,7 @@ fn answers(platform: &Descriptor, account: &str, progress: &Progress, has_proxy:
     if has_proxy {
         answers = answers.text("api_url", t!("setup-address"), "");
     }
-    let proxy = href("/setup/bot", &[("platform", platform.name), ("account", account), ("proxy", "on")]);
+    let proxy = href("/setup/bot", &[("platform", name), ("account", account), ("proxy", "on")]);
     let proxy = (!has_proxy).then(|| link_as("quiet", &proxy, t!("setup-use-proxy")));
     html![answers.hidden("account", account).submit(t!("setup-check-and-connect")), proxy]
 }

@@ -3,6 +3,7 @@
 mod content;
 mod receiving;
 mod sending;
+mod webhook;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,9 +16,10 @@ use secrecy::{ExposeSecret, SecretString};
 
 pub use self::content::{Content, Inbound, Quoted, RemoteFile};
 pub use self::receiving::{
-    Arrival, Inbox, Intake, Listener, MessageReceiver, Progress, Receipt, Team, Webhook, WebhookContent,
+    Arrival, Inbox, Intake, Listener, MessageReceiver, Progress, Receipt, Team,
 };
-pub use self::sending::{Body, Found, MessageSender, Post, Posted, check};
+pub use self::sending::{Body, Found, MessageSender, Post, Posted, Window, check};
+pub use self::webhook::{News, Tracker, Webhook, WebhookContent};
 use super::text::Dialect;
 
 /// A platform's limits and abilities, and how to connect a bot to it.
@@ -52,9 +54,11 @@ pub struct Edits {
 
 /// All that an adapter is made from. While none of it changes, a new config version keeps the connection.
 pub struct Connection {
-    /// In the order of the descriptor's `tokens`.
+    /// In the order of the descriptor's `all_tokens`.
     pub tokens: Vec<SecretString>,
     pub api_url: Option<String>,
+    /// What the descriptor has read from the platform's own keys.
+    pub options: serde_json::Value,
     pub menu: Vec<MenuCommand>,
     /// The team's language.
     pub language: Language,
@@ -70,6 +74,7 @@ impl PartialEq for Connection {
     fn eq(&self, other: &Self) -> bool {
         let tokens = self.tokens.iter().map(ExposeSecret::expose_secret);
         (&self.api_url, &self.menu, self.language) == (&other.api_url, &other.menu, other.language)
+            && self.options == other.options
             && tokens.eq(other.tokens.iter().map(ExposeSecret::expose_secret))
     }
 }
@@ -87,8 +92,7 @@ pub struct Adapter {
 pub enum Transport {
     /// The gateway that holds the bot's lease keeps a connection open, or polls.
     Socket(Arc<dyn Listener>),
-    /// The platform calls any gateway at `/platforms/<name>/<account>`.
-    #[cfg_attr(not(test), expect(dead_code, reason = "no platform in the list is received by webhook"))]
+    /// The platform calls any gateway at `/platforms/<name>`.
     Webhook(Arc<dyn Webhook>),
 }
 

@@ -1,7 +1,6 @@
-//! Receiving, in two steps. A [`Listener`] or a [`Webhook`] only sorts what comes into conversations. All that can be
+//! Receiving, in two steps. A [`Listener`] or a `Webhook` only sorts what comes into conversations. All that can be
 //! slow is left to the [`MessageReceiver`], which the gateway calls in order within each conversation.
 
-use axum::http::Request;
 use guildhall_domain::AccountId;
 use guildhall_proto::common::Address;
 use guildhall_store::Store;
@@ -31,18 +30,6 @@ pub trait Listener: Send + Sync {
     /// Puts what comes into `inbox`, and acknowledges each once its receipt says that it is stored. `Ok` asks for a new
     /// connection.
     async fn listen(&self, inbox: &dyn Inbox) -> Result<(), PlatformError>;
-}
-
-pub trait Webhook: Send + Sync {
-    /// Checks that the platform made this request, as by its signature, and unpacks it. `None` refuses it.
-    fn verify(&self, request: &Request<&[u8]>) -> Option<WebhookContent>;
-}
-
-/// What a genuine webhook request holds.
-pub struct WebhookContent {
-    pub arrivals: Vec<Arrival>,
-    /// The body of the answer, such as the challenge of a handshake. It is sent once the arrivals are stored.
-    pub response: String,
 }
 
 #[tonic::async_trait]

@@ -6,7 +6,7 @@ use guildhall_config::BotAccount;
 use guildhall_proto::common::{Address, Button, OutboundFile};
 use guildhall_proto::gateway::{PostPart, ProbeCheck};
 
-use super::Bot;
+use super::{Bot, Tracker};
 use crate::channels::error::PlatformError;
 
 /// A call that posts makes one attempt. The caller decides whether to try again.
@@ -64,6 +64,28 @@ pub trait MessageSender: Send + Sync {
     fn listed_rooms<'a>(&self, account: &'a BotAccount) -> Vec<&'a String> {
         account.rooms.keys().collect()
     }
+
+    /// Set if the bot may write freely only soon after the person has.
+    fn window(&self) -> Option<&Window> {
+        None
+    }
+
+    /// Whether the platform says later what became of each post, with the post's tracker.
+    fn has_receipts(&self) -> bool {
+        false
+    }
+
+    /// Whether a reply names the post that it answers by its id alone, so that the gateway must keep each post's text.
+    fn quotes_by_id(&self) -> bool {
+        false
+    }
+}
+
+/// The time after a person's message in which a bot may write to them freely.
+pub struct Window {
+    pub length: jiff::SignedDuration,
+    /// Set if a template may be sent outside it: how many characters of a post the template holds, which may be none.
+    pub template_room: Option<usize>,
 }
 
 /// One platform message to make.
@@ -73,6 +95,15 @@ pub struct Post<'a> {
     pub key: String,
     pub body: Body<'a>,
     pub as_reply: bool,
+    /// Whether the text goes in the account's template, because the [`Window`] has closed.
+    pub as_template: bool,
+    pub tracker: Tracker,
+}
+
+impl<'a> Post<'a> {
+    pub fn new(address: &'a Address, key: String, body: Body<'a>) -> Self {
+        Self { address, key, body, as_reply: false, as_template: false, tracker: Tracker::default() }
+    }
 }
 
 #[derive(Clone, Copy)]

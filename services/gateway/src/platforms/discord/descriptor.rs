@@ -12,7 +12,9 @@ use crate::{AccountCommon, PeerKind, RoomTools, Secret};
 pub const DESCRIPTOR: Descriptor = Descriptor {
     name: "discord",
     title: "Discord",
+    other_name: None,
     tokens: &[("token", "DISCORD_BOT_TOKEN")],
+    shared_tokens: &[],
     guides: [include_str!("guide.en.md"), include_str!("guide.ko.md")],
     room_maps: &["guilds", "channels"],
     server_rule: Some("guild"),
@@ -29,6 +31,7 @@ pub const DESCRIPTOR: Descriptor = Descriptor {
     account_senders_key: None,
     caps_account_wildcard: false,
     is_id: is_number,
+    plain_id: |_| None,
     id_prefixes: &[],
     is_private_chat: |_| false,
     bots_share_message_ids: |_| true,
@@ -39,11 +42,13 @@ pub const DESCRIPTOR: Descriptor = Descriptor {
         }
         _ => None,
     },
+    cautions: |_, _| Vec::new(),
     schema: section_schema::<DiscordAccount>,
     read_account: |keys, path| {
         let account: DiscordAccount = typed(keys, path)?;
         Ok(AccountSettings {
             common: account.common,
+            options: serde_json::Value::Null,
             tokens: vec![account.token],
             room_senders: None,
             rooms: room_entries(account.guilds),

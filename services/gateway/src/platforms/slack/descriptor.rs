@@ -13,7 +13,9 @@ use crate::{AccountCommon, AllowBots, PeerKind, ReplyToMode, Secret};
 pub const DESCRIPTOR: Descriptor = Descriptor {
     name: "slack",
     title: "Slack",
+    other_name: None,
     tokens: &[("botToken", "SLACK_BOT_TOKEN"), ("appToken", "SLACK_APP_TOKEN")],
+    shared_tokens: &[],
     guides: [include_str!("guide.en.md"), include_str!("guide.ko.md")],
     room_maps: &["channels"],
     server_rule: None,
@@ -33,6 +35,7 @@ pub const DESCRIPTOR: Descriptor = Descriptor {
         let room = RoomPath::parse(id).room;
         !room.is_empty() && room.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_')
     },
+    plain_id: |_| None,
     id_prefixes: &[],
     is_private_chat: |_| false,
     bots_share_message_ids: |_| true,
@@ -45,11 +48,13 @@ pub const DESCRIPTOR: Descriptor = Descriptor {
         }
         _ => None,
     },
+    cautions: |_, _| Vec::new(),
     schema: section_schema::<SlackAccount>,
     read_account: |keys, path| {
         let account: SlackAccount = typed(keys, path)?;
         Ok(AccountSettings {
             common: account.common,
+            options: serde_json::Value::Null,
             tokens: vec![account.bot_token, account.app_token],
             room_senders: None,
             rooms: room_entries(account.channels),

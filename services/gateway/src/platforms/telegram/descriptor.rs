@@ -16,7 +16,9 @@ const SUPERGROUP: &str = "-100";
 pub const DESCRIPTOR: Descriptor = Descriptor {
     name: "telegram",
     title: "Telegram",
+    other_name: None,
     tokens: &[("botToken", "TELEGRAM_BOT_TOKEN")],
+    shared_tokens: &[],
     guides: [include_str!("guide.en.md"), include_str!("guide.ko.md")],
     room_maps: &["groups", "topics"],
     server_rule: None,
@@ -36,6 +38,7 @@ pub const DESCRIPTOR: Descriptor = Descriptor {
         let RoomPath { room, thread } = RoomPath::parse(id);
         is_number(room.strip_prefix('-').unwrap_or(room)) && thread.is_none_or(is_number)
     },
+    plain_id: |_| None,
     id_prefixes: &["tg"],
     // A group's id is negative.
     is_private_chat: is_number,
@@ -50,11 +53,13 @@ pub const DESCRIPTOR: Descriptor = Descriptor {
         }
         _ => None,
     },
+    cautions: |_, _| Vec::new(),
     schema: section_schema::<TelegramAccount>,
     read_account: |keys, path| {
         let account: TelegramAccount = typed(keys, path)?;
         Ok(AccountSettings {
             common: account.common,
+            options: serde_json::Value::Null,
             tokens: vec![account.bot_token],
             room_senders: account.group_allow_from,
             rooms: room_entries(account.groups),

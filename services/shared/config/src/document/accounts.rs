@@ -5,9 +5,6 @@ use serde_json::{Map, Value};
 use crate::platforms::{AccountSettings, Descriptor, bridge};
 use crate::{BotAccount, Channels, ConfigError, DEFAULT_ACCOUNT, WILDCARD};
 
-/// A platform's token keys, and the variable that each falls back on for the default account.
-type Tokens = [(&'static str, &'static str)];
-
 /// Reads the `channels` section, which has been checked against the schema.
 pub(super) fn read(written: &Value) -> Result<Channels, ConfigError> {
     let mut channels = Channels::default();
@@ -16,10 +13,12 @@ pub(super) fn read(written: &Value) -> Result<Channels, ConfigError> {
         channels.bridged.push(bridge::declared(name, section)?);
     }
     for platform in channels.platforms().collect::<Vec<_>>() {
-        let section = &written[platform.name];
+        let name = section_name(platform, written)?;
+        let (section, path) = (&written[name], format!("channels.{name}"));
         let Some(keys) = section.as_object() else { continue };
-        let base = (platform.read_account)(section, &format!("channels.{}", platform.name))?;
-        for mut account in accounts(platform, keys)? {
+        let base = (platform.read_account)(section, &path)?;
+        for mut account in accounts(platform, keys, &path)? {
+            account.common.api_url = account.common.api_url.or(platform.implied_api_url(name).map(str::to_owned));
             if platform.caps_account_wildcard {
                 cap_wildcard(&mut account, &base.common.allow_from);
             }
@@ -28,6 +27,19 @@ pub(super) fn read(written: &Value) -> Result<Channels, ConfigError> {
         channels.platform_rooms.insert(platform.name, base.rooms);
     }
     Ok(channels)
+}
+
+/// Which of a platform's names its section is written under.
+fn section_name(platform: &Descriptor, written: &Value) -> Result<&'static str, ConfigError> {
+    let (own, other) = (platform.name, platform.other_name.map(|other| other.name));
+    match other.filter(|other| !written[*other].is_null()) {
+        Some(other) if !written[own].is_null() => {
+            let message = format!("channels.{other} and channels.{own} are one platform");
+            let error = ConfigError::new("duplicate-key", message, "list all of its bots in the `accounts` of one");
+            Err(error.at(format!("channels.{other}")))
+        }
+        other => Ok(other.unwrap_or(own)),
+    }
 }
 
 /// Gives an account the platform's `allowFrom`, if its own `"*"` would let in more people than that list does.
@@ -39,20 +51,25 @@ fn cap_wildcard(account: &mut BotAccount, platform_list: &[String]) {
     }
 }
 
-fn accounts(platform: &'static Descriptor, base: &Map<String, Value>) -> Result<Vec<BotAccount>, ConfigError> {
-    let base_path = format!("channels.{}", platform.name);
+fn accounts(
+    platform: &'static Descriptor,
+    base: &Map<String, Value>,
+    base_path: &str,
+) -> Result<Vec<BotAccount>, ConfigError> {
     let none = Map::new();
     let named = base.get("accounts").and_then(Value::as_object).unwrap_or(&none);
     let has_token = platform.tokens.iter().any(|(key, _)| base.contains_key(*key));
     let base_is_account = named.is_empty() || (has_token && !named.contains_key(DEFAULT_ACCOUNT));
-    let implicit = base_is_account.then(|| (DEFAULT_ACCOUNT, base_path.clone(), &none));
+    let implicit = base_is_account.then(|| (DEFAULT_ACCOUNT, base_path.to_owned(), &none));
     let named = named
         .iter()
         .map(|(id, own)| (id.as_str(), format!("{base_path}.accounts.{id}"), own.as_object().unwrap_or(&none)));
     let read = |(id, path, own): (&str, String, _)| {
-        let (merged, inherited) = merge(base, own, id == DEFAULT_ACCOUNT, platform.tokens);
-        let AccountSettings { common, tokens, room_senders, rooms } = (platform.read_account)(&merged.into(), &path)?;
-        let mut account = BotAccount { platform, id: id.into(), path, common, tokens, room_senders, rooms, inherited };
+        let (merged, inherited) = merge(base, own, id == DEFAULT_ACCOUNT, platform);
+        let AccountSettings { common, tokens, room_senders, rooms, options } =
+            (platform.read_account)(&merged.into(), &path)?;
+        let mut account =
+            BotAccount { platform, id: id.into(), path, common, tokens, room_senders, rooms, options, inherited };
         name_rooms(&mut account);
         Ok(account)
     };
@@ -77,20 +94,20 @@ fn merge(
     base: &Map<String, Value>,
     own: &Map<String, Value>,
     is_default: bool,
-    tokens: &Tokens,
+    platform: &Descriptor,
 ) -> (Map<String, Value>, Vec<String>) {
     let mut merged = own.clone();
     let mut inherited = Vec::new();
     for (key, value) in base {
         // Two accounts with one token would be one bot answering twice.
-        let is_others_token = !is_default && tokens.iter().any(|(token, _)| token == key);
+        let is_others_token = !is_default && platform.tokens.iter().any(|(token, _)| token == key);
         let turns_all_off = key == "enabled" && *value == false;
         if key != "accounts" && !is_others_token && (turns_all_off || !own.contains_key(key)) {
             merged.insert(key.clone(), value.clone());
             inherited.push(key.clone());
         }
     }
-    for (key, variable) in tokens.iter().filter(|_| is_default) {
+    for (key, variable) in platform.tokens.iter().filter(|_| is_default).chain(platform.shared_tokens) {
         merged.entry(*key).or_insert_with(|| format!("${{{variable}}}").into());
     }
     (merged, inherited)

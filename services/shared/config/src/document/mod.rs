@@ -141,10 +141,11 @@ pub fn parse_as<T: DeserializeOwned>(text: &str, schema: &'static Value, env: &E
 
 fn read<T: DeserializeOwned>(text: &str, schema: &'static Value, env: &Env) -> Result<(T, Reading), ConfigErrors> {
     let root = syntax::parse(text).map_err(|error| ConfigErrors::new(vec![error], text))?;
-    let reading = reader::read(text, &root, schema, env);
+    let mut reading = reader::read(text, &root, schema, env);
     if !reading.errors.is_empty() {
         return Err(reading.refuse(reading.errors.clone(), text));
     }
+    crate::written_ids::make_plain(&mut reading.value);
     let value = typed(&reading.value, "").map_err(|error| reading.refuse(vec![error], text))?;
     Ok((value, reading))
 }

@@ -211,6 +211,7 @@ impl<'a> Pass<'a> {
         let ends_with = |end: &str| key.strip_suffix(end).is_some_and(|start| start.ends_with([':', '|']));
         let names = |id: &PersonId| match family {
             "bot-streak" | "sender-rate" | "sender-told" => id.as_str() == rest,
+            "channel" => ends_with(id),
             "spend" => rest.contains(":sender:") && ends_with(id),
             _ => NAMED_AFTER_AUDIENCE.contains(&family) && ends_with(&Audience::Person(id.clone()).to_string()),
         };
@@ -310,6 +311,7 @@ impl<'a> Pass<'a> {
                 commit.write(&Cmd::zrem(PENDING_MOVES, member));
             }
         }
+        store.unlist_waiting_chats(&mut commit, &self.person.ids).await?;
         for id in &self.person.ids {
             crate::router::notices::remove_owner_account(&mut commit, id);
         }

@@ -139,7 +139,7 @@ impl Installation<'_> {
                 how: format!("Run `guildhall channels add {} --account {}`", bot.platform.name, bot.id),
             }),
         };
-        bot.tokens.iter().zip(bot.platform.tokens).filter_map(need).collect()
+        bot.tokens.iter().zip(bot.platform.all_tokens()).filter_map(need).collect()
     }
 
     fn secret(&self, secret: &Secret) -> Option<Need> {
