@@ -43,12 +43,16 @@ pub struct Answer {
     pub body: Value,
 }
 
-/// Sends a request once. `retry_after` is a JSON pointer, for a platform that puts a rate limit's seconds in the body.
+/// Sends a request once. `retry_after` is where the platform puts a rate limit's seconds, if not in `Retry-After`:
+/// a JSON pointer into the body, or the name of a header.
 pub async fn exchange(request: RequestBuilder, retry_after: Option<&str>) -> Result<Answer, PlatformError> {
     let response = request.send().await.map_err(transport_error)?;
     let (status, headers) = (response.status(), response.headers().clone());
     let body = serde_json::from_slice(&read(response, MAX_ANSWER_BYTES).await?).unwrap_or(Value::Null);
-    let wait = retry_after.and_then(|pointer| body.pointer(pointer)?.as_f64());
+    let wait = retry_after.and_then(|place| match body.pointer(place) {
+        Some(in_body) => in_body.as_f64(),
+        None => seconds(&headers, place).map(|wait| wait.as_secs_f64()),
+    });
     match transient_error(status, &headers, wait) {
         Some(error) => Err(error),
         None => Ok(Answer { status, headers, body }),
@@ -62,7 +66,7 @@ pub async fn download(request: RequestBuilder, limit: u64) -> Result<Vec<u8>, Pl
     match transient_error(status, response.headers(), None) {
         Some(error) => Err(error),
         None if status.is_success() => read(response, limit).await,
-        None => Err(PlatformError::refused(format!("the platform answered {status}"))),
+        None => Err(PlatformError::refused(format!("the platform answered {status}")).with_code(status.as_u16())),
     }
 }
 

@@ -16,7 +16,7 @@ mod table;
 #[cfg(test)]
 pub(crate) mod tests;
 
-use guildhall_config::{BotAccount, nearest};
+use guildhall_config::{BotAccount, Descriptor, nearest};
 use guildhall_domain::{AccountId, AgentId, Reason, TurnId};
 use guildhall_proto::common::{Event, Peer};
 use guildhall_proto::router::{Assignment, Decision, Outcome};
@@ -294,6 +294,7 @@ impl Planner<'_> {
 /// A new thread gets the id of the message that it is opened on, so the answer's session is known before it exists.
 fn thread_on(event: &Event) -> Option<Peer> {
     let is_posted = event.reply_address.as_ref().is_some_and(|address| !address.reply_to_id.is_empty());
-    Some(Peer { id: event.id().local_id().to_owned(), ..event.peer.clone()? })
-        .filter(|it| is_posted && !it.id.is_empty())
+    let message = event.id();
+    let id = Descriptor::rules_of(&event.channel)?.thread_peer_id(event.peer_id(), message.local_id());
+    Some(Peer { id, ..event.peer.clone()? }).filter(|_| is_posted && !message.local_id().is_empty())
 }

@@ -12,12 +12,16 @@ use super::probe::Probe;
 use crate::Rules;
 
 pub(super) fn check(rules: &Rules) -> Vec<Finding> {
-    let (mut findings, mut checked) = (Vec::new(), HashSet::new());
+    let (mut findings, mut checked, mut cautioned) = (Vec::new(), HashSet::new(), HashSet::new());
     for platform in rules.config().channels.platforms() {
         let bots = rules.config().channels.accounts_on(platform.name).filter(|bot| bot.is_enabled());
         findings.extend(tokens(bots.clone()));
         for bot in bots {
             findings.extend(private_policy(rules, bot));
+            // Accounts that inherit a key would each repeat what is said of it.
+            let cautions = (platform.cautions)(rules.config(), bot).into_iter();
+            let cautions = cautions.filter(|it| cautioned.insert((it.code, it.config_path.clone())));
+            findings.extend(cautions.map(|it| finding::warning(it.code, it.config_path, it.message, it.fix)));
             if checked.insert((bot.rooms_path(), bot.path_of("groupPolicy"))) {
                 findings.extend(names_for_ids(bot));
                 findings.extend(contradiction(rules, bot));
@@ -151,7 +155,7 @@ fn only_disabled(rules: &Rules, bot: &BotAccount) -> Vec<Finding> {
 /// An account's own map of rooms replaces its platform's whole.
 fn hidden_base(rules: &Rules, bot: &BotAccount) -> Option<Finding> {
     let (platform, path) = (bot.platform, bot.rooms_path());
-    let base_path = format!("channels.{}.{}", platform.name, platform.outer_map());
+    let base_path = format!("channels.{}.{}", bot.section(), platform.outer_map());
     let base = rules.config().channels.platform_rooms(platform.name).filter(|_| path != base_path)?;
     // For each hidden entry: its outer key, a room in it, and its own key.
     let mut hidden = Vec::new();

@@ -1,6 +1,6 @@
 //! `PairingService`.
 
-use guildhall_config::{BotAccount, Config, EXAMPLE_PLATFORM};
+use guildhall_config::{BotAccount, Config, Descriptor, EXAMPLE_PLATFORM};
 use guildhall_domain::{BotId, PersonId};
 use guildhall_proto::common::{Outbound, Sender};
 use guildhall_proto::router::pairing_service_server::PairingService;
@@ -150,6 +150,7 @@ fn as_approved(pairing: Pairing) -> Pairing {
 
 /// The bots on one platform, or on all of them if `platform` is empty.
 fn bots(config: &Config, platform: &str) -> Result<Vec<BotId>, Status> {
+    let platform = Descriptor::own_name(platform);
     if !platform.is_empty() && config.channels.platform(platform).is_none() {
         return Err(Status::invalid_argument(format!("the channel must be {}", config.channels.platform_names())));
     }

@@ -1,6 +1,6 @@
 //! What a room's entry gives to the turns in it.
 
-use crate::{Config, Inheritance, RoomEntry, RoomTools, WILDCARD};
+use crate::{Config, Descriptor, Inheritance, RoomEntry, RoomTools, WILDCARD};
 
 /// A room's settings, with what it takes from the entries around it.
 #[derive(Debug, Clone, Default)]
@@ -24,7 +24,7 @@ impl Config {
     /// The settings of the room whose entry has this config path. An empty path is no room.
     pub fn room(&self, config_path: &str) -> RoomSettings<'_> {
         let mut room = RoomSettings::default();
-        let platform = config_path.split('.').nth(1).unwrap_or_default();
+        let platform = Descriptor::own_name(config_path.split('.').nth(1).unwrap_or_default());
         for account in self.channels.accounts_on(platform) {
             let keys = config_path.strip_prefix(&account.rooms_path()).and_then(|rest| rest.strip_prefix('.'));
             let Some(keys) = keys else { continue };

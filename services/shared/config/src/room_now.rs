@@ -46,7 +46,7 @@ impl<'a> EntryPath<'a> {
 impl Config {
     /// The room of a turn that began under the entry at `config_path`. An empty path is no room.
     pub fn room_now(&self, config_path: &str, audience: &str) -> RoomNow {
-        let Some(platform) = config_path.split('.').nth(1) else { return RoomNow::default() };
+        let Some(platform) = config_path.split('.').nth(1).map(Descriptor::own_name) else { return RoomNow::default() };
         let room = match audience.parse() {
             Ok(Audience::Room(room)) if room.platform() == platform => Some(room),
             _ => None,

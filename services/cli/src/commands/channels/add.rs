@@ -1,6 +1,7 @@
 //! `guildhall channels add`.
 
 use clap::Args;
+use guildhall_config::Descriptor;
 use guildhall_setup::{NewBot, Step};
 use guildhall_text::say;
 use serde_json::json;
@@ -31,7 +32,7 @@ pub async fn run(arguments: Arguments, cli: &Cli) -> Outcome {
     let (dialog, platform) = (Dialog::new(cli), arguments.platform.to_lowercase());
     let (account, agent) = (arguments.account.unwrap_or_default(), arguments.agent.unwrap_or_default());
     let answers = NewBot { account, agent, ..arguments.bot.answers(&platform) };
-    let account = answers.account_id(&config);
+    let (platform, account) = (Descriptor::own_name(&platform).to_owned(), answers.account_id(&config));
     let mut services = Services::ensure(cli, &dialog).await?;
     let setup = dialog.setup(cli)?;
     let is_only_a_room = arguments.room.is_given()

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use clap::Args;
-use guildhall_config::{Config, DEFAULT_ACCOUNT, EventSpec, MessageOrigin};
+use guildhall_config::{Config, DEFAULT_ACCOUNT, Descriptor, EventSpec, MessageOrigin};
 
 use crate::Failure;
 
@@ -55,7 +55,7 @@ pub struct Flags {
 impl Flags {
     pub fn event(self, config: &Config) -> Result<EventSpec, Failure> {
         let (channel, channels) = (self.channel.unwrap_or_default(), &config.channels);
-        let Some(channel) = channels.platform(&channel).map(|platform| platform.name.to_owned()) else {
+        let Some(channel) = channels.platform(Descriptor::own_name(&channel)).map(|platform| platform.name.to_owned()) else {
             return Err(Failure::cannot(format!("{channel:?} is not a platform; write {}", channels.platform_names())));
         };
         let accounts: Vec<&str> = channels.accounts_on(&channel).map(|account| &*account.id).collect();

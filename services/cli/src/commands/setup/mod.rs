@@ -90,7 +90,8 @@ async fn steps(
         && bot::step(arguments.platform.as_deref(), &arguments.bot, &setup, dialog).await?;
     if wants_bot || arguments.owner.is_some() || arguments.room.is_given() {
         people::owner(arguments.owner.as_deref(), &setup, dialog).await?;
-        people::room_step(&arguments.room, arguments.platform.as_deref(), &setup, dialog).await?;
+        let platform = arguments.platform.as_deref().map(guildhall_config::Descriptor::own_name);
+        people::room_step(&arguments.room, platform, &setup, dialog).await?;
     }
     conclude(&setup.progress().await?, &setup, dialog, cli)
 }

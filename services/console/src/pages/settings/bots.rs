@@ -102,7 +102,7 @@ pub async fn change(visit: Visit, Form(fields): Form<Fields>) -> Shown {
 
 /// A key as the bot has it: its own, or else its platform's.
 fn written<'a>(draft: &'a Draft, bot: &BotAccount, key: &str) -> &'a Value {
-    let platform = draft.get(&["channels", bot.platform.name]);
+    let platform = draft.get(&["channels", bot.section()]);
     platform["accounts"][bot.id.as_str()].get(key).unwrap_or(&platform[key])
 }
 
@@ -112,8 +112,8 @@ fn people(draft: &Draft, bot: &BotAccount, key: &str) -> Vec<String> {
 
 /// Where to set a key for this bot alone. Every bot of a platform takes the keys of the platform's own section.
 fn own_key<'a>(config: &Config, bot: &'a BotAccount, key: &'a str) -> Vec<&'a str> {
-    let name = bot.platform.name;
-    if bot.path == format!("channels.{name}") && config.channels.accounts_on(name).count() == 1 {
+    let name = bot.section();
+    if bot.path == format!("channels.{name}") && config.channels.accounts_on(bot.platform.name).count() == 1 {
         vec!["channels", name, key]
     } else {
         vec!["channels", name, "accounts", bot.id.as_str(), key]
@@ -121,7 +121,7 @@ fn own_key<'a>(config: &Config, bot: &'a BotAccount, key: &'a str) -> Vec<&'a st
 }
 
 fn set_enabled(draft: &mut Draft, config: &Config, bot: &BotAccount, is_enabled: bool) {
-    let of_platform = ["channels", bot.platform.name, "enabled"];
+    let of_platform = ["channels", bot.section(), "enabled"];
     // That key turns all of the platform's bots off, whatever their own say, and the others must stay off.
     if is_enabled && *draft.get(&of_platform) == false {
         draft.set(&of_platform, Value::Null);
@@ -145,7 +145,7 @@ fn admit(draft: &mut Draft, config: &Config, bot: &BotAccount, fields: &Fields) 
     if let Some((key, typed)) = bot.platform.account_senders_key.and_then(|key| Some((key, fields.changed(key)?))) {
         // With its own list gone, a bot would hear the people whom its platform's section lists.
         let would_inherit =
-            bot.path.contains(".accounts.") && !draft.get(&["channels", bot.platform.name, key]).is_null();
+            bot.path.contains(".accounts.") && !draft.get(&["channels", bot.section(), key]).is_null();
         draft.set(
             &own_key(config, bot, key),
             Some(entries(&typed)).filter(|listed| would_inherit || !listed.is_empty()),
@@ -185,11 +185,11 @@ fn remove(draft: &mut Draft, config: &Config, bot: &BotAccount) {
     let is_last = config.channels.accounts_on(name).count() == 1;
     if is_last {
         // A section with no accounts would be a bot itself.
-        draft.set(&["channels", name], Value::Null);
+        draft.set(&["channels", bot.section()], Value::Null);
     } else {
-        draft.set(&["channels", name, "accounts", bot.id.as_str()], Value::Null);
+        draft.set(&["channels", bot.section(), "accounts", bot.id.as_str()], Value::Null);
         for (key, _) in bot.platform.tokens.iter().filter(|_| bot.id == DEFAULT_ACCOUNT) {
-            draft.set(&["channels", name, key], Value::Null);
+            draft.set(&["channels", bot.section(), key], Value::Null);
         }
     }
     for (place, binding) in config.bindings.iter().enumerate() {

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 
 use super::{UnsetVariable, line_of, shape::Shape, syntax};
 use crate::typed::child_path;
-use crate::{ConfigError, ConfigErrors, Env, Secret, nearest, secret, variables};
+use crate::{ConfigError, ConfigErrors, Descriptor, Env, Secret, nearest, secret, variables};
 
 /// The largest integer that every JSON tool keeps exactly.
 const MAX_EXACT_INTEGER: f64 = 9_007_199_254_740_991.0;
@@ -169,7 +169,7 @@ impl Reader<'_> {
             _ if is_url && is_complete && !is_http_url(&text) => {
                 "write a whole address that starts with http:// or https://".to_owned()
             }
-            _ => return text.into(),
+            _ => return with_own_name(text, path).into(),
         };
         let message = format!("{path} can't be {:?}", node.value);
         self.refuse(node, path, ConfigError::new("invalid-value", message, fix));
@@ -215,6 +215,16 @@ fn lacking_declaration(parent: &Shape, member: &Shape, property: &ast::ObjectPro
     let lacking = member.required().find(|key| !has(key))?;
     let known = parent.keys();
     (!known.is_empty() && !known.iter().any(|key| *key == property.name.as_str())).then_some(lacking)
+}
+
+/// Where the config names a platform or a person on one, the platform's other name is read as its own.
+fn with_own_name(text: String, path: &str) -> String {
+    let is_person = path.starts_with("owners[") || path.starts_with("session.identityLinks.");
+    match text.split_once(':') {
+        Some((platform, id)) if is_person => format!("{}:{id}", Descriptor::own_name(platform)),
+        None if path.ends_with(".channel") => Descriptor::own_name(&text).to_owned(),
+        _ => text,
+    }
 }
 
 fn unknown_key(key: &str, parent: &str, known: &[&str]) -> ConfigError {

@@ -89,10 +89,11 @@ impl JsonSchema for Channels {
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
         let mut bridged = (bridge::DESCRIPTOR.schema)(generator);
         bridged.insert("description".to_owned(), "The bots of a platform that a bridge serves.".into());
-        let sections = PLATFORMS.iter().map(|platform| {
+        let brands = PLATFORMS.iter().flat_map(|platform| platform.brands().map(move |brand| (platform, brand)));
+        let sections = brands.map(|(platform, (name, title))| {
             let mut section = (platform.schema)(generator);
-            section.insert("description".to_owned(), format!("{} bots.", platform.title).into());
-            (platform.name.to_owned(), section.to_value())
+            section.insert("description".to_owned(), format!("{title} bots.").into());
+            (name.to_owned(), section.to_value())
         });
         json_schema!({
             "description": "Bot accounts, and who may talk to them.",
