@@ -2,7 +2,7 @@
 
 mod backup;
 mod bursts;
-mod clients;
+pub mod clients;
 mod coder;
 mod compose;
 mod crowding;
