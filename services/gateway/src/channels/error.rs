@@ -18,6 +18,9 @@ pub struct PlatformError {
 }
 
 impl PlatformError {
+    /// The code of a refusal because the person has not written lately. The post then waits until they do.
+    pub const WINDOW_CLOSED: &str = "window-closed";
+
     fn new(kind: FailureKind, detail: impl Into<String>) -> Self {
         Self { kind, code: String::new(), detail: detail.into() }
     }

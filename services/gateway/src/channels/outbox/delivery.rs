@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 use guildhall_config::ReplyToMode;
-use guildhall_domain::{JobId, RunId};
-use guildhall_proto::common::{Address, Delivery, DeliveryStatus, Outbound, OutboundFile};
+use guildhall_domain::{JobId, PersonId, RunId};
+use guildhall_proto::common::{Address, Delivery, DeliveryStatus, Outbound, OutboundFile, PostState};
 use guildhall_proto::gateway::{PostPart, PostPlan};
 use guildhall_proto::tools::{ReadReplyFileRequest, TurnFile};
 use guildhall_rpc::failure_kind;
-use guildhall_store::gateway::PostAuthor;
+use guildhall_store::gateway::{MessageCopy, PostAuthor};
 use guildhall_store::{Commit, Job, RetryPolicy};
 
 use tokio::time::{Instant, sleep};
@@ -17,10 +17,10 @@ use tracing::warn;
 
 use super::plan::{Plan, key};
 use super::previews::{self, Ended};
-use super::{Stop, note, record, unprompted};
+use super::{Stop, note, receipts, record, unprompted};
 use crate::channels::Shared;
 use crate::channels::account::Account;
-use crate::channels::adapter::{Body, Found, MessageSender, Post, Posted};
+use crate::channels::adapter::{Body, Found, MessageSender, Post, Posted, Tracker};
 use crate::channels::error::PlatformError;
 
 /// How long one call waits for a platform that is down or rate limiting.
@@ -41,7 +41,7 @@ pub(super) struct Attempt<'a> {
 
 impl Attempt<'_> {
     /// The last part's record goes into `ending`, with the end of the job.
-    pub async fn send(mut self, plan: Plan, ending: &mut Commit) -> Result<(), Stop> {
+    pub async fn send(&mut self, plan: Plan, ending: &mut Commit) -> Result<(), Stop> {
         let outbound = self.outbound;
         if !outbound.reaction.is_empty() {
             let address = outbound.address.clone().unwrap_or_default();
@@ -55,22 +55,17 @@ impl Attempt<'_> {
         let buttons = |position| if position + 1 == parts.len() { outbound.buttons.as_slice() } else { &[] };
         let texts = parts.iter().enumerate().map(|(position, part)| Body::Text(part, buttons(position)));
         let bodies: Vec<Body> = texts.chain(outbound.files.iter().map(Body::File)).collect();
-        let author = PostAuthor { agent: outbound.agent_id.as_str().into(), is_unexposed: outbound.is_unexposed };
-        let first = self.delivery.posted_ids.len();
-        for (position, &body) in bodies.iter().enumerate().skip(first) {
+        let due: Vec<usize> = (0..bodies.len()).filter(|position| is_due(self.delivery, *position)).collect();
+        for &position in &due {
+            let body = bodies[position];
             let as_reply = plan.replies == ReplyToMode::All || (plan.replies == ReplyToMode::First && position == 0);
             let fetched = match body {
                 Body::File(file) if !file.path.is_empty() => Some(self.fetch(file).await?),
                 _ => None,
             };
-            let post = Post {
-                address: &address,
-                key: key(&outbound.id, position),
-                body: fetched.as_ref().map_or(body, Body::File),
-                as_reply,
-            };
+            let post = Post { as_reply, ..self.part(&address, position, fetched.as_ref().map_or(body, Body::File)) };
             let mut progress = Commit::under(&self.job.lease);
-            let is_last = position + 1 == bodies.len();
+            let is_last = due.last() == Some(&position);
             let commit = if is_last { &mut *ending } else { &mut progress };
             let in_place = match preview.take() {
                 Some(preview) => self.replace(preview, &post, commit).await?,
@@ -78,15 +73,9 @@ impl Attempt<'_> {
             };
             let done = match in_place {
                 Some(done) => done,
-                None => self.post(&post, position, position == first && self.job.is_takeover()).await?,
+                None => self.post(&post, position, due.first() == Some(&position) && self.job.is_takeover()).await?,
             };
-            self.delivery.is_in_doubt = false;
-            self.shared.previews.bury(&address);
-            commit.record_post_author(&self.account.id, &address.conversation_id, &done.id, &author);
-            if let Some(run) = run_of(outbound) {
-                commit.record_post_of_run(&self.account.id, &address.conversation_id, &done.id, &run);
-            }
-            self.delivery.posted_ids.push(done.id);
+            self.record_part(commit, &post, position, done.id);
             if let Some(thread) = done.opened_thread {
                 self.delivery.thread_id.clone_from(&thread);
                 address.thread_id = thread;
@@ -96,10 +85,54 @@ impl Attempt<'_> {
                 progress.run(&self.shared.store).await?;
             }
         }
-        if !outbound.unprompted_for.is_empty() {
-            unprompted::remember(ending, self.shared.config.current().config(), outbound, &address);
-        }
+        self.record_whole(ending, &address);
         Ok(())
+    }
+
+    pub fn part<'p>(&self, address: &'p Address, position: usize, body: Body<'p>) -> Post<'p> {
+        let (conversation, delivery_id) = (address.conversation_id.clone(), self.outbound.id.clone());
+        let tracker = Tracker { conversation, delivery_id, position: position as u32 };
+        Post { tracker, ..Post::new(address, key(&self.outbound.id, position), body) }
+    }
+
+    /// Notes a part that the platform has accepted, and has given this id.
+    pub fn record_part(&mut self, commit: &mut Commit, post: &Post<'_>, position: usize, id: String) {
+        let (outbound, conversation) = (self.outbound, &post.address.conversation_id);
+        self.delivery.is_in_doubt = false;
+        self.shared.previews.bury(post.address);
+        let author = PostAuthor { agent: outbound.agent_id.as_str().into(), is_unexposed: outbound.is_unexposed };
+        commit.record_post_author(&self.account.id, conversation, &id, &author);
+        if let Some(run) = run_of(outbound) {
+            commit.record_post_of_run(&self.account.id, conversation, &id, &run);
+        }
+        if self.sender.quotes_by_id() {
+            let content = match post.body {
+                Body::Text(part, _) => part.plain.clone(),
+                Body::File(file) => format!("(file: {})", file.name),
+            };
+            let person = PersonId::new(&post.address.channel, conversation);
+            commit.record_message_copy(&id, &person, &MessageCopy { is_by_bot: true, content });
+        }
+        match self.delivery.posted_ids.get_mut(position) {
+            Some(failed) => *failed = id,
+            None => self.delivery.posted_ids.push(id),
+        }
+        receipts::forget(self.delivery, position);
+    }
+
+    /// Notes that the platform has accepted every part.
+    pub fn record_whole(&mut self, ending: &mut Commit, address: &Address) {
+        if self.sender.has_receipts() {
+            ending.record_post_copy(self.outbound, &PersonId::new(&address.channel, &address.conversation_id));
+        }
+        self.remember(ending, address);
+    }
+
+    /// Has the agents of the conversation shown a post that nobody there asked for.
+    pub fn remember(&mut self, ending: &mut Commit, address: &Address) {
+        if !self.outbound.unprompted_for.is_empty() && !std::mem::replace(&mut self.delivery.is_remembered, true) {
+            unprompted::remember(ending, self.shared.config.current().config(), self.outbound, address);
+        }
     }
 
     /// Makes the preview the post, where a reader could not tell that from a new one. Otherwise it removes the preview.
@@ -184,7 +217,7 @@ impl Attempt<'_> {
     }
 
     /// Posts one part. When an attempt's outcome is unknown, it is looked for; where it can't be, it is resent once.
-    async fn post(&mut self, post: &Post<'_>, position: usize, may_be_posted: bool) -> Result<Posted, Stop> {
+    pub async fn post(&mut self, post: &Post<'_>, position: usize, may_be_posted: bool) -> Result<Posted, Stop> {
         let mut doubt = may_be_posted.then(|| "a gateway stopped while it had the post".to_owned());
         let mut resent_blindly = false;
         let mut backoff = RETRY.backoff();
@@ -192,19 +225,18 @@ impl Attempt<'_> {
             if let Some(cause) = doubt.take() {
                 self.delivery.is_in_doubt = true;
                 let unknown = format!("the outcome of part {} was unknown ({cause})", position + 1);
-                let action =
-                    match self.retry_until_confirmed(|| self.sender.find(post)).await?.unwrap_or(Found::CannotTell) {
-                        Found::Posted(posted) => {
-                            note(self.delivery, &format!("{unknown}, and it was found posted"));
-                            return Ok(posted);
-                        }
-                        Found::SafeToRepeat => "it was sent again with no risk of a double",
-                        Found::CannotTell if resent_blindly => return Err(Stop::Dead(format!("{unknown} again"))),
-                        Found::CannotTell => {
-                            resent_blindly = true;
-                            "it was sent once more, so it may appear twice"
-                        }
-                    };
+                let action = match self.find(post).await? {
+                    Found::Posted(posted) => {
+                        note(self.delivery, &format!("{unknown}, and it was found posted"));
+                        return Ok(posted);
+                    }
+                    Found::SafeToRepeat => "it was sent again with no risk of a double",
+                    Found::CannotTell if resent_blindly => return Err(Stop::Dead(format!("{unknown} again"))),
+                    Found::CannotTell => {
+                        resent_blindly = true;
+                        "it was sent once more, so it may appear twice"
+                    }
+                };
                 warn!(delivery = self.delivery.id, "{unknown}, and {action}");
                 note(self.delivery, &format!("{unknown}, and {action}"));
             }
@@ -217,6 +249,13 @@ impl Attempt<'_> {
             }
         }
         Err(Stop::Dead(format!("part {} was never confirmed: {}", position + 1, doubt.unwrap_or_default())))
+    }
+
+    async fn find(&self, post: &Post<'_>) -> Result<Found, Stop> {
+        if self.sender.has_receipts() {
+            return Ok(receipts::find(&self.shared.store, self.job, self.delivery, &post.tracker).await?);
+        }
+        Ok(self.retry_until_confirmed(|| self.sender.find(post)).await?.unwrap_or(Found::CannotTell))
     }
 
     /// Like [`Self::retry_while_unavailable`], for a call that does little harm if it is made twice.
@@ -257,8 +296,15 @@ impl Attempt<'_> {
     }
 
     async fn pause(&self, time: Duration) -> Result<(), Stop> {
-        self.shared.shutdown.run_until_cancelled(sleep(time)).await.ok_or(Stop::Leaving)
+        self.shared.shutdown.run_until_cancelled(sleep(time)).await.ok_or(Stop::Leaving)?;
+        // A bridge may have come back on another gateway.
+        if self.account.can_send() { Ok(()) } else { Err(Stop::Leaving) }
     }
+}
+
+/// Whether a part is still to be posted, or was accepted and then failed.
+fn is_due(delivery: &Delivery, position: usize) -> bool {
+    position >= delivery.posted_ids.len() || receipts::state_of(delivery, position) == PostState::Failed
 }
 
 /// The run whose output this is. Such a post has its job's id, and each further owner's copy has a number after that.

@@ -4,8 +4,10 @@ mod dead_letters;
 mod delivery;
 mod plan;
 mod previews;
+mod receipts;
 mod settlements;
 mod unprompted;
+mod window;
 
 use std::sync::Arc;
 
@@ -32,13 +34,16 @@ enum Stop {
     /// It is left for whoever holds the account next.
     #[error("this gateway no longer serves the account")]
     Leaving,
+    /// It waits for the person to write.
+    #[error("the person has not written lately, and the platform takes no post until they do")]
+    WindowClosed,
     #[error(transparent)]
     Store(#[from] StoreError),
 }
 
 impl From<PlatformError> for Stop {
     fn from(error: PlatformError) -> Self {
-        Self::Dead(error.to_string())
+        if error.code == PlatformError::WINDOW_CLOSED { Self::WindowClosed } else { Self::Dead(error.to_string()) }
     }
 }
 
@@ -50,19 +55,34 @@ pub(super) async fn run(shared: &Arc<Shared>) {
     let partitions = move || for_partitions.accounts.partitions(|_| true, &removed.borrow());
     let handler = move |job| work(for_jobs.clone(), job);
     let worker = Worker::new(shared.store.clone(), Queue::OUTBOX, CONVERSATIONS_AT_ONCE, partitions, handler);
-    tokio::join!(worker.run(shared.shutdown.clone()), shared.shutdown.run_until_cancelled(previews::follow(shared)));
+    tokio::join!(
+        worker.run(shared.shutdown.clone()),
+        shared.shutdown.run_until_cancelled(previews::follow(shared)),
+        shared.shutdown.run_until_cancelled(window::end_long_waits(shared)),
+    );
 }
 
 async fn work(shared: Arc<Shared>, job: Job) -> Result<(), Stop> {
+    match work_once(&shared, &job).await {
+        // The person wrote just as the post was put aside for them.
+        Err(Stop::Store(StoreError::Conflict { .. })) => work_once(&shared, &job).await,
+        done => done,
+    }
+}
+
+async fn work_once(shared: &Shared, job: &Job) -> Result<(), Stop> {
     let mut ending = Commit::new();
     match job.entry::<Outbound>() {
-        Ok(outbound) if outbound.settlement.is_some() || (outbound.ends_preview && outbound.id.is_empty()) => {
-            amend(&shared, &outbound, &mut ending).await?
+        Ok(Outbound { receipt: Some(receipt), address: Some(address), .. }) => {
+            receipts::apply(shared, &address, &receipt, &mut ending).await?
         }
-        Ok(outbound) => settle(&shared, &job, &outbound, &mut ending).await?,
+        Ok(outbound) if outbound.settlement.is_some() || (outbound.ends_preview && outbound.id.is_empty()) => {
+            amend(shared, &outbound, &mut ending).await?
+        }
+        Ok(outbound) => settle(shared, job, &outbound, &mut ending).await?,
         Err(error) => error!("dropped an entry of the outbox: {error}"),
     }
-    Ok(ending.finish(&job).run(&shared.store).await?)
+    Ok(ending.finish(job).run(&shared.store).await?)
 }
 
 /// Changes or removes an earlier post. That is no delivery, so a failure is only logged.
@@ -96,15 +116,24 @@ async fn settle(shared: &Shared, job: &Job, outbound: &Outbound, ending: &mut Co
         guildhall.delivery.id = outbound.id,
     );
     match deliver(shared, job, outbound, &mut delivery, ending).instrument(span).await {
-        Ok(()) => record(ending, &mut delivery, DeliveryStatus::Sent),
+        Ok(()) => {
+            window::end_wait(&mut delivery);
+            record(ending, &mut delivery, DeliveryStatus::Sent);
+        }
+        Err(Stop::WindowClosed) => record(ending, &mut delivery, DeliveryStatus::Sending),
         Err(Stop::Dead(reason)) => {
+            window::end_wait(&mut delivery);
             note(&mut delivery, &reason);
-            record(ending, &mut delivery, DeliveryStatus::Dead);
-            dead_letters::add(ending, shared.config.current().config().language_for(None), outbound, &delivery);
+            give_up(shared, outbound, &mut delivery, ending);
         }
         Err(stop) => return Err(stop),
     }
     Ok(())
+}
+
+fn give_up(shared: &Shared, outbound: &Outbound, delivery: &mut Delivery, ending: &mut Commit) {
+    record(ending, delivery, DeliveryStatus::Dead);
+    dead_letters::add(ending, shared.config.current().config().language_for(None), outbound, delivery);
 }
 
 async fn deliver(
@@ -125,9 +154,14 @@ async fn deliver(
     }
     let account = shared.accounts.get(&address.bot()).ok_or(Stop::Leaving)?;
     let sender = &*account.adapter.as_ref().map_err(|_| Stop::Leaving)?.sender;
-    let plan = plan::Plan::new(snapshot.config(), account.platform, settings, outbound).await;
+    let dated = window::dated(snapshot.config(), outbound, delivery);
+    let plan = plan::Plan::new(snapshot.config(), account.platform, settings, dated.as_ref().unwrap_or(outbound)).await;
     let plan = plan.map_err(|error| Stop::Dead(format!("it could not be cut into messages: {error}")))?;
-    Attempt { shared, job, sender, account: &account, outbound, delivery }.send(plan, ending).await
+    let mut attempt = Attempt { shared, job, sender, account: &account, outbound, delivery };
+    match sender.window() {
+        Some(window) => window::send(&mut attempt, window, plan, ending).await,
+        None => attempt.send(plan, ending).await,
+    }
 }
 
 fn record(commit: &mut Commit, delivery: &mut Delivery, status: DeliveryStatus) {

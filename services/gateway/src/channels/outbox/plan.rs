@@ -13,6 +13,7 @@ use crate::channels::text;
 /// Kept free for a preview's cursor, or for the line that takes the place of buttons.
 const SPARE_LENGTH: usize = 100;
 
+#[derive(Clone)]
 pub struct Plan {
     pub address: Address,
     pub parts: Vec<PostPart>,

@@ -1,68 +1,29 @@
 //! Receiving by webhook. Any gateway takes a request and queues its messages, and any gateway routes them.
 
+mod requests;
 #[cfg(test)]
 mod tests;
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use axum::Router;
-use axum::body::to_bytes;
-use axum::extract::{Path, Request, State};
-use axum::http::StatusCode;
-use axum::routing::get;
 use guildhall_domain::BotId;
-use guildhall_store::gateway::{WEBHOOKS, webhook_payload};
+use guildhall_store::gateway::{PrivateChat, WEBHOOKS, webhook_payload};
 use guildhall_store::{Commit, Job, StoreError, Worker};
-use tokio::sync::Semaphore;
+use tokio::time::{Instant, sleep};
 use tracing::{error, warn};
 
+pub(super) use self::requests::routes;
 use super::Shared;
 use super::account::configured_partitions;
-use super::adapter::{Adapter, Arrival, Transport, WebhookContent};
 use super::inbound::AccountIntake;
 
-const MAX_BODY_BYTES: usize = 1 << 20;
-/// Bodies are read before they can be verified, so this bounds the memory that strangers can take.
-const REQUESTS_AT_ONCE: usize = 256;
 const CONVERSATIONS_AT_ONCE: usize = 1024;
-
-type Refusal = (StatusCode, &'static str);
-
-pub(super) fn routes(shared: Arc<Shared>) -> Router {
-    let state = (shared, Arc::new(Semaphore::new(REQUESTS_AT_ONCE)));
-    Router::new().route("/platforms/{platform}/{account}", get(accept).post(accept)).with_state(state)
-}
-
-/// Answers 200 only once every message of the request is stored. A platform sends it again after any other answer.
-async fn accept(
-    State((shared, slots)): State<(Arc<Shared>, Arc<Semaphore>)>,
-    Path((platform, account)): Path<(String, String)>,
-    request: Request,
-) -> Result<String, Refusal> {
-    let id = BotId::new(&platform, &account);
-    let Some(Ok(Adapter { transport: Transport::Webhook(webhook), .. })) =
-        shared.accounts.get(&id).map(|account| account.adapter.clone())
-    else {
-        return Err((StatusCode::NOT_FOUND, "no enabled account takes a webhook at this address"));
-    };
-    let busy = (StatusCode::SERVICE_UNAVAILABLE, "the request was not stored; send it again");
-    let _slot = slots.try_acquire().map_err(|_| busy)?;
-    let (head, body) = request.into_parts();
-    let unread = (StatusCode::PAYLOAD_TOO_LARGE, "the body is over the limit of 1 MiB, or came too slowly");
-    let body = to_bytes(body, MAX_BODY_BYTES).await.map_err(|_| unread)?;
-    let forged = (StatusCode::UNAUTHORIZED, "the request does not prove that the platform sent it");
-    let WebhookContent { arrivals, response } = webhook.verify(&Request::from_parts(head, &*body)).ok_or(forged)?;
-
-    let mut commit = Commit::new();
-    for Arrival { conversation, payload } in arrivals {
-        commit.queue_webhook_payload(&id, &conversation, payload);
-    }
-    commit.run(&shared.store).await.map_err(|error| {
-        warn!(account = id.as_str(), "a webhook request was not stored: {error}");
-        busy
-    })?;
-    Ok(response)
-}
+/// How long the next piece of an album is waited for. Each piece comes in a request of its own.
+const PIECE_WAIT: Duration = Duration::from_millis(1500);
+const PIECE_POLL: Duration = Duration::from_millis(100);
+/// Further pieces make a message of their own.
+const MAX_PIECES: usize = 20;
 
 /// Routes the queued messages until shutdown. It does nothing until an account uses a webhook.
 pub(super) async fn run(shared: &Arc<Shared>) {
@@ -80,13 +41,14 @@ pub(super) async fn run(shared: &Arc<Shared>) {
 }
 
 async fn work(shared: Arc<Shared>, job: Job) -> Result<(), StoreError> {
+    let mut entries = 1;
     match webhook_payload(&job) {
         Err(error) => error!("a message that came by webhook is skipped: {error}"),
         Ok((id, _)) if job.kills_its_worker() => {
             error!(account = id.as_str(), "a message that stops gateways is skipped")
         }
         Ok((id, payload)) => match intake(&shared, &id) {
-            Some(intake) => drop(intake.read(&payload).await),
+            Some(intake) => entries = read(&intake, &job, payload).await?,
             // The account is restarting. The job is handed out again when its lease lapses.
             None if shared.config.current().config().channels.account(id.platform(), id.local_id()).is_some() => {
                 return Ok(());
@@ -94,7 +56,32 @@ async fn work(shared: Arc<Shared>, job: Job) -> Result<(), StoreError> {
             None => warn!(account = id.as_str(), "a message is skipped, because its account has left the config"),
         },
     }
-    Commit::new().finish(&job).run(&shared.store).await
+    Commit::new().finish_entries(&job, entries).run(&shared.store).await
+}
+
+/// Reads a job's message with its further pieces, and says how many entries those were.
+async fn read(intake: &AccountIntake, job: &Job, first: String) -> Result<usize, StoreError> {
+    let (store, receiver) = (&intake.shared.store, &intake.receiver);
+    // The posts that have waited for this person go before the answer to them.
+    store.release_posts(&PrivateChat::new(&intake.account.id, job.lane.name())).await?;
+
+    let mut last: Arc<str> = first.into();
+    let (mut pieces, mut deadline) = (vec![last.clone()], Instant::now() + PIECE_WAIT);
+    while receiver.awaits_more(&last) && pieces.len() < MAX_PIECES {
+        match store.webhook_payload_at(&job.lane, pieces.len()).await? {
+            Some(next) if receiver.continues(&last, &next) => {
+                (last, deadline) = (next.into(), Instant::now() + PIECE_WAIT);
+                pieces.push(last.clone());
+            }
+            None if Instant::now() < deadline => sleep(PIECE_POLL).await,
+            _ => break,
+        }
+    }
+    match pieces.as_slice() {
+        [whole] => drop(intake.read(whole).await),
+        pieces => intake.read_together(pieces).await,
+    }
+    Ok(pieces.len())
 }
 
 fn intake(shared: &Arc<Shared>, id: &BotId) -> Option<AccountIntake> {

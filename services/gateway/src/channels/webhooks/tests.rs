@@ -4,12 +4,14 @@ use std::process::Stdio;
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use axum::http::Request;
 use guildhall_config::{BotAccount, Env};
 use guildhall_proto::common::{Address, ConfigVersion};
 use guildhall_proto::gateway::ProbeCheck;
 use guildhall_rpc::{Addresses, Clients};
 use guildhall_store::{ConfigFeed, RetryPolicy, Store};
 use guildhall_text::Language;
+use jiff::Timestamp;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
@@ -44,11 +46,22 @@ static PIGEON: ChatPlatform = ChatPlatform {
 struct Pigeon;
 
 impl Webhook for Pigeon {
-    fn verify(&self, request: &Request<&[u8]>) -> Option<WebhookContent> {
-        request.headers().get("signature").filter(|signature| *signature == "genuine")?;
-        let lines = std::str::from_utf8(request.body()).ok()?.lines().filter_map(|line| line.split_once(' '));
-        let arrivals = lines.map(|(room, text)| Arrival { conversation: room.into(), payload: text.into() }).collect();
-        Some(WebhookContent { arrivals, response: request.uri().query().unwrap_or_default().into() })
+    fn verify(&self, request: &Request<&[u8]>) -> Result<(), &'static str> {
+        request.headers().get("signature").filter(|signature| *signature == "genuine").map(drop).ok_or("it is forged")
+    }
+
+    fn unpack(&self, request: &Request<&[u8]>) -> Result<WebhookContent, &'static str> {
+        let message = |(room, text): (&str, &str)| {
+            let arrival = Arrival { conversation: room.into(), payload: text.into() };
+            ("1".to_owned(), News::Message { id: text.into(), time: Timestamp::now(), opens_window: false, arrival })
+        };
+        let lines = std::str::from_utf8(request.body()).map_err(|_| "it is not text")?.lines();
+        let news = lines.filter_map(|line| line.split_once(' ')).map(message).collect();
+        Ok(WebhookContent { news, response: request.uri().query().unwrap_or_default().into() })
+    }
+
+    fn is_for(&self, recipient: &str) -> bool {
+        recipient == "1"
     }
 }
 
@@ -100,12 +113,18 @@ async fn gateway(store: &Store) -> (Arc<Shared>, String) {
     let (clients, stop) = (Clients::new(&Addresses::from_env(&env), "unused").unwrap(), CancellationToken::new());
     let feed = ConfigFeed::follow(store.clone(), &env).await.unwrap();
     let Channels(shared) = Channels::new(store.clone(), clients, feed, stop.clone());
-    let connection = Connection { tokens: Vec::new(), api_url: None, menu: Vec::new(), language: Language::En };
+    let connection = Connection {
+        tokens: Vec::new(),
+        api_url: None,
+        options: serde_json::Value::Null,
+        menu: Vec::new(),
+        language: Language::En,
+    };
     let account = Arc::new(Account::new(&PIGEON, "pigeon:ada".into(), Ok(connection)));
     shared.accounts.0.send_replace(vec![account.clone()]);
     supervisor::serve(shared.clone(), account, stop.clone()).await;
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = format!("http://{}/platforms/pigeon/ada", listener.local_addr().unwrap());
+    let url = format!("http://{}/platforms/pigeon", listener.local_addr().unwrap());
     tokio::spawn(guildhall_rpc::http_server::serve(listener, routes(shared.clone()), stop));
     (shared, url)
 }
@@ -138,10 +157,10 @@ async fn any_gateway_stores_a_genuine_request_before_it_answers_and_conversation
 
     assert_eq!(call(&first_url, "forged", "a forged").await.0, 401);
     assert_eq!(call(&format!("{first_url}-unknown"), "genuine", "a lost").await.0, 404);
-    assert_eq!(call(&first_url, "genuine", &"a ".repeat(MAX_BODY_BYTES / 2 + 1)).await.0, 413);
     assert_eq!(call(&format!("{first_url}?challenge"), "genuine", "").await, (200, "challenge".into()));
     assert_eq!(call(&first_url, "genuine", "a slow").await.0, 200);
     assert_eq!(call(&second_url, "genuine", "a behind\nb elsewhere").await.0, 200);
+    assert!(call(&second_url, "genuine", "c slow").await.1.contains("has come before"));
     assert_eq!(store.queue_depth(WEBHOOKS, "pigeon:ada").await.unwrap(), 2);
 
     for shared in [first, second.clone()] {

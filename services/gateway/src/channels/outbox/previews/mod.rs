@@ -144,7 +144,7 @@ impl Ended {
         }
         // The platform's answer was lost. Posting again under the same key gives the same message, or else a new one.
         let part = PostPart { markup: "…".to_owned(), plain: "…".to_owned(), table: Vec::new() };
-        let post = Post { address, key: preview_key(&self.turn), body: Body::Text(&part, &[]), as_reply: false };
+        let post = Post::new(address, preview_key(&self.turn), Body::Text(&part, &[]));
         match sender.find(&post).await? {
             Found::Posted(posted) => sender.delete(address, &posted.id).await,
             Found::SafeToRepeat => sender.delete(address, &sender.post(&post).await?.id).await,

@@ -128,7 +128,7 @@ impl Showing<'_> {
         self.shared.previews.bury(&address);
         self.preview.is_buried.store(false, Ordering::Relaxed);
         let post =
-            Post { address: &address, key, body: Body::Text(&part, &[]), as_reply: plan.replies != ReplyToMode::Off };
+            Post { as_reply: plan.replies != ReplyToMode::Off, ..Post::new(&address, key, Body::Text(&part, &[])) };
         record.id = match self.sender.post(&post).await {
             Ok(posted) => posted.id,
             // Another attempt could leave two.
