@@ -4,6 +4,7 @@
 
 mod api;
 mod architecture;
+mod bridge;
 mod channels;
 mod chat;
 mod commands;

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a test fails by panicking")]
 
+pub mod bridge;
 pub mod chaos;
 pub mod collector;
 pub mod compose;

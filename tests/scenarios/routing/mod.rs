@@ -41,7 +41,7 @@ fn reason(routed: &RouteResponse) -> &str {
 }
 
 /// Waits until the message is stored.
-async fn explained(stack: &Stack, message_id: &str) -> Value {
+pub async fn explained(stack: &Stack, message_id: &str) -> Value {
     eventually("the message to be stored", async || {
         let output = stack.cli(&["explain", message_id, "--json"]).await;
         (output.code == 0).then(|| output.json())
@@ -50,7 +50,7 @@ async fn explained(stack: &Stack, message_id: &str) -> Value {
 }
 
 /// Waits until no turn, follow-up or post is queued. Each queues the next in its own last step, so nothing more comes.
-async fn settled(stack: &Stack) {
+pub async fn settled(stack: &Stack) {
     let mut redis = stack.redis.connection().await;
     eventually("all queued work to end", async || {
         let lanes: Vec<String> = redis::cmd("KEYS").arg(key("lane:*")).query_async(&mut redis).await.unwrap();
@@ -60,7 +60,7 @@ async fn settled(stack: &Stack) {
 }
 
 /// The role of the `team` template that a request is for.
-fn role(request: &ModelRequest) -> &'static str {
+pub fn role(request: &ModelRequest) -> &'static str {
     let roles = ["Commander", "Strategist", "Engineer", "Creator", "Thinker"];
     roles.into_iter().find(|role| request.system.contains(&format!("# The {role} among the others"))).unwrap()
 }

@@ -1,5 +1,6 @@
 //! The chat platforms. A platform's folder is all that knows it.
 
+pub mod bridge;
 pub mod discord;
 pub mod slack;
 pub mod telegram;

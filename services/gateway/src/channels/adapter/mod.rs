@@ -1,6 +1,7 @@
 //! What a platform's folder gives the gateway, and the plain values that pass between the two.
 
 mod content;
+mod link;
 mod receiving;
 mod sending;
 mod webhook;
@@ -15,6 +16,7 @@ use guildhall_text::Language;
 use secrecy::{ExposeSecret, SecretString};
 
 pub use self::content::{Content, Inbound, Quoted, RemoteFile};
+pub use self::link::{BridgedBot, Link, PendingEvent, Port};
 pub use self::receiving::{
     Arrival, Inbox, Intake, Listener, MessageReceiver, Progress, Receipt, Team,
 };
@@ -92,6 +94,8 @@ pub struct Adapter {
 pub enum Transport {
     /// The gateway that holds the bot's lease keeps a connection open, or polls.
     Socket(Arc<dyn Listener>),
+    /// A bridge opens a stream to any gateway, and that gateway then takes the bot's lease.
+    Bridge(Arc<Port>),
     /// The platform calls any gateway at `/platforms/<name>`.
     Webhook(Arc<dyn Webhook>),
 }
