@@ -23,7 +23,7 @@ async fn a_connection_that_goes_silent_is_reported_and_replaced(platform: Platfo
     let cause = match platform {
         Platform::Discord => "stopped answering heartbeats",
         Platform::Telegram => "no answer came",
-        Platform::Slack => "stopped answering pings",
+        Platform::Slack | Platform::Feishu => "stopped answering pings",
     };
     assert!(scene.stack.logs().contains(cause));
     account_where(&scene.stack, |account| account["state"] == "connected").await;
@@ -44,6 +44,7 @@ async fn the_probe_names_what_an_account_lacks(platform: Platform) {
         Platform::Discord => "Message Content intent",
         Platform::Telegram => "/setprivacy",
         Platform::Slack => "add channels:history under",
+        Platform::Feishu => "add im:message.group_msg under",
     };
     assert_eq!((probed.code, failures(0).len(), failures(1).len()), (1, 0, 2), "{probed:?}");
     assert!(failures(1)[0].contains(lack) && failures(1)[1].contains(&scene.chat.room_id("reviews")), "{probed:?}");

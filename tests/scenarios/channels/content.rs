@@ -9,7 +9,6 @@ use super::{Scene, assert_has};
 on_each_platform!(
     a_reply_brings_the_message_and_the_photo_that_it_answers,
     shared_and_rich_content_is_read_and_an_unknown_kind_is_explained,
-    an_edit_that_adds_the_mention_is_answered_and_a_later_one_is_context,
     quick_messages_of_one_person_get_one_answer,
 );
 
@@ -70,6 +69,7 @@ fn payloads(platform: Platform) -> Vec<(Value, &'static [&'static str])> {
             ),
             (json!({ "story": { "chat": { "id": 1, "type": "private" }, "id": 4 } }), &["story"]),
         ],
+        Platform::Feishu => super::feishu::payloads(),
         Platform::Slack => vec![
             (
                 json!({ "attachments": [{ "is_share": true, "author_name": "Lee", "text": "Ship it on Friday" }] }),
@@ -100,7 +100,15 @@ async fn shared_and_rich_content_is_read_and_an_unknown_kind_is_explained(platfo
     assert_has(&scene.stack.cli(&["explain", &said.id]).await.stdout, &["could not be read", kind]);
 }
 
-async fn an_edit_that_adds_the_mention_is_answered_and_a_later_one_is_context(platform: Platform) {
+/// Feishu tells a bot of no edit.
+#[tokio::test]
+async fn an_edit_that_adds_the_mention_is_answered_and_a_later_one_is_context() {
+    for platform in [Platform::Discord, Platform::Telegram, Platform::Slack] {
+        edit_a_question(platform).await;
+    }
+}
+
+async fn edit_a_question(platform: Platform) {
     let scene = Scene::pair(platform, json!({}), &[(ROOM, json!({}))]).await;
     let (said, ada) = (scene.chat.say("jay", "When is the bus?").send(), scene.chat.mention("ada"));
     scene.explain(&said).await;
@@ -135,7 +143,7 @@ async fn quick_messages_of_one_person_get_one_answer(platform: Platform) {
 
 #[tokio::test]
 async fn a_thread_starts_with_its_root_and_the_bots_own_answer() {
-    for platform in [Platform::Discord, Platform::Slack] {
+    for platform in [Platform::Discord, Platform::Slack, Platform::Feishu] {
         let scene = Scene::start(platform).await;
         let answer = scene.deliver(&scene.outbound("root", "The release is on Friday.")).await.posted_ids.remove(0);
         assert_has(

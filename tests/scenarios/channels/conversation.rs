@@ -111,12 +111,16 @@ async fn a_message_is_acknowledged_and_marked_while_its_turn_still_runs(platform
     let second = chat.say("jay", "second").send();
 
     eventually("both to be marked", async || chat.reactions().len() == 2).await;
-    let emoji = if platform == Platform::Slack { "eyes" } else { "👀" };
+    let emoji = match platform {
+        Platform::Slack => "eyes",
+        Platform::Feishu => "GLANCE",
+        _ => "👀",
+    };
     let mut reactions = chat.reactions();
     reactions.sort();
     assert_eq!(reactions, [(first.native_id, emoji.to_owned()), (second.native_id, emoji.to_owned())]);
     eventually("acknowledgements", async || platform == Platform::Discord || chat.unacknowledged() == 0).await;
-    eventually("typing", async || platform == Platform::Slack || chat.saw_typing()).await;
+    eventually("typing", async || matches!(platform, Platform::Slack | Platform::Feishu) || chat.saw_typing()).await;
     gate.open();
     chat.wait_posts(2).await;
     assert_eq!(scene.texts(), ["slow", "re: second"]);
@@ -148,7 +152,7 @@ async fn a_slash_command_or_a_button_is_the_typed_command(platform: Platform) {
     }
     assert_eq!(chat.wait_posts(3).await[2].bot, "bob");
     assert!(scene.stack.model.requests().is_empty(), "a command was taken for talk");
-    assert!(platform == Platform::Slack || chat.menu("bob").contains(&"why".to_owned()));
+    assert!(matches!(platform, Platform::Slack | Platform::Feishu) || chat.menu("bob").contains(&"why".to_owned()));
     assert!(!chat.menu("bob").contains(&"submit".to_owned()));
 
     let buttons = vec![Button { label: "나는 누구?".to_owned(), command: "/whoami".to_owned() }];

@@ -20,6 +20,11 @@ macro_rules! on_each_platform {
             async fn slack() {
                 super::$name(Platform::Slack).await;
             }
+
+            #[tokio::test]
+            async fn feishu() {
+                super::$name(Platform::Feishu).await;
+            }
         }
     )*};
 }
@@ -31,6 +36,9 @@ mod conversation;
 mod day;
 mod delivery;
 mod discord;
+mod feishu;
+mod feishu_moving_in;
+mod feishu_sdk;
 mod isolation;
 mod previews;
 mod slack;

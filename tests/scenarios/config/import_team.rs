@@ -251,7 +251,7 @@ async fn each_conversation_goes_on_with_its_own_audience_on_every_platform() {
             round(&jay, "my salary is 9", "the door code, and sk-ant-api03-the-teams-own-key"),
             vec![compaction, said("Read HEARTBEAT.md if it exists."), replied("HEARTBEAT_OK")],
         ];
-        let room_kind = if platform == Platform::Telegram { "group" } else { "channel" };
+        let room_kind = if matches!(platform, Platform::Telegram | Platform::Feishu) { "group" } else { "channel" };
         sessions(
             site,
             vec![

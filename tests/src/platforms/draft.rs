@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::world::{Message, Place, Post, World};
-use super::{FakeChat, Platform, ROOM, discord, slack, telegram};
+use super::{FakeChat, Platform, ROOM, discord, feishu, slack, telegram};
 
 /// Something that a person has said.
 #[derive(Debug, Clone)]
@@ -142,6 +142,7 @@ impl<'a> Draft<'a> {
             let slash_to = slash_to.map(|bot| world.bot_named(&bot));
             match (slash_to, world.platform) {
                 (Some(bot), Platform::Discord) => discord::slash(world, bot, &message),
+                (Some(bot), Platform::Feishu) => feishu::slash(world, bot, &message),
                 (Some(bot), Platform::Slack) => slack::slash(world, bot, &message),
                 (Some(bot), Platform::Telegram) => {
                     let name = format!("@{}", telegram::username(world, &world.bots[bot].user_id));
@@ -173,6 +174,7 @@ pub(super) fn press(world: &mut World, person: &str, post: &Post, command: &str)
     match world.platform {
         Platform::Discord => discord::press(world, bot, &press, &under),
         Platform::Telegram => telegram::press(world, bot, &press, &under),
+        Platform::Feishu => feishu::press(world, bot, &press, &under),
         Platform::Slack => slack::press(world, bot, &press, &under),
     }
     let said = said(world, press);
@@ -186,6 +188,7 @@ pub(super) fn press(world: &mut World, person: &str, post: &Post, command: &str)
 fn said(world: &World, Message { id: native_id, place, .. }: Message) -> Said {
     let id = match (world.platform, &place.direct) {
         (Platform::Discord, _) => format!("discord:{native_id}"),
+        (Platform::Feishu, _) => format!("feishu:{native_id}"),
         (Platform::Telegram, Some((bot, _))) => {
             format!("telegram:{}:{}:{native_id}", world.bots[*bot].user_id, place.room)
         }

@@ -5,6 +5,7 @@
 
 mod discord;
 mod draft;
+mod feishu;
 mod mishaps;
 mod previews;
 pub(crate) mod server;
@@ -36,10 +37,11 @@ pub enum Platform {
     Discord,
     Telegram,
     Slack,
+    Feishu,
 }
 
 impl Platform {
-    pub const ALL: [Self; 3] = [Self::Discord, Self::Telegram, Self::Slack];
+    pub const ALL: [Self; 4] = [Self::Discord, Self::Telegram, Self::Slack, Self::Feishu];
 
     /// Its name in the config.
     pub fn name(self) -> &'static str {
@@ -47,6 +49,7 @@ impl Platform {
             Self::Discord => "discord",
             Self::Telegram => "telegram",
             Self::Slack => "slack",
+            Self::Feishu => "feishu",
         }
     }
 }
@@ -96,6 +99,7 @@ impl FakeChat {
                 section["groups"] = rooms.into();
                 section["groupAllowFrom"] = json!(["*"]);
             }
+            Platform::Feishu => section["groups"] = rooms.into(),
             Platform::Slack => section["channels"] = rooms.into(),
         }
         if keys.get("dmPolicy").is_some_and(|policy| policy != "open") {
@@ -115,6 +119,7 @@ impl FakeChat {
         match self.platform {
             Platform::Discord => json!({ "token": token }),
             Platform::Telegram => json!({ "botToken": token }),
+            Platform::Feishu => feishu::tokens(token),
             Platform::Slack => json!({ "botToken": token, "appToken": slack::app_token(token) }),
         }
     }

@@ -13,7 +13,7 @@ use tokio::net::TcpListener;
 
 use super::previews::is_preview;
 use super::world::{Shared, World};
-use super::{Fault, Platform, discord, slack, telegram};
+use super::{Fault, Platform, discord, feishu, slack, telegram};
 
 pub const THROTTLE_SECONDS: u64 = 2;
 
@@ -33,6 +33,8 @@ pub struct Call {
     pub authorization: String,
     /// From the JSON body, the form or the query.
     pub params: Value,
+    /// The query, even beside a body.
+    pub query: Value,
     pub files: Vec<(String, Vec<u8>)>,
     pub body: Bytes,
 }
@@ -96,6 +98,9 @@ async fn socket(
     upgrade: WebSocketUpgrade,
 ) -> Response {
     match query["ticket"].as_str().map(|bot| bot.parse().unwrap()) {
+        Some(bot) if query["service_id"].is_string() => {
+            upgrade.on_upgrade(move |socket| feishu::socket(world, bot, socket))
+        }
         Some(bot) => upgrade.on_upgrade(move |socket| slack::socket(world, bot, socket)),
         None => upgrade.on_upgrade(move |socket| discord::socket(world, socket, uri.path() == "/resume")),
     }
@@ -111,12 +116,12 @@ async fn handle(
 ) -> Response {
     let header = |name: &str| headers.get(name).map_or("", |value| value.to_str().unwrap()).to_owned();
     let (params, files) = match header("content-type") {
-        kind if kind.starts_with("application/json") => (serde_json::from_slice(&body).unwrap(), Vec::new()),
+        kind if kind.starts_with("application/json") && !body.is_empty() => (serde_json::from_slice(&body).unwrap(), Vec::new()),
         kind if kind.starts_with("multipart/") => multipart(&body, kind.split_once("boundary=").unwrap().1),
-        _ => (query.into(), Vec::new()),
+        _ => (query.clone().into(), Vec::new()),
     };
-    let call =
-        Call { method, path: uri.path().to_owned(), authorization: header("authorization"), params, files, body };
+    let (path, authorization) = (uri.path().to_owned(), header("authorization"));
+    let call = Call { method, path, authorization, params, query: query.into(), files, body };
     let (answer, fault) = if call.path.ends_with("/getUpdates") {
         let answer = telegram::poll(&world, &call).await;
         (answer, None)
@@ -152,6 +157,7 @@ fn respond(world: &mut World, call: &Call) -> (Answer, Option<Fault>) {
         Platform::Discord => discord::PROTOCOL,
         Platform::Telegram => telegram::PROTOCOL,
         Platform::Slack => slack::PROTOCOL,
+        Platform::Feishu => feishu::PROTOCOL,
     };
     // A fault is meant for a post, and whether a preview comes before it depends on the model's speed.
     let is_post = |_: &usize| !is_preview(&(call.text("text") + &call.text("content")));

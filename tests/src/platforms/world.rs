@@ -9,7 +9,7 @@ use tokio::sync::watch;
 
 use super::mishaps::Mishaps;
 use super::previews::{Showing, is_preview};
-use super::{Exchange, Platform, discord, slack, telegram};
+use super::{Exchange, Platform, discord, feishu, slack, telegram};
 
 /// A bot's message.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -110,6 +110,7 @@ pub struct World {
     pub traffic: Vec<Exchange>,
     pub violations: Vec<String>,
     pub mishaps: Mishaps,
+    pub feishu: feishu::State,
     serial: u64,
 }
 
@@ -149,9 +150,13 @@ impl World {
             traffic: Vec::new(),
             violations: Vec::new(),
             mishaps: Mishaps::default(),
+            feishu: feishu::State::default(),
             serial: 1,
         };
         for &name in bots {
+            if platform == Platform::Feishu {
+                world.user_names.insert(format!("cli_{}", number(name)), name.to_owned());
+            }
             let user_id = world.user_id(name);
             let token = if platform == Platform::Slack { format!("xoxb-{user_id}") } else { format!("{user_id}:fake") };
             world.bots.push(Bot { name: name.to_owned(), user_id, token, ..Bot::default() });
@@ -164,6 +169,12 @@ impl World {
     }
 
     pub fn user_id(&mut self, name: &str) -> String {
+        if self.platform == Platform::Feishu {
+            let app = Some(format!("cli_{}", number(name))).filter(|app| self.user_names.contains_key(app));
+            let id = app.unwrap_or_else(|| format!("on_{}", number(name)));
+            self.user_names.insert(id.clone(), name.to_owned());
+            return id;
+        }
         let id = format!("{}{}", if self.platform == Platform::Slack { "U" } else { "" }, number(name));
         self.user_names.insert(id.clone(), name.to_owned());
         id
@@ -179,6 +190,7 @@ impl World {
             Platform::Telegram if name == "basic" => "-",
             Platform::Telegram => "-100",
             Platform::Slack => "C",
+            Platform::Feishu => "oc_",
         };
         let id = format!("{prefix}{}", number(name));
         self.room_names.insert(id.clone(), name.to_owned());
@@ -212,6 +224,7 @@ impl World {
             Platform::Discord => format!("3{pair}"),
             Platform::Telegram => person.to_owned(),
             Platform::Slack => format!("D{pair}"),
+            Platform::Feishu => format!("oc_d{pair}"),
         };
         let place = Place { room, thread: None, direct: Some((bot, person.to_owned())) };
         if !self.direct_places.contains(&place) {
@@ -253,6 +266,7 @@ impl World {
         match self.platform {
             Platform::Discord => discord::snowflake(now, self.serial).to_string(),
             Platform::Telegram => self.serial.to_string(),
+            Platform::Feishu => format!("om_{:08}", self.serial),
             Platform::Slack => format!("{}.{:06}", now.as_second(), self.serial),
         }
     }
@@ -294,6 +308,7 @@ impl World {
                 match self.platform {
                     Platform::Discord => discord::announce(self, bot, message),
                     Platform::Telegram => telegram::announce(self, bot, message),
+                    Platform::Feishu => feishu::announce(self, bot, message),
                     Platform::Slack => slack::announce(self, bot, message),
                 }
             }

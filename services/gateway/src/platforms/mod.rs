@@ -2,13 +2,14 @@
 
 pub mod bridge;
 pub mod discord;
+pub mod feishu;
 pub mod slack;
 pub mod telegram;
 pub mod whatsapp;
 
 use crate::channels::adapter::ChatPlatform;
 
-pub static ALL: &[&ChatPlatform] = &[&discord::PLATFORM, &telegram::PLATFORM, &slack::PLATFORM, &whatsapp::PLATFORM];
+pub static ALL: &[&ChatPlatform] = &[&discord::PLATFORM, &telegram::PLATFORM, &slack::PLATFORM, &feishu::PLATFORM, &whatsapp::PLATFORM];
 
 #[cfg(test)]
 mod tests {

@@ -15,6 +15,8 @@ use crate::{AccountCommon, BotAccount, Config, ConfigError, PeerKind, Secret};
 pub mod bridge;
 #[path = "../../../gateway/src/platforms/discord/descriptor.rs"]
 pub mod discord;
+#[path = "../../../gateway/src/platforms/feishu/descriptor.rs"]
+pub mod feishu;
 #[path = "../../../gateway/src/platforms/slack/descriptor.rs"]
 pub mod slack;
 #[path = "../../../gateway/src/platforms/telegram/descriptor.rs"]
@@ -24,7 +26,7 @@ pub mod whatsapp;
 
 /// The built-in platforms, in the order in which they are listed for people. A config may add bridged ones, so
 /// [`Channels::platforms`](crate::Channels::platforms) has all of a team's.
-pub const PLATFORMS: &[&Descriptor] = &[&discord::DESCRIPTOR, &telegram::DESCRIPTOR, &slack::DESCRIPTOR, &whatsapp::DESCRIPTOR];
+pub const PLATFORMS: &[&Descriptor] = &[&discord::DESCRIPTOR, &telegram::DESCRIPTOR, &slack::DESCRIPTOR, &feishu::DESCRIPTOR, &whatsapp::DESCRIPTOR];
 
 /// The platform that messages use in examples, as in `<name>:42`.
 pub const EXAMPLE_PLATFORM: &str = PLATFORMS[0].name;

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::permissions::Limits;
 use super::section::{Section, put};
-use super::{Conversion, members, rooms};
+use super::{Conversion, feishu, members, rooms};
 
-pub(super) const PLATFORMS: [&str; 3] = ["discord", "telegram", "slack"];
+pub(super) const PLATFORMS: [&str; 4] = ["discord", "telegram", "slack", "feishu"];
 const SAME_KEYS: [&str; 6] =
     ["dmPolicy", "groupPolicy", "requireMention", "historyLimit", "textChunkLimit", "replyToMode"];
 
@@ -70,6 +70,9 @@ pub(super) fn platforms(it: &mut Conversion, root: &mut Section, limits: &mut Li
                 json!({ "agentId": agent_id, "match": { "channel": name, "accountId": account_id, "peer": peer } })
             }));
         }
+        if name == "feishu" {
+            feishu::finish(&mut platform, it.notes);
+        }
         platforms.config[name] = platform;
     }
     platforms
@@ -87,6 +90,7 @@ fn account(
     put(&mut account, "enabled", written.is_off("enabled").then_some(false));
     let tokens: &[_] = match platform {
         "discord" => &[("token", "bot_token")],
+        "feishu" => &[("appId", "app_id"), ("appSecret", "app_secret")],
         "telegram" => &[("botToken", "bot_token")],
         _ => &[("botToken", "bot_token"), ("appToken", "app_token")],
     };
@@ -114,6 +118,7 @@ fn account(
             put(&mut account, "allowBots", written.take("allowBots"));
             rooms::discord(written, &mut account, it.empty_map_shuts);
         }
+        "feishu" => feishu::account(written, &mut account),
         "telegram" => {
             put(&mut account, "groupAllowFrom", rooms::senders(written, "groupAllowFrom"));
             topics = rooms::telegram(written, &mut account);

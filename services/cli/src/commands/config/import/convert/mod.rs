@@ -3,6 +3,7 @@
 mod agents;
 mod bindings;
 mod channels;
+mod feishu;
 mod invalid;
 mod models;
 mod permissions;
@@ -22,6 +23,7 @@ use std::path::PathBuf;
 use guildhall_config::{Config, Document, Env};
 use serde_json::{Value, json};
 
+pub use self::feishu::in_own_case;
 use self::models::Aliases;
 pub use self::permissions::Lost;
 pub use self::rooms::person_id;

@@ -4,9 +4,9 @@ use guildhall_config::{Descriptor, platforms};
 use serde_json::{Map, Value, json};
 
 use super::section::{Section, put};
-use super::{agent_id, tools};
+use super::{agent_id, in_own_case, tools};
 
-const PREFIXES: [&str; 6] = ["discord:", "telegram:", "tg:", "slack:", "user:", "role:"];
+const PREFIXES: [&str; 8] = ["discord:", "telegram:", "tg:", "slack:", "user:", "role:", "feishu:", "lark:"];
 
 /// The peer id of each topic that names an agent, and that agent.
 pub(super) type TopicAgents = Vec<(String, String)>;
@@ -29,9 +29,10 @@ fn bare(entry: &str) -> &str {
 /// A person's id as the platform writes it. `None` for a name, a pattern or a group. OpenClaw stores some ids in lower
 /// case, and a digit tells those from names.
 pub fn person_id(platform: &Descriptor, entry: &str) -> Option<String> {
-    let id = bare(entry).to_uppercase();
+    let id = in_own_case(bare(entry));
     let is_name = id != bare(entry) && !id.bytes().any(|byte| byte.is_ascii_digit());
-    (!is_name && id.bytes().all(|byte| byte.is_ascii_alphanumeric()) && (platform.is_id)(&id)).then_some(id)
+    let is_one_person = id.bytes().all(|byte| byte.is_ascii_alphanumeric()) || (platform.is_private_chat)(&id);
+    (!is_name && is_one_person && (platform.is_id)(&id)).then_some(id)
 }
 
 /// The keys that every kind of room has.
@@ -133,6 +134,15 @@ pub(super) fn slack(written: &mut Section, account: &mut Value) {
         account["groupPolicy"] = "allowlist".into();
     }
     set(account, "channels", channels);
+}
+
+pub(super) fn feishu(written: &mut Section, account: &mut Value) {
+    let keys = ["requireMention", "systemPrompt", "replyInThread"];
+    let (groups, closes) = rooms(written, "feishu", "groups", |_, written| room(written, &keys, &["allowFrom"]));
+    if closes && account["groupPolicy"] != "disabled" {
+        account["groupPolicy"] = "allowlist".into();
+    }
+    set(account, "groups", groups);
 }
 
 /// An empty map stays, since an account's hides its base's.

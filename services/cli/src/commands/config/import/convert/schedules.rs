@@ -42,7 +42,7 @@ fn place(written: &mut Section, channel: &str) -> Value {
         ("none", _) => "none".into(),
         (channel, Some(to)) if PLATFORMS.contains(&channel) => {
             let to = to.strip_prefix(&format!("{channel}:")).unwrap_or(&to);
-            let RoomPath { room: to, thread } = RoomPath::parse(to);
+            let RoomPath { room: to, thread } = RoomPath::parse(to.strip_prefix("chat:").unwrap_or(to));
             let mut place = json!({ "channel": channel, "to": to });
             put(&mut place, "accountId", written.text("accountId").map(|id| id.to_lowercase()));
             put(&mut place, "threadId", written.text("threadId").or(thread.map(str::to_owned)));
@@ -157,7 +157,7 @@ fn made_in(job: &Section) -> Option<String> {
 fn conversation(it: &Conversion, key: &Key) -> Option<Value> {
     let mut place = match *key {
         Key::Room { channel, id, .. } if PLATFORMS.contains(&channel) => {
-            json!({ "channel": channel, "to": id.to_uppercase() })
+            json!({ "channel": channel, "to": super::in_own_case(id) })
         }
         Key::Private { channel, account, peer, .. } => {
             let links = it.source.config.get("session").and_then(|session| session["identityLinks"].as_object());
@@ -165,7 +165,7 @@ fn conversation(it: &Conversion, key: &Key) -> Option<Value> {
             let person = match linked {
                 Some((_, ids)) => (members(ids).iter().filter_map(|id| one_person(id.as_str()?)))
                     .find(|id| channel.is_none() || id.split(':').next() == channel),
-                None => one_person(&format!("{}:{}", channel?, peer.to_uppercase())),
+                None => one_person(&format!("{}:{}", channel?, super::in_own_case(peer))),
             }?;
             let (channel, id) = person.split_once(':')?;
             let mut place = json!({ "channel": channel, "to": format!("user:{id}") });

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::Origin;
 use super::index::{Index, Key, last};
 use super::message::{Kind, Message};
-use crate::commands::config::import::convert::person_id;
+use crate::commands::config::import::convert::{in_own_case, person_id};
 use crate::commands::config::import::owner::one_person;
 
 /// The sender ids of OpenClaw's own web page and terminal.
@@ -65,8 +65,8 @@ impl<'a> Places<'a> {
             };
             (room, thread) = (parent, Some(id));
         }
-        // Keys are in lower case, and ids that have letters are in upper case.
-        let room = room.to_uppercase();
+        // Keys are in lower case, which not all ids are.
+        let room = in_own_case(room);
         let kind = if platform.room_kind == RoomKind::Group { PeerKind::Group } else { PeerKind::Channel };
         let peer = |id: String| Peer { kind: kind.into(), id };
         Ok(Event {
@@ -86,7 +86,7 @@ impl<'a> Places<'a> {
             let ids: Vec<PersonId> = ids.iter().filter_map(whole).map(PersonId::from).collect();
             return ids.iter().find(|id| Some(id.platform()) == on.as_deref()).or(ids.first()).cloned();
         }
-        self.with_id(on.as_deref().filter(|on| channel.is_some() || *on != "webchat"), &peer.to_uppercase())
+        self.with_id(on.as_deref().filter(|on| channel.is_some() || *on != "webchat"), &in_own_case(peer))
     }
 
     fn with_id(&self, channel: Option<&str>, id: &str) -> Option<PersonId> {
