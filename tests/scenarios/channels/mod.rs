@@ -37,7 +37,6 @@ mod day;
 mod delivery;
 mod discord;
 mod feishu;
-mod feishu_moving_in;
 mod feishu_sdk;
 mod isolation;
 mod previews;

@@ -100,7 +100,7 @@ fn notes(report: &Value, part: &str) -> String {
 
 #[tokio::test]
 async fn a_team_moves_in_from_databases_whose_rows_are_still_in_their_logs() {
-    for platform in Platform::ALL {
+    for platform in [Platform::Discord, Platform::Telegram, Platform::Slack] {
         let (chat, builder) = (FakeChat::start(platform, &["default"]).await, vacant());
         let (site, name) = (&builder.site, platform.name());
         let (jay, mina) = (chat.user_id("jay"), chat.user_id("mina"));

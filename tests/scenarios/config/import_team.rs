@@ -74,7 +74,7 @@ pub(super) fn used(tool: &str, result: &str) -> [Value; 2] {
 }
 
 /// Writes the index and the files of the agent `main`. Each session is its key, its entry and its messages.
-fn sessions(site: &Site, sessions: Vec<(String, Value, Vec<Value>)>) {
+pub(super) fn sessions(site: &Site, sessions: Vec<(String, Value, Vec<Value>)>) {
     let mut index = json!({});
     for (number, (key, mut entry, messages)) in sessions.into_iter().enumerate() {
         let mut lines = vec![json!({"type": "session", "version": 3, "id": format!("s{number}")})];
@@ -235,7 +235,8 @@ async fn a_sign_in_or_a_retired_model_gives_way_to_one_that_a_key_reaches() {
 
 #[tokio::test]
 async fn each_conversation_goes_on_with_its_own_audience_on_every_platform() {
-    for platform in Platform::ALL {
+    // OpenClaw knows people on Feishu by ids of another kind, so that has a scenario of its own.
+    for platform in [Platform::Discord, Platform::Telegram, Platform::Slack] {
         let (chat, builder) = (FakeChat::start(platform, &["default"]).await, vacant());
         let (site, name) = (&builder.site, platform.name());
         let (jay, mina) = (chat.user_id("jay"), chat.user_id("mina"));
@@ -251,7 +252,7 @@ async fn each_conversation_goes_on_with_its_own_audience_on_every_platform() {
             round(&jay, "my salary is 9", "the door code, and sk-ant-api03-the-teams-own-key"),
             vec![compaction, said("Read HEARTBEAT.md if it exists."), replied("HEARTBEAT_OK")],
         ];
-        let room_kind = if matches!(platform, Platform::Telegram | Platform::Feishu) { "group" } else { "channel" };
+        let room_kind = if platform == Platform::Telegram { "group" } else { "channel" };
         sessions(
             site,
             vec![

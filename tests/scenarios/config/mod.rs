@@ -2,6 +2,7 @@
 
 mod changes;
 mod doctor;
+mod feishu;
 mod import;
 mod import_databases;
 mod import_team;

@@ -37,6 +37,24 @@ async fn flags_alone_set_up_a_guild_on_discord() {
 }
 
 #[tokio::test]
+async fn flags_alone_set_up_a_team_on_feishu() {
+    with_only_flags(Platform::Feishu, "team").await;
+}
+
+#[tokio::test]
+async fn the_name_lark_is_kept_in_the_config_that_set_up_writes() {
+    let (site, model, chat) = (empty_site(), provider(), FakeChat::start(Platform::Feishu, &["bot"]).await);
+    let (url, api, tokens) = (model.url(), api_url(&chat), tokens(&chat, "bot"));
+    let owner = format!("lark:{}", chat.user_id("jay"));
+    let mut flags = vec!["setup", "--json", "--template", "solo", "--language", "ko", "--provider", "custom"];
+    flags.extend(["--base-url", &url, "--model", "org/small", "--key", KEY, "--platform", "lark"]);
+    flags.extend(["--api-url", &api, "--owner", &owner, "--token", &tokens[0], "--token", &tokens[1]]);
+    assert_eq!(site.cli(&flags).await.ok().json()["owners"], json!([chat.person("jay")]));
+    let written = site.cli(&["config", "get", "channels.lark.appSecret"]).await.ok().stdout;
+    assert!(written.contains("${FEISHU_APP_SECRET}"), "{written}");
+}
+
+#[tokio::test]
 async fn flags_alone_set_up_a_brief_on_slack() {
     with_only_flags(Platform::Slack, "brief").await;
 }

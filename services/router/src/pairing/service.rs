@@ -52,6 +52,7 @@ impl Pairings {
         // Somebody who has not written yet can be made an owner by their id, as in the config.
         let (rules, platform_and_id) = (self.router.rules(), named.split_once(':').filter(|_| request.owner));
         if let Some((platform, id)) = platform_and_id
+            && let platform = Descriptor::own_name(platform)
             && let Some(bot) = rules.config().channels.accounts_on(platform).find(|bot| (bot.platform.is_id)(id))
         {
             let (channel, account_id) = (platform.to_owned(), bot.id.to_string());
