@@ -23,6 +23,7 @@ async fn a_connection_that_goes_silent_is_reported_and_replaced(platform: Platfo
     let cause = match platform {
         Platform::Discord => "stopped answering heartbeats",
         Platform::Telegram => "no answer came",
+        Platform::WhatsApp => unreachable!("it has no connection"),
         Platform::Slack | Platform::Feishu => "stopped answering pings",
     };
     assert!(scene.stack.logs().contains(cause));
@@ -43,6 +44,7 @@ async fn the_probe_names_what_an_account_lacks(platform: Platform) {
     let lack = match platform {
         Platform::Discord => "Message Content intent",
         Platform::Telegram => "/setprivacy",
+        Platform::WhatsApp => unreachable!("it has no rooms"),
         Platform::Slack => "add channels:history under",
         Platform::Feishu => "add im:message.group_msg under",
     };

@@ -70,6 +70,7 @@ fn payloads(platform: Platform) -> Vec<(Value, &'static [&'static str])> {
             (json!({ "story": { "chat": { "id": 1, "type": "private" }, "id": 4 } }), &["story"]),
         ],
         Platform::Feishu => super::feishu::payloads(),
+        Platform::WhatsApp => unreachable!("it has no rooms"),
         Platform::Slack => vec![
             (
                 json!({ "attachments": [{ "is_share": true, "author_name": "Lee", "text": "Ship it on Friday" }] }),

@@ -10,6 +10,11 @@ use super::{Scene, assert_has};
 
 on_each_platform!(a_whole_day_needs_no_config_edit_and_no_approval);
 
+#[tokio::test]
+async fn a_whole_day_passes_on_whatsapp() {
+    a_whole_day_needs_no_config_edit_and_no_approval(Platform::WhatsApp).await;
+}
+
 const BRIEF: &str = "오늘의 브리핑: 1. 비 예보 2. 치과 예약";
 
 async fn default_assistant(platform: Platform) -> Scene {
@@ -64,7 +69,10 @@ async fn a_whole_day_needs_no_config_edit_and_no_approval(platform: Platform) {
     let (story, rest) = (format!("옛날 옛적에 {}끝.", "호랑이가 살았습니다. ".repeat(60)), Gate::new());
     model.script([Reply::text(&story).stalled(&rest)]);
     say("긴 이야기 해 줘").send();
-    assert!(!chat.wait_showing("옛날 옛적에").await.text.contains("끝."));
+    // WhatsApp can't change a message, so it shows no reply until that is whole.
+    if platform != Platform::WhatsApp {
+        assert!(!chat.wait_showing("옛날 옛적에").await.text.contains("끝."));
+    }
     rest.open();
     chat.wait_post(|post| post.text == story).await;
     assert_eq!(model.last_request().model, "larger");

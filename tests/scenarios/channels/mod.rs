@@ -43,6 +43,8 @@ mod previews;
 mod slack;
 mod specs;
 mod telegram;
+mod whatsapp;
+mod whatsapp_delivery;
 
 use guildhall_proto::common::{Address, Delivery, DeliveryStatus, Outbound};
 use guildhall_proto::router::router_service_client::RouterServiceClient;
@@ -84,6 +86,7 @@ impl Scene {
             .model
             .respond(|request| Reply::text(format!("re: {}", request.last_user_text().lines().last().unwrap_or(""))));
         let stack = stack.start().await;
+        chat.call_back_to(&stack.url("")).await;
         chat.connected().await;
         Self { chat, stack }
     }

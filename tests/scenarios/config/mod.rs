@@ -6,6 +6,7 @@ mod feishu;
 mod import;
 mod import_databases;
 mod import_team;
+mod import_whatsapp;
 mod reload;
 mod seven_faults;
 

@@ -111,6 +111,7 @@ async fn a_mention_in_an_unlisted_room_is_stored_logged_and_explained_by_its_lin
         let link = match platform {
             Platform::Discord => format!("https://discord.com/channels/{SERVER_ID}/{room}/{}", said.native_id),
             Platform::Telegram => format!("https://t.me/c/{}/{}", room.strip_prefix("-100").unwrap(), said.native_id),
+            Platform::WhatsApp => unreachable!("it has no rooms"),
             // Its links hold a token that only it can read.
             Platform::Feishu => said.native_id.clone(),
             Platform::Slack => format!("https://acme.slack.com/archives/{room}/p{}", said.native_id.replace('.', "")),

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::world::{Message, Place, Post, World};
-use super::{FakeChat, Platform, ROOM, discord, feishu, slack, telegram};
+use super::{FakeChat, Platform, ROOM, discord, feishu, slack, telegram, whatsapp};
 
 /// Something that a person has said.
 #[derive(Debug, Clone)]
@@ -150,7 +150,8 @@ impl<'a> Draft<'a> {
                     world.publish(message.clone());
                 }
                 (None, Platform::Telegram) if message.files.len() > 1 => telegram::album(world, &message),
-                (None, _) => drop(world.publish(message.clone())),
+                (None, Platform::WhatsApp) if message.files.len() > 1 => whatsapp::send_each_file(world, &message),
+                (None, _) | (_, Platform::WhatsApp) => drop(world.publish(message.clone())),
             }
             said(world, message)
         })
@@ -176,6 +177,7 @@ pub(super) fn press(world: &mut World, person: &str, post: &Post, command: &str)
         Platform::Telegram => telegram::press(world, bot, &press, &under),
         Platform::Feishu => feishu::press(world, bot, &press, &under),
         Platform::Slack => slack::press(world, bot, &press, &under),
+        Platform::WhatsApp => whatsapp::press(world, bot, &press, &under),
     }
     let said = said(world, press);
     if world.platform == Platform::Telegram {
@@ -188,6 +190,7 @@ pub(super) fn press(world: &mut World, person: &str, post: &Post, command: &str)
 fn said(world: &World, Message { id: native_id, place, .. }: Message) -> Said {
     let id = match (world.platform, &place.direct) {
         (Platform::Discord, _) => format!("discord:{native_id}"),
+        (Platform::WhatsApp, _) => format!("whatsapp:{native_id}"),
         (Platform::Feishu, _) => format!("feishu:{native_id}"),
         (Platform::Telegram, Some((bot, _))) => {
             format!("telegram:{}:{}:{native_id}", world.bots[*bot].user_id, place.room)

@@ -11,6 +11,7 @@ mod previews;
 pub(crate) mod server;
 mod slack;
 mod telegram;
+pub mod whatsapp;
 mod world;
 
 use serde_json::{Map, Value, json};
@@ -38,9 +39,11 @@ pub enum Platform {
     Telegram,
     Slack,
     Feishu,
+    WhatsApp,
 }
 
 impl Platform {
+    /// Those that have rooms.
     pub const ALL: [Self; 4] = [Self::Discord, Self::Telegram, Self::Slack, Self::Feishu];
 
     /// Its name in the config.
@@ -49,6 +52,7 @@ impl Platform {
             Self::Discord => "discord",
             Self::Telegram => "telegram",
             Self::Slack => "slack",
+            Self::WhatsApp => "whatsapp",
             Self::Feishu => "feishu",
         }
     }
@@ -100,6 +104,7 @@ impl FakeChat {
                 section["groupAllowFrom"] = json!(["*"]);
             }
             Platform::Feishu => section["groups"] = rooms.into(),
+            Platform::WhatsApp => {}
             Platform::Slack => section["channels"] = rooms.into(),
         }
         if keys.get("dmPolicy").is_some_and(|policy| policy != "open") {
@@ -117,6 +122,7 @@ impl FakeChat {
 
     fn tokens_of(&self, token: &str) -> Value {
         match self.platform {
+            Platform::WhatsApp => whatsapp::keys(token),
             Platform::Discord => json!({ "token": token }),
             Platform::Telegram => json!({ "botToken": token }),
             Platform::Feishu => feishu::tokens(token),

@@ -13,7 +13,7 @@ use tokio::net::TcpListener;
 
 use super::previews::is_preview;
 use super::world::{Shared, World};
-use super::{Fault, Platform, discord, feishu, slack, telegram};
+use super::{Fault, Platform, discord, feishu, slack, telegram, whatsapp};
 
 pub const THROTTLE_SECONDS: u64 = 2;
 
@@ -88,7 +88,8 @@ pub async fn serve(listener: TcpListener, world: Shared) {
         .route("/resume", get(socket))
         .fallback(handle)
         .layer(DefaultBodyLimit::max(32 << 20));
-    axum::serve(listener, routes.with_state(world)).await.unwrap();
+    let api = async { axum::serve(listener, routes.with_state(world.clone())).await.unwrap() };
+    tokio::join!(api, whatsapp::call_back(world.clone()));
 }
 
 async fn socket(
@@ -157,6 +158,7 @@ fn respond(world: &mut World, call: &Call) -> (Answer, Option<Fault>) {
         Platform::Discord => discord::PROTOCOL,
         Platform::Telegram => telegram::PROTOCOL,
         Platform::Slack => slack::PROTOCOL,
+        Platform::WhatsApp => whatsapp::PROTOCOL,
         Platform::Feishu => feishu::PROTOCOL,
     };
     // A fault is meant for a post, and whether a preview comes before it depends on the model's speed.

@@ -9,7 +9,7 @@ use tokio::sync::watch;
 
 use super::mishaps::Mishaps;
 use super::previews::{Showing, is_preview};
-use super::{Exchange, Platform, discord, feishu, slack, telegram};
+use super::{Exchange, Platform, discord, feishu, slack, telegram, whatsapp};
 
 /// A bot's message.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -110,6 +110,7 @@ pub struct World {
     pub traffic: Vec<Exchange>,
     pub violations: Vec<String>,
     pub mishaps: Mishaps,
+    pub meta: whatsapp::Meta,
     pub feishu: feishu::State,
     serial: u64,
 }
@@ -150,6 +151,7 @@ impl World {
             traffic: Vec::new(),
             violations: Vec::new(),
             mishaps: Mishaps::default(),
+            meta: whatsapp::Meta::default(),
             feishu: feishu::State::default(),
             serial: 1,
         };
@@ -175,7 +177,12 @@ impl World {
             self.user_names.insert(id.clone(), name.to_owned());
             return id;
         }
-        let id = format!("{}{}", if self.platform == Platform::Slack { "U" } else { "" }, number(name));
+        let prefix = match self.platform {
+            Platform::Slack => "U",
+            Platform::WhatsApp => "821",
+            _ => "",
+        };
+        let id = format!("{prefix}{}", number(name));
         self.user_names.insert(id.clone(), name.to_owned());
         id
     }
@@ -186,7 +193,7 @@ impl World {
 
     pub fn room_id(&mut self, name: &str) -> String {
         let prefix = match self.platform {
-            Platform::Discord => "2",
+            Platform::Discord | Platform::WhatsApp => "2",
             Platform::Telegram if name == "basic" => "-",
             Platform::Telegram => "-100",
             Platform::Slack => "C",
@@ -222,7 +229,7 @@ impl World {
         let pair = number(&format!("{bot} {person}"));
         let room = match self.platform {
             Platform::Discord => format!("3{pair}"),
-            Platform::Telegram => person.to_owned(),
+            Platform::Telegram | Platform::WhatsApp => person.to_owned(),
             Platform::Slack => format!("D{pair}"),
             Platform::Feishu => format!("oc_d{pair}"),
         };
@@ -266,6 +273,7 @@ impl World {
         match self.platform {
             Platform::Discord => discord::snowflake(now, self.serial).to_string(),
             Platform::Telegram => self.serial.to_string(),
+            Platform::WhatsApp => whatsapp::message_id(self.serial),
             Platform::Feishu => format!("om_{:08}", self.serial),
             Platform::Slack => format!("{}.{:06}", now.as_second(), self.serial),
         }
@@ -310,6 +318,7 @@ impl World {
                     Platform::Telegram => telegram::announce(self, bot, message),
                     Platform::Feishu => feishu::announce(self, bot, message),
                     Platform::Slack => slack::announce(self, bot, message),
+                    Platform::WhatsApp => whatsapp::announce(self, bot, message),
                 }
             }
         }

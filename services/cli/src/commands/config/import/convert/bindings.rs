@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::channels::{PLATFORMS, Platforms};
+use super::channels::{PLATFORMS, Platforms, has_rooms};
 use super::section::{Section, put};
 use super::{agent_id, members};
 
@@ -35,6 +35,10 @@ fn binding(mut written: Section, platforms: &Platforms) -> Option<Value> {
     let channel = written.peek("match")["channel"].as_str().unwrap_or_default().to_lowercase();
     if !PLATFORMS.contains(&channel.as_str()) {
         written.skip(format!("the channel {channel:?} is not supported"));
+        return None;
+    }
+    if !has_rooms(&channel) && matches!(written.peek("match")["peer"]["kind"].as_str(), Some("group" | "channel")) {
+        written.skip(format!("a bot on {channel} has private chats only"));
         return None;
     }
     let agent = agent_id(&written.text("agentId").unwrap_or_default());

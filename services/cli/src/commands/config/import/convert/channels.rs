@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::permissions::Limits;
 use super::section::{Section, put};
-use super::{Conversion, feishu, members, rooms};
+use super::{Conversion, feishu, members, rooms, whatsapp};
 
-pub(super) const PLATFORMS: [&str; 4] = ["discord", "telegram", "slack", "feishu"];
+pub(super) const PLATFORMS: [&str; 5] = ["discord", "telegram", "slack", "feishu", "whatsapp"];
 const SAME_KEYS: [&str; 6] =
     ["dmPolicy", "groupPolicy", "requireMention", "historyLimit", "textChunkLimit", "replyToMode"];
 
@@ -92,6 +92,7 @@ fn account(
         "discord" => &[("token", "bot_token")],
         "feishu" => &[("appId", "app_id"), ("appSecret", "app_secret")],
         "telegram" => &[("botToken", "bot_token")],
+        "whatsapp" => &[],
         _ => &[("botToken", "bot_token"), ("appToken", "app_token")],
     };
     for (key, suffix) in tokens {
@@ -119,6 +120,7 @@ fn account(
             rooms::discord(written, &mut account, it.empty_map_shuts);
         }
         "feishu" => feishu::account(written, &mut account),
+        "whatsapp" => whatsapp::account(written, &mut account, id.is_none()),
         "telegram" => {
             put(&mut account, "groupAllowFrom", rooms::senders(written, "groupAllowFrom"));
             topics = rooms::telegram(written, &mut account);
@@ -134,6 +136,11 @@ fn account(
         }
     }
     (account, topics)
+}
+
+/// Whether a bot on this platform can be in rooms here.
+pub(super) fn has_rooms(platform: &str) -> bool {
+    guildhall_config::Descriptor::of(platform).is_some_and(|platform| platform.has_rooms())
 }
 
 /// Sets a key on a platform's base and on each account that has its own.

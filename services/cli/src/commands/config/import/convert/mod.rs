@@ -16,6 +16,7 @@ mod successors;
 #[cfg(test)]
 mod tests;
 mod tools;
+mod whatsapp;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

@@ -29,6 +29,9 @@ fn bare(entry: &str) -> &str {
 /// A person's id as the platform writes it. `None` for a name, a pattern or a group. OpenClaw stores some ids in lower
 /// case, and a digit tells those from names.
 pub fn person_id(platform: &Descriptor, entry: &str) -> Option<String> {
+    if let Some(id) = (platform.plain_id)(platform.listed_id(entry)) {
+        return Some(id);
+    }
     let id = in_own_case(bare(entry));
     let is_name = id != bare(entry) && !id.bytes().any(|byte| byte.is_ascii_digit());
     let is_one_person = id.bytes().all(|byte| byte.is_ascii_alphanumeric()) || (platform.is_private_chat)(&id);

@@ -4,7 +4,7 @@ use guildhall_domain::RoomPath;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::channels::PLATFORMS;
+use super::channels::{PLATFORMS, has_rooms};
 use super::models::Aliases;
 use super::section::{Section, put};
 use super::{Conversion, agent_id, members};
@@ -40,6 +40,16 @@ pub(super) fn merged_heartbeat(it: &Conversion, shared: &Option<Value>, own: &Op
 fn place(written: &mut Section, channel: &str) -> Value {
     match (channel, written.text("to")) {
         ("none", _) => "none".into(),
+        (channel, Some(to)) if !has_rooms(channel) && PLATFORMS.contains(&channel) => {
+            let person = one_person(&format!("{channel}:{to}"));
+            let Some((_, id)) = person.as_deref().and_then(|person| person.split_once(':')) else {
+                written.notes.change(&written.path, format!("what went to a group on {channel} goes to the owners"));
+                return "owner".into();
+            };
+            let mut place = json!({ "channel": channel, "to": format!("user:{id}") });
+            put(&mut place, "accountId", written.text("accountId").map(|id| id.to_lowercase()));
+            place
+        }
         (channel, Some(to)) if PLATFORMS.contains(&channel) => {
             let to = to.strip_prefix(&format!("{channel}:")).unwrap_or(&to);
             let RoomPath { room: to, thread } = RoomPath::parse(to.strip_prefix("chat:").unwrap_or(to));
@@ -156,7 +166,7 @@ fn made_in(job: &Section) -> Option<String> {
 /// The address of the person or room that a session key names. Keys are in lower case, and ids in upper case.
 fn conversation(it: &Conversion, key: &Key) -> Option<Value> {
     let mut place = match *key {
-        Key::Room { channel, id, .. } if PLATFORMS.contains(&channel) => {
+        Key::Room { channel, id, .. } if has_rooms(channel) => {
             json!({ "channel": channel, "to": super::in_own_case(id) })
         }
         Key::Private { channel, account, peer, .. } => {

@@ -58,8 +58,8 @@ fn every_key_that_is_left_behind_is_listed() {
     let imported = import(json!({
         "gateway": {"port": 1},
         "agents": {"defaults": {"thinkingDefault": "high"}, "list": [{"id": "Ada Byron", "identity": {"name": "Ada", "avatar": "a.png"}}]},
-        "channels": {"whatsapp": {}, "discord": {"guilds": {"1": {"slug": "x", "channels": {"2": {"allow": true, "skills": []}}}}}},
-        "bindings": [{"agentId": "ada-byron", "match": {"channel": "whatsapp"}}],
+        "channels": {"signal": {}, "discord": {"guilds": {"1": {"slug": "x", "channels": {"2": {"allow": true, "skills": []}}}}}},
+        "bindings": [{"agentId": "ada-byron", "match": {"channel": "signal"}}],
         "messages": {"queue": {"mode": "steer-backlog", "cap": 5}},
     }));
     let expected = [
@@ -67,7 +67,7 @@ fn every_key_that_is_left_behind_is_listed() {
         "bindings[0]",
         "channels.discord.guilds.1.channels.2.skills",
         "channels.discord.guilds.1.slug",
-        "channels.whatsapp",
+        "channels.signal",
         "gateway",
         "messages.queue.mode",
     ];

@@ -56,6 +56,9 @@ impl<'a> Places<'a> {
     ) -> Result<Event, &'static str> {
         let Key::Room { channel, id, mut thread } = *key else { return Err("they are not in a room") };
         let platform = Descriptor::of(channel).ok_or("their platform is not supported")?;
+        if !platform.has_rooms() {
+            return Err("their platform has private chats only here");
+        }
         let mut room = id;
         // A thread's audience is its room's, and such a thread's key does not name the room.
         if platform.threads_are_rooms && thread.is_none() && last(entry, "threadId").as_deref() == Some(id) {
