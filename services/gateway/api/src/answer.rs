@@ -5,6 +5,7 @@ use std::time::Duration;
 use futures::{Stream, StreamExt, stream};
 use guildhall_proto::common::{TurnEvent, TurnResult, TurnStatus, turn_event::News};
 use guildhall_store::TurnListener;
+use serde::de::IgnoredAny;
 use tokio::time::{Instant, timeout_at};
 use tonic::Status;
 
@@ -15,6 +16,8 @@ const MAX_WAIT: Duration = Duration::from_secs(14 * 60);
 pub struct Answer {
     pub message_id: String,
     source: Source,
+    /// Whether a program parses it. A reply that begins with JSON is then that JSON alone.
+    pub is_parsed: bool,
     deadline: Instant,
 }
 
@@ -39,7 +42,7 @@ impl Source {
 
 impl Answer {
     pub fn new(message_id: String, source: Source) -> Self {
-        Self { message_id, source, deadline: Instant::now() + MAX_WAIT }
+        Self { message_id, source, is_parsed: false, deadline: Instant::now() + MAX_WAIT }
     }
 
     /// The text, if the router has written it.
@@ -56,7 +59,13 @@ impl Answer {
     }
 
     async fn next(&mut self) -> Result<TurnEvent, Status> {
-        timeout_at(self.deadline, self.source.next()).await.map_err(|_| overdue(&self.message_id))
+        let mut event = timeout_at(self.deadline, self.source.next()).await.map_err(|_| overdue(&self.message_id))?;
+        if let Some(News::Result(result)) = event.news.as_mut().filter(|_| self.is_parsed)
+            && let Some(json) = leading_json(&result.text)
+        {
+            result.text = json.to_owned();
+        }
+        Ok(event)
     }
 
     /// Ends after the result, or after an error.
@@ -75,6 +84,15 @@ impl Answer {
         });
         batches.flat_map(stream::iter)
     }
+}
+
+/// The JSON that a reply begins with. Models often put it in a code fence, and code may add a receipt after it.
+fn leading_json(reply: &str) -> Option<&str> {
+    let text = reply.trim_start();
+    let text = text.strip_prefix("```").map_or(text, |fenced| fenced.trim_start_matches("json")).trim_start();
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
+    values.next().filter(|_| text.starts_with(['{', '[']))?.ok()?;
+    text.get(..values.byte_offset())
 }
 
 fn overdue(message_id: &str) -> Status {
@@ -149,6 +167,12 @@ mod tests {
             passed.extend(preview.follow(TurnEvent { turn_id: String::new(), fence, news: Some(news) })?);
         }
         passed.into_iter().map(|event| event.news).collect()
+    }
+
+    #[test]
+    fn json_is_taken_out_of_its_fence_and_other_text_is_left() {
+        assert_eq!(leading_json("```json\n{\"a\": \"}\"}\n```\n\nSaved a note."), Some("{\"a\": \"}\"}"));
+        assert_eq!(["3 cats", "{broken", "Here: {}"].map(leading_json), [None; 3]);
     }
 
     #[test]

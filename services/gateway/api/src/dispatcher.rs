@@ -2,16 +2,20 @@
 
 use guildhall_domain::{AgentId, Reason, TurnId};
 use guildhall_proto::common::Event;
-use guildhall_proto::gateway::File;
 use guildhall_proto::memory::{SaveAttachmentRequest, Scope};
 use guildhall_proto::router::{Decision, ExplainRequest, Outcome, RouteRequest, explain_request::Subject};
-use guildhall_rpc::{Caller, Clients};
+use guildhall_rpc::Clients;
 use guildhall_store::TurnWatch;
 use tonic::Status;
 use tracing::{Instrument, info_span};
 
 use crate::answer::{Answer, Source};
-use crate::message::ApiMessage;
+use crate::message::{ApiMessage, unsaved};
+use crate::speaker::Speaker;
+
+/// A file's path follows from its bytes and its message's id. A caller who keeps the history sends a file again with
+/// each message, so this stands in for the id. The file is then stored once, and the provider's cache still matches.
+const ANY_MESSAGE: &str = "api:history";
 
 /// Takes messages for the gRPC and HTTP APIs alike. Cheap to clone.
 #[derive(Clone)]
@@ -26,9 +30,9 @@ impl Dispatcher {
     }
 
     /// Returns once the message is stored.
-    pub(crate) async fn submit(&self, message: ApiMessage, caller: &Caller) -> Result<Answer, Status> {
+    pub(crate) async fn submit(&self, message: ApiMessage, speaker: &Speaker) -> Result<Answer, Status> {
         let agent_id = AgentId::from(&message.agent_id);
-        let (event, files) = message.into_event(caller)?;
+        let (event, files) = message.into_event(speaker)?;
         let span = info_span!(
             "receive",
             otel.name = "receive api",
@@ -40,7 +44,7 @@ impl Dispatcher {
         routed.await.map_err(|error| Status::internal(error.to_string()))?
     }
 
-    async fn route(self, mut event: Event, agent_id: AgentId, files: Vec<File>) -> Result<Answer, Status> {
+    async fn route(self, mut event: Event, agent_id: AgentId, files: Vec<Vec<u8>>) -> Result<Answer, Status> {
         let message_id = event.message_id.clone();
         if !files.is_empty() {
             self.save(&mut event, files).await?;
@@ -59,17 +63,19 @@ impl Dispatcher {
     }
 
     /// Asks the router which audience it will choose, so that the files are in its folder before the turn starts.
-    async fn save(&self, event: &mut Event, files: Vec<File>) -> Result<(), Status> {
+    async fn save(&self, event: &mut Event, files: Vec<Vec<u8>>) -> Result<(), Status> {
         let question = ExplainRequest { subject: Some(Subject::Event(event.clone())) };
         let decision = self.clients.router().explain(question).await?.into_inner().decision.unwrap_or_default();
         let Some(assignment) = decision.assignments.first() else { return Ok(()) };
         let scope = Scope { agent_id: assignment.agent_id.clone(), audience: assignment.audience.clone() };
-        for (file, attachment) in files.into_iter().zip(&mut event.attachments) {
+        let is_stateless = event.api.as_ref().is_some_and(|api| api.stateless);
+        let message_id = if is_stateless { ANY_MESSAGE.to_owned() } else { event.message_id.clone() };
+        for (content, attachment) in files.into_iter().zip(unsaved(event)) {
             let request = SaveAttachmentRequest {
                 scope: Some(scope.clone()),
-                message_id: event.message_id.clone(),
-                name: file.name,
-                content: file.content,
+                message_id: message_id.clone(),
+                name: attachment.name.clone(),
+                content,
             };
             attachment.path = self.clients.memory().save_attachment(request).await?.into_inner().path;
         }

@@ -11,7 +11,8 @@ use tonic::{Request, Response, Status};
 use crate::answer::Answer;
 use crate::conversations::Conversations;
 use crate::dispatcher::Dispatcher;
-use crate::message::ApiMessage;
+use crate::message::{ApiMessage, Upload};
+use crate::speaker::Speaker;
 
 type Reply<T> = Result<Response<T>, Status>;
 
@@ -29,23 +30,19 @@ impl Gateway {
         let language = request.metadata().get("accept-language").and_then(|tag| Language::of_tag(tag.to_str().ok()?));
         let (caller, request) = split(request)?;
         let SendRequest { agent_id, text, user, request_id: retry_key, files, conversation_id } = request;
-        let name = ConversationName {
-            agent_id: agent_id.clone(),
-            conversation_id: conversation_id.clone(),
-            user: user.clone(),
-        };
+        let speaker = Speaker::of(&caller, &user)?;
+        let name = ConversationName { agent_id: agent_id.clone(), conversation_id: conversation_id.clone(), user };
         let message = ApiMessage {
             agent_id,
             text,
-            user,
             retry_key,
-            files,
+            files: files.into_iter().map(Upload::from).collect(),
             conversation_id,
             language,
             stream,
             ..ApiMessage::default()
         };
-        let mut answer = self.dispatcher.submit(message, &caller).await?;
+        let mut answer = self.dispatcher.submit(message, &speaker).await?;
         let message_id = answer.message_id.clone();
         // The router only says that it has passed a command such as `/approve` on. A conversation gets the real answer.
         if let Some(text) = answer.text_by_code().filter(|_| !name.conversation_id.is_empty())

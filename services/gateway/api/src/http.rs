@@ -3,27 +3,31 @@
 use std::net::TcpListener;
 use std::sync::Arc;
 
+use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
-use axum::routing::{get, post};
-use axum::{Json, Router};
+use axum::routing::{any, get, post};
 use futures::future::try_join_all;
 use guildhall_rpc::{Authenticator, Clients, Context, Role, Serving, http_server, store_status};
 use guildhall_store::{ConfigFeed, Store};
-use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use crate::completions::{self, Completions};
 use crate::dispatcher::Dispatcher;
+use crate::hooks::{self, Hooks};
 use crate::http_error::HttpError;
+use crate::mcp::{self, Mcp};
+use crate::openai::OpenAi;
+use crate::origins;
 
 /// What a turn can't do without.
 const NEEDED: [Role; 4] = [Role::Router, Role::Runtime, Role::Tools, Role::Memory];
 
 pub struct Http {
-    completions: Completions,
+    openai: OpenAi,
+    mcp: Mcp,
+    hooks: Hooks,
     feed: ConfigFeed,
     authenticator: Authenticator,
     clients: Clients,
@@ -33,7 +37,9 @@ pub struct Http {
 impl Http {
     pub fn new(context: &Context, dispatcher: Dispatcher, feed: ConfigFeed) -> Self {
         Self {
-            completions: Completions::new(dispatcher),
+            openai: OpenAi::new(context, dispatcher.clone(), feed.clone()),
+            mcp: Mcp::new(context, dispatcher, feed.clone()),
+            hooks: Hooks::new(context, feed.clone()),
             feed,
             authenticator: context.authenticator.clone(),
             clients: context.clients.clone(),
@@ -52,37 +58,34 @@ impl Http {
     }
 
     fn routes(self) -> Router {
-        let http = Arc::new(self);
-        Router::new()
-            .route("/v1/models", get(models))
-            .route("/v1/chat/completions", post(completions::create).with_state(http.completions.clone()))
-            .route_layer(from_fn_with_state(http.clone(), authenticate))
-            .route("/hooks/{name}", post(crate::hooks::receive).with_state(http.clients.clone()))
+        let Self { openai, mcp, hooks, feed, authenticator, clients, store } = self;
+        // A browser's preflight has no token, so the check of origins is the outer layer.
+        let api = (openai.routes())
+            .route(mcp::PATH, any(mcp::serve).with_state(Arc::new(mcp)))
+            .route_layer(from_fn_with_state(authenticator, authenticate))
+            .route_layer(from_fn_with_state(feed, origins::check));
+        api.route("/hooks/{name}", post(hooks::receive).with_state(hooks))
             .route("/healthz", get(async || "ok\n"))
-            .route("/readyz", get(ready))
+            .route("/readyz", get(ready).with_state((clients, store)))
             .fallback(async || {
-                HttpError::new(StatusCode::NOT_FOUND, "not_found", "the API has /v1/chat/completions and /v1/models")
+                let routes = "the API has /v1/chat/completions, /v1/responses, /v1/models and /mcp";
+                HttpError::new(StatusCode::NOT_FOUND, "not_found", routes)
             })
-            .with_state(http)
     }
 }
 
-async fn authenticate(State(http): State<Arc<Http>>, mut request: Request, next: Next) -> Result<Response, HttpError> {
-    let caller = http.authenticator.caller(request.headers()).await?;
+async fn authenticate(
+    State(authenticator): State<Authenticator>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, HttpError> {
+    let caller = authenticator.caller(request.headers()).await?;
     request.extensions_mut().insert(caller);
     Ok(next.run(request).await)
 }
 
-async fn ready(State(http): State<Arc<Http>>) -> Result<&'static str, HttpError> {
-    http.store.config_number().await.map_err(store_status)?;
-    try_join_all(NEEDED.map(|role| http.clients.check(role))).await?;
+async fn ready(State((clients, store)): State<(Clients, Store)>) -> Result<&'static str, HttpError> {
+    store.config_number().await.map_err(store_status)?;
+    try_join_all(NEEDED.map(|role| clients.check(role))).await?;
     Ok("ready\n")
-}
-
-async fn models(State(http): State<Arc<Http>>) -> Json<Value> {
-    let snapshot = http.feed.current();
-    let agents = snapshot.config().agents.list.iter();
-    let models =
-        agents.map(|agent| json!({ "id": agent.id, "object": "model", "created": 0, "owned_by": "guildhall" }));
-    Json(json!({ "object": "list", "data": models.collect::<Value>() }))
 }

@@ -7,6 +7,8 @@ use guildhall_proto::common::{TurnResult, TurnStatus};
 use serde_json::{Value, json};
 use tonic::{Code, Status};
 
+const WRONG_TOKEN: &str = "invalid_api_key";
+
 #[derive(Debug)]
 pub struct HttpError {
     status: StatusCode,
@@ -23,6 +25,10 @@ impl HttpError {
 
     pub fn invalid(message: impl Into<String>) -> Self {
         Status::invalid_argument(message).into()
+    }
+
+    pub fn too_large(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message)
     }
 
     pub fn about(self, message_id: &str) -> Self {
@@ -48,7 +54,7 @@ impl From<Status> for HttpError {
     fn from(status: Status) -> Self {
         let (http, code) = match status.code() {
             Code::InvalidArgument | Code::OutOfRange => (StatusCode::BAD_REQUEST, "invalid_request"),
-            Code::Unauthenticated => (StatusCode::UNAUTHORIZED, "invalid_api_key"),
+            Code::Unauthenticated => (StatusCode::UNAUTHORIZED, WRONG_TOKEN),
             Code::PermissionDenied => (StatusCode::FORBIDDEN, "permission_denied"),
             Code::NotFound => (StatusCode::NOT_FOUND, "model_not_found"),
             Code::Aborted => (StatusCode::CONFLICT, "interrupted"),
@@ -65,6 +71,7 @@ impl IntoResponse for HttpError {
     fn into_response(self) -> Response {
         // OpenAI's clients retry a 5xx by themselves, which would run a stored message's tools a second time.
         let no_retry = self.message_id.is_some().then_some([("x-should-retry", "false")]);
-        (self.status, no_retry, Json(self.body())).into_response()
+        let scheme = (self.code == WRONG_TOKEN).then_some([("www-authenticate", "Bearer")]);
+        (self.status, no_retry, scheme, Json(self.body())).into_response()
     }
 }

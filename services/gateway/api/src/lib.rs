@@ -2,15 +2,16 @@
 
 mod admin;
 mod answer;
-mod completions;
 mod conversations;
 mod dispatcher;
 mod grpc;
 mod hooks;
 mod http;
 mod http_error;
+mod mcp;
 mod message;
 mod openai;
+mod origins;
 mod pictures;
 mod speaker;
 

@@ -1,5 +1,6 @@
 //! Who a caller speaks as. Sending and reading both go by this, so nobody reads what they could not have written.
 
+use axum::http::HeaderMap;
 use guildhall_config::{Config, DEFAULT_ACCOUNT};
 use guildhall_domain::{Audience, PersonId, Platform, is_plain_id};
 use guildhall_proto::common::{ApiRequest, Event, Peer, PeerKind, Sender};
@@ -10,7 +11,10 @@ const MAX_NAME_BYTES: usize = 256;
 const MAX_CONVERSATION_ID_BYTES: usize = 64;
 /// The sender's id when the operator speaks as nobody else. The event's `operator` flag is what makes them an owner.
 const OPERATOR: &str = "operator";
+/// A front end that sends no `user` can be set to name its person in this header.
+const USER_HEADER: &str = "guildhall-user";
 
+#[derive(Debug, Clone)]
 pub struct Speaker {
     pub name: String,
     /// Whether it is the operator in their own name.
@@ -35,6 +39,21 @@ impl Speaker {
         }
     }
 
+    /// By HTTP, front ends name their own users whichever token they hold. Under a lesser token those are its guests,
+    /// who are kept apart from its holder, from each other, and from anybody else of the same name.
+    pub fn or_guest(caller: &Caller, user: &str, config: &Config) -> Result<Self, Status> {
+        check_name("`user`", user)?;
+        // A caller who names somebody in the config means that person, and must not be answered as a namesake.
+        let named = PersonId::new(Platform::API, user);
+        let is_known = config.is_owner(&named) || config.linked_name(&named).is_some();
+        match caller {
+            Caller::Holder { name, .. } if !user.is_empty() && user != name && !is_known => {
+                Ok(Self { name: format!("{name}{}{user}", PersonId::GUEST_MARK), is_operator: false })
+            }
+            _ => Self::of(caller, user),
+        }
+    }
+
     /// A message of theirs, with nothing said yet.
     pub fn event(&self, api: ApiRequest) -> Event {
         Event {
@@ -55,9 +74,15 @@ impl Speaker {
         self.is_operator || config.is_owner(&self.person())
     }
 
-    fn person(&self) -> PersonId {
+    pub fn person(&self) -> PersonId {
         PersonId::new(Platform::API, &self.name)
     }
+}
+
+/// The person whom a request's headers name.
+pub fn user_in(headers: &HeaderMap) -> Option<String> {
+    let user = headers.get(USER_HEADER).filter(|user| !user.is_empty())?;
+    Some(String::from_utf8_lossy(user.as_bytes()).into_owned())
 }
 
 pub fn check_name(what: &str, name: &str) -> Result<(), Status> {

@@ -72,9 +72,16 @@ impl Conversations {
     /// The router says which session the speaker's next message would continue, and no other can be named.
     pub async fn find(&self, caller: &Caller, name: Option<ConversationName>) -> Result<Conversation<'_>, Status> {
         let ConversationName { agent_id, conversation_id, user } = name.unwrap_or_default();
-        check_name("the agent", &agent_id)?;
-        check_conversation_id(&conversation_id)?;
-        let speaker = Speaker::of(caller, &user)?;
+        let mut found = self.of_speaker(&Speaker::of(caller, &user)?, &agent_id, &conversation_id).await?;
+        found.rights.sees_calls = *caller == Caller::Operator;
+        Ok(found)
+    }
+
+    /// The same, with no sight of tool calls.
+    pub async fn of_speaker(&self, speaker: &Speaker, agent_id: &str, id: &str) -> Result<Conversation<'_>, Status> {
+        check_name("the agent", agent_id)?;
+        check_conversation_id(id)?;
+        let (agent_id, conversation_id) = (agent_id.to_owned(), id.to_owned());
         let event = speaker.event(ApiRequest { agent_id, conversation_id, ..ApiRequest::default() });
         let question = ExplainRequest { subject: Some(Subject::Event(event)) };
         let decision = self.clients.router().explain(question).await?.into_inner().decision.unwrap_or_default();
@@ -85,13 +92,13 @@ impl Conversations {
             agent_id: assigned.agent_id,
             session_key: assigned.session_key,
             audience: assigned.audience,
-            rights: Rights { sees_calls: *caller == Caller::Operator, may_decide },
+            rights: Rights { sees_calls: false, may_decide },
         })
     }
 }
 
 impl Conversation<'_> {
-    fn session_id(&self) -> SessionId {
+    pub fn session_id(&self) -> SessionId {
         SessionId::new(&self.session_key, &self.audience)
     }
 }
