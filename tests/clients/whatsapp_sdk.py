@@ -1,6 +1,6 @@
 """Points pywa at the fake of WhatsApp's Cloud API, and prints what it made of the fake's answers and events.
 
-Usage: whatsapp_sdk.py SETTINGS, a JSON object. GUILDHALL_URL is the fake's address and GUILDHALL_TOKEN the access token.
+Usage: whatsapp_sdk.py SETTINGS, a JSON object. GUILDHALL_URL and GUILDHALL_TOKEN are the fake's.
 """
 
 import json
@@ -10,8 +10,12 @@ from collections.abc import Callable
 from typing import Any
 
 import httpx
-from pywa import WhatsApp, errors, handlers, types
+from pywa import errors, handlers
+from pywa.client import WhatsApp
 from pywa.types import templates
+from pywa.types.callback import Button, CallbackButton, CallbackSelection, Section, SectionList, SectionRow
+from pywa.types.message import Message
+from pywa.types.message_status import MessageStatus
 
 
 def client(settings: dict[str, Any], token: str) -> WhatsApp:
@@ -32,13 +36,13 @@ def send(whatsapp: WhatsApp, to: str, question: str) -> None:
     whatsapp.indicate_typing(question)
     whatsapp.send_reaction(to, "👀", question)
     whatsapp.send_message(to, "*안녕*", reply_to_message_id=question)
-    whatsapp.send_message(to, "Sure?", buttons=[types.Button("Yes", "/yes"), types.Button("No", "/no")])
-    rows = [types.SectionRow(f"Choice {number}", f"/pick {number}", f"/pick {number}") for number in range(4)]
-    whatsapp.send_message(to, "Which?", buttons=types.SectionList("Choose", [types.Section("All", rows)]))
+    whatsapp.send_message(to, "Sure?", buttons=[Button("Yes", "/yes"), Button("No", "/no")])
+    rows = [SectionRow(f"Choice {number}", f"/pick {number}", f"/pick {number}") for number in range(4)]
+    whatsapp.send_message(to, "Which?", buttons=SectionList("Choose", [Section("Choose", rows)]))
     whatsapp.send_image(to, b"picture", mime_type="image/png")
     whatsapp.send_voice(to, b"sound", mime_type="audio/ogg")
     whatsapp.send_document(to, b"a,b", filename="table.csv", mime_type="text/plain")
-    params = [templates.BodyText.params("늦은 소식")]
+    params = [templates.BodyText.params("늦은 소식")]  # type: ignore[arg-type]
     whatsapp.send_template(to, "update", templates.TemplateLanguage.KOREAN, params)
 
 
@@ -53,16 +57,16 @@ def refusal(call: Callable[[], object]) -> str:
 def receive(whatsapp: WhatsApp, events: list[list[str]]) -> list[str]:
     seen: list[str] = []
 
-    def on_message(_: WhatsApp, message: types.Message) -> None:
+    def on_message(_: WhatsApp, message: Message) -> None:
         media = message.media.get_bytes().decode() if message.media else ""
         marks = ["reply"] * bool(message.reply_to_message) + ["forward"] * message.forwarded
         words = [message.type.value, message.from_user.name, message.text or message.caption, media, *marks]
         seen.append(" ".join(word for word in words if word))
 
-    def on_press(_: WhatsApp, press: types.CallbackButton[str] | types.CallbackSelection[str]) -> None:
+    def on_press(_: WhatsApp, press: CallbackButton[str] | CallbackSelection[str]) -> None:
         seen.append(f"{type(press).__name__} {press.data}")
 
-    def on_status(_: WhatsApp, status: types.MessageStatus[str]) -> None:
+    def on_status(_: WhatsApp, status: MessageStatus[str]) -> None:
         seen.append(f"{status.status.value} {type(status.error).__name__}" if status.error else status.status.value)
 
     whatsapp.add_handlers(

@@ -1,8 +1,10 @@
 //! What only WhatsApp has: its webhook, its kinds of message, and its numbers.
 
+use std::collections::BTreeSet;
+
 use guildhall_proto::common::{Address, Button, DeliveryStatus, Outbound, OutboundFile};
 use guildhall_tests::platforms::whatsapp::{ACCESS_TOKEN, APP_SECRET, signed};
-use guildhall_tests::platforms::{FakeChat, Platform, Said};
+use guildhall_tests::platforms::{Exchange, FakeChat, Platform};
 use guildhall_tests::{Reply, Stack, Value, eventually, http, json};
 
 use super::{Scene, assert_has};
@@ -104,11 +106,12 @@ async fn one_address_serves_two_numbers_and_people_are_known_however_their_numbe
         scene.chat.say(person, person).dm(bot).send();
         assert_eq!(scene.answer_to(person).await.bot, bot);
     }
-    assert!(scene.chat.menu("bob").contains(&"new".to_owned()));
+    eventually("the menu", async || scene.chat.menu("bob").contains(&"new".to_owned())).await;
 
     // A stranger who hides their number is paired under the id that Meta gives them.
     let id = scene.chat.hide_number("eve");
-    let offer = scene.ask("eve", "hello").await;
+    scene.chat.say("eve", "hello").dm("ada").send();
+    let offer = scene.chat.wait_post(|post| post.dm_with == Some(scene.chat.user_id("eve"))).await;
     let pairing = scene.stack.cli(&["pairing", "list", "--json"]).await.json()["pairings"][0].take();
     assert_eq!(pairing["person"], format!("whatsapp:{id}"));
     assert_has(&offer.text, &[pairing["code"].as_str().unwrap()]);
@@ -119,10 +122,13 @@ async fn one_address_serves_two_numbers_and_people_are_known_however_their_numbe
 
 #[tokio::test]
 async fn each_kind_of_message_reaches_the_agent_or_is_explained() {
-    let scene = Scene::with(Platform::WhatsApp, json!({ "ackReaction": "👀" })).await;
+    let chat = FakeChat::start(Platform::WhatsApp, &["ada"]).await;
+    let channels = chat.channels_with(json!({ "ackReaction": "👀" }), &[]);
+    let scene =
+        Scene::run(chat, Stack::with(json!({ "channels": channels, "tools": { "alsoAllow": ["message"] } }))).await;
     let say = |text: &str| scene.chat.say("jay", text).dm("ada");
     let of_kind = |kind: &str, body: Value| say("").fields(json!({ "type": kind, kind: body }));
-    let first: Said = say("치과는 3시").send();
+    let first = say("치과는 3시").send();
     scene.answer_to("3시").await;
     eventually("the signs", async || scene.chat.saw_typing() && !scene.chat.reactions().is_empty()).await;
     assert_eq!(scene.chat.reactions()[0], (first.native_id.clone(), "👀".to_owned()));
@@ -234,7 +240,7 @@ async fn pywa_reads_the_fakes_events_and_sends_what_the_gateway_sends() {
     ] {
         assert_eq!(scene.deliver(&post).await.status(), DeliveryStatus::Sent);
     }
-    let (ours, posts) = (requests(chat), chat.posts());
+    let (ours, posts) = (requests(&chat.traffic()), chat.posts());
 
     // From here on the gateway is only in the way.
     scene.stack.kill("up");
@@ -260,7 +266,7 @@ async fn pywa_reads_the_fakes_events_and_sends_what_the_gateway_sends() {
         "question": question.native_id,
         "events": all[..1].iter().chain(&all[earlier..]).map(signed).collect::<Vec<_>>(),
     });
-    let before = requests(chat).len();
+    let before = chat.traffic().len();
     let report = python_client("whatsapp_sdk.py", url, ACCESS_TOKEN, &[&settings.to_string()]).await;
     let expected = json!({
         "name": "ada",
@@ -271,25 +277,23 @@ async fn pywa_reads_the_fakes_events_and_sends_what_the_gateway_sends() {
         "refusals": ["ExpiredAccessToken", "TemplateNotExists", "TemplateParamCountMismatch"],
     });
     assert_eq!(report, expected);
-    let theirs = &requests(chat)[before..];
-    assert_eq!(ours.len(), theirs.len());
-    for request in theirs {
-        assert!(ours.contains(request), "the gateway never sent {request:#}, but {ours:#?}");
-    }
+    assert_eq!(requests(&chat.traffic()[before..]), ours);
 }
 
 /// The messages that the fake has accepted, without what two senders of the same thing may differ in.
-fn requests(chat: &FakeChat) -> Vec<Value> {
-    let accepted = chat.traffic().into_iter().filter(|it| it.path.ends_with("/messages") && it.status == 200);
-    let comparable = |mut request: Value| {
-        // Meta asks for a section's title only where a list has several.
-        let paths = ["/image/id", "/audio/id", "/document/id", "/interactive/action/sections/0/title"];
+fn requests(traffic: &[Exchange]) -> BTreeSet<String> {
+    let comparable = |exchange: &Exchange| {
+        let mut request = exchange.request.clone();
         for (parent, key) in
-            paths.iter().chain(&["/to", "/biz_opaque_callback_data"]).filter_map(|it| it.rsplit_once('/'))
+            [("/image", "id"), ("/audio", "id"), ("/document", "id"), ("", "to"), ("", "biz_opaque_callback_data")]
         {
-            request.pointer_mut(parent).and_then(Value::as_object_mut).map(|fields| fields.shift_remove(key));
+            if let Some(Value::Object(fields)) = request.pointer_mut(parent) {
+                fields.shift_remove(key);
+            }
         }
-        request
+        request.sort_all_objects();
+        // Meta takes the type of a template's component in either case.
+        request.to_string().replace("BODY", "body")
     };
-    accepted.map(|exchange| comparable(exchange.request)).collect()
+    traffic.iter().filter(|it| it.path.ends_with("/messages") && it.status == 200).map(comparable).collect()
 }

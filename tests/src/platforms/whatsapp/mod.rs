@@ -43,7 +43,7 @@ pub struct Meta {
 
 /// A message's id in Meta's form, which is long and ends in `=`.
 pub(super) fn message_id(serial: u64) -> String {
-    let bytes = format!("\x1c\x18\x0c821000000000\x15\x02\x00\x12\x18\x20{serial:032X}\x00\x00");
+    let bytes = format!("\x1c\x18\x0c821000000000\x15\x02\x00\x12\x18\x20{serial:032X}\x00");
     format!("wamid.{}", base64::engine::general_purpose::STANDARD.encode(bytes))
 }
 

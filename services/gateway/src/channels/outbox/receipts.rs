@@ -91,7 +91,11 @@ fn take(delivery: &mut Delivery, receipt: &PostReceipt) -> Change {
     if delivery.part_states().all(|state| state == PostState::Failed) {
         (delivery.posted_ids, delivery.part_states) = Default::default();
     }
-    if receipt.is_window_closed || is_template { Change::Postponed } else { Change::Failed }
+    if !receipt.is_window_closed && !is_template {
+        return Change::Failed;
+    }
+    delivery.set_receipt(PostState::Unspecified);
+    Change::Postponed
 }
 
 pub(super) fn state_of(delivery: &Delivery, position: usize) -> PostState {

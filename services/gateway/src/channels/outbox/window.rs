@@ -111,7 +111,7 @@ fn in_one_line(parts: &[PostPart], outbound: &Outbound) -> String {
 
 /// A post that has waited, with the time at which it was written. A reminder would otherwise seem to be for now.
 pub(super) fn dated(config: &Config, outbound: &Outbound, delivery: &Delivery) -> Option<Outbound> {
-    let since = instant(Some(delivery.wait_time?)).to_zoned(config.timezone());
+    let since = instant(Some(delivery.wait_time?)).to_zoned_datetime(config.timezone());
     let language = config.language.or(Language::of_message(&outbound.text)).unwrap_or_default();
     let line = say!(language, "post-waited", time = since.strftime("%Y-%m-%d %H:%M %Z").to_string());
     Some(Outbound { text: format!("_{line}_\n\n{}", outbound.text), ..outbound.clone() })

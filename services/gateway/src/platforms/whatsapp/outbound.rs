@@ -184,7 +184,8 @@ fn with_buttons(text: &str, buttons: &[Button], language: Language) -> Value {
             json!({ "id": command, "title": title, "description": description })
         };
         let rows: Value = buttons.iter().take(MAX_ROWS).map(row).collect();
-        ("list", json!({ "button": say!(language, "choose-from-list"), "sections": [{ "rows": rows }] }))
+        let choose = say!(language, "choose-from-list");
+        ("list", json!({ "button": choose, "sections": [{ "title": choose, "rows": rows }] }))
     };
     json!({ "type": kind, "body": { "text": text }, "action": action })
 }

@@ -94,7 +94,8 @@ fn news_in(batch: &Value) -> Vec<(String, News)> {
 /// The payload is Meta's message, with its writer's name as `profile`.
 fn message(message: &Value, contacts: &[Value]) -> News {
     let (writer, mut payload) = (content::writer(message), message.clone());
-    let contact = contacts.iter().find(|it| it["wa_id"] == writer || it["user_id"] == writer);
+    let scoped_id = message["from_user_id"].text();
+    let contact = contacts.iter().find(|it| it["wa_id"] == writer || it["user_id"] == scoped_id);
     if let (Some(fields), Some(contact)) = (payload.as_object_mut(), contact) {
         fields.insert("profile".to_owned(), contact["profile"].clone());
     }
