@@ -58,6 +58,7 @@ pub async fn run(command: Command, cli: &Cli) -> Outcome {
             });
         }
         Command::Revoke { person } => {
+            let person = guildhall_config::Descriptor::plain_person(&person);
             let request = RevokePairingRequest { person: person.clone() };
             let accounts = client.revoke_pairing(request).await?.into_inner().account_ids;
             cli.show(&json!({ "person": person, "accountIds": accounts }), || {
