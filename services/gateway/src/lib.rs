@@ -24,10 +24,12 @@ async fn serve(mut context: Context) -> Result<(), StartError> {
     let console = guildhall_console::routes(&context, feed.clone())?;
     let http = Http::new(&context, dispatcher.clone(), feed.clone());
     let listener = context.http_listener.take();
-    let routes = guildhall_api::grpc_routes(dispatcher, &context, feed).add_service(channels.service(platforms::ALL));
+    let routes = guildhall_api::grpc_routes(dispatcher, &context, feed)
+        .add_service(channels.service(platforms::ALL))
+        .add_service(channels.bridge_service(context.authenticator.clone()));
     let other_routes = console.merge(channels.webhook_routes());
     let chat = async {
-        channels.run(platforms::ALL).await;
+        channels.run(&[platforms::ALL, &[&platforms::bridge::PLATFORM]].concat()).await;
         Ok(())
     };
     tokio::try_join!(context.server.serve(routes), http.serve(listener, other_routes, context.shutdown.clone()), chat)?;

@@ -4,6 +4,7 @@
 
 mod account;
 pub mod adapter;
+mod bridges;
 pub mod cache;
 pub mod commands;
 pub mod error;
@@ -21,8 +22,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use guildhall_domain::PersonId;
+use guildhall_proto::gateway::bridge_service_server::BridgeServiceServer;
 use guildhall_proto::gateway::channels_service_server::ChannelsServiceServer;
-use guildhall_rpc::Clients;
+use guildhall_rpc::{Authenticator, Clients, MAX_FILE_MESSAGE_BYTES};
 use guildhall_store::{ConfigFeed, Store};
 use moka::sync::Cache;
 use tokio::sync::Semaphore;
@@ -30,6 +32,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::account::Accounts;
 use self::adapter::ChatPlatform;
+use self::bridges::Bridges;
 use self::outbox::Previews;
 use self::service::Service;
 
@@ -72,6 +75,11 @@ impl Channels {
 
     pub fn service(&self, platforms: &'static [&'static ChatPlatform]) -> ChannelsServiceServer<Service> {
         ChannelsServiceServer::new(Service(self.0.clone(), platforms))
+    }
+
+    pub fn bridge_service(&self, authenticator: Authenticator) -> BridgeServiceServer<Bridges> {
+        BridgeServiceServer::new(Bridges(self.0.clone(), authenticator))
+            .max_decoding_message_size(MAX_FILE_MESSAGE_BYTES)
     }
 
     pub fn webhook_routes(&self) -> axum::Router {

@@ -113,7 +113,12 @@ pub(super) async fn serve(shared: Arc<Shared>, account: Arc<Account>, stop: Canc
 }
 
 /// Only a gateway that has the bridge's stream can serve the account, so only such a one asks for the lease.
-async fn serve_bridges(account: &Account, port: &Port, intake: impl Fn(Bot) -> AccountIntake, stop: &CancellationToken) {
+async fn serve_bridges(
+    account: &Account,
+    port: &Port,
+    intake: impl Fn(Bot) -> AccountIntake,
+    stop: &CancellationToken,
+) {
     if account.bot().is_none() {
         account.identity.send_replace(Identity::Unknown);
     }

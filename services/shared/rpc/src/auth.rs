@@ -12,10 +12,12 @@ use tonic::{Request, Status};
 
 use crate::{StartError, store_status};
 
-/// The gRPC services that any token may call, and those for members too. Each checks who calls it.
+/// The gRPC services that any token but a bridge's may call, and those for members too. Each checks who calls it.
 /// Everything else is for the operator and the services.
 const FOR_EVERY_TOKEN: &[&str] = &["guildhall.gateway.v1.GatewayService"];
 const FOR_MEMBERS: &[&str] = &["guildhall.workflow.v1.GuildService", "guildhall.scorer.v1.ScorerService"];
+/// All that a bridge's token is good for.
+const FOR_BRIDGES: &str = "guildhall.gateway.v1.BridgeService";
 
 /// Who made a request. The auth layer puts one in each request's extensions.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -39,10 +41,23 @@ impl Caller {
         if named.is_empty() && *self == Self::Operator { Audience::Owner.to_string() } else { named.to_owned() }
     }
 
+    /// The platform whose bridge this is. Not even the operator is one, since their token names no platform.
+    pub fn bridged_platform(&self) -> Result<&str, Status> {
+        match self {
+            Self::Holder { name, role: TokenRole::Bridge } => Ok(name),
+            _ => Err(Status::permission_denied(
+                "this call needs a bridge's token: run `guildhall token create PLATFORM --role bridge`",
+            )),
+        }
+    }
+
     pub(crate) fn may_call(&self, path: &str) -> bool {
         let Self::Holder { role, .. } = self else { return true };
         let service = path.split('/').nth(1).unwrap_or_default();
-        FOR_EVERY_TOKEN.contains(&service) || (*role == TokenRole::Member && FOR_MEMBERS.contains(&service))
+        // That service tells any other caller which token it needs.
+        service == FOR_BRIDGES
+            || (*role != TokenRole::Bridge && FOR_EVERY_TOKEN.contains(&service))
+            || (*role == TokenRole::Member && FOR_MEMBERS.contains(&service))
     }
 }
 
@@ -92,16 +107,26 @@ impl Authenticator {
         Self { credentials: credentials.into(), store }
     }
 
-    /// Reads the `authorization` header.
+    /// Reads the `authorization` header of an HTTP request.
     pub async fn caller(&self, headers: &HeaderMap) -> Result<Caller, Status> {
+        self.grpc_caller(headers).await.and_then(unless_bridge)
+    }
+
+    /// The holder of a token that is given to sign in.
+    pub async fn holder(&self, token: &str) -> Result<Caller, Status> {
+        self.any_holder(token).await.and_then(unless_bridge)
+    }
+
+    /// Reads the `authorization` header of a gRPC call. This alone lets a bridge through.
+    pub async fn grpc_caller(&self, headers: &HeaderMap) -> Result<Caller, Status> {
         let header = headers.get(http::header::AUTHORIZATION).and_then(|value| value.to_str().ok());
         match header.and_then(|value| value.split_once(' ')) {
-            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => self.holder(token.trim()).await,
+            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => self.any_holder(token.trim()).await,
             _ => Err(Status::unauthenticated("send `authorization: Bearer TOKEN`; `guildhall token` prints the token")),
         }
     }
 
-    pub async fn holder(&self, token: &str) -> Result<Caller, Status> {
+    async fn any_holder(&self, token: &str) -> Result<Caller, Status> {
         let is = |known: &str| bool::from(known.as_bytes().ct_eq(token.as_bytes()));
         if is(&self.credentials.service) {
             return Ok(Caller::Service);
@@ -116,5 +141,14 @@ impl Authenticator {
                 Err(Status::unauthenticated("the token is wrong or revoked; `guildhall token` prints the operator's"))
             }
         }
+    }
+}
+
+fn unless_bridge(caller: Caller) -> Result<Caller, Status> {
+    match caller {
+        Caller::Holder { role: TokenRole::Bridge, .. } => {
+            Err(Status::permission_denied("a bridge's token is only for BridgeService; make one with another role"))
+        }
+        caller => Ok(caller),
     }
 }

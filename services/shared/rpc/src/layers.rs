@@ -44,7 +44,7 @@ async fn shed_load(State(slots): State<Arc<Semaphore>>, request: Request, next: 
 }
 
 async fn authenticate(State(authenticator): State<Authenticator>, mut request: Request, next: Next) -> Response {
-    match authenticator.caller(request.headers()).await {
+    match authenticator.grpc_caller(request.headers()).await {
         Ok(caller) if caller.may_call(request.uri().path()) => {
             request.extensions_mut().insert(caller);
             next.run(request).await
