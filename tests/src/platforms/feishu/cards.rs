@@ -26,7 +26,8 @@ fn elements(card: &Value) -> Vec<&Value> {
 /// Each button's label, and the value that a press sends.
 pub fn buttons(card: &Value) -> Vec<(String, Value)> {
     let buttons = elements(card).into_iter().filter(|it| it["tag"] == "button");
-    buttons.map(|button| (text(&button["text"]["content"]), button["behaviors"][0]["value"].clone())).collect()
+    let value = |button: &Value| button.pointer("/behaviors/0/value").unwrap_or(&button["value"]).clone();
+    buttons.map(|button| (text(&button["text"]["content"]), value(button))).collect()
 }
 
 pub fn markup(card: &Value) -> String {
