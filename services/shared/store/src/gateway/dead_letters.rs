@@ -46,6 +46,8 @@ impl Store {
     pub async fn retry_dead_letter(&self, id: &DeliveryId) -> Result<bool, StoreError> {
         let letter = self.message(&Cmd::get(letter_key(id))).await?;
         let Some(DeadLetter { outbound: Some(outbound), delivery: Some(delivery) }) = letter else { return Ok(false) };
+        // Receipts for its other parts may have come since it failed.
+        let delivery = self.delivery(id).await?.unwrap_or(delivery);
         let (status, update_time) = (DeliveryStatus::Sending.into(), Some(guildhall_proto::now()));
         let delivery = Delivery { status, update_time, detail: String::new(), ..delivery };
         removal(id).record_delivery(&delivery).queue_outbound(&outbound).run_unless_done(self).await
