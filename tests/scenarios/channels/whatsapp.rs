@@ -151,9 +151,8 @@ async fn each_kind_of_message_reaches_the_agent_or_is_explained() {
     assert_has(&scene.told(say("알겠지?")).await, &["was edited", "4시"]);
 
     // The model can name a post by the id that it was given, and the person by their number.
-    let post = scene.chat.posts().remove(0);
-    let arguments =
-        json!({ "target": format!("+{}", scene.chat.user_id("jay")), "messageId": post.id, "message": "**위**를 봐" });
+    let (post, target) = (scene.chat.posts().remove(0), format!("user:{}", scene.chat.user_id("jay")));
+    let arguments = json!({ "target": target, "messageId": post.id, "message": "**위**를 봐" });
     scene.stack.model.script([Reply::call("message", arguments), Reply::text("NO_REPLY")]);
     let pointer = scene.ask("jay", "어디?").await;
     assert_eq!((pointer.reply_to, &*pointer.markup), (Some(post.id), "*위*\u{200b}를 봐"));
@@ -253,8 +252,8 @@ async fn pywa_reads_the_fakes_events_and_sends_what_the_gateway_sends() {
     chat.receipt(&greeting, "read");
     let (keys, url) = (chat.tokens("ada"), chat.channels(json!({}))["whatsapp"]["apiUrl"].take());
     let url = url.as_str().unwrap();
-    let unasked =
-        json!({ "messaging_product": "whatsapp", "to": chat.user_id("kim"), "type": "text", "text": { "body": "hi" } });
+    let (to, text) = (chat.user_id("kim"), json!({ "body": "hi" }));
+    let unasked = json!({ "messaging_product": "whatsapp", "to": to, "type": "text", "text": text });
     let edge = format!("{url}/v25.0/{}/messages", keys["phoneNumberId"].as_str().unwrap());
     http().post(edge).bearer_auth(ACCESS_TOKEN).json(&unasked).send().await.unwrap();
 

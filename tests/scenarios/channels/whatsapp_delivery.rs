@@ -41,7 +41,7 @@ async fn receipts_show_in_explain_and_only_the_part_that_failed_later_is_sent_ag
     assert_eq!(earlier["turns"][0]["delivery"]["receipt"], "read");
 
     scene.stack.cli(&["channels", "retry", "--all"]).await.ok();
-    explained(&scene, &long.id, "delivery: sent, 3 posted").await;
+    assert_has(&explained(&scene, &long.id, "receipt: delivered").await, &["delivery: sent, 3 posted"]);
     assert_eq!(scene.texts()[1..], [0, 2, 1].map(|position| parts[position].clone()));
 }
 

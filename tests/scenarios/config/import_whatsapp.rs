@@ -15,9 +15,13 @@ async fn whatsapps_rules_and_people_carry_over_and_the_report_says_what_the_clou
         "ackReaction": { "emoji": "👀", "direct": true, "group": "mentions" },
         "groupPolicy": "allowlist", "groups": { group: { "requireMention": true } },
     });
-    let bind = |agent, kind, id: &str| json!({ "agentId": agent, "match": { "channel": "whatsapp", "peer": { "kind": kind, "id": id } } });
+    let bind = |agent, kind, id: &str| {
+        let peer = json!({ "kind": kind, "id": id });
+        json!({ "agentId": agent, "match": { "channel": "whatsapp", "peer": peer } })
+    };
+    let agents = json!([{ "id": "main", "default": true }, { "id": "tutor" }]);
     let source = json!({
-        "agents": { "defaults": { "model": "openai/gpt-5" }, "list": [{ "id": "main", "default": true }, { "id": "tutor" }] },
+        "agents": { "defaults": { "model": "openai/gpt-5" }, "list": agents },
         "env": { "OPENAI_API_KEY": "sk-test-0123456789" },
         "bindings": [bind("tutor", "direct", &kim), bind("tutor", "group", group)],
         "commands": { "ownerAllowFrom": [format!("whatsapp:{jay}")] },
@@ -28,7 +32,8 @@ async fn whatsapps_rules_and_people_carry_over_and_the_report_says_what_the_clou
     let job = |id, to: &str| {
         let (schedule, payload) =
             (json!({ "kind": "cron", "expr": "0 8 1 1 *" }), json!({ "kind": "agentTurn", "message": "Brief" }));
-        json!({ "id": id, "name": id, "schedule": schedule, "payload": payload, "delivery": { "mode": "announce", "channel": "whatsapp", "to": to } })
+        let delivery = json!({ "mode": "announce", "channel": "whatsapp", "to": to });
+        json!({ "id": id, "name": id, "schedule": schedule, "payload": payload, "delivery": delivery })
     };
     put(&builder.site, "cron/jobs.json", &json!({ "jobs": [job("mine", &jay), job("family", group)] }));
 

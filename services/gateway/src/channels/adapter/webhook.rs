@@ -27,7 +27,7 @@ pub trait Webhook: Send + Sync {
         Ok(())
     }
 
-    /// Checks what can be put right only after the account is in the config, such as the address that the platform calls.
+    /// Checks what can be put right only once the account is in the config, such as the address that is called.
     async fn probe(&self) -> Vec<ProbeCheck> {
         Vec::new()
     }

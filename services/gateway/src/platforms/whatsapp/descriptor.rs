@@ -60,7 +60,7 @@ pub const DESCRIPTOR: Descriptor = Descriptor {
 struct WhatsAppAccount {
     #[serde(flatten)]
     common: AccountCommon,
-    /// Meta's id for the number, which is not the number. The account `default` falls back on `${WHATSAPP_PHONE_NUMBER_ID}`.
+    /// Meta's id for the number. The account `default` falls back on `${WHATSAPP_PHONE_NUMBER_ID}`.
     phone_number_id: Option<Secret>,
     /// A system user's token. Every account falls back on the platform's, and then on `${WHATSAPP_ACCESS_TOKEN}`.
     access_token: Option<Secret>,
@@ -78,7 +78,7 @@ pub struct WhatsAppOptions {
     pub verify_token: Option<String>,
     /// Whether a message that is being answered is marked as read, and the bot shown typing. Default: true.
     pub send_read_receipts: Option<bool>,
-    /// What is sent to a person who has not written for 24 hours. Default: nothing, and the post waits until they write.
+    /// What is sent to a person who has not written for 24 hours. Default: nothing, and the post waits.
     pub template: Option<WhatsAppTemplate>,
 }
 

@@ -30,7 +30,8 @@ fn remedy(error: &Value, code: i64) -> Option<&'static str> {
     Some(match code {
         0 | 190 => "make a system user's token that never expires, and give it to `guildhall setup`",
         3 | 10 | 200..=299 | 131_005 => {
-            "give the token whatsapp_business_messaging and whatsapp_business_management, and its user the WhatsApp account"
+            "give the token whatsapp_business_messaging and whatsapp_business_management, \
+             and give its user the WhatsApp account"
         }
         100 if error["message"].text().contains("appsecret_proof") => "appSecret must be the secret of the token's app",
         100 if error["error_subcode"] == 33 => {

@@ -87,8 +87,8 @@ fn address(addresses: &Value) -> Verdict {
         url if url.contains(&path) => Ok(format!("Meta calls {url}")),
         url => Err(format!(
             "no message can arrive, because Meta calls {}: while Guildhall runs, save https://YOUR-HOST{path} on the \
-             app's WhatsApp Configuration page, and subscribe to `messages`. The verify token is the phone number's id, \
-             unless verifyToken is set",
+             app's WhatsApp Configuration page, and subscribe to `messages`. The verify token is the phone \
+             number's id, unless verifyToken is set",
             if url.is_empty() { "no address" } else { url }
         )),
     }

@@ -13,9 +13,9 @@ pub(super) fn account(written: &mut Section, account: &mut Value, is_base: bool)
     if is_base {
         written.notes.change(
             &written.path,
-            "OpenClaw linked a phone, and this is Meta's Cloud API. It needs a business number, a Meta app and a public \
-             address: run `guildhall channels add whatsapp`. People must write to that number, and 24 hours after their \
-             last message a post waits for their next, unless you set `template`",
+            "OpenClaw linked a phone, and this is Meta's Cloud API. It needs a business number, a Meta app and \
+             a public address: run `guildhall channels add whatsapp`. People must write to that number, and 24 hours \
+             after their last message a post waits for their next, unless you set `template`",
         );
     }
     for key in ROOM_KEYS {
