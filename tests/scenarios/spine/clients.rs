@@ -67,13 +67,23 @@ async fn each_grpcurl_line_of_the_manual_does_its_services_job() {
     }
 }
 
-/// What the official client got: `models`, `whole` and `streamed`.
-pub async fn openai_client(base_url: &str, token: &str, agent: &str, text: &str) -> serde_json::Value {
+/// Runs a script of `tests/clients` against an address, and reads the JSON that it prints.
+pub async fn python_client(script: &str, url: &str, token: &str, arguments: &[&str]) -> serde_json::Value {
     let venv = std::env::var("GUILDHALL_TEST_VENV").expect("set GUILDHALL_TEST_VENV, or run `make test`");
     let mut python = Command::new(Path::new(&venv).join("bin/python"));
-    python.arg(project("tests/clients/openai_client.py")).args([agent, text]);
-    python.env("OPENAI_BASE_URL", base_url).env("OPENAI_API_KEY", token);
+    python.arg(project("tests/clients").join(script)).args(arguments);
+    python.envs([
+        ("OPENAI_BASE_URL", url),
+        ("OPENAI_API_KEY", token),
+        ("GUILDHALL_URL", url),
+        ("GUILDHALL_TOKEN", token),
+    ]);
     Output::from(python.output().await.unwrap()).ok().json()
+}
+
+/// What the official client got: `models`, `whole` and `streamed`.
+pub async fn openai_client(base_url: &str, token: &str, agent: &str, text: &str) -> serde_json::Value {
+    python_client("openai_client.py", base_url, token, &[agent, text]).await
 }
 
 #[tokio::test]

@@ -91,7 +91,7 @@ async fn a_bad_request_is_refused_with_its_cause_and_reaches_no_model() {
         (hello(json!({ "user": "a\nb" })).to_string(), 400, "control characters"),
         (hello(json!({ "model": "eda" })).to_string(), 404, "ada"),
         (saying(json!(" ")), 400, "empty"),
-        (saying(json!([{ "type": "image_url" }])), 400, "--attach"),
+        (saying(json!([{ "type": "image_url" }])), 400, "data: URL"),
         (saying(json!("가".repeat(100_000))), 400, "256 KiB"),
         (saying(json!("a".repeat(2 << 20))), 413, "2 MiB"),
     ];

@@ -151,7 +151,7 @@ impl ServerHandler for Handler {
         let call = (tool.call)(self, request.arguments.unwrap_or_default().into()).instrument(span);
         // A hang-up ends the wait alone. A turn or a run that was started goes on.
         let ended = context.ct.run_until_cancelled(call).await;
-        // A failure is a result, and no error of the protocol, so that the caller's model reads it and can mend its call.
+        // A failure is a result, and no error of the protocol, so that the caller's model can mend its call.
         Ok(match ended.unwrap_or_else(|| Err(Status::cancelled("the caller has hung up"))) {
             Ok(content) => CallToolResult::success(content).into(),
             Err(status) => CallToolResult::error(vec![ContentBlock::text(status.message())]).into(),

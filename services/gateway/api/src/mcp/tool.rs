@@ -74,6 +74,10 @@ fn listing<T: Tool>(handler: &Handler) -> rmcp::model::Tool {
             describe_agents(property, &T::agents(handler), handler.config().default_agent());
         }
     }
+    if properties.contains_key("agent") && handler.config().default_agent().is_none() {
+        let required = schema["required"].as_array().cloned().unwrap_or_default();
+        schema["required"] = required.into_iter().chain(["agent".into()]).collect::<Vec<Value>>().into();
+    }
     schema["properties"] = properties.into();
     let mut schema = schema.as_object().cloned().unwrap_or_default();
     schema.retain(|key, _| key != "$schema" && key != "title");

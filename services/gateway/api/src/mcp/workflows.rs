@@ -1,4 +1,4 @@
-//! `list_workflows`, `run_workflow` and `get_workflow_run`. A run may read any audience's data, so these are the operator's.
+//! `list_workflows`, `run_workflow` and `get_workflow_run`. A run may read anybody's data, so they are the operator's.
 
 use std::time::Duration;
 

@@ -31,7 +31,7 @@ pub fn mark_side_request(headers: &HeaderMap, message: &mut ApiMessage) {
 
 pub fn is_side_prompt(text: &str) -> bool {
     let text = text.trim();
-    // Open WebUI's other prompts. A person's question with a document's passages begins the same way, and ends otherwise.
+    // Open WebUI's other prompts. A question about a document begins the same way, and ends otherwise.
     let quotes_a_chat = text.starts_with("### Task:") && text.ends_with("</chat_history>");
     quotes_a_chat || OPENINGS.iter().any(|opening| text.starts_with(opening))
 }

@@ -1,7 +1,7 @@
 //! Whether a request with `user` and a history continues that person's lasting session, or is a chat of its own.
 //!
 //! A program that sends one conversation, whole or its latest part, continues the session. A front end has many chats
-//! for one `user`, and lets people edit them. Its history then differs from the session, and is what the agent is shown.
+//! for one `user`, and people edit them. Its history then differs from the session, and the agent is shown that.
 
 use guildhall_domain::Speaker as Writer;
 use guildhall_proto::common::{ApiRequest, TurnStatus};
@@ -47,7 +47,7 @@ pub async fn continues_session(api: &OpenAi, speaker: &Speaker, message: &ApiMes
         Fit::Whole => return Ok(true),
         Fit::Tail(start) => exchanges[start].turn_ids.last().map_or("", String::as_str),
     };
-    // A new chat begins with a message that comes alone. A program that drops its oldest messages sent this one with others.
+    // A new chat begins with a message that comes alone. A program that drops old messages sent it with others.
     let first = api.store.turn_alone(&first_id.into()).await.map_err(store_status)?;
     Ok(!first.and_then(|turn| turn.api).is_some_and(|api| api.came_alone))
 }

@@ -82,7 +82,7 @@ impl Messages {
             ))
         })?;
         let Earlier { message, files } = self.list.remove(last);
-        // A part that can't be read must not make the rest of its chat fail, so only the new message is refused for one.
+        // One unreadable part must not fail the rest of its chat, so only the new message is refused for it.
         if let Some(unread) = message.attachments.into_iter().next() {
             return Err(HttpError::invalid(unread.refusal));
         }

@@ -35,7 +35,8 @@ impl Head {
     pub fn item(&self, position: usize, text: Option<&str>) -> Value {
         let status = if text.is_some() { "completed" } else { "in_progress" };
         let content: Vec<Value> = text.map(part).into_iter().collect();
-        json!({ "id": self.item_id(position), "type": "message", "role": "assistant", "status": status, "content": content })
+        let id = self.item_id(position);
+        json!({ "id": id, "type": "message", "role": "assistant", "status": status, "content": content })
     }
 
     pub fn in_progress(&self) -> Value {
@@ -70,7 +71,8 @@ impl Head {
         let mut response = json!({
             "id": self.id(), "object": "response", "created_at": self.created, "status": status, "model": self.model,
             "output": output, "error": null, "incomplete_details": null, "usage": null,
-            "instructions": null, "previous_response_id": null, "metadata": {}, "text": { "format": { "type": "text" } },
+            "instructions": null, "previous_response_id": null, "metadata": {},
+            "text": { "format": { "type": "text" } },
             "tools": [], "tool_choice": "none", "parallel_tool_calls": false, "store": true,
         });
         for (name, value) in self.echo.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
