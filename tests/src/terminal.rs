@@ -41,7 +41,8 @@ impl Terminal {
         let copy = |end: &OwnedFd| File::from(fcntl_dupfd_cloexec(end, 0).unwrap());
         let (keyboard, mut output) = (copy(&ends.master), copy(&ends.master));
         let mut leader = Command::new("setsid");
-        leader.arg("--ctty").arg(command.get_program()).args(command.get_args());
+        // A test run that a script started in the background ignores Ctrl-C, and its children would inherit that.
+        leader.args(["--ctty", "env", "--default-signal=INT"]).arg(command.get_program()).args(command.get_args());
         leader.env_clear().env("TERM", "xterm-256color").env("LANG", "C.UTF-8");
         leader.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
         leader.current_dir(command.get_current_dir().unwrap_or(".".as_ref()));

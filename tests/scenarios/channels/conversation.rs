@@ -196,8 +196,8 @@ async fn a_message_is_one_trace_from_its_receipt_to_its_answer(platform: Platfor
     scene.stack.process("up").stop().await;
 
     let mut spans = collector.spans();
-    // The first config version is audited, in a trace of its own.
-    spans.retain(|span| span.name != "process audit");
+    // The first config version is audited, and the greeting asks whether a model can answer. Each is a trace of its own.
+    spans.retain(|span| span.name != "process audit" && !span.name.ends_with("/CheckModels"));
     let roots: Vec<_> = spans.iter().filter(|span| !spans.iter().any(|parent| parent.id == span.parent_id)).collect();
     assert_eq!(roots.len(), 1, "{roots:#?}");
     assert_eq!(roots[0].name, format!("receive {}", platform.name()));

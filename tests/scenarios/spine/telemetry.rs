@@ -26,8 +26,9 @@ async fn one_message_is_one_whole_trace_without_its_text_and_nothing_else_makes_
     let (message_id, spans) = traced_turn("").await;
     let found = spans.iter().find(|span| span.attributes.get("messaging.message.id") == Some(&message_id)).unwrap();
     let (spans, others): (Vec<_>, Vec<_>) = spans.iter().partition(|span| span.trace_id == found.trace_id);
-    // The first config version is audited.
-    assert_eq!(others.iter().map(|span| span.name.as_str()).collect::<Vec<_>>(), ["process audit"]);
+    // The greeting asks whether a model can answer, and the first config version is audited.
+    let others: BTreeSet<_> = others.iter().map(|span| span.name.as_str()).collect();
+    assert_eq!(others, BTreeSet::from(["guildhall.runtime.v1.RuntimeService/CheckModels", "process audit"]));
     let orphans = spans.iter().filter(|span| !spans.iter().any(|parent| parent.id == span.parent_id));
     assert_eq!(orphans.map(|span| span.name.as_str()).collect::<Vec<_>>(), ["POST /v1/chat/completions"]);
 
