@@ -58,6 +58,9 @@ impl Flags {
         let Some(channel) = channels.platform(Descriptor::own_name(&channel)).map(|platform| platform.name.to_owned()) else {
             return Err(Failure::cannot(format!("{channel:?} is not a platform; write {}", channels.platform_names())));
         };
+        if self.room.is_some() && channels.platform(&channel).is_some_and(|platform| !platform.has_rooms()) {
+            return Err(Failure::cannot(format!("a bot on {channel} has private chats only; leave out --room")));
+        }
         let accounts: Vec<&str> = channels.accounts_on(&channel).map(|account| &*account.id).collect();
         if let Some(unknown) = self.mention.iter().chain(&self.reply_to).find(|name| !accounts.contains(&name.as_str()))
         {

@@ -127,7 +127,8 @@ pub fn convert(source: &Source) -> Result<Team, Failure> {
 /// The differences that no key of the source brings up.
 fn note_defaults(config: &Config, notes: &Notes) {
     let channels = &config.channels;
-    for platform in channels::PLATFORMS.iter().filter(|platform| channels.accounts_on(platform).count() > 1) {
+    let with_rooms = channels::PLATFORMS.iter().filter(|platform| channels::has_rooms(platform));
+    for platform in with_rooms.filter(|platform| channels.accounts_on(platform).count() > 1) {
         notes.change(
             format!("channels.{platform}.accounts"),
             "bots that hear the same message no longer all answer: those mentioned do, else the one replied to, else the first listener",
