@@ -88,6 +88,10 @@ impl Measured {
         self.sorted.len() as f64 / self.wall.as_secs_f64()
     }
 
+    pub fn median(&self) -> Duration {
+        self.sorted[self.sorted.len().div_ceil(2) - 1]
+    }
+
     pub fn rate(&self) -> String {
         format!("{:.0} a second", self.per_second())
     }

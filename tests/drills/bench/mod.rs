@@ -10,6 +10,7 @@ mod search;
 mod soak;
 mod task;
 mod usage;
+mod ways;
 mod work;
 mod workflows;
 mod writer;
@@ -19,18 +20,18 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use guildhall_tests::collector::Collector;
-use guildhall_tests::platforms::{FakeChat, Platform};
 use guildhall_tests::{
     FakeModel, ModelRequest, Process, ROLES, Reply, Site, Stack, StackBuilder, Value, eventually, http, json,
 };
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use self::console::console;
-use self::load::{Measured, Target, marker_of, new_marker};
+use self::load::{Target, marker_of};
 use self::media::{documents, previews};
 use self::search::search;
 use self::soak::soak;
 use self::task::task;
+use self::ways::ways;
 use self::work::{idle, streams, work};
 use self::workflows::workflows;
 
@@ -49,7 +50,7 @@ pub async fn run(only: &[String]) {
         ($($part:ident),*) => {$( if wanted(stringify!($part)) { $part().await; } )*};
     }
     parts!(
-        speed, work, streams, idle, crowds, footprint, tool, task, discord, previews, documents, search, tracing,
+        speed, work, streams, idle, crowds, footprint, tool, task, ways, previews, documents, search, tracing,
         session, scaling, console, workflows, soak
     );
     // It takes most of an hour, so it runs only when it is named.
@@ -170,26 +171,6 @@ async fn tool() {
     let stack = start(config(json!({})).file(NOTE, "a note"), Duration::ZERO).await;
     stack.model.respond(read_note_then_answer);
     row("A turn with a tool call, median and p99", Target::gateway(&stack).run(1000, 1).await.latency(), NONE);
-}
-
-async fn discord() {
-    let chat = FakeChat::start(Platform::Discord, &["ada"]).await;
-    let stack = start(config(json!({ "channels": chat.channels(json!({})) })), Duration::ZERO).await;
-    chat.connected().await;
-    let mut turns = Vec::new();
-    for sent in 0..200 {
-        let (marker, start) = (new_marker(), Instant::now());
-        chat.say(&format!("person{sent}"), &marker).dm("ada").send();
-        // A timer would round each turn up by a millisecond.
-        while chat.posts().len() == sent {
-            assert!(start.elapsed() < guildhall_tests::PATIENCE);
-            std::thread::sleep(Duration::from_micros(200));
-        }
-        turns.push(start.elapsed());
-        assert_eq!(chat.posts()[sent].text, marker);
-    }
-    row("A turn through the Discord fake, median and p99", Measured::new(turns, Duration::ZERO).latency(), NONE);
-    drop(stack);
 }
 
 async fn tracing() {

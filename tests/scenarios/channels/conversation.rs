@@ -108,7 +108,8 @@ async fn a_message_is_acknowledged_and_marked_while_its_turn_still_runs(platform
     scene.stack.model.script([Reply::text("slow").held(&gate)]);
     let first = chat.say("jay", "first").send();
     scene.stack.model.wait_requests(1).await;
-    let second = chat.say("jay", "second").send();
+    // A quick second message of the same person would join the first one's turn.
+    let second = chat.say("kim", "second").send();
 
     eventually("both to be marked", async || chat.reactions().len() == 2).await;
     let emoji = match platform {
