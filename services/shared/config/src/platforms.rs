@@ -9,7 +9,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::Value;
 
 use crate::room_entry::RoomEntry;
-use crate::{AccountCommon, BotAccount, Config, ConfigError, PeerKind, Secret};
+use crate::{AccountCommon, ConfigError, PeerKind, Secret};
 
 #[path = "../../../gateway/src/platforms/bridge/descriptor.rs"]
 pub mod bridge;
@@ -92,7 +92,7 @@ pub struct Descriptor {
     pub read_link: fn(&str, &[&str]) -> Option<LinkedMessage>,
 
     /// What lint says of an account, beyond the checks that all platforms share.
-    pub cautions: fn(&Config, &BotAccount) -> Vec<Caution>,
+    pub cautions: fn(&crate::Config, &crate::BotAccount) -> Vec<Caution>,
 
     /// The JSON Schema of its section of the config.
     pub(crate) schema: fn(&mut SchemaGenerator) -> Schema,

@@ -5,6 +5,7 @@ mod bindings;
 mod channels;
 mod feishu;
 mod invalid;
+mod letter_case;
 mod models;
 mod permissions;
 mod rooms;
@@ -24,7 +25,7 @@ use std::path::PathBuf;
 use guildhall_config::{Config, Document, Env};
 use serde_json::{Value, json};
 
-pub use self::feishu::in_own_case;
+pub use self::letter_case::in_own_case;
 use self::models::Aliases;
 pub use self::permissions::Lost;
 pub use self::rooms::person_id;
