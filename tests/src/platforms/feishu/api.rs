@@ -64,8 +64,10 @@ fn outside_the_group() -> Answer {
 
 fn answer(world: &mut World, call: &Call) -> Answer {
     let path: Vec<&str> = call.path.trim_start_matches("/open-apis").split('/').skip(1).collect();
+    // The official SDK sends the credentials with no content type.
+    let given: Value = serde_json::from_slice(&call.body).unwrap_or_default();
     let app = |id: &str, secret: &str| {
-        world.bots.iter().position(|bot| bot.user_id == call.text(id) && bot.token == call.text(secret))
+        world.bots.iter().position(|bot| given[id] == bot.user_id && given[secret] == bot.token)
     };
     match (path.as_slice(), app("app_id", "app_secret"), app("AppID", "AppSecret")) {
         (["auth", "v3", "tenant_access_token", "internal"], Some(bot), _) => {

@@ -24,7 +24,7 @@ fn elements(card: &Value) -> Vec<&Value> {
 }
 
 /// Each button's label, and the value that a press sends.
-pub fn buttons(card: &Value) -> Vec<(String, Value)> {
+fn buttons(card: &Value) -> Vec<(String, Value)> {
     let buttons = elements(card).into_iter().filter(|it| it["tag"] == "button");
     let value = |button: &Value| button.pointer("/behaviors/0/value").unwrap_or(&button["value"]).clone();
     buttons.map(|button| (text(&button["text"]["content"]), value(button))).collect()
@@ -63,6 +63,10 @@ pub fn show(world: &mut World, bot: usize, card: &Value, sent: &mut Message) -> 
         sent.table.extend(rows.iter().map(|row| columns.iter().map(|it| text(&row[text(&it["name"])])).collect()));
     }
     sent.buttons = buttons(card).into_iter().map(|(label, value)| (label, text(&value["command"]))).collect();
+    // A client may still show a button that an edit has removed.
+    for (_, value) in buttons(card) {
+        sent.mark["values"][text(&value["command"])] = value.clone();
+    }
     sent.mark["card"] = card.clone();
     Ok(())
 }

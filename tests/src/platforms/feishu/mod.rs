@@ -72,8 +72,7 @@ pub fn slash(world: &mut World, bot: usize, typed: &Message) {
 }
 
 pub fn press(world: &mut World, bot: usize, press: &Message, under: &Message) {
-    let values = cards::buttons(&under.mark["card"]);
-    let (_, value) = values.into_iter().find(|(_, value)| value["command"] == press.text).unwrap();
+    let value = &under.mark["values"][&press.text];
     let event = json!({
         "operator": { "tenant_key": TENANT, "open_id": open_id(bot, &press.author), "union_id": press.author },
         "token": "c-295ee57216a5dc9de90fefd0aadb4b1d7d", "action": { "value": value, "tag": "button" }, "host": "im_message",

@@ -174,7 +174,7 @@ async fn send(request: RequestBuilder) -> Result<Value, PlatformError> {
     let said = format!("the platform answered {code} ({})", guildhall_text::excerpt(body["msg"].text(), 300));
     let remedy = match code {
         0 => return Ok(body),
-        // Older calls report a rate limit with the status 400, and so does the limit of five messages a second to a chat.
+        // Older calls report a rate limit with the status 400, and so does a chat that gets over five posts a second.
         99_991_400 | 230_020 | 11_232 | 11_233 => {
             let wait = http::seconds(&headers, RATE_LIMIT_RESET).unwrap_or_default();
             return Err(PlatformError::throttled(wait.clamp(Duration::from_secs(1), Duration::from_secs(3600))));

@@ -45,7 +45,7 @@ pub struct FeishuReceiver {
     parties: Cache<String, Party>,
     /// Who wrote the first message of each topic.
     topic_authors: Cache<String, String>,
-    /// The messages and presses that are stored. The router would know a repeat too, but only after its files were fetched.
+    /// The messages and presses that are stored. The router knows a repeat too, but only after its files are fetched.
     taken: Cache<String, ()>,
 }
 

@@ -56,7 +56,7 @@ fn words(mut text: &str) -> String {
             out.push_str(LESS_THAN);
             if next == '<' { 1 } else { 2 }
         } else {
-            // CommonMark does not close bold between punctuation and a letter, which is how Korean writes `**배포(CD)**는`.
+            // CommonMark does not close bold between punctuation and a letter, as in the Korean `**배포(CD)**는`.
             let is_letter = |it: char| it.is_alphabetic() && !it.is_ascii();
             let is_mark = |it: char| !it.is_alphanumeric() && !it.is_whitespace() && !['*', '\\'].contains(&it);
             if text.strip_prefix("**").is_some_and(|rest| rest.starts_with(is_letter)) && out.ends_with(is_mark) {

@@ -152,15 +152,10 @@ impl MessageSender for FeishuSender {
     async fn probe(&self, account: &BotAccount) -> Result<Vec<ProbeCheck>, PlatformError> {
         let is_active = self.api.bot_info().await?["activate_status"] == ACTIVE;
         let inactive = "publish a version of the app, and have your company's admin approve and enable it";
-        let listed = self.api.get("application/v6/scopes", &[]).await?;
-        let granted =
-            listed["scopes"].items().iter().filter(|it| it["grant_status"] == GRANTED && it["scope_type"] != "user");
-        let missing = scopes::missing(account, &granted.map(|it| it["scope_name"].text()).collect::<Vec<_>>());
-        let lacking = format!("add {} under Permissions & Scopes, and publish a version", missing.join(", "));
         let socket = self.api.endpoint().await.err().map(|error| error.to_string());
         Ok(vec![
             check("app", is_active, "it is published and enabled", inactive),
-            check("scopes", missing.is_empty(), "the app has every scope that it needs", lacking),
+            self.check_scopes(account).await?,
             check("domain", socket.is_none(), "it can open the long connection", socket.unwrap_or_default()),
         ])
     }
@@ -174,6 +169,17 @@ struct Target<'a> {
 }
 
 impl FeishuSender {
+    async fn check_scopes(&self, account: &BotAccount) -> Result<ProbeCheck, PlatformError> {
+        let Some(listed) = unless_refused(self.api.get("application/v6/scopes", &[]).await)? else {
+            return Ok(check("scopes", true, "the platform would not list them, so they are not checked", ""));
+        };
+        let granted =
+            listed["scopes"].items().iter().filter(|it| it["grant_status"] == GRANTED && it["scope_type"] != "user");
+        let missing = scopes::missing(account, &granted.map(|it| it["scope_name"].text()).collect::<Vec<_>>());
+        let lacking = format!("add {} under Permissions & Scopes, and publish a version", missing.join(", "));
+        Ok(check("scopes", missing.is_empty(), "the app has every scope that it needs", lacking))
+    }
+
     fn forms(&self, address: &Address, part: &PostPart, buttons: &[Button]) -> Vec<String> {
         cards::forms(address, part, &markup::with_pings(&part.markup, |id| self.open_ids.get(id)), buttons)
     }

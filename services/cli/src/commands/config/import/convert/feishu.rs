@@ -1,6 +1,6 @@
 //! Feishu and Lark accounts, whose groups OpenClaw admits by several keys together.
 
-use guildhall_config::platforms::feishu::{DESCRIPTOR, is_id_of};
+use guildhall_config::platforms::feishu::is_id_of;
 use serde_json::{Map, Value, json};
 
 use super::section::{Notes, Section, put};
@@ -8,11 +8,6 @@ use super::{members, rooms};
 
 const ADMITTED: &str = "groupAllowFrom";
 const SENDERS: &str = "groupSenderAllowFrom";
-
-/// An id as its platform writes it. OpenClaw stores ids in lower case, and only Feishu's are meant to be.
-pub fn in_own_case(id: &str) -> String {
-    if (DESCRIPTOR.is_id)(id) { id.to_owned() } else { id.to_uppercase() }
-}
 
 /// The keys that only this platform has. [`finish`] then works the two lists into `groups`.
 pub(super) fn account(written: &mut Section, account: &mut Value) {
