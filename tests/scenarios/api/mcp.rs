@@ -40,7 +40,8 @@ async fn call(stack: &Stack, token: &str, tool: &str, arguments: Value) -> Strin
 #[tokio::test]
 async fn a_token_has_only_its_roles_tools_and_its_own_audience() {
     let agents = json!([{ "id": "ada", "default": true }, { "id": "bo", "tools": { "deny": ["memory_search"] } }]);
-    let config = json!({ "models": { "providers": { "fake": { "apiKey": "sk-a-long-provider-key" } } }, "agents": { "list": agents } });
+    let providers = json!({ "fake": { "apiKey": "sk-a-long-provider-key" } });
+    let config = json!({ "models": { "providers": providers }, "agents": { "list": agents } });
     let builder = Stack::with(config).file("workspaces/ada/MEMORY.md", "- The door code is 4417.\n");
     let minas = "- The bike code is 9021, and the key is sk-a-long-provider-key.\n";
     let stack = builder.file("workspaces/ada/audiences/person.api.mina/MEMORY.md", minas).start().await;

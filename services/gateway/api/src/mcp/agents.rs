@@ -35,7 +35,7 @@ pub(super) struct AskArgs {
     message: String,
     /// Who is asked
     agent: Option<String>,
-    /// A name of letters, digits and dashes. A new name starts afresh, and a used one goes on. Default: "mcp"
+    /// A name of a-z, 0-9 and dashes. A new name starts afresh, and a used one goes on. Default: "mcp"
     conversation: Option<String>,
     /// How long to wait for the reply, at most 50. Default: 50
     wait_seconds: Option<u64>,
