@@ -62,7 +62,7 @@ async fn a_github_delivery_gets_one_turn_whose_reply_reaches_the_owner() {
         assert!(told.contains(words), "no {words} in {told}");
     }
     assert!(!told.contains("api.github.com") && told.matches("⟦End of the request⟧").count() == 1, "{told}");
-    eventually("the delivery in explain", async || explained(&stack, new[0]).await.contains("delivered")).await;
+    eventually("the delivery in explain", async || explained(&stack, new[0]).await.contains("delivery: sent")).await;
 
     // The delivery's id is not signed, so a copy under another id is still a copy.
     for (delivery, body) in [("another", form), (DELIVERY, issue("opened", "another"))] {
