@@ -72,8 +72,8 @@ class Stream:
     async def listen(self, account: pb.BridgeAccount) -> None:
         """Moves a bot's saved position only past what the gateway has stored. The gateway drops what comes twice."""
         matrix = self.bots[account.account_id]
-        file = self.state / quote(matrix.user_id, safe="")
-        since, problem = file.read_text() if file.exists() else "", ""
+        file = position_file(self.state, matrix)
+        since, problem = file.read_text(), ""
         while True:
             try:
                 news = await matrix.sync(since, wait=not problem)
@@ -84,9 +84,7 @@ class Stream:
                 continue
             problem = self.report(account, problem, "")
             since = news["next_batch"]
-            draft = file.with_name(file.name + ".new")
-            draft.write_text(since)
-            draft.replace(file)
+            save(file, since)
 
     def report(self, account: pb.BridgeAccount, last: str, problem: str) -> str:
         if problem != last:
@@ -98,12 +96,10 @@ class Stream:
     async def forward(self, account: pb.BridgeAccount, since: str, news: Json) -> None:
         matrix, rooms = self.bots[account.account_id], news.get("rooms", {})
         commands = {command.name for command in account.commands}
-        invitations = rooms.get("invite", {})
-        for room in [*invitations, *rooms.get("join", {})]:
+        await matrix.accept_invitations(news)
+        # People write in a new chat before the bot has joined it.
+        for room in [*rooms.get("invite", {}), *rooms.get("join", {})]:
             try:
-                if room in invitations:
-                    await matrix.accept_invitation(room, invitations[room]["invite_state"]["events"])
-                # The very first sync has no start, so what was said before the bridge ever ran is not answered.
                 async for event in matrix.events_between(room, since, news["next_batch"]):
                     if message := await self.read(matrix, room, event, commands):
                         message.account_id = account.account_id
@@ -126,6 +122,25 @@ class Stream:
             log.warning("Guildhall refused %s: %s", message.message_id, refusal)
 
 
+def position_file(state: Path, bot: Matrix) -> Path:
+    return state / quote(bot.user_id, safe="")
+
+
+def save(file: Path, position: str) -> None:
+    draft = file.with_name(file.name + ".new")
+    draft.write_text(position)
+    draft.replace(file)
+
+
+async def prepare(bot: Matrix, state: Path) -> None:
+    """A new bot starts from now, so that it does not answer all that its rooms have ever said."""
+    await bot.sign_in()
+    if not position_file(state, bot).exists():
+        news = await bot.sync("", wait=False)
+        await bot.accept_invitations(news)
+        save(position_file(state, bot), news["next_batch"])
+
+
 def setting(name: str) -> str:
     return os.environ.get(name) or sys.exit(f"{name} is not set. See docs/bridges.md.")
 
@@ -140,7 +155,7 @@ async def main() -> None:
     while True:
         try:
             for bot in bots.values():
-                await bot.sign_in()
+                await prepare(bot, state)
             await Stream(bots, state).run(gateway, token)
         except* (grpc.aio.AioRpcError, ConnectionError, Refused, Unavailable, Unconfirmed) as errors:
             cause = errors.exceptions[0]

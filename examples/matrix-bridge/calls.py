@@ -8,7 +8,7 @@ import uuid
 
 import bridge_pb2 as pb
 from events import quotation
-from ids import to_guildhall, to_matrix
+from ids import to_guildhall, to_matrix, to_matrix_user
 from matrix import Json, Matrix, Refused, Unavailable, Unconfirmed
 
 
@@ -63,7 +63,7 @@ async def attempt(matrix: Matrix, call: pb.BridgeCall) -> pb.BridgeResult:
         case "show_typing":
             await type_for(call.show_typing)
         case "open_private":
-            return pb.BridgeResult(id=to_guildhall(await matrix.open_private(to_matrix(call.open_private))))
+            return pb.BridgeResult(id=to_guildhall(await matrix.open_private(to_matrix_user(call.open_private))))
         case "check_room":
             member = await matrix.member(to_matrix(call.check_room), matrix.user_id)
             return pb.BridgeResult(is_absent=member.get("membership") != "join")
@@ -79,14 +79,14 @@ async def attempt(matrix: Matrix, call: pb.BridgeCall) -> pb.BridgeResult:
 def text_content(text: pb.BridgeText) -> Json:
     # Matrix has no buttons, so each is a line with the command to type.
     buttons = [f"{button.label}: !{button.command.removeprefix('/')}" for button in text.buttons]
-    formatted = text.html.replace('<a href="user:', '<a href="https://matrix.to/#/')
+    formatted = re.sub('<a href="user:@?', '<a href="https://matrix.to/#/@', text.html)
     return {
         "msgtype": "m.text",
-        "body": "\n".join([re.sub(r"<@(@[^\s>]+)>", r"\1", text.plain), *buttons]),
+        "body": "\n".join([re.sub(r"<@@?([^\s>]+)>", r"@\1", text.plain), *buttons]),
         "format": "org.matrix.custom.html",
         "formatted_body": "<br>".join([formatted, *map(html.escape, buttons)]),
         # With this list, an "@room" or a name in the text notifies nobody.
-        "m.mentions": {"user_ids": [to_matrix(user) for user in text.mentioned_user_ids]},
+        "m.mentions": {"user_ids": [to_matrix_user(user) for user in text.mentioned_user_ids]},
         # It asks clients not to fetch previews of the links.
         "com.beeper.linkpreviews": [],
     }

@@ -6,23 +6,13 @@ from urllib.parse import unquote
 
 import bridge_pb2 as pb
 from ids import to_guildhall
-from matrix import Json, Matrix
+from matrix import Json, Matrix, object_at, text_at
 
 MESSAGES = ("m.room.message", "m.sticker", "m.room.encrypted")
 FILES = ("m.file", "m.image", "m.audio", "m.video")
 # Older clients begin a reply with a copy of what it answers.
 REPLY_FALLBACK = re.compile(r"\A> <@[^\n]*\n(?:>[^\n]*\n)*\n")
 PILL = re.compile(r'href="https://matrix\.to/#/((?:@|%40)[^"?]+)')
-
-
-def text_at(parent: Json, key: str) -> str:
-    value = parent.get(key)
-    return value if isinstance(value, str) else ""
-
-
-def object_at(parent: Json, key: str) -> Json:
-    value = parent.get(key)
-    return value if isinstance(value, dict) else {}
 
 
 async def read(matrix: Matrix, room: str, event: Json, commands: set[str]) -> pb.BridgeEvent | None:

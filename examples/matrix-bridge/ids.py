@@ -12,3 +12,8 @@ def to_guildhall(matrix_id: str) -> str:
 
 def to_matrix(guildhall_id: str) -> str:
     return unquote(guildhall_id)
+
+
+def to_matrix_user(guildhall_id: str) -> str:
+    """A model may write the mention `<@@jay:example.org>` with one `@`."""
+    return "@" + to_matrix(guildhall_id).removeprefix("@")

@@ -1,6 +1,7 @@
 """One Matrix user, through the client-server API."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 from typing import Any
 from urllib.parse import quote
@@ -15,6 +16,8 @@ TIMEOUT_SECONDS = 45
 SYNC_WAIT_MS = 30_000
 # A sync only says which rooms have news, since it may leave out messages.
 SYNC_FILTER = '{"presence":{"types":[]},"room":{"timeline":{"limit":1},"state":{"types":[]},"ephemeral":{"types":[]}}}'
+
+log = logging.getLogger("bridge")
 
 
 class Refused(Exception):
@@ -31,6 +34,16 @@ class Unavailable(Exception):
 
 class Unconfirmed(Exception):
     """It is not known whether it was done."""
+
+
+def text_at(parent: Json, key: str) -> str:
+    value = parent.get(key)
+    return value if isinstance(value, str) else ""
+
+
+def object_at(parent: Json, key: str) -> Json:
+    value = parent.get(key)
+    return value if isinstance(value, dict) else {}
 
 
 def path(*segments: str) -> str:
@@ -115,11 +128,19 @@ class Matrix:
         present = {event["state_key"] for event in members if event["content"]["membership"] in ("join", "invite")}
         return present == {self.user_id, user}
 
+    async def accept_invitations(self, news: Json) -> None:
+        for room, invitation in news.get("rooms", {}).get("invite", {}).items():
+            try:
+                await self.accept_invitation(room, invitation.get("invite_state", {}).get("events", []))
+            # The room may be on a server that never answers, which must not hold up the other rooms.
+            except (Refused, Unconfirmed) as error:
+                log.warning("%s did not join %s: %s", self.user_id, room, error)
+
     async def accept_invitation(self, room: str, state: list[Json]) -> None:
         for event in state:
-            if event.get("state_key") == self.user_id and event["content"].get("is_direct"):
+            if event.get("state_key") == self.user_id and object_at(event, "content").get("is_direct"):
                 async with self.changing_direct:
-                    await self.add_direct(room, event["sender"])
+                    await self.add_direct(room, text_at(event, "sender"))
         await self.request("POST", CLIENT + path("rooms", room, "join"), json={})
 
     async def open_private(self, user: str) -> str:

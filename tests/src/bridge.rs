@@ -63,7 +63,8 @@ pub fn post_in(call: &BridgeCall) -> (&BridgePost, &BridgeText) {
     }
 }
 
-fn next_number() -> u64 {
+/// A number that this process has not used before.
+pub fn next_number() -> u64 {
     static LAST: AtomicU64 = AtomicU64::new(0);
     LAST.fetch_add(1, Ordering::Relaxed) + 1
 }

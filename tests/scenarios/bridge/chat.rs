@@ -30,7 +30,8 @@ async fn a_bridged_platform_is_declared_linted_and_explained_and_a_misspelt_one_
     }
 
     let mut config = bridged(json!({ "rooms": { ROOM: { "users": [user("jay")], "requireMention": false } } }));
-    let binding = |channel| json!({ "agentId": "ada", "match": { "channel": channel, "peer": { "kind": "channel", "id": ROOM } } });
+    let peer = json!({ "kind": "channel", "id": ROOM });
+    let binding = |channel| json!({ "agentId": "ada", "match": { "channel": channel, "peer": peer } });
     config["bindings"] = json!([binding("matrix")]);
     let site = Stack::with(config.clone()).offline();
     site.cli(&["doctor", "--lint"]).await.ok();
@@ -89,7 +90,8 @@ async fn a_stranger_pairs_and_is_answered_once_and_the_operator_sees_how_the_bri
 #[tokio::test]
 async fn a_room_has_mentions_threads_files_markup_and_the_message_tool() {
     let mut config = bridged(json!({ "rooms": { ROOM: {} } }));
-    config["tools"] = json!({ "rules": [{ "tool": "message", "tier": "green" }] });
+    let rule = json!({ "tool": "message", "when": { "recipient": ["matrix:*"] }, "tier": "green" });
+    config["tools"] = json!({ "alsoAllow": ["message"], "rules": [rule] });
     let stack = Stack::with(config).start().await;
     let mut bridge = Bridge::start(&stack, "matrix").await;
     let file = |location: &str| BridgeFile { name: "plan.txt".into(), location: location.into(), ..Default::default() };

@@ -91,7 +91,7 @@ async fn bad_input_is_refused_with_its_cause_and_never_gets_a_turn() {
     for (event, cause) in [
         (BridgeEvent { account_id: "off".into(), ..good() }, "no account \"off\""),
         (BridgeEvent { sender: None, ..good() }, "sender.id must be"),
-        (message("*", "hi"), "sender.id must be"),
+        (BridgeEvent { conversation_id: "*".into(), ..good() }, "conversation_id must be"),
         (BridgeEvent { message_id: "$a/ada".into(), ..good() }, "message_id must be"),
         (BridgeEvent { message_id: "x".repeat(256), ..good() }, "message_id must be"),
         (BridgeEvent { conversation_id: "!a:thread:1".into(), ..good() }, "conversation_id must be"),
@@ -109,7 +109,8 @@ async fn bad_input_is_refused_with_its_cause_and_never_gets_a_turn() {
 
     // A change to the platform's accounts asks for a new hello.
     let mut bridge = attach().await;
-    stack.cli(&["config", "set", "channels.matrix.accounts.off.enabled", "true"]).await.ok();
+    let patch = json!({ "channels": { "matrix": { "accounts": { "off": { "enabled": true } } } } });
+    stack.cli(&["config", "patch", &patch.to_string()]).await.ok();
     assert_eq!(bridge.ending().await.code(), Code::Unavailable);
     let mut bridge = attach().await;
     assert_eq!(bridge.welcome.accounts.len(), 2);

@@ -126,8 +126,7 @@ async fn five_roles_relay_in_a_matrix_room_and_a_bridge_killed_in_mid_reply_lose
 
     // Synapse stores the second of three parts, and the bridge dies without learning that.
     let parts = ["first", "second", "third"].map(|word| [word; 12].join(" "));
-    let gate = Gate::new();
-    stack.model.script([Reply::text(parts.join("\n\n")), Reply::text("I was away.").held(&gate)]);
+    stack.model.script([Reply::text(parts.join("\n\n")), Reply::text("I was away.")]);
     let mention = |body| json!({ "msgtype": "m.text", "body": body, "m.mentions": { "user_ids": [bots[2].id] } });
     let asked = jay.send(&room, mention("engineer: report")).await;
     eventually("Synapse to store the second part", async || is_answer_lost.load(Ordering::SeqCst)).await;
@@ -137,7 +136,6 @@ async fn five_roles_relay_in_a_matrix_room_and_a_bridge_killed_in_mid_reply_lose
     jay.send(&room, mention("engineer: where are you?")).await;
 
     let _bridge = example.start().await;
-    gate.open();
     expected.extend(parts.iter().map(String::as_str).chain(["I was away."]).map(|text| format!("engineer: {text}")));
     jay.wait_messages(&room, expected.len()).await;
     settled(&stack).await;
@@ -153,7 +151,9 @@ async fn five_roles_relay_in_a_matrix_room_and_a_bridge_killed_in_mid_reply_lose
 async fn one_bot_on_matrix_pairs_a_stranger_and_has_files_threads_edits_and_private_chats() {
     let synapse = Synapse::start().await;
     let [jay, kim, ada] = [synapse.register("jay").await, synapse.register("kim").await, synapse.register("ada").await];
-    let stack = Stack::with(bridged(json!({ "groupPolicy": "open" }))).start().await;
+    let mut config = bridged(json!({ "groupPolicy": "open" }));
+    config["tools"] = json!({ "alsoAllow": ["message"] });
+    let stack = Stack::with(config).start().await;
     let example = Example::new(&stack, &synapse.url, &[("default", &ada)]).await;
     let bridge = example.start().await;
 
@@ -212,18 +212,24 @@ async fn one_bot_on_matrix_pairs_a_stranger_and_has_files_threads_edits_and_priv
     let whoami = lines(&jay.wait_messages(&chat, before + 2).await).pop().unwrap();
     assert!(whoami.contains("matrix:@jay:example.org"), "{whoami}");
 
-    // The bot opens a private chat of its own, and finds it again after a restart.
-    let greet =
-        || Reply::call("message", json!({ "target": "matrix:user:@jay:example.org", "message": "In private." }));
-    stack.model.script([greet(), Reply::text("Done."), greet(), Reply::text("Done.")]);
-    stack.cli(&["config", "patch", r#"{ tools: { rules: [{ tool: "message", tier: "green" }] } }"#]).await.ok();
-    stack.say("ada", "write to matrix:@jay:example.org").await;
+    // The bot opens a private chat to ask the owner, and finds that chat again after a restart.
+    stack.model.respond(|_| Reply::text("Noted."));
+    let greeting = json!({ "target": "matrix:user:@jay:example.org", "message": "In private." });
+    stack.model.script([Reply::call("message", greeting)]);
+    stack.say("ada", "greet the owner").await;
     let own = jay.accept_invitation().await;
+    let card = lines(&jay.wait_messages(&own, 1).await).remove(0);
+    let approval = card.lines().find_map(|line| Some(&line[line.find(": !approve")? + 2..]));
+    let approval = approval.unwrap_or_else(|| panic!("{card}"));
+    settled(&stack).await;
     bridge.kill();
     until_connected(&stack, false).await;
+    jay.say(&own, approval).await;
     let _bridge = example.start().await;
-    stack.say("ada", "once more").await;
-    assert_eq!(lines(&jay.wait_messages(&own, 2).await), ["ada: In private."; 2]);
+    eventually("the approved post", async || {
+        lines(&jay.wait_messages(&own, 0).await).iter().any(|line| line == "ada: In private.")
+    })
+    .await;
 }
 
 /// The path at which the model was told that a text file is saved.

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::atomic::{AtomicU64, Ordering};
 
+use guildhall_tests::bridge::next_number;
 use guildhall_tests::{Process, Site, Value, eventually, http, json};
 use reqwest::Method;
 
@@ -111,7 +111,8 @@ impl User {
     /// Joins the one room that this user is invited to, once there is one.
     pub async fn accept_invitation(&self) -> String {
         let room = eventually("an invitation", async || {
-            let news = self.call(Method::GET, "sync?timeout=0", Value::Null).await;
+            // Synapse would answer the same request from its cache.
+            let news = self.call(Method::GET, &format!("sync?timeout={}", next_number()), Value::Null).await;
             news["rooms"]["invite"].as_object().and_then(|rooms| rooms.keys().next().cloned())
         })
         .await;
@@ -121,8 +122,7 @@ impl User {
 
     /// Returns the event's id.
     pub async fn send(&self, room: &str, content: Value) -> String {
-        static TRANSACTION: AtomicU64 = AtomicU64::new(0);
-        let path = format!("rooms/{room}/send/m.room.message/{}", TRANSACTION.fetch_add(1, Ordering::Relaxed));
+        let path = format!("rooms/{room}/send/m.room.message/{}", next_number());
         text(&self.call(Method::PUT, &path, content).await["event_id"])
     }
 
