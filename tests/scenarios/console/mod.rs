@@ -1,6 +1,7 @@
 //! The web console, over HTTP and in Chromium.
 
 mod access;
+mod bridged;
 mod browser;
 mod files;
 mod forms;
