@@ -174,21 +174,18 @@ async fn one_bot_on_matrix_pairs_a_stranger_and_has_files_threads_edits_and_priv
     });
     let url = kim.upload("The launch is on Friday.").await;
     kim.send(&chat, json!({ "msgtype": "m.file", "filename": "plan.txt", "body": "when is it?", "url": url })).await;
-    let answer = kim.wait_messages(&chat, 4).await;
-    assert_eq!(answer[2]["content"]["formatted_body"], "<b>Friday</b> &lt;b&gt;");
-    assert_eq!(kim.download(answer[3]["content"]["url"].as_str().unwrap()).await, "The launch is on Friday.");
+    let file = shown(&kim, &chat, |content| content["msgtype"] == "m.file").await;
+    assert_eq!(kim.download(file["content"]["url"].as_str().unwrap()).await, "The launch is on Friday.");
+    shown(&kim, &chat, |content| content["formatted_body"] == "<b>Friday</b> &lt;b&gt;").await;
 
     let (gate, story) = (Gate::new(), format!("Once, {}the end.", "it went on and ".repeat(20)));
     stack.model.script([Reply::text(&story).stalled(&gate)]);
     kim.say(&chat, "a story").await;
-    let preview = kim.wait_messages(&chat, 5).await.remove(4);
+    let preview = shown(&kim, &chat, |content| content["body"].as_str().unwrap().starts_with("Once")).await;
     gate.open();
+    let whole = shown(&kim, &chat, |content| content["body"] == story).await;
+    assert_eq!(whole["content"]["m.relates_to"]["event_id"], preview["event_id"]);
     settled(&stack).await;
-    let last = kim.wait_messages(&chat, 6).await.pop().unwrap()["content"].take();
-    assert_eq!(
-        (&last["m.new_content"]["body"], &last["m.relates_to"]["event_id"]),
-        (&json!(story), &preview["event_id"])
-    );
 
     // With a third member it is a room, where Kim's private conversation is not in view.
     kim.invite(&chat, &jay).await;
@@ -226,10 +223,15 @@ async fn one_bot_on_matrix_pairs_a_stranger_and_has_files_threads_edits_and_priv
     until_connected(&stack, false).await;
     jay.say(&own, approval).await;
     let _bridge = example.start().await;
-    eventually("the approved post", async || {
-        lines(&jay.wait_messages(&own, 0).await).iter().any(|line| line == "ada: In private.")
-    })
-    .await;
+    shown(&jay, &own, |content| content["body"] == "In private.").await;
+}
+
+/// Waits for a message or an edit whose content passes a test. On a slow machine, any private reply may be an edit.
+async fn shown(reader: &User, room: &str, passes: impl Fn(&Value) -> bool) -> Value {
+    let is_it = |message: &Value| passes(message["content"].get("m.new_content").unwrap_or(&message["content"]));
+    let find =
+        async || reader.wait_messages(room, 0).await.into_iter().filter(|it| it["content"] != json!({})).find(is_it);
+    eventually("a message in a Matrix room", find).await
 }
 
 /// The path at which the model was told that a text file is saved.
