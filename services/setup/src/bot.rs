@@ -70,7 +70,8 @@ pub fn token_variables(config: &Config, platform: &Descriptor, account: &str) ->
 impl NewBot {
     /// The platform's key under `channels`: the one that the config has, or else the name that was given.
     fn section(&self, config: &Config, platform: &Descriptor) -> String {
-        let given = platform.brands().map(|(name, _)| name).find(|name| self.platform.trim().eq_ignore_ascii_case(name));
+        let given =
+            platform.brands().map(|(name, _)| name).find(|name| self.platform.trim().eq_ignore_ascii_case(name));
         let present = config.channels.accounts_on(platform.name).next().map(BotAccount::section);
         present.or(given).unwrap_or(platform.name).to_owned()
     }

@@ -64,7 +64,11 @@ impl Setup {
 
     /// Takes a pairing code, or a person as `<platform>:<id>`, who need not have written yet.
     pub async fn make_owner(&self, who: &str) -> Result<PersonId, Status> {
-        let request = ApprovePairingRequest { code: guildhall_config::Descriptor::plain_person(who), owner: true, ..ApprovePairingRequest::default() };
+        let request = ApprovePairingRequest {
+            code: guildhall_config::Descriptor::plain_person(who),
+            owner: true,
+            ..ApprovePairingRequest::default()
+        };
         match self.pairing_service().approve_pairing(request).await {
             Ok(approved) => Ok(person_of(&approved.into_inner().pairing.unwrap_or_default())),
             Err(status) if status.code() == Code::NotFound => {

@@ -20,7 +20,8 @@ pub fn lint(home: &Home, document: &Document, env: &Env) -> Vec<Fault> {
     let sources = workflows::read_folder(home);
     let checked = sources.iter().flatten().map(|source| (source.name.clone(), source.checked(&document.config, env)));
     let checked: Vec<_> = checked.collect();
-    let with_webhook = checked.iter().filter(|(_, file)| file.as_ref().is_ok_and(|it| it.parsed.value.webhook.is_some()));
+    let with_webhook =
+        checked.iter().filter(|(_, file)| file.as_ref().is_ok_and(|it| it.parsed.value.webhook.is_some()));
     let with_webhook: Vec<String> = with_webhook.map(|(name, _)| name.clone()).collect();
     let mut faults: Vec<Fault> = in_config
         .chain(webhooks::faults(&document.config, &with_webhook))

@@ -50,8 +50,8 @@ pub async fn run(only: &[String]) {
         ($($part:ident),*) => {$( if wanted(stringify!($part)) { $part().await; } )*};
     }
     parts!(
-        speed, work, streams, idle, crowds, footprint, tool, task, ways, previews, documents, search, tracing,
-        session, scaling, console, workflows, soak
+        speed, work, streams, idle, crowds, footprint, tool, task, ways, previews, documents, search, tracing, session,
+        scaling, console, workflows, soak
     );
     // It takes most of an hour, so it runs only when it is named.
     if only.iter().any(|name| name == "year") {

@@ -22,8 +22,8 @@ async fn prepare(platform: Platform, bots: Bots, mut changes: Value) -> (FakeCha
     changes["owners"] = json!([chat.person("jay")]);
     if bots == Bots::Five {
         changes["channels"] = chat.channels(json!({ "requireMention": true }));
-        let rooms =
-            ["guilds", "groups", "channels", "groups"][Platform::ALL.iter().position(|known| *known == platform).unwrap()];
+        let rooms = ["guilds", "groups", "channels", "groups"]
+            [Platform::ALL.iter().position(|known| *known == platform).unwrap()];
         let listening = chat.channels(json!({ "requireMention": false }))[platform.name()][rooms].take();
         changes["channels"][platform.name()]["accounts"]["commander"][rooms] = listening;
         changes["bindings"] = chat.bindings();

@@ -117,7 +117,9 @@ async fn handle(
 ) -> Response {
     let header = |name: &str| headers.get(name).map_or("", |value| value.to_str().unwrap()).to_owned();
     let (params, files) = match header("content-type") {
-        kind if kind.starts_with("application/json") && !body.is_empty() => (serde_json::from_slice(&body).unwrap(), Vec::new()),
+        kind if kind.starts_with("application/json") && !body.is_empty() => {
+            (serde_json::from_slice(&body).unwrap(), Vec::new())
+        }
         kind if kind.starts_with("multipart/") => multipart(&body, kind.split_once("boundary=").unwrap().1),
         _ => (query.clone().into(), Vec::new()),
     };

@@ -1,9 +1,9 @@
 //! Every inbound message, and why it got its outcome.
 
 use guildhall_domain::PersonId;
+use guildhall_proto::common::PostState;
 use guildhall_proto::common::{Sender, TurnStatus};
 use guildhall_proto::router::explain_request::Subject;
-use guildhall_proto::common::PostState;
 use guildhall_proto::router::{HandOff, ListMessagesRequest, MessageSummary, Outcome, TurnReport};
 use guildhall_report::DecisionReport;
 

@@ -9,7 +9,8 @@ pub mod whatsapp;
 
 use crate::channels::adapter::ChatPlatform;
 
-pub static ALL: &[&ChatPlatform] = &[&discord::PLATFORM, &telegram::PLATFORM, &slack::PLATFORM, &feishu::PLATFORM, &whatsapp::PLATFORM];
+pub static ALL: &[&ChatPlatform] =
+    &[&discord::PLATFORM, &telegram::PLATFORM, &slack::PLATFORM, &feishu::PLATFORM, &whatsapp::PLATFORM];
 
 #[cfg(test)]
 mod tests {

@@ -41,8 +41,10 @@ fn unmatchable(config: &Config, wanted: &BindingMatch) -> Option<(&'static str, 
     let peer_id = wanted.peer.as_ref().map(|peer| &peer.id).filter(|id| *id != WILDCARD);
     let named = [("peer.id", peer_id), ("guildId", wanted.guild_id.as_ref())];
     let Some(platform) = config.channels.platform(channel) else {
-        let fix = nearest(channel, config.channels.platforms().map(|platform| platform.name))
-            .map_or_else(|| format!("write {}", config.channels.platform_names()), |it| format!("did you mean {it:?}?"));
+        let fix = nearest(channel, config.channels.platforms().map(|platform| platform.name)).map_or_else(
+            || format!("write {}", config.channels.platform_names()),
+            |it| format!("did you mean {it:?}?"),
+        );
         return Some(("channel", format!("bindings don't apply to a channel {channel:?}"), fix));
     };
     Some(if ids.is_empty() {

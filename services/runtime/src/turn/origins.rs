@@ -10,7 +10,8 @@ use crate::tool_names::{schedules_work, types_into_pages};
 
 /// What the turns before this one had in view. `None` if none came before it.
 pub async fn trail(context: &TurnContext<'_>) -> Result<Option<Vec<Provenance>>, StoreError> {
-    match context.turn.cause.as_ref().filter(|cause| !matches!(cause.kind(), CauseKind::Schedule | CauseKind::Webhook)) {
+    match context.turn.cause.as_ref().filter(|cause| !matches!(cause.kind(), CauseKind::Schedule | CauseKind::Webhook))
+    {
         Some(_) => context.store.trail(context.turn).await.map(Some),
         None => Ok(None),
     }

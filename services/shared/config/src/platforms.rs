@@ -26,7 +26,8 @@ pub mod whatsapp;
 
 /// The built-in platforms, in the order in which they are listed for people. A config may add bridged ones, so
 /// [`Channels::platforms`](crate::Channels::platforms) has all of a team's.
-pub const PLATFORMS: &[&Descriptor] = &[&discord::DESCRIPTOR, &telegram::DESCRIPTOR, &slack::DESCRIPTOR, &feishu::DESCRIPTOR, &whatsapp::DESCRIPTOR];
+pub const PLATFORMS: &[&Descriptor] =
+    &[&discord::DESCRIPTOR, &telegram::DESCRIPTOR, &slack::DESCRIPTOR, &feishu::DESCRIPTOR, &whatsapp::DESCRIPTOR];
 
 /// The platform that messages use in examples, as in `<name>:42`.
 pub const EXAMPLE_PLATFORM: &str = PLATFORMS[0].name;

@@ -31,7 +31,8 @@ pub enum Recipient<'a> {
 pub struct InvalidRecipient(String);
 
 impl InvalidRecipient {
-    pub const FIX: &str = "write channel:ID or user:ID, with the platform's id and not a name; a phone number is digits alone, with no +";
+    pub const FIX: &str =
+        "write channel:ID or user:ID, with the platform's id and not a name; a phone number is digits alone, with no +";
 }
 
 impl<'a> Recipient<'a> {

@@ -97,7 +97,8 @@ impl Store {
         let period = guildhall_proto::now().seconds / SHARED_SECONDS;
         let digest = Sha256::digest(format!("{period}\n{address}\n{reason}\n{detail}"));
         let id = MessageId::new(CHANNEL, &hex::encode(&digest[..8]));
-        let name = if delivery_id.is_empty() { "a request".to_owned() } else { excerpt(delivery_id, DELIVERY_ID_CHARS) };
+        let name =
+            if delivery_id.is_empty() { "a request".to_owned() } else { excerpt(delivery_id, DELIVERY_ID_CHARS) };
         let sender = Sender { id: "refused".to_owned(), name, is_bot: true, ..Sender::default() };
         let decision = Decision {
             outcome: Outcome::Drop.into(),

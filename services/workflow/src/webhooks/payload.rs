@@ -64,7 +64,8 @@ fn shorten(value: &mut Value, is_from_github: bool) {
 }
 
 fn is_for_githubs_api(key: &str, value: &Value) -> bool {
-    let is_api_address = || value.as_str().is_some_and(|url| url.starts_with("https://api.") || url.contains("/api/v3/"));
+    let is_api_address =
+        || value.as_str().is_some_and(|url| url.starts_with("https://api.") || url.contains("/api/v3/"));
     match key {
         "node_id" | "gravatar_id" | "_links" => true,
         "url" => is_api_address(),

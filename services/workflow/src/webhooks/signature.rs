@@ -40,7 +40,9 @@ pub fn verify(
                 return Err(wrong);
             }
             let is_fresh = time.parse::<i64>().is_ok_and(|time| time.abs_diff(now.as_second()) <= TOLERANCE_SECONDS);
-            is_fresh.then(|| digest(["id", id])).ok_or((Cause::Stale, "webhook-timestamp is over five minutes from now"))
+            is_fresh
+                .then(|| digest(["id", id]))
+                .ok_or((Cause::Stale, "webhook-timestamp is over five minutes from now"))
         }
         [.., Some(signature)] => {
             let given = signature.strip_prefix("sha256=").and_then(|it| hex::decode(it).ok());

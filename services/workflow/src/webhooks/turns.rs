@@ -78,7 +78,8 @@ pub async fn start(
         Ok(false) => request.repeat().await,
         Err(StoreError::LaneFull { .. }) => {
             let limit = webhook.rate_limit();
-            let detail = format!("it has started its {} turns of these {} seconds", limit.messages, limit.window_seconds);
+            let detail =
+                format!("it has started its {} turns of these {} seconds", limit.messages, limit.window_seconds);
             Err(request.refuse(refusals::Cause::RateLimit, &detail).await)
         }
         Err(error) => Err(error.into()),

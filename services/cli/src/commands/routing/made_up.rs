@@ -55,7 +55,8 @@ pub struct Flags {
 impl Flags {
     pub fn event(self, config: &Config) -> Result<EventSpec, Failure> {
         let (channel, channels) = (self.channel.unwrap_or_default(), &config.channels);
-        let Some(channel) = channels.platform(Descriptor::own_name(&channel)).map(|platform| platform.name.to_owned()) else {
+        let Some(channel) = channels.platform(Descriptor::own_name(&channel)).map(|platform| platform.name.to_owned())
+        else {
             return Err(Failure::cannot(format!("{channel:?} is not a platform; write {}", channels.platform_names())));
         };
         if self.room.is_some() && channels.platform(&channel).is_some_and(|platform| !platform.has_rooms()) {

@@ -41,7 +41,8 @@ pub async fn step(platform: Option<&str>, flags: &Arguments, setup: &Setup, dial
         Some(platform) => Some(platform.to_owned()),
         None if progress.bots.is_empty() && dialog.is_interactive => {
             dialog.heading(Step::Bot);
-            let platforms = PLATFORMS.iter().flat_map(|it| it.brands()).map(|(name, _)| (name.to_owned(), String::new()));
+            let platforms =
+                PLATFORMS.iter().flat_map(|it| it.brands()).map(|(name, _)| (name.to_owned(), String::new()));
             let options: Vec<_> =
                 platforms.chain([(NO_PLATFORM.to_owned(), say!(language, "platform-none"))]).collect();
             Some(dialog.choose(&say!(language, "ask-platform"), &options, "").await?).filter(|it| it != NO_PLATFORM)

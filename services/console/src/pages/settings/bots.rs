@@ -144,8 +144,7 @@ fn admit(draft: &mut Draft, config: &Config, bot: &BotAccount, fields: &Fields) 
     }
     if let Some((key, typed)) = bot.platform.account_senders_key.and_then(|key| Some((key, fields.changed(key)?))) {
         // With its own list gone, a bot would hear the people whom its platform's section lists.
-        let would_inherit =
-            bot.path.contains(".accounts.") && !draft.get(&["channels", bot.section(), key]).is_null();
+        let would_inherit = bot.path.contains(".accounts.") && !draft.get(&["channels", bot.section(), key]).is_null();
         draft.set(
             &own_key(config, bot, key),
             Some(entries(&typed)).filter(|listed| would_inherit || !listed.is_empty()),

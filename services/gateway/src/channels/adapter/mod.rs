@@ -17,9 +17,7 @@ use secrecy::{ExposeSecret, SecretString};
 
 pub use self::content::{Content, Inbound, Quoted, RemoteFile};
 pub use self::link::{BridgedBot, Link, PendingEvent, Port};
-pub use self::receiving::{
-    Arrival, Inbox, Intake, Listener, MessageReceiver, Progress, Receipt, Team,
-};
+pub use self::receiving::{Arrival, Inbox, Intake, Listener, MessageReceiver, Progress, Receipt, Team};
 pub use self::sending::{Body, Found, MessageSender, Post, Posted, Window, check};
 pub use self::webhook::{News, Tracker, Webhook, WebhookContent};
 use super::text::Dialect;

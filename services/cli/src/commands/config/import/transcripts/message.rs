@@ -12,7 +12,8 @@ use crate::commands::config::import::convert::as_text;
 pub const UNKNOWN: &str = "unknown";
 const BLOCK_TITLES: [&str; 6] =
     ["Conversation info", "Sender", "Thread starter", "Replied message", "Forwarded message", "Chat history"];
-const ENVELOPES: [&str; 10] = ["telegram", "discord", "slack", "webchat", "whatsapp", "signal", "imessage", "matrix", "teams", "feishu"];
+const ENVELOPES: [&str; 10] =
+    ["telegram", "discord", "slack", "webchat", "whatsapp", "signal", "imessage", "matrix", "teams", "feishu"];
 const EARLIER_MESSAGES: &str = "[Chat messages since your last reply - for context]";
 const CURRENT_MESSAGE: &str = "[Current message - respond to this]";
 const CHANNEL_TOPIC: &str = "\nUntrusted context (metadata";
