@@ -273,6 +273,7 @@ fn post(world: &mut World, bot: usize, mut sent: Message, call: &Call) -> Answer
     ok(objects::item(world, bot, &sent, &View::default()))
 }
 
+#[allow(clippy::result_large_err, reason = "a refusal is as large as any other answer")]
 fn filled(world: &mut World, bot: usize, mut sent: Message, kind: &str, call: &Call) -> Result<Message, Answer> {
     let content = content(call);
     match kind {
