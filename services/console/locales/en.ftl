@@ -452,6 +452,7 @@ state-reviewing = reviewing
 state-revoked = revoked
 state-running = running
 state-schedule = schedule
+state-webhook = webhook
 state-send = agent's message
 state-sending = sending
 state-sent = sent

@@ -443,6 +443,7 @@ state-reviewing = 리뷰 중
 state-revoked = 철회됨
 state-running = 실행 중
 state-schedule = 일정
+state-webhook = 웹훅
 state-send = 에이전트 메시지
 state-sending = 전송 중
 state-sent = 전송됨

@@ -73,8 +73,14 @@ async fn a_github_delivery_gets_one_turn_whose_reply_reaches_the_owner() {
     }
     let unlisted = explained(&stack, &answer(github(&stack, "closed", &issue("closed", ""))).await.1).await;
     assert!(unlisted.contains("add \"issues.closed\" to webhooks.inbox.events"), "{unlisted}");
-    let ping = from_github(&stack, "inbox", SECRET, "{}").header("X-GitHub-Event", "ping");
-    assert_eq!((answer(ping).await.0, stack.model.requests().len(), chat.posts().len()), (202, 1, 1));
+    for event in ["ping", "issues.opened"] {
+        let ping = from_github(&stack, "inbox", SECRET, r#"{"zen": "Keep it simple.", "hook_id": 1}"#);
+        assert_eq!(
+            answer(ping.header("X-GitHub-Event", event)).await,
+            (202, json!({ "runs": [], "duplicate": false }))
+        );
+    }
+    assert_eq!((stack.model.requests().len(), chat.posts().len()), (1, 1));
 }
 
 #[tokio::test]

@@ -14,6 +14,7 @@ mod openai;
 mod origins;
 mod pictures;
 mod speaker;
+mod unverified;
 
 use guildhall_rpc::Context;
 use guildhall_store::ConfigFeed;
@@ -23,6 +24,7 @@ use self::admin::Admin;
 use self::conversations::Conversations;
 pub use self::dispatcher::Dispatcher;
 pub use self::http::Http;
+pub use self::unverified::{Unread, UnverifiedBodies};
 
 pub fn grpc_routes(dispatcher: Dispatcher, context: &Context, feed: ConfigFeed) -> Routes {
     let gateway = grpc::service(dispatcher, Conversations::new(context, feed));

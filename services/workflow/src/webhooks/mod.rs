@@ -10,6 +10,7 @@ use std::collections::HashMap;
 use guildhall_proto::workflow::{ReceiveWebhookRequest, ReceiveWebhookResponse};
 use guildhall_store::refusals::Cause;
 use secrecy::ExposeSecret;
+use serde_json::Value;
 use tonic::{Code, Status};
 use tracing::warn;
 
@@ -52,7 +53,7 @@ pub async fn receive(engine: &Engine, request: &ReceiveWebhookRequest) -> Result
         Err((cause, detail)) => return Err(request.refuse(cause, detail).await),
     };
     match webhook {
-        _ if request.github_event() == Some("ping") => Ok(ReceiveWebhookResponse::default()),
+        _ if request.is_ping() => Ok(ReceiveWebhookResponse::default()),
         Some(webhook) => turns::start(&request, &snapshot, webhook, key).await,
         None => workflows::webhook::start_runs(&request, key).await,
     }
@@ -73,6 +74,12 @@ impl Request<'_> {
 
     fn github_event(&self) -> Option<&str> {
         self.header("x-github-event")
+    }
+
+    /// Whether it is GitHub's test of the address. The header is not signed, so the body has a say too.
+    fn is_ping(&self) -> bool {
+        let has_pings_fields = |json: Value| json.get("zen").is_some() && json.get("hook_id").is_some();
+        self.github_event() == Some("ping") || self.payload().json.is_some_and(has_pings_fields)
     }
 
     pub fn payload(&self) -> Payload {

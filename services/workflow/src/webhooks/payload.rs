@@ -14,7 +14,7 @@ pub struct Payload {
     pub text: String,
     /// Such as `push`, `issues.opened` or `invoice.paid`. Empty if the sender names none.
     pub event: String,
-    json: Option<Value>,
+    pub json: Option<Value>,
     is_from_github: bool,
 }
 

@@ -22,6 +22,8 @@ const LARGE_BODIES_AT_ONCE: usize = 4;
 /// A parsed value takes far more memory than its few bytes of JSON, so their number has a limit of its own.
 const MAX_VALUES: usize = 1 << 20;
 const BODY_WAIT: Duration = Duration::from_secs(120);
+/// A sender who stalls must not keep one of the places for large bodies.
+const PIECE_WAIT: Duration = Duration::from_secs(30);
 
 pub struct Intake {
     waiting: Arc<Semaphore>,
@@ -67,7 +69,7 @@ impl Intake {
 
     async fn bytes(&self, body: Body, waiting: &mut Waiting) -> Result<Vec<u8>, HttpError> {
         let (mut bytes, mut pieces) = (Vec::new(), body.into_data_stream());
-        while let Some(piece) = pieces.next().await {
+        while let Some(piece) = tokio::time::timeout(PIECE_WAIT, pieces.next()).await.map_err(|_| late())? {
             let piece = piece.map_err(|_| late())?;
             if bytes.len() + piece.len() > MAX_BODY_BYTES {
                 return Err(HttpError::too_large("the body is over the limit of 48 MiB; send fewer or smaller files"));

@@ -55,7 +55,9 @@ pub async fn continues_session(api: &OpenAi, speaker: &Speaker, message: &ApiMes
 fn fit(brought: &[Pair], stored: &[Pair], has_summary: bool) -> Fit {
     let is_same = |(brought, stored): (&Pair, &Pair)| {
         // A stream also holds what was said before a tool call, and code may have added to the reply.
-        letters(brought.asked) == letters(stored.asked) && letters(brought.reply).contains(&letters(stored.reply))
+        // A program may send a question with its context, and keep the question alone.
+        letters(stored.asked).contains(&letters(brought.asked))
+            && letters(brought.reply).contains(&letters(stored.reply))
     };
     if stored.is_empty() || !brought.iter().rev().zip(stored.iter().rev()).all(is_same) {
         return Fit::Differs;
@@ -111,6 +113,7 @@ mod tests {
         let cases = [
             ("a>1,b>2", "a>1,b>2", Fit::Whole),
             ("a>1,b>so. 2!", "b>2", Fit::Whole),
+            ("b>2", "with this context: b>2", Fit::Whole),
             ("b>2", "a>1,b>2", Fit::Tail(1)),
             ("a>1", "a>1,b>2", Fit::Differs),
             ("a>1,b>3", "a>1,b>2", Fit::Differs),

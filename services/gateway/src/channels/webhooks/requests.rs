@@ -5,18 +5,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::body::{Body, HttpBody};
 use axum::extract::{Path, Request, State};
 use axum::http::StatusCode;
 use axum::routing::get;
-use futures::StreamExt;
+use guildhall_api::{Unread, UnverifiedBodies};
 use guildhall_domain::BotId;
 use guildhall_proto::common::{Address, Outbound};
 use guildhall_store::gateway::PrivateChat;
 use guildhall_store::refusals::Cause;
 use guildhall_store::{Commit, Store, StoreError};
 use jiff::{SignedDuration, Timestamp};
-use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 use tracing::warn;
 
@@ -24,8 +22,6 @@ use crate::channels::Shared;
 use crate::channels::adapter::{Arrival, News, Webhook, WebhookContent};
 
 const MAX_BODY_BYTES: usize = 3 << 20;
-/// Bodies are read before they can be verified, so this bounds the memory that strangers can take.
-const BYTES_AT_ONCE: usize = 128 << 20;
 /// Longer than the week for which a platform sends a message again, and shorter than the time for which its id is kept.
 const OLDEST_MESSAGE: SignedDuration = SignedDuration::from_hours(10 * 24);
 /// A refusal does not wait longer than this for its record.
@@ -53,11 +49,11 @@ pub(in crate::channels) fn routes(shared: Arc<Shared>) -> Router {
     Router::new()
         .route("/platforms/{platform}", get(accept).post(accept))
         .route("/platforms/{platform}/{account}", get(accept).post(accept))
-        .with_state((shared, Arc::new(Semaphore::new(BYTES_AT_ONCE))))
+        .with_state((shared, Arc::new(UnverifiedBodies::default())))
 }
 
 async fn accept(
-    State((shared, memory)): State<(Arc<Shared>, Arc<Semaphore>)>,
+    State((shared, bodies)): State<(Arc<Shared>, Arc<UnverifiedBodies>)>,
     Path(mut parts): Path<HashMap<String, String>>,
     request: Request,
 ) -> Answer {
@@ -71,7 +67,7 @@ async fn accept(
         let cause = if is_known { Cause::NotReady } else { Cause::UnknownAddress };
         Err(Failure::Refused(Refusal(cause, "no account that is enabled and has its tokens takes a webhook here")))
     } else {
-        take(&shared.store, &address, webhooks, &memory, request).await
+        take(&shared.store, &address, webhooks, &bodies, request).await
     };
     match taken {
         Ok(answer) => answer,
@@ -85,11 +81,15 @@ async fn take(
     store: &Store,
     address: &str,
     mut webhooks: Vec<(BotId, Arc<dyn Webhook>)>,
-    memory: &Semaphore,
+    bodies: &UnverifiedBodies,
     request: Request,
 ) -> Result<Answer, Failure> {
     let (head, body) = request.into_parts();
-    let (body, _room) = read(body, memory).await?;
+    let (body, _room) = bodies.read(body, MAX_BODY_BYTES).await.map_err(|unread| match unread {
+        Unread::Oversized => Failure::Refused(OVERSIZED),
+        Unread::Late => Failure::Refused(Refusal(Cause::Unreadable, "the body did not come whole")),
+        Unread::Busy => Failure::Busy,
+    })?;
     let (request, mut fault) = (Request::from_parts(head, body.as_slice()), "");
     webhooks.retain(|(_, webhook)| webhook.verify(&request).map_err(|why| fault = why).is_ok());
     let (_, reader) = webhooks.first().ok_or(Failure::Refused(Refusal(Cause::Unsigned, fault)))?;
@@ -117,27 +117,6 @@ async fn take(
     // A platform itself repeats messages, and sends those of other bots. It must not take either for a fault of ours.
     let is_stale = count > 0 && refused == vec![STALE; count];
     Ok((if is_stale { status(STALE) } else { StatusCode::OK }, response))
-}
-
-/// Memory is counted as the bytes come, so a slow sender holds no more than it has sent.
-async fn read(body: Body, memory: &Semaphore) -> Result<(Vec<u8>, Option<SemaphorePermit<'_>>), Failure> {
-    if body.size_hint().lower() > MAX_BODY_BYTES as u64 {
-        return Err(Failure::Refused(OVERSIZED));
-    }
-    let (mut chunks, mut bytes, mut room) = (body.into_data_stream(), Vec::new(), None::<SemaphorePermit>);
-    while let Some(chunk) = chunks.next().await {
-        let chunk = chunk.map_err(|_| Failure::Refused(Refusal(Cause::Unreadable, "the body did not come whole")))?;
-        if bytes.len() + chunk.len() > MAX_BODY_BYTES {
-            return Err(Failure::Refused(OVERSIZED));
-        }
-        let more = memory.try_acquire_many(chunk.len() as u32).map_err(|_| Failure::Busy)?;
-        match &mut room {
-            Some(room) => room.merge(more),
-            None => room = Some(more),
-        }
-        bytes.extend_from_slice(&chunk);
-    }
-    Ok((bytes, room))
 }
 
 /// Queues one piece of news, or says why it does not.

@@ -36,7 +36,10 @@ fn prose(markdown: &str) -> String {
             Event::Start(Tag::Image { .. }) if source.starts_with('!') => (String::new(), 1),
             _ => continue,
         };
-        out.extend([words(before), written]);
+        out.push_str(&words(before));
+        // A `!` just before a link would make an image of it.
+        out.extend((out.ends_with('!') && !written.starts_with('`')).then_some(GAP));
+        out.push_str(&written);
         copied = start + length;
     }
     out + &words(&markdown[copied..])
@@ -116,6 +119,7 @@ mod tests {
             ("<at id=all></at> \\<b> `Vec<u8>`", "&#60;at id=all>&#60;/at> &#60;b> `Vec<u8>`"),
             ("`<at id=all>`", "`<\u{200b}at id=all>`"),
             ("![a](https://e.com) <https://e.com>", "[a](https://e.com) [https://e.com](https://e.com)"),
+            ("Done!![a](https://e.com)", "Done!\u{200b}[a](https://e.com)"),
             ("**배포(CD)**는", "**배포(CD)\u{200b}**는"),
         ] {
             assert_eq!(prose(written), sent);
