@@ -36,7 +36,7 @@ impl<'a> Writer<'a> {
     /// Writes an object's table, and then those of the objects that first appear in it.
     fn describe(&mut self, path: &str, object: &'a Value) {
         let keys = object["properties"].as_object().into_iter().flat_map(Keys::iter);
-        let others = object.get("additionalProperties").filter(|schema| schema.is_object()).map(|schema| ("*", schema));
+        let others = object.get("additionalProperties").filter(|schema| schema.is_object()).map(|it| ("NAME", it));
         let keys = keys.map(|(key, schema)| (key.as_str(), schema)).chain(others);
         let rows: Vec<_> = keys.map(|(key, schema)| self.row(path, key, schema, object)).collect();
         self.page.table(["Key", "Type", "Default", "Description"], &rows);
