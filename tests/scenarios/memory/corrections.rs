@@ -38,6 +38,8 @@ async fn a_note_is_shown_what_it_may_replace_and_the_log_keeps_the_old_one_as_hi
         .file("workspaces/ada/MEMORY.md", "# Work\r\n- Office: Gangnam, floor 3\r\n- Likes tea\r\n")
         .start()
         .await;
+    // A note does not wait long for an index that is still being built.
+    assert!(!snippets(&stack, "office").await.is_empty());
     let text = "The office is at Pangyo";
     let saved = call(&stack, None, "memory_write", json!({ "text": text })).await;
     assert!(saved.contains("is at Gangnam") && saved.contains("floor 3") && !saved.contains("tea"), "{saved}");

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use guildhall_tests::{Stack, Value, json};
+use guildhall_tests::{Stack, Value, eventually, json};
 
 use super::{call, prompt};
 
@@ -33,7 +33,8 @@ async fn a_program_counts_only_if_the_sandbox_has_it() {
         .split()
         .start()
         .await;
-    assert!(!prompt(&stack, "owner", "").await.contains("Tells tides"));
+    // A turn does not wait long for the sandbox's first answer.
+    eventually("the skill to be gated", async || !prompt(&stack, "owner", "").await.contains("Tells tides")).await;
     let (state, problem) = listed(&stack, "ada").await;
     assert!(state == "gated" && problem.contains("tidectl") && problem.contains("readPaths"), "{problem}");
     if has_sandbox(&stack).await {
