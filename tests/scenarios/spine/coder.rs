@@ -83,6 +83,10 @@ async fn compose_lets_a_coder_install_serve_look_test_and_commit_and_verifies_it
     });
     stack.cli(&["chat", "assistant", "Build it"]).await.ok();
 
+    // Together the steps can outlast one wait on a slow machine, so each has its own.
+    for requests in 1..=lead.len() + coder.len() {
+        model.wait_requests(requests).await;
+    }
     let task = eventually("the verdict", async || {
         let task = stack.cli(&["tasks", "list", "--json"]).await.ok().json()["tasks"][0].take();
         task["state"].as_str()?.ends_with("verified").then_some(task)
