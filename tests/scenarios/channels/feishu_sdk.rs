@@ -1,7 +1,9 @@
 //! The Feishu fake, as Lark's official SDK finds it.
 
+use std::time::{Duration, Instant};
+
 use guildhall_tests::platforms::{FakeChat, Platform, ROOM};
-use guildhall_tests::{eventually, json};
+use guildhall_tests::{PATIENCE, eventually, json};
 
 use crate::spine::clients::python_client;
 
@@ -13,6 +15,11 @@ async fn the_official_sdk_connects_to_the_fake_and_makes_each_call_that_the_gate
     let credentials = ["appId", "appSecret"].map(|key| keys[key].as_str().unwrap());
     chat.split_events(200);
     let people = async {
+        // The SDK imports thousands of files, which can outlast the usual wait on a busy machine.
+        let deadline = Instant::now() + 4 * PATIENCE;
+        while chat.listeners("ada") == 0 && Instant::now() < deadline {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
         chat.connected().await;
         let first = chat.say("jay", "안녕").mention("ada").send();
         chat.say("jay", "see").thread_of(&first).file("a.png", "picture").file("b.md", "notes").send();
