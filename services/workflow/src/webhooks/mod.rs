@@ -10,11 +10,10 @@ use std::collections::HashMap;
 use guildhall_proto::workflow::{ReceiveWebhookRequest, ReceiveWebhookResponse};
 use guildhall_store::refusals::Cause;
 use secrecy::ExposeSecret;
-use serde_json::Value;
 use tonic::{Code, Status};
 use tracing::warn;
 
-use self::payload::Payload;
+pub use self::payload::Payload;
 pub use self::settings::faults;
 pub use self::turns::turn_ended;
 use crate::engine::{Engine, Error, Result};
@@ -25,11 +24,11 @@ pub struct Request<'a> {
     pub engine: &'a Engine,
     pub name: &'a str,
     headers: &'a HashMap<String, String>,
-    body: &'a [u8],
 }
 
 pub async fn receive(engine: &Engine, request: &ReceiveWebhookRequest) -> Result<ReceiveWebhookResponse> {
-    let request = Request { engine, name: &request.name, headers: &request.headers, body: &request.body };
+    let ReceiveWebhookRequest { name, headers, body } = request;
+    let request = Request { engine, name, headers };
     let snapshot = engine.snapshot();
     let webhook = snapshot.config().webhooks.get(request.name);
     let secret = match webhook {
@@ -48,14 +47,15 @@ pub async fn receive(engine: &Engine, request: &ReceiveWebhookRequest) -> Result
             return Err(request.refuse(Cause::NotReady, "this webhook's secret is not set").await);
         }
     };
-    let key = match signature::verify(secret.expose_secret(), request.headers, request.body, engine.clock.now()) {
+    let key = match signature::verify(secret.expose_secret(), headers, body, engine.clock.now()) {
         Ok(key) => key,
         Err((cause, detail)) => return Err(request.refuse(cause, detail).await),
     };
+    let payload = Payload::read(request.header("x-github-event"), body);
     match webhook {
-        _ if request.is_ping() => Ok(ReceiveWebhookResponse::default()),
-        Some(webhook) => turns::start(&request, &snapshot, webhook, key).await,
-        None => workflows::webhook::start_runs(&request, key).await,
+        _ if payload.is_ping => Ok(ReceiveWebhookResponse::default()),
+        Some(webhook) => turns::start(&request, &snapshot, webhook, key, payload).await,
+        None => workflows::webhook::start_runs(&request, key, payload).await,
     }
 }
 
@@ -70,20 +70,6 @@ impl Request<'_> {
 
     fn delivery_id(&self) -> Option<&str> {
         self.header("webhook-id").or(self.header("x-github-delivery"))
-    }
-
-    fn github_event(&self) -> Option<&str> {
-        self.header("x-github-event")
-    }
-
-    /// Whether it is GitHub's test of the address. The header is not signed, so the body has a say too.
-    fn is_ping(&self) -> bool {
-        let has_pings_fields = |json: Value| json.get("zen").is_some() && json.get("hook_id").is_some();
-        self.github_event() == Some("ping") || self.payload().json.is_some_and(has_pings_fields)
-    }
-
-    pub fn payload(&self) -> Payload {
-        Payload::read(self.github_event(), self.body)
     }
 
     async fn record(&self, cause: Cause, detail: &str) -> Result<String> {

@@ -15,6 +15,8 @@ pub struct Payload {
     /// Such as `push`, `issues.opened` or `invoice.paid`. Empty if the sender names none.
     pub event: String,
     pub json: Option<Value>,
+    /// Whether it is GitHub's test of the address.
+    pub is_ping: bool,
     is_from_github: bool,
 }
 
@@ -28,7 +30,10 @@ impl Payload {
             (Some(event), Some(action)) => format!("{event}.{action}"),
             (event, _) => event.or(field("type")).unwrap_or_default().to_owned(),
         };
-        Self { event: excerpt(&event, EVENT_CHARS), text, json, is_from_github: github_event.is_some() }
+        // The header is not signed, so the body has a say too.
+        let has_pings_fields = json.as_ref().is_some_and(|it| it.get("zen").is_some() && it.get("hook_id").is_some());
+        let is_ping = github_event == Some("ping") || has_pings_fields;
+        Self { event: excerpt(&event, EVENT_CHARS), text, json, is_ping, is_from_github: github_event.is_some() }
     }
 
     /// Whether it is this event, or one below it: `issues` covers `issues.opened`.

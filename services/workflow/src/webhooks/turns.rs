@@ -29,6 +29,7 @@ pub async fn start(
     snapshot: &Snapshot,
     webhook: &Webhook,
     key: String,
+    payload: Payload,
 ) -> Result<ReceiveWebhookResponse> {
     let (engine, name, now) = (request.engine, request.name, request.engine.clock.now());
     let Ok(Settings { agent_id, audience, to }) = Settings::of(snapshot.config(), name, webhook) else {
@@ -45,7 +46,6 @@ pub async fn start(
     if engine.store.room(engine.home.root()).await?.is_full() {
         return Err(Status::unavailable("Redis or the disk is nearly full; send this again later").into());
     }
-    let payload = request.payload();
     let sender = Sender { id: name.to_owned(), name: name.to_owned(), is_bot: true, ..Sender::default() };
     let event = Event { text: payload.event.clone(), ..request_event(&message_id, &request.address(), sender) };
     let (mut commit, mut decision) = (Commit::new(), decide(snapshot, name, webhook, &payload));

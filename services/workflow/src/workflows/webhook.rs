@@ -9,7 +9,7 @@ use tonic::Code;
 use super::inputs::Unlisted;
 use super::start::{self, Trigger};
 use crate::engine::{Error, Result};
-use crate::webhooks::Request;
+use crate::webhooks::{Payload, Request};
 
 /// The secret of the workflow of this name, if it has a webhook.
 pub async fn secret(request: &Request<'_>) -> Result<Option<Secret>> {
@@ -19,12 +19,12 @@ pub async fn secret(request: &Request<'_>) -> Result<Option<Secret>> {
 }
 
 /// `key` tells this delivery from every other.
-pub async fn start_runs(request: &Request<'_>, key: String) -> Result<ReceiveWebhookResponse> {
-    let (engine, name, body) = (request.engine, request.name, request.payload().text);
-    let json = match serde_json::from_str::<serde_json::Value>(&body) {
-        Ok(inputs) => inputs.to_string(),
-        Err(_) if body.is_empty() => String::new(),
-        Err(_) => return Err(request.refuse(Cause::Unreadable, "the body is not JSON").await),
+pub async fn start_runs(request: &Request<'_>, key: String, payload: Payload) -> Result<ReceiveWebhookResponse> {
+    let (engine, name) = (request.engine, request.name);
+    let json = match payload.json {
+        Some(inputs) => inputs.to_string(),
+        None if payload.text.is_empty() => String::new(),
+        None => return Err(request.refuse(Cause::Unreadable, "the body is not JSON").await),
     };
     let inputs = GivenInputs { json, pairs: Vec::new() };
     let trigger =
