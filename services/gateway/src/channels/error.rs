@@ -52,6 +52,11 @@ impl PlatformError {
     pub fn is_unconfirmed(&self) -> bool {
         self.kind == FailureKind::Unconfirmed
     }
+
+    /// For a step that nobody sees, such as an upload, so that its loss casts no doubt on the post that it prepares.
+    pub fn safe_to_repeat(self) -> Self {
+        if self.is_unconfirmed() { Self::unavailable(self.detail) } else { self }
+    }
 }
 
 impl Classified for PlatformError {

@@ -51,6 +51,24 @@ impl Dialect {
         link: |_, _| None,
         length: Length::Characters,
     };
+
+    /// The tags that platforms which take HTML have in common. Each adds its own code blocks and mentions.
+    pub const HTML: Self = Self {
+        code: |text, _| escape_html(text),
+        escape: escape_html,
+        style: |style, text| {
+            let tag = match style {
+                Style::Bold => "b",
+                Style::Italic => "i",
+                Style::Strikethrough => "s",
+                Style::Code => "code",
+            };
+            format!("<{tag}>{text}</{tag}>")
+        },
+        quote: |text| format!("<blockquote>{text}</blockquote>"),
+        link: |target, label| Some(format!("<a href=\"{}\">{label}</a>", target.replace('"', "&quot;"))),
+        ..Self::PLAIN
+    };
 }
 
 pub fn escape_html(text: &str) -> String {

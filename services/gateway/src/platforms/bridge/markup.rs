@@ -4,7 +4,7 @@ use guildhall_config::platforms::bridge::is_id;
 use guildhall_proto::common::Button;
 use guildhall_proto::gateway::{BridgeButton, BridgeText, PostPart};
 
-use crate::channels::text::{self, Dialect, Style, escape_html};
+use crate::channels::text::{self, Dialect, escape_html};
 
 const MENTION: &str = "<a href=\"user:";
 /// More than the HTML of any one part.
@@ -28,20 +28,8 @@ const HTML: Dialect = Dialect {
         let class = if language.is_empty() { String::new() } else { format!(" class=\"language-{language}\"") };
         format!("<pre><code{class}>{}</code></pre>", escape_html(text).replace('\n', "&#10;"))
     },
-    escape: escape_html,
     mention: |id| is_id(id).then(|| format!("{MENTION}{0}\">{0}</a>", escape_html(id))),
-    style: |style, text| {
-        let tag = match style {
-            Style::Bold => "b",
-            Style::Italic => "i",
-            Style::Strikethrough => "s",
-            Style::Code => "code",
-        };
-        format!("<{tag}>{text}</{tag}>")
-    },
-    quote: |text| format!("<blockquote>{text}</blockquote>"),
-    link: |target, label| Some(format!("<a href=\"{}\">{label}</a>", target.replace('"', "&quot;"))),
-    ..Dialect::PLAIN
+    ..Dialect::HTML
 };
 
 pub fn text_of(part: &PostPart, buttons: &[Button]) -> BridgeText {

@@ -85,7 +85,7 @@ impl Api {
 
     pub async fn upload(&self, path: &str, form: impl Fn() -> Form) -> Result<Value, PlatformError> {
         let request = || self.request(Method::POST, path).timeout(http::FILE_TIMEOUT).multipart(form());
-        Ok(self.call(request).await.map_err(safe_to_repeat)?["data"].take())
+        Ok(self.call(request).await.map_err(PlatformError::safe_to_repeat)?["data"].take())
     }
 
     pub async fn delete(&self, path: &str) -> Result<(), PlatformError> {
@@ -142,7 +142,7 @@ impl Api {
             Err(error) if error.is_refusal() => {
                 return Err(PlatformError::refused(format!("{error}: {CREDENTIALS_REMEDY}")));
             }
-            answer => answer.map_err(safe_to_repeat)?,
+            answer => answer.map_err(PlatformError::safe_to_repeat)?,
         };
         let token = SecretString::from(answer["tenant_access_token"].text());
         let lifetime = Duration::from_secs(answer["expire"].as_u64().unwrap_or(0)).min(LONGEST_TOKEN);
@@ -154,11 +154,6 @@ impl Api {
 /// An id as one segment of a path, or as a value in a query.
 pub fn segment(id: &str) -> String {
     url::form_urlencoded::byte_serialize(id.as_bytes()).collect()
-}
-
-/// For a step that nobody sees, so that its loss casts no doubt on the post that it prepares.
-fn safe_to_repeat(error: PlatformError) -> PlatformError {
-    if error.is_unconfirmed() { PlatformError::unavailable(error.detail) } else { error }
 }
 
 async fn send(request: RequestBuilder) -> Result<Value, PlatformError> {

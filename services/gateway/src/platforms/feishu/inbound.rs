@@ -6,6 +6,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use guildhall_config::platforms::feishu::DESCRIPTOR;
 use guildhall_proto::common::{Address, Event, Peer, PeerKind, QuotationKind, Sender};
 use guildhall_store::gateway::Cursors;
 use moka::sync::Cache;
@@ -247,7 +248,7 @@ fn event(origin: &Origin<'_>) -> Event {
         (None, _) => (peer(PeerKind::Direct, &author.id), None),
         (Some(group), None) => (peer(PeerKind::Group, group), None),
         (Some(group), Some(root)) => {
-            (peer(PeerKind::Group, &format!("{group}:topic:{root}")), peer(PeerKind::Group, group))
+            (peer(PeerKind::Group, &DESCRIPTOR.thread_peer_id(group, root)), peer(PeerKind::Group, group))
         }
     };
     // A name is only shown, so the id serves when Feishu won't give one.

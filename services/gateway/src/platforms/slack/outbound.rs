@@ -198,9 +198,7 @@ impl SlackSender {
             parse::<String>(slot.body["file_id"].clone())
         };
         // Nothing is seen until the last call, so the ones before it are safe to repeat.
-        let file_id = stage
-            .await
-            .map_err(|error| if error.is_unconfirmed() { PlatformError::unavailable(error.detail) } else { error })?;
+        let file_id = stage.await.map_err(PlatformError::safe_to_repeat)?;
         let mut params =
             json!({ "files": [{ "id": file_id, "title": file.name }], "channel_id": address.conversation_id });
         if !address.thread_id.is_empty() {

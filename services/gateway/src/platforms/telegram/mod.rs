@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use self::api::Api;
 use crate::channels::adapter::{Adapter, ChatPlatform, Edits, Transport};
-use crate::channels::text::{Dialect, Length, Style, escape_html};
+use crate::channels::text::{Dialect, Length, escape_html};
 
 const NAME: &str = "telegram";
 /// A forum's first topic. It is read as topic 1, but posted to with no topic at all.
@@ -52,21 +52,9 @@ const HTML: Dialect = Dialect {
         "" => format!("<pre>{}</pre>", escape_html(text)),
         _ => format!("<pre><code class=\"language-{language}\">{}</code></pre>", escape_html(text)),
     },
-    escape: escape_html,
     mention: |id| {
         id.bytes().all(|byte| byte.is_ascii_digit()).then(|| format!("<a href=\"tg://user?id={id}\">@{id}</a>"))
     },
-    style: |style, text| {
-        let tag = match style {
-            Style::Bold => "b",
-            Style::Italic => "i",
-            Style::Strikethrough => "s",
-            Style::Code => "code",
-        };
-        format!("<{tag}>{text}</{tag}>")
-    },
-    quote: |text| format!("<blockquote>{text}</blockquote>"),
-    link: |target, label| Some(format!("<a href=\"{}\">{label}</a>", target.replace('"', "&quot;"))),
     length: Length::Utf16WithoutMarkup,
-    ..Dialect::PLAIN
+    ..Dialect::HTML
 };

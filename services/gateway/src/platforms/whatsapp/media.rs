@@ -58,11 +58,8 @@ pub async fn upload(api: &Api, file: &OutboundFile) -> Result<(&'static str, Val
     let part = Part::bytes(file.content.clone()).file_name(file.name.clone()).mime_str(media_type);
     let part = part.map_err(|error| PlatformError::refused(error.to_string()))?;
     let form = Form::new().text("messaging_product", "whatsapp").text("type", media_type).part("file", part);
-    let stored = match api::send(api.post("media").multipart(form).timeout(FILE_TIMEOUT)).await {
-        // Nobody sees an upload, so it is safe to repeat.
-        Err(error) if error.is_unconfirmed() => Err(PlatformError::unavailable(error.detail)),
-        stored => stored,
-    }?;
+    let request = api.post("media").multipart(form).timeout(FILE_TIMEOUT);
+    let stored = api::send(request).await.map_err(PlatformError::safe_to_repeat)?;
     let id = &stored["id"];
     let body = match kind {
         "document" => json!({ "id": id, "filename": file.name }),
